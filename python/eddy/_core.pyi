@@ -1,0 +1,132 @@
+"""The extension module. A failure in C becomes the exception that its status names."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+NUMBER: int
+SCALAR: int
+ARRAY: int
+MAX_RANK: int
+MAX_NESTING: int
+SCALAR_OPS: dict[str, int]  # name: the op's number, for attributes
+OPS: tuple[str, ...]
+
+class Type(NamedTuple):
+    """An eddy_type. Any tuple of these four is accepted as one."""
+
+    kind: int
+    dtype: np.dtype[Any]
+    rank: int
+    depth: int
+
+class Value:
+    """Keeps its builder alive. Values of the same IR value are equal, and hash alike."""
+
+    @property
+    def type(self) -> Type: ...
+    @property
+    def sizes(self) -> tuple[int, ...]:
+        """One for each axis; negative for a symbol."""
+    @property
+    def constant(self) -> bool | int | float | None:
+        """The value of a `const` node, or of a size that is known."""
+    def sources(self) -> tuple[Value, ...] | None:
+        """The number parameters and the array parameters' shapes that decide a scalar.
+
+        None if elements of arrays, lists or a loop's trips have a say.
+        """
+
+class Block: ...
+class Variable: ...
+
+# Python's numbers and NumPy's scalars become constants. An int past 64 bits is an OverflowError,
+# except that one which fits uint64 becomes a NumPy scalar.
+Operand = Value | bool | int | float | np.generic
+
+class Builder:
+    """An eddy_builder with a new module. A value used outside its block is a ValueError."""
+
+    block: Block  # where nodes go, at the end
+    @property
+    def body(self) -> Block: ...
+    def locate(self, filename: str, line: int) -> None: ...
+    def parameter(
+        self, type: Type, name: str | None = None, sizes: Sequence[int] | None = None
+    ) -> Value:
+        """Add one to the body. `sizes` (-1: unknown) are facts for building; they are not saved."""
+    def constant(self, value: Operand) -> Value: ...
+    def placeholder(self, type: Type) -> Value: ...
+    def data(self, array: np.ndarray[Any, Any]) -> Value: ...
+    def apply(
+        self,
+        op: str,
+        operands: Sequence[Operand],
+        attrs: Sequence[int] = (),
+        text: str | None = None,
+        type: Type | None = None,
+    ) -> tuple[Value, ...]: ...
+    def operator(self, op: str, operands: Sequence[Operand]) -> Value: ...
+    def as_dtype(self, value: Operand, dtype: np.dtype[Any]) -> Value: ...
+    def as_number(self, value: Operand, dtype: np.dtype[Any]) -> Value: ...
+    def new_block(self) -> Block:
+        """A child of the current block, which stays current."""
+    def argument(self, block: Block, type: Type) -> Value: ...
+    def yields(self, block: Block, values: Sequence[Value]) -> None: ...
+    def switch(self, condition: Value, if_true: Block, if_false: Block) -> tuple[Value, ...]: ...
+    def loop(self, operands: Sequence[Value], body: Block) -> tuple[Value, ...]: ...
+    def declare(self, value: Value, name: str | None = None) -> Variable: ...
+    def read(self, variable: Variable) -> Value: ...
+    def write(self, variable: Variable, value: Value) -> None: ...
+    def begin_while(self, condition: Variable) -> None: ...
+    def begin_case(self, condition: Value) -> None: ...
+    def begin_default(self) -> None: ...
+    def end(self) -> None: ...
+    def finish(self, results: Sequence[Value]) -> Module:
+        """A verified copy of what is built, with these results. The builder can go on."""
+
+def promote(types: Sequence[Type]) -> np.dtype[Any]: ...
+def accumulator_dtype(op: str, dtype: np.dtype[Any]) -> np.dtype[Any]: ...
+def join_scalars(a: Type, a_int: int | None, b: Type, b_int: int | None) -> Type | None: ...
+
+class Module:
+    """Verified IR, which never changes."""
+
+    @property
+    def parameters(self) -> tuple[tuple[str | None, Type], ...]: ...
+    @property
+    def results(self) -> tuple[Type, ...]: ...
+    @property
+    def written(self) -> tuple[bool, ...]:
+        """For each parameter, whether the program may change its elements."""
+    @property
+    def interface(self) -> str | None: ...
+    @property
+    def captures(self) -> tuple[tuple[Any, int], ...]:
+        """A copy of each captured value, and the result that updates it or -1."""
+    def packaged(
+        self, interface: str, order: Sequence[int], captures: Sequence[tuple[Any, int]]
+    ) -> Module:
+        """A copy whose parameters are those of `order`, of which the last are captured."""
+    def text(self) -> str: ...
+    def to_bytes(self) -> bytes: ...
+    def save(self, path: str) -> None: ...
+
+def parse(text: str) -> Module: ...
+def from_bytes(data: bytes) -> Module: ...
+
+class Executable:
+    """A module with the variants compiled for it so far."""
+
+    def __init__(
+        self, module: Module, engine: str | None, exceptions: dict[str, type[BaseException]]
+    ) -> None:
+        """`exceptions` gives the classes that checks name, where they are not built in."""
+    def __call__(self, *arguments: Any) -> tuple[Any, ...]:
+        """Run on one argument for each parameter, captured ones included."""
+    @property
+    def compilations(self) -> int: ...
+    @property
+    def peak_bytes(self) -> int:
+        """Of the latest run."""

@@ -1,0 +1,24 @@
+"""eddy's own exceptions."""
+
+import linecache
+
+
+class TranslationError(Exception):
+    """eddy cannot compile a line so that it behaves as it does in Python."""
+
+    def __init__(self, message: str, filename: str | None = None, lineno: int | None = None):
+        super().__init__(message, filename, lineno)
+        self.message = message
+        self.filename = filename
+        self.lineno = lineno
+
+    def __str__(self) -> str:
+        if self.filename is None or self.lineno is None:
+            return self.message
+        source = linecache.getline(self.filename, self.lineno).strip()
+        shown = f"\n    {source}" if source else ""
+        return f"{self.filename}:{self.lineno}: {self.message}{shown}"
+
+
+class FormatError(ValueError):
+    """A file or text is damaged, foreign or too new."""

@@ -1,0 +1,176 @@
+/* The op table. Enums, names, the verifier, the builder and both engines derive from it. */
+#ifndef EDDY_IR_OPS_H
+#define EDDY_IR_OPS_H
+
+#include "runtime/run.h"
+#include "runtime/scalar_ops.h"
+
+enum {
+  EDDY_EACH = 1 << 0, /* elementwise, with broadcasting */
+  EDDY_VIEW =
+      1 << 1, /* the result may share the memory of operand 0, whose elements are not read */
+  EDDY_FRESH = 1 << 2,  /* array and list results are new; arrays are writable and in C order */
+  EDDY_WRITES = 1 << 3, /* changes the elements or items of operand 0 */
+  EDDY_HOLDS = 1 << 4,  /* puts its last operand into the list that is operand 0 */
+  EDDY_TAKES = 1 << 5,  /* the result is an item of the list that is operand 0 */
+  EDDY_SHAPE = 1 << 6,  /* reads no elements or items */
+  EDDY_OUTPUT = 1 << 7, /* has an effect outside the program */
+  EDDY_TYPED = 1 << 8,  /* the result's type is given, not inferred */
+  EDDY_BLOCKS = 1 << 9, /* owns blocks; the engines carry it out themselves */
+};
+
+/* Besides the rows of EDDY_SCALAR_OPS, whose array operands share one rank of at least 1:
+   id, name, operands, attributes (-1: any number), results, flags.
+
+   Operands are a letter each, and `*` repeats the letter before it, zero or more times:
+   a array, s scalar, e either, i int64 scalar, b bool scalar, l list, v anything.
+   The rule of an op is eddy_infer_<name>, and its kernel is eddy_kernel_<name>.
+   Axes are never negative. Indices wrap around once, as in Python, and are checked. */
+#define EDDY_OPS(X)                                                                                \
+  /* The attribute holds the scalar's bytes, as an eddy_slot does. */                              \
+  X(CONST, const, "", 1, 1, EDDY_TYPED)                                                            \
+  /* A read-only array in C order: the attributes are its shape, and the text its bytes. */        \
+  X(DATA, data, "", -1, 1, EDDY_TYPED)                                                             \
+  /* As astype: floats are truncated; what does not fit is wrapped, never a trap. */               \
+  X(CAST, cast, "e", 0, 1, EDDY_EACH | EDDY_FRESH | EDDY_TYPED)                                    \
+  /* (bool condition, if true, if false) */                                                        \
+  X(SELECT, select, "eee", 0, 1, EDDY_EACH | EDDY_FRESH)                                           \
+  /* Its operand, as far as anything but a gradient can tell. */                                   \
+  X(STOP_GRADIENT, stop_gradient, "e", 0, 1, EDDY_VIEW)                                            \
+  /* [axis] */                                                                                     \
+  X(SIZE, size, "a", 1, 1, EDDY_SHAPE)                                                             \
+  /* Whether two lists are one, or two arrays are the same view of the same memory. */             \
+  X(SAME, same, "vv", 0, 1, EDDY_SHAPE)                                                            \
+  /* The element of a 0-d array. */                                                                \
+  X(ITEM, item, "a", 0, 1, 0)                                                                      \
+  /* (x, index) [axis]: drops the axis. */                                                         \
+  X(PICK, pick, "ai", 1, 1, EDDY_VIEW)                                                             \
+  /* (x, start, stop, step) [axis]: bounds wrap and clamp as in Python. */                         \
+  X(SLICE, slice, "aiii", 1, 1, EDDY_VIEW)                                                         \
+  /* [axis]: adds an axis of size 1. */                                                            \
+  X(EXPAND, expand, "a", 1, 1, EDDY_VIEW)                                                          \
+  /* [the source of each axis] */                                                                  \
+  X(TRANSPOSE, transpose, "a", -1, 1, EDDY_VIEW)                                                   \
+  /* (x, a size for each axis): read-only. */                                                      \
+  X(BROADCAST, broadcast, "ai*", 0, 1, EDDY_VIEW)                                                  \
+  /* The diagonal of the last two axes, as the last axis. */                                       \
+  X(DIAGONAL, diagonal, "a", 0, 1, EDDY_VIEW)                                                      \
+  /* (x, width) [axis]: sliding windows along a new last axis; read-only. 0 <= width <= size. */   \
+  X(WINDOW, window, "ai", 1, 1, EDDY_VIEW)                                                         \
+  /* (x, sizes, of which one may be -1) [dense]: a view where NumPy makes one, else a copy. With   \
+     `dense`, as in ravel, only an array in C order is viewed. Unlike other views it may read. */  \
+  X(RESHAPE, reshape, "ai*", 1, 1, EDDY_VIEW)                                                      \
+  /* (value, sizes) */                                                                             \
+  X(FULL, full, "si*", 0, 1, EDDY_FRESH)                                                           \
+  /* (n): int64 0 to n - 1; empty if n is negative. */                                             \
+  X(IOTA, iota, "i", 0, 1, EDDY_FRESH)                                                             \
+  X(COPY, copy, "a", 0, 1, EDDY_FRESH)                                                             \
+  /* (x, models of the same rank): a new copy of x in the memory order that NumPy gives a ufunc's  \
+     result for those operands. The one exception to C order. */                                   \
+  X(ORDER_LIKE, order_like, "aa*", 0, 1, EDDY_FRESH)                                               \
+  /* (target, scalar or array of its rank): broadcasts; right even if the two overlap. */          \
+  X(STORE, store, "ae", 0, 0, EDDY_WRITES)                                                         \
+  /* (x, int64 arrays of one rank): indexes the leading axes. The result's axes are those of the   \
+     broadcast indices, then the rest of x. */                                                     \
+  X(GATHER, gather, "aaa*", 0, 1, EDDY_FRESH)                                                      \
+  /* (x, value, indices as in gather) [an eddy_scalar_op that combines old and new, or -1]: stores \
+     in order. The value is a scalar or broadcasts to what gather would give, in that rank.        \
+     Indices are checked before any store, and operands may overlap x. */                                      \
+  X(SCATTER, scatter, "aeaa*", 1, 0, EDDY_WRITES)                                                  \
+  /* The positions where a bool vector is true. */                                                 \
+  X(NONZERO, nonzero, "a", 0, 1, EDDY_FRESH)                                                       \
+  /* [eddy_scalar_op, a bit for each axis]: drops those axes; a scalar if none is left. */         \
+  X(REDUCE, reduce, "a", 2, 1, EDDY_FRESH)                                                         \
+  /* [maximum or minimum, axis]: the first such position, or that of the first NaN; as reduce. */  \
+  X(ARGREDUCE, argreduce, "a", 2, 1, EDDY_FRESH)                                                   \
+  /* [eddy_scalar_op, axis]: as ufunc.accumulate. */                                               \
+  X(SCAN, scan, "a", 2, 1, EDDY_FRESH)                                                             \
+  /* [axis] */                                                                                     \
+  X(CONCAT, concat, "aa*", 1, 1, EDDY_FRESH)                                                       \
+  /* Operands of one rank, at least 2; leading axes broadcast. Any dtype. */                       \
+  X(MATMUL, matmul, "aa", 0, 1, EDDY_FRESH)                                                        \
+  /* Along the last axis, stable, NaN last. */                                                     \
+  X(SORT, sort, "a", 0, 1, EDDY_FRESH)                                                             \
+  /* (x, limit): as sort; gives only the first `limit` positions, none if it is negative. */       \
+  X(ARGSORT, argsort, "ai", 0, 1, EDDY_FRESH)                                                      \
+  /* (sorted vector, array of values) [right] */                                                   \
+  X(SEARCHSORTED, searchsorted, "aa", 1, 1, EDDY_FRESH)                                            \
+  /* Linear algebra takes float matrices in the last two axes, and fails as numpy.linalg does.     \
+     Two operands have one rank, and their leading axes broadcast. */                              \
+  X(SOLVE, solve, "aa", 0, 1, EDDY_FRESH)                                                          \
+  /* [lower] */                                                                                    \
+  X(SOLVE_TRIANGULAR, solve_triangular, "aa", 1, 1, EDDY_FRESH)                                    \
+  X(CHOLESKY, cholesky, "a", 0, 1, EDDY_FRESH)                                                     \
+  /* An array, 0-d for one matrix. */                                                              \
+  X(DET, det, "a", 0, 1, EDDY_FRESH)                                                               \
+  X(SLOGDET, slogdet, "a", 0, 2, EDDY_FRESH)                                                       \
+  /* [complete] */                                                                                 \
+  X(QR, qr, "a", 1, 2, EDDY_FRESH)                                                                 \
+  /* Values and vectors, from the lower triangle. */                                               \
+  X(EIGH, eigh, "a", 0, 2, EDDY_FRESH)                                                             \
+  /* [full matrices]: u, s, vh. */                                                                 \
+  X(SVD, svd, "a", 1, 3, EDDY_FRESH)                                                               \
+  /* (generator state as a uint64 vector, count, parameters) [distribution]: a vector of draws. */ \
+  X(RANDOM, random, "ais*", 1, 1, EDDY_WRITES | EDDY_FRESH | EDDY_TYPED)                           \
+  X(LIST_NEW, list_new, "", 0, 1, EDDY_FRESH | EDDY_TYPED)                                         \
+  X(LIST_LENGTH, list_length, "l", 0, 1, 0)                                                        \
+  X(LIST_GET, list_get, "li", 0, 1, EDDY_TAKES)                                                    \
+  X(LIST_SET, list_set, "liv", 0, 0, EDDY_WRITES | EDDY_HOLDS)                                     \
+  X(LIST_APPEND, list_append, "lv", 0, 0, EDDY_WRITES | EDDY_HOLDS)                                \
+  /* The index clamps, as in Python. */                                                            \
+  X(LIST_INSERT, list_insert, "liv", 0, 0, EDDY_WRITES | EDDY_HOLDS)                               \
+  /* Constant time at either end. */                                                               \
+  X(LIST_POP, list_pop, "li", 0, 1, EDDY_WRITES | EDDY_TAKES)                                      \
+  /* Appends the elements of an array, in C order, to a list of scalars of its dtype. */           \
+  X(LIST_EXTEND, list_extend, "la", 0, 0, EDDY_WRITES)                                             \
+  /* A list of scalars as a vector. */                                                             \
+  X(LIST_COPY, list_copy, "l", 0, 1, EDDY_FRESH)                                                   \
+  /* As list_copy, but takes the list's memory and leaves it empty. */                             \
+  X(LIST_DRAIN, list_drain, "l", 0, 1, EDDY_WRITES | EDDY_FRESH)                                   \
+  /* [axis, stack]: concatenates or stacks a list of arrays; ValueError if it is empty. */         \
+  X(LIST_JOIN, list_join, "l", 2, 1, EDDY_FRESH)                                                   \
+  /* (condition, values): raises unless it holds. The text is the names of the exception's class   \
+     and bases, separated by spaces, then a colon and a str.format template for the values. */     \
+  X(CHECK, check, "bv*", 0, 0, 0)                                                                  \
+  /* The text is a str.format template for the values. */                                          \
+  X(PRINT, print, "v*", 0, 0, EDDY_OUTPUT)
+
+/* id, name, operands, attributes. Results are what the blocks yield. */
+#define EDDY_CONTROL_OPS(X)                                                                        \
+  /* (most trips, whether to start, first values of what is carried). The block takes (trips done, \
+     carried values) and yields (whether to go on, carried values). */                             \
+  X(WHILE, while, "ibv*", 0)                                                                       \
+  /* (condition): runs the case, block 0, if it holds, and else the default, block 1. An           \
+     attribute, if there is one, marks a checkpoint for gradients. */                                             \
+  X(SWITCH, switch, "b", -1)
+
+/* An eddy_scalar_op is also an eddy_op. */
+#define EDDY_AS_ENUM(id, ...) EDDY_OP_##id,
+typedef enum {
+  EDDY_SCALAR_OPS(EDDY_AS_ENUM) EDDY_OPS(EDDY_AS_ENUM) EDDY_CONTROL_OPS(EDDY_AS_ENUM) EDDY_OP_COUNT
+} eddy_op;
+#undef EDDY_AS_ENUM
+
+typedef struct eddy_node eddy_node;
+
+typedef struct {
+  const char *name, *operands;
+  int attr_count, result_count;
+  unsigned flags;
+  unsigned domain; /* of a scalar op: a bit for each dtype */
+  bool gives_bool; /* of a scalar op */
+  eddy_status (*infer)(eddy_node *node);
+  eddy_kernel *kernel;
+} eddy_op_info;
+
+extern const eddy_op_info eddy_ops[EDDY_OP_COUNT];
+
+static inline bool eddy_is_scalar_op(int64_t op) { return op >= 0 && op < EDDY_SCALAR_OP_COUNT; }
+
+/* EDDY_OP_COUNT if there is none of that name. */
+eddy_op eddy_op_named(const char *name, size_t size);
+
+/* The letter of an op's operand pattern that stands for operand `index`; 0 if there is none. */
+char eddy_operand_letter(eddy_op op, int index);
+
+#endif

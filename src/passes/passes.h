@@ -1,0 +1,14 @@
+/* IR to IR. Every pass takes verified IR and leaves verified IR with the same behaviour. */
+#ifndef EDDY_PASSES_PASSES_H
+#define EDDY_PASSES_PASSES_H
+
+#include "ir/ir.h"
+
+/* Runs the passes that every engine wants, in place. The facts of the parameters (`sizes`, `dense`)
+   and `arguments_overlap` are taken as given. Needs no protection. */
+eddy_status eddy_optimize(eddy_module *module);
+
+/* Whether the program may change the elements of each parameter: a flag for each. */
+void eddy_find_written_parameters(eddy_module *module, bool *out_written);
+
+#endif

@@ -1,0 +1,131 @@
+/* One execution of a program: its memory, its host, and what kernels and generated code call.
+   Generated code includes this file, so it needs only the compiler's own headers. */
+#ifndef EDDY_RUNTIME_RUN_H
+#define EDDY_RUNTIME_RUN_H
+
+#include "base/status.h"
+#include "runtime/value.h"
+
+typedef struct eddy_run eddy_run;
+typedef struct eddy_site eddy_site;
+
+/* Carries out one operation. Inputs are borrowed and never share a slot with an output. Each output
+   holds a reference. Types are as the IR's verifier demands; sizes and indices are not trusted. */
+typedef eddy_status eddy_kernel(eddy_run *run, const eddy_site *site, eddy_slot *const *in,
+                                eddy_slot *const *out);
+
+/* All that is fixed about one operation of a program. */
+struct eddy_site {
+  eddy_kernel *kernel;
+  int op; /* for an elementwise operation, its eddy_scalar_op */
+  int in_count, out_count, attr_count;
+  const eddy_type *in_types, *out_types;
+  const int64_t *attrs;
+  const char *text;
+  size_t text_size;
+  eddy_loc loc;
+};
+
+/* Failures that both engines find: id, error, and a message with up to two `long long`s. */
+#define EDDY_PROBLEMS(X)                                                                           \
+  X(OUT_OF_BOUNDS, INDEX_ERROR, "index %lld is out of bounds for an axis of size %lld")            \
+  X(OUT_OF_LIST, INDEX_ERROR, "index %lld is out of range for a list of length %lld")              \
+  X(INDEX_SHAPES, INDEX_ERROR, "index arrays could not be broadcast: sizes %lld and %lld differ")  \
+  X(NO_BROADCAST, VALUE_ERROR, "operands could not be broadcast: sizes %lld and %lld differ")      \
+  X(NO_FIT, VALUE_ERROR, "could not broadcast an axis of size %lld into one of size %lld")         \
+  X(INNER_SIZES, VALUE_ERROR, "matmul: the inner sizes %lld and %lld differ")                      \
+  X(JOIN_SIZES, VALUE_ERROR, "arrays to join must match in shape: sizes %lld and %lld differ")     \
+  X(NEGATIVE_SIZE, VALUE_ERROR, "negative dimensions are not allowed, and one is %lld")            \
+  X(ZERO_STEP, VALUE_ERROR, "slice step cannot be zero")                                           \
+  X(EMPTY_REDUCTION, VALUE_ERROR, "zero-size array to a reduction which has no identity")          \
+  X(READ_ONLY, VALUE_ERROR, "assignment destination is read-only")                                 \
+  X(SINGULAR, LINALG_ERROR, "Singular matrix")                                                     \
+  X(TOO_LARGE, NO_MEMORY, "unable to allocate an array this large")
+
+#define EDDY_AS_ENUM(id, ...) EDDY_##id,
+typedef enum { EDDY_PROBLEMS(EDDY_AS_ENUM) EDDY_PROBLEM_COUNT } eddy_problem;
+#undef EDDY_AS_ENUM
+
+/* Work on [begin, end). `part` numbers the pieces of a range in order, from 0. */
+typedef void eddy_task(void *context, int part, int64_t begin, int64_t end);
+enum { EDDY_MAX_PARTS = 64 };
+
+/* How many cheap steps may pass between two calls of eddy_run_poll. */
+enum { EDDY_FUEL = 1 << 18 };
+
+/* The runtime functions that generated code calls, through `run->services`: result, name,
+   parameters. Each is also the function eddy_<name>. */
+#define EDDY_SERVICES(X)                                                                           \
+  /* Room for `count` items, with one reference; NULL if too large. A count of -1 is too large. */ \
+  X(eddy_buffer *, buffer_create, (eddy_run * run, int64_t count, size_t item_bytes))              \
+  /* For a buffer whose last reference went. */                                                    \
+  X(void, buffer_destroy, (eddy_run * run, eddy_buffer * buffer))                                  \
+  /* For a list whose last reference went; releases the items. */                                  \
+  X(void, list_destroy, (eddy_run * run, eddy_list * list))                                        \
+  /* Makes room for `extra` more items, in amortised constant time; false if it cannot. */         \
+  X(bool, list_reserve, (eddy_run * run, eddy_list * list, int64_t extra))                         \
+  X(eddy_status, run_fail, (const eddy_site *site, eddy_problem problem, int64_t a, int64_t b))    \
+  /* Fails once the run is cancelled. */                                                           \
+  X(eddy_status, run_poll, (eddy_run * run))                                                       \
+  /* Splits [0, count) into non-empty parts, at most one a thread, and returns how many. */        \
+  X(int, parallel_for, (eddy_run * run, int64_t count, eddy_task * task, void *context))
+
+#define EDDY_AS_FUNCTION(result, name, parameters) result eddy_##name parameters;
+EDDY_SERVICES(EDDY_AS_FUNCTION)
+#undef EDDY_AS_FUNCTION
+
+#define EDDY_AS_MEMBER(result, name, parameters) result(*name) parameters;
+typedef struct {
+  EDDY_SERVICES(EDDY_AS_MEMBER)
+} eddy_services;
+#undef EDDY_AS_MEMBER
+
+/* What a run asks of whoever started it. Any member may be zero. */
+typedef struct {
+  void *context;
+  /* Both get a site's text, a template in the syntax of Python's str.format, and its values.
+     `print` writes it out; `raise` returns the failure. By default the runtime formats it. */
+  eddy_status (*print)(void *context, const eddy_site *site, eddy_slot *const *values);
+  eddy_status (*raise)(void *context, const eddy_site *site, eddy_slot *const *values);
+  /* Called now and then from long loops; a failure ends the run. */
+  eddy_status (*poll)(void *context);
+  size_t memory_limit;
+} eddy_host;
+
+enum { EDDY_SIZE_CLASSES = 64 };
+
+struct eddy_run {
+  const eddy_services *services;
+  eddy_host host;
+  eddy_buffer *buffers;                         /* in use or waiting for reuse */
+  eddy_buffer *free_buffers[EDDY_SIZE_CLASSES]; /* so that steady loops never call malloc */
+  size_t bytes, peak_bytes;
+};
+
+/* `host` may be NULL. */
+void eddy_run_init(eddy_run *run, const eddy_host *host);
+/* Frees every buffer that was not detached. */
+void eddy_run_deinit(eddy_run *run);
+/* Takes a buffer out of its run, so that a result outlives it; eddy_buffer_free ends it. */
+void eddy_buffer_detach(eddy_run *run, eddy_buffer *buffer);
+void eddy_buffer_free(eddy_buffer *buffer);
+
+static inline void eddy_buffer_retain(eddy_buffer *buffer) {
+  if (buffer) buffer->references++;
+}
+
+static inline void eddy_buffer_release(eddy_run *run, eddy_buffer *buffer) {
+  if (buffer && --buffer->references == 0) run->services->buffer_destroy(run, buffer);
+}
+
+static inline void eddy_list_retain(eddy_list *list) { list->buffer->references++; }
+
+static inline void eddy_list_release(eddy_run *run, eddy_list *list) {
+  if (--list->buffer->references == 0) run->services->list_destroy(run, list);
+}
+
+/* A whole program as generated code. Arguments are borrowed; each result holds a reference. */
+typedef eddy_status eddy_entry(eddy_run *run, const eddy_site *sites, const eddy_slot *arguments,
+                               eddy_slot *results);
+
+#endif
