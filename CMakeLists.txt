@@ -1,0 +1,102 @@
+# Builds libeddy, the eddy command and the C tests, none of which needs Python, and with
+# EDDY_PYTHON the extension module.
+cmake_minimum_required(VERSION 3.20)
+project(eddy VERSION 0.1.0 LANGUAGES C)
+
+option(EDDY_PYTHON "Build the extension module, with OpenBLAS bundled" OFF)
+option(EDDY_IN_PLACE "Put the extension module in python/eddy" OFF)
+option(EDDY_TESTS "Build the C tests" ON)
+option(EDDY_WERROR "Treat warnings as errors" OFF)
+option(EDDY_FIND_BLAS "Without EDDY_PYTHON, link the system's BLAS and LAPACK if it has them" ON)
+set(EDDY_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined or thread")
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "The kind of build" FORCE)
+endif()
+# Assertions stay on: they guard the compiler, and no inner loop has one.
+set(CMAKE_C_FLAGS_RELEASE "-O2")
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+include_directories(src include)
+add_compile_options(-Wall -Wextra -fopenmp-simd -fno-math-errno -fno-trapping-math
+                    -ffunction-sections -fdata-sections)
+add_link_options($<IF:$<PLATFORM_ID:Darwin>,LINKER:-dead_strip,LINKER:--gc-sections>)
+if(EDDY_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(EDDY_SANITIZE)
+  add_compile_options(-fsanitize=${EDDY_SANITIZE} -fno-sanitize-recover=all -O1 -g1
+                      -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${EDDY_SANITIZE})
+endif()
+
+# ---- The library ----
+
+file(GLOB library_sources CONFIGURE_DEPENDS src/*/*.c)
+list(FILTER library_sources EXCLUDE REGEX "/src/(python|cli)/[^/]*$")
+
+# Generated code is compiled, and shipped, with the runtime's own text.
+file(GLOB embedded RELATIVE ${PROJECT_SOURCE_DIR}/src CONFIGURE_DEPENDS src/base/* src/runtime/*)
+list(TRANSFORM embedded PREPEND ${PROJECT_SOURCE_DIR}/src/ OUTPUT_VARIABLE embedded_paths)
+add_custom_command(
+  OUTPUT embedded.c
+  COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR}/src "-DNAMES=${embedded}"
+          -DOUTPUT=embedded.c -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
+  DEPENDS ${embedded_paths} cmake/embed.cmake
+  VERBATIM)
+
+find_package(Threads REQUIRED)
+add_library(eddy_objects OBJECT ${library_sources} embedded.c)
+target_link_libraries(eddy_objects PUBLIC Threads::Threads m ${CMAKE_DL_LIBS})
+
+if(EDDY_FIND_BLAS AND NOT EDDY_PYTHON)
+  find_package(LAPACK QUIET)
+  if(LAPACK_FOUND)
+    target_compile_definitions(eddy_objects PRIVATE EDDY_SYSTEM_BLAS)
+    target_link_libraries(eddy_objects PUBLIC LAPACK::LAPACK)
+  endif()
+endif()
+
+add_library(eddy_static STATIC)
+add_library(eddy_shared SHARED)
+foreach(library eddy_static eddy_shared)
+  target_link_libraries(${library} PUBLIC eddy_objects)
+  set_target_properties(${library} PROPERTIES OUTPUT_NAME eddy)
+endforeach()
+install(TARGETS eddy_static eddy_shared COMPONENT c)
+install(DIRECTORY include/ TYPE INCLUDE COMPONENT c OPTIONAL)
+
+# ---- The command ----
+
+file(GLOB command_sources CONFIGURE_DEPENDS src/cli/*.c)
+if(command_sources)
+  add_executable(eddy ${command_sources})
+  target_link_libraries(eddy PRIVATE eddy_static)
+  if(SKBUILD)
+    install(TARGETS eddy DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT python)
+  else()
+    install(TARGETS eddy COMPONENT c)
+  endif()
+endif()
+
+if(EDDY_PYTHON)
+  include(cmake/python.cmake)
+endif()
+
+# ---- The C tests ----
+
+if(EDDY_TESTS)
+  enable_testing()
+  file(GLOB test_sources CONFIGURE_DEPENDS tests/c/test_*.c)
+  foreach(source ${test_sources})
+    get_filename_component(test ${source} NAME_WE)
+    add_executable(${test} ${source})
+    target_link_libraries(${test} PRIVATE eddy_static)
+    add_test(NAME ${test} COMMAND ${test} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+    set_tests_properties(${test} PROPERTIES TIMEOUT 300
+                         ENVIRONMENT EDDY_CACHE_DIR=${PROJECT_BINARY_DIR}/cache)
+  endforeach()
+endif()
