@@ -99,7 +99,8 @@ struct eddy_run {
   eddy_host host;
   eddy_buffer *buffers;                         /* in use or waiting for reuse */
   eddy_buffer *free_buffers[EDDY_SIZE_CLASSES]; /* so that steady loops never call malloc */
-  size_t bytes, peak_bytes;
+  size_t bytes, peak_bytes;                     /* in use */
+  size_t idle_bytes;                            /* waiting for reuse */
 };
 
 /* `host` may be NULL. */

@@ -1,0 +1,23 @@
+/* What hot loops ask of the C compiler. */
+#ifndef EDDY_RUNTIME_VECTORIZE_H
+#define EDDY_RUNTIME_VECTORIZE_H
+
+#include <stdint.h> /* for __GLIBC__ */
+
+/* Adds a copy of the function for AVX2 and FMA, which the loader picks if it can. Sanitizers are
+   not ready that early. */
+#if defined(__x86_64__) && defined(__GLIBC__) && __GNUC__ >= 12 && !defined(__AVX2__) &&           \
+    !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+#define EDDY_HOT __attribute__((target_clones("arch=x86-64-v3", "default"), flatten))
+#else
+#define EDDY_HOT
+#endif
+
+/* Before a loop in which no trip reads what another writes. */
+#if defined(__GNUC__) && !defined(__clang__)
+#define EDDY_INDEPENDENT _Pragma("GCC ivdep")
+#else
+#define EDDY_INDEPENDENT
+#endif
+
+#endif
