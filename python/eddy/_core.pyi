@@ -1,5 +1,6 @@
 """The extension module. A failure in C becomes the exception that its status names."""
 
+import ast
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -130,3 +131,19 @@ class Executable:
     @property
     def peak_bytes(self) -> int:
         """Of the latest run."""
+
+def translate(
+    definition: ast.AST,
+    free_variables: Sequence[str],
+    class_name: str,
+    paddle_names: Sequence[str],
+    numpy_names: Sequence[str],
+    keeps_asserts: bool,
+    /,
+) -> tuple[ast.FunctionDef, str, list[Sequence[str]]]:
+    """The rewritten def, its name for the runtime, and (generated, true) names of functions."""
+
+def infer_kinds(
+    tree: ast.AST, paddle_names: Sequence[str], numpy_names: Sequence[str], /
+) -> tuple[dict[ast.AST, frozenset[str]], dict[ast.AST, dict[str, frozenset[str]]]]:
+    """The kinds of each node, and of each scope's variables."""

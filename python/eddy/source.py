@@ -1,0 +1,188 @@
+"""Finds the syntax tree that a code object was compiled from.
+
+A file may have been edited since it was imported, so nothing is taken on trust: the text is
+compiled again, and a definition counts only if it gives the same code.
+"""
+
+import __future__
+
+import ast
+import dis
+import functools
+import linecache
+import sys
+import warnings
+from collections.abc import Hashable, Iterator
+from types import CodeType, FunctionType
+from typing import Any, NamedTuple
+
+FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
+
+_FUTURE_FLAGS = __future__.annotations.compiler_flag
+
+
+class NoSource(Exception):
+    """The function's source cannot be had, or is no longer that of its code."""
+
+
+class Definition(NamedTuple):
+    node: FunctionNode  # shared with other callers: not to be changed
+    class_name: str  # of the innermost class around it, or ""
+
+
+def find_definition(function: FunctionType) -> Definition:
+    """Return the def or lambda of the function's own code, whatever it claims to wrap."""
+    code = function.__code__
+    text = _read(function)
+    found = _search(function, text)
+    if found is None:
+        # The module may have been reloaded since its lines were cached.
+        linecache.checkcache(code.co_filename)
+        if (newer := _read(function)) != text:
+            found = _search(function, newer)
+    if found is not None:
+        return found
+    if not text:
+        raise NoSource(f"the source of {code.co_qualname} is not available")
+    raise NoSource(f"{code.co_filename} no longer holds the source of {code.co_qualname}")
+
+
+def _read(function: FunctionType) -> str:
+    # IPython puts its cells in linecache, and doctest replaces getlines.
+    return "".join(linecache.getlines(function.__code__.co_filename, function.__globals__))
+
+
+def _search(function: FunctionType, text: str) -> Definition | None:
+    code = function.__code__
+    try:
+        candidates = _definitions(text).get((code.co_name, code.co_firstlineno), [])
+        if not candidates:
+            return None
+        wanted = _fingerprint(code)
+        for module in _compilations(function, text):
+            matches = [pair for pair in _nested_code(module) if _is_like(pair[1], code, wanted)]
+            for parent, _ in matches:
+                if found := _choose(candidates, parent, code, wanted):
+                    return found
+    except (SyntaxError, ValueError):
+        pass  # whatever the file holds now, it is not what was imported
+    return None
+
+
+def _choose(
+    candidates: list[Definition], parent: CodeType, code: CodeType, wanted: Hashable
+) -> Definition | None:
+    """Tell lambdas on one line apart by the position at which their parent loads their code."""
+    if len(candidates) == 1:
+        return candidates[0]
+    loads = [
+        instruction
+        for instruction in dis.get_instructions(parent)
+        if isinstance(instruction.argval, CodeType) and _is_like(instruction.argval, code, wanted)
+    ]
+    # Of lambdas that do the same, prefer the very one, for the columns in tracebacks.
+    loads.sort(key=lambda load: list(load.argval.co_positions()) != list(code.co_positions()))
+    for load in loads:
+        for candidate in candidates:
+            node = candidate.node
+            if load.positions == (
+                node.lineno,
+                node.end_lineno,
+                node.col_offset,
+                node.end_col_offset,
+            ):
+                return candidate
+    return None
+
+
+@functools.lru_cache(maxsize=32)
+def _definitions(text: str) -> dict[tuple[str, int], list[Definition]]:
+    """Index the functions in a text by the name and first line that their code would have."""
+    index: dict[tuple[str, int], list[Definition]] = {}
+    pending: list[tuple[ast.AST, str]] = [(_parse(text), "")]
+    while pending:
+        node, class_name = pending.pop()
+        if isinstance(node, ast.Lambda):
+            index.setdefault(("<lambda>", node.lineno), []).append(Definition(node, class_name))
+        elif isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
+            index.setdefault((node.name, _first_line(node)), []).append(
+                Definition(node, class_name)
+            )
+        for child in ast.iter_child_nodes(node):
+            if isinstance(node, ast.ClassDef) and isinstance(child, ast.stmt):
+                pending.append((child, node.name))
+            else:
+                pending.append((child, class_name))
+    return index
+
+
+def _first_line(statement: ast.stmt) -> int:
+    decorators: list[ast.expr] = getattr(statement, "decorator_list", [])
+    return decorators[0].lineno if decorators else statement.lineno
+
+
+def _parse(text: str) -> ast.Module:
+    with warnings.catch_warnings(action="ignore"):  # the user saw them at import
+        return ast.parse(text)
+
+
+def _compile(source: str | ast.Module, flags: int) -> CodeType:
+    flags |= ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
+    with warnings.catch_warnings(action="ignore"):
+        code: CodeType = compile(source, "<source>", "exec", flags, dont_inherit=True)
+    return code
+
+
+def _compilations(function: FunctionType, text: str) -> Iterator[CodeType]:
+    """Compile the text in each way that may have produced the function."""
+    code = function.__code__
+    flags = code.co_flags & _FUTURE_FLAGS
+    yield _compile_file(text, flags)
+    if "@pytest_ar" in function.__globals__:
+        config = getattr(function.__globals__.get("__loader__"), "config", None)
+        yield _compile_as_pytest(text, flags, code.co_filename, config)
+    # A notebook compiles a statement at a time, and then calls on modules compile differently.
+    for statement in _parse(text).body:
+        if _first_line(statement) <= code.co_firstlineno <= (statement.end_lineno or 0):
+            yield _compile(ast.Module([statement], []), flags)
+
+
+_compile_file = functools.lru_cache(maxsize=32)(_compile)
+
+
+@functools.lru_cache(maxsize=8)
+def _compile_as_pytest(text: str, flags: int, filename: str, config: Any) -> CodeType:
+    tree = _parse(text)
+    with warnings.catch_warnings(action="ignore"):
+        rewriter = sys.modules["_pytest.assertion.rewrite"]
+        rewriter.rewrite_asserts(tree, text.encode(), filename, config)
+    return _compile(tree, flags)
+
+
+def _nested_code(module: CodeType) -> Iterator[tuple[CodeType, CodeType]]:
+    """Yield each code object within the module, after its parent."""
+    pending = [module]
+    while pending:
+        parent = pending.pop()
+        for constant in parent.co_consts:
+            if isinstance(constant, CodeType):
+                pending.append(constant)
+                yield parent, constant
+
+
+def _is_like(candidate: CodeType, code: CodeType, wanted: Hashable) -> bool:
+    return candidate.co_firstlineno == code.co_firstlineno and _fingerprint(candidate) == wanted
+
+
+def _fingerprint(value: object) -> Hashable:
+    """Stand for a constant in comparisons, where 1 is not 1.0, 0.0 is not -0.0 and NaN is NaN."""
+    if isinstance(value, CodeType):
+        return (
+            (value.co_name, value.co_flags, value.co_code, value.co_exceptiontable),
+            (value.co_argcount, value.co_posonlyargcount, value.co_kwonlyargcount),
+            (value.co_names, value.co_varnames, value.co_freevars, value.co_cellvars),
+            _fingerprint(value.co_consts),
+        )
+    if isinstance(value, tuple | frozenset):
+        return type(value)(map(_fingerprint, value))
+    return type(value), value if isinstance(value, int | str | bytes) else repr(value)
