@@ -186,5 +186,7 @@ eddy_status eddy_infer(eddy_module *module);
 /* Checks scopes, types and limits. A module that passes is safe to run, wherever it came from.
    Facts are inferred again, never trusted. */
 eddy_status eddy_verify(eddy_module *module);
+/* The same, but the parameters keep the facts that they were given. */
+eddy_status eddy_verify_keeping_parameters(eddy_module *module);
 
 #endif
