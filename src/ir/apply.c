@@ -69,13 +69,15 @@ static eddy_value *cast_raw(eddy_builder *b, eddy_value *value, eddy_dtype dtype
 }
 
 /* NumPy compares integers exactly, also where no dtype holds both. Returns NULL if it need not. */
-static eddy_value *compare_integers(eddy_builder *b, eddy_op op, eddy_value **in, eddy_dtype dtype) {
+static eddy_value *compare_integers(eddy_builder *b, eddy_op op, eddy_value **in,
+                                    eddy_dtype dtype) {
   bool exact = dtype != EDDY_F64;
   for (int i = 0; i < 2; i++) {
     int64_t known;
     if (eddy_is_float(in[i]->type)) return NULL;
     if (in[i]->type.kind == EDDY_NUMBER)
-      exact &= eddy_number_fits(in[i]->type, eddy_constant_int(in[i], &known) ? &known : NULL, dtype);
+      exact &=
+          eddy_number_fits(in[i]->type, eddy_constant_int(in[i], &known) ? &known : NULL, dtype);
   }
   if (exact) return NULL;
   int signed_side = in[0]->type.dtype == EDDY_U64 ? 1 : in[1]->type.dtype == EDDY_U64 ? 0 : -1;
@@ -97,12 +99,14 @@ static void check_exponent(eddy_builder *b, eddy_value *exponent) {
   if (exponent->type.rank)
     holds = EDDY_EMIT(b, REDUCE, EDDY_OPERANDS(holds),
                       EDDY_ATTRS(EDDY_OP_MULTIPLY, (1 << exponent->type.rank) - 1));
-  eddy_build_check(b, holds, "ValueError:Integers to negative integer powers are not allowed.", NULL);
+  eddy_build_check(b, holds, "ValueError:Integers to negative integer powers are not allowed.",
+                   NULL);
 }
 
 static eddy_value *apply_scalar_op(eddy_builder *b, eddy_op op, eddy_value **in, int count) {
   eddy_dtype dtype = common_dtype(b, in, count);
-  eddy_value *compared = is_comparison(op) && count == 2 ? compare_integers(b, op, in, dtype) : NULL;
+  eddy_value *compared =
+      is_comparison(op) && count == 2 ? compare_integers(b, op, in, dtype) : NULL;
   if (compared || b->status) return compared;
   dtype = loop_dtype(b, op, dtype);
   if (op == EDDY_OP_POWER && eddy_dtypes[dtype].kind == 'i') check_exponent(b, in[count - 1]);
@@ -122,8 +126,8 @@ static eddy_value *apply_select(eddy_builder *b, eddy_value **in) {
 static eddy_value *apply_matmul(eddy_builder *b, eddy_value **in) {
   int left = in[0]->type.rank, right = in[1]->type.rank;
   if (!left || !right)
-    return eddy_builder_fail(b, eddy_fail(EDDY_VALUE_ERROR, b->loc,
-                                          "matmul: an operand is a scalar; use * instead"));
+    return eddy_builder_fail(
+        b, eddy_fail(EDDY_VALUE_ERROR, b->loc, "matmul: an operand is a scalar; use * instead"));
   cast_all(b, in, 2, common_dtype(b, in, 2));
   if (left == 1 && right == 1) { /* as a sum, so that it fuses */
     eddy_value *sizes[2];
@@ -187,7 +191,8 @@ static eddy_value *prepare(eddy_builder *b, const eddy_spec *spec, eddy_value **
   } else if (spec->op == EDDY_OP_SCATTER && count > 2) {
     prepare_indices(b, in + 2, count - 2);
     if (b->status) return NULL;
-    in[1] = as_stored(b, in[1], in[0]->type.dtype, in[2]->type.rank + in[0]->type.rank - (count - 2));
+    in[1] =
+        as_stored(b, in[1], in[0]->type.dtype, in[2]->type.rank + in[0]->type.rank - (count - 2));
   } else if (spec->op == EDDY_OP_CONCAT || spec->op == EDDY_OP_SEARCHSORTED) {
     cast_all(b, in, count, common_dtype(b, in, count));
   } else if (spec->op >= EDDY_OP_SOLVE && spec->op <= EDDY_OP_SVD) {
@@ -195,8 +200,8 @@ static eddy_value *prepare(eddy_builder *b, const eddy_spec *spec, eddy_value **
     for (int i = 0; i < count; i++) {
       single &= in[i]->type.dtype == EDDY_F32;
       if (in[i]->type.rank < 2)
-        return eddy_builder_fail(b, eddy_fail(EDDY_LINALG_ERROR, b->loc,
-                                              "Array must be at least two-dimensional"));
+        return eddy_builder_fail(
+            b, eddy_fail(EDDY_LINALG_ERROR, b->loc, "Array must be at least two-dimensional"));
     }
     cast_all(b, in, count, single ? EDDY_F32 : EDDY_F64);
     align_ranks(b, in, count, 0);

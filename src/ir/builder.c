@@ -29,8 +29,8 @@ void *eddy_builder_fail(eddy_builder *b, eddy_status status) {
 bool eddy_builder_can_use(eddy_builder *b, eddy_value *const *values, int count) {
   for (int i = 0; i < count && !b->status; i++)
     if (!values[i] || !eddy_block_contains(values[i]->block, b->block))
-      eddy_builder_fail(b, eddy_fail(EDDY_VALUE_ERROR, b->loc,
-                                     "a value is used outside the block that made it"));
+      eddy_builder_fail(
+          b, eddy_fail(EDDY_VALUE_ERROR, b->loc, "a value is used outside the block that made it"));
   return !b->status;
 }
 
@@ -93,8 +93,8 @@ static eddy_node *build_control(eddy_builder *b, const eddy_spec *spec, eddy_blo
   eddy_block *blocks[] = {first, second}, *outer = b->block;
   for (int i = 0; i < 2 && blocks[i]; i++) {
     if (blocks[i]->parent != outer || blocks[i]->owner)
-      return eddy_builder_fail(
-          b, eddy_fail(EDDY_VALUE_ERROR, b->loc, "a block belongs to the block that it was made in"));
+      return eddy_builder_fail(b, eddy_fail(EDDY_VALUE_ERROR, b->loc,
+                                            "a block belongs to the block that it was made in"));
     b->block = blocks[i];
     bool usable = eddy_builder_can_use(b, blocks[i]->yields, blocks[i]->yield_count);
     b->block = outer;

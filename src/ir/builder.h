@@ -62,7 +62,8 @@ eddy_node *eddy_build_switch(eddy_builder *b, eddy_value *condition, eddy_block 
 eddy_node *eddy_build_while(eddy_builder *b, eddy_value *const *operands, int operand_count,
                             eddy_block *body);
 
-/* ---- Operations with NumPy's rules, which may take several nodes (apply.c, operators.c, promote.c) ---- */
+/* ---- Operations with NumPy's rules, which may take several nodes (apply.c, operators.c,
+ * promote.c) ---- */
 
 /* As eddy_build, but first promotes dtypes, aligns ranks, reads 0-d arrays where scalars are wanted
    and wraps scalars where arrays are, and makes indices int64. `store` and `scatter` cast their
@@ -89,7 +90,8 @@ eddy_value *eddy_as_number(eddy_builder *b, eddy_value *value, eddy_dtype dtype)
 eddy_dtype eddy_promote(const eddy_type *types, int count);
 /* The dtype in which a reduction or scan with `op` works unless told otherwise. */
 eddy_dtype eddy_accumulator_dtype(eddy_op op, eddy_dtype dtype);
-/* Whether a Python number certainly fits the dtype. `known` points to an int's value, or is NULL. */
+/* Whether a Python number certainly fits the dtype. `known` points to an int's value, or is NULL.
+ */
 bool eddy_number_fits(eddy_type number, const int64_t *known, eddy_dtype dtype);
 /* The type that two scalars take where paths join, if there is one: a Python number is promoted
    unless it may not fit. `a_int` and `b_int` point to an int's value if it is known, or are NULL.

@@ -48,7 +48,8 @@ static const char *copy_string(eddy_module *module, const char *text) {
 }
 
 static eddy_status clone_module(const eddy_module *module, eddy_module *copy) {
-  clone_block(module->body, EDDY_NEW(&copy->scratch, eddy_value *, module->value_count), copy->body);
+  clone_block(module->body, EDDY_NEW(&copy->scratch, eddy_value *, module->value_count),
+              copy->body);
   eddy_arena_deinit(&copy->scratch);
   for (int i = 0; i < module->body->argument_count; i++) {
     const eddy_value *from = module->body->arguments[i];

@@ -1,6 +1,6 @@
 /* Inference for a whole module. It starts from the hope that every carried value keeps its first
-   shape and that a list's arrays are all alike, and gives up each hope that proves false, until none
-   does. A hope is never taken up again, so nested loops cost no more than one. */
+   shape and that a list's arrays are all alike, and gives up each hope that proves false, until
+   none does. A hope is never taken up again, so nested loops cost no more than one. */
 #include "base/sets.h"
 #include "ir/flow.h"
 #include "ir/infer.h"
@@ -16,7 +16,8 @@ typedef struct {
 
 static void unite_lists(void *context, const eddy_node *node, eddy_value *from, eddy_value *to) {
   (void)node;
-  if (eddy_is_list(from->type) && eddy_is_list(to->type)) eddy_sets_unite(context, from->id, to->id);
+  if (eddy_is_list(from->type) && eddy_is_list(to->type))
+    eddy_sets_unite(context, from->id, to->id);
 }
 
 static void compare(inference *s, int id, const eddy_size *hoped, const eddy_value *found) {

@@ -60,7 +60,8 @@ eddy_size eddy_equate_sizes(eddy_node *node, eddy_size a, eddy_size b) {
 }
 
 eddy_size eddy_natural_size(const eddy_value *operand, eddy_size otherwise) {
-  return operand->sizes[0] >= 0 || eddy_is_op(operand, EDDY_OP_SIZE) ? operand->sizes[0] : otherwise;
+  return operand->sizes[0] >= 0 || eddy_is_op(operand, EDDY_OP_SIZE) ? operand->sizes[0]
+                                                                     : otherwise;
 }
 
 static bool matches_letter(eddy_type type, char letter) {

@@ -266,10 +266,10 @@ eddy_status eddy_infer_argsort(eddy_node *node) {
 }
 
 eddy_status eddy_infer_searchsorted(eddy_node *node) {
-  EDDY_REQUIRE(node,
-               eddy_same_type(node->operands[0]->type,
-                              eddy_array_type(node->operands[1]->type.dtype, 1)),
-               "a vector of the values' dtype");
+  EDDY_REQUIRE(
+      node,
+      eddy_same_type(node->operands[0]->type, eddy_array_type(node->operands[1]->type.dtype, 1)),
+      "a vector of the values' dtype");
   give_shape_of(node, 1, EDDY_I64);
   return EDDY_OK;
 }

@@ -15,9 +15,9 @@ static eddy_size shorter_side(const eddy_value *x) {
 
 static eddy_status check_matrices(eddy_node *node) {
   eddy_type type = node->operands[0]->type;
-  EDDY_REQUIRE(node,
-               type.rank >= 2 && eddy_same_type(type, node->operands[node->operand_count - 1]->type),
-               "matrices of one type");
+  EDDY_REQUIRE(
+      node, type.rank >= 2 && eddy_same_type(type, node->operands[node->operand_count - 1]->type),
+      "matrices of one type");
   if (node->op == EDDY_OP_MATMUL) return EDDY_OK;
   EDDY_REQUIRE(node, eddy_is_float(type), "floats");
   node->may_fail = true;

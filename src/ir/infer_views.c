@@ -30,8 +30,8 @@ eddy_status eddy_infer_pick(eddy_node *node) {
     result->sizes[axis] = x->sizes[axis + (axis >= picked)];
   result->dense |= x->dense && is_outermost(x, picked);
   eddy_size size = x->sizes[picked];
-  node->may_fail = size < 0 || !eddy_constant_int(node->operands[1], &index) || index < -size ||
-                   index >= size;
+  node->may_fail =
+      size < 0 || !eddy_constant_int(node->operands[1], &index) || index < -size || index >= size;
   return EDDY_OK;
 }
 

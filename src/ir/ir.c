@@ -159,7 +159,9 @@ static bool constant_slot(const eddy_value *value, eddy_slot *out_slot) {
 }
 
 #define READ_AS(target, id, suffix)                                                                \
-  case EDDY_##id: *out = (target)slot.suffix; break;
+  case EDDY_##id:                                                                                  \
+    *out = (target)slot.suffix;                                                                    \
+    break;
 #define READ_INT(id, suffix, ...) READ_AS(int64_t, id, suffix)
 #define READ_DOUBLE(id, suffix, ...) READ_AS(double, id, suffix)
 

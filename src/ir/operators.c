@@ -45,7 +45,8 @@ static void check_integers(eddy_builder *b, eddy_op op, eddy_value *x, eddy_valu
 
 static eddy_value *float_power(eddy_builder *b, eddy_value *x, eddy_value *y) {
   eddy_value *zero = eddy_build_float(b, 0), *power = emit(b, EDDY_OP_POWER, x, y);
-  eddy_value *finite = both(b, emit(b, EDDY_OP_ISFINITE, x, NULL), emit(b, EDDY_OP_ISFINITE, y, NULL));
+  eddy_value *finite =
+      both(b, emit(b, EDDY_OP_ISFINITE, x, NULL), emit(b, EDDY_OP_ISFINITE, y, NULL));
   eddy_value *exploded = both(b, finite, emit(b, EDDY_OP_ISINF, power, NULL));
   forbid(b, both(b, exploded, emit(b, EDDY_OP_EQUAL, x, zero)),
          "ZeroDivisionError:0.0 cannot be raised to a negative power");
@@ -77,7 +78,8 @@ eddy_value *eddy_apply_operator(eddy_builder *b, eddy_op op, eddy_value *const *
   x = eddy_as_number(b, x, dtype);
   y = count == 2 ? eddy_as_number(b, y, dtype) : NULL;
   if (op == EDDY_OP_DIVIDE || op == EDDY_OP_FLOOR_DIVIDE || op == EDDY_OP_REMAINDER)
-    eddy_build_check(b, eddy_as_number(b, y, EDDY_BOOL), "ZeroDivisionError:division by zero", NULL);
+    eddy_build_check(b, eddy_as_number(b, y, EDDY_BOOL), "ZeroDivisionError:division by zero",
+                     NULL);
   if (dtype == EDDY_I64) check_integers(b, op, x, y);
   if (dtype == EDDY_F64 && op == EDDY_OP_POWER) return float_power(b, x, y);
   return emit(b, op, x, y);

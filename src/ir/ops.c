@@ -18,18 +18,31 @@ enum {
 };
 
 #define SCALAR_ROW(id, text, count, dtypes, result)                                                \
-  {.name = #text, .operands = (count) == 1 ? "e" : "ee", .result_count = 1,                        \
-   .flags = EDDY_EACH | EDDY_FRESH, .domain = DOMAIN_##dtypes, .gives_bool = GIVES_##result,       \
-   .infer = eddy_infer_elementwise, .kernel = eddy_kernel_elementwise},
+  {.name = #text,                                                                                  \
+   .operands = (count) == 1 ? "e" : "ee",                                                          \
+   .result_count = 1,                                                                              \
+   .flags = EDDY_EACH | EDDY_FRESH,                                                                \
+   .domain = DOMAIN_##dtypes,                                                                      \
+   .gives_bool = GIVES_##result,                                                                   \
+   .infer = eddy_infer_elementwise,                                                                \
+   .kernel = eddy_kernel_elementwise},
 #define ROW(id, text, pattern, attrs, results, traits)                                             \
-  {.name = #text, .operands = (pattern), .attr_count = (attrs), .result_count = (results),         \
-   .flags = (traits), .infer = eddy_infer_##text, .kernel = eddy_kernel_##text},
+  {.name = #text,                                                                                  \
+   .operands = (pattern),                                                                          \
+   .attr_count = (attrs),                                                                          \
+   .result_count = (results),                                                                      \
+   .flags = (traits),                                                                              \
+   .infer = eddy_infer_##text,                                                                     \
+   .kernel = eddy_kernel_##text},
 #define CONTROL_ROW(id, text, pattern, attrs)                                                      \
-  {.name = #text, .operands = (pattern), .attr_count = (attrs), .flags = EDDY_BLOCKS,              \
+  {.name = #text,                                                                                  \
+   .operands = (pattern),                                                                          \
+   .attr_count = (attrs),                                                                          \
+   .flags = EDDY_BLOCKS,                                                                           \
    .infer = eddy_infer_##text},
 
-const eddy_op_info eddy_ops[EDDY_OP_COUNT] = {
-    EDDY_SCALAR_OPS(SCALAR_ROW) EDDY_OPS(ROW) EDDY_CONTROL_OPS(CONTROL_ROW)};
+const eddy_op_info eddy_ops[EDDY_OP_COUNT] = {EDDY_SCALAR_OPS(SCALAR_ROW) EDDY_OPS(ROW)
+                                                  EDDY_CONTROL_OPS(CONTROL_ROW)};
 
 eddy_op eddy_op_named(const char *name, size_t size) {
   for (int op = 0; op < EDDY_OP_COUNT; op++)

@@ -75,7 +75,7 @@ enum {
   X(GATHER, gather, "aaa*", 0, 1, EDDY_FRESH)                                                      \
   /* (x, value, indices as in gather) [an eddy_scalar_op that combines old and new, or -1]: stores \
      in order. The value is a scalar or broadcasts to what gather would give, in that rank.        \
-     Indices are checked before any store, and operands may overlap x. */                                      \
+     Indices are checked before any store, and operands may overlap x. */                          \
   X(SCATTER, scatter, "aeaa*", 1, 0, EDDY_WRITES)                                                  \
   /* The positions where a bool vector is true. */                                                 \
   X(NONZERO, nonzero, "a", 0, 1, EDDY_FRESH)                                                       \
@@ -141,7 +141,7 @@ enum {
      carried values) and yields (whether to go on, carried values). */                             \
   X(WHILE, while, "ibv*", 0)                                                                       \
   /* (condition): runs the case, block 0, if it holds, and else the default, block 1. An           \
-     attribute, if there is one, marks a checkpoint for gradients. */                                             \
+     attribute, if there is one, marks a checkpoint for gradients. */                              \
   X(SWITCH, switch, "b", -1)
 
 /* An eddy_scalar_op is also an eddy_op. */

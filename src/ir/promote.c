@@ -82,9 +82,9 @@ eddy_value *eddy_as_dtype(eddy_builder *b, eddy_value *value, eddy_dtype dtype) 
     if (value->type.dtype == EDDY_F64 && !(value = eddy_as_number(b, value, EDDY_I64))) return NULL;
     int64_t known;
     if (!eddy_number_fits(value->type, eddy_constant_int(value, &known) ? &known : NULL, dtype)) {
-      const char *text =
-          eddy_arena_printf(&b->module->arena, "OverflowError:Python integer {} out of bounds for %s",
-                            eddy_dtypes[dtype].name);
+      const char *text = eddy_arena_printf(&b->module->arena,
+                                           "OverflowError:Python integer {} out of bounds for %s",
+                                           eddy_dtypes[dtype].name);
       check_order(b, eddy_build_int(b, least_of(dtype)), value, text, value);
       check_order(b, value, eddy_build_int(b, most_of(dtype)), text, value);
     }
@@ -95,7 +95,8 @@ eddy_value *eddy_as_dtype(eddy_builder *b, eddy_value *value, eddy_dtype dtype) 
 eddy_value *eddy_as_number(eddy_builder *b, eddy_value *value, eddy_dtype dtype) {
   static const char too_wide[] = "OverflowError:{} does not fit in an integer of 64 bits";
   if (!eddy_builder_can_use(b, &value, 1)) return NULL;
-  if (eddy_is_array(value->type) && !(value = EDDY_EMIT(b, ITEM, EDDY_OPERANDS(value)))) return NULL;
+  if (eddy_is_array(value->type) && !(value = EDDY_EMIT(b, ITEM, EDDY_OPERANDS(value))))
+    return NULL;
   eddy_type type = eddy_number_type(dtype);
   if (eddy_same_type(value->type, type)) return value;
   if (dtype == EDDY_I64 && eddy_is_float(value->type)) {

@@ -47,7 +47,11 @@ eddy_variable *eddy_declare(eddy_builder *b, const char *name, eddy_value *value
   eddy_scope *scope = innermost(b);
   eddy_variable *variable = EDDY_NEW(arena, eddy_variable, 1);
   *variable = (eddy_variable){name ? eddy_arena_copy(arena, name, strlen(name)) : NULL,
-                              value, scope, scope, b->block, scope->declared};
+                              value,
+                              scope,
+                              scope,
+                              b->block,
+                              scope->declared};
   return scope->declared = variable;
 }
 
@@ -85,8 +89,8 @@ void eddy_write(eddy_builder *b, eddy_variable *variable, eddy_value *value) {
   if (eddy_same_type(old->type, value->type))
     variable->value = value;
   else
-    eddy_builder_fail(b, eddy_fail(EDDY_TYPE_ERROR, b->loc,
-                                   "a variable must keep its dtype and rank"));
+    eddy_builder_fail(
+        b, eddy_fail(EDDY_TYPE_ERROR, b->loc, "a variable must keep its dtype and rank"));
 }
 
 static eddy_value *as_condition(eddy_builder *b, eddy_value *value) {
