@@ -1,0 +1,24 @@
+/* eddy's own matrix product, on one thread. */
+#ifndef EDDY_RUNTIME_GEMM_H
+#define EDDY_RUNTIME_GEMM_H
+
+#include "runtime/value.h"
+
+/* out[m][n] = a[m][k] @ b[k][n], with no size of 0. Strides are in elements; out's rows are dense.
+ */
+typedef struct {
+  eddy_dtype dtype;
+  int64_t m, k, n;
+  const void *a, *b;
+  void *out;
+  int64_t a_row, a_col, b_row, b_col, out_row;
+} eddy_product;
+
+/* A product of at most this many rows is limited by memory, so b is read once, where it lies. */
+enum { EDDY_THIN_ROWS = 8 };
+
+void eddy_gemm(const eddy_product *product);
+/* What eddy_gemm does on a CPU without AVX2. */
+void eddy_gemm_portable(const eddy_product *product);
+
+#endif

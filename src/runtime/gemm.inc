@@ -1,0 +1,116 @@
+/* The product of one float dtype with one width of vector: a template of runtime/gemm.c. It takes
+   the parameters of runtime/tiles.inc, and undefines EDDY_REAL and EDDY_NAMED. */
+
+#include "runtime/tiles.inc"
+
+#define LANES ((int64_t)(EDDY_VECTOR_BYTES / sizeof(EDDY_REAL)))
+
+EDDY_INLINE EDDY_TARGET void EDDY_NAMED(by_dots)(int rows, int columns, eddy_product p) {
+  const EDDY_REAL *a = p.a, *b = p.b;
+  EDDY_REAL *out = p.out;
+  for (int64_t j = 0; j < p.n; j += columns)
+    for (int64_t i = 0; i < p.m; i += rows)
+      EDDY_NAMED(dot_tile)
+      (rows, columns, p.m - i, p.k, p.n - j, a + i * p.a_row, p.a_row, b + j * p.b_col, p.b_col,
+       out + i * p.out_row + j, p.out_row);
+}
+
+/* Reads the dense rows of b where they lie. */
+EDDY_INLINE EDDY_TARGET void EDDY_NAMED(by_rows)(int rows, int vectors, eddy_product p) {
+  const EDDY_REAL *a = p.a, *b = p.b;
+  EDDY_REAL *out = p.out;
+  bool streamed = p.n > vectors * LANES && p.k * p.n > CACHED_BYTES / (int64_t)sizeof(EDDY_REAL);
+  int64_t depth = streamed ? STREAMED_ROWS : p.k;
+  for (int64_t q = 0; q < p.k; q += depth)
+    for (int64_t i = 0; i < p.m; i += rows)
+      for (int64_t j = 0, width; j < p.n; j += width) {
+        /* Tiles that add must not overlap, so leave the last a whole vector. */
+        width = p.n - j <= vectors * LANES ? p.n - j : eddy_least(vectors * LANES, p.n - j - LANES);
+        EDDY_NAMED(row_tile)
+        (rows, vectors, p.m - i, eddy_least(depth, p.k - q), width, a + i * p.a_row + q * p.a_col,
+         p.a_row, p.a_col, b + q * p.b_row + j, p.b_row, 1, out + i * p.out_row + j, p.out_row,
+         q > 0);
+      }
+}
+
+/* Multiplies `p.m` rows of a by a panel that holds at most two vectors of each row of b. */
+static EDDY_TARGET void EDDY_NAMED(by_panel)(eddy_product p, bool add) {
+  enum { ROWS = 6, WIDTH = 2 * LANES };
+  for (int64_t i = 0; i < p.m; i += ROWS) {
+    const EDDY_REAL *a = (const EDDY_REAL *)p.a + i * p.a_row;
+    EDDY_REAL *out = (EDDY_REAL *)p.out + i * p.out_row, sums[ROWS * WIDTH];
+    int64_t height = eddy_least(ROWS, p.m - i);
+    if (height == ROWS && p.n == WIDTH) {
+      EDDY_NAMED(row_tile)
+      (ROWS, 2, ROWS, p.k, WIDTH, a, p.a_row, p.a_col, p.b, WIDTH, 1, out, p.out_row, add);
+      continue;
+    }
+    EDDY_NAMED(row_tile)
+    (ROWS, 2, height, p.k, WIDTH, a, p.a_row, p.a_col, p.b, WIDTH, 1, sums, WIDTH, false);
+    for (int64_t r = 0; r < height; r++, out += p.out_row)
+      for (int64_t j = 0; j < p.n; j++) out[j] = (add ? out[j] : 0) + sums[r * WIDTH + j];
+  }
+}
+
+/* Any strides: copies b, a panel at a time, to where the first level of cache holds it. */
+static EDDY_TARGET void EDDY_NAMED(by_panels)(const eddy_product *p) {
+  enum { WIDTH = 2 * LANES };
+  _Alignas(64) EDDY_REAL panel[PANEL_DEPTH][WIDTH];
+  eddy_product piece = *p;
+  piece.b = panel;
+  for (int64_t q = 0; q < p->k; q += PANEL_DEPTH)
+    for (int64_t i = 0; i < p->m; i += PANEL_HEIGHT)
+      for (int64_t j = 0; j < p->n; j += WIDTH) {
+        piece.m = eddy_least(PANEL_HEIGHT, p->m - i);
+        piece.k = eddy_least(PANEL_DEPTH, p->k - q);
+        piece.n = eddy_least(WIDTH, p->n - j);
+        piece.a = (const EDDY_REAL *)p->a + i * p->a_row + q * p->a_col;
+        piece.out = (EDDY_REAL *)p->out + i * p->out_row + j;
+        for (int64_t r = 0; r < piece.k; r++) {
+          const EDDY_REAL *b = (const EDDY_REAL *)p->b + (q + r) * p->b_row + j * p->b_col;
+          if (p->b_col == 1 && piece.n == WIDTH) {
+            memcpy(panel[r], b, sizeof panel[r]);
+            continue;
+          }
+          memset(panel[r], 0, sizeof panel[r]);
+          for (int64_t c = 0; c < piece.n; c++) panel[r][c] = b[c * p->b_col];
+        }
+        EDDY_NAMED(by_panel)(piece, q > 0);
+      }
+}
+
+static EDDY_TARGET void EDDY_NAMED(by_elements)(const eddy_product *p) {
+  const EDDY_REAL *a = p->a, *b = p->b;
+  for (int64_t i = 0; i < p->m; i++)
+    for (int64_t j = 0; j < p->n; j++) {
+      EDDY_REAL sum = 0;
+      for (int64_t q = 0; q < p->k; q++)
+        sum += a[i * p->a_row + q * p->a_col] * b[q * p->b_row + j * p->b_col];
+      ((EDDY_REAL *)p->out)[i * p->out_row + j] = sum;
+    }
+}
+
+static EDDY_TARGET void EDDY_NAMED(multiply)(const eddy_product *p) {
+  bool thin = p->m <= EDDY_THIN_ROWS;
+  if (p->a_col == 1 && p->b_row == 1 && p->k >= LANES && (thin || p->n <= 3)) {
+    if (p->m == 1 && p->n == 1)
+      EDDY_NAMED(by_dots)(1, 1, *p);
+    else if (p->m == 1)
+      EDDY_NAMED(by_dots)(1, 8, *p);
+    else
+      EDDY_NAMED(by_dots)(4, 3, *p);
+  } else if (p->b_col == 1 && p->n >= LANES && (thin || p->k * p->n <= 256)) {
+    if (p->m == 1)
+      EDDY_NAMED(by_rows)(1, 8, *p);
+    else
+      EDDY_NAMED(by_rows)(4, 2, *p);
+  } else if (p->m * p->n <= 16 && p->k <= 256) {
+    EDDY_NAMED(by_elements)(p);
+  } else {
+    EDDY_NAMED(by_panels)(p);
+  }
+}
+
+#undef LANES
+#undef EDDY_REAL
+#undef EDDY_NAMED
