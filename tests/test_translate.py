@@ -1,7 +1,7 @@
 """The translator: under a runtime that only obeys, a translation behaves as its original."""
 
 # The functions under test are odd on purpose.
-# ruff: noqa: B, C4, E, F, PL, RET, RUF, SIM, UP
+# ruff: noqa: B008, B015, B018, B023, C408, F821, F841, F842, PLC3002, PLW0120, PYI063, S102
 
 import ast
 import builtins
@@ -33,9 +33,8 @@ class Iteration:
         self.iterator = iter(iterable)
 
     def has_next(self):
-        for self.current in self.iterator:
-            return True
-        return False
+        self.current = next(self.iterator, self)
+        return self.current is not self
 
     def item(self):
         return self.current
@@ -422,7 +421,8 @@ def matches(n):
 
 @program
 def other_statements(n):
-    import math, os.path
+    import math
+    import os.path
     from math import floor as down
 
     width: int = 4
@@ -748,6 +748,14 @@ def test_long_functions(load, body):
 def test_too_deep(load, body):
     with pytest.raises(translate.TooDeep, match="f nests too deeply"):
         plain(load(f"def f(x):\n{body}").f)
+
+
+def test_depth_adds_up_across_inner_functions(load):
+    text = "".join(
+        f"{' ' * level}def f(x):\n" + f"{' ' * level} if x: return 1\n" * 500 for level in range(8)
+    )
+    with pytest.raises(translate.TooDeep):
+        plain(load(text).f)
 
 
 @pytest.mark.parametrize("edited", ["return x + 1.0", "return x - 1", "return x +", "pass"])

@@ -185,4 +185,4 @@ def _fingerprint(value: object) -> Hashable:
         )
     if isinstance(value, tuple | frozenset):
         return type(value)(map(_fingerprint, value))
-    return type(value), value if isinstance(value, int | str | bytes) else repr(value)
+    return type(value).__name__, value if isinstance(value, int | str | bytes) else repr(value)

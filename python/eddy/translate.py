@@ -6,6 +6,7 @@ original's globals and closure.
 
 import ast
 import sys
+import threading
 import warnings
 import weakref
 from collections.abc import Iterator, Mapping
@@ -50,6 +51,7 @@ class _Translation(NamedTuple):
 
 # By identity, because equal code objects may come from different files.
 _translations: dict[int, _Translation] = {}
+_lock = threading.RLock()  # the recursion limit and the warning filters are shared by all threads
 
 
 def translated(function: FunctionType, runtime: object) -> FunctionType:
@@ -98,14 +100,15 @@ def _translation_of(function: FunctionType) -> _Translation:
 @contextmanager
 def _room_for_nesting(code: CodeType) -> Iterator[None]:
     """Each `elif` and each early return nests a function, and `ast` recurses through them all."""
-    limit = sys.getrecursionlimit()
-    sys.setrecursionlimit(limit + _FRAMES_FOR_NESTING)
-    try:
-        yield
-    except RecursionError:
-        raise TooDeep(f"{code.co_qualname} nests too deeply to be translated") from None
-    finally:
-        sys.setrecursionlimit(limit)
+    with _lock:
+        limit = sys.getrecursionlimit()
+        sys.setrecursionlimit(limit + _FRAMES_FOR_NESTING)
+        try:
+            yield
+        except RecursionError:
+            raise TooDeep(f"{code.co_qualname} nests too deeply to be translated") from None
+        finally:
+            sys.setrecursionlimit(limit)
 
 
 def _translate(function: FunctionType) -> _Translation:

@@ -52,7 +52,7 @@ static void assign(inference *in, eddy_syn *target, const eddy_syn *value, unsig
     target->kinds = bind(in, target->Name.id, kinds)->kinds;
   } else if (is_display(target)) {
     const eddy_syn *targets = target->Tuple.elts;
-    bool paired = is_display(value) && value->Tuple.elts->count == targets->count;
+    bool paired = value && is_display(value) && value->Tuple.elts->count == targets->count;
     for (size_t i = 0; i < targets->count; i++) {
       const eddy_syn *item = paired ? value->Tuple.elts->items[i] : NULL;
       assign(in, targets->items[i], item, item ? item->kinds : kinds);

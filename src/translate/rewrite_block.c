@@ -145,12 +145,12 @@ static void rewrite_statement(eddy_writer *w, eddy_syn *node) {
 }
 
 static void rewrite_statements(eddy_writer *w, const eddy_syn *statements, size_t start) {
-  eddy_span outer = w->tree->at;
+  eddy_span outer = eddy_tree_enter(w->tree, w->tree->at);
   for (size_t i = start; i < statements->count; i++) {
     w->tree->at = statements->items[i]->span;
     rewrite_statement(w, statements->items[i]);
   }
-  w->tree->at = outer;
+  eddy_tree_leave(w->tree, outer);
 }
 
 /* Gives a cell to each variable that a block or an inner function may reach before any store. */

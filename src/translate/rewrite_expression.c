@@ -170,9 +170,8 @@ static eddy_syn *rewrite_by_kind(eddy_writer *w, eddy_syn *node) {
 
 eddy_syn *eddy_rewrite_expression(eddy_writer *w, eddy_syn *node) {
   if (!node) return NULL;
-  eddy_span outer = w->tree->at;
-  w->tree->at = node->span;
+  eddy_span outer = eddy_tree_enter(w->tree, node->span);
   node = rewrite_by_kind(w, node);
-  w->tree->at = outer;
+  eddy_tree_leave(w->tree, outer);
   return node;
 }

@@ -107,11 +107,6 @@ bool eddy_syn_contains(const eddy_syn *seq, const eddy_syn *item) {
   return false;
 }
 
-size_t eddy_syn_count(const eddy_syn *node) {
-  if (!node) return 0;
-  return node->kind == EDDY_SYN_Seq ? node->count : eddy_syn_infos[node->kind].field_count;
-}
-
 bool eddy_syn_spells(const eddy_syn *node, const char *chars) {
   if (eddy_syn_is(node, EDDY_SYN_Other)) node = node->Other.name;
   return eddy_syn_is(node, EDDY_SYN_Text) && strcmp(node->chars, chars) == 0;

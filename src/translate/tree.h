@@ -204,7 +204,10 @@ void eddy_syn_extend(eddy_tree *tree, eddy_syn *seq, const eddy_syn *more, size_
 bool eddy_syn_contains(const eddy_syn *seq, const eddy_syn *item);
 
 /* The children are a sequence's items or a node's fields; NULL has none. */
-size_t eddy_syn_count(const eddy_syn *node);
+static inline size_t eddy_syn_count(const eddy_syn *node) {
+  if (!node) return 0;
+  return node->kind == EDDY_SYN_Seq ? node->count : eddy_syn_infos[node->kind].field_count;
+}
 
 static inline eddy_syn **eddy_syn_children(eddy_syn *node) {
   return node->kind == EDDY_SYN_Seq ? node->items : node->fields;
