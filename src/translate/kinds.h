@@ -8,10 +8,11 @@
 #include "translate/tree.h"
 
 /* From BOOLEAN on, arithmetic on two kinds gives the later one. */
-#define EDDY_KINDS(X)                                                                              \
-  X(UNKNOWN)                                                                                       \
-  X(STATEMENT) X(NONE) X(STRING) X(SET) X(DICT) X(BOOLEAN) X(INT) X(FLOAT) X(TENSOR)               \
-      X(NUMPY_NDARRAY) X(PADDLE_RETURN_TYPES)
+// clang-format off
+#define EDDY_KINDS(X) \
+  X(UNKNOWN) X(STATEMENT) X(NONE) X(STRING) X(SET) X(DICT) \
+  X(BOOLEAN) X(INT) X(FLOAT) X(TENSOR) X(NUMPY_NDARRAY) X(PADDLE_RETURN_TYPES)
+// clang-format on
 
 #define EDDY_AS_INDEX(kind) EDDY_KIND_INDEX_##kind,
 enum { EDDY_KINDS(EDDY_AS_INDEX) EDDY_KIND_COUNT };
