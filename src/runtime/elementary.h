@@ -1,37 +1,204 @@
-/* Elementary functions, for runtime/scalar.h. */
+/* exp, expm1, log, log1p, tanh, sin and cos for runtime/scalar.h, within 4 ULP with or without FMA.
+
+   There are no tables, calls or branches, so loops over them vectorise: each computes its ordinary
+   case for any argument, and then selects the result of a special one. The exceptions are float64's
+   sin and cos, which call libm. tools/fit_polynomials.py prints the coefficients. */
 #ifndef EDDY_RUNTIME_ELEMENTARY_H
 #define EDDY_RUNTIME_ELEMENTARY_H
 
-#include <stdint.h>
+#include "runtime/inline.h"
 
-#define EDDY_INLINE static inline __attribute__((always_inline, unused))
+typedef union {
+  double real;
+  uint64_t bits;
+} eddy_pun_f64;
 
-EDDY_INLINE uint64_t eddy_bits_f64(double a) {
-  return (union {
-           double real;
-           uint64_t bits;
-         }){.real = a}
-      .bits;
+EDDY_INLINE uint64_t eddy_bits_f64(double a) { return (eddy_pun_f64){.real = a}.bits; }
+EDDY_INLINE double eddy_from_bits_f64(uint64_t a) { return (eddy_pun_f64){.bits = a}.real; }
+
+#if !defined(EDDY_SOME_DTYPES) || defined(EDDY_WITH_F64)
+
+/* Splits x into k ln 2 + r, with |r| <= ln 2 / 2, and gives exp(r) - 1. Adding 1.5 * 2^52 rounds a
+   number to an integer and leaves that in the low bits: those of *out_k hold k + bias. */
+EDDY_INLINE double eddy_reduced_expm1_f64(double x, double bias, uint64_t *out_k) {
+  double shifted = x * 0x1.71547652b82fep0 + (0x1.8p52 + bias), k = shifted - (0x1.8p52 + bias);
+  *out_k = eddy_bits_f64(shifted);
+  double r = x - k * 0x1.62e42fee00000p-1 - k * 0x1.a39ef35793c76p-33, r2 = r * r;
+  /* Even and odd powers apart, so that two chains of multiplications overlap. */
+  double even = 0.000024801521302241083 + r2 * 2.7620085455018416e-7;
+  double odd = 0.0000027557268464831626 + r2 * 2.5100383195867022e-8;
+  even =
+      0.5000000000000001 + r2 * (0.041666666666624136 + r2 * (0.0013888888917209671 + r2 * even));
+  odd =
+      0.16666666666666667 + r2 * (0.0083333333333300625 + r2 * (0.00019841269863050506 + r2 * odd));
+  return r + r2 * (even + r * odd);
 }
-EDDY_INLINE double eddy_from_bits_f64(uint64_t a) {
-  return (union {
-           double real;
-           uint64_t bits;
-         }){.bits = a}
-      .real;
+
+EDDY_INLINE double eddy_exp_f64(double x) {
+  uint64_t k;
+  double p = eddy_reduced_expm1_f64(x, 2 * 1023, &k);
+  /* 2^k in two halves, since it may itself be subnormal or overflow. */
+  double first = eddy_from_bits_f64(k >> 1 << 52),
+         second = eddy_from_bits_f64((k - (k >> 1)) << 52);
+  double y = (p * first + first) * second;
+  y = x < -746 ? 0 : y;
+  return x > 710 ? __builtin_inf() : y;
 }
-EDDY_INLINE double eddy_exp_f64(double a) { return __builtin_exp(a); }
-EDDY_INLINE float eddy_exp_f32(float a) { return __builtin_expf(a); }
-EDDY_INLINE double eddy_log_f64(double a) { return __builtin_log(a); }
-EDDY_INLINE float eddy_log_f32(float a) { return __builtin_logf(a); }
-EDDY_INLINE double eddy_tanh_f64(double a) { return __builtin_tanh(a); }
-EDDY_INLINE float eddy_tanh_f32(float a) { return __builtin_tanhf(a); }
-EDDY_INLINE double eddy_log1p_f64(double a) { return __builtin_log1p(a); }
-EDDY_INLINE float eddy_log1p_f32(float a) { return __builtin_log1pf(a); }
-EDDY_INLINE double eddy_expm1_f64(double a) { return __builtin_expm1(a); }
-EDDY_INLINE float eddy_expm1_f32(float a) { return __builtin_expm1f(a); }
-EDDY_INLINE double eddy_sin_f64(double a) { return __builtin_sin(a); }
-EDDY_INLINE float eddy_sin_f32(float a) { return __builtin_sinf(a); }
-EDDY_INLINE double eddy_cos_f64(double a) { return __builtin_cos(a); }
-EDDY_INLINE float eddy_cos_f32(float a) { return __builtin_cosf(a); }
+
+/* (exp(x) - 1) / 2, for x from -700 to 710. */
+EDDY_INLINE double eddy_half_expm1_f64(double x) {
+  uint64_t k;
+  double p = eddy_reduced_expm1_f64(x, 1022, &k), half_scale = eddy_from_bits_f64(k << 52);
+  return p * half_scale + (half_scale - 0.5);
+}
+
+EDDY_INLINE double eddy_expm1_f64(double x) {
+  double y = 2 * eddy_half_expm1_f64(x);
+  y = x < -40 ? -1 : y;
+  y = x > 710 ? __builtin_inf() : y;
+  return __builtin_fabs(x) < 0x1p-54 ? x : y;
+}
+
+EDDY_INLINE double eddy_tanh_f64(double x) {
+  double size = __builtin_fabs(x), half = eddy_half_expm1_f64(2 * size), y = half / (half + 1);
+  return __builtin_copysign(size > 20 ? 1 : y, x);
+}
+
+/* log(x) - down * log(2) + extra, for a positive, finite, normal x. With x = 2^k (1 + f) and f
+   between sqrt(1/2) - 1 and sqrt(2) - 1, log(1 + f) is 2 atanh(s) for s = f / (2 + f). */
+EDDY_INLINE double eddy_normal_log_f64(double x, double down, double extra) {
+  const uint64_t root_half = 0x3fe6a09e667f3bcd, one = 0x3ff0000000000000;
+  uint64_t bits = eddy_bits_f64(x) + (one - root_half);
+  double k = eddy_from_bits_f64(bits >> 52 | 0x4330000000000000) - (0x1p52 + 1023 + down);
+  double f = eddy_from_bits_f64((bits & 0xfffffffffffff) + root_half) - 1;
+  double s = f / (2 + f), z = s * s, z2 = z * z;
+  double even = 0.66666666666666697 +
+                z2 * (0.28571428626001426 + z2 * (0.18182889433757516 + z2 * 0.14616576421644386));
+  double odd = 0.39999999999899447 + z2 * (0.22222211130560726 + z2 * 0.15331711346672996);
+  return k * 0x1.62e42fefa39efp-1 + ((f + extra) - s * (f - z * (even + z * odd)));
+}
+
+/* The logarithm of x, given what it is if x is positive and finite. */
+EDDY_INLINE double eddy_log_or_special_f64(double x, double ordinary) {
+  double y = x < __builtin_inf() ? ordinary : x;
+  y = x < 0 ? __builtin_nan("") : y;
+  return x == 0 ? -__builtin_inf() : y;
+}
+
+EDDY_INLINE double eddy_log_f64(double x) {
+  /* The bits of a subnormal number, read as an integer, are that number times 2^1074. */
+  double raised = eddy_from_bits_f64(eddy_bits_f64(x) | 0x4330000000000000) - 0x1p52;
+  double normal = x < 0x1p-1022 ? raised : x, down = x < 0x1p-1022 ? 1074 : 0;
+  return eddy_log_or_special_f64(x, eddy_normal_log_f64(normal, down, -0.0));
+}
+
+EDDY_INLINE double eddy_log1p_f64(double x) {
+  double sum = 1 + x, lost = x - (sum - 1);
+  double y = eddy_log_or_special_f64(sum, eddy_normal_log_f64(sum, 0, lost / sum));
+  return x == 0 ? x : y;
+}
+
+EDDY_INLINE double eddy_sin_f64(double x) { return __builtin_sin(x); }
+EDDY_INLINE double eddy_cos_f64(double x) { return __builtin_cos(x); }
+
+#endif
+
+#if !defined(EDDY_SOME_DTYPES) || defined(EDDY_WITH_F32)
+
+/* These follow the float64 functions of the same names, but where a comment says otherwise. */
+
+typedef union {
+  float real;
+  uint32_t bits;
+} eddy_pun_f32;
+
+EDDY_INLINE uint32_t eddy_bits_f32(float a) { return (eddy_pun_f32){.real = a}.bits; }
+EDDY_INLINE float eddy_from_bits_f32(uint32_t a) { return (eddy_pun_f32){.bits = a}.real; }
+
+EDDY_INLINE float eddy_reduced_expm1_f32(float x, float bias, uint32_t *out_k) {
+  float shifted = x * 0x1.715476p0F + (0x1.8p23F + bias), k = shifted - (0x1.8p23F + bias);
+  *out_k = eddy_bits_f32(shifted);
+  float r = x - k * 0x1.62e4p-1F - k * 0x1.7f7d1cp-20F, r2 = r * r;
+  float high = 0.0416665546F + r * 0.00836317763F + r2 * 0.00139261818F;
+  return r + r2 * (0.5F + r * 0.16666577F + r2 * high);
+}
+
+EDDY_INLINE float eddy_exp_f32(float x) {
+  uint32_t k;
+  float p = eddy_reduced_expm1_f32(x, 2 * 127, &k);
+  float first = eddy_from_bits_f32(k >> 1 << 23), second = eddy_from_bits_f32((k - (k >> 1)) << 23);
+  float y = (p * first + first) * second;
+  y = x < -104 ? 0 : y;
+  return x > 89 ? __builtin_inff() : y;
+}
+
+EDDY_INLINE float eddy_half_expm1_f32(float x) {
+  uint32_t k;
+  float p = eddy_reduced_expm1_f32(x, 126, &k), half_scale = eddy_from_bits_f32(k << 23);
+  return p * half_scale + (half_scale - 0.5F);
+}
+
+EDDY_INLINE float eddy_expm1_f32(float x) {
+  float y = 2 * eddy_half_expm1_f32(x);
+  y = x < -20 ? -1 : y;
+  y = x > 89 ? __builtin_inff() : y;
+  return __builtin_fabsf(x) < 0x1p-25F ? x : y;
+}
+
+EDDY_INLINE float eddy_tanh_f32(float x) {
+  float size = __builtin_fabsf(x), half = eddy_half_expm1_f32(2 * size), y = half / (half + 1);
+  return __builtin_copysignf(size > 10 ? 1 : y, x);
+}
+
+/* A polynomial in f itself is short enough here, and saves the division. */
+EDDY_INLINE float eddy_normal_log_f32(float x, float down, float extra) {
+  const uint32_t root_half = 0x3f3504f3;
+  uint32_t bits = eddy_bits_f32(x) - root_half;
+  float k = (float)((int32_t)bits >> 23) - down;
+  float f = eddy_from_bits_f32((bits & 0x7fffff) + root_half) - 1, f2 = f * f;
+  float even =
+      -0.499999976F +
+      f2 * (-0.250007818F + f2 * (-0.166266184F + f2 * (-0.131279666F + f2 * -0.0767161149F)));
+  float odd = 0.333333301F + f2 * (0.2000123F + f2 * (0.142049536F + f2 * 0.127220765F));
+  return k * 0x1.62e43p-1F + ((f + extra) + f2 * (even + f * odd));
+}
+
+EDDY_INLINE float eddy_log_or_special_f32(float x, float ordinary) {
+  float y = x < __builtin_inff() ? ordinary : x;
+  y = x < 0 ? __builtin_nanf("") : y;
+  return x == 0 ? -__builtin_inff() : y;
+}
+
+EDDY_INLINE float eddy_log_f32(float x) {
+  float raised = (float)(int32_t)eddy_bits_f32(x);
+  float normal = x < 0x1p-126F ? raised : x, down = x < 0x1p-126F ? 149 : 0;
+  return eddy_log_or_special_f32(x, eddy_normal_log_f32(normal, down, -0.0F));
+}
+
+EDDY_INLINE float eddy_log1p_f32(float x) {
+  float sum = 1 + x, lost = x - (sum - 1);
+  float y = eddy_log_or_special_f32(sum, eddy_normal_log_f32(sum, 0, lost / sum));
+  return x == 0 ? x : y;
+}
+
+EDDY_INLINE double eddy_fraction(double x) { return x - __builtin_rint(x); }
+
+/* sin(x + 2 pi phase). The first five pieces of 1 / (2 pi) have 29 bits, so that their products
+   with a float are exact, and whole turns drop out of even the largest without error. */
+EDDY_INLINE float eddy_shifted_sine(double x, double phase) {
+  double turns = eddy_fraction(x * 0x1.45f306dp-3) + eddy_fraction(x * 0x1.9391054p-32);
+  turns += eddy_fraction(x * 0x1.4fe13abp-61) + eddy_fraction(x * 0x1.d1f534dp-90);
+  turns += eddy_fraction(x * 0x1.b81b6c5p-119) + phase;
+  turns = eddy_fraction(turns) + x * 0x1.5993c439041fep-150;
+  double size = __builtin_fabs(turns), mirrored = __builtin_copysign(0.5, turns) - turns;
+  double r = (size > 0.25 ? mirrored : turns) * 0x1.921fb54442d18p2, z = r * r;
+  double high = -0.000198410859871 + z * (0.00000275364201582 + z * -2.40791861788e-8);
+  return (float)(r + r * z * (-0.166666666639 + z * (0.00833333276639 + z * high)));
+}
+
+EDDY_INLINE float eddy_sin_f32(float x) { return x == 0 ? x : eddy_shifted_sine(x, -0.0); }
+EDDY_INLINE float eddy_cos_f32(float x) { return eddy_shifted_sine(x, 0.25); }
+
+#endif
+
 #endif

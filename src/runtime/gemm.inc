@@ -9,10 +9,9 @@ EDDY_INLINE EDDY_TARGET void EDDY_NAMED(by_dots)(int rows, int columns, eddy_pro
   const EDDY_REAL *a = p.a, *b = p.b;
   EDDY_REAL *out = p.out;
   for (int64_t j = 0; j < p.n; j += columns)
-    for (int64_t i = 0; i < p.m; i += rows)
-      EDDY_NAMED(dot_tile)
-      (rows, columns, p.m - i, p.k, p.n - j, a + i * p.a_row, p.a_row, b + j * p.b_col, p.b_col,
-       out + i * p.out_row + j, p.out_row);
+    for (int64_t i = 0; i < p.m; i += rows) EDDY_NAMED(dot_tile)
+  (rows, columns, p.m - i, p.k, p.n - j, a + i * p.a_row, p.a_row, b + j * p.b_col, p.b_col,
+   out + i * p.out_row + j, p.out_row);
 }
 
 /* Reads the dense rows of b where they lie. */

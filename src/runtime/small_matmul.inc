@@ -37,12 +37,14 @@ EDDY_INLINE void EDDY_TYPED_NAME(small_product)(int64_t m, int64_t k, int64_t n,
 #endif
   EDDY_TRY_VECTORS(16)
 #undef EDDY_TRY_VECTORS
-  EDDY_OFTEN_SHORT for (int64_t i = 0; i < m; i++) {
+  EDDY_OFTEN_SHORT
+  for (int64_t i = 0; i < m; i++) {
     EDDY_REAL sums[16 / sizeof(EDDY_REAL)] = {0};
-    EDDY_OFTEN_SHORT for (int64_t p = 0; p < k; p++)
-        EDDY_OFTEN_SHORT for (int64_t j = 0; j < n; j++) sums[j] +=
-        a[i * a_row + p * a_col] * b[p * b_row + j * b_col];
-    EDDY_OFTEN_SHORT for (int64_t j = 0; j < n; j++) out[i * n + j] = sums[j];
+    EDDY_OFTEN_SHORT
+    for (int64_t p = 0; p < k; p++) EDDY_OFTEN_SHORT
+    for (int64_t j = 0; j < n; j++) sums[j] += a[i * a_row + p * a_col] * b[p * b_row + j * b_col];
+    EDDY_OFTEN_SHORT
+    for (int64_t j = 0; j < n; j++) out[i * n + j] = sums[j];
   }
 }
 

@@ -2,7 +2,8 @@
    the data, so a small system lives in registers. */
 
 EDDY_INLINE void EDDY_TYPED_NAME(swap_rows)(int64_t count, EDDY_REAL *x, EDDY_REAL *y) {
-  EDDY_OFTEN_SHORT for (int64_t j = 0; j < count; j++) {
+  EDDY_OFTEN_SHORT
+  for (int64_t j = 0; j < count; j++) {
     EDDY_REAL held = x[j];
     x[j] = y[j];
     y[j] = held;
@@ -17,17 +18,20 @@ EDDY_INLINE void EDDY_TYPED_NAME(subtract_row)(int64_t first, int64_t count, EDD
   int64_t j = first;
   if (count > 4)
     for (; j + LANES <= count; j += LANES) *(pair *)&y[j] -= factor * *(const pair *)&x[j];
-  EDDY_OFTEN_SHORT for (; j < count; j++) y[j] -= factor * x[j];
+  EDDY_OFTEN_SHORT
+  for (; j < count; j++) y[j] -= factor * x[j];
 }
 
 /* Makes a's upper triangle that of its LU factors, with partial pivoting, and does the same to the
    rows of b. Gives the sign of the permutation, or 0 if a pivot is zero. */
 EDDY_INLINE int EDDY_TYPED_NAME(eliminate)(int64_t n, int64_t columns, EDDY_REAL *a, EDDY_REAL *b) {
   int sign = 1;
-  EDDY_OFTEN_SHORT for (int64_t c = 0; c < n; c++) {
+  EDDY_OFTEN_SHORT
+  for (int64_t c = 0; c < n; c++) {
     int64_t pivot = c;
     double largest = __builtin_fabs(a[c * n + c]);
-    EDDY_OFTEN_SHORT for (int64_t r = c + 1; r < n; r++) {
+    EDDY_OFTEN_SHORT
+    for (int64_t r = c + 1; r < n; r++) {
       double size = __builtin_fabs(a[r * n + c]);
       if (size > largest) {
         largest = size;
@@ -35,13 +39,15 @@ EDDY_INLINE int EDDY_TYPED_NAME(eliminate)(int64_t n, int64_t columns, EDDY_REAL
       }
     }
     if (largest == 0) return 0;
-    EDDY_OFTEN_SHORT for (int64_t r = c + 1; r < n; r++) {
+    EDDY_OFTEN_SHORT
+    for (int64_t r = c + 1; r < n; r++) {
       if (r != pivot) continue;
       EDDY_TYPED_NAME(swap_rows)(n - c, &a[c * n + c], &a[r * n + c]);
       EDDY_TYPED_NAME(swap_rows)(columns, &b[c * columns], &b[r * columns]);
       sign = -sign;
     }
-    EDDY_OFTEN_SHORT for (int64_t r = c + 1; r < n; r++) {
+    EDDY_OFTEN_SHORT
+    for (int64_t r = c + 1; r < n; r++) {
       EDDY_REAL factor = a[r * n + c] / a[c * n + c];
       EDDY_TYPED_NAME(subtract_row)(c + 1, n, factor, &a[c * n], &a[r * n]);
       EDDY_TYPED_NAME(subtract_row)(0, columns, factor, &b[c * columns], &b[r * columns]);
@@ -53,11 +59,14 @@ EDDY_INLINE int EDDY_TYPED_NAME(eliminate)(int64_t n, int64_t columns, EDDY_REAL
 /* Solves with the upper triangle of a. */
 EDDY_INLINE void EDDY_TYPED_NAME(substitute)(int64_t n, int64_t columns, const EDDY_REAL *a,
                                              EDDY_REAL *b) {
-  EDDY_OFTEN_SHORT for (int64_t c = n - 1; c >= 0; c--) {
+  EDDY_OFTEN_SHORT
+  for (int64_t c = n - 1; c >= 0; c--) {
     EDDY_REAL diagonal = a[c * n + c];
-    EDDY_OFTEN_SHORT for (int64_t j = 0; j < columns; j++) b[c * columns + j] /= diagonal;
-    EDDY_OFTEN_SHORT for (int64_t r = 0; r < c; r++)
-        EDDY_TYPED_NAME(subtract_row)(0, columns, a[r * n + c], &b[c * columns], &b[r * columns]);
+    EDDY_OFTEN_SHORT
+    for (int64_t j = 0; j < columns; j++) b[c * columns + j] /= diagonal;
+    EDDY_OFTEN_SHORT
+    for (int64_t r = 0; r < c; r++)
+      EDDY_TYPED_NAME(subtract_row)(0, columns, a[r * n + c], &b[c * columns], &b[r * columns]);
   }
 }
 

@@ -10,6 +10,14 @@ typedef EDDY_REAL EDDY_NAMED(vector)
 #define EDDY_VECTOR EDDY_NAMED(vector)
 #define EDDY_LANES ((int64_t)(EDDY_VECTOR_BYTES / sizeof(EDDY_REAL)))
 
+EDDY_INLINE EDDY_TARGET EDDY_VECTOR EDDY_NAMED(load_vector)(const EDDY_REAL *from, int64_t stride) {
+  if (stride == 1) return *(const EDDY_VECTOR *)from;
+  EDDY_VECTOR gathered = {0};
+  EDDY_UNROLLED
+  for (int lane = 0; lane < EDDY_LANES; lane++) gathered[lane] = from[lane * stride];
+  return gathered;
+}
+
 /* Sets `height` rows of `width` results, or adds to them. Needs rows * vectors <= 16, vectors <= 8,
    and a width of at least one vector. */
 EDDY_INLINE EDDY_TARGET void EDDY_NAMED(row_tile)(int rows, int vectors, int64_t height, int64_t k,
@@ -22,24 +30,22 @@ EDDY_INLINE EDDY_TARGET void EDDY_NAMED(row_tile)(int rows, int vectors, int64_t
 #define EDDY_RESULT(t)                                                                             \
   (*(EDDY_VECTOR *)&out[EDDY_ROW((t) / vectors) * out_row + EDDY_COLUMN((t) % vectors)])
   EDDY_VECTOR sums[16];
-  EDDY_UNROLLED for (int t = 0; t < rows * vectors; t++) sums[t] =
-      add ? EDDY_RESULT(t) : (EDDY_VECTOR){0};
-  EDDY_OFTEN_SHORT for (int64_t p = 0; p < k; p++) {
+  EDDY_UNROLLED
+  for (int t = 0; t < rows * vectors; t++) sums[t] = add ? EDDY_RESULT(t) : (EDDY_VECTOR){0};
+  EDDY_OFTEN_SHORT
+  for (int64_t p = 0; p < k; p++) {
     EDDY_VECTOR across[8];
-    EDDY_UNROLLED for (int v = 0; v < vectors; v++) {
+    EDDY_UNROLLED
+    for (int v = 0; v < vectors; v++) {
       const EDDY_REAL *from = &b[p * b_row + EDDY_COLUMN(v) * b_col];
-      EDDY_VECTOR gathered = {0};
-      if (b_col == 1)
-        gathered = *(const EDDY_VECTOR *)from;
-      else
-        EDDY_UNROLLED for (int lane = 0; lane < EDDY_LANES; lane++) gathered[lane] =
-            from[lane * b_col];
-      across[v] = gathered;
+      across[v] = EDDY_NAMED(load_vector)(from, b_col);
     }
-    EDDY_UNROLLED for (int t = 0; t < rows * vectors; t++) sums[t] +=
-        a[EDDY_ROW(t / vectors) * a_row + p * a_col] * across[t % vectors];
+    EDDY_UNROLLED
+    for (int t = 0; t < rows * vectors; t++)
+      sums[t] += a[EDDY_ROW(t / vectors) * a_row + p * a_col] * across[t % vectors];
   }
-  EDDY_UNROLLED for (int t = 0; t < rows * vectors; t++) EDDY_RESULT(t) = sums[t];
+  EDDY_UNROLLED
+  for (int t = 0; t < rows * vectors; t++) EDDY_RESULT(t) = sums[t];
 #undef EDDY_ROW
 #undef EDDY_COLUMN
 #undef EDDY_RESULT
@@ -52,7 +58,8 @@ EDDY_INLINE EDDY_TARGET EDDY_REAL EDDY_NAMED(sum_lanes)(EDDY_VECTOR x) {
     piece pieces[EDDY_VECTOR_BYTES / 16];
   } parts = {x};
   piece sum = parts.pieces[0];
-  EDDY_UNROLLED for (int i = 1; i < EDDY_VECTOR_BYTES / 16; i++) sum += parts.pieces[i];
+  EDDY_UNROLLED
+  for (int i = 1; i < EDDY_VECTOR_BYTES / 16; i++) sum += parts.pieces[i];
   enum { LAST = 16 / sizeof(EDDY_REAL) - 1 };
   return LAST == 1 ? sum[0] + sum[1] : (sum[0] + sum[1]) + (sum[LAST - 1] + sum[LAST]);
 }
@@ -71,24 +78,29 @@ EDDY_INLINE EDDY_TARGET void EDDY_NAMED(dot_tile)(int rows, int columns, int64_t
   /* With few results, each has several sums, or the adder would wait for itself. */
   int count = rows * columns, ways = count <= 2 ? 4 : 1;
   EDDY_VECTOR sums[16];
-  EDDY_UNROLLED for (int t = 0; t < count * ways; t++) sums[t] = (EDDY_VECTOR){0};
+  EDDY_UNROLLED
+  for (int t = 0; t < count * ways; t++) sums[t] = (EDDY_VECTOR){0};
   int64_t p = 0;
-  for (; p + ways * EDDY_LANES <= k; p += ways * EDDY_LANES)
-    EDDY_UNROLLED for (int t = 0; t < count * ways; t++) sums[t] +=
-        EDDY_TERM(t % count, p + t / count * EDDY_LANES);
-  EDDY_UNROLLED for (int t = count; t < count * ways; t++) sums[t % count] += sums[t];
+  for (; p + ways * EDDY_LANES <= k; p += ways * EDDY_LANES) EDDY_UNROLLED
+  for (int t = 0; t < count * ways; t++)
+    sums[t] += EDDY_TERM(t % count, p + t / count * EDDY_LANES);
+  EDDY_UNROLLED
+  for (int t = count; t < count * ways; t++) sums[t % count] += sums[t];
 
   /* The last vector overlaps those before. Its products are masked, not its factors: 0 * inf. */
   EDDY_VECTOR lanes = {0};
-  EDDY_UNROLLED for (int lane = 0; lane < EDDY_LANES; lane++) lanes[lane] = (EDDY_REAL)lane;
+  EDDY_UNROLLED
+  for (int lane = 0; lane < EDDY_LANES; lane++) lanes[lane] = (EDDY_REAL)lane;
   for (int way = 0; way < ways && p < k; way++, p += EDDY_LANES) {
     int64_t start = eddy_least(p, k - EDDY_LANES);
     __typeof__(lanes < 0) fresh = lanes >= (EDDY_REAL)(p - start);
-    EDDY_UNROLLED for (int t = 0; t < count; t++) sums[t] +=
-        (EDDY_VECTOR)((__typeof__(fresh))EDDY_TERM(t, start) & fresh);
+    EDDY_UNROLLED
+    for (int t = 0; t < count; t++)
+      sums[t] += (EDDY_VECTOR)((__typeof__(fresh))EDDY_TERM(t, start) & fresh);
   }
-  EDDY_UNROLLED for (int t = 0; t < count; t++) out[EDDY_ROW(t) * out_row + EDDY_COLUMN(t)] =
-      EDDY_NAMED(sum_lanes)(sums[t]);
+  EDDY_UNROLLED
+  for (int t = 0; t < count; t++)
+    out[EDDY_ROW(t) * out_row + EDDY_COLUMN(t)] = EDDY_NAMED(sum_lanes)(sums[t]);
 #undef EDDY_ROW
 #undef EDDY_COLUMN
 #undef EDDY_TERM
@@ -107,14 +119,11 @@ EDDY_INLINE EDDY_TARGET void EDDY_NAMED(tiled)(bool dots, int64_t m, int64_t k, 
   for (int64_t column = 0; column < n; column += width)
     for (int64_t row = 0; row < m; row += height) {
       int64_t i = eddy_least(row, m - height), j = eddy_least(column, n - width);
-      if (dots)
-        EDDY_NAMED(dot_tile)
-        (rows, across, height, k, width, a + i * a_row, a_row, b + j * b_col, b_col,
-         out + i * n + j, n);
-      else
-        EDDY_NAMED(row_tile)
-        (rows, across, height, k, width, a + i * a_row, a_row, a_col, b + j * b_col, b_row, b_col,
-         out + i * n + j, n, false);
+      if (dots) EDDY_NAMED(dot_tile)
+      (rows, across, height, k, width, a + i * a_row, a_row, b + j * b_col, b_col, out + i * n + j,
+       n);
+      else EDDY_NAMED(row_tile)(rows, across, height, k, width, a + i * a_row, a_row, a_col,
+                                b + j * b_col, b_row, b_col, out + i * n + j, n, false);
     }
 }
 

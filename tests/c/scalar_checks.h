@@ -1,0 +1,165 @@
+/* Checks runtime/scalar.h, for test_scalar.c and, with other instructions, test_scalar_avx2.c. */
+#ifndef EDDY_TESTS_SCALAR_CHECKS_H
+#define EDDY_TESTS_SCALAR_CHECKS_H
+
+#include <float.h>
+
+#include "numerics.h"
+#include "runtime/scalar.h"
+
+#define EXPECT_IS(value, expected) EXPECT(identical(value, expected), "%.17g", (double)(value))
+#define EXPECT_NEAR(value, expected)                                                               \
+  EXPECT(fabs((value) / (expected)-1) < 1e-14, "%.17g", (double)(value))
+
+#define ELEMENTARY(X) X(exp) X(expm1) X(log) X(log1p) X(tanh) X(sin) X(cos)
+
+#define AS_WRAPPERS(name)                                                                          \
+  static double name##_32(double x) { return eddy_##name##_f32((float)x); }                        \
+  static double name##_64(double x) { return eddy_##name##_f64(x); }
+ELEMENTARY(AS_WRAPPERS)
+
+typedef struct {
+  const char *name;
+  double (*ours)(double);
+  long double (*exact)(long double);
+  bool single;
+} function;
+
+static double error_in_ulp(const function *f, double x) {
+  if (f->single) x = (float)x;
+  long double exact = f->exact(x);
+  double ours = f->ours(x), rounded = f->single ? (float)exact : (double)exact;
+  if (!isfinite(rounded) || exact == 0) return identical(ours, rounded) ? 0 : INFINITY;
+  int last_bit = ilogbl(exact) - (f->single ? 23 : 52), least = f->single ? -149 : -1074;
+  return (double)ldexpl(fabsl(ours - exact), last_bit < least ? -least : -last_bit);
+}
+
+static double sample_argument(int i, bool single) {
+  static const double edges[] = {0, INFINITY, NAN, 1, 0x1p-1074, DBL_MIN, DBL_MAX, 0x1p-149,
+                                 FLT_MIN, FLT_MAX, 709.782712893384, 709.7827128933841, 710, 745.13,
+                                 746, 88.72283, 88.72284, 89, 103.97, 104, 20, 40,
+                                 /* The floats that are nearest to multiples of pi / 2. */
+                                 0x1.f9cbe2p7, 0x1.47d0fep34, 0x1.f37c8ap95, 0x1.f37c8ap96};
+  if (i < 2 * COUNT(edges)) return i % 2 ? -edges[i / 2] : edges[i / 2];
+  switch (i % 5) {
+  case 0:
+    return single ? eddy_from_bits_f32((uint32_t)random_bits()) : eddy_from_bits_f64(random_bits());
+  case 1: return random_real() * (single ? 110 : 750);
+  case 2: return random_real() * 2;
+  case 3: return ldexp(random_real(), 6 - (int)(random_bits() % 64));
+  default: return 1 + ldexp(random_real(), -(int)(random_bits() % 40));
+  }
+}
+
+static void check_elementary(int samples) {
+#define AS_ROWS(name) {#name, name##_32, name##l, true}, {#name, name##_64, name##l, false},
+  static const function functions[] = {ELEMENTARY(AS_ROWS)};
+  for (const function *f = functions; f < functions + COUNT(functions); f++) {
+    double worst = 0;
+    for (int i = 0; i < samples; i++) {
+      double x = sample_argument(i, f->single), error = error_in_ulp(f, x);
+      EXPECT(error <= 4, "%s(%a) in float%d is %g ULP off", f->name, x, f->single ? 32 : 64, error);
+      worst = fmax(worst, error);
+    }
+    printf("%s, float%d: %.2f ULP\n", f->name, f->single ? 32 : 64, worst);
+  }
+}
+
+/* Every pair of int8, against arithmetic that is wide enough not to wrap. */
+static void check_small_integers(void) {
+  for (int a = -128; a < 128; a++)
+    for (int b = -128; b < 128; b++) {
+      int quotient = b ? (int)floor((double)a / b) : 0;
+      bool shifts = b >= 0 && b < 8;
+#define EXPECT_INT8(name, value)                                                                   \
+  EXPECT(eddy_##name##_i8((int8_t)a, (int8_t)b) == (int8_t)(value), "%d, %d", a, b)
+      EXPECT_INT8(add, a + b);
+      EXPECT_INT8(multiply, a * b);
+      EXPECT_INT8(floor_divide, quotient);
+      EXPECT_INT8(remainder, b ? a - quotient * b : 0);
+      EXPECT_INT8(fmod, b ? a % b : 0);
+      EXPECT_INT8(left_shift, shifts ? a * (1 << b) : 0);
+      EXPECT_INT8(right_shift, shifts ? a >> b : -(a < 0));
+    }
+}
+
+static void check_integers(void) {
+  EXPECT(eddy_floor_divide_i64(INT64_MIN, -1) == INT64_MIN, "it wraps");
+  EXPECT(eddy_absolute_i64(INT64_MIN) == INT64_MIN, "it wraps");
+  EXPECT(eddy_power_i64(3, 40) == -6289078614652622815, "it wraps");
+  EXPECT_IS(eddy_remainder_i64(INT64_MIN, -1), 0);
+  EXPECT_IS(eddy_floor_divide_i64(-7, 4), -2);
+  EXPECT_IS(eddy_remainder_i64(-7, 4), 1);
+  EXPECT_IS(eddy_multiply_u16(65535, 65535), 1);
+  EXPECT_IS(eddy_power_i32(-3, 3), -27);
+  EXPECT_IS(eddy_power_i32(0, 0), 1);
+  EXPECT_IS(eddy_gcd_i32(-12, 18), 6);
+  EXPECT_IS(eddy_lcm_i32(-4, 6), 12);
+  EXPECT_IS(eddy_popcount_i16(-3), 2);
+  EXPECT_IS(eddy_right_shift_u64(UINT64_MAX, 64), 0);
+  EXPECT_IS(eddy_add_b8(1, 1), 1);
+  EXPECT_IS(eddy_invert_b8(1), 0);
+  EXPECT_IS(eddy_power_overflows_i64(-2, 63), 0);
+  EXPECT_IS(eddy_power_overflows_i64(2, 63), 1);
+  EXPECT_IS(eddy_power_overflows_i64(-1, INT64_MAX), 0);
+  EXPECT_IS(eddy_subtract_overflows_i64(0, INT64_MIN), 1);
+}
+
+static void check_floats(void) {
+  EXPECT_IS(eddy_floor_divide_f64(1, 0.1), 9);
+  EXPECT_IS(eddy_floor_divide_f64(-1, INFINITY), -1);
+  EXPECT_IS(eddy_floor_divide_f64(-0.0, 2), -0.0);
+  EXPECT_IS(eddy_floor_divide_f32(1, 0), INFINITY);
+  EXPECT_IS(eddy_remainder_f64(4, -2), -0.0);
+  EXPECT_IS(eddy_remainder_f64(-1, INFINITY), INFINITY);
+  EXPECT_IS(eddy_remainder_f32(1, 0), NAN);
+  EXPECT_IS(eddy_maximum_f64(NAN, 1), NAN);
+  EXPECT_IS(eddy_minimum_f32(1, NAN), NAN);
+  EXPECT_IS(eddy_fmax_f64(1, NAN), 1);
+  EXPECT_IS(eddy_fmin_f64(NAN, 1), 1);
+  EXPECT_IS(eddy_sign_f64(-0.0), 0.0);
+  EXPECT_IS(eddy_signbit_f32(-0.0F), 1);
+  EXPECT_IS(eddy_scale_f64(0, NAN), 0);
+  EXPECT_IS(eddy_ldexp_f64(1, 1e18), INFINITY);
+  EXPECT_IS(eddy_logaddexp_f64(-INFINITY, -INFINITY), -INFINITY);
+  EXPECT_IS(eddy_logaddexp_f64(NAN, 0), NAN);
+  EXPECT_NEAR(eddy_logaddexp_f64(1000, 1000), 1000.6931471805599);
+  EXPECT_NEAR(eddy_lgamma_f64(0.5), 0.5723649429247001);
+  EXPECT_NEAR(eddy_polygamma_f64(0, 1), -0.5772156649015329);
+  EXPECT_NEAR(eddy_polygamma_f64(0, -0.25), 2.9141391202135278);
+  EXPECT_NEAR(eddy_polygamma_f64(1, -0.5), 8.934802200544679);
+  EXPECT_NEAR(eddy_polygamma_f64(2, 1), -2.4041138063191885);
+  EXPECT_IS(eddy_polygamma_f64(0, -3), NAN);
+  for (int i = 0; i < 100000; i++) {
+    double b = sample_argument(i / 3, false), whole = (double)(random_bits() >> (i % 64));
+    double a = i % 2 ? sample_argument(i, false) : b * whole;
+    EXPECT(identical(eddy_fmod_f64(a, b), fmod(a, b)), "%a, %a", a, b);
+  }
+}
+
+static void check_casts(void) {
+  EXPECT_IS(eddy_cast_i32_f64(-2.9), -2);
+  EXPECT_IS(eddy_cast_u8_f64(-1), 255);
+  EXPECT_IS(eddy_cast_u32_f32(-1), UINT32_MAX);
+  EXPECT_IS(eddy_cast_i32_f32(NAN), INT32_MIN);
+  EXPECT_IS(eddy_cast_b8_f64(NAN), 1);
+  EXPECT_IS(eddy_cast_b8_i64(256), 1);
+  EXPECT(eddy_cast_u64_f64(1e19) == 10000000000000000000U, "the upper half of uint64");
+  for (int i = 0; i < 100000; i++) {
+    int64_t whole = (int64_t)random_bits() >> (i % 64);
+    EXPECT(identical(eddy_cast_f64_i64(whole), (double)whole), "%lld", (long long)whole);
+    double x = i % 3 ? sample_argument(i / 2, false) : (double)whole * 1.5;
+    EXPECT(eddy_cast_i64_f64(x) == (fabs(x) < 0x1p63 ? (int64_t)x : INT64_MIN), "%a", x);
+  }
+}
+
+/* The one argument of the program, if any, is the number of samples of each function. */
+static void check_scalars(int argc, char **argv) {
+  check_small_integers();
+  check_integers();
+  check_floats();
+  check_casts();
+  check_elementary(argc > 1 ? (int)strtol(argv[1], NULL, 10) : 100000);
+}
+
+#endif
