@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "base/checksum.h"
 #include "base/files.h"
-#include "ir/checksum.h"
 #include "ir/encoding.h"
 
 /* As in PNG, the high bit and the line end show up a transfer that took the file for text. */

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "ir/checksum.h"
+#include "base/checksum.h"
 
 typedef struct eddy_name {
   const char *name;

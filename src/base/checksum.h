@@ -1,6 +1,6 @@
 /* XXH64 with a seed of zero: it finds damage at the speed of memory. It is no signature. */
-#ifndef EDDY_IR_CHECKSUM_H
-#define EDDY_IR_CHECKSUM_H
+#ifndef EDDY_BASE_CHECKSUM_H
+#define EDDY_BASE_CHECKSUM_H
 
 #include <stddef.h>
 #include <stdint.h>

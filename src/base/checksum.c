@@ -1,4 +1,4 @@
-#include "ir/checksum.h"
+#include "base/checksum.h"
 
 #include <string.h>
 
