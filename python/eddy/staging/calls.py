@@ -1,0 +1,291 @@
+"""Calls from staged code: to the library, to the user's functions, and to constructors."""
+
+from __future__ import annotations
+
+import dataclasses
+import enum
+import functools
+import inspect
+import sys
+import sysconfig
+from collections.abc import Callable
+from types import BuiltinFunctionType, FunctionType, MethodType, SimpleNamespace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from eddy import translate
+from eddy.staging import lists, objects
+from eddy.staging.control import distribute, each
+from eddy.staging.patterns import is_plain_instance
+from eddy.staging.stage import PACKAGE, UNBOUND, current, python, refuse
+from eddy.staging.standins import Choice, Function, StandIn, is_static, leaves, literal_array
+
+MOST_RECURSION = 200
+_STANDARD_LIBRARY = sysconfig.get_path("stdlib")
+_FOREIGN_PACKAGES = frozenset(["numpy", "scipy", "pandas", "jax", "torch", "numba", "sklearn"])
+# NumPy's own functions compute from their arguments alone, but for these.
+_IMPURE_IN_NUMPY = ("load", "save", "from", "gen", "set", "get", "mem", "print", "show", "test")
+_MOST_FOLDED_ELEMENTS = 1 << 20
+
+
+class Implementation(NamedTuple):
+    function: Callable[..., Any]
+    takes_choices: bool
+    folds: bool
+
+
+_implementations: dict[Any, Implementation] = {}
+_loaders: dict[str, Callable[[], None]] = {}
+
+
+def implements(
+    *originals: Any, takes_choices: bool = False, folds: bool = False
+) -> Callable[[Function], Function]:
+    """Stage calls of the originals with this function.
+
+    It meets no choice unless it `takes_choices`. If it `folds`, the original is called instead when
+    no argument is staged. An argument that its signature lacks is refused.
+    """
+
+    def register(function: Function) -> Function:
+        for original in originals:
+            _implementations[original] = Implementation(function, takes_choices, folds)
+        return function
+
+    return register
+
+
+def implementations() -> dict[Any, Implementation]:
+    return _implementations
+
+
+def when_imported(package: str, load: Callable[[], None]) -> None:
+    """Have `load` register its implementations once the user's program has imported a package."""
+    _loaders[package] = load
+
+
+def _implementation(function: Any) -> Implementation | None:
+    for package in [package for package in _loaders if package in sys.modules]:
+        _loaders.pop(package)()
+    return _implementations.get(function) if type(function).__hash__ else None
+
+
+def translated(function: Function) -> Function:
+    """Have the control flow of a library function staged, as that of the user's is."""
+
+    @functools.wraps(function)
+    def run(*args: Any, **kwargs: Any) -> Any:
+        return _translation(function)(*args, **kwargs)
+
+    return run  # type: ignore[return-value]
+
+
+def _translation(function: Any) -> FunctionType:
+    from eddy.staging import convert
+
+    try:
+        return translate.translated(function, convert)
+    except translate.NoSource as error:
+        refuse(str(error), "define it in a file or a notebook cell")
+
+
+def is_library(function: Any) -> bool:
+    """Tell whether a function is eddy's own, and so takes stand-ins as it is."""
+    return isinstance(function, FunctionType) and function.__code__.co_filename.startswith(PACKAGE)
+
+
+def is_foreign(function: Any) -> bool:
+    """Tell whether a function or class belongs to a library whose insides eddy does not follow."""
+    package = (getattr(function, "__module__", None) or "").partition(".")[0]
+    if not isinstance(function, FunctionType):
+        return package in _FOREIGN_PACKAGES or package in sys.stdlib_module_names
+    filename = function.__code__.co_filename
+    is_standard = filename.startswith(_STANDARD_LIBRARY) and "-packages" not in filename
+    return is_standard or function.__globals__.get("__name__", "").partition(".")[0] in (
+        _FOREIGN_PACKAGES
+    )
+
+
+def call(function: Any, /, *args: Any, **kwargs: Any) -> Any:
+    if isinstance(function, Choice):
+        return each(function, lambda one: call(one, *args, **kwargs))
+    if isinstance(function, MethodType) and not isinstance(function.__self__, StandIn):
+        found = _implementation(function)
+    else:
+        found = None if isinstance(function, (StandIn, MethodType)) else _implementation(function)
+    if found is not None:
+        if found.folds and _is_plain((args, kwargs)):
+            return _lifted(python(function, *args, **kwargs))
+        return call_library(found.function, args, kwargs, found.takes_choices, name_of(function))
+    if isinstance(function, MethodType):
+        return call(function.__func__, function.__self__, *args, **kwargs)
+    if isinstance(function, FunctionType) and translate.is_translated(function.__code__):
+        return _call_translated(function, args, kwargs)
+    if is_library(function):
+        return call_library(function, args, kwargs, False, function.__name__)
+    if isinstance(function, FunctionType) and not is_foreign(function):
+        return _call_users(function, args, kwargs)
+    if isinstance(function, functools.partial):
+        inner, first, named = current().capture.fields(function, "func", "args", "keywords")
+        return call(inner, *first, *args, **{**named, **kwargs})
+    if isinstance(function, type):
+        return _construct(function, args, kwargs)
+    if hasattr(type(function), "staged_call"):  # eddy's own callables
+        return function.staged_call(*args, **kwargs)
+    if is_plain_instance(function) and not is_foreign(type(function)):
+        from eddy.staging.attributes import special_method
+
+        if (method := special_method(function, "__call__")) is not None:
+            return call(method, *args, **kwargs)
+    if not callable(function):
+        raise TypeError(f"'{type(function).__name__}' object is not callable")
+    return _call_unknown(function, args, kwargs)
+
+
+def name_of(function: Any) -> str:
+    module = getattr(function, "__module__", None)
+    name = getattr(function, "__qualname__", None) or getattr(function, "__name__", None)
+    name = name or type(function).__name__
+    return name if module in (None, "builtins") else f"{module}.{name}"
+
+
+def call_library(
+    function: Callable[..., Any], args: Any, kwargs: Any, takes_choices: bool, name: str
+) -> Any:
+    def run(args: Any, kwargs: Any) -> Any:
+        try:
+            return function(*args, **kwargs)
+        except TypeError as error:
+            if error.__traceback__ is None or error.__traceback__.tb_next is not None:
+                raise
+            problem = str(error).partition("() ")[2] or error
+        refuse(f"eddy's {name} {problem}", "leave that argument out, or write the step yourself")
+
+    for argument in args:
+        objects.touch(argument)
+    if takes_choices or getattr(function, "takes_choices", False):
+        return run(args, kwargs)
+    return distribute(run, args, kwargs)
+
+
+def _call_users(function: FunctionType, args: Any, kwargs: Any) -> Any:
+    if function.__code__.co_filename == "<string>" and function.__name__ == "__init__":
+        refuse("this generated __init__ is called directly", "call the class instead")
+    rewritten = _translation(function)
+    rewritten.__defaults__, rewritten.__kwdefaults__ = current().capture.function(function)
+    return _call_translated(rewritten, args, kwargs)
+
+
+def _call_translated(function: FunctionType, args: Any, kwargs: Any) -> Any:
+    stage, code = current(), function.__code__
+    depths = [depth for called, depth in stage.calls if called is code]
+    # Recursion that Python's own values end is unrolled. Under run-time conditions it never ends.
+    if len(depths) > MOST_RECURSION or len(set(depths)) > 12:
+        refuse(
+            f"{function.__name__} calls itself, and run-time data decides how often",
+            "write it as a loop with a list for a stack",
+        )
+    stage.calls.append((code, len(stage.frames)))
+    try:
+        return python(function, *args, **kwargs)
+    finally:
+        stage.calls.pop()
+
+
+def _is_plain(value: Any) -> bool:
+    """Tell whether foreign code can be given a value, and will run none of the user's."""
+    return is_static(value) and not any(
+        isinstance(leaf, (FunctionType, MethodType)) or is_plain_instance(leaf)
+        for leaf in leaves(value)
+    )
+
+
+def _is_pure(function: Any) -> bool:
+    module = getattr(function, "__module__", None) or ""
+    if isinstance(function, np.ufunc) or module in ("math", "cmath"):
+        return True
+    if module in ("numpy", "numpy.linalg", "numpy.fft"):
+        return not function.__name__.startswith(_IMPURE_IN_NUMPY)
+    owner = function.__self__ if isinstance(function, BuiltinFunctionType) else None
+    return isinstance(owner, (str, bytes, int, float, range, tuple, frozenset, np.generic))
+
+
+def _call_unknown(function: Any, args: Any, kwargs: Any) -> Any:
+    if _is_pure(function) and _is_plain((args, kwargs)):
+        return _lifted(python(function, *args, **kwargs))
+    name = name_of(function)
+    owner = type(getattr(function, "__self__", None)).__name__
+    if "random" in name.lower() or "Random" in owner:
+        refuse(f"{name} has hidden state", "pass in an np.random.default_rng() Generator instead")
+    refuse(
+        f"eddy cannot compile a call of {name}",
+        "call it outside the compiled function and pass its result in, or write it in NumPy",
+    )
+
+
+def _lifted(value: Any) -> Any:
+    """Return what foreign code gave, as staged code holds it."""
+    if isinstance(value, np.ndarray):
+        if type(value) is not np.ndarray or value.size > _MOST_FOLDED_ELEMENTS:
+            refuse("this array cannot be a constant", "make it outside, and pass it in")
+        return literal_array(value)
+    if type(value) is list:
+        return lists.new_list(map(_lifted, value))
+    if isinstance(value, tuple):
+        return tuple.__new__(type(value), map(_lifted, value))
+    return value
+
+
+def _construct(cls: type, args: Any, kwargs: Any) -> Any:
+    from eddy.staging.attributes import set_attribute
+
+    stage = current()
+    if issubclass(cls, tuple) and hasattr(cls, "_fields") and not _is_users(cls.__new__):
+        return python(cls, *args, **kwargs)
+    if issubclass(cls, enum.Enum) and _is_plain(args):
+        return python(cls, *args, **kwargs)
+    if cls is SimpleNamespace:
+        return stage.record(python(cls, *args, **kwargs)).held
+    if issubclass(cls, BaseException) and not _is_users(cls.__init__):
+        return python(cls, *args, **kwargs)
+    if issubclass(cls, BaseException):
+        made: Any = cls.__new__(cls, *args)
+    elif is_foreign(cls) or cls.__new__ is not object.__new__ or type(cls).__call__ is not type.__call__:
+        return _call_unknown(cls, args, kwargs)
+    else:
+        made = python(object.__new__, cls)
+    stage.record(made)
+    initialise = stage.capture.member(cls, "__init__")
+    if not isinstance(initialise, FunctionType):
+        python(initialise, made, *args, **kwargs)
+    elif dataclasses.is_dataclass(cls) and initialise.__code__.co_filename == "<string>":
+        for name, value in _dataclass_fields(cls, initialise, args, kwargs).items():
+            set_attribute(made, name, value, raw=cls.__dataclass_params__.frozen)  # type: ignore[attr-defined]
+        if (finish := stage.capture.member(cls, "__post_init__")) is not UNBOUND:
+            call(finish, made)
+    else:
+        call(initialise, made, *args, **kwargs)
+    return made
+
+
+def _is_users(function: Any) -> bool:
+    return isinstance(function, FunctionType) and not function.__code__.co_filename.startswith("<s")
+
+
+def _dataclass_fields(cls: Any, initialise: FunctionType, args: Any, kwargs: Any) -> dict[str, Any]:
+    given = python(inspect.signature(initialise).bind, None, *args, **kwargs).arguments
+    fields = dataclasses.fields(cls)
+    if given.keys() - {field.name for field in fields} - {"self"}:
+        refuse("eddy does not compile a dataclass's InitVar", "make it a field")
+    values = {}
+    for field in fields:
+        if field.name in given:
+            values[field.name] = given[field.name]
+        elif field.default_factory is not dataclasses.MISSING:
+            values[field.name] = call(current().capture.constant(field.default_factory))
+        elif field.default is not dataclasses.MISSING:
+            values[field.name] = current().capture.constant(field.default)
+    return values
+
+

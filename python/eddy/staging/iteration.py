@@ -1,0 +1,309 @@
+"""What `for` walks over. An iterable becomes a Walk, which gives its items by position."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from eddy.staging import lists, objects
+from eddy.staging.control import constant, each, is_integer, matches, relabel, select
+from eddy.staging.loops import BREAK, CONTINUE, loop
+from eddy.staging.patterns import Join
+from eddy.staging.stage import Location, current, python, refuse
+from eddy.staging.standins import (
+    INT,
+    Array,
+    Choice,
+    Composite,
+    List,
+    StandIn,
+    Tensor,
+    as_number,
+    check,
+    emit,
+    is_static,
+)
+
+_SHORT_COMPREHENSION = 8
+_STATIC_ITERABLES = (tuple, str, bytes, dict, set, frozenset)
+_DICT_VIEWS = (type({}.keys()), type({}.values()), type({}.items()))
+
+
+@dataclass(eq=False)
+class Walk(StandIn):
+    """There are `count` items, if that is not None, or fewer if `has(position)` fails first."""
+
+    at: Callable[[Any], Any]
+    count: Any = None
+    has: Callable[[Any], Any] | None = None
+    unrolls: bool = False  # `at` takes only constants
+    is_used: bool = False
+    python_type = type(iter(()))
+
+
+@dataclass(eq=False)
+class Generator(StandIn):
+    """`run(emit)` calls `emit` with each item, and stops once that returns true."""
+
+    run: Callable[[Callable[[Any], Any]], Any]
+    is_finite: bool = True
+    is_used: bool = False
+    python_type = type(each for each in ())
+
+
+class Range(Composite):
+    python_type = range
+
+    def __init__(self, start: Any, stop: Any, step: Any) -> None:
+        self.start, self.stop, self.step = start, stop, step
+
+    def parts(self) -> tuple[Hashable, tuple[Any, ...]]:
+        return None, (self.start, self.stop, self.step)
+
+    @classmethod
+    def from_parts(cls, key: Any, parts: Sequence[Any]) -> Any:
+        return cls(*parts)
+
+    @classmethod
+    def concrete(cls, key: Any, parts: Sequence[Any]) -> Any:
+        return range(*parts)
+
+
+def as_index(value: Any) -> Any:
+    """Stage operator.index."""
+    if not is_integer(value):
+        name = (value.python_type if isinstance(value, StandIn) else type(value)).__name__
+        raise TypeError(f"'{name}' object cannot be interpreted as an integer")
+    return as_number(value, INT) if isinstance(value, Tensor) else int(value)
+
+
+def make_range(*bounds: Any) -> Any:
+    bounds = tuple(map(as_index, bounds))
+    if is_static(bounds) or not 1 <= len(bounds) <= 3:
+        return python(range, *bounds)
+    start, stop, step = (0, *bounds, 1) if len(bounds) == 1 else (*bounds, 1)[:3]
+    check(step != 0, ValueError, "range() arg 3 must not be zero")
+    return Range(start, stop, step)
+
+
+def _wrapping(op: str, a: Any, b: Any) -> Any:
+    """Compute with ints that are known not to overflow."""
+    return as_number(emit(op, a, b), INT)
+
+
+def _walk_range(bounds: Any) -> Walk:
+    start, stop, step = bounds.start, bounds.stop, bounds.step
+    is_unit = type(step) is int and step == 1
+    from_zero = type(start) is int and start == 0
+
+    def at(position: Any) -> Any:
+        if is_static((position, start, step)):
+            return start + position * step
+        offset = position if is_unit else _wrapping("multiply", position, step)
+        return offset if from_zero else _wrapping("add", start, offset)
+
+    if isinstance(bounds, range):
+        return Walk(at, python(len, bounds))
+    span = stop if from_zero else stop - start
+    return Walk(at, _wrapping("maximum", span if is_unit else -(-span // step), 0))
+
+
+def _use_once(iterator: Walk | Generator) -> None:
+    stage = current()
+    record = stage.record(iterator)
+    if iterator.is_used or any(f.loop and f.serial > record.serial for f in stage.frames):
+        refuse("an iterator may be used a second time", "make it a list first")
+    iterator.is_used = True
+
+
+def iterator(made: Any) -> Any:
+    """Register a Walk or Generator that the user's code gets to hold, and so can use only once."""
+    current().record(made)
+    return made
+
+
+def row(array: Array, position: Any) -> Any:
+    picked = emit("pick", array, position, attrs=(0,))
+    return picked if picked.ndim else emit("item", picked)
+
+
+def walk(iterable: Any) -> Walk:
+    """Return a Walk over anything iterable that is no choice."""
+    if isinstance(iterable, Walk):
+        _use_once(iterable)
+        return iterable
+    if isinstance(iterable, Generator):
+        if not iterable.is_finite:
+            refuse("a generator function is not used by a for loop alone", "make it a list first")
+        return walk(list_of(iterable))
+    if isinstance(iterable, (range, Range)):
+        return _walk_range(iterable)
+    if isinstance(iterable, Array) and iterable.ndim:
+        return Walk(lambda position: row(iterable, position), iterable.size_of(0))
+    if isinstance(iterable, List) or type(iterable) is list:
+        return Walk(
+            lambda position: lists.get(iterable, position),
+            has=lambda position: position < lists.length(iterable),
+            unrolls=not isinstance(iterable, List),
+        )
+    if isinstance(iterable, _STATIC_ITERABLES + _DICT_VIEWS):
+        return _walk_static(iterable)
+    if isinstance(iterable, StandIn) and hasattr(iterable, "walk"):
+        found: Walk = iterable.walk()
+        return found
+    from eddy.staging.operators import object_iterable
+
+    return walk(object_iterable(iterable))
+
+
+def _walk_static(iterable: Any) -> Walk:
+    objects.touch(iterable)
+    count = len(iterable)
+    # A view shows what is stored during the loop, so each item is looked up when its turn comes.
+    items = None if isinstance(iterable, _DICT_VIEWS) else tuple(iterable)
+
+    def at(position: int) -> Any:
+        if len(iterable) != count:
+            raise RuntimeError(f"{type(iterable).__name__} changed size during iteration")
+        return (items or tuple(iterable))[position]
+
+    return Walk(at, count, unrolls=True)
+
+
+def zipped(walks: Sequence[Walk]) -> Walk:
+    """Return a Walk over tuples, as long as the shortest."""
+    unrolls = any(one.unrolls for one in walks)
+    count: Any = None if walks else 0
+    tests = [one.has for one in walks if one.has]
+    for one in walks:
+        if unrolls and isinstance(one.count, StandIn):
+            tests.append(one.count.__gt__)
+        elif one.count is not None:
+            count = one.count if count is None else select(one.count < count, one.count, count)
+
+    def has(position: Any) -> Any:
+        holds: Any = True
+        for test in tests:
+            holds = holds & (passes := test(position))
+            if passes is False:
+                return False
+        return holds
+
+    def at(position: Any) -> Any:
+        return tuple(one.at(position) for one in walks)
+
+    return Walk(at, count, has if tests else None, unrolls)
+
+
+def for_each(
+    iterable: Any,
+    body: Callable[[Any], Any],
+    stores: Sequence[Location] = (),
+    *,
+    tell_break: bool = False,
+    unroll_short: bool = False,
+) -> Any:
+    """Stage `for item in iterable: body(item)`. The body and the result are as for loops.loop."""
+    if isinstance(iterable, Choice):
+        return each(
+            iterable, lambda one: for_each(one, body, stores, tell_break=tell_break), Join.PATHS
+        )
+    if isinstance(iterable, Generator):
+        return _drive(iterable, body, tell_break)
+    items = walk(iterable)
+    is_short = unroll_short and type(items.count) is int and items.count <= _SHORT_COMPREHENSION
+    return loop(
+        lambda position: body(items.at(position)),
+        count=items.count,
+        condition=items.has,
+        stores=stores,
+        unroll=items.unrolls or is_short,
+        tell_break=tell_break,
+    )
+
+
+class Variable:
+    """A value that library code changes within staged branches and loops."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+        current().record(self)
+
+    def set(self, value: Any) -> None:
+        current().store(Location(self, "value"), value)
+
+
+def _drive(generator: Generator, body: Callable[[Any], Any], tell_break: bool) -> Any:
+    _use_once(generator)
+    ending = Variable(None)
+
+    def consume(item: Any) -> Any:
+        signal = relabel(body(item), lambda end: None if end is CONTINUE else end)
+        ending.set(relabel(signal, lambda end: None if end is BREAK and not tell_break else end))
+        return matches(signal, lambda end: end is not None)
+
+    generator.run(consume)
+    return ending.value
+
+
+def extend(target: Any, iterable: Any) -> None:
+    if iterable is target or isinstance(iterable, List):  # it may be the target
+        count = lists.length(iterable)
+        iterable = Walk(lambda at, items=iterable: lists.get(items, at), count)  # type: ignore[misc]
+        iterable.unrolls = type(count) is int
+        iterator(iterable)
+    for_each(iterable, lambda item: lists.append(target, item), unroll_short=True)
+
+
+def list_of(iterable: Any) -> Any:
+    made = lists.new_list()
+    extend(made, iterable)
+    return made
+
+
+def spread(iterable: Any, purpose: str = "unpacking with *") -> tuple[Any, ...]:
+    """Return the items of an iterable whose length is a constant, or can be made one."""
+    if isinstance(iterable, (tuple, range)):
+        return tuple(iterable)
+    if isinstance(iterable, Choice):
+        iterable = each(iterable, lambda one: spread(one, purpose))
+        return spread(constant(iterable, purpose))
+    if isinstance(iterable, Generator):
+        iterable = list_of(iterable)
+    if isinstance(iterable, List):
+        lists.needs_static(iterable, purpose)
+    items = walk(iterable)
+    count = constant(items.count, purpose)
+    found: list[Any] = []
+    while count is None or len(found) < count:
+        if items.has and not constant(items.has(len(found)), purpose):
+            break
+        found.append(items.at(len(found)))
+    return tuple(found)
+
+
+def unpack(iterable: Any, count: int, star: int | None = None) -> Any:
+    """Return `count` values, of which the one at `star` is a list of the rest."""
+    if isinstance(iterable, Choice):
+        return each(iterable, lambda one: unpack(one, count, star))
+    if isinstance(iterable, (Generator, Walk)):
+        iterable = list_of(iterable)
+    items = walk(iterable)
+    total = lists.length(iterable) if items.count is None else items.count
+    least = count if star is None else count - 1
+    _require(total >= least, f"not enough values to unpack (expected {least})")
+    if star is None:
+        _require(total <= count, f"too many values to unpack (expected {count})")
+        return tuple(map(items.at, range(count)))
+    rest = Walk(lambda at: items.at(at + star), total - least, unrolls=items.unrolls)
+    after = (items.at(total - count + index) for index in range(star + 1, count))
+    return (*map(items.at, range(star)), list_of(iterator(rest)), *after)
+
+
+def _require(holds: Any, message: str) -> None:
+    if holds is False:
+        raise ValueError(message)
+    check(holds, ValueError, message)
+
+

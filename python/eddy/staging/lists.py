@@ -1,0 +1,229 @@
+"""The basic operations of lists.
+
+A list stays a Python list while its length is the same on every path. Once that fails, staging
+starts again with a run-time List at the place that made it. All here take either kind.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from eddy import _core
+from eddy._core import Value
+from eddy.errors import TranslationError
+from eddy.staging import objects
+from eddy.staging.control import branch, is_integer
+from eddy.staging.loops import loop
+from eddy.staging.patterns import NOTHING, Join, ListOf, Slot, placeholders
+from eddy.staging.stage import Location, NeedsConstant, Restart, Site, current, python, refuse
+from eddy.staging.standins import (
+    List,
+    ListType,
+    StandIn,
+    as_tensor,
+    check,
+    emit,
+    emit_values,
+    type_of,
+)
+
+
+def new_list(items: Iterable[Any] = (), site: Site = None) -> Any:
+    """Return a new list of either kind."""
+    stage = current()
+    site = site or stage.site()
+    if site in stage.memory.lists:
+        return run_time_list(stage.memory.lists[site], items)
+    made = list(items)
+    stage.record(made, site)
+    return made
+
+
+def run_time_list(list_type: ListType, items: Iterable[Any] = ()) -> List:
+    items = list(items)
+    _make_room_for(list_type.find(), items)
+    made = List(list_type, placeholders(ListOf(list_type)))
+    for item in items:
+        append(made, item)
+    return made
+
+
+def new_run_time_list(items: Iterable[Any] = ()) -> List:
+    """Return a new List, for a caller that knows that it needs one."""
+    stage = current()
+    return run_time_list(stage.memory.lists.setdefault(stage.site(), ListType(NOTHING)), items)
+
+
+def item_type(items: List) -> _core.Type | None:
+    """Return the type of the items if they are all one kind of tensor, in `items.columns[0]`."""
+    item = items.list_type.find().item
+    return item.type if isinstance(item, Slot) else None
+
+
+def _make_room_for(list_type: ListType, items: Sequence[Any]) -> None:
+    join, before = Join(Join.ITEMS), list_type.item
+    for item in items:
+        list_type.item = join.join(list_type.item, join.describe(item))
+    if list_type.item != before:
+        raise Restart
+
+
+def _flatten(target: List, item: Any) -> list[Value]:
+    list_type = target.list_type.find()
+    _make_room_for(list_type, [item])
+    _note_change(target)
+    return Join(Join.ITEMS).flatten(list_type.item, item) or [as_tensor(False).ref]
+
+
+def _rebuild(source: List, op: str, index: Any) -> Any:
+    item = source.list_type.find().item
+    if item == NOTHING:
+        raise IndexError("the list is empty")
+    refs = [emit_values(op, column, index)[0] for column in source.columns]
+    return Join(Join.ITEMS).rebuild(item, iter(refs))
+
+
+def _note_change(target: List) -> None:
+    stage, list_type = current(), target.list_type.find()
+    list_type.loops += [f.loop for f in stage.frames if f.loop and f.loop not in list_type.loops]
+    if list_type.origins:
+        stage.capture.note_list_change(list_type)
+
+
+def will_resize(target: list[Any]) -> None:
+    """Call before changing the length or order of a Python list."""
+    stage = current()
+    if not stage.is_local(target):
+        objects.needs_run_time_lists([stage.record(target).site])
+    objects.will_change(target)
+
+
+def _checked_index(index: Any) -> Any:
+    if not is_integer(index):
+        raise TypeError("list indices must be integers or slices")
+    return index
+
+
+def _static_index(target: list[Any], index: Any) -> int:
+    """Return an index that is a constant; for any other, the list has to exist at run time."""
+    if isinstance(_checked_index(index), StandIn):
+        objects.needs_run_time_lists([current().record(target).site])
+    return int(index)
+
+
+def length(items: Any) -> Any:
+    if isinstance(items, List):
+        return emit("list_length", items.columns[0])
+    objects.touch(items)
+    return len(items)
+
+
+def get(items: Any, index: Any) -> Any:
+    """Return an item of a List, a list or a tuple."""
+    _checked_index(index)
+    if isinstance(items, List):
+        return _rebuild(items, "list_get", index)
+    objects.touch(items)
+    if not isinstance(index, StandIn):
+        return python(type(items).__getitem__, items, index)
+    types = set(map(type_of, items))
+    record = current().records.get(id(items))
+    is_uniform = len(types) == 1 and None not in types
+    if record and record.site and (is_uniform or all(type(item) is list for item in items)):
+        objects.needs_run_time_lists([record.site])
+    if is_uniform and len(items) > 4:
+        return get(new_run_time_list(items), index)
+    if None in types:
+        _prefer_constant(index)
+    count = len(items)
+    check((index >= -count) & (index < count), IndexError, "index {} is out of range", index)
+    if not items:
+        raise IndexError("index out of range")
+    return _choose(items, index % count, 0, count)
+
+
+def _prefer_constant(index: Any) -> None:
+    """Different objects are best reached by unrolling the loop that counts through them."""
+    frames = [frame for frame in current().frames if frame.loop]
+    if frames and type(frames[-1].loop.count) is int:
+        frames[-1].loop.unroll(TranslationError("an index into Python objects"))
+
+
+def _choose(items: Sequence[Any], index: Any, low: int, high: int) -> Any:
+    if high - low == 1:
+        return items[low]
+    middle = (low + high) // 2
+    return branch(
+        index < middle,
+        lambda: _choose(items, index, low, middle),
+        lambda: _choose(items, index, middle, high),
+        Join.EXACT,
+    )
+
+
+def put(target: Any, index: Any, item: Any) -> None:
+    if isinstance(target, List):
+        for column, ref in zip(target.columns, _flatten(target, item), strict=True):
+            emit("list_set", column, _checked_index(index), ref)
+        return
+    index = _static_index(target, index)
+    if not -len(target) <= index < len(target):
+        raise IndexError("list assignment index out of range")
+    objects.will_change(target)
+    current().store(Location(target, index % len(target), is_item=True), item)
+
+
+def append(target: Any, item: Any) -> None:
+    if isinstance(target, List):
+        for column, ref in zip(target.columns, _flatten(target, item), strict=True):
+            emit("list_append", column, ref)
+    else:
+        will_resize(target)
+        target.append(item)
+
+
+def insert(target: Any, index: Any, item: Any) -> None:
+    if isinstance(target, List):
+        for column, ref in zip(target.columns, _flatten(target, item), strict=True):
+            emit("list_insert", column, _checked_index(index), ref)
+    else:
+        will_resize(target)
+        target.insert(_static_index(target, index), item)
+
+
+def pop(target: Any, index: Any = -1) -> Any:
+    if isinstance(target, List):
+        _note_change(target)
+        return _rebuild(target, "list_pop", _checked_index(index))
+    will_resize(target)
+    return python(target.pop, _static_index(target, index))
+
+
+def clear(target: Any) -> None:
+    if isinstance(target, List):
+        loop(lambda _: (pop(target), None)[1], count=length(target))
+    else:
+        will_resize(target)
+        target.clear()
+
+
+def needs_static(items: List, purpose: str) -> None:
+    """Start again so that a List may be a Python list; refuse if nothing can make it one."""
+    stage, list_type = current(), items.list_type.find()
+    try:
+        refuse(
+            f"{purpose} needs a list whose length is a constant, but it depends on run-time data",
+            "pass the list itself, or loop over it",
+            NeedsConstant,
+        )
+    except NeedsConstant as reason:
+        if list_type.origins - stage.memory.pins:
+            stage.memory.pins |= list_type.origins
+            stage.memory.lists.clear()
+            raise Restart from None
+        for candidate in reversed(list_type.loops):
+            candidate.unroll(reason)
+        raise
+
+
