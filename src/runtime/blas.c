@@ -5,6 +5,7 @@
 #include "runtime/blas.h"
 
 #include <limits.h>
+#include <string.h>
 
 #if defined(EDDY_SYSTEM_BLAS) || defined(EDDY_STANDALONE)
 
@@ -35,7 +36,6 @@ void eddy_blas_end(const eddy_blas *blas, bool threaded) {
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
-#include <string.h>
 
 #include "runtime/threads.h"
 
@@ -136,7 +136,26 @@ static bool describe(int64_t rows, int64_t columns, int64_t row, int64_t column,
   return rows <= INT_MAX && columns <= INT_MAX && row <= INT_MAX && column <= INT_MAX;
 }
 
+static bool multiply_vector(const eddy_blas *blas, const eddy_product *p) {
+  const char *order;
+  int leading, step = (int)p->a_col;
+  if (!describe(p->k, p->n, p->b_row, p->b_col, &order, &leading) || p->a_col < 1 ||
+      p->a_col > INT_MAX)
+    return false;
+  int rows = (int)(*order == 'N' ? p->n : p->k), columns = (int)(*order == 'N' ? p->k : p->n);
+  /* Some versions scale the old result by 0, which keeps a NaN. */
+  memset(p->out, 0, (size_t)p->n * eddy_dtypes[p->dtype].size);
+  if (p->dtype == EDDY_F32)
+    blas->sgemv(order, &rows, &columns, &(float){1}, p->b, &leading, p->a, &step, &(float){1},
+                p->out, &(int){1}, 1);
+  else
+    blas->dgemv(order, &rows, &columns, &(double){1}, p->b, &leading, p->a, &step, &(double){1},
+                p->out, &(int){1}, 1);
+  return true;
+}
+
 bool eddy_blas_multiply(const eddy_blas *blas, const eddy_product *p) {
+  if (p->m == 1) return multiply_vector(blas, p);
   const char *a_order, *b_order;
   int m = (int)p->m, k = (int)p->k, n = (int)p->n, a_leading, b_leading,
       out_leading = (int)p->out_row;

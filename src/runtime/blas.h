@@ -11,6 +11,10 @@
             const float *, int *, const float *, float *, int *, size_t, size_t))                  \
   X(dgemm, (const char *, const char *, int *, int *, int *, const double *, const double *,       \
             int *, const double *, int *, const double *, double *, int *, size_t, size_t))        \
+  X(sgemv, (const char *, int *, int *, const float *, const float *, int *, const float *, int *, \
+            const float *, float *, int *, size_t))                                                \
+  X(dgemv, (const char *, int *, int *, const double *, const double *, int *, const double *,     \
+            int *, const double *, double *, int *, size_t))                                       \
   X(dtrsm, (const char *, const char *, const char *, const char *, int *, int *, const double *,  \
             const double *, int *, double *, int *, size_t, size_t, size_t, size_t))               \
   X(dgesv, (int *, int *, double *, int *, int *, double *, int *, int *))                         \

@@ -6,8 +6,13 @@
 
 #include "runtime/inline.h"
 
-/* A b larger than CACHED_BYTES is streamed a few rows at a time, which prefetchers can follow. */
-enum { CACHED_BYTES = 32 << 10, STREAMED_ROWS = 8, PANEL_DEPTH = 256, PANEL_HEIGHT = 120 };
+enum { STREAMED_ROWS = 8, PANEL_DEPTH = 256, PANEL_HEIGHT = 120 };
+
+/* A wide b that overflows the cache is read a few rows at a time, which prefetchers can follow. */
+static bool is_streamed(const eddy_product *p) {
+  int64_t row_bytes = p->n * eddy_dtypes[p->dtype].size;
+  return row_bytes > 256 && p->k * row_bytes > 128 << 10;
+}
 
 #define EDDY_TARGET
 #define EDDY_VECTOR_BYTES 16

@@ -18,8 +18,7 @@ EDDY_INLINE EDDY_TARGET void EDDY_NAMED(by_dots)(int rows, int columns, eddy_pro
 EDDY_INLINE EDDY_TARGET void EDDY_NAMED(by_rows)(int rows, int vectors, eddy_product p) {
   const EDDY_REAL *a = p.a, *b = p.b;
   EDDY_REAL *out = p.out;
-  bool streamed = p.n > vectors * LANES && p.k * p.n > CACHED_BYTES / (int64_t)sizeof(EDDY_REAL);
-  int64_t depth = streamed ? STREAMED_ROWS : p.k;
+  int64_t depth = is_streamed(&p) ? STREAMED_ROWS : p.k;
   for (int64_t q = 0; q < p.k; q += depth)
     for (int64_t i = 0; i < p.m; i += rows)
       for (int64_t j = 0, width; j < p.n; j += width) {
@@ -78,14 +77,22 @@ static EDDY_TARGET void EDDY_NAMED(by_panels)(const eddy_product *p) {
       }
 }
 
-static EDDY_TARGET void EDDY_NAMED(by_elements)(const eddy_product *p) {
-  const EDDY_REAL *a = p->a, *b = p->b;
-  for (int64_t i = 0; i < p->m; i++)
-    for (int64_t j = 0; j < p->n; j++) {
-      EDDY_REAL sum = 0;
-      for (int64_t q = 0; q < p->k; q++)
-        sum += a[i * p->a_row + q * p->a_col] * b[q * p->b_row + j * p->b_col];
-      ((EDDY_REAL *)p->out)[i * p->out_row + j] = sum;
+/* Without vectors, for what is too small to fill one or too scattered to be worth copying. */
+static EDDY_TARGET void EDDY_NAMED(by_elements)(eddy_product p) {
+  enum { WIDTH = 4 };
+  const EDDY_REAL *a = p.a, *b = p.b;
+  for (int64_t i = 0; i < p.m; i++)
+    for (int64_t j = 0; j < p.n; j += WIDTH) {
+      EDDY_REAL sums[WIDTH] = {0};
+      for (int64_t q = 0; q < p.k; q++) {
+        EDDY_UNROLLED
+        for (int c = 0; c < WIDTH; c++)
+          sums[c] +=
+              a[i * p.a_row + q * p.a_col] * b[q * p.b_row + eddy_least(j + c, p.n - 1) * p.b_col];
+      }
+      EDDY_UNROLLED
+      for (int c = 0; c < WIDTH; c++)
+        ((EDDY_REAL *)p.out)[i * p.out_row + eddy_least(j + c, p.n - 1)] = sums[c];
     }
 }
 
@@ -95,16 +102,18 @@ static EDDY_TARGET void EDDY_NAMED(multiply)(const eddy_product *p) {
     if (p->m == 1 && p->n == 1)
       EDDY_NAMED(by_dots)(1, 1, *p);
     else if (p->m == 1)
-      EDDY_NAMED(by_dots)(1, 8, *p);
+      EDDY_NAMED(by_dots)(1, 4, *p);
     else
       EDDY_NAMED(by_dots)(4, 3, *p);
   } else if (p->b_col == 1 && p->n >= LANES && (thin || p->k * p->n <= 256)) {
-    if (p->m == 1)
+    if (p->m == 1 && is_streamed(p))
+      EDDY_NAMED(by_rows)(1, 2, *p);
+    else if (p->m == 1)
       EDDY_NAMED(by_rows)(1, 8, *p);
     else
       EDDY_NAMED(by_rows)(4, 2, *p);
-  } else if (p->m * p->n <= 16 && p->k <= 256) {
-    EDDY_NAMED(by_elements)(p);
+  } else if ((p->m * p->n <= 16 && p->k <= 256) || (p->m == 1 && p->b_col != 1)) {
+    EDDY_NAMED(by_elements)(*p);
   } else {
     EDDY_NAMED(by_panels)(p);
   }

@@ -31,13 +31,13 @@ EDDY_INLINE int eddy_tile_size(int64_t count, int most) {
 }
 
 /* How many sums each row of a tile may have before the registers run out. */
-EDDY_INLINE int eddy_tile_room(int rows, bool dots) {
+EDDY_INLINE int eddy_tile_room(int rows) {
 #if defined(__AVX512F__) || defined(__aarch64__)
   enum { SUMS = 16 };
 #else
   enum { SUMS = 12 };
 #endif
-  return rows == 1 && !dots ? 8 : (int)eddy_least(SUMS / rows, 4);
+  return (int)eddy_least(SUMS / rows, 4);
 }
 
 #endif

@@ -78,7 +78,9 @@ static eddy_status multiply_large(eddy_run *run, const eddy_site *site, plan wor
     p->a_row = p->k;
     p->a_col = 1;
   }
-  if (eddy_dtypes[p->dtype].kind == 'f' && p->m > EDDY_THIN_ROWS &&
+  /* BLAS copies b before it multiplies matrices, which a few rows do not pay for. */
+  bool suits_blas = p->m > EDDY_THIN_ROWS || (p->m == 1 && p->n > GRAIN);
+  if (eddy_dtypes[p->dtype].kind == 'f' && suits_blas &&
       (double)p->m * (double)p->k * (double)p->n >= BLAS_WORK)
     work.blas = eddy_blas_begin(false);
   if (parallel && !(work.blas && work.blas->has_own_threads)) {

@@ -6,7 +6,7 @@
                                 const T *a, int64_t a_row, int64_t a_col,
                                 const T *b, int64_t b_row, int64_t b_col, T *restrict out);
 
-   Strides are in elements, and `out` is dense, m by n.
+   Strides are in elements, and `out` is dense, m by n. Arguments may be evaluated many times.
 
      bool eddy_small_solve_f64(int64_t n, int64_t columns, T *a, T *b);
 
@@ -48,6 +48,42 @@
 #undef EDDY_PASTE
 #undef EDDY_SIZED
 #undef EDDY_NAMED
+
+/* The choice of method is a macro so that, with constant sizes, the parser drops the other methods.
+   As a function it has them all optimised first, which takes several times as long. */
+#define eddy_small_matmul_f32(...) EDDY_SMALL_MATMUL(f32, float, __VA_ARGS__)
+#define eddy_small_matmul_f64(...) EDDY_SMALL_MATMUL(f64, double, __VA_ARGS__)
+
+/* One column of results lies in memory as a row does, so its transpose is computed instead. */
+#define EDDY_SMALL_MATMUL(S, T, m, k, n, a, a_row, a_col, b, b_row, b_col, out)                    \
+  do {                                                                                             \
+    if (__builtin_constant_p(n) && (n) == 1)                                                       \
+      EDDY_SMALL_PRODUCT(S, T, 1, k, m, b, 0, b_row, a, a_col, a_row, out);                        \
+    else                                                                                           \
+      EDDY_SMALL_PRODUCT(S, T, m, k, n, a, a_row, a_col, b, b_row, b_col, out);                    \
+  } while (0)
+
+/* A dot tile ends by adding up lanes, which only a long k pays for. */
+#define EDDY_SMALL_PRODUCT(S, T, m, k, n, a, a_row, a_col, b, b_row, b_col, out)                   \
+  ((a_col) == 1 && (b_row) == 1 && (k) >= ((m) == 1 ? 8 : 16)                                      \
+       ? EDDY_WIDEST(eddy_dot_tiles_##S, T, k, (m, k, n, a, a_row, b, b_col, out))                 \
+   : EDDY_FILLS(T, n, 16)                                                                          \
+       ? EDDY_WIDEST(eddy_row_tiles_##S, T, n, (m, k, n, a, a_row, a_col, b, b_row, b_col, out))   \
+       : eddy_narrow_product_##S(m, k, n, a, a_row, a_col, b, b_row, b_col, out))
+
+/* Calls the function for the widest vector that `count` elements fill. */
+#define EDDY_FILLS(T, count, bytes) ((count) >= (bytes) / (int)sizeof(T))
+#if defined(__AVX512F__)
+#define EDDY_WIDEST(f, T, count, arguments)                                                        \
+  (EDDY_FILLS(T, count, 64)   ? f##_64 arguments                                                   \
+   : EDDY_FILLS(T, count, 32) ? f##_32 arguments                                                   \
+                              : f##_16 arguments)
+#elif defined(__AVX__)
+#define EDDY_WIDEST(f, T, count, arguments)                                                        \
+  (EDDY_FILLS(T, count, 32) ? f##_32 arguments : f##_16 arguments)
+#else
+#define EDDY_WIDEST(f, T, count, arguments) f##_16 arguments
+#endif
 
 EDDY_INLINE bool eddy_small_solve_f64(int64_t n, int64_t columns, double *a, double *b) {
   return eddy_gauss_f64(n, columns, a, b);

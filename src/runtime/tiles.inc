@@ -106,24 +106,38 @@ EDDY_INLINE EDDY_TARGET void EDDY_NAMED(dot_tile)(int rows, int columns, int64_t
 #undef EDDY_TERM
 }
 
-/* A whole product, by dot tiles or by row tiles, into a dense `out`. The last tile along each axis
-   moves back to overlap the one before, so all have one shape. */
-EDDY_INLINE EDDY_TARGET void EDDY_NAMED(tiled)(bool dots, int64_t m, int64_t k, int64_t n,
-                                               const EDDY_REAL *a, int64_t a_row, int64_t a_col,
-                                               const EDDY_REAL *b, int64_t b_row, int64_t b_col,
-                                               EDDY_REAL *restrict out) {
-  int64_t unit = dots ? 1 : EDDY_LANES, units = (n + unit - 1) / unit;
-  int rows = eddy_tile_size(m, __builtin_constant_p(units) && units == 1 ? 8 : 4);
-  int across = eddy_tile_size(units, eddy_tile_room(rows, dots));
-  int64_t height = eddy_least(m, rows), width = eddy_least(n, across * unit);
+/* Whole products, into a dense `out`. The last tile along each axis moves back to overlap the one
+   before, so all have one shape. */
+
+EDDY_INLINE EDDY_TARGET void EDDY_NAMED(row_tiles)(int64_t m, int64_t k, int64_t n,
+                                                   const EDDY_REAL *a, int64_t a_row, int64_t a_col,
+                                                   const EDDY_REAL *b, int64_t b_row, int64_t b_col,
+                                                   EDDY_REAL *restrict out) {
+  int rows = eddy_tile_size(m, __builtin_constant_p(n) && n == EDDY_LANES ? 8 : 4);
+  int vectors =
+      eddy_tile_size((n + EDDY_LANES - 1) / EDDY_LANES, rows == 1 ? 8 : eddy_tile_room(rows));
+  int64_t height = eddy_least(m, rows), width = eddy_least(n, vectors * EDDY_LANES);
   for (int64_t column = 0; column < n; column += width)
     for (int64_t row = 0; row < m; row += height) {
       int64_t i = eddy_least(row, m - height), j = eddy_least(column, n - width);
-      if (dots) EDDY_NAMED(dot_tile)
-      (rows, across, height, k, width, a + i * a_row, a_row, b + j * b_col, b_col, out + i * n + j,
+      EDDY_NAMED(row_tile)
+      (rows, vectors, height, k, width, a + i * a_row, a_row, a_col, b + j * b_col, b_row, b_col,
+       out + i * n + j, n, false);
+    }
+}
+
+EDDY_INLINE EDDY_TARGET void EDDY_NAMED(dot_tiles)(int64_t m, int64_t k, int64_t n,
+                                                   const EDDY_REAL *a, int64_t a_row,
+                                                   const EDDY_REAL *b, int64_t b_col,
+                                                   EDDY_REAL *restrict out) {
+  int rows = eddy_tile_size(m, 4), columns = eddy_tile_size(n, eddy_tile_room(rows));
+  int64_t height = eddy_least(m, rows), width = eddy_least(n, columns);
+  for (int64_t column = 0; column < n; column += width)
+    for (int64_t row = 0; row < m; row += height) {
+      int64_t i = eddy_least(row, m - height), j = eddy_least(column, n - width);
+      EDDY_NAMED(dot_tile)
+      (rows, columns, height, k, width, a + i * a_row, a_row, b + j * b_col, b_col, out + i * n + j,
        n);
-      else EDDY_NAMED(row_tile)(rows, across, height, k, width, a + i * a_row, a_row, a_col,
-                                b + j * b_col, b_row, b_col, out + i * n + j, n, false);
     }
 }
 
