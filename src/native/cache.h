@@ -1,0 +1,16 @@
+/* Compiled code, kept on disk between processes.
+
+   The cache is a folder that only its user can enter, under $EDDY_CACHE_DIR, $XDG_CACHE_HOME/eddy
+   or ~/.cache/eddy. The entries used longest ago go once it holds over $EDDY_CACHE_BYTES. */
+#ifndef EDDY_NATIVE_CACHE_H
+#define EDDY_NATIVE_CACHE_H
+
+#include "native/compiler.h"
+
+/* The shared library for `code`, which includes nothing of eddy's: from the cache, or built now.
+   The caller closes it with dlclose. Trouble with the disk or the compiler is an EDDY_SYSTEM_ERROR.
+   Any number of threads and processes may call at once. Needs no protection. */
+eddy_status eddy_cache_load(const eddy_compiler *compiler, const eddy_text *code,
+                            void **out_library);
+
+#endif

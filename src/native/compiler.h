@@ -1,0 +1,23 @@
+/* The system's C compiler. What goes wrong with it is an EDDY_SYSTEM_ERROR. */
+#ifndef EDDY_NATIVE_COMPILER_H
+#define EDDY_NATIVE_COMPILER_H
+
+#include "base/arena.h"
+#include "native/sha256.h"
+
+typedef struct {
+  const char **words; /* the program's path, the other words of $CC, and eddy's flags */
+  int word_count;
+  eddy_digest identity; /* of the program's file, the words and the processor */
+} eddy_compiler;
+
+/* Finds $CC, or else cc, gcc or clang, without running it. The result lives in `arena`. Runs under
+   EDDY_PROTECT. */
+eddy_status eddy_compiler_find(eddy_arena *arena, eddy_compiler *out_compiler);
+
+/* Makes the shared library `path` from code that includes nothing of eddy's. Scratch files go
+   beside it. EDDY_CANCELLED if Ctrl-C ended the compiler. Needs no protection. */
+eddy_status eddy_compiler_build(const eddy_compiler *compiler, const eddy_text *code,
+                                const char *path);
+
+#endif
