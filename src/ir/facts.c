@@ -85,6 +85,21 @@ static eddy_status infer_block(inference *s, eddy_block *block) {
   return EDDY_OK;
 }
 
+/* A parameter's size is a constant, its own symbol, or one that an earlier array has as its own. */
+static void keep_given_sizes(const eddy_block *body, int index) {
+  eddy_value *parameter = body->arguments[index];
+  for (int axis = 0; axis < eddy_size_count(parameter->type); axis++) {
+    eddy_size size = parameter->sizes[axis], own = eddy_own_size(parameter, axis);
+    bool known = size >= 0 || size == own;
+    for (int i = 0; i <= index && !known && eddy_is_array(parameter->type); i++) {
+      const eddy_value *other = body->arguments[i];
+      for (int k = 0; eddy_is_array(other->type) && k < other->type.rank; k++)
+        known |= size == eddy_own_size(other, k) && size == other->sizes[k];
+    }
+    if (!known) parameter->sizes[axis] = own;
+  }
+}
+
 eddy_status eddy_infer(eddy_module *module) {
   eddy_arena *scratch = &module->scratch;
   inference s = {.families = eddy_sets_create(scratch, module->value_count),
@@ -96,7 +111,7 @@ eddy_status eddy_infer(eddy_module *module) {
     if (eddy_is_list(parameter->type))
       s.varies[eddy_sets_find(s.families, parameter->id)] = EVERYTHING;
     else
-      eddy_copy_constant_sizes(parameter, parameter->sizes);
+      keep_given_sizes(module->body, i);
   }
   do {
     s.changed = false;

@@ -67,8 +67,8 @@ static eddy_status open_folder(char out_folder[FOLDER_SIZE]) {
   if (!root && (root = setting("HOME"))) below = "/.cache/eddy";
   if (!root) return unusable("~/.cache/eddy", "HOME is not set");
   /* A leading "./" keeps the compiler from reading a relative path as a flag. */
-  if (snprintf(out_folder, FOLDER_SIZE, "%s%s%s/native-%lu", root[0] == '/' ? "" : "./", root, below,
-               (unsigned long)geteuid()) >= FOLDER_SIZE)
+  if (snprintf(out_folder, FOLDER_SIZE, "%s%s%s/native-%lu", root[0] == '/' ? "" : "./", root,
+               below, (unsigned long)geteuid()) >= FOLDER_SIZE)
     return unusable(root, strerror(ENAMETOOLONG));
   if (!make_folders(out_folder)) return unusable(out_folder, strerror(errno));
   return check_private(out_folder);

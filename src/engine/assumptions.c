@@ -1,0 +1,77 @@
+#include "engine/assumptions.h"
+
+#include "ir/infer.h"
+#include "runtime/array.h"
+
+/* Arguments that keep changing in new ways lose all their sizes, and then their layouts. */
+enum { WITHOUT_SIZES = EDDY_MAX_VARIANTS - 2, WITHOUT_LAYOUTS = EDDY_MAX_VARIANTS - 1 };
+
+static int64_t actual_size(const eddy_assumed_size *entry, const eddy_slot *arguments) {
+  return arguments[entry->parameter].array.dims[entry->axis].size;
+}
+
+static bool were_equal(const eddy_assumed_size *a, const eddy_assumed_size *b) {
+  return a->size >= 0 ? a->size == b->size : a->leader == b->leader;
+}
+
+static void assume_size(eddy_assumptions *now, const eddy_assumptions *earlier, int index,
+                        const eddy_slot *arguments) {
+  eddy_assumed_size *entry = &now->sizes[index];
+  int64_t size = actual_size(entry, arguments);
+  if (now->generation >= WITHOUT_SIZES) return;
+  if (!earlier || earlier->sizes[index].size == size) {
+    entry->size = size;
+    return;
+  }
+  for (int other = 0; other < index && entry->leader == index; other++)
+    if (were_equal(&earlier->sizes[index], &earlier->sizes[other]) &&
+        actual_size(&now->sizes[other], arguments) == size)
+      entry->leader = other;
+}
+
+static bool was_dense(const eddy_assumptions *earlier, int parameter) {
+  for (int i = 0; earlier && i < earlier->dense_count; i++)
+    if (earlier->dense[i] == parameter) return true;
+  return !earlier;
+}
+
+eddy_assumptions eddy_assume(eddy_module *module, const eddy_assumptions *earlier,
+                             const eddy_slot *arguments, bool overlap) {
+  eddy_assumptions now = {.generation = earlier ? earlier->generation + 1 : 0};
+  now.overlap = overlap || (earlier && earlier->overlap) || now.generation >= WITHOUT_LAYOUTS;
+  module->arguments_overlap = now.overlap;
+
+  eddy_value **parameters = module->body->arguments;
+  for (int i = 0; i < module->body->argument_count; i++) {
+    eddy_value *parameter = parameters[i];
+    if (!eddy_is_array(parameter->type)) continue;
+    parameter->dense =
+        parameter->type.rank == 0 || (now.generation < WITHOUT_LAYOUTS && was_dense(earlier, i) &&
+                                      eddy_array_is_dense(&arguments[i].array));
+    if (parameter->dense) EDDY_PUSH(&module->arena, now.dense, now.dense_count, i);
+    for (int axis = 0; axis < parameter->type.rank; axis++) {
+      int index = now.size_count;
+      EDDY_PUSH(&module->arena, now.sizes, now.size_count, (eddy_assumed_size){i, axis, -1, index});
+      assume_size(&now, earlier, index, arguments);
+      const eddy_assumed_size *leader = &now.sizes[now.sizes[index].leader];
+      parameter->sizes[axis] = leader->size >= 0
+                                   ? leader->size
+                                   : eddy_own_size(parameters[leader->parameter], leader->axis);
+    }
+  }
+  return now;
+}
+
+bool eddy_assumptions_hold(const eddy_assumptions *assumptions, const eddy_slot *arguments,
+                           bool overlap) {
+  if (overlap && !assumptions->overlap) return false;
+  for (int i = 0; i < assumptions->size_count; i++) {
+    const eddy_assumed_size *entry = &assumptions->sizes[i];
+    int64_t size =
+        entry->size >= 0 ? entry->size : actual_size(&assumptions->sizes[entry->leader], arguments);
+    if (actual_size(entry, arguments) != size) return false;
+  }
+  for (int i = 0; i < assumptions->dense_count; i++)
+    if (!eddy_array_is_dense(&arguments[assumptions->dense[i]].array)) return false;
+  return true;
+}

@@ -1,0 +1,158 @@
+/* Variants are only ever added, so finding one takes no lock. One thread compiles at a time. */
+#define _POSIX_C_SOURCE 200809L
+#include "engine/executable.h"
+
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "passes/passes.h"
+#include "runtime/array.h"
+
+struct eddy_executable {
+  const eddy_module *module;
+  bool native;
+  bool compares;      /* the program asks whether two arrays or lists are one */
+  bool minds_overlap; /* it compares, or stores to an argument */
+  eddy_variant *variants[EDDY_MAX_VARIANTS];
+  atomic_int variant_count;
+  /* The process in which a thread is compiling, or 0. A mutex would stay locked for ever in the
+     child of a fork, and could not be waited for with an eye on Ctrl-C. */
+  _Atomic pid_t compiling;
+  bool written[];
+};
+
+static eddy_status choose_engine(const char *name, bool *out_native) {
+  const char *source = name ? "engine" : "EDDY_ENGINE";
+  if (!name) name = getenv("EDDY_ENGINE");
+  *out_native = !name || !*name || strcmp(name, "native") == 0;
+  if (*out_native || strcmp(name, "vm") == 0) return EDDY_OK;
+  return eddy_fail(EDDY_VALUE_ERROR, EDDY_NOWHERE, "%s is '%s', and must be 'native' or 'vm'",
+                   source, name);
+}
+
+static bool compares(const eddy_block *block) {
+  EDDY_EACH_NODE (node, block) {
+    if (node->op == EDDY_OP_SAME) return true;
+    for (int i = 0; i < node->block_count; i++)
+      if (compares(node->blocks[i])) return true;
+  }
+  return false;
+}
+
+static eddy_status find_written(eddy_module *module, bool *out_written) {
+  eddy_status status;
+  EDDY_PROTECT(status, (eddy_find_written_parameters(module, out_written), EDDY_OK));
+  eddy_arena_deinit(&module->scratch);
+  return status;
+}
+
+eddy_status eddy_executable_create(eddy_module *module, const char *engine,
+                                   eddy_executable **out_executable) {
+  *out_executable = NULL;
+  bool native;
+  EDDY_TRY(choose_engine(engine, &native));
+  int count = module->body->argument_count;
+  eddy_executable *executable = eddy_malloc(sizeof *executable + (size_t)count * sizeof(bool));
+  if (!executable) return eddy_no_memory();
+  *executable =
+      (eddy_executable){.module = module, .native = native, .compares = compares(module->body)};
+  eddy_status status = find_written(module, executable->written);
+  if (status) {
+    eddy_free(executable);
+    return status;
+  }
+  executable->minds_overlap = executable->compares || memchr(executable->written, true, count);
+  *out_executable = executable;
+  return EDDY_OK;
+}
+
+void eddy_executable_destroy(eddy_executable *executable) {
+  if (!executable) return;
+  for (int i = 0; i < executable->variant_count; i++) eddy_variant_destroy(executable->variants[i]);
+  eddy_free(executable);
+}
+
+const bool *eddy_executable_written(const eddy_executable *executable) {
+  return executable->written;
+}
+
+int eddy_executable_compilations(const eddy_executable *executable) {
+  return executable->variant_count;
+}
+
+static bool may_share(eddy_type a, const eddy_slot *x, eddy_type b, const eddy_slot *y) {
+  if (eddy_is_list(a) && eddy_is_list(b) && x->list == y->list) return true;
+  if (a.kind != EDDY_ARRAY || b.kind != EDDY_ARRAY) return false;
+  /* A list's arrays are not looked at. Empty arrays overlap nothing, yet two may be the same. */
+  return eddy_is_list(a) || eddy_is_list(b) || x->array.data == y->array.data ||
+         eddy_arrays_overlap(&x->array, &y->array);
+}
+
+/* Only overlap that the program could notice counts. */
+static bool arguments_overlap(const eddy_executable *executable, const eddy_slot *arguments) {
+  if (!executable->minds_overlap) return false;
+  const eddy_block *body = executable->module->body;
+  for (int i = 0; i < body->argument_count; i++) {
+    if (!executable->written[i] && !executable->compares) continue;
+    for (int j = 0; j < body->argument_count; j++)
+      if (j != i && may_share(body->arguments[i]->type, &arguments[i], body->arguments[j]->type,
+                              &arguments[j]))
+        return true;
+  }
+  return false;
+}
+
+const eddy_variant *eddy_executable_find(const eddy_executable *executable,
+                                         const eddy_slot *arguments) {
+  bool overlap = arguments_overlap(executable, arguments);
+  for (int i = 0, count = executable->variant_count; i < count; i++)
+    if (eddy_assumptions_hold(&executable->variants[i]->assumptions, arguments, overlap))
+      return executable->variants[i];
+  return NULL;
+}
+
+static bool take_turn(eddy_executable *executable) {
+  pid_t self = getpid();
+  return atomic_exchange(&executable->compiling, self) != self;
+}
+
+static eddy_status add_variant(eddy_executable *executable, const eddy_slot *arguments,
+                               const eddy_variant **out_variant) {
+  int count = executable->variant_count;
+  eddy_variant **variants = executable->variants;
+  EDDY_TRY(eddy_variant_create(executable->module, count ? &variants[count - 1]->assumptions : NULL,
+                               arguments, arguments_overlap(executable, arguments),
+                               executable->native, &variants[count]));
+  *out_variant = variants[count];
+  executable->variant_count = count + 1;
+  return EDDY_OK;
+}
+
+eddy_status eddy_executable_prepare(eddy_executable *executable, eddy_run *run,
+                                    const eddy_slot *arguments, const eddy_variant **out_variant) {
+  while (!(*out_variant = eddy_executable_find(executable, arguments))) {
+    if (take_turn(executable)) {
+      *out_variant = eddy_executable_find(executable, arguments);
+      eddy_status status = *out_variant ? EDDY_OK : add_variant(executable, arguments, out_variant);
+      executable->compiling = 0;
+      return status;
+    }
+    EDDY_TRY(eddy_run_poll(run));
+    nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
+  }
+  return EDDY_OK;
+}
+
+eddy_status eddy_executable_run(eddy_executable *executable, eddy_run *run,
+                                const eddy_slot *arguments, eddy_slot *results) {
+  static atomic_flag warned = ATOMIC_FLAG_INIT;
+  const eddy_variant *variant;
+  EDDY_TRY(eddy_executable_prepare(executable, run, arguments, &variant));
+  if (variant->warning && !atomic_flag_test_and_set(&warned))
+    fprintf(stderr, "warning: %s\n", variant->warning);
+  return eddy_variant_run(variant, run, arguments, results);
+}

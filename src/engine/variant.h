@@ -1,0 +1,33 @@
+/* One compilation of a module, for the arguments that meet its assumptions. */
+#ifndef EDDY_ENGINE_VARIANT_H
+#define EDDY_ENGINE_VARIANT_H
+
+#include "engine/assumptions.h"
+#include "vm/vm.h"
+
+typedef struct {
+  eddy_module *module; /* optimised; its arena holds the variant and all that it points to */
+  eddy_assumptions assumptions;
+  bool brief;          /* a run certainly ends within microseconds */
+  const char *warning; /* why it runs on the VM though native code was wanted, or NULL */
+
+  const eddy_vm_program *bytecode; /* NULL for native code */
+  void *library;
+  eddy_entry *entry;
+  const eddy_site *sites;
+} eddy_variant;
+
+/* Assumes what holds for `arguments` and also held for `earlier`, which may be NULL. Trouble with
+   the C compiler or the cache is no failure: it gives bytecode and a warning. */
+eddy_status eddy_variant_create(const eddy_module *module, const eddy_assumptions *earlier,
+                                const eddy_slot *arguments, bool overlap, bool native,
+                                eddy_variant **out_variant);
+void eddy_variant_destroy(eddy_variant *variant);
+
+static inline eddy_status eddy_variant_run(const eddy_variant *variant, eddy_run *run,
+                                           const eddy_slot *arguments, eddy_slot *results) {
+  return variant->bytecode ? eddy_vm_run(variant->bytecode, run, arguments, results)
+                           : variant->entry(run, variant->sites, arguments, results);
+}
+
+#endif
