@@ -8,6 +8,7 @@ option(EDDY_IN_PLACE "Put the extension module in python/eddy" OFF)
 option(EDDY_TESTS "Build the C tests" ON)
 option(EDDY_WERROR "Treat warnings as errors" OFF)
 option(EDDY_FIND_BLAS "Without EDDY_PYTHON, link the system's BLAS and LAPACK if it has them" ON)
+option(EDDY_FUZZ "Build the libFuzzer targets, which need clang" OFF)
 set(EDDY_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined or thread")
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -32,6 +33,9 @@ if(EDDY_SANITIZE)
                       -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${EDDY_SANITIZE})
 endif()
+if(EDDY_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link -fno-sanitize-coverage=stack-depth)
+endif()
 
 # ---- The library ----
 
@@ -39,47 +43,46 @@ file(GLOB library_sources CONFIGURE_DEPENDS src/*/*.c)
 list(FILTER library_sources EXCLUDE REGEX "/src/(python|cli)/[^/]*$")
 
 # Generated code is compiled, and shipped, with the runtime's own text.
-file(GLOB embedded RELATIVE ${PROJECT_SOURCE_DIR}/src CONFIGURE_DEPENDS src/base/* src/runtime/*)
-list(TRANSFORM embedded PREPEND ${PROJECT_SOURCE_DIR}/src/ OUTPUT_VARIABLE embedded_paths)
+file(GLOB embedded RELATIVE ${PROJECT_SOURCE_DIR} CONFIGURE_DEPENDS
+     src/base/* src/runtime/* src/call/* include/eddy_data.h)
 add_custom_command(
   OUTPUT embedded.c
-  COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR}/src "-DNAMES=${embedded}"
+  COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} "-DPATHS=${embedded}"
           -DOUTPUT=embedded.c -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
-  DEPENDS ${embedded_paths} cmake/embed.cmake
+  DEPENDS ${embedded} cmake/embed.cmake
   VERBATIM)
 
-find_package(Threads REQUIRED)
 add_library(eddy_objects OBJECT ${library_sources} embedded.c)
-target_link_libraries(eddy_objects PUBLIC Threads::Threads m ${CMAKE_DL_LIBS})
+set_source_files_properties(src/api/program.c PROPERTIES
+                            COMPILE_DEFINITIONS EDDY_VERSION="${PROJECT_VERSION}")
 
+# Names and paths rather than targets, so that the installed package needs no other.
+find_package(Threads REQUIRED)
+set(system_libraries ${CMAKE_THREAD_LIBS_INIT} m ${CMAKE_DL_LIBS})
 if(EDDY_FIND_BLAS AND NOT EDDY_PYTHON)
   find_package(LAPACK QUIET)
   if(LAPACK_FOUND)
     target_compile_definitions(eddy_objects PRIVATE EDDY_SYSTEM_BLAS)
-    target_link_libraries(eddy_objects PUBLIC LAPACK::LAPACK)
+    list(PREPEND system_libraries ${LAPACK_LIBRARIES})
   endif()
 endif()
 
-add_library(eddy_static STATIC)
-add_library(eddy_shared SHARED)
-foreach(library eddy_static eddy_shared)
-  target_link_libraries(${library} PUBLIC eddy_objects)
-  set_target_properties(${library} PROPERTIES OUTPUT_NAME eddy)
-endforeach()
-install(TARGETS eddy_static eddy_shared COMPONENT c)
-install(DIRECTORY include/ TYPE INCLUDE COMPONENT c OPTIONAL)
+add_library(eddy_static STATIC $<TARGET_OBJECTS:eddy_objects>)
+add_library(eddy_shared SHARED $<TARGET_OBJECTS:eddy_objects>)
+target_link_libraries(eddy_static PUBLIC ${system_libraries})
+target_link_libraries(eddy_shared PRIVATE ${system_libraries})
+set_target_properties(eddy_static eddy_shared PROPERTIES OUTPUT_NAME eddy)
+include(cmake/install.cmake)
 
 # ---- The command ----
 
 file(GLOB command_sources CONFIGURE_DEPENDS src/cli/*.c)
-if(command_sources)
-  add_executable(eddy ${command_sources})
-  target_link_libraries(eddy PRIVATE eddy_static)
-  if(SKBUILD)
-    install(TARGETS eddy DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT python)
-  else()
-    install(TARGETS eddy COMPONENT c)
-  endif()
+add_executable(eddy ${command_sources})
+target_link_libraries(eddy PRIVATE eddy_static)
+if(SKBUILD)
+  install(TARGETS eddy DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT python)
+else()
+  install(TARGETS eddy COMPONENT c)
 endif()
 
 if(EDDY_PYTHON)
@@ -98,5 +101,12 @@ if(EDDY_TESTS)
     add_test(NAME ${test} COMMAND ${test} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
     set_tests_properties(${test} PROPERTIES TIMEOUT 300
                          ENVIRONMENT EDDY_CACHE_DIR=${PROJECT_BINARY_DIR}/cache)
+  endforeach()
+endif()
+
+if(EDDY_FUZZ)
+  foreach(reader file text npy)
+    add_executable(fuzz_${reader} tests/fuzz/fuzz_${reader}.c)
+    target_link_libraries(fuzz_${reader} PRIVATE eddy_static -fsanitize=fuzzer)
   endforeach()
 endif()

@@ -16,6 +16,7 @@ typedef struct {
 typedef struct {
   eddy_text code;
   const eddy_node **nodes; /* the entry wants the eddy_node_site of each, in this order */
+  bool *calls_kernel;      /* for each of them, whether the code calls its site's kernel */
   int node_count;
 } eddy_generated;
 

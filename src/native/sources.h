@@ -1,4 +1,5 @@
-/* The files of src/base and src/runtime, which the build embeds as text. */
+/* The files of src/base, src/runtime and src/call, and eddy_data.h, which the build embeds as
+   text. */
 #ifndef EDDY_NATIVE_SOURCES_H
 #define EDDY_NATIVE_SOURCES_H
 
