@@ -79,8 +79,10 @@ static eddy_value *settled(eddy_builder *b, eddy_value *value, const eddy_type *
 static bool type_of(eddy_builder *b, eddy_element_type dtype, int rank, int depth,
                     eddy_type *out_type) {
   if ((unsigned)dtype >= EDDY_DTYPE_COUNT || (unsigned)rank > EDDY_MAX_RANK ||
-      (unsigned)depth > EDDY_MAX_LIST_DEPTH)
-    return refuse(b, "%s", "a dtype, a rank or a depth is out of range");
+      (unsigned)depth > EDDY_MAX_LIST_DEPTH) {
+    refuse(b, "%s", "a dtype, a rank or a depth is out of range");
+    return false;
+  }
   *out_type = (eddy_type){rank ? EDDY_ARRAY : EDDY_SCALAR, dtype, rank, depth};
   return true;
 }

@@ -46,7 +46,7 @@ static way_out add_cluster(graph *g, const eddy_step *step, way_out from) {
   eddy_text_printf(g->out, "subgraph cluster_%d {\ncolor=\"%s\"; fillcolor=\"%s\";\n", g->box_count,
                    ink, is_loop ? EDDY_LOOP_PAPER : EDDY_SWITCH_PAPER);
   int head = add_box(g, step, 1, ink);
-  way_out ends[2];
+  way_out ends[2] = {0};
   for (int i = 0; i < step->block_count; i++)
     ends[i] = add_outline(g, &step->blocks[i], (way_out){head, is_loop ? "" : i ? " no" : " yes"});
   int tail = ends[0].box;
