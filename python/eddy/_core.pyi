@@ -84,6 +84,23 @@ class Builder:
     def begin_case(self, condition: Value) -> None: ...
     def begin_default(self) -> None: ...
     def end(self) -> None: ...
+    def gradients(
+        self,
+        start: Value | None,
+        end: Value | None,
+        inputs: Sequence[Value],
+        outputs: Sequence[Value],
+        cotangents: Sequence[Value],
+    ) -> tuple[Value, ...]:
+        """Add the reverse of what was built between two values (eddy_differentiate).
+
+        Both come from nodes of one block: a new constant serves as a mark. None stands for the
+        start or the end of that block, or of the current one.
+        """
+    def changes(self, start: Value, value: Value) -> bool:
+        """Whether what was built since `start` may change the elements or items of a value."""
+    def checkpoint(self, condition: Value) -> None:
+        """Mark the switch on this condition, in the current block, as a checkpoint."""
     def finish(self, results: Sequence[Value]) -> Module:
         """A verified copy of what is built, with these results. The builder can go on."""
 

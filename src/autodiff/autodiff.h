@@ -1,0 +1,40 @@
+/* Reverse-mode gradients, IR to IR. The code to differentiate is built first, like any other. The
+   transform then adds the reverse code where the builder stands, and to the forward code only what
+   records the values that the reverse needs. Both are ordinary IR, so they can be differentiated
+   again. */
+#ifndef EDDY_AUTODIFF_AUTODIFF_H
+#define EDDY_AUTODIFF_AUTODIFF_H
+
+#include "ir/builder.h"
+
+/* Some consecutive nodes of a block. */
+typedef struct {
+  eddy_block *block;
+  eddy_node *after; /* the node before them; NULL if they start the block */
+  eddy_node *last;  /* NULL if they end it */
+} eddy_span;
+
+typedef struct {
+  eddy_span forward; /* in the builder's block, or in one around it */
+  /* Distinct floats, float arrays or lists of them, from before the span or from its own block.
+     An array that the span stores to shares no memory with another from before the span. */
+  eddy_value *const *inputs;
+  int input_count;
+  /* Each cotangent has its output's dtype, and broadcasts to its shape. Other outputs than floats
+     are passed over. */
+  eddy_value *const *outputs, *const *cotangents;
+  int output_count;
+} eddy_derivative;
+
+/* Gives a new value of each input's type and shape. Fails with EDDY_UNSUPPORTED, at its line, on an
+   operation that has no rule and lies between an input and an output. Frees the module's scratch. */
+void eddy_differentiate(eddy_builder *b, const eddy_derivative *derivative,
+                        eddy_value **out_gradients);
+
+/* Whether the span may change the elements or items of a value from before it. */
+bool eddy_span_changes(eddy_span span, eddy_value *value);
+
+/* Makes the first block of a switch a checkpoint: gradients keep what it reads, and run it again. */
+void eddy_mark_checkpoint(eddy_node *node);
+
+#endif
