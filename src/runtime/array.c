@@ -16,6 +16,14 @@ eddy_status eddy_array_check_sizes(const eddy_site *site, const eddy_array *arra
   return overflows ? eddy_run_fail(site, EDDY_TOO_LARGE, 0, 0) : EDDY_OK;
 }
 
+eddy_status eddy_array_check_fit(const eddy_site *site, const eddy_array *value, const eddy_array *target) {
+  for (int axis = 0; axis < value->rank; axis++) {
+    int64_t size = value->dims[axis].size, room = target->dims[axis].size;
+    if (size != room && size != 1) return eddy_run_fail(site, EDDY_NO_FIT, size, room);
+  }
+  return EDDY_OK;
+}
+
 void eddy_array_pack(eddy_array *array) {
   int64_t stride = 1;
   for (int axis = array->rank - 1; axis >= 0; axis--) {

@@ -72,6 +72,40 @@ static inline void eddy_array_share(const eddy_array *array, eddy_array *out_vie
   eddy_buffer_retain(array->buffer);
 }
 
+static inline void eddy_array_insert_axis(eddy_array *array, int place) {
+  for (int axis = array->rank++; axis > place; axis--) array->dims[axis] = array->dims[axis - 1];
+  array->dims[place] = (eddy_dim){1, 0};
+}
+
+/* `axes` has a bit for each axis to drop. */
+static inline void eddy_array_drop_axes(eddy_array *array, unsigned axes) {
+  int rank = 0;
+  for (int axis = 0; axis < array->rank; axis++)
+    if (!(axes >> axis & 1)) array->dims[rank++] = array->dims[axis];
+  array->rank = (uint8_t)rank;
+}
+
+/* A new reference to the part at an index that is in bounds. */
+static inline void eddy_array_pick(const eddy_array *array, int axis, int64_t index, eddy_array *out_view) {
+  eddy_buffer_retain(array->buffer);
+  out_view->buffer = array->buffer;
+  out_view->data = (char *)array->data + index * eddy_array_step(array, axis);
+  out_view->dtype = array->dtype;
+  out_view->rank = (uint8_t)(array->rank - 1);
+  out_view->read_only = array->read_only;
+  for (int i = 0; i < array->rank - 1; i++) out_view->dims[i] = array->dims[i + (i >= axis)];
+}
+
+/* Hands a new array to a result, which takes its one element if the result is a scalar. */
+static inline void eddy_array_deliver(eddy_run *run, const eddy_array *array, eddy_type type, eddy_slot *out_result) {
+  if (type.kind == EDDY_ARRAY) {
+    eddy_array_borrow(array, &out_result->array);
+  } else {
+    eddy_copy_item(out_result, array->data, eddy_item_bytes(array));
+    eddy_buffer_release(run, array->buffer);
+  }
+}
+
 /* An operand as an array: itself, or a scalar seen through `spare` as a 0-d array. */
 static inline const eddy_array *eddy_as_array(eddy_type type, eddy_slot *slot, eddy_array *spare) {
   if (type.kind == EDDY_ARRAY) return &slot->array;
@@ -103,6 +137,8 @@ static inline size_t eddy_slot_bytes(eddy_type type) {
 
 /* Fails if a size is negative, or if they multiply to too much. */
 eddy_status eddy_array_check_sizes(const eddy_site *site, const eddy_array *array);
+/* Fails unless the value is 0-d or broadcasts to the target's sizes. */
+eddy_status eddy_array_check_fit(const eddy_site *site, const eddy_array *value, const eddy_array *target);
 /* A new writable array in C order, whose elements are not set. */
 eddy_status eddy_array_create(eddy_run *run, const eddy_site *site, eddy_dtype dtype, int rank,
                               const int64_t *sizes, eddy_array *out_array);

@@ -32,15 +32,15 @@ eddy_kernel eddy_kernel_order_like;
 /* store.c */
 eddy_kernel eddy_kernel_store;
 
-/* elementwise.c */
+/* loops.c */
 eddy_kernel eddy_kernel_elementwise;
+
+/* casts.c */
 eddy_kernel eddy_kernel_cast;
 eddy_kernel eddy_kernel_select;
 
 /* gather.c */
 eddy_kernel eddy_kernel_gather;
-
-/* scatter.c */
 eddy_kernel eddy_kernel_scatter;
 
 /* nonzero.c */

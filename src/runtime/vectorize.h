@@ -20,4 +20,11 @@
 #define EDDY_INDEPENDENT
 #endif
 
+/* Before a short loop that vectorises well as a loop, and badly once it is unrolled. */
+#if defined(__GNUC__) && !defined(__clang__)
+#define EDDY_ROLLED _Pragma("GCC unroll 1")
+#else
+#define EDDY_ROLLED
+#endif
+
 #endif
