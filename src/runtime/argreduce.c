@@ -11,50 +11,52 @@ typedef void search(const void *matrix, int64_t size, int64_t width, eddy_fold *
                     int64_t *positions);
 
 #define IS_NAN(x) __builtin_isnan((double)(x))
-#define BEATS(x, best, order) (!IS_NAN(best) & (IS_NAN(x) | ((x)order(best))))
+#define BEATS(x, best, order) ((!IS_NAN(best)) & (IS_NAN(x) | ((x)order(best))))
 
 /* Along a row, a vector fold finds the block that holds the winner, and only that is searched.
    Across rows, a block of columns is searched at once. */
-#define DEFINE_SEARCH(dtype, suffix, type, name, order) \
-  static int64_t name##_of_row_##suffix(const type *x, int64_t size, eddy_fold *fold) { \
-    type best = x[0]; \
-    int64_t at = 0; \
-    for (int64_t begin = 0; begin < size && !IS_NAN(best); begin += BLOCK) { \
-      type found = best; \
-      fold(size - begin < BLOCK ? size - begin : BLOCK, &found, x + begin); \
-      if (BEATS(found, best, order)) best = found, at = begin; \
-    } \
-    while (at < size - 1 && x[at] != best && !IS_NAN(x[at])) at++; \
-    return at; \
-  } \
-  EDDY_HOT static void name##_##suffix(const void *matrix, int64_t size, int64_t width, eddy_fold *fold, int64_t *restrict positions) { \
-    if (width == 1) { \
-      *positions = name##_of_row_##suffix(matrix, size, fold); \
-      return; \
-    } \
-    for (int64_t begin = 0; begin < width; begin += BLOCK, positions += BLOCK) { \
-      const type *x = (const type *)matrix + begin; \
-      int64_t part = width - begin < BLOCK ? width - begin : BLOCK; \
-      type best[BLOCK]; \
-      memcpy(best, x, (size_t)part * sizeof(type)); \
-      memset(positions, 0, (size_t)part * sizeof *positions); \
-      for (int64_t i = 1; i < size; i++) { \
-        x += width; \
-        for (int64_t j = 0; j < part; j++) { \
-          type value = x[j], held = best[j]; \
-          int64_t wins = BEATS(value, held, order); \
-          positions[j] += -wins & (i - positions[j]); \
-          best[j] = (value order held) | IS_NAN(value) ? value : held; \
-        } \
-      } \
-    } \
+#define DEFINE_SEARCH(dtype, suffix, type, name, order)                                            \
+  static int64_t name##_of_row_##suffix(const type *x, int64_t size, eddy_fold *fold) {            \
+    type best = x[0];                                                                              \
+    int64_t at = 0;                                                                                \
+    for (int64_t begin = 0; begin < size && !IS_NAN(best); begin += BLOCK) {                       \
+      type found = best;                                                                           \
+      fold(size - begin < BLOCK ? size - begin : BLOCK, &found, x + begin);                        \
+      if (BEATS(found, best, order)) best = found, at = begin;                                     \
+    }                                                                                              \
+    while (at < size - 1 && x[at] != best && !IS_NAN(x[at])) at++;                                 \
+    return at;                                                                                     \
+  }                                                                                                \
+  EDDY_HOT static void name##_##suffix(const void *matrix, int64_t size, int64_t width,            \
+                                       eddy_fold *fold, int64_t *restrict positions) {             \
+    if (width == 1) {                                                                              \
+      *positions = name##_of_row_##suffix(matrix, size, fold);                                     \
+      return;                                                                                      \
+    }                                                                                              \
+    for (int64_t begin = 0; begin < width; begin += BLOCK, positions += BLOCK) {                   \
+      const type *x = (const type *)matrix + begin;                                                \
+      int64_t part = width - begin < BLOCK ? width - begin : BLOCK;                                \
+      type best[BLOCK];                                                                            \
+      memcpy(best, x, (size_t)part * sizeof(type));                                                \
+      memset(positions, 0, (size_t)part * sizeof *positions);                                      \
+      for (int64_t i = 1; i < size; i++) {                                                         \
+        x += width;                                                                                \
+        for (int64_t j = 0; j < part; j++) {                                                       \
+          type value = x[j], held = best[j];                                                       \
+          int64_t wins = BEATS(value, held, order);                                                \
+          positions[j] += -wins & (i - positions[j]);                                              \
+          best[j] = (value order held) | IS_NAN(value) ? value : held;                             \
+        }                                                                                          \
+      }                                                                                            \
+    }                                                                                              \
   }
 EDDY_FOR_NUMERIC(DEFINE_SEARCH, argmax, >)
 EDDY_FOR_NUMERIC(DEFINE_SEARCH, argmin, <)
 
 #define AS_ENTRY(dtype, suffix, type, name) [EDDY_##dtype] = name##_##suffix,
 
-eddy_status eddy_kernel_argreduce(KERNEL) {
+eddy_status eddy_kernel_argreduce(eddy_run *run, const eddy_site *site, eddy_slot *const *in,
+                                  eddy_slot *const *out) {
   static search *const maxima[] = {argmax_u8, EDDY_FOR_NUMERIC(AS_ENTRY, argmax)};
   static search *const minima[] = {argmin_u8, EDDY_FOR_NUMERIC(AS_ENTRY, argmin)};
   eddy_scalar_op op = (eddy_scalar_op)site->attrs[0];

@@ -16,7 +16,8 @@ eddy_status eddy_array_check_sizes(const eddy_site *site, const eddy_array *arra
   return overflows ? eddy_run_fail(site, EDDY_TOO_LARGE, 0, 0) : EDDY_OK;
 }
 
-eddy_status eddy_array_check_fit(const eddy_site *site, const eddy_array *value, const eddy_array *target) {
+eddy_status eddy_array_check_fit(const eddy_site *site, const eddy_array *value,
+                                 const eddy_array *target) {
   for (int axis = 0; axis < value->rank; axis++) {
     int64_t size = value->dims[axis].size, room = target->dims[axis].size;
     if (size != room && size != 1) return eddy_run_fail(site, EDDY_NO_FIT, size, room);

@@ -86,7 +86,8 @@ static inline void eddy_array_drop_axes(eddy_array *array, unsigned axes) {
 }
 
 /* A new reference to the part at an index that is in bounds. */
-static inline void eddy_array_pick(const eddy_array *array, int axis, int64_t index, eddy_array *out_view) {
+static inline void eddy_array_pick(const eddy_array *array, int axis, int64_t index,
+                                   eddy_array *out_view) {
   eddy_buffer_retain(array->buffer);
   out_view->buffer = array->buffer;
   out_view->data = (char *)array->data + index * eddy_array_step(array, axis);
@@ -97,7 +98,8 @@ static inline void eddy_array_pick(const eddy_array *array, int axis, int64_t in
 }
 
 /* Hands a new array to a result, which takes its one element if the result is a scalar. */
-static inline void eddy_array_deliver(eddy_run *run, const eddy_array *array, eddy_type type, eddy_slot *out_result) {
+static inline void eddy_array_deliver(eddy_run *run, const eddy_array *array, eddy_type type,
+                                      eddy_slot *out_result) {
   if (type.kind == EDDY_ARRAY) {
     eddy_array_borrow(array, &out_result->array);
   } else {
@@ -138,7 +140,8 @@ static inline size_t eddy_slot_bytes(eddy_type type) {
 /* Fails if a size is negative, or if they multiply to too much. */
 eddy_status eddy_array_check_sizes(const eddy_site *site, const eddy_array *array);
 /* Fails unless the value is 0-d or broadcasts to the target's sizes. */
-eddy_status eddy_array_check_fit(const eddy_site *site, const eddy_array *value, const eddy_array *target);
+eddy_status eddy_array_check_fit(const eddy_site *site, const eddy_array *value,
+                                 const eddy_array *target);
 /* A new writable array in C order, whose elements are not set. */
 eddy_status eddy_array_create(eddy_run *run, const eddy_site *site, eddy_dtype dtype, int rank,
                               const int64_t *sizes, eddy_array *out_array);

@@ -12,7 +12,8 @@ typedef struct {
 
 static void get_part(const parts *all, int64_t index, eddy_array *out_part) {
   if (all->list)
-    memcpy(out_part, all->list->items + index * all->list->item_bytes, (size_t)all->list->item_bytes);
+    memcpy(out_part, all->list->items + index * all->list->item_bytes,
+           (size_t)all->list->item_bytes);
   else
     eddy_array_borrow(&all->operands[index]->array, out_part);
   if (all->stack) eddy_array_insert_axis(out_part, all->axis);
@@ -34,7 +35,8 @@ static eddy_status joined_shape(const eddy_site *site, const parts *all, eddy_ar
   return EDDY_OK;
 }
 
-static eddy_status join(eddy_run *run, const eddy_site *site, const parts *all, eddy_array *result) {
+static eddy_status join(eddy_run *run, const eddy_site *site, const parts *all,
+                        eddy_array *result) {
   EDDY_TRY(joined_shape(site, all, result));
   EDDY_TRY(eddy_array_allocate(run, site, result));
   if (eddy_array_count(result) == 0) return EDDY_OK;
@@ -54,12 +56,14 @@ static eddy_status join(eddy_run *run, const eddy_site *site, const parts *all, 
   return EDDY_OK;
 }
 
-eddy_status eddy_kernel_concat(KERNEL) {
+eddy_status eddy_kernel_concat(eddy_run *run, const eddy_site *site, eddy_slot *const *in,
+                               eddy_slot *const *out) {
   parts all = {.operands = in, .count = site->in_count, .axis = (int)site->attrs[0]};
   return join(run, site, &all, &out[0]->array);
 }
 
-eddy_status eddy_kernel_list_join(KERNEL) {
+eddy_status eddy_kernel_list_join(eddy_run *run, const eddy_site *site, eddy_slot *const *in,
+                                  eddy_slot *const *out) {
   parts all = {NULL, in[0]->list, in[0]->list->length, (int)site->attrs[0], site->attrs[1]};
   if (all.count == 0)
     return eddy_fail(EDDY_VALUE_ERROR, site->loc, "need at least one array to %s",

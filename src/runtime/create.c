@@ -4,7 +4,8 @@
 #include "runtime/array.h"
 #include "runtime/kernels.h"
 
-eddy_status eddy_kernel_full(KERNEL) {
+eddy_status eddy_kernel_full(eddy_run *run, const eddy_site *site, eddy_slot *const *in,
+                             eddy_slot *const *out) {
   eddy_array *result = &out[0]->array;
   result->dtype = site->out_types[0].dtype;
   result->rank = (uint8_t)(site->in_count - 1);
@@ -18,7 +19,8 @@ eddy_status eddy_kernel_full(KERNEL) {
   return EDDY_OK;
 }
 
-eddy_status eddy_kernel_iota(KERNEL) {
+eddy_status eddy_kernel_iota(eddy_run *run, const eddy_site *site, eddy_slot *const *in,
+                             eddy_slot *const *out) {
   int64_t count = in[0]->i64 > 0 ? in[0]->i64 : 0;
   EDDY_TRY(eddy_array_create(run, site, EDDY_I64, 1, &count, &out[0]->array));
   int64_t *values = out[0]->array.data;
@@ -26,7 +28,8 @@ eddy_status eddy_kernel_iota(KERNEL) {
   return EDDY_OK;
 }
 
-eddy_status eddy_kernel_copy(KERNEL) {
+eddy_status eddy_kernel_copy(eddy_run *run, const eddy_site *site, eddy_slot *const *in,
+                             eddy_slot *const *out) {
   return eddy_array_clone(run, site, &in[0]->array, &out[0]->array);
 }
 
@@ -45,7 +48,8 @@ static verdict compare_axes(eddy_slot *const *models, int count, int axis, int i
   return result;
 }
 
-eddy_status eddy_kernel_order_like(KERNEL) {
+eddy_status eddy_kernel_order_like(eddy_run *run, const eddy_site *site, eddy_slot *const *in,
+                                   eddy_slot *const *out) {
   const eddy_array *x = &in[0]->array;
   int order[EDDY_MAX_RANK]; /* innermost first */
   for (int i = 0; i < x->rank; i++) {

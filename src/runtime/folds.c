@@ -6,29 +6,29 @@
 #include "runtime/vectorize.h"
 
 /* Folds whole groups of `width` elements into `result`, and moves past them. */
-#define FOLD_GROUPS(type, function, width) \
-  if (count >= (int64_t)(width)) { \
-    type lanes[width]; \
-    memcpy(lanes, x, sizeof lanes); \
-    for (x += (width), count -= (width); count >= (int64_t)(width); x += (width), count -= (width)) { \
-      EDDY_ROLLED \
-      for (size_t j = 0; j < (width); j++) lanes[j] = function(lanes[j], x[j]); \
-    } \
-    _Pragma("GCC unroll 8") \
-    for (size_t half = (width) / 2; half > 0; half /= 2) { \
-      EDDY_ROLLED \
-      for (size_t j = 0; j < half; j++) lanes[j] = function(lanes[j], lanes[j + half]); \
-    } \
-    result = function(result, lanes[0]); \
+#define FOLD_GROUPS(type, function, width)                                                         \
+  if (count >= (int64_t)(width)) {                                                                 \
+    type lanes[width];                                                                             \
+    memcpy(lanes, x, sizeof lanes);                                                                \
+    for (x += (width), count -= (width); count >= (int64_t)(width);                                \
+         x += (width), count -= (width)) {                                                         \
+      EDDY_ROLLED                                                                                  \
+      for (size_t j = 0; j < (width); j++) lanes[j] = function(lanes[j], x[j]);                    \
+    }                                                                                              \
+    _Pragma("GCC unroll 8") for (size_t half = (width) / 2; half > 0; half /= 2) {                 \
+      EDDY_ROLLED                                                                                  \
+      for (size_t j = 0; j < half; j++) lanes[j] = function(lanes[j], lanes[j + half]);            \
+    }                                                                                              \
+    result = function(result, lanes[0]);                                                           \
   }
 
-#define DEFINE_FOLD(dtype, suffix, type, name) \
-  EDDY_HOT static void name##_##suffix(int64_t count, void *total, const void *elements) { \
-    const type *x = elements; \
-    type result = *(type *)total; \
-    FOLD_GROUPS(type, eddy_##name##_##suffix, 128 / sizeof(type)) \
-    for (int64_t i = 0; i < count; i++) result = eddy_##name##_##suffix(result, x[i]); \
-    *(type *)total = result; \
+#define DEFINE_FOLD(dtype, suffix, type, name)                                                     \
+  EDDY_HOT static void name##_##suffix(int64_t count, void *total, const void *elements) {         \
+    const type *x = elements;                                                                      \
+    type result = *(type *)total;                                                                  \
+    FOLD_GROUPS(type, eddy_##name##_##suffix, 128 / sizeof(type))                                  \
+    for (int64_t i = 0; i < count; i++) result = eddy_##name##_##suffix(result, x[i]);             \
+    *(type *)total = result;                                                                       \
   }
 EDDY_FOR_NUMERIC(DEFINE_FOLD, add)
 EDDY_FOR_NUMERIC(DEFINE_FOLD, maximum)

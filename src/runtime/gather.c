@@ -7,7 +7,8 @@
 static void take_axes(const eddy_array *array, int begin, int end, eddy_array *out_view) {
   memcpy(out_view, array, eddy_array_bytes(0));
   out_view->rank = (uint8_t)(array->rank ? end - begin : 0);
-  for (int axis = 0; axis < out_view->rank; axis++) out_view->dims[axis] = array->dims[begin + axis];
+  for (int axis = 0; axis < out_view->rank; axis++)
+    out_view->dims[axis] = array->dims[begin + axis];
 }
 
 /* Sets the dtype, rank and sizes of x[indices]. */
@@ -39,7 +40,7 @@ static eddy_status find_offsets(eddy_run *run, const eddy_site *site, const eddy
     int64_t size = x->dims[k].size, step = eddy_array_step(x, k);
     const eddy_array *arrays[] = {out_offsets, &indices[k]->array};
     eddy_walk walk;
-    EDDY_EACH_ROW(&walk, arrays, 2, EDDY_C_ORDER) {
+    EDDY_EACH_ROW (&walk, arrays, 2, EDDY_C_ORDER) {
       int64_t *offsets = (int64_t *)walk.data[0], index_step = walk.step[1];
       const char *row = walk.data[1];
       for (int64_t i = 0, length = walk.length; i < length; i++) {
@@ -54,8 +55,8 @@ static eddy_status find_offsets(eddy_run *run, const eddy_site *site, const eddy
 }
 
 /* Inlined for each item size. Returns the position of the first bad index, or `count`. */
-static inline __attribute__((always_inline)) int64_t take_items(char *to, const eddy_array *x,
-                                                                const int64_t *indices, int64_t count, size_t bytes) {
+static inline __attribute__((always_inline)) int64_t
+take_items(char *to, const eddy_array *x, const int64_t *indices, int64_t count, size_t bytes) {
   const char *from = x->data;
   int64_t size = x->dims[0].size, step = eddy_array_step(x, 0);
   for (int64_t i = 0; i < count; i++, to += bytes) {
@@ -98,7 +99,8 @@ static void gather_blocks(const eddy_array *block, const eddy_array *offsets, ch
   }
 }
 
-eddy_status eddy_kernel_gather(KERNEL) {
+eddy_status eddy_kernel_gather(eddy_run *run, const eddy_site *site, eddy_slot *const *in,
+                               eddy_slot *const *out) {
   const eddy_array *x = &in[0]->array;
   eddy_array *result = &out[0]->array, offsets, block;
   int count = site->in_count - 1;
@@ -120,17 +122,19 @@ static void scatter_blocks(int64_t op, const eddy_array *block, const eddy_array
   take_axes(value, 0, offsets->rank, &blocks);
   take_axes(value, offsets->rank, value->rank, &value_block);
   eddy_walk outer, inner;
-  if (!eddy_walk_begin(&inner, (const eddy_array *[]){block, &value_block}, 2, EDDY_C_ORDER)) return;
+  if (!eddy_walk_begin(&inner, (const eddy_array *[]){block, &value_block}, 2, EDDY_C_ORDER))
+    return;
   int64_t bytes = eddy_item_bytes(block);
   const eddy_array *arrays[] = {offsets, &blocks};
-  EDDY_EACH_ROW(&outer, arrays, 2, EDDY_C_ORDER) {
+  EDDY_EACH_ROW (&outer, arrays, 2, EDDY_C_ORDER) {
     for (int64_t i = 0; i < outer.length; i++) {
       int64_t offset = ((const int64_t *)outer.data[0])[i];
       inner.data[1] = outer.data[1] + i * outer.step[1];
       do {
         char *to = inner.data[0] + offset, *from = inner.data[1];
         if (op >= 0)
-          eddy_combine((eddy_scalar_op)op, block->dtype, inner.length, to, to, inner.step[0], from, inner.step[1]);
+          eddy_combine((eddy_scalar_op)op, block->dtype, inner.length, to, to, inner.step[0], from,
+                       inner.step[1]);
         else if (inner.length == 1)
           eddy_copy_item(to, from, bytes);
         else
@@ -140,7 +144,8 @@ static void scatter_blocks(int64_t op, const eddy_array *block, const eddy_array
   }
 }
 
-eddy_status eddy_kernel_scatter(KERNEL) {
+eddy_status eddy_kernel_scatter(eddy_run *run, const eddy_site *site, eddy_slot *const *in,
+                                eddy_slot *const *out) {
   (void)out;
   eddy_array spare, shape, offsets, block, source;
   const eddy_array *x = &in[0]->array, *value = eddy_as_array(site->in_types[1], in[1], &spare);

@@ -27,23 +27,27 @@ static eddy_status wrap(const eddy_site *site, const eddy_list *list, int64_t *i
   return eddy_run_fail(site, EDDY_OUT_OF_LIST, *index, list->length);
 }
 
-eddy_status eddy_kernel_list_new(KERNEL) {
+eddy_status eddy_kernel_list_new(eddy_run *run, const eddy_site *site, eddy_slot *const *in,
+                                 eddy_slot *const *out) {
   (void)in;
   eddy_buffer *buffer = eddy_buffer_create(run, 1, sizeof(eddy_list));
   if (!buffer) return eddy_run_fail(site, EDDY_TOO_LARGE, 0, 0);
   eddy_type item = eddy_item_type(site->out_types[0]);
   out[0]->list = buffer->data;
-  *out[0]->list = (eddy_list){.buffer = buffer, .item_bytes = (int64_t)eddy_slot_bytes(item), .item = item};
+  *out[0]->list =
+      (eddy_list){.buffer = buffer, .item_bytes = (int64_t)eddy_slot_bytes(item), .item = item};
   return EDDY_OK;
 }
 
-eddy_status eddy_kernel_list_length(KERNEL) {
+eddy_status eddy_kernel_list_length(eddy_run *run, const eddy_site *site, eddy_slot *const *in,
+                                    eddy_slot *const *out) {
   (void)run, (void)site;
   out[0]->i64 = in[0]->list->length;
   return EDDY_OK;
 }
 
-eddy_status eddy_kernel_list_get(KERNEL) {
+eddy_status eddy_kernel_list_get(eddy_run *run, const eddy_site *site, eddy_slot *const *in,
+                                 eddy_slot *const *out) {
   (void)run;
   const eddy_list *list = in[0]->list;
   int64_t index = in[1]->i64;
@@ -53,7 +57,8 @@ eddy_status eddy_kernel_list_get(KERNEL) {
   return EDDY_OK;
 }
 
-eddy_status eddy_kernel_list_set(KERNEL) {
+eddy_status eddy_kernel_list_set(eddy_run *run, const eddy_site *site, eddy_slot *const *in,
+                                 eddy_slot *const *out) {
   (void)out;
   eddy_list *list = in[0]->list;
   int64_t index = in[1]->i64;
@@ -65,7 +70,8 @@ eddy_status eddy_kernel_list_set(KERNEL) {
   return EDDY_OK;
 }
 
-eddy_status eddy_kernel_list_append(KERNEL) {
+eddy_status eddy_kernel_list_append(eddy_run *run, const eddy_site *site, eddy_slot *const *in,
+                                    eddy_slot *const *out) {
   (void)out;
   eddy_list *list = in[0]->list;
   if (list->length == list->room) EDDY_TRY(reserve(run, site, list, 1));
@@ -73,19 +79,22 @@ eddy_status eddy_kernel_list_append(KERNEL) {
   return EDDY_OK;
 }
 
-eddy_status eddy_kernel_list_insert(KERNEL) {
+eddy_status eddy_kernel_list_insert(eddy_run *run, const eddy_site *site, eddy_slot *const *in,
+                                    eddy_slot *const *out) {
   (void)out;
   eddy_list *list = in[0]->list;
   int64_t index = in[1]->i64 < 0 ? in[1]->i64 + list->length : in[1]->i64;
   index = index < 0 ? 0 : index > list->length ? list->length : index;
   EDDY_TRY(reserve(run, site, list, 1));
-  memmove(item_at(list, index + 1), item_at(list, index), (size_t)((list->length - index) * list->item_bytes));
+  memmove(item_at(list, index + 1), item_at(list, index),
+          (size_t)((list->length - index) * list->item_bytes));
   list->length++;
   put(list, index, in[2]);
   return EDDY_OK;
 }
 
-eddy_status eddy_kernel_list_pop(KERNEL) {
+eddy_status eddy_kernel_list_pop(eddy_run *run, const eddy_site *site, eddy_slot *const *in,
+                                 eddy_slot *const *out) {
   (void)run;
   eddy_list *list = in[0]->list;
   int64_t index = in[1]->i64;
@@ -96,25 +105,29 @@ eddy_status eddy_kernel_list_pop(KERNEL) {
     list->items += list->item_bytes;
     list->room--;
   } else if (index < list->length) {
-    memmove(item_at(list, index), item_at(list, index + 1), (size_t)((list->length - index) * list->item_bytes));
+    memmove(item_at(list, index), item_at(list, index + 1),
+            (size_t)((list->length - index) * list->item_bytes));
   }
   return EDDY_OK;
 }
 
-eddy_status eddy_kernel_list_extend(KERNEL) {
+eddy_status eddy_kernel_list_extend(eddy_run *run, const eddy_site *site, eddy_slot *const *in,
+                                    eddy_slot *const *out) {
   (void)out;
   eddy_list *list = in[0]->list;
   const eddy_array *x = &in[1]->array;
   EDDY_TRY(reserve(run, site, list, eddy_array_count(x)));
   eddy_walk walk;
-  EDDY_EACH_ROW(&walk, &x, 1, EDDY_C_ORDER) {
-    eddy_copy_row(item_at(list, list->length), list->item_bytes, walk.data[0], walk.step[0], walk.length, list->item_bytes);
+  EDDY_EACH_ROW (&walk, &x, 1, EDDY_C_ORDER) {
+    eddy_copy_row(item_at(list, list->length), list->item_bytes, walk.data[0], walk.step[0],
+                  walk.length, list->item_bytes);
     list->length += walk.length;
   }
   return EDDY_OK;
 }
 
-eddy_status eddy_kernel_list_copy(KERNEL) {
+eddy_status eddy_kernel_list_copy(eddy_run *run, const eddy_site *site, eddy_slot *const *in,
+                                  eddy_slot *const *out) {
   const eddy_list *list = in[0]->list;
   eddy_array *result = &out[0]->array;
   EDDY_TRY(eddy_array_create(run, site, list->item.dtype, 1, &list->length, result));
@@ -122,7 +135,8 @@ eddy_status eddy_kernel_list_copy(KERNEL) {
   return EDDY_OK;
 }
 
-eddy_status eddy_kernel_list_drain(KERNEL) {
+eddy_status eddy_kernel_list_drain(eddy_run *run, const eddy_site *site, eddy_slot *const *in,
+                                   eddy_slot *const *out) {
   eddy_list *list = in[0]->list;
   if (list->length == 0) return eddy_kernel_list_copy(run, site, in, out);
   eddy_array vector = {list->storage, list->items, list->item.dtype, 1, false, {{list->length, 1}}};

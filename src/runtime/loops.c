@@ -12,14 +12,15 @@
 #define OPERANDS_1(type) ((const type *)a)[i]
 #define OPERANDS_2(type) ((const type *)a)[i], ((const type *)b)[i]
 
-#define DEFINE_LOOP(dtype, suffix, type, function, operands, result) \
-  EDDY_HOT static void loop_##function##suffix(int64_t count, void *out, const void *a, const void *b, const void *c) { \
-    (void)b, (void)c; \
-    EDDY_INDEPENDENT \
-    for (int64_t i = 0; i < count; i++) \
-      ((result(type) *)out)[i] = function##suffix(operands(type)); \
+#define DEFINE_LOOP(dtype, suffix, type, function, operands, result)                               \
+  EDDY_HOT static void loop_##function##suffix(int64_t count, void *out, const void *a,            \
+                                               const void *b, const void *c) {                     \
+    (void)b, (void)c;                                                                              \
+    EDDY_INDEPENDENT                                                                               \
+    for (int64_t i = 0; i < count; i++)                                                            \
+      ((result(type) *)out)[i] = function##suffix(operands(type));                                 \
   }
-#define DEFINE_LOOPS(id, name, arity, domain, result) \
+#define DEFINE_LOOPS(id, name, arity, domain, result)                                              \
   EDDY_FOR_##domain(DEFINE_LOOP, eddy_##name##_, OPERANDS_##arity, RESULT_##result)
 EDDY_SCALAR_OPS(DEFINE_LOOPS)
 
@@ -31,6 +32,7 @@ eddy_loop *eddy_scalar_loop(eddy_scalar_op op, eddy_dtype dtype) {
   return loops[op][dtype];
 }
 
-eddy_status eddy_kernel_elementwise(KERNEL) {
+eddy_status eddy_kernel_elementwise(eddy_run *run, const eddy_site *site, eddy_slot *const *in,
+                                    eddy_slot *const *out) {
   return eddy_map(run, site, eddy_scalar_loop(site->op, site->in_types[0].dtype), 0, in, out[0]);
 }

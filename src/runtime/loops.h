@@ -7,7 +7,8 @@
 #include "runtime/scalar_ops.h"
 
 /* out[i] = f(a[i], b[i], c[i]) on contiguous elements; it ignores operands that f lacks. `out` may
-   be an operand, but may not otherwise overlap one. With a count of 1, it is the scalar function. */
+   be an operand, but may not otherwise overlap one. With a count of 1, it is the scalar function.
+ */
 typedef void eddy_loop(int64_t count, void *out, const void *a, const void *b, const void *c);
 
 /* loops.c: NULL outside the operation's domain. */
@@ -22,8 +23,8 @@ eddy_loop *eddy_select_loop(eddy_dtype dtype);
 void eddy_map_row(eddy_loop *loop, int count, char *const *data, const int64_t *step,
                   const int64_t *item_bytes, int64_t length);
 
-/* map.c: the kernel of any elementwise operation, given its loop. `spent` has a bit for each operand
-   that the caller is about to release; the result may take the memory of one. */
+/* map.c: the kernel of any elementwise operation, given its loop. `spent` has a bit for each
+   operand that the caller is about to release; the result may take the memory of one. */
 eddy_status eddy_map(eddy_run *run, const eddy_site *site, eddy_loop *loop, unsigned spent,
                      eddy_slot *const *in, eddy_slot *out);
 

@@ -73,7 +73,7 @@ static void map_arrays(eddy_loop *loop, const eddy_array *const *arrays, int cou
     eddy_map_row(loop, count, walk.data, walk.step, item_bytes, eddy_array_count(arrays[0]));
     return;
   }
-  EDDY_EACH_ROW(&walk, arrays, count, EDDY_ANY_ORDER) {
+  EDDY_EACH_ROW (&walk, arrays, count, EDDY_ANY_ORDER) {
     eddy_map_row(loop, count, walk.data, walk.step, item_bytes, walk.length);
   }
 }

@@ -23,7 +23,8 @@ static void write_positions(const uint8_t *mask, int64_t size, int64_t *position
     if (mask[i]) positions[found++] = i;
 }
 
-eddy_status eddy_kernel_nonzero(KERNEL) {
+eddy_status eddy_kernel_nonzero(eddy_run *run, const eddy_site *site, eddy_slot *const *in,
+                                eddy_slot *const *out) {
   eddy_array mask;
   EDDY_TRY(eddy_array_dense(run, site, &in[0]->array, &mask));
   int64_t size = mask.dims[0].size, count = count_true(mask.data, size);

@@ -51,7 +51,7 @@ static void accumulate(const reduction *r, const eddy_array *totals, const eddy_
   const int64_t item_bytes[] = {r->item_bytes, r->item_bytes, r->item_bytes};
   const eddy_array *arrays[] = {x, totals};
   eddy_walk walk;
-  EDDY_EACH_ROW(&walk, arrays, 2, EDDY_ANY_ORDER) {
+  EDDY_EACH_ROW (&walk, arrays, 2, EDDY_ANY_ORDER) {
     char *row = walk.data[0], *total = walk.data[1];
     if (walk.step[1] == r->item_bytes && walk.step[0] == r->item_bytes)
       loop(walk.length, total, total, row, NULL);
@@ -119,7 +119,8 @@ static int tightest_axis(const eddy_array *x, unsigned axes) {
   return best;
 }
 
-eddy_status eddy_kernel_reduce(KERNEL) {
+eddy_status eddy_kernel_reduce(eddy_run *run, const eddy_site *site, eddy_slot *const *in,
+                               eddy_slot *const *out) {
   const eddy_array *x = &in[0]->array;
   eddy_scalar_op op = (eddy_scalar_op)site->attrs[0];
   unsigned axes = (unsigned)site->attrs[1];

@@ -10,8 +10,9 @@ static eddy_status cannot_reshape(const eddy_site *site, eddy_slot *const *sizes
   for (int axis = 0; axis < site->in_count - 1; axis++)
     used += (size_t)snprintf(shape + used, sizeof shape - used, "%s%lld", axis ? "," : "",
                              (long long)sizes[axis]->i64);
-  return eddy_fail(EDDY_VALUE_ERROR, site->loc, "cannot reshape array of size %lld into shape (%s%s)",
-                   (long long)count, shape, site->in_count == 2 ? "," : "");
+  return eddy_fail(EDDY_VALUE_ERROR, site->loc,
+                   "cannot reshape array of size %lld into shape (%s%s)", (long long)count, shape,
+                   site->in_count == 2 ? "," : "");
 }
 
 /* As in NumPy, any negative size is the unknown one. */
@@ -54,7 +55,8 @@ static bool find_strides(const eddy_array *x, eddy_array *view) {
   return true;
 }
 
-eddy_status eddy_kernel_reshape(KERNEL) {
+eddy_status eddy_kernel_reshape(eddy_run *run, const eddy_site *site, eddy_slot *const *in,
+                                eddy_slot *const *out) {
   const eddy_array *x = &in[0]->array;
   eddy_array *result = &out[0]->array;
   int64_t count = eddy_array_count(x);

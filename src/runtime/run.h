@@ -83,7 +83,8 @@ typedef struct {
 /* What a run asks of whoever started it. Any member may be zero. */
 typedef struct {
   void *context;
-  /* Both get a site's text, a template in the syntax of Python's str.format, and its values.
+  /* Both get a site whose text is a template for Python's str.format, and whose inputs are its
+     values: a check's condition is left out.
      `print` writes it out; `raise` returns the failure. By default the runtime formats it. */
   eddy_status (*print)(void *context, const eddy_site *site, eddy_slot *const *values);
   eddy_status (*raise)(void *context, const eddy_site *site, eddy_slot *const *values);

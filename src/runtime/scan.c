@@ -3,10 +3,10 @@
 #include "runtime/loops.h"
 
 /* The common case, with the total in a register. Integers are unsigned here, so that they wrap. */
-#define RUNNING_SUM(type, row, size) \
-  do { \
-    type *x = (type *)(row), total = x[0]; \
-    for (int64_t i = 1; i < (size); i++) x[i] = total += x[i]; \
+#define RUNNING_SUM(type, row, size)                                                               \
+  do {                                                                                             \
+    type *x = (type *)(row), total = x[0];                                                         \
+    for (int64_t i = 1; i < (size); i++) x[i] = total += x[i];                                     \
   } while (0)
 
 /* Scans the first axis of a dense matrix of `size` by `width`. */
@@ -24,7 +24,8 @@ static void scan(eddy_scalar_op op, eddy_dtype dtype, char *matrix, int64_t size
     eddy_combine(op, dtype, (size - 1) * width, second, matrix, bytes, second, bytes);
 }
 
-eddy_status eddy_kernel_scan(KERNEL) {
+eddy_status eddy_kernel_scan(eddy_run *run, const eddy_site *site, eddy_slot *const *in,
+                             eddy_slot *const *out) {
   eddy_array *result = &out[0]->array;
   EDDY_TRY(eddy_array_clone(run, site, &in[0]->array, result));
   eddy_dim along = result->dims[site->attrs[1]];

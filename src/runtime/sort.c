@@ -7,9 +7,9 @@
 #include "runtime/vectorize.h"
 
 enum {
-  BLOCK = 256,      /* keys made at once */
-  GROUP = 16,       /* keys tested against the threshold at once */
-  FEW = 24,         /* entries for which insertion is fastest */
+  BLOCK = 256, /* keys made at once */
+  GROUP = 16,  /* keys tested against the threshold at once */
+  FEW = 24,    /* entries for which insertion is fastest */
   MOST_SELECTED = 64,
   MOST_DIGIT_BITS = 11,
 };
@@ -35,11 +35,12 @@ static inline uint64_t float_key(double value) {
   return value != value ? UINT64_MAX : key;
 }
 
-EDDY_HOT static void dense_keys(eddy_dtype dtype, const void *data, int64_t count, uint64_t *restrict keys) {
+EDDY_HOT static void dense_keys(eddy_dtype dtype, const void *data, int64_t count,
+                                uint64_t *restrict keys) {
 #define INTEGER_KEY(x) ((uint64_t)(x) ^ (dtype == EDDY_U64 ? 0 : TOP_BIT))
-#define AS_CASE(id, suffix, type, key) \
-  case EDDY_##id: \
-    for (int64_t i = 0; i < count; i++) keys[i] = key(((const type *)data)[i]); \
+#define AS_CASE(id, suffix, type, key)                                                             \
+  case EDDY_##id:                                                                                  \
+    for (int64_t i = 0; i < count; i++) keys[i] = key(((const type *)data)[i]);                    \
     break;
   switch (dtype) {
     EDDY_FOR_BITS(AS_CASE, INTEGER_KEY)
@@ -64,7 +65,8 @@ static int64_t make_keys(const row *x, int64_t begin, uint64_t *keys) {
 
 /* Puts `item` among `count` sorted entries, after its equals. */
 static inline void insert(entry *entries, int64_t count, entry item) {
-  for (; count > 0 && entries[count - 1].key > item.key; count--) entries[count] = entries[count - 1];
+  for (; count > 0 && entries[count - 1].key > item.key; count--)
+    entries[count] = entries[count - 1];
   entries[count] = item;
 }
 
@@ -79,7 +81,8 @@ __attribute__((noinline)) static void distribute(entry *entries, entry *spare, i
     next[digit] = start;
     start += size;
   }
-  for (int64_t i = 0; i < count; i++) spare[next[(entries[i].key - lowest) >> shift]++] = entries[i];
+  for (int64_t i = 0; i < count; i++)
+    spare[next[(entries[i].key - lowest) >> shift]++] = entries[i];
   memcpy(entries, spare, (size_t)count * sizeof *entries);
 }
 
@@ -156,7 +159,8 @@ static eddy_status sort_rows(eddy_run *run, const eddy_site *site, const eddy_ar
   row current = {NULL, x->dims[last].size, eddy_array_step(x, last), x->dtype};
   int64_t limit = result->dims[last].size, bytes = eddy_item_bytes(result);
   bool selects = limit <= MOST_SELECTED && limit <= current.size / 8;
-  eddy_buffer *workspace = eddy_buffer_create(run, selects ? limit : current.size, 2 * sizeof(entry));
+  eddy_buffer *workspace =
+      eddy_buffer_create(run, selects ? limit : current.size, 2 * sizeof(entry));
   if (!workspace) return eddy_run_fail(site, EDDY_TOO_LARGE, 0, 0);
   entry *entries = workspace->data;
 
@@ -166,7 +170,7 @@ static eddy_status sort_rows(eddy_run *run, const eddy_site *site, const eddy_ar
   const eddy_array *arrays[] = {&starts};
   char *to = result->data;
   eddy_walk walk;
-  EDDY_EACH_ROW(&walk, arrays, 1, EDDY_C_ORDER) {
+  EDDY_EACH_ROW (&walk, arrays, 1, EDDY_C_ORDER) {
     for (int64_t r = 0; r < walk.length; r++) {
       current.data = walk.data[0] + r * walk.step[0];
       (selects ? select_row : sort_row)(&current, entries, limit);
@@ -180,12 +184,14 @@ static eddy_status sort_rows(eddy_run *run, const eddy_site *site, const eddy_ar
   return EDDY_OK;
 }
 
-eddy_status eddy_kernel_sort(KERNEL) {
+eddy_status eddy_kernel_sort(eddy_run *run, const eddy_site *site, eddy_slot *const *in,
+                             eddy_slot *const *out) {
   eddy_array_borrow(&in[0]->array, &out[0]->array);
   return sort_rows(run, site, &in[0]->array, false, &out[0]->array);
 }
 
-eddy_status eddy_kernel_argsort(KERNEL) {
+eddy_status eddy_kernel_argsort(eddy_run *run, const eddy_site *site, eddy_slot *const *in,
+                                eddy_slot *const *out) {
   eddy_array *result = &out[0]->array;
   eddy_array_borrow(&in[0]->array, result);
   result->dtype = EDDY_I64;

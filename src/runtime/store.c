@@ -2,7 +2,8 @@
 #include "runtime/array.h"
 #include "runtime/kernels.h"
 
-eddy_status eddy_kernel_store(KERNEL) {
+eddy_status eddy_kernel_store(eddy_run *run, const eddy_site *site, eddy_slot *const *in,
+                              eddy_slot *const *out) {
   (void)out;
   eddy_array spare;
   const eddy_array *target = &in[0]->array;
@@ -12,7 +13,8 @@ eddy_status eddy_kernel_store(KERNEL) {
 
   int64_t count = eddy_array_count(target);
   if (count == 0) return EDDY_OK;
-  if (eddy_array_count(value) == count && eddy_array_is_dense(target) && eddy_array_is_dense(value)) {
+  if (eddy_array_count(value) == count && eddy_array_is_dense(target) &&
+      eddy_array_is_dense(value)) {
     memmove(target->data, value->data, (size_t)(count * eddy_item_bytes(target)));
   } else if (!eddy_arrays_overlap(target, value)) {
     eddy_array_copy(target, value);

@@ -1,17 +1,22 @@
 /* Constants, and the operations that only look at an array in another way. */
 #include "runtime/array.h"
+#include "runtime/indexing.h"
 #include "runtime/kernels.h"
 
-eddy_status eddy_kernel_const(KERNEL) {
+eddy_status eddy_kernel_const(eddy_run *run, const eddy_site *site, eddy_slot *const *in,
+                              eddy_slot *const *out) {
   (void)run, (void)in;
   memcpy(out[0], site->attrs, sizeof(int64_t));
   return EDDY_OK;
 }
 
-eddy_status eddy_kernel_data(KERNEL) {
+eddy_status eddy_kernel_data(eddy_run *run, const eddy_site *site, eddy_slot *const *in,
+                             eddy_slot *const *out) {
   (void)in;
-  eddy_array view = {.data = (void *)site->text, .dtype = site->out_types[0].dtype,
-                     .rank = (uint8_t)site->attr_count, .read_only = true};
+  eddy_array view = {.data = (void *)site->text,
+                     .dtype = site->out_types[0].dtype,
+                     .rank = (uint8_t)site->attr_count,
+                     .read_only = true};
   for (int axis = 0; axis < view.rank; axis++) view.dims[axis].size = site->attrs[axis];
   eddy_array_pack(&view);
   if (!view.data || (uintptr_t)view.data % (size_t)eddy_item_bytes(&view)) {
@@ -23,20 +28,23 @@ eddy_status eddy_kernel_data(KERNEL) {
   return EDDY_OK;
 }
 
-eddy_status eddy_kernel_stop_gradient(KERNEL) {
+eddy_status eddy_kernel_stop_gradient(eddy_run *run, const eddy_site *site, eddy_slot *const *in,
+                                      eddy_slot *const *out) {
   (void)run;
   memcpy(out[0], in[0], eddy_slot_bytes(site->in_types[0]));
   eddy_slot_retain(site->in_types[0], out[0]);
   return EDDY_OK;
 }
 
-eddy_status eddy_kernel_size(KERNEL) {
+eddy_status eddy_kernel_size(eddy_run *run, const eddy_site *site, eddy_slot *const *in,
+                             eddy_slot *const *out) {
   (void)run;
   out[0]->i64 = in[0]->array.dims[site->attrs[0]].size;
   return EDDY_OK;
 }
 
-eddy_status eddy_kernel_same(KERNEL) {
+eddy_status eddy_kernel_same(eddy_run *run, const eddy_site *site, eddy_slot *const *in,
+                             eddy_slot *const *out) {
   (void)run;
   eddy_type a = site->in_types[0], b = site->in_types[1];
   if (eddy_is_array(a) && eddy_is_array(b))
@@ -46,7 +54,8 @@ eddy_status eddy_kernel_same(KERNEL) {
   return EDDY_OK;
 }
 
-eddy_status eddy_kernel_item(KERNEL) {
+eddy_status eddy_kernel_item(eddy_run *run, const eddy_site *site, eddy_slot *const *in,
+                             eddy_slot *const *out) {
   (void)run, (void)site;
   eddy_copy_item(out[0], in[0]->array.data, eddy_item_bytes(&in[0]->array));
   return EDDY_OK;
@@ -58,7 +67,8 @@ static eddy_array *view_of(eddy_slot *const *in, eddy_slot *const *out) {
   return &out[0]->array;
 }
 
-eddy_status eddy_kernel_pick(KERNEL) {
+eddy_status eddy_kernel_pick(eddy_run *run, const eddy_site *site, eddy_slot *const *in,
+                             eddy_slot *const *out) {
   (void)run;
   int axis = (int)site->attrs[0];
   int64_t index = in[1]->i64, size = in[0]->array.dims[axis].size;
@@ -67,37 +77,30 @@ eddy_status eddy_kernel_pick(KERNEL) {
   return EDDY_OK;
 }
 
-static int64_t slice_bound(int64_t bound, int64_t size, int64_t step) {
-  int64_t lowest = step < 0 ? -1 : 0, highest = size + lowest;
-  if (bound < 0) bound += size;
-  return bound < lowest ? lowest : bound > highest ? highest : bound;
-}
-
-eddy_status eddy_kernel_slice(KERNEL) {
+eddy_status eddy_kernel_slice(eddy_run *run, const eddy_site *site, eddy_slot *const *in,
+                              eddy_slot *const *out) {
   (void)run;
   int64_t step = in[3]->i64;
   if (step == 0) return eddy_run_fail(site, EDDY_ZERO_STEP, 0, 0);
   int axis = (int)site->attrs[0];
   eddy_array *view = view_of(in, out);
   eddy_dim *dim = &view->dims[axis];
-  int64_t start = slice_bound(in[1]->i64, dim->size, step);
-  int64_t stop = slice_bound(in[2]->i64, dim->size, step);
-  int64_t size = 0;
-  if (step > 0 && start < stop) size = (stop - start - 1) / step + 1;
-  if (step < 0 && start > stop) size = (stop - start + 1) / step + 1;
-  if (size > 0) view->data = (char *)view->data + start * eddy_array_step(view, axis);
-  if (size > 1) dim->stride *= step;
-  dim->size = size;
+  eddy_range range = eddy_slice_range(dim->size, in[1]->i64, in[2]->i64, step);
+  view->data = (char *)view->data + range.first * eddy_array_step(view, axis);
+  if (range.count > 1) dim->stride *= step;
+  dim->size = range.count;
   return EDDY_OK;
 }
 
-eddy_status eddy_kernel_expand(KERNEL) {
+eddy_status eddy_kernel_expand(eddy_run *run, const eddy_site *site, eddy_slot *const *in,
+                               eddy_slot *const *out) {
   (void)run;
   eddy_array_insert_axis(view_of(in, out), (int)site->attrs[0]);
   return EDDY_OK;
 }
 
-eddy_status eddy_kernel_transpose(KERNEL) {
+eddy_status eddy_kernel_transpose(eddy_run *run, const eddy_site *site, eddy_slot *const *in,
+                                  eddy_slot *const *out) {
   (void)run;
   eddy_array *view = view_of(in, out);
   for (int axis = 0; axis < view->rank; axis++)
@@ -105,7 +108,8 @@ eddy_status eddy_kernel_transpose(KERNEL) {
   return EDDY_OK;
 }
 
-eddy_status eddy_kernel_broadcast(KERNEL) {
+eddy_status eddy_kernel_broadcast(eddy_run *run, const eddy_site *site, eddy_slot *const *in,
+                                  eddy_slot *const *out) {
   (void)run;
   eddy_array *view = view_of(in, out);
   view->read_only = true;
@@ -118,7 +122,8 @@ eddy_status eddy_kernel_broadcast(KERNEL) {
   return eddy_array_check_sizes(site, view);
 }
 
-eddy_status eddy_kernel_diagonal(KERNEL) {
+eddy_status eddy_kernel_diagonal(eddy_run *run, const eddy_site *site, eddy_slot *const *in,
+                                 eddy_slot *const *out) {
   (void)run, (void)site;
   eddy_array *view = view_of(in, out);
   eddy_dim columns = view->dims[--view->rank], *rows = &view->dims[view->rank - 1];
@@ -127,7 +132,8 @@ eddy_status eddy_kernel_diagonal(KERNEL) {
   return EDDY_OK;
 }
 
-eddy_status eddy_kernel_window(KERNEL) {
+eddy_status eddy_kernel_window(eddy_run *run, const eddy_site *site, eddy_slot *const *in,
+                               eddy_slot *const *out) {
   (void)run;
   eddy_array *view = view_of(in, out);
   eddy_dim *dim = &view->dims[site->attrs[0]];

@@ -1,0 +1,312 @@
+/* Verified IR to bytecode. Code is written backwards, so the first use met of an array or list is
+   its last, where it is released, or moved rather than shared. */
+#include <limits.h>
+#include <stdio.h>
+
+#include "base/debug.h"
+#include "vm/bytecode.h"
+
+typedef struct {
+  eddy_arena *arena, *scratch;
+  eddy_vm_program *program;
+  int *places; /* by value; 0 until it has one */
+  bool *live; /* by value: whether the code written so far, which runs later, takes its reference */
+  eddy_value **trail; /* the values in the order in which they became live */
+  int trail_count;
+  bool too_large;
+} compiler;
+
+typedef eddy_vm_instruction instruction;
+
+/* Returns the instruction's position, counted from the end. */
+static int emit(compiler *c, instruction next) {
+  EDDY_PUSH(c->scratch, c->program->code, c->program->code_count, next);
+  return c->program->code_count - 1;
+}
+
+static int next_to_run(const compiler *c) { return c->program->code_count - 1; }
+
+static void emit_jump(compiler *c, instruction jump, int target) {
+  jump.jump = c->program->code_count - target;
+  emit(c, jump);
+}
+
+static int new_place(compiler *c, eddy_type type) {
+  int place = c->program->frame_bytes;
+  c->too_large |= place > INT_MAX / 2;
+  if (!c->too_large)
+    c->program->frame_bytes += (int)(eddy_is_array(type) ? sizeof(eddy_slot) : sizeof(int64_t));
+  return place;
+}
+
+static int place_of(compiler *c, const eddy_value *value) {
+  if (!c->places[value->id]) c->places[value->id] = new_place(c, value->type);
+  return c->places[value->id];
+}
+
+/* Notes a use, and returns whether it is the last of an array or a list. */
+static bool use(compiler *c, eddy_value *value) {
+  if (eddy_is_scalar(value->type) || c->live[value->id]) return false;
+  c->live[value->id] = true;
+  c->trail[c->trail_count++] = value;
+  return true;
+}
+
+static void release(compiler *c, const eddy_value *value) {
+  int code = eddy_is_list(value->type) ? EDDY_VM_RELEASE_LIST : EDDY_VM_RELEASE_ARRAY;
+  emit(c, (instruction){.code = code, .a = place_of(c, value)});
+}
+
+static void release_unused(compiler *c, eddy_value *const *values, int count) {
+  for (int i = 0; i < count; i++)
+    if (use(c, values[i])) release(c, values[i]);
+}
+
+/* Gets a reference to each value for whatever runs next to take. */
+static void hand_over(compiler *c, eddy_value *const *values, int count) {
+  for (int i = 0; i < count; i++) {
+    if (eddy_is_scalar(values[i]->type) || use(c, values[i])) continue;
+    int code = eddy_is_list(values[i]->type) ? EDDY_VM_RETAIN_LIST : EDDY_VM_RETAIN_ARRAY;
+    emit(c, (instruction){.code = code, .a = place_of(c, values[i])});
+  }
+}
+
+static void move(compiler *c, eddy_type type, int to, int from) {
+  int code = eddy_is_array(type) ? EDDY_VM_MOVE_ARRAY : EDDY_VM_MOVE;
+  if (to != from) emit(c, (instruction){.code = code, .out = to, .a = from});
+}
+
+static void move_all(compiler *c, eddy_value *const *to, eddy_value *const *from, int count) {
+  for (int i = 0; i < count; i++) move(c, to[i]->type, place_of(c, to[i]), place_of(c, from[i]));
+  hand_over(c, from, count);
+}
+
+static int scalar_code(const eddy_node *node) {
+  eddy_dtype from = node->operands[0]->type.dtype, to = node->results[0]->type.dtype;
+  if (node->op == EDDY_OP_SELECT) return EDDY_VM_SELECT;
+  if (node->op == EDDY_OP_CAST && from == to) return EDDY_VM_MOVE;
+  if (node->op == EDDY_OP_CAST)
+    return from == EDDY_I64 && to == EDDY_F64 ? EDDY_VM_TO_FLOAT : EDDY_VM_SCALAR;
+  bool is_inline = from == EDDY_BOOL || from == EDDY_I64 || from == EDDY_F64;
+  return is_inline ? EDDY_VM_INLINE((int)node->op, from) : EDDY_VM_SCALAR;
+}
+
+static int code_for(const eddy_node *node) {
+  if (eddy_has_flag(node, EDDY_EACH))
+    return eddy_is_array(node->results[0]->type) ? EDDY_VM_MAP : scalar_code(node);
+  switch (node->op) {
+  case EDDY_OP_CHECK: return EDDY_VM_CHECK;
+  case EDDY_OP_SIZE: return EDDY_VM_SIZE;
+  case EDDY_OP_PICK: return EDDY_VM_PICK;
+  case EDDY_OP_ITEM: return EDDY_VM_LOAD;
+  case EDDY_OP_STORE:
+    if (!node->operands[0]->type.rank && eddy_is_scalar(node->operands[1]->type))
+      return EDDY_VM_STORE;
+    return EDDY_VM_HEAVY_KERNEL;
+  case EDDY_OP_RESHAPE: return EDDY_VM_HEAVY_KERNEL;
+  default:
+    return eddy_has_flag(node, EDDY_VIEW | EDDY_SHAPE | EDDY_HOLDS | EDDY_TAKES)
+               ? EDDY_VM_KERNEL
+               : EDDY_VM_HEAVY_KERNEL;
+  }
+}
+
+static eddy_loop *loop_for(const eddy_node *node) {
+  eddy_dtype from = node->operands[0]->type.dtype, to = node->results[0]->type.dtype;
+  if (node->op == EDDY_OP_CAST) return eddy_cast_loop(to, from);
+  if (node->op == EDDY_OP_SELECT) return eddy_select_loop(to);
+  return eddy_scalar_loop((eddy_scalar_op)node->op, from);
+}
+
+static void compile_operation(compiler *c, const eddy_node *node) {
+  int inputs = node->operand_count, count = inputs + node->result_count;
+  eddy_vm_call *call = EDDY_NEW(c->arena, eddy_vm_call, 1);
+  int *places = call->places = EDDY_NEW(c->arena, int, count + 3);
+  call->site = eddy_node_site(node, c->arena);
+  if (count > c->program->most_places) c->program->most_places = count;
+  if (eddy_has_flag(node, EDDY_EACH)) call->loop = loop_for(node);
+
+  for (int i = 0; i < node->result_count; i++) places[inputs + i] = place_of(c, node->results[i]);
+  for (int i = 0; i < inputs; i++) {
+    places[i] = place_of(c, node->operands[i]);
+    if (!use(c, node->operands[i])) continue;
+    release(c, node->operands[i]);
+    if (call->loop) call->spent |= 1U << i;
+  }
+  instruction next = {code_for(node), places[inputs], places[0], places[1], places[2], 0, call};
+  if (next.code == EDDY_VM_SIZE || next.code == EDDY_VM_PICK) next.c = (int)node->attrs[0];
+  emit(c, next);
+}
+
+static void compile_nodes(compiler *c, const eddy_block *block);
+
+/* Code that starts a branch, and the outer values that it was the first to use. */
+typedef struct {
+  int start, count;
+  eddy_value **taken;
+} branch;
+
+/* Leaves liveness as it found it. */
+static branch compile_branch(compiler *c, const eddy_node *node, const eddy_block *block) {
+  int mark = c->trail_count;
+  for (int i = 0; i < node->result_count; i++) {
+    const eddy_value *value = block->yields[i];
+    bool made_in_place =
+        value->block == block && !c->places[value->id] && !eddy_is_op(value, EDDY_OP_CONST);
+    if (made_in_place) c->places[value->id] = place_of(c, node->results[i]);
+  }
+  move_all(c, node->results, block->yields, node->result_count);
+  compile_nodes(c, block);
+  branch result = {.start = next_to_run(c)};
+  for (; c->trail_count > mark; c->trail_count--) {
+    eddy_value *value = c->trail[c->trail_count - 1];
+    c->live[value->id] = false;
+    if (value->block->depth < block->depth)
+      EDDY_PUSH(c->scratch, result.taken, result.count, value);
+  }
+  return result;
+}
+
+/* Releases what only the other branch uses. */
+static void release_others(compiler *c, const branch *own, const branch *other) {
+  for (int i = 0; i < own->count; i++) c->live[own->taken[i]->id] = true;
+  for (int i = 0; i < other->count; i++)
+    if (!c->live[other->taken[i]->id]) release(c, other->taken[i]);
+  for (int i = 0; i < own->count; i++) c->live[own->taken[i]->id] = false;
+}
+
+/* The default's releases are known only once the case is written, so they lie before the case. */
+static void compile_switch(compiler *c, const eddy_node *node) {
+  int end = next_to_run(c);
+  branch otherwise = compile_branch(c, node, node->blocks[1]);
+  if (otherwise.start != end) emit_jump(c, (instruction){.code = EDDY_VM_JUMP}, end);
+  branch then = compile_branch(c, node, node->blocks[0]);
+  release_others(c, &then, &otherwise);
+  int target = otherwise.start, condition = place_of(c, node->operands[0]);
+  if (then.count) {
+    int then_start = next_to_run(c);
+    emit_jump(c, (instruction){.code = EDDY_VM_JUMP}, otherwise.start);
+    release_others(c, &otherwise, &then);
+    target = next_to_run(c);
+    emit_jump(c, (instruction){.code = EDDY_VM_JUMP}, then_start);
+  }
+  emit_jump(c, (instruction){.code = EDDY_VM_JUMP_UNLESS, .a = condition}, target);
+  for (int i = 0; i < then.count; i++) use(c, then.taken[i]);
+  for (int i = 0; i < otherwise.count; i++) use(c, otherwise.taken[i]);
+}
+
+static void keep_values(compiler *c, eddy_value *const *values, int count, int depth) {
+  for (int i = 0; i < count; i++)
+    if (values[i]->block->depth < depth && use(c, values[i])) release(c, values[i]);
+}
+
+/* What a loop at `depth` uses from outside lasts until the loop ends. */
+static void keep_outer_values(compiler *c, const eddy_block *block, int depth) {
+  EDDY_EACH_NODE (node, block) {
+    keep_values(c, node->operands, node->operand_count, depth);
+    for (int i = 0; i < node->block_count; i++) keep_outer_values(c, node->blocks[i], depth);
+  }
+  keep_values(c, block->yields, block->yield_count, depth);
+}
+
+/* Whether yield `index` is another of the block's arguments, which a move may overwrite first. */
+static bool is_crossed(const eddy_block *body, int index) {
+  const eddy_value *value = body->yields[index];
+  return !value->node && value->block == body && (index == 0 || value != body->arguments[index]);
+}
+
+static void compile_while(compiler *c, const eddy_node *node) {
+  const eddy_block *body = node->blocks[0];
+  eddy_value *const *carried = body->arguments + 1;
+  int count = node->result_count;
+  for (int i = 0; i < count; i++) c->places[carried[i]->id] = place_of(c, node->results[i]);
+  keep_outer_values(c, body, body->depth);
+
+  int end = next_to_run(c), *sources = EDDY_NEW(c->scratch, int, count + 1);
+  for (int i = 0; i <= count; i++)
+    sources[i] =
+        is_crossed(body, i) ? new_place(c, body->yields[i]->type) : place_of(c, body->yields[i]);
+  instruction test = {EDDY_VM_REPEAT, place_of(c, body->arguments[0]), sources[0],
+                      .b = place_of(c, node->operands[0])};
+  int repeat = emit(c, test);
+  for (int i = 0; i < count; i++)
+    move(c, carried[i]->type, place_of(c, carried[i]), sources[i + 1]);
+  for (int i = 0; i <= count; i++)
+    move(c, body->yields[i]->type, sources[i], place_of(c, body->yields[i]));
+  hand_over(c, body->yields + 1, count);
+  compile_nodes(c, body);
+  c->program->code[repeat].jump = repeat - next_to_run(c);
+
+  test.code = EDDY_VM_ENTER;
+  test.a = place_of(c, node->operands[1]);
+  emit_jump(c, test, end);
+  move_all(c, carried, node->operands + 2, count);
+}
+
+static void compile_nodes(compiler *c, const eddy_block *block) {
+  eddy_vm_program *program = c->program;
+  for (const eddy_node *node = block->last; node; node = node->previous) {
+    release_unused(c, node->results, node->result_count);
+    if (node->op == EDDY_OP_CONST)
+      EDDY_PUSH(c->arena, program->constants, program->constant_count,
+                (eddy_vm_constant){place_of(c, node->results[0]), node->attrs[0]});
+    else if (node->op == EDDY_OP_SWITCH)
+      compile_switch(c, node);
+    else if (node->op == EDDY_OP_WHILE)
+      compile_while(c, node);
+    else
+      compile_operation(c, node);
+  }
+  release_unused(c, block->arguments, block->argument_count);
+}
+
+static eddy_vm_port *ports_of(compiler *c, eddy_value *const *values, int count) {
+  eddy_vm_port *ports = EDDY_NEW(c->arena, eddy_vm_port, count);
+  for (int i = 0; i < count; i++)
+    ports[i] = (eddy_vm_port){place_of(c, values[i]), values[i]->type};
+  return ports;
+}
+
+static eddy_status compile(eddy_module *module, eddy_arena *scratch,
+                           eddy_vm_program **out_program) {
+  const eddy_block *body = module->body;
+  eddy_vm_program *program = EDDY_NEW(&module->arena, eddy_vm_program, 1);
+  compiler c = {.arena = &module->arena,
+                .scratch = scratch,
+                .program = program,
+                .places = EDDY_NEW(scratch, int, module->value_count),
+                .live = EDDY_NEW(scratch, bool, module->value_count),
+                .trail = EDDY_NEW(scratch, eddy_value *, module->value_count)};
+  program->frame_bytes = sizeof(int64_t); /* so that no place is 0 */
+  program->parameters = ports_of(&c, body->arguments, body->argument_count);
+  program->parameter_count = body->argument_count;
+  program->results = ports_of(&c, body->yields, body->yield_count);
+  program->result_count = body->yield_count;
+
+  emit(&c, (instruction){.code = EDDY_VM_RETURN});
+  hand_over(&c, body->yields, body->yield_count);
+  compile_nodes(&c, body);
+  if (c.too_large) return eddy_no_memory();
+  program->frame_bytes += (int)sizeof(eddy_slot);
+
+  instruction *code = EDDY_NEW(c.arena, instruction, program->code_count);
+  for (int i = 0; i < program->code_count; i++)
+    code[i] = program->code[program->code_count - 1 - i];
+  program->code = code;
+  if (eddy_debug_wants("bytecode")) {
+    eddy_text text = {.arena = scratch};
+    eddy_vm_dump(program, &text);
+    (void)fputs(text.data, stderr);
+  }
+  *out_program = program;
+  return EDDY_OK;
+}
+
+eddy_status eddy_vm_compile(eddy_module *module, eddy_vm_program **out_program) {
+  eddy_status status;
+  eddy_arena scratch = {0};
+  *out_program = NULL;
+  EDDY_PROTECT(status, compile(module, &scratch, out_program));
+  eddy_arena_deinit(&scratch);
+  return status;
+}
