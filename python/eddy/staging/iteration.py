@@ -12,6 +12,7 @@ from eddy.staging.loops import BREAK, CONTINUE, loop
 from eddy.staging.patterns import Join
 from eddy.staging.stage import Location, current, python, refuse
 from eddy.staging.standins import (
+    DICT_VIEWS,
     INT,
     Array,
     Choice,
@@ -27,7 +28,6 @@ from eddy.staging.standins import (
 
 _SHORT_COMPREHENSION = 8
 _STATIC_ITERABLES = (tuple, str, bytes, dict, set, frozenset)
-_DICT_VIEWS = (type({}.keys()), type({}.values()), type({}.items()))
 
 
 @dataclass(eq=False)
@@ -39,7 +39,25 @@ class Walk(StandIn):
     has: Callable[[Any], Any] | None = None
     unrolls: bool = False  # `at` takes only constants
     is_used: bool = False
+    taken: Any = 0  # by next()
     python_type = type(iter(()))
+
+    def reaches(self, position: Any) -> Any:
+        """Tell whether there is an item at a position, given those before it."""
+        within = self.count is None or position < self.count
+        return within if self.has is None or within is False else within & self.has(position)
+
+    def unused(self) -> Walk:
+        """Return a new Walk over the items that next() has not taken."""
+        skipped, has = self.taken, self.has
+        if type(skipped) is int and not skipped:
+            return Walk(self.at, self.count, has, self.unrolls)
+        return Walk(
+            lambda position: self.at(position + skipped),
+            None if self.count is None else self.count - skipped,
+            has and (lambda position: has(position + skipped)),
+            self.unrolls and type(skipped) is int,
+        )
 
 
 @dataclass(eq=False)
@@ -132,7 +150,7 @@ def walk(iterable: Any) -> Walk:
     """Return a Walk over anything iterable that is no choice."""
     if isinstance(iterable, Walk):
         _use_once(iterable)
-        return iterable
+        return iterable.unused()
     if isinstance(iterable, Generator):
         if not iterable.is_finite:
             refuse("a generator function is not used by a for loop alone", "make it a list first")
@@ -147,7 +165,7 @@ def walk(iterable: Any) -> Walk:
             has=lambda position: position < lists.length(iterable),
             unrolls=not isinstance(iterable, List),
         )
-    if isinstance(iterable, _STATIC_ITERABLES + _DICT_VIEWS):
+    if isinstance(iterable, _STATIC_ITERABLES + DICT_VIEWS):
         return _walk_static(iterable)
     if isinstance(iterable, StandIn) and hasattr(iterable, "walk"):
         found: Walk = iterable.walk()
@@ -161,12 +179,12 @@ def _walk_static(iterable: Any) -> Walk:
     objects.touch(iterable)
     count = len(iterable)
     # A view shows what is stored during the loop, so each item is looked up when its turn comes.
-    items = None if isinstance(iterable, _DICT_VIEWS) else tuple(iterable)
+    items = None if isinstance(iterable, DICT_VIEWS) else tuple(iterable)
 
-    def at(position: int) -> Any:
+    def at(position: Any) -> Any:
         if len(iterable) != count:
             raise RuntimeError(f"{type(iterable).__name__} changed size during iteration")
-        return (items or tuple(iterable))[position]
+        return lists.get(items or tuple(iterable), position)
 
     return Walk(at, count, unrolls=True)
 

@@ -22,6 +22,7 @@ NUMBER_TYPES = {
     float: Type(_core.NUMBER, FLOAT, 0, 0),
 }
 MOST_INT = 2**63 - 1
+DICT_VIEWS = (type({}.keys()), type({}.values()), type({}.items()))
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -287,4 +288,7 @@ def leaves(value: Any) -> Iterator[Any]:
 
 
 def is_static(value: Any) -> bool:
-    return not any(isinstance(leaf, StandIn) for leaf in leaves(value))
+    return all(
+        is_static(tuple(leaf)) if isinstance(leaf, DICT_VIEWS) else not isinstance(leaf, StandIn)
+        for leaf in leaves(value)
+    )

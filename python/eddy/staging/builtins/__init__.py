@@ -1,0 +1,31 @@
+"""Python's built-in functions, the methods of its types, and parts of its standard library.
+
+Importing a module registers its functions. One that may change a container takes choices itself,
+because distributing over a choice within a container would hand it a copy.
+"""
+
+from eddy.staging.builtins import (
+    deques,
+    iterators,
+    mappings,
+    maths,
+    numbers,
+    ordering,
+    reductions,
+    reflection,
+    sequences,
+    strings,
+)
+
+__all__ = [
+    "deques",
+    "iterators",
+    "mappings",
+    "maths",
+    "numbers",
+    "ordering",
+    "reductions",
+    "reflection",
+    "sequences",
+    "strings",
+]

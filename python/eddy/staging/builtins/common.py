@@ -1,0 +1,102 @@
+"""What the built-in functions share."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+from eddy.errors import TranslationError
+from eddy.staging import convert
+from eddy.staging.calls import implements
+from eddy.staging.control import branch, each, truth
+from eddy.staging.iteration import for_each
+from eddy.staging.patterns import Join, Return
+from eddy.staging.stage import Marker
+from eddy.staging.standins import (
+    Array,
+    Function,
+    StandIn,
+    as_number,
+    check,
+    emit,
+    is_static,
+)
+
+ABSENT: Any = Marker("ABSENT")  # an argument that was left out, or an item that is not there
+
+
+def class_of(value: Any) -> type:
+    return value.python_type if isinstance(value, StandIn) else type(value)
+
+
+def on_each(*originals: Any) -> Callable[[Function], Function]:
+    """Register a function whose first argument is no choice, though it may hold some."""
+
+    def register(function: Function) -> Function:
+        @functools.wraps(function)
+        def dispatch(first: Any, /, *args: Any, **kwargs: Any) -> Any:
+            return each(first, lambda one: function(one, *args, **kwargs))
+
+        implements(*originals, takes_choices=True)(dispatch)
+        return function
+
+    return register
+
+
+def compute(op: str, *numbers: Any) -> Any:
+    """Stage a scalar op without Python's checks, giving a Python number."""
+    result = emit(op, *numbers)
+    return as_number(result, result.dtype)
+
+
+def least(a: Any, b: Any) -> Any:
+    """Return the smaller of two Python ints."""
+    return min(a, b) if is_static((a, b)) else compute("minimum", a, b)
+
+
+def greatest(a: Any, b: Any) -> Any:
+    return max(a, b) if is_static((a, b)) else compute("maximum", a, b)
+
+
+def require(holds: Any, error: type[Exception], message: str) -> None:
+    """Raise unless a condition holds: now if that is known, and else at run time."""
+    if holds is False:
+        raise error(message)
+    check(holds, error, message.replace("{", "{{").replace("}", "}}"))
+
+
+def refuse_unless(holds: Any, cause: str, way_out: str) -> None:
+    """Refuse at run time the values for which eddy cannot give Python's result."""
+    check(holds, TranslationError, f"{cause}; {way_out}")
+
+
+def same_item(a: Any, b: Any) -> Any:
+    """Compare as containers do, for which an object equals itself."""
+    if a is b:
+        return True
+    if isinstance(a, Array) and isinstance(b, Array):
+        return branch(convert.is_(a, b), lambda: True, lambda: truth(convert.eq(a, b)))
+    return truth(convert.eq(a, b))
+
+
+def search(
+    iterable: Any,
+    test: Callable[[Any], Any],
+    found: Callable[[Any], Any],
+    otherwise: Callable[[], Any],
+) -> Any:
+    """Return found(item) for the first item that passes the test, or else otherwise()."""
+
+    def look(item: Any) -> Any:
+        return branch(test(item), lambda: Return(found(item)), lambda: None)
+
+    ending = for_each(iterable, look, unroll_short=True)
+    return each(ending, lambda end: otherwise() if end is None else end.value, Join.PATHS)
+
+
+def fails(error: type[Exception], *message: Any) -> Callable[[], Any]:
+    def fail() -> Any:
+        raise error(*message)
+
+    return fail

@@ -1,0 +1,410 @@
+"""Iterators, built in and from itertools. They are lazy, as Python's are.
+
+One whose items can be reached by position is a Walk, and any other a Generator.
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from eddy.staging import convert, lists
+from eddy.staging.builtins.common import (
+    ABSENT,
+    class_of,
+    fails,
+    greatest,
+    on_each,
+    require,
+    search,
+)
+from eddy.staging.builtins.sequences import length
+from eddy.staging.calls import call, implements
+from eddy.staging.control import branch, constant, distribute, each, matches, negate, select, truth
+from eddy.staging.iteration import (
+    Generator,
+    Variable,
+    Walk,
+    as_index,
+    for_each,
+    iterator,
+    list_of,
+    make_range,
+    spread,
+    walk,
+    zipped,
+)
+from eddy.staging.loops import BREAK, loop
+from eddy.staging.patterns import Join, is_plain_instance
+from eddy.staging.stage import Location, current, refuse
+from eddy.staging.standins import Choice, List, StandIn
+
+Emit = Callable[[Any], Any]  # takes an item, and tells whether to stop
+
+
+def _source(iterable: Any) -> Any:
+    """Stage iter(), for an iterator that only the caller will hold."""
+    if isinstance(iterable, Choice):
+        return _generator(lambda emit: _feed(iterable, emit), iterable)
+    if is_plain_instance(iterable) and not isinstance(iterable, StandIn):
+        from eddy.staging.operators import object_iterable
+
+        return _source(object_iterable(iterable))
+    return iterable if isinstance(iterable, Generator) else iterator(walk(iterable))
+
+
+def _generator(run: Callable[[Emit], Any], *sources: Any) -> Any:
+    is_finite = all(source.is_finite for source in sources if isinstance(source, Generator))
+    return iterator(Generator(run, is_finite))
+
+
+def _feed(iterable: Any, emit: Emit) -> Any:
+    """Hand over each item until told to stop; return whether that happened."""
+    ending = for_each(
+        iterable, lambda item: select(emit(item), BREAK, None), tell_break=True, unroll_short=True
+    )
+    return matches(ending, lambda end: end is BREAK)
+
+
+def _mapped(source: Any, function: Callable[[Any], Any]) -> Any:
+    if isinstance(source, Generator):
+        return _generator(lambda emit: _feed(source, lambda item: emit(function(item))), source)
+    items = walk(source)
+    return iterator(Walk(lambda at: function(items.at(at)), items.count, items.has, items.unrolls))
+
+
+@implements(iter, takes_choices=True)
+def _iter(iterable: Any, /) -> Any:
+    return iterable if isinstance(iterable, Walk) else _source(iterable)
+
+
+def take_next(items: Walk, found: Callable[[Any], Any], otherwise: Callable[[], Any]) -> Any:
+    """Advance an iterator: return found(item), or otherwise() if it has none left."""
+    if items.is_used:
+        refuse("an iterator may be used a second time", "make it a list first")
+    position = items.taken
+
+    def advance() -> Any:
+        current().store(Location(items, "taken"), position + 1)
+        return found(items.at(position))
+
+    return branch(items.reaches(position), advance, otherwise)
+
+
+@on_each(next)
+def _next(items: Any, default: Any = ABSENT, /) -> Any:
+    otherwise = fails(StopIteration) if default is ABSENT else lambda: default
+    if isinstance(items, Walk):
+        return take_next(items, lambda item: item, otherwise)
+    if isinstance(items, Generator):
+        return search(items, lambda _: True, lambda item: item, otherwise)
+    if hasattr(class_of(items), "__next__"):
+        refuse(f"eddy cannot advance a {class_of(items).__name__}", "pass in its items instead")
+    raise TypeError(f"'{class_of(items).__name__}' object is not an iterator")
+
+
+@implements(itertools.count)
+def _count(start: Any = 0, step: Any = 1) -> Any:
+    if class_of(start) is int and class_of(step) is int:
+        return iterator(Walk(lambda at: start + at * step))
+
+    def run(emit: Emit) -> None:  # floats add up their rounding errors
+        value = Variable(start)
+
+        def trip(_: Any) -> Any:
+            item = value.value
+            value.set(convert.add(item, step))
+            return select(emit(item), BREAK, None)
+
+        loop(trip)
+
+    return iterator(Generator(run, is_finite=False))
+
+
+@implements(enumerate, takes_choices=True)
+def _enumerate(iterable: Any, start: Any = 0) -> Any:
+    start = each(start, as_index)
+    is_zero = type(start) is int and start == 0
+    return _zip(iterator(Walk(lambda at: at if is_zero else start + at)), iterable)
+
+
+@implements(zip, takes_choices=True)
+def _zip(*iterables: Any, strict: Any = False) -> Any:
+    sources = list(map(_source, iterables))
+    if constant(truth(strict), "zip's strict"):
+        return _zip_strictly(sources)
+    driving = [at for at, source in enumerate(sources) if isinstance(source, Generator)]
+    if not driving:
+        return iterator(zipped(list(map(walk, sources))))
+    # One generator drives the loop. Those that come before it are asked first for a next item.
+    split = max(driving, key=lambda at: not sources[at].is_finite)
+
+    def run(emit: Emit) -> None:
+        before, after = (
+            zipped(list(map(walk, some))) if some else Walk(lambda _: ())
+            for some in (sources[:split], sources[split + 1 :])
+        )
+        position = Variable(0)
+
+        def combine(item: Any) -> Any:
+            at = position.value
+            position.set(at + 1)
+
+            def hand_over() -> Any:
+                stops = emit((*before.at(at), item, *after.at(at)))
+                return branch(stops, lambda: True, lambda: negate(before.reaches(at + 1)))
+
+            return branch(after.reaches(at), hand_over, lambda: True)
+
+        branch(before.reaches(0), lambda: _feed(sources[split], combine), lambda: False)
+
+    return _generator(run, *sources)
+
+
+def _zip_strictly(sources: Sequence[Any]) -> Any:
+    def run(emit: Emit) -> None:
+        walks = list(map(walk, sources))
+        position = Variable(0)
+
+        def count_and_emit(item: Any) -> Any:
+            position.set(position.value + 1)
+            return emit(item)
+
+        def check_ends() -> None:
+            for one in walks:
+                ended = negate(one.reaches(position.value))
+                require(ended, ValueError, "zip() has arguments of different lengths")
+
+        branch(_feed(iterator(zipped(walks)), count_and_emit), lambda: None, check_ends)
+
+    return _generator(run, *sources)
+
+
+@on_each(reversed)
+def _reversed(items: Any, /) -> Any:
+    from eddy.staging.attributes import special_method
+
+    if isinstance(items, (Walk, Generator, set, frozenset)):
+        raise TypeError(f"'{class_of(items).__name__}' object is not reversible")
+    if is_plain_instance(items) and not isinstance(items, StandIn):
+        if (own := special_method(items, "__reversed__")) is not None:
+            return call(own)
+        forwards = Walk(lambda at: convert.getitem(items, at))
+    else:
+        forwards = walk(items)
+    count = length(items)
+
+    def still_there(at: Any) -> Any:
+        return count - at <= length(items)
+
+    has = still_there if isinstance(items, (list, List)) else None
+    return iterator(Walk(lambda at: forwards.at(count - 1 - at), count, has, forwards.unrolls))
+
+
+@implements(map, takes_choices=True)
+def _map(function: Any, iterable: Any, /, *others: Any) -> Any:
+    return _mapped(_zip(iterable, *others), lambda items: call(function, *items))
+
+
+@implements(itertools.starmap, takes_choices=True)
+def _starmap(function: Any, iterable: Any, /) -> Any:
+    return _mapped(_source(iterable), lambda items: call(function, *spread(items)))
+
+
+def _where(iterable: Any, test: Callable[[Any], Any], stops: bool = False) -> Any:
+    source = _source(iterable)
+
+    def run(emit: Emit) -> None:
+        _feed(source, lambda item: branch(test(item), lambda: emit(item), lambda: stops))
+
+    return _generator(run, source)
+
+
+@implements(filter, takes_choices=True)
+def _filter(test: Any, iterable: Any, /) -> Any:
+    return _where(iterable, lambda item: item if test is None else call(test, item))
+
+
+@implements(itertools.filterfalse, takes_choices=True)
+def _filter_false(test: Any, iterable: Any, /) -> Any:
+    return _where(iterable, lambda item: negate(item if test is None else call(test, item)))
+
+
+@implements(itertools.takewhile, takes_choices=True)
+def _take_while(test: Any, iterable: Any, /) -> Any:
+    return _where(iterable, lambda item: call(test, item), stops=True)
+
+
+@implements(itertools.dropwhile, takes_choices=True)
+def _drop_while(test: Any, iterable: Any, /) -> Any:
+    dropping = Variable(True)
+
+    def is_kept(item: Any) -> Any:
+        dropping.set(branch(dropping.value, lambda: truth(call(test, item)), lambda: False))
+        return negate(dropping.value)
+
+    return _where(iterable, is_kept)
+
+
+@implements(itertools.compress, takes_choices=True)
+def _compress(data: Any, selectors: Any) -> Any:
+    return _mapped(_where(_zip(data, selectors), lambda pair: pair[1]), lambda pair: pair[0])
+
+
+@implements(itertools.chain.from_iterable, takes_choices=True)
+def _flatten(iterables: Any, /) -> Any:
+    outer = _source(iterables)
+    return _generator(lambda emit: _feed(outer, lambda inner: _feed(inner, emit)), outer)
+
+
+@implements(itertools.chain, takes_choices=True)
+def _chain(*iterables: Any) -> Any:
+    return _generator(lambda emit: _feed(iterables, lambda one: _feed(one, emit)), *iterables)
+
+
+@implements(itertools.repeat, takes_choices=True)
+def _repeat(object: Any, times: Any = ABSENT) -> Any:
+    count = None if times is ABSENT else greatest(each(times, as_index), 0)
+    return iterator(Walk(lambda _: object, count))
+
+
+@implements(itertools.cycle, takes_choices=True)
+def _cycle(iterable: Any, /) -> Any:
+    pool = list_of(iterable)
+    count = length(pool)
+    return iterator(Walk(lambda at: lists.get(pool, at % count), has=lambda _: count > 0))
+
+
+@implements(itertools.islice, takes_choices=True)
+def _slice(iterable: Any, bound: Any, /, *bounds: Any) -> Any:
+    source = _source(iterable)
+
+    def cut(start: Any, stop: Any, step: Any) -> Any:
+        start = 0 if start is None else as_index(start)
+        step = 1 if step is None else as_index(step)
+        valid = (start >= 0) & (step > 0) & (stop is None or as_index(stop) >= 0)
+        require(valid, ValueError, "the indices for islice() must not be negative")
+        numbers = _count() if stop is None else make_range(greatest(as_index(stop), start))
+        pairs = _zip(numbers, source)
+        if type(start) is not int or type(step) is not int or (start, step) != (0, 1):
+            pairs = _where(pairs, lambda pair: (pair[0] >= start) & ((pair[0] - start) % step == 0))
+        sliced = _mapped(pairs, lambda pair: pair[1])
+        if isinstance(sliced, Generator) and stop is not None:
+            sliced.is_finite = True
+        return sliced
+
+    given = slice(bound, *bounds)
+    return distribute(cut, given.start, given.stop, given.step)
+
+
+def _with_previous(iterable: Any, step: Callable[[Any, Any, Emit], Any], first: Any) -> Any:
+    """`step(state, item, emit)` gives the next state, and whether to stop."""
+    source = _source(iterable)
+
+    def run(emit: Emit) -> None:
+        state = Variable(first)
+
+        def advance(item: Any) -> Any:
+            following, stops = each(state.value, lambda one: step(one, item, emit), Join.PATHS)
+            state.set(following)
+            return stops
+
+        stops = False if first is ABSENT else emit(first)
+        branch(stops, lambda: True, lambda: _feed(source, advance))
+
+    return _generator(run, source)
+
+
+@implements(itertools.accumulate, takes_choices=True)
+def _accumulate(iterable: Any, func: Any = None, *, initial: Any = None) -> Any:
+    def step(total: Any, item: Any, emit: Emit) -> Any:
+        if total is not ABSENT:
+            item = convert.add(total, item) if func is None else call(func, total, item)
+        return item, emit(item)
+
+    return _with_previous(iterable, step, ABSENT if initial is None else initial)
+
+
+@implements(itertools.pairwise, takes_choices=True)
+def _pairwise(iterable: Any, /) -> Any:
+    def step(previous: Any, item: Any, emit: Emit) -> Any:
+        return item, False if previous is ABSENT else emit((previous, item))
+
+    return _with_previous(iterable, step, ABSENT)
+
+
+@implements(itertools.zip_longest, takes_choices=True)
+def _zip_longest(*iterables: Any, fillvalue: Any = None) -> Any:
+    walks = [walk(_source(iterable)) for iterable in iterables]
+
+    def has(at: Any) -> Any:
+        return search(tuple(walks), lambda one: one.reaches(at), lambda _: True, lambda: False)
+
+    def item(one: Walk, at: Any) -> Any:
+        return branch(one.reaches(at), lambda: one.at(at), lambda: fillvalue, Join.EXACT)
+
+    return iterator(Walk(lambda at: tuple(item(one, at) for one in walks), has=has))
+
+
+def _pool(iterable: Any) -> Any:
+    """Return the items in a form that can be read many times."""
+    return (
+        iterable
+        if not isinstance(iterable, Choice)
+        and class_of(iterable)
+        in (
+            range,
+            tuple,
+        )
+        else list_of(iterable)
+    )
+
+
+def _nested(depth: int, choices: Callable[[tuple[Any, ...]], Any]) -> Any:
+    """Return a Generator of tuples, whose next part runs over choices(the parts so far)."""
+
+    def descend(parts: tuple[Any, ...], emit: Emit) -> Any:
+        if len(parts) == depth:
+            return emit(parts)
+        return _feed(choices(parts), lambda part: descend((*parts, part), emit))
+
+    return _generator(lambda emit: descend((), emit))
+
+
+def _tuple_size(size: Any) -> int:
+    known: int = constant(as_index(size), "the size of a tuple")
+    if known < 0:
+        raise ValueError("the size of the tuples must not be negative")
+    return known
+
+
+@implements(itertools.product, takes_choices=True)
+def _product(*iterables: Any, repeat: Any = 1) -> Any:
+    pools = list(map(_pool, iterables)) * _tuple_size(repeat)
+    return _nested(len(pools), lambda parts: pools[len(parts)])
+
+
+def _selections(iterable: Any, size: Any, positions: Callable[[Any, Any], Any]) -> Any:
+    pool = _pool(iterable)
+    count = length(pool)
+    chosen = _nested(_tuple_size(count if size is None else size), lambda at: positions(at, count))
+    return _mapped(chosen, lambda places: tuple(convert.getitem(pool, at) for at in places))
+
+
+@implements(itertools.combinations, takes_choices=True)
+def _combinations(iterable: Any, r: Any) -> Any:
+    return _selections(iterable, r, lambda at, count: make_range(at[-1] + 1 if at else 0, count))
+
+
+@implements(itertools.combinations_with_replacement, takes_choices=True)
+def _combinations_with_replacement(iterable: Any, r: Any) -> Any:
+    return _selections(iterable, r, lambda at, count: make_range(at[-1] if at else 0, count))
+
+
+@implements(itertools.permutations, takes_choices=True)
+def _permutations(iterable: Any, r: Any = None) -> Any:
+    def unused(taken: Any, count: Any) -> Any:
+        return _where(make_range(count), lambda at: convert.not_in(at, taken))
+
+    return _selections(iterable, r, unused)

@@ -1,0 +1,226 @@
+"""The numeric built-in functions, and the methods of int and float."""
+
+from __future__ import annotations
+
+import operator
+import warnings
+from typing import Any
+
+import numpy as np
+from eddy.staging import convert
+from eddy.staging.builtins.common import class_of, compute, require
+from eddy.staging.calls import call, implements, translated
+from eddy.staging.control import branch, constant, select, truth
+from eddy.staging.iteration import as_index
+from eddy.staging.patterns import is_plain_instance
+from eddy.staging.stage import python, refuse
+from eddy.staging.standins import (
+    FLOAT,
+    INT,
+    Array,
+    Number,
+    StandIn,
+    Tensor,
+    as_number,
+    emit,
+    type_of,
+)
+from eddy.staging.text import Text
+
+_EXACT_POWERS_OF_TEN = 22
+
+
+def own_method(value: Any, *names: str) -> Any:
+    """Return the first of these special methods that an object of the user's has, or None."""
+    from eddy.staging.attributes import special_method
+
+    if isinstance(value, StandIn) or not is_plain_instance(value):
+        return None
+    return next((found for name in names if (found := special_method(value, name))), None)
+
+
+def _converts_single_elements() -> bool:
+    """Tell whether this NumPy still lets float() take a vector of one element."""
+    with warnings.catch_warnings(action="ignore"):
+        try:
+            float(np.ones(1))
+        except TypeError:
+            return False
+    return True
+
+
+def _converted(value: Any, dtype: np.dtype[Any], *methods: str) -> Any:
+    if isinstance(value, Array) and value.ndim:
+        message = "only arrays of one element can be converted to Python scalars"
+        require(_converts_single_elements(), TypeError, message)
+        for size in value.shape:
+            require(size == 1, TypeError, message)
+        value = emit("reshape", value, attrs=(0,))
+    if isinstance(value, Tensor):
+        return as_number(value, dtype)
+    if isinstance(value, Text):
+        refuse("eddy cannot read a number from text at run time", "keep it as a number")
+    if (own := own_method(value, *methods, "__index__")) is not None:
+        return call(int if dtype == INT else float, call(own))
+    if type_of(value) is not None or isinstance(value, (int, float)):
+        return python(int if dtype == INT else float, value)
+    raise TypeError(f"must be a real number, not {class_of(value).__name__}")
+
+
+def as_float(value: Any) -> Any:
+    """Convert as the functions of `math` do."""
+    return _converted(value, FLOAT, "__float__")
+
+
+implements(float, folds=True)(as_float)
+implements(operator.index)(as_index)
+
+
+@implements(int, folds=True)
+def _int(value: Any, /) -> Any:
+    return _converted(value, INT, "__int__")
+
+
+@implements(bool, operator.truth, takes_choices=True)
+def _bool(value: Any = False, /) -> Any:
+    return truth(value)
+
+
+@implements(abs, operator.abs, folds=True)
+def _abs(value: Any, /) -> Any:
+    if isinstance(value, StandIn) and hasattr(type(value), "__abs__"):
+        return abs(value)
+    if (own := own_method(value, "__abs__")) is not None:
+        return call(own)
+    raise TypeError(f"bad operand type for abs(): '{class_of(value).__name__}'")
+
+
+@implements(divmod, folds=True)
+def _divmod(a: Any, b: Any, /) -> Any:
+    if (own := own_method(a, "__divmod__")) is not None:
+        return call(own, b)
+    return convert.floordiv(a, b), convert.mod(a, b)
+
+
+@implements(round, folds=True)
+def _round(number: Any, ndigits: Any = None) -> Any:
+    if (own := own_method(number, "__round__")) is not None:
+        return call(own) if ndigits is None else call(own, ndigits)
+    if type_of(number) is None or not hasattr(class_of(number), "__round__"):
+        raise TypeError(f"type {class_of(number).__name__} doesn't define __round__ method")
+    is_float = np.dtype(class_of(number)).kind == "f"
+    if ndigits is None:
+        return as_number(emit("rint", number) if is_float else number, INT)
+    digits = constant(as_index(ndigits), "the number of digits")
+    if not isinstance(number, Number):
+        return call(np.round, number, digits)
+    return _round_float(number, digits) if is_float else _round_int(as_index(number), digits)
+
+
+def _round_int(number: Any, digits: int) -> Any:
+    if digits >= 0:
+        return number
+    unit = 10**-digits
+    units, twice_left = number // unit, number % unit * 2
+    return (units + ((twice_left > unit) | (twice_left == unit) & (units % 2 == 1))) * unit
+
+
+def _round_float(number: Any, digits: int) -> Any:
+    """Round the exact value, as Python does: scaling may make a tie of what is none."""
+    if abs(digits) > _EXACT_POWERS_OF_TEN:
+        refuse(f"eddy rounds to at most {_EXACT_POWERS_OF_TEN} digits", "scale the number first")
+    power = 10.0 ** abs(digits)
+    scaled = number * power if digits >= 0 else number / power
+
+    def break_tie() -> Any:
+        lost = _product_error(number, power, scaled) if digits >= 0 else number - scaled * power
+        away = compute("copysign", scaled + compute("copysign", 0.5, lost), number)
+        return select(lost == 0, compute("rint", scaled), away)
+
+    def scale_back() -> Any:
+        is_tie = abs(scaled - compute("trunc", scaled)) == 0.5
+        whole = branch(is_tie, break_tie, lambda: compute("rint", scaled))
+        return whole / power if digits >= 0 else whole * power
+
+    return branch(abs(scaled) < 2.0**53, scale_back, lambda: number)
+
+
+def _product_error(a: Any, b: float, product: Any) -> Any:
+    """Return a * b - product. The halves multiply exactly, so fused operations do no harm."""
+    shift = 25 - compute("logb", a)
+    a_high = compute("ldexp", compute("rint", compute("ldexp", a, shift)), -shift)
+    spread = b * (2**27 + 1)
+    b_high = spread - (spread - b)
+    a_low, b_low = a - a_high, b - b_high
+    return a_high * b_high - product + a_high * b_low + a_low * b_high + a_low * b_low
+
+
+@implements(pow, folds=True)
+def _pow(base: Any, exp: Any, mod: Any = None) -> Any:
+    if mod is None:
+        return convert.pow(base, exp)
+    if not all(class_of(number) in (int, bool) for number in (base, exp, mod)):
+        raise TypeError("pow() 3rd argument not allowed unless all arguments are integers")
+    require(mod != 0, ValueError, "pow() 3rd argument cannot be 0")
+    return _modular_power(base % abs(mod), exp, abs(mod)) % mod
+
+
+@translated
+def _modular_power(base: Any, exponent: Any, modulus: Any) -> Any:
+    if exponent < 0:
+        base, exponent = _modular_inverse(base, modulus), -exponent
+    power = 1
+    while exponent:
+        if exponent & 1:
+            power = _modular_product(power, base, modulus)
+        base = _modular_product(base, base, modulus)
+        exponent >>= 1
+    return power
+
+
+@translated
+def _modular_inverse(number: Any, modulus: Any) -> Any:
+    a, b, factor, following = number, modulus, 1, 0
+    while b:
+        factor, following = following, factor - a // b * following
+        a, b = b, a % b
+    if a != 1:
+        raise ValueError("base is not invertible for the given modulus")
+    return factor % modulus
+
+
+@translated
+def _modular_product(a: Any, b: Any, modulus: Any) -> Any:
+    if modulus <= 1 << 31:
+        return a * b % modulus
+    product = 0
+    while b:  # by doubling, so that nothing passes 64 bits
+        if b & 1:
+            product = (product - (modulus - a)) % modulus
+        a = (a - (modulus - a)) % modulus
+        b >>= 1
+    return product
+
+
+@implements(int.bit_count, folds=True)
+def _bit_count(number: Any, /) -> Any:
+    return compute("popcount", abs(as_index(number)))
+
+
+@implements(int.bit_length, folds=True)
+def _bit_length(number: Any, /) -> Any:
+    bits = abs(as_index(number))
+    for shift in (1, 2, 4, 8, 16, 32):
+        bits = bits | compute("right_shift", bits, shift)
+    return compute("popcount", bits)
+
+
+@implements(float.is_integer, folds=True)
+def _is_integer(number: Any, /) -> Any:
+    number = as_float(number)
+    return compute("isfinite", number) & (compute("floor", number) == number)
+
+
+@implements(int.conjugate, float.conjugate, folds=True)
+def _conjugate(number: Any, /) -> Any:
+    return +number

@@ -1,0 +1,130 @@
+"""Functions that make one value of an iterable."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Callable
+from typing import Any
+
+from eddy.staging import convert
+from eddy.staging.builtins.common import (
+    ABSENT,
+    class_of,
+    fails,
+    greatest,
+    least,
+    search,
+)
+from eddy.staging.builtins.iterators import take_next
+from eddy.staging.calls import call, implements
+from eddy.staging.control import branch, each, negate, select, truth
+from eddy.staging.iteration import Generator, Variable, for_each, iterator, walk
+from eddy.staging.patterns import Join
+from eddy.staging.stage import Location
+from eddy.staging.standins import Array, Choice, Number, as_number, emit, type_of
+
+
+def fold(iterable: Any, step: Callable[[Any, Any], Any], first: Any) -> Any:
+    total = Variable(first)
+    stores = [Location(total, "value")]
+    for_each(iterable, lambda item: total.set(step(total.value, item)), stores, unroll_short=True)
+    return total.value
+
+
+def _fold_from_first(
+    iterable: Any,
+    begin: Callable[[Any], Any],
+    step: Callable[[Any, Any], Any],
+    finish: Callable[[Any], Any],
+    if_empty: Callable[[], Any],
+) -> Any:
+    """As fold, from begin(first item)."""
+    if isinstance(iterable, Choice):
+        return each(iterable, lambda one: _fold_from_first(one, begin, step, finish, if_empty))
+    if isinstance(iterable, Generator):
+
+        def advance(so_far: Any, item: Any) -> Any:
+            return each(
+                so_far, lambda one: begin(item) if one is ABSENT else step(one, item), Join.PATHS
+            )
+
+        last = fold(iterable, advance, ABSENT)
+        return each(last, lambda one: if_empty() if one is ABSENT else finish(one), Join.PATHS)
+    items = iterator(walk(iterable))
+    return take_next(items, lambda first: finish(fold(items, step, begin(first))), if_empty)
+
+
+@implements(sum, takes_choices=True)
+def _sum(iterable: Any, /, start: Any = 0) -> Any:
+    if isinstance(start, str):
+        raise TypeError("sum() can't sum strings [use ''.join(seq) instead]")
+    return fold(iterable, convert.add, start)
+
+
+@implements(math.prod, takes_choices=True)
+def _product(iterable: Any, /, *, start: Any = 1) -> Any:
+    return fold(iterable, convert.mul, start)
+
+
+@implements(functools.reduce, takes_choices=True)
+def _reduce(function: Any, iterable: Any, initial: Any = ABSENT, /) -> Any:
+    step = functools.partial(call, function)
+    if initial is not ABSENT:
+        return fold(iterable, step, initial)
+    empty = fails(TypeError, "reduce() of empty iterable with no initial value")
+    return _fold_from_first(iterable, _itself, step, _itself, empty)
+
+
+@implements(any, takes_choices=True)
+def _any(iterable: Any, /) -> Any:
+    return search(iterable, truth, lambda _: True, lambda: False)
+
+
+@implements(all, takes_choices=True)
+def _all(iterable: Any, /) -> Any:
+    return search(iterable, negate, lambda _: False, lambda: True)
+
+
+def _itself(value: Any) -> Any:
+    return value
+
+
+def _better(op: str, best: Any, item: Any) -> Any:
+    """Return the item if it beats the best so far. Scalars of one type need no branch."""
+    type = type_of(best)
+    is_plain = type is not None and type == type_of(item) and not isinstance(best, Array)
+    if is_plain and class_of(best) is int:
+        return (least if op == "lt" else greatest)(best, item)
+    wins = truth(getattr(convert, op)(item, best))
+    if not is_plain or not isinstance(wins, Number):
+        return select(wins, item, best)
+    chosen = emit("select", wins, item, best)
+    return as_number(chosen, chosen.dtype) if class_of(best) in (bool, float) else chosen
+
+
+def _extreme(name: str, op: str) -> Callable[..., Any]:
+    def find(first: Any, /, *others: Any, key: Any = None, default: Any = ABSENT) -> Any:
+        if others and default is not ABSENT:
+            raise TypeError(f"{name}() takes a default only with a single iterable")
+        iterable = (first, *others) if others else first
+        empty = fails(ValueError, f"{name}() arg is an empty sequence")
+        if_empty = empty if default is ABSENT else lambda: default
+        if key is None:
+            step = functools.partial(_better, op)
+            return _fold_from_first(iterable, _itself, step, _itself, if_empty)
+
+        def keyed(item: Any) -> Any:
+            return call(key, item), item
+
+        def step_by_key(best: Any, item: Any) -> Any:
+            rival = keyed(item)
+            return branch(getattr(convert, op)(rival[0], best[0]), lambda: rival, lambda: best)
+
+        return _fold_from_first(iterable, keyed, step_by_key, lambda best: best[1], if_empty)
+
+    return find
+
+
+implements(min, takes_choices=True)(_extreme("min", "lt"))
+implements(max, takes_choices=True)(_extreme("max", "gt"))

@@ -1,0 +1,245 @@
+"""Types, attributes and copies of objects; `operator` and functools.partial."""
+
+from __future__ import annotations
+
+import collections
+import copy
+import dataclasses
+import functools
+import operator
+import typing
+from collections.abc import Callable
+from typing import Any
+
+from eddy.staging import convert, lists, objects
+from eddy.staging.builtins.common import ABSENT, class_of, on_each
+from eddy.staging.builtins.numbers import own_method
+from eddy.staging.builtins.sequences import count_of, index_of
+from eddy.staging.calls import call, implements
+from eddy.staging.control import constant, each, matches, relabel
+from eddy.staging.iteration import for_each, spread
+from eddy.staging.patterns import is_plain_instance, put_together, take_apart
+from eddy.staging.stage import current, python, refuse
+from eddy.staging.standins import Array, Choice, Composite, List, StandIn, Tensor
+
+_ARITHMETIC = "add sub mul matmul truediv floordiv mod pow lshift rshift and or xor"
+_OTHER_OPERATORS = "eq ne lt le gt ge neg pos invert not_ is_ is_not getitem setitem delitem"
+
+
+def _is_instance(value: Any, classes: Any) -> Any:
+    if isinstance(classes, tuple):
+        return any(_is_instance(value, one) for one in classes)
+    is_eddys = getattr(classes, "__module__", "").startswith("eddy.")
+    if isinstance(value, StandIn) and not is_eddys:
+        return python(issubclass, value.python_type, classes)
+    return python(isinstance, value, classes)
+
+
+@implements(isinstance, takes_choices=True)
+def _isinstance(value: Any, classes: Any, /) -> Any:
+    return each(classes, lambda known: matches(value, lambda one: _is_instance(one, known)))
+
+
+@implements(issubclass)
+def _issubclass(cls: Any, classes: Any, /) -> Any:
+    return python(issubclass, cls, classes)
+
+
+@implements(type, takes_choices=True)
+def _type(value: Any, /) -> Any:
+    return relabel(value, class_of)
+
+
+@implements(callable, takes_choices=True)
+def _callable(value: Any, /) -> Any:
+    return matches(value, callable)
+
+
+@implements(typing.cast, takes_choices=True)
+def _cast(typ: Any, val: Any) -> Any:
+    del typ
+    return val
+
+
+@on_each(getattr)
+def _getattr(holder: Any, name: Any, default: Any = ABSENT, /) -> Any:
+    if default is ABSENT:
+        return each(name, lambda known: convert.getattr(holder, known))
+    found = each(name, lambda known: _attribute_or_absent(holder, known))
+    return relabel(found, lambda value: default if value is ABSENT else value)
+
+
+def _attribute_or_absent(holder: Any, name: Any) -> Any:
+    try:
+        return convert.getattr(holder, constant(name, "the name of an attribute"))
+    except AttributeError:
+        return ABSENT
+
+
+@on_each(hasattr)
+def _hasattr(holder: Any, name: Any, /) -> Any:
+    if isinstance(holder, StandIn):
+        return each(name, lambda known: hasattr(holder.python_type, known))
+    found = each(name, lambda known: _attribute_or_absent(holder, known))
+    return matches(found, lambda value: value is not ABSENT)
+
+
+@on_each(setattr)
+def _setattr(holder: Any, name: Any, value: Any, /) -> None:
+    each(name, lambda known: convert.setattr(holder, known, value))
+
+
+@on_each(delattr)
+def _delattr(holder: Any, name: Any, /) -> None:
+    each(name, lambda known: convert.delattr(holder, known))
+
+
+def _register_operator(name: str) -> None:
+    @implements(getattr(operator, name), takes_choices=True)
+    def apply(*operands: Any) -> Any:
+        return getattr(convert, name)(*operands)
+
+
+for _name in _ARITHMETIC.split():
+    _register_operator(f"{_name}_" if _name in ("and", "or") else _name)
+    _register_operator(f"i{_name}")
+for _name in _OTHER_OPERATORS.split():
+    _register_operator(_name)
+on_each(operator.countOf)(count_of)
+on_each(operator.indexOf)(index_of)
+implements(operator.inv, takes_choices=True)(lambda a, /: convert.invert(a))
+implements(operator.concat, takes_choices=True)(lambda a, b, /: convert.add(a, b))
+implements(operator.contains, takes_choices=True)(lambda a, b, /: convert.in_(b, a))
+implements(operator.call, takes_choices=True)(call)
+
+
+def _library_partial(function: Callable[..., Any], *held: Any) -> Any:
+    function.takes_choices = True  # type: ignore[attr-defined]
+    return _partial(function, *held)
+
+
+def _items(keys: tuple[Any, ...], holder: Any) -> Any:
+    found = tuple(convert.getitem(holder, key) for key in keys)
+    return found if len(found) > 1 else found[0]
+
+
+def _attributes(paths: tuple[str, ...], holder: Any) -> Any:
+    found = tuple(functools.reduce(convert.getattr, path.split("."), holder) for path in paths)
+    return found if len(found) > 1 else found[0]
+
+
+@implements(operator.itemgetter, takes_choices=True)
+def _item_getter(key: Any, /, *others: Any) -> Any:
+    return _library_partial(_items, (key, *others))
+
+
+@implements(operator.attrgetter)
+def _attribute_getter(path: Any, /, *others: Any) -> Any:
+    return _library_partial(_attributes, (path, *others))
+
+
+@implements(functools.partial, takes_choices=True)
+def _partial(function: Any, /, *args: Any, **kwargs: Any) -> Any:
+    if not isinstance(function, Choice) and not callable(function):
+        raise TypeError("the first argument must be callable")
+    return current().record(functools.partial(call, function, *args, **kwargs)).held
+
+
+def _fields_of(holder: Any) -> dict[str, Any]:
+    """Return all that an instance holds. Reading by name brings in what is older than the call."""
+    objects.touch(holder)
+    return {name: convert.getattr(holder, name) for name in take_apart(holder)[0]}
+
+
+def _copied(value: Any, part: Callable[[Any], Any]) -> Any:
+    if isinstance(value, Array):
+        return call(convert.getattr(value, "copy"), "K")
+    if isinstance(value, List) or type(value) is list:
+        made = lists.new_list()
+        for_each(value, lambda item: lists.append(made, part(item)))
+        return made
+    if isinstance(value, tuple) or type(value) is dict:
+        objects.touch(value)
+        keys, parts = take_apart(value)
+    elif type(value) is set:
+        return call(set, value)
+    elif class_of(value) is collections.deque:
+        return call(collections.deque, _copied(value.items, part), value.maxlen)
+    elif isinstance(value, (Tensor, Composite)) or copy.copy(value) is value:
+        return value
+    else:
+        refuse(f"eddy cannot copy a {class_of(value).__name__}", "build a new one from its parts")
+    made = put_together(type(value), keys, list(map(part, parts)))
+    return made if isinstance(made, tuple) else current().record(made).held
+
+
+def _copied_instance(value: Any, part: Callable[[Any], Any]) -> Any:
+    cls = type(value)
+    hooks = ("__reduce__", "__reduce_ex__", "__getstate__", "__setstate__", "__deepcopy__")
+    is_special = any(hook in vars(base) for hook in hooks for base in cls.__mro__[:-1])
+    if is_special and cls.__name__ != "SimpleNamespace":
+        refuse(f"{cls.__name__} has its own way of being copied", "build a new one from its parts")
+    fields = _fields_of(value)
+    return current().record(put_together(cls, fields, list(map(part, fields.values())))).held
+
+
+def _is_instance_of_users(value: Any) -> bool:
+    return is_plain_instance(value) and not isinstance(value, StandIn)
+
+
+@on_each(copy.copy)
+def _copy(value: Any, /) -> Any:
+    if (own := own_method(value, "__copy__")) is not None:
+        return call(own)
+    return (_copied_instance if _is_instance_of_users(value) else _copied)(value, lambda same: same)
+
+
+@on_each(copy.deepcopy)
+def _deep_copy(value: Any, /) -> Any:
+    copies: dict[int, tuple[Any, Any]] = {}  # what is shared stays shared
+
+    def visit(held: Any) -> Any:
+        if isinstance(held, Choice):
+            return each(held, visit)
+        if id(held) in copies:
+            return copies[id(held)][1]
+        depth = len(current().frames)
+        made = (_copied_instance if _is_instance_of_users(held) else _copied)(held, visit)
+        if depth == outermost:
+            copies[id(held)] = held, made
+        return made
+
+    outermost = len(current().frames)
+    return visit(value)
+
+
+@on_each(dataclasses.replace)
+def _replace(holder: Any, /, **changes: Any) -> Any:
+    for field in python(dataclasses.fields, holder):
+        if field.init and field.name not in changes:
+            changes[field.name] = convert.getattr(holder, field.name)
+        elif not field.init and field.name in changes:
+            raise ValueError(f"field {field.name} is declared with init=False")
+    return call(type(holder), **changes)
+
+
+@on_each(dataclasses.fields)
+def _fields(holder: Any, /) -> Any:
+    return python(dataclasses.fields, holder)
+
+
+@on_each(dataclasses.is_dataclass)
+def _is_dataclass(holder: Any, /) -> bool:
+    return dataclasses.is_dataclass(holder)
+
+
+def replace_fields(held: Any, /, **changes: Any) -> Any:
+    """Stage a namedtuple's _replace."""
+    if unknown := changes.keys() - set(held._fields):
+        raise ValueError(f"Got unexpected field names: {sorted(unknown)!r}")
+    return tuple.__new__(type(held), map(changes.get, held._fields, held))
+
+
+def make_from(cls: Any, iterable: Any) -> Any:
+    """Stage a namedtuple's _make."""
+    return python(cls, *spread(iterable, "making a namedtuple"))

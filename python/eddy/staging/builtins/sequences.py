@@ -1,0 +1,314 @@
+"""Lists, tuples and ranges: their constructors, methods and operators."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from eddy.staging import convert, lists, objects
+from eddy.staging.builtins.common import (
+    class_of,
+    fails,
+    greatest,
+    least,
+    on_each,
+    require,
+    same_item,
+    search,
+)
+from eddy.staging.calls import call, implements
+from eddy.staging.control import branch, constant, distribute, each, is_integer, negate, select
+from eddy.staging.iteration import (
+    Range,
+    Walk,
+    as_index,
+    extend,
+    for_each,
+    iterator,
+    list_of,
+    make_range,
+    spread,
+    walk,
+    zipped,
+)
+from eddy.staging.loops import loop
+from eddy.staging.stage import python
+from eddy.staging.standins import DICT_VIEWS, Array, List, StandIn, is_static
+
+_LONGEST_REPEATED = 32  # a longer list is built by a loop
+_SIZED = (tuple, dict, set, frozenset, str, bytes, range)
+
+implements(range)(make_range)
+
+
+@on_each(len)
+def length(value: Any, /) -> Any:
+    from eddy.staging.attributes import special_method
+
+    if isinstance(value, List) or type(value) is list:
+        return lists.length(value)
+    if isinstance(value, Array) and value.ndim:
+        return value.size_of(0)
+    if isinstance(value, Range):
+        return walk(value).count
+    if isinstance(value, _SIZED + DICT_VIEWS):
+        objects.touch(value)
+        return python(len, value)
+    if isinstance(value, StandIn):
+        own = type(value).__len__
+        if own is not StandIn.__len__:
+            return own(value)
+    elif (own := special_method(value, "__len__")) is not None:
+        count = each(call(own), as_index)
+        require(count >= 0, ValueError, "__len__() should return >= 0")
+        return count
+    raise TypeError(f"object of type '{class_of(value).__name__}' has no len()")
+
+
+@implements(list, list.copy, takes_choices=True)
+def _list(iterable: Any = (), /) -> Any:
+    return list_of(iterable)
+
+
+@implements(tuple, takes_choices=True)
+def _tuple(iterable: Any = (), /) -> Any:
+    return each(iterable, lambda one: one if type(one) is tuple else spread(one, "tuple()"))
+
+
+@implements(slice, takes_choices=True)
+def _slice(*bounds: Any) -> slice:
+    return python(slice, *bounds)  # type: ignore[no-any-return]
+
+
+def _bounds(count: Any, cut: slice) -> tuple[Any, Any, Any]:
+    """Stage slice.indices."""
+    if is_static((count, cut)):
+        return python(cut.indices, count)  # type: ignore[no-any-return]
+    step = 1 if cut.step is None else as_index(cut.step)
+    require(step != 0, ValueError, "slice step cannot be zero")
+    low = select(step < 0, -1, 0)
+    high = count + low
+
+    def clamp(bound: Any, forwards: Any, backwards: Any) -> Any:
+        if bound is None:
+            return select(step < 0, backwards, forwards)
+        bound = as_index(bound)
+        return branch(bound < 0, lambda: greatest(bound + count, low), lambda: least(bound, high))
+
+    return clamp(cut.start, low, high), clamp(cut.stop, high, low), step
+
+
+@implements(slice.indices)
+def _indices(cut: slice, count: Any, /) -> Any:
+    count = as_index(count)
+    require(count >= 0, ValueError, "length should not be negative")
+    return _bounds(count, cut)
+
+
+def _positions(items: Any, cut: slice) -> Any:
+    return distribute(lambda known: make_range(*_bounds(length(items), known)), cut)
+
+
+def get_slice(items: Any, cut: slice) -> Any:
+    if isinstance(items, tuple):
+
+        def of_tuple(*bounds: Any) -> Any:
+            known = (constant(bound, "a slice of a tuple") for bound in bounds)
+            return python(tuple.__getitem__, items, slice(*known))
+
+        return distribute(of_tuple, cut.start, cut.stop, cut.step)
+    if type(items) is list and is_static(cut):
+        objects.touch(items)
+        return lists.new_list(python(list.__getitem__, items, cut))
+    made = lists.new_list()
+    for_each(_positions(items, cut), lambda at: lists.append(made, lists.get(items, at)))
+    return made
+
+
+def set_slice(target: Any, cut: slice, value: Any) -> None:
+    new = list_of(value)
+    if type(target) is list and type(new) is list and is_static(cut):
+        changed = list(target)
+        python(changed.__setitem__, cut, new)
+        _replace_items(target, changed)
+    else:
+        distribute(lambda known: _set_slice_at_run_time(target, known, new), cut)
+
+
+def _replace_items(target: list[Any], items: list[Any]) -> None:
+    if len(items) == len(target):
+        for position, item in enumerate(items):
+            lists.put(target, position, item)
+    else:
+        lists.will_resize(target)
+        target[:] = items
+
+
+def _set_slice_at_run_time(target: Any, cut: slice, new: Any) -> None:
+    start, stop, step = _bounds(length(target), cut)
+
+    def splice() -> None:
+        tail = get_slice(target, slice(greatest(start, stop), None))
+        _truncate(target, start)
+        extend(target, new)
+        extend(target, tail)
+
+    def overwrite() -> None:
+        places = walk(make_range(start, stop, step))
+        require(places.count == length(new), ValueError, "an extended slice has another size")
+        loop(lambda at: lists.put(target, places.at(at), lists.get(new, at)), count=places.count)
+
+    branch(step == 1, splice, overwrite)
+
+
+def _truncate(target: Any, count: Any) -> None:
+    loop(lambda _: _discard(target, -1), count=length(target) - count)
+
+
+def _discard(target: Any, index: Any) -> None:
+    lists.pop(target, index)
+
+
+def del_slice(target: Any, cut: slice) -> None:
+    if type(target) is list and is_static(cut):
+        changed = list(target)
+        python(changed.__delitem__, cut)
+        _replace_items(target, changed)
+        return
+    if cut.step is None:
+        set_slice(target, cut, ())
+        return
+    doomed, kept = _positions(target, cut), lists.new_list()
+
+    def keep(at: Any) -> None:
+        branch(
+            contains(doomed, at), lambda: None, lambda: lists.append(kept, lists.get(target, at))
+        )
+
+    loop(keep, count=length(target))
+    set_slice(target, slice(None), kept)
+
+
+def _kind(items: Any) -> type:
+    return tuple if isinstance(items, tuple) else class_of(items)
+
+
+def concatenate(a: Any, b: Any) -> Any:
+    if _kind(a) is not _kind(b):
+        own, other = _kind(a).__name__, _kind(b).__name__
+        raise TypeError(f'can only concatenate {own} (not "{other}") to {own}')
+    if isinstance(a, tuple):
+        return (*a, *b)
+    made = list_of(a)
+    extend(made, b)
+    return made
+
+
+def repeat(items: Any, times: Any) -> Any:
+    times = as_index(times)
+    if isinstance(items, tuple):
+        return tuple(items) * constant(times, "repeating a tuple")
+    if type(items) is list and type(times) is int and len(items) * times <= _LONGEST_REPEATED:
+        objects.touch(items)
+        return lists.new_list(items * times)
+    made = lists.new_list()
+    loop(lambda _: extend(made, items), count=times)
+    return made
+
+
+def repeat_in_place(target: Any, times: Any) -> Any:
+    set_slice(target, slice(None), repeat(target, times))
+    return target
+
+
+def compare(op: str, a: Any, b: Any) -> Any:
+    """Stage a comparison, named as in the operator module, of lists or of tuples."""
+    if op == "ne":
+        return negate(compare("eq", a, b))
+    if _kind(a) is not _kind(b):
+        if op == "eq":
+            return False
+        raise TypeError(f"a {_kind(a).__name__} and a {_kind(b).__name__} cannot be ordered")
+    holds = getattr(convert, op)
+
+    def by_items() -> Any:
+        return search(
+            iterator(zipped([walk(a), walk(b)])),
+            lambda pair: negate(same_item(*pair)),
+            lambda pair: False if op == "eq" else holds(*pair),
+            lambda: holds(length(a), length(b)),
+        )
+
+    if op == "eq" and not isinstance(a, tuple):
+        return branch(length(a) == length(b), by_items, lambda: False)
+    return by_items()
+
+
+def contains(container: Any, item: Any) -> Any:
+    """Stage `item in container`, for anything iterable."""
+    if isinstance(container, (range, Range)) and is_integer(item):
+        offset, step = as_index(item) - container.start, container.step
+        position = offset // step
+        return (offset % step == 0) & (position >= 0) & (position < length(container))
+    return search(container, lambda held: same_item(held, item), lambda _: True, lambda: False)
+
+
+def range_item(numbers: Any, index: Any) -> Any:
+    if is_static((numbers, index)):
+        return python(range.__getitem__, numbers, index)
+    items = walk(numbers)
+    if isinstance(index, slice):
+        start, stop, step = _bounds(items.count, index)
+        first, stride = numbers.start, numbers.step
+        return make_range(first + start * stride, first + stop * stride, step * stride)
+    index = as_index(index)
+    inside = (index >= -items.count) & (index < items.count)
+    require(inside, IndexError, "range object index out of range")
+    return items.at(select(index < 0, index + items.count, index))
+
+
+on_each(list.append)(lists.append)
+on_each(list.extend)(extend)
+on_each(list.clear)(lists.clear)
+
+
+@on_each(list.insert)
+def _insert(target: Any, index: Any, item: Any, /) -> None:
+    each(index, lambda at: lists.insert(target, at, item))
+
+
+@on_each(list.pop)
+def _pop(target: Any, index: Any = -1, /) -> Any:
+    return each(index, lambda at: lists.pop(target, at))
+
+
+@on_each(list.index, tuple.index, range.index)
+def index_of(items: Any, item: Any, start: Any = 0, stop: Any = None, /) -> Any:
+    places, held = walk(_positions(items, slice(start, stop))), walk(items)
+    return search(
+        iterator(Walk(places.at, places.count, unrolls=held.unrolls and is_static(places.count))),
+        lambda at: same_item(held.at(at), item),
+        lambda at: at,
+        fails(ValueError, f"the item is not in the {_kind(items).__name__}"),
+    )
+
+
+@on_each(list.remove)
+def remove(target: Any, item: Any, /) -> None:
+    _discard(target, index_of(target, item))
+
+
+@on_each(list.count, tuple.count, range.count)
+def count_of(items: Any, item: Any, /) -> Any:
+    from eddy.staging.builtins.reductions import fold
+
+    return fold(items, lambda count, held: count + same_item(held, item), 0)
+
+
+@on_each(list.reverse)
+def reverse(target: Any, /) -> None:
+    def swap(at: Any) -> None:
+        front, back = lists.get(target, at), lists.get(target, -1 - at)
+        lists.put(target, at, back)
+        lists.put(target, -1 - at, front)
+
+    loop(swap, count=length(target) // 2, unroll=type(target) is list)

@@ -1,0 +1,154 @@
+"""`print`, and text. Run-time values can be shown in text, which then cannot be looked into."""
+
+from __future__ import annotations
+
+import re
+import string
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from eddy.staging import convert, lists
+from eddy.staging.builtins.common import class_of
+from eddy.staging.calls import call, implements
+from eddy.staging.control import constant, distribute
+from eddy.staging.iteration import as_index, spread
+from eddy.staging.stage import python, refuse
+from eddy.staging.standins import Choice, is_static
+from eddy.staging.text import Text, concatenated, emit_text, formatted
+
+_PERCENT_FIELD = re.compile(r"%(?:\(([^)]*)\))?([-+ #0]*)(\d*)(\.\d+)?[hlL]?(.?)", re.DOTALL)
+
+
+@implements(print, takes_choices=True)
+def _print(
+    *values: Any, sep: Any = None, end: Any = None, file: Any = None, flush: Any = False
+) -> None:
+    del flush  # a program's output is written as it is made
+    if file is not None and file is not sys.stdout:
+        refuse("eddy prints only to standard output", "leave out `file`")
+    shown = _join(" " if sep is None else sep, tuple(formatted(value, "s") for value in values))
+    emit_text("print", [], "", concatenated([shown, "\n" if end is None else end]))
+
+
+@implements(str, folds=True, takes_choices=True)
+def _str(object: Any = "") -> Any:
+    return formatted(object, "s")
+
+
+@implements(repr, takes_choices=True)
+def _repr(value: Any, /) -> Any:
+    return formatted(value, "r")
+
+
+@implements(ascii, takes_choices=True)
+def _ascii(value: Any, /) -> Any:
+    return formatted(value, "a")
+
+
+@implements(format, takes_choices=True)
+def _format(value: Any, spec: Any = "", /) -> Any:
+    return formatted(value, None, spec)
+
+
+def _register_base(function: Callable[[int], str], spec: str) -> None:
+    implements(function, folds=True)(lambda number, /: formatted(as_index(number), None, spec))
+
+
+for _function, _spec in ((bin, "#b"), (oct, "#o"), (hex, "#x")):
+    _register_base(_function, _spec)
+
+
+@implements(str.join, takes_choices=True)
+def _join(separator: Any, iterable: Any, /) -> Any:
+    pieces = spread(iterable, "joining text")
+    for piece in pieces:
+        if not isinstance(piece, Choice) and not issubclass(class_of(piece), str):
+            raise TypeError(f"expected str instance, {class_of(piece).__name__} found")
+    return concatenated([part for piece in pieces for part in (separator, piece)][1:])
+
+
+@implements(str.format, takes_choices=True)
+def _format_fields(template: Any, /, *args: Any, **kwargs: Any) -> Any:
+    automatic = iter(range(len(args) + 1))
+
+    def look_up(field: str) -> Any:
+        first, *steps = re.split(r"(?=[.\[])", field)
+        if first.isdigit() or not first:
+            value = python(args.__getitem__, int(first) if first else next(automatic))
+        else:
+            value = python(kwargs.__getitem__, first)
+        for step in steps:
+            if step[0] == ".":
+                value = convert.getattr(value, step[1:])
+            else:
+                key = step[1:-1]
+                value = convert.getitem(value, int(key) if key.isdigit() else key)
+        return value
+
+    def fill(text: str) -> Any:
+        pieces = []
+        for literal, field, spec, conversion in python(list, string.Formatter().parse(text)):
+            pieces.append(literal)
+            if field is not None:
+                pieces.append(formatted(look_up(field), conversion, fill(spec)))
+        return concatenated(pieces)
+
+    return distribute(lambda known: fill(constant(known, "a template")), template)
+
+
+def percent_format(template: str, values: Any) -> Any:
+    """Stage `template % values`."""
+    left = list(values) if isinstance(values, tuple) else [values]
+    pieces, end = [], 0
+    for field in _PERCENT_FIELD.finditer(template):
+        pieces.append(template[end : field.start()])
+        end = field.end()
+        if field[0] == "%%":
+            pieces.append("%")
+        elif field[1] is not None:
+            left.clear()
+            pieces.append(_percent_field(field, convert.getitem(values, field[1])))
+        elif left:
+            pieces.append(_percent_field(field, left.pop(0)))
+        else:
+            raise TypeError("not enough arguments for format string")
+    if left and not isinstance(values, (dict, list)):
+        raise TypeError("not all arguments converted during string formatting")
+    return concatenated([*pieces, template[end:]])
+
+
+def _percent_field(field: re.Match[str], value: Any) -> Any:
+    flags, width, precision, kind = field[2], field[3], field[4] or "", field[5]
+    if kind in ("s", "r", "a"):
+        value, kind = formatted(value, kind), "s"
+    if is_static(value):
+        return python(str.__mod__, f"%{flags}{width}{precision}{kind}", (value,))
+    align = "<" if "-" in flags else "" if "0" in flags and kind != "s" else ">"
+    if kind == "s":
+        return formatted(value, None, f"{align if width else ''}{width}{precision}")
+    sign = "+" if "+" in flags else " " if " " in flags else ""
+    spec = f"{align}{sign}{'#' * ('#' in flags)}{'' if align else '0'}{width}"
+    if kind in tuple("eEfFgG"):
+        return formatted(call(float, value), None, f"{spec}{precision}{kind}")
+    if kind not in tuple("diuoxX") or precision:
+        refuse(f"eddy cannot format with {field[0]!r} at run time", "use an f-string")
+    number = call(int, value) if kind in "diu" else distribute(as_index, value)
+    return formatted(number, None, spec + ("d" if kind in "iu" else kind))
+
+
+def _register_for_constants(function: Any, name: str) -> None:
+    @implements(function)
+    def run(*args: Any, **kwargs: Any) -> Any:
+        if any(isinstance(argument, Text) for argument in args):
+            refuse(f"{name} looks into text that holds run-time values", "apply it to the parts")
+        known = (constant(argument, name) for argument in args)
+        result = python(function, *known, **{k: constant(v, name) for k, v in kwargs.items()})
+        return lists.new_list(result) if type(result) is list else result
+
+
+for _name in vars(str):
+    if not _name.startswith("_") and _name not in ("join", "format", "format_map", "maketrans"):
+        _register_for_constants(getattr(str, _name), f"str.{_name}")
+for _function in (chr, ord):  # type: ignore[assignment]
+    _register_for_constants(_function, _function.__name__)
