@@ -102,11 +102,22 @@ if(EDDY_TESTS)
     set_tests_properties(${test} PROPERTIES TIMEOUT 300
                          ENVIRONMENT EDDY_CACHE_DIR=${PROJECT_BINARY_DIR}/cache)
   endforeach()
+
+  add_test(NAME installed WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+           COMMAND sh tests/c/installed.sh ${PROJECT_BINARY_DIR} ${CMAKE_INSTALL_LIBDIR})
+  if(EDDY_SANITIZE)
+    set_tests_properties(installed PROPERTIES ENVIRONMENT
+                         "CFLAGS=-fsanitize=${EDDY_SANITIZE};CXXFLAGS=-fsanitize=${EDDY_SANITIZE}")
+  endif()
 endif()
 
 if(EDDY_FUZZ)
   foreach(reader file text npy)
     add_executable(fuzz_${reader} tests/fuzz/fuzz_${reader}.c)
     target_link_libraries(fuzz_${reader} PRIVATE eddy_static -fsanitize=fuzzer)
+  endforeach()
+  foreach(kernel reduce argreduce nonzero scatter matmul) # see tests/fuzz/exercise.h
+    target_link_options(fuzz_file PRIVATE LINKER:--wrap=eddy_kernel_${kernel})
+    target_link_options(fuzz_text PRIVATE LINKER:--wrap=eddy_kernel_${kernel})
   endforeach()
 endif()

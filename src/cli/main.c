@@ -7,6 +7,7 @@
 #include "base/files.h"
 #include "call/command.h"
 #include "cli/source_lines.h"
+#include "ir/assemble.h"
 #include "ir/file.h"
 #include "ir/literal.h"
 #include "ir/text.h"
@@ -55,7 +56,7 @@ static eddy_status read_text(const char *path, eddy_module **out_module) {
   EDDY_TRY(eddy_read_file(path, NULL, &text, &size));
   eddy_status status = eddy_parse(text, size, out_module);
   eddy_free(text);
-  return status;
+  return eddy_as_bad_format(status, path);
 }
 
 /* Takes the first word as the program. Unless `more` may follow, all options are taken by now. */

@@ -19,7 +19,9 @@ static void add_edge(graph *g, way_out from, int to, const char *style) {
 
 static void add_row(graph *g, const char *opening, const char *text, const char *closing) {
   eddy_text_printf(g->out, "<tr><td align=\"left\">%s", opening);
-  eddy_append_xml(g->out, text);
+  /* Graphviz expands \N and its kin in every kind of label, even if they are spelled as entities.
+   */
+  for (; *text; text++) eddy_append_xml(g->out, *text == '\\' ? "\\\\" : (char[]){*text, 0});
   eddy_text_printf(g->out, "%s</td></tr>\n", closing);
 }
 

@@ -86,10 +86,9 @@ eddy_outline eddy_outline_of(const eddy_module *module, const eddy_source_reader
   return outline;
 }
 
-/* The backslash is for Graphviz, which expands \N and its kin in every kind of label. */
 void eddy_append_xml(eddy_text *out_text, const char *text) {
   for (; *text; text++) {
-    if (strchr("<>&\"'\\", *text))
+    if (strchr("<>&\"'", *text))
       eddy_text_printf(out_text, "&#%d;", *text);
     else
       eddy_text_append(out_text, text, 1);

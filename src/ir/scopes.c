@@ -89,8 +89,8 @@ void eddy_write(eddy_builder *b, eddy_variable *variable, eddy_value *value) {
   if (eddy_same_type(old->type, value->type))
     variable->value = value;
   else
-    eddy_builder_fail(
-        b, eddy_fail(EDDY_TYPE_ERROR, b->loc, "a variable must keep its dtype and rank"));
+    eddy_builder_fail(b, eddy_fail(EDDY_TYPE_ERROR, b->loc, "%s must keep its dtype and rank",
+                                   variable->name ? variable->name : "a variable"));
 }
 
 static eddy_value *as_condition(eddy_builder *b, eddy_value *value) {

@@ -231,7 +231,8 @@ static void test_draft(void) {
 
 static void test_wrong_drafts(void) {
   static const char *const refusals[] = {
-      "no operation \"plus\"", "no variable \"y\"", "not ended", "block", "\"x\"", "another"};
+      "no operation \"plus\"", "no variable \"y\"",     "not ended",
+      "outside the block",     "x must keep its dtype", "outside the block"};
   for (int i = 0; i < COUNT(refusals); i++) {
     eddy_draft *d = eddy_draft_create(), *other = eddy_draft_create();
     eddy_term *x = eddy_draft_parameter(d, "x", EDDY_DTYPE_BOOL, 0, 0);

@@ -8,9 +8,12 @@
 #include "ir/file.h"
 #include "ir/picture.h"
 #include "ir/text.h"
+#include "runtime/array.h"
 #include "ship/ship.h"
 
-enum { MOST_ARGUMENTS = 16, MOST_ELEMENTS = 256, MOST_POLLS = 2, MOST_MEMORY = 1 << 18 };
+enum { MOST_ARGUMENTS = 16, MOST_ELEMENTS = 256 };
+/* The first poll comes before the run starts. */
+enum { MOST_POLLS = 1, MOST_MEMORY = 1 << 17, MOST_READ = 1 << 14 };
 
 /* Gives the module as it is read back from its text and then from its file. */
 static eddy_module *round_trip(const eddy_module *module) {
@@ -48,10 +51,27 @@ static void fill(void *elements, eddy_dtype dtype, int64_t count) {
 #undef AS_CASE
 }
 
+/* A run is cancelled between operations, and the memory cap bounds the time of most. These can
+   read a broadcast view of any size, so the linker puts a limit in front of them. */
+#define WITH_STEP_LIMIT(name)                                                                      \
+  eddy_kernel __real_eddy_kernel_##name;                                                           \
+  eddy_status __wrap_eddy_kernel_##name(eddy_run *run, const eddy_site *site,                      \
+                                        eddy_slot *const *in, eddy_slot *const *out) {             \
+    for (int i = 0; i < site->in_count; i++)                                                       \
+      if (eddy_is_array(site->in_types[i]) && eddy_array_count(&in[i]->array) > MOST_READ)         \
+        return eddy_fail(EDDY_CANCELLED, site->loc, "too many steps");                             \
+    return __real_eddy_kernel_##name(run, site, in, out);                                          \
+  }
+WITH_STEP_LIMIT(reduce)
+WITH_STEP_LIMIT(argreduce)
+WITH_STEP_LIMIT(nonzero)
+WITH_STEP_LIMIT(scatter)
+WITH_STEP_LIMIT(matmul)
+
 static int out_of_steps(void *polls) { return ++*(int *)polls > MOST_POLLS; }
 
-/* With arguments whose axes have about this size. */
-static void run(eddy_program *program, int64_t size) {
+/* With arguments whose axes have about this size. False if it ran out of steps. */
+static bool run(eddy_program *program, int64_t size) {
   const eddy_contract *contract = &program->contract;
   eddy_tensor arguments[MOST_ARGUMENTS];
   int64_t shapes[MOST_ARGUMENTS][EDDY_MAX_RANK + EDDY_MAX_LIST_DEPTH];
@@ -72,6 +92,7 @@ static void run(eddy_program *program, int64_t size) {
   require_no_bug(eddy_call(&program->callable, arguments, count, &limits, &results));
   eddy_results_destroy(results);
   for (int i = 0; i < count; i++) free(arguments[i].data);
+  return polls <= MOST_POLLS;
 }
 
 /* Consumes the module. */
@@ -83,7 +104,7 @@ static void exercise(eddy_module *module) {
 
   eddy_program *program;
   require_success(eddy_program_take(module, "vm", &program));
-  for (int64_t size = 3; size >= 0; size--) run(program, size);
+  for (int64_t size = 3; size >= 0 && run(program, size);) size--;
   eddy_program_destroy(program);
 }
 
