@@ -12,6 +12,8 @@ import functools
 import linecache
 import sys
 import warnings
+import weakref
+import zlib
 from collections.abc import Hashable, Iterator
 from types import CodeType, FunctionType
 from typing import Any, NamedTuple
@@ -186,3 +188,18 @@ def _fingerprint(value: object) -> Hashable:
     if isinstance(value, tuple | frozenset):
         return type(value)(map(_fingerprint, value))
     return type(value).__name__, value if isinstance(value, int | str | bytes) else repr(value)
+
+
+def fingerprint(function: FunctionType) -> str:
+    """Return a digest of a function's source, which ignores its place and its comments."""
+    code = function.__code__
+    if code not in _fingerprints:
+        try:
+            text = ast.unparse(find_definition(function)[0])
+        except NoSource:
+            text = function.__qualname__
+        _fingerprints[code] = f"{zlib.crc32(text.encode()):08x}"
+    return _fingerprints[code]
+
+
+_fingerprints: weakref.WeakKeyDictionary[CodeType, str] = weakref.WeakKeyDictionary()

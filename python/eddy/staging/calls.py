@@ -95,11 +95,15 @@ def is_library(function: Any) -> bool:
     return isinstance(function, FunctionType) and function.__code__.co_filename.startswith(PACKAGE)
 
 
+def is_foreign_package(name: str) -> bool:
+    return name in _FOREIGN_PACKAGES or name in sys.stdlib_module_names
+
+
 def is_foreign(function: Any) -> bool:
     """Tell whether a function or class belongs to a library whose insides eddy does not follow."""
     package = (getattr(function, "__module__", None) or "").partition(".")[0]
     if not isinstance(function, FunctionType):
-        return package in _FOREIGN_PACKAGES or package in sys.stdlib_module_names
+        return is_foreign_package(package)
     filename = function.__code__.co_filename
     is_standard = filename.startswith(_STANDARD_LIBRARY) and "-packages" not in filename
     return is_standard or function.__globals__.get("__name__", "").partition(".")[0] in (

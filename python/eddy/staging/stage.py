@@ -89,6 +89,8 @@ class Location:
 def stored_attribute(holder: Any, name: str) -> Any:
     """Return what an object itself holds under a name, without running any of its code."""
     member = class_member(type(holder), name)
+    if isinstance(holder, type) and name == "__dict__":
+        return vars(holder)
     try:
         if type(member).__name__ in ("member_descriptor", "getset_descriptor"):
             return member.__get__(holder)

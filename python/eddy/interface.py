@@ -1,0 +1,238 @@
+"""A saved program's Python side, as JSON: its signature, guards and templates.
+
+Reading one runs no code and imports nothing: a class is used only if it is loaded already.
+"""
+
+from __future__ import annotations
+
+import collections
+import enum
+import importlib
+import inspect
+import json
+import sys
+from types import CellType, MethodType, SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from eddy import _core, adapters
+from eddy._core import Type
+from eddy.errors import FormatError
+from eddy.guards import Expect, Read, Step
+from eddy.results import RESULT, Template
+from eddy.staging.stage import UNBOUND, refuse
+from eddy.variant import Variant, Write
+
+_NO_DEFAULT = inspect.Parameter.empty
+_SINGLETONS = {"unbound": UNBOUND, "ellipsis": ..., "required": _NO_DEFAULT}
+_CONTAINERS = {"tuple": tuple, "frozenset": frozenset, "set": set}
+_KINDS = ("a Python", "a NumPy", "an array of")
+
+
+class _Unsaveable(Exception):
+    pass
+
+
+def _encode(value: Any) -> Any:
+    for name, singleton in _SINGLETONS.items():
+        if value is singleton:
+            return ["singleton", name]
+    if value is None or type(value) in (bool, int, str):
+        return value
+    if isinstance(value, Type):
+        return ["type", value.kind, value.dtype.name, value.rank, value.depth]
+    if isinstance(value, adapters.Adapter):
+        return ["adapter", value.name]
+    if isinstance(value, (Read, Expect)):
+        return int(value)
+    if isinstance(value, np.generic):
+        return ["scalar", value.dtype.name, _encode(value.item())]
+    if isinstance(value, np.dtype):
+        return ["dtype", value.str]
+    if isinstance(value, (float, bytes)):
+        return [type(value).__name__, value.hex()]
+    if isinstance(value, (range, slice)):
+        return [type(value).__name__, *map(_encode, (value.start, value.stop, value.step))]
+    if isinstance(value, (tuple, frozenset, set)):
+        kind = next(name for name, cls in _CONTAINERS.items() if isinstance(value, cls))
+        return [kind, *map(_encode, value)]
+    if isinstance(value, enum.Enum):
+        return ["member", _encode(type(value)), value.name]
+    if isinstance(value, type):
+        return ["class", value.__module__, value.__qualname__, getattr(value, "_fields", None)]
+    name = getattr(value, "__name__", None)
+    module = getattr(value, "__module__", None) or ("numpy" if isinstance(value, np.ufunc) else "")
+    if isinstance(name, str) and _find(module, name) is value:
+        return ["global", module, name]
+    raise _Unsaveable(type(value).__name__)
+
+
+def _find(module: str, qualified: str) -> Any:
+    if module.startswith("eddy.") and not module.endswith("__main__"):
+        importlib.import_module(module)
+    found: Any = sys.modules.get(module)
+    for name in qualified.split("."):
+        found = getattr(found, "__dict__", {}).get(name)
+    return found
+
+
+def _class(module: str, qualified: str, fields: list[str] | None) -> type:
+    found = _find(module, qualified)
+    if isinstance(found, type):
+        return found
+    if module == "builtins":
+        return {"method": MethodType, "cell": CellType}[qualified]
+    name = qualified.rpartition(".")[2]
+    return collections.namedtuple(name, fields) if fields else SimpleNamespace  # type: ignore[return-value]
+
+
+def _decode(data: Any) -> Any:
+    match data:
+        case ["singleton", name]:
+            return _SINGLETONS[name]
+        case ["type", kind, dtype, rank, depth]:
+            return Type(kind, np.dtype(dtype), rank, depth)
+        case ["adapter", name]:
+            return adapters.named(name)
+        case ["scalar", dtype, value]:
+            return np.dtype(dtype).type(_decode(value))
+        case ["dtype", text]:
+            return np.dtype(text)
+        case ["float", text]:
+            return float.fromhex(text)
+        case ["bytes", text]:
+            return bytes.fromhex(text)
+        case ["range" | "slice" as kind, *bounds]:
+            return (range if kind == "range" else slice)(*map(_decode, bounds))
+        case ["member", cls, name]:
+            return _decode(cls).__members__[name]
+        case ["class", module, qualified, fields]:
+            return _class(module, qualified, fields)
+        case ["global", module, name]:
+            return _find(module, name)
+        case [kind, *items]:
+            return _CONTAINERS[kind](map(_decode, items))
+    return data
+
+
+def _encode_default(value: Any) -> Any:
+    try:
+        return _encode(value)
+    except _Unsaveable:
+        return _encode(_NO_DEFAULT)
+
+
+def write(signature: inspect.Signature, variant: Variant) -> str:
+    parameters = signature.parameters.values()
+    try:
+        described = {
+            "parameters": [[p.name, int(p.kind), _encode_default(p.default)] for p in parameters],
+            "steps": [[_encode(part) for part in step] for step in variant.steps],
+            "inputs": list(variant.inputs),
+            "distinct": list(variant.distinct),
+            "result": _encode(variant.result),
+            "writes": [_encode(each) for each in variant.writes],
+        }
+    except _Unsaveable as error:
+        refuse(f"a Program cannot take or return a {error}", "use arrays, numbers and nests of them")
+    return json.dumps(described, separators=(",", ":"))
+
+
+def read(module: _core.Module) -> tuple[inspect.Signature, Variant]:
+    if not module.interface:
+        return _flat(module)
+    try:
+        described = json.loads(module.interface)
+        signature = inspect.Signature(
+            [
+                inspect.Parameter(name, kind, default=_decode(default))
+                for name, kind, default in described["parameters"]
+            ]
+        )
+        steps = [
+            Step(Read(read), parent, _decode(key), Expect(expect), _decode(expected))
+            for read, parent, key, expect, expected in described["steps"]
+        ]
+        result = _decode(described["result"])
+        writes = [Write(*_decode(each)) for each in described["writes"]]
+        variant = Variant(module, steps, described["inputs"], described["distinct"], result, writes)
+        _check(variant, len(signature.parameters))
+    except (ValueError, TypeError, LookupError, AttributeError, ImportError, RecursionError) as error:
+        raise FormatError(f"the program's Python interface is damaged ({error})") from None
+    return signature, variant
+
+
+def _check(variant: Variant, argument_count: int) -> None:
+    """A file may look into the arguments that it is given, and nowhere else."""
+    for index, step in enumerate(variant.steps):
+        is_argument = step.read == Read.ARGUMENT and 0 <= step.key < argument_count
+        is_inner = step.read > Read.CONSTANT and 0 <= step.parent < index
+        is_hidden = step.read == Read.ATTRIBUTE and step.key in ("__globals__", "__class__")
+        if is_hidden or not (is_argument or is_inner):
+            raise ValueError("a step starts nowhere")
+    module = variant.module
+    indices = [*variant.inputs, *variant.distinct, *(w.step for w in variant.writes if w.step != -1)]
+    templates = [variant.result, *(each.template for each in variant.writes)]
+    if (
+        any(index not in range(len(variant.steps)) for index in indices)
+        or sum(map(result_count, templates)) != len(module.results)
+        or len(variant.inputs) + len(module.captures) != len(module.parameters)
+    ):
+        raise ValueError("it does not fit the program")
+
+
+def _flat(module: _core.Module) -> tuple[inspect.Signature, Variant]:
+    """A module from C or ONNX takes its parameters in order, and returns a tuple."""
+    types = [type for _, type in module.parameters[: len(module.parameters) - len(module.captures)]]
+    parameters = [
+        inspect.Parameter(f"argument_{i}", inspect.Parameter.POSITIONAL_ONLY)
+        for i in range(len(types))
+    ]
+    steps = [
+        Step(Read.ARGUMENT, -1, i, Expect.ANYTHING if type.depth else Expect.INPUT, type)
+        for i, type in enumerate(types)
+    ]
+    result = "nest", tuple, None, (RESULT,) * len(module.results)
+    return inspect.Signature(parameters), Variant(module, steps, range(len(steps)), (), result, ())
+
+
+def result_count(template: Template) -> int:
+    match template:
+        case ("result",):
+            return 1
+        case ("constant" | "step", _):
+            return 0
+        case ("nest", cls, _, parts) if isinstance(cls, type):
+            return sum(map(result_count, parts))
+        case ("list", _, count):
+            return int(count)
+        case ("choice", alternatives, counts):
+            return int(1 + sum(counts)) if alternatives else 0
+    raise ValueError("a template is unknown")
+
+
+def expectation(step: Step) -> str:
+    """Say what a step expects, for an error."""
+
+    def typed(type: Type) -> str:
+        return f"{_KINDS[type.kind]} {type.dtype}" + f" with {type.rank} axes" * (type.kind == 2)
+
+    match step.expect:
+        case Expect.INPUT:
+            return typed(step.expected)
+        case Expect.SHAPED:
+            return f"{typed(step.expected[0])} and the shape {step.expected[1]}"
+        case Expect.LIST:
+            return f"a list, each item {typed(step.expected)}"
+        case Expect.LENGTH:
+            return f"a {step.expected[0].__name__} of {step.expected[1]} items"
+        case Expect.KEYS:
+            return f"a dict with the keys {step.expected}"
+        case Expect.TYPE:
+            return f"a {step.expected.__name__}, and no other argument's object"
+        case Expect.SOURCE:
+            return "the function that it was made with"
+        case Expect.SAME:
+            return "the same object as an earlier argument"
+    return f"{step.expected!r}, which is pinned"

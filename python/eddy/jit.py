@@ -1,0 +1,202 @@
+"""`eddy.jit`: a function that stages itself for each kind of arguments, and runs the result."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import os
+import sys
+import threading
+import warnings
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from types import FunctionType, MethodType
+from typing import Any, overload
+
+from eddy import _core, guards, translate
+from eddy.errors import TranslationError
+from eddy.guards import Expect
+from eddy.program import Program, bind, package
+from eddy.staging.calls import call
+from eddy.staging.stage import Memory, current, is_staging
+from eddy.variant import Request, Variant, stage_variant
+
+MOST_VARIANTS = 64  # kept for one function
+_VARIANTS_BEFORE_WARNING = 8
+_ANY_ARGUMENTS = inspect.signature(lambda *args, **kwargs: None)
+
+
+class RecompileWarning(UserWarning):
+    """A function keeps compiling again."""
+
+
+class Jitted:
+    """A compiled function."""
+
+    def __init__(self, function: Any, static: Iterable[str] = (), engine: str | None = None):
+        if not callable(function):
+            raise TypeError(f"eddy.jit takes a function, not a {type(function).__name__}")
+        if engine not in (None, "vm", "native"):
+            raise ValueError(f"the engine is 'vm' or 'native', not {engine!r}")
+        functools.update_wrapper(self, function, updated=())
+        self.function, self.engine = function, engine
+        self.signature = _signature(function)
+        self.static = frozenset([static] if isinstance(static, str) else static)
+        if unknown := self.static - self.signature.parameters.keys():
+            raise ValueError(f"static names {min(unknown)!r}, which is no parameter")
+        self._variants: list[tuple[Variant, _core.Executable]] = []
+        self._varying: set[Hashable] = set()  # outer numbers and lists that have been seen to change
+        self._stagings = 0
+        self._lock = threading.RLock()
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        arguments = bind(self.signature, args, kwargs)
+        for variant, executable in self._variants:
+            values = variant.match(arguments)
+            if isinstance(values, list):
+                return variant.run(executable, values)
+        if is_staging():
+            return self.staged_call(*args, **kwargs)
+        try:
+            variant, executable, values = self._compile(arguments)
+        except TranslationError as error:
+            raise without_frames(error) from None
+        return variant.run(executable, values)
+
+    def _compile(self, arguments: Sequence[Any]) -> tuple[Variant, _core.Executable, list[Any]]:
+        with self._lock:
+            cause = ""
+            for variant, executable in reversed(self._variants):
+                failed = variant.match(arguments)
+                if isinstance(failed, list):  # another thread was first
+                    return variant, executable, failed
+                cause = guards.describe(variant.steps, failed, list(self.signature.parameters))
+                self._learn_from(variant, arguments)
+            self._stagings += 1
+            if self._stagings == _VARIANTS_BEFORE_WARNING + 1:
+                name = getattr(self, "__qualname__", "a function")
+                message = f"{name} keeps compiling again, because `{cause}` keeps changing"
+                warnings.warn(message, RecompileWarning, stacklevel=3)
+            variant = stage_variant(self._request(arguments), Memory(inputs=self._varying))
+            executable = _core.Executable(variant.module, self.engine, variant.exceptions)
+            self._variants = [(variant, executable), *self._variants[: MOST_VARIANTS - 1]]
+        values = variant.match(arguments)
+        if not isinstance(values, list):
+            raise RuntimeError("something that the function reads changed while it was compiled")
+        return variant, executable, values
+
+    def _learn_from(self, variant: Variant, arguments: Sequence[Any]) -> None:
+        """A number or a list's length that has changed once is an input from now on."""
+        steps = list(variant.steps)
+        while (failed := len(guards.follow(steps, arguments))) < len(steps):
+            step = steps[failed]
+            is_static = step.read == guards.Read.ARGUMENT and step.expect == Expect.EQUAL
+            if step.expect in (Expect.EQUAL, Expect.LENGTH) and not is_static:
+                self._varying.add(variant.paths[failed])
+            if step.expect != Expect.EQUAL:
+                return
+            steps[failed] = step._replace(expect=Expect.ANYTHING)
+
+    def _request(self, arguments: Sequence[Any]) -> Request:
+        return Request(self.function, self.signature, arguments, self.static)
+
+    def staged_call(self, /, *args: Any, **kwargs: Any) -> Any:
+        return call(current().capture.constant(self.function), *args, **kwargs)
+
+    def __get__(self, instance: Any, owner: type | None = None) -> Any:
+        return self if instance is None else BoundJitted(self, instance)
+
+    @property
+    def compilations(self) -> int:
+        """How often the function has been compiled so far, for any kinds and sizes."""
+        return sum(max(1, executable.compilations) for _, executable in self._variants)
+
+    @property
+    def code(self) -> str:
+        """The rewritten source."""
+        function = getattr(self.function, "__func__", self.function)
+        while not isinstance(function, FunctionType):
+            inner = getattr(function, "__wrapped__", None) or getattr(function, "func", None)
+            function = inner or type(function).__call__
+            if not hasattr(function, "__code__") and inner is None:
+                raise TranslationError(f"{self.function!r} has no source")
+        try:
+            return translate.rewritten_source(function)
+        except translate.NoSource as error:
+            code = function.__code__
+            raise TranslationError(str(error), code.co_filename, code.co_firstlineno) from None
+
+    def program(self, /, *args: Any, **kwargs: Any) -> Program:
+        """Return the program for such arguments, which it neither runs nor changes."""
+        try:
+            return package(self._request(bind(self.signature, args, kwargs)), self.engine)
+        except TranslationError as error:
+            raise without_frames(error) from None
+
+    def __reduce__(self) -> Any:
+        found: Any = sys.modules.get(getattr(self, "__module__", ""))
+        for name in getattr(self, "__qualname__", "").split("."):
+            found = getattr(found, name, None)
+        if found is self and self.__module__ != "__main__":
+            return self.__qualname__  # type: ignore[attr-defined]
+        if found is self and "cloudpickle" not in sys.modules:
+            return self.__qualname__  # type: ignore[attr-defined]
+        return Jitted, (self.function, self.static, self.engine)
+
+
+class BoundJitted:
+    """A compiled method of one object."""
+
+    def __init__(self, jitted: Jitted, instance: Any) -> None:
+        self.__func__, self.__self__ = jitted, instance
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        return self.__func__(self.__self__, *args, **kwargs)
+
+    def staged_call(self, /, *args: Any, **kwargs: Any) -> Any:
+        return self.__func__.staged_call(current().capture.constant(self.__self__), *args, **kwargs)
+
+    def program(self, /, *args: Any, **kwargs: Any) -> Program:
+        """Return the program, with a copy of the object as its own state."""
+        jitted = self.__func__
+        method = MethodType(jitted.function, self.__self__)
+        return Jitted(method, jitted.static, jitted.engine).program(*args, **kwargs)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.__func__, name)
+
+    def __reduce__(self) -> Any:
+        return BoundJitted, (self.__func__, self.__self__)
+
+
+def _signature(function: Any) -> inspect.Signature:
+    try:
+        # A decorator's wrapper may take other arguments than what it wraps.
+        return inspect.signature(function, follow_wrapped=hasattr(function, "staged_call"))
+    except ValueError:
+        return _ANY_ARGUMENTS
+
+
+def without_frames(error: TranslationError) -> TranslationError:
+    """A refusal names the user's line; eddy's own frames would only be in the way."""
+    if "staging" in os.environ.get("EDDY_DEBUG", ""):
+        raise error
+    return TranslationError(error.message, error.filename, error.lineno)
+
+
+@overload
+def jit(
+    function: Callable[..., Any], *, static: Iterable[str] = (), engine: str | None = None
+) -> Jitted: ...
+@overload
+def jit(
+    *, static: Iterable[str] = (), engine: str | None = None
+) -> Callable[[Callable[..., Any]], Jitted]: ...
+def jit(function: Any = None, *, static: Iterable[str] = (), engine: str | None = None) -> Any:
+    """Compile a function when it is called.
+
+    `static` names arguments that are compiled in as constants. `engine` is "native" or "vm"; by
+    default it is EDDY_ENGINE, or else native wherever there is a C compiler.
+    """
+    if function is None:
+        return functools.partial(Jitted, static=static, engine=engine)
+    return Jitted(function, static, engine)

@@ -1,0 +1,281 @@
+"""`Program`: a staged function cut loose from Python's objects, so that it can be saved."""
+
+from __future__ import annotations
+
+import dataclasses
+import inspect
+import os
+import threading
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from eddy import _core, guards, interface
+from eddy.errors import TranslationError
+from eddy.guards import Expect, Read, Step
+from eddy.results import RESULT, Template
+from eddy.source import fingerprint
+from eddy.staging.capture import OuterSlot
+from eddy.staging.stage import Memory, Restart, Stage, refuse
+from eddy.staging.standins import type_of
+from eddy.variant import Request, Variant, Write, stage_variant
+
+_POSITIONAL = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD)
+
+
+def bind(signature: inspect.Signature, args: Sequence[Any], kwargs: Any) -> Sequence[Any]:
+    """Return one argument for each parameter."""
+    parameters = signature.parameters.values()
+    if not kwargs and len(args) == len(parameters) and all(p.kind in _POSITIONAL for p in parameters):
+        return args
+    bound = signature.bind(*args, **kwargs)
+    bound.apply_defaults()
+    return tuple(bound.arguments.values())
+
+
+class Program:
+    """A static program. It is called like the function that it came from, on any sizes."""
+
+    def __init__(
+        self,
+        module: _core.Module,
+        engine: str | None = None,
+        layout: tuple[inspect.Signature, Variant] | None = None,
+    ) -> None:
+        self._signature, self._variant = layout or interface.read(module)
+        self._module, self._engine = module, engine
+        self._state = [value for value, _ in module.captures]
+        self._updates = [(i, at) for i, (_, at) in enumerate(module.captures) if at >= 0]
+        written = module.written[len(module.written) - len(self._state) :]
+        self._has_state = bool(self._updates) or any(written)
+        self._lock = threading.RLock()
+        self._executable = _core.Executable(module, engine, self._variant.exceptions)
+        self.__signature__ = self._signature
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        arguments = bind(self._signature, args, kwargs)
+        values = self._variant.match(arguments)
+        if not isinstance(values, list):
+            values = self._convert(list(arguments))
+        return self._variant.run(self._execute, values)
+
+    def _convert(self, arguments: list[Any]) -> list[Any]:
+        """Pass a scalar as the kind that was staged where no value is lost; else raise."""
+        while not isinstance(failed := self._variant.match(arguments), list):
+            step = self._variant.steps[failed]
+            if step.read == Read.ARGUMENT and step.expect == Expect.INPUT:
+                converted = _as_scalar(arguments[step.key], step.expected)
+                if converted is not None:
+                    arguments[step.key] = converted
+                    continue
+            name = guards.describe(self._variant.steps, failed, list(self._signature.parameters))
+            raise ValueError(f"this program needs `{name}` to be {interface.expectation(step)}")
+        return failed
+
+    def _execute(self, *inputs: Any) -> Sequence[Any]:
+        if not self._has_state:
+            return self._executable(*inputs, *self._state)
+        with self._lock:
+            flat = self._executable(*inputs, *self._state)
+            for index, result in self._updates:
+                value = flat[result]
+                self._state[index] = value.copy() if isinstance(value, np.ndarray) else value
+            return flat
+
+    def reset(self) -> None:
+        """Put the program's own state back as it was when the program was made or loaded."""
+        with self._lock:
+            self._state = [value for value, _ in self._module.captures]
+
+    @property
+    def module(self) -> _core.Module:
+        """The IR, with the state as it is now."""
+        if not self._has_state:
+            return self._module
+        with self._lock:
+            updates = dict(self._updates)
+            captures = [(value, updates.get(i, -1)) for i, value in enumerate(self._state)]
+        order = range(len(self._module.parameters))
+        return self._module.packaged(self._module.interface or "", order, captures)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a .eddy file. An older file is replaced only once the new one is whole."""
+        self.module.save(os.fspath(path))
+
+    def to_onnx(self, path: str | os.PathLike[str]) -> None:
+        from eddy.onnx import export
+
+        export(self, path)
+
+    def __str__(self) -> str:
+        return self._module.text()
+
+    def __repr__(self) -> str:
+        return f"<eddy.Program{self._signature}>"
+
+    def __reduce__(self) -> Any:
+        return _from_bytes, (self.module.to_bytes(), self._engine)
+
+
+def _as_scalar(value: Any, wanted: _core.Type) -> Any:
+    if wanted.kind == _core.ARRAY or type_of(value) in (None, wanted):
+        return None
+    if np.result_type(value, wanted.dtype) != wanted.dtype:
+        return None
+    converted = wanted.dtype.type(value)
+    return converted.item() if wanted.kind == _core.NUMBER else converted
+
+
+def _from_bytes(data: bytes, engine: str | None) -> Program:
+    return Program(_core.from_bytes(data), engine)
+
+
+def load(path: str | os.PathLike[str], *, engine: str | None = None) -> Program:
+    """Read a .eddy file. It needs neither the source nor the objects that it came from."""
+    with open(path, "rb") as file:
+        return _from_bytes(file.read(), engine)
+
+
+def package(request: Request, engine: str | None) -> Program:
+    def finish(stage: Stage, variant: Variant) -> Variant:
+        return _Packer(stage, variant).pack(request.signature)
+
+    variant = stage_variant(request, Memory(), finish)
+    return Program(variant.module, engine, (request.signature, variant))
+
+
+class _Packer:
+    """Keeps the guards on arguments. All else that was read becomes the program's own."""
+
+    def __init__(self, stage: Stage, variant: Variant) -> None:
+        self.stage, self.capture, self.variant = stage, stage.capture, variant
+        self.kept: dict[int, int] = {}  # the new index of each step that starts at an argument
+        for index, step in enumerate(variant.steps):
+            if step.read == Read.ARGUMENT or step.parent in self.kept:
+                self.kept[index] = len(self.kept)
+
+    def pack(self, signature: inspect.Signature) -> Variant:
+        variant, kept = self.variant, self.kept
+        given = [i for i, step in enumerate(variant.inputs) if step in kept]
+        captured = [i for i, step in enumerate(variant.inputs) if step not in kept]
+        updates, writes = self._split_writes()
+        packed = dataclasses.replace(
+            variant,
+            steps=[self._step(index) for index in kept],
+            inputs=[kept[variant.inputs[i]] for i in given],
+            distinct=[kept[step] for step in variant.distinct if step in kept],
+            result=self._template(variant.result),
+            writes=writes,
+        )
+        steps = [variant.inputs[i] for i in captured]
+        captures = [(self._captured(step), updates.get(step, -1)) for step in steps]
+        text = interface.write(signature, packed)
+        packed.module = variant.module.packaged(text, given + captured, captures)
+        return packed
+
+    def _captured(self, step: int) -> Any:
+        value, memory, path = self.capture.values[step], self.stage.memory, self.capture.paths[step]
+        if type(value) is list:
+            if path in memory.pins:
+                refuse("a captured list changes its length", "pass it in, or keep an array")
+            memory.pins.add(path)
+            memory.lists.clear()
+            raise Restart
+        return _as_scalar(value, memory.promoted[path]) if path in memory.promoted else value
+
+    def _step(self, index: int) -> Step:
+        step = self.variant.steps[index]
+        step = step._replace(parent=self.kept.get(step.parent, -1))
+        if step.expect == Expect.CODE:
+            return step._replace(
+                expect=Expect.SOURCE, expected=fingerprint(self.capture.values[index])
+            )
+        if step.expect == Expect.SAME:
+            return step._replace(expected=self._kept(step.expected))
+        return step
+
+    def _kept(self, step: int) -> int:
+        if step not in self.kept:
+            refuse(
+                "a captured object is also an argument or a result, which a Program cannot keep so",
+                "return a copy of its values",
+            )
+        return self.kept[step]
+
+    def _template(self, template: Template) -> Template:
+        match template:
+            case ("step", index):
+                return "step", self._kept(index)
+            case ("nest", cls, keys, parts):
+                return "nest", cls, keys, tuple(map(self._template, parts))
+            case ("list", item, count):
+                return "list", self._template(item), count
+            case ("choice", alternatives, counts):
+                return "choice", tuple(map(self._template, alternatives)), counts
+        return template
+
+    def _split_writes(self) -> tuple[dict[int, int], list[Write]]:
+        """Return the result that updates each captured input, and the writes to arguments."""
+        slots = {slot.step: slot for slot in self.capture.changed_slots()}
+        updates: dict[int, int] = {}
+        writes = []
+        position = interface.result_count(self.variant.result)
+        for write in self.variant.writes:
+            count = interface.result_count(write.template)
+            if write.step in self.kept:
+                template = self._template(write.template)
+                writes.append(Write(self.kept[write.step], write.in_place, template))
+            else:
+                slot = slots.get(write.step)
+                if slot is None or slot.is_read:
+                    self._update(write.step, write.template, position, updates, slot)
+                writes.append(Write(-1, False, ("nest", tuple, None, (RESULT,) * count)))
+            position += count
+        return updates, writes
+
+    def _update(
+        self, step: int, template: Template, at: int, updates: dict[int, int], slot: OuterSlot | None
+    ) -> None:
+        """Match what a captured value becomes with what it was, part by part."""
+        steps, real = self.variant.steps, self.capture.values[step]
+        if template == RESULT and guards.input_type(real):
+            self._settle_type(step, self.variant.module.results[at], slot)
+            updates[step] = at
+        elif template[0] == "nest" and template[1] is type(real) and isinstance(real, _NESTS):
+            children = [i for i, each in enumerate(steps) if each.parent == step]
+            keys = tuple(real) if isinstance(real, dict) else None
+            if keys != template[2] or len(children) != len(template[3]):
+                self._refuse_change(slot)
+            for child, part in zip(children, template[3], strict=True):
+                self._update(child, part, at, updates, slot)
+                at += interface.result_count(part)
+        elif template not in (("step", step), ("constant", real)):
+            self._refuse_change(slot)
+
+    def _settle_type(self, step: int, after: _core.Type, slot: OuterSlot | None) -> None:
+        memory, path = self.stage.memory, self.capture.paths[step]
+        real = self.capture.values[step]
+        before = memory.promoted.get(path, guards.input_type(real))
+        assert before is not None
+        if step not in self.variant.inputs and path not in memory.inputs:
+            memory.inputs.add(path)
+            raise Restart
+        if before == after and step in self.variant.inputs:
+            return
+        are_scalars = _core.ARRAY not in (before.kind, after.kind)
+        known = real if type(real) is int else None
+        if before == after or not are_scalars or _core.join_scalars(before, known, after, None) != after:
+            self._refuse_change(slot)
+        memory.promoted[path] = after
+        raise Restart
+
+    def _refuse_change(self, slot: OuterSlot | None) -> None:
+        raise TranslationError(
+            "a Program's own state has to keep its type, and its lists their lengths; start it as"
+            " a number or an array of the type that it will have",
+            *((slot and slot.stored_at) or self.stage.definition),
+        )
+
+
+_NESTS = (tuple, list, dict)

@@ -1,0 +1,132 @@
+"""Python's operators on numbers, NumPy scalars and arrays."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from eddy.staging.calls import call
+from eddy.staging.control import branch
+from eddy.staging.patterns import Join
+from eddy.staging.stage import python, refuse
+from eddy.staging.standins import (
+    BOOL,
+    FLOAT,
+    INT,
+    Array,
+    List,
+    Number,
+    Tensor,
+    as_number,
+    emit,
+    operate,
+    type_of,
+)
+
+ARITHMETIC = {
+    "add": "add",
+    "sub": "subtract",
+    "mul": "multiply",
+    "truediv": "divide",
+    "floordiv": "floor_divide",
+    "mod": "remainder",
+    "pow": "power",
+    "matmul": "matmul",
+    "lshift": "left_shift",
+    "rshift": "right_shift",
+    "and": "bitwise_and",
+    "or": "bitwise_or",
+    "xor": "bitwise_xor",
+}
+COMPARISONS = {
+    "eq": "equal",
+    "ne": "not_equal",
+    "lt": "less",
+    "le": "less_equal",
+    "gt": "greater",
+    "ge": "greater_equal",
+}
+
+
+def _is_python_int(value: Any) -> bool:
+    return isinstance(value, int) or (isinstance(value, Number) and value.dtype != FLOAT)
+
+
+def _power(base: Any, exponent: Any) -> Any:
+    if not (_is_python_int(base) and _is_python_int(exponent)):
+        return operate("power", base, exponent)
+    return branch(
+        exponent >= 0,
+        lambda: operate("power", base, exponent),
+        lambda: operate("power", as_number(base, FLOAT), exponent),
+        Join.EXACT,
+    )
+
+
+def _as_operand(own: Tensor, other: Any) -> Any:
+    """Return the other operand as a tensor or a number, or NotImplemented."""
+    if type_of(other) is not None or isinstance(other, int):
+        return other
+    if isinstance(other, (complex, np.number)):
+        refuse(f"eddy has no {np.dtype(type(other))} values", "use float32 or float64")
+    if not isinstance(own, Number) and isinstance(other, (list, tuple, range, List)):
+        return call(np.asarray, other)
+    if isinstance(own, Array) and (other is None or isinstance(other, str)):
+        refuse(f"an array meets {other!r} in an operator", "test with `is`, or use numbers")
+    return NotImplemented
+
+
+def _compute(op: str, a: Any, b: Any) -> Any:
+    if op == "matmul":
+        return call(np.matmul, a, b)
+    return _power(a, b) if op == "power" else operate(op, a, b)
+
+
+def _binary(op: str, *, is_reflected: bool = False) -> Callable[[Tensor, Any], Any]:
+    def apply(self: Tensor, other: Any) -> Any:
+        other = _as_operand(self, other)
+        if other is NotImplemented:
+            return other
+        return _compute(op, other, self) if is_reflected else _compute(op, self, other)
+
+    return apply
+
+
+def _in_place(op: str) -> Callable[[Array, Any], Any]:
+    def apply(self: Array, other: Any) -> Any:
+        other = _as_operand(self, other)
+        if other is NotImplemented:
+            return other
+        result = _compute(op, self, other)
+        if not np.can_cast(result.dtype, self.dtype, "same_kind"):
+            empty = np.empty((0, 0), result.dtype)  # so that NumPy raises its own error
+            python(getattr(np, op), empty, empty, out=np.empty((0, 0), self.dtype))
+        if result.ndim > self.ndim:
+            raise ValueError("non-broadcastable output operand")
+        emit("store", self, result)
+        return self
+
+    return apply
+
+
+def _positive(self: Tensor) -> Any:
+    if isinstance(self, Number):
+        return as_number(self, INT) if self.dtype == BOOL else self
+    return call(np.positive, self)
+
+
+def _define_operators() -> None:
+    for name, op in ARITHMETIC.items():
+        setattr(Tensor, f"__{name}__", _binary(op))
+        setattr(Tensor, f"__r{name}__", _binary(op, is_reflected=True))
+        setattr(Array, f"__i{name}__", _in_place(op))
+    for name, op in COMPARISONS.items():
+        setattr(Tensor, f"__{name}__", _binary(op))
+    for name, op in (("neg", "negative"), ("abs", "absolute"), ("invert", "invert")):
+        setattr(Tensor, f"__{name}__", lambda self, op=op: operate(op, self))
+    setattr(Tensor, "__pos__", _positive)  # noqa: B010
+
+
+_define_operators()

@@ -1,0 +1,368 @@
+"""Arguments, and all else that is older than the call.
+
+Staging never changes such things. An array or a number becomes an input, and a tuple, list or dict
+a mirror. An instance stays itself, but each of its attributes, like each global and each cell of a
+closure, is kept in a slot. Every read leaves a step for the guards, and whatever has changed in the
+end is written back after each run.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from types import BuiltinFunctionType, CellType, FunctionType, MethodType, ModuleType
+from typing import Any, NoReturn
+
+import numpy as np
+
+from eddy import _core, adapters
+from eddy._core import Type, Value
+from eddy.guards import ARRAY_CLASSES, Expect, Read, Step, input_type, take_step
+from eddy.staging import lists
+from eddy.staging.calls import is_foreign, is_library
+from eddy.staging.patterns import Slot, is_plain_instance, take_apart
+from eddy.staging.stage import UNBOUND, Location, Record, Restart, Stage, refuse
+from eddy.staging.standins import List, ListType, StandIn, wrap
+
+_CONSTANTS = (bool, int, float, str, bytes, range, frozenset, np.generic, np.dtype)
+_LONG_LIST = 32  # a captured list of more numbers than this is an input, not so many constants
+_MOST_DEPTH = 64
+
+
+@dataclass(eq=False)
+class OuterSlot:
+    """An attribute, a global or a closure's cell."""
+
+    step: int
+    first: Any
+    cell: CellType
+    is_read: bool = False
+    stored_at: tuple[str, int] | None = None
+
+
+@dataclass(eq=False)
+class Mirror:
+    step: int
+    staged: Any
+    first: Any  # its keys and parts at the start
+
+
+class Capture:
+    def __init__(self, stage: Stage, arguments: Sequence[Any] = ()) -> None:
+        self.stage, self.arguments = stage, arguments
+        self.steps: list[Step] = []
+        self.paths: list[Hashable] = []  # what names each step in every attempt
+        self.values: list[Any] = []  # the real ones
+        self.inputs: dict[Value, int] = {}  # the step of each parameter
+        self.slots: dict[tuple[int, Any], OuterSlot] = {}
+        self.mirrors: list[Mirror] = []
+        self.changed_lists: set[ListType] = set()
+        self.compares_identity = False
+        self._objects: dict[int, tuple[int, Any]] = {}  # by a real object: its step, its stand-in
+        self._origins: dict[int, int] = {}  # by what staged code holds: its step
+        self._constants: dict[int, int] = {}
+        self._lifted_constants: dict[int, Any] = {}
+        self._dynamic: set[int] = set()  # steps whose numbers are inputs from the start
+        self._depth = 0
+
+    # ---- What the rest of staging asks ----
+
+    def argument(self, position: int, *, is_static: bool = False) -> Any:
+        step = self._step(Read.ARGUMENT, -1, position)
+        if not is_static:
+            self._dynamic.add(step)
+        return self._lift(step)
+
+    def constant(self, value: Any) -> Any:
+        """Return what staged code holds for an object that is the same at every call."""
+        if id(value) not in self._lifted_constants:
+            self._lifted_constants[id(value)] = self._lift(self._constant_step(value))
+        return self._lifted_constants[id(value)]
+
+    def origin(self, staged: Any) -> int | None:
+        """Return the step that read an object, or None if the staged code made it."""
+        return self._origins.get(id(staged))
+
+    def objects(self) -> list[int]:
+        """Return the steps of the objects that have an identity; no two were the same."""
+        return [step for step, _ in self._objects.values()]
+
+    def is_outer(self, holder: Any) -> bool:
+        return id(holder) in self._origins or isinstance(holder, (type, ModuleType))
+
+    def load(self, holder: Any, name: str) -> Any:
+        """Return what an outer object, class, module or cell stores under a name, or UNBOUND."""
+        slot = self._slot(holder, name)
+        slot.is_read = True
+        return slot.cell.cell_contents
+
+    def store(self, holder: Any, name: str, value: Any) -> None:
+        slot = self._slot(holder, name)
+        path, memory = self.paths[slot.step], self.stage.memory
+        is_number = self.steps[slot.step].expect == Expect.EQUAL and input_type(slot.first)
+        if is_number and path not in memory.inputs and path not in memory.pins:
+            memory.inputs.add(path)  # it will differ at the next call
+            raise Restart
+        slot.stored_at = slot.stored_at or self.stage.user_line()
+        self.stage.store(Location(slot.cell), value)
+
+    def member(self, cls: type, name: str) -> Any:
+        """Look a name up in a class and its bases, without running descriptors."""
+        for base in cls.__mro__:
+            if is_foreign(base) or base.__module__.partition(".")[0] == "eddy":
+                found = vars(base).get(name, UNBOUND)
+            else:
+                found = self.load(base, name)
+            if found is not UNBOUND:
+                return found
+        return UNBOUND
+
+    def fields(self, holder: Any, *names: str) -> tuple[Any, ...]:
+        """Return attributes that cannot change, such as the parts of a partial."""
+        if self.origin(holder) is None:
+            return tuple(getattr(holder, name) for name in names)
+        return tuple(self.load(holder, name) for name in names)
+
+    def function(self, function: FunctionType) -> tuple[Any, Any]:
+        """Return the defaults of a function that is about to be called."""
+        if self.origin(function) is None:
+            self.constant(function)
+        positional, named = (
+            getattr(function, name) and self.load(function, name)
+            for name in ("__defaults__", "__kwdefaults__")
+        )
+        return positional, named
+
+    def pin(self, sources: Sequence[Value]) -> None:
+        """Start again with these inputs as constants; return if there are none."""
+        paths = {self.paths[self.inputs[source]] for source in sources if source in self.inputs}
+        if paths - self.stage.memory.pins:
+            self.stage.memory.pins |= paths
+            raise Restart
+
+    def note_list_change(self, list_type: ListType) -> None:
+        self.changed_lists.add(list_type)
+
+    def changed_slots(self) -> list[OuterSlot]:
+        return [slot for slot in self.slots.values() if slot.cell.cell_contents is not slot.first]
+
+    def changed_mirrors(self) -> list[Mirror]:
+        return [mirror for mirror in self.mirrors if self._has_changed(mirror)]
+
+    def _has_changed(self, mirror: Mirror) -> bool:
+        if isinstance(mirror.staged, List):
+            return mirror.staged.list_type.find() in {each.find() for each in self.changed_lists}
+        return _contents(mirror.staged) != mirror.first[0]
+
+    # ---- Steps ----
+
+    def _step(self, read: Read, parent: int, key: Any) -> int:
+        self.values.append(take_step(read, parent, key, self.arguments, self.values))
+        self.steps.append(Step(read, parent, key, Expect.ANYTHING, None))
+        by_identity = read in (Read.CONSTANT, Read.UNWRAP)
+        self.paths.append((self.paths[parent] if parent >= 0 else read, id(key) if by_identity else key))
+        if parent in self._dynamic:
+            holder = self.values[parent]
+            if read != Read.ATTRIBUTE or dataclasses.is_dataclass(holder):
+                self._dynamic.add(len(self.steps) - 1)
+        return len(self.steps) - 1
+
+    def _expect(self, step: int, expect: Expect, expected: Any) -> None:
+        self.steps[step] = self.steps[step]._replace(expect=expect, expected=expected)
+
+    def _constant_step(self, value: Any) -> int:
+        if id(value) not in self._constants:
+            self._constants[id(value)] = self._step(Read.CONSTANT, -1, value)
+        return self._constants[id(value)]
+
+    def _slot(self, holder: Any, name: str) -> OuterSlot:
+        holder = vars(holder) if isinstance(holder, ModuleType) else holder
+        if (id(holder), name) not in self.slots:
+            if isinstance(holder, type):
+                namespace = self._step(Read.ATTRIBUTE, self._constant_step(holder), "__dict__")
+                step = self._step(Read.ENTRY, namespace, name)
+            elif type(holder) is dict:
+                step = self._step(Read.ENTRY, self._constant_step(holder), name)
+            else:
+                origin = self.origin(holder)
+                origin = self._constant_step(holder) if origin is None else origin
+                step = self._step(Read.ATTRIBUTE, origin, name)
+            first = self._lift(step)
+            self.slots[id(holder), name] = OuterSlot(step, first, CellType(first))
+        return self.slots[id(holder), name]
+
+    # ---- From real values to what staged code holds ----
+
+    @contextmanager
+    def _at_top(self) -> Iterator[None]:
+        """What is read within a block belongs to the whole program."""
+        stage = self.stage
+        if self._depth > _MOST_DEPTH:
+            refuse("an outer value is nested too deeply", "pass in the parts that are needed")
+        frames, block = stage.frames, stage.builder.block
+        stage.frames, stage.builder.block = frames[:1], stage.builder.body
+        self._depth += 1
+        try:
+            yield
+        finally:
+            stage.frames, stage.builder.block = frames, block
+            self._depth -= 1
+
+    def _lift(self, step: int) -> Any:
+        real = self.values[step]
+        if isinstance(real, StandIn):
+            refuse("a staged value was kept from another compilation", "return it instead")
+        if id(real) in self._objects and not isinstance(real, FunctionType):
+            earlier, staged = self._objects[id(real)]
+            self._expect(step, Expect.SAME, earlier)
+            return staged
+        with self._at_top():
+            return self._lift_by_type(step, real)
+
+    def _lift_by_type(self, step: int, real: Any) -> Any:
+        if isinstance(real, np.ndarray):
+            return self._array(step, real)
+        if isinstance(real, (complex, np.number)) and input_type(real) is None:
+            _refuse_dtype(np.dtype(type(real)))
+        if isinstance(real, _CONSTANTS):
+            return self._scalar(step, real)
+        if isinstance(real, tuple):
+            self._expect(step, Expect.LENGTH, (type(real), len(real)))
+            return tuple.__new__(type(real), self._items(step, range(len(real))))
+        if type(real) in (list, dict, set):
+            return self._container(step, real)
+        if isinstance(real, (slice, MethodType)):
+            self._expect(step, Expect.TYPE, type(real))
+            names = ("start", "stop", "step") if isinstance(real, slice) else ("__func__", "__self__")
+            return type(real)(*(self._lift(self._step(Read.ATTRIBUTE, step, n)) for n in names))
+        if isinstance(real, FunctionType) and not is_foreign(real) and not is_library(real):
+            return self._function(step, real)
+        if adapter := adapters.adapter_for(real):
+            self._expect(step, Expect.TYPE, type(real))
+            staged = adapter.wrap(self._lift(self._step(Read.UNWRAP, step, adapter)))
+            return self._remember(step, staged)
+        is_instance = is_plain_instance(real) and not hasattr(type(real), "staged_call")
+        if is_instance or isinstance(real, (functools.partial, CellType)):
+            self._expect(step, Expect.TYPE, type(real))
+            return self._remember(step, real)
+        self._expect(step, Expect.IS, real)
+        return self._bound_builtin(real) if _is_bound_to_state(real) else real
+
+    def _remember(self, step: int, staged: Any) -> Any:
+        self._objects[id(self.values[step])] = step, staged
+        self._origins[id(staged)] = step
+        return staged
+
+    def _items(self, step: int, keys: Any) -> list[Any]:
+        return [self._lift(self._step(Read.ITEM, step, key)) for key in keys]
+
+    def _input(self, step: int, type: Type, sizes: Sequence[int] | None = None) -> Value:
+        parameter = self.stage.builder.parameter(type, None, sizes)
+        self.inputs[parameter] = step
+        return parameter
+
+    def _array(self, step: int, real: np.ndarray[Any, Any]) -> Any:
+        if type(real) not in ARRAY_CLASSES:
+            kind = "masked arrays" if type(real).__name__ == "MaskedArray" else type(real).__name__
+            refuse(f"eddy does not compile {kind}", "pass a plain array, from np.asarray")
+        if real.ndim > _core.MAX_RANK:
+            refuse(f"an array has more than {_core.MAX_RANK} axes", "merge some with reshape")
+        found = input_type(real) or _refuse_dtype(real.dtype)
+        if self.paths[step] in self.stage.memory.pins:
+            self._expect(step, Expect.SHAPED, (found, real.shape))
+            return wrap(self._input(step, found, real.shape))
+        self._expect(step, Expect.INPUT, found)
+        return wrap(self._input(step, found))
+
+    def _scalar(self, step: int, real: Any) -> Any:
+        path, memory, found = self.paths[step], self.stage.memory, input_type(real)
+        if found is None or path in memory.pins or not self._varies(step):
+            self._expect(step, Expect.EQUAL, real)
+            return real
+        self._expect(step, Expect.INPUT, found)
+        return wrap(self._input(step, memory.promoted.get(path, found)))
+
+    def _varies(self, step: int) -> bool:
+        return step in self._dynamic or self.paths[step] in self.stage.memory.inputs
+
+    def _container(self, step: int, real: Any) -> Any:
+        if type(real) is list and (list_type := self._list_type(step, real)):
+            return self._run_time_list(step, real, list_type)
+        staged = self._remember(step, type(real)())
+        self.stage.records[id(staged)] = Record(staged, 0, self.paths[step], is_outer=True)
+        if type(real) is list:
+            self._expect(step, Expect.LENGTH, (list, len(real)))
+            staged.extend(self._items(step, range(len(real))))
+        elif type(real) is dict:
+            self._expect(step, Expect.KEYS, tuple(real))
+            staged.update(zip(real, self._items(step, real), strict=True))
+        else:
+            self._expect(step, Expect.EQUAL, real.copy())
+            staged.update(real)
+        self.mirrors.append(Mirror(step, staged, (_contents(staged), staged.copy())))
+        return staged
+
+    def _list_type(self, step: int, real: list[Any]) -> ListType | None:
+        path, memory = self.paths[step], self.stage.memory
+        types = set(map(input_type, real))
+        item = next(iter(types)) if len(types) == 1 else None
+        if item and path not in memory.lists and path not in memory.pins:
+            are_numbers = item.kind != _core.ARRAY
+            if path in memory.inputs or (
+                are_numbers and (step in self._dynamic or len(real) > _LONG_LIST)
+            ):
+                memory.lists[path] = ListType(Slot(item))
+        return memory.lists.get(path)
+
+    def _run_time_list(self, step: int, real: list[Any], list_type: ListType) -> List:
+        list_type = list_type.find()
+        item = list_type.item
+        if isinstance(item, Slot) and all(input_type(each) == item.type for each in real):
+            self._expect(step, Expect.LIST, item.type)
+            staged = List(list_type, [self._input(step, item.type._replace(depth=1))])
+        else:
+            self._expect(step, Expect.LENGTH, (list, len(real)))
+            changed = set(self.changed_lists)
+            staged = lists.run_time_list(list_type, self._items(step, range(len(real))))
+            self.changed_lists = changed
+        list_type.origins.add(self.paths[step])
+        self.mirrors.append(Mirror(step, staged, None))
+        self._remember(step, staged)
+        return staged
+
+    def _function(self, step: int, real: FunctionType) -> FunctionType:
+        """A fresh function with the same code will do: its cells are read through it."""
+        if (earlier := self.origin(real)) is not None:
+            self._expect(step, Expect.SAME, earlier)
+            return real
+        self._expect(step, Expect.CODE, (real.__code__, real.__globals__))
+        self._origins[id(real)] = step
+        if real.__closure__:
+            self._items(self._step(Read.ATTRIBUTE, step, "__closure__"), range(len(real.__closure__)))
+        return real
+
+    def _bound_builtin(self, real: Any) -> Any:
+        from eddy.staging.attributes import get_attribute
+
+        return get_attribute(self.constant(real.__self__), real.__name__)
+
+
+def _is_bound_to_state(value: Any) -> bool:
+    return isinstance(value, BuiltinFunctionType) and isinstance(
+        value.__self__, (list, dict, set, np.ndarray)
+    )
+
+
+def _contents(mirror: Any) -> Any:
+    """Return what differs once a container has changed. Its parts must be kept alive."""
+    if type(mirror) is set:
+        return frozenset(mirror)
+    keys, parts = take_apart(mirror)
+    return keys, tuple(map(id, parts))
+
+
+def _refuse_dtype(dtype: np.dtype[Any]) -> NoReturn:
+    refuse(f"eddy has no {dtype} values", "use bools, integers, float32 or float64")

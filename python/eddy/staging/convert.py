@@ -1,0 +1,348 @@
+"""What translated code calls. `.code` shows this module under a short name."""
+
+from __future__ import annotations
+
+import builtins
+import contextlib
+import functools
+import sys
+from collections.abc import Callable, Sequence
+from types import CellType, FunctionType, ModuleType
+from typing import Any, NoReturn
+
+import numpy as np
+
+from eddy.staging import attributes, iteration, lists, operators, text
+from eddy.staging.arithmetic import ARITHMETIC, COMPARISONS
+from eddy.staging.calls import call, is_foreign
+from eddy.staging.control import DEAD, branch, each, matches, negate, relabel, truth
+from eddy.staging.control import bound as _bound
+from eddy.staging.iteration import list_of, spread, unpack
+from eddy.staging.loops import BREAK, CONTINUE, loop
+from eddy.staging.patterns import Join, Return
+from eddy.staging.stage import UNBOUND, Location, current, python, refuse
+
+__all__ = ["BREAK", "CONTINUE", "Return", "call", "list_of", "spread", "unpack"]
+
+Block = Callable[..., Any]
+_SEE_THE_FRAME = frozenset(["eval", "exec", "locals", "vars", "dir", "globals", "breakpoint"])
+
+# ---- Blocks ----
+
+
+class _Variables:
+    """The variables that a statement's blocks store to. Those in `drop` are of no later use."""
+
+    def __init__(self, blocks: Sequence[Any], keep: Sequence[str], drop: Sequence[str] = ()):
+        cells: dict[str, CellType] = {}
+        for block in filter(None, blocks):
+            cells.update(zip(block.__code__.co_freevars, block.__closure__ or (), strict=True))
+        self.stage = current()
+        self.kept = [Location(self.stage.record(cells[name]).held) for name in keep]
+        self.dropped = [Location(self.stage.record(cells[name]).held) for name in drop]
+
+    def run(self, block: Block | None, *args: Any) -> Any:
+        """Run a block, whose stores are Python's own and so have to be journalled beforehand."""
+        for location in (*self.kept, *self.dropped):
+            self.stage.journal(location)
+        signal = block(*args) if block else None
+        self.forget()
+        return signal
+
+    def forget(self) -> None:
+        for location in self.dropped:
+            self.stage.store(location, UNBOUND)
+
+    def staged(self, block: Block | None) -> Block:
+        return functools.partial(self.run, block)
+
+
+def convert_ifelse(
+    test: Any, if_true: Block, if_false: Block | None, keep: Any = (), drop: Any = ()
+) -> Any:
+    variables = _Variables((if_true, if_false), keep, drop)
+    return branch(test, variables.staged(if_true), variables.staged(if_false))
+
+
+def then(signal: Any, after: Block, keep: Any = (), drop: Any = ()) -> Any:
+    """Run the statements after one that may have left by break, continue or return."""
+    variables = _Variables((after,), keep, drop)
+    return _unless_left(signal, variables, after, lambda end: end)
+
+
+def _unless_left(signal: Any, variables: _Variables, block: Block, exit: Block) -> Any:
+    def has_left() -> Any:
+        return relabel(signal, lambda end: DEAD if end is None else exit(end))
+
+    goes_on = matches(signal, lambda end: end is None)
+    return branch(goes_on, variables.staged(block), variables.staged(has_left))
+
+
+class iterate:  # noqa: N801
+    """The state of a `for` loop. Staging drives it from convert_while_loop."""
+
+    def __init__(self, iterable: Any) -> None:
+        self.iterable = iterable
+        self.current: Any = None
+
+    def item(self) -> Any:
+        return self.current
+
+
+def convert_while_loop(
+    condition: Block,
+    body: Block,
+    over: iterate | None = None,
+    orelse: Block | None = None,
+    keep: Any = (),
+    drop: Any = (),
+) -> Any:
+    variables = _Variables((condition, body, orelse), keep, drop)
+    variables.forget()
+    if over is None:
+        ending = loop(
+            lambda _: variables.run(body),
+            condition=lambda _: variables.run(condition),
+            stores=variables.kept,
+            tell_break=orelse is not None,
+        )
+    else:
+
+        def visit(item: Any) -> Any:
+            over.current = item
+            return variables.run(body)
+
+        ending = iteration.for_each(
+            over.iterable, visit, variables.kept, tell_break=orelse is not None
+        )
+    if orelse is None:
+        return ending
+    return _unless_left(ending, variables, orelse, lambda end: None if end is BREAK else end)
+
+
+def convert_with(manager: Any, body: Block) -> Any:
+    if hasattr(type(manager), "staged_with"):
+        return manager.staged_with(body)
+    if isinstance(manager, contextlib.nullcontext):
+        return body(manager.enter_result)
+    if isinstance(manager, np.errstate):
+        modes = (f"_{kind}" for kind in ("all", "divide", "over", "under", "invalid"))
+        if all(builtins.getattr(manager, mode, "raise") in (None, "ignore", "warn") for mode in modes):
+            return body(None)
+    refuse(f"eddy cannot compile `with` on a {type(manager).__name__}", "put it around the call")
+
+
+def result(signal: Any) -> Any:
+    return each(signal, lambda end: None if end is None else end.value, Join.PATHS)
+
+
+def generator(generate: Block, *args: Any) -> Any:
+    made = iteration.Generator(lambda emit: generate(*args, emit), is_finite=bool(args))
+    return iteration.iterator(made)
+
+
+# ---- Expressions that evaluate only some of their parts ----
+
+
+def logical_and(first: Any, second: Block, keep: Any = ()) -> Any:
+    return branch(first, _Variables((second,), keep).staged(second), lambda: first)
+
+
+def logical_or(first: Any, second: Block, keep: Any = ()) -> Any:
+    return branch(first, lambda: first, _Variables((second,), keep).staged(second))
+
+
+def test_and(first: Any, second: Block, keep: Any = ()) -> Any:
+    variables = _Variables((second,), keep)
+    return branch(first, lambda: truth(variables.run(second)), lambda: False)
+
+
+def test_or(first: Any, second: Block, keep: Any = ()) -> Any:
+    variables = _Variables((second,), keep)
+    return branch(first, lambda: True, lambda: truth(variables.run(second)))
+
+
+def if_exp(test: Any, if_true: Block, if_false: Block, keep: Any = ()) -> Any:
+    return convert_ifelse(test, if_true, if_false, keep)
+
+
+def compare_chain(left: Any, *links: tuple[Block, Block], keep: Any = ()) -> Any:
+    variables = _Variables([operand for _, operand in links], keep)
+
+    def from_link(left: Any, index: int) -> Any:
+        compare, operand = links[index]
+        right = variables.run(operand)
+        outcome = compare(left, right)
+        if index == len(links) - 1:
+            return outcome
+        return branch(outcome, lambda: from_link(right, index + 1), lambda: outcome)
+
+    return from_link(left, 0)
+
+
+def convert_assert(test: Any, message: Block | None, keep: Any = ()) -> None:
+    variables = _Variables((message,), keep)
+
+    def fail() -> NoReturn:
+        shown = variables.run(message)
+        convert_raise(AssertionError() if shown is None else AssertionError(shown))
+
+    branch(negate(test), fail, lambda: None)
+
+
+def convert_raise(exception: Any) -> NoReturn:
+    def throw(one: Any) -> NoReturn:
+        error = call(one) if isinstance(one, type) else one
+        if not isinstance(error, BaseException):
+            raise TypeError("exceptions must derive from BaseException")
+        if not isinstance(error, Exception):
+            refuse(f"eddy cannot raise {type(error).__name__}", "raise a subclass of Exception")
+        error.raised_by_user = True  # type: ignore[attr-defined]
+        raise error
+
+    each(exception, throw)
+    raise AssertionError("every alternative raises")
+
+
+# ---- Names ----
+
+
+def bound(value: Any, name: str) -> Any:
+    message = f"cannot access local variable '{name}' where it is not associated with a value"
+    return _bound(value, UnboundLocalError, message)
+
+
+def load_global(name: str) -> Any:
+    frame = sys._getframe(1)
+    if frame.f_globals.get("__name__", "").partition(".")[0] == "eddy":
+        value = frame.f_globals.get(name, UNBOUND)
+    else:
+        value = current().capture.load(frame.f_globals, name)
+    if value is UNBOUND:
+        if name in _SEE_THE_FRAME:
+            refuse(f"eddy cannot compile {name}()", "use the variables themselves")
+        value = frame.f_builtins.get(name, UNBOUND)
+    return _bound(value, NameError, f"name '{name}' is not defined")
+
+
+def store_global(name: str, value: Any) -> None:
+    current().capture.store(sys._getframe(1).f_globals, name, value)
+
+
+def own(accessor: FunctionType) -> None:
+    """Note the cells of a call's own variables, which inner functions may reach."""
+    for cell in accessor.__closure__ or ():
+        current().record(cell)
+
+
+def load_cell(accessor: Any) -> Any:
+    stage, (cell,), (name,) = current(), accessor.__closure__, accessor.__code__.co_freevars
+    is_outer = stage.capture.is_outer(cell)
+    value = stage.capture.load(cell, "cell_contents") if is_outer else Location(cell).get()
+    return _bound(value, NameError, f"cannot access free variable '{name}'")
+
+
+def store_cell(accessor: Any, value: Any) -> None:
+    stage, (cell,) = current(), accessor.__closure__
+    if stage.capture.is_outer(cell):
+        stage.capture.store(cell, "cell_contents", value)
+    else:
+        stage.store(Location(cell), value)
+
+
+def imported(value: Any) -> Any:
+    is_fixed = isinstance(value, ModuleType) or (callable(value) and is_foreign(value))
+    return value if is_fixed else current().capture.constant(value)
+
+
+# ---- Displays ----
+
+
+def track(value: Any) -> Any:
+    """Register a new list or function."""
+    if type(value) is list:
+        return lists.new_list(value)
+    return current().record(value).held
+
+
+def create_array() -> Any:
+    return lists.new_list()
+
+
+def array_length(items: Any) -> Any:
+    return each(items, lists.length)
+
+
+def array_write(value: Any, _end: Any, items: Any) -> None:
+    each(items, lambda one: lists.append(one, value))
+
+
+def make_dict(*pairs: tuple[Any, Any]) -> Any:
+    return dict_of(pairs)
+
+
+def dict_of(pairs: Any) -> Any:
+    made = current().record({}).held
+    iteration.for_each(pairs, lambda pair: operators.set_item(made, *pair))
+    return made
+
+
+def make_set(*items: Any) -> Any:
+    return set_of(items)
+
+
+def set_of(items: Any) -> Any:
+    return current().record(set(map(operators.dict_key, spread(items, "a set")))).held
+
+
+def spread_mapping(mapping: Any) -> Any:
+    return mapping if type(mapping) is dict else call(dict, mapping)
+
+
+def spread_items(mapping: Any) -> Any:
+    return spread_mapping(mapping).items()
+
+
+def fstring(*parts: Any) -> Any:
+    return text.concatenated([p if isinstance(p, str) else text.formatted(*p) for p in parts])
+
+
+# ---- Operators ----
+
+getattr = attributes.get_attribute
+setattr = attributes.set_attribute
+delattr = attributes.delete_attribute
+getitem = operators.get_item
+setitem = operators.set_item
+delitem = operators.delete_item
+is_ = operators.is_same
+not_ = negate
+
+
+def slice(start: Any, stop: Any, step: Any) -> Any:
+    return python(builtins.slice, start, stop, step)
+
+
+def is_not(a: Any, b: Any) -> Any:
+    return negate(operators.is_same(a, b))
+
+
+def in_(item: Any, container: Any) -> Any:
+    return operators.contains(container, item)
+
+
+def not_in(item: Any, container: Any) -> Any:
+    return negate(operators.contains(container, item))
+
+
+def _define_operators(namespace: dict[str, Any]) -> None:
+    for name in (*ARITHMETIC, *COMPARISONS):
+        spelling = f"{name}_" if name in ("and", "or") else name
+        namespace[spelling] = functools.partial(operators.binary, name)
+    for name in ARITHMETIC:
+        namespace[f"i{name}"] = functools.partial(operators.binary, name, in_place=True)
+    for name in ("neg", "pos", "invert"):
+        namespace[name] = functools.partial(operators.unary, name)
+
+
+_define_operators(globals())

@@ -1,0 +1,313 @@
+"""Python's operators and subscripts on anything that staged code holds."""
+
+from __future__ import annotations
+
+import dataclasses
+import operator
+from types import MethodType
+from typing import Any
+
+import numpy as np
+
+from eddy.staging import lists, objects
+from eddy.staging.arithmetic import COMPARISONS
+from eddy.staging.attributes import get_attribute, special_method
+from eddy.staging.calls import call, is_foreign
+from eddy.staging.control import branch, constant, each, matches, negate, truth
+from eddy.staging.iteration import Generator, Range, Walk, extend, iterator
+from eddy.staging.patterns import is_plain_instance
+from eddy.staging.stage import UNBOUND, Location, current, python, refuse
+from eddy.staging.standins import (
+    BOOL,
+    Array,
+    Choice,
+    List,
+    Number,
+    Scalar,
+    StandIn,
+    Tensor,
+    as_number,
+    emit,
+    is_static,
+    type_of,
+)
+
+_REFLECTED = {"eq": "eq", "ne": "ne", "lt": "gt", "le": "ge", "gt": "lt", "ge": "le"}
+_PLAIN = (str, bytes, int, float, complex, range, frozenset, set, np.generic, np.dtype, type)
+
+
+def _sequences() -> Any:
+    from eddy.staging.builtins import sequences
+
+    return sequences
+
+
+def _is_list(value: Any) -> bool:
+    return isinstance(value, List) or type(value) is list
+
+
+def _is_sequence(value: Any) -> bool:
+    return _is_list(value) or isinstance(value, tuple)
+
+
+def _is_numpy(value: Any) -> bool:
+    return isinstance(value, (Array, Scalar, np.generic))
+
+
+def _name(value: Any) -> str:
+    return (value.python_type if isinstance(value, StandIn) else type(value)).__name__
+
+
+def _try_method(holder: Any, name: str, *args: Any) -> Any:
+    """Call a special method of a stand-in or of the user's class; NotImplemented without one."""
+    if isinstance(holder, StandIn):
+        found = getattr(type(holder), name, None)
+        is_own = found is not None and found is not getattr(StandIn, name, None)
+        return found(holder, *args) if is_own else NotImplemented  # type: ignore[misc]
+    method = special_method(holder, name)
+    return NotImplemented if method is None else call(method, *args)
+
+
+def binary(name: str, a: Any, b: Any, *, in_place: bool = False) -> Any:
+    """Stage an operator, by the name of its special method: `add`, `lt`."""
+    if isinstance(a, Choice):
+        return each(a, lambda one: binary(name, one, b, in_place=in_place))
+    if isinstance(b, Choice):
+        return each(b, lambda one: binary(name, a, one, in_place=in_place))
+    attempts = [(a, f"__{name}__", b), (b, f"__{_REFLECTED.get(name, 'r' + name)}__", a)]
+    if in_place and _is_list(a) and name == "add":
+        extend(a, b)
+        return a
+    if type(a) is not type(b) and isinstance(b, type(a)) and is_plain_instance(b):
+        attempts.reverse()
+    repeats = name == "mul" and any(map(_is_sequence, (a, b))) and Array not in (type(a), type(b))
+    for holder, method, other in [(a, f"__i{name}__", b)] * in_place + attempts:
+        if repeats and isinstance(holder, Tensor):
+            continue
+        if (result := _try_method(holder, method, other)) is not NotImplemented:
+            return result
+    return _builtin_binary(name, a, b, in_place)
+
+
+def _builtin_binary(name: str, a: Any, b: Any, in_place: bool) -> Any:
+    if name == "mul" and (_is_sequence(a) or _is_sequence(b)):
+        if in_place and _is_list(a):
+            _sequences().repeat_in_place(a, b)
+            return a
+        return _sequences().repeat(*((a, b) if _is_sequence(a) else (b, a)))
+    if any(map(_is_numpy, (a, b))) and any(map(_is_sequence, (a, b))):
+        return binary(name, *(call(np.asarray, x) if _is_sequence(x) else x for x in (a, b)))
+    if _is_sequence(a) and _is_sequence(b) and _is_list(a) == _is_list(b):
+        if name == "add":
+            return _sequences().concatenate(a, b)
+        if name in COMPARISONS:
+            return _sequences().compare(name, a, b)
+    if name in ("eq", "ne"):
+        return _equal(a, b) if name == "eq" else negate(binary("eq", a, b))
+    if type(a) is dict and type(b) is dict and name == "or":
+        merged = a if in_place else call(dict, a)
+        call(dict.update, merged, b)
+        return merged
+    if is_static((a, b)):
+        if in_place and type(a) is set:
+            lists.will_resize(a)  # type: ignore[arg-type]
+        return python(getattr(operator, f"__{'i' * in_place}{name}__"), a, b)
+    if isinstance(a, str) or isinstance(b, str):
+        refuse("eddy cannot build this text at run time", "use an f-string")
+    raise TypeError(f"unsupported operand types for {name}: '{_name(a)}' and '{_name(b)}'")
+
+
+def _equal(a: Any, b: Any) -> Any:
+    if dataclasses.is_dataclass(a) and type(a) is type(b) and a.__dataclass_params__.eq:  # type: ignore[attr-defined]
+        names = [field.name for field in dataclasses.fields(a) if field.compare]
+        return binary("eq", *(tuple(get_attribute(x, name) for name in names) for x in (a, b)))
+    if type(a) is dict and type(b) is dict:
+        return a.keys() == b.keys() and binary("eq", tuple(a.values()), tuple(b[key] for key in a))
+    if is_plain_instance(a) and not isinstance(a, StandIn) and not is_foreign(type(a)):
+        return is_same(a, b)
+    if is_static((a, b)):
+        return python(operator.eq, a, b)
+    if _name(a) == _name(b):
+        refuse(f"eddy cannot compare these {_name(a)} values at run time", "compare numbers")
+    return False
+
+
+def unary(name: str, value: Any) -> Any:
+    if isinstance(value, Choice):
+        return each(value, lambda one: unary(name, one))
+    if (result := _try_method(value, f"__{name}__")) is not NotImplemented:
+        return result
+    if isinstance(value, StandIn):
+        raise TypeError(f"bad operand type for {name}: '{_name(value)}'")
+    return python(getattr(operator, name), value)
+
+
+def is_same(a: Any, b: Any) -> Any:
+    """Stage `a is b`."""
+    if isinstance(b, Choice) and not isinstance(a, Choice):
+        a, b = b, a
+    if isinstance(a, Choice):
+        if b is None:
+            return matches(a, lambda one: one is None)
+        return each(a, lambda one: is_same(one, b))
+    if a is b:
+        return True
+    if _name(a) != _name(b):
+        return False
+    if isinstance(a, Array):
+        return a.ref == b.ref or (a.type == b.type and as_number(emit("same", a, b), BOOL))
+    if isinstance(a, List) and isinstance(b, List):
+        if a.list_type.find() is not b.list_type.find():
+            return False
+        return as_number(emit("same", a.columns[0], b.columns[0]), BOOL)
+    if (found := type_of(a)) and found.dtype == BOOL:
+        return truth(binary("eq", a, b))
+    if isinstance(a, Tensor) or isinstance(b, Tensor):
+        refuse("`is` on numbers depends on how Python stores them", "use ==")
+    if objects.is_shared_copy(a) or objects.is_shared_copy(b):
+        refuse("`is` on an object that run-time control flow chose", "compare a number instead")
+    current().capture.compares_identity = True
+    return False
+
+
+def contains(container: Any, item: Any) -> Any:
+    if isinstance(container, Choice):
+        return each(container, lambda one: contains(one, item))
+    if (result := _try_method(container, "__contains__", item)) is not NotImplemented:
+        return truth(result)
+    if isinstance(container, Array):
+        return truth(call(np.any, binary("eq", container, item)))
+    return _sequences().contains(container, item)
+
+
+def dict_key(key: Any) -> Any:
+    """Return a key of a dict or a member of a set, which has to be a constant."""
+    if isinstance(key, tuple):
+        return tuple.__new__(type(key), map(dict_key, key))
+    if isinstance(key, (Array, List)):
+        raise TypeError(f"unhashable type: '{_name(key)}'")
+    if special_method(key, "__hash__"):
+        refuse("a key has a __hash__ of its own", "use a string, a number or a tuple")
+    python(hash, key := constant(key, "a key"))
+    return key
+
+
+def _look_up(table: dict[Any, Any], key: Tensor, keys: list[Any]) -> Any:
+    if not keys:
+        raise KeyError(key)
+    return branch(key == keys[0], lambda: table[keys[0]], lambda: _look_up(table, key, keys[1:]))
+
+
+def get_item(holder: Any, key: Any) -> Any:
+    if isinstance(holder, Choice):
+        return each(holder, lambda one: get_item(one, key))
+    if isinstance(key, Choice):
+        return each(key, lambda one: get_item(holder, one))
+    if _is_numpy(holder):
+        return call(np.ndarray.__getitem__, call(np.asarray, holder), key)
+    if (result := _try_method(holder, "__getitem__", key)) is not NotImplemented:
+        return result
+    if _is_sequence(holder):
+        is_slice = isinstance(key, slice)
+        return _sequences().get_slice(holder, key) if is_slice else lists.get(holder, key)
+    if isinstance(holder, (range, Range)):
+        return _sequences().range_item(holder, key)
+    if type(holder) is dict:
+        objects.touch(holder)
+        if isinstance(key, (Number, Scalar)) and len(holder) <= 64:
+            return _look_up(holder, key, [known for known in holder if type_of(known)])
+        return python(operator.getitem, holder, dict_key(key))
+    if isinstance(holder, _PLAIN):
+        bounds = (key.start, key.stop, key.step) if isinstance(key, slice) else None
+        key = slice(*map(constant, bounds)) if bounds else constant(key, "an index into text")
+        return python(operator.getitem, holder, key)
+    return call(_subscript_method(holder, "__getitem__"), key)
+
+
+def _subscript_method(holder: Any, name: str) -> Any:
+    cls = holder.python_type if isinstance(holder, StandIn) else type(holder)
+    if not hasattr(cls, name):
+        raise TypeError(f"'{cls.__name__}' object does not support this use of a subscript")
+    return MethodType(getattr(cls, name), holder)
+
+
+def set_item(holder: Any, key: Any, value: Any) -> None:
+    if isinstance(holder, Choice):
+        each(holder, lambda one: set_item(one, key, value))
+    elif isinstance(key, Choice):
+        each(key, lambda one: set_item(holder, one, value))
+    elif _is_list(holder):
+        (_sequences().set_slice if isinstance(key, slice) else lists.put)(holder, key, value)
+    elif type(holder) is dict:
+        objects.will_change(holder)
+        current().store(Location(holder, dict_key(key), is_item=True), value)
+    elif isinstance(holder, Array):
+        call(np.ndarray.__setitem__, holder, key, value)
+    elif _try_method(holder, "__setitem__", key, value) is NotImplemented:
+        call(_subscript_method(holder, "__setitem__"), key, value)
+
+
+def delete_item(holder: Any, key: Any) -> None:
+    if isinstance(holder, Choice):
+        each(holder, lambda one: delete_item(one, key))
+    elif _is_list(holder):
+        (_sequences().del_slice if isinstance(key, slice) else lists.pop)(holder, key)
+    elif type(holder) is dict:
+        python(operator.getitem, holder, dict_key(key))
+        set_item(holder, key, UNBOUND)
+    elif isinstance(holder, Array):
+        raise ValueError("cannot delete array elements")
+    elif _try_method(holder, "__delitem__", key) is NotImplemented:
+        call(_subscript_method(holder, "__delitem__"), key)
+
+
+def object_truth(value: Any) -> Any:
+    """Stage bool() of what is no tensor and no choice."""
+    if _is_list(value):
+        return truth(lists.length(value))
+    if isinstance(value, (Walk, Generator)):
+        return True
+    if isinstance(value, Range):
+        return truth(call(len, value))
+    for name in ("__bool__", "__len__"):
+        if (result := _try_method(value, name)) is not NotImplemented:
+            return truth(result)
+    if isinstance(value, StandIn):
+        cls = value.python_type
+        return bool(value) if hasattr(cls, "__bool__") or hasattr(cls, "__len__") else True
+    if hasattr(type(value), "__len__") and not isinstance(value, (*_PLAIN, tuple, dict)):
+        return truth(call(len, value))
+    objects.touch(value)
+    return python(bool, value)
+
+
+def object_iterable(value: Any) -> Any:
+    """Return something that iteration.walk knows, for any other iterable."""
+    if (result := _try_method(value, "__iter__")) is not NotImplemented and result is not value:
+        return result
+    if result is NotImplemented and special_method(value, "__len__"):
+        return iterator(Walk(lambda position: get_item(value, position), call(len, value)))
+    if isinstance(value, type) and hasattr(type(value), "__iter__"):
+        return tuple(value)  # type: ignore[arg-type]
+    if isinstance(value, Tensor) or not any(hasattr(value, n) for n in ("__iter__", "__getitem__")):
+        raise TypeError(f"'{_name(value)}' object is not iterable")
+    refuse(f"eddy cannot loop over a {_name(value)}", "make it a list outside the function")
+
+
+def object_text(value: Any, conversion: str | None, spec: str) -> Any:
+    """Stage the formatting of an instance."""
+    from eddy.staging.text import concatenated, formatted
+
+    if conversion is None and (method := special_method(value, "__format__")):
+        return call(method, spec)
+    for name in ("__str__", "__repr__")[conversion in ("r", "a") :]:
+        if method := special_method(value, name):
+            return formatted(call(method), None, spec)
+    if not dataclasses.is_dataclass(value) or spec:
+        refuse(f"eddy cannot show a {_name(value)}", "give its class a __repr__")
+    pieces = [f"{type(value).__qualname__}("]
+    for field in dataclasses.fields(value):
+        if field.repr:
+            pieces += [", " * (len(pieces) > 1), f"{field.name}="]
+            pieces.append(formatted(get_attribute(value, field.name), "r"))
+    return concatenated([*pieces, ")"])

@@ -1,0 +1,178 @@
+"""A function staged for one kind of arguments: its guards, its module, and how it ends."""
+
+from __future__ import annotations
+
+import inspect
+import sys
+import threading
+from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from eddy import _core, guards, results
+from eddy.errors import TranslationError
+from eddy.guards import Read, Step
+from eddy.results import Template
+from eddy.staging.calls import call
+from eddy.staging.capture import Capture
+from eddy.staging.control import DEAD, staging_errors
+from eddy.staging.patterns import Join, ListOf, Pattern, put_together, take_apart
+from eddy.staging.stage import UNBOUND, Location, Memory, Restart, Stage, refuse
+from eddy.staging.standins import List
+
+MOST_ATTEMPTS = 1000
+_FRAMES_FOR_STAGING = 8000
+_lock = threading.RLock()  # the recursion limit is shared by all threads
+
+
+class Write(NamedTuple):
+    """After a run, what a step read is replaced, or if `in_place` is given new contents."""
+
+    step: int  # -1 for the state of a Program, which updates that itself
+    in_place: bool
+    template: Template
+
+
+@dataclass
+class Variant:
+    module: _core.Module
+    steps: Sequence[Step]
+    inputs: Sequence[int]  # the step of each parameter that is not captured
+    distinct: Sequence[int]  # steps whose objects must all differ
+    result: Template
+    writes: Sequence[Write]
+    exceptions: dict[str, type[BaseException]] = field(default_factory=dict)
+    paths: Sequence[Hashable] = ()
+
+    def match(self, arguments: Sequence[Any]) -> list[Any] | int:
+        """Return the values of the steps, or the first step that is not as expected."""
+        values = guards.follow(self.steps, arguments)
+        if len(values) < len(self.steps):
+            return len(values)
+        seen: dict[int, int] = {}
+        for step in self.distinct:
+            if seen.setdefault(id(values[step]), step) != step:
+                return step
+        return values
+
+    def run(self, execute: Callable[..., Sequence[Any]], values: list[Any]) -> Any:
+        try:
+            flat = iter(execute(*(values[step] for step in self.inputs)))
+        finally:
+            for index, step in enumerate(self.steps):
+                if step.read == Read.UNWRAP and step.key.restore:
+                    step.key.restore(values[step.parent], values[index])
+        result = results.build(self.result, flat, values)
+        for write in self.writes:
+            new = results.build(write.template, flat, values)
+            if write.step >= 0:
+                self._write(write, new, values)
+        return result
+
+    def _write(self, write: Write, new: Any, values: list[Any]) -> None:
+        read, parent, key, _, _ = self.steps[write.step]
+        holder = values[write.step if write.in_place else parent]
+        if write.in_place:
+            holder.clear()
+            (holder.extend if type(holder) is list else holder.update)(new)
+        elif read == Read.ATTRIBUTE or type(holder) is dict:
+            Location(holder, key, is_item=read == Read.ENTRY).set(new)
+        elif new is not UNBOUND:  # the namespace of a class
+            setattr(values[self.steps[parent].parent], key, new)
+        elif key in holder:
+            delattr(values[self.steps[parent].parent], key)
+
+
+class Request(NamedTuple):
+    """What to stage: one argument for each parameter of the signature."""
+
+    function: Any
+    signature: inspect.Signature
+    arguments: Sequence[Any]
+    static: Collection[str]
+
+
+@contextmanager
+def _room_for_staging() -> Iterator[None]:
+    with _lock, np.errstate(all="ignore"):
+        limit = sys.getrecursionlimit()
+        sys.setrecursionlimit(limit + _FRAMES_FOR_STAGING)
+        try:
+            yield
+        finally:
+            sys.setrecursionlimit(limit)
+
+
+def stage_variant(
+    request: Request,
+    memory: Memory,
+    finish: Callable[[Stage, Variant], Variant] = lambda _, variant: variant,
+) -> Variant:
+    """Stage until nothing more is learnt. `finish` runs within the last attempt, and may restart."""
+    with _room_for_staging():
+        for _ in range(MOST_ATTEMPTS):
+            stage = Stage(memory)
+            try:
+                with stage.active():
+                    return finish(stage, _attempt(stage, request))
+            except Restart:
+                continue
+    raise TranslationError(
+        "the types of this function's lists never settle; keep the items of each list alike",
+        *stage.definition,
+    )
+
+
+def _definition(function: Any) -> tuple[str, int]:
+    for name in ("__func__", "func", "__wrapped__"):
+        if not hasattr(function, "__code__") and hasattr(function, name):
+            return _definition(getattr(function, name))
+    code = getattr(function, "__code__", None)
+    return (code.co_filename, code.co_firstlineno) if code else ("<unknown>", 0)
+
+
+def _attempt(stage: Stage, request: Request) -> Variant:
+    stage.root, stage.definition = sys._getframe(), _definition(request.function)
+    capture = stage.capture = Capture(stage, request.arguments)
+    staged = {
+        name: capture.argument(position, is_static=name in request.static)
+        for position, name in enumerate(request.signature.parameters)
+    }
+    bound = inspect.BoundArguments(request.signature, staged)  # type: ignore[arg-type]
+    function = capture.constant(request.function)
+    returned = staging_errors(lambda: call(function, *bound.args, **bound.kwargs))
+
+    join, flat = Join(Join.RESULT), []
+
+    def lay_out(value: Any, pattern: Pattern | None = None) -> Template:
+        if pattern is None and isinstance(value, List) and capture.origin(value) is not None:
+            return "step", capture.origin(value)
+        pattern = pattern or join.describe(value)
+        flat.extend(join.flatten(pattern, value))
+        return results.template_of(pattern)
+
+    result, writes = lay_out(None if returned is DEAD else returned), []
+    for slot in capture.changed_slots():
+        writes.append(Write(slot.step, False, lay_out(slot.cell.cell_contents)))
+    for mirror in capture.changed_mirrors():
+        if isinstance(mirror.staged, List):
+            template = lay_out(mirror.staged, ListOf(mirror.staged.list_type.find()))
+        elif type(mirror.staged) is set:
+            refuse("a set that is older than the call changes", "use a list, or return a new set")
+        else:
+            template = lay_out(put_together(type(mirror.staged), *take_apart(mirror.staged)))
+        writes.append(Write(mirror.step, True, template))
+    restores = any(step.read == Read.UNWRAP and step.key.restore for step in capture.steps)
+    return Variant(
+        stage.builder.finish(flat),
+        capture.steps,
+        list(capture.inputs.values()),
+        capture.objects() if writes or restores or capture.compares_identity else (),
+        result,
+        writes,
+        stage.exceptions,
+        capture.paths,
+    )
