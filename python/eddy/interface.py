@@ -135,7 +135,9 @@ def write(signature: inspect.Signature, variant: Variant) -> str:
             "writes": [_encode(each) for each in variant.writes],
         }
     except _Unsaveable as error:
-        refuse(f"a Program cannot take or return a {error}", "use arrays, numbers and nests of them")
+        refuse(
+            f"a Program cannot take or return a {error}", "use arrays, numbers and nests of them"
+        )
     return json.dumps(described, separators=(",", ":"))
 
 
@@ -158,7 +160,14 @@ def read(module: _core.Module) -> tuple[inspect.Signature, Variant]:
         writes = [Write(*_decode(each)) for each in described["writes"]]
         variant = Variant(module, steps, described["inputs"], described["distinct"], result, writes)
         _check(variant, len(signature.parameters))
-    except (ValueError, TypeError, LookupError, AttributeError, ImportError, RecursionError) as error:
+    except (
+        ValueError,
+        TypeError,
+        LookupError,
+        AttributeError,
+        ImportError,
+        RecursionError,
+    ) as error:
         raise FormatError(f"the program's Python interface is damaged ({error})") from None
     return signature, variant
 
@@ -172,7 +181,11 @@ def _check(variant: Variant, argument_count: int) -> None:
         if is_hidden or not (is_argument or is_inner):
             raise ValueError("a step starts nowhere")
     module = variant.module
-    indices = [*variant.inputs, *variant.distinct, *(w.step for w in variant.writes if w.step != -1)]
+    indices = [
+        *variant.inputs,
+        *variant.distinct,
+        *(w.step for w in variant.writes if w.step != -1),
+    ]
     templates = [variant.result, *(each.template for each in variant.writes)]
     if (
         any(index not in range(len(variant.steps)) for index in indices)

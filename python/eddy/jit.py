@@ -44,7 +44,9 @@ class Jitted:
         if unknown := self.static - self.signature.parameters.keys():
             raise ValueError(f"static names {min(unknown)!r}, which is no parameter")
         self._variants: list[tuple[Variant, _core.Executable]] = []
-        self._varying: set[Hashable] = set()  # outer numbers and lists that have been seen to change
+        self._varying: set[Hashable] = (
+            set()
+        )  # outer numbers and lists that have been seen to change
         self._stagings = 0
         self._lock = threading.RLock()
 

@@ -27,7 +27,11 @@ _POSITIONAL = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_O
 def bind(signature: inspect.Signature, args: Sequence[Any], kwargs: Any) -> Sequence[Any]:
     """Return one argument for each parameter."""
     parameters = signature.parameters.values()
-    if not kwargs and len(args) == len(parameters) and all(p.kind in _POSITIONAL for p in parameters):
+    if (
+        not kwargs
+        and len(args) == len(parameters)
+        and all(p.kind in _POSITIONAL for p in parameters)
+    ):
         return args
     bound = signature.bind(*args, **kwargs)
     bound.apply_defaults()
@@ -235,7 +239,12 @@ class _Packer:
         return updates, writes
 
     def _update(
-        self, step: int, template: Template, at: int, updates: dict[int, int], slot: OuterSlot | None
+        self,
+        step: int,
+        template: Template,
+        at: int,
+        updates: dict[int, int],
+        slot: OuterSlot | None,
     ) -> None:
         """Match what a captured value becomes with what it was, part by part."""
         steps, real = self.variant.steps, self.capture.values[step]
@@ -265,7 +274,11 @@ class _Packer:
             return
         are_scalars = _core.ARRAY not in (before.kind, after.kind)
         known = real if type(real) is int else None
-        if before == after or not are_scalars or _core.join_scalars(before, known, after, None) != after:
+        if (
+            before == after
+            or not are_scalars
+            or _core.join_scalars(before, known, after, None) != after
+        ):
             self._refuse_change(slot)
         memory.promoted[path] = after
         raise Restart

@@ -74,4 +74,6 @@ def build(template: Template, results: Iterator[Any], values: Sequence[Any]) -> 
             return build(alternatives[tag], iter(slots[tag]), values)
     _, cls, keys, parts = template
     built = [build(part, results, values) for part in parts]
-    return cls.concrete(keys, built) if issubclass(cls, Composite) else put_together(cls, keys, built)
+    return (
+        cls.concrete(keys, built) if issubclass(cls, Composite) else put_together(cls, keys, built)
+    )

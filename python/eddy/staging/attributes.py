@@ -37,7 +37,9 @@ def get_attribute(holder: Any, name: str) -> Any:
 def _describe(holder: Any) -> str:
     if isinstance(holder, Choice):
         return "the object"
-    return f"'{(holder.python_type if isinstance(holder, StandIn) else type(holder)).__name__}' object"
+    return (
+        f"'{(holder.python_type if isinstance(holder, StandIn) else type(holder)).__name__}' object"
+    )
 
 
 def find_attribute(holder: Any, name: str) -> Any:
@@ -234,7 +236,9 @@ def set_attribute(holder: Any, name: str, value: Any, *, raw: bool = False) -> N
     elif is_plain_instance(holder) or isinstance(holder, BaseException):
         _set_of_instance(holder, name, value, raw)
     elif hasattr(holder, "__dict__"):
-        refuse(f"eddy cannot store to an attribute of a {type(holder).__name__}", "use a plain class")
+        refuse(
+            f"eddy cannot store to an attribute of a {type(holder).__name__}", "use a plain class"
+        )
     else:
         raise AttributeError(f"cannot set attribute '{name}' of {_describe(holder)}")
 

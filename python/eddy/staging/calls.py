@@ -255,7 +255,11 @@ def _construct(cls: type, args: Any, kwargs: Any) -> Any:
         return python(cls, *args, **kwargs)
     if issubclass(cls, BaseException):
         made: Any = cls.__new__(cls, *args)
-    elif is_foreign(cls) or cls.__new__ is not object.__new__ or type(cls).__call__ is not type.__call__:
+    elif (
+        is_foreign(cls)
+        or cls.__new__ is not object.__new__
+        or type(cls).__call__ is not type.__call__
+    ):
         return _call_unknown(cls, args, kwargs)
     else:
         made = python(object.__new__, cls)
@@ -291,5 +295,3 @@ def _dataclass_fields(cls: Any, initialise: FunctionType, args: Any, kwargs: Any
         elif field.default is not dataclasses.MISSING:
             values[field.name] = current().capture.constant(field.default)
     return values
-
-

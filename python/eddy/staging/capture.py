@@ -163,7 +163,9 @@ class Capture:
         self.values.append(take_step(read, parent, key, self.arguments, self.values))
         self.steps.append(Step(read, parent, key, Expect.ANYTHING, None))
         by_identity = read in (Read.CONSTANT, Read.UNWRAP)
-        self.paths.append((self.paths[parent] if parent >= 0 else read, id(key) if by_identity else key))
+        self.paths.append(
+            (self.paths[parent] if parent >= 0 else read, id(key) if by_identity else key)
+        )
         if parent in self._dynamic:
             holder = self.values[parent]
             if read != Read.ATTRIBUTE or dataclasses.is_dataclass(holder):
@@ -236,7 +238,9 @@ class Capture:
             return self._container(step, real)
         if isinstance(real, (slice, MethodType)):
             self._expect(step, Expect.TYPE, type(real))
-            names = ("start", "stop", "step") if isinstance(real, slice) else ("__func__", "__self__")
+            names = (
+                ("start", "stop", "step") if isinstance(real, slice) else ("__func__", "__self__")
+            )
             return type(real)(*(self._lift(self._step(Read.ATTRIBUTE, step, n)) for n in names))
         if isinstance(real, FunctionType) and not is_foreign(real) and not is_library(real):
             return self._function(step, real)
@@ -341,7 +345,9 @@ class Capture:
         self._expect(step, Expect.CODE, (real.__code__, real.__globals__))
         self._origins[id(real)] = step
         if real.__closure__:
-            self._items(self._step(Read.ATTRIBUTE, step, "__closure__"), range(len(real.__closure__)))
+            self._items(
+                self._step(Read.ATTRIBUTE, step, "__closure__"), range(len(real.__closure__))
+            )
         return real
 
     def _bound_builtin(self, real: Any) -> Any:

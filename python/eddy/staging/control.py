@@ -323,5 +323,3 @@ def is_integer(value: Any) -> bool:
         return isinstance(value, int)
     is_bool = isinstance(value, (bool, Number)) and type.dtype == BOOL
     return type.rank == 0 and (type.dtype.kind in "iu" or is_bool)
-
-

@@ -127,7 +127,9 @@ def convert_with(manager: Any, body: Block) -> Any:
         return body(manager.enter_result)
     if isinstance(manager, np.errstate):
         modes = (f"_{kind}" for kind in ("all", "divide", "over", "under", "invalid"))
-        if all(builtins.getattr(manager, mode, "raise") in (None, "ignore", "warn") for mode in modes):
+        if all(
+            builtins.getattr(manager, mode, "raise") in (None, "ignore", "warn") for mode in modes
+        ):
             return body(None)
     refuse(f"eddy cannot compile `with` on a {type(manager).__name__}", "put it around the call")
 

@@ -323,5 +323,3 @@ def _require(holds: Any, message: str) -> None:
     if holds is False:
         raise ValueError(message)
     check(holds, ValueError, message)
-
-

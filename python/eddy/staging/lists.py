@@ -225,5 +225,3 @@ def needs_static(items: List, purpose: str) -> None:
         for candidate in reversed(list_type.loops):
             candidate.unroll(reason)
         raise
-
-

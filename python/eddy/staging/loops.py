@@ -215,7 +215,9 @@ class _Loop:
             outcome = staging_errors(lambda: self._trip(trip))
             if outcome is DEAD:
                 return _Pass(frame, join, firsts, False, DEAD, False, {})
-            changed = [at for at, old in frame.before.items() if at in carried or at.get() is not old]
+            changed = [
+                at for at, old in frame.before.items() if at in carried or at.get() is not old
+            ]
             check_keys(changed)
             found = {location: join.describe(location.get()) for location in changed}
         return _Pass(frame, join, firsts, *outcome, found)

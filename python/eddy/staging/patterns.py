@@ -341,10 +341,14 @@ class Join:
             case Slot(type):
                 if type_of(value) == type:
                     return [as_tensor(value).ref]
-                return [(as_number if type.kind == _core.NUMBER else as_dtype)(value, type.dtype).ref]
+                return [
+                    (as_number if type.kind == _core.NUMBER else as_dtype)(value, type.dtype).ref
+                ]
             case Nest(parts=parts):
                 if is_mutable(value):
-                    self.originals.append(objects.supersede(value, for_good=self.mode != Join.ITEMS))
+                    self.originals.append(
+                        objects.supersede(value, for_good=self.mode != Join.ITEMS)
+                    )
                 pairs = zip(parts, take_apart(value)[1], strict=True)
                 return [ref for part, held in pairs for ref in self.flatten(part, held)]
             case ListOf():

@@ -205,7 +205,9 @@ def type_of(value: Any) -> Type | None:
     if isinstance(value, Tensor):
         return value.type
     if isinstance(value, np.generic):
-        return Type(_core.SCALAR, np.dtype(value.dtype.str), 0, 0) if value.dtype in DTYPES else None
+        return (
+            Type(_core.SCALAR, np.dtype(value.dtype.str), 0, 0) if value.dtype in DTYPES else None
+        )
     return NUMBER_TYPES.get(type(value))
 
 

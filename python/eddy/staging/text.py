@@ -99,7 +99,9 @@ def _container_text(value: Any) -> Any:
         opening, closing = "[]" if isinstance(value, list) else ("(", ",)"[len(value) != 1 :])
         labels = [""] * len(value)
     pieces: list[Any] = [opening]
-    for label, item in zip(labels, value.values() if isinstance(value, dict) else value, strict=True):
+    for label, item in zip(
+        labels, value.values() if isinstance(value, dict) else value, strict=True
+    ):
         pieces += [", " if len(pieces) > 1 else "", label, formatted(item, "r")]
     return concatenated([*pieces, closing])
 

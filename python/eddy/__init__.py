@@ -1,0 +1,18 @@
+"""eddy compiles array programs whose control flow depends on their data."""
+
+import eddy.staging.builtins  # registers Python's own functions
+from eddy.errors import FormatError, TranslationError
+from eddy.jit import RecompileWarning, jit
+from eddy.program import Program, load
+
+to_static = jit
+
+__all__ = [
+    "FormatError",
+    "Program",
+    "RecompileWarning",
+    "TranslationError",
+    "jit",
+    "load",
+    "to_static",
+]
