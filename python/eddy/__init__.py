@@ -1,5 +1,6 @@
 """eddy compiles array programs whose control flow depends on their data."""
 
+import eddy.numpy  # registers NumPy's functions
 import eddy.staging.builtins  # registers Python's own functions
 from eddy.errors import FormatError, TranslationError
 from eddy.jit import RecompileWarning, jit

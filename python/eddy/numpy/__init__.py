@@ -1,0 +1,25 @@
+"""The NumPy spelling: NumPy's functions and methods, composed from the ops of the IR.
+
+Importing this registers them with staging. Other spellings call them on stand-ins under NumPy's
+names, as `eddy.numpy.mean(x, axis=0)`.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from eddy.numpy import elementwise, members, products
+from eddy.numpy.convert import asarray
+from eddy.numpy.indexing import getitem, setitem
+from eddy.staging.calls import implementations
+
+__all__ = ["asarray", "elementwise", "getitem", "members", "products", "setitem"]
+
+
+def __getattr__(name: str) -> Any:
+    original = None if name.startswith("_") else vars(np).get(name)
+    if not callable(original) or original not in implementations():
+        raise AttributeError(f"eddy has no numpy.{name}")
+    return implementations()[original].function

@@ -1,0 +1,207 @@
+"""Arguments that many of NumPy's functions share: dtypes, axes, shapes and options."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
+
+from eddy import _core
+from eddy.staging.control import constant
+from eddy.staging.iteration import as_index, spread
+from eddy.staging.stage import python, refuse
+from eddy.staging.standins import (
+    DTYPES,
+    INT,
+    Array,
+    Number,
+    StandIn,
+    Tensor,
+    as_number,
+    check,
+    emit,
+    type_of,
+)
+
+DType = np.dtype[Any]
+
+
+def methods(*names: str) -> list[Any]:
+    """Return the methods or descriptors of these names, of arrays and of NumPy's scalars."""
+    owners = (np.ndarray, np.generic)
+    return [vars(cls)[name] for cls in owners for name in names if name in vars(cls)]
+
+
+def available(module: Any, *names: str) -> list[Any]:
+    """Return those of the functions that the installed version has."""
+    return [getattr(module, name) for name in names if hasattr(module, name)]
+
+
+def require(condition: Any, error: type[Exception], message: str, *shown: Any) -> None:
+    """As `check`, but staging does not go on past a condition that is known to fail."""
+    if isinstance(condition, Tensor):
+        check(condition, error, message, *shown)
+    elif not condition:
+        raise error(message.format(*("?" if isinstance(s, StandIn) else s for s in shown)))
+
+
+def option(name: str, value: Any, *supported: Any) -> Any:
+    """Return an argument that has one of the supported values; refuse any other."""
+    if supported != (None,):
+        value = constant(value, name)
+    if isinstance(value, (StandIn, tuple, list)) or value not in supported:
+        shown = "this" if isinstance(value, (StandIn, tuple, list)) else repr(value)
+        way_out = f"use {' or '.join(map(repr, supported))}"
+        refuse(f"eddy does not support {shown} as the argument `{name}`", way_out)
+    return value
+
+
+def flag(value: Any) -> bool:
+    """Return an option that decides the type of a result."""
+    return bool(constant(value, "an option that decides the result's type"))
+
+
+def dtype_of(spelling: Any, default: Any = np.float64) -> DType:
+    if isinstance(spelling, StandIn):
+        raise TypeError("Cannot interpret a value as a data type")
+    dtype: DType = python(np.dtype, default if spelling is None else spelling)
+    if dtype not in DTYPES:
+        refuse(f"eddy has no {dtype} arrays", "use bools, integers, float32 or float64")
+    return dtype
+
+
+def result_type(*values: Any) -> DType:
+    """Promote tensors, numbers and dtypes."""
+    types = [
+        _core.Type(_core.SCALAR, value, 0, 0) if isinstance(value, np.dtype) else type_of(value)
+        for value in values
+    ]
+    return _core.promote([type for type in types if type])
+
+
+def inexact(dtype: DType) -> DType:
+    """Return the dtype of a mean."""
+    return _core.accumulator_dtype("divide", dtype)
+
+
+def require_cast(source: DType, target: DType, casting: str = "same_kind") -> None:
+    if not python(np.can_cast, source, target, casting):
+        raise TypeError(
+            f"Cannot cast from {source!r} to {target!r} according to the rule '{casting}'"
+        )
+
+
+def rank_of(value: Any) -> int:
+    """Of a tensor or a number."""
+    return value.ndim if isinstance(value, Tensor) else 0
+
+
+def is_single(value: Any) -> bool:
+    """Tell one number from a sequence of them."""
+    return isinstance(value, (int, float, np.generic)) or (
+        isinstance(value, Tensor) and not value.ndim
+    )
+
+
+def is_weak(value: Any) -> bool:
+    """Tell Python's numbers from NumPy's."""
+    return isinstance(value, Number) or type(value) in (bool, int, float)
+
+
+def one_or_many(value: Any, purpose: str = "a shape or a list of axes") -> tuple[Any, ...]:
+    return (value,) if value is None or is_single(value) else spread(value, purpose)
+
+
+def static_int(value: Any, purpose: str) -> int:
+    return int(constant(as_index(value), purpose))
+
+
+def axis_of(axis: Any, rank: int) -> int:
+    return int(python(normalize_axis_index, static_int(axis, "an axis"), rank))
+
+
+def axes_of(axes: Any, rank: int) -> tuple[int, ...]:
+    """None stands for all."""
+    if axes is None:
+        return tuple(range(rank))
+    given = [static_int(axis, "an axis") for axis in one_or_many(axes)]
+    for axis in given:
+        axis_of(axis, rank)
+    if len({axis % rank for axis in given}) < len(given):
+        raise ValueError("repeated axis")
+    return tuple(normalize_axis_tuple(given, rank))
+
+
+def shape_of(shape: Any) -> tuple[Any, ...]:
+    sizes = tuple(map(as_index, one_or_many(shape)))
+    require_rank(len(sizes))
+    return sizes
+
+
+def require_rank(rank: int) -> None:
+    if rank > _core.MAX_RANK:
+        refuse(f"eddy's arrays have at most {_core.MAX_RANK} axes", "merge some with reshape")
+
+
+def _on_ints(op: str, a: Any, b: Any) -> Any:
+    if isinstance(a, Tensor) or isinstance(b, Tensor):
+        return as_number(emit(op, a, b), INT)
+    return int(getattr(np, op)(a, b))
+
+
+def least(a: Any, b: Any) -> Any:
+    return _on_ints("minimum", a, b)
+
+
+def most(a: Any, b: Any) -> Any:
+    return _on_ints("maximum", a, b)
+
+
+def either(condition: Any, a: Any, b: Any) -> Any:
+    """Choose between two ints without a branch."""
+    if isinstance(condition, Tensor):
+        return as_number(emit("select", condition, a, b), INT)
+    return a if condition else b
+
+
+def is_exactly(value: Any, known: int) -> bool:
+    return isinstance(value, (int, np.integer)) and bool(value == known)
+
+
+def product(sizes: Iterable[Any]) -> Any:
+    """Of the sizes of an array, so it cannot overflow."""
+    factors = [size for size in sizes if not is_exactly(size, 1)] or [1]
+    return functools.reduce(lambda a, b: _on_ints("multiply", a, b), factors)
+
+
+def count_of(x: Array, axes: Iterable[int] | None = None) -> Any:
+    return product(map(x.size_of, range(x.ndim) if axes is None else axes))
+
+
+def same_size(a: Array, a_axis: int, b: Array, b_axis: int) -> Any:
+    if a.ref.sizes[a_axis] == b.ref.sizes[b_axis]:
+        return True
+    return a.size_of(a_axis) == b.size_of(b_axis)
+
+
+def same_shape(a: Array, b: Array) -> Any:
+    holds: Any = a.ndim == b.ndim
+    for axis in range(a.ndim if holds else 0):
+        agrees = same_size(a, axis, b, axis)
+        holds = agrees if holds is True else holds & agrees
+    return holds
+
+
+def deliver(result: Any, out: Any, casting: str = "unsafe") -> Any:
+    """Return a result, or `out` with the result in it. Their shapes must be equal."""
+    if out is None:
+        return result
+    if not isinstance(out, Array):
+        raise TypeError("output must be an array")
+    require_cast(result.dtype, out.dtype, casting)
+    require(same_shape(result, out), ValueError, "the output array has the wrong shape")
+    emit("store", out, result)
+    return out

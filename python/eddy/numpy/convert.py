@@ -1,0 +1,333 @@
+"""Whatever NumPy takes for an array: numbers, nests of them, and run-time lists."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from eddy import _core
+from eddy._core import Type, Value
+from eddy.numpy.arguments import (
+    DType,
+    dtype_of,
+    flag,
+    inexact,
+    is_single,
+    methods,
+    option,
+    require_cast,
+    require_rank,
+    result_type,
+    static_int,
+)
+from eddy.staging import lists, objects
+from eddy.staging.calls import implements
+from eddy.staging.control import branch, distribute, each
+from eddy.staging.iteration import Range, Variable, walk
+from eddy.staging.loops import loop
+from eddy.staging.patterns import NOTHING, Join, ListOf, Nest, OneOf, Pattern, Slot
+from eddy.staging.stage import current, python, refuse
+from eddy.staging.standins import (
+    DTYPES,
+    FLOAT,
+    Array,
+    Choice,
+    List,
+    Number,
+    StandIn,
+    Tensor,
+    as_dtype,
+    as_number,
+    emit,
+    emit_values,
+    is_static,
+    leaves,
+    literal_array,
+    type_of,
+)
+
+
+def array_of(value: Any, dtype: DType | None = None) -> Any:
+    """Return an Array; the value itself if it is one of that dtype."""
+    if isinstance(value, Tensor):
+        if dtype is not None:
+            value = as_dtype(value, dtype)
+        return value if isinstance(value, Array) else emit("full", value)
+    if isinstance(value, (List, Choice)):
+        made = _from_any_list(value, dtype)
+        if isinstance(made, Choice):
+            refuse(
+                "the dtype or rank of an array made from this list depends on run-time data",
+                "convert it with np.array() first, or keep its items of one type",
+            )
+        return made
+    if isinstance(value, Range):
+        steps = emit("iota", walk(value).count)
+        return array_of(steps * value.step + value.start, dtype)
+    if isinstance(value, StandIn) and hasattr(type(value), "as_array"):
+        return array_of(value.as_array(), dtype)
+    _touch(value)
+    if not all(isinstance(leaf, _ARRAY_LIKE) for leaf in leaves(value)) or type(value) is dict:
+        refuse("eddy has no arrays of objects", "use numbers, arrays, or lists and tuples of them")
+    if is_static(value):
+        known = python(np.array, value, dtype)
+        return literal_array(known) if known.ndim else emit("full", _scalar(known))
+    if not isinstance(value, (tuple, list)):
+        refuse("eddy cannot make an array of this", "use numbers, arrays, lists or tuples")
+    return _from_nest(value, dtype)
+
+
+_ARRAY_LIKE = (StandIn, int, float, complex, str, range, np.generic, np.ndarray)
+
+
+def _scalar(known: np.ndarray[Any, Any]) -> Any:
+    dtype_of(known.dtype)
+    return known[()]
+
+
+def _touch(nest: Any) -> None:
+    if isinstance(nest, (tuple, list)):
+        objects.touch(nest)
+        for item in nest:
+            _touch(item)
+
+
+def _from_nest(items: Any, dtype: DType | None) -> Any:
+    parts = [item if type_of(item) else array_of(item, dtype) for item in items]
+    types = [type for type in map(type_of, parts) if type]
+    if len({type.rank for type in types}) > 1:
+        raise ValueError("setting an array element with a sequence: the shape is inhomogeneous")
+    require_rank(types[0].rank + 1)
+    if dtype is None:
+        dtype = result_type(*(type.dtype for type in types))
+    parts = [as_dtype(part, dtype) for part in parts]
+    if types[0].rank:
+        return emit("concat", *(emit("expand", part, attrs=(0,)) for part in parts), attrs=(0,))
+    rows = [emit("full", part, 1) for part in parts]
+    return emit("concat", *rows, attrs=(0,)) if len(rows) > 1 else rows[0]
+
+
+def operand_of(value: Any) -> Any:
+    """As array_of, but scalars stay scalars, and Python's numbers weak."""
+    return value if type_of(value) else array_of(value)
+
+
+def strong(value: Any) -> Any:
+    """As operand_of, but Python's numbers become NumPy's."""
+    value = operand_of(value)
+    return as_dtype(value, result_type(value))
+
+
+def floats_of(value: Any) -> Any:
+    """Return an Array of floats: integers become float64."""
+    x = array_of(value)
+    return as_dtype(x, inexact(x.dtype))
+
+
+def unwrapped(x: Any) -> Any:
+    """Return the scalar of a 0-d array, and anything else as it is."""
+    return emit("item", x) if isinstance(x, Array) and not x.ndim else x
+
+
+def collect(count: Any, make: Callable[[Any], Any]) -> Value:
+    """Return an IR list of the tensors `make(0)` to `make(count - 1)`."""
+    stage = current()
+    with stage.inside(stage.new_frame()):  # a trial, to learn the type
+        sample = make(0)
+    if not isinstance(sample, Tensor):
+        refuse("the items differ in rank or dtype from one to the next", "keep them of one type")
+    (column,) = emit_values("list_new", type=sample.type._replace(depth=1))
+    loop(lambda position: emit("list_append", column, make(position)), count=count)
+    return column
+
+
+def stacked(column: Value) -> Any:
+    """Return the items of an IR list along a new first axis."""
+    type = column.type
+    if type.kind != _core.ARRAY:
+        return emit("list_copy", column)
+    require_rank(type.rank + 1)
+    return branch(
+        emit("list_length", column) > 0,
+        lambda: emit("list_join", column, attrs=(0, 1)),
+        lambda: emit("full", type.dtype.type(0), *[0] * (type.rank + 1)),
+    )
+
+
+def _slots(pattern: Pattern) -> Iterator[Type]:
+    match pattern:
+        case Slot(type):
+            yield type
+        case ListOf(list_type):
+            yield from _slots(list_type.find().item)
+        case Nest(parts=parts) | OneOf(alternatives=parts):
+            for part in parts:
+                yield from _slots(part)
+
+
+def with_dtype_of_items(items: List, function: Callable[[DType], Any]) -> Any:
+    """Call a function with the promoted dtype of a list's items, which only the run may know."""
+    item = items.list_type.find().item
+    dtypes = {type.dtype for type in _slots(item)} or {FLOAT}
+    widest = result_type(*dtypes)
+    is_record = isinstance(item, Nest) and all(isinstance(part, Slot) for part in item.parts)
+    if len(dtypes) == 1 or is_record:
+        return function(widest)
+    model = Variable(None)
+
+    def widen(known: Any, item: Any) -> Any:
+        def zero(x: Any) -> Any:
+            return result_type(x.dtype, known).type(0)
+
+        return each(asarray(item), zero)
+
+    def visit(position: Any) -> None:
+        model.set(distribute(widen, model.value, lists.get(items, position)))
+
+    loop(visit, count=lists.length(items))
+    return each(model.value, lambda known: function(widest if known is None else known.dtype))
+
+
+def _from_any_list(items: Any, dtype: DType | None) -> Any:
+    if isinstance(items, Choice):
+        return each(items, lambda one: asarray(one, dtype))
+    if dtype is None:
+        return with_dtype_of_items(items, lambda found: _from_any_list(items, found))
+    item = items.list_type.find().item
+    if item == NOTHING:
+        return emit("full", dtype.type(0), 0)
+    # Python's numbers are checked one by one as they become integers.
+    casts_at_once = all(
+        type.kind != _core.NUMBER or type.dtype == dtype or dtype.kind in "bf"
+        for type in _slots(item)
+    )
+    if casts_at_once and isinstance(item, Slot):
+        return as_dtype(stacked(items.columns[0]), dtype)
+    parts = item.parts if isinstance(item, Nest) and issubclass(item.cls, tuple) else ()
+    if casts_at_once and parts and all(isinstance(p, Slot) and not p.type.rank for p in parts):
+        columns = [emit("expand", stacked(column), attrs=(1,)) for column in items.columns]
+        return emit("concat", *(as_dtype(column, dtype) for column in columns), attrs=(1,))
+
+    def converted(position: Any) -> Any:
+        return distribute(lambda one: unwrapped(array_of(one, dtype)), lists.get(items, position))
+
+    return stacked(collect(lists.length(items), converted))
+
+
+def copied(x: Any, order: Any = "K", dtype: DType | None = None) -> Any:
+    """Return a new array in a memory order, with the elements of an Array."""
+    dtype = x.dtype if dtype is None else dtype
+    order = option("order", order or "K", "C", "F", "K", *["A"] * (x.ndim < 2))
+    if not x.ndim:
+        return emit("full", as_dtype(emit("item", x), dtype))
+    if order == "K" or (x.ndim == 1 and dtype != x.dtype):
+        return emit("cast", x, type=Type(_core.SCALAR, dtype, 0, 0))
+    if order == "F":
+        return reversed_axes(copied(reversed_axes(x), "C", dtype))
+    return emit("copy", as_dtype(x, dtype))
+
+
+def reversed_axes(x: Any) -> Any:
+    return emit("transpose", x, attrs=range(x.ndim)[::-1]) if x.ndim > 1 else x
+
+
+def in_order(x: Any, order: Any) -> Any:
+    """Return the array itself if it has the memory order, and else a copy."""
+    if option("order", order, "C", "F", "K", "A", None) == "F":
+        return reversed_axes(in_order(reversed_axes(x), "C"))
+    return emit("reshape", x, *x.shape, attrs=(1,)) if order == "C" else x
+
+
+def at_least(x: Any, rank: int) -> Any:
+    """Add leading axes to an Array."""
+    require_rank(rank)
+    while x.ndim < rank:
+        x = emit("expand", x, attrs=(0,))
+    return x
+
+
+@implements(np.array, folds=True)
+def array(
+    object: Any, dtype: Any = None, *, copy: Any = True, order: Any = "K", ndmin: Any = 0
+) -> Any:
+    dtype = None if dtype is None else dtype_of(dtype)
+    copy = None if copy is None else flag(copy)
+    is_kept = isinstance(object, Array) and (dtype is None or dtype == object.dtype)
+    if copy is False:
+        option("order", order, "K", "A", None)
+        if not is_kept:
+            raise ValueError("Unable to avoid copy while creating an array as requested.")
+
+    def finish(x: Any) -> Any:
+        if copy and isinstance(object, Array):
+            x = copied(x, order, dtype)
+        elif isinstance(object, Array) or order == "F":
+            x = in_order(array_of(x, dtype), order)
+        else:
+            option("order", order, "C", "K", "A", None)
+        return at_least(x, static_int(ndmin, "ndmin"))
+
+    if isinstance(object, List):
+        return each(_from_any_list(object, dtype), finish, Join.EXACT)
+    return finish(object if isinstance(object, Array) else array_of(object, dtype))
+
+
+@implements(np.asarray, np.asanyarray, folds=True)
+def asarray(a: Any, dtype: Any = None, order: Any = None, *, copy: Any = None) -> Any:
+    return array(a, dtype, copy=copy, order=order)
+
+
+@implements(np.ascontiguousarray)
+def ascontiguousarray(a: Any, dtype: Any = None) -> Any:
+    return array(a, dtype, copy=None, order="C", ndmin=1)
+
+
+@implements(np.asfortranarray)
+def asfortranarray(a: Any, dtype: Any = None) -> Any:
+    return array(a, dtype, copy=None, order="F", ndmin=1)
+
+
+@implements(np.copy)
+def copy(a: Any, order: Any = "K") -> Any:
+    return array(a, order=order)
+
+
+@implements(*methods("copy"))
+def copy_method(a: Any, /, order: Any = "C") -> Any:
+    return copied(a, order) if isinstance(a, Array) else a
+
+
+@implements(*methods("__copy__", "__deepcopy__"))
+def _copy_protocol(a: Any, memo: Any = None, /) -> Any:
+    return copy_method(a, "K")
+
+
+@implements(*methods("astype"), *([np.astype] if hasattr(np, "astype") else []))
+def astype(
+    a: Any, /, dtype: Any, order: Any = "K", casting: Any = "unsafe", *, copy: Any = True
+) -> Any:
+    dtype = dtype_of(dtype)
+    if not isinstance(a, (Tensor, np.generic)) or isinstance(a, Number):
+        raise TypeError("Input should be a NumPy array or scalar.")
+    casting = option("casting", casting, "no", "equiv", "safe", "same_kind", "unsafe")
+    require_cast(a.dtype, dtype, casting)
+    if not isinstance(a, Array):
+        return as_dtype(a, dtype)
+    return copied(a, order, dtype) if flag(copy) or dtype != a.dtype else in_order(a, order)
+
+
+def _scalar_class(dtype: DType) -> Callable[..., Any]:
+    def construct(value: Any = 0, /) -> Any:
+        if not is_single(value):
+            return array_of(value, dtype)
+        if dtype.kind == "i" and not isinstance(value, Array) and result_type(value).kind == "f":
+            value = as_number(value, np.dtype(np.int64))  # which fails on NaN
+        return as_dtype(unwrapped(value), dtype)
+
+    return construct
+
+
+for _dtype in DTYPES:
+    implements(_dtype.type, folds=True)(_scalar_class(_dtype))

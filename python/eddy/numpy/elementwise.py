@@ -1,0 +1,198 @@
+"""Elementwise functions that are not ufuncs, and comparisons of whole arrays."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from eddy.numpy.arguments import (
+    flag,
+    is_weak,
+    methods,
+    require,
+    require_cast,
+    result_type,
+    same_shape,
+)
+from eddy.numpy.convert import array_of, copied, floats_of, operand_of, strong, unwrapped
+from eddy.numpy.indexing import nonzero
+from eddy.numpy.reductions import all_of
+from eddy.numpy.ufuncs import written
+from eddy.staging.calls import implements
+from eddy.staging.control import branch
+from eddy.staging.iteration import as_index, spread
+from eddy.staging.stage import Marker
+from eddy.staging.standins import BOOL, FLOAT, Number, as_dtype, as_number, emit
+
+_ABSENT = Marker("ABSENT")
+
+
+def _fresh(x: Any) -> Any:
+    """Return what a ufunc that changes nothing would."""
+    return copied(x) if x.ndim else unwrapped(x)
+
+
+@implements(np.where)
+def where(condition: Any, x: Any = _ABSENT, y: Any = _ABSENT, /) -> Any:
+    if x is _ABSENT:
+        return nonzero(condition)
+    require(y is not _ABSENT, ValueError, "either both or neither of x and y should be given")
+    return array_of(emit("select", *map(operand_of, (condition, x, y))))
+
+
+@implements(np.select)
+def select(condlist: Any, choicelist: Any, default: Any = 0) -> Any:
+    conditions, choices = (list(map(operand_of, spread(s))) for s in (condlist, choicelist))
+    require(len(conditions) == len(choices) > 0, ValueError, "select needs a choice for each case")
+    dtype = result_type(*choices, operand_of(default))
+    result = as_dtype(operand_of(default), dtype)
+    for condition, choice in zip(conditions[::-1], choices[::-1], strict=True):
+        require(result_type(condition) == BOOL, TypeError, "condlist must hold boolean arrays")
+        result = emit("select", condition, as_dtype(choice, dtype), result)
+    return array_of(result)
+
+
+@implements(*methods("clip"))
+def _clip_method(a: Any, /, min: Any = None, max: Any = None, out: Any = None) -> Any:
+    x = strong(a)
+    bounds = {op: operand_of(b) for op, b in (("maximum", min), ("minimum", max)) if b is not None}
+    dtype = result_type(x, *bounds.values())
+    result = as_dtype(x, dtype) if bounds else _fresh(x)
+    for op, bound in bounds.items():
+        if dtype.kind in "iu" and isinstance(bound, (int, Number)):  # it may lie outside the dtype
+            limits = np.iinfo(dtype)
+            limit = limits.min if op == "maximum" else limits.max
+            if isinstance(bound, int):
+                bound = limit if (bound < limit if op == "maximum" else bound > limit) else bound
+            elif abs(limit) < 2**62:
+                bound = as_number(emit(op, bound, limit), np.dtype(np.int64))
+        result = emit(op, result, bound)
+    return written(result, out)
+
+
+@implements(np.clip, folds=True)
+def clip(
+    a: Any,
+    a_min: Any = _ABSENT,
+    a_max: Any = _ABSENT,
+    out: Any = None,
+    *,
+    min: Any = None,
+    max: Any = None,
+) -> Any:
+    if a_min is _ABSENT and a_max is _ABSENT:
+        return _clip_method(a, min, max, out)
+    require(a_min is not _ABSENT and a_max is not _ABSENT, TypeError, "clip needs both bounds")
+    require(min is None and max is None, ValueError, "the bounds of clip are given twice")
+    return _clip_method(a, a_min, a_max, out)
+
+
+@implements(np.round, np.around, *methods("round"), folds=True)
+def around(a: Any, decimals: Any = 0, out: Any = None) -> Any:
+    x, decimals = unwrapped(strong(a)), as_index(decimals)
+
+    def scaled(x: Any, there: str, back: str, digits: Any) -> Any:
+        scale = as_dtype(emit("power", 10.0, digits), x.dtype)
+        return emit(back, emit("rint", emit(there, x, scale)), scale)
+
+    def coarse() -> Any:
+        wide = x if x.dtype.kind == "f" else as_dtype(x, FLOAT)
+        return as_dtype(scaled(wide, "divide", "multiply", -decimals), x.dtype)
+
+    def fine() -> Any:
+        if x.dtype.kind in "iu":
+            return _fresh(x)
+        if x.dtype == BOOL or (isinstance(decimals, int) and not decimals):
+            return emit("rint", x)
+        return scaled(x, "multiply", "divide", decimals)
+
+    return written(branch(decimals < 0, coarse, fine), out)
+
+
+@implements(np.fix, folds=True)
+def fix(x: Any, out: Any = None) -> Any:
+    return written(emit("trunc", operand_of(x)), out)
+
+
+@implements(np.isposinf, folds=True)
+def isposinf(x: Any, out: Any = None) -> Any:
+    return written(emit("equal", operand_of(x), np.inf), out)
+
+
+@implements(np.isneginf, folds=True)
+def isneginf(x: Any, out: Any = None) -> Any:
+    return written(emit("equal", operand_of(x), -np.inf), out)
+
+
+@implements(np.nan_to_num, folds=True)
+def nan_to_num(
+    x: Any, copy: Any = True, nan: Any = 0.0, posinf: Any = None, neginf: Any = None
+) -> Any:
+    x = result = array_of(x)
+    if x.dtype.kind != "f":
+        return _fresh(x) if flag(copy) else unwrapped(x)
+    limits = np.finfo(x.dtype)
+    for test, value in (
+        (emit("isnan", x), nan),
+        (x == np.inf, limits.max if posinf is None else posinf),
+        (x == -np.inf, limits.min if neginf is None else neginf),
+    ):
+        result = emit("select", test, as_dtype(operand_of(value), x.dtype), result)
+    return result if flag(copy) else unwrapped(written(result, x))
+
+
+@implements(np.sinc, folds=True)
+def sinc(x: Any) -> Any:
+    angle = floats_of(x) * np.pi
+    angle = emit("select", angle == 0, np.finfo(angle.dtype).eps, angle)
+    return emit("sin", angle) / angle
+
+
+@implements(np.copyto)
+def copyto(dst: Any, src: Any, casting: Any = "same_kind", where: Any = True) -> None:
+    src = operand_of(src)
+    require_cast(result_type(src, dst) if is_weak(src) else src.dtype, dst.dtype, casting)
+    src = as_dtype(src, dst.dtype)
+    if where is True:
+        emit("store", dst, src)
+    else:
+        written(src, dst, where)
+
+
+@implements(np.isclose, folds=True)
+def isclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: Any = False) -> Any:
+    x, y = operand_of(a), operand_of(b)
+    y = as_dtype(y, result_type(x, y, 1.0) if is_weak(y) else result_type(y, 1.0))
+    bound = operand_of(atol) + operand_of(rtol) * emit("absolute", y)
+    close = (emit("absolute", x - y) <= bound) & emit("isfinite", y) | (y == x)
+    if equal_nan is False:
+        return close
+    return close | (emit("isnan", x) & emit("isnan", y) & as_dtype(equal_nan, BOOL))
+
+
+@implements(np.allclose, folds=True)
+def allclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: Any = False) -> Any:
+    return as_number(all_of(isclose(a, b, rtol, atol, equal_nan)), BOOL)
+
+
+@implements(np.array_equal, folds=True)
+def array_equal(a1: Any, a2: Any, equal_nan: Any = False) -> Any:
+    a, b = array_of(a1), array_of(a2)
+
+    def compare() -> Any:
+        equal = a == b
+        if flag(equal_nan):
+            equal = equal | (emit("isnan", a) & emit("isnan", b))
+        return as_number(all_of(equal), BOOL)
+
+    return branch(same_shape(a, b), compare, lambda: False)
+
+
+@implements(np.array_equiv, folds=True)
+def array_equiv(a1: Any, a2: Any) -> Any:
+    a, b = array_of(a1), array_of(a2)
+    fits: Any = True
+    for m, n in zip(a.shape[::-1], b.shape[::-1], strict=False):
+        fits = fits & ((m == n) | (m == 1) | (n == 1))
+    return branch(fits, lambda: as_number(all_of(a == b), BOOL), lambda: False)

@@ -1,0 +1,180 @@
+"""The attributes and methods that no function of NumPy spells, and questions about types."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import numpy as np
+
+from eddy.numpy.arguments import count_of, dtype_of, either, is_single, methods, rank_of, require
+from eddy.numpy.convert import array_of, at_least, copied, operand_of
+from eddy.numpy.creation import iota, zeros_like
+from eddy.numpy.indexing import getitem, setitem, stored, unravelled
+from eddy.numpy.reductions import any_of
+from eddy.numpy.shapes import flat, read_only, reshaped, size
+from eddy.staging.calls import implements
+from eddy.staging.control import is_integer
+from eddy.staging.iteration import Walk, as_index, iterator, list_of, row
+from eddy.staging.stage import python, refuse
+from eddy.staging.standins import (
+    BOOL,
+    FLOAT,
+    INT,
+    Array,
+    Composite,
+    Number,
+    StandIn,
+    Tensor,
+    as_number,
+    emit,
+)
+
+implements(*methods("dtype"))(lambda a: a.dtype)
+implements(*methods("itemsize"))(lambda a: a.dtype.itemsize)
+implements(*methods("nbytes"))(lambda a: size(a) * a.dtype.itemsize)
+implements(*methods("conj", "conjugate"))(lambda a: a)
+
+
+@implements(np.real, *methods("real"), folds=True)
+def real(val: Any) -> Any:
+    return operand_of(val)
+
+
+@implements(np.imag, *methods("imag"), folds=True)
+def imag(val: Any) -> Any:
+    x = operand_of(val)
+    if isinstance(x, Array):
+        return read_only(zeros_like(x))
+    return (0.0 if x.dtype == FLOAT else 0) if isinstance(x, Number) else x.dtype.type(0)
+
+
+@implements(np.ndarray.__len__)
+def _length(a: Any) -> Any:
+    require(a.ndim, TypeError, "len() of unsized object")
+    return a.size_of(0)
+
+
+@implements(np.ndarray.__contains__)
+def _contains(a: Any, value: Any) -> Any:
+    return as_number(any_of(a == operand_of(value)), BOOL)
+
+
+@implements(*methods("item"))
+def item(a: Any, /, *args: Any) -> Any:
+    if len(args) == 1 and isinstance(args[0], tuple):
+        args = args[0]
+    if len(args) > 1:
+        require(len(args) == a.ndim, ValueError, "incorrect number of indices for array")
+        a = getitem(a, tuple(map(as_index, args)))
+    elif args:
+        a = getitem(flat(a), as_index(args[0]))
+    elif a.ndim:
+        require(size(a) == 1, ValueError, "can only convert an array of size 1 to a Python scalar")
+        a = reshaped(a)
+    return as_number(a, {"b": BOOL, "f": FLOAT}.get(a.dtype.kind, INT))
+
+
+@implements(*methods("tolist"))
+def tolist(a: Any, /) -> Any:
+    if not a.ndim:
+        return item(a)
+    return list_of(iterator(Walk(lambda position: tolist(row(a, position)), a.size_of(0))))
+
+
+@implements(np.ndarray.fill)
+def fill(a: Any, /, value: Any) -> None:
+    require(is_single(value), ValueError, "setting an array element with a sequence.")
+    emit("store", a, value)
+
+
+@implements(np.ndarray.view)
+def view(a: Any, /, dtype: Any = None) -> Any:
+    if dtype_of(dtype, a.dtype) != a.dtype:
+        refuse("eddy cannot view memory as another dtype", "convert the values with astype")
+    return a
+
+
+@implements(np.float32.is_integer, np.float64.is_integer)
+def _is_integer(a: Any, /) -> Any:
+    return as_number(emit("isfinite", a) & (emit("floor", a) == a), BOOL)
+
+
+class Flat(Composite):
+    """`x.flat`. Unlike NumPy's it keeps no position, so it can be walked over only once."""
+
+    python_type = np.flatiter
+
+    def __init__(self, base: Any) -> None:
+        self.base = base
+
+    def parts(self) -> tuple[Hashable, tuple[Any, ...]]:
+        return None, (self.base,)
+
+    @classmethod
+    def from_parts(cls, key: Any, parts: Sequence[Any]) -> Any:
+        return cls(*parts)
+
+    @classmethod
+    def concrete(cls, key: Any, parts: Sequence[Any]) -> Any:
+        return parts[0].flat
+
+    def as_array(self) -> Any:
+        return flat(copied(self.base, "C"))
+
+    def walk(self) -> Walk:
+        return Walk(self.__getitem__, count_of(self.base))
+
+    def _key(self, key: Any) -> tuple[Any, ...]:
+        count = count_of(self.base)
+        if is_integer(key):
+            key = as_index(key)
+            require((key >= -count) & (key < count), IndexError, "index {} is out of bounds", key)
+            positions = emit("remainder", key, count)
+        else:
+            positions = getitem(iota(count), key)
+        return unravelled(positions, self.base.shape)
+
+    def __getitem__(self, key: Any) -> Any:
+        return getitem(self.base, self._key(key))
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        key, value = self._key(key), stored(value, self.base)
+        if rank_of(value) and rank_of(key[0]):  # the values repeat as needed
+            key, value = tuple(map(flat, key)), flat(value)
+            count = either(value.size_of(0) > 0, key[0].size_of(0), 0)
+            key, value = (
+                tuple(index[:count] for index in key),
+                value[iota(count) % value.size_of(0)],
+            )
+        setitem(self.base, key, value)
+
+
+implements(*methods("flat"))(lambda a: Flat(at_least(array_of(a), 1)))
+implements(np.flatiter.__getitem__)(Flat.__getitem__)
+implements(np.flatiter.__setitem__)(Flat.__setitem__)
+
+
+def _sample(value: Any) -> Any:
+    """Return a real value of the same type, to ask NumPy about."""
+    if isinstance(value, Array):
+        return np.zeros((1,) * value.ndim, value.dtype)
+    if isinstance(value, Tensor):
+        return value.python_type(0)
+    return _sample(array_of(value)) if isinstance(value, StandIn) else value
+
+
+def _asks_of_types(function: Any) -> Any:
+    return lambda *args, **kwargs: python(function, *map(_sample, args), **kwargs)
+
+
+for _function in (np.result_type, np.can_cast, np.isscalar, np.iterable, np.finfo, np.iinfo):
+    implements(_function)(_asks_of_types(_function))
+
+
+@implements(np.iscomplexobj, folds=True)
+def iscomplexobj(x: Any) -> bool:
+    return bool(operand_of(x).dtype.kind == "c")
+
+
+implements(np.isrealobj, folds=True)(lambda x: not iscomplexobj(x))

@@ -1,0 +1,272 @@
+"""Reductions and running totals."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from eddy import _core
+from eddy._core import SCALAR_OPS
+from eddy.numpy.arguments import (
+    DType,
+    available,
+    axes_of,
+    count_of,
+    deliver,
+    dtype_of,
+    flag,
+    inexact,
+    methods,
+    require,
+    result_type,
+)
+from eddy.numpy.convert import array_of, operand_of, unwrapped
+from eddy.numpy.creation import accumulated, full
+from eddy.numpy.joining import concat
+from eddy.numpy.shapes import broadcast_to, diagonal_view, kept, resized, with_axis
+from eddy.staging.calls import implements
+from eddy.staging.standins import BOOL, INT, Array, as_dtype, emit
+
+_NEUTRAL = {"add": False, "multiply": True}  # the kernel knows these identities, and no others
+
+
+def reduced(op: str, x: Any, axes: Sequence[int] | None = None) -> Any:
+    """Reduce an Array in its own dtype."""
+    axes = range(x.ndim) if axes is None else axes
+    if not x.ndim:
+        return unwrapped(x)
+    return emit("reduce", x, attrs=(SCALAR_OPS[op], sum(1 << axis for axis in axes)))
+
+
+def holds_everywhere(condition: Any) -> Any:
+    return reduced("multiply", condition) if isinstance(condition, Array) else condition
+
+
+def _mask_for(x: Any, where: Any) -> Any:
+    mask = array_of(where)
+    require(mask.dtype == BOOL, TypeError, "`where` must be of dtype bool")
+    return broadcast_to(mask, x.shape)
+
+
+def _working_dtype(op: str, x: Any, dtype: Any, out: Any) -> DType:
+    if dtype is None and isinstance(out, Array):
+        return result_type(x, out)
+    return dtype_of(dtype, _core.accumulator_dtype(op, x.dtype))
+
+
+def _axes(axis: Any, x: Any) -> tuple[int, ...]:
+    # NumPy lets a scalar be reduced along axis 0 or -1.
+    return () if not x.ndim and type(axis) is int and axis in (0, -1) else axes_of(axis, x.ndim)
+
+
+def reduce(
+    op: str,
+    a: Any,
+    axis: Any = None,
+    dtype: Any = None,
+    out: Any = None,
+    keepdims: Any = False,
+    initial: Any = None,
+    where: Any = True,
+    identity: Any = None,
+) -> Any:
+    """As ufunc.reduce, for a scalar op."""
+    x = array_of(a)
+    axes, dtype = _axes(axis, x), _working_dtype(op, x, dtype, out)
+    x = as_dtype(x, dtype)
+    if initial is not None:
+        initial = as_dtype(initial, dtype)
+    if identity is not None:
+        identity = np.array(identity).astype(dtype)[()]
+    if where is not True:
+        absorbs = op in ("maximum", "minimum", "fmax", "fmin")
+        filler = initial if absorbs else _NEUTRAL.get(op, identity)
+        require(filler is not None, ValueError, f"'{op}' needs `initial` to use a `where` mask")
+        x = array_of(emit("select", _mask_for(x, where), x, filler))
+    if op in _NEUTRAL or not axes:
+        result = reduced(op, x, axes)
+        result = result if initial is None else emit(op, initial, result)
+    elif initial is None and identity is None:
+        result = reduced(op, x, axes)
+    else:
+        result = x
+        for along in sorted(axes, reverse=True):
+            is_last = along == min(axes)
+            first = initial if identity is None or (is_last and initial is not None) else identity
+            result = reduced(
+                op, concat(along, full(resized(result, along, 1), first), result), [along]
+            )
+    return deliver(kept(result, axes, keepdims), out)
+
+
+def _arithmetic(op: str) -> Callable[..., Any]:
+    def function(
+        a: Any,
+        axis: Any = None,
+        dtype: Any = None,
+        out: Any = None,
+        keepdims: Any = False,
+        initial: Any = None,
+        where: Any = True,
+    ) -> Any:
+        return reduce(op, a, axis, dtype, out, keepdims, initial, where)
+
+    return function
+
+
+def extreme(op: str) -> Callable[..., Any]:
+    def function(
+        a: Any,
+        axis: Any = None,
+        out: Any = None,
+        keepdims: Any = False,
+        initial: Any = None,
+        where: Any = True,
+    ) -> Any:
+        return reduce(op, a, axis, None, out, keepdims, initial, where)
+
+    return function
+
+
+def _logical(op: str) -> Callable[..., Any]:
+    def function(
+        a: Any, axis: Any = None, out: Any = None, keepdims: Any = False, *, where: Any = True
+    ) -> Any:
+        return reduce(op, a, axis, BOOL, out, keepdims, None, where)
+
+    return function
+
+
+def _position(op: str) -> Callable[..., Any]:
+    def function(a: Any, axis: Any = None, out: Any = None, *, keepdims: Any = False) -> Any:
+        given = array_of(a)
+        x, along = with_axis(given, axis)
+        found = emit("argreduce", x, attrs=(SCALAR_OPS[op], along))
+        axes = range(given.ndim) if axis is None or not given.ndim else [along]
+        return deliver(kept(found, axes, keepdims), out)
+
+    return function
+
+
+def running(op: str) -> Callable[..., Any]:
+    def function(a: Any, axis: Any = None, dtype: Any = None, out: Any = None) -> Any:
+        x, along = with_axis(a, axis)
+        x = as_dtype(x, _working_dtype(op, x, dtype, out))
+        return deliver(accumulated(op, x, along), out)
+
+    return function
+
+
+def _cumulative(op: str) -> Callable[..., Any]:
+    def function(
+        x: Any,
+        /,
+        *,
+        axis: Any = None,
+        dtype: Any = None,
+        out: Any = None,
+        include_initial: Any = False,
+    ) -> Any:
+        x = array_of(x)
+        require(axis is not None or x.ndim < 2, ValueError, "`axis` is required")
+        x, along = with_axis(x, axis)
+        totals = running(op)(x, along, dtype)
+        if flag(include_initial):
+            totals = concat(along, full(resized(x, along, 1), _NEUTRAL[op], totals.dtype), totals)
+        return deliver(totals, out)
+
+    return function
+
+
+total = implements(np.sum, *methods("sum"), folds=True)(_arithmetic("add"))
+prod = implements(np.prod, *methods("prod"), folds=True)(_arithmetic("multiply"))
+amax = implements(np.max, np.amax, *methods("max"), folds=True)(extreme("maximum"))
+amin = implements(np.min, np.amin, *methods("min"), folds=True)(extreme("minimum"))
+any_of = implements(np.any, *methods("any"), folds=True)(_logical("add"))
+all_of = implements(np.all, *methods("all"), folds=True)(_logical("multiply"))
+argmax = implements(np.argmax, *methods("argmax"), folds=True)(_position("maximum"))
+argmin = implements(np.argmin, *methods("argmin"), folds=True)(_position("minimum"))
+cumsum = implements(np.cumsum, *methods("cumsum"))(running("add"))
+cumprod = implements(np.cumprod, *methods("cumprod"))(running("multiply"))
+implements(*available(np, "cumulative_sum"))(_cumulative("add"))
+implements(*available(np, "cumulative_prod"))(_cumulative("multiply"))
+
+
+@implements(np.count_nonzero, folds=True)
+def count_nonzero(a: Any, axis: Any = None, *, keepdims: Any = False) -> Any:
+    return total(array_of(a, BOOL), axis, INT, keepdims=keepdims)
+
+
+@implements(np.ptp, folds=True)
+def ptp(a: Any, axis: Any = None, out: Any = None, keepdims: Any = False) -> Any:
+    x = array_of(a)
+    return deliver(amax(x, axis, None, keepdims) - amin(x, axis, None, keepdims), out, "same_kind")
+
+
+def _counted(x: Any, axis: Any, keepdims: Any, where: Any) -> Any:
+    if where is True:
+        return count_of(x, axes_of(axis, x.ndim))
+    return count_nonzero(_mask_for(x, where), axis, keepdims=keepdims)
+
+
+def _per(sums: Any, count: Any) -> Any:
+    """Divide, and keep the dtype of the sums."""
+    return as_dtype(emit("divide", sums, as_dtype(count, inexact(sums.dtype))), sums.dtype)
+
+
+@implements(np.mean, *methods("mean"), folds=True)
+def mean(
+    a: Any,
+    axis: Any = None,
+    dtype: Any = None,
+    out: Any = None,
+    keepdims: Any = False,
+    *,
+    where: Any = True,
+) -> Any:
+    x = array_of(a)
+    sums = total(x, axis, dtype_of(dtype, inexact(x.dtype)), None, keepdims, None, where)
+    return deliver(_per(sums, _counted(x, axis, keepdims, where)), out)
+
+
+_mean = mean
+
+
+def _spread(finish: Callable[[Any], Any]) -> Callable[..., Any]:
+    def function(
+        a: Any,
+        axis: Any = None,
+        dtype: Any = None,
+        out: Any = None,
+        ddof: Any = 0,
+        keepdims: Any = False,
+        *,
+        where: Any = True,
+        mean: Any = None,
+        correction: Any = None,
+    ) -> Any:
+        x = array_of(a)
+        if correction is not None:
+            require(ddof == 0, ValueError, "ddof and correction can't be provided simultaneously.")
+            ddof = correction
+        if mean is None:
+            mean = _mean(x, axis, dtype, keepdims=axis is not None, where=where)
+        deviations = x - operand_of(mean)
+        sums = total(deviations * deviations, axis, dtype, None, keepdims, None, where)
+        freedom = emit("maximum", _counted(x, axis, keepdims, where) - ddof, 0)
+        return deliver(as_dtype(finish(_per(sums, freedom)), sums.dtype), out)
+
+    return function
+
+
+var = implements(np.var, *methods("var"), folds=True)(_spread(lambda variance: variance))
+std = implements(np.std, *methods("std"), folds=True)(_spread(lambda v: emit("sqrt", v)))
+
+
+@implements(np.trace, *methods("trace"))
+def trace(
+    a: Any, offset: Any = 0, axis1: Any = 0, axis2: Any = 1, dtype: Any = None, out: Any = None
+) -> Any:
+    return total(diagonal_view(array_of(a), offset, axis1, axis2), -1, dtype, out)

@@ -1,0 +1,340 @@
+"""The ufuncs and their methods. Most are scalar ops of the same name; the rest are composed."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from eddy._core import SCALAR_OPS
+from eddy.numpy import reductions
+from eddy.numpy.arguments import (
+    axes_of,
+    axis_of,
+    count_of,
+    deliver,
+    dtype_of,
+    either,
+    is_weak,
+    most,
+    option,
+    rank_of,
+    require,
+    require_cast,
+    result_type,
+)
+from eddy.numpy.convert import (
+    array_of,
+    collect,
+    copied,
+    operand_of,
+    stacked,
+    strong,
+    unwrapped,
+)
+from eddy.numpy.creation import iota
+from eddy.numpy.indexing import getitem, scatter, selection_of, setitem, unravelled
+from eddy.numpy.shapes import broadcast_to, expanded, flat, moved, reshaped, sliced
+from eddy.staging.calls import implements
+from eddy.staging.loops import loop
+from eddy.staging.stage import refuse
+from eddy.staging.standins import BOOL, FLOAT, Array, as_dtype, emit
+
+Compute = Callable[..., Any]
+_computations: dict[np.ufunc, Compute] = {}
+_LOGICAL = {np.logical_and: "multiply", np.logical_or: "add", np.logical_xor: "bitwise_xor"}
+_COMPARISONS = (np.equal, np.not_equal, np.less, np.less_equal, np.greater, np.greater_equal)
+_GIVE_BOOLS = (
+    *_COMPARISONS,
+    *_LOGICAL,
+    np.logical_not,
+    np.isnan,
+    np.isinf,
+    np.isfinite,
+    np.signbit,
+)
+
+
+def computes(*ufuncs: np.ufunc) -> Callable[[Compute], Compute]:
+    """Register ufuncs, given what they compute from tensors and numbers."""
+
+    def register(compute: Compute) -> Compute:
+        for ufunc in ufuncs:
+            _computations[ufunc] = compute
+            implements(ufunc, folds=True)(_callable(ufunc))
+        return compute
+
+    return register
+
+
+def _callable(ufunc: np.ufunc) -> Compute:
+    def call(
+        *args: Any,
+        out: Any = None,
+        where: Any = True,
+        dtype: Any = None,
+        casting: Any = "same_kind",
+    ) -> Any:
+        if not ufunc.nin <= len(args) <= ufunc.nargs or (len(args) > ufunc.nin and out is not None):
+            raise TypeError(f"{ufunc.__name__}() takes {ufunc.nin} inputs and {ufunc.nout} outputs")
+        outs = args[ufunc.nin :] or (out if isinstance(out, tuple) else (out,))
+        outs += (None,) * (ufunc.nout - len(outs))
+        require(len(outs) == ufunc.nout, ValueError, "`out` needs an entry for each output")
+        casting = option("casting", casting, "same_kind", "unsafe")
+        inputs = [operand_of(value) for value in args[: ufunc.nin]]
+        if dtype is not None:
+            inputs = _cast_inputs(ufunc, inputs, dtype_of(dtype), casting)
+        results = _computations[ufunc](*inputs)
+        if ufunc.nout > 1:
+            return tuple(written(r, o, where, casting) for r, o in zip(results, outs, strict=True))
+        if dtype is not None and results.dtype != dtype_of(dtype):
+            raise TypeError(f"No loop matching the specified dtype was found for {ufunc.__name__}")
+        return written(results, outs[0], where, casting)
+
+    call.__name__ = ufunc.__name__
+    return call
+
+
+def _cast_inputs(ufunc: np.ufunc, inputs: list[Any], dtype: Any, casting: str) -> list[Any]:
+    if ufunc in _GIVE_BOOLS:
+        return inputs
+    cast = inputs[:1] if ufunc is np.ldexp else inputs
+    for value in cast:
+        require_cast(result_type(value, dtype) if is_weak(value) else value.dtype, dtype, casting)
+    return [as_dtype(value, dtype) for value in cast] + inputs[len(cast) :]
+
+
+def written(result: Any, out: Any, where: Any = True, casting: str = "same_kind") -> Any:
+    """Return an elementwise result, or `out` with the result broadcast into it."""
+    if where is not True:
+        where = operand_of(where)
+        require(result_type(where) == BOOL, TypeError, "`where` must be of dtype bool")
+    if out is None:
+        return result if where is True else emit("select", where, result, False)
+    if not isinstance(out, Array):
+        raise TypeError("return arrays must be of ArrayType")
+    require_cast(result.dtype, out.dtype, casting)
+    require(max(result.ndim, rank_of(where)) <= out.ndim, ValueError, "`out` has too few axes")
+    result = as_dtype(result, out.dtype)
+    emit("store", out, result if where is True else emit("select", where, result, out))
+    return out
+
+
+def _as_floats(*values: Any) -> list[Any]:
+    """Cast to the dtype of a ufunc that has only float loops."""
+    dtype = result_type(*values)
+    if dtype.itemsize == 1:
+        refuse(
+            f"this function of {dtype} gives float16, which eddy does not have",
+            "convert it with astype(np.float32) first",
+        )
+    return [as_dtype(value, result_type(dtype, np.dtype(np.float32))) for value in values]
+
+
+def _as_numeric(x: Any) -> Any:
+    return as_dtype(x, np.dtype(np.int8)) if result_type(x) == BOOL else strong(x)
+
+
+for _name in SCALAR_OPS:
+    if isinstance(_ufunc := getattr(np, _name, None), np.ufunc):
+        computes(_ufunc)(functools.partial(emit, _name))
+
+
+def _connective(op: str) -> Compute:
+    return lambda a, b: emit(op, as_dtype(a, BOOL), as_dtype(b, BOOL))
+
+
+computes(np.logical_and)(_connective("bitwise_and"))
+computes(np.logical_or)(_connective("bitwise_or"))
+computes(np.logical_xor)(_connective("bitwise_xor"))
+computes(np.logical_not)(lambda x: emit("invert", as_dtype(x, BOOL)))
+computes(np.fabs)(lambda x: emit("absolute", *_as_floats(x)))
+computes(np.deg2rad, np.radians)(lambda x: _as_floats(x)[0] * (math.pi / 180))
+computes(np.rad2deg, np.degrees)(lambda x: _as_floats(x)[0] * (180 / math.pi))
+computes(np.float_power)(lambda a, b: emit("power", as_dtype(a, FLOAT), as_dtype(b, FLOAT)))
+computes(np.divmod)(lambda a, b: (emit("floor_divide", a, b), emit("remainder", a, b)))
+
+
+@computes(np.conjugate)
+def _conjugate(x: Any) -> Any:
+    x = _as_numeric(x)
+    return copied(x) if x.ndim else unwrapped(x)
+
+
+@computes(np.positive)
+def _positive(x: Any) -> Any:
+    require(result_type(x) != BOOL, TypeError, "ufunc 'positive' is not supported for bool")
+    return _conjugate(x)
+
+
+@computes(np.square)
+def _square(x: Any) -> Any:
+    x = _as_numeric(x)
+    return emit("multiply", x, x)
+
+
+@computes(np.reciprocal)
+def _reciprocal(x: Any) -> Any:
+    x = _as_numeric(x)
+    return as_dtype(emit("divide", 1, x), x.dtype)
+
+
+@computes(np.bitwise_count)
+def _bitwise_count(x: Any) -> Any:
+    return as_dtype(emit("popcount", emit("absolute", x)), np.dtype(np.uint8))
+
+
+@computes(np.heaviside)
+def _heaviside(x: Any, at_zero: Any) -> Any:
+    x, at_zero = _as_floats(x, at_zero)
+    return emit("select", x == 0, at_zero, emit("maximum", emit("sign", x), 0))
+
+
+@computes(np.logaddexp2)
+def _logaddexp2(a: Any, b: Any) -> Any:
+    a, b = _as_floats(a, b)
+    rest = emit("log1p", emit("exp2", -emit("absolute", a - b))) / math.log(2)
+    return emit("select", a == b, a + 1, emit("maximum", a, b) + rest)
+
+
+@computes(np.ldexp)
+def _ldexp(x: Any, exponent: Any) -> Any:
+    require(result_type(exponent).kind != "f", TypeError, "the exponent must be an integer")
+    (x,) = _as_floats(x)
+    return emit("ldexp", x, as_dtype(exponent, x.dtype))
+
+
+@computes(np.frexp)
+def _frexp(x: Any) -> Any:
+    (x,) = _as_floats(x)
+    exponent = emit("select", emit("isfinite", x) & (x != 0), emit("logb", x) + 1, 0)
+    return emit("ldexp", x, -exponent), as_dtype(exponent, np.dtype(np.int32))
+
+
+@computes(np.modf)
+def _modf(x: Any) -> Any:
+    (x,) = _as_floats(x)
+    whole = emit("trunc", x)
+    return emit("copysign", emit("select", emit("isinf", x), 0, x - whole), x), whole
+
+
+@computes(np.spacing)
+def _spacing(x: Any) -> Any:
+    (x,) = _as_floats(x)
+    return emit("nextafter", x, as_dtype(emit("select", x < 0, -np.inf, np.inf), x.dtype)) - x
+
+
+def _computation(ufunc: np.ufunc) -> Compute:
+    if ufunc not in _computations:
+        refuse(f"eddy has no methods of {ufunc.__name__}", "call it in a loop")
+    return _computations[ufunc]
+
+
+def _combining(ufunc: np.ufunc, x: Any, dtype: Any) -> tuple[str, Any]:
+    """Return the scalar op that reduces as a ufunc does, and the dtype that it needs, if any."""
+    _computation(ufunc)
+    require(ufunc.nin == 2 and ufunc.nout == 1, ValueError, "this needs a binary function")
+    if ufunc in _LOGICAL:
+        return _LOGICAL[ufunc], BOOL
+    op = ufunc.__name__
+    if op not in SCALAR_OPS:
+        refuse(f"eddy cannot reduce with {op}", "call it in a loop")
+    if dtype is None and op not in ("add", "multiply"):
+        dtype = emit(op, x.dtype.type(1), x.dtype.type(1)).dtype
+        require(ufunc not in _COMPARISONS or x.dtype == BOOL, TypeError, f"{op} reduces only bools")
+    return op, dtype
+
+
+@implements(np.ufunc.reduce)
+def reduce(
+    ufunc: np.ufunc,
+    /,
+    array: Any,
+    axis: Any = 0,
+    dtype: Any = None,
+    out: Any = None,
+    keepdims: Any = False,
+    initial: Any = None,
+    where: Any = True,
+) -> Any:
+    x = array_of(array)
+    op, dtype = _combining(ufunc, x, dtype)
+    if x.ndim and len(axes_of(axis, x.ndim)) > 1 and ufunc.identity is None:
+        reorders = op in ("maximum", "minimum", "fmax", "fmin")
+        require(reorders, ValueError, f"'{op}' is not reorderable, so it takes at most one axis")
+    return reductions.reduce(op, x, axis, dtype, out, keepdims, initial, where, ufunc.identity)
+
+
+@implements(np.ufunc.accumulate)
+def accumulate(
+    ufunc: np.ufunc, /, array: Any, axis: Any = 0, dtype: Any = None, out: Any = None
+) -> Any:
+    x = array_of(array)
+    require(x.ndim, TypeError, "cannot accumulate on a scalar")
+    require(axis is not None or x.ndim == 1, ValueError, "accumulate does not allow multiple axes")
+    op, dtype = _combining(ufunc, x, dtype)
+    return reductions.running(op)(x, axis, dtype, out)
+
+
+@implements(np.ufunc.reduceat)
+def reduceat(
+    ufunc: np.ufunc, /, array: Any, indices: Any, axis: Any = 0, dtype: Any = None, out: Any = None
+) -> Any:
+    x, starts = array_of(array), array_of(indices)
+    along = axis_of(axis, x.ndim)
+    size, count = x.size_of(along), starts.size_of(0)
+    inside = reductions.holds_everywhere((starts >= 0) & (starts < size))
+    require(inside, IndexError, "an index of reduceat is out of bounds")
+
+    def segment(at: Any) -> Any:
+        stop = either(at + 1 < count, starts[(at + 1) % most(count, 1)], size)
+        return reduce(ufunc, sliced(x, along, starts[at], most(stop, starts[at] + 1)), along, dtype)
+
+    return deliver(moved(stacked(collect(count, segment)), 0, along), out)
+
+
+@implements(np.ufunc.outer)
+def outer(ufunc: np.ufunc, a: Any, b: Any, /, **options: Any) -> Any:
+    _computation(ufunc)
+    require(ufunc.nin == 2, ValueError, "outer product only supported for binary functions")
+    a, b = array_of(a), array_of(b)
+    return _callable(ufunc)(expanded(a, *range(a.ndim, a.ndim + b.ndim)), b, **options)
+
+
+@implements(np.ufunc.at)
+def at(ufunc: np.ufunc, a: Any, indices: Any, b: Any = None, /) -> None:
+    compute = _computation(ufunc)
+    require(isinstance(a, Array), TypeError, "first operand must be array")
+    require((b is None) == (ufunc.nin == 1), ValueError, "wrong number of operands for ufunc.at")
+    others = [] if b is None else [strong(b)]
+    selection = selection_of(a, indices)
+    if not selection.indices:
+        result = compute(selection.view, *others)
+        written(result, selection.view, casting="unsafe")
+    elif others and _combines_in_place(ufunc, a.dtype, others[0].dtype):
+        scatter(selection, others[0], SCALAR_OPS[ufunc.__name__])
+    else:
+        positions = getitem(reshaped(iota(count_of(a)), *a.shape), indices)
+        others = [flat(copied(broadcast_to(other, positions.shape))) for other in others]
+        positions = flat(positions)
+
+        def update(trip: Any) -> None:
+            key = unravelled(positions[trip], a.shape)
+            setitem(a, key, as_dtype(compute(a[key], *(other[trip] for other in others)), a.dtype))
+
+        loop(update, count=positions.size_of(0))
+
+
+def _combines_in_place(ufunc: np.ufunc, target: Any, value: Any) -> bool:
+    """Tell whether casting the values first changes no more than the rounding."""
+    op = ufunc.__name__
+    if op not in SCALAR_OPS or op == "ldexp" or ufunc in _COMPARISONS:
+        return False
+    if target.kind == "f":
+        return True
+    wraps_alike = op in ("add", "subtract", "multiply") and target != BOOL and value.kind != "f"
+    dtype = emit(op, target.type(1), value.type(1)).dtype
+    return bool(dtype == target) or (wraps_alike and dtype.kind != "f")
