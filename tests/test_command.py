@@ -161,6 +161,13 @@ def test_shown_text_is_a_program(tmp_path):
     assert output(EDDY, "run", "tracker.ir", "x.npy") == "[4.0, -8.0]\n1\n2\n"
 
 
+@pytest.mark.parametrize("line_end", ["\r\n", "\r"])
+def test_text_as_other_systems_save_it(tmp_path, line_end):
+    text = (SAVED / "tracker.ir").read_text()
+    (tmp_path / "A.IR").write_text(text, encoding="utf-8-sig", newline=line_end)
+    assert output(EDDY, "show", "A.IR") == output(EDDY, "show", SAVED / "tracker.eddy")
+
+
 MARKUP = "</font></text><b x='1'>&amp;\"];n9 [\\N"
 
 

@@ -1,6 +1,7 @@
 /* The eddy command: runs, shows and ships saved programs. */
 #include <stdio.h>
 #include <string.h>
+#include <strings.h>
 
 #include "api/program.h"
 #include "base/alloc.h"
@@ -68,7 +69,7 @@ static eddy_status load(command *c, bool more) {
   c->path = *c->words++;
   c->count--;
   const char *dot = strrchr(c->path, '.');
-  return (dot && !strcmp(dot, ".ir") ? read_text : eddy_module_load)(c->path, &c->module);
+  return (dot && !strcasecmp(dot, ".ir") ? read_text : eddy_module_load)(c->path, &c->module);
 }
 
 static eddy_status run(command *c) {

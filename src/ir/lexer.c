@@ -31,14 +31,20 @@ void eddy_lexer_want(eddy_lexer *lexer, const char *what) {
                   eddy_lexer_show(lexer, lexer->token));
 }
 
+/* Of a CR LF pair, the second ends the line. */
+static bool ends_line(const char *at, const char *end) {
+  return *at == '\n' || (*at == '\r' && (at + 1 == end || at[1] != '\n'));
+}
+
 static void advance(eddy_lexer *lexer) {
   const char *at = lexer->token.start + lexer->token.size, *end = lexer->end;
   long line = lexer->token.line + (lexer->token.kind == EDDY_TOKEN_NEWLINE);
   for (bool comment = false; at < end; at++) {
-    comment = *at == '#' || (comment && *at != '\n');
-    if (*at == '\n' && lexer->brackets)
+    bool last = ends_line(at, end);
+    comment = *at == '#' || (comment && !last);
+    if (last && lexer->brackets)
       line++;
-    else if (!comment && *at != ' ' && *at != '\t' && *at != '\r')
+    else if (last || (!comment && *at != ' ' && *at != '\t' && *at != '\r'))
       break;
   }
   eddy_token token = {EDDY_TOKEN_MARK, at, 0, line};
@@ -57,7 +63,7 @@ static void advance(eddy_lexer *lexer) {
       return;
     }
   } else {
-    if (*at == '\n') token.kind = EDDY_TOKEN_NEWLINE;
+    if (ends_line(at, end)) token.kind = EDDY_TOKEN_NEWLINE;
     lexer->brackets += *at == '(' || *at == '[';
     lexer->brackets -= (*at == ')' || *at == ']') && lexer->brackets;
     at++;
