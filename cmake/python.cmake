@@ -8,9 +8,6 @@ execute_process(
 file(GLOB openblas_files ${openblas_directory}/*.so* ${openblas_directory}/*.dylib)
 
 file(GLOB extension_sources CONFIGURE_DEPENDS src/python/*.c)
-if(NOT EXISTS ${PROJECT_SOURCE_DIR}/src/python/core.c)
-  return()
-endif()
 Python_add_library(_core MODULE WITH_SOABI ${extension_sources})
 target_link_libraries(_core PRIVATE eddy_static Python::NumPy)
 

@@ -127,7 +127,7 @@ class Module:
         self, interface: str, order: Sequence[int], captures: Sequence[tuple[Any, int]]
     ) -> Module:
         """A copy whose parameters are those of `order`, of which the last are captured."""
-    def text(self) -> str: ...
+    def text(self, brief: bool = False) -> str: ...
     def to_bytes(self) -> bytes: ...
     def save(self, path: str) -> None: ...
 
@@ -148,6 +148,9 @@ class Executable:
     @property
     def peak_bytes(self) -> int:
         """Of the latest run."""
+    @property
+    def engine(self) -> str | None:
+        """Which engine the latest run was on."""
 
 def translate(
     definition: ast.AST,

@@ -1,0 +1,114 @@
+"""What the extension module has to tell the user: exceptions, printed text and warnings."""
+
+import builtins
+import os
+import string
+import sys
+import warnings
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from eddy.errors import FormatError, TranslationError
+
+_CLASSES: dict[str, type[BaseException]] = {
+    **{
+        name: cls
+        for name, cls in vars(builtins).items()
+        if isinstance(cls, type) and issubclass(cls, BaseException)
+    },
+    "AxisError": np.exceptions.AxisError,
+    "LinAlgError": np.linalg.LinAlgError,
+    "FormatError": FormatError,
+}
+
+
+class _Formatter(string.Formatter):
+    """A template may come from a file, so a field names a value and cannot reach into it."""
+
+    def get_field(self, field_name: str, args: Sequence[Any], kwargs: Any) -> tuple[Any, int]:
+        if not field_name.isdecimal() or int(field_name) >= len(args):
+            raise FormatError(f"the program's text has a field {field_name!r} with no value")
+        return args[int(field_name)], int(field_name)
+
+
+_format = _Formatter().format
+
+
+def _located(message: str, filename: str | None, line: int) -> str:
+    place = f"{filename}:{line}"
+    if filename is None or message.startswith(f"{place}: "):
+        return message
+    return f"{place}: {message}" if message else place
+
+
+def failure(name: str, message: str, filename: str | None, line: int) -> BaseException:
+    """The exception for a status."""
+    if name == "TranslationError":
+        return TranslationError(message, filename, line if filename else None)
+    return _CLASSES[name](_located(message, filename, line))
+
+
+def failed_check(
+    text: str,
+    values: Sequence[Any],
+    users_classes: Mapping[str, type[BaseException]],
+    filename: str | None,
+    line: int,
+) -> BaseException:
+    """The exception for a `check`. What the user raised keeps exactly the user's message."""
+    names, _, template = text.partition(":")
+    message = _format(template, *values)
+    for name in names.split():
+        if name in users_classes:
+            return _instance(users_classes[name], message)
+        if name == "TranslationError":
+            return failure(name, message, filename, line)
+        if name in _CLASSES:
+            return _instance(_CLASSES[name], _located(message, filename, line))
+    return Exception(_located(message, filename, line))
+
+
+def _instance(cls: type[BaseException], message: str) -> BaseException:
+    arguments = (message,) if message else ()
+    if cls in _CLASSES.values() and not issubclass(cls, (UnicodeError, BaseExceptionGroup)):
+        return cls(*arguments)
+    # The message is what the constructor made of its arguments, so that must not run again.
+    root = next(base for base in cls.__mro__ if base.__module__ == "builtins")
+    error: BaseException = root.__new__(cls)
+    error.args = arguments
+    return error
+
+
+def write(template: str, values: Sequence[Any]) -> None:
+    print(_format(template, *values), end="")
+
+
+_warned = False
+
+
+def warn_once(message: bytes) -> None:
+    """Say that native code is not to be had, at the line that called into eddy."""
+    global _warned
+    if _warned:
+        return
+    _warned = True
+    frame: Any = sys._getframe()
+    level = 1
+    while frame.f_back and frame.f_code.co_filename.startswith(os.path.dirname(__file__) + os.sep):
+        frame, level = frame.f_back, level + 1
+    try:
+        warnings.warn(message.decode(errors="replace"), RuntimeWarning, stacklevel=level)
+    except RuntimeWarning:
+        _warned = False  # where warnings are errors, each one counts
+        raise
+
+
+def check_apart(written: np.ndarray[Any, Any], other: np.ndarray[Any, Any]) -> None:
+    """For two arguments that the program sees in different copies."""
+    if np.shares_memory(written, other):
+        raise ValueError(
+            "an argument that is stored to shares memory with one of another dtype or byte order,"
+            " and one of them is unaligned or byte-swapped; pass a copy"
+        )

@@ -1,0 +1,82 @@
+/* One call of an executable from Python: arguments in, the run, and results out. */
+#ifndef EDDY_PYTHON_CALL_H
+#define EDDY_PYTHON_CALL_H
+
+#include "python/core.h"
+
+#include "engine/executable.h"
+
+typedef struct {
+  PyObject ob_base;
+  vectorcallfunc vectorcall;
+  eddy_py_module *source;
+  PyObject *exceptions;
+  eddy_executable *executable;
+  const eddy_variant *latest;
+  size_t peak_bytes;
+} eddy_py_executable;
+
+extern PyTypeObject eddy_py_executable_type;
+
+/* Runs on one argument for each parameter, and gives a reference to each result. */
+bool eddy_py_run(eddy_py_executable *executable, PyObject *const *arguments,
+                 PyObject **out_results);
+
+/* An array of the caller's: an argument, or an item of one. */
+typedef struct {
+  PyArrayObject *object; /* a reference */
+  eddy_array *view;      /* where its view went; in a list, the program may then overwrite that */
+  bool written;
+  /* If it sees a copy: element i of `mirror` stands for the one at `origin` + i * `step`. */
+  PyArrayObject *mirror; /* a reference, or NULL */
+  char *origin;
+  npy_intp step;
+} eddy_py_loan;
+
+/* The addresses from an array's lowest byte to past its highest; the two are equal if it is empty.
+ */
+typedef struct {
+  char *begin, *end;
+} eddy_py_span;
+
+eddy_py_span eddy_py_span_of(PyArrayObject *array);
+/* What the program was given. */
+void eddy_py_lent_view(const eddy_py_loan *loan, eddy_array *out_view);
+
+enum { EDDY_PY_FEW = 16 };
+
+typedef struct {
+  eddy_py_executable *executable;
+  eddy_run run;
+  PyThreadState *thread; /* while the GIL is released */
+  int64_t next_poll;
+
+  eddy_py_loan *loans, few_loans[EDDY_PY_FEW];
+  Py_ssize_t loan_count, loan_room, last_found;
+  bool needs_mirrors;
+  /* Dicts, or NULL while there is no list. */
+  PyObject *lists_by_object; /* a caller's list's address: its eddy_list's */
+  PyObject *objects_by_list; /* an eddy_list's address: its Python list */
+  PyObject *written_lists;   /* the same, for those of the caller's that may change */
+} eddy_py_call;
+
+/* The callbacks for printing, raising and Ctrl-C (host.c). */
+eddy_host eddy_py_host(eddy_py_call *call);
+
+/* Fills a slot for each parameter, and notes the loans (arguments.c). */
+bool eddy_py_import(eddy_py_call *call, PyObject *const *arguments, eddy_slot *out_slots);
+/* Drops the references that a call has gathered. */
+void eddy_py_end_loans(eddy_py_call *call);
+
+/* Points the views of arrays that are not plain to copies, and writes those back (mirrors.c). */
+bool eddy_py_make_mirrors(eddy_py_call *call);
+bool eddy_py_restore_mirrored(const eddy_py_call *call);
+
+/* The object for a result, which takes its memory out of the run (results.c). `is_view` says that
+   the program made a new view, so that it cannot be an argument itself. */
+PyObject *eddy_py_export(eddy_py_call *call, eddy_type type, const void *value, bool is_view);
+/* Gives the caller's lists the items that the program left in them. */
+bool eddy_py_restore_lists(eddy_py_call *call);
+int eddy_py_add_results(PyObject *module);
+
+#endif

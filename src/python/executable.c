@@ -1,0 +1,183 @@
+/* The class Executable, and the steps of a call. */
+#include "python/call.h"
+
+static const eddy_block *body_of(const eddy_py_executable *self) {
+  return self->source->module->body;
+}
+
+/* ---- A call ---- */
+
+static void release_gil(eddy_py_call *call) { call->thread = PyEval_SaveThread(); }
+
+static void take_gil(eddy_py_call *call) {
+  PyEval_RestoreThread(call->thread);
+  call->thread = NULL;
+}
+
+static const eddy_variant *prepare(eddy_py_call *call, const eddy_slot *arguments) {
+  eddy_executable *executable = call->executable->executable;
+  const eddy_variant *variant = eddy_executable_find(executable, arguments);
+  if (variant) return variant;
+  release_gil(call);
+  eddy_status status = eddy_executable_prepare(executable, &call->run, arguments, &variant);
+  take_gil(call);
+  /* Ctrl-C also ends the C compiler, and should be raised only once. */
+  bool interrupted = !PyErr_Occurred() && PyErr_CheckSignals() < 0;
+  if (status) return eddy_py_raise(status);
+  if (interrupted || !variant->warning) return interrupted ? NULL : variant;
+  PyObject *outcome = eddy_py_report("warn_once", "(y)", variant->warning);
+  Py_XDECREF(outcome);
+  return outcome ? variant : NULL;
+}
+
+/* What the program stored before it failed stays stored, as in Python. */
+static bool restore_arguments(eddy_py_call *call) {
+  if (!call->needs_mirrors && !call->written_lists) return true;
+  PyObject *type, *error, *traceback;
+  PyErr_Fetch(&type, &error, &traceback);
+  bool restored =
+      eddy_py_restore_mirrored(call) && (!call->written_lists || eddy_py_restore_lists(call));
+  if (type) PyErr_Restore(type, error, traceback);
+  return restored;
+}
+
+static PyObject *export_result(eddy_py_call *call, int index, const eddy_slot *slot,
+                               PyObject *const *arguments, PyObject *const *earlier) {
+  const eddy_block *body = body_of(call->executable);
+  const eddy_value *value = body->yields[index];
+  if (!eddy_is_array(value->type)) return eddy_py_export(call, value->type, slot, false);
+  for (int i = 0; i < index; i++)
+    if (body->yields[i] == value) return Py_NewRef(earlier[i]);
+  for (int i = 0; !value->node && i < body->argument_count; i++)
+    if (body->arguments[i] == value) return Py_NewRef(arguments[i]);
+  return eddy_py_export(call, value->type, slot,
+                        value->node && eddy_has_flag(value->node, EDDY_VIEW));
+}
+
+static bool run_call(eddy_py_call *call, PyObject *const *arguments, eddy_slot *slots,
+                     PyObject **out_results) {
+  eddy_py_executable *self = call->executable;
+  const eddy_block *body = body_of(self);
+  eddy_slot *results = slots + body->argument_count;
+  const eddy_variant *variant =
+      eddy_py_import(call, arguments, slots) ? prepare(call, slots) : NULL;
+  if (!variant) return false;
+
+  if (!variant->brief) release_gil(call);
+  eddy_status status = eddy_variant_run(variant, &call->run, slots, results);
+  if (!variant->brief) take_gil(call);
+  self->latest = variant;
+  self->peak_bytes = call->run.peak_bytes;
+  if (status) eddy_py_raise(status);
+  if (!restore_arguments(call) || status) return false;
+
+  for (int i = 0; i < body->yield_count; i++) {
+    if ((out_results[i] = export_result(call, i, &results[i], arguments, out_results))) continue;
+    while (i--) Py_CLEAR(out_results[i]);
+    return false;
+  }
+  return true;
+}
+
+bool eddy_py_run(eddy_py_executable *executable, PyObject *const *arguments,
+                 PyObject **out_results) {
+  const eddy_block *body = body_of(executable);
+  int count = body->argument_count + body->yield_count;
+  eddy_slot few[EDDY_PY_FEW], *slots = count <= EDDY_PY_FEW ? few : PyMem_New(eddy_slot, count);
+  if (!slots) return PyErr_NoMemory() != NULL;
+
+  eddy_py_call call; /* too large to clear at every call */
+  call.executable = executable;
+  call.thread = NULL;
+  call.next_poll = call.loan_count = call.last_found = 0;
+  call.loans = call.few_loans;
+  call.loan_room = EDDY_PY_FEW;
+  call.needs_mirrors = false;
+  call.lists_by_object = call.objects_by_list = call.written_lists = NULL;
+  eddy_host host = eddy_py_host(&call);
+  eddy_run_init(&call.run, &host);
+
+  bool succeeded = run_call(&call, arguments, slots, out_results);
+  eddy_run_deinit(&call.run);
+  eddy_py_end_loans(&call);
+  if (slots != few) PyMem_Free(slots);
+  return succeeded;
+}
+
+/* ---- The class ---- */
+
+static PyObject *vectorcall(PyObject *object, PyObject *const *arguments, size_t flagged_count,
+                            PyObject *keywords) {
+  eddy_py_executable *self = (eddy_py_executable *)object;
+  const eddy_block *body = body_of(self);
+  if (PyVectorcall_NARGS(flagged_count) != body->argument_count ||
+      (keywords && PyTuple_GET_SIZE(keywords)))
+    return PyErr_Format(PyExc_TypeError, "the program takes %d arguments, by position",
+                        body->argument_count);
+  PyObject *results = PyTuple_New(body->yield_count);
+  if (results && !eddy_py_run(self, arguments, PySequence_Fast_ITEMS(results))) Py_CLEAR(results);
+  return results;
+}
+
+static PyObject *create(PyTypeObject *type, PyObject *arguments, PyObject *keywords) {
+  PyObject *source, *exceptions;
+  const char *engine;
+  if (!PyArg_ParseTupleAndKeywords(
+          arguments, keywords, "O!zO!", (char *[]){"module", "engine", "exceptions", NULL},
+          &eddy_py_module_type, &source, &engine, &PyDict_Type, &exceptions))
+    return NULL;
+  eddy_py_executable *self = (eddy_py_executable *)type->tp_alloc(type, 0);
+  if (!self) return NULL;
+  self->vectorcall = vectorcall;
+  self->source = (eddy_py_module *)Py_NewRef(source);
+  self->exceptions = Py_NewRef(exceptions);
+  eddy_status status = eddy_executable_create(self->source->module, engine, &self->executable);
+  if (!status) return (PyObject *)self;
+  Py_DECREF(self);
+  return eddy_py_raise(status);
+}
+
+static int traverse(PyObject *self, visitproc visit, void *arg) {
+  Py_VISIT(((eddy_py_executable *)self)->exceptions);
+  return 0;
+}
+
+static void destroy(PyObject *object) {
+  eddy_py_executable *self = (eddy_py_executable *)object;
+  PyObject_GC_UnTrack(object);
+  eddy_executable_destroy(self->executable);
+  Py_DECREF(self->source);
+  Py_DECREF(self->exceptions);
+  Py_TYPE(object)->tp_free(object);
+}
+
+static PyObject *get_compilations(PyObject *self, void *Py_UNUSED(closure)) {
+  return PyLong_FromLong(eddy_executable_compilations(((eddy_py_executable *)self)->executable));
+}
+
+static PyObject *get_peak_bytes(PyObject *self, void *Py_UNUSED(closure)) {
+  return PyLong_FromSize_t(((eddy_py_executable *)self)->peak_bytes);
+}
+
+static PyObject *get_engine(PyObject *self, void *Py_UNUSED(closure)) {
+  const eddy_variant *latest = ((eddy_py_executable *)self)->latest;
+  return latest ? PyUnicode_FromString(latest->bytecode ? "vm" : "native") : Py_NewRef(Py_None);
+}
+
+PyTypeObject eddy_py_executable_type = {
+    EDDY_PY_TYPE("Executable", eddy_py_executable),
+    .tp_flags = Py_TPFLAGS_HAVE_GC | Py_TPFLAGS_HAVE_VECTORCALL,
+    .tp_new = create,
+    .tp_traverse = traverse,
+    .tp_dealloc = destroy,
+    .tp_call = PyVectorcall_Call,
+    .tp_vectorcall_offset = offsetof(eddy_py_executable, vectorcall),
+    .tp_getset = (PyGetSetDef[]){{.name = "compilations", .get = get_compilations},
+                                 {.name = "peak_bytes", .get = get_peak_bytes},
+                                 {.name = "engine", .get = get_engine},
+                                 {0}},
+};
+
+int eddy_py_add_executable(PyObject *module) {
+  return eddy_py_add_results(module) < 0 ? -1 : PyModule_AddType(module, &eddy_py_executable_type);
+}

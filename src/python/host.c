@@ -1,0 +1,73 @@
+/* What a run asks of Python. An exception stays set in the thread while the run unwinds, and wins
+   over the status that carries it out. */
+#include "python/call.h"
+
+#include <time.h>
+
+/* Taking the GIL back can mean waiting 5 ms for another thread. */
+enum { POLL_MILLISECONDS = 100 };
+
+static void enter_python(const eddy_py_call *call) {
+  if (call->thread) PyEval_RestoreThread(call->thread);
+}
+
+static eddy_status leave_python(const eddy_py_call *call) {
+  bool failed = PyErr_Occurred() != NULL;
+  if (call->thread) PyEval_SaveThread();
+  return failed ? eddy_no_memory() : EDDY_OK;
+}
+
+typedef struct {
+  const eddy_type *types;
+  eddy_slot *const *values;
+} shown_values;
+
+static PyObject *shown_at(void *context, Py_ssize_t i) {
+  const shown_values *shown = context;
+  return eddy_py_copy(shown->types[i], shown->values[i]);
+}
+
+static PyObject *values_of(const eddy_site *site, eddy_slot *const *values) {
+  return eddy_py_tuple(site->in_count, shown_at, &(shown_values){site->in_types, values});
+}
+
+static PyObject *text_of(const eddy_site *site) {
+  return PyUnicode_DecodeUTF8(site->text ? site->text : "", (Py_ssize_t)site->text_size,
+                              "surrogatepass");
+}
+
+static eddy_status print(void *context, const eddy_site *site, eddy_slot *const *values) {
+  enter_python(context);
+  PyObject *shown = values_of(site, values);
+  Py_XDECREF(shown ? eddy_py_report("write", "(NN)", text_of(site), shown) : NULL);
+  return leave_python(context);
+}
+
+static eddy_status raise_check(void *context, const eddy_site *site, eddy_slot *const *values) {
+  const eddy_py_call *call = context;
+  enter_python(call);
+  PyObject *shown = values_of(site, values);
+  if (shown)
+    eddy_py_raise_at(eddy_py_report("failed_check", "(NNONi)", text_of(site), shown,
+                                    call->executable->exceptions, eddy_py_filename(site->loc),
+                                    site->loc.line),
+                     site->loc);
+  return leave_python(call);
+}
+
+static eddy_status poll_signals(void *context) {
+  eddy_py_call *call = context;
+  struct timespec time;
+  clock_gettime(CLOCK_MONOTONIC, &time);
+  int64_t now = (int64_t)time.tv_sec * 1000 + time.tv_nsec / 1000000;
+  if (!call->next_poll) call->next_poll = now + POLL_MILLISECONDS;
+  if (now < call->next_poll) return EDDY_OK;
+  call->next_poll = now + POLL_MILLISECONDS;
+  enter_python(call);
+  PyErr_CheckSignals();
+  return leave_python(call);
+}
+
+eddy_host eddy_py_host(eddy_py_call *call) {
+  return (eddy_host){.context = call, .print = print, .raise = raise_check, .poll = poll_signals};
+}

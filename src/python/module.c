@@ -1,0 +1,252 @@
+/* The class Module, and the functions that read one. */
+#include "python/core.h"
+
+#include "base/alloc.h"
+#include "ir/assemble.h"
+#include "ir/file.h"
+#include "ir/text.h"
+#include "passes/passes.h"
+
+static eddy_module *module_of(void *self) { return ((eddy_py_module *)self)->module; }
+
+PyObject *eddy_py_module_take(eddy_status status, eddy_module *module) {
+  eddy_py_module *self =
+      status ? eddy_py_raise(status) : PyObject_New(eddy_py_module, &eddy_py_module_type);
+  if (!self) {
+    if (module) eddy_module_destroy(module);
+    return NULL;
+  }
+  eddy_arena_deinit(&module->scratch);
+  self->module = module;
+  return (PyObject *)self;
+}
+
+static void destroy(PyObject *self) {
+  eddy_module_destroy(module_of(self));
+  PyObject_Free(self);
+}
+
+/* Text from a file need not be UTF-8. */
+static PyObject *string_or_none(const char *text) {
+  return text ? PyUnicode_DecodeUTF8(text, (Py_ssize_t)strlen(text), "replace")
+              : Py_NewRef(Py_None);
+}
+
+/* ---- Properties ---- */
+
+static PyObject *parameter_at(void *self, Py_ssize_t i) {
+  const eddy_value *parameter = module_of(self)->body->arguments[i];
+  return Py_BuildValue("NN", string_or_none(parameter->name), eddy_py_type(parameter->type));
+}
+
+static PyObject *get_parameters(PyObject *self, void *Py_UNUSED(closure)) {
+  return eddy_py_tuple(module_of(self)->body->argument_count, parameter_at, self);
+}
+
+static PyObject *result_at(void *self, Py_ssize_t i) {
+  return eddy_py_type(module_of(self)->body->yields[i]->type);
+}
+
+static PyObject *get_results(PyObject *self, void *Py_UNUSED(closure)) {
+  return eddy_py_tuple(module_of(self)->body->yield_count, result_at, self);
+}
+
+static PyObject *flag_at(void *flags, Py_ssize_t i) { return PyBool_FromLong(((bool *)flags)[i]); }
+
+static PyObject *get_written(PyObject *self, void *Py_UNUSED(closure)) {
+  eddy_module *module = module_of(self);
+  int count = module->body->argument_count;
+  bool *written = PyMem_Malloc((size_t)count);
+  if (!written) return PyErr_NoMemory();
+  eddy_status status;
+  EDDY_PROTECT(status, (eddy_find_written_parameters(module, written), EDDY_OK));
+  eddy_arena_deinit(&module->scratch);
+  PyObject *flags = status ? eddy_py_raise(status) : eddy_py_tuple(count, flag_at, written);
+  PyMem_Free(written);
+  return flags;
+}
+
+static PyObject *get_interface(PyObject *self, void *Py_UNUSED(closure)) {
+  return string_or_none(module_of(self)->interface);
+}
+
+static eddy_type capture_type(const eddy_module *module, Py_ssize_t i, Py_ssize_t count) {
+  return module->body->arguments[module->body->argument_count - count + i]->type;
+}
+
+static PyObject *capture_at(void *self, Py_ssize_t i) {
+  const eddy_module *module = module_of(self);
+  const eddy_capture *capture = &module->captures[i];
+  eddy_type type = capture_type(module, i, module->capture_count);
+  return Py_BuildValue("Ni", eddy_py_copy(type, &capture->value), capture->update);
+}
+
+static PyObject *get_captures(PyObject *self, void *Py_UNUSED(closure)) {
+  return eddy_py_tuple(module_of(self)->capture_count, capture_at, self);
+}
+
+/* ---- Packaging ---- */
+
+static eddy_status reorder(eddy_module *module, PyObject *order) {
+  eddy_block *body = module->body;
+  eddy_value **unused = body->arguments;
+  int count = body->argument_count;
+  body->arguments = NULL;
+  body->argument_count = 0;
+  for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(order); i++) {
+    long index = PyLong_AsLong(PyTuple_GET_ITEM(order, i));
+    if (index < 0 || index >= count || !unused[index])
+      return eddy_fail(EDDY_VALUE_ERROR, EDDY_NOWHERE, "an order names parameters, each once");
+    EDDY_PUSH(&module->arena, body->arguments, body->argument_count, unused[index]);
+    unused[index] = NULL;
+  }
+  return EDDY_OK;
+}
+
+/* Leaves in *held a reference that the caller drops, since the arena may jump past this. */
+static bool to_capture(eddy_module *module, eddy_type type, PyObject *pair, PyObject **held,
+                       eddy_capture *out_capture) {
+  PyObject *value;
+  if (!PyArg_Parse(pair, "(Oi)", &value, &out_capture->update)) return false;
+  eddy_type found;
+  if (!eddy_is_array(type))
+    return eddy_py_to_scalar(value, &found, &out_capture->value) > 0 && eddy_same_type(found, type);
+  eddy_array view;
+  Py_XSETREF(*held, eddy_py_to_dense(value, &view));
+  if (!*held) return false;
+  int64_t shape[EDDY_MAX_RANK];
+  for (int axis = 0; axis < view.rank; axis++) shape[axis] = view.dims[axis].size;
+  out_capture->value.array =
+      eddy_module_array(module, eddy_array_type(view.dtype, view.rank), shape, view.data);
+  return true;
+}
+
+static eddy_status package(eddy_module *module, const char *interface, PyObject *order,
+                           PyObject *captures, PyObject **held) {
+  module->interface =
+      interface ? eddy_arena_copy(&module->arena, interface, strlen(interface)) : NULL;
+  EDDY_TRY(reorder(module, order));
+  Py_ssize_t count = PyTuple_GET_SIZE(captures);
+  if (count > module->body->argument_count)
+    return eddy_fail(EDDY_VALUE_ERROR, EDDY_NOWHERE, "there are more captures than parameters");
+  module->captures = NULL;
+  module->capture_count = 0;
+  for (Py_ssize_t i = 0; i < count; i++) {
+    eddy_capture capture = {0};
+    if (!to_capture(module, capture_type(module, i, count), PyTuple_GET_ITEM(captures, i), held,
+                    &capture))
+      return eddy_fail(EDDY_TYPE_ERROR, EDDY_NOWHERE, "capture %d lacks its parameter's type",
+                       (int)i);
+    EDDY_PUSH(&module->arena, module->captures, module->capture_count, capture);
+  }
+  return eddy_verify(module);
+}
+
+static eddy_status try_package(eddy_module *module, const char *interface, PyObject *order,
+                               PyObject *captures, PyObject **held) {
+  eddy_status status;
+  EDDY_PROTECT(status, package(module, interface, order, captures, held));
+  return status;
+}
+
+static PyObject *packaged(PyObject *self, PyObject *arguments) {
+  const char *interface;
+  PyObject *order, *captures, *held = NULL, *result = NULL;
+  if (!PyArg_ParseTuple(arguments, "zOO", &interface, &order, &captures) ||
+      !(order = PySequence_Tuple(order)))
+    return NULL;
+  if ((captures = PySequence_Tuple(captures))) {
+    eddy_module *copy;
+    eddy_status status = eddy_module_clone(module_of(self), &copy);
+    if (!status) status = try_package(copy, interface, order, captures, &held);
+    result = eddy_py_module_take(status, copy);
+  }
+  Py_XDECREF(held);
+  Py_XDECREF(captures);
+  Py_DECREF(order);
+  return result;
+}
+
+/* ---- Text and files ---- */
+
+static PyObject *text(PyObject *self, PyObject *arguments, PyObject *keywords) {
+  int brief = false;
+  if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "|p", (char *[]){"brief", NULL}, &brief))
+    return NULL;
+  eddy_arena arena = {0};
+  eddy_text printed = {.arena = &arena};
+  eddy_status status =
+      eddy_print(module_of(self), brief ? EDDY_TEXT_BRIEF : EDDY_TEXT_EXACT, &printed);
+  PyObject *result = status ? eddy_py_raise(status) : string_or_none(printed.data);
+  eddy_arena_deinit(&arena);
+  return result;
+}
+
+static PyObject *to_bytes(PyObject *self, PyObject *Py_UNUSED(arguments)) {
+  void *bytes;
+  size_t size;
+  eddy_status status = eddy_module_to_bytes(module_of(self), &bytes, &size);
+  if (status) return eddy_py_raise(status);
+  PyObject *result = PyBytes_FromStringAndSize(bytes, (Py_ssize_t)size);
+  eddy_free(bytes);
+  return result;
+}
+
+static PyObject *save(PyObject *self, PyObject *given) {
+  PyObject *path;
+  if (!PyUnicode_FSConverter(given, &path)) return NULL;
+  PyThreadState *thread = PyEval_SaveThread();
+  eddy_status status = eddy_module_save(module_of(self), PyBytes_AS_STRING(path));
+  PyEval_RestoreThread(thread);
+  Py_DECREF(path);
+  return status ? eddy_py_raise(status) : Py_NewRef(Py_None);
+}
+
+static PyObject *parse(PyObject *Py_UNUSED(core), PyObject *given) {
+  Py_ssize_t size;
+  const char *source = PyUnicode_AsUTF8AndSize(given, &size);
+  if (!source) return NULL;
+  eddy_module *module;
+  eddy_status status = eddy_parse(source, (size_t)size, &module);
+  return eddy_py_module_take(status, module);
+}
+
+static PyObject *from_bytes(PyObject *Py_UNUSED(core), PyObject *given) {
+  Py_buffer bytes;
+  if (PyObject_GetBuffer(given, &bytes, PyBUF_SIMPLE) < 0) return NULL;
+  eddy_module *module;
+  eddy_status status = eddy_module_from_bytes(bytes.buf, (size_t)bytes.len, &module);
+  PyBuffer_Release(&bytes);
+  return eddy_py_module_take(status, module);
+}
+
+static PyMethodDef methods[] = {
+    {"packaged", packaged, METH_VARARGS, NULL},
+    {"text", EDDY_PY_FUNCTION(text), METH_VARARGS | METH_KEYWORDS, NULL},
+    {"to_bytes", to_bytes, METH_NOARGS, NULL},
+    {"save", save, METH_O, NULL},
+    {0},
+};
+
+static PyGetSetDef properties[] = {
+    {.name = "parameters", .get = get_parameters}, {.name = "results", .get = get_results},
+    {.name = "written", .get = get_written},       {.name = "interface", .get = get_interface},
+    {.name = "captures", .get = get_captures},     {0},
+};
+
+PyTypeObject eddy_py_module_type = {
+    EDDY_PY_TYPE("Module", eddy_py_module),
+    .tp_dealloc = destroy,
+    .tp_methods = methods,
+    .tp_getset = properties,
+};
+
+int eddy_py_add_modules(PyObject *module) {
+  static PyMethodDef functions[] = {
+      {"parse", parse, METH_O, NULL},
+      {"from_bytes", from_bytes, METH_O, NULL},
+      {0},
+  };
+  if (PyModule_AddType(module, &eddy_py_module_type) < 0) return -1;
+  return PyModule_AddFunctions(module, functions);
+}

@@ -1,0 +1,132 @@
+/* A program's results as Python's objects. No element is copied: an array owns the run's buffer,
+   or views the argument or the constant that it lies in. */
+#include "python/call.h"
+
+#include "runtime/array.h"
+
+typedef struct {
+  PyObject ob_base;
+  eddy_buffer *buffer;
+} buffer_owner;
+
+static void free_buffer(PyObject *self) {
+  eddy_buffer_free(((buffer_owner *)self)->buffer);
+  PyObject_Free(self);
+}
+
+/* NumPy lets an array be made writable again only if its base offers writable memory. */
+static int show_buffer(PyObject *self, Py_buffer *view, int flags) {
+  eddy_buffer *buffer = ((buffer_owner *)self)->buffer;
+  return PyBuffer_FillInfo(view, self, buffer->data, (Py_ssize_t)buffer->capacity, 0, flags);
+}
+
+static PyTypeObject owner_type = {
+    EDDY_PY_TYPE("Buffer", buffer_owner),
+    .tp_dealloc = free_buffer,
+    .tp_as_buffer = &(PyBufferProcs){.bf_getbuffer = show_buffer},
+};
+
+int eddy_py_add_results(PyObject *Py_UNUSED(module)) { return PyType_Ready(&owner_type); }
+
+/* Several results may share a buffer. Once it has left the run it has no references, and its link
+   to the next free buffer leads to its owner instead. */
+static PyObject *owner_of(eddy_run *run, eddy_buffer *buffer) {
+  if (buffer->references == 0) return Py_NewRef((PyObject *)buffer->next_free);
+  buffer_owner *owner = PyObject_New(buffer_owner, &owner_type);
+  if (!owner) return NULL;
+  eddy_buffer_detach(run, buffer);
+  owner->buffer = buffer;
+  buffer->references = 0;
+  buffer->next_free = (eddy_buffer *)owner;
+  return (PyObject *)owner;
+}
+
+static bool is_whole(const eddy_py_loan *loan, const eddy_array *view) {
+  if (view->rank != PyArray_NDIM(loan->object)) return false;
+  eddy_array lent;
+  eddy_py_lent_view(loan, &lent);
+  return lent.data == view->data && lent.dtype == view->dtype &&
+         lent.read_only == view->read_only && eddy_arrays_coincide(&lent, view);
+}
+
+static bool holds(const eddy_py_loan *loan, const eddy_array *view) {
+  eddy_py_span span = eddy_py_span_of(loan->mirror ? loan->mirror : loan->object);
+  return span.begin <= (char *)view->data && (char *)view->data < span.end &&
+         (view->read_only || PyArray_ISWRITEABLE(loan->object));
+}
+
+/* The items of a list tend to come back in order, so the search starts where the last one ended. */
+static const eddy_py_loan *find_loan(eddy_py_call *call, const eddy_array *view,
+                                     bool (*fits)(const eddy_py_loan *, const eddy_array *)) {
+  for (Py_ssize_t i = 0; i < call->loan_count; i++) {
+    Py_ssize_t index = call->last_found + i;
+    if (index >= call->loan_count) index -= call->loan_count;
+    if (fits(&call->loans[index], view)) return &call->loans[call->last_found = index];
+  }
+  return NULL;
+}
+
+static PyObject *view_of_loan(const eddy_py_loan *loan, const eddy_array *view) {
+  if (!loan->mirror) return eddy_py_view(view, Py_NewRef(loan->object));
+  eddy_array outside;
+  eddy_array_borrow(view, &outside);
+  npy_intp first = ((char *)view->data - PyArray_BYTES(loan->mirror)) / eddy_item_bytes(view);
+  outside.data = loan->origin + first * loan->step;
+  return eddy_py_view_as(&outside, PyArray_DESCR(loan->object), loan->step,
+                         Py_NewRef(loan->object));
+}
+
+static PyObject *export_array(eddy_py_call *call, eddy_type type, const eddy_array *view,
+                              bool is_view) {
+  if (view->buffer) {
+    PyObject *owner = owner_of(&call->run, view->buffer);
+    return owner ? eddy_py_view(view, owner) : NULL;
+  }
+  const eddy_py_loan *loan = is_view ? NULL : find_loan(call, view, is_whole);
+  if (loan) return Py_NewRef(loan->object);
+  if (eddy_array_count(view) == 0) return eddy_py_copy(type, view);
+  if ((loan = find_loan(call, view, holds))) return view_of_loan(loan, view);
+  return view->read_only ? eddy_py_view(view, Py_NewRef(call->executable))
+                         : eddy_py_copy(type, view);
+}
+
+static PyObject *export_items(eddy_py_call *call, const eddy_list *list) {
+  PyObject *items = PyList_New(list->length);
+  for (int64_t i = 0; items && i < list->length; i++) {
+    PyObject *item = eddy_py_export(call, list->item, list->items + i * list->item_bytes, false);
+    PyList_SET_ITEM(items, i, item);
+    if (!item) Py_CLEAR(items);
+  }
+  return items;
+}
+
+/* A list that is reached twice is one object. */
+static PyObject *export_list(eddy_py_call *call, eddy_list *list) {
+  if (list->buffer->references == 1 && !call->lists_by_object) return export_items(call, list);
+  if (!call->objects_by_list && !(call->objects_by_list = PyDict_New())) return NULL;
+  PyObject *address = PyLong_FromVoidPtr(list);
+  if (!address) return NULL;
+  PyObject *items = Py_XNewRef(PyDict_GetItem(call->objects_by_list, address));
+  if (!items && (items = export_items(call, list)) &&
+      PyDict_SetItem(call->objects_by_list, address, items) < 0)
+    Py_CLEAR(items);
+  Py_DECREF(address);
+  return items;
+}
+
+PyObject *eddy_py_export(eddy_py_call *call, eddy_type type, const void *value, bool is_view) {
+  if (eddy_is_list(type)) return export_list(call, *(eddy_list *const *)value);
+  if (eddy_is_array(type)) return export_array(call, type, value, is_view);
+  return eddy_py_scalar(type, value);
+}
+
+bool eddy_py_restore_lists(eddy_py_call *call) {
+  PyObject *address, *object;
+  for (Py_ssize_t at = 0; PyDict_Next(call->written_lists, &at, &address, &object);) {
+    PyObject *items = export_items(call, PyLong_AsVoidPtr(address));
+    bool restored = items && PyList_SetSlice(object, 0, PY_SSIZE_T_MAX, items) == 0;
+    Py_XDECREF(items);
+    if (!restored) return false;
+  }
+  return true;
+}
