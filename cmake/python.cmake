@@ -6,13 +6,17 @@ execute_process(
   OUTPUT_VARIABLE openblas_directory OUTPUT_STRIP_TRAILING_WHITESPACE
   COMMAND_ERROR_IS_FATAL ANY)
 file(GLOB openblas_files ${openblas_directory}/*.so* ${openblas_directory}/*.dylib)
+file(GLOB openblas_licence ${openblas_directory}/../../scipy_openblas32-*/licenses/LICENSE.txt)
+if(NOT openblas_licence)
+  message(FATAL_ERROR "scipy-openblas32 came without the licence that the wheel has to carry")
+endif()
 
 file(GLOB extension_sources CONFIGURE_DEPENDS src/python/*.c)
 Python_add_library(_core MODULE WITH_SOABI ${extension_sources})
 target_link_libraries(_core PRIVATE eddy_static Python::NumPy)
 
 install(TARGETS _core DESTINATION eddy COMPONENT python)
-install(FILES ${openblas_files} DESTINATION eddy/libs COMPONENT python)
+install(FILES ${openblas_files} ${openblas_licence} DESTINATION eddy/libs COMPONENT python)
 
 if(EDDY_IN_PLACE)
   set(package ${PROJECT_SOURCE_DIR}/python/eddy)

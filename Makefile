@@ -1,0 +1,77 @@
+# Each target does its own set-up, in .venv and build/. The machine needs a C compiler, make, and
+# Python 3.11 or later.
+PYTHON ?= python3
+JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+
+BIN := $(CURDIR)/.venv/bin
+export PATH := $(BIN):$(PATH)
+export PIP_DISABLE_PIP_VERSION_CHECK := 1
+export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
+
+C_FILES := $(shell find include src tests examples -name '*.[ch]' -o -name '*.inc')
+# The C tests that start threads, which also run under ThreadSanitizer.
+THREADED := $(basename $(notdir $(shell grep -lE 'pthread_create|parallel_for' tests/c/test_*.c)))
+
+.PHONY: install demo bench test lint format test-c test-threads test-python test-packaging clean
+.NOTPARALLEL:
+.PRECIOUS: .venv/has-%
+
+# The package, editable, and the eddy command.
+install: .venv/has-build .venv/has-tools
+	"$(BIN)/pip" install --quiet --no-build-isolation --no-deps --editable . \
+	  --config-settings build-dir=build/python
+
+demo: install
+	"$(BIN)/python" examples/demo.py
+
+bench: install .venv/has-peers
+	"$(BIN)/python" benchmarks/compare.py $(ARGS)
+
+test: lint test-c test-threads test-python
+
+lint: install .venv/has-lint .venv/has-onnx
+	"$(BIN)/ruff" check --quiet
+	"$(BIN)/ruff" format --quiet --check
+	"$(BIN)/mypy"
+	@"$(BIN)/clang-format" --dry-run -Werror $(C_FILES)
+	printf '%s\n' src/*/*.c | xargs -P $(JOBS) -n 8 "$(BIN)/clang-tidy" --quiet -p build/python \
+	  --extra-arg=-fno-caret-diagnostics
+
+format: .venv/has-lint
+	"$(BIN)/ruff" check --quiet --fix-only
+	"$(BIN)/ruff" format --quiet
+	@"$(BIN)/clang-format" -i $(C_FILES)
+
+CONFIGURE = "$(BIN)/cmake" -S . -G Ninja --log-level=WARNING -DEDDY_WERROR=ON -DEDDY_FIND_BLAS=OFF
+CTEST = "$(BIN)/ctest" --parallel $(JOBS) --output-on-failure --no-tests=error
+
+test-c: .venv/has-tools
+	$(CONFIGURE) -B build/address -DEDDY_SANITIZE=address,undefined
+	"$(BIN)/cmake" --build build/address -- --quiet
+	$(CTEST) --test-dir build/address
+
+# Older ThreadSanitizers cannot cope with how newer kernels randomise addresses.
+test-threads: .venv/has-tools
+	$(CONFIGURE) -B build/thread -DEDDY_SANITIZE=thread
+	"$(BIN)/cmake" --build build/thread --target $(THREADED) -- --quiet
+	$(shell setarch -R true 2>/dev/null && echo setarch -R) \
+	  $(CTEST) --test-dir build/thread -R '^($(subst $() ,|,$(THREADED)))$$'
+
+test-python: install .venv/has-test
+	"$(BIN)/pytest" --quiet --numprocesses $(JOBS) --dist worksteal $(ARGS)
+
+# Builds the package twice more, so `make test` leaves it out.
+test-packaging: install .venv/has-test
+	"$(BIN)/pytest" --quiet -m packaging
+
+clean:
+	rm -rf .venv build
+
+.venv/pyvenv.cfg:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("eddy needs Python 3.11 or later: make PYTHON=...")'
+	$(PYTHON) -m venv .venv
+
+.venv/has-%: pyproject.toml | .venv/pyvenv.cfg
+	"$(BIN)/python" tools/requirements.py $* >$@.txt
+	"$(BIN)/pip" install --quiet --requirement $@.txt
+	@mv $@.txt $@
