@@ -19,7 +19,14 @@ from eddy.staging import lists, objects
 from eddy.staging.control import distribute, each
 from eddy.staging.patterns import is_plain_instance
 from eddy.staging.stage import PACKAGE, UNBOUND, current, python, refuse
-from eddy.staging.standins import Choice, Function, StandIn, is_static, leaves, literal_array
+from eddy.staging.standins import (
+    Choice,
+    Function,
+    StandIn,
+    is_static,
+    leaves,
+    literal_array,
+)
 
 MOST_RECURSION = 200
 _STANDARD_LIBRARY = sysconfig.get_path("stdlib")
@@ -68,6 +75,10 @@ def when_imported(package: str, load: Callable[[], None]) -> None:
 def _implementation(function: Any) -> Implementation | None:
     for package in [package for package in _loaders if package in sys.modules]:
         _loaders.pop(package)()
+    if isinstance(
+        function, FunctionType
+    ):  # those that one `def` makes are registered by their code
+        return _implementations.get(function) or _implementations.get(function.__code__)
     return _implementations.get(function) if type(function).__hash__ else None
 
 

@@ -53,7 +53,7 @@ Body = Callable[[Any], Any]
 Carried = dict[Location, Pattern]
 
 
-@dataclass
+@dataclass(eq=False)
 class Candidate:
     """A loop that could be unrolled if that turns out to be the only way."""
 

@@ -108,6 +108,10 @@ def _builtin_binary(name: str, a: Any, b: Any, in_place: bool) -> Any:
         merged = a if in_place else call(dict, a)
         call(dict.update, merged, b)
         return merged
+    if name == "mod" and isinstance(a, str):
+        from eddy.staging.builtins.strings import percent_format
+
+        return percent_format(a, b)
     if is_static((a, b)):
         if in_place and type(a) is set:
             lists.will_resize(a)  # type: ignore[arg-type]
@@ -177,6 +181,13 @@ def contains(container: Any, item: Any) -> Any:
         return truth(result)
     if isinstance(container, Array):
         return truth(call(np.any, binary("eq", container, item)))
+    if isinstance(item, Choice):
+        return each(item, lambda one: contains(container, one))
+    if isinstance(container, (str, bytes)):
+        return python(operator.contains, container, constant(item, "searching text"))
+    if isinstance(container, (dict, set, frozenset)) and is_static(item):
+        objects.touch(container)
+        return python(operator.contains, container, dict_key(item))
     return _sequences().contains(container, item)
 
 

@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from eddy.staging import convert, lists
+from eddy.staging.attributes import special_method
 from eddy.staging.builtins.common import (
     ABSENT,
     class_of,
@@ -21,7 +22,16 @@ from eddy.staging.builtins.common import (
 )
 from eddy.staging.builtins.sequences import length
 from eddy.staging.calls import call, implements
-from eddy.staging.control import branch, constant, distribute, each, matches, negate, select, truth
+from eddy.staging.control import (
+    branch,
+    constant,
+    distribute,
+    each,
+    matches,
+    negate,
+    select,
+    truth,
+)
 from eddy.staging.iteration import (
     Generator,
     Variable,
@@ -36,6 +46,7 @@ from eddy.staging.iteration import (
     zipped,
 )
 from eddy.staging.loops import BREAK, loop
+from eddy.staging.operators import object_iterable
 from eddy.staging.patterns import Join, is_plain_instance
 from eddy.staging.stage import Location, current, refuse
 from eddy.staging.standins import Choice, List, StandIn
@@ -48,8 +59,6 @@ def _source(iterable: Any) -> Any:
     if isinstance(iterable, Choice):
         return _generator(lambda emit: _feed(iterable, emit), iterable)
     if is_plain_instance(iterable) and not isinstance(iterable, StandIn):
-        from eddy.staging.operators import object_iterable
-
         return _source(object_iterable(iterable))
     return iterable if isinstance(iterable, Generator) else iterator(walk(iterable))
 
@@ -183,8 +192,6 @@ def _zip_strictly(sources: Sequence[Any]) -> Any:
 
 @on_each(reversed)
 def _reversed(items: Any, /) -> Any:
-    from eddy.staging.attributes import special_method
-
     if isinstance(items, (Walk, Generator, set, frozenset)):
         raise TypeError(f"'{class_of(items).__name__}' object is not reversible")
     if is_plain_instance(items) and not isinstance(items, StandIn):

@@ -7,7 +7,9 @@ import warnings
 from typing import Any
 
 import numpy as np
+
 from eddy.staging import convert
+from eddy.staging.attributes import special_method
 from eddy.staging.builtins.common import class_of, compute, require
 from eddy.staging.calls import call, implements, translated
 from eddy.staging.control import branch, constant, select, truth
@@ -32,8 +34,6 @@ _EXACT_POWERS_OF_TEN = 22
 
 def own_method(value: Any, *names: str) -> Any:
     """Return the first of these special methods that an object of the user's has, or None."""
-    from eddy.staging.attributes import special_method
-
     if isinstance(value, StandIn) or not is_plain_instance(value):
         return None
     return next((found for name in names if (found := special_method(value, name))), None)

@@ -12,6 +12,7 @@ from collections.abc import Callable
 from typing import Any
 
 from eddy.staging import convert, lists, objects
+from eddy.staging.attributes import find_attribute
 from eddy.staging.builtins.common import ABSENT, class_of, on_each
 from eddy.staging.builtins.numbers import own_method
 from eddy.staging.builtins.sequences import count_of, index_of
@@ -19,7 +20,7 @@ from eddy.staging.calls import call, implements
 from eddy.staging.control import constant, each, matches, relabel
 from eddy.staging.iteration import for_each, spread
 from eddy.staging.patterns import is_plain_instance, put_together, take_apart
-from eddy.staging.stage import current, python, refuse
+from eddy.staging.stage import UNBOUND, current, python, refuse
 from eddy.staging.standins import Array, Choice, Composite, List, StandIn, Tensor
 
 _ARITHMETIC = "add sub mul matmul truediv floordiv mod pow lshift rshift and or xor"
@@ -71,9 +72,10 @@ def _getattr(holder: Any, name: Any, default: Any = ABSENT, /) -> Any:
 
 def _attribute_or_absent(holder: Any, name: Any) -> Any:
     try:
-        return convert.getattr(holder, constant(name, "the name of an attribute"))
-    except AttributeError:
+        found = find_attribute(holder, constant(name, "the name of an attribute"))
+    except AttributeError:  # from a property or from __getattr__
         return ABSENT
+    return relabel(found, lambda value: ABSENT if value is UNBOUND else value)
 
 
 @on_each(hasattr)
@@ -233,13 +235,21 @@ def _is_dataclass(holder: Any, /) -> bool:
     return dataclasses.is_dataclass(holder)
 
 
-def replace_fields(held: Any, /, **changes: Any) -> Any:
-    """Stage a namedtuple's _replace."""
+_ANY_NAMEDTUPLE: Any = collections.namedtuple("_ANY_NAMEDTUPLE", [])
+
+
+@implements(_ANY_NAMEDTUPLE._asdict.__code__, takes_choices=True)
+def _as_dict(held: Any, /) -> Any:
+    return call(dict, tuple(zip(held._fields, held, strict=True)))
+
+
+@implements(_ANY_NAMEDTUPLE._replace.__code__, takes_choices=True)
+def _replace_fields(held: Any, /, **changes: Any) -> Any:
     if unknown := changes.keys() - set(held._fields):
         raise ValueError(f"Got unexpected field names: {sorted(unknown)!r}")
     return tuple.__new__(type(held), map(changes.get, held._fields, held))
 
 
-def make_from(cls: Any, iterable: Any) -> Any:
-    """Stage a namedtuple's _make."""
+@implements(_ANY_NAMEDTUPLE._make.__code__, takes_choices=True)
+def _make(cls: Any, iterable: Any, /) -> Any:
     return python(cls, *spread(iterable, "making a namedtuple"))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from eddy.staging import convert, lists, objects
+from eddy.staging.attributes import special_method
 from eddy.staging.builtins.common import (
     class_of,
     fails,
@@ -16,7 +17,15 @@ from eddy.staging.builtins.common import (
     search,
 )
 from eddy.staging.calls import call, implements
-from eddy.staging.control import branch, constant, distribute, each, is_integer, negate, select
+from eddy.staging.control import (
+    branch,
+    constant,
+    distribute,
+    each,
+    is_integer,
+    negate,
+    select,
+)
 from eddy.staging.iteration import (
     Range,
     Walk,
@@ -42,8 +51,6 @@ implements(range)(make_range)
 
 @on_each(len)
 def length(value: Any, /) -> Any:
-    from eddy.staging.attributes import special_method
-
     if isinstance(value, List) or type(value) is list:
         return lists.length(value)
     if isinstance(value, Array) and value.ndim:

@@ -1,0 +1,50 @@
+"""The benchmarks' programs give NumPy's results."""
+
+import functools
+from pathlib import Path
+
+import eddy
+import numpy as np
+import pytest
+from programs import import_file, reloaded
+
+FOLDER = Path(__file__).parents[1] / "benchmarks" / "workloads"
+NAMES = sorted(path.stem for path in FOLDER.glob("*.py"))
+
+
+@functools.cache
+def workload(name):
+    return import_file(FOLDER / f"{name}.py")
+
+
+def inputs(name, seed):
+    return workload(name).inputs(np.random.default_rng(seed))
+
+
+@functools.cache
+def expected(name, seed):
+    return workload(name).run(*inputs(name, seed))
+
+
+def assert_close(got, want):
+    """Rounding grows over thousands of trips, so floats are judged against the largest."""
+    if isinstance(want, tuple):
+        for pair in zip(got, want, strict=True):
+            assert_close(*pair)
+        return
+    got, want = np.asarray(got), np.asarray(want)
+    assert (got.dtype, got.shape) == (want.dtype, want.shape)
+    tolerance = {"float32": 1e-3, "float64": 1e-6}.get(want.dtype.name, 0)
+    np.testing.assert_allclose(got, want, rtol=0, atol=tolerance * np.abs(want).max())
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_native(name):
+    compiled = eddy.jit(workload(name).run, engine="native")
+    assert_close(compiled(*inputs(name, 0)), expected(name, 0))
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_vm_after_saving_with_other_inputs(name):
+    program = reloaded(workload(name).run, inputs(name, 1), "vm")
+    assert_close(program(*inputs(name, 0)), expected(name, 0))
