@@ -21,5 +21,5 @@ for reader; do
   npy) "${PYTHON:-python3}" -c "import numpy; numpy.save('$corpus/seed', numpy.ones((2, 3)))" ;;
   esac
   "build/fuzz/fuzz_$reader" "$corpus" -max_total_time="$seconds" -max_len=8192 -timeout=60 \
-    -dict=$words -close_fd_mask=1 -artifact_prefix="build/fuzz/$reader-"
+    -mutate_depth=2 -dict=$words -close_fd_mask=1 -artifact_prefix="build/fuzz/$reader-"
 done

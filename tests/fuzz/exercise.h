@@ -64,6 +64,7 @@ static void fill(void *elements, eddy_dtype dtype, int64_t count) {
   }
 WITH_STEP_LIMIT(reduce)
 WITH_STEP_LIMIT(argreduce)
+WITH_STEP_LIMIT(argsort)
 WITH_STEP_LIMIT(nonzero)
 WITH_STEP_LIMIT(scatter)
 WITH_STEP_LIMIT(matmul)
