@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 
+#include "runtime/vectorize.h"
+
 enum { SHORT_ROW = 8 };
 
 eddy_status eddy_array_check_sizes(const eddy_site *site, const eddy_array *array) {
@@ -80,8 +82,8 @@ static inline __attribute__((always_inline)) void copy_items(char *restrict to, 
   }
 }
 
-void eddy_copy_row(char *to, int64_t to_step, const char *from, int64_t from_step, int64_t count,
-                   int64_t item_bytes) {
+EDDY_VECTORIZED void eddy_copy_row(char *to, int64_t to_step, const char *from, int64_t from_step,
+                                   int64_t count, int64_t item_bytes) {
   if (count == 0) return;
   if (to_step == item_bytes && from_step == item_bytes) {
     memcpy(to, from, (size_t)(count * item_bytes));

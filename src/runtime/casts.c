@@ -6,8 +6,8 @@
 #include "runtime/vectorize.h"
 
 #define DEFINE_CAST(dtype, from, from_type, to, to_type)                                           \
-  EDDY_HOT static void cast_##to##_##from(int64_t count, void *out, const void *a, const void *b,  \
-                                          const void *c) {                                         \
+  EDDY_HOT_IN_LIBRARY static void cast_##to##_##from(int64_t count, void *out, const void *a,      \
+                                                     const void *b, const void *c) {               \
     (void)b, (void)c;                                                                              \
     EDDY_INDEPENDENT                                                                               \
     for (int64_t i = 0; i < count; i++)                                                            \
@@ -18,8 +18,8 @@ EDDY_DTYPES(DEFINE_CASTS)
 
 /* Both sides are loaded first, so that the choice is no branch. */
 #define DEFINE_SELECT(id, suffix, type, ...)                                                       \
-  EDDY_HOT static void select_##suffix(int64_t count, void *out, const void *a, const void *b,     \
-                                       const void *c) {                                            \
+  EDDY_HOT_IN_LIBRARY static void select_##suffix(int64_t count, void *out, const void *a,         \
+                                                  const void *b, const void *c) {                  \
     EDDY_INDEPENDENT                                                                               \
     for (int64_t i = 0; i < count; i++) {                                                          \
       type if_true = ((const type *)b)[i], if_false = ((const type *)c)[i];                        \

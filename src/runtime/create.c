@@ -3,6 +3,7 @@
 
 #include "runtime/array.h"
 #include "runtime/kernels.h"
+#include "runtime/vectorize.h"
 
 eddy_status eddy_kernel_full(eddy_run *run, const eddy_site *site, eddy_slot *const *in,
                              eddy_slot *const *out) {
@@ -19,8 +20,8 @@ eddy_status eddy_kernel_full(eddy_run *run, const eddy_site *site, eddy_slot *co
   return EDDY_OK;
 }
 
-eddy_status eddy_kernel_iota(eddy_run *run, const eddy_site *site, eddy_slot *const *in,
-                             eddy_slot *const *out) {
+EDDY_VECTORIZED eddy_status eddy_kernel_iota(eddy_run *run, const eddy_site *site,
+                                             eddy_slot *const *in, eddy_slot *const *out) {
   int64_t count = in[0]->i64 > 0 ? in[0]->i64 : 0;
   EDDY_TRY(eddy_array_create(run, site, EDDY_I64, 1, &count, &out[0]->array));
   int64_t *values = out[0]->array.data;

@@ -5,29 +5,31 @@
 #include "runtime/scalar.h"
 #include "runtime/vectorize.h"
 
-/* Folds whole groups of `width` elements into `result`, and moves past them. */
-#define FOLD_GROUPS(type, function, width)                                                         \
-  if (count >= (int64_t)(width)) {                                                                 \
-    type lanes[width];                                                                             \
-    memcpy(lanes, x, sizeof lanes);                                                                \
-    for (x += (width), count -= (width); count >= (int64_t)(width);                                \
-         x += (width), count -= (width)) {                                                         \
-      EDDY_ROLLED                                                                                  \
-      for (size_t j = 0; j < (width); j++) lanes[j] = function(lanes[j], x[j]);                    \
-    }                                                                                              \
-    _Pragma("GCC unroll 8") for (size_t half = (width) / 2; half > 0; half /= 2) {                 \
-      EDDY_ROLLED                                                                                  \
-      for (size_t j = 0; j < half; j++) lanes[j] = function(lanes[j], lanes[j + half]);            \
-    }                                                                                              \
-    result = function(result, lanes[0]);                                                           \
-  }
+enum { VECTOR_BYTES = 32, VECTORS = 4 };
 
+#define EACH_LANE EDDY_ROLLED for (int j = 0; j < LANES; j++)
+
+/* Each loop over lanes is one vector instruction, and so the partial results stay in registers. */
 #define DEFINE_FOLD(dtype, suffix, type, name)                                                     \
   EDDY_HOT static void name##_##suffix(int64_t count, void *total, const void *elements) {         \
-    const type *x = elements;                                                                      \
-    type result = *(type *)total;                                                                  \
-    FOLD_GROUPS(type, eddy_##name##_##suffix, 128 / sizeof(type))                                  \
-    for (int64_t i = 0; i < count; i++) result = eddy_##name##_##suffix(result, x[i]);             \
+    enum { LANES = VECTOR_BYTES / sizeof(type), GROUP = VECTORS * LANES };                         \
+    const type *x = elements, *end = x + count;                                                    \
+    type result = *(type *)total, lanes[VECTORS][LANES];                                           \
+    if (count >= GROUP) {                                                                          \
+      EDDY_UNROLLED for (int k = 0; k < VECTORS; k++, x += LANES) {                                \
+        EACH_LANE lanes[k][j] = x[j];                                                              \
+      }                                                                                            \
+      while (end - x >= GROUP) {                                                                   \
+        EDDY_UNROLLED for (int k = 0; k < VECTORS; k++, x += LANES) {                              \
+          EACH_LANE lanes[k][j] = eddy_##name##_##suffix(lanes[k][j], x[j]);                       \
+        }                                                                                          \
+      }                                                                                            \
+      EDDY_UNROLLED for (int k = 1; k < VECTORS; k++) {                                            \
+        EACH_LANE lanes[0][j] = eddy_##name##_##suffix(lanes[0][j], lanes[k][j]);                  \
+      }                                                                                            \
+      EACH_LANE result = eddy_##name##_##suffix(result, lanes[0][j]);                              \
+    }                                                                                              \
+    EDDY_ROLLED for (; x < end; x++) result = eddy_##name##_##suffix(result, *x);                  \
     *(type *)total = result;                                                                       \
   }
 EDDY_FOR_NUMERIC(DEFINE_FOLD, add)

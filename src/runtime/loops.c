@@ -13,8 +13,8 @@
 #define OPERANDS_2(type) ((const type *)a)[i], ((const type *)b)[i]
 
 #define DEFINE_LOOP(dtype, suffix, type, function, operands, result)                               \
-  EDDY_HOT static void loop_##function##suffix(int64_t count, void *out, const void *a,            \
-                                               const void *b, const void *c) {                     \
+  EDDY_HOT_IN_LIBRARY static void loop_##function##suffix(int64_t count, void *out, const void *a, \
+                                                          const void *b, const void *c) {          \
     (void)b, (void)c;                                                                              \
     EDDY_INDEPENDENT                                                                               \
     for (int64_t i = 0; i < count; i++)                                                            \

@@ -4,13 +4,28 @@
 
 #include <stdint.h> /* for __GLIBC__ */
 
-/* Adds a copy of the function for AVX2 and FMA, which the loader picks if it can. Sanitizers are
-   not ready that early. */
-#if defined(__x86_64__) && defined(__GLIBC__) && __GNUC__ >= 12 && !defined(__AVX2__) &&           \
-    !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
-#define EDDY_HOT __attribute__((target_clones("arch=x86-64-v3", "default"), flatten))
+/* At -O2, GCC vectorises only loops that leave no remainder. */
+#if __GNUC__ >= 12 && !defined(__clang__)
+#define EDDY_VECTORIZED __attribute__((optimize("vect-cost-model=cheap")))
 #else
-#define EDDY_HOT
+#define EDDY_VECTORIZED
+#endif
+
+/* Adds a copy of the function for AVX2 and FMA, which the loader picks if it can. Sanitizers are
+   not ready that early, and a shipped program is compiled for its own machine. */
+#if defined(__x86_64__) && defined(__GLIBC__) && __GNUC__ >= 12 && !defined(__AVX2__) &&           \
+    !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__) && !defined(EDDY_STANDALONE)
+#define EDDY_HOT                                                                                   \
+  EDDY_VECTORIZED __attribute__((target_clones("arch=x86-64-v3", "default"), flatten))
+#else
+#define EDDY_HOT EDDY_VECTORIZED
+#endif
+
+/* For the hundreds of elementwise loops. A shipped program has its own, and wants these small. */
+#ifdef EDDY_STANDALONE
+#define EDDY_HOT_IN_LIBRARY
+#else
+#define EDDY_HOT_IN_LIBRARY EDDY_HOT
 #endif
 
 /* Before a loop in which no trip reads what another writes. */
