@@ -1,5 +1,6 @@
 /* Type rules of the ops that make, change and measure arrays. */
 #include "ir/infer.h"
+#include "runtime/identity.h"
 #include "runtime/random.h"
 
 eddy_status eddy_infer_const(eddy_node *node) {
@@ -208,7 +209,10 @@ eddy_status eddy_infer_reduce(eddy_node *node) {
   int64_t op = node->attrs[0], axes = node->attrs[1];
   EDDY_REQUIRE(node, eddy_can_combine(op, type.dtype), "an op that combines its dtype");
   EDDY_REQUIRE(node, axes >= 0 && !(axes >> type.rank), "axes of its array");
-  give_reduced(node, axes, type.dtype, op == EDDY_OP_ADD || op == EDDY_OP_MULTIPLY);
+  bool has_identity = eddy_reduce_identity((eddy_scalar_op)op, type.dtype, &(eddy_slot){0});
+  give_reduced(node, axes, type.dtype, has_identity);
+  /* As in NumPy, an op that is not reorderable fails on several axes. */
+  node->may_fail |= !has_identity && !eddy_is_extremum((eddy_scalar_op)op) && axes & (axes - 1);
   return EDDY_OK;
 }
 

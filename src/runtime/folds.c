@@ -5,31 +5,33 @@
 #include "runtime/scalar.h"
 #include "runtime/vectorize.h"
 
-enum { VECTOR_BYTES = 32, VECTORS = 4 };
+enum { VECTOR_BYTES = 32 };
 
-#define EACH_LANE EDDY_ROLLED for (int j = 0; j < LANES; j++)
+/* One vector instruction. Written so, the partial results stay in registers. */
+#define FOLD_LANES(function, lanes, x)                                                             \
+  EDDY_ROLLED for (int j = 0; j < LANES; j++)(lanes)[j] = function((lanes)[j], (x)[j])
 
-/* Each loop over lanes is one vector instruction, and so the partial results stay in registers. */
 #define DEFINE_FOLD(dtype, suffix, type, name)                                                     \
   EDDY_HOT static void name##_##suffix(int64_t count, void *total, const void *elements) {         \
-    enum { LANES = VECTOR_BYTES / sizeof(type), GROUP = VECTORS * LANES };                         \
-    const type *x = elements, *end = x + count;                                                    \
-    type result = *(type *)total, lanes[VECTORS][LANES];                                           \
+    enum { LANES = VECTOR_BYTES / sizeof(type) };                                                  \
+    enum { SECOND = LANES, THIRD = 2 * LANES, FOURTH = 3 * LANES, GROUP = 4 * LANES };             \
+    const type *x = elements;                                                                      \
+    type result = *(type *)total, a[LANES], b[LANES], c[LANES], d[LANES];                          \
     if (count >= GROUP) {                                                                          \
-      EDDY_UNROLLED for (int k = 0; k < VECTORS; k++, x += LANES) {                                \
-        EACH_LANE lanes[k][j] = x[j];                                                              \
+      for (int j = 0; j < LANES; j++)                                                              \
+        a[j] = x[j], b[j] = x[SECOND + j], c[j] = x[THIRD + j], d[j] = x[FOURTH + j];              \
+      for (x += GROUP, count -= GROUP; count >= GROUP; x += GROUP, count -= GROUP) {               \
+        FOLD_LANES(eddy_##name##_##suffix, a, x);                                                  \
+        FOLD_LANES(eddy_##name##_##suffix, b, x + SECOND);                                         \
+        FOLD_LANES(eddy_##name##_##suffix, c, x + THIRD);                                          \
+        FOLD_LANES(eddy_##name##_##suffix, d, x + FOURTH);                                         \
       }                                                                                            \
-      while (end - x >= GROUP) {                                                                   \
-        EDDY_UNROLLED for (int k = 0; k < VECTORS; k++, x += LANES) {                              \
-          EACH_LANE lanes[k][j] = eddy_##name##_##suffix(lanes[k][j], x[j]);                       \
-        }                                                                                          \
-      }                                                                                            \
-      EDDY_UNROLLED for (int k = 1; k < VECTORS; k++) {                                            \
-        EACH_LANE lanes[0][j] = eddy_##name##_##suffix(lanes[0][j], lanes[k][j]);                  \
-      }                                                                                            \
-      EACH_LANE result = eddy_##name##_##suffix(result, lanes[0][j]);                              \
+      FOLD_LANES(eddy_##name##_##suffix, a, b);                                                    \
+      FOLD_LANES(eddy_##name##_##suffix, c, d);                                                    \
+      FOLD_LANES(eddy_##name##_##suffix, a, c);                                                    \
+      for (int j = 0; j < LANES; j++) result = eddy_##name##_##suffix(result, a[j]);               \
     }                                                                                              \
-    EDDY_ROLLED for (; x < end; x++) result = eddy_##name##_##suffix(result, *x);                  \
+    for (int64_t i = 0; i < count; i++) result = eddy_##name##_##suffix(result, x[i]);             \
     *(type *)total = result;                                                                       \
   }
 EDDY_FOR_NUMERIC(DEFINE_FOLD, add)

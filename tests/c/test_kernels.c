@@ -158,7 +158,7 @@ static void attempt(program *p) {
   if (node) run_node(p, node, in);
 }
 
-static eddy_status try_program(program *p) {
+__attribute__((noinline)) static eddy_status try_program(program *p) {
   static const int64_t integers[] = {0, 1, 1, 2, 2, 3, 3, -1, -2, INT64_MAX, INT64_MIN, 1LL << 32};
   eddy_dtype dtypes[] = {EDDY_BOOL, EDDY_I64, EDDY_F64, (eddy_dtype)below(EDDY_DTYPE_COUNT)};
   for (int i = 0; i < 12; i++) add_parameter(p, dtypes[i % 4]);
