@@ -189,7 +189,7 @@ def test_text_stays_text_in_pictures(tmp_path, form):
           }} default {{}}
         }}"""
     )
-    picture = output(EDDY, "show", "a.ir", form, "--source")
+    picture = output(EDDY, "show", "a.ir", form)
     text = shown_text(output("dot", "-Tsvg", input=picture) if form == "--dot" else picture)
     assert f"if c: {MARKUP}" in text
     assert text.count("<b x='1'>&amp;") == 4

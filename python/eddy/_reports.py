@@ -1,6 +1,7 @@
 """What the extension module has to tell the user: exceptions, printed text and warnings."""
 
 import builtins
+import linecache
 import os
 import string
 import sys
@@ -112,3 +113,11 @@ def check_apart(written: np.ndarray[Any, Any], other: np.ndarray[Any, Any]) -> N
             "an argument that is stored to shares memory with one of another dtype or byte order,"
             " and one of them is unaligned or byte-swapped; pass a copy"
         )
+
+
+def source_line(filename: str, line: int) -> str:
+    """For a picture. A saved program can name any path, so only Python's files are opened."""
+    is_source = filename in linecache.cache or (
+        filename.endswith(".py") and os.path.isfile(filename)
+    )
+    return linecache.getline(filename, line) if is_source else ""

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from eddy import _core, guards, interface
+from eddy import _core, boundary, guards, interface
 from eddy.errors import TranslationError
 from eddy.guards import Expect, Read, Step
 from eddy.results import RESULT, Template
@@ -115,6 +115,9 @@ class Program:
     def __str__(self) -> str:
         return self._module.text()
 
+    def _repr_svg_(self) -> str:
+        return self._module.svg()
+
     def __repr__(self) -> str:
         return f"<eddy.Program{self._signature}>"
 
@@ -161,22 +164,35 @@ class _Packer:
 
     def pack(self, signature: inspect.Signature) -> Variant:
         variant, kept = self.variant, self.kept
-        given = [i for i, step in enumerate(variant.inputs) if step in kept]
-        captured = [i for i, step in enumerate(variant.inputs) if step not in kept]
-        updates, writes = self._split_writes()
+        given = [step for step in kept if step in variant.inputs or self._is_pinned_number(step)]
+        given.sort(key=lambda step: boundary.argument_of(variant.steps, step))
+        captured = [step for step in variant.inputs if step not in kept]
+        updates, writes, results = self._split_writes()
         packed = dataclasses.replace(
             variant,
             steps=[self._step(index) for index in kept],
-            inputs=[kept[variant.inputs[i]] for i in given],
+            inputs=[kept[step] for step in given],
             distinct=[kept[step] for step in variant.distinct if step in kept],
             result=self._template(variant.result),
-            writes=writes,
+            writes=writes + [Write(-1, False, RESULT)] * len(updates),
         )
-        steps = [variant.inputs[i] for i in captured]
-        captures = [(self._captured(step), updates.get(step, -1)) for step in steps]
-        text = interface.write(signature, packed)
-        packed.module = variant.module.packaged(text, given + captured, captures)
+        places = {step: len(results) + i for i, step in enumerate(updates)}
+        captures = [(self._captured(step), places.get(step, -1)) for step in captured]
+        module = boundary.enclose(
+            variant,
+            given + captured,
+            [*results, *updates.values()],
+            list(signature.parameters),
+            self.stage.definition,
+        )
+        order = range(len(module.parameters))
+        packed.module = module.packaged(interface.write(signature, packed), order, captures)
         return packed
+
+    def _is_pinned_number(self, index: int) -> bool:
+        step = self.variant.steps[index]
+        is_number = step.expect == Expect.EQUAL and guards.input_type(step.expected) is not None
+        return is_number and (step.read == Read.ARGUMENT or self.capture.varies(index))
 
     def _captured(self, step: int) -> Any:
         value, memory, path = self.capture.values[step], self.stage.memory, self.capture.paths[step]
@@ -219,24 +235,26 @@ class _Packer:
                 return "choice", tuple(map(self._template, alternatives)), counts
         return template
 
-    def _split_writes(self) -> tuple[dict[int, int], list[Write]]:
-        """Return the result that updates each captured input, and the writes to arguments."""
+    def _split_writes(self) -> tuple[dict[int, int], list[Write], list[int]]:
+        """Return the result that updates each captured input, the writes to arguments, and the
+        results that the caller gets."""
         slots = {slot.step: slot for slot in self.capture.changed_slots()}
         updates: dict[int, int] = {}
         writes = []
         position = interface.result_count(self.variant.result)
+        results = list(range(position))
         for write in self.variant.writes:
             count = interface.result_count(write.template)
             if write.step in self.kept:
                 template = self._template(write.template)
                 writes.append(Write(self.kept[write.step], write.in_place, template))
+                results += range(position, position + count)
             else:
                 slot = slots.get(write.step)
                 if slot is None or slot.is_read:
                     self._update(write.step, write.template, position, updates, slot)
-                writes.append(Write(-1, False, ("nest", tuple, None, (RESULT,) * count)))
             position += count
-        return updates, writes
+        return updates, writes, results
 
     def _update(
         self,

@@ -16,7 +16,7 @@
 
 static const char usage[] =
     "usage: eddy run F.eddy ARG... [--out DIR]\n"
-    "       eddy show F.eddy [--c | --dot | --svg | --exact] [--source]\n"
+    "       eddy show F.eddy [--c | --dot | --svg | --exact]\n"
     "       eddy build F.eddy -o DIR [--name N] [--shape ARG=4,4]... [--main]\n"
     "       eddy --help | --version\n";
 
@@ -26,10 +26,9 @@ static const char help[] =
     "       written to DIR as 0.npy, 1.npy and so on.\n"
     "show   Prints the program's IR.\n"
     "       --c       the C that is generated for it\n"
-    "       --dot     a graph for Graphviz\n"
+    "       --dot     a graph for Graphviz, with source lines where their files are found\n"
     "       --svg     a picture of its blocks\n"
     "       --exact   the IR with all of its weights\n"
-    "       --source  puts the lines of the program's .py files into a graph or a picture\n"
     "build  Writes a folder of C that `cc -O2 *.c -lm` builds.\n"
     "       --name    starts every file name and symbol; by default the name of F\n"
     "       --shape   fixes an argument's sizes, which makes faster code; ? leaves one free\n"
@@ -89,8 +88,6 @@ static eddy_status show(command *c) {
   for (int i = EXACT; i < FORM_COUNT && form == BRIEF; i++)
     if (eddy_take_flag(flags[i], c->words, &c->count)) form = i;
   eddy_source_reader lines = eddy_source_lines(&c->arena);
-  const eddy_source_reader *reader =
-      eddy_take_flag("--source", c->words, &c->count) ? &lines : NULL;
   EDDY_TRY(load(c, false));
 
   eddy_text text = {.arena = &c->arena};
@@ -99,7 +96,7 @@ static eddy_status show(command *c) {
     EDDY_TRY(eddy_ship_code(c->module, &(eddy_ship_options){0}, &generated));
     text = generated.code;
   } else if (form == DOT || form == SVG) {
-    EDDY_TRY((form == DOT ? eddy_draw_dot : eddy_draw_svg)(c->module, reader, &text));
+    EDDY_TRY((form == DOT ? eddy_draw_dot : eddy_draw_svg)(c->module, &lines, &text));
   } else {
     EDDY_TRY(eddy_print(c->module, form == EXACT ? EDDY_TEXT_EXACT : EDDY_TEXT_BRIEF, &text));
   }

@@ -62,6 +62,10 @@ eddy_node *eddy_build_switch(eddy_builder *b, eddy_value *condition, eddy_block 
 eddy_node *eddy_build_while(eddy_builder *b, eddy_value *const *operands, int operand_count,
                             eddy_block *body);
 
+/* Copies a module's body, with an operand for each parameter, and gives its results (clone.c). */
+eddy_value **eddy_build_inline(eddy_builder *b, const eddy_module *module,
+                               eddy_value *const *operands, int operand_count);
+
 /* ---- Operations with NumPy's rules, which may take several nodes (apply.c, operators.c,
  * promote.c) ---- */
 

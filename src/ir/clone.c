@@ -1,6 +1,7 @@
 /* Copies of nodes and modules. A copied node starts with no facts but those it gives itself. */
 #include <string.h>
 
+#include "ir/builder.h"
 #include "ir/infer.h"
 
 static eddy_value *mapped(eddy_value *value, eddy_value **map) {
@@ -41,6 +42,25 @@ eddy_node *eddy_node_clone(const eddy_node *node, eddy_value **map, eddy_block *
   /* A stand-in of the wrong type is for the verifier to report. */
   eddy_status_destroy(eddy_infer_node(copy));
   return copy;
+}
+
+eddy_value **eddy_build_inline(eddy_builder *b, const eddy_module *module,
+                               eddy_value *const *operands, int operand_count) {
+  const eddy_block *body = module->body;
+  if (!eddy_builder_can_use(b, operands, operand_count)) return NULL;
+  eddy_value **map = EDDY_NEW(&b->module->scratch, eddy_value *, module->value_count);
+  bool fits = operand_count == body->argument_count;
+  for (int i = 0; fits && i < operand_count; i++) {
+    fits = eddy_same_type(operands[i]->type, body->arguments[i]->type);
+    map[body->arguments[i]->id] = operands[i];
+  }
+  if (!fits)
+    return eddy_builder_fail(
+        b, eddy_fail(EDDY_TYPE_ERROR, b->loc, "the operands do not fit the module's parameters"));
+  EDDY_EACH_NODE (node, body) eddy_node_clone(node, map, b->block, b->before);
+  eddy_value **results = EDDY_NEW(&b->module->arena, eddy_value *, body->yield_count);
+  for (int i = 0; i < body->yield_count; i++) results[i] = mapped(body->yields[i], map);
+  return results;
 }
 
 static const char *copy_string(eddy_module *module, const char *text) {

@@ -248,6 +248,17 @@ static int set_block(PyObject *object, PyObject *handle, void *Py_UNUSED(closure
   return block ? 0 : -1;
 }
 
+static PyObject *build_inline(builder *self, PyObject *arguments) {
+  eddy_py_module *callee;
+  PyObject *given;
+  int count;
+  if (!PyArg_ParseTuple(arguments, "O!O", &eddy_py_module_type, &callee, &given)) return NULL;
+  eddy_value **values = operands(self, given, &count);
+  if (!values) return NULL;
+  EDDY_PY_BUILD(self, values = eddy_build_inline(&self->b, callee->module, values, count));
+  return wrap_all(self, values, callee->module->body->yield_count);
+}
+
 static PyObject *new_block(builder *self, PyObject *Py_UNUSED(arguments)) {
   eddy_block *block = NULL;
   EDDY_PY_BUILD(self, block = eddy_block_create(self->b.block));
@@ -414,6 +425,7 @@ static PyMethodDef methods[] = {
     {"operator", EDDY_PY_FUNCTION(apply_operator), METH_VARARGS, NULL},
     {"as_dtype", EDDY_PY_FUNCTION(as_dtype), METH_VARARGS, NULL},
     {"as_number", EDDY_PY_FUNCTION(as_number), METH_VARARGS, NULL},
+    {"inline", EDDY_PY_FUNCTION(build_inline), METH_VARARGS, NULL},
     {"new_block", EDDY_PY_FUNCTION(new_block), METH_NOARGS, NULL},
     {"argument", EDDY_PY_FUNCTION(argument), METH_VARARGS, NULL},
     {"yields", EDDY_PY_FUNCTION(yields), METH_VARARGS, NULL},

@@ -4,6 +4,7 @@
 #include "base/alloc.h"
 #include "ir/assemble.h"
 #include "ir/file.h"
+#include "ir/picture.h"
 #include "ir/text.h"
 #include "passes/passes.h"
 
@@ -182,6 +183,36 @@ static PyObject *text(PyObject *self, PyObject *arguments, PyObject *keywords) {
   return result;
 }
 
+/* `context` keeps the latest line alive. A line that cannot be had is left out. */
+static const char *source_line(void *context, eddy_loc loc) {
+  PyObject **line = context;
+  Py_XSETREF(*line, eddy_py_report("source_line", "Ni", eddy_py_filename(loc), loc.line));
+  const char *source = *line ? PyUnicode_AsUTF8(*line) : NULL;
+  PyErr_Clear();
+  return source && *source ? source : NULL;
+}
+
+static PyObject *picture(PyObject *self, eddy_status (*draw)(const eddy_module *,
+                                                             const eddy_source_reader *,
+                                                             eddy_text *)) {
+  eddy_arena arena = {0};
+  eddy_text drawn = {.arena = &arena};
+  PyObject *line = NULL;
+  eddy_status status = draw(module_of(self), &(eddy_source_reader){source_line, &line}, &drawn);
+  PyObject *result = status ? eddy_py_raise(status) : string_or_none(drawn.data);
+  Py_XDECREF(line);
+  eddy_arena_deinit(&arena);
+  return result;
+}
+
+static PyObject *dot(PyObject *self, PyObject *Py_UNUSED(arguments)) {
+  return picture(self, eddy_draw_dot);
+}
+
+static PyObject *svg(PyObject *self, PyObject *Py_UNUSED(arguments)) {
+  return picture(self, eddy_draw_svg);
+}
+
 static PyObject *to_bytes(PyObject *self, PyObject *Py_UNUSED(arguments)) {
   void *bytes;
   size_t size;
@@ -223,6 +254,8 @@ static PyObject *from_bytes(PyObject *Py_UNUSED(core), PyObject *given) {
 static PyMethodDef methods[] = {
     {"packaged", packaged, METH_VARARGS, NULL},
     {"text", EDDY_PY_FUNCTION(text), METH_VARARGS | METH_KEYWORDS, NULL},
+    {"dot", dot, METH_NOARGS, NULL},
+    {"svg", svg, METH_NOARGS, NULL},
     {"to_bytes", to_bytes, METH_NOARGS, NULL},
     {"save", save, METH_O, NULL},
     {0},

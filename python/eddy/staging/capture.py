@@ -283,13 +283,13 @@ class Capture:
 
     def _scalar(self, step: int, real: Any) -> Any:
         path, memory, found = self.paths[step], self.stage.memory, input_type(real)
-        if found is None or path in memory.pins or not self._varies(step):
+        if found is None or path in memory.pins or not self.varies(step):
             self._expect(step, Expect.EQUAL, real)
             return real
         self._expect(step, Expect.INPUT, found)
         return wrap(self._input(step, memory.promoted.get(path, found)))
 
-    def _varies(self, step: int) -> bool:
+    def varies(self, step: int) -> bool:
         return step in self._dynamic or self.paths[step] in self.stage.memory.inputs
 
     def _container(self, step: int, real: Any) -> Any:

@@ -13,7 +13,7 @@ from eddy.staging.stage import current, python, refuse
 from eddy.staging.standins import Choice, Composite, List, Tensor, is_static, leaves, operand
 
 
-def _escaped(text: str) -> str:
+def escaped(text: str) -> str:
     return text.replace("{", "{{").replace("}", "}}")
 
 
@@ -49,7 +49,7 @@ def concatenated(pieces: Sequence[Any]) -> Any:
     def join(*known: Any) -> Any:
         if all(isinstance(piece, str) for piece in known):
             return "".join(known)
-        texts = [Text(_escaped(piece)) if isinstance(piece, str) else piece for piece in known]
+        texts = [Text(escaped(piece)) if isinstance(piece, str) else piece for piece in known]
         values = [value for text in texts for value in text.values]
         return Text("".join(text.template for text in texts), values)
 
@@ -110,7 +110,7 @@ def emit_text(op: str, before: Sequence[Any], prefix: str, text: Any, where: Any
     """Stage a `print` or a `check` that shows a str, a Text, or a choice of those."""
 
     def build(known: Any) -> None:
-        known = Text(_escaped(known)) if isinstance(known, str) else known
+        known = Text(escaped(known)) if isinstance(known, str) else known
         distribute(lambda *values: build_with(known.template, values), *known.values)
 
     def build_with(template: str, values: Sequence[Any]) -> None:
