@@ -76,6 +76,7 @@ class Variant:
         read, parent, key, _, _ = self.steps[write.step]
         holder = values[write.step if write.in_place else parent]
         if write.in_place:
+            new = new.copy()  # a list that was an input comes back as itself
             holder.clear()
             (holder.extend if type(holder) is list else holder.update)(new)
         elif read == Read.ATTRIBUTE or type(holder) is dict:
