@@ -1,8 +1,8 @@
 """The extension module. A failure in C becomes the exception that its status names."""
 
 import ast
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, ClassVar, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -44,7 +44,7 @@ class Variable: ...
 
 # Python's numbers and NumPy's scalars become constants. An int past 64 bits is an OverflowError,
 # except that one which fits uint64 becomes a NumPy scalar.
-Operand = Value | bool | int | float | np.generic
+Operand: TypeAlias = Value | bool | int | float | np.generic
 
 class Builder:
     """An eddy_builder with a new module. A value used outside its block is a ValueError."""
@@ -156,6 +156,59 @@ class Executable:
     @property
     def engine(self) -> str | None:
         """Which engine the latest run was on."""
+
+def set_unbound(marker: object, /) -> None:
+    """Give the object that stands for a name without a value."""
+
+def stored_attribute(holder: Any, name: str, /) -> Any:
+    """What an object itself holds under a name, without running any of its code."""
+
+def take_step(read: int, parent: Any, key: Any, /) -> Any:
+    """What a step of the guards reads from the value of its parent."""
+
+def input_type(value: Any, /) -> Type | None:
+    """The IR type that a real value has as an input, if it can be one."""
+
+class Guards:
+    def __init__(
+        self,
+        steps: Sequence[tuple[Any, ...]],
+        distinct: Sequence[int],
+        tests: dict[Any, Callable[[Any, Any], bool]],
+        /,
+    ) -> None: ...
+    def match(self, arguments: Sequence[Any], /) -> list[Any] | int:
+        """The values of the steps, or the first step that is not as expected."""
+
+class Route:
+    def __init__(
+        self,
+        guards: Guards,
+        executable: Executable,
+        inputs: Sequence[int],
+        returns: str | None,
+        run: Callable[[Executable, list[Any]], Any],
+        /,
+    ) -> None:
+        """Unless a call `returns` "nothing", "one" result or a "tuple" of all, `run` makes it."""
+
+class Dispatcher:
+    """Takes the first route whose guards hold, or else calls the subclass's `call_slowly`."""
+
+    method_class: ClassVar[type[Method]]
+    def accept(
+        self, names: tuple[str | None, ...], defaults: tuple[Any, ...], positional_count: int, /
+    ) -> None:
+        """Describe the parameters. Until then, every call is a slow one."""
+    def set_routes(self, routes: Sequence[Route], /) -> None: ...
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any: ...
+    def __get__(self, instance: Any, owner: type | None = None, /) -> Any: ...
+
+class Method:
+    __func__: Any
+    __self__: Any
+    def __init__(self, function: Any, instance: Any, /) -> None: ...
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any: ...
 
 def translate(
     definition: ast.AST,

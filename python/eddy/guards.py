@@ -14,11 +14,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from eddy import _core
-from eddy._core import Type
 from eddy.source import fingerprint
 from eddy.staging.patterns import identity
-from eddy.staging.stage import UNBOUND, stored_attribute
-from eddy.staging.standins import DTYPES, type_of
 
 
 class Read(enum.IntEnum):
@@ -54,17 +51,7 @@ class Step(NamedTuple):
 
 
 ARRAY_CLASSES = (np.ndarray, np.memmap)
-
-
-def input_type(value: Any) -> Type | None:
-    """Return the IR type that a real value has as an input, if it can be one."""
-    if type(value) in ARRAY_CLASSES:
-        dtype = np.dtype(value.dtype.newbyteorder("=").str) if value.dtype.kind in "biuf" else None
-        fits = dtype is not None and dtype in DTYPES and value.ndim <= _core.MAX_RANK
-        return Type(_core.ARRAY, dtype, value.ndim, 0) if fits else None  # type: ignore[arg-type]
-    if type(value) is int and not -(2**63) <= value < 2**63:
-        return None
-    return type_of(value)
+input_type = _core.input_type
 
 
 def _is_equal(value: Any, expected: Any) -> bool:
@@ -73,56 +60,22 @@ def _is_equal(value: Any, expected: Any) -> bool:
     return type(value) is type(expected) and identity(value) == identity(expected)
 
 
-def _has_keys(value: Any, keys: tuple[Any, ...]) -> bool:
-    return type(value) is dict and tuple(value) == keys
-
-
-def _has_code(value: Any, expected: tuple[Any, Any]) -> bool:
-    code, namespace = expected
-    return type(value) is FunctionType and value.__code__ is code and value.__globals__ is namespace
-
-
-_READERS: dict[Read, Callable[[Any, Any], Any]] = {
-    Read.ENTRY: lambda parent, key: parent.get(key, UNBOUND),
-    Read.ITEM: lambda parent, key: parent[key],
-    Read.ATTRIBUTE: stored_attribute,
-    Read.UNWRAP: lambda parent, adapter: adapter.unwrap(parent),
-}
+# The extension module has the other tests, and asks about EQUAL only for another object.
 _TESTS: dict[Expect, Callable[[Any, Any], bool]] = {
-    Expect.ANYTHING: lambda value, _: True,
-    Expect.IS: lambda value, expected: value is expected,
     Expect.EQUAL: _is_equal,
-    Expect.TYPE: lambda value, cls: type(value) is cls,
-    Expect.LENGTH: lambda value, pair: type(value) is pair[0] and len(value) == pair[1],
-    Expect.KEYS: _has_keys,
-    Expect.CODE: _has_code,
     Expect.SOURCE: lambda value, text: type(value) is FunctionType and fingerprint(value) == text,
-    Expect.INPUT: lambda value, type: input_type(value) == type,
-    Expect.SHAPED: lambda value, pair: input_type(value) == pair[0] and value.shape == pair[1],
-    Expect.LIST: lambda value, item: (
-        type(value) is list and all(input_type(each) == item for each in value)
-    ),
 }
 
 
 def take_step(read: Read, parent: int, key: Any, arguments: Any, values: Sequence[Any]) -> Any:
     if read == Read.ARGUMENT:
         return arguments[key]
-    return key if read == Read.CONSTANT else _READERS[read](values[parent], key)
+    return key if read == Read.CONSTANT else _core.take_step(read, values[parent], key)
 
 
-def follow(steps: Sequence[Step], arguments: Sequence[Any]) -> list[Any]:
-    """Return the value of each step, up to the first that is not as expected."""
-    values: list[Any] = []
-    for read, parent, key, expect, expected in steps:
-        value = take_step(read, parent, key, arguments, values)
-        holds = (
-            value is values[expected] if expect == Expect.SAME else _TESTS[expect](value, expected)
-        )
-        if not holds:
-            break
-        values.append(value)
-    return values
+def compiled(steps: Sequence[Step], distinct: Sequence[int] = ()) -> _core.Guards:
+    """`distinct` are steps whose objects must all differ."""
+    return _core.Guards(steps, distinct, _TESTS)
 
 
 def describe(steps: Sequence[Step], index: int, names: Sequence[str]) -> str:

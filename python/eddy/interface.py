@@ -16,7 +16,7 @@ from typing import Any
 
 import numpy as np
 
-from eddy import _core, adapters
+from eddy import _core, adapters, guards
 from eddy._core import Type
 from eddy.errors import FormatError
 from eddy.guards import Expect, Read, Step
@@ -180,6 +180,7 @@ def _check(variant: Variant, argument_count: int) -> None:
         is_hidden = step.read == Read.ATTRIBUTE and step.key in ("__globals__", "__class__")
         if is_hidden or not (is_argument or is_inner):
             raise ValueError("a step starts nowhere")
+    guards.compiled(variant.steps, variant.distinct)
     module = variant.module
     indices = [
         *variant.inputs,

@@ -17,7 +17,7 @@ from eddy.errors import TranslationError
 from eddy.guards import Expect
 from eddy.program import Program, bind, package
 from eddy.staging.calls import call
-from eddy.staging.stage import Memory, current, is_staging
+from eddy.staging.stage import UNBOUND, Memory, current, is_staging
 from eddy.variant import Request, Variant, stage_variant
 
 MOST_VARIANTS = 64  # kept for one function
@@ -29,8 +29,32 @@ class RecompileWarning(UserWarning):
     """A function keeps compiling again."""
 
 
-class Jitted:
-    """A compiled function."""
+class BoundJitted(_core.Method):
+    """A compiled method of one object."""
+
+    __slots__ = ("__weakref__",)
+    __func__: Jitted
+
+    def staged_call(self, /, *args: Any, **kwargs: Any) -> Any:
+        return self.__func__.staged_call(current().capture.constant(self.__self__), *args, **kwargs)
+
+    def program(self, /, *args: Any, **kwargs: Any) -> Program:
+        """Return the program, with a copy of the object as its own state."""
+        jitted = self.__func__
+        method = MethodType(jitted.function, self.__self__)
+        return Jitted(method, jitted.static, jitted.engine).program(*args, **kwargs)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.__func__, name)
+
+    def __reduce__(self) -> Any:
+        return BoundJitted, (self.__func__, self.__self__)
+
+
+class Jitted(_core.Dispatcher):
+    """A compiled function. Its base class makes the calls that need no Python."""
+
+    method_class = BoundJitted
 
     def __init__(self, function: Any, static: Iterable[str] = (), engine: str | None = None):
         if not callable(function):
@@ -49,8 +73,18 @@ class Jitted:
         )  # outer numbers and lists that have been seen to change
         self._stagings = 0
         self._lock = threading.RLock()
+        self._accept_signature()
 
-    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+    def _accept_signature(self) -> None:
+        parameters = self.signature.parameters.values()
+        if not any(p.kind in (p.VAR_POSITIONAL, p.VAR_KEYWORD) for p in parameters):
+            self.accept(
+                tuple(None if p.kind == p.POSITIONAL_ONLY else p.name for p in parameters),
+                tuple(UNBOUND if p.default is p.empty else p.default for p in parameters),
+                sum(p.kind != p.KEYWORD_ONLY for p in parameters),
+            )
+
+    def call_slowly(self, /, *args: Any, **kwargs: Any) -> Any:
         arguments = bind(self.signature, args, kwargs)
         for variant, executable in self._variants:
             values = variant.match(arguments)
@@ -81,6 +115,7 @@ class Jitted:
             variant = stage_variant(self._request(arguments), Memory(inputs=self._varying))
             executable = _core.Executable(variant.module, self.engine, variant.exceptions)
             self._variants = [(variant, executable), *self._variants[: MOST_VARIANTS - 1]]
+            self.set_routes([each.route(program) for each, program in self._variants])
         values = variant.match(arguments)
         if not isinstance(values, list):
             raise RuntimeError("something that the function reads changed while it was compiled")
@@ -89,7 +124,7 @@ class Jitted:
     def _learn_from(self, variant: Variant, arguments: Sequence[Any]) -> None:
         """A number or a list's length that has changed once is an input from now on."""
         steps = list(variant.steps)
-        while (failed := len(guards.follow(steps, arguments))) < len(steps):
+        while isinstance(failed := guards.compiled(steps).match(arguments), int):
             step = steps[failed]
             is_static = step.read == guards.Read.ARGUMENT and step.expect == Expect.EQUAL
             if step.expect in (Expect.EQUAL, Expect.LENGTH) and not is_static:
@@ -103,9 +138,6 @@ class Jitted:
 
     def staged_call(self, /, *args: Any, **kwargs: Any) -> Any:
         return call(current().capture.constant(self.function), *args, **kwargs)
-
-    def __get__(self, instance: Any, owner: type | None = None) -> Any:
-        return self if instance is None else BoundJitted(self, instance)
 
     @property
     def compilations(self) -> int:
@@ -143,31 +175,6 @@ class Jitted:
         if found is self and "cloudpickle" not in sys.modules:
             return self.__qualname__  # type: ignore[attr-defined]
         return Jitted, (self.function, self.static, self.engine)
-
-
-class BoundJitted:
-    """A compiled method of one object."""
-
-    def __init__(self, jitted: Jitted, instance: Any) -> None:
-        self.__func__, self.__self__ = jitted, instance
-
-    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        return self.__func__(self.__self__, *args, **kwargs)
-
-    def staged_call(self, /, *args: Any, **kwargs: Any) -> Any:
-        return self.__func__.staged_call(current().capture.constant(self.__self__), *args, **kwargs)
-
-    def program(self, /, *args: Any, **kwargs: Any) -> Program:
-        """Return the program, with a copy of the object as its own state."""
-        jitted = self.__func__
-        method = MethodType(jitted.function, self.__self__)
-        return Jitted(method, jitted.static, jitted.engine).program(*args, **kwargs)
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self.__func__, name)
-
-    def __reduce__(self) -> Any:
-        return BoundJitted, (self.__func__, self.__self__)
 
 
 def _signature(function: Any) -> inspect.Signature:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import inspect
 import sys
 import threading
@@ -15,7 +16,7 @@ import numpy as np
 from eddy import _core, guards, results
 from eddy.errors import TranslationError
 from eddy.guards import Read, Step
-from eddy.results import Template
+from eddy.results import RESULT, Template
 from eddy.staging.calls import call
 from eddy.staging.capture import Capture
 from eddy.staging.control import DEAD, staging_errors
@@ -47,24 +48,38 @@ class Variant:
     exceptions: dict[str, type[BaseException]] = field(default_factory=dict)
     paths: Sequence[Hashable] = ()
 
+    @functools.cached_property
+    def guards(self) -> _core.Guards:
+        return guards.compiled(self.steps, self.distinct)
+
+    @functools.cached_property
+    def _restored(self) -> list[tuple[int, Step]]:
+        unwrapped = (pair for pair in enumerate(self.steps) if pair[1].read == Read.UNWRAP)
+        return [(index, step) for index, step in unwrapped if step.key.restore]
+
     def match(self, arguments: Sequence[Any]) -> list[Any] | int:
         """Return the values of the steps, or the first step that is not as expected."""
-        values = guards.follow(self.steps, arguments)
-        if len(values) < len(self.steps):
-            return len(values)
-        seen: dict[int, int] = {}
-        for step in self.distinct:
-            if seen.setdefault(id(values[step]), step) != step:
-                return step
-        return values
+        return self.guards.match(arguments)
+
+    def route(self, executable: _core.Executable) -> _core.Route:
+        """Return `match` and `run` for a dispatcher, which needs no `run` for plain results."""
+        returns = None
+        if not self.writes and not self._restored:
+            match self.result:
+                case ("result",):
+                    returns = "one"
+                case ("constant", None):
+                    returns = "nothing"
+                case ("nest", cls, _, parts) if cls is tuple and all(p == RESULT for p in parts):
+                    returns = "tuple"
+        return _core.Route(self.guards, executable, self.inputs, returns, self.run)
 
     def run(self, execute: Callable[..., Sequence[Any]], values: list[Any]) -> Any:
         try:
-            flat = iter(execute(*(values[step] for step in self.inputs)))
+            flat = iter(execute(*map(values.__getitem__, self.inputs)))
         finally:
-            for index, step in enumerate(self.steps):
-                if step.read == Read.UNWRAP and step.key.restore:
-                    step.key.restore(values[step.parent], values[index])
+            for index, step in self._restored:
+                step.key.restore(values[step.parent], values[index])
         result = results.build(self.result, flat, values)
         for write in self.writes:
             new = results.build(write.template, flat, values)

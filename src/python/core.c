@@ -100,8 +100,8 @@ PyMODINIT_FUNC PyInit__core(void) {
   static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "eddy._core", .m_size = -1,
                                    .m_methods = functions};
   static int (*const parts[])(PyObject *) = {
-      add_constants,       eddy_py_add_types,      eddy_py_add_builder,
-      eddy_py_add_modules, eddy_py_add_executable, eddy_py_add_translator,
+      add_constants,          eddy_py_add_types,    eddy_py_add_builder,    eddy_py_add_modules,
+      eddy_py_add_executable, eddy_py_add_dispatch, eddy_py_add_translator,
   };
   PyObject *module = PyArray_ImportNumPyAPI() < 0 ? NULL : PyModule_Create(&definition);
   for (size_t i = 0; module && i < sizeof parts / sizeof parts[0]; i++)

@@ -101,6 +101,7 @@ PyObject *eddy_py_module_take(eddy_status status, eddy_module *module);
 
 int eddy_py_add_modules(PyObject *module);
 int eddy_py_add_builder(PyObject *module);
+int eddy_py_add_dispatch(PyObject *module);
 int eddy_py_add_executable(PyObject *module);
 
 #endif

@@ -66,7 +66,7 @@ class Location:
     def __hash__(self) -> int:
         return hash((id(self.holder), self.key))
 
-    def __eq__(self, other: Any) -> bool:
+    def __eq__(self, other: object) -> bool:
         return self.holder is other.holder and self.key == other.key
 
     def get(self) -> Any:
@@ -86,17 +86,8 @@ class Location:
             object.__delattr__(self.holder, self.key)
 
 
-def stored_attribute(holder: Any, name: str) -> Any:
-    """Return what an object itself holds under a name, without running any of its code."""
-    member = class_member(type(holder), name)
-    if isinstance(holder, type) and name == "__dict__":
-        return vars(holder)
-    try:
-        if type(member).__name__ in ("member_descriptor", "getset_descriptor"):
-            return member.__get__(holder)
-        return object.__getattribute__(holder, "__dict__").get(name, UNBOUND)
-    except (AttributeError, ValueError):
-        return UNBOUND
+_core.set_unbound(UNBOUND)
+stored_attribute = _core.stored_attribute
 
 
 def class_member(cls: type, name: str) -> Any:

@@ -1,0 +1,62 @@
+/* The steps that eddy.guards describes, in a form that a call can follow without running Python. */
+#ifndef EDDY_PYTHON_GUARDS_H
+#define EDDY_PYTHON_GUARDS_H
+
+#include "python/core.h"
+
+/* ---- Looking into the user's objects (reading.c) ---- */
+
+/* The members of eddy.guards.Read. */
+#define EDDY_PY_READS(X) X(ARGUMENT) X(CONSTANT) X(ENTRY) X(ITEM) X(ATTRIBUTE) X(UNWRAP)
+
+#define EDDY_AS_ENUM(id) EDDY_READ_##id,
+typedef enum { EDDY_PY_READS(EDDY_AS_ENUM) EDDY_READ_COUNT } eddy_py_read;
+#undef EDDY_AS_ENUM
+
+/* What stands for a name without a value. Borrowed. */
+PyObject *eddy_py_unbound(void);
+
+/* Which of `names` a member of an enum has; `count` if none, or -1. */
+int eddy_py_member_index(PyObject *member, const char *const *names, int count);
+/* A converter for "O&". */
+int eddy_py_to_read(PyObject *object, void *out_read);
+
+/* For ARGUMENT and CONSTANT, the parent is ignored and the key is the value. */
+PyObject *eddy_py_take_step(eddy_py_read read, PyObject *parent, PyObject *key);
+
+/* Whether the object can be a program's input. Sets no exception. */
+bool eddy_py_input_type(PyObject *object, eddy_type *out_type);
+
+int eddy_py_add_reading(PyObject *module);
+
+/* ---- Guards (guards.c) ---- */
+
+typedef struct {
+  PyObject ob_base;
+  PyObject *steps, *tests; /* as given; they own all that `compiled` points to */
+  struct eddy_py_step *compiled;
+  Py_ssize_t *distinct;
+  Py_ssize_t step_count, distinct_count, argument_count;
+} eddy_py_guards;
+
+extern PyTypeObject eddy_py_guards_type;
+
+/* The values of the steps that were as expected: a reference to each. */
+typedef struct {
+  PyObject **items, *few[64];
+  Py_ssize_t count;
+} eddy_py_trail;
+
+/* Gives the first step that is not as expected, `step_count` if all are, or -1. In each case the
+   caller ends the trail. */
+Py_ssize_t eddy_py_match(const eddy_py_guards *guards, PyObject *const *arguments, Py_ssize_t count,
+                         eddy_py_trail *out_trail);
+PyObject *eddy_py_trail_list(const eddy_py_trail *trail);
+void eddy_py_trail_deinit(eddy_py_trail *trail);
+
+/* A sequence of numbers below `limit`, which the caller frees with PyMem_Free. */
+Py_ssize_t *eddy_py_to_indices(PyObject *sequence, Py_ssize_t limit, Py_ssize_t *out_count);
+
+int eddy_py_add_guards(PyObject *module);
+
+#endif
