@@ -66,10 +66,15 @@ def outcome(function, arguments):
             return error
 
 
+def public_class(value):
+    """NumPy raises private subclasses of TypeError."""
+    return next(cls for cls in type(value).__mro__ if "._" not in cls.__module__)
+
+
 def difference(expected, found, tolerance, where):
     """Describe the first difference, if there is one. The cause comes before the colon."""
     if isinstance(expected, Exception) or isinstance(found, Exception):
-        same = type(expected) is type(found)
+        same = public_class(expected) is public_class(found)
         names = [
             type(e).__name__ if isinstance(e, Exception) else "a result" for e in (found, expected)
         ]
