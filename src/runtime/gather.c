@@ -115,6 +115,29 @@ eddy_status eddy_kernel_gather(eddy_run *run, const eddy_site *site, eddy_slot *
   return EDDY_OK;
 }
 
+#define ADD_ROW(type)                                                                              \
+  for (int64_t i = 0; i < length; i++)                                                             \
+  *(type *)(to + offsets[i]) += *(const type *)(from + i * step)
+
+/* Single elements that are stored or added, the common cases; false for any other. */
+static bool scatter_row(int64_t op, const eddy_array *block, const eddy_walk *walk) {
+  char *to = block->data;
+  const char *from = walk->data[1];
+  const int64_t *offsets = (const int64_t *)walk->data[0];
+  int64_t length = walk->length, step = walk->step[1], bytes = eddy_item_bytes(block);
+  if (op < 0)
+    for (int64_t i = 0; i < length; i++) eddy_copy_item(to + offsets[i], from + i * step, bytes);
+  else if (op == EDDY_SCALAR_ADD && block->dtype == EDDY_F64)
+    ADD_ROW(double);
+  else if (op == EDDY_SCALAR_ADD && block->dtype == EDDY_F32)
+    ADD_ROW(float);
+  else if (op == EDDY_SCALAR_ADD && block->dtype == EDDY_I64)
+    ADD_ROW(uint64_t);
+  else
+    return false;
+  return true;
+}
+
 /* `op` combines old and new, unless it is negative. */
 static void scatter_blocks(int64_t op, const eddy_array *block, const eddy_array *offsets,
                            const eddy_array *value) {
@@ -127,6 +150,7 @@ static void scatter_blocks(int64_t op, const eddy_array *block, const eddy_array
   int64_t bytes = eddy_item_bytes(block);
   const eddy_array *arrays[] = {offsets, &blocks};
   EDDY_EACH_ROW (&outer, arrays, 2, EDDY_C_ORDER) {
+    if (inner.length == 1 && scatter_row(op, block, &outer)) continue;
     for (int64_t i = 0; i < outer.length; i++) {
       int64_t offset = ((const int64_t *)outer.data[0])[i];
       inner.data[1] = outer.data[1] + i * outer.step[1];
@@ -135,8 +159,6 @@ static void scatter_blocks(int64_t op, const eddy_array *block, const eddy_array
         if (op >= 0)
           eddy_combine((eddy_scalar_op)op, block->dtype, inner.length, to, to, inner.step[0], from,
                        inner.step[1]);
-        else if (inner.length == 1)
-          eddy_copy_item(to, from, bytes);
         else
           eddy_copy_row(to, inner.step[0], from, inner.step[1], inner.length, bytes);
       } while (eddy_walk_next(&inner));

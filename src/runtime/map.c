@@ -82,8 +82,9 @@ eddy_status eddy_map(eddy_run *run, const eddy_site *site, eddy_loop *loop, unsi
                      eddy_slot *const *in, eddy_slot *out) {
   eddy_array spare[EDDY_MAX_WALKED];
   const eddy_array *arrays[EDDY_MAX_WALKED];
+  int count = site->in_count;
   eddy_type type = site->out_types[0];
-  for (int k = 0; k < site->in_count; k++)
+  for (int k = 0; k < count; k++)
     arrays[k + 1] = eddy_as_array(site->in_types[k], in[k], &spare[k + 1]);
 
   if (type.kind == EDDY_ARRAY) {
@@ -92,7 +93,7 @@ eddy_status eddy_map(eddy_run *run, const eddy_site *site, eddy_loop *loop, unsi
     result->rank = type.rank;
     for (int axis = 0; axis < type.rank; axis++) {
       int64_t size = 1;
-      for (int k = 1; k <= site->in_count; k++)
+      for (int k = 1; k <= count; k++)
         if (arrays[k]->rank && !eddy_broadcast_size(&size, arrays[k]->dims[axis].size))
           return eddy_run_fail(site, EDDY_NO_BROADCAST, size, arrays[k]->dims[axis].size);
       result->dims[axis].size = size;
@@ -100,6 +101,6 @@ eddy_status eddy_map(eddy_run *run, const eddy_site *site, eddy_loop *loop, unsi
     EDDY_TRY(place_result(run, site, spent, in, result));
   }
   arrays[0] = eddy_as_array(type, out, &spare[0]);
-  map_arrays(loop, arrays, site->in_count + 1);
+  map_arrays(loop, arrays, count + 1);
   return EDDY_OK;
 }

@@ -111,10 +111,9 @@ static eddy_status reduce(eddy_run *run, const eddy_site *site, const reduction 
 }
 
 static int tightest_axis(const eddy_array *x, unsigned axes) {
-  int best = -1;
-  for (int axis = 0; axis < x->rank; axis++)
-    if (axes >> axis & 1 &&
-        (best < 0 || llabs(eddy_array_step(x, axis)) <= llabs(eddy_array_step(x, best))))
+  int best = __builtin_ctz(axes);
+  for (int axis = best + 1; axis < x->rank; axis++)
+    if (axes >> axis & 1 && llabs(eddy_array_step(x, axis)) <= llabs(eddy_array_step(x, best)))
       best = axis;
   return best;
 }

@@ -82,7 +82,7 @@ static void check_facts(const program *p, int index) {
 /* Floats may round differently in another order, so only their shapes are compared. */
 static void check_against_dense(program *p, const eddy_site *site, eddy_slot *const *in,
                                 eddy_slot *found) {
-  eddy_slot copies[MOST_OPERANDS], *dense[MOST_OPERANDS], expected;
+  eddy_slot copies[MOST_OPERANDS] = {0}, *dense[MOST_OPERANDS] = {0}, expected;
   for (int i = 0; i < site->in_count; i++) {
     dense[i] = eddy_is_array(site->in_types[i]) ? &copies[i] : in[i];
     if (dense[i] != in[i])

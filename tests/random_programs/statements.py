@@ -63,8 +63,8 @@ class Program(Expressions):
         for line in self.prologue:
             self.variables.setdefault(line[0], []).append(line[:2])
         self.argument_dtypes = [self.random.choice(self.dtypes) for _ in "xyz"]
-        self.arguments = [self.argument_lines(self.random.randint(3, 5))]
-        self.arguments.append(self.argument_lines(self.random.choice([1, 2, 3, 4, 9])))
+        lengths = self.random.choice([3, 3, 4, 4, 5, 19]), self.random.choice([1, 2, 3, 4, 9, 19])
+        self.arguments = [self.argument_lines(n) for n in lengths]
         start = [f"LIST_DTYPE = {self.dtypes[0]}", *self.arguments[0], "n = len(x)", *self.prologue]
         exec("\n".join([*start, "u0 = o0 = x"]), self.sample)  # noqa: S102
         self.counters = 0
