@@ -7,6 +7,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+
 from command import (
     EDDY,
     SAVED,
@@ -189,8 +190,11 @@ def test_text_stays_text_in_pictures(tmp_path, form):
           }} default {{}}
         }}"""
     )
-    picture = output(EDDY, "show", "a.ir", form)
-    text = shown_text(output("dot", "-Tsvg", input=picture) if form == "--dot" else picture)
-    assert f"if c: {MARKUP}" in text
-    assert text.count("<b x='1'>&amp;") == 4
-    assert text.count("\\\\N") == 3
+
+    def shown():
+        picture = output(EDDY, "show", "a.ir", form)
+        return shown_text(output("dot", "-Tsvg", input=picture) if form == "--dot" else picture)
+
+    assert f"if c: {MARKUP}" in shown()
+    (tmp_path / "a.py").unlink()
+    assert shown().count("""<b x='1'>&amp;\\"];n9 [\\\\N""") == 3

@@ -1,4 +1,4 @@
-/* What both pictures show: the lines of the IR text, grouped by source line and nested by block.
+/* What both pictures show: the IR or a summary of it, grouped by source line and nested by block.
    Every string is printable UTF-8 of bounded length. All of this needs protection. */
 #ifndef EDDY_IR_OUTLINE_H
 #define EDDY_IR_OUTLINE_H
