@@ -51,13 +51,34 @@ static eddy_status give_elementwise(eddy_node *node, eddy_dtype dtype) {
   return EDDY_OK;
 }
 
+/* Negative if the result is, or is unknown. */
+static int64_t natural_result(eddy_op op, int64_t a, int64_t b) {
+  int64_t result;
+  switch (op) {
+  case EDDY_OP_ADD: return __builtin_add_overflow(a, b, &result) ? -1 : result;
+  case EDDY_OP_MULTIPLY: return __builtin_mul_overflow(a, b, &result) ? -1 : result;
+  case EDDY_OP_SUBTRACT: return a - b;
+  case EDDY_OP_FLOOR_DIVIDE: return b ? a / b : -1;
+  case EDDY_OP_MAXIMUM: return a > b ? a : b;
+  case EDDY_OP_MINIMUM: return a < b ? a : b;
+  default: return -1;
+  }
+}
+
 eddy_status eddy_infer_elementwise(eddy_node *node) {
   const eddy_op_info *info = &eddy_ops[node->op];
   eddy_dtype dtype = node->operands[0]->type.dtype;
   EDDY_REQUIRE(node, info->domain >> dtype & 1, "operands of another dtype");
   EDDY_REQUIRE(node, node->operands[node->operand_count - 1]->type.dtype == dtype,
                "operands of one dtype");
-  return give_elementwise(node, info->gives_bool ? EDDY_BOOL : dtype);
+  EDDY_TRY(give_elementwise(node, info->gives_bool ? EDDY_BOOL : dtype));
+  eddy_value *result = node->results[0];
+  if (result->type.dtype != EDDY_I64 || !eddy_is_scalar(result->type)) return EDDY_OK;
+  /* Arithmetic on sizes is a fact too, so that a loop which slices by them can keep its shapes. */
+  int64_t a = node->operands[0]->sizes[0], b = node->operands[node->operand_count - 1]->sizes[0];
+  int64_t size = a >= 0 && b >= 0 ? natural_result(node->op, a, b) : -1;
+  if (size >= 0) result->sizes[0] = size;
+  return EDDY_OK;
 }
 
 eddy_status eddy_infer_cast(eddy_node *node) {

@@ -13,6 +13,11 @@ static bool is_outermost(const eddy_value *array, int64_t axis) {
   return true;
 }
 
+static bool is_known(const eddy_value *value, int64_t *out_int) {
+  *out_int = value->sizes[0];
+  return *out_int >= 0 || eddy_constant_int(value, out_int);
+}
+
 eddy_status eddy_infer_stop_gradient(eddy_node *node) {
   const eddy_value *x = node->operands[0];
   eddy_value *result = eddy_give(node, 0, x->type);
@@ -43,8 +48,7 @@ eddy_status eddy_infer_slice(eddy_node *node) {
   eddy_value *result = node->results[0];
   if (!eddy_constant_int(node->operands[3], &step)) step = 0;
   node->may_fail = step == 0;
-  bool constant = step && eddy_constant_int(node->operands[1], &start) &&
-                  eddy_constant_int(node->operands[2], &stop);
+  bool constant = step && is_known(node->operands[1], &start) && is_known(node->operands[2], &stop);
   bool whole = constant && (step == 1 ? start == 0 && stop == INT64_MAX
                                       : step == -1 && start == INT64_MAX && stop == INT64_MIN);
   if (constant && x->sizes[axis] >= 0)

@@ -1,8 +1,64 @@
-/* The pipeline. */
+/* The pipeline. The IR is verified after each pass that changes it, which also renews its facts. */
+#include <stdio.h>
+
+#include "base/debug.h"
+#include "ir/text.h"
 #include "passes/passes.h"
+#include "passes/stages.h"
+
+enum { MOST_ROUNDS = 8 };
+
+typedef struct {
+  eddy_module *module;
+  eddy_status status;
+} pipeline;
+
+static void dump(eddy_module *module, const char *stage) {
+  if (!eddy_debug_wants(stage)) return;
+  eddy_text text = {.arena = &module->scratch};
+  eddy_status_destroy(eddy_print(module, EDDY_TEXT_BRIEF, &text));
+  (void)fprintf(stderr, "# %s\n%s", stage, text.data ? text.data : "");
+}
+
+static bool run(pipeline *p, const char *name, bool (*pass)(eddy_module *)) {
+  bool changed = !p->status && pass(p->module);
+  if (changed) {
+    dump(p->module, name); /* first: broken IR is the IR that most needs to be seen */
+    p->status = eddy_verify_keeping_parameters(p->module);
+    if (p->status) {
+      eddy_status broken = p->status;
+      p->status = eddy_fail(EDDY_UNSUPPORTED, broken->loc, "a bug in eddy's pass '%s': %s", name,
+                            broken->message);
+      eddy_status_destroy(broken);
+    }
+  }
+  eddy_arena_deinit(&p->module->scratch);
+  return changed;
+}
+
+static void clean_up(pipeline *p) {
+  bool changed = true;
+  for (int round = 0; changed && round < MOST_ROUNDS; round++) {
+    changed = run(p, "simplify", eddy_simplify);
+    changed |= run(p, "cse", eddy_merge_repeats);
+    changed |= run(p, "dce", eddy_remove_dead_code);
+  }
+}
+
+static eddy_status optimize(eddy_module *module) {
+  pipeline p = {module, eddy_verify_keeping_parameters(module)};
+  dump(module, "staged");
+  run(&p, "order", eddy_keep_memory_order);
+  clean_up(&p);
+  if (run(&p, "peel", eddy_peel_first_trips)) clean_up(&p);
+  if (run(&p, "hoist", eddy_hoist_invariants)) clean_up(&p);
+  run(&p, "prepare", eddy_prepare_fusion);
+  dump(module, "optimized");
+  return p.status;
+}
 
 eddy_status eddy_optimize(eddy_module *module) {
   eddy_status status;
-  EDDY_PROTECT(status, eddy_verify_keeping_parameters(module));
+  EDDY_PROTECT(status, optimize(module));
   return status;
 }

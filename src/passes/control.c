@@ -1,0 +1,79 @@
+/* Switches and loops: decided ones go, and so does what they pass along unchanged. */
+#include "passes/stages.h"
+
+enum { MOST_SPECULATED = 4 }; /* nodes of an arm that run whichever way the switch goes */
+
+static void move_out(eddy_block *block, eddy_node *before) {
+  EDDY_EACH_NODE (node, block) {
+    eddy_node_unlink(node);
+    eddy_node_insert(node, before->block, before);
+  }
+}
+
+static bool is_cheap(const eddy_node *node) {
+  switch (node->op) {
+  case EDDY_OP_CONST:
+  case EDDY_OP_ADD:
+  case EDDY_OP_SUBTRACT:
+  case EDDY_OP_NEGATIVE:
+  case EDDY_OP_INVERT:
+  case EDDY_OP_BITWISE_AND:
+  case EDDY_OP_BITWISE_OR:
+  case EDDY_OP_CAST:
+  case EDDY_OP_SELECT: break;
+  default:
+    if (node->op < EDDY_OP_EQUAL || node->op > EDDY_OP_GREATER_EQUAL) return false;
+  }
+  return eddy_is_scalar(node->results[0]->type);
+}
+
+static bool can_speculate(const eddy_block *arm) {
+  int count = 0;
+  EDDY_EACH_NODE (node, arm)
+    if (!is_cheap(node) || (node->op != EDDY_OP_CONST && ++count > MOST_SPECULATED)) return false;
+  return true;
+}
+
+bool eddy_simplify_switch(eddy_builder *b, eddy_node *node) {
+  int64_t holds;
+  if (eddy_constant_int(node->operands[0], &holds)) {
+    eddy_block *taken = node->blocks[!holds];
+    move_out(taken, node);
+    for (int i = 0; i < node->result_count; i++) eddy_replace(node->results[i], taken->yields[i]);
+    eddy_node_unlink(node);
+    return true;
+  }
+  bool changed = false;
+  if (can_speculate(node->blocks[0]) && can_speculate(node->blocks[1])) {
+    for (int i = 0; i < 2; i++) move_out(node->blocks[i], node);
+  }
+  for (int i = 0; i < node->result_count; i++) {
+    eddy_value *x = node->blocks[0]->yields[i], *y = node->blocks[1]->yields[i];
+    if (x->block == node->blocks[0] || y->block == node->blocks[1]) continue;
+    if (x == y)
+      eddy_replace(node->results[i], x);
+    else if (eddy_is_scalar(x->type))
+      eddy_replace_scalar(b, node->results[i],
+                          EDDY_EMIT(b, SELECT, EDDY_OPERANDS(node->operands[0], x, y)));
+    changed |= node->results[i]->forward != NULL;
+  }
+  return changed;
+}
+
+bool eddy_simplify_loop(eddy_node *node) {
+  int64_t limit, starts;
+  bool never = (eddy_constant_int(node->operands[0], &limit) && limit <= 0) ||
+               (eddy_constant_int(node->operands[1], &starts) && !starts);
+  const eddy_block *body = node->blocks[0];
+  bool changed = never;
+  for (int i = 0; i < node->result_count; i++) {
+    eddy_value *first = node->operands[i + 2], *carried = body->arguments[i + 1];
+    const eddy_value *next = body->yields[i + 1];
+    if (!never && next != carried && next != first) continue;
+    eddy_replace(carried, first);
+    eddy_replace(node->results[i], first);
+    changed = true;
+  }
+  if (never) eddy_node_unlink(node);
+  return changed;
+}

@@ -1,0 +1,75 @@
+/* New arrays are in C order, while NumPy's follow their operands. That shows only where a reshape
+   either views or copies, and something is then stored. There, and only there, results are given
+   NumPy's order. This runs first, since it is no optimisation. */
+#include "passes/stages.h"
+
+typedef struct {
+  eddy_aliases aliases;
+  bool *matters; /* by group */
+  bool changed;
+} ordering;
+
+static bool follows_operands(const eddy_node *node) {
+  return (eddy_has_flag(node, EDDY_EACH) || node->op == EDDY_OP_ORDER_LIKE) &&
+         node->results[0]->type.rank > 1;
+}
+
+static void mark(ordering *o, const eddy_value *array) {
+  bool *matters = &o->matters[eddy_group(&o->aliases, array)];
+  o->changed |= !*matters;
+  *matters = true;
+}
+
+static void find_groups(ordering *o, const eddy_block *block) {
+  for (const eddy_node *node = block->last; node; node = node->previous) {
+    for (int i = 0; i < node->block_count; i++) find_groups(o, node->blocks[i]);
+    if (node->op == EDDY_OP_RESHAPE && !eddy_is_immutable(&o->aliases, node->operands[0]))
+      mark(o, node->operands[0]);
+    if (!follows_operands(node) || !o->matters[eddy_group(&o->aliases, node->results[0])]) continue;
+    for (int i = 0; i < node->operand_count; i++)
+      if (eddy_is_array(node->operands[i]->type)) mark(o, node->operands[i]);
+  }
+}
+
+static void give_order(eddy_node *node) {
+  eddy_builder b = eddy_builder_before(node);
+  eddy_value *operands[4], *result = node->results[0];
+  int count = 0;
+  operands[count++] = eddy_result(eddy_build(&b, &(eddy_spec){.op = node->op,
+                                                              .operands = node->operands,
+                                                              .operand_count = node->operand_count,
+                                                              .type = result->type}));
+  for (int i = 0; i < node->operand_count; i++)
+    if (eddy_is_array(node->operands[i]->type)) operands[count++] = node->operands[i];
+  eddy_value *ordered = EDDY_EMIT(&b, ORDER_LIKE, .operands = operands, .operand_count = count);
+  if (ordered) eddy_replace(result, ordered);
+  eddy_status_destroy(b.status);
+}
+
+static void settle_orders(ordering *o, eddy_block *block) {
+  EDDY_EACH_NODE (node, block) {
+    for (int i = 0; i < node->block_count; i++) settle_orders(o, node->blocks[i]);
+    if (!follows_operands(node)) continue;
+    bool matters = o->matters[eddy_group(&o->aliases, node->results[0])];
+    if (matters == (node->op == EDDY_OP_ORDER_LIKE)) continue;
+    if (matters) {
+      give_order(node);
+    } else {
+      node->op = EDDY_OP_COPY;
+      node->operand_count = 1;
+    }
+    o->changed = true;
+  }
+}
+
+bool eddy_keep_memory_order(eddy_module *module) {
+  ordering o = {.aliases = eddy_find_aliases(module),
+                .matters = EDDY_NEW(&module->scratch, bool, module->value_count)};
+  do {
+    o.changed = false;
+    find_groups(&o, module->body);
+  } while (o.changed);
+  settle_orders(&o, module->body);
+  eddy_resolve_block(module->body);
+  return o.changed;
+}

@@ -1,0 +1,109 @@
+/* Runs the first trip of an innermost loop apart, where a choice has one alternative before the
+   loop and another ever after. The loop that is left has no tag, and its arrays have known shapes.
+ */
+#include "passes/stages.h"
+
+enum { MOST_NODES = 400 };
+
+/* Far too many if there is a loop among them. */
+static int count_nodes(const eddy_block *block) {
+  int count = 0;
+  EDDY_EACH_NODE (node, block) {
+    count += node->op == EDDY_OP_WHILE ? MOST_NODES + 1 : 1;
+    for (int i = 0; i < node->block_count; i++) count += count_nodes(node->blocks[i]);
+    if (count > MOST_NODES) break;
+  }
+  return count;
+}
+
+static bool settles_after_first_trip(const eddy_node *loop, const int *uses) {
+  const eddy_block *body = loop->blocks[0];
+  bool has_tag = false, has_array = false;
+  for (int i = 1; i < body->argument_count; i++) {
+    int64_t first, next;
+    const eddy_value *carried = body->arguments[i];
+    if (!uses[carried->id]) continue;
+    has_array |= eddy_is_array(carried->type) && eddy_constant_count(carried) < 0;
+    has_tag |= eddy_constant_int(loop->operands[i + 1], &first) &&
+               eddy_constant_int(body->yields[i], &next) && first != next;
+  }
+  return has_tag && has_array;
+}
+
+/* Copies a trip to where the builder is, and gives what it yields. */
+static eddy_value **copy_trip(eddy_builder *b, const eddy_block *body, eddy_value *trip,
+                              eddy_value *const *carried) {
+  eddy_arena *scratch = &b->module->scratch;
+  eddy_value **map = EDDY_NEW(scratch, eddy_value *, b->module->value_count);
+  eddy_value **yields = EDDY_NEW(scratch, eddy_value *, body->yield_count);
+  for (int i = 0; i < body->argument_count; i++)
+    map[body->arguments[i]->id] = i ? carried[i - 1] : trip;
+  EDDY_EACH_NODE (node, body) eddy_node_clone(node, map, b->block, NULL);
+  for (int i = 0; i < body->yield_count; i++) {
+    eddy_value *yield = eddy_resolve(body->yields[i]);
+    yields[i] = map[yield->id] ? map[yield->id] : yield;
+  }
+  return yields;
+}
+
+static eddy_node *build_later_trips(eddy_builder *b, const eddy_node *loop, eddy_value **firsts) {
+  const eddy_block *old = loop->blocks[0];
+  eddy_block *outer = b->block, *body = eddy_block_create(outer);
+  eddy_value **operands = EDDY_NEW(&b->module->scratch, eddy_value *, loop->operand_count);
+  eddy_value *one = eddy_build_int(b, 1), *limit = loop->operands[0];
+  operands[0] =
+      limit->sizes[0] == INT64_MAX ? limit : EDDY_EMIT(b, SUBTRACT, EDDY_OPERANDS(limit, one));
+  for (int i = 0; i < old->argument_count; i++) {
+    operands[i + 1] = firsts[i];
+    eddy_block_add_argument(body, old->arguments[i]->type);
+  }
+  b->block = body;
+  eddy_value *trip = EDDY_EMIT(b, ADD, EDDY_OPERANDS(body->arguments[0], one));
+  eddy_value **nexts = copy_trip(b, old, trip, body->arguments + 1);
+  for (int i = 0; i < old->yield_count; i++) eddy_block_add_yield(body, nexts[i]);
+  b->block = outer;
+  return eddy_build_while(b, operands, loop->operand_count, body);
+}
+
+static bool peel(eddy_node *loop) {
+  for (int i = 0; i < loop->operand_count; i++) loop->operands[i] = eddy_resolve(loop->operands[i]);
+  eddy_builder b = eddy_builder_before(loop), inner = b;
+  eddy_value *zero = eddy_build_int(&b, 0);
+  eddy_value *has_trips = EDDY_EMIT(&b, GREATER, EDDY_OPERANDS(loop->operands[0], zero));
+  eddy_value *starts = EDDY_EMIT(&b, BITWISE_AND, EDDY_OPERANDS(has_trips, loop->operands[1]));
+  eddy_block *taken = eddy_block_create(b.block), *skipped = eddy_block_create(b.block);
+  inner.block = taken;
+  inner.before = NULL;
+  const eddy_node *rest =
+      build_later_trips(&inner, loop, copy_trip(&inner, loop->blocks[0], zero, loop->operands + 2));
+  for (int i = 0; rest && i < loop->result_count; i++) {
+    eddy_block_add_yield(taken, rest->results[i]);
+    eddy_block_add_yield(skipped, loop->operands[i + 2]);
+  }
+  const eddy_node *peeled = rest ? eddy_build_switch(&b, starts, taken, skipped) : NULL;
+  eddy_status_destroy(inner.status);
+  eddy_status_destroy(b.status);
+  if (!peeled) return false;
+  for (int i = 0; i < loop->result_count; i++) eddy_replace(loop->results[i], peeled->results[i]);
+  eddy_node_unlink(loop);
+  return true;
+}
+
+static bool peel_in_block(eddy_block *block, const int *uses) {
+  bool changed = false;
+  EDDY_EACH_NODE (node, block) {
+    if (node->op == EDDY_OP_WHILE && count_nodes(node->blocks[0]) <= MOST_NODES &&
+        block->depth < EDDY_MAX_NESTING - MOST_NODES) {
+      changed |= settles_after_first_trip(node, uses) && peel(node);
+      continue;
+    }
+    for (int i = 0; i < node->block_count; i++) changed |= peel_in_block(node->blocks[i], uses);
+  }
+  return changed;
+}
+
+bool eddy_peel_first_trips(eddy_module *module) {
+  bool changed = peel_in_block(module->body, eddy_count_uses(module));
+  eddy_resolve_block(module->body);
+  return changed;
+}

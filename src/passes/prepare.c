@@ -1,0 +1,63 @@
+/* Two changes that only help loops to fuse.
+
+   Reductions of one array along the same axes move next to each other, to share a pass over it. And
+   in `a[1:] -= column * row`, where both are parts of `a`, those two are copied, so that their
+   large product need not be. */
+#include "passes/stages.h"
+
+enum { WINDOW = 24 }; /* how many nodes are searched */
+
+static int64_t reduced_axes(const eddy_node *node) {
+  if (node->op == EDDY_OP_ARGREDUCE) return (int64_t)1 << node->attrs[1];
+  return node->op == EDDY_OP_REDUCE ? node->attrs[1] : 0;
+}
+
+static bool join_sibling(const eddy_aliases *aliases, eddy_node *node) {
+  if (node->may_fail || !eddy_is_immutable(aliases, node->operands[0])) return false;
+  eddy_node *earlier = node->previous;
+  for (int i = 0; earlier && i < WINDOW; i++, earlier = earlier->previous) {
+    if (reduced_axes(earlier) != reduced_axes(node) || earlier->operands[0] != node->operands[0])
+      continue;
+    eddy_node_unlink(node);
+    eddy_node_insert(node, earlier->block, earlier->next);
+    return true;
+  }
+  return false;
+}
+
+static bool is_stored_to_soon(const eddy_aliases *aliases, const eddy_node *node, int group) {
+  for (int i = 0; node && i < WINDOW; i++, node = node->next)
+    if (node->op == EDDY_OP_STORE && eddy_group(aliases, node->operands[0]) == group) return true;
+  return false;
+}
+
+static bool copy_repeated_operands(const eddy_aliases *aliases, eddy_node *node) {
+  bool changed = false;
+  const eddy_value *result = node->results[0];
+  for (int i = 0; i < node->operand_count; i++) {
+    eddy_value *operand = node->operands[i];
+    bool repeats = false;
+    for (int axis = 0; axis < operand->type.rank; axis++)
+      repeats |= operand->sizes[axis] == 1 && result->sizes[axis] != 1;
+    if (!repeats || !is_stored_to_soon(aliases, node, eddy_group(aliases, operand))) continue;
+    eddy_builder b = eddy_builder_before(node);
+    node->operands[i] = EDDY_EMIT(&b, COPY, EDDY_OPERANDS(operand));
+    changed = true;
+  }
+  return changed;
+}
+
+static bool prepare_block(const eddy_aliases *aliases, eddy_block *block) {
+  bool changed = false;
+  EDDY_EACH_NODE (node, block) {
+    for (int i = 0; i < node->block_count; i++) changed |= prepare_block(aliases, node->blocks[i]);
+    if (reduced_axes(node)) changed |= join_sibling(aliases, node);
+    if (eddy_has_flag(node, EDDY_EACH)) changed |= copy_repeated_operands(aliases, node);
+  }
+  return changed;
+}
+
+bool eddy_prepare_fusion(eddy_module *module) {
+  eddy_aliases aliases = eddy_find_aliases(module);
+  return prepare_block(&aliases, module->body);
+}

@@ -1,0 +1,182 @@
+/* One forward sweep of local rules. Each node is inferred again first, so constants and sizes
+   travel all the way in one sweep. What is replaced stays in place, with its checks, for dead-code
+   removal.
+ */
+#include <string.h>
+
+#include "passes/bounds.h"
+#include "passes/stages.h"
+
+enum { LOOK_BACK = 16 };
+
+typedef struct {
+  eddy_aliases aliases;
+  const int *uses;
+  int known_count; /* of the values that those two know */
+  bool changed;
+} sweep;
+
+static bool is_int(const eddy_value *value, int64_t wanted) {
+  int64_t known;
+  return eddy_constant_int(value, &known) && known == wanted;
+}
+
+static bool has_same_shape(const eddy_value *a, const eddy_value *b) {
+  return eddy_same_type(a->type, b->type) &&
+         !memcmp(a->sizes, b->sizes, a->type.rank * sizeof(eddy_size));
+}
+
+static bool is_known(const sweep *s, const eddy_value *value) { return value->id < s->known_count; }
+
+/* An array in place of a new one that equals it, if nobody could tell. */
+static eddy_value *instead_of_new(const sweep *s, const eddy_value *result, eddy_value *same) {
+  bool fits = is_known(s, same) && has_same_shape(result, same) && same->dense &&
+              eddy_is_anonymous(&s->aliases, result) && eddy_is_immutable(&s->aliases, same);
+  return fits ? same : NULL;
+}
+
+static eddy_value *simplify_power(eddy_builder *b, eddy_value *x, const eddy_value *exponent) {
+  double power;
+  if (!eddy_constant_double(exponent, &power)) return NULL;
+  /* NumPy's arrays take the root too; its scalars differ from that at -0 and -inf. */
+  if (power == 0.5 && eddy_is_array(x->type)) return EDDY_EMIT(b, SQRT, EDDY_OPERANDS(x));
+  if (power != 2 && power != 3 && power != 4) return NULL;
+  eddy_value *square = EDDY_EMIT(b, MULTIPLY, EDDY_OPERANDS(x, x));
+  return power == 2 ? square
+                    : EDDY_EMIT(b, MULTIPLY, EDDY_OPERANDS(square, power == 3 ? x : square));
+}
+
+/* A sort that is read only through [:count] need not order the rest. */
+static eddy_value *limit_sort(const sweep *s, eddy_builder *b, const eddy_node *slice) {
+  eddy_value *const *in = slice->operands, *sorted = in[0], *count = in[2];
+  eddy_node *sort = sorted->node;
+  if (!sort || !is_known(s, sorted) || s->uses[sorted->id] != 1 || sort->block != slice->block ||
+      slice->attrs[0] != sorted->type.rank - 1 || !is_int(in[1], 0) || !is_int(in[3], 1))
+    return NULL;
+  bool is_vector_sort = sort->op == EDDY_OP_SORT && sorted->type.rank == 1;
+  if (!is_vector_sort && sort->op != EDDY_OP_ARGSORT) return NULL;
+  eddy_value *x = sort->operands[0];
+  if (!is_vector_sort && !is_int(sort->operands[1], INT64_MAX) &&
+      sort->operands[1]->sizes[0] != x->sizes[x->type.rank - 1])
+    return NULL;
+  for (const eddy_node *node = sort; node != slice; node = node->next)
+    if (!eddy_is_pure(node)) return NULL;
+  if (eddy_bounds_of(count).least < 0) { /* a negative end counts from the back */
+    eddy_value *size = EDDY_EMIT(b, SIZE, EDDY_OPERANDS(x), EDDY_ATTRS(x->type.rank - 1));
+    eddy_value *wraps = EDDY_EMIT(b, LESS, EDDY_OPERANDS(count, eddy_build_int(b, 0)));
+    eddy_value *wrapped = EDDY_EMIT(b, ADD, EDDY_OPERANDS(size, count));
+    count = EDDY_EMIT(b, SELECT, EDDY_OPERANDS(wraps, wrapped, count));
+  }
+  eddy_value *order = EDDY_EMIT(b, ARGSORT, EDDY_OPERANDS(x, count));
+  return is_vector_sort ? EDDY_EMIT(b, GATHER, EDDY_OPERANDS(x, order)) : order;
+}
+
+static eddy_value *simplify_view(const sweep *s, eddy_builder *b, const eddy_node *node) {
+  eddy_value *x = node->operands[0], *result = node->results[0];
+  const eddy_node *maker = x->node;
+  switch (node->op) {
+  case EDDY_OP_STOP_GRADIENT: return x;
+  case EDDY_OP_SLICE:
+    return has_same_shape(result, x) && is_int(node->operands[3], 1) ? x : limit_sort(s, b, node);
+  case EDDY_OP_RESHAPE:
+    return has_same_shape(result, x) && (x->dense || !node->attrs[0]) ? x : NULL;
+  case EDDY_OP_BROADCAST:
+    return has_same_shape(result, x) && eddy_is_anonymous(&s->aliases, result) ? x : NULL;
+  case EDDY_OP_PICK:
+    return maker && maker->op == EDDY_OP_EXPAND && maker->attrs[0] == node->attrs[0]
+               ? maker->operands[0]
+               : NULL;
+  case EDDY_OP_TRANSPOSE: {
+    bool undoes = maker && maker->op == EDDY_OP_TRANSPOSE;
+    for (int axis = 0; axis < node->attr_count; axis++)
+      if ((undoes ? maker->attrs[node->attrs[axis]] : node->attrs[axis]) != axis) return NULL;
+    return undoes ? maker->operands[0] : x;
+  }
+  default: return NULL;
+  }
+}
+
+static bool is_one(const eddy_value *value) {
+  double known;
+  return eddy_constant_double(value, &known) && known == 1;
+}
+
+static eddy_value *simplify_array(const sweep *s, eddy_builder *b, const eddy_node *node) {
+  eddy_value *const *in = node->operands, *result = node->results[0];
+  if (eddy_has_flag(node, EDDY_VIEW)) return simplify_view(s, b, node);
+  switch (node->op) {
+  case EDDY_OP_COPY:
+  case EDDY_OP_CAST: return instead_of_new(s, result, in[0]);
+  case EDDY_OP_MULTIPLY:
+    return is_one(in[0])   ? instead_of_new(s, result, in[1])
+           : is_one(in[1]) ? instead_of_new(s, result, in[0])
+                           : NULL;
+  case EDDY_OP_POWER: return simplify_power(b, in[0], in[1]);
+  case EDDY_OP_ORDER_LIKE:
+    for (int i = 1; i < node->operand_count; i++)
+      if (!in[i]->dense) return NULL;
+    return EDDY_EMIT(b, COPY, EDDY_OPERANDS(in[0]));
+  case EDDY_OP_MATMUL: { /* an outer product is elementwise, and so fuses */
+    int last = result->type.rank - 1;
+    bool is_outer = in[0]->sizes[last] == 1 && in[1]->sizes[last - 1] == 1;
+    return is_outer ? EDDY_EMIT(b, MULTIPLY, EDDY_OPERANDS(in[0], in[1])) : NULL;
+  }
+  default: return NULL;
+  }
+}
+
+/* `a[i] += v` ends by storing a view onto itself, which the store before it has shown writable. */
+static bool is_idle(const eddy_node *node) {
+  if (node->op == EDDY_OP_CHECK) return !node->may_fail;
+  if (node->op != EDDY_OP_STORE || node->operands[0] != node->operands[1]) return false;
+  const eddy_node *earlier = node->previous;
+  for (int i = 0; earlier && i < LOOK_BACK; i++, earlier = earlier->previous)
+    if (earlier->op == EDDY_OP_STORE && earlier->operands[0] == node->operands[0]) return true;
+  return false;
+}
+
+static void simplify_result(sweep *s, eddy_builder *b, const eddy_node *node) {
+  eddy_value *result = node->results[0];
+  if (!is_known(s, result) || !s->uses[result->id]) return;
+  if (node->op == EDDY_OP_STOP_GRADIENT || eddy_is_array(result->type)) {
+    eddy_value *simpler = simplify_array(s, b, node);
+    if (simpler) eddy_replace(result, simpler);
+  } else if (eddy_is_scalar(result->type)) {
+    eddy_value *simpler = eddy_fold_scalar(b, node);
+    if (!simpler && node->op == EDDY_OP_POWER && eddy_is_float(result->type))
+      simpler = simplify_power(b, node->operands[0], node->operands[1]);
+    eddy_replace_scalar(b, result, simpler);
+  }
+  s->changed |= result->forward != NULL;
+}
+
+static void simplify_block(sweep *s, eddy_block *block) {
+  EDDY_EACH_NODE (node, block) {
+    for (int i = 0; i < node->operand_count; i++) {
+      char letter = eddy_operand_letter(node->op, i);
+      eddy_value *operand = eddy_resolve(node->operands[i]);
+      node->operands[i] = letter == 'i' || letter == 'b' ? eddy_plain(operand) : operand;
+    }
+    for (int i = 0; i < node->block_count; i++) simplify_block(s, node->blocks[i]);
+    eddy_builder b = eddy_builder_before(node);
+    b.status = eddy_infer_node(node);
+    if (node->op == EDDY_OP_SWITCH) {
+      s->changed |= eddy_simplify_switch(&b, node);
+    } else if (node->op == EDDY_OP_WHILE) {
+      s->changed |= eddy_simplify_loop(node);
+    } else if (node->result_count == 1) {
+      simplify_result(s, &b, node);
+    } else if (is_idle(node)) {
+      eddy_node_unlink(node);
+    }
+    eddy_status_destroy(b.status); /* a rule that failed has replaced nothing */
+  }
+  for (int i = 0; i < block->yield_count; i++) block->yields[i] = eddy_resolve(block->yields[i]);
+}
+
+bool eddy_simplify(eddy_module *module) {
+  sweep s = {eddy_find_aliases(module), eddy_count_uses(module), module->value_count, false};
+  simplify_block(&s, module->body);
+  eddy_resolve_block(module->body);
+  return s.changed;
+}
