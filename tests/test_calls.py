@@ -8,9 +8,9 @@ import weakref
 
 import numpy as np
 import pytest
-from compare import assert_same
 
 import eddy
+from compare import assert_same
 from eddy import _core
 
 ENGINES = pytest.mark.parametrize("engine", ["vm", "native"])

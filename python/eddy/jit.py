@@ -12,12 +12,13 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from types import FunctionType, MethodType
 from typing import Any, overload
 
-from eddy import _core, guards, translate
+from eddy import _core, guards, source, translate
 from eddy.errors import TranslationError
 from eddy.guards import Expect
 from eddy.program import Program, bind, package
 from eddy.staging.calls import call
 from eddy.staging.stage import UNBOUND, Memory, current, is_staging
+from eddy.travel import sources_of
 from eddy.variant import Request, Variant, stage_variant
 
 MOST_VARIANTS = 64  # kept for one function
@@ -174,7 +175,14 @@ class Jitted(_core.Dispatcher):
             return self.__qualname__  # type: ignore[attr-defined]
         if found is self and "cloudpickle" not in sys.modules:
             return self.__qualname__  # type: ignore[attr-defined]
-        return Jitted, (self.function, self.static, self.engine)
+        return _unpickled, (self.function, self.static, self.engine, sources_of(self.function))
+
+
+def _unpickled(
+    function: Any, static: Iterable[str], engine: str | None, sources: list[tuple[str, str]]
+) -> Jitted:
+    source.received.update(dict.fromkeys(sources))
+    return Jitted(function, static, engine)
 
 
 def _signature(function: Any) -> inspect.Signature:

@@ -30,6 +30,11 @@ class NoSource(Exception):
 class Definition(NamedTuple):
     node: FunctionNode  # shared with other callers: not to be changed
     class_name: str  # of the innermost class around it, or ""
+    filename: str = ""  # if it came from another process
+
+
+# The names and texts of files that came with pickled functions.
+received: dict[tuple[str, str], None] = {}
 
 
 def find_definition(function: FunctionType) -> Definition:
@@ -44,6 +49,9 @@ def find_definition(function: FunctionType) -> Definition:
             found = _search(function, newer)
     if found is not None:
         return found
+    for filename, sent in reversed(list(received)):
+        if (found := _search(function, sent)) is not None:
+            return found._replace(filename=filename)
     if not text:
         raise NoSource(f"the source of {code.co_qualname} is not available")
     raise NoSource(f"{code.co_filename} no longer holds the source of {code.co_qualname}")

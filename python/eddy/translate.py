@@ -113,7 +113,7 @@ def _room_for_nesting(code: CodeType) -> Iterator[None]:
 
 def _translate(function: FunctionType) -> _Translation:
     original = function.__code__
-    node, class_name = find_definition(function)
+    node, class_name, filename = find_definition(function)
     paddle, numpy = _library_names(node, function.__globals__)
     tree, runtime_name, true_names = _core.translate(
         node, original.co_freevars, class_name, paddle, numpy, __debug__
@@ -124,7 +124,7 @@ def _translate(function: FunctionType) -> _Translation:
     assert isinstance(enclosing, ast.FunctionDef)
     enclosing.body = [tree]
     with warnings.catch_warnings(action="ignore"):
-        code = compile(module, original.co_filename, "exec", dont_inherit=True)
+        code = compile(module, filename or original.co_filename, "exec", dont_inherit=True)
     for _ in range(2):
         code = next(constant for constant in code.co_consts if isinstance(constant, CodeType))
     code = _finish(
