@@ -10,12 +10,24 @@ from typing import Any
 
 import numpy as np
 
-from eddy.numpy import elementwise, members, products
+from eddy.numpy import (  # noqa: F401 (each registers its functions, and those it is made of)
+    calculus,
+    editing,
+    elementwise,
+    grids,
+    linalg,
+    missing,
+    quantiles,
+    sampling,
+    scipy,
+    statistics,
+)
 from eddy.numpy.convert import asarray
+from eddy.numpy.generator import state_of
 from eddy.numpy.indexing import getitem, setitem
 from eddy.staging.calls import implementations
 
-__all__ = ["asarray", "elementwise", "getitem", "members", "products", "setitem"]
+__all__ = ["asarray", "getitem", "linalg", "setitem", "state_of"]
 
 
 def __getattr__(name: str) -> Any:

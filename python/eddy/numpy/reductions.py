@@ -205,7 +205,7 @@ def ptp(a: Any, axis: Any = None, out: Any = None, keepdims: Any = False) -> Any
     return deliver(amax(x, axis, None, keepdims) - amin(x, axis, None, keepdims), out, "same_kind")
 
 
-def _counted(x: Any, axis: Any, keepdims: Any, where: Any) -> Any:
+def counted(x: Any, axis: Any, keepdims: Any, where: Any) -> Any:
     if where is True:
         return count_of(x, axes_of(axis, x.ndim))
     return count_nonzero(_mask_for(x, where), axis, keepdims=keepdims)
@@ -228,7 +228,7 @@ def mean(
 ) -> Any:
     x = array_of(a)
     sums = total(x, axis, dtype_of(dtype, inexact(x.dtype)), None, keepdims, None, where)
-    return deliver(_per(sums, _counted(x, axis, keepdims, where)), out)
+    return deliver(_per(sums, counted(x, axis, keepdims, where)), out)
 
 
 _mean = mean
@@ -255,7 +255,7 @@ def _spread(finish: Callable[[Any], Any]) -> Callable[..., Any]:
             mean = _mean(x, axis, dtype, keepdims=axis is not None, where=where)
         deviations = x - operand_of(mean)
         sums = total(deviations * deviations, axis, dtype, None, keepdims, None, where)
-        freedom = emit("maximum", _counted(x, axis, keepdims, where) - ddof, 0)
+        freedom = emit("maximum", counted(x, axis, keepdims, where) - ddof, 0)
         return deliver(as_dtype(finish(_per(sums, freedom)), sums.dtype), out)
 
     return function

@@ -1,0 +1,152 @@
+"""np.random.Generator on PCG64. Its state is an array of six words, as runtime/random.h lays out."""
+
+from __future__ import annotations
+
+import enum
+import weakref
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import numpy as np
+
+from eddy import _core, adapters
+from eddy.numpy.arguments import DType, product, require, shape_of
+from eddy.numpy.shapes import reshaped
+from eddy.staging.calls import implements
+from eddy.staging.control import is_integer
+from eddy.staging.stage import python, refuse
+from eddy.staging.standins import (
+    FLOAT,
+    INT,
+    Composite,
+    as_dtype,
+    as_number,
+    emit,
+    is_static,
+    leaves,
+    literal_array,
+)
+
+WORD = np.dtype(np.uint64)
+_LOW = 2**64 - 1
+_owners: dict[int, np.random.Generator] = {}  # by the id of the words that a call is given
+
+
+class Distribution(enum.IntEnum):
+    UNIFORM = 0
+    NORMAL = 1
+    EXPONENTIAL = 2
+    INTEGERS = 3
+    INTERVAL = 4
+    SEED = 5
+    GAMMA = 6
+
+
+def state_of(generator: np.random.Generator) -> np.ndarray[Any, Any]:
+    """Return the words that a saved program takes in place of a generator."""
+    state: Any = generator.bit_generator.state
+    position, increment = state["state"]["state"], state["state"]["inc"]
+    words = position >> 64, position & _LOW, increment >> 64, increment & _LOW
+    return np.array((*words, state["has_uint32"], state["uinteger"]), WORD)
+
+
+def _lend(generator: np.random.Generator) -> np.ndarray[Any, Any]:
+    words = state_of(generator)
+    _owners[id(words)] = generator
+    weakref.finalize(words, _owners.pop, id(words))
+    return words
+
+
+def _restore(generator: np.random.Generator, words: np.ndarray[Any, Any]) -> None:
+    high, low, increment_high, increment_low, has_spare, spare = words.tolist()
+    generator.bit_generator.state = {
+        "bit_generator": "PCG64",
+        "state": {"state": high << 64 | low, "inc": increment_high << 64 | increment_low},
+        "has_uint32": has_spare,
+        "uinteger": spare,
+    }
+
+
+class Generator(Composite):
+    python_type = np.random.Generator
+
+    def __init__(self, words: Any) -> None:
+        self._words = words
+
+    def parts(self) -> tuple[Hashable, tuple[Any, ...]]:
+        return None, (self._words,)
+
+    @classmethod
+    def from_parts(cls, key: Any, parts: Sequence[Any]) -> Any:
+        return cls(*parts)
+
+    @classmethod
+    def concrete(cls, key: Any, parts: Sequence[Any]) -> Any:
+        (words,) = parts
+        generator = _owners.get(id(words)) or _owners.get(id(words.base))
+        if generator is None:
+            _restore(generator := np.random.default_rng(0), words)
+        return generator
+
+
+class _Bits(Generator):
+    """The result of PCG64(seed), on its way into a Generator."""
+
+    python_type = np.random.PCG64  # type: ignore[assignment]
+
+    @classmethod
+    def concrete(cls, key: Any, parts: Sequence[Any]) -> Any:
+        return super().concrete(key, parts).bit_generator
+
+
+def _is_supported(value: Any) -> bool:
+    return type(value) is np.random.Generator and type(value.bit_generator) is np.random.PCG64
+
+
+adapters.register(adapters.Adapter("generator", _is_supported, _lend, Generator, _restore))
+
+
+def draws(
+    rng: Any, distribution: Distribution, size: Any, dtype: DType = FLOAT, *parameters: Any
+) -> Any:
+    """Return an array of a shape, or a NumPy scalar if `size` is None."""
+    if not isinstance(rng, Generator):
+        refuse("eddy's generators are those on PCG64", "use np.random.default_rng()")
+    sizes = () if size is None else shape_of(size)
+    for each in sizes if len(sizes) > 1 else ():
+        require(each >= 0, ValueError, "negative dimensions are not allowed")
+    vector = _core.Type(_core.ARRAY, dtype, 1, 0)
+    words = rng.parts()[1][0]
+    drawn = emit("random", words, product(sizes), *parameters, attrs=(distribution,), type=vector)
+    if size is None:
+        return drawn[0]
+    return drawn if len(sizes) == 1 else reshaped(drawn, *sizes)
+
+
+@implements(np.random.default_rng)
+def default_rng(seed: Any = None) -> Any:
+    if isinstance(seed, Generator):
+        return seed if type(seed) is Generator else Generator(*seed.parts()[1])
+    if seed is None:
+        refuse("a generator without a seed differs at every call", "give a seed, or pass one in")
+    if is_static(seed) and all(map(is_integer, leaves(seed))):
+        return Generator(literal_array(state_of(python(np.random.default_rng, seed))))
+    if not is_integer(seed):
+        refuse("a seed that is known only at run time must be one integer", "pass a generator in")
+    require(seed >= 0, ValueError, "expected non-negative integer")
+    rng = Generator(emit("full", WORD.type(0), 6))
+    draws(rng, Distribution.SEED, 0, WORD, as_dtype(seed, WORD))
+    return rng
+
+
+@implements(np.random.PCG64)
+def _pcg64(seed: Any = None) -> Any:
+    require(not isinstance(seed, Generator), TypeError, "a seed must be an integer")
+    return _Bits(*default_rng(seed).parts()[1])
+
+
+@implements(np.random.Generator)
+def _generator(bit_generator: Any) -> Any:
+    if not isinstance(bit_generator, _Bits):
+        refuse("eddy cannot follow this bit generator", "pass in np.random.default_rng(seed)")
+    return default_rng(bit_generator)

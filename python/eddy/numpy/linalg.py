@@ -1,0 +1,285 @@
+"""numpy.linalg."""
+
+from __future__ import annotations
+
+import functools
+from typing import Any
+
+import numpy as np
+from numpy.linalg import LinAlgError
+
+from eddy.numpy import products, reductions, shapes
+from eddy.numpy.arguments import (
+    axes_of,
+    either,
+    flag,
+    is_single,
+    most,
+    option,
+    require,
+    result_type,
+    same_size,
+)
+from eddy.numpy.convert import array_of, copied, floats_of, operand_of, unwrapped
+from eddy.numpy.creation import eye, full, zeros
+from eddy.numpy.reductions import amax, amin, count_nonzero, reduced, total
+from eddy.numpy.shapes import expanded, flat, kept, matrix_transpose, moveaxis
+from eddy.staging.calls import implements
+from eddy.staging.control import branch, constant
+from eddy.staging.iteration import Variable, as_index, spread
+from eddy.staging.loops import loop
+from eddy.staging.standins import FLOAT, INT, StandIn, as_dtype, as_number, emit
+
+
+def _named(original: Any, *fields: Any) -> Any:
+    """Return the named tuple that a function of NumPy does."""
+    return type(original(np.eye(1)))(*fields)
+
+
+def matrices(a: Any) -> Any:
+    x = array_of(a)
+    require(x.ndim >= 2, LinAlgError, "Array must be at least two-dimensional")
+    return x
+
+
+def squares(a: Any) -> Any:
+    x = matrices(a)
+    is_square = same_size(x, x.ndim - 2, x, x.ndim - 1)
+    require(is_square, LinAlgError, "Last 2 dimensions of the array must be square")
+    return x
+
+
+def solved(op: str, a: Any, b: Any, *attrs: int) -> Any:
+    """Stage a solver whose right-hand side may be one vector."""
+    b = array_of(b)
+    require(b.ndim, ValueError, "the right-hand side does not have enough dimensions")
+    if b.ndim > 1:
+        return emit(op, matrices(a), b, attrs=attrs)
+    return emit(op, matrices(a), expanded(b, 1), attrs=attrs)[..., 0]
+
+
+@implements(np.linalg.solve)
+def solve(a: Any, b: Any) -> Any:
+    return solved("solve", a, b)
+
+
+@implements(np.linalg.inv)
+def inv(a: Any) -> Any:
+    x = matrices(a)
+    return emit("solve", x, eye(x.size_of(x.ndim - 2), dtype=x.dtype))
+
+
+@implements(np.linalg.det)
+def det(a: Any) -> Any:
+    return unwrapped(emit("det", matrices(a)))
+
+
+@implements(np.linalg.slogdet)
+def slogdet(a: Any) -> Any:
+    return _named(np.linalg.slogdet, *map(unwrapped, emit("slogdet", matrices(a))))
+
+
+@implements(np.linalg.cholesky)
+def cholesky(a: Any, /, *, upper: Any = False) -> Any:
+    if flag(upper):
+        return emit("copy", matrix_transpose(cholesky(matrix_transpose(matrices(a)))))
+    return emit("cholesky", matrices(a))
+
+
+@implements(np.linalg.qr)
+def qr(a: Any, mode: Any = "reduced") -> Any:
+    option("mode", mode, "reduced", "complete", "r")
+    q, r = emit("qr", matrices(a), attrs=(mode == "complete",))
+    return r if mode == "r" else _named(np.linalg.qr, q, r)
+
+
+@implements(np.linalg.eigh)
+def eigh(a: Any, UPLO: Any = "L") -> Any:
+    x = matrices(a)
+    require(UPLO.upper() in ("L", "U"), ValueError, "UPLO argument must be 'L' or 'U'")
+    return _named(np.linalg.eigh, *emit("eigh", x if UPLO in "Ll" else matrix_transpose(x)))
+
+
+@implements(np.linalg.eigvalsh)
+def eigvalsh(a: Any, UPLO: Any = "L") -> Any:
+    return eigh(a, UPLO)[0]
+
+
+@implements(np.linalg.svd)
+def svd(a: Any, full_matrices: Any = True, compute_uv: Any = True) -> Any:
+    if not flag(compute_uv):
+        return svdvals(a)
+    return _named(np.linalg.svd, *emit("svd", matrices(a), attrs=(flag(full_matrices),)))
+
+
+@implements(np.linalg.svdvals)
+def svdvals(x: Any, /) -> Any:
+    return emit("svd", matrices(x), attrs=(0,))[1]
+
+
+def _default_tolerance(x: Any, dtype: Any) -> Any:
+    return most(*x.shape[-2:]) * np.finfo(dtype).eps
+
+
+def _significant(values: Any, relative: Any) -> Any:
+    """Return which singular values exceed a fraction of the largest."""
+    relative = array_of(relative)
+    return values > expanded(relative, relative.ndim) * amax(values, -1, keepdims=True, initial=0)
+
+
+@implements(np.linalg.pinv)
+def pinv(a: Any, rcond: Any = None, hermitian: Any = False, *, rtol: Any = 1e-15) -> Any:
+    option("hermitian", hermitian, False)
+    u, values, vh = svd(a, full_matrices=False)
+    if rcond is None:
+        rcond = _default_tolerance(matrices(a), values.dtype) if rtol is None else rtol
+    inverses = emit("select", _significant(values, rcond), 1 / values, 0)
+    return matrix_transpose(vh) @ (expanded(inverses, values.ndim) * matrix_transpose(u))
+
+
+@implements(np.linalg.matrix_rank)
+def matrix_rank(A: Any, tol: Any = None, *, rtol: Any = None) -> Any:
+    x = array_of(A)
+    require(tol is None or rtol is None, ValueError, "`tol` and `rtol` can't be both set.")
+    if x.ndim < 2:
+        return as_number(reductions.any_of(x), INT)
+    values = svdvals(x)
+    if tol is not None:
+        return count_nonzero(values > array_of(tol)[..., None], -1)
+    rtol = _default_tolerance(x, values.dtype) if rtol is None else rtol
+    return count_nonzero(_significant(values, rtol), -1)
+
+
+@implements(np.linalg.lstsq)
+def lstsq(a: Any, b: Any, rcond: Any = None) -> Any:
+    a, b = floats_of(a), floats_of(b)
+    require(a.ndim == 2 and b.ndim in (1, 2), LinAlgError, "Array must be two-dimensional")
+    require(same_size(a, 0, b, 0), LinAlgError, "Incompatible dimensions")
+    dtype, (rows, columns) = result_type(a, b), a.shape
+    a, sides = as_dtype(a, FLOAT), as_dtype(b if b.ndim == 2 else expanded(b, 1), FLOAT)
+    if rcond is None:
+        rcond = _default_tolerance(a, FLOAT)
+    else:
+        rcond = emit("select", (rcond <= 0) | (rcond >= 1), np.finfo(FLOAT).eps / 2, rcond)
+    u, values, vh = svd(a, full_matrices=False)
+    counts = _significant(values, rcond)
+    inverses = expanded(emit("select", counts, 1 / values, 0), 1)
+    x, rank = matrix_transpose(vh) @ (inverses * (matrix_transpose(u) @ sides)), total(counts)
+    errors = sides - a @ x
+    residuals = total(errors * errors, 0)
+    residuals = residuals[: either((rank == columns) & (rows > columns), residuals.size_of(0), 0)]
+    x, residuals, values = (as_dtype(v, dtype) for v in (x if b.ndim == 2 else x[:, 0], residuals, values))
+    return x, residuals, as_dtype(rank, np.dtype(np.int32)), values
+
+
+@implements(np.linalg.matrix_power)
+def matrix_power(a: Any, n: Any) -> Any:
+    x, n = squares(a), as_index(n)
+
+    def raised(base: Any, exponent: Any) -> Any:
+        # The product starts from the highest bit, since the identity would spread NaN.
+        result = Variable(copied(base, "C"))
+        bits = as_number(emit("logb", as_dtype(exponent, FLOAT)), INT)
+        bits = bits - (exponent >> bits == 0)
+
+        def step(trip: Any) -> None:
+            square = result.value @ result.value
+            is_set = exponent >> (bits - 1 - trip) & 1
+            result.set(branch(is_set, lambda: square @ base, lambda: square))
+
+        loop(step, count=bits)
+        return result.value
+
+    def positive() -> Any:
+        return branch(n == 1, lambda: x, lambda: raised(x, n))
+
+    def otherwise() -> Any:
+        size = x.size_of(x.ndim - 1)
+        return branch(
+            n == 0, lambda: full(x.shape, eye(size, dtype=x.dtype)), lambda: raised(inv(x), -n)
+        )
+
+    return branch(n > 0, positive, otherwise)
+
+
+@implements(np.linalg.multi_dot)
+def multi_dot(arrays: Any) -> Any:
+    factors = list(map(array_of, spread(arrays, "multi_dot")))
+    require(len(factors) >= 2, ValueError, "Expecting at least two arrays.")
+    if factors[-1].ndim == 1:  # from the right, every product is with a vector
+        return functools.reduce(lambda right, left: products.dot(left, right), factors[::-1])
+    return functools.reduce(products.dot, factors)
+
+
+def _vector_norm(x: Any, order: Any, axes: tuple[int, ...]) -> Any:
+    require(not isinstance(order, str), ValueError, "Invalid norm order for vectors")
+    if order is None:
+        return emit("sqrt", reduced("add", x * x, axes))
+    order, sizes = constant(order, "the order of a norm"), abs(x)
+    if order in (np.inf, -np.inf):
+        return amax(sizes, axes, initial=0) if order > 0 else amin(sizes, axes)
+    if order in (0, 1):
+        return total(sizes if order else x != 0, axes, x.dtype)
+    if order == 2:
+        return _vector_norm(x, None, axes)
+    return as_dtype(total(sizes**order, axes) ** (1 / order), x.dtype)
+
+
+def _matrix_norm(x: Any, order: Any, axes: tuple[int, ...]) -> Any:
+    order = constant(order, "the order of a norm")
+    if order in (None, "fro", "f"):
+        return _vector_norm(x, None, axes)
+    is_known = order in ("nuc", 1, -1, 2, -2, np.inf, -np.inf)
+    require(is_known, ValueError, "Invalid norm order for matrices.")
+    x = moveaxis(x, axes, (-2, -1))
+    if order == "nuc":
+        return total(svdvals(x), -1)
+    parts = svdvals(x) if abs(order) == 2 else total(abs(x), -2 if abs(order) == 1 else -1)
+    return amax(parts, -1, initial=0) if order > 0 else amin(parts, -1)
+
+
+@implements(np.linalg.norm, folds=True)
+def norm(x: Any, ord: Any = None, axis: Any = None, keepdims: Any = False) -> Any:
+    x = floats_of(x)
+    axes = axes_of(axis, x.ndim)
+    if len(axes) == 1 or (axis is None and ord is None):
+        return kept(_vector_norm(x, ord, axes), axes, keepdims)
+    require(len(axes) == 2, ValueError, "Improper number of dimensions to norm.")
+    return kept(_matrix_norm(x, ord, axes), axes, keepdims)
+
+
+@implements(np.linalg.vector_norm)
+def vector_norm(x: Any, /, *, axis: Any = None, keepdims: Any = False, ord: Any = 2) -> Any:
+    x = floats_of(x)
+    axes = axes_of(axis, x.ndim)
+    return kept(_vector_norm(x, ord, axes), axes, keepdims)
+
+
+@implements(np.linalg.matrix_norm)
+def matrix_norm(x: Any, /, *, keepdims: Any = False, ord: Any = "fro") -> Any:
+    return norm(x, ord, (-2, -1), keepdims)
+
+
+@implements(np.linalg.cond)
+def cond(x: Any, p: Any = None) -> Any:
+    values = svdvals(x)
+    largest, smallest = values[..., 0], values[..., -1]
+    ratio = smallest / largest if option("p", p, None, 2, -2) == -2 else largest / smallest
+    return emit("select", emit("isnan", ratio), np.inf, ratio)
+
+
+@implements(np.linalg.trace)
+def trace(x: Any, /, *, offset: Any = 0, dtype: Any = None) -> Any:
+    return reductions.trace(x, offset, -2, -1, dtype)
+
+
+@implements(np.linalg.diagonal)
+def diagonal(x: Any, /, *, offset: Any = 0) -> Any:
+    return shapes.diagonal(x, offset, -2, -1)
+
+
+@implements(np.linalg.outer)
+def outer(x1: Any, x2: Any, /) -> Any:
+    a, b = array_of(x1), array_of(x2)
+    require(a.ndim == b.ndim == 1, ValueError, "Input arrays must be one-dimensional")
+    return products.outer(a, b)

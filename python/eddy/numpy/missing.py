@@ -1,0 +1,94 @@
+"""The reductions that pass over NaN."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from eddy.numpy import reductions
+from eddy.numpy.arguments import deliver, require
+from eddy.numpy.convert import array_of, operand_of
+from eddy.staging.calls import call_library, implements, name_of
+from eddy.staging.standins import as_dtype, emit
+
+
+def _filled(a: Any, value: float) -> Any:
+    x = array_of(a)
+    return array_of(emit("select", emit("isnan", x), value, x)) if x.dtype.kind == "f" else x
+
+
+def _present(x: Any, where: Any) -> Any:
+    if x.dtype.kind != "f":
+        return where
+    return ~emit("isnan", x) if where is True else ~emit("isnan", x) & operand_of(where)
+
+
+def _derived(original: Any, plain: Callable[..., Any], value: float) -> Callable[..., Any]:
+    def function(a: Any, *args: Any, **kwargs: Any) -> Any:
+        return call_library(plain, (_filled(a, value), *args), kwargs, False, name_of(original))
+
+    return implements(original)(function)
+
+
+nansum = _derived(np.nansum, reductions.total, 0.0)
+nanprod = _derived(np.nanprod, reductions.prod, 1.0)
+nancumsum = _derived(np.nancumsum, reductions.cumsum, 0.0)
+nancumprod = _derived(np.nancumprod, reductions.cumprod, 1.0)
+nanmax = implements(np.nanmax)(reductions.extreme("fmax"))
+nanmin = implements(np.nanmin)(reductions.extreme("fmin"))
+
+
+def _position(plain: Callable[..., Any], worst: float) -> Callable[..., Any]:
+    def function(a: Any, axis: Any = None, out: Any = None, *, keepdims: Any = False) -> Any:
+        x = array_of(a)
+        has_number = reductions.any_of(~emit("isnan", x), axis)
+        require(reductions.holds_everywhere(has_number), ValueError, "All-NaN slice encountered")
+        return plain(_filled(x, worst), axis, out, keepdims=keepdims)
+
+    return function
+
+
+nanargmax = implements(np.nanargmax)(_position(reductions.argmax, -np.inf))
+nanargmin = implements(np.nanargmin)(_position(reductions.argmin, np.inf))
+
+
+@implements(np.nanmean)
+def nanmean(
+    a: Any,
+    axis: Any = None,
+    dtype: Any = None,
+    out: Any = None,
+    keepdims: Any = False,
+    *,
+    where: Any = True,
+) -> Any:
+    x = array_of(a)
+    return reductions.mean(x, axis, dtype, out, keepdims, where=_present(x, where))
+
+
+def _spread(plain: Callable[..., Any]) -> Callable[..., Any]:
+    def function(
+        a: Any,
+        axis: Any = None,
+        dtype: Any = None,
+        out: Any = None,
+        ddof: Any = 0,
+        keepdims: Any = False,
+        *,
+        where: Any = True,
+    ) -> Any:
+        x = array_of(a)
+        where = _present(x, where)
+        result = plain(x, axis, dtype, None, ddof, keepdims, where=where)
+        if x.dtype.kind == "f":
+            is_free = reductions.counted(x, axis, keepdims, where) > ddof
+            result = emit("select", is_free, result, np.nan)
+        return deliver(result, out)
+
+    return function
+
+
+nanvar = implements(np.nanvar)(_spread(reductions.var))
+nanstd = implements(np.nanstd)(_spread(reductions.std))

@@ -1,0 +1,176 @@
+"""Some of SciPy. Nothing is registered until the user's program has imported it."""
+
+from __future__ import annotations
+
+import importlib
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from eddy.numpy import linalg
+from eddy.numpy.arguments import axes_of, flag, is_weak, option, require, result_type, same_size
+from eddy.numpy.convert import array_of, at_least, floats_of, operand_of, unwrapped
+from eddy.numpy.creation import eye, tri
+from eddy.numpy.reductions import amax, holds_everywhere, total
+from eddy.numpy.shapes import broadcast_together, matrix_transpose, squeeze
+from eddy.numpy.ufuncs import computes
+from eddy.staging.calls import implements, when_imported
+from eddy.staging.iteration import unpack
+from eddy.staging.stage import python
+from eddy.staging.standins import as_dtype, emit
+
+
+def _peak(x: Any, axis: Any) -> Any:
+    """Return a shift that keeps exp() from overflowing, and changes no result."""
+    peak = emit("stop_gradient", amax(x, axis, keepdims=True, initial=-np.inf))
+    return emit("select", emit("isfinite", peak), peak, 0)
+
+
+def logsumexp(
+    a: Any, axis: Any = None, b: Any = None, keepdims: Any = False, return_sign: Any = False
+) -> Any:
+    x = at_least(floats_of(a), 1)
+    if b is not None:
+        dtype = result_type(operand_of(a), operand_of(b), 1.0)
+        x, b = broadcast_together(as_dtype(x, dtype), as_dtype(operand_of(b), dtype))
+        x = emit("select", b == 0, -np.inf, x)
+    peak = _peak(x, axis)
+    terms = emit("exp", x - peak)
+    sums = total(terms if b is None else terms * b, axis, keepdims=True)
+    results = [emit("log", abs(sums) if flag(return_sign) else sums) + peak, sums]
+    if not flag(keepdims):
+        results = [unwrapped(squeeze(each, axes_of(axis, x.ndim))) for each in results]
+    return (results[0], emit("sign", results[1])) if flag(return_sign) else results[0]
+
+
+def softmax(x: Any, axis: Any = None) -> Any:
+    x = floats_of(x)
+    terms = emit("exp", x - emit("stop_gradient", amax(x, axis, keepdims=True)))
+    return terms / total(terms, axis, keepdims=True)
+
+
+def log_softmax(x: Any, axis: Any = None) -> Any:
+    x = floats_of(x)
+    shifted = x - _peak(x, axis)
+    return shifted - emit("log", total(emit("exp", shifted), axis, keepdims=True))
+
+
+def expit(x: Any) -> Any:
+    return 1 / (1 + emit("exp", -x))
+
+
+def _times_log(log: str) -> Callable[[Any, Any], Any]:
+    return lambda x, y: emit("select", (x == 0) & ~emit("isnan", y), 0, x * emit(log, y))
+
+
+def _op(name: str) -> Callable[[Any], Any]:
+    return lambda x: emit(name, x)
+
+
+_UFUNCS: dict[str, Callable[..., Any]] = {
+    "expit": expit,
+    "log_expit": lambda x: -emit("logaddexp", 0, -x),
+    "logit": lambda x: emit("log", x) - emit("log1p", -x),
+    "erf": _op("erf"),
+    "erfc": _op("erfc"),
+    "ndtr": lambda x: emit("erfc", x * -math.sqrt(0.5)) / 2,
+    "gamma": _op("gamma"),
+    "gammaln": lambda x: emit("select", x == -np.inf, x, emit("lgamma", x)),
+    "digamma": lambda x: emit("polygamma", 0, x),
+    "xlogy": _times_log("log"),
+    "xlog1py": _times_log("log1p"),
+    "expm1": _op("expm1"),
+    "log1p": _op("log1p"),
+}
+
+
+def _in_its_dtype(ufunc: np.ufunc, compute: Callable[..., Any]) -> Callable[..., Any]:
+    def run(*inputs: Any) -> Any:
+        ones = (result_type(x).type(1) for x in inputs)
+        samples = [one.item() if is_weak(x) else one for one, x in zip(ones, inputs, strict=True)]
+        dtype = python(ufunc, *samples).dtype
+        return compute(*(as_dtype(x, dtype) for x in inputs))
+
+    return run
+
+
+def _load_special() -> None:
+    special = importlib.import_module("scipy.special")
+    for function in (logsumexp, softmax, log_softmax):
+        implements(getattr(special, function.__name__))(function)
+    for name, compute in _UFUNCS.items():
+        if isinstance(ufunc := getattr(special, name), np.ufunc):
+            computes(ufunc)(_in_its_dtype(ufunc, compute))
+
+
+def _checked(a: Any, check_finite: Any) -> Any:
+    x = floats_of(a)
+    if flag(check_finite):
+        is_finite = holds_everywhere(emit("isfinite", x))
+        require(is_finite, ValueError, "array must not contain infs or NaNs")
+    return x
+
+
+def _square(a: Any, check_finite: Any) -> Any:
+    x = _checked(a, check_finite)
+    is_square = x.ndim >= 2 and same_size(x, x.ndim - 2, x, x.ndim - 1)
+    require(is_square, ValueError, "expected square matrix")
+    return x
+
+
+# An `overwrite` argument permits a change to an operand, and demands none.
+def solve_triangular(
+    a: Any,
+    b: Any,
+    trans: Any = 0,
+    lower: Any = False,
+    unit_diagonal: Any = False,
+    overwrite_b: Any = False,
+    check_finite: Any = True,
+) -> Any:
+    a, lower = _square(a, check_finite), flag(lower)
+    if option("trans", trans, 0, 1, 2, "N", "T", "C") not in (0, "N"):
+        a, lower = matrix_transpose(a), not lower
+    if flag(unit_diagonal):
+        a = emit("select", eye(a.size_of(a.ndim - 1), dtype=bool), 1, a)
+    return linalg.solved("solve_triangular", a, _checked(b, check_finite), lower)
+
+
+def cholesky(a: Any, lower: Any = False, overwrite_a: Any = False, check_finite: Any = True) -> Any:
+    return linalg.cholesky(_square(a, check_finite), upper=not flag(lower))
+
+
+def cho_factor(
+    a: Any, lower: Any = False, overwrite_a: Any = False, check_finite: Any = True
+) -> Any:
+    x, factor = floats_of(a), cholesky(a, lower, False, check_finite)
+    inside = tri(x.size_of(x.ndim - 1), dtype=bool)
+    return emit("select", inside if flag(lower) else matrix_transpose(inside), factor, x), lower
+
+
+def cho_solve(c_and_lower: Any, b: Any, overwrite_b: Any = False, check_finite: Any = True) -> Any:
+    factor, lower = unpack(c_and_lower, 2)
+    factor = _square(factor, check_finite)
+    factor = factor if flag(lower) else matrix_transpose(factor)
+    halfway = linalg.solved("solve_triangular", factor, _checked(b, check_finite), True)
+    return linalg.solved("solve_triangular", matrix_transpose(factor), halfway, False)
+
+
+def solve(a: Any, b: Any, *, check_finite: Any = True) -> Any:
+    return linalg.solve(_square(a, check_finite), _checked(b, check_finite))
+
+
+def inv(a: Any, *, check_finite: Any = True) -> Any:
+    return linalg.inv(_square(a, check_finite))
+
+
+def _load_linalg() -> None:
+    module = importlib.import_module("scipy.linalg")
+    for function in (solve_triangular, cholesky, cho_factor, cho_solve, solve, inv):
+        implements(getattr(module, function.__name__))(function)
+
+
+when_imported("scipy.special", _load_special)
+when_imported("scipy.linalg", _load_linalg)

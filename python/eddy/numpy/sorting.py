@@ -1,0 +1,223 @@
+"""Sorting, searching and sets. Every sort is stable."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from eddy.numpy.arguments import (
+    axis_of,
+    count_of,
+    flag,
+    methods,
+    most,
+    option,
+    rank_of,
+    require,
+    result_type,
+    same_shape,
+)
+from eddy.numpy.convert import array_of, copied, strong, unwrapped
+from eddy.numpy.creation import iota, ones, zeros
+from eddy.numpy.indexing import flatnonzero, taken
+from eddy.numpy.joining import concat
+from eddy.numpy.reductions import any_of, cumsum, holds_everywhere
+from eddy.numpy.selecting import take_along_axis
+from eddy.numpy.shapes import flat, moved, reshaped, with_axis
+from eddy.staging.calls import implements
+from eddy.staging.control import branch
+from eddy.staging.iteration import Variable
+from eddy.staging.loops import loop
+from eddy.staging.standins import BOOL, INT, as_dtype, emit
+
+_KINDS = (None, "stable", "quicksort", "mergesort", "heapsort")
+
+
+@implements(np.sort)
+def sort(a: Any, axis: Any = -1, kind: Any = None, *, stable: Any = None) -> Any:
+    option("kind", kind, *_KINDS)
+    x, along = with_axis(a, axis if axis is None else axis_of(axis, array_of(a).ndim))
+    return moved(emit("sort", moved(x, along, -1)), -1, along)
+
+
+@implements(np.ndarray.sort)
+def _sort_in_place(a: Any, /, axis: Any = -1, kind: Any = None, *, stable: Any = None) -> None:
+    emit("store", a, sort(a, axis_of(axis, a.ndim), kind))
+
+
+@implements(np.argsort, *methods("argsort"))
+def argsort(a: Any, axis: Any = -1, kind: Any = None, *, stable: Any = None) -> Any:
+    option("kind", kind, *_KINDS)
+    x, along = with_axis(a, axis)
+    return moved(emit("argsort", moved(x, along, -1), x.size_of(along)), -1, along)
+
+
+def _check_pivots(a: Any, kth: Any, axis: Any) -> None:
+    (x, along), kth = with_axis(a, axis), strong(kth)
+    require(kth.dtype.kind in "iu", TypeError, "Partition index must be integer")
+    size = x.size_of(along)
+    inside = holds_everywhere((kth >= -size) & (kth < size)) | (count_of(x) == 0)
+    require(inside, ValueError, "kth is out of bounds")
+
+
+# NumPy leaves the order within the parts open, and a sorted array is partitioned everywhere.
+@implements(np.partition)
+def partition(a: Any, kth: Any, axis: Any = -1) -> Any:
+    _check_pivots(a, kth, axis)
+    return sort(a, axis)
+
+
+@implements(np.ndarray.partition)
+def _partition_in_place(a: Any, /, kth: Any, axis: Any = -1) -> None:
+    emit("store", a, partition(a, kth, axis_of(axis, a.ndim)))
+
+
+@implements(np.argpartition, np.ndarray.argpartition)
+def argpartition(a: Any, kth: Any, axis: Any = -1) -> Any:
+    _check_pivots(a, kth, axis)
+    return argsort(a, axis)
+
+
+@implements(np.lexsort)
+def lexsort(keys: Any, axis: Any = -1) -> Any:
+    def refined(order: Any, key: Any) -> Any:
+        return take_along_axis(order, argsort(take_along_axis(key, order, axis), axis), axis)
+
+    if isinstance(keys, (tuple, list)):
+        require(len(keys), TypeError, "need sequence of keys with len > 0 in lexsort")
+        first, *others = map(array_of, keys)
+        found = argsort(first, axis)
+        for key in others:
+            require(same_shape(first, key), ValueError, "all keys need to be the same shape")
+            found = refined(found, key)
+        return found
+    keys = array_of(keys)
+    require(keys.size_of(0) > 0, TypeError, "need sequence of keys with len > 0 in lexsort")
+    order = Variable(argsort(keys[0], axis))
+    loop(lambda at: order.set(refined(order.value, keys[at + 1])), count=keys.size_of(0) - 1)
+    return order.value
+
+
+@implements(np.searchsorted, *methods("searchsorted"))
+def searchsorted(a: Any, v: Any, side: Any = "left", sorter: Any = None) -> Any:
+    x, values = array_of(a), array_of(v)
+    require(x.ndim == 1, ValueError, "searchsorted needs a one-dimensional array")
+    require(side in ("left", "right"), ValueError, "side must be 'left' or 'right'")
+    x = x if sorter is None else x[sorter]
+    return unwrapped(emit("searchsorted", x, values, attrs=(side == "right",)))
+
+
+@implements(np.digitize)
+def digitize(x: Any, bins: Any, right: Any = False) -> Any:
+    x, edges, side = array_of(x), array_of(bins), "left" if flag(right) else "right"
+    require(edges.ndim == 1, ValueError, "bins must be one-dimensional")
+
+    def falling() -> Any:
+        is_monotonic = holds_everywhere(edges[1:] <= edges[:-1])
+        require(is_monotonic, ValueError, "bins must be monotonically increasing or decreasing")
+        return edges.size_of(0) - searchsorted(edges[::-1], x, side)
+
+    rises = holds_everywhere(edges[1:] >= edges[:-1])
+    return branch(rises, lambda: searchsorted(edges, x, side), falling)
+
+
+def _run_starts(ordered: Any, equal_nan: bool) -> Any:
+    """Return which rows of a sorted array differ from the one before."""
+    later, earlier = ordered[1:], ordered[:-1]
+    differs = later != earlier
+    if equal_nan and ordered.dtype.kind == "f":
+        differs = differs & ~emit("isnan", earlier)
+    starts = ones(ordered.size_of(0), BOOL)
+    starts[1:] = any_of(differs, tuple(range(1, differs.ndim))) if differs.ndim > 1 else differs
+    return starts
+
+
+@implements(np.unique)
+def unique(
+    ar: Any,
+    return_index: Any = False,
+    return_inverse: Any = False,
+    return_counts: Any = False,
+    axis: Any = None,
+    *,
+    equal_nan: Any = True,
+) -> Any:
+    given = array_of(ar)
+    x, along = with_axis(given, axis)
+    x, size = moved(x, along, 0), x.size_of(along)
+    order = None
+    if x.ndim > 1:
+        order = lexsort(moved(reshaped(x, size, count_of(x, range(1, x.ndim))), 1, 0)[::-1])
+    elif flag(return_index) or flag(return_inverse):
+        order = argsort(x)
+    ordered = sort(x) if order is None else x[order]
+    starts = _run_starts(ordered, flag(equal_nan) and x.ndim == 1)
+    firsts = flatnonzero(starts)
+    results = [moved(ordered[firsts], 0, along)]
+    if flag(return_index):
+        results.append(taken(order, 0, firsts))
+    if flag(return_inverse):
+        inverse = zeros(size, INT)
+        inverse[order] = cumsum(starts) - 1
+        results.append(reshaped(inverse, *given.shape) if axis is None else inverse)
+    if flag(return_counts):
+        bounds = concat(0, firsts, array_of([size]))
+        results.append(bounds[1:] - bounds[:-1])
+    return tuple(results) if len(results) > 1 else results[0]
+
+
+def _unique_form(original: Any, *asked: bool) -> None:
+    def function(x: Any) -> Any:
+        return type(original([0]))(*unique(x, *asked, equal_nan=False))
+
+    implements(original)(function)
+
+
+_unique_form(np.unique_all, True, True, True)
+_unique_form(np.unique_inverse, False, True, False)
+_unique_form(np.unique_counts, False, False, True)
+
+
+@implements(np.isin)
+def isin(element: Any, test_elements: Any, assume_unique: Any = False, invert: Any = False) -> Any:
+    x, ordered = array_of(element), sort(test_elements, None)
+    if result_type(x, ordered).kind == "f" and "f" not in (x.dtype.kind, ordered.dtype.kind):
+        ordered = as_dtype(ordered[ordered == as_dtype(ordered, x.dtype)], x.dtype)
+        ordered = sort(ordered)
+    size = ordered.size_of(0)
+    found = branch(
+        size > 0,
+        lambda: array_of(ordered[emit("minimum", searchsorted(ordered, x), size - 1)] == x),
+        lambda: zeros(x.shape, BOOL),
+    )
+    return found if invert is False else array_of(found != as_dtype(invert, BOOL))
+
+
+def _members(values: Any, assume_unique: Any) -> Any:
+    return flat(values) if flag(assume_unique) else unique(values)
+
+
+@implements(np.union1d)
+def union1d(ar1: Any, ar2: Any) -> Any:
+    return unique(concat(0, flat(ar1), flat(ar2)))
+
+
+@implements(np.intersect1d)
+def intersect1d(ar1: Any, ar2: Any, assume_unique: Any = False) -> Any:
+    both = sort(concat(0, _members(ar1, assume_unique), _members(ar2, assume_unique)))
+    return both[:-1][both[1:] == both[:-1]]
+
+
+@implements(np.setxor1d)
+def setxor1d(ar1: Any, ar2: Any, assume_unique: Any = False) -> Any:
+    both = sort(concat(0, _members(ar1, assume_unique), _members(ar2, assume_unique)))
+    alone = _run_starts(both, equal_nan=False)
+    alone[:-1] = alone[:-1] & alone[1:]
+    return both[alone]
+
+
+@implements(np.setdiff1d)
+def setdiff1d(ar1: Any, ar2: Any, assume_unique: Any = False) -> Any:
+    members = _members(ar1, assume_unique)
+    return members[~isin(members, ar2)]
