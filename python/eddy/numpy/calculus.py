@@ -9,12 +9,7 @@ import numpy as np
 from eddy.numpy.arguments import (
     axes_of,
     axis_of,
-    either,
-    flag,
-    inexact,
     is_single,
-    least,
-    most,
     option,
     require,
     require_cast,
@@ -22,7 +17,7 @@ from eddy.numpy.arguments import (
     same_shape,
 )
 from eddy.numpy.convert import array_of, at_least, copied, floats_of, operand_of, strong, unwrapped
-from eddy.numpy.creation import full, iota, vander, zeros, zeros_like
+from eddy.numpy.creation import full, iota, vander, zeros
 from eddy.numpy.joining import concat
 from eddy.numpy.linalg import lstsq
 from eddy.numpy.reductions import cumsum, total

@@ -14,7 +14,6 @@ from eddy.numpy.arguments import (
     deliver,
     dtype_of,
     flag,
-    is_weak,
     option,
     product,
     rank_of,
@@ -25,8 +24,8 @@ from eddy.numpy.arguments import (
 from eddy.numpy.convert import array_of, operand_of, unwrapped
 from eddy.numpy.creation import zeros
 from eddy.numpy.generator import WORD, Distribution, draws
-from eddy.numpy.reductions import holds_everywhere, total
-from eddy.numpy.shapes import broadcast_shapes, broadcast_to, flat, reshaped
+from eddy.numpy.reductions import holds_everywhere
+from eddy.numpy.shapes import broadcast_shapes, broadcast_to, flat
 from eddy.staging.calls import implements
 from eddy.staging.loops import loop
 from eddy.staging.standins import BOOL, FLOAT, INT, Array, as_dtype, as_number, emit

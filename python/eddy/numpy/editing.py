@@ -1,4 +1,4 @@
-"""New arrays from the elements of one: rolled, repeated, padded, or with some put in or left out."""
+"""New arrays from the elements of one: rolled, repeated, padded, inserted into or cut."""
 
 from __future__ import annotations
 
@@ -9,7 +9,6 @@ import numpy as np
 from eddy.numpy.arguments import (
     axis_of,
     count_of,
-    either,
     is_single,
     methods,
     most,
@@ -20,7 +19,7 @@ from eddy.numpy.arguments import (
     require_cast,
     shape_of,
 )
-from eddy.numpy.convert import array_of, at_least, copied, operand_of, unwrapped
+from eddy.numpy.convert import array_of, at_least, copied
 from eddy.numpy.creation import full, iota, ones, zeros
 from eddy.numpy.indexing import flatnonzero, setitem, taken
 from eddy.numpy.joining import concat
@@ -40,7 +39,7 @@ from eddy.staging.calls import implements
 from eddy.staging.control import branch
 from eddy.staging.iteration import as_index
 from eddy.staging.stage import refuse
-from eddy.staging.standins import BOOL, INT, Array, as_dtype, as_number, emit
+from eddy.staging.standins import BOOL, INT, Array, as_dtype, emit
 
 
 @implements(np.roll)
@@ -131,12 +130,16 @@ def pad(array: Any, pad_width: Any, mode: Any = "constant", *, constant_values: 
         require((before >= 0) & (after >= 0), ValueError, "index can't contain negative values")
     value = 0 if constant_values is None else constant_values
     if mode == "constant" and is_single(value):
-        sizes = [before + size + after for (before, after), size in zip(widths, x.shape, strict=True)]
+        sizes = [
+            before + size + after for (before, after), size in zip(widths, x.shape, strict=True)
+        ]
         padded = full(sizes, as_dtype(value, x.dtype))
         inner = (slice(w[0], w[0] + size) for w, size in zip(widths, x.shape, strict=True))
         setitem(padded, (*inner, ...), x)
         return padded
-    for axis, ((before, after), values) in enumerate(zip(widths, _pairs(value, x.ndim), strict=True)):
+    for axis, ((before, after), values) in enumerate(
+        zip(widths, _pairs(value, x.ndim), strict=True)
+    ):
         size = x.size_of(axis)
         if mode != "constant":
             can_extend = (size > 0) | (before + after == 0)
@@ -170,7 +173,9 @@ def insert(arr: Any, obj: Any, values: Any, axis: Any = None) -> Any:
     size, values = x.size_of(along), array_of(values, x.dtype)
     places = iota(size)[obj] if isinstance(obj, slice) else array_of(obj)
     places = flatnonzero(places) if places.dtype == BOOL and places.ndim else places
-    require(places.ndim <= 1, ValueError, "index array argument obj to insert must be 1-d or scalar")
+    require(
+        places.ndim <= 1, ValueError, "index array argument obj to insert must be 1-d or scalar"
+    )
     places = as_dtype(places, INT) if places.ref.sizes == (0,) else places
     require(places.dtype.kind in "iu", IndexError, "the places to insert at must be integers")
     inside = holds_everywhere((places >= -size) & (places <= size))

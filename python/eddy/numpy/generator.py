@@ -1,4 +1,4 @@
-"""np.random.Generator on PCG64. Its state is an array of six words, as runtime/random.h lays out."""
+"""np.random.Generator on PCG64. Its state is the six words of runtime/random.h."""
 
 from __future__ import annotations
 
@@ -17,10 +17,8 @@ from eddy.staging.control import is_integer
 from eddy.staging.stage import python, refuse
 from eddy.staging.standins import (
     FLOAT,
-    INT,
     Composite,
     as_dtype,
-    as_number,
     emit,
     is_static,
     leaves,

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from eddy.numpy.arguments import result_type
-from eddy.numpy.convert import array_of, operand_of
+from eddy.numpy.convert import operand_of
 from eddy.numpy.creation import arange, linspace, meshgrid
-from eddy.numpy.joining import column_stack, concatenate, stack
+from eddy.numpy.joining import concatenate, stack
 from eddy.numpy.shapes import atleast_1d, expanded
 from eddy.staging.calls import implements
 from eddy.staging.stage import refuse

@@ -13,22 +13,21 @@ from eddy.numpy.arguments import (
     axes_of,
     either,
     flag,
-    is_single,
     most,
     option,
     require,
     result_type,
     same_size,
 )
-from eddy.numpy.convert import array_of, copied, floats_of, operand_of, unwrapped
-from eddy.numpy.creation import eye, full, zeros
+from eddy.numpy.convert import array_of, copied, floats_of, unwrapped
+from eddy.numpy.creation import eye, full
 from eddy.numpy.reductions import amax, amin, count_nonzero, reduced, total
-from eddy.numpy.shapes import expanded, flat, kept, matrix_transpose, moveaxis
+from eddy.numpy.shapes import expanded, kept, matrix_transpose, moveaxis
 from eddy.staging.calls import implements
 from eddy.staging.control import branch, constant
 from eddy.staging.iteration import Variable, as_index, spread
 from eddy.staging.loops import loop
-from eddy.staging.standins import FLOAT, INT, StandIn, as_dtype, as_number, emit
+from eddy.staging.standins import FLOAT, INT, as_dtype, as_number, emit
 
 
 def _named(original: Any, *fields: Any) -> Any:
@@ -168,7 +167,9 @@ def lstsq(a: Any, b: Any, rcond: Any = None) -> Any:
     errors = sides - a @ x
     residuals = total(errors * errors, 0)
     residuals = residuals[: either((rank == columns) & (rows > columns), residuals.size_of(0), 0)]
-    x, residuals, values = (as_dtype(v, dtype) for v in (x if b.ndim == 2 else x[:, 0], residuals, values))
+    x, residuals, values = (
+        as_dtype(v, dtype) for v in (x if b.ndim == 2 else x[:, 0], residuals, values)
+    )
     return x, residuals, as_dtype(rank, np.dtype(np.int32)), values
 
 

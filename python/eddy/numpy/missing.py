@@ -11,7 +11,7 @@ from eddy.numpy import reductions
 from eddy.numpy.arguments import deliver, require
 from eddy.numpy.convert import array_of, operand_of
 from eddy.staging.calls import call_library, implements, name_of
-from eddy.staging.standins import as_dtype, emit
+from eddy.staging.standins import emit
 
 
 def _filled(a: Any, value: float) -> Any:

@@ -11,7 +11,6 @@ from eddy.numpy.arguments import (
     axes_of,
     count_of,
     deliver,
-    flag,
     inexact,
     is_weak,
     option,
@@ -25,7 +24,7 @@ from eddy.numpy.reductions import count_nonzero, holds_everywhere
 from eddy.numpy.shapes import along, expanded, kept, permuted, reshaped
 from eddy.staging.calls import implements
 from eddy.staging.control import branch
-from eddy.staging.standins import FLOAT, INT, as_dtype, emit
+from eddy.staging.standins import INT, as_dtype, emit
 
 
 class _Samples(NamedTuple):

@@ -20,7 +20,7 @@ from eddy.numpy.arguments import (
     shape_of,
     static_int,
 )
-from eddy.numpy.convert import array_of, unwrapped
+from eddy.numpy.convert import array_of
 from eddy.numpy.creation import full, iota, zeros
 from eddy.numpy.distributions import require_all, up_to
 from eddy.numpy.generator import WORD, Distribution, draws

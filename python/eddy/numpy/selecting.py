@@ -13,14 +13,12 @@ from eddy.numpy.arguments import (
     deliver,
     either,
     is_single,
-    result_type,
     methods,
-    most,
-    one_or_many,
     option,
     product,
     require,
     require_cast,
+    result_type,
     shape_of,
     static_int,
 )
@@ -32,16 +30,15 @@ from eddy.numpy.members import Flat
 from eddy.numpy.reductions import holds_everywhere
 from eddy.numpy.shapes import (
     along,
-    broadcast_together,
     diagonal_view,
     flat,
-    moved,
     moveaxis,
+    moved,
     reshaped,
     with_axis,
 )
 from eddy.staging.calls import call, implements
-from eddy.staging.iteration import Walk, as_index, iterator, row, spread
+from eddy.staging.iteration import Walk, iterator, spread
 from eddy.staging.stage import refuse
 from eddy.staging.standins import BOOL, INT, Array, Tensor, as_dtype, as_number, emit
 

@@ -11,15 +11,13 @@ from eddy.numpy.arguments import (
     count_of,
     flag,
     methods,
-    most,
     option,
-    rank_of,
     require,
     result_type,
     same_shape,
 )
-from eddy.numpy.convert import array_of, copied, strong, unwrapped
-from eddy.numpy.creation import iota, ones, zeros
+from eddy.numpy.convert import array_of, strong, unwrapped
+from eddy.numpy.creation import ones, zeros
 from eddy.numpy.indexing import flatnonzero, taken
 from eddy.numpy.joining import concat
 from eddy.numpy.reductions import any_of, cumsum, holds_everywhere

@@ -15,14 +15,13 @@ from eddy.numpy.arguments import (
     inexact,
     is_single,
     most,
-    one_or_many,
     product,
     require,
     require_cast,
     result_type,
     same_shape,
 )
-from eddy.numpy.convert import array_of, at_least, copied, operand_of, unwrapped
+from eddy.numpy.convert import array_of, at_least, operand_of
 from eddy.numpy.creation import full, linspace, zeros
 from eddy.numpy.joining import concat
 from eddy.numpy.reductions import amax, amin, holds_everywhere, mean, total
@@ -33,17 +32,15 @@ from eddy.numpy.shapes import (
     flat,
     permuted,
     reshaped,
-    squeeze,
     transpose,
 )
 from eddy.numpy.sorting import searchsorted
-from eddy.staging import lists
 from eddy.staging.calls import call, implements
 from eddy.staging.control import branch, constant
 from eddy.staging.iteration import as_index, unpack
 from eddy.staging.patterns import Join
 from eddy.staging.stage import refuse
-from eddy.staging.standins import FLOAT, INT, Array, as_dtype, emit
+from eddy.staging.standins import FLOAT, INT, as_dtype, emit
 
 
 def _weights_for(x: Any, weights: Any, axis: Any) -> Any:
@@ -51,11 +48,15 @@ def _weights_for(x: Any, weights: Any, axis: Any) -> Any:
         error = TypeError if axis is None else ValueError
         require(same_shape(x, weights), error, "the shapes of a and weights differ")
         return weights
-    require(axis is not None, TypeError, "Axis must be specified when shapes of a and weights differ.")
+    require(
+        axis is not None, TypeError, "Axis must be specified when shapes of a and weights differ."
+    )
     axes = axes_of(axis, x.ndim)
     require(len(axes) == weights.ndim, ValueError, "weights must have the shape of a along `axis`")
     for each, size in zip(axes, weights.shape, strict=True):
-        require(x.size_of(each) == size, ValueError, "weights must have the shape of a along `axis`")
+        require(
+            x.size_of(each) == size, ValueError, "weights must have the shape of a along `axis`"
+        )
     weights = permuted(weights, [axes.index(each) for each in sorted(axes)])
     return expanded(weights, *(each for each in range(x.ndim) if each not in axes))
 
@@ -83,7 +84,10 @@ def _covariances(m: Any, y: Any, rowvar: Any, ddof: Any, weights: Any, dtype: An
     given = [array_of(each) for each in (m, y) if each is not None]
     require(max(x.ndim for x in given) <= 2, ValueError, "an input has more than 2 dimensions")
     dtype = dtype_of(dtype, result_type(*given, FLOAT))
-    rows = [at_least(as_dtype(x, dtype), 2) if flag(rowvar) or x.ndim < 2 else transpose(x) for x in given]
+    rows = [
+        at_least(as_dtype(x, dtype), 2) if flag(rowvar) or x.ndim < 2 else transpose(x)
+        for x in given
+    ]
     data = as_dtype(concat(0, *rows) if len(rows) > 1 else rows[0], dtype)
     frequencies, reliabilities = weights
     if frequencies is None and reliabilities is None:
@@ -139,7 +143,9 @@ def corrcoef(x: Any, y: Any = None, rowvar: Any = True, *, dtype: Any = None) ->
 
 def _tally(positions: Any, weights: Any, size: Any) -> Any:
     counts = zeros(size, INT if weights is None else weights.dtype)
-    emit("scatter", counts, 1 if weights is None else weights, positions, attrs=(SCALAR_OPS["add"],))
+    emit(
+        "scatter", counts, 1 if weights is None else weights, positions, attrs=(SCALAR_OPS["add"],)
+    )
     return counts
 
 
@@ -153,7 +159,9 @@ def bincount(x: Any, /, weights: Any = None, minlength: Any = 0) -> Any:
     require(holds_everywhere(x >= 0), ValueError, "bincount takes no negative elements")
     if weights is not None:
         weights = array_of(weights, FLOAT)
-        require(same_shape(x, weights), ValueError, "The weights and list don't have the same length.")
+        require(
+            same_shape(x, weights), ValueError, "The weights and list don't have the same length."
+        )
     return _tally(x, weights, most(amax(x, initial=-1) + 1, minlength))
 
 
