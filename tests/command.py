@@ -29,7 +29,7 @@ def attempt(*words, env=ON_VM, **options):
 
 def output(*words, **options):
     done = attempt(*words, **options)
-    assert (done.returncode, done.stderr) == (0, "")
+    assert (done.returncode, done.stderr) == (0, ""), done.stderr
     return done.stdout
 
 

@@ -46,7 +46,7 @@ static bool bind_sizes(eddy_value *parameter, const char *at) {
 }
 
 static eddy_status bind_shape(eddy_module *module, const char *shape) {
-  const char *equals = strrchr(shape, '=');
+  const char *signature = eddy_contract_of(module).text, *equals = strrchr(shape, '=');
   eddy_value *parameter =
       equals ? parameter_named(module, eddy_arena_copy(&module->arena, shape, equals - shape))
              : NULL;
@@ -54,7 +54,7 @@ static eddy_status bind_shape(eddy_module *module, const char *shape) {
     return EDDY_OK;
   return REFUSE("--shape %s must name an array argument and give a size or ? for each axis, as in "
                 "x=4,?; the program is %s",
-                shape, eddy_contract_of(module).text);
+                shape, signature);
 }
 
 static bool asks_identity(const eddy_block *block) {
@@ -169,6 +169,10 @@ static eddy_status ship(eddy_module *module, const eddy_ship_options *options, c
   eddy_text *code = eddy_folder_add(&folder, eddy_arena_printf(arena, "%s_code.c", name), true);
   eddy_text_printf(code, "#define EDDY_STANDALONE 1\n");
   eddy_ship_link(&folder, folder.code.code.data, code);
+  /* The runtime pastes these names together, so its text does not show that it needs them. */
+#define AS_USE(result, service, parameters) eddy_ship_linked(&folder, "eddy_" #service);
+  EDDY_SERVICES(AS_USE)
+#undef AS_USE
   eddy_ship_tables(&folder);
   eddy_ship_interface(&folder, options->with_main);
   eddy_ship_list_unneeded(&folder);
