@@ -3,10 +3,12 @@
 I, F: Python's int and float    S: a NumPy scalar      C: a condition    D: a dtype
 V: a vector of n elements       M: an n by n matrix    G: any vector     K: a mask of n
 X: a position below n           P: positions           Z: a slice        N: I, F or S
+A: an axis of M
 
 A small letter stands for a variable: i, f, s, v, m, g as above, and
 l: a list of NumPy scalars      q: a list of ints      w: a list of vectors
 o: None or a vector             u: a vector that may be unbound
+d: a dict of a vector and a scalar      e: a list of pairs      r: an array of any rank
 a: a sum that starts as a Python number, the one place where one meets another kind of number
 """
 
@@ -30,6 +32,7 @@ LEAVES = {
     "P": "np.array([0, -1]) | np.arange(n)[::-1] | np.array([<X>, <X>, <X>])",
     "Z": "1: | :-1 | ::2 | ::-1 | :<i> | <i>: | 1::2",
     "N": "<I> | <F> | <S>",
+    "A": "0 | 1",
 }
 
 EXACT = {
@@ -37,7 +40,7 @@ EXACT = {
         | (<I> // <I>) | abs(<I>) | min(<I>, <I>) | max(<I>, <I>) | len(<G>) | len(<l>) | len(<w>)
         | int(<S>) | int(<F>) | int(<K>.sum()) | int(np.argmax(<V>)) | (<I> if <C> else <I>)
         | (<I> and <I>) | (<I> or <I>) | <q>[-1] | sum(<q>) | (<I> & <I>) | <G>.shape[0]
-        | sum(1 for e in <G> if e > 0) | round(<F>)""",
+        | sum(1 for e in <G> if e > 0) | round(<F>) | <r>.ndim | <e>[0][0]""",
     "F": """(<F> + <F>) | (<F> - <I>) | (<F> * <F>) | (<F> / 2) | (<I> / 4) | float(<S>) | (-<F>)
         | abs(<F>) | max(<F>, <F>) | (<F> if <C> else <F>) | (<F> // 1) | (<F> % 2)""",
     "S": """(<S> + <N>) | (<N> - <S>) | (<S> * <N>) | (<S> / 2) | (<S> // 2) | (<S> % 3) | abs(<S>)
@@ -45,7 +48,9 @@ EXACT = {
         | <G>.sum() | <M>.sum() | <V>.max() | <G>.min() | <M>.max() | (<V> @ <V>) | <V>[<K>].sum()
         | <D>(<S>) | <l>[-1] | <l>[0] | (<S> if <C> else <S>) | np.maximum(<S>, <N>) | max(<S>, <S>)
         | np.argmin(<V>) | np.trace(<M>) | (int(np.count_nonzero(<K>)) * <S>) | np.dot(<V>, <V>)
-        | (<V> * <V>).sum() | np.sort(<V>)[0] | <M>[<M> > 0].sum() | np.where(<C>, <S>, <S>)[()]""",
+        | (<V> * <V>).sum() | np.sort(<V>)[0] | <M>[<M> > 0].sum() | np.where(<C>, <S>, <S>)[()]
+        | <d>["s"] | <e>[-1][1] | <r>.sum() | <V>[<X>, ...][()] | (<M> * <V>).sum()
+        | np.abs(<V> - <V>).max() | (<G> * 2).sum()""",
     "V": """(<V> + <V>) | (<V> - <V>) | (<V> * <V>) | (<V> + <N>) | (<N> * <V>) | (<V> / 2)
         | (<V> // 2) | (<V> % 3) | (-<V>) | np.abs(<V>) | (<V> ** 2) | <V>[::-1] | <V>[:]
         | <V>.copy() | <M>[<X>] | <M>[:, <X>] | (<M> @ <V>) | (<V> @ <M>) | <M>.sum(axis=0)
@@ -56,7 +61,8 @@ EXACT = {
         | (<V> if <C> else <V>) | <u> | (<V> if <o> is None else <o>) | (<K> * <V>) | (<V> * 1)
         | np.asarray(<V>) | <M>.ravel()[:n] | np.concatenate([<v>[1:], <v>[:1]])
         | np.array([e + <N> for e in <V>]) | np.floor(<V>) | (<V> + <V>[:1]) | np.diag(<M>).copy()
-        | np.sign(<V>)""",
+        | np.sign(<V>) | <d>["v"] | (<M> * <M>).sum(axis=<A>) | (<M> - <V>).min(axis=<A>)
+        | np.abs(<M> + <V>[:, None]).argmax(axis=<A>) | (<K> @ <M>) | (<V> + <V>[<X>, ...])""",
     "M": """(<M> + <M>) | (<M> * <V>) | (<M> - <V>[:, None]) | (<M> * <N>) | <M>.T | <M>.T
         | <M>[::-1] | <M>[:, ::-1] | <M>.copy() | (<M> @ <M>) | np.outer(<V>, <V>)
         | (<V>[:, None] + <V>) | np.where(<M> > 0, <M>, <V>) | np.cumsum(<M>, axis=0)
@@ -115,6 +121,8 @@ class Expressions:
         self.leaves, self.branches = (SMOOTH_LEAVES, SMOOTH) if smooth else (LEAVES, EXACT)
         self.variables = {}
         self.dtypes = []
+        self.counting = []  # the variables of the enclosing loops over positions
+        self.offsets = ["", " - 1"] if smooth else [""] * 12 + [" - 1"] * 4 + [" + 1", " * 2"]
         self.sample = {"np": np}
 
     def chance(self, probability):
@@ -126,6 +134,8 @@ class Expressions:
     def expand(self, kind, depth):
         if kind.islower():
             return self.random.choice(self.variables[kind])
+        if kind == "X" and self.counting and self.chance(0.7):
+            return self.random.choice(self.counting) + self.random.choice(self.offsets)
         if kind == "D":
             return self.random.choice(self.dtypes)
         if kind in self.branches and depth > 0 and self.chance(0.7):

@@ -1,7 +1,9 @@
 """Compares a compiled function with plain Python, allowing only the documented differences."""
 
 import ast
+import contextlib
 import hashlib
+import io
 import linecache
 import warnings
 from typing import NamedTuple
@@ -57,13 +59,20 @@ class Watcher(ast.NodeTransformer):
         return value
 
 
+class Outcome(NamedTuple):
+    result: object  # or the exception
+    arguments: tuple
+    printed: str
+
+
 def outcome(function, arguments):
-    with warnings.catch_warnings(), np.errstate(all="ignore"):
-        warnings.simplefilter("ignore")
+    with warnings.catch_warnings(), contextlib.redirect_stdout(io.StringIO()) as output:
+        warnings.filterwarnings("ignore", ".* encountered in ")
         try:
-            return function(*arguments)
+            result = function(*arguments)
         except Exception as error:  # noqa: BLE001
-            return error
+            result = error
+    return Outcome(result, arguments, output.getvalue())
 
 
 def public_class(value):
@@ -99,19 +108,20 @@ def difference(expected, found, tolerance, where):
     return None if same else f"value: {where} is {found!r}, not {expected!r}"
 
 
-def sharing(result, arguments):
+def sharing(outcome):
     """Which of the arrays among the results and the arguments share memory."""
+    result, arguments, _ = outcome
     values = [*(result.values() if isinstance(result, dict) else []), *arguments]
     arrays = [value for value in values if isinstance(value, np.ndarray)]
     return [[bool(np.shares_memory(a, b)) for b in arrays[:i]] for i, a in enumerate(arrays)]
 
 
-def compare(plain, compiled, tolerance):
-    (expected, expected_arguments), (found, arguments) = plain, compiled
+def compare(expected, found, tolerance):
     return (
-        difference(expected, found, tolerance, "result")
-        or difference(expected_arguments, arguments, tolerance, "arguments")
-        or difference(sharing(*plain), sharing(*compiled), 0, "sharing")
+        difference(expected.result, found.result, tolerance, "result")
+        or difference(expected.arguments, found.arguments, tolerance, "arguments")
+        or difference(expected.printed, found.printed, 0, "output")
+        or difference(sharing(expected), sharing(found), 0, "sharing")
     )
 
 
@@ -122,7 +132,7 @@ def is_sensitive(names, index, expected):
         for value in arguments:
             if isinstance(value, np.ndarray) and value.dtype.kind == "f":
                 value *= factor
-        if compare(expected, (outcome(names["f"], arguments), arguments), 1e-4):
+        if compare(expected, outcome(names["f"], arguments), 1e-4):
             return True
     return False
 
@@ -135,13 +145,13 @@ def judge(source, engine):
     for index, (theirs, ours) in enumerate(
         zip(names["arguments"](), names["arguments"](), strict=True)
     ):
-        expected, found = (outcome(names["f"], theirs), theirs), (outcome(function, ours), ours)
-        if isinstance(found[0], eddy.TranslationError):
-            return Verdict("refused" if found[0].lineno else "wrong", str(found[0]))
+        expected, found = outcome(names["f"], theirs), outcome(function, ours)
+        if isinstance(found.result, eddy.TranslationError):
+            return Verdict("refused" if found.result.lineno else "wrong", str(found.result))
         if not compare(expected, found, 0):
             continue
         seen = Watcher(source, index)
-        if seen.overflowed and isinstance(found[0], OverflowError):
+        if seen.overflowed and isinstance(found.result, OverflowError):
             continue
         detail = compare(expected, found, 1e-4 if seen.rounded else 0)
         if detail and not (seen.rounded and is_sensitive(names, index, expected)):

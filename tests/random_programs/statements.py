@@ -9,7 +9,7 @@ DTYPES = ["float64", "float64", "float32", "int64", "int64", "int32", "int8", "u
 PROLOGUE = """
 i0 = k | i1 = 1 | f0 = t | s0 = x[0] | s1 = y[-1] | v0 = x | v1 = y | v2 = x.copy() | m0 = z
 | m1 = z.T.copy() | g0 = x[1:].copy() | l0 = [LIST_DTYPE(y[0])] | l1 = [] | q0 = [k, 2]
-| w0 = [y.copy()] | o0 = None | a0 = 0
+| w0 = [y.copy()] | o0 = None | a0 = 0 | d0 = {"v": y, "s": x[0]} | e0 = [(k, y[0])] | r0 = x
 """
 
 # The arguments stay as they are, and no list is empty.
@@ -27,15 +27,20 @@ SMOOTH_EFFECTS = """
 | <w>[-1][<X>] = <S> | <v>[:-1] += <v>[1:]
 """
 
-EFFECTS = f"""{SMOOTH_EFFECTS}
-| <v>[<I>] = <N> | <v>[<K>] += 1 | <v>[<P>] -= <v>[0] | <m>[<K>] = <V> | <m>[<m> > <N>] = <N>
-| <m>[<Z>, <Z>] = <N> | <m>[...] = <M> | <m>.reshape(-1)[<X>] = <N> | <m>.ravel()[<X>] += 1
-| <g>[<Z>] = <N> | <g> *= 2 | <v>[<X>], <v>[<X>] = <v>[<X>], <v>[<X>] | <v>.sort() | <v>.fill(<I>)
-| np.add(<V>, <V>, out=<v>) | <i>, <i> = <I>, <I> | <f> *= 0.5 | <s> += <N> | <o> = None | <u> = <V>
-| <o>[<X>] = 1 | <l>.pop() | <s> = <l>.pop(0) | <l>[-1] = LIST_DTYPE(<S>) | <l> = <l> | <l> = []
-| <l>.insert(<I>, LIST_DTYPE(<S>)) | <l> = <l>[<Z>] | <q>.append(<I>) | <i> = <q>.pop()
-| <q>[0] += <I> | <q>.extend([<I>, <I>]) | <q> = [e + <I> for e in <q> if <C>] | <q>.reverse()
-| <v> = <w>.pop() | <w>[0] = <V> | assert <C> or <C> or <C> | <i>, <i> = divmod(<I>, 3)
+EFFECTS = f"""
+{SMOOTH_EFFECTS} | <v>[<I>] = <N> | <v>[<K>] += 1 | <v>[<P>] -= <v>[0] | <m>[<K>] = <V>
+| <m>[<m> > <N>] = <N> | <m>[<Z>, <Z>] = <N> | <m>[...] = <M> | <m>.reshape(-1)[<X>] = <N>
+| <m>.ravel()[<X>] += 1 | <g>[<Z>] = <N> | <g> *= 2 | <v>[<X>], <v>[<X>] = <v>[<X>], <v>[<X>]
+| <v>.sort() | <v>.fill(<I>) | np.add(<V>, <V>, out=<v>) | <i>, <i> = <I>, <I> | <f> *= 0.5
+| <s> += <N> | <o> = None | <u> = <V> | <o>[<X>] = 1 | <l>.pop() | <s> = <l>.pop(0)
+| <l>[-1] = LIST_DTYPE(<S>) | <l> = <l> | <l> = [] | <l>.insert(<I>, LIST_DTYPE(<S>))
+| <l> = <l>[<Z>] | <q>.append(<I>) | <i> = <q>.pop() | <q>[0] += <I> | <q>.extend([<I>, <I>])
+| <q> = [e + <I> for e in <q> if <C>] | <q>.reverse() | <v> = <w>.pop() | <w>[0] = <V>
+| assert <C> or <C> or <C> | <i>, <i> = divmod(<I>, 3) | <d>["v"] = <V> | <d>["s"] += <N>
+| <d>["v"][<X>] = <N> | <e>.append((<I>, <S>)) | <i>, <s> = <e>.pop() | <r> = <M> | <r> = <r> * 2
+| <r> = <r>.sum(axis=0) | <r> += 1 | print(<I>) | <v>[1:-1] = <v>[2:] + <v>[:-2]
+| <m>[1:, :-1] = <m>[:-1, 1:] - <m>[1:, 1:] | <m>[<X>] -= <m>[<X>] * <S>
+| <m>[[<X>, <X>]] = <m>[[<X>, <X>]] | <v>[<X>, ...][()] = <N>
 """
 
 LOOPS = """
@@ -55,6 +60,7 @@ class Program(Expressions):
     def __init__(self, seed, smooth):
         super().__init__(seed, smooth)
         self.smooth = smooth
+        self.has_specials = self.chance(0.1)
         names = ["float64"] if smooth else self.random.sample(DTYPES, self.random.randint(1, 3))
         self.dtypes = [f"np.{name}" for name in names]
         self.prologue = alternatives(SMOOTH_PROLOGUE if smooth else PROLOGUE)
@@ -66,13 +72,15 @@ class Program(Expressions):
         lengths = self.random.choice([3, 3, 4, 4, 5, 19]), self.random.choice([1, 2, 3, 4, 9, 19])
         self.arguments = [self.argument_lines(n) for n in lengths]
         start = [f"LIST_DTYPE = {self.dtypes[0]}", *self.arguments[0], "n = len(x)", *self.prologue]
-        exec("\n".join([*start, "u0 = o0 = x"]), self.sample)  # noqa: S102
+        exec("\n".join([*start, "u0 = o0 = x", "print = id"]), self.sample)  # noqa: S102
         self.counters = 0
         self.helper = []
 
     def number(self, dtype):
         if self.smooth:
             return round(self.random.uniform(-1.5, 1.5), 5)
+        if "np.float" in dtype and self.has_specials and self.chance(0.1):
+            return self.random.choice(["np.nan", "np.inf", "-np.inf"])
         if "float" in dtype:
             return self.random.randint(-6, 6) / 2
         return self.random.randint(0 if "uint" in dtype else -2, 3)
@@ -82,8 +90,8 @@ class Program(Expressions):
         for name, dtype, shape in zip(
             "xyz", self.argument_dtypes, [(n,), (n,), (n, n)], strict=True
         ):
-            values = [self.number(dtype) for _ in range(n ** len(shape))]
-            array = f"np.array({values}, {dtype}).reshape{shape}"
+            values = ", ".join(str(self.number(dtype)) for _ in range(n ** len(shape)))
+            array = f"np.array([{values}], {dtype}).reshape{shape}"
             lines.append(f"{name} = {self.random.choice(LAYOUTS).format(array)}")
         if not self.smooth and self.chance(0.15):
             lines.append(self.random.choice(["y = x", "y = x[::-1]", "x = z[0]", "y = z[:, -1]"]))
@@ -116,8 +124,21 @@ class Program(Expressions):
         condition = f"({counter} < {most - 1} or {self.expression('C')})"
         return [start, f"while {counter} < {most} and {condition}:", step]
 
+    def loop_over_positions(self, depth, exits):
+        name = f"j{len(self.counting)}"
+        bounds = self.random.choice(
+            ["n", "n", "1, n", "n - 1", "0, n, 2", "n - 1, -1, -1", *self.counting]
+        )
+        self.sample[name] = 1
+        self.counting.append(name)
+        body = self.block(depth, ["break", "continue", *exits[-1:]])
+        self.counting.pop()
+        return [f"for {name} in range({bounds}):", *body]
+
     def loop(self, depth, exits):
-        if self.chance(0.4):
+        if self.chance(0.3):
+            return self.loop_over_positions(depth, exits)
+        if self.chance(0.45):
             lines = self.while_header()
         else:
             lines = [
@@ -155,7 +176,7 @@ class Program(Expressions):
 
     def define_helper(self):
         body = [*self.block(1, ["return s0"]), f"    return {self.expression('S')}"]
-        shared = sorted(set(re.findall(r"\b[ifsvmglqwoa]\d\b", "\n".join(body))) - {"v0", "s0"})
+        shared = sorted(set(re.findall(r"\b[ifsvmglqwoader]\d\b", "\n".join(body))) - {"v0", "s0"})
         declaration = [f"    nonlocal {', '.join(shared)}"] if shared else []
         self.helper = ["def inner(v0, s0):", *declaration, *body]
 
