@@ -146,7 +146,7 @@ def pad(array: Any, pad_width: Any, mode: Any = "constant", *, constant_values: 
             require(can_extend, ValueError, "can't extend an empty axis with this mode")
         if mode in _STATISTICS:
             found = _STATISTICS[mode](x, axis, keepdims=True)
-            values = (found if x.dtype.kind == "f" or mode != "mean" else emit("rint", found),) * 2
+            values = (emit("rint", found) if mode == "mean" and x.dtype.kind in "iu" else found,) * 2
         elif mode != "constant":
             x = taken(x, axis, _source_positions(mode, iota(before + size + after) - before, size))
             continue

@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 
 from eddy.numpy.arguments import count_of, dtype_of, either, is_single, methods, rank_of, require
-from eddy.numpy.convert import array_of, at_least, copied, operand_of
+from eddy.numpy.convert import array_of, at_least, operand_of
 from eddy.numpy.creation import iota, zeros_like
 from eddy.numpy.indexing import getitem, setitem, stored, unravelled
 from eddy.numpy.reductions import any_of
-from eddy.numpy.shapes import flat, read_only, reshaped, size
+from eddy.numpy.shapes import flat, ravel, read_only, reshaped, size
 from eddy.staging.calls import implements
 from eddy.staging.control import is_integer
-from eddy.staging.iteration import Walk, as_index, iterator, list_of, row
+from eddy.staging.iteration import Walk, as_index, iterator, list_of, row, walk
 from eddy.staging.stage import python, refuse
 from eddy.staging.standins import (
     BOOL,
@@ -107,6 +107,7 @@ class Flat(Composite):
 
     def __init__(self, base: Any) -> None:
         self.base = base
+        self._items = iterator(Walk(self.__getitem__, count_of(base)))
 
     def parts(self) -> tuple[Hashable, tuple[Any, ...]]:
         return None, (self.base,)
@@ -120,10 +121,10 @@ class Flat(Composite):
         return parts[0].flat
 
     def as_array(self) -> Any:
-        return flat(copied(self.base, "C"))
+        return ravel(self.base)
 
     def walk(self) -> Walk:
-        return Walk(self.__getitem__, count_of(self.base))
+        return walk(self._items)
 
     def _key(self, key: Any) -> tuple[Any, ...]:
         count = count_of(self.base)

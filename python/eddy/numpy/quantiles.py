@@ -114,7 +114,7 @@ def _position(method: str, count: Any, fraction: Any) -> Any:
 
 def _interpolated(samples: _Samples, position: Any, dtype: Any) -> Any:
     below = emit("floor", position)
-    low, high = (as_dtype(samples.at(at), dtype) for at in (below, below + 1))
+    low, high = samples.at(below), samples.at(below + 1)
     weight, gap = as_dtype(position - below, dtype), high - low
     return emit("select", weight >= 0.5, high - gap * (1 - weight), low + gap * weight)
 
@@ -132,7 +132,6 @@ def _quantile(whole: int, skips_nan: bool) -> Callable[..., Any]:
         x, q = array_of(a), operand_of(q)
         picks = ("inverted_cdf", *_ROUNDINGS)
         option("method", method, "linear", "midpoint", *picks, *_PLOTTING_POSITIONS)
-        require(x.dtype.kind != "b" or method in picks, TypeError, "bools cannot be interpolated")
         fraction = emit("divide", q, whole)
         inside = holds_everywhere((fraction >= 0) & (fraction <= 1))
         require(inside, ValueError, f"q must be in the range [0, {whole}]")

@@ -106,7 +106,8 @@ def _load_special() -> None:
 
 
 def _checked(a: Any, check_finite: Any) -> Any:
-    x = floats_of(a)
+    x = array_of(a)
+    x = as_dtype(x, result_type(x, np.dtype(np.float32)))
     if flag(check_finite):
         is_finite = holds_everywhere(emit("isfinite", x))
         require(is_finite, ValueError, "array must not contain infs or NaNs")
@@ -145,7 +146,7 @@ def cholesky(a: Any, lower: Any = False, overwrite_a: Any = False, check_finite:
 def cho_factor(
     a: Any, lower: Any = False, overwrite_a: Any = False, check_finite: Any = True
 ) -> Any:
-    x, factor = floats_of(a), cholesky(a, lower, False, check_finite)
+    x, factor = array_of(a), cholesky(a, lower, False, check_finite)
     inside = tri(x.size_of(x.ndim - 1), dtype=bool)
     return emit("select", inside if flag(lower) else matrix_transpose(inside), factor, x), lower
 

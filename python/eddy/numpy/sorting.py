@@ -17,13 +17,13 @@ from eddy.numpy.arguments import (
     same_shape,
 )
 from eddy.numpy.convert import array_of, strong, unwrapped
-from eddy.numpy.creation import ones, zeros
+from eddy.numpy.creation import iota, ones, zeros
 from eddy.numpy.indexing import flatnonzero, taken
 from eddy.numpy.joining import concat
 from eddy.numpy.reductions import any_of, cumsum, holds_everywhere
 from eddy.numpy.selecting import take_along_axis
 from eddy.numpy.shapes import flat, moved, reshaped, with_axis
-from eddy.staging.calls import implements
+from eddy.staging.calls import call, implements
 from eddy.staging.control import branch
 from eddy.staging.iteration import Variable
 from eddy.staging.loops import loop
@@ -77,24 +77,28 @@ def argpartition(a: Any, kth: Any, axis: Any = -1) -> Any:
     return argsort(a, axis)
 
 
+def _refined(order: Any, key: Any, axis: Any) -> Any:
+    return take_along_axis(order, argsort(take_along_axis(key, order, axis), axis), axis)
+
+
+def _refined_by_rows(first: Any, keys: Any, axis: Any) -> Any:
+    order = Variable(first)
+    loop(lambda at: order.set(_refined(order.value, keys[at], axis)), count=keys.size_of(0))
+    return order.value
+
+
 @implements(np.lexsort)
 def lexsort(keys: Any, axis: Any = -1) -> Any:
-    def refined(order: Any, key: Any) -> Any:
-        return take_along_axis(order, argsort(take_along_axis(key, order, axis), axis), axis)
-
-    if isinstance(keys, (tuple, list)):
-        require(len(keys), TypeError, "need sequence of keys with len > 0 in lexsort")
-        first, *others = map(array_of, keys)
-        found = argsort(first, axis)
-        for key in others:
-            require(same_shape(first, key), ValueError, "all keys need to be the same shape")
-            found = refined(found, key)
-        return found
-    keys = array_of(keys)
-    require(keys.size_of(0) > 0, TypeError, "need sequence of keys with len > 0 in lexsort")
-    order = Variable(argsort(keys[0], axis))
-    loop(lambda at: order.set(refined(order.value, keys[at + 1])), count=keys.size_of(0) - 1)
-    return order.value
+    require(call(len, keys) > 0, TypeError, "need sequence of keys with len > 0 in lexsort")
+    if not isinstance(keys, (tuple, list)):
+        keys = array_of(keys)
+        return _refined_by_rows(argsort(keys[0], axis), keys[1:], axis)
+    first, *others = map(array_of, keys)
+    order = argsort(first, axis)
+    for key in others:
+        require(same_shape(first, key), ValueError, "all keys need to be the same shape")
+        order = _refined(order, key, axis)
+    return order
 
 
 @implements(np.searchsorted, *methods("searchsorted"))
@@ -146,7 +150,8 @@ def unique(
     x, size = moved(x, along, 0), x.size_of(along)
     order = None
     if x.ndim > 1:
-        order = lexsort(moved(reshaped(x, size, count_of(x, range(1, x.ndim))), 1, 0)[::-1])
+        columns = moved(reshaped(x, size, count_of(x, range(1, x.ndim))), 1, 0)
+        order = _refined_by_rows(iota(size), columns[::-1], 0)
     elif flag(return_index) or flag(return_inverse):
         order = argsort(x)
     ordered = sort(x) if order is None else x[order]

@@ -165,7 +165,7 @@ def bincount(x: Any, /, weights: Any = None, minlength: Any = 0) -> Any:
     return _tally(x, weights, most(amax(x, initial=-1) + 1, minlength))
 
 
-def _edges(x: Any, bins: Any, bounds: Any) -> Any:
+def _edges(x: Any, bins: Any, bounds: Any, *, like_x: bool = True) -> Any:
     if isinstance(bins, str):
         refuse("eddy does not estimate the number of bins", "give the number, or the edges")
     if not is_single(bins):
@@ -184,7 +184,7 @@ def _edges(x: Any, bins: Any, bounds: Any) -> Any:
     require(low <= high, ValueError, "max must be larger than min in range parameter.")
     working = result_type(low, high, 0.5)
     margin = as_dtype(emit("select", low == high, 0.5, 0.0), working)
-    dtype = inexact(result_type(low, high, x))
+    dtype = inexact(result_type(low, high, x)) if like_x else working
     return linspace(as_dtype(low, working) - margin, high + margin, bins + 1, dtype=dtype)
 
 
@@ -237,6 +237,6 @@ def histogram2d(
     is_pair = not is_single(bins) and constant(call(len, bins) == 2, "the number of bins")
     bins = unpack(bins, 2) if is_pair else (bins, bins)
     bounds = (None, None) if range is None else unpack(range, 2)
-    edges = [_edges(points[axis], bins[axis], bounds[axis]) for axis in (0, 1)]
+    edges = [_edges(points[axis], bins[axis], bounds[axis], like_x=False) for axis in (0, 1)]
     weights = None if weights is None else array_of(weights, FLOAT)
     return as_dtype(_histogram([points[0], points[1]], edges, weights, density), FLOAT), *edges
