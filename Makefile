@@ -20,6 +20,7 @@ THREADED := $(basename $(notdir $(shell grep -lE 'pthread_create|parallel_for' t
 install: .venv/has-build .venv/has-tools
 	"$(BIN)/pip" install --quiet --no-build-isolation --no-deps --editable . \
 	  --config-settings build-dir=build/python
+	@"$(BIN)/python" -m compileall -q python
 
 demo: install
 	"$(BIN)/python" examples/demo.py

@@ -118,8 +118,8 @@ class Jitted(_core.Dispatcher):
             self._variants = [(variant, executable), *self._variants[: MOST_VARIANTS - 1]]
             self.set_routes([each.route(program) for each, program in self._variants])
         values = variant.match(arguments)
-        if not isinstance(values, list):
-            raise RuntimeError("something that the function reads changed while it was compiled")
+        if isinstance(values, int):
+            raise RuntimeError("something that the function reads changed while it was compiled")  # noqa: TRY004
         return variant, executable, values
 
     def _learn_from(self, variant: Variant, arguments: Sequence[Any]) -> None:
@@ -172,9 +172,9 @@ class Jitted(_core.Dispatcher):
         for name in getattr(self, "__qualname__", "").split("."):
             found = getattr(found, name, None)
         if found is self and self.__module__ != "__main__":
-            return self.__qualname__  # type: ignore[attr-defined]
+            return self.__qualname__
         if found is self and "cloudpickle" not in sys.modules:
-            return self.__qualname__  # type: ignore[attr-defined]
+            return self.__qualname__
         return _unpickled, (self.function, self.static, self.engine, sources_of(self.function))
 
 

@@ -91,7 +91,7 @@ static eddy_node *build_control(eddy_builder *b, const eddy_spec *spec, eddy_blo
   if (!eddy_builder_can_use(b, spec->operands, spec->operand_count)) return NULL;
   eddy_node *node = eddy_node_create(b->module, spec, b->loc);
   eddy_block *blocks[] = {first, second}, *outer = b->block;
-  for (int i = 0; i < 2 && blocks[i]; i++) {
+  for (int i = 0; i < (second ? 2 : 1); i++) {
     if (blocks[i]->parent != outer || blocks[i]->owner)
       return eddy_builder_fail(b, eddy_fail(EDDY_VALUE_ERROR, b->loc,
                                             "a block belongs to the block that it was made in"));

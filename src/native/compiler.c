@@ -18,7 +18,9 @@
 #include "base/alloc.h"
 #include "native/cpu.h"
 
+#ifndef __linux__
 extern char **environ;
+#endif
 
 static const char code_flags[] =
     "-O2 -fopenmp-simd -fno-math-errno -fno-trapping-math -ffp-contract=fast -fwrapv "

@@ -287,6 +287,11 @@ static PyObject *yields(builder *self, PyObject *arguments) {
   Py_RETURN_NONE;
 }
 
+static PyObject *results_of(builder *self, const eddy_node *node) {
+  assert(node); /* the builder did not fail */
+  return wrap_all(self, node->results, node->result_count);
+}
+
 static PyObject *build_switch(builder *self, PyObject *arguments) {
   PyObject *given, *first, *second;
   eddy_value *condition;
@@ -297,7 +302,7 @@ static PyObject *build_switch(builder *self, PyObject *arguments) {
     return NULL;
   eddy_node *node = NULL;
   EDDY_PY_BUILD(self, node = eddy_build_switch(&self->b, condition, if_true, if_false));
-  return wrap_all(self, node->results, node->result_count);
+  return results_of(self, node);
 }
 
 static PyObject *build_loop(builder *self, PyObject *arguments) {
@@ -310,7 +315,7 @@ static PyObject *build_loop(builder *self, PyObject *arguments) {
     return NULL;
   eddy_node *node = NULL;
   EDDY_PY_BUILD(self, node = eddy_build_while(&self->b, values, count, body));
-  return wrap_all(self, node->results, node->result_count);
+  return results_of(self, node);
 }
 
 /* ---- Variables and scopes ---- */

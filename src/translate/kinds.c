@@ -36,7 +36,7 @@ static const eddy_kind_binding *look_up(const inference *in, const eddy_syn *nam
   return NULL;
 }
 
-static eddy_kind_binding *bind(inference *in, eddy_syn *name, unsigned kinds) {
+static eddy_kind_binding *bind_name(inference *in, eddy_syn *name, unsigned kinds) {
   eddy_kind_binding **link = &in->scope->bindings;
   while (*link && (*link)->name != name) link = &(*link)->next;
   if (!*link) *link = eddy_tree_alloc(in->tree, sizeof **link);
@@ -49,7 +49,7 @@ static bool is_display(const eddy_syn *node) { return IS(node, Tuple) || IS(node
 /* `value` is the expression that is assigned, if there is one to match a tuple against. */
 static void assign(inference *in, eddy_syn *target, const eddy_syn *value, unsigned kinds) {
   if (IS(target, Name)) {
-    target->kinds = bind(in, target->Name.id, kinds)->kinds;
+    target->kinds = bind_name(in, target->Name.id, kinds)->kinds;
   } else if (is_display(target)) {
     const eddy_syn *targets = target->Tuple.elts;
     bool paired = value && is_display(value) && value->Tuple.elts->count == targets->count;
@@ -129,7 +129,7 @@ static unsigned infer_function(inference *in, eddy_syn *node, eddy_syn *argument
   for (size_t i = 0; i < parameters->count; i++) {
     eddy_syn *parameter = parameters->items[i];
     parameter->kinds = value_or_annotation(default_of(arguments, i), parameter->arg.annotation);
-    bind(in, parameter->arg.arg, parameter->kinds);
+    bind_name(in, parameter->arg.arg, parameter->kinds);
   }
   infer(in, body);
   in->scope = scope->parent;
@@ -206,7 +206,7 @@ static unsigned infer(inference *in, eddy_syn *node) {
   case EDDY_SYN_FunctionDef: {
     infer(in, node->FunctionDef.decorator_list);
     unsigned results = infer_function(in, node, node->FunctionDef.args, node->FunctionDef.body);
-    bind(in, node->FunctionDef.name, results)->is_function = true;
+    bind_name(in, node->FunctionDef.name, results)->is_function = true;
     break;
   }
   case EDDY_SYN_Lambda: infer_function(in, node, node->Lambda.args, node->Lambda.body); break;
