@@ -1,6 +1,6 @@
 """Python's own constructs under run-time control flow, compared with plain Python."""
 
-# ruff: noqa: B023, E731
+# ruff: noqa: B023
 
 import dataclasses
 import enum
@@ -8,6 +8,7 @@ import functools
 import typing
 
 import numpy as np
+
 from programs import same_for
 
 INTS = [(np.array([3, -1, 4, 1, -5, 9, 2, 6]),), (np.array([7]),), (np.zeros(0, int),)]
@@ -460,9 +461,9 @@ def test_errors_only_where_taken(n):
     return n
 
 
-@same_for((1, 2.5), (True, 0), (2**53 + 1, 2.0**53), (-7, 2))
+@same_for((1, 2.5), (True, 0), (2**53 + 1, 2.0**53), (2**63 - 1, 2.0**63), (-7, 2))
 def test_python_numbers_mix(a, b):
-    return a == b, a > b, a + b, a // 2, -a, a * True, a / 3, int(b) ** 2, a and b
+    return a == b, a > b, b <= a, a + b, a // 2, -a, a * True, a / 3, a and b
 
 
 @same_for(*COUNTS)

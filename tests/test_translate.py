@@ -74,7 +74,7 @@ class PlainRuntime:
     def track(self, value):
         return value
 
-    imported = spread = spread_mapping = track
+    imported = splice = spread = spread_mapping = track
 
     def _drop(self, blocks, keep, drop):
         cells = cells_of(*blocks)

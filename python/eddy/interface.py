@@ -219,6 +219,8 @@ def result_count(template: Template) -> int:
             return 0
         case ("nest", cls, _, parts) if isinstance(cls, type):
             return sum(map(result_count, parts))
+        case ("shared", parts, rest):
+            return sum(map(result_count, (*parts, rest)))
         case ("list", _, count):
             return int(count)
         case ("choice", alternatives, counts):

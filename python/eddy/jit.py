@@ -113,7 +113,9 @@ class Jitted(_core.Dispatcher):
                 name = getattr(self, "__qualname__", "a function")
                 message = f"{name} keeps compiling again, because `{cause}` keeps changing"
                 warnings.warn(message, RecompileWarning, stacklevel=3)
-            variant = stage_variant(self._request(arguments), Memory(inputs=self._varying))
+            variant = stage_variant(
+                self._request(arguments), Memory(self._varying, has_outbox=True)
+            )
             executable = _core.Executable(variant.module, self.engine, variant.exceptions)
             self._variants = [(variant, executable), *self._variants[: MOST_VARIANTS - 1]]
             self.set_routes([each.route(program) for each, program in self._variants])

@@ -7,7 +7,7 @@ import inspect
 import os
 import threading
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -198,7 +198,7 @@ class _Packer:
         value, memory, path = self.capture.values[step], self.stage.memory, self.capture.paths[step]
         if type(value) is list:
             if path in memory.pins:
-                refuse("a captured list changes its length", "pass it in, or keep an array")
+                self._refuse_change(step)
             memory.pins.add(path)
             memory.lists.clear()
             raise Restart
@@ -226,7 +226,9 @@ class _Packer:
     def _template(self, template: Template) -> Template:
         match template:
             case ("step", index):
-                return "step", self._kept(index)
+                return "step", index if index < 0 else self._kept(index)
+            case ("shared", parts, rest):
+                return "shared", tuple(map(self._template, parts)), self._template(rest)
             case ("nest", cls, keys, parts):
                 return "nest", cls, keys, tuple(map(self._template, parts))
             case ("list", item, count):
@@ -252,35 +254,30 @@ class _Packer:
             else:
                 slot = slots.get(write.step)
                 if slot is None or slot.is_read:
-                    self._update(write.step, write.template, position, updates, slot)
+                    self._update(write.step, write.template, position, updates, write.step)
             position += count
         return updates, writes, results
 
     def _update(
-        self,
-        step: int,
-        template: Template,
-        at: int,
-        updates: dict[int, int],
-        slot: OuterSlot | None,
+        self, step: int, template: Template, at: int, updates: dict[int, int], whole: int
     ) -> None:
         """Match what a captured value becomes with what it was, part by part."""
         steps, real = self.variant.steps, self.capture.values[step]
         if template == RESULT and guards.input_type(real):
-            self._settle_type(step, self.variant.module.results[at], slot)
+            self._settle_type(step, self.variant.module.results[at], whole)
             updates[step] = at
         elif template[0] == "nest" and template[1] is type(real) and isinstance(real, _NESTS):
             children = [i for i, each in enumerate(steps) if each.parent == step]
             keys = tuple(real) if isinstance(real, dict) else None
             if keys != template[2] or len(children) != len(template[3]):
-                self._refuse_change(slot)
+                self._refuse_change(whole)
             for child, part in zip(children, template[3], strict=True):
-                self._update(child, part, at, updates, slot)
+                self._update(child, part, at, updates, whole)
                 at += interface.result_count(part)
         elif template not in (("step", step), ("constant", real)):
-            self._refuse_change(slot)
+            self._refuse_change(whole)
 
-    def _settle_type(self, step: int, after: _core.Type, slot: OuterSlot | None) -> None:
+    def _settle_type(self, step: int, after: _core.Type, whole: int) -> None:
         memory, path = self.stage.memory, self.capture.paths[step]
         real = self.capture.values[step]
         before = memory.promoted.get(path, guards.input_type(real))
@@ -297,15 +294,15 @@ class _Packer:
             or not are_scalars
             or _core.join_scalars(before, known, after, None) != after
         ):
-            self._refuse_change(slot)
+            self._refuse_change(whole)
         memory.promoted[path] = after
         raise Restart
 
-    def _refuse_change(self, slot: OuterSlot | None) -> None:
+    def _refuse_change(self, step: int) -> NoReturn:
         raise TranslationError(
             "a Program's own state has to keep its type, and its lists their lengths; start it as"
             " a number or an array of the type that it will have",
-            *((slot and slot.stored_at) or self.stage.definition),
+            *self.capture.changed_at(step),
         )
 
 

@@ -7,6 +7,7 @@ A template is a tuple whose first item says what it builds:
 | ("result",) | the next result |
 | ("constant", value) | that value |
 | ("step", index) | the object that this step of the guards read |
+| ("shared", parts, rest) | `rest`; from then on, step -1 is the first part, -2 the second, ... |
 | ("nest", class, keys, parts) | a tuple, list, dict, instance or composite |
 | ("list", item, count) | a list, from `count` results that are its columns |
 | ("choice", alternatives, counts) | one alternative: a tag, then the results of each |
@@ -15,7 +16,7 @@ A template is a tuple whose first item says what it builds:
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from types import FunctionType, MethodType
 from typing import Any
 
@@ -54,7 +55,7 @@ def _fixed(value: Any) -> Template:
     return "constant", value
 
 
-def build(template: Template, results: Iterator[Any], values: Sequence[Any]) -> Any:
+def build(template: Template, results: Iterator[Any], values: list[Any]) -> Any:
     """Take what a template needs from `results`. `values` are those of the guards' steps."""
     match template:
         case ("result",):
@@ -63,6 +64,11 @@ def build(template: Template, results: Iterator[Any], values: Sequence[Any]) -> 
             return value.copy() if type(value) is set else value
         case ("step", index):
             return values[index]
+        case ("shared", parts, rest):
+            values += [None] * len(parts)
+            for number, part in enumerate(parts):
+                values[-1 - number] = build(part, results, values)
+            return build(rest, results, values)
         case ("list", item, count):
             columns = list(itertools.islice(results, count))
             if item == RESULT:

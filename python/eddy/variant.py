@@ -20,7 +20,8 @@ from eddy.results import RESULT, Template
 from eddy.staging.calls import call
 from eddy.staging.capture import Capture
 from eddy.staging.control import DEAD, staging_errors
-from eddy.staging.patterns import Join, ListOf, Pattern, put_together, take_apart
+from eddy.staging.outbox import ITSELF, WHOLE, Latest
+from eddy.staging.patterns import Join, ListOf, Pattern, is_mutable, put_together, take_apart
 from eddy.staging.stage import UNBOUND, Location, Memory, Restart, Stage, refuse
 from eddy.staging.standins import List
 
@@ -47,6 +48,7 @@ class Variant:
     writes: Sequence[Write]
     exceptions: dict[str, type[BaseException]] = field(default_factory=dict)
     paths: Sequence[Hashable] = ()
+    outbox: Latest | None = None
 
     @functools.cached_property
     def guards(self) -> _core.Guards:
@@ -77,6 +79,9 @@ class Variant:
     def run(self, execute: Callable[..., Sequence[Any]], values: list[Any]) -> Any:
         try:
             flat = iter(execute(*map(values.__getitem__, self.inputs)))
+        except BaseException:
+            self.recover(values)
+            raise
         finally:
             for index, step in self._restored:
                 step.key.restore(values[step.parent], values[index])
@@ -86,6 +91,15 @@ class Variant:
             if write.step >= 0:
                 self._write(write, new, values)
         return result
+
+    def recover(self, values: list[Any]) -> None:
+        """Write back what a run had stored when it raised."""
+        for place, template, columns in self.outbox(values) if self.outbox else ():
+            new = results.build(template, (values[step][0] for step in columns), values)
+            if place.key is WHOLE or place.key is ITSELF:
+                self._write(Write(place.step, place.key is WHOLE, template), new, values)
+            else:
+                values[place.step][place.key] = new
 
     def _write(self, write: Write, new: Any, values: list[Any]) -> None:
         read, parent, key, _, _ = self.steps[write.step]
@@ -150,6 +164,24 @@ def _definition(function: Any) -> tuple[str, int]:
     return (code.co_filename, code.co_firstlineno) if code else ("<unknown>", 0)
 
 
+def _held_twice(capture: Capture, roots: Sequence[Any]) -> list[Any]:
+    """Return the new lists, dicts and instances that are reached more than once, inner ones first."""
+    visits: dict[int, int] = {}
+    found = []
+
+    def visit(value: Any) -> None:
+        is_new = is_mutable(value) and capture.origin(value) is None
+        if is_new:
+            visits[id(value)] = visits.get(id(value), 0) + 1
+        if isinstance(value, tuple) or (is_new and visits[id(value)] == 1):
+            for part in take_apart(value)[1]:
+                visit(part)
+            found.append(value)
+
+    visit(tuple(roots))
+    return [value for value in found if visits.get(id(value), 0) > 1]
+
+
 def _attempt(stage: Stage, request: Request) -> Variant:
     stage.root, stage.definition = sys._getframe(), _definition(request.function)
     capture = stage.capture = Capture(stage, request.arguments)
@@ -170,7 +202,16 @@ def _attempt(stage: Stage, request: Request) -> Variant:
         flat.extend(join.flatten(pattern, value))
         return results.template_of(pattern)
 
+    roots = [returned, *(slot.cell.cell_contents for slot in capture.changed_slots())]
+    for mirror in capture.changed_mirrors():
+        roots += take_apart(mirror.staged)[1] if type(mirror.staged) in (list, dict) else ()
+    shared = []
+    for held in _held_twice(capture, roots):
+        shared.append(lay_out(held))
+        capture.adopt(held, -len(shared))
     result, writes = lay_out(None if returned is DEAD else returned), []
+    if shared:
+        result = "shared", tuple(shared), result
     for slot in capture.changed_slots():
         writes.append(Write(slot.step, False, lay_out(slot.cell.cell_contents)))
     for mirror in capture.changed_mirrors():
@@ -191,4 +232,5 @@ def _attempt(stage: Stage, request: Request) -> Variant:
         writes,
         stage.exceptions,
         capture.paths,
+        capture.outbox.latest() if capture.outbox else None,
     )

@@ -57,6 +57,31 @@ static eddy_value *float_power(eddy_builder *b, eddy_value *x, eddy_value *y) {
   return power;
 }
 
+/* Python compares an int with a float exactly, though the int may have no float of its own. */
+static eddy_value *compare_exactly(eddy_builder *b, eddy_op op, eddy_value *const *operands) {
+  int side = operands[1]->type.dtype == EDDY_I64;
+  eddy_value *rounded = eddy_as_number(b, operands[side], EDDY_F64), *other = operands[!side];
+  /* The two are compared as integers where they are equal as floats. 2^63 is above every int. */
+  eddy_value *is_too_large = emit(b, EDDY_OP_EQUAL, rounded, eddy_build_float(b, 0x1p63));
+  eddy_value *whole = EDDY_EMIT(b, CAST, EDDY_OPERANDS(rounded), .type = operands[side]->type);
+  eddy_value *excess = EDDY_EMIT(b, SELECT,
+                                 EDDY_OPERANDS(is_too_large, eddy_build_int(b, -1),
+                                               emit(b, EDDY_OP_SUBTRACT, operands[side], whole)));
+  eddy_value *zero = eddy_build_int(b, 0);
+  return EDDY_EMIT(b, SELECT,
+                   EDDY_OPERANDS(emit(b, EDDY_OP_EQUAL, rounded, other),
+                                 emit(b, op, side ? zero : excess, side ? excess : zero),
+                                 emit(b, op, side ? other : rounded, side ? rounded : other)));
+}
+
+/* Whether floats alone may give the wrong answer for an int and a float. */
+static bool needs_exact_comparison(const eddy_value *x, const eddy_value *y) {
+  if (x->type.dtype == EDDY_F64 && y->type.dtype == EDDY_I64) return needs_exact_comparison(y, x);
+  if (x->type.dtype != EDDY_I64 || y->type.dtype != EDDY_F64) return false;
+  int64_t known;
+  return !eddy_constant_int(x, &known) || known > 1LL << 53 || known < -(1LL << 53);
+}
+
 eddy_value *eddy_apply_operator(eddy_builder *b, eddy_op op, eddy_value *const *operands,
                                 int count) {
   if (!eddy_builder_can_use(b, operands, count)) return NULL;
@@ -67,6 +92,8 @@ eddy_value *eddy_apply_operator(eddy_builder *b, eddy_op op, eddy_value *const *
     return eddy_apply_one(b, &(eddy_spec){.op = op, .operands = operands, .operand_count = count});
 
   eddy_value *x = operands[0], *y = operands[count - 1];
+  if (op >= EDDY_OP_EQUAL && op <= EDDY_OP_GREATER_EQUAL && needs_exact_comparison(x, y))
+    return compare_exactly(b, op, operands);
   eddy_dtype dtype = eddy_promote((eddy_type[]){x->type, y->type}, 2);
   bool keeps_bools = op >= EDDY_OP_BITWISE_AND && op <= EDDY_OP_BITWISE_XOR;
   if (dtype == EDDY_BOOL && !keeps_bools) dtype = EDDY_I64;

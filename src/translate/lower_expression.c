@@ -136,9 +136,18 @@ static void spell_out_super(eddy_lowering *low, eddy_syn *call) {
                         NODE(tree, Name, low->scope->self, LEAF(tree, Load)));
 }
 
+/* The runtime sees a call's arguments and a list's items again, so a starred one may stand for
+   any number of them. */
+static void splice_starred(eddy_tree *tree, const eddy_syn *items) {
+  for (size_t i = 0; i < items->count; i++)
+    if (IS(items->items[i], Starred))
+      items->items[i]->Starred.value->Call.func = eddy_build_runtime(tree, "splice");
+}
+
 static eddy_syn *lower_call(eddy_lowering *low, eddy_syn *node) {
   spell_out_super(low, node);
   lower_children(low, node);
+  splice_starred(low->tree, node->Call.args);
   eddy_syn *call = RUNTIME(low->tree, "call", node->Call.func);
   eddy_syn_extend(low->tree, call->Call.args, node->Call.args, 0);
   call->Call.keywords = node->Call.keywords;
@@ -216,6 +225,10 @@ static eddy_syn *lower_by_kind(eddy_lowering *low, eddy_syn *node, bool is_test)
     lower_children(low, node);
     if (IS(node->Starred.ctx, Load))
       node->Starred.value = RUNTIME(tree, "spread", node->Starred.value);
+    return node;
+  case EDDY_SYN_List:
+    lower_children(low, node);
+    if (IS(node->List.ctx, Load)) splice_starred(tree, node->List.elts);
     return node;
   case EDDY_SYN_keyword:
     lower_children(low, node);

@@ -65,7 +65,7 @@ def _power(base: Any, exponent: Any) -> Any:
     )
 
 
-def _as_operand(own: Tensor, other: Any) -> Any:
+def _as_operand(op: str, own: Tensor, other: Any) -> Any:
     """Return the other operand as a tensor or a number, or NotImplemented."""
     if type_of(other) is not None or isinstance(other, int):
         return other
@@ -73,7 +73,7 @@ def _as_operand(own: Tensor, other: Any) -> Any:
         refuse(f"eddy has no {np.dtype(type(other))} values", "use float32 or float64")
     if not isinstance(own, Number) and isinstance(other, (list, tuple, range, List)):
         return call(np.asarray, other)
-    if isinstance(own, Array) and (other is None or isinstance(other, str)):
+    if isinstance(own, Array) and op.endswith("equal") and isinstance(other, str | None):
         refuse(f"an array meets {other!r} in an operator", "test with `is`, or use numbers")
     return NotImplemented
 
@@ -86,7 +86,7 @@ def _compute(op: str, a: Any, b: Any) -> Any:
 
 def _binary(op: str, *, is_reflected: bool = False) -> Callable[[Tensor, Any], Any]:
     def apply(self: Tensor, other: Any) -> Any:
-        other = _as_operand(self, other)
+        other = _as_operand(op, self, other)
         if other is NotImplemented:
             return other
         return _compute(op, other, self) if is_reflected else _compute(op, self, other)
@@ -96,7 +96,7 @@ def _binary(op: str, *, is_reflected: bool = False) -> Callable[[Tensor, Any], A
 
 def _in_place(op: str) -> Callable[[Array, Any], Any]:
     def apply(self: Array, other: Any) -> Any:
-        other = _as_operand(self, other)
+        other = _as_operand(op, self, other)
         if other is NotImplemented:
             return other
         result = _compute(op, self, other)

@@ -271,6 +271,7 @@ def _store(holder: Any, name: str, value: Any) -> None:
     else:
         objects.will_change(holder)
         stage.store(Location(holder, name), value)
+        stage.capture.note_change(holder, name)
 
 
 def delete_attribute(holder: Any, name: str) -> None:

@@ -6,6 +6,7 @@ import dataclasses
 import enum
 import functools
 import inspect
+import re
 import sys
 import sysconfig
 from collections.abc import Callable
@@ -33,6 +34,8 @@ _STANDARD_LIBRARY = sysconfig.get_path("stdlib")
 _FOREIGN_PACKAGES = frozenset(["numpy", "scipy", "pandas", "jax", "torch", "numba", "sklearn"])
 # NumPy's own functions compute from their arguments alone, but for these.
 _IMPURE_IN_NUMPY = ("load", "save", "from", "gen", "set", "get", "mem", "print", "show", "test")
+# What functools.total_ordering adds to a class.
+_FOLLOWED = [member for name, member in vars(functools).items() if re.match("_.._from_..$", name)]
 _MOST_FOLDED_ELEMENTS = 1 << 20
 
 
@@ -115,6 +118,8 @@ def is_foreign(function: Any) -> bool:
     package = (getattr(function, "__module__", None) or "").partition(".")[0]
     if not isinstance(function, FunctionType):
         return is_foreign_package(package)
+    if function in _FOLLOWED:
+        return False
     filename = function.__code__.co_filename
     is_standard = filename.startswith(_STANDARD_LIBRARY) and "-packages" not in filename
     return is_standard or function.__globals__.get("__name__", "").partition(".")[0] in (
@@ -211,7 +216,7 @@ def _call_translated(function: FunctionType, args: Any, kwargs: Any) -> Any:
 def _is_plain(value: Any) -> bool:
     """Tell whether foreign code can be given a value, and will run none of the user's."""
     return is_static(value) and not any(
-        isinstance(leaf, (FunctionType, MethodType)) or is_plain_instance(leaf)
+        isinstance(leaf, (FunctionType, MethodType, functools.partial)) or is_plain_instance(leaf)
         for leaf in leaves(value)
     )
 

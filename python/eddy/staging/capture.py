@@ -10,7 +10,15 @@ from __future__ import annotations
 
 import dataclasses
 import functools
-from collections.abc import Hashable, Iterator, Sequence
+import io
+from collections.abc import (
+    Hashable,
+    Iterator,
+    MutableMapping,
+    MutableSequence,
+    MutableSet,
+    Sequence,
+)
 from contextlib import contextmanager
 from dataclasses import dataclass
 from types import BuiltinFunctionType, CellType, FunctionType, MethodType, ModuleType
@@ -23,13 +31,15 @@ from eddy._core import Type, Value
 from eddy.guards import ARRAY_CLASSES, Expect, Read, Step, input_type, take_step
 from eddy.staging import lists
 from eddy.staging.calls import is_foreign, is_library
+from eddy.staging.outbox import ITSELF, WHOLE, Outbox, Place
 from eddy.staging.patterns import Slot, is_plain_instance, take_apart
 from eddy.staging.stage import UNBOUND, Location, Record, Restart, Stage, refuse
-from eddy.staging.standins import List, ListType, StandIn, wrap
+from eddy.staging.standins import DICT_VIEWS, List, ListType, StandIn, wrap
 
 _CONSTANTS = (bool, int, float, str, bytes, range, frozenset, np.generic, np.dtype)
 _LONG_LIST = 32  # a captured list of more numbers than this is an input, not so many constants
 _MOST_DEPTH = 64
+_SCRATCH = adapters.Adapter("scratch", callable, list, list)  # of which only `unwrap` is used
 
 
 @dataclass(eq=False)
@@ -59,8 +69,9 @@ class Capture:
         self.inputs: dict[Value, int] = {}  # the step of each parameter
         self.slots: dict[tuple[int, Any], OuterSlot] = {}
         self.mirrors: list[Mirror] = []
-        self.changed_lists: set[ListType] = set()
+        self.changed_lists: dict[ListType, tuple[str, int]] = {}  # with the line that does it
         self.compares_identity = False
+        self.outbox = Outbox(self) if stage.memory.has_outbox else None
         self._objects: dict[int, tuple[int, Any]] = {}  # by a real object: its step, its stand-in
         self._origins: dict[int, int] = {}  # by what staged code holds: its step
         self._constants: dict[int, int] = {}
@@ -86,6 +97,11 @@ class Capture:
         """Return the step that read an object, or None if the staged code made it."""
         return self._origins.get(id(staged))
 
+    def adopt(self, made: Any, index: int) -> None:
+        """Treat a new object as an old one from now on: results will find it at this index."""
+        self._origins[id(made)] = index
+        self.stage.record(made).is_outer = True
+
     def objects(self) -> list[int]:
         """Return the steps of the objects that have an identity; no two were the same."""
         return [step for step, _ in self._objects.values()]
@@ -108,6 +124,19 @@ class Capture:
             raise Restart
         slot.stored_at = slot.stored_at or self.stage.user_line()
         self.stage.store(Location(slot.cell), value)
+        if self.outbox:
+            self.outbox.post(Place(slot.step, ITSELF), value)
+
+    def note_change(self, holder: Any, key: Any = WHOLE) -> None:
+        """Call once an item or attribute of a list, dict or new object has changed, or many have."""
+        if self.outbox:
+            self.outbox.note_change(holder, key)
+
+    def scratch_list(self, item: Type, first: Any) -> tuple[int, Value]:
+        """Add an input that is a new list of one item at each call. Return its step too."""
+        step = self._step(Read.UNWRAP, self._constant_step((first,)), _SCRATCH)
+        with self._at_top():
+            return step, self._input(step, item._replace(depth=item.depth + 1))
 
     def member(self, cls: type, name: str) -> Any:
         """Look a name up in a class and its bases, without running descriptors."""
@@ -144,7 +173,18 @@ class Capture:
             raise Restart
 
     def note_list_change(self, list_type: ListType) -> None:
-        self.changed_lists.add(list_type)
+        self.changed_lists.setdefault(list_type, self.stage.user_line())
+
+    def changed_at(self, step: int) -> tuple[str, int]:
+        """Return the line that first changes what a step read."""
+        lines = [slot.stored_at for slot in self.slots.values() if slot.step == step]
+        for staged in (mirror.staged for mirror in self.mirrors if mirror.step == step):
+            if isinstance(staged, List):
+                own = staged.list_type.find()
+                lines += [line for each, line in self.changed_lists.items() if each.find() is own]
+            else:
+                lines.append(self.stage.record(staged).changed_at)
+        return next(filter(None, lines), self.stage.definition)
 
     def changed_slots(self) -> list[OuterSlot]:
         return [slot for slot in self.slots.values() if slot.cell.cell_contents is not slot.first]
@@ -252,6 +292,12 @@ class Capture:
         if is_instance or isinstance(real, (functools.partial, CellType)):
             self._expect(step, Expect.TYPE, type(real))
             return self._remember(step, real)
+        if isinstance(real, (MutableSequence, MutableMapping, MutableSet, Iterator, *DICT_VIEWS)):
+            if not isinstance(real, io.IOBase):
+                refuse(
+                    f"eddy cannot follow a {type(real).__name__} that is older than the call",
+                    "convert it to a list, a dict or an array first",
+                )
         self._expect(step, Expect.IS, real)
         return self._bound_builtin(real) if _is_bound_to_state(real) else real
 
@@ -329,7 +375,7 @@ class Capture:
             staged = List(list_type, [self._input(step, item.type._replace(depth=1))])
         else:
             self._expect(step, Expect.LENGTH, (list, len(real)))
-            changed = set(self.changed_lists)
+            changed = dict(self.changed_lists)
             staged = lists.run_time_list(list_type, self._items(step, range(len(real))))
             self.changed_lists = changed
         list_type.origins.add(self.paths[step])

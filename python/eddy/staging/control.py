@@ -279,11 +279,15 @@ def _join_arms(condition: Number, arms: dict[Frame, Any], join: Join) -> Any:
         return [arms[frame], *(location.get() for location in changed)]
 
     patterns: list[Pattern] = [NOTHING] * (len(changed) + 1)
+    orders = set()
     # The first arm again, since the second may have opened an object that the first has changed.
     for frame in (*live, live[0]):
         with stage.inside(frame):
             patterns = list(map(join.join, patterns, map(join.describe, outcome(frame))))
             check_keys(changed)
+            orders.add(tuple(tuple(at.holder) for at in changed if type(at.holder) is dict))
+    if len(orders) > 1:
+        refuse("a dict gets its keys in an order that depends on the path", "add them beforehand")
     for frame in arms:
         with stage.inside(frame):
             if frame in live:

@@ -8,21 +8,22 @@ import functools
 import sys
 from collections.abc import Callable, Sequence
 from types import CellType, FunctionType, ModuleType
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
-from eddy.staging import attributes, iteration, lists, operators, text
+from eddy.staging import attributes, calls, iteration, lists, operators, text
 from eddy.staging.arithmetic import ARITHMETIC, COMPARISONS
-from eddy.staging.calls import call, is_foreign
+from eddy.staging.calls import is_foreign
 from eddy.staging.control import DEAD, branch, each, matches, negate, relabel, truth
 from eddy.staging.control import bound as _bound
 from eddy.staging.iteration import list_of, spread, unpack
 from eddy.staging.loops import BREAK, CONTINUE, loop
 from eddy.staging.patterns import Join, Return
 from eddy.staging.stage import UNBOUND, Location, current, python, refuse
+from eddy.staging.standins import Array, Choice, List
 
-__all__ = ["BREAK", "CONTINUE", "Return", "call", "list_of", "spread", "unpack"]
+__all__ = ["BREAK", "CONTINUE", "Return", "list_of", "spread", "unpack"]
 
 Block = Callable[..., Any]
 _SEE_THE_FRAME = frozenset(["eval", "exec", "locals", "vars", "dir", "globals", "breakpoint"])
@@ -78,7 +79,7 @@ def _unless_left(signal: Any, variables: _Variables, block: Block, exit: Block) 
     return branch(goes_on, variables.staged(block), variables.staged(has_left))
 
 
-class iterate:  # noqa: N801
+class iterate:
     """The state of a `for` loop. Staging drives it from convert_while_loop."""
 
     def __init__(self, iterable: Any) -> None:
@@ -262,9 +263,37 @@ def imported(value: Any) -> Any:
 
 def track(value: Any) -> Any:
     """Register a new list or function."""
-    if type(value) is list:
+    if type(value) is not list:
+        return current().record(value).held
+    if not any(isinstance(item, _Splice) for item in value):
         return lists.new_list(value)
-    return current().record(value).held
+    made = lists.new_list()
+    for item in value:
+        iteration.extend(made, item.items if isinstance(item, _Splice) else (item,))
+    return made
+
+
+class _Splice(NamedTuple):
+    """Stands for the items of a run-time list, among arguments or in a list display."""
+
+    items: List
+
+
+def splice(iterable: Any) -> tuple[Any, ...]:
+    if isinstance(iterable, (tuple, range, Choice, Array)):
+        return spread(iterable)
+    items = list_of(iterable)
+    return (_Splice(items),) if isinstance(items, List) else tuple(items)
+
+
+def call(function: Any, /, *args: Any, **kwargs: Any) -> Any:
+    if any(isinstance(argument, _Splice) for argument in args):
+        from eddy.staging.builtins.tuples import transposed
+
+        if function is zip and len(args) == 1 and (found := transposed(args[0].items)) is not None:
+            return found
+        args = spread(track(list(args)))
+    return calls.call(function, *args, **kwargs)
 
 
 def create_array() -> Any:

@@ -146,8 +146,20 @@ def row(array: Array, position: Any) -> Any:
     return picked if picked.ndim else emit("item", picked)
 
 
+def resolved(iterable: Any) -> Any:
+    """Return what an object's own __iter__ gives, and any other iterable as it is."""
+    while not isinstance(iterable, (StandIn, range, *_STATIC_ITERABLES, *DICT_VIEWS)):
+        if type(iterable) is list:
+            break
+        from eddy.staging.operators import object_iterable
+
+        iterable = object_iterable(iterable)
+    return iterable
+
+
 def walk(iterable: Any) -> Walk:
     """Return a Walk over anything iterable that is no choice."""
+    iterable = resolved(iterable)
     if isinstance(iterable, Walk):
         _use_once(iterable)
         return iterable.unused()
@@ -223,6 +235,7 @@ def for_each(
     unroll_short: bool = False,
 ) -> Any:
     """Stage `for item in iterable: body(item)`. The body and the result are as for loops.loop."""
+    iterable = resolved(iterable)
     if isinstance(iterable, Choice):
         return each(
             iterable, lambda one: for_each(one, body, stores, tell_break=tell_break), Join.PATHS
@@ -282,6 +295,7 @@ def list_of(iterable: Any) -> Any:
 
 def spread(iterable: Any, purpose: str = "unpacking with *") -> tuple[Any, ...]:
     """Return the items of an iterable whose length is a constant, or can be made one."""
+    iterable = resolved(iterable)
     if isinstance(iterable, (tuple, range)):
         return tuple(iterable)
     if isinstance(iterable, Choice):
@@ -303,9 +317,10 @@ def spread(iterable: Any, purpose: str = "unpacking with *") -> tuple[Any, ...]:
 
 def unpack(iterable: Any, count: int, star: int | None = None) -> Any:
     """Return `count` values, of which the one at `star` is a list of the rest."""
+    iterable = resolved(iterable)
     if isinstance(iterable, Choice):
         return each(iterable, lambda one: unpack(one, count, star))
-    if isinstance(iterable, (Generator, Walk)):
+    if isinstance(iterable, Generator) or (isinstance(iterable, Walk) and iterable.has):
         iterable = list_of(iterable)
     items = walk(iterable)
     total = lists.length(iterable) if items.count is None else items.count

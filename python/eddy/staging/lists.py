@@ -6,7 +6,7 @@ starts again with a run-time List at the place that made it. All here take eithe
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from eddy import _core
@@ -91,12 +91,15 @@ def _note_change(target: List) -> None:
         stage.capture.note_list_change(list_type)
 
 
-def will_resize(target: list[Any]) -> None:
-    """Call before changing the length or order of a Python list."""
+def resize(target: list[Any], method: Callable[..., Any], *arguments: Any) -> Any:
+    """Call a method that changes the length of a Python list."""
     stage = current()
     if not stage.is_local(target):
         objects.needs_run_time_lists([stage.record(target).site])
     objects.will_change(target)
+    result = python(method, target, *arguments)
+    stage.capture.note_change(target)
+    return result
 
 
 def _checked_index(index: Any) -> Any:
@@ -172,6 +175,7 @@ def put(target: Any, index: Any, item: Any) -> None:
         raise IndexError("list assignment index out of range")
     objects.will_change(target)
     current().store(Location(target, index % len(target), is_item=True), item)
+    current().capture.note_change(target, index % len(target))
 
 
 def append(target: Any, item: Any) -> None:
@@ -179,8 +183,7 @@ def append(target: Any, item: Any) -> None:
         for column, ref in zip(target.columns, _flatten(target, item), strict=True):
             emit("list_append", column, ref)
     else:
-        will_resize(target)
-        target.append(item)
+        resize(target, list.append, item)
 
 
 def insert(target: Any, index: Any, item: Any) -> None:
@@ -188,24 +191,21 @@ def insert(target: Any, index: Any, item: Any) -> None:
         for column, ref in zip(target.columns, _flatten(target, item), strict=True):
             emit("list_insert", column, _checked_index(index), ref)
     else:
-        will_resize(target)
-        target.insert(_static_index(target, index), item)
+        resize(target, list.insert, _static_index(target, index), item)
 
 
 def pop(target: Any, index: Any = -1) -> Any:
     if isinstance(target, List):
         _note_change(target)
         return _rebuild(target, "list_pop", _checked_index(index))
-    will_resize(target)
-    return python(target.pop, _static_index(target, index))
+    return resize(target, list.pop, _static_index(target, index))
 
 
 def clear(target: Any) -> None:
     if isinstance(target, List):
         loop(lambda _: (pop(target), None)[1], count=length(target))
     else:
-        will_resize(target)
-        target.clear()
+        resize(target, list.clear)
 
 
 def needs_static(items: List, purpose: str) -> None:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import abc
 import dataclasses
 import operator
+import typing
 from types import MethodType
 from typing import Any
 
@@ -16,7 +18,7 @@ from eddy.staging.calls import call, is_foreign
 from eddy.staging.control import branch, constant, each, matches, negate, truth
 from eddy.staging.iteration import Generator, Range, Walk, extend, iterator
 from eddy.staging.patterns import is_plain_instance
-from eddy.staging.stage import UNBOUND, Location, current, python, refuse
+from eddy.staging.stage import UNBOUND, Location, NeedsConstant, current, python, refuse
 from eddy.staging.standins import (
     BOOL,
     Array,
@@ -33,6 +35,7 @@ from eddy.staging.standins import (
 )
 
 _REFLECTED = {"eq": "eq", "ne": "ne", "lt": "gt", "le": "ge", "gt": "lt", "ge": "le"}
+_INERT_BASES = (object, abc.ABC, typing.Generic)
 _PLAIN = (str, bytes, int, float, complex, range, frozenset, set, np.generic, np.dtype, type)
 
 
@@ -112,22 +115,56 @@ def _builtin_binary(name: str, a: Any, b: Any, in_place: bool) -> Any:
         from eddy.staging.builtins.strings import percent_format
 
         return percent_format(a, b)
-    if is_static((a, b)):
+    if name in COMPARISONS and _generates(a, b, "order"):
+        return binary(name, _compared_fields(a), _compared_fields(b))
+    _refuse_foreign(a, b)
+    if is_static((a, b)) and not any(map(is_plain_instance, (a, b))):
         if in_place and type(a) is set:
-            lists.will_resize(a)  # type: ignore[arg-type]
-        return python(getattr(operator, f"__{'i' * in_place}{name}__"), a, b)
-    if isinstance(a, str) or isinstance(b, str):
-        refuse("eddy cannot build this text at run time", "use an f-string")
+            will_change_set(a)
+        result = python(getattr(operator, f"__{'i' * in_place}{name}__"), a, b)
+        return current().record(result).held if type(result) is set else result
+    if name == "mul" and {_name(a), _name(b)} == {"str", "int"}:
+        return binary(name, constant(a, "repeating text"), constant(b, "repeating text"))
+    if _name(a) == _name(b) == "str" or (name == "mod" and _name(a) == "str"):
+        refuse("eddy cannot do this with text that holds run-time values", "use an f-string")
     raise TypeError(f"unsupported operand types for {name}: '{_name(a)}' and '{_name(b)}'")
 
 
+def _refuse_foreign(*values: Any) -> None:
+    """A library's own operators would read its objects behind the back of the guards."""
+    for value in values:
+        if is_plain_instance(value) and not isinstance(value, StandIn):
+            if any(is_foreign(cls) and cls not in _INERT_BASES for cls in type(value).__mro__):
+                refuse(f"eddy cannot compute with a {_name(value)}", "use numbers or arrays")
+
+
+def will_change_set(target: set[Any]) -> None:
+    stage = current()
+    if not stage.is_local(target) or stage.record(target).is_outer:
+        refuse(
+            "a set changes under run-time control flow, or is older than the call",
+            "use a list, or an array of flags",
+            NeedsConstant,
+        )
+
+
+def _generates(a: Any, b: Any, option: str) -> bool:
+    """Tell whether two objects are of one dataclass that has an option."""
+    options = getattr(type(a), "__dataclass_params__", None)
+    return type(a) is type(b) and getattr(options, option, False)
+
+
+def _compared_fields(holder: Any) -> tuple[Any, ...]:
+    return tuple(get_attribute(holder, f.name) for f in dataclasses.fields(holder) if f.compare)
+
+
 def _equal(a: Any, b: Any) -> Any:
-    if dataclasses.is_dataclass(a) and type(a) is type(b) and a.__dataclass_params__.eq:  # type: ignore[attr-defined]
-        names = [field.name for field in dataclasses.fields(a) if field.compare]
-        return binary("eq", *(tuple(get_attribute(x, name) for name in names) for x in (a, b)))
+    if _generates(a, b, "eq"):
+        return binary("eq", _compared_fields(a), _compared_fields(b))
+    _refuse_foreign(*(value for value in (a, b) if a is not None and b is not None))
     if type(a) is dict and type(b) is dict:
         return a.keys() == b.keys() and binary("eq", tuple(a.values()), tuple(b[key] for key in a))
-    if is_plain_instance(a) and not isinstance(a, StandIn) and not is_foreign(type(a)):
+    if any(is_plain_instance(value) and not isinstance(value, StandIn) for value in (a, b)):
         return is_same(a, b)
     if is_static((a, b)):
         return python(operator.eq, a, b)
@@ -141,6 +178,7 @@ def unary(name: str, value: Any) -> Any:
         return each(value, lambda one: unary(name, one))
     if (result := _try_method(value, f"__{name}__")) is not NotImplemented:
         return result
+    _refuse_foreign(value)
     if isinstance(value, StandIn):
         raise TypeError(f"bad operand type for {name}: '{_name(value)}'")
     return python(getattr(operator, name), value)
@@ -251,7 +289,8 @@ def set_item(holder: Any, key: Any, value: Any) -> None:
         (_sequences().set_slice if isinstance(key, slice) else lists.put)(holder, key, value)
     elif type(holder) is dict:
         objects.will_change(holder)
-        current().store(Location(holder, dict_key(key), is_item=True), value)
+        current().store(Location(holder, key := dict_key(key), is_item=True), value)
+        current().capture.note_change(holder, *[key] * (value is not UNBOUND))
     elif isinstance(holder, Array):
         call(np.ndarray.__setitem__, holder, key, value)
     elif _try_method(holder, "__setitem__", key, value) is NotImplemented:
@@ -265,6 +304,12 @@ def delete_item(holder: Any, key: Any) -> None:
         (_sequences().del_slice if isinstance(key, slice) else lists.pop)(holder, key)
     elif type(holder) is dict:
         python(operator.getitem, holder, dict_key(key))
+        if not current().is_local(holder):
+            refuse(
+                "a dict loses a key under run-time control flow",
+                "store None under the key instead",
+                NeedsConstant,
+            )
         set_item(holder, key, UNBOUND)
     elif isinstance(holder, Array):
         raise ValueError("cannot delete array elements")
@@ -288,6 +333,8 @@ def object_truth(value: Any) -> Any:
         return bool(value) if hasattr(cls, "__bool__") or hasattr(cls, "__len__") else True
     if hasattr(type(value), "__len__") and not isinstance(value, (*_PLAIN, tuple, dict)):
         return truth(call(len, value))
+    if hasattr(type(value), "__bool__"):
+        _refuse_foreign(value)
     objects.touch(value)
     return python(bool, value)
 

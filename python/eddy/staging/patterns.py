@@ -198,6 +198,12 @@ def _is_list(pattern: Pattern) -> bool:
     return isinstance(pattern, ListOf) or (isinstance(pattern, Nest) and pattern.cls is list)
 
 
+def _is_text(pattern: Pattern) -> bool:
+    if isinstance(pattern, Fixed):
+        return isinstance(pattern.value, str)
+    return isinstance(pattern, Nest) and getattr(pattern.cls, "python_type", None) is str
+
+
 def unify(a: ListType, b: ListType) -> None:
     a, b = a.find(), b.find()
     if a is not b:
@@ -214,6 +220,7 @@ class Join:
     EXACT = "exact"  # types stay apart
     ITEMS = "items"  # a Python number is promoted only within its dtype, as np.array could tell
     RESULT = "result"  # as EXACT, and objects made at the top are laid out too
+    SNAPSHOT = "snapshot"  # as RESULT, of a value that stays in use as it is
 
     def __init__(self, mode: str = PATHS) -> None:
         self.mode = mode
@@ -236,7 +243,7 @@ class Join:
         if isinstance(value, (FunctionType, MethodType)):
             self._check_function(value)
         fixed = Fixed(identity(value), value)
-        return general(fixed) if self.mode in (Join.ITEMS, Join.RESULT) else fixed
+        return general(fixed) if self.mode in (Join.ITEMS, Join.RESULT, Join.SNAPSHOT) else fixed
 
     def _is_new(self, value: Any) -> bool:
         if not is_mutable(value):
@@ -246,7 +253,7 @@ class Join:
             objects.needs_run_time_lists([stage.record(value).site])
         if id(value) not in stage.records:
             return True
-        by_value = self.mode == Join.ITEMS or stage.is_local(value)
+        by_value = self.mode in (Join.ITEMS, Join.SNAPSHOT) or stage.is_local(value)
         return by_value and not stage.records[id(value)].is_outer
 
     def _check_function(self, function: Any) -> None:
@@ -294,6 +301,11 @@ class Join:
             else:
                 joined.append(each)
         joined = list(dict.fromkeys(joined))
+        if len(joined) > MOST_ALTERNATIVES and all(map(_is_text, joined)):
+            refuse(
+                f"text takes more than {MOST_ALTERNATIVES} forms, depending on the path taken",
+                "print each part as it is made, or use numbers",
+            )
         if len(joined) > MOST_ALTERNATIVES:
             refuse(
                 f"a value has more than {MOST_ALTERNATIVES} types, depending on the path taken",
@@ -345,7 +357,7 @@ class Join:
                     (as_number if type.kind == _core.NUMBER else as_dtype)(value, type.dtype).ref
                 ]
             case Nest(parts=parts):
-                if is_mutable(value):
+                if is_mutable(value) and self.mode != Join.SNAPSHOT:
                     self.originals.append(
                         objects.supersede(value, for_good=self.mode != Join.ITEMS)
                     )

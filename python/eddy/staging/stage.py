@@ -48,6 +48,7 @@ class Memory:
     """What earlier attempts at one function have learnt."""
 
     inputs: set[Hashable] = field(default_factory=set)  # outer numbers that keep changing
+    has_outbox: bool = False  # stores to outer objects are to survive an exception
     promoted: dict[Hashable, _core.Type] = field(default_factory=dict)  # state, by its later type
     pins: set[Hashable] = field(default_factory=set)  # inputs that Python needs as constants
     lists: dict[Site, ListType] = field(default_factory=dict)  # lists that exist at run time

@@ -15,6 +15,7 @@ from eddy.staging.builtins import (
     reflection,
     sequences,
     strings,
+    tuples,
 )
 
 __all__ = [
@@ -28,4 +29,5 @@ __all__ = [
     "reflection",
     "sequences",
     "strings",
+    "tuples",
 ]

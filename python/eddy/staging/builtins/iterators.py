@@ -41,12 +41,12 @@ from eddy.staging.iteration import (
     iterator,
     list_of,
     make_range,
+    resolved,
     spread,
     walk,
     zipped,
 )
 from eddy.staging.loops import BREAK, loop
-from eddy.staging.operators import object_iterable
 from eddy.staging.patterns import Join, is_plain_instance
 from eddy.staging.stage import Location, current, refuse
 from eddy.staging.standins import Choice, List, StandIn
@@ -56,10 +56,9 @@ Emit = Callable[[Any], Any]  # takes an item, and tells whether to stop
 
 def _source(iterable: Any) -> Any:
     """Stage iter(), for an iterator that only the caller will hold."""
+    iterable = resolved(iterable)
     if isinstance(iterable, Choice):
         return _generator(lambda emit: _feed(iterable, emit), iterable)
-    if is_plain_instance(iterable) and not isinstance(iterable, StandIn):
-        return _source(object_iterable(iterable))
     return iterable if isinstance(iterable, Generator) else iterator(walk(iterable))
 
 

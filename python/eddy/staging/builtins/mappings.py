@@ -10,7 +10,8 @@ from eddy.staging.builtins.common import ABSENT, fails, on_each
 from eddy.staging.calls import implements
 from eddy.staging.control import branch, constant, each
 from eddy.staging.iteration import for_each, spread, unpack
-from eddy.staging.stage import NeedsConstant, current, python, refuse
+from eddy.staging.operators import will_change_set
+from eddy.staging.stage import current, python
 
 _SET_QUERIES = "union intersection difference symmetric_difference issubset issuperset isdisjoint"
 _SET_UPDATES = "update intersection_update difference_update symmetric_difference_update"
@@ -117,22 +118,12 @@ def _frozen_set(iterable: Any = (), /) -> Any:
     return python(frozenset, _members(iterable))
 
 
-def _will_change(target: set[Any]) -> None:
-    stage = current()
-    if not stage.is_local(target) or stage.record(target).is_outer:
-        refuse(
-            "a set changes under run-time control flow, or is older than the call",
-            "use a list, or an array of flags",
-            NeedsConstant,
-        )
-
-
 def _register_set_method(method: Any, prepare: Callable[[Any], Any], changes: bool) -> None:
     @implements(method)
     def run(target: Any, /, *arguments: Any) -> Any:
         known = list(map(prepare, arguments))
         if changes:
-            _will_change(target)
+            will_change_set(target)
         result = python(method, target, *known)
         return _recorded(result) if isinstance(result, set) else result
 

@@ -45,7 +45,7 @@ def _refuse_nan(key: Any) -> None:
 
 @translated
 def _merge_order(keys: Any, count: Any) -> Any:
-    order = [at for at in range(count)]  # noqa: C416
+    order = [at for at in range(count)]
     width = 1
     while width < count:
         merged = []
@@ -89,6 +89,7 @@ def _sorted(iterable: Any, /, *, key: Any = None, reverse: Any = False) -> Any:
     order, made = walk(_order(keys)), lists.new_list()
     if type(items) is list:
         order.count, order.has, order.unrolls = len(items), None, True
+        items = tuple(items)  # which no run-time index turns into a run-time list
     for_each(iterator(order), lambda at: lists.append(made, lists.get(items, at)))
     if descending:
         sequences.reverse(made)

@@ -19,7 +19,7 @@ from eddy.staging.builtins.common import (
 from eddy.staging.builtins.iterators import take_next
 from eddy.staging.calls import call, implements
 from eddy.staging.control import branch, each, negate, select, truth
-from eddy.staging.iteration import Generator, Variable, for_each, iterator, walk
+from eddy.staging.iteration import Generator, Variable, for_each, iterator, resolved, walk
 from eddy.staging.patterns import Join
 from eddy.staging.stage import Location
 from eddy.staging.standins import Array, Choice, Number, as_number, emit, type_of
@@ -40,6 +40,7 @@ def _fold_from_first(
     if_empty: Callable[[], Any],
 ) -> Any:
     """As fold, from begin(first item)."""
+    iterable = resolved(iterable)
     if isinstance(iterable, Choice):
         return each(iterable, lambda one: _fold_from_first(one, begin, step, finish, if_empty))
     if isinstance(iterable, Generator):

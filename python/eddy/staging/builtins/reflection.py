@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import builtins
 import collections
 import copy
 import dataclasses
@@ -9,13 +10,14 @@ import functools
 import operator
 import typing
 from collections.abc import Callable
+from types import FunctionType
 from typing import Any
 
 from eddy.staging import convert, lists, objects
-from eddy.staging.attributes import find_attribute
+from eddy.staging.attributes import find_attribute, set_attribute
 from eddy.staging.builtins.common import ABSENT, class_of, on_each
 from eddy.staging.builtins.numbers import own_method
-from eddy.staging.builtins.sequences import count_of, index_of
+from eddy.staging.builtins.sequences import count_of, index_of, length
 from eddy.staging.calls import call, implements
 from eddy.staging.control import constant, each, matches, relabel
 from eddy.staging.iteration import for_each, spread
@@ -96,6 +98,37 @@ def _delattr(holder: Any, name: Any, /) -> None:
     each(name, lambda known: convert.delattr(holder, known))
 
 
+@implements(super, takes_choices=True)
+def _super(cls: Any, instance: Any, /) -> Any:
+    return python(super, cls, instance)
+
+
+@on_each(object.__setattr__)
+def _set_raw(holder: Any, name: Any, value: Any, /) -> None:
+    set_attribute(holder, constant(name, "the name of an attribute"), value, raw=True)
+
+
+def _register_exception(initialise: Any) -> None:
+    implements(initialise, takes_choices=True)(lambda *args: python(initialise, *args))
+
+
+for _class in vars(builtins).values():
+    if isinstance(_class, type) and issubclass(_class, Exception):
+        _register_exception(_class.__init__)
+
+
+@implements(functools.update_wrapper)
+def _update_wrapper(wrapper: Any, wrapped: Any) -> Any:
+    if not isinstance(wrapper, FunctionType) or id(wrapper) not in current().records:
+        refuse("eddy renames only functions that are made here", "decorate it outside")
+    return python(functools.update_wrapper, wrapper, wrapped, updated=())
+
+
+@implements(functools.wraps)
+def _wraps(wrapped: Any) -> Any:
+    return _partial(functools.update_wrapper, wrapped=wrapped)
+
+
 def _register_operator(name: str) -> None:
     @implements(getattr(operator, name), takes_choices=True)
     def apply(*operands: Any) -> Any:
@@ -107,6 +140,10 @@ for _name in _ARITHMETIC.split():
     _register_operator(f"i{_name}")
 for _name in _OTHER_OPERATORS.split():
     _register_operator(_name)
+for _class in (list, tuple, dict, range, str):
+    implements(_class.__getitem__, takes_choices=True)(convert.getitem)
+    implements(_class.__contains__, takes_choices=True)(lambda a, b, /: convert.in_(b, a))
+    on_each(_class.__len__)(length)
 on_each(operator.countOf)(count_of)
 on_each(operator.indexOf)(index_of)
 implements(operator.inv, takes_choices=True)(lambda a, /: convert.invert(a))

@@ -35,7 +35,6 @@ from eddy.staging.iteration import (
     iterator,
     list_of,
     make_range,
-    spread,
     walk,
     zipped,
 )
@@ -74,11 +73,6 @@ def length(value: Any, /) -> Any:
 @implements(list, list.copy, takes_choices=True)
 def _list(iterable: Any = (), /) -> Any:
     return list_of(iterable)
-
-
-@implements(tuple, takes_choices=True)
-def _tuple(iterable: Any = (), /) -> Any:
-    return each(iterable, lambda one: one if type(one) is tuple else spread(one, "tuple()"))
 
 
 @implements(slice, takes_choices=True)
@@ -146,8 +140,7 @@ def _replace_items(target: list[Any], items: list[Any]) -> None:
         for position, item in enumerate(items):
             lists.put(target, position, item)
     else:
-        lists.will_resize(target)
-        target[:] = items
+        lists.resize(target, list.__setitem__, slice(None), items)
 
 
 def _set_slice_at_run_time(target: Any, cut: slice, new: Any) -> None:

@@ -1,0 +1,104 @@
+"""Tuples whose length is known only at run time."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+from eddy.staging import lists
+from eddy.staging.builtins import sequences
+from eddy.staging.builtins.common import class_of
+from eddy.staging.calls import implements
+from eddy.staging.control import each, select
+from eddy.staging.iteration import Walk, extend, iterator, list_of, spread, walk
+from eddy.staging.patterns import Nest
+from eddy.staging.stage import NeedsConstant, current
+from eddy.staging.standins import Composite, List
+
+
+class Tuple(Composite):
+    python_type = tuple
+
+    def __init__(self, items: Any) -> None:
+        self.items = items  # a list that nothing else holds
+
+    def parts(self) -> tuple[Hashable, tuple[Any, ...]]:
+        return None, (self.items,)
+
+    @classmethod
+    def from_parts(cls, key: Any, parts: Sequence[Any]) -> Any:
+        return cls(*parts)
+
+    @classmethod
+    def concrete(cls, key: Any, parts: Sequence[Any]) -> Any:
+        return tuple(*parts)
+
+    def walk(self) -> Walk:
+        return Walk(lambda position: lists.get(self.items, position), lists.length(self.items))
+
+    def as_array(self) -> Any:
+        return self.items
+
+    def __len__(self) -> Any:
+        return lists.length(self.items)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return Tuple(sequences.get_slice(self.items, index))
+        return lists.get(self.items, index)
+
+    def __add__(self, other: Any) -> Any:
+        if not issubclass(class_of(other), tuple):
+            return NotImplemented
+        return Tuple(sequences.concatenate(self.items, list_of(other)))
+
+    def __radd__(self, other: Any) -> Any:
+        return Tuple(list_of(other)) + self if isinstance(other, tuple) else NotImplemented
+
+    def __mul__(self, times: Any) -> Any:
+        return Tuple(sequences.repeat(self.items, times))
+
+    __rmul__ = __mul__
+
+
+def _comparison(op: str) -> Any:
+    def compare(self: Tuple, other: Any) -> Any:
+        is_tuple = issubclass(class_of(other), tuple)
+        return sequences.compare(op, self, other) if is_tuple else NotImplemented
+
+    return compare
+
+
+for _op in ("eq", "ne", "lt", "le", "gt", "ge"):
+    setattr(Tuple, f"__{_op}__", _comparison(_op))
+
+
+@implements(tuple, takes_choices=True)
+def _tuple(iterable: Any = (), /) -> Any:
+    def convert(known: Any) -> Any:
+        if class_of(known) is tuple:
+            return known
+        items = list_of(known)
+        try:
+            return spread(items, "tuple()")
+        except NeedsConstant:
+            return Tuple(items)
+
+    return each(iterable, convert)
+
+
+def transposed(rows: List) -> Any:
+    """Stage zip(*rows), if the rows are tuples of one length; else return None."""
+    row = rows.list_type.find().item
+    if not isinstance(row, Nest) or not issubclass(row.cls, tuple):
+        return None
+
+    def column(at: int) -> Tuple:
+        items = Walk(lambda position: lists.get(rows, position)[at], lists.length(rows))
+        made = lists.new_list(site=(current().site(), at))  # each column has a type of its own
+        extend(made, iterator(items))
+        return Tuple(made)
+
+    columns = walk(tuple(map(column, range(len(row.parts)))))
+    count = select(lists.length(rows) > 0, columns.count, 0)
+    return iterator(Walk(columns.at, count, unrolls=True))

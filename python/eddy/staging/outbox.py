@@ -1,0 +1,141 @@
+"""What a run has stored to outer objects so far, in case it raises.
+
+Those stores are written back from a run's results, and a run that raises has none. So each store
+also posts its value to lists that are hidden inputs, and marks that post as the latest for its
+place. Lists keep their changes when a run fails.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from eddy import _core
+from eddy._core import Type, Value
+from eddy.errors import TranslationError
+from eddy.staging.patterns import Join, Pattern, is_mutable, take_apart, types_of
+from eddy.staging.stage import Marker
+from eddy.staging.standins import NUMBER_TYPES, Choice, as_tensor, emit
+
+if TYPE_CHECKING:
+    from eddy.staging.capture import Capture
+
+WHOLE = Marker("WHOLE")  # the key of a place that is all of a mirror's contents
+ITSELF = Marker("ITSELF")  # the key of a place that is an attribute, a global or a cell
+_NO_POST = -1
+
+
+class Place(NamedTuple):
+    step: int
+    key: Any  # of an item of a mirror, or one of the markers
+
+
+class Post(NamedTuple):
+    place: Place
+    template: Any
+    columns: tuple[int, ...]  # the steps of its lists, each of one item
+
+
+class Outbox:
+    def __init__(self, capture: Capture) -> None:
+        self.capture = capture
+        self.posts: list[Post] = []
+        self.marks: dict[Place, int] = {}  # the step of a list that holds the latest post's number
+        self._numbers: dict[Hashable, int] = {}
+        self._lists: dict[int, Value] = {}
+
+    def note_change(self, holder: Any, key: Any = WHOLE) -> None:
+        """Post every outer place whose value is, or holds, an object that has just changed."""
+        for slot in self.capture.changed_slots():
+            if self._reaches(slot.cell.cell_contents, holder):
+                self.post(Place(slot.step, ITSELF), slot.cell.cell_contents)
+        for mirror in self.capture.mirrors:
+            if type(mirror.staged) not in (list, dict):
+                continue
+            if mirror.staged is holder and key is WHOLE:
+                self._post_whole(mirror.step, holder)
+                continue
+            keys, parts = take_apart(mirror.staged)
+            for at, part in zip(keys or range(len(parts)), parts, strict=True):
+                if (mirror.staged is holder and at == key) or self._reaches(part, holder):
+                    self.post(Place(mirror.step, at), part)
+
+    def _post_whole(self, step: int, mirror: Any) -> None:
+        for place in self.marks:
+            if place.step == step:
+                self._mark(place, _NO_POST)
+        self.post(Place(step, WHOLE), mirror.copy())
+
+    def _reaches(self, value: Any, target: Any) -> bool:
+        return any(each is target for each in self._new_objects(value, set()))
+
+    def _new_objects(self, value: Any, seen: set[int]) -> Iterator[Any]:
+        if id(value) in seen or self.capture.origin(value) is not None:
+            return
+        seen.add(id(value))
+        if isinstance(value, Choice):
+            parts: Any = value.alternatives.values()
+        elif isinstance(value, tuple) or is_mutable(value):
+            yield value
+            parts = take_apart(value)[1]
+        else:
+            return
+        for part in parts:
+            yield from self._new_objects(part, seen)
+
+    def post(self, place: Place, value: Any) -> None:
+        from eddy.results import template_of
+
+        join = Join(Join.SNAPSHOT)
+        try:
+            pattern = join.describe(value)
+            template = template_of(pattern)
+        except TranslationError:
+            return  # a passing value that could not be written back; the last one is checked
+        number = self._number(place, pattern, template)
+        for step, ref in zip(self.posts[number].columns, join.flatten(pattern, value), strict=True):
+            emit("list_set", self._lists[step], 0, ref)
+        self._mark(place, number)
+
+    def _number(self, place: Place, pattern: Pattern, template: Any) -> int:
+        if (place, pattern) not in self._numbers:
+            self._numbers[place, pattern] = len(self.posts)
+            columns = tuple(self._new_list(type, _blank(type)) for type in types_of(pattern))
+            self.posts.append(Post(place, template, columns))
+        return self._numbers[place, pattern]
+
+    def _mark(self, place: Place, number: int) -> None:
+        if place not in self.marks:
+            self.marks[place] = self._new_list(NUMBER_TYPES[int], _NO_POST)
+        emit("list_set", self._lists[self.marks[place]], 0, as_tensor(number))
+
+    def _new_list(self, type: Type, first: Any) -> int:
+        step, parameter = self.capture.scratch_list(type, first)
+        self._lists[step] = parameter
+        return step
+
+    def latest(self) -> Latest:
+        return Latest(tuple(self.posts), tuple(self.marks.values()))
+
+
+class Latest(NamedTuple):
+    """What is left of an outbox once staging has ended."""
+
+    posts: tuple[Post, ...]
+    marks: tuple[int, ...]
+
+    def __call__(self, values: list[Any]) -> list[Post]:
+        """Return the posts that a run made last, whole containers before their items."""
+        numbers = sorted(values[step][0] for step in self.marks)
+        made = [self.posts[number] for number in numbers if number != _NO_POST]
+        return sorted(made, key=lambda post: post.place.key is not WHOLE)
+
+
+def _blank(type: Type) -> Any:
+    if type.depth:
+        return []
+    if type.kind == _core.ARRAY:
+        return np.zeros((0,) * type.rank, type.dtype)
+    return type.dtype.type(0).item() if type.kind == _core.NUMBER else type.dtype.type(0)

@@ -1,0 +1,242 @@
+"""A refusal names the user's line, the cause and a way out, and none of eddy's frames."""
+
+import os
+import random
+import subprocess
+import sys
+import time
+import traceback
+import zlib
+
+import numpy as np
+import pytest
+
+import eddy
+from compare import assert_same
+from programs import import_file, marked_lines
+
+X = np.array([1.0, -2.0, 3.0])
+REFUSED = []
+
+
+def refused(cause):
+    def add(function):
+        REFUSED.append(pytest.param(function, cause, id=function.__name__))
+        return function
+
+    return add
+
+
+@refused("calls itself")
+def recursion(x):
+    return x if x[0] < 0.1 else recursion(x / 2)  # refused here
+
+
+@refused("calls itself")
+def branching_recursion(x):
+    if len(x) < 2:
+        return x.sum()
+    return branching_recursion(x[::2]) + branching_recursion(x[1::2])  # refused here
+
+
+@refused("Generator")
+def pythons_random(x):
+    return x * random.random()  # refused here
+
+
+@refused("Generator")
+def numpys_global_random(x):
+    return x + np.random.normal(size=3)  # refused here
+
+
+@refused("time.perf_counter")
+def clock(x):
+    return x + time.perf_counter()  # refused here
+
+
+@refused("zlib.crc32")
+def unknown_c_function(x):
+    return zlib.crc32(x)  # refused here
+
+
+@refused("open")
+def files(x):
+    with open(os.devnull) as file:  # refused here
+        return file.read()
+
+
+@refused("environ")
+def environment(x):
+    return x * ("HOME" in os.environ)  # refused here
+
+
+WITHOUT_SOURCE = eval("lambda x: x")
+
+
+@refused("source")
+def no_source(x):
+    return WITHOUT_SOURCE(x)  # refused here
+
+
+@refused("try")
+def catching(x):
+    try:  # refused here
+        return x[5]
+    except IndexError:
+        return 0.0
+
+
+@refused("constant")
+def axis_from_data(x):
+    return x.sum(axis=int(x[0]) - 1)  # refused here
+
+
+@refused("complex")
+def complex_numbers(x):
+    return x * 1j  # refused here
+
+
+@refused("second time")
+def iterator_used_twice(x):
+    doubled = (2 * v for v in x)
+    return sum(doubled), sum(doubled)  # refused here
+
+
+@refused("outlives")
+def returned_closure(x):  # refused here
+    return lambda: x
+
+
+@refused("text")
+def text_that_grows(x):
+    shown = ""
+    for value in x:  # refused here
+        shown += f"{value} "
+    return shown
+
+
+@refused("standard output")
+def printing_elsewhere(x):
+    print(x, file=sys.stderr)  # refused here
+
+
+@refused("keyword argument 'colour'")
+def unknown_argument(x):
+    return sorted(x, colour=1)  # refused here
+
+
+@pytest.mark.parametrize(("function", "cause"), REFUSED)
+def test_refusal(function, cause):
+    with pytest.raises(eddy.TranslationError, match=cause) as caught:
+        eddy.jit(function, engine="vm")(X)
+    error = caught.value
+    assert error.filename == __file__
+    assert error.lineno in marked_lines(function)
+    assert "; " in error.message
+    frames = traceback.extract_tb(error.__traceback__)
+    assert len([frame for frame in frames if frame.filename != __file__]) <= 1
+    assert error.__cause__ is None
+    assert error.__context__ is None or error.__suppress_context__
+
+
+@pytest.mark.parametrize(
+    ("argument", "name"),
+    [
+        (X.astype(complex), "complex128"),
+        (X.astype(np.float16), "float16"),
+        (X.astype(object), "object"),
+        (np.ma.masked_less(X, 0), "masked"),
+        (1j, "complex"),
+    ],
+)
+def test_arguments_are_refused_by_name(argument, name):
+    with pytest.raises(eddy.TranslationError, match=name):
+        eddy.jit(lambda x: x + 1, engine="vm")(argument)
+
+
+def test_a_flag_switches_off_what_cannot_be_compiled():
+    @eddy.jit(engine="vm")
+    def run(x, verbose):
+        if verbose:
+            print(time.time())
+        return x + 1
+
+    assert_same(run(X, False), X + 1)
+    with pytest.raises(eddy.TranslationError):
+        run(X, True)
+
+
+def test_an_error_at_run_time_points_at_its_line():
+    def run(x, at):
+        y = x + 1
+        return y[at]
+
+    with pytest.raises(IndexError) as caught:
+        eddy.jit(run, engine="vm")(X, 3)
+    last = traceback.extract_tb(caught.value.__traceback__)[-1]
+    assert (last.filename, last.line) == (__file__, "return y[at]")
+
+
+def generated(tmp_path, lines):
+    path = tmp_path / "generated.py"
+    path.write_text("\n".join(["def run(n):", *(f" {line}" for line in lines)]))
+    return import_file(path).run
+
+
+def chain_of_elifs(count):
+    return ["if n < 0: n = 0", *(f"elif n == {k}: n = {-k}" for k in range(count)), "return n"]
+
+
+def chain_of_returns(count):
+    return [*(f"if n == {k}: return {-k}" for k in range(count)), "return n"]
+
+
+def nested_loops(depth):
+    heads = [f"{' ' * k}for i{k} in range(1 + (n == {k})):" for k in range(depth)]
+    return ["total = 0", *heads, f"{' ' * depth}total += 0.5", "return total"]
+
+
+def many_statements(count):
+    return ["m = 0", *(f"if n > {k}: m += 1" for k in range(count)), "return m"]
+
+
+@pytest.mark.parametrize(
+    "lines", [chain_of_elifs(40), chain_of_returns(40), nested_loops(15), many_statements(500)]
+)
+def test_large_functions_compile(tmp_path, lines):
+    run = generated(tmp_path, lines)
+    compiled = eddy.jit(run, engine="vm")
+    assert [compiled(n) for n in (3, 39, 1000)] == [run(n) for n in (3, 39, 1000)]
+
+
+@pytest.mark.parametrize("lines", [chain_of_elifs(600), chain_of_returns(600)])
+def test_too_deep_a_function_is_refused(tmp_path, lines):
+    with pytest.raises(eddy.TranslationError, match="nest"):
+        eddy.jit(generated(tmp_path, lines), engine="vm")(3)
+
+
+def test_long_loops_stay_loops():
+    def run(x):
+        for i in range(10**5):
+            x = x + sum(k for k in range(20)) * i
+        return x
+
+    assert len(str(eddy.jit(run).program(X)).splitlines()) < 100
+
+
+def test_functions_from_ipython(tmp_path):
+    pytest.importorskip("IPython")
+    cells = [
+        "import numpy as np, eddy\nscale = 2\ndef step(x):\n    return x * scale",
+        "@eddy.jit\ndef run(x):\n    while x.max() < 9:\n        x = step(x)\n    assert x[0]\n"
+        "    return x\nprint(run(np.ones(1)))",
+        "scale = 3\nprint(run(np.ones(1)))",
+        "def step(x):\n    return x + 10\nprint(run(np.ones(1)), eddy.jit(lambda a: -a)(1))",
+    ]
+    script = (
+        "from IPython.core.interactiveshell import InteractiveShell\n"
+        f"for cell in {cells!r}: InteractiveShell.instance().run_cell(cell, store_history=True)"
+    )
+    environment = {**os.environ, "IPYTHONDIR": str(tmp_path), "EDDY_ENGINE": "vm"}
+    printed = subprocess.check_output([sys.executable, "-c", script], env=environment, text=True)
+    assert printed.splitlines() == ["[16.]", "[9.]", "[11.] -1"]
