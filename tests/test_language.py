@@ -290,15 +290,18 @@ def test_objects_in_a_constant_list(n):
     return [(p.position, p.alive) for p in particles]
 
 
-@same_for(*COUNTS, may_refuse=True)
+@same_for(*COUNTS)
 def test_objects_in_a_growing_list(n):
     particles = [Particle(float(i)) for i in range(n)]
     for p in particles:
         p.position += 1
-    return [p.position for p in particles]
+    if n > 1:
+        particles.append(particles[0])
+        particles[-1].position *= 7
+    return particles, [p is particles[0] for p in particles]
 
 
-@same_for(*COUNTS, may_refuse=True)
+@same_for(*COUNTS)
 def test_object_changed_after_it_is_appended(n):
     log, state = [], {"k": 0}
     for i in range(n):
@@ -307,7 +310,7 @@ def test_object_changed_after_it_is_appended(n):
     return [entry["k"] for entry in log]
 
 
-@same_for(*COUNTS, may_refuse=True)
+@same_for(*COUNTS)
 def test_dict_that_may_be_shared(n):
     a = {"k": 1}
     b = a if n > 1 else {"k": 2}
@@ -315,7 +318,7 @@ def test_dict_that_may_be_shared(n):
     return a["k"], b["k"], a is b
 
 
-@same_for(*COUNTS, may_refuse=True)
+@same_for(*COUNTS)
 def test_object_that_is_replaced_on_some_trips(n):
     first = current = Particle(0.0)
     for i in range(n):
@@ -333,7 +336,7 @@ def test_records_logged_in_a_loop(n):
     return log, [entry["loss"] for entry in log if entry["tag"] == "odd"]
 
 
-@same_for(*COUNTS, may_refuse=True)
+@same_for(*COUNTS)
 def test_order_of_keys_after_a_branch(n):
     table = {"a": 1, "b": 2}
     if n > 1:
@@ -341,7 +344,7 @@ def test_order_of_keys_after_a_branch(n):
     return list(table)
 
 
-@same_for(*COUNTS, may_refuse=True)
+@same_for(*COUNTS)
 def test_order_of_keys_that_both_arms_add(n):
     table = {}
     if n > 1:
@@ -484,12 +487,3 @@ def test_errstate_is_known(n):
             return np.ones(2)
         y = np.ones(2) / n
     return y
-
-
-@same_for(*INTS, may_refuse=True)
-def test_counting_in_a_dict(x):
-    counts, seen = {}, set()
-    for v in x.tolist():
-        counts[v % 3] = counts.get(v % 3, 0) + 1
-        seen.add(v % 4)
-    return counts, len(seen), 1 in seen

@@ -173,6 +173,13 @@ def test_other_containers_are_followed_or_refused(make, change, read):
         assert error.filename == __file__
 
 
+@same_for(*[(collections.deque(items, 3), X, at) for items in ([], [1.0, 2.0]) for at in (0, 9)])
+def test_a_deque_as_an_argument(window, x, at):
+    for value in x[:2]:
+        window.append(float(value))
+    return sum(window), x[at]
+
+
 def test_stores_to_globals_and_cells(rebind):
     rebind("CALLS", 0)()
     total = 0

@@ -66,7 +66,7 @@ class Variant:
     def route(self, executable: _core.Executable) -> _core.Route:
         """Return `match` and `run` for a dispatcher, which needs no `run` for plain results."""
         returns = None
-        if not self.writes and not self._restored:
+        if not (self.writes or self._restored or self.outbox):
             match self.result:
                 case ("result",):
                     returns = "one"
@@ -82,15 +82,16 @@ class Variant:
         except BaseException:
             self.recover(values)
             raise
+        else:
+            result = results.build(self.result, flat, values)
+            for write in self.writes:
+                new = results.build(write.template, flat, values)
+                if write.step >= 0:
+                    self._write(write, new, values)
+            return result
         finally:
             for index, step in self._restored:
                 step.key.restore(values[step.parent], values[index])
-        result = results.build(self.result, flat, values)
-        for write in self.writes:
-            new = results.build(write.template, flat, values)
-            if write.step >= 0:
-                self._write(write, new, values)
-        return result
 
     def recover(self, values: list[Any]) -> None:
         """Write back what a run had stored when it raised."""
@@ -232,5 +233,5 @@ def _attempt(stage: Stage, request: Request) -> Variant:
         writes,
         stage.exceptions,
         capture.paths,
-        capture.outbox.latest() if capture.outbox else None,
+        capture.outbox.latest() if capture.outbox and capture.outbox.posts else None,
     )

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from eddy.staging import objects
+from eddy.staging import lists, objects
 from eddy.staging.calls import call, implementations, is_foreign, is_foreign_package, is_library
 from eddy.staging.control import bound, branch, each, matches
 from eddy.staging.patterns import is_plain_instance
@@ -208,6 +208,8 @@ def _of_instance(holder: Any, name: str) -> Any:
         return UNBOUND if fallback is None else call(fallback, name)
 
     own = capture.load(holder, name) if capture.is_outer(holder) else stored_attribute(holder, name)
+    if isinstance(own, lists.Box):
+        own = lists.get(own.items, 0)
     return branch(matches(own, lambda one: one is UNBOUND), inherited, lambda: own)
 
 
@@ -268,7 +270,11 @@ def _store(holder: Any, name: str, value: Any) -> None:
     stage = current()
     if stage.capture.is_outer(holder) or id(holder) not in stage.records:
         stage.capture.store(holder, name, value)
+    elif isinstance(box := stored_attribute(holder, name), lists.Box):
+        lists.put(box.items, 0, value)
     else:
+        if type(holder) in stage.memory.boxed and box is UNBOUND and stage.is_local(holder):
+            value = lists.new_box((type(holder), name), value)
         objects.will_change(holder)
         stage.store(Location(holder, name), value)
         stage.capture.note_change(holder, name)

@@ -265,8 +265,11 @@ def _construct(cls: type, args: Any, kwargs: Any) -> Any:
         return python(cls, *args, **kwargs)
     if issubclass(cls, enum.Enum) and _is_plain(args):
         return python(cls, *args, **kwargs)
-    if cls is SimpleNamespace:
-        return stage.record(python(cls, *args, **kwargs)).held
+    if cls is SimpleNamespace and not args:
+        namespace = stage.record(cls()).held
+        for name, value in kwargs.items():
+            set_attribute(namespace, name, value)
+        return namespace
     if issubclass(cls, BaseException) and not _is_users(cls.__init__):
         return python(cls, *args, **kwargs)
     if issubclass(cls, BaseException):

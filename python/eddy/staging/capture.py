@@ -138,6 +138,15 @@ class Capture:
         with self._at_top():
             return step, self._input(step, item._replace(depth=item.depth + 1))
 
+    def attribute_names(self, holder: Any) -> list[str]:
+        """Return the names of all that an outer instance stores."""
+        if hasattr(holder, "__dict__"):
+            step = self._step(Read.ATTRIBUTE, self._origins[id(holder)], "__dict__")
+            self._expect(step, Expect.KEYS, tuple(self.values[step]))
+        stored = [name for owner, name in self.slots if owner == id(holder)]
+        names = dict.fromkeys([*take_apart(holder)[0], *stored])
+        return [name for name in names if self.load(holder, name) is not UNBOUND]
+
     def member(self, cls: type, name: str) -> Any:
         """Look a name up in a class and its bases, without running descriptors."""
         for base in cls.__mro__:

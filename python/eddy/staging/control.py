@@ -10,6 +10,7 @@ from typing import Any
 
 from eddy._core import Builder
 from eddy.errors import TranslationError
+from eddy.staging import objects
 from eddy.staging.patterns import NOTHING, Join, Pattern, placeholders, put_together, take_apart
 from eddy.staging.stage import (
     PACKAGE,
@@ -279,15 +280,15 @@ def _join_arms(condition: Number, arms: dict[Frame, Any], join: Join) -> Any:
         return [arms[frame], *(location.get() for location in changed)]
 
     patterns: list[Pattern] = [NOTHING] * (len(changed) + 1)
-    orders = set()
+    orders: dict[int, list[Any]] = {}
     # The first arm again, since the second may have opened an object that the first has changed.
     for frame in (*live, live[0]):
         with stage.inside(frame):
             patterns = list(map(join.join, patterns, map(join.describe, outcome(frame))))
             check_keys(changed)
-            orders.add(tuple(tuple(at.holder) for at in changed if type(at.holder) is dict))
-    if len(orders) > 1:
-        refuse("a dict gets its keys in an order that depends on the path", "add them beforehand")
+            for table in (at.holder for at in changed if type(at.holder) is dict):
+                if orders.setdefault(id(table), list(table)) != list(table):
+                    objects.needs_table(table, "the order of a dict's keys depends on the path")
     for frame in arms:
         with stage.inside(frame):
             if frame in live:
@@ -308,11 +309,8 @@ def _join_arms(condition: Number, arms: dict[Frame, Any], join: Join) -> Any:
 def check_keys(changed: list[Location]) -> None:
     for location in changed:
         if location.is_item and location.get() is UNBOUND:
-            refuse(
-                f"a dict has the key {location.key!r} on some paths only",
-                "give it all its keys before the branch or loop",
-                NeedsConstant,
-            )
+            cause = f"a dict has the key {location.key!r} on some paths only"
+            objects.needs_table(location.holder, cause)
 
 
 def select(test: Any, if_true: Any, if_false: Any) -> Any:

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
-from eddy.staging import attributes, calls, iteration, lists, operators, text
+from eddy.staging import attributes, calls, iteration, lists, objects, operators, text
 from eddy.staging.arithmetic import ARITHMETIC, COMPARISONS
 from eddy.staging.calls import is_foreign
 from eddy.staging.control import DEAD, branch, each, matches, negate, relabel, truth
@@ -313,9 +313,7 @@ def make_dict(*pairs: tuple[Any, Any]) -> Any:
 
 
 def dict_of(pairs: Any) -> Any:
-    made = current().record({}).held
-    iteration.for_each(pairs, lambda pair: operators.set_item(made, *pair))
-    return made
+    return call(dict, pairs)
 
 
 def make_set(*items: Any) -> Any:
@@ -323,11 +321,14 @@ def make_set(*items: Any) -> Any:
 
 
 def set_of(items: Any) -> Any:
-    return current().record(set(map(operators.dict_key, spread(items, "a set")))).held
+    return call(set, items)
 
 
 def spread_mapping(mapping: Any) -> Any:
-    return mapping if type(mapping) is dict else call(dict, mapping)
+    if type(mapping) is dict:
+        objects.touch(mapping)
+        return mapping
+    return dict(spread(call(getattr(mapping, "items")), "unpacking with **"))
 
 
 def spread_items(mapping: Any) -> Any:

@@ -6,7 +6,7 @@ starts again with a run-time List at the place that made it. All here take eithe
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any
 
 from eddy import _core
@@ -18,6 +18,7 @@ from eddy.staging.loops import loop
 from eddy.staging.patterns import NOTHING, Join, ListOf, Slot, placeholders
 from eddy.staging.stage import Location, NeedsConstant, Restart, Site, current, python, refuse
 from eddy.staging.standins import (
+    Composite,
     List,
     ListType,
     StandIn,
@@ -53,6 +54,28 @@ def new_run_time_list(items: Iterable[Any] = ()) -> List:
     """Return a new List, for a caller that knows that it needs one."""
     stage = current()
     return run_time_list(stage.memory.lists.setdefault(stage.site(), ListType(NOTHING)), items)
+
+
+class Box(Composite):
+    """An attribute that all copies of its instance share: a run-time list of one item."""
+
+    def __init__(self, items: List) -> None:
+        self.items = items
+
+    def parts(self) -> tuple[Hashable, tuple[Any, ...]]:
+        return None, (self.items,)
+
+    @classmethod
+    def from_parts(cls, key: Any, parts: Sequence[Any]) -> Any:
+        return cls(*parts)
+
+    @classmethod
+    def concrete(cls, key: Any, parts: Sequence[Any]) -> Any:
+        return parts[0][0]
+
+
+def new_box(site: Site, item: Any) -> Box:
+    return Box(run_time_list(current().memory.lists.setdefault(site, ListType(NOTHING)), [item]))
 
 
 def item_type(items: List) -> _core.Type | None:

@@ -2,16 +2,21 @@
 
 Where paths that hold different new objects join, a copy takes their place, and they are
 *superseded*. That is exact unless one of them is still in use under another name and either it or
-the copy changes. A list then becomes a run-time list, which has identity; anything else is refused.
+the copy changes. Staging then starts again with something that has an identity at run time: a
+run-time list, a table for a dict, or for an instance a *box* round each of its attributes.
 """
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable
 from typing import Any, NoReturn
 
-from eddy.staging.stage import Record, Restart, Site, current, refuse
-from eddy.staging.standins import ListType
+from eddy.errors import TranslationError
+from eddy.staging.stage import NeedsConstant, Record, Restart, Site, current, refuse
+from eddy.staging.standins import List, ListType
+
+_FEW_TRIPS = 32
 
 
 def needs_run_time_lists(sites: Iterable[Site], *list_types: ListType) -> NoReturn:
@@ -29,15 +34,52 @@ def needs_run_time_lists(sites: Iterable[Site], *list_types: ListType) -> NoRetu
     raise Restart
 
 
+def needs_table(held: Any, cause: str) -> NoReturn:
+    """Start again, with run-time keys for a dict or set; or with constant ones, if that is easy."""
+    stage = current()
+    record = stage.record(held)
+    unroll_short_loop(held)
+    if record.is_outer or record.site is None:
+        way_out = "give it all its keys beforehand, or work on a copy made in the function"
+        refuse(cause, way_out, NeedsConstant)
+    stage.memory.tables.add(record.site)
+    raise Restart
+
+
+def unroll_short_loop(held: Any) -> None:
+    """Start again if unrolling a few trips may let a container be filled with constants."""
+    stage = current()
+    if isinstance(held, List):
+        loops = held.list_type.find().loops
+    else:
+        since = stage.record(held).serial
+        loops = [frame.loop for frame in stage.frames if frame.loop and frame.serial > since]
+    if all(type(loop.count) is int for loop in loops):
+        if loops and math.prod(loop.count for loop in loops) <= _FEW_TRIPS:
+            loops[-1].unroll(TranslationError("a key needs a constant", *stage.user_line()))
+
+
 def is_superseded(record: Record) -> bool:
     return any(id(record) in frame.superseded for frame in current().frames)
+
+
+def give_identity(record: Record) -> None:
+    """Start again so that an object has an identity at run time; return if it cannot have one."""
+    cls, memory = type(record.held), current().memory
+    if cls is list:
+        needs_run_time_lists([record.site])
+    if cls is dict and record.site and not record.is_outer and record.site not in memory.tables:
+        memory.tables.add(record.site)
+        raise Restart
+    if cls is not dict and cls not in memory.boxed:
+        memory.boxed.add(cls)
+        raise Restart
 
 
 def _check(record: Record) -> None:
     if not (record.still_in_use and record.copy_changed):
         return
-    if type(record.held) is list:
-        needs_run_time_lists([record.site])
+    give_identity(record)
     refuse(
         f"a {type(record.held).__name__} changes while it may or may not be shared, depending on"
         " run-time control flow",

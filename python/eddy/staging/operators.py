@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import abc
 import dataclasses
+import functools
 import operator
 import typing
 from types import MethodType
@@ -15,14 +16,15 @@ from eddy.staging import lists, objects
 from eddy.staging.arithmetic import COMPARISONS
 from eddy.staging.attributes import get_attribute, special_method
 from eddy.staging.calls import call, is_foreign
-from eddy.staging.control import branch, constant, each, matches, negate, truth
+from eddy.staging.control import constant, each, matches, negate, truth
 from eddy.staging.iteration import Generator, Range, Walk, extend, iterator
-from eddy.staging.patterns import is_plain_instance
-from eddy.staging.stage import UNBOUND, Location, NeedsConstant, current, python, refuse
+from eddy.staging.patterns import is_mutable, is_plain_instance, take_apart
+from eddy.staging.stage import UNBOUND, Location, class_member, current, python, refuse
 from eddy.staging.standins import (
     BOOL,
     Array,
     Choice,
+    Composite,
     List,
     Number,
     Scalar,
@@ -31,10 +33,20 @@ from eddy.staging.standins import (
     as_number,
     emit,
     is_static,
+    leaves,
     type_of,
 )
 
 _REFLECTED = {"eq": "eq", "ne": "ne", "lt": "gt", "le": "ge", "gt": "lt", "ge": "le"}
+_SETS = ("set", "frozenset")
+_SET_METHODS = {
+    "or": "union",
+    "and": "intersection",
+    "sub": "difference",
+    "xor": "symmetric_difference",
+    **dict.fromkeys(["le", "lt"], "issubset"),
+    **dict.fromkeys(["ge", "gt"], "issuperset"),
+}
 _INERT_BASES = (object, abc.ABC, typing.Generic)
 _PLAIN = (str, bytes, int, float, complex, range, frozenset, set, np.generic, np.dtype, type)
 
@@ -64,9 +76,9 @@ def _name(value: Any) -> str:
 def _try_method(holder: Any, name: str, *args: Any) -> Any:
     """Call a special method of a stand-in or of the user's class; NotImplemented without one."""
     if isinstance(holder, StandIn):
-        found = getattr(type(holder), name, None)
-        is_own = found is not None and found is not getattr(StandIn, name, None)
-        return found(holder, *args) if is_own else NotImplemented  # type: ignore[misc]
+        found = class_member(type(holder), name)
+        is_own = found is not class_member(StandIn, name)
+        return found(holder, *args) if is_own else NotImplemented
     method = special_method(holder, name)
     return NotImplemented if method is None else call(method, *args)
 
@@ -105,9 +117,11 @@ def _builtin_binary(name: str, a: Any, b: Any, in_place: bool) -> Any:
             return _sequences().concatenate(a, b)
         if name in COMPARISONS:
             return _sequences().compare(name, a, b)
+    if _name(a) in _SETS and _name(b) in _SETS and name in _SET_METHODS:
+        return _of_sets(name, a, b, in_place and _name(a) == "set")
     if name in ("eq", "ne"):
         return _equal(a, b) if name == "eq" else negate(binary("eq", a, b))
-    if type(a) is dict and type(b) is dict and name == "or":
+    if _name(a) == _name(b) == "dict" and name == "or":
         merged = a if in_place else call(dict, a)
         call(dict.update, merged, b)
         return merged
@@ -119,15 +133,24 @@ def _builtin_binary(name: str, a: Any, b: Any, in_place: bool) -> Any:
         return binary(name, _compared_fields(a), _compared_fields(b))
     _refuse_foreign(a, b)
     if is_static((a, b)) and not any(map(is_plain_instance, (a, b))):
-        if in_place and type(a) is set:
-            will_change_set(a)
         result = python(getattr(operator, f"__{'i' * in_place}{name}__"), a, b)
-        return current().record(result).held if type(result) is set else result
+        return current().record(result, current().site()).held if type(result) is set else result
     if name == "mul" and {_name(a), _name(b)} == {"str", "int"}:
         return binary(name, constant(a, "repeating text"), constant(b, "repeating text"))
+    if not is_static((a, b)) and {_name(a), _name(b)} & {"Counter", "dict_keys", "dict_items"}:
+        refuse(f"eddy has no such operator for a {_name(a)}", "write a loop")
     if _name(a) == _name(b) == "str" or (name == "mod" and _name(a) == "str"):
         refuse("eddy cannot do this with text that holds run-time values", "use an f-string")
     raise TypeError(f"unsupported operand types for {name}: '{_name(a)}' and '{_name(b)}'")
+
+
+def _of_sets(name: str, a: Any, b: Any, in_place: bool) -> Any:
+    method = _SET_METHODS[name]
+    if in_place:
+        call(get_attribute(a, "update" if name == "or" else f"{method}_update"), b)
+        return a
+    result = call(get_attribute(a, method), b)
+    return result & (call(len, a) != call(len, b)) if name in ("lt", "gt") else result
 
 
 def _refuse_foreign(*values: Any) -> None:
@@ -136,16 +159,6 @@ def _refuse_foreign(*values: Any) -> None:
         if is_plain_instance(value) and not isinstance(value, StandIn):
             if any(is_foreign(cls) and cls not in _INERT_BASES for cls in type(value).__mro__):
                 refuse(f"eddy cannot compute with a {_name(value)}", "use numbers or arrays")
-
-
-def will_change_set(target: set[Any]) -> None:
-    stage = current()
-    if not stage.is_local(target) or stage.record(target).is_outer:
-        refuse(
-            "a set changes under run-time control flow, or is older than the call",
-            "use a list, or an array of flags",
-            NeedsConstant,
-        )
 
 
 def _generates(a: Any, b: Any, option: str) -> bool:
@@ -202,14 +215,28 @@ def is_same(a: Any, b: Any) -> Any:
         if a.list_type.find() is not b.list_type.find():
             return False
         return as_number(emit("same", a.columns[0], b.columns[0]), BOOL)
+    if (own := _own_list(a)) is not None and (other := _own_list(b)) is not None:
+        return is_same(own, other)
     if (found := type_of(a)) and found.dtype == BOOL:
         return truth(binary("eq", a, b))
     if isinstance(a, Tensor) or isinstance(b, Tensor):
         refuse("`is` on numbers depends on how Python stores them", "use ==")
-    if objects.is_shared_copy(a) or objects.is_shared_copy(b):
-        refuse("`is` on an object that run-time control flow chose", "compare a number instead")
+    for held in (a, b):
+        if objects.is_shared_copy(held):
+            objects.give_identity(current().record(held))
+            refuse("`is` on an object that run-time control flow chose", "compare a number instead")
     current().capture.compares_identity = True
     return False
+
+
+def _own_list(value: Any) -> List | None:
+    """Return the run-time list that gives a table, a deque or a boxed instance its identity."""
+    if not (isinstance(value, Composite) or (is_mutable(value) and is_plain_instance(value))):
+        return None
+    first = next(iter(take_apart(value)[1]), None)
+    if isinstance(first, lists.Box):
+        return first.items
+    return first if isinstance(first, List) and isinstance(value, Composite) else None
 
 
 def contains(container: Any, item: Any) -> Any:
@@ -229,6 +256,10 @@ def contains(container: Any, item: Any) -> Any:
     return _sequences().contains(container, item)
 
 
+def _is_run_time_key(key: Any) -> bool:
+    return any(isinstance(leaf, (Number, Scalar, Choice)) for leaf in leaves(key))
+
+
 def dict_key(key: Any) -> Any:
     """Return a key of a dict or a member of a set, which has to be a constant."""
     if isinstance(key, tuple):
@@ -241,10 +272,11 @@ def dict_key(key: Any) -> Any:
     return key
 
 
-def _look_up(table: dict[Any, Any], key: Tensor, keys: list[Any]) -> Any:
-    if not keys:
-        raise KeyError(key)
-    return branch(key == keys[0], lambda: table[keys[0]], lambda: _look_up(table, key, keys[1:]))
+def _look_up(table: dict[Any, Any], key: Any) -> Any:
+    from eddy.staging.builtins.common import fails, same_item, search
+
+    is_key = functools.partial(same_item, key)
+    return search(tuple(table), is_key, table.__getitem__, fails(KeyError, key))
 
 
 def get_item(holder: Any, key: Any) -> Any:
@@ -263,8 +295,8 @@ def get_item(holder: Any, key: Any) -> Any:
         return _sequences().range_item(holder, key)
     if type(holder) is dict:
         objects.touch(holder)
-        if isinstance(key, (Number, Scalar)) and len(holder) <= 64:
-            return _look_up(holder, key, [known for known in holder if type_of(known)])
+        if _is_run_time_key(key):
+            return _look_up(holder, key)
         return python(operator.getitem, holder, dict_key(key))
     if isinstance(holder, _PLAIN):
         bounds = (key.start, key.stop, key.step) if isinstance(key, slice) else None
@@ -288,6 +320,9 @@ def set_item(holder: Any, key: Any, value: Any) -> None:
     elif _is_list(holder):
         (_sequences().set_slice if isinstance(key, slice) else lists.put)(holder, key, value)
     elif type(holder) is dict:
+        if _is_run_time_key(key):
+            _store_under_run_time_key(holder, key, value)
+            return
         objects.will_change(holder)
         current().store(Location(holder, key := dict_key(key), is_item=True), value)
         current().capture.note_change(holder, *[key] * (value is not UNBOUND))
@@ -297,19 +332,30 @@ def set_item(holder: Any, key: Any, value: Any) -> None:
         call(_subscript_method(holder, "__setitem__"), key, value)
 
 
+def _store_under_run_time_key(table: dict[Any, Any], key: Any, value: Any) -> None:
+    """A dict that is older than the call keeps constant keys, so the key has to be one of them."""
+    from eddy.staging.builtins.common import refuse_unless, same_item, search
+
+    if not current().record(table).is_outer:
+        objects.needs_table(table, "a dict's key depends on run-time data")
+    cause = "a dict that is older than the call gets a new key that depends on run-time data"
+    search(
+        tuple(table),
+        functools.partial(same_item, key),
+        lambda known: set_item(table, known, value),
+        lambda: refuse_unless(False, cause, "work on a copy made in the function"),
+    )
+
+
 def delete_item(holder: Any, key: Any) -> None:
     if isinstance(holder, Choice):
         each(holder, lambda one: delete_item(one, key))
     elif _is_list(holder):
         (_sequences().del_slice if isinstance(key, slice) else lists.pop)(holder, key)
     elif type(holder) is dict:
+        if _is_run_time_key(key) or not current().is_local(holder):
+            objects.needs_table(holder, "a dict loses a key, depending on run-time data")
         python(operator.getitem, holder, dict_key(key))
-        if not current().is_local(holder):
-            refuse(
-                "a dict loses a key under run-time control flow",
-                "store None under the key instead",
-                NeedsConstant,
-            )
         set_item(holder, key, UNBOUND)
     elif isinstance(holder, Array):
         raise ValueError("cannot delete array elements")

@@ -240,6 +240,9 @@ class Join:
             return pattern
         if isinstance(value, (tuple, slice, Composite)) or self._is_new(value):
             return self._open(value, depth)
+        if type(value) is set and self.mode not in (Join.RESULT, Join.SNAPSHOT):
+            if self.mode == Join.ITEMS or current().is_local(value):
+                objects.needs_table(value, "a set is made under run-time control flow")
         if isinstance(value, (FunctionType, MethodType)):
             self._check_function(value)
         fixed = Fixed(identity(value), value)
@@ -276,7 +279,7 @@ class Join:
         if depth > MOST_DEPTH:
             refuse("a value contains itself, or is nested without bound", "use a flat list")
         keys, parts = take_apart(value)
-        sites = [current().record(value).site] if type(value) is list else []
+        sites = [current().record(value).site] if type(value) in (list, dict) else []
         patterns = tuple(self.describe(part, depth + 1) for part in parts)
         return Nest(type(value), keys, patterns, frozenset(sites))
 

@@ -52,6 +52,8 @@ class Memory:
     promoted: dict[Hashable, _core.Type] = field(default_factory=dict)  # state, by its later type
     pins: set[Hashable] = field(default_factory=set)  # inputs that Python needs as constants
     lists: dict[Site, ListType] = field(default_factory=dict)  # lists that exist at run time
+    tables: set[Site] = field(default_factory=set)  # dicts and sets with run-time keys
+    boxed: set[type] = field(default_factory=set)  # see objects.py
     unrolled: dict[Site, TranslationError] = field(default_factory=dict)  # loops, and why
     loops: dict[Site, Any] = field(default_factory=dict)  # how each loop last settled
 

@@ -14,6 +14,7 @@ from eddy.staging.builtins import (
     reductions,
     reflection,
     sequences,
+    sets,
     strings,
     tuples,
 )
@@ -28,6 +29,7 @@ __all__ = [
     "reductions",
     "reflection",
     "sequences",
+    "sets",
     "strings",
     "tuples",
 ]

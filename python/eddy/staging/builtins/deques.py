@@ -6,6 +6,7 @@ import collections
 from collections.abc import Hashable, Sequence
 from typing import Any
 
+from eddy import adapters
 from eddy.staging import lists
 from eddy.staging.builtins import sequences
 from eddy.staging.builtins.common import require
@@ -120,6 +121,22 @@ class Deque(Composite):
             branch(steps > 0, lambda: turn(steps, -1), lambda: turn(-steps, 0))
 
         branch(count > 1, turn_either_way, lambda: None)
+
+
+def _refill(real: Any, unwrapped: Any) -> None:
+    real.clear()
+    real.extend(unwrapped[0])
+
+
+adapters.register(
+    adapters.Adapter(
+        "deque",
+        lambda value: type(value) is collections.deque,
+        lambda real: (list(real), real.maxlen),
+        lambda staged: Deque(*staged),
+        _refill,
+    )
+)
 
 
 @implements(collections.deque, takes_choices=True)

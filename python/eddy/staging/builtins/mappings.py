@@ -1,76 +1,122 @@
-"""Dicts and sets. Their keys are known while staging; a dict's values may be anything."""
+"""The constructors and methods of dict and its kin, whether their keys are constants or not."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections import Counter, OrderedDict, defaultdict
 from typing import Any
 
-from eddy.staging import convert, objects
-from eddy.staging.builtins.common import ABSENT, fails, on_each
-from eddy.staging.calls import implements
-from eddy.staging.control import branch, constant, each
-from eddy.staging.iteration import for_each, spread, unpack
-from eddy.staging.operators import will_change_set
-from eddy.staging.stage import current, python
-
-_SET_QUERIES = "union intersection difference symmetric_difference issubset issuperset isdisjoint"
-_SET_UPDATES = "update intersection_update difference_update symmetric_difference_update"
+from eddy.staging import convert, lists, objects
+from eddy.staging.builtins.common import ABSENT, class_of, fails, on_each, require
+from eddy.staging.builtins.tables import Dict, View, empty, new_table
+from eddy.staging.calls import call, implements, translated
+from eddy.staging.control import branch, constant, each, truth
+from eddy.staging.iteration import for_each, unpack
+from eddy.staging.stage import current
 
 
-def _recorded(made: Any) -> Any:
-    current().record(made)
-    return made
+def _methods(name: str) -> list[Any]:
+    return [getattr(dict, name), getattr(OrderedDict, name)]
 
 
 @implements(dict, dict.copy, takes_choices=True)
 def make_dict(source: Any = (), /, **named: Any) -> Any:
-    made = _recorded({})
+    stage = current()
+    site = stage.site()
+    made = new_table(dict, site) if site in stage.memory.tables else stage.record({}, site).held
     _update(made, source, **named)
     return made
 
 
+@implements(OrderedDict, OrderedDict.copy, takes_choices=True)
+def _ordered_dict(source: Any = (), /, **named: Any) -> Any:
+    made = new_table(OrderedDict, current().site())
+    _update(made, source, **named)
+    return made
+
+
+@implements(defaultdict, takes_choices=True)
+def _default_dict(factory: Any = None, source: Any = (), /, **named: Any) -> Any:
+    if factory is not None and not callable(factory):
+        raise TypeError("first argument must be callable or None")
+    made = new_table(defaultdict, current().site(), factory)
+    _update(made, source, **named)
+    return made
+
+
+@implements(Counter, Counter.copy, takes_choices=True)
+def _counter(source: Any = (), /) -> Any:
+    made = new_table(Counter, current().site())
+    _count_more(made, source)
+    return made
+
+
+@implements(Counter.update, takes_choices=True)
+@translated
+def _count_more(counter: Any, source: Any, /) -> None:
+    if isinstance(source, dict):
+        for key, count in source.items():
+            counter[key] += count
+    else:
+        for key in source:
+            counter[key] += 1
+
+
+@implements(Counter.most_common, takes_choices=True)
+@translated
+def _most_common(counter: Any, n: Any = None) -> Any:
+    ranked = sorted(counter.items(), key=lambda pair: pair[1], reverse=True)
+    return ranked if n is None else ranked[: max(n, 0)]
+
+
+@implements(Counter.total, takes_choices=True)
+def _total(counter: Any) -> Any:
+    return call(sum, View(counter, "values"))
+
+
 @implements(dict.fromkeys, takes_choices=True)
 def _from_keys(keys: Any, value: Any = None, /) -> Any:
-    return make_dict(tuple((key, value) for key in spread(keys, "making a dict")))
+    made = make_dict()
+    for_each(keys, lambda key: convert.setitem(made, key, value))
+    return made
 
 
-@on_each(dict.update)
+@on_each(*_methods("update"))
 def _update(target: Any, source: Any = (), /, **named: Any) -> None:
-    def store(pair: Any) -> None:
-        convert.setitem(target, *unpack(pair, 2))
-
     def store_all(known: Any) -> None:
-        if isinstance(known, dict):
-            objects.touch(known)
-        for_each(tuple(known.items()) if isinstance(known, dict) else known, store)
+        pairs = _view(known, "items") if issubclass(class_of(known), dict) else known
+        for_each(pairs, lambda pair: convert.setitem(target, *unpack(pair, 2)))
 
     each(source, store_all)
     store_all(named)
 
 
-def _register_view(view: Callable[[Any], Any]) -> None:
-    @on_each(view)
-    def look(mapping: Any, /) -> Any:
-        objects.touch(mapping)
-        return view(mapping)
+def _view(mapping: Any, kind: str) -> Any:
+    if isinstance(mapping, Dict):
+        return View(mapping, kind)
+    objects.touch(mapping)
+    return getattr(mapping, kind)()
 
 
-for _view in (dict.keys, dict.values, dict.items):
-    _register_view(_view)
+for _kind in ("keys", "values", "items"):
+    on_each(*_methods(_kind))(lambda mapping, /, *, _kind=_kind: _view(mapping, _kind))
 
 
 @on_each(dict.get)
 def _get(mapping: Any, key: Any, default: Any = None, /) -> Any:
+    if isinstance(mapping, Dict):
+        return mapping.at_key(
+            key, lambda at: lists.get(mapping.entries.values, at), lambda: default
+        )
     return branch(convert.in_(key, mapping), lambda: convert.getitem(mapping, key), lambda: default)
 
 
-@on_each(dict.setdefault)
+@on_each(*_methods("setdefault"))
 def _set_default(mapping: Any, key: Any, default: Any = None, /) -> Any:
     branch(convert.in_(key, mapping), lambda: None, lambda: convert.setitem(mapping, key, default))
     return convert.getitem(mapping, key)
 
 
-@on_each(dict.pop)
+@on_each(*_methods("pop"))
 def _pop(mapping: Any, key: Any, default: Any = ABSENT, /) -> Any:
     def take() -> Any:
         value = convert.getitem(mapping, key)
@@ -78,60 +124,36 @@ def _pop(mapping: Any, key: Any, default: Any = ABSENT, /) -> Any:
         return value
 
     otherwise = fails(KeyError, key) if default is ABSENT else lambda: default
+    if isinstance(mapping, Dict):
+        return mapping.take(key, otherwise)
     return branch(convert.in_(key, mapping), take, otherwise)
 
 
 @on_each(dict.popitem)
 def _pop_item(mapping: Any, /) -> Any:
-    if not mapping:
-        raise KeyError("popitem(): dictionary is empty")
-    key = next(reversed(mapping))
+    require(truth(mapping), KeyError, "popitem(): dictionary is empty")
+    key = lists.get(mapping.entries.keys if isinstance(mapping, Dict) else tuple(mapping), -1)
     return key, _pop(mapping, key)
 
 
-@on_each(dict.clear)
+@on_each(OrderedDict.popitem)
+def _pop_end(mapping: Any, /, last: Any = True) -> Any:
+    if constant(truth(last), "which end to take"):
+        return _pop_item(mapping)
+    require(truth(mapping), KeyError, "dictionary is empty")
+    key = mapping.walk().at(0)
+    return key, _pop(mapping, key)
+
+
+@on_each(OrderedDict.move_to_end)
+def _move_to_end(mapping: Any, /, key: Any) -> None:
+    convert.setitem(mapping, key, _pop(mapping, key))
+
+
+@on_each(*_methods("clear"))
 def _clear(mapping: Any, /) -> None:
-    for key in list(mapping):
-        convert.delitem(mapping, key)
-
-
-def _member(item: Any) -> Any:
-    if isinstance(item, tuple):
-        return tuple.__new__(type(item), map(_member, item))
-    return constant(item, "an item of a set")
-
-
-def _members(iterable: Any) -> Any:
-    # A set is passed on as it is, because the order of the result depends on its table.
-    if isinstance(iterable, (set, frozenset)):
-        return iterable
-    return [_member(item) for item in spread(iterable, "making a set")]
-
-
-@implements(set, set.copy, takes_choices=True)
-def make_set(iterable: Any = (), /) -> Any:
-    return _recorded(python(set, _members(iterable)))
-
-
-@implements(frozenset, takes_choices=True)
-def _frozen_set(iterable: Any = (), /) -> Any:
-    return python(frozenset, _members(iterable))
-
-
-def _register_set_method(method: Any, prepare: Callable[[Any], Any], changes: bool) -> None:
-    @implements(method)
-    def run(target: Any, /, *arguments: Any) -> Any:
-        known = list(map(prepare, arguments))
-        if changes:
-            will_change_set(target)
-        result = python(method, target, *known)
-        return _recorded(result) if isinstance(result, set) else result
-
-
-for _name in _SET_QUERIES.split():
-    for _class in (set, frozenset):
-        _register_set_method(getattr(_class, _name), _members, changes=False)
-for _name in _SET_UPDATES.split():
-    _register_set_method(getattr(set, _name), _members, changes=True)
-for _name in ("add", "remove", "discard", "pop", "clear"):
-    _register_set_method(getattr(set, _name), _member, changes=True)
+    if isinstance(mapping, Dict):
+        empty(mapping)
+    else:
+        for key in list(mapping):
+            convert.delitem(mapping, key)

@@ -11,6 +11,7 @@ from eddy import _core
 from eddy.staging import convert, lists
 from eddy.staging.builtins import sequences
 from eddy.staging.builtins.common import on_each, refuse_unless
+from eddy.staging.builtins.tables import in_any_order
 from eddy.staging.calls import call, implements, translated
 from eddy.staging.control import constant, distribute, truth
 from eddy.staging.iteration import for_each, iterator, list_of, walk
@@ -79,7 +80,7 @@ def _order(keys: Any) -> Any:
 
 @implements(sorted, takes_choices=True)
 def _sorted(iterable: Any, /, *, key: Any = None, reverse: Any = False) -> Any:
-    items = list_of(iterable)
+    items = list_of(in_any_order(iterable) if key is None else iterable)
     keys = list_of(items if key is None else call(map, key, items))
     # Reversing before and after keeps equal items in their first order.
     descending = constant(truth(reverse), "the direction of a sort")

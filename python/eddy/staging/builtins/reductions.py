@@ -17,6 +17,7 @@ from eddy.staging.builtins.common import (
     search,
 )
 from eddy.staging.builtins.iterators import take_next
+from eddy.staging.builtins.tables import in_any_order
 from eddy.staging.calls import call, implements
 from eddy.staging.control import branch, each, negate, select, truth
 from eddy.staging.iteration import Generator, Variable, for_each, iterator, resolved, walk
@@ -60,7 +61,7 @@ def _fold_from_first(
 def _sum(iterable: Any, /, start: Any = 0) -> Any:
     if isinstance(start, str):
         raise TypeError("sum() can't sum strings [use ''.join(seq) instead]")
-    return fold(iterable, convert.add, start)
+    return fold(in_any_order(iterable), convert.add, start)
 
 
 @implements(math.prod, takes_choices=True)
@@ -79,12 +80,12 @@ def _reduce(function: Any, iterable: Any, initial: Any = ABSENT, /) -> Any:
 
 @implements(any, takes_choices=True)
 def _any(iterable: Any, /) -> Any:
-    return search(iterable, truth, lambda _: True, lambda: False)
+    return search(in_any_order(iterable), truth, lambda _: True, lambda: False)
 
 
 @implements(all, takes_choices=True)
 def _all(iterable: Any, /) -> Any:
-    return search(iterable, negate, lambda _: False, lambda: True)
+    return search(in_any_order(iterable), negate, lambda _: False, lambda: True)
 
 
 def _itself(value: Any) -> Any:
@@ -113,7 +114,7 @@ def _extreme(name: str, op: str) -> Callable[..., Any]:
         if_empty = empty if default is ABSENT else lambda: default
         if key is None:
             step = functools.partial(_better, op)
-            return _fold_from_first(iterable, _itself, step, _itself, if_empty)
+            return _fold_from_first(in_any_order(iterable), _itself, step, _itself, if_empty)
 
         def keyed(item: Any) -> Any:
             return call(key, item), item

@@ -18,6 +18,7 @@ from eddy.staging.attributes import find_attribute, set_attribute
 from eddy.staging.builtins.common import ABSENT, class_of, on_each
 from eddy.staging.builtins.numbers import own_method
 from eddy.staging.builtins.sequences import count_of, index_of, length
+from eddy.staging.builtins.tables import Dict, View, new_table
 from eddy.staging.calls import call, implements
 from eddy.staging.control import constant, each, matches, relabel
 from eddy.staging.iteration import for_each, spread
@@ -187,7 +188,9 @@ def _partial(function: Any, /, *args: Any, **kwargs: Any) -> Any:
 def _fields_of(holder: Any) -> dict[str, Any]:
     """Return all that an instance holds. Reading by name brings in what is older than the call."""
     objects.touch(holder)
-    return {name: convert.getattr(holder, name) for name in take_apart(holder)[0]}
+    capture = current().capture
+    names = capture.attribute_names(holder) if capture.is_outer(holder) else take_apart(holder)[0]
+    return {name: convert.getattr(holder, name) for name in names}
 
 
 def _copied(value: Any, part: Callable[[Any], Any]) -> Any:
@@ -200,8 +203,12 @@ def _copied(value: Any, part: Callable[[Any], Any]) -> Any:
     if isinstance(value, tuple) or type(value) is dict:
         objects.touch(value)
         keys, parts = take_apart(value)
-    elif type(value) is set:
+    elif class_of(value) is set:
         return call(set, value)
+    elif isinstance(value, Dict):
+        table = new_table(value.cls, current().site(), value.factory)
+        for_each(View(value, "items"), lambda pair: table.__setitem__(pair[0], part(pair[1])))
+        return table
     elif class_of(value) is collections.deque:
         return call(collections.deque, _copied(value.items, part), value.maxlen)
     elif isinstance(value, (Tensor, Composite)) or copy.copy(value) is value:
@@ -218,8 +225,10 @@ def _copied_instance(value: Any, part: Callable[[Any], Any]) -> Any:
     is_special = any(hook in vars(base) for hook in hooks for base in cls.__mro__[:-1])
     if is_special and cls.__name__ != "SimpleNamespace":
         refuse(f"{cls.__name__} has its own way of being copied", "build a new one from its parts")
-    fields = _fields_of(value)
-    return current().record(put_together(cls, fields, list(map(part, fields.values())))).held
+    made = current().record(put_together(cls, (), ())).held
+    for name, held in _fields_of(value).items():
+        set_attribute(made, name, part(held), raw=True)
+    return made
 
 
 def _is_instance_of_users(value: Any) -> bool:

@@ -1,0 +1,150 @@
+"""The constructors and methods of sets. Python's own do the work while all is constant."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from eddy.staging import objects
+from eddy.staging.builtins.common import fails
+from eddy.staging.builtins.tables import Set, empty, in_any_order, new_table
+from eddy.staging.calls import implements, translated
+from eddy.staging.control import each
+from eddy.staging.iteration import for_each, list_of, spread
+from eddy.staging.operators import dict_key
+from eddy.staging.stage import current, python, refuse
+from eddy.staging.standins import is_static
+
+_LONGEST_CONSTANT_RANGE = 1024
+
+
+def _constants(iterable: Any) -> Any:
+    """Return the items in a form that Python can take, or else as a list or a Set."""
+    # A set is passed on as it is, because the order of a result depends on its table.
+    if isinstance(iterable, (set, frozenset, Set)):
+        return iterable
+    if isinstance(iterable, range) and len(iterable) <= _LONGEST_CONSTANT_RANGE:
+        return iterable
+    items = list_of(iterable)
+    return list(map(dict_key, items)) if is_static(items) else items
+
+
+@implements(set, set.copy, takes_choices=True)
+def make_set(iterable: Any = (), /) -> Any:
+    stage = current()
+    site, items = stage.site(), _constants(iterable)
+    if is_static(items) and site not in stage.memory.tables:
+        return stage.record(python(set, items), site).held
+    objects.unroll_short_loop(items)
+    made = new_table(set, site)
+    for_each(in_any_order(items), made.add)
+    return made
+
+
+@implements(frozenset, takes_choices=True)
+def _frozen_set(iterable: Any = (), /) -> Any:
+    if isinstance(iterable, (set, frozenset)):
+        return frozenset(iterable)
+    return frozenset(map(dict_key, spread(iterable, "a frozenset")))
+
+
+@translated
+def _update(target: Any, other: Any) -> None:
+    for item in in_any_order(other):
+        target.add(item)
+
+
+@translated
+def _difference_update(target: Any, other: Any) -> None:
+    for item in in_any_order(other):
+        target.discard(item)
+
+
+@translated
+def _intersection_update(target: Any, other: Any) -> None:
+    target.difference_update(target.difference(other))
+
+
+@translated
+def _symmetric_difference_update(target: Any, other: Any) -> None:
+    for item in in_any_order(set(other)):
+        if item in target:
+            target.discard(item)
+        else:
+            target.add(item)
+
+
+@translated
+def _issubset(held: Any, other: Any) -> Any:
+    return set(other).issuperset(held)
+
+
+@translated
+def _issuperset(held: Any, other: Any) -> Any:
+    return all(item in held for item in in_any_order(other))
+
+
+@translated
+def _isdisjoint(held: Any, other: Any) -> Any:
+    return not any(item in held for item in in_any_order(other))
+
+
+def _on_copy(update: Callable[..., None]) -> Callable[..., Any]:
+    def combine(held: Any, *others: Any) -> Any:
+        if isinstance(held, frozenset):
+            refuse("a frozenset is combined with run-time items", "use a set")
+        made = new_table(set, current().site())
+        _update(made, held)
+        for other in others:
+            update(made, other)
+        return made
+
+    return combine
+
+
+def _each_of(update: Callable[..., None]) -> Callable[..., None]:
+    def update_all(target: Any, *others: Any) -> None:
+        for other in others:
+            update(target, other)
+
+    return update_all
+
+
+def _register(
+    name: str, at_run_time: Callable[..., Any], *, changes: bool, takes_items: bool = False
+) -> None:
+    def run(held: Any, /, *arguments: Any) -> Any:
+        given = arguments if takes_items else list(map(_constants, arguments))
+        stage = current()
+        if isinstance(held, Set) or not (changes or is_static(given)):
+            return at_run_time(held, *given)
+        if changes and not (is_static(given) and stage.is_local(held)):
+            objects.needs_table(held, "a set changes with run-time data")
+        known = map(dict_key, given) if takes_items else given
+        result = python(getattr(type(held), name), held, *known)
+        return stage.record(result, stage.site()).held if type(result) is set else result
+
+    originals = [getattr(cls, name) for cls in (set, frozenset) if hasattr(cls, name)]
+    implements(*originals, takes_choices=True)(
+        lambda held, /, *arguments: each(held, lambda one: run(one, *arguments))
+    )
+
+
+def _remove(target: Set, item: Any) -> None:
+    target.take(item, fails(KeyError, item))
+
+
+def _discard(target: Set, item: Any) -> None:
+    target.take(item, lambda: None)
+
+
+for _name, _function in {"add": Set.add, "remove": _remove, "discard": _discard}.items():
+    _register(_name, _function, changes=True, takes_items=True)
+_register("clear", empty, changes=True)
+_register("pop", Set.walk, changes=True)
+for _test in (_issubset, _issuperset, _isdisjoint):
+    _register(_test.__name__[1:], _test, changes=False)
+for _step in (_update, _difference_update, _intersection_update, _symmetric_difference_update):
+    _name = _step.__name__[1:]
+    _register(_name, _each_of(_step), changes=True)
+    _register(_name.removesuffix("update")[:-1] or "union", _on_copy(_step), changes=False)

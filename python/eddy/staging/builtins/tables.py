@@ -1,0 +1,174 @@
+"""Dicts and sets whose keys are known only at run time.
+
+A dict or set stays Python's own while it has the same keys on every path. Once that fails, staging
+starts again with one of these at the place that made it.
+"""
+
+from __future__ import annotations
+
+import collections
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any
+
+from eddy.staging import convert, lists
+from eddy.staging.builtins import hashing
+from eddy.staging.builtins.common import class_of, fails, require, search
+from eddy.staging.builtins.hashing import Entries
+from eddy.staging.calls import call
+from eddy.staging.control import branch, negate
+from eddy.staging.iteration import Walk, for_each, iterator, list_of
+from eddy.staging.patterns import Join
+from eddy.staging.stage import Site, refuse
+from eddy.staging.standins import Composite, StandIn
+
+
+class Table(Composite):
+    def __init__(self, cls: type, entries: Entries, factory: Any = None) -> None:
+        self.cls, self.entries, self.factory = cls, entries, factory
+
+    @property
+    def python_type(self) -> type:
+        return self.cls
+
+    def parts(self) -> tuple[Hashable, tuple[Any, ...]]:
+        return self.cls, (*self.entries, self.factory)
+
+    @classmethod
+    def from_parts(cls, key: Any, parts: Sequence[Any]) -> Any:
+        return cls(key, Entries(*parts[:-1]), parts[-1])
+
+    def __len__(self) -> Any:
+        return hashing.count(self.entries)
+
+    def __contains__(self, key: Any) -> Any:
+        return hashing.find(self.entries, key) >= 0
+
+    def at_key(self, key: Any, found: Callable[[Any], Any], otherwise: Callable[[], Any]) -> Any:
+        position = hashing.find(self.entries, key)
+        return branch(position >= 0, lambda: found(position), otherwise, Join.EXACT)
+
+    def take(self, key: Any, otherwise: Callable[[], Any]) -> Any:
+        def found(position: Any) -> Any:
+            value = lists.get(self.entries.values, position)
+            hashing.remove(self.entries, position)
+            return value
+
+        return self.at_key(key, found, otherwise)
+
+    def walk_over(self, pick: Callable[[Any, Any], Any]) -> Walk:
+        keys, values = self.entries[:2]
+        hashing.close_gaps(self.entries)
+        count = lists.length(keys)
+
+        def has(position: Any) -> Any:
+            message = f"{self.cls.__name__} changed size during iteration"
+            require(self.__len__() == count, RuntimeError, message)
+            return position < count
+
+        return Walk(lambda at: pick(lists.get(keys, at), lists.get(values, at)), has=has)
+
+    def members(self) -> Any:
+        """Return the keys, as a new list."""
+        return list_of(iterator(self.walk_over(lambda key, _: key)))
+
+    def __ne__(self, other: object) -> Any:
+        return negate(convert.eq(self, other))
+
+
+class Dict(Table):
+    @classmethod
+    def concrete(cls, key: Any, parts: Sequence[Any]) -> Any:
+        pairs = dict(hashing.alive(Entries(*parts[:-1])))
+        return key(parts[-1], pairs) if key is collections.defaultdict else key(pairs)
+
+    def walk(self) -> Walk:
+        return self.walk_over(lambda key, _: key)
+
+    def __getitem__(self, key: Any) -> Any:
+        def missing() -> Any:
+            if self.cls is collections.Counter:
+                return 0
+            if self.factory is None:
+                raise KeyError(key)
+            self[key] = value = call(self.factory)
+            return value
+
+        return self.at_key(key, lambda at: lists.get(self.entries.values, at), missing)
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        hashing.put(self.entries, key, value)
+
+    def __delitem__(self, key: Any) -> None:
+        self.take(key, (lambda: None) if self.cls is collections.Counter else fails(KeyError, key))
+
+    def __eq__(self, other: object) -> Any:
+        if not issubclass(class_of(other), dict):
+            return NotImplemented
+        if self.cls is class_of(other) in (collections.Counter, collections.OrderedDict):
+            refuse(f"eddy cannot compare two {self.cls.__name__}s", "compare them as dicts")
+
+        def differs(pair: Any) -> Any:
+            key, value = pair
+            return branch(
+                convert.in_(key, other),
+                lambda: convert.ne(convert.getitem(other, key), value),
+                lambda: True,
+            )
+
+        def by_items() -> Any:
+            return search(View(self, "items"), differs, lambda _: False, lambda: True)
+
+        return branch(self.__len__() == call(len, other), by_items, lambda: False)
+
+    __ne__ = Table.__ne__
+
+
+class View(StandIn):
+    """What the methods keys, values and items give."""
+
+    def __init__(self, table: Dict, kind: str) -> None:
+        self.table, self.kind = table, kind
+
+    @property
+    def python_type(self) -> type:
+        return type(getattr({}, self.kind)())
+
+    def walk(self) -> Walk:
+        part = {"keys": 0, "values": 1, "items": slice(None)}[self.kind]
+        return self.table.walk_over(lambda *pair: pair[part])  # type: ignore[call-overload]
+
+    def __len__(self) -> Any:
+        return self.table.__len__()
+
+
+class Set(Table):
+    @classmethod
+    def concrete(cls, key: Any, parts: Sequence[Any]) -> Any:
+        return key(member for member, _ in hashing.alive(Entries(*parts[:-1])))
+
+    def walk(self) -> Walk:
+        refuse("the order of a set's items is an accident of Python's hashing", "use sorted()")
+
+    def add(self, item: Any) -> None:
+        hashing.put(self.entries, item, None)
+
+    def __eq__(self, other: object) -> Any:
+        if not issubclass(class_of(other), (set, frozenset)):
+            return NotImplemented
+        same_size = self.__len__() == call(len, other)
+        return branch(same_size, lambda: call(set.issubset, self, other), lambda: False)
+
+    __ne__ = Table.__ne__
+
+
+def new_table(cls: type, site: Site, factory: Any = None) -> Any:
+    return (Set if cls is set else Dict)(cls, hashing.new_entries(site), factory)
+
+
+def in_any_order(iterable: Any) -> Any:
+    """Return an iterable for a caller to whom the order of its items makes no difference."""
+    return iterable.members() if isinstance(iterable, Set) else iterable
+
+
+def empty(table: Table) -> None:
+    for_each(table.members(), lambda key: (table.take(key, lambda: None), None)[1])
