@@ -1,0 +1,143 @@
+/* A value is active if it is varied (it depends on an input) and useful (an output depends on it).
+   Order is ignored: an array that is ever given a varied element is varied throughout. */
+#include "autodiff/rules.h"
+
+typedef struct {
+  eddy_note *from, *to;
+} edge;
+
+typedef struct {
+  eddy_survey *survey;
+  edge *edges;
+  int edge_count;
+} graph;
+
+static eddy_note *cell_of(eddy_note *note) {
+  while (note->cell != note) note = note->cell = note->cell->cell;
+  return note;
+}
+
+bool eddy_is_active(eddy_note *note) {
+  return note && cell_of(note)->varied && cell_of(note)->useful;
+}
+
+static void depend(graph *g, eddy_note *from, eddy_note *to) {
+  if (eddy_is_float(from->value->type) && eddy_is_float(to->value->type) && !to->value->forward)
+    EDDY_PUSH(g->survey->arena, g->edges, g->edge_count, (edge){from, to});
+}
+
+/* Lists, and arrays that go by reference, need a shadow wherever they may go. */
+static void flow(graph *g, eddy_note *from, eddy_note *to) {
+  bool lists = eddy_is_list(from->value->type) && eddy_is_list(to->value->type);
+  if (!to->value->forward && (lists || eddy_by_reference(from)))
+    cell_of(from)->cell = cell_of(to);
+  else
+    depend(g, from, to);
+}
+
+static void link_region(graph *g, const eddy_region *region);
+
+static void link_control(graph *g, const eddy_step *step) {
+  const eddy_survey *s = g->survey;
+  const eddy_node *node = step->node;
+  for (int k = 0; k < node->block_count; k++) {
+    const eddy_block *block = node->blocks[k];
+    for (int i = 1; i < block->argument_count; i++)
+      flow(g, eddy_note_of(s, node->operands[i + 1]), eddy_note_of(s, block->arguments[i]));
+    link_region(g, step->inner[k]);
+    for (int i = 0; i < node->result_count; i++) {
+      eddy_note *result = eddy_note_of(s, node->results[i]);
+      if (node->op == EDDY_OP_SWITCH) {
+        flow(g, eddy_note_of(s, block->yields[i]), result);
+        continue;
+      }
+      eddy_note *carried = eddy_note_of(s, block->arguments[i + 1]);
+      flow(g, eddy_note_of(s, block->yields[i + 1]), carried);
+      flow(g, carried, result);
+    }
+  }
+}
+
+static void link_step(graph *g, const eddy_step *step) {
+  const eddy_survey *s = g->survey;
+  const eddy_node *node = step->node;
+  if (!node->operand_count) return;
+  eddy_note *first = eddy_note_of(s, node->operands[0]);
+  eddy_note *result = node->result_count ? eddy_note_of(s, node->results[0]) : NULL;
+  if (node->block_count) {
+    link_control(g, step);
+  } else if (eddy_has_flag(node, EDDY_HOLDS)) {
+    flow(g, eddy_note_of(s, node->operands[node->operand_count - 1]), first);
+  } else if (!result) {
+    if (eddy_has_flag(node, EDDY_WRITES))
+      depend(g, eddy_note_of(s, node->operands[1]), eddy_shadow_root(first));
+  } else if (eddy_has_flag(node, EDDY_TAKES) || result->link != EDDY_OWN) {
+    flow(g, first, result);
+  } else {
+    for (int i = 0; i < node->operand_count; i++)
+      for (int k = 0; k < node->result_count && eddy_passes_gradient(node, i); k++)
+        depend(g, eddy_note_of(s, node->operands[i]), eddy_note_of(s, node->results[k]));
+  }
+}
+
+static void link_region(graph *g, const eddy_region *region) {
+  for (int i = 0; i < region->step_count; i++) link_step(g, region->steps[i]);
+}
+
+static bool spread(const bool *from, bool *to) {
+  if (!*from || *to) return false;
+  return *to = true;
+}
+
+/* Edges are in the order of the text, so only loops and stores take further sweeps. */
+static void spread_all(const graph *g) {
+  for (bool changed = true; changed;) {
+    changed = false;
+    for (int i = 0; i < g->edge_count; i++) {
+      edge ahead = g->edges[i], back = g->edges[g->edge_count - 1 - i];
+      changed |= spread(&cell_of(ahead.from)->varied, &cell_of(ahead.to)->varied);
+      changed |= spread(&cell_of(back.to)->useful, &cell_of(back.from)->useful);
+    }
+  }
+}
+
+static eddy_status check_step(const eddy_survey *s, const eddy_step *step) {
+  const eddy_node *node = step->node;
+  const eddy_note *result = node->result_count ? eddy_note_of(s, node->results[0]) : NULL;
+  bool stops = node->op == EDDY_OP_STOP_GRADIENT;
+  if (result && result->outdated && (stops ? eddy_is_active(result->base) : step->active))
+    return eddy_fail(EDDY_UNSUPPORTED, node->loc,
+                     "eddy cannot differentiate a view made by %s while its memory is stored to; "
+                     "take a copy of the view",
+                     eddy_ops[node->op].name);
+  for (int i = 0; step->active && i < node->operand_count; i++)
+    if (eddy_is_active(eddy_note_of(s, node->operands[i]))) EDDY_TRY(eddy_check_rule(node, i));
+  return EDDY_OK;
+}
+
+static eddy_status mark_steps(const eddy_survey *s, const eddy_region *region) {
+  for (int i = 0; i < region->step_count; i++) {
+    eddy_step *step = region->steps[i];
+    const eddy_node *node = step->node;
+    for (int k = 0; k < node->block_count; k++) EDDY_TRY(mark_steps(s, step->inner[k]));
+    for (int k = 0; k < node->result_count; k++)
+      step->active |= eddy_is_active(eddy_note_of(s, node->results[k]));
+    if (eddy_has_flag(node, EDDY_WRITES))
+      step->active |= eddy_is_active(eddy_shadow_root(eddy_note_of(s, node->operands[0])));
+    if (region->owner) region->owner->active |= step->active;
+    EDDY_TRY(check_step(s, step));
+  }
+  return EDDY_OK;
+}
+
+eddy_status eddy_find_activity(eddy_survey *survey, const eddy_derivative *derivative) {
+  graph g = {.survey = survey};
+  link_region(&g, survey->top);
+  for (int i = 0; i < derivative->input_count; i++)
+    cell_of(eddy_note_of(survey, eddy_resolve(derivative->inputs[i])))->varied = true;
+  for (int i = 0; i < derivative->output_count; i++)
+    if (eddy_is_float(derivative->outputs[i]->type))
+      cell_of(eddy_note_of(survey, eddy_resolve(derivative->outputs[i])))->useful = true;
+  spread_all(&g);
+  return mark_steps(survey, survey->top);
+}

@@ -1,0 +1,110 @@
+/* Gathers the cotangent of each active value, as a sum of values or in its shadow. */
+#include "autodiff/reverse.h"
+
+static eddy_value *zeros_as(eddy_reverse *r, const eddy_note *array) {
+  return eddy_shaped_as(r, EDDY_OP_FULL, eddy_real(r->b, array->value->type.dtype, 0), array);
+}
+
+eddy_value *eddy_part_of_shadow(eddy_reverse *r, const eddy_note *view) {
+  const eddy_node *node = view->step->node;
+  eddy_value *operands[EDDY_MAX_RANK + 1] = {eddy_shadow(r, view->base)};
+  for (int i = 1; i < node->operand_count; i++)
+    operands[i] = eddy_recall(r, eddy_operand_note(r, view->step, i));
+  eddy_spec spec = {node->op, operands, node->operand_count, node->attrs,
+                    .attr_count = node->attr_count};
+  return eddy_result(eddy_build(r->b, &spec));
+}
+
+eddy_value *eddy_shadow(eddy_reverse *r, eddy_note *note) {
+  if (note->shadow) return note->shadow;
+  eddy_cursor back = eddy_move(r->b, (eddy_cursor){note->region->reverse, NULL});
+  if (note->link == EDDY_SHARED)
+    note->shadow = eddy_part_of_shadow(r, note);
+  else
+    note->shadow = note->twin ? eddy_recall(r, note->twin) : zeros_as(r, note);
+  eddy_move(r->b, back);
+  return note->shadow;
+}
+
+eddy_value **eddy_debt_to(const eddy_reverse *r, eddy_region *region, eddy_note *note) {
+  for (int i = 0; i < region->debt_count; i++)
+    if (region->debts[i].note == note) return &region->debts[i].cotangent;
+  EDDY_PUSH(r->survey.arena, region->debts, region->debt_count, (eddy_debt){note, NULL});
+  return &region->debts[region->debt_count - 1].cotangent;
+}
+
+/* The reverse of a store looks at the shadow, so nothing may be held back from that. */
+static bool adds_in_place(const eddy_reverse *r, eddy_note *array) {
+  return array->region != r->region || eddy_by_reference(array) ||
+         eddy_shadow_root(array)->written;
+}
+
+void eddy_contribute(eddy_reverse *r, eddy_note *note, eddy_value *cotangent) {
+  if (!cotangent || !eddy_is_active(note)) return;
+  eddy_type type = note->value->type;
+  if (!type.rank) cotangent = eddy_as_type(r->b, cotangent, eddy_scalar_type(type.dtype));
+  if (eddy_is_array(type) && adds_in_place(r, note)) {
+    eddy_add_into(r->b, eddy_shadow(r, note), cotangent);
+    return;
+  }
+  eddy_value **sum = note->region == r->region ? &note->cotangent : eddy_debt_to(r, r->region, note);
+  *sum = *sum ? eddy_plus(r->b, *sum, cotangent) : cotangent;
+}
+
+eddy_value *eddy_total(eddy_reverse *r, eddy_note *note) {
+  if (!eddy_is_active(note)) return NULL;
+  if (note->link == EDDY_SHARED || (!note->shadow && !note->twin)) return note->cotangent;
+  eddy_type type = note->value->type;
+  eddy_value *shadow = eddy_shadow(r, note);
+  if (!type.rank) shadow = eddy_as_type(r->b, shadow, eddy_scalar_type(type.dtype));
+  return note->cotangent ? eddy_plus(r->b, shadow, note->cotangent) : shadow;
+}
+
+eddy_value *eddy_total_or_zeros(eddy_reverse *r, eddy_note *note) {
+  eddy_value *total = eddy_total(r, note);
+  if (total) return total;
+  eddy_type type = note->value->type;
+  return type.rank ? zeros_as(r, note) : eddy_real(r->b, type.dtype, 0);
+}
+
+static eddy_value *sum_over(eddy_builder *b, eddy_value *array, int64_t axes) {
+  return EDDY_EMIT(b, REDUCE, EDDY_OPERANDS(array), EDDY_ATTRS(EDDY_OP_ADD, axes));
+}
+
+static eddy_value *sum_keeping_axes(eddy_builder *b, eddy_value *array, int64_t axes) {
+  eddy_value *sum = axes ? sum_over(b, array, axes) : array;
+  for (int axis = 0; axes >> axis; axis++)
+    if (axes >> axis & 1) sum = eddy_with_axis(b, sum, axis);
+  return sum;
+}
+
+/* The test is on forward sizes where there are any: those of a cotangent that a loop carries become
+   known only after this switch has folded. */
+static eddy_value *sum_if_stretched(eddy_reverse *r, eddy_value *cotangent,
+                                    const eddy_note *operand, const eddy_note *whole, int axis) {
+  eddy_builder *b = r->b;
+  eddy_value *own = eddy_recall_size(r, operand, axis);
+  eddy_value *full = whole ? eddy_recall_size(r, whole, axis) : eddy_length_of(b, cotangent, axis);
+  eddy_value *fits = EDDY_EMIT(b, EQUAL, EDDY_OPERANDS(own, full));
+  eddy_block *as_it_is = eddy_close_block(b, eddy_move_into_new_block(b), cotangent);
+  eddy_cursor outside = eddy_move_into_new_block(b);
+  eddy_block *summed =
+      eddy_close_block(b, outside, sum_keeping_axes(b, cotangent, (int64_t)1 << axis));
+  return eddy_result(eddy_build_switch(b, fits, as_it_is, summed));
+}
+
+eddy_value *eddy_unbroadcast(eddy_reverse *r, eddy_value *cotangent, const eddy_note *operand,
+                             const eddy_note *whole, int axes) {
+  if (!cotangent || !cotangent->type.rank) return cotangent;
+  if (!operand->value->type.rank)
+    return sum_over(r->b, cotangent, ((int64_t)1 << cotangent->type.rank) - 1);
+  const eddy_size *own = operand->value->sizes, *full = (whole ? whole->value : cotangent)->sizes;
+  int64_t stretched = 0;
+  for (int axis = 0; axis < axes; axis++)
+    stretched |= (int64_t)(own[axis] == 1 && full[axis] != 1) << axis;
+  cotangent = sum_keeping_axes(r->b, cotangent, stretched);
+  for (int axis = 0; axis < axes; axis++)
+    if (own[axis] < 0 && (!whole || own[axis] != full[axis]))
+      cotangent = sum_if_stretched(r, cotangent, operand, whole, axis);
+  return cotangent;
+}

@@ -1,0 +1,127 @@
+/* The transform from end to end: survey, activity, twins, and then the steps in reverse. */
+#include "autodiff/rules.h"
+
+void eddy_reverse_steps(eddy_reverse *r, const eddy_region *region) {
+  for (int i = region->step_count; i-- > 0 && !r->b->status;) {
+    eddy_step *step = region->steps[i];
+    r->b->loc = step->node->loc;
+    if (step->active) eddy_reverse_step(r, step);
+  }
+}
+
+static void seed(eddy_reverse *r, eddy_note *output, eddy_value *cotangent) {
+  eddy_builder *b = r->b;
+  if (!eddy_is_active(output)) return;
+  int rank = output->value->type.rank;
+  if (rank && !cotangent->type.rank) {
+    cotangent = eddy_shaped_as(r, EDDY_OP_FULL, cotangent, output);
+  } else if (rank) {
+    for (int axis = cotangent->type.rank; axis < rank; axis++)
+      cotangent = eddy_with_axis(b, cotangent, 0);
+    cotangent = eddy_shaped_as(r, EDDY_OP_BROADCAST, cotangent, output);
+  }
+  eddy_contribute(r, output, cotangent);
+}
+
+static eddy_value *gradient_of(eddy_reverse *r, eddy_note *input) {
+  eddy_builder *b = r->b;
+  if (!eddy_is_active(input)) return eddy_zeros_like(b, input->value);
+  if (eddy_is_list(input->value->type)) return eddy_deep_copy(b, eddy_shadow(r, input));
+  eddy_value *total = eddy_total_or_zeros(r, input);
+  if (total != input->shadow) total = eddy_deep_copy(b, total);
+  return eddy_as_type(b, total, input->value->type);
+}
+
+/* Twins are used up by one run of the reverse code. */
+static eddy_status check_single_run(const eddy_reverse *r) {
+  const eddy_survey *s = &r->survey;
+  bool repeats = false;
+  for (const eddy_block *block = r->b->block; block != s->top->block; block = block->parent)
+    repeats |= block->argument_count > 0;
+  for (int i = 0; repeats && i < s->note_count; i++)
+    if (eddy_has_twin(s->notes[i]))
+      return eddy_fail(EDDY_UNSUPPORTED, r->b->loc,
+                       "this pullback goes through lists or shared arrays, and cannot run again "
+                       "in a loop; call vjp inside the loop");
+  return EDDY_OK;
+}
+
+void eddy_differentiate_into(eddy_builder *b, const eddy_derivative *derivative,
+                             eddy_value *const *shadows, eddy_value **out_gradients) {
+  eddy_span span = derivative->forward;
+  eddy_reverse reverse = {b, eddy_survey_span(derivative), NULL,
+                          span.after ? span.after->next : span.block->first};
+  eddy_reverse *r = &reverse;
+  eddy_survey *s = &r->survey;
+  s->deferred = b->block != span.block;
+  r->region = s->top;
+  s->top->reverse = b->block;
+  eddy_note **inputs = EDDY_NEW(s->arena, eddy_note *, derivative->input_count);
+  for (int i = 0; i < derivative->input_count; i++) {
+    inputs[i] = eddy_note_of(s, eddy_resolve(derivative->inputs[i]));
+    if (shadows) inputs[i]->shadow = shadows[i];
+  }
+  eddy_settle_sharing(s);
+  if ((b->status = eddy_find_activity(s, derivative)) || (b->status = check_single_run(r))) return;
+  eddy_plan_recomputation(s);
+  eddy_find_replays(s, s->top);
+
+  eddy_loc loc = b->loc;
+  eddy_mirror(r);
+  b->loc = loc;
+  for (int i = 0; i < derivative->output_count && !b->status; i++)
+    seed(r, eddy_note_of(s, eddy_resolve(derivative->outputs[i])), derivative->cotangents[i]);
+  eddy_reverse_steps(r, s->top);
+  b->loc = loc;
+  for (int i = 0; i < derivative->input_count && !b->status; i++) {
+    if (!shadows || !shadows[i])
+      out_gradients[i] = gradient_of(r, inputs[i]);
+    else if (inputs[i]->cotangent)
+      eddy_add_into(b, shadows[i], inputs[i]->cotangent);
+  }
+}
+
+static const char *fault_in(const eddy_builder *b, const eddy_derivative *derivative) {
+  const eddy_block *block = derivative->forward.block;
+  if (b->before || !eddy_block_contains(block, b->block))
+    return "the reverse code must follow the forward code, in its block or within it";
+  for (int i = 0; i < derivative->input_count; i++) {
+    const eddy_value *input = derivative->inputs[i];
+    if (!eddy_is_float(input->type) || !eddy_block_contains(input->block, block))
+      return "a gradient is taken with respect to floats that the forward code can see";
+  }
+  for (int i = 0; i < derivative->output_count; i++) {
+    const eddy_value *output = derivative->outputs[i];
+    eddy_type type = output->type, given = derivative->cotangents[i]->type;
+    if (!eddy_block_contains(output->block, block)) return "an output is not of the forward code";
+    if (eddy_is_float(type) &&
+        (type.depth || given.depth || given.dtype != type.dtype || given.rank > type.rank))
+      return "an output must be a float or an array, and its cotangent have its dtype and shape";
+  }
+  return NULL;
+}
+
+void eddy_differentiate(eddy_builder *b, const eddy_derivative *derivative,
+                        eddy_value **out_gradients) {
+  if (!eddy_builder_can_use(b, derivative->inputs, derivative->input_count) ||
+      !eddy_builder_can_use(b, derivative->outputs, derivative->output_count) ||
+      !eddy_builder_can_use(b, derivative->cotangents, derivative->output_count))
+    return;
+  const char *fault = fault_in(b, derivative);
+  if (fault)
+    eddy_builder_fail(b, eddy_fail(EDDY_TYPE_ERROR, b->loc, "%s", fault));
+  else
+    eddy_differentiate_into(b, derivative, NULL, out_gradients);
+  eddy_arena_deinit(&b->module->scratch);
+}
+
+bool eddy_span_changes(eddy_span span, eddy_value *value) {
+  eddy_survey survey = eddy_survey_span(&(eddy_derivative){span, &value, .input_count = 1});
+  eddy_settle_sharing(&survey);
+  const eddy_note *note = eddy_note_of(&survey, eddy_resolve(value));
+  const eddy_sharers *group = eddy_sharers_of(note);
+  bool changes = eddy_is_list(value->type) ? group->items_written || group->stored
+                                           : note->written || group->tangled;
+  eddy_arena_deinit(&span.block->module->scratch);
+  return changes;
+}

@@ -1,0 +1,143 @@
+/* Writing the reverse code. Each forward block has one reverse block, which runs once for each of
+   its runs, in the opposite order.
+
+   A cotangent has its value's shape, and is a NumPy scalar for a value without axes. It is an
+   ordinary immutable value wherever it can be. A *shadow* is an array that cotangents are added to
+   in place: for parts of an array, for arrays from outside a block, and for all that is stored to.
+   A *twin* is a shadow that the forward code makes, to follow a list or an array by reference. */
+#ifndef EDDY_AUTODIFF_REVERSE_H
+#define EDDY_AUTODIFF_REVERSE_H
+
+#include "autodiff/survey.h"
+
+typedef struct {
+  eddy_builder *b;
+  eddy_survey survey;
+  eddy_region *region; /* the one being reversed */
+  eddy_node *entry;    /* the span's first node */
+} eddy_reverse;
+
+static inline eddy_note *eddy_operand_note(const eddy_reverse *r, const eddy_step *step, int i) {
+  return eddy_note_of(&r->survey, step->node->operands[i]);
+}
+
+static inline eddy_note *eddy_result_note(const eddy_reverse *r, const eddy_step *step, int i) {
+  return eddy_note_of(&r->survey, step->node->results[i]);
+}
+
+/* ---- Small pieces of IR (emit.c) ---- */
+
+typedef struct {
+  eddy_block *block;
+  eddy_node *before;
+} eddy_cursor;
+
+/* Each returns where the builder stood, to move back to. */
+eddy_cursor eddy_move(eddy_builder *b, eddy_cursor to);
+eddy_cursor eddy_move_into_new_block(eddy_builder *b);
+
+/* Ends the current block with one value, and moves back. */
+eddy_block *eddy_close_block(eddy_builder *b, eddy_cursor outside, eddy_value *yielded);
+
+/* A loop of `count` trips that carries nothing yet. */
+typedef struct {
+  eddy_cursor outside;
+  eddy_value *trip, **operands;
+  int operand_count;
+} eddy_counted_loop;
+
+eddy_counted_loop eddy_open_loop(eddy_builder *b, eddy_value *count);
+/* Gives the body's argument. The caller yields each next value, in the same order. */
+eddy_value *eddy_carry(eddy_builder *b, eddy_counted_loop *loop, eddy_value *first);
+void eddy_yield(eddy_builder *b, eddy_value *value);
+eddy_node *eddy_close_loop(eddy_builder *b, const eddy_counted_loop *loop);
+
+/* A NumPy scalar of a float dtype. */
+eddy_value *eddy_real(eddy_builder *b, eddy_dtype dtype, double value);
+eddy_value *eddy_build_one(eddy_builder *b, eddy_op op, eddy_value *operand);
+eddy_value *eddy_plus(eddy_builder *b, eddy_value *x, eddy_value *y);
+eddy_value *eddy_minus(eddy_builder *b, eddy_value *x, eddy_value *y);
+eddy_value *eddy_length_of(eddy_builder *b, eddy_value *array, int axis);
+eddy_value *eddy_pick_at(eddy_builder *b, eddy_value *array, int axis, eddy_value *index);
+/* `stop` may be NULL. */
+eddy_value *eddy_cut(eddy_builder *b, eddy_value *array, int axis, eddy_value *start,
+                     eddy_value *stop);
+eddy_value *eddy_with_axis(eddy_builder *b, eddy_value *value, int axis);
+/* 0 to count - 1 along one axis of `rank`. */
+eddy_value *eddy_positions(eddy_builder *b, eddy_value *count, int axis, int rank);
+/* An op that takes a value and then a size for each of `rank` axes. */
+eddy_value *eddy_shaped(eddy_builder *b, eddy_op op, eddy_value *value, eddy_value *const *sizes,
+                        int rank);
+/* The same with the sizes of an array at hand. */
+eddy_value *eddy_shaped_like(eddy_builder *b, eddy_op op, eddy_value *value, eddy_value *model);
+/* New zeros in the shape of a float, an array, or each item of a list. */
+eddy_value *eddy_zeros_like(eddy_builder *b, eddy_value *model);
+eddy_value *eddy_deep_copy(eddy_builder *b, eddy_value *value);
+/* Wraps, unwraps or casts a value of the same dtype and rank. */
+eddy_value *eddy_as_type(eddy_builder *b, eddy_value *value, eddy_type type);
+void eddy_add_into(eddy_builder *b, eddy_value *array, eddy_value *value);
+
+/* ---- Forward values in the reverse code (tape.c) ---- */
+
+void eddy_plan_recomputation(const eddy_survey *survey);
+
+eddy_cursor eddy_before_step(const eddy_reverse *r, const eddy_step *step);
+eddy_cursor eddy_after_step(const eddy_reverse *r, const eddy_step *step);
+/* For a value that the transform adds to the forward code. */
+eddy_note *eddy_added_note(const eddy_reverse *r, eddy_value *value, eddy_region *region);
+
+/* The same scalar, or the same array whatever it holds by now. */
+eddy_value *eddy_recall(eddy_reverse *r, eddy_note *note);
+/* An operand or result with the elements that it had at the step. */
+eddy_value *eddy_recall_at(eddy_reverse *r, eddy_note *note, eddy_step *step);
+eddy_value *eddy_recall_size(eddy_reverse *r, const eddy_note *array, int axis);
+/* eddy_shaped with the sizes of a forward array. */
+eddy_value *eddy_shaped_as(eddy_reverse *r, eddy_op op, eddy_value *value, const eddy_note *array);
+
+/* ---- Cotangents (cotangents.c) ---- */
+
+/* Adds to a value's cotangent; does nothing if it is not active. */
+void eddy_contribute(eddy_reverse *r, eddy_note *note, eddy_value *cotangent);
+/* Where a region's reverse block keeps its cotangent for an outer scalar; NULL there for none. */
+eddy_value **eddy_debt_to(const eddy_reverse *r, eddy_region *region, eddy_note *note);
+/* What has been added, once all its uses are reversed; NULL for nothing. Of a view that shares its
+   array's shadow, only what is not in that shadow yet. */
+eddy_value *eddy_total(eddy_reverse *r, eddy_note *note);
+eddy_value *eddy_total_or_zeros(eddy_reverse *r, eddy_note *note);
+eddy_value *eddy_shadow(eddy_reverse *r, eddy_note *note);
+/* The same view of the shadow of what it is a view of. */
+eddy_value *eddy_part_of_shadow(eddy_reverse *r, const eddy_note *view);
+/* Sums a cotangent over those of the first `axes` axes along which the operand was broadcast. The
+   cotangent has the shape of `whole` there, which may be NULL. */
+eddy_value *eddy_unbroadcast(eddy_reverse *r, eddy_value *cotangent, const eddy_note *operand,
+                             const eddy_note *whole, int axes);
+
+/* ---- twins.c ---- */
+
+static inline bool eddy_has_twin(eddy_note *note) {
+  return eddy_is_active(note) && (eddy_is_list(note->value->type) || eddy_by_reference(note));
+}
+
+/* Adds the twins to the forward code. */
+void eddy_mirror(eddy_reverse *r);
+
+/* Whether a reshape gave a view. */
+eddy_value *eddy_reshape_is_view(eddy_builder *b, eddy_value *result, eddy_value *operand);
+
+/* ---- differentiate.c ---- */
+
+/* As eddy_differentiate. Where `shadows` has an array for an input, the gradient is added to that
+   and not given. */
+void eddy_differentiate_into(eddy_builder *b, const eddy_derivative *derivative,
+                             eddy_value *const *shadows, eddy_value **out_gradients);
+
+/* Reverses a region's steps into the builder's block. */
+void eddy_reverse_steps(eddy_reverse *r, const eddy_region *region);
+
+/* ---- checkpoint.c ---- */
+
+/* Sets `replayed` on the checkpoints that can be run again. */
+void eddy_find_replays(const eddy_survey *survey, const eddy_region *region);
+void eddy_reverse_replay(eddy_reverse *r, eddy_step *step);
+
+#endif

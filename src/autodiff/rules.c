@@ -1,0 +1,185 @@
+/* The table of gradient rules. An op that is not in it is refused if a gradient reaches it. */
+#include "autodiff/rules.h"
+
+enum { FORMULAS = 3 };
+
+/* A function, or a formula for each operand's cotangent; the last also stands for any further
+   operands. A formula gives the shape of the result, and broadcasting is undone afterwards. */
+typedef struct {
+  const char *formulas[FORMULAS];
+  eddy_rule *function;
+} rule;
+
+static const char none[] = "0";
+
+#define FORMULA(id, ...) [EDDY_OP_##id] = {.formulas = {__VA_ARGS__}}
+#define FUNCTION(id, name) [EDDY_OP_##id] = {.function = (name)}
+
+/* Factors go through `scale`, so that a zero cotangent stays zero against infinity and NaN. */
+static const rule rules[EDDY_OP_COUNT] = {
+    FORMULA(ADD, "g", "g"),
+    FORMULA(SUBTRACT, "g", "-g"),
+    FORMULA(MULTIPLY, "scale(g, y)", "scale(g, x)"),
+    FORMULA(SCALE, "scale(g, y)", "scale(x, g)"),
+    FORMULA(DIVIDE, "scale(g, 1 / y)", "scale(g, -r * (1 / y))"),
+    FORMULA(FLOOR_DIVIDE, none, none),
+    FORMULA(REMAINDER, "g", "scale(g, -floor_divide(x, y))"),
+    FORMULA(FMOD, "g", "scale(g, rint((r - x) / y))"),
+    FORMULA(POWER, "scale(g, scale(y, power(x, y - 1)))", "scale(g, scale(r, log(x)))"),
+    FORMULA(MAXIMUM, "select(x < y, 0, select(x == y, g * 0.5, g))",
+            "select(y < x, 0, select(x == y, g * 0.5, g))"),
+    FORMULA(MINIMUM, "select(x > y, 0, select(x == y, g * 0.5, g))",
+            "select(y > x, 0, select(x == y, g * 0.5, g))"),
+    FORMULA(FMAX, "select((x > y) + isnan(y), g, select(x == y, g * 0.5, 0))",
+            "select((y > x) + isnan(x), g, select(x == y, g * 0.5, 0))"),
+    FORMULA(FMIN, "select((x < y) + isnan(y), g, select(x == y, g * 0.5, 0))",
+            "select((y < x) + isnan(x), g, select(x == y, g * 0.5, 0))"),
+    FORMULA(NEGATIVE, "-g"),
+    FORMULA(ABSOLUTE, "scale(g, sign(x))"),
+    FORMULA(SIGN, none),
+    FORMULA(FLOOR, none),
+    FORMULA(CEIL, none),
+    FORMULA(TRUNC, none),
+    FORMULA(RINT, none),
+    FORMULA(SQRT, "scale(g, 0.5 / r)"),
+    FORMULA(CBRT, "scale(g, 1 / (3 * r * r))"),
+    FORMULA(EXP, "scale(g, r)"),
+    FORMULA(EXP2, "scale(g, r * 0.6931471805599453)"),
+    FORMULA(EXPM1, "scale(g, exp(x))"),
+    FORMULA(LOG, "scale(g, 1 / x)"),
+    FORMULA(LOG2, "scale(g, 1.4426950408889634 / x)"),
+    FORMULA(LOG10, "scale(g, 0.4342944819032518 / x)"),
+    FORMULA(LOG1P, "scale(g, 1 / (1 + x))"),
+    FORMULA(SIN, "scale(g, cos(x))"),
+    FORMULA(COS, "scale(g, -sin(x))"),
+    FORMULA(TAN, "scale(g, 1 + r * r)"),
+    FORMULA(ARCSIN, "scale(g, 1 / sqrt((1 - x) * (1 + x)))"),
+    FORMULA(ARCCOS, "scale(g, -1 / sqrt((1 - x) * (1 + x)))"),
+    FORMULA(ARCTAN, "scale(g, 1 / (1 + x * x))"),
+    FORMULA(SINH, "scale(g, cosh(x))"),
+    FORMULA(COSH, "scale(g, sinh(x))"),
+    FORMULA(TANH, "scale(g, (1 - r) * (1 + r))"),
+    FORMULA(ARCSINH, "scale(g, 1 / hypot(x, 1))"),
+    FORMULA(ARCCOSH, "scale(g, 1 / (sqrt(x - 1) * sqrt(x + 1)))"),
+    FORMULA(ARCTANH, "scale(g, 1 / ((1 - x) * (1 + x)))"),
+    FORMULA(ERF, "scale(g, 1.1283791670955126 * exp(-x * x))"),
+    FORMULA(ERFC, "scale(g, -1.1283791670955126 * exp(-x * x))"),
+    FORMULA(GAMMA, "scale(g, r * polygamma(0, x))"),
+    FORMULA(LGAMMA, "scale(g, polygamma(0, x))"),
+    FORMULA(POLYGAMMA, NULL, "scale(g, polygamma(x + 1, y))"),
+    FORMULA(ARCTAN2, "a = hypot(x, y); scale(g, y / a / a)",
+            "a = hypot(x, y); scale(g, -x / a / a)"),
+    FORMULA(HYPOT, "scale(g, scale(x, 1 / r))", "scale(g, scale(y, 1 / r))"),
+    FORMULA(COPYSIGN, "scale(g, sign(x) * copysign(1, y))", none),
+    FORMULA(NEXTAFTER, "g", none),
+    FORMULA(LOGADDEXP, "scale(g, select(x == y, 0.5, 1 / (1 + exp(y - x))))",
+            "scale(g, select(x == y, 0.5, 1 / (1 + exp(x - y))))"),
+    FORMULA(LDEXP, "ldexp(g, y)", none),
+    FORMULA(LOGB, none),
+    FORMULA(SELECT, none, "select(x, g, 0)", "select(x, 0, g)"),
+    FORMULA(STOP_GRADIENT, none),
+    FORMULA(ITEM, "g"),
+    FORMULA(FULL, "g"),
+    FORMULA(COPY, "g"),
+    FORMULA(ORDER_LIKE, "g", none, none),
+    FUNCTION(CAST, eddy_reverse_cast),
+    FUNCTION(PICK, eddy_reverse_view),
+    FUNCTION(SLICE, eddy_reverse_view),
+    FUNCTION(EXPAND, eddy_reverse_view),
+    FUNCTION(TRANSPOSE, eddy_reverse_view),
+    FUNCTION(DIAGONAL, eddy_reverse_view),
+    FUNCTION(BROADCAST, eddy_reverse_broadcast),
+    FUNCTION(WINDOW, eddy_reverse_window),
+    FUNCTION(RESHAPE, eddy_reverse_reshape),
+    FUNCTION(STORE, eddy_reverse_store),
+    FUNCTION(GATHER, eddy_reverse_gather),
+    FUNCTION(SCATTER, eddy_reverse_scatter),
+    FUNCTION(REDUCE, eddy_reverse_reduce),
+    FUNCTION(SCAN, eddy_reverse_scan),
+    FUNCTION(CONCAT, eddy_reverse_concat),
+    FUNCTION(SORT, eddy_reverse_sort),
+    FUNCTION(MATMUL, eddy_reverse_matmul),
+    FUNCTION(SOLVE, eddy_reverse_solve),
+    FUNCTION(SOLVE_TRIANGULAR, eddy_reverse_solve),
+    FUNCTION(CHOLESKY, eddy_reverse_cholesky),
+    FUNCTION(DET, eddy_reverse_det),
+    FUNCTION(SLOGDET, eddy_reverse_slogdet),
+    FUNCTION(QR, eddy_reverse_qr),
+    FUNCTION(EIGH, eddy_reverse_eigh),
+    FUNCTION(SVD, eddy_reverse_svd),
+    FUNCTION(LIST_GET, eddy_reverse_list_get),
+    FUNCTION(LIST_SET, eddy_reverse_list_put),
+    FUNCTION(LIST_APPEND, eddy_reverse_list_put),
+    FUNCTION(LIST_INSERT, eddy_reverse_list_put),
+    FUNCTION(LIST_POP, eddy_reverse_list_pop),
+    FUNCTION(LIST_EXTEND, eddy_reverse_list_extend),
+    FUNCTION(LIST_COPY, eddy_reverse_list_join),
+    FUNCTION(LIST_DRAIN, eddy_reverse_list_drain),
+    FUNCTION(LIST_JOIN, eddy_reverse_list_join),
+    FUNCTION(WHILE, eddy_reverse_while),
+    FUNCTION(SWITCH, eddy_reverse_switch),
+};
+
+static const char *partial(eddy_op op, int operand) {
+  return rules[op].formulas[operand < FORMULAS ? operand : FORMULAS - 1];
+}
+
+bool eddy_passes_gradient(const eddy_node *node, int operand) {
+  return partial(node->op, operand) != none;
+}
+
+eddy_status eddy_check_rule(const eddy_node *node, int operand) {
+  eddy_op op = node->op;
+  bool combines = op == EDDY_OP_REDUCE || op == EDDY_OP_SCAN || op == EDDY_OP_SCATTER;
+  if (combines && node->attrs[0] >= 0) {
+    op = (eddy_op)node->attrs[0];
+    if (partial(op, 0) && partial(op, 1)) return EDDY_OK;
+  } else if (rules[op].function || partial(op, operand)) {
+    return EDDY_OK;
+  }
+  return eddy_fail(EDDY_UNSUPPORTED, node->loc,
+                   "eddy has no gradient of %s with respect to this argument; compute it from "
+                   "other operations, or pass the argument through eddy.stop_gradient",
+                   eddy_ops[op].name);
+}
+
+void eddy_reverse_combining(eddy_terms *terms, eddy_op op, eddy_value *x, eddy_value *y,
+                            eddy_value *cotangent) {
+  eddy_builder *b = terms->r->b;
+  EDDY_TERM(*terms, 'x') = x;
+  EDDY_TERM(*terms, 'y') = y;
+  EDDY_TERM(*terms, 'r') = eddy_apply_one(b, &(eddy_spec){.op = op, EDDY_OPERANDS(x, y)});
+  /* A copy, since the caller stores these where the cotangent is. */
+  EDDY_TERM(*terms, 'g') = eddy_deep_copy(b, cotangent);
+  eddy_value *of_x = eddy_formula(terms, partial(op, 0));
+  EDDY_TERM(*terms, 'y') = eddy_formula(terms, partial(op, 1));
+  EDDY_TERM(*terms, 'x') = of_x;
+}
+
+static void reverse_by_formulas(eddy_reverse *r, eddy_step *step) {
+  const eddy_node *node = step->node;
+  const eddy_note *result = eddy_result_note(r, step, 0);
+  eddy_terms terms = {0};
+  for (int i = 0; i < node->operand_count; i++) {
+    eddy_note *operand = eddy_operand_note(r, step, i);
+    if (!eddy_is_active(operand) || !eddy_passes_gradient(node, i)) continue;
+    if (!terms.step) terms = eddy_terms_of(r, step);
+    if (!EDDY_TERM(terms, 'g')) return;
+    eddy_value *cotangent = eddy_formula(&terms, partial(node->op, i));
+    eddy_contribute(r, operand,
+                    eddy_unbroadcast(r, cotangent, operand, result, result->value->type.rank));
+  }
+}
+
+/* An array that goes by reference is active even if what it is made from is not. */
+static bool has_active_operand(const eddy_reverse *r, const eddy_step *step) {
+  for (int i = 0; i < step->node->operand_count; i++)
+    if (eddy_is_active(eddy_operand_note(r, step, i))) return true;
+  return false;
+}
+
+void eddy_reverse_step(eddy_reverse *r, eddy_step *step) {
+  if (!eddy_has_flag(step->node, EDDY_BLOCKS | EDDY_WRITES) && !has_active_operand(r, step)) return;
+  eddy_rule *function = rules[step->node->op].function;
+  (function ? function : reverse_by_formulas)(r, step);
+}

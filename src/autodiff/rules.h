@@ -1,0 +1,62 @@
+/* The gradient rules. A rule adds the reverse of one active step: it takes the cotangents of the
+   results and contributes to those of the operands. */
+#ifndef EDDY_AUTODIFF_RULES_H
+#define EDDY_AUTODIFF_RULES_H
+
+#include "autodiff/reverse.h"
+
+typedef void eddy_rule(eddy_reverse *r, eddy_step *step);
+
+/* ---- The table (rules.c) ---- */
+
+/* False where the derivative is zero almost everywhere. */
+bool eddy_passes_gradient(const eddy_node *node, int operand);
+/* Fails if there is no rule for an active operand. */
+eddy_status eddy_check_rule(const eddy_node *node, int operand);
+eddy_rule eddy_reverse_step;
+
+/* ---- Formulas (formula.c) ----
+
+   `a = expression; ...; expression`, with + - * / @ < > ==, a postfix ' that transposes matrices,
+   numbers, and calls of ops and of the helpers in formula.c. Variables are letters. Unless they are
+   set, x, y and z are the step's operands and r, s and t its results, which are recalled only if a
+   formula names them. By custom g, h and k are the cotangents of the results. */
+typedef struct {
+  eddy_reverse *r;
+  eddy_step *step;
+  eddy_dtype dtype; /* of numbers */
+  eddy_value *letters['z' - 'a' + 1];
+} eddy_terms;
+
+/* With the cotangents set; those of results that have none are NULL. */
+eddy_terms eddy_terms_of(eddy_reverse *r, eddy_step *step);
+eddy_value *eddy_formula(eddy_terms *terms, const char *text);
+
+#define EDDY_TERM(terms, letter) ((terms).letters[(letter) - 'a'])
+
+/* Given the cotangent of op(x, y), sets the terms x and y to the cotangents of those two. */
+void eddy_reverse_combining(eddy_terms *terms, eddy_op op, eddy_value *x, eddy_value *y,
+                            eddy_value *cotangent);
+
+static inline eddy_value *eddy_result_total(eddy_reverse *r, const eddy_step *step) {
+  return eddy_total(r, eddy_result_note(r, step, 0));
+}
+
+/* rules_arrays.c */
+eddy_rule eddy_reverse_cast, eddy_reverse_view, eddy_reverse_broadcast, eddy_reverse_window,
+    eddy_reverse_reshape, eddy_reverse_concat, eddy_reverse_store;
+/* rules_indexing.c */
+eddy_rule eddy_reverse_gather, eddy_reverse_scatter, eddy_reverse_sort;
+/* rules_reductions.c */
+eddy_rule eddy_reverse_reduce, eddy_reverse_scan;
+/* rules_matrices.c */
+eddy_rule eddy_reverse_matmul, eddy_reverse_solve, eddy_reverse_cholesky, eddy_reverse_det,
+    eddy_reverse_slogdet, eddy_reverse_qr, eddy_reverse_eigh, eddy_reverse_svd;
+/* rules_lists.c */
+eddy_rule eddy_reverse_list_get, eddy_reverse_list_put, eddy_reverse_list_pop,
+    eddy_reverse_list_extend, eddy_reverse_list_drain,
+    eddy_reverse_list_join;
+/* rules_control.c */
+eddy_rule eddy_reverse_while, eddy_reverse_switch;
+
+#endif

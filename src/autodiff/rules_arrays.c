@@ -1,0 +1,111 @@
+/* Gradient rules of views and stores. Each costs the size of the part that it touches. */
+#include "autodiff/rules.h"
+
+void eddy_reverse_cast(eddy_reverse *r, eddy_step *step) {
+  eddy_note *operand = eddy_operand_note(r, step, 0);
+  eddy_value *g = eddy_result_total(r, step);
+  if (g) eddy_contribute(r, operand, eddy_as_dtype(r->b, g, operand->value->type.dtype));
+}
+
+static eddy_value *transposed_back(eddy_builder *b, const eddy_node *node, eddy_value *g) {
+  int64_t sources[EDDY_MAX_RANK];
+  for (int axis = 0; axis < node->attr_count; axis++) sources[node->attrs[axis]] = axis;
+  return EDDY_APPLY(b, TRANSPOSE, EDDY_OPERANDS(g), .attrs = sources,
+                    .attr_count = node->attr_count);
+}
+
+void eddy_reverse_view(eddy_reverse *r, eddy_step *step) {
+  eddy_builder *b = r->b;
+  const eddy_node *node = step->node;
+  eddy_note *view = eddy_result_note(r, step, 0);
+  eddy_value *g = eddy_total(r, view);
+  if (!g) return;
+  /* An axis of size 1 can be put back without a shadow. */
+  bool only_squeezes = node->op == EDDY_OP_PICK && view->base->value->sizes[node->attrs[0]] == 1;
+  if (only_squeezes)
+    eddy_contribute(r, view->base, eddy_with_axis(b, g, (int)node->attrs[0]));
+  else if (node->op == EDDY_OP_EXPAND)
+    eddy_contribute(r, view->base, eddy_pick_at(b, g, (int)node->attrs[0], eddy_build_int(b, 0)));
+  else if (node->op == EDDY_OP_TRANSPOSE)
+    eddy_contribute(r, view->base, transposed_back(b, node, g));
+  else
+    eddy_add_into(b, eddy_part_of_shadow(r, view), g);
+}
+
+void eddy_reverse_broadcast(eddy_reverse *r, eddy_step *step) {
+  eddy_note *view = eddy_result_note(r, step, 0);
+  eddy_value *g = eddy_total(r, view);
+  eddy_contribute(r, view->base, eddy_unbroadcast(r, g, view->base, view, view->value->type.rank));
+}
+
+void eddy_reverse_window(eddy_reverse *r, eddy_step *step) {
+  eddy_builder *b = r->b;
+  eddy_note *view = eddy_result_note(r, step, 0);
+  eddy_value *g = eddy_total(r, view);
+  if (!g) return;
+  int axis = (int)step->node->attrs[0], last = view->value->type.rank - 1;
+  eddy_value *shadow = eddy_shadow(r, view->base), *count = eddy_length_of(b, g, axis);
+  eddy_counted_loop loop = eddy_open_loop(b, eddy_length_of(b, g, last));
+  eddy_value *shifted = eddy_cut(b, shadow, axis, loop.trip, eddy_plus(b, loop.trip, count));
+  eddy_add_into(b, shifted, eddy_pick_at(b, g, last, loop.trip));
+  eddy_close_loop(b, &loop);
+}
+
+void eddy_reverse_reshape(eddy_reverse *r, eddy_step *step) {
+  eddy_builder *b = r->b;
+  eddy_note *view = eddy_result_note(r, step, 0);
+  if (view->link != EDDY_UNCERTAIN) {
+    eddy_value *g = eddy_total(r, view);
+    if (g) eddy_contribute(r, view->base, eddy_shaped_as(r, EDDY_OP_RESHAPE, g, view->base));
+    return;
+  }
+  eddy_value *own = eddy_shadow(r, view), *whole = eddy_shadow(r, view->base);
+  eddy_value *is_view = eddy_reshape_is_view(b, own, whole);
+  eddy_block *in_place = eddy_block_create(b->block);
+  eddy_cursor outside = eddy_move_into_new_block(b);
+  eddy_add_into(b, whole, eddy_shaped_like(b, EDDY_OP_RESHAPE, own, whole));
+  eddy_build_switch(b, is_view, in_place, eddy_close_block(b, outside, NULL));
+}
+
+void eddy_reverse_concat(eddy_reverse *r, eddy_step *step) {
+  eddy_value *g = eddy_result_total(r, step);
+  if (!g) return;
+  int axis = (int)step->node->attrs[0];
+  eddy_value *start = eddy_build_int(r->b, 0);
+  for (int i = 0; i < step->node->operand_count; i++) {
+    eddy_note *part = eddy_operand_note(r, step, i);
+    eddy_value *stop = eddy_plus(r->b, start, eddy_recall_size(r, part, axis));
+    if (eddy_is_active(part)) eddy_contribute(r, part, eddy_cut(r->b, g, axis, start, stop));
+    start = stop;
+  }
+}
+
+/* For `x += e` gives e, with whether it is subtracted: the cotangent of x passes unchanged. */
+static eddy_note *increment_of(const eddy_reverse *r, const eddy_step *step, bool *out_negated) {
+  const eddy_note *value = eddy_operand_note(r, step, 1);
+  const eddy_step *sum = value->step;
+  if (!sum || value->uses != 1 || value->is_input || sum->region != step->region ||
+      sum->position != step->position - 1 || sum->node->operands[0] != step->node->operands[0] ||
+      (sum->node->op != EDDY_OP_ADD && sum->node->op != EDDY_OP_SUBTRACT))
+    return NULL;
+  *out_negated = sum->node->op == EDDY_OP_SUBTRACT;
+  return eddy_operand_note(r, sum, 1);
+}
+
+void eddy_reverse_store(eddy_reverse *r, eddy_step *step) {
+  eddy_builder *b = r->b;
+  eddy_note *target = eddy_operand_note(r, step, 0), *value = eddy_operand_note(r, step, 1);
+  eddy_type type = target->value->type;
+  bool negated = false;
+  eddy_note *increment = eddy_is_array(value->value->type) && eddy_is_active(value)
+                             ? increment_of(r, step, &negated)
+                             : NULL;
+  if (increment) value = increment;
+  eddy_value *shadow = eddy_shadow(r, target), *g = NULL;
+  if (eddy_is_active(value) && type.rank)
+    g = eddy_build_one(b, negated ? EDDY_OP_NEGATIVE : EDDY_OP_COPY, shadow);
+  else if (eddy_is_active(value))
+    g = eddy_build_one(b, EDDY_OP_ITEM, shadow);
+  if (!increment) EDDY_EMIT(b, STORE, EDDY_OPERANDS(shadow, eddy_real(b, type.dtype, 0)));
+  eddy_contribute(r, value, eddy_unbroadcast(r, g, value, target, type.rank));
+}

@@ -1,0 +1,232 @@
+/* Gradient rules of matrix products and linear algebra. An op that reads one triangle of its
+   operand has a gradient in that triangle alone, as finite differences do. */
+#include "autodiff/rules.h"
+
+static void contribute_batched(eddy_terms *terms, int index, eddy_value *cotangent) {
+  eddy_reverse *r = terms->r;
+  eddy_note *operand = eddy_operand_note(r, terms->step, index);
+  const eddy_note *result = eddy_result_note(r, terms->step, 0);
+  eddy_contribute(r, operand,
+                  eddy_unbroadcast(r, cotangent, operand, result, operand->value->type.rank - 2));
+}
+
+static eddy_value *reduce_all(eddy_builder *b, eddy_value *x, eddy_op op) {
+  if (!x || eddy_is_scalar(x->type)) return x;
+  return EDDY_EMIT(b, REDUCE, EDDY_OPERANDS(x), EDDY_ATTRS(op, (1 << x->type.rank) - 1));
+}
+
+/* `usual`, unless the condition holds anywhere; only then is the formula computed. */
+static eddy_value *unless(eddy_terms *terms, eddy_value *condition, const char *formula,
+                          eddy_value *usual) {
+  eddy_builder *b = terms->r->b;
+  condition = reduce_all(b, condition, EDDY_OP_ADD);
+  eddy_terms inner = *terms;
+  eddy_cursor outside = eddy_move_into_new_block(b);
+  eddy_block *rare = eddy_close_block(b, outside, eddy_formula(&inner, formula));
+  eddy_block *common = eddy_close_block(b, eddy_move_into_new_block(b), usual);
+  return eddy_result(eddy_build_switch(b, condition, rare, common));
+}
+
+/* A product has no `scale`. If it shows a NaN, the elements that met what is not finite only
+   through zeros of the cotangent are computed again without it. */
+void eddy_reverse_matmul(eddy_reverse *r, eddy_step *step) {
+  static const struct {
+    const char *outer, *product, *mended;
+  } sides[] = {
+      {"scale(g, y')", "f = y'; p = g @ f",
+       "a = isfinite(f); select(select(g == 0, 0, 1) @ select(a, 0, 1) > 0, p, g @ select(a, f, 0))"},
+      {"scale(g, x')", "f = x'; p = f @ g",
+       "a = isfinite(f); select(select(a, 0, 1) @ select(g == 0, 0, 1) > 0, p, select(a, f, 0) @ g)"},
+  };
+  eddy_terms terms = eddy_terms_of(r, step);
+  if (!EDDY_TERM(terms, 'g')) return;
+  const eddy_value *result = step->node->results[0];
+  for (int i = 0; i < 2; i++) {
+    if (!eddy_is_active(eddy_operand_note(r, step, i))) continue;
+    if (result->sizes[result->type.rank - 1 - i] == 1) {
+      contribute_batched(&terms, i, eddy_formula(&terms, sides[i].outer));
+      continue;
+    }
+    eddy_value *product = eddy_formula(&terms, sides[i].product);
+    eddy_value *spoilt = eddy_build_one(r->b, EDDY_OP_ISNAN, reduce_all(r->b, product, EDDY_OP_ADD));
+    contribute_batched(&terms, i, unless(&terms, spoilt, sides[i].mended, product));
+  }
+}
+
+/* Sets `o` to whether each matrix's cotangents are all zero. Returns false if there are none. */
+static bool begin(eddy_terms *terms, eddy_reverse *r, eddy_step *step) {
+  *terms = eddy_terms_of(r, step);
+  int leading = step->node->operands[0]->type.rank - 2;
+  for (int i = 0; i < step->node->result_count; i++) {
+    if (!(EDDY_TERM(*terms, 'a') = EDDY_TERM(*terms, "ghk"[i]))) continue;
+    eddy_formula(terms, "a = a == 0");
+    for (int axis = step->node->results[i]->type.rank; axis > leading; axis--)
+      eddy_formula(terms, "a = row_products(a)");
+    eddy_formula(terms, EDDY_TERM(*terms, 'o') ? "o = o * down(down(a))" : "o = down(down(a))");
+  }
+  return EDDY_TERM(*terms, 'o');
+}
+
+static void finish(eddy_terms *terms, int operand, const char *formula) {
+  if (!eddy_is_active(eddy_operand_note(terms->r, terms->step, operand))) return;
+  EDDY_TERM(*terms, 'a') = eddy_formula(terms, formula);
+  contribute_batched(terms, operand, eddy_formula(terms, "select(o, 0, a)"));
+}
+
+void eddy_reverse_solve(eddy_reverse *r, eddy_step *step) {
+  static const struct {
+    const char *of_right_side, *of_matrix;
+  } kinds[] = {
+      {"b = solve_lower(x', g)", "select(rows(x) > columns(x), 0, -b @ r')"},
+      {"b = solve_upper(x', g)", "select(rows(x) < columns(x), 0, -b @ r')"},
+      {"b = solve(x', g)", "-b @ r'"},
+  };
+  eddy_terms terms;
+  if (!begin(&terms, r, step)) return;
+  int kind = step->node->op == EDDY_OP_SOLVE ? 2 : step->node->attrs[0] != 0;
+  eddy_formula(&terms, kinds[kind].of_right_side);
+  finish(&terms, 0, kinds[kind].of_matrix);
+  finish(&terms, 1, "b");
+}
+
+/* From `a`, for a matrix whose upper triangle mirrors the lower. */
+static const char fold_into_lower[] = "select(i > j, a + a', select(i == j, a, 0))";
+
+void eddy_reverse_cholesky(eddy_reverse *r, eddy_step *step) {
+  eddy_terms terms;
+  if (!begin(&terms, r, step)) return;
+  eddy_formula(&terms, "i = rows(r); j = columns(r); p = r' @ select(i < j, 0, g);"
+                       "p = select(i > j, p, select(i == j, p * 0.5, 0));"
+                       "a = solve_upper(r', solve_upper(r', p)')");
+  finish(&terms, 0, fold_into_lower);
+}
+
+/* Sets `v` to the transposed inverse, but to the identity where `z` says that there is none. */
+static const char invert[] = "z = down(down(r == 0)); d = rows(x) == columns(x);"
+                             "e = select(d, 1, 0); v = solve(select(z, e, x)', e)";
+
+/* The gradient is the matrix of cofactors, which a singular matrix has too. */
+void eddy_reverse_det(eddy_reverse *r, eddy_step *step) {
+  eddy_builder *b = r->b;
+  eddy_terms terms;
+  if (!begin(&terms, r, step)) return;
+  eddy_formula(&terms, invert);
+  eddy_value *usual = eddy_formula(&terms, "c = down(down(r)) * v");
+  eddy_value *any_singular = reduce_all(b, EDDY_TERM(terms, 'z'), EDDY_OP_ADD);
+  eddy_terms inner = terms;
+  eddy_cursor outside = eddy_move_into_new_block(b);
+  eddy_spec decompose = {EDDY_OP_SVD, EDDY_OPERANDS(eddy_formula(&inner, "select(z, x, e)")),
+                         EDDY_ATTRS(0)};
+  const eddy_node *svd = eddy_build(b, &decompose);
+  for (int i = 0; svd && i < 3; i++) EDDY_TERM(inner, "usv"[i]) = svd->results[i];
+  eddy_value *cofactors = eddy_formula(&inner, "p = row_products(select(d, 1, across(s)));"
+                                               "a = (u * across(p)) @ v * down(down(det(u @ v)));"
+                                               "select(z, a, c)");
+  eddy_block *rare = eddy_close_block(b, outside, cofactors);
+  eddy_block *common = eddy_close_block(b, eddy_move_into_new_block(b), usual);
+  EDDY_TERM(terms, 'c') = eddy_result(eddy_build_switch(b, any_singular, rare, common));
+  finish(&terms, 0, "down(down(g)) * c");
+}
+
+void eddy_reverse_slogdet(eddy_reverse *r, eddy_step *step) {
+  eddy_terms terms;
+  if (!begin(&terms, r, step) || !EDDY_TERM(terms, 'h')) return;
+  eddy_formula(&terms, invert);
+  finish(&terms, 0, "scale(down(down(h)), select(z, 0 / 0, v))");
+}
+
+void eddy_reverse_eigh(eddy_reverse *r, eddy_step *step) {
+  eddy_terms terms;
+  if (!begin(&terms, r, step)) return;
+  eddy_formula(&terms, "i = rows(s); j = columns(s); m = 0; d = 0");
+  if (EDDY_TERM(terms, 'g')) eddy_formula(&terms, "d = across(g)");
+  if (EDDY_TERM(terms, 'h')) eddy_formula(&terms, "m = scale(s' @ h, 1 / (across(r) - down(r)))");
+  eddy_formula(&terms, "a = s @ select(i == j, d, m) @ s'");
+  finish(&terms, 0, fold_into_lower);
+}
+
+/* Cuts a term to its first `count` rows or columns. `axis` counts back from the end. */
+static void keep_first(eddy_terms *terms, char letter, int axis, eddy_value *count) {
+  eddy_builder *b = terms->r->b;
+  eddy_value **term = &EDDY_TERM(*terms, letter);
+  if (*term) *term = eddy_cut(b, *term, (*term)->type.rank + axis, eddy_build_int(b, 0), count);
+}
+
+/* The vectors that complete a basis are any of many, so nothing that varies may depend on them. */
+static void drop_completion(eddy_terms *terms, char vectors, char cotangent, int axis,
+                            eddy_value *count) {
+  eddy_builder *b = terms->r->b;
+  eddy_value *g = EDDY_TERM(*terms, cotangent);
+  if (g) {
+    EDDY_TERM(*terms, 'a') = eddy_cut(b, g, g->type.rank + axis, count, NULL);
+    eddy_build_check(b, reduce_all(b, eddy_formula(terms, "a == 0"), EDDY_OP_MULTIPLY),
+                     "TranslationError:the vectors that complete a basis have no gradient; ask for "
+                     "the reduced decomposition",
+                     NULL);
+  }
+  keep_first(terms, vectors, axis, count);
+  keep_first(terms, cotangent, axis, count);
+}
+
+static eddy_value *shorter_side(eddy_reverse *r, const eddy_step *step) {
+  const eddy_note *x = eddy_operand_note(r, step, 0);
+  int rank = x->value->type.rank;
+  eddy_value *rows = eddy_recall_size(r, x, rank - 2);
+  return EDDY_EMIT(r->b, MINIMUM, EDDY_OPERANDS(rows, eddy_recall_size(r, x, rank - 1)));
+}
+
+/* A wide matrix is a square one, and further columns `w` that are only rotated. */
+void eddy_reverse_qr(eddy_reverse *r, eddy_step *step) {
+  eddy_builder *b = r->b;
+  eddy_terms terms;
+  if (!begin(&terms, r, step)) return;
+  for (int i = 0; i < 2; i++)
+    if (!EDDY_TERM(terms, "gh"[i]))
+      EDDY_TERM(terms, "gh"[i]) = eddy_total_or_zeros(r, eddy_result_note(r, step, i));
+  eddy_value *side = shorter_side(r, step);
+  int last = step->node->operands[0]->type.rank - 1;
+  eddy_formula(&terms, "r; s");
+  if (step->node->attrs[0]) {
+    drop_completion(&terms, 'r', 'g', -1, side);
+    keep_first(&terms, 's', -2, side);
+    keep_first(&terms, 'h', -2, side);
+  }
+  EDDY_TERM(terms, 'w') = eddy_cut(b, EDDY_TERM(terms, 's'), last, side, NULL);
+  EDDY_TERM(terms, 'k') = eddy_cut(b, EDDY_TERM(terms, 'h'), last, side, NULL);
+  keep_first(&terms, 's', -1, side);
+  keep_first(&terms, 'h', -1, side);
+  eddy_value *square = eddy_formula(&terms, "g = g + r @ w @ k'; m = s @ h' - g' @ r;"
+                                            "m = select(rows(m) < columns(m), m', m);"
+                                            "solve_upper(s, (g + r @ m)')'");
+  EDDY_TERM(terms, 'a') =
+      EDDY_EMIT(b, CONCAT, EDDY_OPERANDS(square, eddy_formula(&terms, "r @ k")), EDDY_ATTRS(last));
+  finish(&terms, 0, "a");
+}
+
+void eddy_reverse_svd(eddy_reverse *r, eddy_step *step) {
+  eddy_builder *b = r->b;
+  eddy_terms terms;
+  if (!begin(&terms, r, step)) return;
+  eddy_value *side = shorter_side(r, step);
+  eddy_formula(&terms, "r; t");
+  if (step->node->attrs[0]) {
+    drop_completion(&terms, 'r', 'g', -1, side);
+    drop_completion(&terms, 't', 'k', -2, side);
+  }
+  const eddy_note *x = eddy_operand_note(r, step, 0);
+  for (int i = 0; i < 2; i++) { /* whether x is tall, and whether it is wide */
+    eddy_value *size = eddy_recall_size(r, x, x->value->type.rank - 2 + i);
+    EDDY_TERM(terms, "mn"[i]) = EDDY_EMIT(b, GREATER, EDDY_OPERANDS(size, side));
+  }
+  eddy_formula(&terms, EDDY_TERM(terms, 'h') ? "a = (r * across(h)) @ t" : "a = 0");
+  if (EDDY_TERM(terms, 'g') || EDDY_TERM(terms, 'k'))
+    eddy_formula(&terms, "c = across(s); d = down(s);"
+                         "f = select(columns(c) == rows(d), 0, 1 / ((c - d) * (c + d)))");
+  if (EDDY_TERM(terms, 'g'))
+    eddy_formula(&terms, "p = r' @ g; q = scale(select(m, g - r @ p, 0), 1 / c);"
+                         "a = a + (r @ (scale(p - p', f) * c) + q) @ t");
+  if (EDDY_TERM(terms, 'k'))
+    eddy_formula(&terms, "p = t @ k'; q = scale(select(n, k - p' @ t, 0), 1 / d);"
+                         "a = a + r @ ((scale(p - p', f) * d) @ t + q)");
+  finish(&terms, 0, "a");
+}

@@ -1,0 +1,143 @@
+/* Decides how cotangents follow memory. Most arrays are filled, if they are stored to at all, before
+   they go into a loop, a switch or a list, and so can be treated as values. The rest go by
+   reference, which is always right but keeps a shadow for each array that a trip makes. */
+#include <limits.h>
+
+#include "autodiff/survey.h"
+
+static bool may_be_foreign(const eddy_note *note) {
+  const eddy_sharers *group = eddy_sharers_of(note);
+  const eddy_note *root = note->root;
+  if (root->is_merged || group->tangled) return group->foreign;
+  return !root->step && !root->is_input;
+}
+
+static bool may_reach(const eddy_note *target, const eddy_note *note) {
+  const eddy_sharers *group = eddy_sharers_of(note);
+  if (target->root == note->root || (group->tangled && group == eddy_sharers_of(target)))
+    return true;
+  return target->value->type.dtype == note->value->type.dtype && may_be_foreign(target) &&
+         may_be_foreign(note);
+}
+
+bool eddy_stored_between(const eddy_survey *survey, const eddy_note *note, int from, int to) {
+  if (!eddy_sharers_of(note)->stored && !may_be_foreign(note)) return false;
+  for (int i = survey->store_count; i-- > 0 && survey->stores[i].position > from;)
+    if (survey->stores[i].position < to && may_reach(survey->stores[i].target, note)) return true;
+  return false;
+}
+
+/* The position after which stores may run later than the step: a loop repeats the earlier ones. */
+static int horizon(const eddy_survey *survey, const eddy_note *note, const eddy_step *step) {
+  const eddy_region *home = note->root->is_merged || eddy_sharers_of(note)->tangled
+                                ? survey->top
+                                : note->root->region;
+  const eddy_region *loop = eddy_outermost_loop(step->region, home);
+  return loop ? loop->owner->position : step->position;
+}
+
+bool eddy_changes_after(const eddy_survey *survey, const eddy_note *note, const eddy_step *step) {
+  if (eddy_is_scalar(note->value->type)) return false;
+  if (survey->deferred && eddy_sharers_of(note)->at_top) return true;
+  return eddy_stored_between(survey, note, horizon(survey, note, step), INT_MAX);
+}
+
+static void tangle(const eddy_note *note) {
+  eddy_sharers *group = eddy_sharers_of(note);
+  group->tangled = group->by_reference = true;
+}
+
+static bool tangles(const eddy_store *store) {
+  const eddy_note *root = store->target->root;
+  const eddy_region *loop = eddy_outermost_loop(store->region, root->region);
+  return root->is_merged ||
+         (root->first_escape && root->first_escape <= (loop ? loop->end : store->position));
+}
+
+/* As a value, an array that a trip takes over gets a whole cotangent in that trip. That is too much
+   if the trip neither makes nor reads a whole one, as with `rest = rest[1:]`. */
+static bool is_read_in_part(const eddy_survey *survey, const eddy_note *result) {
+  const eddy_node *node = result->step ? result->step->node : NULL;
+  if (!node || (node->op != EDDY_OP_PICK && node->op != EDDY_OP_SLICE &&
+                node->op != EDDY_OP_DIAGONAL && node->op != EDDY_OP_GATHER))
+    return false;
+  const eddy_note *root = eddy_note_of(survey, node->operands[0])->root;
+  if (!root->is_merged || !root->region->loop || root->read_whole) return false;
+  const eddy_block *body = root->region->block;
+  for (int i = 1; i < body->argument_count; i++) {
+    const eddy_value *next = body->yields[i];
+    if (body->arguments[i] == root->value && next->block == body && next->node)
+      return !eddy_has_flag(next->node, EDDY_FRESH | EDDY_EACH);
+  }
+  return true;
+}
+
+/* Whether the view and its array may differ from a copy of it and that array. */
+static bool meets_a_store(const eddy_survey *survey, const eddy_note *view) {
+  if (view->written) return true;
+  if (view->first_escape && eddy_sharers_of(view)->tangled) return true;
+  int until = view->last_loop ? view->last_loop->end : view->last_use;
+  return eddy_sharers_of(view)->stored &&
+         eddy_stored_between(survey, view, view->step->position, until);
+}
+
+static bool keeps_density(const eddy_node *view) {
+  int64_t step;
+  switch (view->op) {
+  case EDDY_OP_PICK: return view->attrs[0] == 0;
+  case EDDY_OP_SLICE:
+    return view->attrs[0] == 0 && eddy_constant_int(view->operands[3], &step) && step == 1;
+  default: return view->op == EDDY_OP_EXPAND || view->op == EDDY_OP_RESHAPE;
+  }
+}
+
+static eddy_link link_of(const eddy_survey *survey, const eddy_note *view) {
+  const eddy_sharers *group = eddy_sharers_of(view);
+  eddy_op op = view->step->node->op;
+  /* The elements of the first two overlap, so nothing can be added through them. */
+  if (op == EDDY_OP_BROADCAST || op == EDDY_OP_WINDOW || op == EDDY_OP_STOP_GRADIENT ||
+      view->is_input)
+    return EDDY_OWN;
+  if (op != EDDY_OP_RESHAPE) return EDDY_SHARED;
+  if (view->base->dense_shadow && (view->base->value->dense || !group->stored)) return EDDY_SHARED;
+  return meets_a_store(survey, view) ? EDDY_UNCERTAIN : EDDY_OWN;
+}
+
+/* Returns whether that tangled a group, which may change other links. */
+static bool link_views(const eddy_survey *survey) {
+  bool changed = false;
+  for (int i = 0; i < survey->note_count; i++) {
+    eddy_note *note = survey->notes[i];
+    if (note->base) note->link = link_of(survey, note);
+    if (note->link == EDDY_SHARED)
+      note->dense_shadow = note->base->dense_shadow && keeps_density(note->step->node);
+    else if (note->shadow)
+      note->dense_shadow = note->shadow->dense;
+    else
+      note->dense_shadow = !eddy_by_reference(note) || note->value->dense;
+    if (note->link == EDDY_UNCERTAIN && !eddy_sharers_of(note)->tangled) {
+      tangle(note);
+      changed = true;
+    }
+  }
+  return changed;
+}
+
+void eddy_settle_sharing(eddy_survey *survey) {
+  for (int i = 0; i < survey->store_count; i++)
+    if (tangles(&survey->stores[i])) tangle(survey->stores[i].target);
+  for (int i = 0; i < survey->note_count; i++) {
+    const eddy_note *note = survey->notes[i];
+    if (is_read_in_part(survey, note))
+      eddy_sharers_of(eddy_note_of(survey, note->step->node->operands[0]))->by_reference = true;
+  }
+  while (link_views(survey)) continue;
+  for (int i = 0; i < survey->note_count; i++) {
+    eddy_note *note = survey->notes[i];
+    if (!note->base || note->link != EDDY_OWN) continue;
+    /* No gradient passes through what is only read from stop_gradient, whenever it is read. */
+    note->outdated = note->step->node->op == EDDY_OP_STOP_GRADIENT
+                         ? note->written || (note->first_escape && eddy_sharers_of(note)->tangled)
+                         : meets_a_store(survey, note);
+  }
+}

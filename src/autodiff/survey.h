@@ -1,0 +1,162 @@
+/* What the transform knows of the forward code before it writes anything: where each value lies,
+   what memory it may share, and whether a gradient passes through it. All of it is in the module's
+   scratch arena. */
+#ifndef EDDY_AUTODIFF_SURVEY_H
+#define EDDY_AUTODIFF_SURVEY_H
+
+#include "autodiff/autodiff.h"
+
+typedef struct eddy_note eddy_note;
+typedef struct eddy_step eddy_step;
+typedef struct eddy_region eddy_region;
+
+/* A node of the forward code. Positions count up through the text, into blocks and out again. */
+struct eddy_step {
+  eddy_node *node;
+  int position; /* 0 for a view that was taken before the span */
+  eddy_region *region, *inner[2];
+  bool active;          /* it has a reverse */
+  bool replayed;        /* a checkpoint that the reverse runs again */
+  eddy_note *displaced; /* what it took out of a list's twin */
+};
+
+/* The cotangent that a reverse block has gathered for a scalar from outside it. */
+typedef struct {
+  eddy_note *note;
+  eddy_value *cotangent;
+} eddy_debt;
+
+/* A block of the forward code, or the span itself. */
+struct eddy_region {
+  eddy_block *block;
+  eddy_region *parent;
+  eddy_region *loop; /* the innermost loop body that this is, or lies in */
+  eddy_step *owner, **steps;
+  int step_count, end; /* `end` is the position of the yields */
+
+  eddy_block *reverse;
+  eddy_value *turn; /* which run of the block is being reversed, counted from the span's start */
+  eddy_debt *debts;
+  int debt_count;
+};
+
+/* How a view's shadow relates to that of the array that it views. */
+typedef enum {
+  EDDY_OWN,       /* it is separate, or this is no view */
+  EDDY_SHARED,    /* it is the same view of it */
+  EDDY_UNCERTAIN, /* a reshape: only the run can tell a view from a copy */
+} eddy_link;
+
+/* Arrays and lists that may share memory. A list is in one group with all that it holds. */
+typedef struct eddy_sharers {
+  struct eddy_sharers *merged_into;
+  bool stored, items_written;
+  bool foreign; /* it has a member from before the span, other than an input */
+  bool at_top;  /* it has a member outside every block of the span */
+  bool tangled; /* a store may reach a member through a loop, a switch or a list */
+  /* Its shadows are made by the forward code, and follow their arrays wherever those go. Otherwise
+     each value has a cotangent of its own, as if arrays were passed by value. */
+  bool by_reference;
+} eddy_sharers;
+
+/* A value of the forward code. */
+struct eddy_note {
+  eddy_value *value;
+  eddy_region *region;    /* the top one for a value from before the span */
+  eddy_step *step;        /* NULL for a block's argument, and for most values from before */
+  eddy_note *base, *root; /* what it is a view of, or NULL; and the start of that chain */
+  eddy_sharers *group;    /* ask eddy_sharers_of */
+  struct eddy_extent **extents; /* by axis; NULL for a constant */
+  int uses, last_use;           /* `last_use` counts its views too */
+  const eddy_region *last_loop; /* the loop, if any, that repeats that use */
+  int first_escape;             /* into a loop, a switch or a list; its views too; 0 for never */
+  bool is_input, is_merged;     /* merged: it may be any of several arrays */
+  bool written, read_whole;
+  bool outdated; /* a view with a shadow of its own, which a store makes wrong */
+  bool dense_shadow;
+  eddy_link link;
+
+  eddy_note *cell; /* union-find: values that are active together */
+  bool varied, useful;
+
+  bool recomputed, invariant;
+  int chain, sole_leaves; /* see tape.c */
+  eddy_value *recalled, *cotangent, *shadow;
+  eddy_note *twin, *copy; /* forward values: its shadow, and its latest snapshot */
+  const eddy_step *copied_at;
+};
+
+/* A size that is no constant: the outermost array that has it. */
+typedef struct eddy_extent {
+  eddy_note *array;
+  int axis;
+  eddy_value *recalled;
+} eddy_extent;
+
+typedef struct {
+  int position;
+  eddy_note *target;
+  const eddy_region *region;
+} eddy_store;
+
+typedef struct {
+  eddy_arena *arena;
+  eddy_region *top;
+  bool deferred; /* the reverse goes into an inner block, so anything may be stored before it */
+  eddy_note **by_id, **notes; /* `notes` is in the order of definition */
+  int id_count, note_count;
+  eddy_extent ***symbols; /* by the id and axis that a symbol is named after */
+  eddy_store *stores;
+  int store_count, position;
+} eddy_survey;
+
+/* ---- survey.c ---- */
+
+/* First resolves what loops and switches pass on unchanged. */
+eddy_survey eddy_survey_span(const eddy_derivative *derivative);
+
+/* NULL for a value that the transform has added. */
+static inline eddy_note *eddy_note_of(const eddy_survey *survey, const eddy_value *value) {
+  return value->id < survey->id_count ? survey->by_id[value->id] : NULL;
+}
+
+eddy_sharers *eddy_sharers_of(const eddy_note *note);
+
+static inline bool eddy_region_contains(const eddy_region *outer, const eddy_region *inner) {
+  return eddy_block_contains(outer->block, inner->block);
+}
+
+/* The outermost loop around `inner` that lies within `outer`, or NULL. */
+const eddy_region *eddy_outermost_loop(const eddy_region *inner, const eddy_region *outer);
+
+/* ---- sharing.c ---- */
+
+/* Settles which groups go by reference, and the link of each view. */
+void eddy_settle_sharing(eddy_survey *survey);
+
+/* Whether a store strictly between two positions may reach the array's elements. */
+bool eddy_stored_between(const eddy_survey *survey, const eddy_note *note, int from, int to);
+
+/* Whether the elements that a step sees may be others by the time that it is reversed. */
+bool eddy_changes_after(const eddy_survey *survey, const eddy_note *note, const eddy_step *step);
+
+static inline bool eddy_by_reference(const eddy_note *note) {
+  return eddy_sharers_of(note)->by_reference;
+}
+
+/* The array whose shadow holds this one's. */
+static inline eddy_note *eddy_shadow_root(eddy_note *note) {
+  while (note->link == EDDY_SHARED) note = note->base;
+  return note;
+}
+
+/* ---- activity.c ---- */
+
+/* Finds the values that depend on an input and that an output depends on; refuses what cannot be
+   differentiated among them. */
+eddy_status eddy_find_activity(eddy_survey *survey, const eddy_derivative *derivative);
+
+/* Accepts NULL. */
+bool eddy_is_active(eddy_note *note);
+
+#endif
