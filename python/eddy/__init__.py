@@ -3,6 +3,7 @@
 import eddy.numpy  # registers NumPy's functions
 import eddy.staging.builtins  # registers Python's own functions
 from eddy.errors import FormatError, TranslationError
+from eddy.gradients import checkpoint, grad, stop_gradient, value_and_grad, vjp
 from eddy.jit import RecompileWarning, jit
 from eddy.program import Program, load
 
@@ -13,7 +14,12 @@ __all__ = [
     "Program",
     "RecompileWarning",
     "TranslationError",
+    "checkpoint",
+    "grad",
     "jit",
     "load",
+    "stop_gradient",
     "to_static",
+    "value_and_grad",
+    "vjp",
 ]

@@ -99,8 +99,12 @@ class Builder:
         Both come from nodes of one block: a new constant serves as a mark. None stands for the
         start or the end of that block, or of the current one.
         """
-    def changes(self, start: Value, value: Value) -> bool:
-        """Whether what was built since `start` may change the elements or items of a value."""
+    def independent(self, value: Value) -> Value:
+        """A copy that shares nothing with the value, to differentiate by."""
+    def stopped(self, value: Value) -> Value:
+        """A copy that no gradient passes through."""
+    def stored_to(self, start: Value, inputs: Sequence[Value]) -> tuple[Value, ...]:
+        """Those of the inputs that what was built since `start` may store to."""
     def checkpoint(self, condition: Value) -> None:
         """Mark the switch on this condition, in the current block, as a checkpoint."""
     def finish(self, results: Sequence[Value]) -> Module:

@@ -27,14 +27,20 @@ typedef struct {
 } eddy_derivative;
 
 /* Gives a new value of each input's type and shape. Fails with EDDY_UNSUPPORTED, at its line, on an
-   operation that has no rule and lies between an input and an output. Frees the module's scratch. */
-void eddy_differentiate(eddy_builder *b, const eddy_derivative *derivative,
-                        eddy_value **out_gradients);
+   operation that has no rule and lies between an input and an output. Frees the module's scratch.
+ */
+eddy_value **eddy_differentiate(eddy_builder *b, const eddy_derivative *derivative);
 
-/* Whether the span may change the elements or items of a value from before it. */
-bool eddy_span_changes(eddy_span span, eddy_value *value);
+/* A copy of any value that shares nothing with it, and so can be an input. */
+eddy_value *eddy_build_independent(eddy_builder *b, eddy_value *value);
+/* A copy of any value that no gradient passes through. */
+eddy_value *eddy_build_stopped(eddy_builder *b, eddy_value *value);
 
-/* Makes the first block of a switch a checkpoint: gradients keep what it reads, and run it again. */
+/* Keeps those of the inputs that the span may store to, and returns how many they are. */
+int eddy_keep_stored(eddy_span span, eddy_value **inputs, int count);
+
+/* Makes the first block of a switch a checkpoint: gradients keep what it reads, and run it again.
+ */
 void eddy_mark_checkpoint(eddy_node *node);
 
 #endif

@@ -35,8 +35,7 @@ eddy_value **eddy_debt_to(const eddy_reverse *r, eddy_region *region, eddy_note 
 
 /* The reverse of a store looks at the shadow, so nothing may be held back from that. */
 static bool adds_in_place(const eddy_reverse *r, eddy_note *array) {
-  return array->region != r->region || eddy_by_reference(array) ||
-         eddy_shadow_root(array)->written;
+  return array->region != r->region || eddy_by_reference(array) || eddy_shadow_root(array)->written;
 }
 
 void eddy_contribute(eddy_reverse *r, eddy_note *note, eddy_value *cotangent) {
@@ -47,7 +46,8 @@ void eddy_contribute(eddy_reverse *r, eddy_note *note, eddy_value *cotangent) {
     eddy_add_into(r->b, eddy_shadow(r, note), cotangent);
     return;
   }
-  eddy_value **sum = note->region == r->region ? &note->cotangent : eddy_debt_to(r, r->region, note);
+  eddy_value **sum =
+      note->region == r->region ? &note->cotangent : eddy_debt_to(r, r->region, note);
   *sum = *sum ? eddy_plus(r->b, *sum, cotangent) : cotangent;
 }
 
@@ -86,10 +86,10 @@ static eddy_value *sum_if_stretched(eddy_reverse *r, eddy_value *cotangent,
   eddy_value *own = eddy_recall_size(r, operand, axis);
   eddy_value *full = whole ? eddy_recall_size(r, whole, axis) : eddy_length_of(b, cotangent, axis);
   eddy_value *fits = EDDY_EMIT(b, EQUAL, EDDY_OPERANDS(own, full));
-  eddy_block *as_it_is = eddy_close_block(b, eddy_move_into_new_block(b), cotangent);
+  eddy_block *as_it_is = eddy_leave_block(b, eddy_move_into_new_block(b), cotangent);
   eddy_cursor outside = eddy_move_into_new_block(b);
   eddy_block *summed =
-      eddy_close_block(b, outside, sum_keeping_axes(b, cotangent, (int64_t)1 << axis));
+      eddy_leave_block(b, outside, sum_keeping_axes(b, cotangent, (int64_t)1 << axis));
   return eddy_result(eddy_build_switch(b, fits, as_it_is, summed));
 }
 

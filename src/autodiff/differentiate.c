@@ -101,27 +101,37 @@ static const char *fault_in(const eddy_builder *b, const eddy_derivative *deriva
   return NULL;
 }
 
-void eddy_differentiate(eddy_builder *b, const eddy_derivative *derivative,
-                        eddy_value **out_gradients) {
+eddy_value **eddy_differentiate(eddy_builder *b, const eddy_derivative *derivative) {
   if (!eddy_builder_can_use(b, derivative->inputs, derivative->input_count) ||
       !eddy_builder_can_use(b, derivative->outputs, derivative->output_count) ||
       !eddy_builder_can_use(b, derivative->cotangents, derivative->output_count))
-    return;
+    return NULL;
   const char *fault = fault_in(b, derivative);
-  if (fault)
-    eddy_builder_fail(b, eddy_fail(EDDY_TYPE_ERROR, b->loc, "%s", fault));
-  else
-    eddy_differentiate_into(b, derivative, NULL, out_gradients);
+  if (fault) return eddy_builder_fail(b, eddy_fail(EDDY_TYPE_ERROR, b->loc, "%s", fault));
+  eddy_value **gradients = EDDY_NEW(&b->module->arena, eddy_value *, derivative->input_count);
+  eddy_differentiate_into(b, derivative, NULL, gradients);
   eddy_arena_deinit(&b->module->scratch);
+  return b->status ? NULL : gradients;
 }
 
-bool eddy_span_changes(eddy_span span, eddy_value *value) {
-  eddy_survey survey = eddy_survey_span(&(eddy_derivative){span, &value, .input_count = 1});
+eddy_value *eddy_build_independent(eddy_builder *b, eddy_value *value) {
+  if (!value || !eddy_is_scalar(value->type)) return eddy_deep_copy(b, value);
+  return EDDY_EMIT(b, CAST, EDDY_OPERANDS(value), .type = value->type);
+}
+
+eddy_value *eddy_build_stopped(eddy_builder *b, eddy_value *value) {
+  if (value && eddy_is_list(value->type)) return eddy_map_items(b, value, eddy_build_stopped);
+  return eddy_deep_copy(b, eddy_build_one(b, EDDY_OP_STOP_GRADIENT, value));
+}
+
+int eddy_keep_stored(eddy_span span, eddy_value **inputs, int count) {
+  eddy_survey survey = eddy_survey_span(&(eddy_derivative){span, inputs, .input_count = count});
   eddy_settle_sharing(&survey);
-  const eddy_note *note = eddy_note_of(&survey, eddy_resolve(value));
-  const eddy_sharers *group = eddy_sharers_of(note);
-  bool changes = eddy_is_list(value->type) ? group->items_written || group->stored
-                                           : note->written || group->tangled;
+  int kept = 0;
+  for (int i = 0; i < count; i++) {
+    const eddy_note *note = eddy_note_of(&survey, eddy_resolve(inputs[i]));
+    if (note->written || eddy_sharers_of(note)->tangled) inputs[kept++] = inputs[i];
+  }
   eddy_arena_deinit(&span.block->module->scratch);
-  return changes;
+  return kept;
 }

@@ -1,4 +1,5 @@
-/* Small pieces of IR that the rules share. As in the builder, NULL passes through after a failure. */
+/* Small pieces of IR that the rules share. As in the builder, NULL passes through after a failure.
+ */
 #include "autodiff/reverse.h"
 
 eddy_cursor eddy_move(eddy_builder *b, eddy_cursor to) {
@@ -14,7 +15,7 @@ eddy_cursor eddy_move_into_new_block(eddy_builder *b) {
 
 void eddy_yield(eddy_builder *b, eddy_value *value) { eddy_block_add_yield(b->block, value); }
 
-eddy_block *eddy_close_block(eddy_builder *b, eddy_cursor outside, eddy_value *yielded) {
+eddy_block *eddy_leave_block(eddy_builder *b, eddy_cursor outside, eddy_value *yielded) {
   if (yielded) eddy_yield(b, yielded);
   return eddy_move(b, outside).block;
 }
@@ -106,9 +107,8 @@ eddy_value *eddy_shaped_like(eddy_builder *b, eddy_op op, eddy_value *value, edd
   return eddy_shaped(b, op, value, sizes, model->type.rank);
 }
 
-typedef eddy_value *mapping(eddy_builder *b, eddy_value *value);
-
-static eddy_value *map_items(eddy_builder *b, eddy_value *list, mapping *map) {
+eddy_value *eddy_map_items(eddy_builder *b, eddy_value *list,
+                           eddy_value *(*map)(eddy_builder *b, eddy_value *item)) {
   eddy_value *mapped = EDDY_EMIT(b, LIST_NEW, .type = list->type);
   eddy_counted_loop loop = eddy_open_loop(b, EDDY_EMIT(b, LIST_LENGTH, EDDY_OPERANDS(list)));
   eddy_value *item = map(b, EDDY_EMIT(b, LIST_GET, EDDY_OPERANDS(list, loop.trip)));
@@ -119,14 +119,14 @@ static eddy_value *map_items(eddy_builder *b, eddy_value *list, mapping *map) {
 
 eddy_value *eddy_zeros_like(eddy_builder *b, eddy_value *model) {
   if (!model) return NULL;
-  if (eddy_is_list(model->type)) return map_items(b, model, eddy_zeros_like);
+  if (eddy_is_list(model->type)) return eddy_map_items(b, model, eddy_zeros_like);
   if (eddy_is_scalar(model->type)) return eddy_build_placeholder(b, model->type);
   return eddy_shaped_like(b, EDDY_OP_FULL, eddy_real(b, model->type.dtype, 0), model);
 }
 
 eddy_value *eddy_deep_copy(eddy_builder *b, eddy_value *value) {
   if (!value || eddy_is_scalar(value->type)) return value;
-  if (eddy_is_list(value->type)) return map_items(b, value, eddy_deep_copy);
+  if (eddy_is_list(value->type)) return eddy_map_items(b, value, eddy_deep_copy);
   return EDDY_EMIT(b, COPY, EDDY_OPERANDS(value));
 }
 

@@ -37,7 +37,7 @@ eddy_cursor eddy_move(eddy_builder *b, eddy_cursor to);
 eddy_cursor eddy_move_into_new_block(eddy_builder *b);
 
 /* Ends the current block with one value, and moves back. */
-eddy_block *eddy_close_block(eddy_builder *b, eddy_cursor outside, eddy_value *yielded);
+eddy_block *eddy_leave_block(eddy_builder *b, eddy_cursor outside, eddy_value *yielded);
 
 /* A loop of `count` trips that carries nothing yet. */
 typedef struct {
@@ -70,6 +70,9 @@ eddy_value *eddy_shaped(eddy_builder *b, eddy_op op, eddy_value *value, eddy_val
                         int rank);
 /* The same with the sizes of an array at hand. */
 eddy_value *eddy_shaped_like(eddy_builder *b, eddy_op op, eddy_value *value, eddy_value *model);
+/* A new list of the same type. */
+eddy_value *eddy_map_items(eddy_builder *b, eddy_value *list,
+                           eddy_value *(*map)(eddy_builder *b, eddy_value *item));
 /* New zeros in the shape of a float, an array, or each item of a list. */
 eddy_value *eddy_zeros_like(eddy_builder *b, eddy_value *model);
 eddy_value *eddy_deep_copy(eddy_builder *b, eddy_value *value);

@@ -54,8 +54,7 @@ eddy_rule eddy_reverse_matmul, eddy_reverse_solve, eddy_reverse_cholesky, eddy_r
     eddy_reverse_slogdet, eddy_reverse_qr, eddy_reverse_eigh, eddy_reverse_svd;
 /* rules_lists.c */
 eddy_rule eddy_reverse_list_get, eddy_reverse_list_put, eddy_reverse_list_pop,
-    eddy_reverse_list_extend, eddy_reverse_list_drain,
-    eddy_reverse_list_join;
+    eddy_reverse_list_extend, eddy_reverse_list_drain, eddy_reverse_list_join;
 /* rules_control.c */
 eddy_rule eddy_reverse_while, eddy_reverse_switch;
 

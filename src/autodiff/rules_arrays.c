@@ -64,7 +64,7 @@ void eddy_reverse_reshape(eddy_reverse *r, eddy_step *step) {
   eddy_block *in_place = eddy_block_create(b->block);
   eddy_cursor outside = eddy_move_into_new_block(b);
   eddy_add_into(b, whole, eddy_shaped_like(b, EDDY_OP_RESHAPE, own, whole));
-  eddy_build_switch(b, is_view, in_place, eddy_close_block(b, outside, NULL));
+  eddy_build_switch(b, is_view, in_place, eddy_leave_block(b, outside, NULL));
 }
 
 void eddy_reverse_concat(eddy_reverse *r, eddy_step *step) {

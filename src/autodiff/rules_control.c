@@ -28,7 +28,8 @@ static eddy_value *recall_trip_count(eddy_reverse *r, eddy_step *step) {
   eddy_type type = eddy_block_add_argument(body, body->arguments[0]->type)->type;
   eddy_yield(b, eddy_plus(b, body->arguments[0], eddy_build_int(b, 1)));
   eddy_move(b, back);
-  return eddy_recall(r, eddy_added_note(r, eddy_node_add_result(b->module, node, type), step->region));
+  return eddy_recall(r,
+                     eddy_added_note(r, eddy_node_add_result(b->module, node, type), step->region));
 }
 
 void eddy_reverse_while(eddy_reverse *r, eddy_step *step) {
@@ -67,8 +68,9 @@ void eddy_reverse_while(eddy_reverse *r, eddy_step *step) {
   const eddy_node *reverse = eddy_close_loop(b, &loop);
 
   for (int i = 0; reverse && i < reverse->result_count; i++)
-    eddy_contribute(r, i < count ? eddy_operand_note(r, step, carried[i] + 1) : region->debts[i - count].note,
-                    reverse->results[i]);
+    eddy_contribute(
+        r, i < count ? eddy_operand_note(r, step, carried[i] + 1) : region->debts[i - count].note,
+        reverse->results[i]);
 }
 
 void eddy_reverse_switch(eddy_reverse *r, eddy_step *step) {

@@ -112,12 +112,14 @@ static void redo_store(one_by_one *each, eddy_value *part) {
 static void undo_store(one_by_one *each, eddy_value *part) {
   eddy_builder *b = each->terms.r->b;
   eddy_op op = (eddy_op)each->terms.step->node->attrs[0];
-  eddy_reverse_combining(&each->terms, op, each->beside[OLD_VALUES], each->beside[NEW_VALUES], part);
+  eddy_reverse_combining(&each->terms, op, each->beside[OLD_VALUES], each->beside[NEW_VALUES],
+                         part);
   EDDY_EMIT(b, STORE, EDDY_OPERANDS(each->beside[COTANGENTS], EDDY_TERM(each->terms, 'y')));
   EDDY_EMIT(b, STORE, EDDY_OPERANDS(part, EDDY_TERM(each->terms, 'x')));
 }
 
-/* For any op: finds what each store met, by making them again on a copy, and undoes them in turn. */
+/* For any op: finds what each store met, by making them again on a copy, and undoes them in turn.
+ */
 static eddy_value *reverse_combining_scatter(eddy_reverse *r, eddy_step *step, indexing at,
                                              eddy_value *selected) {
   eddy_builder *b = r->b;

@@ -44,7 +44,8 @@ void eddy_reverse_list_get(eddy_reverse *r, eddy_step *step) {
 
 static eddy_value *displaced_item(eddy_reverse *r, const eddy_step *step) {
   eddy_type type = item_type(step);
-  return eddy_is_scalar(type) ? eddy_build_placeholder(r->b, type) : eddy_recall(r, step->displaced);
+  return eddy_is_scalar(type) ? eddy_build_placeholder(r->b, type)
+                              : eddy_recall(r, step->displaced);
 }
 
 /* An index into a list of this length, counted from the start. */
@@ -80,7 +81,8 @@ void eddy_reverse_list_pop(eddy_reverse *r, eddy_step *step) {
   eddy_value *list = twin_list(r, step), *g = total_of_item(r, step);
   eddy_value *item = g ? eddy_as_type(b, g, item_type(step)) : displaced_item(r, step);
   eddy_value *length = eddy_plus(b, length_of(b, list), eddy_build_int(b, 1));
-  EDDY_EMIT(b, LIST_INSERT, EDDY_OPERANDS(list, from_start(b, recall_index(r, step), length), item));
+  EDDY_EMIT(b, LIST_INSERT,
+            EDDY_OPERANDS(list, from_start(b, recall_index(r, step), length), item));
 }
 
 void eddy_reverse_list_extend(eddy_reverse *r, eddy_step *step) {

@@ -22,8 +22,8 @@ static eddy_value *unless(eddy_terms *terms, eddy_value *condition, const char *
   condition = reduce_all(b, condition, EDDY_OP_ADD);
   eddy_terms inner = *terms;
   eddy_cursor outside = eddy_move_into_new_block(b);
-  eddy_block *rare = eddy_close_block(b, outside, eddy_formula(&inner, formula));
-  eddy_block *common = eddy_close_block(b, eddy_move_into_new_block(b), usual);
+  eddy_block *rare = eddy_leave_block(b, outside, eddy_formula(&inner, formula));
+  eddy_block *common = eddy_leave_block(b, eddy_move_into_new_block(b), usual);
   return eddy_result(eddy_build_switch(b, condition, rare, common));
 }
 
@@ -34,9 +34,11 @@ void eddy_reverse_matmul(eddy_reverse *r, eddy_step *step) {
     const char *outer, *product, *mended;
   } sides[] = {
       {"scale(g, y')", "f = y'; p = g @ f",
-       "a = isfinite(f); select(select(g == 0, 0, 1) @ select(a, 0, 1) > 0, p, g @ select(a, f, 0))"},
+       "a = isfinite(f); select(select(g == 0, 0, 1) @ select(a, 0, 1) > 0, p, g @ select(a, f, "
+       "0))"},
       {"scale(g, x')", "f = x'; p = f @ g",
-       "a = isfinite(f); select(select(a, 0, 1) @ select(g == 0, 0, 1) > 0, p, select(a, f, 0) @ g)"},
+       "a = isfinite(f); select(select(a, 0, 1) @ select(g == 0, 0, 1) > 0, p, select(a, f, 0) @ "
+       "g)"},
   };
   eddy_terms terms = eddy_terms_of(r, step);
   if (!EDDY_TERM(terms, 'g')) return;
@@ -48,7 +50,8 @@ void eddy_reverse_matmul(eddy_reverse *r, eddy_step *step) {
       continue;
     }
     eddy_value *product = eddy_formula(&terms, sides[i].product);
-    eddy_value *spoilt = eddy_build_one(r->b, EDDY_OP_ISNAN, reduce_all(r->b, product, EDDY_OP_ADD));
+    eddy_value *spoilt =
+        eddy_build_one(r->b, EDDY_OP_ISNAN, reduce_all(r->b, product, EDDY_OP_ADD));
     contribute_batched(&terms, i, unless(&terms, spoilt, sides[i].mended, product));
   }
 }
@@ -122,8 +125,8 @@ void eddy_reverse_det(eddy_reverse *r, eddy_step *step) {
   eddy_value *cofactors = eddy_formula(&inner, "p = row_products(select(d, 1, across(s)));"
                                                "a = (u * across(p)) @ v * down(down(det(u @ v)));"
                                                "select(z, a, c)");
-  eddy_block *rare = eddy_close_block(b, outside, cofactors);
-  eddy_block *common = eddy_close_block(b, eddy_move_into_new_block(b), usual);
+  eddy_block *rare = eddy_leave_block(b, outside, cofactors);
+  eddy_block *common = eddy_leave_block(b, eddy_move_into_new_block(b), usual);
   EDDY_TERM(terms, 'c') = eddy_result(eddy_build_switch(b, any_singular, rare, common));
   finish(&terms, 0, "down(down(g)) * c");
 }

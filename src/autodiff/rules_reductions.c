@@ -7,7 +7,8 @@ static eddy_value *reduce_axis(eddy_builder *b, eddy_value *x, eddy_op op, int a
 
 static eddy_value *flipped(eddy_builder *b, eddy_value *x, int axis) {
   eddy_value *start = eddy_build_int(b, INT64_MAX), *stop = eddy_build_int(b, INT64_MIN);
-  return EDDY_EMIT(b, SLICE, EDDY_OPERANDS(x, start, stop, eddy_build_int(b, -1)), EDDY_ATTRS(axis));
+  return EDDY_EMIT(b, SLICE, EDDY_OPERANDS(x, start, stop, eddy_build_int(b, -1)),
+                   EDDY_ATTRS(axis));
 }
 
 /* Turns `g`, a new array, from the cotangent of a scan of x into that of x. It never divides, so a
@@ -18,7 +19,8 @@ static eddy_value *unscan(eddy_terms *terms, eddy_op op, eddy_value *x, eddy_val
   eddy_value *one = eddy_build_int(b, 1), *last = eddy_minus(b, eddy_length_of(b, x, axis), one);
   eddy_counted_loop loop = eddy_open_loop(b, last);
   eddy_value *here = eddy_minus(b, last, loop.trip), *before = eddy_minus(b, here, one);
-  eddy_value *so_far = eddy_pick_at(b, scanned, axis, before), *part = eddy_pick_at(b, g, axis, here);
+  eddy_value *so_far = eddy_pick_at(b, scanned, axis, before),
+             *part = eddy_pick_at(b, g, axis, here);
   eddy_reverse_combining(terms, op, so_far, eddy_pick_at(b, x, axis, here), part);
   eddy_add_into(b, eddy_pick_at(b, g, axis, before), EDDY_TERM(*terms, 'x'));
   EDDY_EMIT(b, STORE, EDDY_OPERANDS(part, EDDY_TERM(*terms, 'y')));
@@ -79,7 +81,8 @@ static eddy_value *by_scans(eddy_terms *terms, eddy_value *x, int64_t axes, eddy
   int axis = last_axis(axes);
   axes ^= (int64_t)1 << axis;
   if (axes) g = by_scans(terms, reduce_axis(b, x, op, axis), axes, g);
-  eddy_value *all = eddy_zeros_like(b, x), *end = eddy_cut(b, all, axis, eddy_build_int(b, -1), NULL);
+  eddy_value *all = eddy_zeros_like(b, x),
+             *end = eddy_cut(b, all, axis, eddy_build_int(b, -1), NULL);
   EDDY_EMIT(b, STORE, EDDY_OPERANDS(end, eddy_with_axis(b, g, axis)));
   return unscan(terms, op, x, all, axis);
 }

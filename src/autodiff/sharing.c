@@ -1,5 +1,5 @@
-/* Decides how cotangents follow memory. Most arrays are filled, if they are stored to at all, before
-   they go into a loop, a switch or a list, and so can be treated as values. The rest go by
+/* Decides how cotangents follow memory. Most arrays are filled, if they are stored to at all,
+   before they go into a loop, a switch or a list, and so can be treated as values. The rest go by
    reference, which is always right but keeps a shadow for each array that a trip makes. */
 #include <limits.h>
 
@@ -27,13 +27,13 @@ bool eddy_stored_between(const eddy_survey *survey, const eddy_note *note, int f
   return false;
 }
 
-/* The position after which stores may run later than the step: a loop repeats the earlier ones. */
+/* The position after which stores may run once the step has read: a loop repeats the earlier ones.
+ */
 static int horizon(const eddy_survey *survey, const eddy_note *note, const eddy_step *step) {
-  const eddy_region *home = note->root->is_merged || eddy_sharers_of(note)->tangled
-                                ? survey->top
-                                : note->root->region;
+  const eddy_region *home =
+      note->root->is_merged || eddy_sharers_of(note)->tangled ? survey->top : note->root->region;
   const eddy_region *loop = eddy_outermost_loop(step->region, home);
-  return loop ? loop->owner->position : step->position;
+  return loop ? loop->owner->position : step->position - 1;
 }
 
 bool eddy_changes_after(const eddy_survey *survey, const eddy_note *note, const eddy_step *step) {

@@ -1,4 +1,5 @@
-/* One walk over the forward code, and over what follows it, that notes each value and each store. */
+/* One walk over the forward code, and over what follows it, that notes each value and each store.
+ */
 #include "autodiff/survey.h"
 
 /* A value that every trip, or both arms, pass on unchanged is the value itself. Staging makes many
@@ -142,14 +143,16 @@ static void note_result(eddy_survey *s, eddy_step *step, int index) {
   result->step = step;
   result->is_merged = eddy_has_flag(node, EDDY_BLOCKS | EDDY_TAKES);
   if (eddy_is_scalar(result->value->type)) return;
-  if (eddy_has_flag(node, EDDY_VIEW | EDDY_TAKES)) unite(result, eddy_note_of(s, node->operands[0]));
+  if (eddy_has_flag(node, EDDY_VIEW | EDDY_TAKES))
+    unite(result, eddy_note_of(s, node->operands[0]));
   if (eddy_has_flag(node, EDDY_VIEW)) {
     result->base = eddy_note_of(s, node->operands[0]);
     result->root = result->base->root;
   }
   for (int k = 0; k < node->block_count; k++) {
     const eddy_block *block = node->blocks[k];
-    eddy_value *from = node->op == EDDY_OP_WHILE ? block->arguments[index + 1] : block->yields[index];
+    eddy_value *from =
+        node->op == EDDY_OP_WHILE ? block->arguments[index + 1] : block->yields[index];
     flow(eddy_note_of(s, from), result, step->inner[k]->end);
   }
 }

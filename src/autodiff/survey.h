@@ -62,10 +62,10 @@ typedef struct eddy_sharers {
 /* A value of the forward code. */
 struct eddy_note {
   eddy_value *value;
-  eddy_region *region;    /* the top one for a value from before the span */
-  eddy_step *step;        /* NULL for a block's argument, and for most values from before */
-  eddy_note *base, *root; /* what it is a view of, or NULL; and the start of that chain */
-  eddy_sharers *group;    /* ask eddy_sharers_of */
+  eddy_region *region;          /* the top one for a value from before the span */
+  eddy_step *step;              /* NULL for a block's argument, and for most values from before */
+  eddy_note *base, *root;       /* what it is a view of, or NULL; and the start of that chain */
+  eddy_sharers *group;          /* ask eddy_sharers_of */
   struct eddy_extent **extents; /* by axis; NULL for a constant */
   int uses, last_use;           /* `last_use` counts its views too */
   const eddy_region *last_loop; /* the loop, if any, that repeats that use */

@@ -25,7 +25,8 @@ static bool is_cheap(const eddy_survey *s, const eddy_note *note) {
   default:
     if (!eddy_has_flag(node, EDDY_EACH | EDDY_VIEW)) return false;
     if (eddy_is_array(type)) return true;
-    return type.dtype != EDDY_BOOL && (!eddy_is_scalar_op(node->op) || is_cheap_on_scalars(node->op));
+    return type.dtype != EDDY_BOOL &&
+           (!eddy_is_scalar_op(node->op) || is_cheap_on_scalars(node->op));
   }
 }
 
@@ -172,12 +173,13 @@ eddy_value *eddy_recall_size(eddy_reverse *r, const eddy_note *array, int axis) 
   if (extent->recalled) return extent->recalled;
   eddy_note *source = extent->array;
   bool at_hand = source->region == r->survey.top || source->recalled;
-  eddy_cursor back = eddy_move(
-      b, (eddy_cursor){at_hand ? source->region->reverse : source->region->block, NULL});
+  eddy_cursor back =
+      eddy_move(b, (eddy_cursor){at_hand ? source->region->reverse : source->region->block, NULL});
   eddy_value *size =
       eddy_length_of(b, at_hand ? eddy_recall(r, source) : source->value, extent->axis);
   eddy_move(b, back);
-  return extent->recalled = at_hand ? size : eddy_recall(r, eddy_added_note(r, size, source->region));
+  return extent->recalled =
+             at_hand ? size : eddy_recall(r, eddy_added_note(r, size, source->region));
 }
 
 eddy_value *eddy_shaped_as(eddy_reverse *r, eddy_op op, eddy_value *value, const eddy_note *array) {

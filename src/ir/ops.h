@@ -114,7 +114,9 @@ enum {
   X(RANDOM, random, "ais*", 1, 1, EDDY_WRITES | EDDY_FRESH | EDDY_TYPED)                           \
   X(LIST_NEW, list_new, "", 0, 1, EDDY_FRESH | EDDY_TYPED)                                         \
   X(LIST_LENGTH, list_length, "l", 0, 1, 0)                                                        \
-  X(LIST_GET, list_get, "li", 0, 1, EDDY_TAKES)                                                    \
+  /* An attribute, if there is one, says that the index is in range, as on a gradient's tape. It   \
+     is checked all the same, but a read that is not used may go. */                               \
+  X(LIST_GET, list_get, "li", -1, 1, EDDY_TAKES)                                                   \
   X(LIST_SET, list_set, "liv", 0, 0, EDDY_WRITES | EDDY_HOLDS)                                     \
   X(LIST_APPEND, list_append, "lv", 0, 0, EDDY_WRITES | EDDY_HOLDS)                                \
   /* The index clamps, as in Python. */                                                            \

@@ -43,7 +43,7 @@ static eddy_value *operand(builder *self, PyObject *object) {
   return value;
 }
 
-static eddy_value **operands(builder *self, PyObject *sequence, int *out_count) {
+eddy_value **eddy_py_operands(builder *self, PyObject *sequence, int *out_count) {
   PyObject *items = PySequence_Tuple(sequence);
   if (!items) return NULL;
   *out_count = (int)PyTuple_GET_SIZE(items);
@@ -91,7 +91,7 @@ static PyObject *wrap_at(void *row, Py_ssize_t i) {
   return wrap(((value_row *)row)->self, ((value_row *)row)->values[i]);
 }
 
-static PyObject *wrap_all(builder *self, eddy_value **values, int count) {
+PyObject *eddy_py_wrap_values(builder *self, eddy_value **values, int count) {
   return eddy_py_tuple(count, wrap_at, &(value_row){self, values});
 }
 
@@ -169,7 +169,7 @@ static PyObject *apply_spec(builder *self, const eddy_spec *spec) {
   eddy_value *results[EDDY_MAX_RESULTS];
   int count = 0;
   EDDY_PY_BUILD(self, count = eddy_apply(&self->b, spec, results));
-  return wrap_all(self, results, count);
+  return eddy_py_wrap_values(self, results, count);
 }
 
 static PyObject *apply(builder *self, PyObject *arguments, PyObject *keywords) {
@@ -180,7 +180,7 @@ static PyObject *apply(builder *self, PyObject *arguments, PyObject *keywords) {
                                    eddy_py_to_op, &spec.op, &values, &attrs, &text, &type) ||
       (type != Py_None && !eddy_py_to_type(type, &spec.type)) ||
       (attrs && !(spec.attrs = integers(self, attrs, &spec.attr_count))) ||
-      !(spec.operands = operands(self, values, &spec.operand_count)))
+      !(spec.operands = eddy_py_operands(self, values, &spec.operand_count)))
     return NULL;
   unsigned flags = eddy_ops[spec.op].flags;
   if (flags & EDDY_BLOCKS || (flags & EDDY_TYPED && type == Py_None))
@@ -202,7 +202,7 @@ static PyObject *apply_operator(builder *self, PyObject *arguments) {
   eddy_value **values;
   int count;
   if (!PyArg_ParseTuple(arguments, "O&O", eddy_py_to_op, &op, &given) ||
-      !(values = operands(self, given, &count)))
+      !(values = eddy_py_operands(self, given, &count)))
     return NULL;
   if (!eddy_is_scalar_op(op) || (size_t)count != strlen(eddy_ops[op].operands))
     return PyErr_Format(PyExc_TypeError, "%s is no operator of %d operands", eddy_ops[op].name,
@@ -253,10 +253,10 @@ static PyObject *build_inline(builder *self, PyObject *arguments) {
   PyObject *given;
   int count;
   if (!PyArg_ParseTuple(arguments, "O!O", &eddy_py_module_type, &callee, &given)) return NULL;
-  eddy_value **values = operands(self, given, &count);
+  eddy_value **values = eddy_py_operands(self, given, &count);
   if (!values) return NULL;
   EDDY_PY_BUILD(self, values = eddy_build_inline(&self->b, callee->module, values, count));
-  return wrap_all(self, values, callee->module->body->yield_count);
+  return eddy_py_wrap_values(self, values, callee->module->body->yield_count);
 }
 
 static PyObject *new_block(builder *self, PyObject *Py_UNUSED(arguments)) {
@@ -281,7 +281,7 @@ static PyObject *yields(builder *self, PyObject *arguments) {
   eddy_value **values;
   int count;
   if (!PyArg_ParseTuple(arguments, "OO", &handle, &given) ||
-      !(block = open_block_of(self, handle)) || !(values = operands(self, given, &count)))
+      !(block = open_block_of(self, handle)) || !(values = eddy_py_operands(self, given, &count)))
     return NULL;
   for (int i = 0; i < count; i++) EDDY_PY_BUILD(self, eddy_block_add_yield(block, values[i]));
   Py_RETURN_NONE;
@@ -289,7 +289,7 @@ static PyObject *yields(builder *self, PyObject *arguments) {
 
 static PyObject *results_of(builder *self, const eddy_node *node) {
   assert(node); /* the builder did not fail */
-  return wrap_all(self, node->results, node->result_count);
+  return eddy_py_wrap_values(self, node->results, node->result_count);
 }
 
 static PyObject *build_switch(builder *self, PyObject *arguments) {
@@ -311,7 +311,7 @@ static PyObject *build_loop(builder *self, PyObject *arguments) {
   eddy_block *body;
   int count;
   if (!PyArg_ParseTuple(arguments, "OO", &given, &handle) ||
-      !(values = operands(self, given, &count)) || !(body = block_of(self, handle)))
+      !(values = eddy_py_operands(self, given, &count)) || !(body = block_of(self, handle)))
     return NULL;
   eddy_node *node = NULL;
   EDDY_PY_BUILD(self, node = eddy_build_while(&self->b, values, count, body));
@@ -384,7 +384,7 @@ static PyObject *finish(builder *self, PyObject *given) {
   eddy_block *body = self->b.module->body, *current = self->b.block;
   int count;
   self->b.block = body;
-  eddy_value **results = operands(self, given, &count);
+  eddy_value **results = eddy_py_operands(self, given, &count);
   if (results) eddy_builder_can_use(&self->b, results, count);
   self->b.block = current;
   if (!results) return NULL;
@@ -443,6 +443,11 @@ static PyMethodDef methods[] = {
     {"begin_case", EDDY_PY_FUNCTION(begin_case), METH_O, NULL},
     {"begin_default", EDDY_PY_FUNCTION(begin_default), METH_NOARGS, NULL},
     {"end", EDDY_PY_FUNCTION(end), METH_NOARGS, NULL},
+    {"gradients", EDDY_PY_FUNCTION(eddy_py_gradients), METH_VARARGS, NULL},
+    {"independent", EDDY_PY_FUNCTION(eddy_py_independent), METH_O, NULL},
+    {"stopped", EDDY_PY_FUNCTION(eddy_py_stopped), METH_O, NULL},
+    {"stored_to", EDDY_PY_FUNCTION(eddy_py_stored_to), METH_VARARGS, NULL},
+    {"checkpoint", EDDY_PY_FUNCTION(eddy_py_checkpoint), METH_O, NULL},
     {"finish", EDDY_PY_FUNCTION(finish), METH_O, NULL},
     {0},
 };

@@ -1,0 +1,364 @@
+"""Gradients of Python functions. This takes nests apart and stages calls; the rules are in C."""
+
+from __future__ import annotations
+
+import copy
+import functools
+import inspect
+import math
+import operator
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from eddy._core import Builder, Value
+from eddy.jit import BoundJitted, Jitted
+from eddy.staging import lists, objects
+from eddy.staging.attributes import get_attribute
+from eddy.staging.calls import call
+from eddy.staging.control import branch, each
+from eddy.staging.patterns import is_plain_instance, put_together, take_apart
+from eddy.staging.stage import Unreachable, current, is_staging, refuse
+from eddy.staging.standins import (
+    FLOAT,
+    Array,
+    Choice,
+    Composite,
+    List,
+    StandIn,
+    as_dtype,
+    as_tensor,
+    check,
+    emit,
+    type_of,
+    wrap,
+)
+
+Argnums = int | Sequence[int]
+
+# ---- Nests: tuples, lists, dicts and plain instances, around arrays and numbers ----
+
+
+def _parts(nest: Any) -> tuple[Any, Sequence[Any]] | None:
+    """Return the keys and parts of a nest, or None for a leaf."""
+    is_instance = is_plain_instance(nest) and not isinstance(nest, StandIn)
+    if not (is_instance or isinstance(nest, (tuple, Composite)) or type(nest) in (list, dict)):
+        return None
+    keys, parts = take_apart(nest)
+    if is_staging():
+        objects.touch(nest)
+        if is_instance:
+            parts = [get_attribute(nest, name) for name in keys]
+    return keys, parts
+
+
+def _leaves(nest: Any) -> Iterator[Any]:
+    if (opened := _parts(nest)) is None:
+        yield nest
+    else:
+        for part in opened[1]:
+            yield from _leaves(part)
+
+
+def _map(change: Callable[[Any], Any], nest: Any, path: tuple[int, ...] = ()) -> Any:
+    """Return a new nest with each leaf changed."""
+    if (opened := _parts(nest)) is None:
+        return change(nest)
+    parts = [_map(change, part, (*path, i)) for i, part in enumerate(opened[1])]
+    if isinstance(nest, Composite):
+        return nest.from_parts(opened[0], parts)
+    if type(nest) is list and is_staging():
+        return lists.new_list(parts, (current().site(), path))
+    made = put_together(type(nest), opened[0], parts)
+    if is_staging() and not isinstance(made, tuple):
+        current().record(made)
+    return made
+
+
+def _is_float(leaf: Any) -> bool:
+    if isinstance(leaf, List):
+        return all(column.type.dtype.kind == "f" for column in leaf.columns)
+    found = leaf if isinstance(leaf, np.ndarray) else type_of(leaf)
+    return found is not None and found.dtype.kind == "f"
+
+
+def _describe(value: Any) -> str:
+    if isinstance(value, (Array, np.ndarray)):
+        return f"an array of {value.dtype} with {value.ndim} axes"
+    return f"of type {(value.python_type if isinstance(value, StandIn) else type(value)).__name__}"
+
+
+def _paired(outputs: Any, cotangents: Any) -> Iterator[tuple[Any, Any]]:
+    """Yield each float among the outputs with its cotangent."""
+    if isinstance(outputs, Choice):
+        refuse("the type of a result of vjp depends on the path taken", "give it one type")
+    for nest in (outputs, cotangents):
+        if isinstance(nest, List):
+            lists.needs_static(nest, "vjp")
+    opened, given = _parts(outputs), _parts(cotangents)
+    if opened is None and not _is_float(outputs):
+        return
+    if opened is None and given is None and cotangents is not None:
+        yield outputs, cotangents
+        return
+    if opened and given:
+        parts, others = (
+            dict(zip(keys or range(len(p)), p, strict=True)) for keys, p in (opened, given)
+        )
+        if parts.keys() == others.keys():
+            for key, part in parts.items():
+                yield from _paired(part, others[key])
+            return
+    raise TypeError("the cotangent must be nested as the function's result is")
+
+
+# ---- Within a compiled function ----
+
+
+class _Recording:
+    """One staged call of a function, to be reversed with respect to some of its arguments."""
+
+    def __init__(self, primals: Sequence[Any]) -> None:
+        self.originals: dict[Value, Value] = {}  # by the input that stands for each
+        self.arguments = _map(self._independent, tuple(primals))
+        self.layout = _map(lambda leaf: leaf, self.arguments)  # the function may change those
+        self.start = self.end = as_tensor(0).ref
+
+    def _independent(self, leaf: Any) -> Any:
+        if leaf is None:
+            return None
+        if isinstance(leaf, Choice):
+            refuse("the type of a differentiated argument depends on the path", "give it one type")
+        if not _is_float(leaf):
+            raise TypeError(
+                f"a gradient is taken with respect to floats, but an argument is {_describe(leaf)};"
+                " convert it, or leave it out of argnums"
+            )
+        refs = leaf.columns if isinstance(leaf, List) else [as_tensor(leaf).ref]
+        inputs = [current().build(Builder.independent, ref) for ref in refs]
+        self.originals.update(zip(inputs, refs, strict=True))
+        return List(leaf.list_type, inputs) if isinstance(leaf, List) else wrap(inputs[0])
+
+    def finish(self) -> None:
+        """End the call, and pass on what it stored into its arguments."""
+        self.end = as_tensor(0).ref
+        arrays = [ref for ref in self.originals if not ref.type.depth]
+        for ref in current().build(Builder.stored_to, self.start, arrays):
+            emit("store", self.originals[ref], ref)
+
+    def gradients(self, outputs: Sequence[Any], cotangents: Sequence[Any]) -> Any:
+        refs = ([as_tensor(value).ref for value in some] for some in (outputs, cotangents))
+        inputs = list(self.originals)
+        found = current().build(Builder.gradients, self.start, self.end, inputs, *refs)
+        gradient = dict(zip(inputs, found, strict=True))
+
+        def of_leaf(leaf: Any) -> Any:
+            if isinstance(leaf, List):
+                return List(leaf.list_type, [gradient[column] for column in leaf.columns])
+            return None if leaf is None else wrap(gradient[leaf.ref])
+
+        return _map(of_leaf, self.layout)
+
+
+def _split_aux(returned: Any) -> Any:
+    if not isinstance(returned, (tuple, list)) or len(returned) != 2:
+        raise TypeError("with has_aux, the function must return a pair")
+    return tuple(returned)
+
+
+def _as_loss(value: Any, *, may_be_whole: bool = False) -> Any:
+    """Return a result as a scalar. Where paths disagree on its type, some may give integers."""
+    if isinstance(value, Choice):
+        return each(value, lambda one: as_dtype(_as_loss(one, may_be_whole=True), FLOAT))
+    found = type_of(value)
+    if found is None or found.rank or not (may_be_whole or _is_float(value)):
+        raise TypeError(
+            f"grad needs a function that returns one float, but the result is {_describe(value)};"
+            " sum it, or use has_aux or vjp"
+        )
+    return emit("item", value) if isinstance(value, Array) else as_tensor(value)
+
+
+def _value_and_grad(
+    function: Any, argnums: Argnums, has_aux: bool, /, *args: Any, **kwargs: Any
+) -> tuple[Any, Any]:
+    wanted = [argnums] if isinstance(argnums, int) else argnums
+    if any(not -len(args) <= position < len(args) for position in wanted):
+        raise TypeError(f"argnums is {argnums}, but there are {len(args)} positional arguments")
+    positions = [position % len(args) for position in wanted]
+    if len(set(positions)) < len(positions):
+        raise ValueError(f"argnums names an argument twice: {argnums}")
+    recording = _Recording([args[position] for position in positions])
+    replaced = dict(zip(positions, recording.arguments, strict=True))
+    returned = call(function, *(replaced.get(i, arg) for i, arg in enumerate(args)), **kwargs)
+    if has_aux:
+        returned = each(returned, _split_aux)
+    loss = _as_loss(returned[0] if has_aux else returned)
+    recording.finish()
+    gradients = recording.gradients([loss], [loss.dtype.type(1)])
+    return returned, gradients[0] if isinstance(argnums, int) else gradients
+
+
+def _grad(function: Any, argnums: Argnums, has_aux: bool, /, *args: Any, **kwargs: Any) -> Any:
+    returned, gradient = _value_and_grad(function, argnums, has_aux, *args, **kwargs)
+    return (gradient, returned[1]) if has_aux else gradient
+
+
+_WRONG_SHAPE = "a cotangent does not have the shape of its result"
+
+
+def _staged_vjp(function: Any, primals: Sequence[Any], has_aux: bool) -> tuple[Any, ...]:
+    recording = _Recording(primals)
+    returned = call(function, *recording.arguments)
+    result, *aux = each(returned, _split_aux) if has_aux else (returned,)
+    outputs = _map(lambda leaf: as_tensor(leaf) if type_of(leaf) else leaf, result)
+    recording.finish()
+
+    def pullback(cotangent: Any) -> Any:
+        pairs = list(_paired(outputs, cotangent))
+        for output, given in pairs:
+            if type_of(given) is None or as_tensor(given).ndim != output.ndim:
+                raise ValueError(_WRONG_SHAPE)
+            for axis in range(output.ndim):
+                check(output.size_of(axis) == given.size_of(axis), ValueError, _WRONG_SHAPE)
+        cotangents = [as_dtype(given, output.dtype) for output, given in pairs]
+        return recording.gradients([output for output, _ in pairs], cotangents)
+
+    return result, pullback, *aux
+
+
+def _pull_back_flat(function: Any, has_aux: bool, /, primals: Sequence[Any], flat: Any) -> Any:
+    """As a pullback, with all cotangents in one vector: it is staged before the result is known."""
+    result, pullback, *_ = _staged_vjp(function, primals, has_aux)
+    start = 0
+
+    def take(leaf: Any) -> Any:
+        nonlocal start
+        if not _is_float(leaf) or isinstance(leaf, List):
+            return leaf
+        shape = leaf.shape if isinstance(leaf, Array) else ()
+        first, start = start, start + math.prod(shape)
+        part = emit("slice", flat, first, start, 1, attrs=(0,))
+        return emit("reshape", part, *shape, attrs=(0,))
+
+    return pullback(_map(take, result))
+
+
+# ---- The public functions ----
+
+
+class _Transformed:
+    """What jit stages: a transform of a function that is older than the call."""
+
+    def __init__(self, transform: Callable[..., Any], function: Any, *options: Any) -> None:
+        functools.update_wrapper(self, function, updated=())
+        self.transform, self.function, self.options = transform, function, options
+
+    def staged_call(self, /, *args: Any, **kwargs: Any) -> Any:
+        function = current().capture.constant(self.function)
+        return self.transform(function, *self.options, *args, **kwargs)
+
+    __call__ = staged_call
+
+    def __reduce__(self) -> Any:
+        return _Transformed, (self.transform, self.function, *self.options)
+
+
+def _engine_of(function: Any) -> str | None:
+    return function.engine if isinstance(function, (Jitted, BoundJitted)) else None
+
+
+def _transformed(
+    transform: Callable[..., Any], function: Any, argnums: Argnums, has_aux: bool
+) -> Any:
+    if not callable(function):
+        raise TypeError(f"a gradient is taken of a function, not of a {type(function).__name__}")
+    if isinstance(argnums, (tuple, list, range)):
+        argnums = tuple(map(operator.index, argnums))
+    else:
+        argnums = operator.index(argnums)  # type: ignore[arg-type]
+    options = argnums, bool(has_aux)
+    if not is_staging():
+        static = function.static if isinstance(function, (Jitted, BoundJitted)) else ()
+        return Jitted(_Transformed(transform, function, *options), static, _engine_of(function))
+    return lambda *args, **kwargs: transform(function, *options, *args, **kwargs)
+
+
+def grad(function: Callable[..., Any], argnums: Argnums = 0, has_aux: bool = False) -> Jitted:
+    """Return a compiled function that gives the gradient of one that returns a float.
+
+    The gradient is nested as the argument at `argnums` is; a sequence of positions gives a tuple.
+    With `has_aux` the function returns (float, other), and the result is (gradient, other).
+    """
+    return _transformed(_grad, function, argnums, has_aux)  # type: ignore[no-any-return]
+
+
+def value_and_grad(
+    function: Callable[..., Any], argnums: Argnums = 0, has_aux: bool = False
+) -> Jitted:
+    """As `grad`, but the result is (what the function returns, gradient)."""
+    return _transformed(_value_and_grad, function, argnums, has_aux)  # type: ignore[no-any-return]
+
+
+def vjp(function: Callable[..., Any], *primals: Any, has_aux: bool = False) -> tuple[Any, ...]:
+    """Call a function, and return (result, pullback), or with `has_aux` (result, pullback, other).
+
+    The pullback takes a cotangent shaped like the result, and gives a gradient for each primal.
+    """
+    if is_staging():
+        return _staged_vjp(function, primals, has_aux)
+    # The program keeps what the function captures as it is now, whatever changes it later.
+    flat_pullback = _Transformed(_pull_back_flat, function, has_aux)
+    flat_pullback.__signature__ = inspect.signature(lambda primals, flat: None)  # type: ignore[attr-defined]
+    kept, engine = copy.deepcopy(primals), _engine_of(function)
+    program = Jitted(flat_pullback, (), engine).program(kept, np.empty(0))
+    returned = Jitted(function, (), engine)(*primals)
+    result, *aux = _split_aux(returned) if has_aux else (returned,)
+    layout = _map(lambda leaf: leaf, result)
+
+    def pullback(cotangent: Any) -> Any:
+        pairs = list(_paired(layout, cotangent))
+        if any(np.shape(output) != np.shape(given) for output, given in pairs):
+            raise ValueError(_WRONG_SHAPE)
+        flat = np.concatenate([[], *(np.ravel(given) for _, given in pairs)], dtype=FLOAT)
+        program.reset()
+        return program(copy.deepcopy(kept), flat)
+
+    return result, pullback, *aux
+
+
+def _stopped(leaf: Any) -> Any:
+    if isinstance(leaf, Choice):
+        return each(leaf, stop_gradient)
+    if isinstance(leaf, List):
+        return List(leaf.list_type, [current().build(Builder.stopped, c) for c in leaf.columns])
+    if isinstance(leaf, StandIn) and type_of(leaf):
+        return wrap(current().build(Builder.stopped, leaf.ref))
+    return leaf.copy() if isinstance(leaf, np.ndarray) else leaf
+
+
+def stop_gradient(value: Any) -> Any:
+    """Return a copy of a value or a nest, which gradients take for a constant."""
+    return _map(_stopped, value)
+
+
+def _unreachable() -> None:
+    raise Unreachable
+
+
+def checkpoint(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Return the function, changed so that a gradient keeps only its inputs and calls it again."""
+    is_outer = not is_staging()
+
+    @functools.wraps(function, updated=())
+    def checkpointed(*args: Any, **kwargs: Any) -> Any:
+        if not is_staging():
+            return function(*args, **kwargs)
+        callee = current().capture.constant(function) if is_outer else function
+        always = as_tensor(True)
+        returned = branch(always, lambda: call(callee, *args, **kwargs), _unreachable)
+        current().build(Builder.checkpoint, always.ref)
+        return returned
+
+    return checkpointed

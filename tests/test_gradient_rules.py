@@ -1,0 +1,218 @@
+"""Each gradient rule against finite differences, for the first and the second derivative."""
+
+import inspect
+import math
+
+import eddy
+import numpy as np
+import pytest
+from eddy.staging.calls import implements
+from eddy.staging.standins import emit
+from scipy import linalg, special
+from slopes import assert_gradient, assert_second_derivative, float_positions, gradient_of
+
+rng = np.random.default_rng(4)
+
+
+def draw(*shape):
+    return rng.uniform(0.2, 0.9, shape)
+
+
+def weighted(result):
+    """One float to which each element matters differently."""
+    flat = np.ravel(result)
+    return np.sum(flat * flat * np.cos(np.arange(flat.size) + 1.0) + flat)
+
+
+def scaled(a, b):
+    return a * b
+
+
+implements(scaled)(lambda a, b: emit("scale", a, b))
+
+
+def stored_at(combine, a, indices, values):
+    a = a * 1
+    combine.at(a, indices, values)
+    return a
+
+
+def assigned(a, index, values):
+    a = a * 1
+    a[index] = values
+    return a
+
+
+def added(a, index, values):
+    a = a * 1
+    a[index] += values
+    a[index] -= values * values
+    return a
+
+
+def eigh(a):
+    values, vectors = np.linalg.eigh(a)
+    return (vectors * np.exp(values)[..., None, :]) @ np.swapaxes(vectors, -1, -2)
+
+
+def qr(a, mode):
+    q, r = np.linalg.qr(a, mode)
+    return weighted(q[..., : min(a.shape[-2:])] ** 2) + weighted(r * r)
+
+
+def svd(a, full):
+    u, s, vh = np.linalg.svd(a, full)
+    return (
+        weighted(u[..., : s.shape[-1]] ** 2)
+        + weighted(s)
+        + weighted(vh[..., : s.shape[-1], :] ** 2)
+    )
+
+
+UNARY = (
+    "negative absolute sign floor ceil trunc rint sqrt cbrt exp exp2 expm1 log log2 log10 log1p sin"
+    " cos tan arcsin arccos arctan sinh cosh tanh arcsinh arctanh"
+).split()
+BINARY = (
+    "add subtract multiply divide floor_divide remainder fmod power maximum minimum fmax fmin"
+    " arctan2 hypot copysign nextafter logaddexp"
+).split()
+VECTOR, MATRIX, CUBE = draw(5), draw(3, 4), draw(2, 3, 4)
+SQUARE, STACK = draw(3, 3) + 2 * np.eye(3), draw(2, 3, 3) + 2 * np.eye(3)
+SINGULAR = np.array([[1.0, 2, 3], [2, 4, 6], [1, 0, 1]])
+REPEATED = np.array([2, 0, 2, -1, 0])
+
+# Elementwise rules share a program, so that one compilation checks them all natively.
+CASES = {
+    "unary": (lambda a: np.stack([f(a) for f in [getattr(np, n) for n in UNARY]]), VECTOR),
+    "binary": (
+        lambda a, b: np.stack([f(a, b) for f in [getattr(np, n) for n in BINARY]]),
+        draw(3, 1),
+        draw(4),
+    ),
+    "special": (
+        lambda a: np.stack([special.erf(a), special.erfc(a), special.gamma(a), special.gammaln(a)]),
+        VECTOR,
+    ),
+    "others": (lambda a, b: np.arccosh(a + 1) * np.ldexp(a, 3) * scaled(a, b), VECTOR, draw(5)),
+    "negative": (lambda a, b: abs(-a) * np.copysign(-a, -b) + (-a) ** 3 + a % -b, VECTOR, draw(5)),
+    "numbers": (lambda a, b: a**b * math.sin(a) / b - max(a, b), 0.7, 1.3),
+    "0-d": (lambda a, b: np.exp(a) * b + np.copy(a), np.array(0.3), VECTOR),
+    "stretched": (lambda a, b: a * b + b / a, draw(3, 1, 1), draw(1, 4, 1)),
+    "select": (lambda a, b: np.where(a > 0.5, a * b, b), MATRIX, draw(4)),
+    "full": (lambda a: np.full((2, 3), a) + np.full_like(MATRIX, a).sum(), 0.4),
+    "views": (lambda a: a[1, ::-2, None].T * a[..., 1:3][0, 1] + a[1, 2, 3], CUBE),
+    "transpose": (lambda a: a.transpose(1, 2, 0)[1:] + a[:1].sum(), CUBE),
+    "diagonal": (lambda a: np.diagonal(a, 1, 1, 2) * np.trace(a[0]), CUBE),
+    "broadcast": (lambda a: np.broadcast_to(a, (2, 3, 4))[1:] * CUBE, draw(3, 1)),
+    "window": (lambda a: np.lib.stride_tricks.sliding_window_view(a, 2, axis=1), CUBE),
+    "reshape": (lambda a: a.reshape(4, -1)[1] * a.T.reshape(4, 6)[2] + a.ravel()[5], CUBE),
+    "concat": (lambda a, b: np.concatenate([a, b, MATRIX, a], axis=1), MATRIX, draw(3, 2)),
+    "store": (lambda a, b: assigned(a, (slice(1, None), 2), b), CUBE, draw(1)),
+    "store in place": (lambda a, b: added(a, slice(1, None), b), MATRIX, draw(4)),
+    "gather": (lambda a: a[REPEATED] * a[REPEATED[:, None], [0, 3, 3, 1]], MATRIX),
+    "scatter": (lambda a, b: assigned(a, REPEATED, b), MATRIX, draw(5, 4)),
+    "scatter a row": (lambda a, b: assigned(a, REPEATED, b), MATRIX, draw(4)),
+    "scatter a number": (lambda a, b: assigned(a, (REPEATED[:, None], REPEATED), b), MATRIX, 0.5),
+    "scatter by mask": (lambda a: assigned(a, a > 0.5, a[a > 0.5] ** 2), MATRIX),
+    "add.at": (lambda a, b: stored_at(np.add, a, REPEATED, b), MATRIX, draw(5, 1)),
+    "subtract.at": (lambda a, b: stored_at(np.subtract, a, REPEATED, b), VECTOR, draw(5)),
+    "multiply.at": (lambda a, b: stored_at(np.multiply, a, REPEATED, b), MATRIX, draw(5, 4)),
+    "maximum.at": (lambda a, b: stored_at(np.maximum, a, REPEATED, b), VECTOR, draw(5)),
+    "sum": (lambda a: a.sum(axis=(0, 2)) * a.sum() + a.mean(axis=1).sum(), CUBE),
+    "extremes": (lambda a: a.max(axis=(0, 2)) * a.min() + a.max(axis=1).sum(), CUBE),
+    "product": (lambda a: a.prod(axis=(0, 2)) + a[0].prod() + a[:, :0].prod(), CUBE),
+    "product with zeros": (lambda a: a.prod(axis=1), np.array([[0, 2, 3.0], [0, 0, 4]])),
+    "logaddexp.reduce": (lambda a: np.logaddexp.reduce(a, axis=1), CUBE),
+    "scans": (lambda a: a.cumsum(1) * a.cumprod(2) + np.maximum.accumulate(a, 0), CUBE),
+    "sort": (lambda a: np.sort(a, axis=1) * np.sort(a[0, 0]), CUBE),
+    "matmul": (lambda a, b: a @ b, CUBE, draw(4, 2)),
+    "matmul of stacks": (lambda a, b: a @ b, draw(1, 3, 4), draw(2, 4, 2)),
+    "matmul of vectors": (lambda a, b, c: (a @ b) * (c @ a @ b) + b @ b, MATRIX, draw(4), draw(3)),
+    "solve": (np.linalg.solve, STACK, draw(3, 2)),
+    "solve for a vector": (np.linalg.solve, SQUARE, draw(3)),
+    "inv": (np.linalg.inv, STACK),
+    "solve_triangular": (
+        lambda a, b: linalg.solve_triangular(a, linalg.solve_triangular(a, b, lower=True)),
+        SQUARE,
+        draw(3, 2),
+    ),
+    "cholesky": (np.linalg.cholesky, STACK),
+    "det": (lambda a: np.linalg.det(a) / np.linalg.det(a[0]) ** 0.5, STACK),
+    "slogdet": (lambda a: np.linalg.slogdet(-a)[0] * np.linalg.slogdet(a)[1], STACK),
+    "eigh": (eigh, STACK),
+    "eigvalsh": (np.linalg.eigvalsh, SQUARE),
+    "qr, tall": (lambda a: qr(a, "reduced") + qr(a, "complete"), draw(2, 4, 3)),
+    "qr, wide": (lambda a: qr(a, "reduced"), MATRIX),
+    "svd, tall": (lambda a: svd(a, False) + svd(a, True), draw(2, 4, 3)),
+    "svd, wide": (lambda a: svd(a, True), MATRIX),
+    "singular values": (lambda a: np.linalg.svd(a, compute_uv=False), SQUARE),
+}
+
+
+def loss_of(name):
+    function, *arguments = CASES[name]
+    return (lambda *given: weighted(function(*given))), arguments, float_positions(arguments)
+
+
+@pytest.mark.parametrize("engine", ["vm", "native"])
+@pytest.mark.parametrize("name", CASES)
+def test_first_derivative(name, engine):
+    loss, arguments, positions = loss_of(name)
+    assert assert_gradient(gradient_of(loss, positions, engine), loss, arguments, positions)
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_second_derivative(name):
+    assert assert_second_derivative(*loss_of(name), "vm")
+
+
+def test_the_determinant_of_a_singular_matrix_has_its_cofactors_for_a_gradient():
+    cofactors = [[4, 4, -4], [-2, -2, 2], [0, 0, 0]]
+    np.testing.assert_allclose(eddy.grad(np.linalg.det)(SINGULAR), cofactors, atol=1e-12)
+
+
+def test_a_cast_gives_a_gradient_of_the_first_dtype():
+    gradient = eddy.grad(lambda a: (a.astype(np.float64) * VECTOR + a.astype(int)).sum())
+    got = gradient(np.ones(5, np.float32))
+    assert got.dtype == np.float32
+    np.testing.assert_array_equal(got, VECTOR.astype(np.float32))
+
+
+def test_repeated_indices_in_float32():
+    gradient = eddy.grad(lambda b: assigned(np.zeros(3, np.float32), REPEATED, b).sum())
+    np.testing.assert_array_equal(gradient(np.ones(5, np.float32)), [0, 0, 0, 1, 1])
+
+
+def test_ties():
+    np.testing.assert_array_equal(eddy.grad(np.max)(np.array([1.0, 3, 3])), [0, 1, 0])
+    assert eddy.grad(np.maximum, (0, 1))(2.0, 2.0) == (0.5, 0.5)
+    assert eddy.grad(abs)(0.0) == 0
+
+
+def test_a_zero_cotangent_stays_zero():
+    def masked(a, rows):
+        elementwise = np.where(a > 0, np.sqrt(a) + np.log(a) / a, 0.0)
+        return elementwise.sum() + np.where([True, False], rows @ a, 0.0).sum()
+
+    rows = np.array([[1, 2, 3], [np.nan, np.inf, 0]])
+    np.testing.assert_allclose(eddy.grad(masked)(np.array([-1.0, 0, 1]), rows), [1, 2, 4.5])
+
+
+def test_a_nan_that_reaches_the_result_reaches_the_gradient():
+    got = eddy.grad(lambda a, rows: (rows @ a).sum())(np.ones(2), np.array([[1, 2], [np.nan, 1]]))
+    np.testing.assert_array_equal(got, [np.nan, 3])
+
+
+def test_an_operation_without_a_rule_is_refused_at_its_line():
+    def sampled(shape, generator):
+        return generator.gamma(shape)
+
+    with pytest.raises(eddy.TranslationError, match="no gradient of random") as refusal:
+        eddy.grad(sampled)(2.0, np.random.default_rng(0))
+    assert refusal.value.lineno == inspect.getsourcelines(sampled)[1] + 1
+
+
+def test_the_vectors_that_complete_a_basis_are_refused():
+    with pytest.raises(eddy.TranslationError, match="complete a basis"):
+        eddy.grad(lambda a: np.linalg.svd(a)[2].sum())(MATRIX)
