@@ -190,9 +190,12 @@ def _unpickled(
 def _signature(function: Any) -> inspect.Signature:
     try:
         # A decorator's wrapper may take other arguments than what it wraps.
-        return inspect.signature(function, follow_wrapped=hasattr(function, "staged_call"))
+        found = inspect.signature(function, follow_wrapped=hasattr(function, "staged_call"))
     except ValueError:
         return _ANY_ARGUMENTS
+    # NumPy marks an argument that is left out with a private default, which must stay left out.
+    defaults = (type(parameter.default).__name__ for parameter in found.parameters.values())
+    return _ANY_ARGUMENTS if "_NoValueType" in defaults else found
 
 
 def without_frames(error: TranslationError) -> TranslationError:

@@ -27,6 +27,7 @@ static bool has_own_effect(const eddy_node *node) {
   int64_t limit;
   if (node->op == EDDY_OP_WHILE)
     return eddy_constant_int(node->operands[0], &limit) && limit == INT64_MAX;
+  if (node->op == EDDY_OP_LIST_GET && node->attr_count) return false; /* a tape's read */
   return node->op != EDDY_OP_SWITCH && (node->may_fail || !eddy_is_pure(node));
 }
 

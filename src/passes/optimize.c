@@ -6,7 +6,7 @@
 #include "passes/passes.h"
 #include "passes/stages.h"
 
-enum { MOST_ROUNDS = 8 };
+enum { MOST_ROUNDS = 16 };
 
 typedef struct {
   eddy_module *module;
@@ -41,6 +41,7 @@ static void clean_up(pipeline *p) {
   for (int round = 0; changed && round < MOST_ROUNDS; round++) {
     changed = run(p, "simplify", eddy_simplify);
     changed |= run(p, "cse", eddy_merge_repeats);
+    changed |= run(p, "tapes", eddy_simplify_tapes);
     changed |= run(p, "dce", eddy_remove_dead_code);
   }
 }

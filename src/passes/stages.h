@@ -9,6 +9,7 @@
 bool eddy_keep_memory_order(eddy_module *module);
 bool eddy_simplify(eddy_module *module);
 bool eddy_merge_repeats(eddy_module *module);
+bool eddy_simplify_tapes(eddy_module *module);
 bool eddy_remove_dead_code(eddy_module *module);
 bool eddy_peel_first_trips(eddy_module *module);
 bool eddy_hoist_invariants(eddy_module *module);

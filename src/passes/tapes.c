@@ -1,0 +1,84 @@
+/* A tape is a list that one node appends to, and that is otherwise only read in range. It goes if
+   nothing reads it, if it holds one value over and over, as it does a size that has become known,
+   or if another tape holds the same. */
+#include "passes/stages.h"
+
+typedef struct {
+  eddy_node *append;
+  int reads;
+} tape;
+
+typedef struct {
+  const int *uses;
+  tape *tapes;          /* by list */
+  eddy_node **recorded; /* by item: the first append to a tape that stays */
+  bool changed;
+} search;
+
+static bool is_read(const eddy_node *node) {
+  return node->op == EDDY_OP_LIST_GET && node->attr_count;
+}
+
+static void find_tapes(search *s, const eddy_block *block) {
+  EDDY_EACH_NODE (node, block) {
+    for (int i = 0; i < node->block_count; i++) find_tapes(s, node->blocks[i]);
+    if (node->op == EDDY_OP_LIST_APPEND) s->tapes[node->operands[0]->id].append = node;
+    if (is_read(node) && s->tapes[node->operands[0]->id].append)
+      s->tapes[node->operands[0]->id].reads++;
+  }
+}
+
+static const tape *tape_of(const search *s, const eddy_value *list) {
+  const tape *found = &s->tapes[list->id];
+  bool is_tape = eddy_is_op(list, EDDY_OP_LIST_NEW) && s->uses[list->id] == found->reads + 1;
+  return is_tape && found->append ? found : NULL;
+}
+
+static bool is_steady(const eddy_node *append) {
+  const eddy_value *list = append->operands[0], *item = append->operands[1];
+  return eddy_is_op(item, EDDY_OP_CONST) || eddy_block_contains(item->block, list->block);
+}
+
+static void simplify_append(search *s, eddy_node *node, const tape *own) {
+  eddy_value *list = node->operands[0];
+  eddy_node **first = &s->recorded[node->operands[1]->id];
+  bool repeats =
+      *first && (*first)->block == node->block && (*first)->operands[0]->block == list->block;
+  if (repeats) eddy_replace(list, (*first)->operands[0]);
+  if (repeats || !own->reads) {
+    eddy_node_unlink(node);
+    s->changed = true;
+  } else if (!is_steady(node)) {
+    *first = node;
+  }
+}
+
+static void simplify_read(search *s, eddy_node *node, const tape *own) {
+  eddy_value *item = own->append->operands[1];
+  if (!is_steady(own->append)) return;
+  if (eddy_is_op(item, EDDY_OP_CONST)) {
+    eddy_builder b = eddy_builder_before(node);
+    item = EDDY_EMIT(&b, CONST, EDDY_ATTRS(item->node->attrs[0]), .type = item->type);
+  }
+  eddy_replace(node->results[0], item);
+  s->changed = true;
+}
+
+static void simplify_tapes(search *s, const eddy_block *block) {
+  EDDY_EACH_NODE (node, block) {
+    for (int i = 0; i < node->block_count; i++) simplify_tapes(s, node->blocks[i]);
+    if (node->op != EDDY_OP_LIST_APPEND && !is_read(node)) continue;
+    const tape *own = tape_of(s, node->operands[0]);
+    if (own) (is_read(node) ? simplify_read : simplify_append)(s, node, own);
+  }
+}
+
+bool eddy_simplify_tapes(eddy_module *module) {
+  eddy_arena *arena = &module->scratch;
+  search s = {eddy_count_uses(module), EDDY_NEW(arena, tape, module->value_count),
+              EDDY_NEW(arena, eddy_node *, module->value_count), false};
+  find_tapes(&s, module->body);
+  simplify_tapes(&s, module->body);
+  eddy_resolve_block(module->body);
+  return s.changed;
+}
