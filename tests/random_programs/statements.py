@@ -2,6 +2,8 @@
 
 import re
 
+import numpy as np
+
 from random_programs.expressions import Expressions, alternatives
 
 DTYPES = ["float64", "float64", "float32", "int64", "int64", "int32", "int8", "uint8", "bool_"]
@@ -72,7 +74,8 @@ class Program(Expressions):
         lengths = self.random.choice([3, 3, 4, 4, 5, 19]), self.random.choice([1, 2, 3, 4, 9, 19])
         self.arguments = [self.argument_lines(n) for n in lengths]
         start = [f"LIST_DTYPE = {self.dtypes[0]}", *self.arguments[0], "n = len(x)", *self.prologue]
-        exec("\n".join([*start, "u0 = o0 = x", "print = id"]), self.sample)  # noqa: S102
+        with np.errstate(all="ignore"):
+            exec("\n".join([*start, "u0 = o0 = x", "print = id"]), self.sample)  # noqa: S102
         self.counters = 0
         self.helper = []
 

@@ -39,7 +39,6 @@ from eddy.staging.standins import (
     StandIn,
     Tensor,
     as_dtype,
-    as_number,
     emit,
     emit_values,
     is_static,
@@ -322,8 +321,6 @@ def _scalar_class(dtype: DType) -> Callable[..., Any]:
     def construct(value: Any = 0, /) -> Any:
         if not is_single(value):
             return array_of(value, dtype)
-        if dtype.kind == "i" and not isinstance(value, Array) and result_type(value).kind == "f":
-            value = as_number(value, np.dtype(np.int64))  # which fails on NaN
         return as_dtype(unwrapped(value), dtype)
 
     return construct
