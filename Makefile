@@ -12,7 +12,8 @@ C_FILES := $(shell find include src tests examples -name '*.[ch]' -o -name '*.in
 # The C tests that start threads, which also run under ThreadSanitizer.
 THREADED := $(basename $(notdir $(shell grep -lE 'pthread_create|parallel_for' tests/c/test_*.c)))
 
-.PHONY: install demo bench test lint format test-c test-threads test-python test-packaging clean
+.PHONY: install demo bench test lint format test-c test-threads test-python test-packaging \
+  test-shipping clean
 .NOTPARALLEL:
 .PRECIOUS: .venv/has-%
 
@@ -64,6 +65,10 @@ test-python: install .venv/has-test
 # Builds the package twice more, so `make test` leaves it out.
 test-packaging: install .venv/has-test
 	"$(BIN)/pytest" --quiet -m packaging
+
+# Ships every workload with each compiler that is installed, and for aarch64 under qemu-user.
+test-shipping: install .venv/has-test
+	"$(BIN)/pytest" --quiet -rs tests/ship_everything.py $(ARGS)
 
 clean:
 	rm -rf .venv build
