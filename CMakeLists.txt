@@ -105,6 +105,7 @@ if(EDDY_TESTS)
 
   add_test(NAME installed WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
            COMMAND sh tests/c/installed.sh ${PROJECT_BINARY_DIR} ${CMAKE_INSTALL_LIBDIR})
+  set_tests_properties(installed PROPERTIES SKIP_RETURN_CODE 77)
   if(EDDY_SANITIZE)
     set_tests_properties(installed PROPERTIES ENVIRONMENT
                          "CFLAGS=-fsanitize=${EDDY_SANITIZE};CXXFLAGS=-fsanitize=${EDDY_SANITIZE}")

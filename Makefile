@@ -2,6 +2,8 @@
 # Python 3.11 or later.
 PYTHON ?= python3
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+# Off by default, since a newer compiler may warn about more.
+WERROR ?= OFF
 
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
@@ -20,7 +22,7 @@ THREADED := $(basename $(notdir $(shell grep -lE 'pthread_create|parallel_for' t
 # The package, editable, and the eddy command.
 install: .venv/has-build .venv/has-tools
 	"$(BIN)/pip" install --quiet --no-build-isolation --no-deps --editable . \
-	  --config-settings build-dir=build/python
+	  --config-settings build-dir=build/python --config-settings cmake.define.EDDY_WERROR=$(WERROR)
 	@"$(BIN)/python" -m compileall -q python
 
 demo: install
@@ -44,7 +46,7 @@ format: .venv/has-lint
 	"$(BIN)/ruff" format --quiet
 	@"$(BIN)/clang-format" -i $(C_FILES)
 
-CONFIGURE = "$(BIN)/cmake" -S . -G Ninja --log-level=WARNING -DEDDY_WERROR=ON -DEDDY_FIND_BLAS=OFF
+CONFIGURE = "$(BIN)/cmake" -S . -G Ninja --log-level=WARNING -DEDDY_WERROR=$(WERROR) -DEDDY_FIND_BLAS=OFF
 CTEST = "$(BIN)/ctest" --parallel $(JOBS) --output-on-failure --no-tests=error
 
 test-c: .venv/has-tools

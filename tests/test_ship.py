@@ -1,5 +1,7 @@
 """`eddy build`. ship_everything.py has the slow, complete set."""
 
+import shutil
+
 import numpy as np
 import pytest
 
@@ -92,6 +94,7 @@ int main() {
 """
 
 
+@pytest.mark.skipif(not shutil.which("c++"), reason="needs a C++ compiler")
 def test_two_programs_in_one_cpp_binary(tmp_path):
     halve = build(SAVED / "halve.eddy", tmp_path / "a", "--name", "p")
     tracker = build(SAVED / "tracker.eddy", tmp_path / "b")

@@ -8,7 +8,7 @@
 enum { MOST_SHOWN = 1000, EDGE = 3 };
 
 static void show_float(double value, bool single) {
-  char text[32];
+  char text[40];
   for (int digits = single ? 6 : 15; digits <= 17; digits++) {
     snprintf(text, sizeof text, "%.*g", digits, value);
     if (single ? strtof(text, NULL) == (float)value : strtod(text, NULL) == value) break;

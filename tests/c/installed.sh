@@ -2,6 +2,7 @@
 # Installs a build, moves the copy, and builds and runs examples/c against it, with CMake and with
 # pkg-config: installed.sh BUILD LIBDIR. CFLAGS and CXXFLAGS carry the build's sanitizers.
 set -eux
+command -v c++ && command -v pkg-config || exit 77 # skipped
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cmake --install "$1" --component c --prefix "$work/first"

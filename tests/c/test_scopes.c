@@ -110,7 +110,7 @@ int main(void) {
       {build_nest, "48; [408 409]; 7"}, /* four loops of two trips: 3 + 6 + ... + 48 is 408 */
       {use_after_block, "ValueError: a variable is used outside"},
       {use_in_other_branch, "ValueError: a variable is used outside"},
-      {change_type, "TypeError: a variable must keep its dtype"},
+      {change_type, "TypeError: x must keep its dtype"},
       {nest_too_deeply, "ValueError: blocks are nested too deeply"},
       {test_an_int, "TypeError: a condition must be a bool"},
       {eddy_begin_default, "ValueError: a default must follow a case"},
