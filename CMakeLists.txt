@@ -34,7 +34,7 @@ if(EDDY_SANITIZE)
   add_link_options(-fsanitize=${EDDY_SANITIZE})
 endif()
 if(EDDY_FUZZ)
-  add_compile_options(-fsanitize=fuzzer-no-link -fno-sanitize-coverage=stack-depth)
+  add_compile_options(-fsanitize=fuzzer-no-link -fno-sanitize-coverage=stack-depth -DEDDY_FUEL=2048)
 endif()
 
 # ---- The library ----

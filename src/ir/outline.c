@@ -69,13 +69,12 @@ static void append_types(eddy_value *const *values, int count, eddy_text *line) 
 static const eddy_node *summarize(const eddy_node *first, eddy_text *line) {
   bool named[EDDY_OP_COUNT] = {false};
   const eddy_node *last = first;
-  for (const eddy_node *node = first; node; node = node->next) {
+  named[first->op] = true;
+  eddy_text_printf(line, "%s", eddy_ops[first->op].name);
+  for (const eddy_node *node = first->next; node && !first->block_count; node = node->next) {
     if (!eddy_has_line(node)) continue;
-    if (node != first &&
-        (first->block_count || node->block_count || !eddy_same_loc(node->loc, first->loc)))
-      break;
-    if (!named[node->op])
-      eddy_text_printf(line, "%s%s", line->size ? " " : "", eddy_ops[node->op].name);
+    if (node->block_count || !eddy_same_loc(node->loc, first->loc)) break;
+    if (!named[node->op]) eddy_text_printf(line, " %s", eddy_ops[node->op].name);
     named[node->op] = true;
     last = node;
   }

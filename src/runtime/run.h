@@ -50,8 +50,10 @@ typedef enum { EDDY_PROBLEMS(EDDY_AS_ENUM) EDDY_PROBLEM_COUNT } eddy_problem;
 typedef void eddy_task(void *context, int part, int64_t begin, int64_t end);
 enum { EDDY_MAX_PARTS = 64 };
 
-/* How many cheap steps may pass between two calls of eddy_run_poll. */
-enum { EDDY_FUEL = 1 << 18 };
+/* How many cheap steps may pass between two calls of eddy_run_poll. The fuzzers allow fewer. */
+#ifndef EDDY_FUEL
+#define EDDY_FUEL (1 << 18)
+#endif
 
 /* The runtime functions that generated code calls, through `run->services`: result, name,
    parameters. Each is also the function eddy_<name>. */
