@@ -13,9 +13,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from compare import assert_same
 
 import eddy
+from compare import assert_same
 
 FLAVOURS = ("float64", "float32", "int32", "uint8", "bool", "nan", "empty")
 
@@ -120,7 +120,9 @@ def check(line, engine="vm", flavours=FLAVOURS, **namespace):
     for flavour in flavours:
         if flavour not in remarks:
             try:
-                succeeded |= compare(function, compiled, [arguments(flavour)[p] for p in parameters])
+                succeeded |= compare(
+                    function, compiled, [arguments(flavour)[p] for p in parameters]
+                )
             except BaseException as error:
                 error.add_note(f"with {flavour} arguments")
                 raise

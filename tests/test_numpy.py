@@ -1,8 +1,16 @@
 """The NumPy spelling against the installed NumPy. The cases are in numpy_tables/."""
 
+import re
+import runpy
+import subprocess
+import sys
+from pathlib import Path
+
 import numpy as np
 import pytest
-from numpy_table import check, lines
+
+import eddy
+from numpy_table import arguments, check, function_of, lines
 
 TABLES = ("creation", "indexing", "shapes", "ufuncs", "reductions", "sorting", "linalg", "random")
 LINES = [line for name in TABLES for line in lines(name)]
@@ -28,3 +36,76 @@ def test_every_real_ufunc(name):
 def test_scipy(line):
     special, linalg = map(pytest.importorskip, ("scipy.special", "scipy.linalg"))
     check(line, special=special, linalg=linalg)
+
+
+@pytest.mark.parametrize("name", TABLES)
+def test_a_sample_natively(name):
+    for line in lines(name)[3::25]:
+        check(line, "native", ["float64"])
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("np.sum(v, like=v)", "unexpected keyword argument 'like'"),
+        ("np.nansum(v, like=v)", "unexpected keyword argument 'like'"),
+        ("np.add(v, v, order='F')", "unexpected keyword argument 'order'"),
+        ("np.pad(v, 1, 'linear_ramp')", "'linear_ramp' as the argument `mode`"),
+        ("np.quantile(v, h, weights=w)", "unexpected keyword argument 'weights'"),
+        ("m.ravel('K')", "'K' as the argument `order`"),
+        ("np.zeros(n, complex)", "no complex128 arrays"),
+        ("v.astype(np.float16)", "no float16 arrays"),
+        ("np.array([n, None])", "no arrays of objects"),
+        ("v.view(np.int64)", "another dtype"),
+        ("v.strides", "ndarray.strides"),
+        ("np.linalg.eig(q)", "numpy.linalg.eig"),
+        ("m.sum(v.argmax())", "an axis needs a constant"),
+        ("v[v > 0].squeeze()", "without an axis needs a constant"),
+        ("x = m.flat; sum(x), sum(x)", "a second time"),
+        ("np.random.rand(n)", "Generator"),
+        ("np.random.seed(n)", "Generator"),
+        ("np.random.RandomState(n).rand()", "Generator"),
+        ("np.random.default_rng().random()", "without a seed"),
+        ("np.random.default_rng([n, 1]).random()", "one integer"),
+        ("rng.zipf(n)", "Generator.zipf"),
+    ],
+)
+def test_refusal_names_the_cause_and_the_line(line, cause):
+    function, parameters = function_of(line)
+    with pytest.raises(eddy.TranslationError, match=cause) as refusal:
+        eddy.jit(function, engine="vm")(*(arguments("float64")[name] for name in parameters))
+    assert refusal.value.lineno == 2 + line.count("; ")
+
+
+def test_sizes_and_counts_do_not_compile_again():
+    def edit(x, count):
+        x = np.roll(np.pad(np.tile(x, count), count, "reflect"), count)
+        return np.array_split(np.diff(np.repeat(x, count), count), count)[0]
+
+    program = eddy.jit(edit, engine="vm").program(np.arange(3.0), 2)
+    for size, count in ((5, 3), (2, 1)):
+        np.testing.assert_array_equal(
+            program(np.arange(size) ** 2.0, count), edit(np.arange(size) ** 2.0, count)
+        )
+
+
+def test_other_pure_functions_work_on_constants():
+    check("np.kaiser(4, 5.0) * r")
+
+
+def test_scipy_is_not_imported():
+    code = "import sys, eddy; assert 'scipy' not in sys.modules"
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_the_list_in_the_docs_is_current():
+    pytest.importorskip("scipy")
+    tool = runpy.run_path(str(Path(__file__).parent.parent / "tools" / "numpy_list.py"))
+    listed, current = (
+        set(re.findall(r"`(\w+)`", text.partition(tool["MARK"])[2]))
+        for text in (tool["PAGE"].read_text(), tool["page"]())
+    )
+    assert current <= listed, "run python tools/numpy_list.py"
+    # An older NumPy lacks some names, and a newer one may have dropped some.
+    known = {name for namespace, _ in tool["NAMESPACES"].values() for name in vars(namespace)}
+    assert listed & known <= current, "run python tools/numpy_list.py"

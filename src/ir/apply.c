@@ -147,8 +147,8 @@ static eddy_value *apply_matmul(eddy_builder *b, eddy_value **in) {
 
 /* A value to store into `rank` axes. NumPy lets it have further leading axes of size 1. */
 static eddy_value *as_stored(eddy_builder *b, eddy_value *value, eddy_dtype dtype, int rank) {
-  /* Storing a float scalar into integers goes through int(), and so fails on NaN. */
-  if (value->type.kind == EDDY_SCALAR && !value->type.depth && eddy_is_float(value->type) &&
+  /* Storing a scalar into signed integers goes through int(), and so fails if it does not fit. */
+  if (value->type.kind == EDDY_SCALAR && !value->type.depth && value->type.dtype != dtype &&
       eddy_dtypes[dtype].kind == 'i')
     value = eddy_as_number(b, value, EDDY_I64);
   while (value && value->type.rank > rank && rank >= 0) {

@@ -10,7 +10,9 @@ typedef struct {
 } ordering;
 
 static bool follows_operands(const eddy_node *node) {
-  return (eddy_has_flag(node, EDDY_EACH) || node->op == EDDY_OP_ORDER_LIKE) &&
+  eddy_op op = node->op;
+  return (eddy_has_flag(node, EDDY_EACH) || op == EDDY_OP_ORDER_LIKE || op == EDDY_OP_REDUCE ||
+          op == EDDY_OP_SCAN || op == EDDY_OP_CONCAT) &&
          node->results[0]->type.rank > 1;
 }
 
@@ -33,15 +35,27 @@ static void find_groups(ordering *o, const eddy_block *block) {
 
 static void give_order(eddy_node *node) {
   eddy_builder b = eddy_builder_before(node);
-  eddy_value *operands[4], *result = node->results[0];
-  int count = 0;
-  operands[count++] = eddy_result(eddy_build(&b, &(eddy_spec){.op = node->op,
-                                                              .operands = node->operands,
-                                                              .operand_count = node->operand_count,
-                                                              .type = result->type}));
+  eddy_value **operands = EDDY_NEW(&b.module->scratch, eddy_value *, node->operand_count + 1);
+  eddy_value *result = node->results[0];
+  operands[0] = eddy_result(eddy_build(&b, &(eddy_spec){.op = node->op,
+                                                        .operands = node->operands,
+                                                        .operand_count = node->operand_count,
+                                                        .attrs = node->attrs,
+                                                        .attr_count = node->attr_count,
+                                                        .type = result->type}));
+  /* A reduction's result has its operand's rank while it is ordered. */
+  int64_t dropped = node->op == EDDY_OP_REDUCE ? node->attrs[1] : 0;
+  for (int axis = 0; axis < EDDY_MAX_RANK; axis++)
+    if (dropped >> axis & 1)
+      operands[0] = EDDY_EMIT(&b, EXPAND, EDDY_OPERANDS(operands[0]), EDDY_ATTRS(axis));
+  int count = 1;
   for (int i = 0; i < node->operand_count; i++)
     if (eddy_is_array(node->operands[i]->type)) operands[count++] = node->operands[i];
   eddy_value *ordered = EDDY_EMIT(&b, ORDER_LIKE, .operands = operands, .operand_count = count);
+  for (int axis = EDDY_MAX_RANK - 1; axis >= 0; axis--)
+    if (dropped >> axis & 1)
+      ordered =
+          EDDY_EMIT(&b, PICK, EDDY_OPERANDS(ordered, eddy_build_int(&b, 0)), EDDY_ATTRS(axis));
   if (ordered) eddy_replace(result, ordered);
   eddy_status_destroy(b.status);
 }

@@ -18,6 +18,7 @@ from eddy.numpy import (  # noqa: F401 (each registers its functions, and those 
     linalg,
     missing,
     quantiles,
+    rejection,
     sampling,
     scipy,
     statistics,
@@ -25,13 +26,19 @@ from eddy.numpy import (  # noqa: F401 (each registers its functions, and those 
 from eddy.numpy.convert import asarray
 from eddy.numpy.generator import state_of
 from eddy.numpy.indexing import getitem, setitem
-from eddy.staging.calls import implementations
+from eddy.staging.calls import implementation
 
-__all__ = ["asarray", "getitem", "linalg", "setitem", "state_of"]
+__all__ = ["asarray", "getitem", "is_supported", "linalg", "setitem", "state_of"]
+
+
+def is_supported(original: Any) -> bool:
+    """Tell whether eddy compiles a function or method, or subscripts of an object like np.r_."""
+    subscript = None if callable(original) else getattr(type(original), "__getitem__", None)
+    return bool(implementation(original) or (subscript and implementation(subscript)))
 
 
 def __getattr__(name: str) -> Any:
     original = None if name.startswith("_") else vars(np).get(name)
-    if not callable(original) or original not in implementations():
+    if (found := implementation(original)) is None:
         raise AttributeError(f"eddy has no numpy.{name}")
-    return implementations()[original].function
+    return found.function

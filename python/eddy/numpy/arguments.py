@@ -20,6 +20,7 @@ from eddy.staging.standins import (
     Number,
     StandIn,
     Tensor,
+    as_dtype,
     as_number,
     check,
     emit,
@@ -54,7 +55,7 @@ def option(name: str, value: Any, *supported: Any) -> Any:
         value = constant(value, name)
     if isinstance(value, (StandIn, tuple, list)) or value not in supported:
         shown = "this" if isinstance(value, (StandIn, tuple, list)) else repr(value)
-        way_out = f"use {' or '.join(map(repr, supported))}"
+        way_out = f"use {'one of ' * (len(supported) > 1)}{', '.join(map(repr, supported))}"
         refuse(f"eddy does not support {shown} as the argument `{name}`", way_out)
     return value
 
@@ -203,5 +204,5 @@ def deliver(result: Any, out: Any, casting: str = "unsafe") -> Any:
         raise TypeError("output must be an array")
     require_cast(result.dtype, out.dtype, casting)
     require(same_shape(result, out), ValueError, "the output array has the wrong shape")
-    emit("store", out, result)
+    emit("store", out, as_dtype(result, out.dtype))
     return out

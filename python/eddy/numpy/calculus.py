@@ -229,3 +229,23 @@ def polyfit(x: Any, y: Any, deg: Any, rcond: Any = None, *, w: Any = None) -> An
     scale = emit("sqrt", total(powers * powers, 0))
     rcond = size * np.finfo(x.dtype).eps if rcond is None else rcond
     return lstsq(powers / scale, y, rcond)[0] / along(scale, 0, y.ndim)
+
+
+def _window(shape: Any) -> Any:
+    """`shape` is a function of a position from -1 to 1."""
+
+    def function(M: Any) -> Any:
+        count = as_index(M)
+        return emit("select", count == 1, 1.0, shape((2 * iota(count) + 1 - count) / (count - 1)))
+
+    return function
+
+
+def _cosines(*weights: float) -> Any:
+    return lambda x: sum(w * emit("cos", k * np.pi * x) for k, w in enumerate(weights))
+
+
+implements(np.hanning, folds=True)(_window(_cosines(0.5, 0.5)))
+implements(np.hamming, folds=True)(_window(_cosines(0.54, 0.46)))
+implements(np.blackman, folds=True)(_window(_cosines(0.42, 0.5, 0.08)))
+implements(np.bartlett, folds=True)(_window(lambda x: 1 - abs(x)))

@@ -23,17 +23,19 @@ from eddy.numpy.arguments import (
     static_int,
 )
 from eddy.staging import lists, objects
-from eddy.staging.calls import implements
+from eddy.staging.calls import Undecided, implements
 from eddy.staging.control import branch, distribute, each
-from eddy.staging.iteration import Range, Variable, walk
+from eddy.staging.iteration import Range, Variable, list_of, walk
 from eddy.staging.loops import loop
 from eddy.staging.patterns import NOTHING, Join, ListOf, Nest, OneOf, Pattern, Slot
 from eddy.staging.stage import current, python, refuse
 from eddy.staging.standins import (
     DTYPES,
     FLOAT,
+    INT,
     Array,
     Choice,
+    Composite,
     List,
     Number,
     StandIn,
@@ -54,19 +56,18 @@ def array_of(value: Any, dtype: DType | None = None) -> Any:
         if dtype is not None:
             value = as_dtype(value, dtype)
         return value if isinstance(value, Array) else emit("full", value)
-    if isinstance(value, (List, Choice)):
+    if isinstance(value, List):
         made = _from_any_list(value, dtype)
         if isinstance(made, Choice):
-            refuse(
-                "the dtype or rank of an array made from this list depends on run-time data",
-                "convert it with np.array() first, or keep its items of one type",
-            )
+            raise Undecided(value, lambda: _from_any_list(value, dtype))
         return made
     if isinstance(value, Range):
         steps = emit("iota", walk(value).count)
         return array_of(steps * value.step + value.start, dtype)
     if isinstance(value, StandIn) and hasattr(type(value), "as_array"):
         return array_of(value.as_array(), dtype)
+    if isinstance(value, Composite) and hasattr(value.python_type, "__len__"):  # a deque, say
+        return array_of(list_of(value), dtype)
     _touch(value)
     if not all(isinstance(leaf, _ARRAY_LIKE) for leaf in leaves(value)) or type(value) is dict:
         refuse("eddy has no arrays of objects", "use numbers, arrays, or lists and tuples of them")
@@ -93,6 +94,13 @@ def _touch(nest: Any) -> None:
             _touch(item)
 
 
+def _as_element(value: Any, dtype: DType) -> Any:
+    """A scalar that goes into an array of signed integers has to fit."""
+    if dtype.kind == "i" and not isinstance(value, Array) and result_type(value, dtype) != dtype:
+        value = as_number(value, INT)
+    return as_dtype(value, dtype)
+
+
 def _from_nest(items: Any, dtype: DType | None) -> Any:
     parts = [item if type_of(item) else array_of(item, dtype) for item in items]
     types = [type for type in map(type_of, parts) if type]
@@ -101,10 +109,12 @@ def _from_nest(items: Any, dtype: DType | None) -> Any:
     require_rank(types[0].rank + 1)
     if dtype is None:
         dtype = result_type(*(type.dtype for type in types))
-    parts = [as_dtype(part, dtype) for part in parts]
     if types[0].rank:
-        return emit("concat", *(emit("expand", part, attrs=(0,)) for part in parts), attrs=(0,))
-    rows = [emit("full", part, 1) for part in parts]
+        made = emit("concat", *(emit("expand", part, attrs=(0,)) for part in parts), attrs=(0,))
+        # A concat follows the memory order of its parts, and np.array does not.
+        has_order = types[0].rank > 1 and any(isinstance(item, Array) for item in items)
+        return emit("copy", made) if has_order else made
+    rows = [emit("full", _as_element(part, dtype), 1) for part in parts]
     return emit("concat", *rows, attrs=(0,)) if len(rows) > 1 else rows[0]
 
 
@@ -190,16 +200,14 @@ def with_dtype_of_items(items: List, function: Callable[[DType], Any]) -> Any:
 
 
 def _from_any_list(items: Any, dtype: DType | None) -> Any:
-    if isinstance(items, Choice):
-        return each(items, lambda one: asarray(one, dtype))
     if dtype is None:
         return with_dtype_of_items(items, lambda found: _from_any_list(items, found))
     item = items.list_type.find().item
     if item == NOTHING:
         return emit("full", dtype.type(0), 0)
-    # Python's numbers are checked one by one as they become integers.
+    # Scalars are checked one by one as they become integers.
     casts_at_once = all(
-        type.kind != _core.NUMBER or type.dtype == dtype or dtype.kind in "bf"
+        type.kind == _core.ARRAY or type.dtype == dtype or dtype.kind in "bf"
         for type in _slots(item)
     )
     if casts_at_once and isinstance(item, Slot):
@@ -210,7 +218,10 @@ def _from_any_list(items: Any, dtype: DType | None) -> Any:
         return emit("concat", *(as_dtype(column, dtype) for column in columns), attrs=(1,))
 
     def converted(position: Any) -> Any:
-        return distribute(lambda one: unwrapped(array_of(one, dtype)), lists.get(items, position))
+        return distribute(element, lists.get(items, position))
+
+    def element(item: Any) -> Any:
+        return _as_element(unwrapped(item), dtype) if is_single(item) else array_of(item, dtype)
 
     return stacked(collect(lists.length(items), converted))
 
@@ -230,6 +241,11 @@ def copied(x: Any, order: Any = "K", dtype: DType | None = None) -> Any:
 
 def reversed_axes(x: Any) -> Any:
     return emit("transpose", x, attrs=range(x.ndim)[::-1]) if x.ndim > 1 else x
+
+
+def ordered_like(x: Any, model: Any) -> Any:
+    """Give a new array the memory order of another. This costs nothing unless a store can tell."""
+    return emit("order_like", x, model) if x.ndim > 1 else x
 
 
 def in_order(x: Any, order: Any) -> Any:

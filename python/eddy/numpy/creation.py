@@ -20,7 +20,15 @@ from eddy.numpy.arguments import (
     result_type,
     shape_of,
 )
-from eddy.numpy.convert import array_of, copied, operand_of, reversed_axes, strong, unwrapped
+from eddy.numpy.convert import (
+    array_of,
+    copied,
+    operand_of,
+    ordered_like,
+    reversed_axes,
+    strong,
+    unwrapped,
+)
 from eddy.numpy.shapes import (
     along,
     broadcast_together,
@@ -77,9 +85,7 @@ def full_like(
     sizes = model.shape if shape is None else shape_of(shape)
     keeps_order = option("order", order, "K", "C", "F") == "K"
     made = full(sizes, fill_value, dtype_of(dtype, model.dtype), "C" if keeps_order else order)
-    if keeps_order and shape is None and model.ndim > 1:
-        return emit("order_like", made, model)
-    return made
+    return ordered_like(made, model) if keeps_order and made.ndim == model.ndim else made
 
 
 @implements(np.zeros_like, np.empty_like)

@@ -191,15 +191,17 @@ def standard_t(rng: Any, /, df: Any, size: Any = None) -> Any:
 def multivariate_normal(
     rng: Any, /, mean: Any, cov: Any, size: Any = None, *, method: Any = "svd"
 ) -> Any:
-    # The other methods' draws depend on the signs that LAPACK gives to the vectors.
-    option("method", method, "cholesky")
+    option("method", method, "svd", "eigh", "cholesky")
     mean, cov = array_of(mean, FLOAT), array_of(cov, FLOAT)
     require(mean.ndim == 1 and cov.ndim == 2, ValueError, "mean must be 1-d, and cov 2-d")
     length = mean.size_of(0)
     fits = (cov.size_of(0) == length) & (cov.size_of(1) == length)
     require(fits, ValueError, "cov must be square, and as long as mean")
     noise = draws(rng, Distribution.NORMAL, (*(() if size is None else shape_of(size)), length))
-    return mean + noise @ linalg.matrix_transpose(linalg.cholesky(cov))
+    if method == "cholesky":
+        return mean + noise @ linalg.matrix_transpose(linalg.cholesky(cov))
+    vectors, values = linalg.svd(cov)[:2] if method == "svd" else linalg.eigh(cov)[::-1]
+    return mean + noise @ linalg.matrix_transpose(vectors * emit("sqrt", abs(values)))
 
 
 def _word(value: Any) -> Any:

@@ -19,10 +19,11 @@ from eddy.numpy.arguments import (
     require_cast,
     shape_of,
 )
-from eddy.numpy.convert import array_of, at_least, copied
+from eddy.numpy.convert import array_of, at_least, copied, ordered_like
 from eddy.numpy.creation import full, iota, ones, zeros
 from eddy.numpy.indexing import flatnonzero, setitem, taken
 from eddy.numpy.joining import concat
+from eddy.numpy.quantiles import median
 from eddy.numpy.reductions import amax, amin, cumsum, holds_everywhere, mean, total
 from eddy.numpy.shapes import (
     broadcast_to,
@@ -117,7 +118,7 @@ def _source_positions(mode: str, positions: Any, size: Any) -> Any:
     return emit("minimum", phase, period - phase - (mode == "symmetric"))
 
 
-_STATISTICS = {"maximum": amax, "minimum": amin, "mean": mean}
+_STATISTICS = {"maximum": amax, "minimum": amin, "mean": mean, "median": median}
 
 
 @implements(np.pad)
@@ -133,7 +134,7 @@ def pad(array: Any, pad_width: Any, mode: Any = "constant", *, constant_values: 
         sizes = [
             before + size + after for (before, after), size in zip(widths, x.shape, strict=True)
         ]
-        padded = full(sizes, as_dtype(value, x.dtype))
+        padded = ordered_like(full(sizes, as_dtype(value, x.dtype)), x)
         inner = (slice(w[0], w[0] + size) for w, size in zip(widths, x.shape, strict=True))
         setitem(padded, (*inner, ...), x)
         return padded
@@ -146,13 +147,14 @@ def pad(array: Any, pad_width: Any, mode: Any = "constant", *, constant_values: 
             require(can_extend, ValueError, "can't extend an empty axis with this mode")
         if mode in _STATISTICS:
             found = _STATISTICS[mode](x, axis, keepdims=True)
-            values = (emit("rint", found) if mode == "mean" and x.dtype.kind in "iu" else found,) * 2
+            is_rounded = found.dtype.kind == "f" and x.dtype.kind in "iu"
+            values = (emit("rint", found) if is_rounded else found,) * 2
         elif mode != "constant":
             x = taken(x, axis, _source_positions(mode, iota(before + size + after) - before, size))
             continue
         head = full(resized(x, axis, before), values[0], x.dtype)
         x = concat(axis, head, x, full(resized(x, axis, after), values[1], x.dtype))
-    return emit("copy", x) if x.ndim > 1 and mode not in ("constant", *_STATISTICS) else x
+    return ordered_like(x, array_of(array))
 
 
 @implements(np.delete)

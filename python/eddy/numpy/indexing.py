@@ -187,7 +187,8 @@ def getitem(a: Any, key: Any, /) -> Any:
 
 def stored(value: Any, x: Array) -> Any:
     """Return a value as a store into an array takes it."""
-    return value if type_of(value) else array_of(value, x.dtype)
+    is_scalar = type_of(value) and not isinstance(value, Array)
+    return value if is_scalar else array_of(value, x.dtype)
 
 
 @implements(np.ndarray.__setitem__)
@@ -204,7 +205,7 @@ def setitem(x: Any, key: Any, value: Any, /) -> None:
         raise TypeError("boolean array indexing assignment requires a 0 or 1-dimensional input")
     selection = _select(x, entries)
     if selection.indices:
-        scatter(selection, value)
+        scatter(selection, as_dtype(value, x.dtype))
         return
     if rank_of(value) and _is_element(selection.view, entries):
         raise ValueError("setting an array element with a sequence.")

@@ -11,7 +11,7 @@ import numpy as np
 
 from eddy.numpy import linalg
 from eddy.numpy.arguments import axes_of, flag, is_weak, option, require, result_type, same_size
-from eddy.numpy.convert import at_least, floats_of, operand_of, unwrapped
+from eddy.numpy.convert import array_of, at_least, floats_of, operand_of, unwrapped
 from eddy.numpy.creation import eye, tri
 from eddy.numpy.reductions import amax, holds_everywhere, total
 from eddy.numpy.shapes import broadcast_together, matrix_transpose, squeeze

@@ -16,7 +16,7 @@ from eddy.numpy.arguments import (
     result_type,
     same_shape,
 )
-from eddy.numpy.convert import array_of, strong, unwrapped
+from eddy.numpy.convert import array_of, ordered_like, strong, unwrapped
 from eddy.numpy.creation import iota, ones, zeros
 from eddy.numpy.indexing import flatnonzero, taken
 from eddy.numpy.joining import concat
@@ -36,7 +36,7 @@ _KINDS = (None, "stable", "quicksort", "mergesort", "heapsort")
 def sort(a: Any, axis: Any = -1, kind: Any = None, *, stable: Any = None) -> Any:
     option("kind", kind, *_KINDS)
     x, along = with_axis(a, axis if axis is None else axis_of(axis, array_of(a).ndim))
-    return moved(emit("sort", moved(x, along, -1)), -1, along)
+    return ordered_like(moved(emit("sort", moved(x, along, -1)), -1, along), x)
 
 
 @implements(np.ndarray.sort)
@@ -48,7 +48,8 @@ def _sort_in_place(a: Any, /, axis: Any = -1, kind: Any = None, *, stable: Any =
 def argsort(a: Any, axis: Any = -1, kind: Any = None, *, stable: Any = None) -> Any:
     option("kind", kind, *_KINDS)
     x, along = with_axis(a, axis)
-    return moved(emit("argsort", moved(x, along, -1), x.size_of(along)), -1, along)
+    order = emit("argsort", moved(x, along, -1), x.size_of(along))
+    return order if along == x.ndim - 1 else emit("copy", moved(order, -1, along))
 
 
 def _check_pivots(a: Any, kth: Any, axis: Any) -> None:

@@ -315,7 +315,7 @@ def at(ufunc: np.ufunc, a: Any, indices: Any, b: Any = None, /) -> None:
         result = compute(selection.view, *others)
         written(result, selection.view, casting="unsafe")
     elif others and _combines_in_place(ufunc, a.dtype, others[0].dtype):
-        scatter(selection, others[0], SCALAR_OPS[ufunc.__name__])
+        scatter(selection, as_dtype(others[0], a.dtype), SCALAR_OPS[ufunc.__name__])
     else:
         positions = getitem(reshaped(iota(count_of(a)), *a.shape), indices)
         others = [flat(copied(broadcast_to(other, positions.shape))) for other in others]

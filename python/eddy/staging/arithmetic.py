@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from eddy.staging.calls import call
-from eddy.staging.control import branch
+from eddy.staging.control import branch, distribute
 from eddy.staging.patterns import Join
 from eddy.staging.stage import python, refuse
 from eddy.staging.standins import (
@@ -16,6 +16,7 @@ from eddy.staging.standins import (
     FLOAT,
     INT,
     Array,
+    Choice,
     List,
     Number,
     Tensor,
@@ -89,7 +90,7 @@ def _binary(op: str, *, is_reflected: bool = False) -> Callable[[Tensor, Any], A
         other = _as_operand(op, self, other)
         if other is NotImplemented:
             return other
-        return _compute(op, other, self) if is_reflected else _compute(op, self, other)
+        return distribute(_compute, op, *((other, self) if is_reflected else (self, other)))
 
     return apply
 
@@ -99,6 +100,9 @@ def _in_place(op: str) -> Callable[[Array, Any], Any]:
         other = _as_operand(op, self, other)
         if other is NotImplemented:
             return other
+        if isinstance(other, Choice):
+            distribute(lambda one: (apply(self, one), None)[1], other)
+            return self
         result = _compute(op, self, other)
         if not np.can_cast(result.dtype, self.dtype, "same_kind"):
             empty = np.empty((0, 0), result.dtype)  # so that NumPy raises its own error

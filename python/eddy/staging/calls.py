@@ -16,8 +16,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from eddy import translate
+from eddy.errors import TranslationError
 from eddy.staging import lists, objects
-from eddy.staging.control import distribute, each
+from eddy.staging.control import distribute, each, substitute
 from eddy.staging.patterns import is_plain_instance
 from eddy.staging.stage import PACKAGE, UNBOUND, current, python, refuse
 from eddy.staging.standins import (
@@ -49,6 +50,18 @@ _implementations: dict[Any, Implementation] = {}
 _loaders: dict[str, Callable[[], None]] = {}
 
 
+class Undecided(TranslationError):
+    """A list that a library function converts has become a choice, so the call starts again."""
+
+    def __init__(self, argument: Any, decide: Callable[[], Any]) -> None:
+        super().__init__(
+            "the dtype of an array made from this list depends on run-time data; convert it with"
+            " np.array() first, or keep its items of one type",
+            *current().user_line(),
+        )
+        self.argument, self.decide = argument, decide
+
+
 def implements(
     *originals: Any, takes_choices: bool = False, folds: bool = False
 ) -> Callable[[Function], Function]:
@@ -75,7 +88,7 @@ def when_imported(package: str, load: Callable[[], None]) -> None:
     _loaders[package] = load
 
 
-def _implementation(function: Any) -> Implementation | None:
+def implementation(function: Any) -> Implementation | None:
     for package in [package for package in _loaders if package in sys.modules]:
         _loaders.pop(package)()
     if isinstance(
@@ -131,9 +144,9 @@ def call(function: Any, /, *args: Any, **kwargs: Any) -> Any:
     if isinstance(function, Choice):
         return each(function, lambda one: call(one, *args, **kwargs))
     if isinstance(function, MethodType) and not isinstance(function.__self__, StandIn):
-        found = _implementation(function)
+        found = implementation(function)
     else:
-        found = None if isinstance(function, (StandIn, MethodType)) else _implementation(function)
+        found = None if isinstance(function, (StandIn, MethodType)) else implementation(function)
     if found is not None:
         if found.folds and _is_plain((args, kwargs)):
             return _lifted(python(function, *args, **kwargs))
@@ -180,6 +193,12 @@ def call_library(
             if error.__traceback__ is None or error.__traceback__.tb_next is not None:
                 raise
             problem = str(error).partition("() ")[2] or error
+        except Undecided as undecided:
+            if not any(leaf is undecided.argument for leaf in leaves((args, kwargs))):
+                raise
+            return distribute(
+                run, *substitute((args, kwargs), undecided.argument, undecided.decide())
+            )
         refuse(f"eddy's {name} {problem}", "leave that argument out, or write the step yourself")
 
     for argument in args:

@@ -183,16 +183,16 @@ def distribute(function: Callable[..., Any], *arguments: Any) -> Any:
     choice = next((leaf for leaf in leaves(arguments) if isinstance(leaf, Choice)), None)
     if choice is None:
         return function(*arguments)
-    return each(choice, lambda one: distribute(function, *_substitute(arguments, choice, one)))
+    return each(choice, lambda one: distribute(function, *substitute(arguments, choice, one)))
 
 
-def _substitute(nest: Any, old: Choice, new: Any) -> Any:
+def substitute(nest: Any, old: StandIn, new: Any) -> Any:
     if nest is old:
         return new
     if not any(leaf is old for leaf in leaves(nest)):
         return nest
     keys, parts = take_apart(nest)
-    return put_together(type(nest), keys, [_substitute(part, old, new) for part in parts])
+    return put_together(type(nest), keys, [substitute(part, old, new) for part in parts])
 
 
 def staging_errors(function: Callable[[], Any]) -> Any:

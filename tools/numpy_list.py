@@ -1,0 +1,46 @@
+"""Rewrites the list at the end of docs/numpy.md from what eddy.numpy registers."""
+
+import textwrap
+from pathlib import Path
+
+import numpy as np
+import scipy.linalg
+import scipy.special
+
+import eddy.numpy
+
+PAGE = Path(__file__).parent.parent / "docs" / "numpy.md"
+MARK = "<!-- tools/numpy_list.py writes the rest. -->\n"
+NAMESPACES = {
+    "Functions": (np, lambda value: not isinstance(value, np.ufunc)),
+    "Ufuncs": (np, lambda value: isinstance(value, np.ufunc)),
+    "Methods of ufuncs": (np.ufunc, None),
+    "Methods and attributes of arrays and scalars": (np.ndarray, None),
+    "`np.linalg`": (np.linalg, None),
+    "`np.lib.stride_tricks`": (np.lib.stride_tricks, None),
+    "`np.random`": (np.random, None),
+    "Methods of `np.random.Generator`": (np.random.Generator, None),
+    "`scipy.special`": (scipy.special, None),
+    "`scipy.linalg`": (scipy.linalg, None),
+}
+
+
+def supported(namespace, keeps=None):
+    values = {name: vars(namespace)[name] for name in vars(namespace) if name[0] != "_"}
+    return sorted(
+        name
+        for name, value in values.items()
+        if eddy.numpy.is_supported(value) and (keeps is None or keeps(value))
+    )
+
+
+def page():
+    sections = [
+        f"\n### {title}\n\n{textwrap.fill(', '.join(f'`{n}`' for n in supported(*where)), 100)}\n"
+        for title, where in NAMESPACES.items()
+    ]
+    return PAGE.read_text().partition(MARK)[0] + MARK + "".join(sections)
+
+
+if __name__ == "__main__":
+    PAGE.write_text(page())
