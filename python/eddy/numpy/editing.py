@@ -208,6 +208,8 @@ def trim_zeros(filt: Any, trim: Any = "fb") -> Any:
     trim, kept = option("trim", trim.lower(), "fb", "bf", "f", "b"), flatnonzero(filt)
     return branch(
         kept.size_of(0) > 0,
-        lambda: filt[kept[0] if "f" in trim else 0 : kept[-1] + 1 if "b" in trim else None],
-        lambda: filt[:0],
+        lambda: sliced(
+            filt, 0, kept[0] if "f" in trim else 0, kept[-1] + 1 if "b" in trim else None
+        ),
+        lambda: sliced(filt, 0, 0, 0),
     )

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import enum
+import threading
 import weakref
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 import numpy as np
 
 from eddy import _core, adapters
+from eddy.adapters import Adapter
 from eddy.numpy.arguments import DType, product, require, shape_of
 from eddy.numpy.shapes import reshaped
 from eddy.staging.calls import implements
@@ -28,6 +30,7 @@ from eddy.staging.standins import (
 WORD = np.dtype(np.uint64)
 _LOW = 2**64 - 1
 _owners: dict[int, np.random.Generator] = {}  # by the id of the words that a call is given
+_unwrapping = threading.local()
 
 
 class Distribution(enum.IntEnum):
@@ -40,24 +43,37 @@ class Distribution(enum.IntEnum):
     GAMMA = 6
 
 
-def state_of(generator: np.random.Generator) -> np.ndarray[Any, Any]:
-    """Return the words that a saved program takes in place of a generator."""
-    state: Any = generator.bit_generator.state
+def _words_of(bits: Any) -> np.ndarray[Any, Any]:
+    state = bits.state
     position, increment = state["state"]["state"], state["state"]["inc"]
     words = position >> 64, position & _LOW, increment >> 64, increment & _LOW
     return np.array((*words, state["has_uint32"], state["uinteger"]), WORD)
 
 
-def _lend(generator: np.random.Generator) -> np.ndarray[Any, Any]:
-    words = state_of(generator)
-    _owners[id(words)] = generator
+def state_of(generator: np.random.Generator) -> np.ndarray[Any, Any]:
+    """Return the words that a saved program takes in place of a generator."""
+    if type(generator.bit_generator) is not np.random.PCG64:
+        raise TypeError("eddy's generators are those on PCG64; use np.random.default_rng()")
+    return _words_of(generator.bit_generator)
+
+
+# A generator is unwrapped in two steps, so that the guards see when two share a bit generator.
+def _lend_bits(generator: np.random.Generator) -> Any:
+    _unwrapping.generator = generator
+    return generator.bit_generator
+
+
+def _lend_words(bits: np.random.PCG64) -> np.ndarray[Any, Any]:
+    words, generator = _words_of(bits), vars(_unwrapping).pop("generator", None)
+    is_its_own = generator is not None and generator.bit_generator is bits
+    _owners[id(words)] = generator if is_its_own else np.random.Generator(bits)
     weakref.finalize(words, _owners.pop, id(words))
     return words
 
 
-def _restore(generator: np.random.Generator, words: np.ndarray[Any, Any]) -> None:
+def _restore(bits: Any, words: np.ndarray[Any, Any]) -> None:
     high, low, increment_high, increment_low, has_spare, spare = words.tolist()
-    generator.bit_generator.state = {
+    bits.state = {
         "bit_generator": "PCG64",
         "state": {"state": high << 64 | low, "inc": increment_high << 64 | increment_low},
         "has_uint32": has_spare,
@@ -83,12 +99,13 @@ class Generator(Composite):
         (words,) = parts
         generator = _owners.get(id(words)) or _owners.get(id(words.base))
         if generator is None:
-            _restore(generator := np.random.default_rng(0), words)
+            generator = np.random.default_rng(0)
+            _restore(generator.bit_generator, words)
         return generator
 
 
 class _Bits(Generator):
-    """The result of PCG64(seed), on its way into a Generator."""
+    """A PCG64, on its way into a Generator."""
 
     python_type = np.random.PCG64  # type: ignore[assignment]
 
@@ -97,19 +114,12 @@ class _Bits(Generator):
         return super().concrete(key, parts).bit_generator
 
 
-def _is_supported(value: Any) -> bool:
-    return type(value) is np.random.Generator and type(value.bit_generator) is np.random.PCG64
-
-
-adapters.register(adapters.Adapter("generator", _is_supported, _lend, Generator, _restore))
-
-
 def draws(
     rng: Any, distribution: Distribution, size: Any, dtype: DType = FLOAT, *parameters: Any
 ) -> Any:
     """Return an array of a shape, or a NumPy scalar if `size` is None."""
     if not isinstance(rng, Generator):
-        refuse("eddy's generators are those on PCG64", "use np.random.default_rng()")
+        refuse("eddy cannot follow a subclass of Generator", "use np.random.default_rng(seed)")
     sizes = () if size is None else shape_of(size)
     for each in sizes if len(sizes) > 1 else ():
         require(each >= 0, ValueError, "negative dimensions are not allowed")
@@ -146,5 +156,13 @@ def _pcg64(seed: Any = None) -> Any:
 @implements(np.random.Generator)
 def _generator(bit_generator: Any) -> Any:
     if not isinstance(bit_generator, _Bits):
-        refuse("eddy cannot follow this bit generator", "pass in np.random.default_rng(seed)")
+        refuse("eddy's generators are those on PCG64", "use np.random.default_rng(seed)")
     return default_rng(bit_generator)
+
+
+def _has_type(cls: type) -> Callable[[Any], bool]:
+    return lambda value: type(value) is cls
+
+
+adapters.register(Adapter("pcg64", _has_type(np.random.PCG64), _lend_words, _Bits, _restore))
+adapters.register(Adapter("generator", _has_type(np.random.Generator), _lend_bits, _generator))

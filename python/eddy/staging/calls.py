@@ -95,7 +95,7 @@ def implementation(function: Any) -> Implementation | None:
         function, FunctionType
     ):  # those that one `def` makes are registered by their code
         return _implementations.get(function) or _implementations.get(function.__code__)
-    return _implementations.get(function) if type(function).__hash__ else None
+    return _implementations.get(function) if type(function).__hash__ is not None else None
 
 
 def translated(function: Function) -> Function:
