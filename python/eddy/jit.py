@@ -16,7 +16,7 @@ from eddy import _core, guards, source, translate
 from eddy.errors import TranslationError
 from eddy.guards import Expect
 from eddy.program import Program, bind, package
-from eddy.staging.calls import call
+from eddy.staging.calls import call, is_implemented
 from eddy.staging.stage import UNBOUND, Memory, current, is_staging
 from eddy.travel import sources_of
 from eddy.variant import Request, Variant, stage_variant
@@ -188,14 +188,14 @@ def _unpickled(
 
 
 def _signature(function: Any) -> inspect.Signature:
+    # What a call leaves out must stay so: NumPy's own defaults are not all arguments of eddy's.
+    if is_implemented(inspect.unwrap(function, stop=is_implemented)):
+        return _ANY_ARGUMENTS
     try:
         # A decorator's wrapper may take other arguments than what it wraps.
-        found = inspect.signature(function, follow_wrapped=hasattr(function, "staged_call"))
+        return inspect.signature(function, follow_wrapped=hasattr(function, "staged_call"))
     except ValueError:
         return _ANY_ARGUMENTS
-    # NumPy marks an argument that is left out with a private default, which must stay left out.
-    defaults = (type(parameter.default).__name__ for parameter in found.parameters.values())
-    return _ANY_ARGUMENTS if "_NoValueType" in defaults else found
 
 
 def without_frames(error: TranslationError) -> TranslationError:

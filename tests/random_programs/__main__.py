@@ -10,6 +10,7 @@ import sys
 import traceback
 
 from random_programs import Verdict, generate, judge, load, shrink
+from random_programs.gradients import judge_gradient
 from random_programs.judge import outcome
 
 
@@ -42,7 +43,7 @@ def ends_in_python(source):
 
 def report(seed, source, verdict, options):
     def judged(text):
-        return in_child(lambda: judge(text, options.engine), options.seconds)
+        return in_child(lambda: options.judge(text, options.engine), options.seconds)
 
     def fails_alike(text):
         other = judged(text) if ends_in_python(text) else Verdict("same")
@@ -68,16 +69,19 @@ def main():
     parser.add_argument("--count", type=int, default=1000)
     parser.add_argument("--engine", choices=["vm", "native"], default="vm")
     parser.add_argument("--smooth", action="store_true", help="programs that have gradients")
+    parser.add_argument("--gradients", action="store_true", help="check those gradients")
     parser.add_argument("--shrink", action="store_true", help="print each finding, made small")
     parser.add_argument("--refusals", action="store_true", help="count refusals as findings")
     parser.add_argument("--seconds", type=float, default=30, help="of processor time a program")
     options = parser.parse_args()
+    options.judge = judge_gradient if options.gradients else judge
+    options.smooth |= options.gradients
 
     counts = collections.Counter()
     judge(generate(0, smooth=True), "vm")  # so that the children need not import anything
     for seed in options.seeds or range(options.first, options.first + options.count):
         source = generate(seed, options.smooth)
-        verdict = in_child(lambda text=source: judge(text, options.engine), options.seconds)
+        verdict = in_child(lambda text=source: options.judge(text, options.engine), options.seconds)
         counts[verdict.kind, cause(verdict)] += 1
         if verdict.kind == "wrong" or (verdict.kind == "refused" and options.refusals):
             report(seed, source, verdict, options)

@@ -98,6 +98,10 @@ def implementation(function: Any) -> Implementation | None:
     return _implementations.get(function) if type(function).__hash__ is not None else None
 
 
+def is_implemented(function: Any) -> bool:
+    return _implementation(function) is not None
+
+
 def translated(function: Function) -> Function:
     """Have the control flow of a library function staged, as that of the user's is."""
 

@@ -1,0 +1,74 @@
+"""Gradients of the corpus and of random programs, against finite differences."""
+
+import copy
+from pathlib import Path
+
+import numpy as np
+import pytest
+from programs import import_file, marked_lines, outcome
+from random_programs import generate
+from random_programs.gradients import judge_gradient
+from slopes import assert_gradient, float_positions, gradient_of
+
+import eddy
+
+
+def summed(value):
+    """One float that depends on all the floats in a result."""
+    total = 0.0
+    if isinstance(value, dict):
+        return summed(tuple(value.values()))
+    if isinstance(value, (tuple, list)):
+        for part in value:
+            total = total * 0.9 + summed(part)
+    elif isinstance(value, (float, np.float64)):
+        total = np.sin(value)
+    elif isinstance(value, np.ndarray) and value.dtype == np.float64:
+        total = np.sum(np.sin(value.ravel() + np.arange(value.size)))
+    return total
+
+
+def corpus_cases():
+    for path in sorted(Path(__file__).with_name("corpus").glob("*.py")):
+        for function, argument_tuples in import_file(path).CASES:
+            if float_positions(argument_tuples[0]) and not marked_lines(function):
+                yield pytest.param(function, argument_tuples, id=f"{path.stem}.{function.__name__}")
+
+
+def check_corpus_case(function, argument_tuples, engine):
+    def loss(*arguments):
+        return summed(function(*arguments))
+
+    positions = float_positions(argument_tuples[0])
+    gradient = gradient_of(loss, positions, engine)
+    for arguments in argument_tuples:
+        raises = isinstance(outcome(loss, *copy.deepcopy(arguments)), type)
+        if not raises and float_positions(arguments) == positions:
+            assert_gradient(gradient, loss, arguments, positions)
+
+
+@pytest.mark.parametrize("engine", ["vm", "native"])
+@pytest.mark.parametrize(("function", "argument_tuples"), list(corpus_cases()))
+def test_corpus(function, argument_tuples, engine):
+    check_corpus_case(function, argument_tuples, engine)
+
+
+@pytest.mark.parametrize("name", ["lstm", "ode", "sinkhorn"])
+@pytest.mark.parametrize("engine", ["vm", "native"])
+def test_workloads(name, engine):
+    workload = import_file(Path(__file__).parents[1] / "benchmarks" / "workloads" / f"{name}.py")
+    arguments = workload.inputs(np.random.default_rng(0))
+    got = eddy.jit(eddy.grad(workload.loss), engine=engine)(*arguments)
+    assert got.dtype == arguments[0].dtype
+    first, *rest = (a.astype(float) if isinstance(a, np.ndarray) else a for a in arguments)
+    slope = np.linalg.norm(got)
+    ahead, behind = (workload.loss(first + step * got / slope, *rest) for step in (1e-6, -1e-6))
+    assert (ahead - behind) / 2e-6 == pytest.approx(slope, rel=1e-2)
+
+
+@pytest.mark.parametrize(
+    ("seed", "engine"), [*((n, "vm") for n in range(40)), *((n, "native") for n in range(40, 44))]
+)
+def test_random_programs(seed, engine):
+    verdict = judge_gradient(generate(seed, smooth=True), engine)
+    assert verdict.kind != "wrong", verdict.detail
