@@ -2,10 +2,12 @@
 
 import collections
 import copy
+import ctypes
 import dataclasses
 import fractions
 import functools
 import sys
+import threading
 import types
 import warnings
 
@@ -178,6 +180,34 @@ def test_a_deque_as_an_argument(window, x, at):
     for value in x[:2]:
         window.append(float(value))
     return sum(window), x[at]
+
+
+def test_a_log_that_grows_is_not_compiled_again():
+    log, expected = ["start"], ["start"]
+
+    def run(x, at, log):
+        log.append((at, {"sum": x.sum()}))
+        for value in x[:2]:
+            log.append(value)
+        return x[at]
+
+    compiled = jit(lambda x, at: run(x, at, log))
+    for at in range(6):
+        assert_same(outcome(compiled, X, at), outcome(run, X, at, expected))
+        assert_same(log, expected)
+    assert compiled.compilations == 2
+
+
+def test_attributes_of_other_objects(rebind):
+    local, value = threading.local(), ctypes.c_double(1.0)
+    local.gain = helper.gain = 1.0
+    follows(
+        lambda x: x * helper.gain * value.value,
+        rebind("gain", 2, helper),
+        rebind("value", 3.0, value),
+    )
+    with pytest.raises(eddy.TranslationError, match="cannot follow"):
+        jit(lambda x: x * local.gain)(X)
 
 
 def test_stores_to_globals_and_cells(rebind):

@@ -20,7 +20,7 @@ from eddy.results import RESULT, Template
 from eddy.staging.calls import call
 from eddy.staging.capture import Capture
 from eddy.staging.control import DEAD, staging_errors
-from eddy.staging.outbox import ITSELF, WHOLE, Latest
+from eddy.staging.outbox import ADDED, ITSELF, WHOLE, Latest, Post
 from eddy.staging.patterns import Join, ListOf, Pattern, is_mutable, put_together, take_apart
 from eddy.staging.stage import UNBOUND, Location, Memory, Restart, Stage, refuse
 from eddy.staging.standins import List
@@ -59,6 +59,12 @@ class Variant:
         unwrapped = (pair for pair in enumerate(self.steps) if pair[1].read == Read.UNWRAP)
         return [(index, step) for index, step in unwrapped if step.key.restore]
 
+    @functools.cached_property
+    def _logs(self) -> list[Post]:
+        return (
+            [post for post in self.outbox.posts if post.place.key is ADDED] if self.outbox else []
+        )
+
     def match(self, arguments: Sequence[Any]) -> list[Any] | int:
         """Return the values of the steps, or the first step that is not as expected."""
         return self.guards.match(arguments)
@@ -88,6 +94,8 @@ class Variant:
                 new = results.build(write.template, flat, values)
                 if write.step >= 0:
                     self._write(write, new, values)
+            for post in self._logs:
+                self._deliver(post, values)
             return result
         finally:
             for index, step in self._restored:
@@ -95,12 +103,18 @@ class Variant:
 
     def recover(self, values: list[Any]) -> None:
         """Write back what a run had stored when it raised."""
-        for place, template, columns in self.outbox(values) if self.outbox else ():
-            new = results.build(template, (values[step][0] for step in columns), values)
-            if place.key is WHOLE or place.key is ITSELF:
-                self._write(Write(place.step, place.key is WHOLE, template), new, values)
-            else:
-                values[place.step][place.key] = new
+        for post in self.outbox(values) if self.outbox else ():
+            self._deliver(post, values)
+
+    def _deliver(self, post: Post, values: list[Any]) -> None:
+        step, key = post.place
+        new = results.build(post.template, (values[at][0] for at in post.columns), values)
+        if key is ADDED:
+            values[step].extend(new)
+        elif key is WHOLE or key is ITSELF:
+            self._write(Write(step, key is WHOLE, post.template), new, values)
+        else:
+            values[step][key] = new
 
     def _write(self, write: Write, new: Any, values: list[Any]) -> None:
         read, parent, key, _, _ = self.steps[write.step]
@@ -142,7 +156,7 @@ def stage_variant(
     memory: Memory,
     finish: Callable[[Stage, Variant], Variant] = lambda _, variant: variant,
 ) -> Variant:
-    """Stage until nothing more is learnt. `finish` runs within the last attempt, and may restart."""
+    """Stage until nothing more is learnt. `finish` runs in the last attempt, and may restart."""
     with _room_for_staging():
         for _ in range(MOST_ATTEMPTS):
             stage = Stage(memory)
@@ -166,7 +180,7 @@ def _definition(function: Any) -> tuple[str, int]:
 
 
 def _held_twice(capture: Capture, roots: Sequence[Any]) -> list[Any]:
-    """Return the new lists, dicts and instances that are reached more than once, inner ones first."""
+    """Return new lists, dicts and instances that are reached twice or more, inner ones first."""
     visits: dict[int, int] = {}
     found = []
 
@@ -190,7 +204,7 @@ def _attempt(stage: Stage, request: Request) -> Variant:
         name: capture.argument(position, is_static=name in request.static)
         for position, name in enumerate(request.signature.parameters)
     }
-    bound = inspect.BoundArguments(request.signature, staged)  # type: ignore[arg-type]
+    bound = inspect.BoundArguments(request.signature, staged)
     function = capture.constant(request.function)
     returned = staging_errors(lambda: call(function, *bound.args, **bound.kwargs))
 
@@ -205,7 +219,7 @@ def _attempt(stage: Stage, request: Request) -> Variant:
 
     roots = [returned, *(slot.cell.cell_contents for slot in capture.changed_slots())]
     for mirror in capture.changed_mirrors():
-        roots += take_apart(mirror.staged)[1] if type(mirror.staged) in (list, dict) else ()
+        roots += take_apart(mirror.staged)[1] if isinstance(mirror.staged, (list, dict)) else ()
     shared = []
     for held in _held_twice(capture, roots):
         shared.append(lay_out(held))
@@ -223,15 +237,16 @@ def _attempt(stage: Stage, request: Request) -> Variant:
         else:
             template = lay_out(put_together(type(mirror.staged), *take_apart(mirror.staged)))
         writes.append(Write(mirror.step, True, template))
+    posts = capture.outbox.latest() if capture.outbox and capture.outbox.posts else None
     restores = any(step.read == Read.UNWRAP and step.key.restore for step in capture.steps)
     return Variant(
         stage.builder.finish(flat),
         capture.steps,
         list(capture.inputs.values()),
-        capture.objects() if writes or restores or capture.compares_identity else (),
+        capture.objects() if writes or restores or posts or capture.compares_identity else (),
         result,
         writes,
         stage.exceptions,
         capture.paths,
-        capture.outbox.latest() if capture.outbox and capture.outbox.posts else None,
+        posts,
     )

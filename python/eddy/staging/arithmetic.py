@@ -9,6 +9,7 @@ import numpy as np
 
 from eddy.staging.calls import call
 from eddy.staging.control import branch, distribute
+from eddy.staging.iteration import Range, is_run_time_tuple
 from eddy.staging.patterns import Join
 from eddy.staging.stage import python, refuse
 from eddy.staging.standins import (
@@ -72,7 +73,8 @@ def _as_operand(op: str, own: Tensor, other: Any) -> Any:
         return other
     if isinstance(other, (complex, np.number)):
         refuse(f"eddy has no {np.dtype(type(other))} values", "use float32 or float64")
-    if not isinstance(own, Number) and isinstance(other, (list, tuple, range, List)):
+    is_sequence = isinstance(other, (list, tuple, range, List, Range)) or is_run_time_tuple(other)
+    if is_sequence and not isinstance(own, Number):
         return call(np.asarray, other)
     if isinstance(own, Array) and op.endswith("equal") and isinstance(other, str | None):
         refuse(f"an array meets {other!r} in an operator", "test with `is`, or use numbers")

@@ -22,9 +22,13 @@ from eddy.staging.stage import (
     refuse,
     stored_attribute,
 )
-from eddy.staging.standins import Choice, Scalar, StandIn
+from eddy.staging.standins import DICTS, Choice, Scalar, StandIn
 
-_CONTAINERS = (list, dict, set)
+_CONTAINERS = (list, set, *DICTS)
+_UNCHANGING = (
+    *(int, float, str, bytes, tuple, slice, range, MethodType, enum.Enum),
+    *(np.generic, np.dtype, np.ufunc, np.finfo, np.iinfo),
+)
 
 
 def get_attribute(holder: Any, name: str) -> Any:
@@ -57,9 +61,6 @@ def find_attribute(holder: Any, name: str) -> Any:
     is_users_constant = isinstance(holder, (tuple, enum.Enum)) and not is_foreign(type(holder))
     if is_plain_instance(holder) or is_users_constant:
         return _of_instance(holder, name)
-    if isinstance(holder, (FunctionType, functools.partial)) and current().capture.is_outer(holder):
-        if stored_attribute(holder, name) is not UNBOUND:
-            return current().capture.load(holder, name)
     return _of_builtin(holder, name)
 
 
@@ -91,7 +92,7 @@ class _MethodOfChoice:
 
 def _registered(holder: Any, member: Any) -> Any:
     """Return a method or attribute that the library implements for a real descriptor."""
-    if not type(member).__hash__ or member not in implementations():
+    if not callable(type(member).__hash__) or member not in implementations():
         return UNBOUND
     return MethodType(member, holder) if callable(member) else call(member, holder)
 
@@ -101,16 +102,16 @@ def _of_stand_in(holder: StandIn, name: str) -> Any:
     if name == "__class__":
         return cls
     member = class_member(cls, name)
-    if member is UNBOUND and class_member(cls, "__getattr__") is UNBOUND:
-        if cls.__module__.partition(".")[0] != "eddy":
-            return UNBOUND
+    is_eddys = cls.__module__.partition(".")[0] == "eddy"
+    if member is UNBOUND and class_member(cls, "__getattr__") is UNBOUND and not is_eddys:
+        return UNBOUND
     if (found := _registered(holder, member)) is not UNBOUND:
         return found
     if class_member(type(holder), name) is not UNBOUND or name in getattr(holder, "__dict__", ()):
         return getattr(holder, name)
-    if isinstance(holder, Scalar):
-        if (found := _registered(holder, class_member(np.ndarray, name))) is not UNBOUND:
-            return found
+    of_arrays = class_member(np.ndarray, name) if isinstance(holder, Scalar) else UNBOUND
+    if (found := _registered(holder, of_arrays)) is not UNBOUND:
+        return found
     if class_member(type(holder), "__getattr__") is not UNBOUND:
         return getattr(holder, name, UNBOUND)
     refuse(f"eddy cannot compile {cls.__name__}.{name}", "write the step with other operations")
@@ -120,7 +121,8 @@ def _of_module(module: ModuleType, name: str) -> Any:
     package = module.__name__.partition(".")[0]
     if package == "eddy" or is_foreign_package(package):
         found = getattr(module, name, UNBOUND)
-        return current().capture.constant(found) if isinstance(found, np.ndarray) else found
+        can_change = isinstance(found, (np.ndarray, *_CONTAINERS))
+        return current().capture.constant(found) if can_change else found
     return current().capture.load(module, name)
 
 
@@ -130,13 +132,17 @@ def _of_builtin(holder: Any, name: str) -> Any:
         return found
     if type(holder) in _CONTAINERS and callable(member):
         return MethodType(member, holder)
-    if isinstance(holder, np.generic):
-        if callable(member) and class_member(np.ndarray, name) in implementations():
-            return MethodType(class_member(np.ndarray, name), holder)
-    found = getattr(holder, name, UNBOUND)
-    if isinstance(found, (np.ndarray, *_CONTAINERS)) and not isinstance(holder, (tuple, slice)):
-        if id(holder) not in current().records:
-            refuse(f"eddy cannot follow {type(holder).__name__}.{name}", "pass that value in")
+    of_arrays = class_member(np.ndarray, name) if isinstance(holder, np.generic) else UNBOUND
+    if callable(member) and of_arrays in implementations():
+        return MethodType(of_arrays, holder)
+    stage, found = current(), getattr(holder, name, UNBOUND)
+    is_new = id(holder) in stage.records or isinstance(holder, BaseException)
+    if is_new or isinstance(holder, _UNCHANGING):
+        return found
+    if stored_attribute(holder, name) is not UNBOUND:
+        return stage.capture.load(holder, name)
+    if found is not UNBOUND and not callable(found):
+        refuse(f"eddy cannot follow {type(holder).__name__}.{name}", "pass that value in")
     return found
 
 

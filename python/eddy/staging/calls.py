@@ -9,7 +9,7 @@ import inspect
 import re
 import sys
 import sysconfig
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from types import BuiltinFunctionType, FunctionType, MethodType, SimpleNamespace
 from typing import Any, NamedTuple
 
@@ -18,7 +18,8 @@ import numpy as np
 from eddy import translate
 from eddy.errors import TranslationError
 from eddy.staging import lists, objects
-from eddy.staging.control import distribute, each, substitute
+from eddy.staging.control import constant, distribute, each, substitute
+from eddy.staging.iteration import fixed_length, is_run_time_tuple
 from eddy.staging.patterns import is_plain_instance
 from eddy.staging.stage import PACKAGE, UNBOUND, current, python, refuse
 from eddy.staging.standins import (
@@ -37,6 +38,10 @@ _FOREIGN_PACKAGES = frozenset(["numpy", "scipy", "pandas", "jax", "torch", "numb
 _IMPURE_IN_NUMPY = ("load", "save", "from", "gen", "set", "get", "mem", "print", "show", "test")
 # What functools.total_ordering adds to a class.
 _FOLLOWED = [member for name, member in vars(functools).items() if re.match("_.._from_..$", name)]
+_TAKE_ANY_SEQUENCE = frozenset(
+    ["array", "asarray", "stack", "vstack", "hstack", "concatenate", "sum", "mean", "min", "max"]
+)
+_CACHED = type(functools.cache(id))
 _MOST_FOLDED_ELEMENTS = 1 << 20
 
 
@@ -95,7 +100,7 @@ def implementation(function: Any) -> Implementation | None:
         function, FunctionType
     ):  # those that one `def` makes are registered by their code
         return _implementations.get(function) or _implementations.get(function.__code__)
-    return _implementations.get(function) if type(function).__hash__ is not None else None
+    return _implementations.get(function) if isinstance(function, Hashable) else None
 
 
 def is_implemented(function: Any) -> bool:
@@ -166,6 +171,8 @@ def call(function: Any, /, *args: Any, **kwargs: Any) -> Any:
     if isinstance(function, functools.partial):
         inner, first, named = current().capture.fields(function, "func", "args", "keywords")
         return call(inner, *first, *args, **{**named, **kwargs})
+    if isinstance(function, _CACHED):
+        return _call_cached(function, args, kwargs)
     if isinstance(function, type):
         return _construct(function, args, kwargs)
     if hasattr(type(function), "staged_call"):  # eddy's own callables
@@ -209,7 +216,14 @@ def call_library(
         objects.touch(argument)
     if takes_choices or getattr(function, "takes_choices", False):
         return run(args, kwargs)
-    return distribute(run, args, kwargs)
+    return distribute(lambda *known: run(*_with_plain_tuples(name, *known)), args, kwargs)
+
+
+def _with_plain_tuples(name: str, args: Any, kwargs: Any) -> Any:
+    """NumPy tells tuples from lists in most places, so there they need a constant length."""
+    if args and is_run_time_tuple(args[0]) and name.removeprefix("numpy.") in _TAKE_ANY_SEQUENCE:
+        args = (args[0].items, *args[1:])
+    return list(map(fixed_length, args)), {key: fixed_length(kwargs[key]) for key in kwargs}
 
 
 def _call_users(function: FunctionType, args: Any, kwargs: Any) -> Any:
@@ -218,6 +232,14 @@ def _call_users(function: FunctionType, args: Any, kwargs: Any) -> Any:
     rewritten = _translation(function)
     rewritten.__defaults__, rewritten.__kwdefaults__ = current().capture.function(function)
     return _call_translated(rewritten, args, kwargs)
+
+
+def _call_cached(function: Any, args: Any, kwargs: Any) -> Any:
+    """Python would compute this once too, so the result is a constant."""
+    purpose = f"a call of the cached {function.__name__}"
+    args = [constant(argument, purpose) for argument in args]
+    kwargs = {name: constant(argument, purpose) for name, argument in kwargs.items()}
+    return current().capture.constant(python(function, *args, **kwargs))
 
 
 def _call_translated(function: FunctionType, args: Any, kwargs: Any) -> Any:

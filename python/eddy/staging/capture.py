@@ -11,6 +11,7 @@ from __future__ import annotations
 import dataclasses
 import functools
 import io
+from collections import OrderedDict
 from collections.abc import (
     Hashable,
     Iterator,
@@ -31,15 +32,18 @@ from eddy._core import Type, Value
 from eddy.guards import ARRAY_CLASSES, Expect, Read, Step, input_type, take_step
 from eddy.staging import lists
 from eddy.staging.calls import is_foreign, is_library
-from eddy.staging.outbox import ITSELF, WHOLE, Outbox, Place
-from eddy.staging.patterns import Slot, is_plain_instance, take_apart
+from eddy.staging.outbox import ADDED, ITSELF, WHOLE, Outbox, Place
+from eddy.staging.patterns import NOTHING, Slot, is_plain_instance, take_apart
 from eddy.staging.stage import UNBOUND, Location, Record, Restart, Stage, refuse
-from eddy.staging.standins import DICT_VIEWS, List, ListType, StandIn, wrap
+from eddy.staging.standins import DICT_VIEWS, DICTS, List, ListType, StandIn, wrap
 
 _CONSTANTS = (bool, int, float, str, bytes, range, frozenset, np.generic, np.dtype)
+_CHANGING = (MutableSequence, MutableMapping, MutableSet, Iterator, *DICT_VIEWS)
 _LONG_LIST = 32  # a captured list of more numbers than this is an input, not so many constants
 _MOST_DEPTH = 64
-_SCRATCH = adapters.Adapter("scratch", callable, list, list)  # of which only `unwrap` is used
+# Of these only `unwrap` is used.
+_SCRATCH = adapters.Adapter("scratch", callable, list, list)
+_AS_DICT = adapters.register(adapters.Adapter("as dict", lambda _: False, dict, dict))
 
 
 @dataclass(eq=False)
@@ -128,7 +132,7 @@ class Capture:
             self.outbox.post(Place(slot.step, ITSELF), value)
 
     def note_change(self, holder: Any, key: Any = WHOLE) -> None:
-        """Call once an item or attribute of a list, dict or new object has changed, or many have."""
+        """Call once an item or attribute of a list, dict or new object has changed."""
         if self.outbox:
             self.outbox.note_change(holder, key)
 
@@ -174,9 +178,12 @@ class Capture:
         )
         return positional, named
 
+    def paths_of(self, sources: Sequence[Value] | None) -> set[Hashable]:
+        return {self.paths[self.inputs[each]] for each in sources or () if each in self.inputs}
+
     def pin(self, sources: Sequence[Value]) -> None:
         """Start again with these inputs as constants; return if there are none."""
-        paths = {self.paths[self.inputs[source]] for source in sources if source in self.inputs}
+        paths = self.paths_of(sources)
         if paths - self.stage.memory.pins:
             self.stage.memory.pins |= paths
             raise Restart
@@ -283,7 +290,7 @@ class Capture:
         if isinstance(real, tuple):
             self._expect(step, Expect.LENGTH, (type(real), len(real)))
             return tuple.__new__(type(real), self._items(step, range(len(real))))
-        if type(real) in (list, dict, set):
+        if type(real) in (list, set, *DICTS):
             return self._container(step, real)
         if isinstance(real, (slice, MethodType)):
             self._expect(step, Expect.TYPE, type(real))
@@ -301,12 +308,11 @@ class Capture:
         if is_instance or isinstance(real, (functools.partial, CellType)):
             self._expect(step, Expect.TYPE, type(real))
             return self._remember(step, real)
-        if isinstance(real, (MutableSequence, MutableMapping, MutableSet, Iterator, *DICT_VIEWS)):
-            if not isinstance(real, io.IOBase):
-                refuse(
-                    f"eddy cannot follow a {type(real).__name__} that is older than the call",
-                    "convert it to a list, a dict or an array first",
-                )
+        if isinstance(real, _CHANGING) and not isinstance(real, io.IOBase):
+            refuse(
+                f"eddy cannot follow a {type(real).__name__} that is older than the call",
+                "convert it to a list, a dict or an array first",
+            )
         self._expect(step, Expect.IS, real)
         return self._bound_builtin(real) if _is_bound_to_state(real) else real
 
@@ -348,6 +354,9 @@ class Capture:
         return step in self._dynamic or self.paths[step] in self.stage.memory.inputs
 
     def _container(self, step: int, real: Any) -> Any:
+        path, memory = self.paths[step], self.stage.memory
+        if type(real) is list and path in memory.inputs - memory.read_lists and self.outbox:
+            return self._log(step, self.outbox)
         if type(real) is list and (list_type := self._list_type(step, real)):
             return self._run_time_list(step, real, list_type)
         staged = self._remember(step, type(real)())
@@ -358,11 +367,23 @@ class Capture:
         elif type(real) is dict:
             self._expect(step, Expect.KEYS, tuple(real))
             staged.update(zip(real, self._items(step, real), strict=True))
+        elif type(real) is OrderedDict:
+            self._expect(step, Expect.TYPE, OrderedDict)
+            self._expect(self._step(Read.UNWRAP, step, _AS_DICT), Expect.KEYS, tuple(real))
+            staged.update(zip(real, self._items(step, real), strict=True))
         else:
             self._expect(step, Expect.EQUAL, real.copy())
             staged.update(real)
         self.mirrors.append(Mirror(step, staged, (_contents(staged), staged.copy())))
         return staged
+
+    def _log(self, step: int, outbox: Outbox) -> Any:
+        """A list whose length has changed between calls may be one that is only appended to."""
+        path, memory = self.paths[step], self.stage.memory
+        added = lists.run_time_list(memory.lists.setdefault((path, ADDED), ListType(NOTHING)))
+        self._expect(step, Expect.TYPE, list)
+        outbox.post(Place(step, ADDED), added)
+        return self._remember(step, lists.Log(added, path))
 
     def _list_type(self, step: int, real: list[Any]) -> ListType | None:
         path, memory = self.paths[step], self.stage.memory

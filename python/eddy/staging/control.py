@@ -29,6 +29,7 @@ from eddy.staging.standins import (
     BOOL,
     Array,
     Choice,
+    Composite,
     Number,
     StandIn,
     Tensor,
@@ -52,6 +53,9 @@ def constant(value: Any, purpose: str = "this") -> Any:
         if (known := value.ref.constant) is not None:
             return value.python_type(known)
         pin(value)
+    if isinstance(value, Composite) and value.python_type in (str, range):
+        key, parts = value.parts()
+        return value.concrete(key, [constant(part, purpose) for part in parts])
     refuse(
         f"{purpose} needs a constant, but its value depends on run-time data",
         "make it a constant, or an argument of its own",
@@ -203,7 +207,7 @@ def staging_errors(function: Callable[[], Any]) -> Any:
         check(False, SystemError, "this point cannot be reached")
     except TranslationError:
         raise
-    except Exception as error:
+    except Exception as error:  # noqa: BLE001
         _stage_error(error)
     return DEAD
 
@@ -263,7 +267,7 @@ def branch(
             known = stage.frames[-1].possible
             known.update({tag: tags & known.get(tag, tags) for tag, tags in possible.items()})
             return function()
-        frame.possible = dict(possible)
+        frame.possible, frame.condition = dict(possible), condition.ref
         with _pinning_flags(condition), stage.inside(frame):
             arms[frame] = staging_errors(function)
     return _join_arms(condition, arms, Join(mode))
@@ -286,7 +290,7 @@ def _join_arms(condition: Number, arms: dict[Frame, Any], join: Join) -> Any:
         with stage.inside(frame):
             patterns = list(map(join.join, patterns, map(join.describe, outcome(frame))))
             check_keys(changed)
-            for table in (at.holder for at in changed if type(at.holder) is dict):
+            for table in (at.holder for at in changed if isinstance(at.holder, dict)):
                 if orders.setdefault(id(table), list(table)) != list(table):
                     objects.needs_table(table, "the order of a dict's keys depends on the path")
     for frame in arms:

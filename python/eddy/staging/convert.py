@@ -8,7 +8,7 @@ import functools
 import sys
 from collections.abc import Callable, Sequence
 from types import CellType, FunctionType, ModuleType
-from typing import Any, NamedTuple, NoReturn
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 import numpy as np
 
@@ -21,11 +21,12 @@ from eddy.staging.iteration import list_of, spread, unpack
 from eddy.staging.loops import BREAK, CONTINUE, loop
 from eddy.staging.patterns import Join, Return
 from eddy.staging.stage import UNBOUND, Location, current, python, refuse
-from eddy.staging.standins import Array, Choice, List
+from eddy.staging.standins import DICTS, Choice, List
 
 __all__ = ["BREAK", "CONTINUE", "Return", "list_of", "spread", "unpack"]
 
 Block = Callable[..., Any]
+_FEW_ITEMS = 4
 _SEE_THE_FRAME = frozenset(["eval", "exec", "locals", "vars", "dir", "globals", "breakpoint"])
 
 # ---- Blocks ----
@@ -140,6 +141,8 @@ def result(signal: Any) -> Any:
 
 
 def generator(generate: Block, *args: Any) -> Any:
+    if args and isinstance(args[0], range) and not args[0][_FEW_ITEMS:]:
+        args = (tuple(args[0]),)  # unrolled, so that a short list keeps a constant length
     made = iteration.Generator(lambda emit: generate(*args, emit), is_finite=bool(args))
     return iteration.iterator(made)
 
@@ -280,7 +283,7 @@ class _Splice(NamedTuple):
 
 
 def splice(iterable: Any) -> tuple[Any, ...]:
-    if isinstance(iterable, (tuple, range, Choice, Array)):
+    if isinstance(iterable, (tuple, range, Choice)):
         return spread(iterable)
     items = list_of(iterable)
     return (_Splice(items),) if isinstance(items, List) else tuple(items)
@@ -325,7 +328,7 @@ def set_of(items: Any) -> Any:
 
 
 def spread_mapping(mapping: Any) -> Any:
-    if type(mapping) is dict:
+    if type(mapping) in DICTS:
         objects.touch(mapping)
         return mapping
     return dict(spread(call(getattr(mapping, "items")), "unpacking with **"))
@@ -378,3 +381,7 @@ def _define_operators(namespace: dict[str, Any]) -> None:
 
 
 _define_operators(globals())
+
+if TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Block: ...

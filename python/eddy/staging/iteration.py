@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
+from types import GeneratorType
 from typing import Any
 
 from eddy.staging import lists, objects
@@ -67,7 +68,7 @@ class Generator(StandIn):
     run: Callable[[Callable[[Any], Any]], Any]
     is_finite: bool = True
     is_used: bool = False
-    python_type = type(each for each in ())
+    python_type = GeneratorType
 
 
 class Range(Composite):
@@ -91,6 +92,11 @@ class Range(Composite):
 def as_index(value: Any) -> Any:
     """Stage operator.index."""
     if not is_integer(value):
+        from eddy.staging.builtins.common import own_method
+        from eddy.staging.calls import call
+
+        if not isinstance(value, Tensor) and (own := own_method(value, "__index__")):
+            return as_index(call(own))
         name = (value.python_type if isinstance(value, StandIn) else type(value)).__name__
         raise TypeError(f"'{name}' object cannot be interpreted as an integer")
     return as_number(value, INT) if isinstance(value, Tensor) else int(value)
@@ -281,6 +287,7 @@ def _drive(generator: Generator, body: Callable[[Any], Any], tell_break: bool) -
 def extend(target: Any, iterable: Any) -> None:
     if iterable is target or isinstance(iterable, List):  # it may be the target
         count = lists.length(iterable)
+        lists.note_copy(target, iterable)
         iterable = Walk(lambda at, items=iterable: lists.get(items, at), count)  # type: ignore[misc]
         iterable.unrolls = type(count) is int
         iterator(iterable)
@@ -293,6 +300,15 @@ def list_of(iterable: Any) -> Any:
     return made
 
 
+def is_run_time_tuple(value: Any) -> bool:
+    return isinstance(value, Composite) and value.python_type is tuple
+
+
+def fixed_length(value: Any) -> Any:
+    """Return any value as it is, but a tuple as one of Python's."""
+    return spread(value, "this use of a tuple") if is_run_time_tuple(value) else value
+
+
 def spread(iterable: Any, purpose: str = "unpacking with *") -> tuple[Any, ...]:
     """Return the items of an iterable whose length is a constant, or can be made one."""
     iterable = resolved(iterable)
@@ -303,6 +319,8 @@ def spread(iterable: Any, purpose: str = "unpacking with *") -> tuple[Any, ...]:
         return spread(constant(iterable, purpose))
     if isinstance(iterable, Generator):
         iterable = list_of(iterable)
+    if is_run_time_tuple(iterable):
+        iterable = iterable.items
     if isinstance(iterable, List):
         lists.needs_static(iterable, purpose)
     items = walk(iterable)

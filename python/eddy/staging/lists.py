@@ -7,7 +7,7 @@ starts again with a run-time List at the place that made it. All here take eithe
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 from eddy import _core
 from eddy._core import Value
@@ -21,11 +21,14 @@ from eddy.staging.standins import (
     Composite,
     List,
     ListType,
+    Number,
+    Scalar,
     StandIn,
     as_tensor,
     check,
     emit,
     emit_values,
+    is_static,
     type_of,
 )
 
@@ -74,6 +77,19 @@ class Box(Composite):
         return parts[0][0]
 
 
+class Log(List):
+    """An outer list that is only appended to, whatever it holds. Any other use starts again."""
+
+    def __init__(self, added: List, path: Hashable) -> None:
+        self.added, self.path = added, path
+
+    def _is_read(self) -> NoReturn:
+        current().memory.read_lists.add(self.path)
+        raise Restart
+
+    columns = list_type = property(_is_read)
+
+
 def new_box(site: Site, item: Any) -> Box:
     return Box(run_time_list(current().memory.lists.setdefault(site, ListType(NOTHING)), [item]))
 
@@ -107,8 +123,16 @@ def _rebuild(source: List, op: str, index: Any) -> Any:
     return Join(Join.ITEMS).rebuild(item, iter(refs))
 
 
+def _note_decider(target: List, scalar: Any) -> None:
+    ref = scalar.ref if isinstance(scalar, (Number, Scalar)) else scalar
+    if isinstance(ref, Value):
+        target.list_type.find().deciders |= current().capture.paths_of(ref.sources())
+
+
 def _note_change(target: List) -> None:
     stage, list_type = current(), target.list_type.find()
+    for frame in stage.frames:
+        _note_decider(target, frame.condition)
     list_type.loops += [f.loop for f in stage.frames if f.loop and f.loop not in list_type.loops]
     if list_type.origins:
         stage.capture.note_list_change(list_type)
@@ -149,9 +173,10 @@ def get(items: Any, index: Any) -> Any:
     """Return an item of a List, a list or a tuple."""
     _checked_index(index)
     if isinstance(items, List):
+        _note_decider(items, index)
         return _rebuild(items, "list_get", index)
     objects.touch(items)
-    if not isinstance(index, StandIn):
+    if is_static(index):
         return python(type(items).__getitem__, items, index)
     types = set(map(type_of, items))
     record = current().records.get(id(items))
@@ -190,6 +215,7 @@ def _choose(items: Sequence[Any], index: Any, low: int, high: int) -> Any:
 
 def put(target: Any, index: Any, item: Any) -> None:
     if isinstance(target, List):
+        _note_decider(target, index)
         for column, ref in zip(target.columns, _flatten(target, item), strict=True):
             emit("list_set", column, _checked_index(index), ref)
         return
@@ -202,6 +228,8 @@ def put(target: Any, index: Any, item: Any) -> None:
 
 
 def append(target: Any, item: Any) -> None:
+    if isinstance(target, Log):
+        target = target.added
     if isinstance(target, List):
         for column, ref in zip(target.columns, _flatten(target, item), strict=True):
             emit("list_append", column, ref)
@@ -211,6 +239,7 @@ def append(target: Any, item: Any) -> None:
 
 def insert(target: Any, index: Any, item: Any) -> None:
     if isinstance(target, List):
+        _note_decider(target, index)
         for column, ref in zip(target.columns, _flatten(target, item), strict=True):
             emit("list_insert", column, _checked_index(index), ref)
     else:
@@ -220,6 +249,7 @@ def insert(target: Any, index: Any, item: Any) -> None:
 def pop(target: Any, index: Any = -1) -> Any:
     if isinstance(target, List):
         _note_change(target)
+        _note_decider(target, index)
         return _rebuild(target, "list_pop", _checked_index(index))
     return resize(target, list.pop, _static_index(target, index))
 
@@ -229,6 +259,14 @@ def clear(target: Any) -> None:
         loop(lambda _: (pop(target), None)[1], count=length(target))
     else:
         resize(target, list.clear)
+
+
+def note_copy(made: Any, source: Any) -> None:
+    """What would give one list a constant length may do so for one that is made from it."""
+    if isinstance(made, List) and isinstance(source, List):
+        own, other = made.list_type.find(), source.list_type.find()
+        own.deciders |= other.deciders | other.origins
+        own.loops += [loop for loop in other.loops if loop not in own.loops]
 
 
 def needs_static(items: List, purpose: str) -> None:
@@ -241,8 +279,8 @@ def needs_static(items: List, purpose: str) -> None:
             NeedsConstant,
         )
     except NeedsConstant as reason:
-        if list_type.origins - stage.memory.pins:
-            stage.memory.pins |= list_type.origins
+        if inputs := (list_type.origins | list_type.deciders) - stage.memory.pins:
+            stage.memory.pins |= inputs
             stage.memory.lists.clear()
             raise Restart from None
         for candidate in reversed(list_type.loops):

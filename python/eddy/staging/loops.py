@@ -45,6 +45,7 @@ from eddy.staging.standins import MOST_INT, NUMBER_TYPES, Number, as_tensor
 
 BREAK, CONTINUE = Marker("BREAK"), Marker("CONTINUE")
 MOST_UNROLLED = 1024
+_MOST_UNROLLED_IN_ALL = 4096
 MOST_PASSES = 40
 
 # Given the number of trips done, each gives whether to make another; and a block's signal.
@@ -127,6 +128,9 @@ def _unrolled(body: Body, count: int | None, test: Condition, why: TranslationEr
         if going is False:
             break
         if why and count is None and (going is not True or trip > MOST_UNROLLED):
+            raise why
+        current().forced_trips += why is not None
+        if why and current().forced_trips > _MOST_UNROLLED_IN_ALL:
             raise why
         ending = branch(going, run_trip, has_left)
         trip += 1
@@ -220,7 +224,8 @@ class _Loop:
             ]
             check_keys(changed)
             found = {location: join.describe(location.get()) for location in changed}
-        return _Pass(frame, join, firsts, *outcome, found)
+        going, ending, is_endless = outcome
+        return _Pass(frame, join, firsts, going, ending, is_endless, found)
 
     def _trip(self, trip: Number) -> tuple[Any, Any, bool]:
         signal = self.body(trip)

@@ -42,7 +42,13 @@ def needs_table(held: Any, cause: str) -> NoReturn:
     if record.is_outer or record.site is None:
         way_out = "give it all its keys beforehand, or work on a copy made in the function"
         refuse(cause, way_out, NeedsConstant)
-    stage.memory.tables.add(record.site)
+    _start_afresh(stage.memory.tables, record.site)
+
+
+def _start_afresh(learnt: set[Any], fact: Any) -> NoReturn:
+    """The types of lists would otherwise keep items of the old kind."""
+    learnt.add(fact)
+    current().memory.lists.clear()
     raise Restart
 
 
@@ -54,9 +60,9 @@ def unroll_short_loop(held: Any) -> None:
     else:
         since = stage.record(held).serial
         loops = [frame.loop for frame in stage.frames if frame.loop and frame.serial > since]
-    if all(type(loop.count) is int for loop in loops):
-        if loops and math.prod(loop.count for loop in loops) <= _FEW_TRIPS:
-            loops[-1].unroll(TranslationError("a key needs a constant", *stage.user_line()))
+    counts = [loop.count if type(loop.count) is int else math.inf for loop in loops]
+    if loops and math.prod(counts) <= _FEW_TRIPS:
+        loops[-1].unroll(TranslationError("a key needs a constant", *stage.user_line()))
 
 
 def is_superseded(record: Record) -> bool:
@@ -69,11 +75,9 @@ def give_identity(record: Record) -> None:
     if cls is list:
         needs_run_time_lists([record.site])
     if cls is dict and record.site and not record.is_outer and record.site not in memory.tables:
-        memory.tables.add(record.site)
-        raise Restart
-    if cls is not dict and cls not in memory.boxed:
-        memory.boxed.add(cls)
-        raise Restart
+        _start_afresh(memory.tables, record.site)
+    if not issubclass(cls, dict) and cls not in memory.boxed:
+        _start_afresh(memory.boxed, cls)
 
 
 def _check(record: Record) -> None:

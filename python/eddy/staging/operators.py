@@ -17,11 +17,12 @@ from eddy.staging.arithmetic import COMPARISONS
 from eddy.staging.attributes import get_attribute, special_method
 from eddy.staging.calls import call, is_foreign
 from eddy.staging.control import constant, each, matches, negate, truth
-from eddy.staging.iteration import Generator, Range, Walk, extend, iterator
+from eddy.staging.iteration import Generator, Range, Walk, extend, fixed_length, iterator
 from eddy.staging.patterns import is_mutable, is_plain_instance, take_apart
 from eddy.staging.stage import UNBOUND, Location, class_member, current, python, refuse
 from eddy.staging.standins import (
     BOOL,
+    DICTS,
     Array,
     Choice,
     Composite,
@@ -128,7 +129,7 @@ def _builtin_binary(name: str, a: Any, b: Any, in_place: bool) -> Any:
     if name == "mod" and isinstance(a, str):
         from eddy.staging.builtins.strings import percent_format
 
-        return percent_format(a, b)
+        return percent_format(a, fixed_length(b))
     if name in COMPARISONS and _generates(a, b, "order"):
         return binary(name, _compared_fields(a), _compared_fields(b))
     _refuse_foreign(a, b)
@@ -156,9 +157,9 @@ def _of_sets(name: str, a: Any, b: Any, in_place: bool) -> Any:
 def _refuse_foreign(*values: Any) -> None:
     """A library's own operators would read its objects behind the back of the guards."""
     for value in values:
-        if is_plain_instance(value) and not isinstance(value, StandIn):
-            if any(is_foreign(cls) and cls not in _INERT_BASES for cls in type(value).__mro__):
-                refuse(f"eddy cannot compute with a {_name(value)}", "use numbers or arrays")
+        bases = type(value).__mro__ if is_plain_instance(value) else ()
+        if any(is_foreign(cls) and cls not in _INERT_BASES for cls in bases):
+            refuse(f"eddy cannot compute with a {_name(value)}", "use numbers or arrays")
 
 
 def _generates(a: Any, b: Any, option: str) -> bool:
@@ -175,8 +176,9 @@ def _equal(a: Any, b: Any) -> Any:
     if _generates(a, b, "eq"):
         return binary("eq", _compared_fields(a), _compared_fields(b))
     _refuse_foreign(*(value for value in (a, b) if a is not None and b is not None))
-    if type(a) is dict and type(b) is dict:
-        return a.keys() == b.keys() and binary("eq", tuple(a.values()), tuple(b[key] for key in a))
+    if type(a) in DICTS and type(b) in DICTS:
+        order = set if dict in (type(a), type(b)) else list
+        return order(a) == order(b) and binary("eq", tuple(a.values()), tuple(b[key] for key in a))
     if any(is_plain_instance(value) and not isinstance(value, StandIn) for value in (a, b)):
         return is_same(a, b)
     if is_static((a, b)):
@@ -262,7 +264,7 @@ def _is_run_time_key(key: Any) -> bool:
 
 def dict_key(key: Any) -> Any:
     """Return a key of a dict or a member of a set, which has to be a constant."""
-    if isinstance(key, tuple):
+    if isinstance(key := fixed_length(key), tuple):
         return tuple.__new__(type(key), map(dict_key, key))
     if isinstance(key, (Array, List)):
         raise TypeError(f"unhashable type: '{_name(key)}'")
@@ -293,7 +295,7 @@ def get_item(holder: Any, key: Any) -> Any:
         return _sequences().get_slice(holder, key) if is_slice else lists.get(holder, key)
     if isinstance(holder, (range, Range)):
         return _sequences().range_item(holder, key)
-    if type(holder) is dict:
+    if type(holder) in DICTS:
         objects.touch(holder)
         if _is_run_time_key(key):
             return _look_up(holder, key)
@@ -319,7 +321,7 @@ def set_item(holder: Any, key: Any, value: Any) -> None:
         each(key, lambda one: set_item(holder, one, value))
     elif _is_list(holder):
         (_sequences().set_slice if isinstance(key, slice) else lists.put)(holder, key, value)
-    elif type(holder) is dict:
+    elif type(holder) in DICTS:
         if _is_run_time_key(key):
             _store_under_run_time_key(holder, key, value)
             return
@@ -352,7 +354,7 @@ def delete_item(holder: Any, key: Any) -> None:
         each(holder, lambda one: delete_item(one, key))
     elif _is_list(holder):
         (_sequences().del_slice if isinstance(key, slice) else lists.pop)(holder, key)
-    elif type(holder) is dict:
+    elif type(holder) in DICTS:
         if _is_run_time_key(key) or not current().is_local(holder):
             objects.needs_table(holder, "a dict loses a key, depending on run-time data")
         python(operator.getitem, holder, dict_key(key))

@@ -17,13 +17,14 @@ from eddy._core import Type, Value
 from eddy.errors import TranslationError
 from eddy.staging.patterns import Join, Pattern, is_mutable, take_apart, types_of
 from eddy.staging.stage import Marker
-from eddy.staging.standins import NUMBER_TYPES, Choice, as_tensor, emit
+from eddy.staging.standins import DICTS, NUMBER_TYPES, Choice, as_tensor, emit
 
 if TYPE_CHECKING:
     from eddy.staging.capture import Capture
 
 WHOLE = Marker("WHOLE")  # the key of a place that is all of a mirror's contents
 ITSELF = Marker("ITSELF")  # the key of a place that is an attribute, a global or a cell
+ADDED = Marker("ADDED")  # the key of what is appended to a log
 _NO_POST = -1
 
 
@@ -52,7 +53,7 @@ class Outbox:
             if self._reaches(slot.cell.cell_contents, holder):
                 self.post(Place(slot.step, ITSELF), slot.cell.cell_contents)
         for mirror in self.capture.mirrors:
-            if type(mirror.staged) not in (list, dict):
+            if type(mirror.staged) not in (list, *DICTS):
                 continue
             if mirror.staged is holder and key is WHOLE:
                 self._post_whole(mirror.step, holder)

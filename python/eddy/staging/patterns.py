@@ -19,6 +19,7 @@ from eddy._core import Builder, Type, Value
 from eddy.staging import objects
 from eddy.staging.stage import UNBOUND, Marker, Record, Site, current, refuse, stored_attribute
 from eddy.staging.standins import (
+    DICTS,
     INT,
     NUMBER_TYPES,
     Choice,
@@ -46,7 +47,7 @@ class Return(NamedTuple):
     value: Any
 
 
-def identity(value: Any) -> Hashable:
+def identity(value: Any) -> Any:
     """Return what two static values have in common if they can stand in for each other."""
     if isinstance(value, (float, np.generic)):
         return type(value), repr(value)
@@ -109,7 +110,7 @@ def is_plain_instance(value: Any) -> bool:
 
 def is_mutable(value: Any) -> bool:
     """Tell whether this is a list, dict or instance whose contents staging holds."""
-    if type(value) in (list, dict):
+    if type(value) in (list, *DICTS):
         return True
     return id(value) in current().records and is_plain_instance(value)
 
@@ -137,8 +138,8 @@ def put_together(cls: type, keys: Any, parts: Sequence[Any]) -> Any:
         return list(parts)
     if cls is slice:
         return slice(*parts)
-    if cls is dict:
-        return dict(zip(keys, parts, strict=True))
+    if cls in DICTS:
+        return cls(zip(keys, parts, strict=True))
     made: Any = cls() if cls.__name__ == "SimpleNamespace" else object.__new__(cls)
     for name, part in zip(keys, parts, strict=True):
         object.__setattr__(made, name, part)
@@ -210,6 +211,7 @@ def unify(a: ListType, b: ListType) -> None:
         b.merged_into = a
         a.loops += b.loops
         a.origins |= b.origins
+        a.deciders |= b.deciders
         a.item = Join(Join.ITEMS).join(a.item, b.item)
 
 
@@ -240,9 +242,9 @@ class Join:
             return pattern
         if isinstance(value, (tuple, slice, Composite)) or self._is_new(value):
             return self._open(value, depth)
-        if type(value) is set and self.mode not in (Join.RESULT, Join.SNAPSHOT):
-            if self.mode == Join.ITEMS or current().is_local(value):
-                objects.needs_table(value, "a set is made under run-time control flow")
+        joins_sets = type(value) is set and self.mode not in (Join.RESULT, Join.SNAPSHOT)
+        if joins_sets and (self.mode == Join.ITEMS or current().is_local(value)):
+            objects.needs_table(value, "a set is made under run-time control flow")
         if isinstance(value, (FunctionType, MethodType)):
             self._check_function(value)
         fixed = Fixed(identity(value), value)

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 _CONTROL = tuple(f"{PACKAGE}staging{os.sep}{name}.py" for name in ("control", "loops"))
 
-Site = Hashable  # a place in the program, with the calls that led there
+Site = Any  # a place in the program, with the calls that led there
 
 
 class Marker:
@@ -54,6 +54,7 @@ class Memory:
     lists: dict[Site, ListType] = field(default_factory=dict)  # lists that exist at run time
     tables: set[Site] = field(default_factory=set)  # dicts and sets with run-time keys
     boxed: set[type] = field(default_factory=set)  # see objects.py
+    read_lists: set[Hashable] = field(default_factory=set)  # outer ones that are no mere logs
     unrolled: dict[Site, TranslationError] = field(default_factory=dict)  # loops, and why
     loops: dict[Site, Any] = field(default_factory=dict)  # how each loop last settled
 
@@ -70,7 +71,7 @@ class Location:
         return hash((id(self.holder), self.key))
 
     def __eq__(self, other: object) -> bool:
-        return self.holder is other.holder and self.key == other.key
+        return isinstance(other, Location) and self.holder is other.holder and self.key == other.key
 
     def get(self) -> Any:
         if self.is_item:
@@ -107,6 +108,7 @@ class Frame:
     block: _core.Block
     serial: int  # larger than that of every frame around it
     loop: Any = None  # the loops.Candidate, if this is a loop's body
+    condition: _core.Value | None = None  # if this is an arm of a branch
     before: dict[Location, Any] = field(default_factory=dict)  # the journal
     possible: dict[_core.Value, frozenset[int]] = field(default_factory=dict)  # by a choice's tag
     superseded: set[int] = field(default_factory=set)  # see objects.py
@@ -145,6 +147,7 @@ class Stage:
         self.calls: list[tuple[Any, int]] = []  # the code and depth of each call in progress
         self.root: FrameType | None = None
         self.definition = ("<unknown>", 0)
+        self.forced_trips = 0  # of loops that had to be unrolled
         self._serial = 0
 
     @contextmanager
@@ -180,7 +183,7 @@ class Stage:
         self.frames[-1].superseded |= frame.superseded
         self.trace(frame.trace)
 
-    def trace(self, *facts: Hashable) -> None:
+    def trace(self, *facts: object) -> None:
         frame = self.frames[-1]
         frame.trace = hash((frame.trace, facts))
 

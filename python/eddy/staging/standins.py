@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import OrderedDict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, TypeVar
 
@@ -15,14 +16,15 @@ if TYPE_CHECKING:
     from eddy.staging.patterns import Pattern
 
 BOOL, INT, FLOAT = np.dtype(bool), np.dtype(np.int64), np.dtype(np.float64)
-DTYPES = frozenset(map(np.dtype, "? i1 u1 i2 u2 i4 u4 i8 u8 f4 f8".split()))
+DTYPES = frozenset(map(np.dtype, ["?", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f4", "f8"]))
 NUMBER_TYPES = {
     bool: Type(_core.NUMBER, BOOL, 0, 0),
     int: Type(_core.NUMBER, INT, 0, 0),
     float: Type(_core.NUMBER, FLOAT, 0, 0),
 }
+DICTS = (dict, OrderedDict)
 MOST_INT = 2**63 - 1
-DICT_VIEWS = (type({}.keys()), type({}.values()), type({}.items()))
+DICT_VIEWS: tuple[type[Any], ...] = (type({}.keys()), type({}.values()), type({}.items()))
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -56,6 +58,7 @@ class StandIn:
     if TYPE_CHECKING:  # the spellings add methods and operators
 
         def __getattr__(self, name: str) -> Any: ...
+        def __add__(self, other: Any) -> Any: ...
 
 
 class Tensor(StandIn):
@@ -147,6 +150,7 @@ class ListType:
         self.merged_into: ListType | None = None
         self.loops: list[Any] = []  # those that change the length
         self.origins: set[Hashable] = set()  # the inputs that have this type
+        self.deciders: set[Hashable] = set()  # those that say whether, or where, the lists change
 
     def find(self) -> ListType:
         return self.merged_into.find() if self.merged_into else self

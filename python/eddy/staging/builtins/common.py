@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable
-from typing import Any
+from types import MethodType
+from typing import Any, NoReturn
 
 from eddy.errors import TranslationError
 from eddy.staging import convert
+from eddy.staging.attributes import special_method
 from eddy.staging.calls import implements
 from eddy.staging.control import branch, each, truth
 from eddy.staging.iteration import for_each
 from eddy.staging.patterns import Join, Return
-from eddy.staging.stage import Marker
+from eddy.staging.stage import Marker, class_member, refuse
 from eddy.staging.standins import (
     Array,
     Function,
@@ -28,6 +30,28 @@ ABSENT: Any = Marker("ABSENT")  # an argument that was left out, or an item that
 
 def class_of(value: Any) -> type:
     return value.python_type if isinstance(value, StandIn) else type(value)
+
+
+def own_method(value: Any, *names: str) -> Any:
+    """Return the first of these special methods that the user or a spelling has defined, bound."""
+    for name in names:
+        if not isinstance(value, StandIn):
+            found = special_method(value, name)
+        elif (member := class_member(type(value), name)) is not class_member(StandIn, name):
+            found = MethodType(member, value)
+        else:
+            found = None
+        if found is not None:
+            return found
+    return None
+
+
+def lacks(value: Any, name: str, message: str) -> NoReturn:
+    """Raise TypeError as Python does without a special method; refuse if eddy alone lacks it."""
+    cls = class_of(value)
+    if hasattr(cls, name):
+        refuse(f"eddy cannot compile {cls.__name__}.{name}", "use numbers, arrays or lists")
+    raise TypeError(message.format(cls.__name__))
 
 
 def on_each(*originals: Any) -> Callable[[Function], Function]:

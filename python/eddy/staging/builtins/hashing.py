@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from typing import Any, NamedTuple
 
 from eddy.staging import lists
 from eddy.staging.builtins.common import class_of, compute, refuse_unless
 from eddy.staging.calls import translated
 from eddy.staging.control import each
+from eddy.staging.iteration import fixed_length
 from eddy.staging.operators import dict_key
 from eddy.staging.patterns import NOTHING, Join
 from eddy.staging.stage import Site, current, refuse
@@ -36,14 +38,14 @@ def new_entries(site: Site) -> Entries:
 
 def _hash(key: Any) -> Any:
     """Equal keys hash alike. Those that are no numbers are few, and share a bucket."""
-    if isinstance(key, tuple):
+    if isinstance(key := fixed_length(key), tuple):
         mixed = 0
         for part in key:
             mixed = compute("add", compute("multiply", mixed, _GOLDEN), each(part, _hash))
         return mixed
     type = type_of(int(key) if isinstance(key, int) else key)
     if type is None or type.rank:
-        if isinstance(key, StandIn) and class_of(key).__hash__:
+        if isinstance(key, StandIn) and issubclass(class_of(key), Hashable):
             refuse(f"eddy cannot use this {class_of(key).__name__} as a key", "use numbers")
         dict_key(key)
         return 0

@@ -10,7 +10,7 @@ from eddy.staging.builtins.common import ABSENT, class_of, fails, on_each, requi
 from eddy.staging.builtins.tables import Dict, View, empty, new_table
 from eddy.staging.calls import call, implements, translated
 from eddy.staging.control import branch, constant, each, truth
-from eddy.staging.iteration import for_each, unpack
+from eddy.staging.iteration import for_each, unpack, walk
 from eddy.staging.stage import current
 
 
@@ -141,7 +141,7 @@ def _pop_end(mapping: Any, /, last: Any = True) -> Any:
     if constant(truth(last), "which end to take"):
         return _pop_item(mapping)
     require(truth(mapping), KeyError, "dictionary is empty")
-    key = mapping.walk().at(0)
+    key = walk(mapping).at(0)
     return key, _pop(mapping, key)
 
 

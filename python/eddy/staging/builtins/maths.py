@@ -7,8 +7,8 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from eddy.staging.builtins.common import class_of, compute, require
-from eddy.staging.builtins.numbers import as_float, own_method
+from eddy.staging.builtins.common import class_of, compute, own_method, require
+from eddy.staging.builtins.numbers import as_float
 from eddy.staging.calls import call, implements, translated
 from eddy.staging.control import branch, negate, select
 from eddy.staging.iteration import as_index
@@ -123,7 +123,7 @@ def _dist(p: Any, q: Any, /) -> Any:
     if len(p) != len(q):
         raise ValueError("both points must have the same number of dimensions")
     distance = 0.0
-    for a, b in zip(p, q):  # noqa: B905
+    for a, b in zip(p, q):
         distance = math.hypot(distance, float(a) - float(b))
     return distance
 

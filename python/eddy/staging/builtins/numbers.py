@@ -9,19 +9,16 @@ from typing import Any
 import numpy as np
 
 from eddy.staging import convert
-from eddy.staging.attributes import special_method
-from eddy.staging.builtins.common import class_of, compute, require
+from eddy.staging.builtins.common import class_of, compute, lacks, own_method, require
 from eddy.staging.calls import call, implements, translated
 from eddy.staging.control import branch, constant, select, truth
 from eddy.staging.iteration import as_index
-from eddy.staging.patterns import is_plain_instance
 from eddy.staging.stage import python, refuse
 from eddy.staging.standins import (
     FLOAT,
     INT,
     Array,
     Number,
-    StandIn,
     Tensor,
     as_number,
     emit,
@@ -30,13 +27,6 @@ from eddy.staging.standins import (
 from eddy.staging.text import Text
 
 _EXACT_POWERS_OF_TEN = 22
-
-
-def own_method(value: Any, *names: str) -> Any:
-    """Return the first of these special methods that an object of the user's has, or None."""
-    if isinstance(value, StandIn) or not is_plain_instance(value):
-        return None
-    return next((found for name in names if (found := special_method(value, name))), None)
 
 
 def _converts_single_elements() -> bool:
@@ -59,12 +49,12 @@ def _converted(value: Any, dtype: np.dtype[Any], *methods: str) -> Any:
     if isinstance(value, Tensor):
         return as_number(value, dtype)
     if isinstance(value, Text):
-        refuse("eddy cannot read a number from text at run time", "keep it as a number")
+        value = constant(value, "reading a number from text")
     if (own := own_method(value, *methods, "__index__")) is not None:
         return call(int if dtype == INT else float, call(own))
-    if type_of(value) is not None or isinstance(value, (int, float)):
+    if type_of(value) is not None or isinstance(value, (int, float, str)):
         return python(int if dtype == INT else float, value)
-    raise TypeError(f"must be a real number, not {class_of(value).__name__}")
+    lacks(value, methods[0], "must be a real number, not {}")
 
 
 def as_float(value: Any) -> Any:
@@ -88,11 +78,11 @@ def _bool(value: Any = False, /) -> Any:
 
 @implements(abs, operator.abs, folds=True)
 def _abs(value: Any, /) -> Any:
-    if isinstance(value, StandIn) and hasattr(type(value), "__abs__"):
+    if type_of(value):
         return abs(value)
     if (own := own_method(value, "__abs__")) is not None:
         return call(own)
-    raise TypeError(f"bad operand type for abs(): '{class_of(value).__name__}'")
+    lacks(value, "__abs__", "bad operand type for abs(): '{}'")
 
 
 @implements(divmod, folds=True)
@@ -107,7 +97,7 @@ def _round(number: Any, ndigits: Any = None) -> Any:
     if (own := own_method(number, "__round__")) is not None:
         return call(own) if ndigits is None else call(own, ndigits)
     if type_of(number) is None or not hasattr(class_of(number), "__round__"):
-        raise TypeError(f"type {class_of(number).__name__} doesn't define __round__ method")
+        lacks(number, "__round__", "type {} doesn't define __round__ method")
     is_float = np.dtype(class_of(number)).kind == "f"
     if ndigits is None:
         return as_number(emit("rint", number) if is_float else number, INT)

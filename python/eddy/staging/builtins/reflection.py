@@ -15,16 +15,15 @@ from typing import Any
 
 from eddy.staging import convert, lists, objects
 from eddy.staging.attributes import find_attribute, set_attribute
-from eddy.staging.builtins.common import ABSENT, class_of, on_each
-from eddy.staging.builtins.numbers import own_method
+from eddy.staging.builtins.common import ABSENT, class_of, on_each, own_method
 from eddy.staging.builtins.sequences import count_of, index_of, length
 from eddy.staging.builtins.tables import Dict, View, new_table
 from eddy.staging.calls import call, implements
 from eddy.staging.control import constant, each, matches, relabel
 from eddy.staging.iteration import for_each, spread
-from eddy.staging.patterns import is_plain_instance, put_together, take_apart
+from eddy.staging.patterns import Return, is_plain_instance, put_together, take_apart
 from eddy.staging.stage import UNBOUND, current, python, refuse
-from eddy.staging.standins import Array, Choice, Composite, List, StandIn, Tensor
+from eddy.staging.standins import DICTS, Array, Choice, Composite, List, StandIn, Tensor
 
 _ARITHMETIC = "add sub mul matmul truediv floordiv mod pow lshift rshift and or xor"
 _OTHER_OPERATORS = "eq ne lt le gt ge neg pos invert not_ is_ is_not getitem setitem delitem"
@@ -200,7 +199,7 @@ def _copied(value: Any, part: Callable[[Any], Any]) -> Any:
         made = lists.new_list()
         for_each(value, lambda item: lists.append(made, part(item)))
         return made
-    if isinstance(value, tuple) or type(value) is dict:
+    if isinstance(value, tuple) or type(value) in DICTS:
         objects.touch(value)
         keys, parts = take_apart(value)
     elif class_of(value) is set:
@@ -237,7 +236,7 @@ def _is_instance_of_users(value: Any) -> bool:
 
 @on_each(copy.copy)
 def _copy(value: Any, /) -> Any:
-    if (own := own_method(value, "__copy__")) is not None:
+    if not isinstance(value, Tensor) and (own := own_method(value, "__copy__")) is not None:
         return call(own)
     return (_copied_instance if _is_instance_of_users(value) else _copied)(value, lambda same: same)
 
@@ -281,7 +280,7 @@ def _is_dataclass(holder: Any, /) -> bool:
     return dataclasses.is_dataclass(holder)
 
 
-_ANY_NAMEDTUPLE: Any = collections.namedtuple("_ANY_NAMEDTUPLE", [])
+_ANY_NAMEDTUPLE: Any = Return  # they all share the code of their methods
 
 
 @implements(_ANY_NAMEDTUPLE._asdict.__code__, takes_choices=True)

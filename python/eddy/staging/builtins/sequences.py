@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import enum
 from typing import Any
 
 from eddy.staging import convert, lists, objects
-from eddy.staging.attributes import special_method
 from eddy.staging.builtins.common import (
     class_of,
     fails,
     greatest,
+    lacks,
     least,
     on_each,
+    own_method,
     require,
     same_item,
     search,
@@ -40,7 +42,7 @@ from eddy.staging.iteration import (
 )
 from eddy.staging.loops import loop
 from eddy.staging.stage import python
-from eddy.staging.standins import DICT_VIEWS, Array, List, StandIn, is_static
+from eddy.staging.standins import DICT_VIEWS, Array, List, is_static
 
 _LONGEST_REPEATED = 32  # a longer list is built by a loop
 _SIZED = (tuple, dict, set, frozenset, str, bytes, range)
@@ -59,15 +61,15 @@ def length(value: Any, /) -> Any:
     if isinstance(value, _SIZED + DICT_VIEWS):
         objects.touch(value)
         return python(len, value)
-    if isinstance(value, StandIn):
-        own = type(value).__len__
-        if own is not StandIn.__len__:
-            return own(value)
-    elif (own := special_method(value, "__len__")) is not None:
+    if isinstance(value, enum.EnumType):
+        return len(value)
+    if isinstance(value, Array):
+        raise TypeError("len() of unsized object")
+    if (own := own_method(value, "__len__")) is not None:
         count = each(call(own), as_index)
         require(count >= 0, ValueError, "__len__() should return >= 0")
         return count
-    raise TypeError(f"object of type '{class_of(value).__name__}' has no len()")
+    lacks(value, "__len__", "object of type '{}' has no len()")
 
 
 @implements(list, list.copy, takes_choices=True)
@@ -77,13 +79,13 @@ def _list(iterable: Any = (), /) -> Any:
 
 @implements(slice, takes_choices=True)
 def _slice(*bounds: Any) -> slice:
-    return python(slice, *bounds)  # type: ignore[no-any-return]
+    return python(slice, *bounds)
 
 
 def _bounds(count: Any, cut: slice) -> tuple[Any, Any, Any]:
     """Stage slice.indices."""
     if is_static((count, cut)):
-        return python(cut.indices, count)  # type: ignore[no-any-return]
+        return python(cut.indices, count)
     step = 1 if cut.step is None else as_index(cut.step)
     require(step != 0, ValueError, "slice step cannot be zero")
     low = select(step < 0, -1, 0)

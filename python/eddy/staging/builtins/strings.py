@@ -10,12 +10,13 @@ from typing import Any
 
 from eddy.staging import convert, lists
 from eddy.staging.builtins.common import class_of
+from eddy.staging.builtins.tables import Dict
 from eddy.staging.calls import call, implements
-from eddy.staging.control import constant, distribute
-from eddy.staging.iteration import as_index, spread
+from eddy.staging.control import branch, constant, distribute, each
+from eddy.staging.iteration import as_index, for_each, spread
 from eddy.staging.stage import python, refuse
-from eddy.staging.standins import Choice, is_static
-from eddy.staging.text import Text, concatenated, emit_text, formatted
+from eddy.staging.standins import Choice, List, is_static
+from eddy.staging.text import concatenated, emit_text, formatted
 
 _PERCENT_FIELD = re.compile(r"%(?:\(([^)]*)\))?([-+ #0]*)(\d*)(\.\d+)?[hlL]?(.?)", re.DOTALL)
 
@@ -27,8 +28,52 @@ def _print(
     del flush  # a program's output is written as it is made
     if file is not None and file is not sys.stdout:
         refuse("eddy prints only to standard output", "leave out `file`")
-    shown = _join(" " if sep is None else sep, tuple(formatted(value, "s") for value in values))
-    emit_text("print", [], "", concatenated([shown, "\n" if end is None else end]))
+    line: list[Any] = []
+    for at, value in enumerate(values):
+        line += [" " if sep is None else sep] * (at > 0)
+        if isinstance(value, Choice) or _needs_loop(value):
+            _write(concatenated(line))
+            line.clear()
+            _write_value(value, "s")
+        else:
+            line.append(formatted(value, "s"))
+    _write(concatenated([*line, "\n" if end is None else end]))
+
+
+def _write(text: Any) -> None:
+    if not isinstance(text, str) or text:
+        emit_text("print", [], "", text)
+
+
+def _needs_loop(value: Any) -> bool:
+    """Tell whether no one template can show a value."""
+    return (
+        isinstance(value, List)
+        and not lists.item_type(value)
+        or (isinstance(value, Dict) and value.python_type is dict)
+    )
+
+
+def _write_value(value: Any, conversion: str) -> None:
+    if isinstance(value, Choice):
+        each(value, lambda one: _write_value(one, conversion))
+        return
+    if not _needs_loop(value):
+        _write(formatted(value, conversion))
+        return
+    is_dict = isinstance(value, Dict)
+
+    def write_item(numbered: Any) -> None:
+        at, item = numbered
+        branch(at, lambda: _write(", "), lambda: None)
+        _write_value(item, "r")
+        if is_dict:
+            _write(": ")
+            _write_value(convert.getitem(value, item), "r")
+
+    _write("{" if is_dict else "[")
+    for_each(call(enumerate, value), write_item)
+    _write("}" if is_dict else "]")
 
 
 @implements(str, folds=True, takes_choices=True)
@@ -140,8 +185,6 @@ def _percent_field(field: re.Match[str], value: Any) -> Any:
 def _register_for_constants(function: Any, name: str) -> None:
     @implements(function)
     def run(*args: Any, **kwargs: Any) -> Any:
-        if any(isinstance(argument, Text) for argument in args):
-            refuse(f"{name} looks into text that holds run-time values", "apply it to the parts")
         known = (constant(argument, name) for argument in args)
         result = python(function, *known, **{k: constant(v, name) for k, v in kwargs.items()})
         return lists.new_list(result) if type(result) is list else result

@@ -10,9 +10,9 @@ from eddy.staging.builtins import sequences
 from eddy.staging.builtins.common import class_of
 from eddy.staging.calls import implements
 from eddy.staging.control import each, select
-from eddy.staging.iteration import Walk, extend, iterator, list_of, spread, walk
+from eddy.staging.iteration import Walk, extend, iterator, list_of, walk
 from eddy.staging.patterns import Nest
-from eddy.staging.stage import NeedsConstant, current
+from eddy.staging.stage import current
 from eddy.staging.standins import Composite, List
 
 
@@ -35,9 +35,6 @@ class Tuple(Composite):
 
     def walk(self) -> Walk:
         return Walk(lambda position: lists.get(self.items, position), lists.length(self.items))
-
-    def as_array(self) -> Any:
-        return self.items
 
     def __len__(self) -> Any:
         return lists.length(self.items)
@@ -79,10 +76,7 @@ def _tuple(iterable: Any = (), /) -> Any:
         if class_of(known) is tuple:
             return known
         items = list_of(known)
-        try:
-            return spread(items, "tuple()")
-        except NeedsConstant:
-            return Tuple(items)
+        return Tuple(items) if isinstance(items, List) else tuple(items)
 
     return each(iterable, convert)
 
