@@ -65,6 +65,8 @@ eddy_node *eddy_build_while(eddy_builder *b, eddy_value *const *operands, int op
 /* Copies a module's body, with an operand for each parameter, and gives its results (clone.c). */
 eddy_value **eddy_build_inline(eddy_builder *b, const eddy_module *module,
                                eddy_value *const *operands, int operand_count);
+/* Removes the prints of a block and of all within it: for code that is run a second time. */
+void eddy_block_silence(eddy_block *block);
 
 /* ---- Operations with NumPy's rules, which may take several nodes (apply.c, operators.c,
  * promote.c) ---- */

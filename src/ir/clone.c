@@ -63,6 +63,13 @@ eddy_value **eddy_build_inline(eddy_builder *b, const eddy_module *module,
   return results;
 }
 
+void eddy_block_silence(eddy_block *block) {
+  EDDY_EACH_NODE (node, block) {
+    for (int i = 0; i < node->block_count; i++) eddy_block_silence(node->blocks[i]);
+    if (eddy_ops[node->op].flags & EDDY_OUTPUT) eddy_node_unlink(node);
+  }
+}
+
 static const char *copy_string(eddy_module *module, const char *text) {
   return text ? eddy_arena_copy(&module->arena, text, strlen(text)) : NULL;
 }

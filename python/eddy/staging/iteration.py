@@ -22,6 +22,7 @@ from eddy.staging.standins import (
     StandIn,
     Tensor,
     as_number,
+    by_own_method,
     check,
     emit,
     is_static,
@@ -91,6 +92,7 @@ class Range(Composite):
 
 def as_index(value: Any) -> Any:
     """Stage operator.index."""
+    value = by_own_method(value, "__index__")
     if not is_integer(value):
         from eddy.staging.builtins.common import own_method
         from eddy.staging.calls import call

@@ -25,6 +25,7 @@ from eddy.staging.standins import (
     Scalar,
     StandIn,
     as_tensor,
+    by_own_method,
     check,
     emit,
     emit_values,
@@ -150,6 +151,7 @@ def resize(target: list[Any], method: Callable[..., Any], *arguments: Any) -> An
 
 
 def _checked_index(index: Any) -> Any:
+    index = by_own_method(index, "__index__")
     if not is_integer(index):
         raise TypeError("list indices must be integers or slices")
     return index
@@ -171,7 +173,7 @@ def length(items: Any) -> Any:
 
 def get(items: Any, index: Any) -> Any:
     """Return an item of a List, a list or a tuple."""
-    _checked_index(index)
+    index = _checked_index(index)
     if isinstance(items, List):
         _note_decider(items, index)
         return _rebuild(items, "list_get", index)

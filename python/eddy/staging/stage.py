@@ -245,11 +245,21 @@ def is_users(frame: FrameType) -> bool:
     return not filename.startswith(PACKAGE) and not filename.endswith(f"{os.sep}contextlib.py")
 
 
-_current: contextvars.ContextVar[Stage] = contextvars.ContextVar("stage")
+_current: contextvars.ContextVar[Stage | None] = contextvars.ContextVar("stage")
 
 
 def is_staging() -> bool:
     return _current.get(None) is not None
+
+
+@contextmanager
+def not_staging() -> Iterator[None]:
+    """Let library code do real work in the middle of staging."""
+    token = _current.set(None)
+    try:
+        yield
+    finally:
+        _current.reset(token)
 
 
 def current() -> Stage:

@@ -200,6 +200,12 @@ def method(*classes: type, name: str | None = None) -> Callable[[Function], Func
     return add
 
 
+def by_own_method(value: Any, name: str, *args: Any) -> Any:
+    """Convert a composite with a special method such as __index__, if it has that. Leave all else."""
+    method = getattr(type(value), name, None) if isinstance(value, Composite) else None
+    return value if method in (None, getattr(StandIn, name, None)) else method(value, *args)
+
+
 def wrap(ref: Value) -> Any:
     return (Number, Scalar, Array)[ref.type.kind](ref)
 

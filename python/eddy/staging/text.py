@@ -10,7 +10,16 @@ from eddy.staging import lists
 from eddy.staging.control import constant, distribute
 from eddy.staging.patterns import is_plain_instance
 from eddy.staging.stage import current, python, refuse
-from eddy.staging.standins import Choice, Composite, List, Tensor, is_static, leaves, operand
+from eddy.staging.standins import (
+    Choice,
+    Composite,
+    List,
+    Tensor,
+    by_own_method,
+    is_static,
+    leaves,
+    operand,
+)
 
 
 def escaped(text: str) -> str:
@@ -61,6 +70,9 @@ def formatted(value: Any, conversion: str | None = None, spec: Any = "") -> Any:
     from eddy.staging.operators import object_text
 
     spec = constant(spec, "a format")
+    shown = by_own_method(value, *(("__str__",) if conversion else ("__format__", spec)))
+    if shown is not value:
+        return shown
     if isinstance(value, Choice):
         return distribute(lambda one: formatted(one, conversion, spec), value)
     if isinstance(value, Text) and conversion in (None, "s") and not spec:

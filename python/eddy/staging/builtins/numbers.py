@@ -21,6 +21,7 @@ from eddy.staging.standins import (
     Number,
     Tensor,
     as_number,
+    by_own_method,
     emit,
     type_of,
 )
@@ -40,6 +41,7 @@ def _converts_single_elements() -> bool:
 
 
 def _converted(value: Any, dtype: np.dtype[Any], *methods: str) -> Any:
+    value = by_own_method(value, methods[0])
     if isinstance(value, Array) and value.ndim:
         message = "only arrays of one element can be converted to Python scalars"
         require(_converts_single_elements(), TypeError, message)

@@ -1,0 +1,1 @@
+"""Tensors of the three modes, and how one operation serves them all."""

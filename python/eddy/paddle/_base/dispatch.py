@@ -1,0 +1,295 @@
+"""`op` turns a kernel, a function of NumPy stand-ins, into a Paddle call that works in every mode.
+
+A kernel's annotations say how it takes each argument. One with none of the four below is a
+constant, for which the kernel is staged anew.
+"""
+
+from __future__ import annotations
+
+import functools
+import inspect
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from eddy.paddle._base import dtypes, modes, tape
+from eddy.paddle._base.compiling import NeedsSizes, array_parameter, number_parameter, staged
+from eddy.paddle._base.modes import Mode
+from eddy.paddle._base.tensors import BaseTensor, Staged, Tensor, as_array, element, is_number
+from eddy.staging import calls, control, standins
+from eddy.staging.patterns import Nest
+from eddy.staging.stage import current, refuse
+from eddy.staging.standins import Array, List, ListType, StandIn, emit
+
+Input = Any  # a tensor, or None if that is the default
+Inputs = Any  # a list of tensors or a tensor array; the kernel gets a list or a List
+Operand = Any  # tensors and numbers, perhaps nested; an eager call passes the numbers at run time
+Shape = Any  # as Operand, but an eager call stages anew for other numbers
+
+_HOLE = ("hole",)
+_MOST_VARIANTS = 512
+
+
+class _NumPy:
+    """NumPy's functions, as staged code calls them."""
+
+    def __init__(self, module: Any) -> None:
+        self._module = module
+
+    def __getattr__(self, name: str) -> Any:
+        found = getattr(self._module, name)
+        return _NumPy(found) if inspect.ismodule(found) else functools.partial(calls.call, found)
+
+
+xp = _NumPy(np)
+
+
+@dataclass(eq=False)
+class Operator:
+    name: str
+    kernel: Callable[..., Any]
+    is_view: bool = False  # its results may share the memory of its first operand
+    needs_sizes: bool = False
+    variants: dict[Any, tuple[tape.Runnable, type | None]] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.signature = inspect.signature(self.kernel)
+        self.kinds = {name: each.annotation for name, each in self.signature.parameters.items()}
+        self.names = tuple(self.kinds)
+
+
+class Call(NamedTuple):
+    """A call without its operands. It is hashable."""
+
+    operator: Operator
+    arguments: tuple[tuple[str, Any], ...]  # names and templates
+    default_float: np.dtype[Any]
+
+    def stage(self, operands: Sequence[Any]) -> tuple[list[Array], type | None]:
+        """Return the results, and the class of the sequence that they came in, if any."""
+        holes = iter(operands)
+        arguments = {name: _fill(template, holes) for name, template in self.arguments}
+        with modes.using(Mode.KERNEL), dtypes.default_set_to(self.default_float):
+            found = self.operator.kernel(**arguments)
+        packing = type(found) if isinstance(found, (list, tuple)) else None
+        results = [as_array(each) for each in (found if packing else [found])]
+        if not self.operator.is_view:
+            given = {each.ref for each in operands if isinstance(each, Array)}
+            results = [emit("copy", each) if each.ref in given else each for each in results]
+        return results, packing
+
+    def with_argument(self, name: str, value: Any) -> Call:
+        changed = [(n, (type(value), value) if n == name else old) for n, old in self.arguments]
+        return self._replace(arguments=tuple(changed))
+
+    def show(self, operands: Sequence[str]) -> str:
+        holes = map(_Shown, operands)
+        shown = (f"{name}={_fill(template, holes)!r}" for name, template in self.arguments)
+        return f"{self.operator.name}({', '.join(shown)})"
+
+
+class _Shown(str):
+    def __repr__(self) -> str:
+        return str(self)
+
+
+def _fill(template: Any, holes: Iterator[Any]) -> Any:
+    if template is _HOLE:
+        return next(holes)
+    cls, held = template[:2]
+    if cls is list or cls is tuple:
+        return cls([_fill(part, holes) for part in held])
+    return slice(*(_fill(part, holes) for part in held)) if cls is slice else held
+
+
+def _template(value: Any, kind: str, lifts_numbers: bool, operands: list[Any]) -> Any:
+    """Move the operands out of an argument."""
+    if isinstance(value, (BaseTensor, np.ndarray, StandIn)):
+        if kind not in ("Input", "Inputs", "Operand", "Shape"):
+            return _template(_constant(value), kind, False, operands)
+        operands.append(value)
+        return _HOLE
+    if isinstance(value, np.generic):
+        value = value.item()
+    cls: Any = type(value)
+    if cls is int or cls is float:
+        if lifts_numbers and kind == "Operand":
+            operands.append(value)
+            return _HOLE
+        return cls, value, repr(value)  # 0.0 and -0.0 stay apart
+    if cls is slice:
+        value = value.start, value.stop, value.step
+    elif isinstance(value, (list, tuple, range)):
+        cls = tuple if isinstance(value, tuple) else list
+    else:
+        return cls, value
+    return cls, tuple([_template(part, kind, lifts_numbers, operands) for part in value])
+
+
+def _constant(value: Any) -> Any:
+    if isinstance(value, (Tensor, np.ndarray)):
+        return value.tolist()
+    if isinstance(value, List):
+        from eddy.staging.iteration import spread
+
+        return spread(value, "this argument")
+    if isinstance(value, StandIn):
+        return control.constant(element(value.array) if isinstance(value, Staged) else value)
+    raise TypeError("this argument must be a constant, not a Variable")
+
+
+def _bind(operator: Operator, args: Sequence[Any], kwargs: dict[str, Any]) -> dict[str, Any]:
+    names = operator.names
+    given = dict(zip(names, args, strict=False))
+    if len(args) == len(names) + 1 and isinstance(args[-1], (str, type(None))):
+        args = args[:-1]  # it is the name
+    kwargs.pop("name", None)
+    if len(args) > len(names) or any(key in given or key not in names for key in kwargs):
+        try:
+            operator.signature.bind(*args, **kwargs)
+        except TypeError as error:
+            raise TypeError(f"{operator.name}(): {error}; see docs/paddle.md") from None
+    return given | kwargs
+
+
+def _checked(operator: Operator, name: str, value: Any) -> Any:
+    kind = operator.kinds[name]
+    if kind == "Input" and not isinstance(value, (BaseTensor, np.ndarray, Array)):
+        if modes.mode_of() is Mode.STAGE and standins.type_of(value):
+            return Staged(value)
+        if value is not None or operator.signature.parameters[name].default is not None:
+            raise TypeError(f"{operator.name}: `{name}` must be a tensor, not {_described(value)}")
+    if kind == "Inputs" and not isinstance(value, (list, tuple, BaseTensor, List)):
+        raise TypeError(f"{operator.name}: `{name}` must hold tensors, not {_described(value)}")
+    return value
+
+
+def _described(value: Any) -> str:
+    return str(getattr(value, "python_type", type(value)).__name__)
+
+
+def apply(operator: Operator, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
+    given = {n: _checked(operator, n, v) for n, v in _bind(operator, args, kwargs).items()}
+    mode = modes.mode_of(standins.leaves(given))
+    lifts, kinds = mode is Mode.EAGER and not operator.needs_sizes, operator.kinds
+    operands: list[Any] = []
+    arguments = tuple([(n, _template(v, kinds[n], lifts, operands)) for n, v in given.items()])
+    call = Call(operator, arguments, dtypes.default_float())
+    if mode is Mode.EAGER:
+        try:
+            results, packing = _run(call, operands)
+        except NeedsSizes:
+            operator.needs_sizes = True
+            return apply(operator, args, kwargs)
+    elif mode is Mode.STAGE:
+        results, packing = _stage(call, operands)
+    else:
+        from eddy.paddle._static.recording import record_call
+
+        results, packing = record_call(call, operands)
+    return packing(results) if packing else results[0]
+
+
+def _run(call: Call, operands: list[Any]) -> tuple[list[Any], type | None]:
+    operator = call.operator
+    types: list[Any] = []
+    for index, operand in enumerate(operands):
+        if isinstance(operand, np.ndarray):
+            operand = operands[index] = Tensor(np.array(operand, dtypes.to_numpy(operand.dtype)))
+        if isinstance(operand, Tensor):
+            array = operand.array
+            types.append((array.dtype, array.shape if operator.needs_sizes else (-1,) * array.ndim))
+        else:
+            types.append(type(operand))
+    key = call, tuple(types)
+    if key not in operator.variants:
+        if len(operator.variants) >= _MOST_VARIANTS:
+            operator.variants.clear()
+        operator.variants[key] = staged(lambda: _compile(call, types), (operator.name, 1))
+    runnable, packing = operator.variants[key]
+    results = tape.run(runnable, operands)
+    if operator.is_view:
+        for result in results:
+            result.readers = operands[0].readers
+            result.is_view = np.may_share_memory(result.array, operands[0].array)
+    return results, packing
+
+
+def _compile(call: Call, types: list[Any]) -> tuple[tape.Runnable, type | None]:
+    inputs = [array_parameter(*t) if type(t) is tuple else number_parameter(t) for t in types]
+    results, packing = call.stage(inputs)
+    return tape.Runnable(current().builder.finish([each.ref for each in results]), "vm"), packing
+
+
+def unwrapped(value: Any) -> Any:
+    """Return an operand within to_static as a kernel takes it."""
+    if isinstance(value, Staged):
+        return value.array
+    if isinstance(value, np.ndarray):
+        return standins.literal_array(value)
+    if isinstance(value, standins.Scalar):
+        return standins.as_number(value, {"b": standins.BOOL, "f": standins.FLOAT}.get(
+            value.dtype.kind, standins.INT
+        ))  # fmt: skip
+    if isinstance(value, List):
+        item = value.list_type.find().item
+        if isinstance(item, Nest) and item.cls is Staged:
+            return List(ListType(item.parts[0]), value.columns)
+    if isinstance(value, BaseTensor):
+        refuse(
+            "a tensor from outside reaches this call by a way that eddy does not follow",
+            "pass it as an argument, or keep it in a Layer",
+        )
+    return value
+
+
+def _stage(call: Call, operands: list[Any]) -> tuple[list[Any], type | None]:
+    results, packing = call.stage([unwrapped(each) for each in operands])
+    if not modes.tracks_gradients.get():
+        results = [emit("stop_gradient", each) for each in results]
+    return [Staged(each) for each in results], packing
+
+
+def op(kernel: Callable[..., Any], name: str | None = None, *, is_view: bool = False) -> Any:
+    operator = Operator(name or kernel.__name__.lstrip("_"), kernel, is_view)
+
+    @functools.wraps(kernel)
+    def call(*args: Any, **kwargs: Any) -> Any:
+        return kernel(*args, **kwargs) if modes.in_kernel() else apply(operator, args, kwargs)
+
+    call.__name__ = call.__qualname__ = operator.name
+    return call
+
+
+def view(kernel: Callable[..., Any]) -> Any:
+    return op(kernel, is_view=True)
+
+
+def overwrite(target: Any, value: Any) -> Any:
+    """Give a tensor the value of another, so that all who hold it see that. Return it."""
+    if isinstance(target, Tensor) and isinstance(value, Tensor):
+        tape.overwrite(target, value)
+    elif isinstance(target, Staged):
+        _overwrite_staged(target, value)
+    elif isinstance(target, BaseTensor):
+        from eddy.paddle._static.recording import record_writes
+
+        record_writes([target], [value])
+    elif modes.mode_of() is Mode.STAGE and is_number(target):
+        refuse("a Python number cannot be changed in place", "make it a tensor first")
+    else:
+        raise TypeError(f"only a tensor can be overwritten, not {_described(target)}")
+    return target
+
+
+def _overwrite_staged(target: Staged, value: Staged) -> None:
+    sizes = zip(target.sizes, value.sizes, strict=False)
+    if target.array.type != value.array.type or any(a != b and min(a, b) >= 0 for a, b in sizes):
+        target.rebind(emit("copy", value.array))
+        return
+    for old, new in zip(target.array.shape, value.array.shape, strict=True):
+        message = "within to_static, an overwritten tensor keeps its sizes, but {} becomes {}"
+        standins.check(old == new, ValueError, message, old, new)
+    emit("store", target.array, value.array)

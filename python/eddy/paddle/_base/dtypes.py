@@ -1,0 +1,83 @@
+"""Paddle's dtypes, which are names for NumPy's."""
+
+from __future__ import annotations
+
+import enum
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from eddy.paddle._base.errors import lacking
+
+
+class DataType(enum.Enum):
+    BOOL = "bool"
+    UINT8 = "uint8"
+    INT8 = "int8"
+    INT16 = "int16"
+    INT32 = "int32"
+    INT64 = "int64"
+    UINT64 = "uint64"
+    FLOAT32 = FP32 = "float32"
+    FLOAT64 = FP64 = "float64"
+
+    def __str__(self) -> str:
+        return f"paddle.{self.value}"
+
+    __repr__ = __str__
+
+
+_BY_NUMPY = {np.dtype(each.value): each for each in DataType}
+_default: np.dtype[Any] = np.dtype(np.float32)
+
+
+def to_numpy(dtype: Any) -> np.dtype[Any]:
+    """Take any spelling of a dtype. None is the default float."""
+    if dtype is None:
+        return _default
+    if isinstance(dtype, DataType):
+        return np.dtype(dtype.value)
+    found: np.dtype[Any] = np.dtype(dtype)
+    if found not in _BY_NUMPY:
+        raise TypeError(lacking(f"{found} tensors"))
+    return found
+
+
+def from_numpy(dtype: np.dtype[Any]) -> DataType:
+    return _BY_NUMPY[dtype]
+
+
+def convert_dtype(dtype: Any) -> str:
+    return to_numpy(dtype).name
+
+
+def default_float() -> np.dtype[Any]:
+    return _default
+
+
+def get_default_dtype() -> str:
+    return _default.name
+
+
+def set_default_dtype(d: Any) -> None:
+    global _default
+    if to_numpy(d).kind != "f":
+        raise TypeError(f"the default dtype must be float32 or float64, not {d}")
+    _default = to_numpy(d)
+
+
+@contextmanager
+def default_set_to(dtype: np.dtype[Any]) -> Iterator[None]:
+    before = _default
+    set_default_dtype(dtype)
+    try:
+        yield
+    finally:
+        set_default_dtype(before)
+
+
+def of_number(kind: str) -> np.dtype[Any]:
+    """Return the dtype of a tensor made from a Python bool, int or float."""
+    return _default if kind == "f" else np.dtype(bool if kind == "b" else np.int64)

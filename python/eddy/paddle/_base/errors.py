@@ -1,0 +1,22 @@
+"""Paddle's exceptions, and the words for what eddy does not have."""
+
+from typing import Any
+
+
+class EnforceNotMet(ValueError):
+    """A check failed while a program ran."""
+
+
+class Dygraph2StaticException(Exception):
+    """A function has no static form."""
+
+
+def lacking(name: str) -> str:
+    return f"eddy does not have {name}; docs/paddle.md lists the Paddle names that it has"
+
+
+def unsupported(function: str, **given: Any) -> None:
+    """Refuse the arguments that are true."""
+    for name, is_given in given.items():
+        if is_given:
+            raise NotImplementedError(lacking(f"this value of `{name}` in {function}"))

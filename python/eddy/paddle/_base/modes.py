@@ -1,0 +1,153 @@
+"""Whether a call runs at once, is recorded into a Program, or is staged."""
+
+from __future__ import annotations
+
+import enum
+import functools
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any, TypeVar
+
+from eddy.staging import calls
+from eddy.staging.stage import current, is_staging
+from eddy.staging.standins import Function
+
+T = TypeVar("T")
+
+
+class Mode(enum.Enum):
+    EAGER = enum.auto()
+    RECORD = enum.auto()
+    STAGE = enum.auto()  # within to_static
+    KERNEL = enum.auto()  # within an operation, where tensors are bare stand-ins
+
+
+_context: ContextVar[Mode | None] = ContextVar("mode", default=None)
+_chosen: Mode | None = None
+tracks_gradients = ContextVar("tracks_gradients", default=True)
+in_dygraph_guard = ContextVar("in_dygraph_guard", default=False)
+
+
+def mode_of(operands: Iterable[Any] = (), spelling: Mode = Mode.EAGER) -> Mode:
+    context = _context.get()
+    if context is Mode.KERNEL:
+        return context
+    if is_staging():
+        return Mode.STAGE
+    for operand in operands:
+        own = getattr(type(operand), "mode", None)
+        if own is Mode.RECORD:
+            return Mode.RECORD
+        if own is Mode.EAGER:
+            spelling = Mode.EAGER
+    return context or _chosen or spelling
+
+
+def in_kernel() -> bool:
+    return _context.get() is Mode.KERNEL
+
+
+@contextmanager
+def setting(variable: ContextVar[T], value: T) -> Iterator[None]:
+    token = variable.set(value)
+    try:
+        yield
+    finally:
+        variable.reset(token)
+
+
+def using(mode: Mode | None) -> Any:
+    return setting(_context, mode)
+
+
+def enable_static() -> None:
+    global _chosen
+    _chosen = Mode.RECORD
+
+
+def disable_static(place: Any = None) -> None:
+    global _chosen
+    _chosen = Mode.EAGER
+
+
+def in_dynamic_mode() -> bool:
+    return mode_of() is Mode.EAGER
+
+
+@contextmanager
+def guard(place: Any = None) -> Iterator[None]:
+    """Run eagerly, by Fluid's rules."""
+    with using(Mode.EAGER), setting(in_dygraph_guard, True):
+        yield
+
+
+def call(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    """Call the user's function, which within to_static has to be translated first."""
+    if is_staging():
+        return calls.call(function, *args, **kwargs)
+    return function(*args, **kwargs)
+
+
+def stageable(function: Function) -> Function:
+    """Have a library function translated within to_static, so that it reads objects under guards."""
+    rewritten = calls.translated(function)
+
+    @functools.wraps(function)
+    def run(*args: Any, **kwargs: Any) -> Any:
+        return (rewritten if is_staging() else function)(*args, **kwargs)
+
+    return run  # type: ignore[return-value]
+
+
+class GradientMode:
+    """A context manager, and a decorator."""
+
+    def __init__(self, enabled: bool) -> None:
+        self.enabled = enabled
+        self._before: list[bool] = []
+
+    def __enter__(self) -> None:
+        self._before.append(tracks_gradients.get())
+        tracks_gradients.set(self.enabled)
+
+    def __exit__(self, *_: object) -> None:
+        tracks_gradients.set(self._before.pop())
+
+    def staged_with(self, body: Callable[[Any], Any]) -> Any:
+        with self:
+            return body(None)
+
+    def __call__(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        enabled = self.enabled
+
+        @functools.wraps(function)
+        def run(*args: Any, **kwargs: Any) -> Any:
+            with setting(tracks_gradients, enabled):
+                known = current().capture.constant(function) if is_staging() else function
+                return call(known, *args, **kwargs)
+
+        return run
+
+
+def no_grad(func: Callable[..., Any] | None = None) -> Any:
+    return GradientMode(False)(func) if func else GradientMode(False)
+
+
+def enable_grad(func: Callable[..., Any] | None = None) -> Any:
+    return GradientMode(True)(func) if func else GradientMode(True)
+
+
+class set_grad_enabled(GradientMode):
+    """Takes effect at once, so that it also works without `with`."""
+
+    def __init__(self, mode: bool) -> None:
+        super().__init__(bool(mode))
+        super().__enter__()
+
+    def __enter__(self) -> None:
+        pass
+
+
+def is_grad_enabled() -> bool:
+    return tracks_gradients.get()

@@ -1,0 +1,298 @@
+"""Eager runs, and the tape behind backward(). Each entry's reverse is the gradient of its module."""
+
+from __future__ import annotations
+
+import heapq
+import itertools
+import weakref
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from eddy import _core
+from eddy.paddle._base import modes
+from eddy.paddle._base.nests import as_list
+from eddy.paddle._base.tensors import Tensor
+
+_serials = itertools.count()
+
+
+class Runnable:
+    """A module, ready to run, with the reverses that were asked of it so far."""
+
+    def __init__(
+        self, module: _core.Module, engine: str | None, run: Callable[..., Any] | None = None
+    ) -> None:
+        self.module, self.engine = module, engine
+        self.run = run or _core.Executable(module, engine, {})
+        self.written = [index for index, changes in enumerate(module.written) if changes]
+        self._reverses: dict[Any, Runnable] = {}
+
+    def reverse(self, inputs: tuple[int, ...], results: tuple[int, ...]) -> Runnable:
+        """It takes the arguments and these results' cotangents, and gives those of the inputs."""
+        if (inputs, results) not in self._reverses:
+            builder = _core.Builder()
+            given = [builder.parameter(type) for _, type in self.module.parameters]
+            seeds = [builder.parameter(self.module.results[at]) for at in results]
+            found = builder.inline(self.module, given)
+            builder.silence()
+            wanted, outputs = [given[at] for at in inputs], [found[at] for at in results]
+            module = builder.finish(builder.gradients(None, None, wanted, outputs, seeds))
+            self._reverses[inputs, results] = Runnable(module, self.engine)
+        return self._reverses[inputs, results]
+
+
+class Edge:
+    """One value of a tensor, as the tape knows it: a result of a node, or a leaf."""
+
+    __slots__ = ("hooks", "node", "path", "receiver")
+
+    def __init__(self, node: Node | None, path: tuple[int, ...] = ()) -> None:
+        self.node, self.path = node, path  # the result, then the position within each list
+        self.receiver: weakref.ref[Tensor] | None = None  # whose `grad` it adds to
+        self.hooks: dict[object, Callable[[Tensor], Tensor | None]] = {}
+
+
+class Node:
+    __slots__ = ("__weakref__", "edges", "lists", "runnable", "saved", "serial")
+
+    def __init__(self, runnable: Runnable, saved: list[Any], edges: dict[int, Edge]) -> None:
+        self.runnable, self.saved, self.edges = runnable, saved, edges
+        self.serial = next(_serials)
+        self.lists: dict[int, list[Any]] = {}  # the results that are lists
+
+
+def edge_of(tensor: Tensor) -> Edge:
+    if tensor.edge is None:
+        tensor.edge = Edge(None)
+        tensor.edge.receiver = weakref.ref(tensor)
+    return tensor.edge
+
+
+def needs_gradient(value: Any) -> bool:
+    return isinstance(value, Tensor) and not value.stop_gradient and value.array.dtype.kind == "f"
+
+
+def _begin(runnable: Runnable, sources: Sequence[Any], arguments: Sequence[Any]) -> Node | None:
+    """Prepare a run on `arguments`. `sources` has the tensor that each belongs to, if any."""
+    node = None
+    if modes.tracks_gradients.get():
+        edges = {at: edge_of(source) for at, source in enumerate(sources) if needs_gradient(source)}
+        if edges:
+            node = Node(runnable, list(arguments), edges)
+            _note_reader(node, sources)
+    for index in runnable.written:
+        if isinstance(sources[index], Tensor):
+            sources[index].will_change()
+        elif node is not None:
+            node.saved[index] = node.saved[index].copy()
+    return node
+
+
+def _note_reader(node: Node, sources: Sequence[Any]) -> None:
+    reader = weakref.ref(node)
+    for index, source in enumerate(sources):
+        if isinstance(source, Tensor):
+            readers = source.readers
+            readers.append((reader, index))
+            if len(readers) >= 64 and len(readers).bit_count() == 1:
+                readers[:] = [pair for pair in readers if pair[0]() is not None]
+        elif isinstance(node.saved[index], np.ndarray):  # nothing tells when it changes
+            node.saved[index] = node.saved[index].copy()
+
+
+def _attach(tensor: Tensor, node: Node | None, path: tuple[int, ...]) -> Tensor:
+    """Mark a tensor as a result of a run."""
+    if node is not None and tensor.array.dtype.kind == "f":
+        tensor.stop_gradient = False
+        tensor.edge = Edge(node, path)
+        if modes.in_dygraph_guard.get():
+            retain_grads(tensor)
+    return tensor
+
+
+def run(runnable: Runnable, operands: Sequence[Any]) -> list[Tensor]:
+    """Run on tensors and numbers, for results that are arrays."""
+    arguments = [each.array if isinstance(each, Tensor) else each for each in operands]
+    node = _begin(runnable, operands, arguments)
+    return [_attach(Tensor(each), node, (at,)) for at, each in enumerate(runnable.run(*arguments))]
+
+
+class Run:
+    """One run of a program whose results someone else makes into tensors."""
+
+    def __init__(self, runnable: Runnable, sources: Sequence[Any]) -> None:
+        self.runnable, self.sources = runnable, sources
+        self.node: Node | None = None
+        self.results: Sequence[Any] = ()
+
+    def __call__(self, *arguments: Any) -> Sequence[Any]:
+        self.node = _begin(self.runnable, self.sources, arguments)
+        self.results = self.runnable.run(*arguments)
+        return self.results
+
+    def attach(self, tensors: Sequence[Tensor]) -> None:
+        if self.node is None:
+            return
+        self.node.lists = {at: each for at, each in enumerate(self.results) if type(each) is list}
+        paths = dict(_paths(self.results, ()))
+        for tensor in tensors:
+            if id(tensor.array) in paths:
+                _attach(tensor, self.node, paths[id(tensor.array)])
+
+
+def _paths(values: Sequence[Any], path: tuple[int, ...]) -> Iterator[tuple[int, tuple[int, ...]]]:
+    for at, value in enumerate(values):
+        yield from _paths(value, (*path, at)) if type(value) is list else [(id(value), (*path, at))]
+
+
+def _list_cotangent(result: Any, path: tuple[int, ...], known: dict[Any, Any]) -> Any:
+    if type(result) is list:
+        return [_list_cotangent(each, (*path, at), known) for at, each in enumerate(result)]
+    return known[path].array if path in known else np.zeros_like(result)
+
+
+def overwrite(target: Tensor, value: Tensor) -> None:
+    if modes.tracks_gradients.get():
+        if needs_gradient(target) and target.is_leaf:
+            raise ValueError(
+                "a leaf tensor that needs a gradient cannot be changed in place; use no_grad()"
+            )
+        if target.is_view and (needs_gradient(value) or needs_gradient(target)):
+            raise RuntimeError(
+                "a gradient cannot pass through a store into a view; store into the tensor itself,"
+                " as in x[i, j] = v, or clone() the view"
+            )
+        target.edge, target.stop_gradient = value.edge, value.stop_gradient
+    if (target.sizes, target.element_type) == (value.sizes, value.element_type):
+        target.will_change()
+        target.array[...] = value.array
+    else:
+        target.array, target.readers, target.is_view = value.numpy(), [], False
+
+
+def retain_grads(tensor: Tensor) -> None:
+    edge_of(tensor).receiver = weakref.ref(tensor)
+
+
+class Hook:
+    def __init__(self, hooks: dict[Any, Any], function: Callable[..., Any]) -> None:
+        self._hooks = hooks
+        hooks[self] = function
+
+    def remove(self) -> bool:
+        return self._hooks.pop(self, None) is not None
+
+
+def register_hook(tensor: Tensor, hook: Callable[[Tensor], Tensor | None]) -> Hook:
+    if tensor.stop_gradient:
+        raise RuntimeError("a tensor whose stop_gradient is set cannot have a hook")
+    return Hook(edge_of(tensor).hooks, hook)
+
+
+class _Sweep:
+    """Takes cotangents back through the tape, from the latest node to the earliest."""
+
+    def __init__(self, keeps_tape: bool, blocked: Sequence[Edge] = ()) -> None:
+        self.keeps_tape, self.blocked = keeps_tape, set(blocked)
+        self.totals: dict[Edge, Any] = {}
+        self._waiting: dict[int, list[Edge]] = {}
+        self._order: list[int] = []
+
+    def add(self, edge: Edge, cotangent: Any) -> None:
+        if edge in self.blocked:
+            return
+        if edge in self.totals:
+            self.totals[edge] = self.totals[edge] + cotangent
+            return
+        self.totals[edge] = cotangent
+        turn = 1 if edge.node is None else -edge.node.serial
+        if turn not in self._waiting:
+            heapq.heappush(self._order, turn)
+        self._waiting.setdefault(turn, []).append(edge)
+
+    def start(self, outputs: Any, cotangents: Any) -> None:
+        outputs = as_list(outputs)
+        for output, given in zip(
+            outputs, as_list(cotangents) or [None] * len(outputs), strict=True
+        ):
+            if given is not None and given.shape != output.shape:
+                raise ValueError(f"a gradient of shape {given.shape} for one of {output.shape}")
+            if needs_gradient(output):
+                ones = Tensor(np.ones_like(output.array))
+                self.add(edge_of(output), ones if given is None else given.astype(output.dtype))
+
+    def finish(self, wanted: Callable[[Edge], bool]) -> dict[Edge, Any]:
+        while self._order:
+            edges = sorted(self._waiting.pop(heapq.heappop(self._order)), key=lambda e: e.path)
+            for edge in edges:
+                for hook in list(edge.hooks.values()):
+                    if (changed := hook(self.totals[edge])) is not None:
+                        self.totals[edge] = changed
+            if edges[0].node is not None:
+                self._reverse(edges[0].node, edges)
+            for edge in edges:
+                if not wanted(edge):
+                    del self.totals[edge]
+        return self.totals
+
+    def _reverse(self, node: Node, results: list[Edge]) -> None:
+        if not node.saved:
+            raise RuntimeError(
+                "backward has been through this graph already; give it retain_graph=True"
+            )
+        operands = list(node.saved)
+        for index in node.runnable.written:
+            operands[index] = operands[index].copy()
+        for index, edge in node.edges.items():
+            operands[index] = Tensor(operands[index], stop_gradient=False)
+            operands[index].edge = edge
+        known: dict[Any, Any] = {}
+        for edge in results:
+            total = self.totals[edge]
+            known[edge.path] = known[edge.path] + total if edge.path in known else total
+        seeds = {
+            at: _list_cotangent(node.lists[at], (at,), known) if at in node.lists else known[at,]
+            for at in dict.fromkeys(path[0] for path in known)
+        }
+        reverse = node.runnable.reverse(tuple(node.edges), tuple(seeds))
+        found = run(reverse, [*operands, *seeds.values()])
+        for edge, cotangent in zip(node.edges.values(), found, strict=True):
+            self.add(edge, cotangent)
+        if not self.keeps_tape:
+            node.saved, node.edges = [], {}
+
+
+def backward(tensors: Any, grad_tensors: Any = None, retain_graph: bool = False) -> None:
+    with modes.using(modes.Mode.EAGER), modes.setting(modes.tracks_gradients, False):
+        sweep = _Sweep(retain_graph)
+        sweep.start(tensors, grad_tensors)
+        for edge, total in sweep.finish(lambda edge: edge.receiver is not None).items():
+            if edge.receiver and (tensor := edge.receiver()) is not None:
+                tensor.grad = total.clone() if tensor.grad is None else total + tensor.grad
+
+
+def backward_from(tensor: Tensor, grad_tensor: Any = None, retain_graph: bool = False) -> None:
+    backward(tensor, grad_tensor, retain_graph)
+
+
+def grad(
+    outputs: Any,
+    inputs: Any,
+    grad_outputs: Any = None,
+    retain_graph: bool | None = None,
+    create_graph: bool = False,
+    only_inputs: bool = True,
+    allow_unused: bool = False,
+    no_grad_vars: Any = None,
+) -> list[Tensor | None]:
+    edges = [edge_of(tensor) for tensor in as_list(inputs)]
+    with modes.using(modes.Mode.EAGER), modes.setting(modes.tracks_gradients, create_graph):
+        blocked = [edge_of(tensor) for tensor in as_list(no_grad_vars)]
+        sweep = _Sweep(create_graph if retain_graph is None else retain_graph, blocked)
+        sweep.start(outputs, grad_outputs)
+        totals = sweep.finish(set(edges).__contains__)
+    if not allow_unused and any(edge not in totals for edge in edges):
+        raise ValueError("an input has no part in the outputs; allow_unused=True gives None for it")
+    return [totals.get(edge) for edge in edges]

@@ -1,0 +1,338 @@
+"""The eager tensor, and the one that stands for it within to_static. _ops/methods.py adds methods."""
+
+from __future__ import annotations
+
+import math
+import weakref
+from collections.abc import Hashable, Iterator, Sequence
+from contextvars import ContextVar
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from eddy.paddle._base import dtypes, unique_name
+from eddy.paddle._base.errors import lacking
+from eddy.paddle._base.modes import Mode
+from eddy.paddle._base.places import CPUPlace
+from eddy.staging import calls, control, iteration, lists, text
+from eddy.staging.stage import Location, current, refuse
+from eddy.staging.standins import FLOAT, INT, Array, Composite, as_dtype, as_number, emit, type_of
+
+if TYPE_CHECKING:
+    from eddy.paddle._base.tape import Edge, Node
+
+NDArray = np.ndarray[Any, Any]
+made_tensors: ContextVar[list[Tensor]] = ContextVar("made_tensors")  # from a program's results
+
+
+class BaseTensor:
+    """What tensors of all modes have in common."""
+
+    __slots__ = ()
+    __array_priority__ = 100
+    mode: Mode
+    place = CPUPlace()
+
+    @property
+    def element_type(self) -> np.dtype[Any]:
+        raise NotImplementedError
+
+    @property
+    def sizes(self) -> tuple[int, ...]:
+        """One for each axis; -1 where only the run can tell."""
+        raise NotImplementedError
+
+    @property
+    def dtype(self) -> dtypes.DataType:
+        return dtypes.from_numpy(self.element_type)
+
+    @property
+    def ndim(self) -> int:
+        return len(self.sizes)
+
+    def __getattr__(self, name: str) -> Any:
+        raise AttributeError(lacking(f"Tensor.{name}"))
+
+
+class Tensor(BaseTensor):
+    """A tensor whose elements are at hand, in `array`."""
+
+    mode = Mode.EAGER
+    edge: Edge | None = None
+    grad: Tensor | None = None
+    persistable = False
+    is_view = False
+    _stop_gradient = True
+    _name: str | None = None
+
+    def __init__(self, array: Any = (), stop_gradient: bool = True) -> None:
+        self.array: NDArray = np.asarray(array)
+        self._stop_gradient = stop_gradient
+        # Shared by all views: where the tape holds this memory, and needs a copy before it changes.
+        self.readers: list[tuple[weakref.ref[Node], int]] = []
+
+    @property
+    def element_type(self) -> np.dtype[Any]:
+        return self.array.dtype
+
+    @property
+    def sizes(self) -> tuple[int, ...]:
+        return self.array.shape
+
+    @property
+    def shape(self) -> list[int]:
+        return list(self.array.shape)
+
+    @property
+    def size(self) -> int:
+        return self.array.size
+
+    @property
+    def stop_gradient(self) -> bool:
+        return self._stop_gradient
+
+    @stop_gradient.setter
+    def stop_gradient(self, value: bool) -> None:
+        self._stop_gradient = bool(value)
+
+    @property
+    def name(self) -> str:
+        self._name = self._name or unique_name.generate("generated_tensor")
+        return self._name
+
+    @name.setter
+    def name(self, name: str) -> None:
+        self._name = name
+
+    @property
+    def is_leaf(self) -> bool:
+        return self.edge is None or self.edge.node is None
+
+    def numpy(self) -> NDArray:
+        return self.array.copy()
+
+    def tolist(self) -> Any:
+        return self.array.tolist()
+
+    def item(self, *index: int) -> Any:
+        return self.array.item(*index)
+
+    def gradient(self) -> NDArray | None:
+        return None if self.grad is None else self.grad.numpy()
+
+    def clear_gradient(self, set_to_zero: bool = True) -> None:
+        if self.grad is not None:
+            self.grad = Tensor(np.zeros_like(self.grad.array)) if set_to_zero else None
+
+    clear_grad = clear_gradient
+
+    def will_change(self) -> None:
+        for reader, index in self.readers:
+            if (node := reader()) is not None and node.saved:
+                node.saved[index] = node.saved[index].copy()
+        self.readers.clear()
+
+    def set_value(self, value: Any) -> None:
+        new = np.asarray(value)
+        if new.shape != self.sizes:
+            raise ValueError(f"{self.name} has shape {self.shape}, not {list(new.shape)}")
+        self.will_change()
+        self.array[...] = new
+
+    def _only_element(self) -> Any:
+        if self.size != 1:
+            raise ValueError(f"a tensor of shape {self.shape} is not one number")
+        return self.array.item()
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray:
+        return np.array(self.array, dtype)
+
+    def __bool__(self) -> bool:
+        return bool(self._only_element())
+
+    def __int__(self) -> int:
+        return int(self._only_element())
+
+    def __float__(self) -> float:
+        return float(self._only_element())
+
+    def __index__(self) -> int:
+        if self.element_type.kind == "f" or self.size != 1:
+            raise TypeError("only a tensor of one integer can be an index")
+        return int(self)
+
+    def __len__(self) -> int:
+        return len(self.array)
+
+    def __iter__(self) -> Iterator[Tensor]:
+        return (self[index] for index in range(len(self)))  # type: ignore[index]
+
+    def __format__(self, spec: str) -> str:
+        return format(self._only_element(), spec) if spec or not self.ndim else repr(self)
+
+    def __repr__(self) -> str:
+        indent = " " * len("Tensor(")
+        elements = np.array2string(self.array, separator=", ", prefix=indent)
+        return (
+            f"Tensor(shape={self.shape}, dtype={self.element_type}, place={self.place},"
+            f" stop_gradient={self.stop_gradient},\n{indent}{elements})"
+        )
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "array": self.numpy(), "readers": [], "edge": None, "is_view": False}
+
+
+class Parameter(Tensor):
+    persistable = True
+    need_clip = True
+    regularizer: Any = None
+
+    def __init__(self, array: Any, stop_gradient: bool = False) -> None:
+        super().__init__(array, stop_gradient)
+        self.optimize_attr = {"learning_rate": 1.0}
+
+    @property
+    def trainable(self) -> bool:
+        return not self.stop_gradient
+
+    @trainable.setter
+    def trainable(self, value: bool) -> None:
+        self.stop_gradient = not value
+
+
+def as_array(value: Any) -> Array:
+    """Return a number or a scalar as a 0-d array of Paddle's dtype for it."""
+    if isinstance(value, Array):
+        return value
+    if is_number(value):
+        value = as_dtype(value, dtypes.of_number(dtype_of(value).kind))
+    made: Array = emit("full", value)
+    return made
+
+
+def is_number(value: Any) -> bool:
+    """Tell whether this is a Python number, or stands for one."""
+    return getattr(value, "python_type", type(value)) in (bool, int, float)
+
+
+def dtype_of(value: Any) -> np.dtype[Any]:
+    found = type_of(value)
+    if found is None:
+        raise TypeError(f"expected a tensor or a number, not {type(value).__name__}")
+    return found.dtype
+
+
+def element(value: Any) -> Any:
+    """Return what a staged array of one element holds. Anything else is left as it is."""
+    return emit("item", emit("reshape", value, attrs=(0,))) if isinstance(value, Array) else value
+
+
+def integer(value: Any) -> Any:
+    """Return an int, or a stand-in for one, from a number or an array of one element."""
+    return value if type(value) is int else as_number(element(value), INT)
+
+
+class Staged(Composite, BaseTensor):
+    """A tensor within to_static."""
+
+    mode = Mode.STAGE
+    python_type = Tensor
+
+    def __init__(self, array: Any) -> None:
+        self.array = as_array(array)
+        self.serial = current().frames[-1].serial
+
+    def parts(self) -> tuple[Hashable, tuple[Any, ...]]:
+        return None, (self.array,)
+
+    @classmethod
+    def from_parts(cls, key: Any, parts: Sequence[Any]) -> Any:
+        return cls(parts[0])
+
+    @classmethod
+    def concrete(cls, key: Any, parts: Sequence[Any]) -> Any:
+        made = Tensor(parts[0])
+        made_tensors.get([]).append(made)
+        return made
+
+    @property
+    def element_type(self) -> np.dtype[Any]:
+        return self.array.dtype
+
+    @property
+    def sizes(self) -> tuple[int, ...]:
+        return tuple(max(size, -1) for size in self.array.ref.sizes)
+
+    @property
+    def shape(self) -> Any:
+        return lists.new_list(self.array.shape)
+
+    @property
+    def size(self) -> Any:
+        return math.prod(self.array.shape)
+
+    @property
+    def stop_gradient(self) -> bool:
+        refuse("stop_gradient cannot be read within to_static", "read it outside")
+
+    @stop_gradient.setter
+    def stop_gradient(self, value: bool) -> None:
+        if value:
+            self.rebind(emit("stop_gradient", self.array))
+
+    def rebind(self, array: Array) -> None:
+        stage = current()
+        if self.serial >= stage.frames[-1].serial:
+            self.array = array
+        else:
+            stage.store(Location(self, "array"), array)
+
+    def numpy(self) -> Any:
+        return emit("copy", emit("stop_gradient", self.array))
+
+    def tolist(self) -> Any:
+        return calls.call(np.ndarray.tolist, self.numpy())
+
+    def item(self, *index: Any) -> Any:
+        return calls.call(np.ndarray.item, self.numpy(), *index)
+
+    def __bool__(self) -> Any:
+        return control.truth(self.array)
+
+    def __len__(self) -> Any:
+        return self.walk().count
+
+    def as_array(self) -> Any:
+        return self.numpy()
+
+    def __float__(self) -> Any:
+        return as_number(element(self.numpy()), FLOAT)
+
+    def __int__(self) -> Any:
+        return integer(self.array)
+
+    def __index__(self) -> Any:
+        if self.element_type.kind == "f":
+            raise TypeError("only a tensor of one integer can be an index")
+        return integer(self.array)
+
+    def __format__(self, spec: str) -> Any:
+        if spec or not self.ndim:
+            return text.formatted(calls.call(self.item), None, spec)
+        return self.__str__()
+
+    def __str__(self) -> Any:
+        shape, rest = (
+            text.formatted(self.shape),
+            f", dtype={self.element_type}, place={self.place},",
+        )
+        elements = text.formatted(self.array, "s")
+        return text.concatenated(["Tensor(shape=", shape, rest, "\n       ", elements, ")"])
+
+    def walk(self) -> iteration.Walk:
+        if not self.ndim:
+            raise TypeError("iteration over a 0-d tensor")
+        array = self.array
+        return iteration.Walk(
+            lambda at: Staged(emit("pick", array, at, attrs=(0,))), array.size_of(0)
+        )

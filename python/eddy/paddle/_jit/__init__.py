@@ -1,0 +1,1 @@
+"""to_static, its converters and its files."""

@@ -1,0 +1,84 @@
+"""Paddle's view of the analysis in src/translate/kinds.c."""
+
+from __future__ import annotations
+
+import ast
+import enum
+from dataclasses import dataclass, field
+from typing import Any
+
+from eddy.translate import infer_kinds
+
+NodeVarType: Any = enum.Enum(  # type: ignore[misc]
+    "NodeVarType",
+    "ERROR UNKNOWN STATEMENT CALLABLE NONE BOOLEAN INT FLOAT STRING TENSOR NUMPY_NDARRAY LIST SET"
+    " DICT PADDLE_DYGRAPH_API PADDLE_CONTROL_IF PADDLE_CONTROL_WHILE PADDLE_CONTROL_FOR"
+    " PADDLE_RETURN_TYPES",
+)
+_TENSORS = {NodeVarType.TENSOR, NodeVarType.PADDLE_RETURN_TYPES}
+
+
+def _kinds(names: Any) -> set[Any]:
+    return {NodeVarType[name] for name in names}
+
+
+@dataclass(eq=False)
+class AstNodeWrapper:
+    node: ast.AST
+    parent: AstNodeWrapper | None
+    node_var_type: set[Any]
+    children: list[AstNodeWrapper] = field(default_factory=list)
+
+
+@dataclass(eq=False)
+class AstVarScope:
+    variables: dict[str, set[Any]]
+    parent_scope: AstVarScope | None
+    sub_scopes: list[AstVarScope] = field(default_factory=list)
+
+
+@dataclass
+class AstVarEnv:
+    cur_scope: AstVarScope
+
+    def get_scope_var_type(self) -> dict[str, set[Any]]:
+        return self.cur_scope.variables
+
+    def get_var_type(self, var_name: str) -> set[Any]:
+        scope: AstVarScope | None = self.cur_scope
+        while scope and var_name not in scope.variables:
+            scope = scope.parent_scope
+        return scope.variables[var_name] if scope else {NodeVarType.UNKNOWN}
+
+
+class StaticAnalysisVisitor:
+    def __init__(self, ast_root: ast.AST) -> None:
+        self._kinds = infer_kinds(ast_root)
+        self._wrappers: dict[ast.AST, AstNodeWrapper] = {}
+        top = self._kinds.scopes.get(ast_root, {}) if isinstance(ast_root, ast.Module) else {}
+        self._env = AstVarEnv(AstVarScope({n: _kinds(kinds) for n, kinds in top.items()}, None))
+        self._root = self._visit(ast_root, None, self._env.cur_scope)
+
+    def _visit(self, node: ast.AST, parent: Any, scope: AstVarScope) -> AstNodeWrapper:
+        kinds = _kinds(self._kinds.nodes.get(node, ["STATEMENT"]))
+        wrapper = self._wrappers[node] = AstNodeWrapper(node, parent, kinds)
+        if node in self._kinds.scopes and not isinstance(node, ast.Module):
+            variables = {name: _kinds(found) for name, found in self._kinds.scopes[node].items()}
+            scope.sub_scopes.append(AstVarScope(variables, scope))
+            scope = scope.sub_scopes[-1]
+        wrapper.children = [
+            self._visit(each, wrapper, scope) for each in ast.iter_child_nodes(node)
+        ]
+        return wrapper
+
+    def get_node_wrapper_root(self) -> AstNodeWrapper:
+        return self._root
+
+    def get_node_to_wrapper_map(self) -> dict[ast.AST, AstNodeWrapper]:
+        return self._wrappers
+
+    def get_var_env(self) -> AstVarEnv:
+        return self._env
+
+    def is_tensor_node(self, node: ast.AST) -> bool:
+        return node in self._wrappers and bool(self._wrappers[node].node_var_type & _TENSORS)

@@ -1,0 +1,145 @@
+"""jit.save and jit.load. The file takes and gives NumPy arrays, so all of eddy's tools can run it."""
+
+from __future__ import annotations
+
+import inspect
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from eddy import _core
+from eddy.errors import TranslationError
+from eddy.jit import without_frames
+from eddy.paddle._base import dtypes, modes, tape
+from eddy.paddle._base.modes import Mode
+from eddy.paddle._base.tensors import Parameter, Staged, Tensor
+from eddy.paddle._jit.specs import InputSpec
+from eddy.paddle._jit.static import Body, StaticFunction, mapped, to_static
+from eddy.paddle._nn.layer import Layer, ParameterList
+from eddy.program import Program, bind, package
+from eddy.staging import iteration, lists
+from eddy.staging.control import each
+from eddy.staging.standins import Array, Choice, List
+from eddy.variant import Request
+
+
+def _as_arrays(value: Any) -> Any:
+    if isinstance(value, Choice):
+        return each(value, lambda one: mapped(_as_arrays, one))
+    if isinstance(value, List):
+        made = lists.new_list()
+        iteration.for_each(value, lambda item: lists.append(made, mapped(_as_arrays, item)))
+        return made
+    return value.array if isinstance(value, Staged) else value
+
+
+class _OnArrays(Body):
+    def staged_call(self, *args: Any, **kwargs: Any) -> Any:
+        args, kwargs = mapped(lambda v: Staged(v) if isinstance(v, Array) else v, (args, kwargs))
+        return mapped(_as_arrays, super().staged_call(*args, **kwargs))
+
+
+def _sample(spec: Any) -> Any:
+    if not isinstance(spec, InputSpec):
+        return spec
+    return np.zeros([abs(size) for size in spec.shape], dtypes.to_numpy(spec.dtype))
+
+
+def save(layer: Any, path: Any, input_spec: Any = None) -> None:
+    """Write `path`.eddy. A Layer is saved as it runs in evaluation."""
+    function = layer.forward if isinstance(layer, Layer) else layer
+    function = function if isinstance(function, StaticFunction) else to_static(function)
+    args, kwargs = function.example(input_spec)
+    given = function.input_spec if input_spec is None else input_spec
+    body = _OnArrays(function.dygraph_function, given)
+    signature = inspect.signature(body)
+    arguments = bind(signature, *mapped(_sample, (args, kwargs)))
+    layers = layer.sublayers(include_self=True) if isinstance(layer, Layer) else []
+    were_training = [each.training for each in layers]
+    try:
+        for each_layer in layers:
+            each_layer.training = False
+        program = package(Request(body, signature, arguments, ()), None)
+    except TranslationError as error:
+        raise without_frames(error) from None
+    finally:
+        for each_layer, was_training in zip(layers, were_training, strict=True):
+            each_layer.training = was_training
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    program.save(f"{path}.eddy")
+
+
+class TranslatedLayer(Layer):
+    """A loaded program. The float arrays that it holds, and does not change, are its parameters."""
+
+    def __init__(self, module: _core.Module) -> None:
+        super().__init__()
+        self._program = _Taped(module)
+        self.weights = ParameterList(
+            each for each in self._program.held if isinstance(each, Parameter)
+        )
+
+    def __call__(self, *inputs: Any, **kwargs: Any) -> Any:
+        if modes.mode_of(inputs) is not Mode.EAGER:
+            raise RuntimeError(
+                "a loaded layer runs eagerly; see paddle.static.load_inference_model"
+            )
+        return self._program.call_with_tensors(inputs, kwargs)
+
+    def program(self) -> Program:
+        return self._program
+
+
+TranslatedLayer.forward = TranslatedLayer.__call__  # type: ignore[method-assign]
+
+
+class _Taped(Program):
+    def __init__(self, module: _core.Module) -> None:
+        super().__init__(module)
+        self._runnable = tape.Runnable(module, None, self._executable)
+        first, updated = len(module.parameters) - len(self._state), dict(self._updates)
+        self.held = [
+            Parameter(value)
+            if isinstance(value, np.ndarray)
+            and value.dtype.kind == "f"
+            and not (module.written[first + at] or at in updated)
+            else None
+            for at, value in enumerate(self._state)
+        ]
+
+    def call_with_tensors(self, args: Any, kwargs: Any) -> Any:
+        owners: dict[int, Tensor] = {}
+        made: list[Tensor] = []
+
+        def unwrap(value: Any) -> Any:
+            return (
+                owners.setdefault(id(value.array), value).array
+                if isinstance(value, Tensor)
+                else value
+            )
+
+        def wrap(value: Any) -> Any:
+            if isinstance(value, np.ndarray):
+                made.append(Tensor(value))
+            return made[-1] if isinstance(value, np.ndarray) else value
+
+        def execute(*arguments: Any) -> Any:
+            given = arguments[: len(arguments) - len(self.held)]
+            run.sources = [*(owners.get(id(value)) for value in given), *self.held]
+            return run(*arguments)
+
+        run = tape.Run(self._runnable, ())
+        args, kwargs = mapped(unwrap, (args, kwargs))
+        with self._lock:
+            self._executable = execute  # type: ignore[assignment]
+            try:
+                found = mapped(wrap, self(*args, **kwargs))
+            finally:
+                self._executable = self._runnable.run  # type: ignore[assignment]
+        run.attach(made)
+        return found
+
+
+def load(path: Any) -> TranslatedLayer:
+    return TranslatedLayer(_core.from_bytes(Path(f"{path}.eddy").read_bytes()))

@@ -1,0 +1,342 @@
+"""to_static: eddy.jit on Paddle tensors, with the run on the tape."""
+
+from __future__ import annotations
+
+import ast
+import functools
+import inspect
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from eddy import adapters, results
+from eddy.errors import TranslationError
+from eddy.guards import Expect, Read
+from eddy.jit import Jitted, without_frames
+from eddy.paddle._base import dtypes, modes, tape
+from eddy.paddle._base.errors import Dygraph2StaticException
+from eddy.paddle._base.modes import Mode
+from eddy.paddle._base.tensors import BaseTensor, Staged, Tensor, is_number, made_tensors
+from eddy.paddle._jit.specs import InputSpec, conformed
+from eddy.paddle._nn.layer import Layer
+from eddy.paddle._nn.parameters import recorded_parameters
+from eddy.paddle._ops.creation import to_tensor
+from eddy.paddle._ops.random import GLOBAL_STATE
+from eddy.paddle._static.control import switch_case
+from eddy.paddle._static.networks import data
+from eddy.paddle._static.program import Program, Variable, default_main_program, program_guard
+from eddy.paddle._static.recording import record_module
+from eddy.program import bind
+from eddy.staging import calls
+from eddy.staging.control import each, pin
+from eddy.staging.patterns import put_together, take_apart
+from eddy.staging.stage import Memory, current, is_staging
+from eddy.staging.standins import Array, Choice, Number, Scalar, leaves
+from eddy.variant import Request, Variant, stage_variant
+
+_is_enabled = True
+
+
+def enable_to_static(enable_to_static_bool: bool) -> None:
+    global _is_enabled
+    if not isinstance(enable_to_static_bool, bool):
+        raise TypeError("enable_to_static takes a bool")
+    _is_enabled = enable_to_static_bool
+
+
+def _sample_of(variable: Any) -> tuple[Any, str]:
+    """A Variable enters staging as an array without elements of its own, and its known sizes."""
+    sizes = [abs(size) for size in variable.sizes]
+    return np.broadcast_to(np.zeros((), variable.element_type), sizes), repr(variable.sizes)
+
+
+def _staged_variable(sample: Any) -> Any:
+    return conformed(Staged(sample[0]), InputSpec(ast.literal_eval(sample[1]), sample[0].dtype))
+
+
+adapters.register(
+    adapters.Adapter("paddle", lambda v: isinstance(v, Tensor), lambda v: v.array, Staged)
+)
+adapters.register(
+    adapters.Adapter("fluid", lambda v: isinstance(v, Variable), _sample_of, _staged_variable)
+)
+
+
+def mapped(function: Callable[[Any], Any], nest: Any) -> Any:
+    """Apply a function to the leaves of a nest. A container in which nothing changes stays itself."""
+    if not isinstance(nest, tuple) and type(nest) not in (list, dict):
+        return function(nest)
+    keys, parts = take_apart(nest)
+    changed = [mapped(function, part) for part in parts]
+    is_same = all(a is b for a, b in zip(parts, changed, strict=True))
+    return nest if is_same else put_together(type(nest), keys, changed)
+
+
+def _check_alike(choice: Choice) -> None:
+    options = choice.possible().values()
+    counts = {len(one) if isinstance(one, tuple) else 1 for one in options}
+    has_text = any(isinstance(one, str) for one in options)
+    if len(counts) > 1 or (has_text and any(isinstance(one, Staged) for one in options)):
+        pin(choice.tag)  # no tensor may have a say
+        where = "{}:{}".format(*current().definition)
+        if len(counts) > 1:
+            message = "Your if/else have different number of return value."
+            raise Dygraph2StaticException(f"{where}: {message} Return as many on every path.")
+        raise Dygraph2StaticException(f"{where}: one path returns a string, and another a tensor.")
+
+
+def _as_result(value: Any) -> Any:
+    """What depends on the elements of tensors comes back as a tensor."""
+    if isinstance(value, Choice):
+        _check_alike(value)
+        has_tensor = any(isinstance(one, Staged) for one in value.possible().values())
+        return each(
+            value, lambda v: Staged(v) if has_tensor and is_number(v) else mapped(_as_result, v)
+        )
+    is_run_time = isinstance(value, Number) and value.ref.sources() is None
+    return Staged(value) if is_run_time or isinstance(value, (Array, Scalar)) else value
+
+
+class Body:
+    """What is staged: the function, between Paddle's conversions of its arguments and results."""
+
+    def __init__(self, function: Any, specs: Any) -> None:
+        self.__wrapped__, self.specs = function, specs
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        return self.__wrapped__(*args, **kwargs)
+
+    def staged_call(self, *args: Any, **kwargs: Any) -> Any:
+        names = list(inspect.signature(self.__wrapped__).parameters)
+        specs = [*[None] * (names[:1] == ["self"]), *(self.specs or ())]
+        by_name = dict(zip(names, specs, strict=False))
+        args = tuple(
+            conformed(v, specs[at] if at < len(specs) else None) for at, v in enumerate(args)
+        )
+        kwargs = {name: conformed(value, by_name.get(name)) for name, value in kwargs.items()}
+        with modes.setting(modes.tracks_gradients, True):
+            found = calls.call(current().capture.constant(self.__wrapped__), *args, **kwargs)
+            return mapped(_as_result, found)
+
+
+def _owner(variant: Variant, step: int) -> int | None:
+    """Return the step that read the tensor whose array a step read."""
+    if variant.steps[step].read == Read.ITEM:
+        step = variant.steps[step].parent
+    found = variant.steps[step]
+    return found.parent if found.read == Read.UNWRAP else None
+
+
+class _Compiled(Jitted):
+    def __init__(self, body: Body) -> None:
+        super().__init__(body)
+        self._taped: dict[int, tuple[Variant, tape.Runnable, list[int | None]]] = {}
+
+    def run(self, arguments: Sequence[Any]) -> Any:
+        for variant, executable in self._variants:
+            if isinstance(values := variant.match(arguments), list):
+                break
+        else:
+            variant, executable, values = self._compile(arguments)
+        if id(variant) not in self._taped:
+            owners = [_owner(variant, step) for step in variant.inputs]
+            self._taped[id(variant)] = (
+                variant,
+                tape.Runnable(variant.module, None, executable),
+                owners,
+            )
+        _, runnable, owners = self._taped[id(variant)]
+        run = tape.Run(runnable, [None if step is None else values[step] for step in owners])
+        made: list[Tensor] = []
+        with modes.setting(made_tensors, made):
+            found = variant.run(run, values)
+        run.attach(made)
+        return found
+
+
+def _inline(request: Request) -> Any:
+    """Stage a function, and record the outcome as one operation of the current program."""
+    memory = Memory()
+    with modes.setting(recorded_parameters, {}):
+        variant = stage_variant(request, memory)
+    values = variant.match(request.arguments)
+    assert isinstance(values, list)
+    operands = []
+    for step in variant.inputs:
+        owner = _owner(variant, step)
+        source = values[step if owner is None else owner]
+        if variant.steps[step].expect == Expect.SHAPED and -1 in getattr(source, "sizes", ()):
+            raise ValueError(f"{request.function.__wrapped__} needs the sizes of {source!r}")
+        operands.append(default_main_program().generator() if source is GLOBAL_STATE else source)
+    outputs = iter(record_module(variant.module, operands, "to_static"))
+    if any(write.step >= 0 for write in variant.writes):
+        raise ValueError("within a static program, to_static cannot change Python's objects")
+    return _rebuilt(variant.result, outputs, values)
+
+
+def _rebuilt(template: results.Template, outputs: Iterator[Any], values: list[Any]) -> Any:
+    """As results.build, but of Variables."""
+    match template:
+        case ("nest", cls, keys, parts):
+            built = [_rebuilt(part, outputs, values) for part in parts]
+            return built[0] if cls is Staged else put_together(cls, keys, built)
+        case ("choice", alternatives, _):
+            tag, options = next(outputs), [_rebuilt(one, outputs, values) for one in alternatives]
+            return switch_case(tag, [functools.partial(lambda v: v, one) for one in options])
+    return results.build(template, outputs, values)
+
+
+class ConcreteProgram(NamedTuple):
+    inputs: list[Any]
+    outputs: Any
+    parameters: list[Any]
+    main_program: Program
+    startup_program: Program
+
+
+class StaticFunction:
+    def __init__(self, function: Any, input_spec: Any = None) -> None:
+        if input_spec is not None and not isinstance(input_spec, (list, tuple)):
+            raise TypeError(f"input_spec must be a list, not {type(input_spec).__name__}")
+        functools.update_wrapper(self, function, updated=())
+        self.function, self.input_spec = function, input_spec
+        self._body = Body(function, input_spec)
+        self._signature = inspect.signature(self._body)
+        self._compiled: dict[Any, _Compiled] = {}  # by what changes the meaning of its operations
+        self._latest: list[Any] = []  # the last call, with an InputSpec for each tensor
+        self._bound: tuple[Any, ...] = ()
+
+    def __get__(self, instance: Any, owner: type | None = None) -> Any:
+        if instance is None:
+            return self
+        method = object.__new__(type(self))
+        vars(method).update(vars(self), _bound=(instance,))
+        return method
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        if not _is_enabled:
+            return self.function(*self._bound, *args, **kwargs)
+        if is_staging():
+            return self.staged_call(*args, **kwargs)
+        arguments = bind(self._signature, (*self._bound, *args), kwargs)
+        mode = modes.mode_of(leaves(arguments))
+        with modes.using(mode):
+            arguments = mapped(
+                lambda v: to_tensor(v) if type(v) is np.ndarray else v, tuple(arguments)
+            )
+        self._latest[:] = [mapped(_described, args), mapped(_described, kwargs)]
+        try:
+            if mode is Mode.RECORD:
+                static = self._signature.parameters
+                return _inline(Request(self._body, self._signature, arguments, static))
+            key = dtypes.default_float(), modes.in_dygraph_guard.get()
+            if key not in self._compiled:
+                self._compiled[key] = _Compiled(self._body)
+            return self._compiled[key].run(arguments)
+        except TranslationError as error:
+            raise without_frames(error) from None
+
+    def staged_call(self, /, *args: Any, **kwargs: Any) -> Any:
+        function, *bound = (current().capture.constant(v) for v in (self.function, *self._bound))
+        return calls.call(function, *bound, *args, **kwargs)
+
+    @property
+    def dygraph_function(self) -> Any:
+        return self.function.__get__(*self._bound) if self._bound else self.function
+
+    @property
+    def code(self) -> str:
+        return Jitted(self.function).code
+
+    def example(self, input_spec: Any = None) -> tuple[Any, Any]:
+        """Return the arguments that programs are made for, with an InputSpec for each tensor."""
+        specs = self.input_spec if input_spec is None else input_spec
+        if specs is not None:
+            return mapped(_described, tuple(specs)), {}
+        if not self._latest:
+            raise ValueError(f"{self.function.__name__} needs an input_spec, or to be called first")
+        return self._latest[0], self._latest[1]
+
+    def get_concrete_program(self, *args: Any, **kwargs: Any) -> tuple[ConcreteProgram, None]:
+        main, startup, inputs = Program(), Program(), []
+
+        def declared(spec: Any) -> Any:
+            if not isinstance(spec, InputSpec):
+                return spec
+            inputs.append(data(spec.name or f"input_{len(inputs)}", spec.shape, spec.dtype))
+            return inputs[-1]
+
+        latest = list(self._latest)
+        with program_guard(main, startup):
+            args, kwargs = mapped(lambda value: declared(_described(value)), (args, kwargs))
+            outputs = self(*args, **kwargs)
+        self._latest[:] = latest
+        return ConcreteProgram(inputs, outputs, main.all_parameters(), main, startup), None
+
+    @property
+    def concrete_program(self) -> ConcreteProgram:
+        args, kwargs = self.example()
+        return self.get_concrete_program(*args, **kwargs)[0]
+
+    @property
+    def main_program(self) -> Program:
+        return self.concrete_program.main_program
+
+
+def _described(value: Any) -> Any:
+    is_tensor = isinstance(value, (BaseTensor, np.ndarray))
+    return InputSpec(value.shape, value.dtype) if is_tensor else value
+
+
+def to_static(
+    function: Any = None,
+    input_spec: Any = None,
+    build_strategy: Any = None,
+    backend: Any = None,
+    full_graph: bool | None = None,
+) -> Any:
+    """The whole function is always compiled, whatever the last three arguments say."""
+    if function is None:
+        return functools.partial(to_static, input_spec=input_spec)
+    if isinstance(function, Layer):
+        function.forward = to_static(function.forward, input_spec)  # type: ignore[method-assign]
+        return function
+    if isinstance(function, StaticFunction):
+        return StaticFunction(function.dygraph_function, input_spec or function.input_spec)
+    if not callable(function):
+        raise TypeError(f"to_static takes a function or a Layer, not {type(function).__name__}")
+    return StaticFunction(function, input_spec)
+
+
+def not_to_static(func: Any = None) -> Any:
+    """eddy translates every function that it reaches, which changes no result."""
+    return not_to_static if func is None else func
+
+
+class ProgramTranslator:
+    @classmethod
+    def get_instance(cls) -> ProgramTranslator:
+        return cls()
+
+    @property
+    def enable_to_static(self) -> bool:
+        return _is_enabled
+
+    def enable(self, enable_to_static_bool: bool) -> None:
+        enable_to_static(enable_to_static_bool)
+
+    def get_code(self, dygraph_func: Any) -> str:
+        return str(to_static(dygraph_func).code)
+
+    def get_func(self, dygraph_func: Any) -> Any:
+        return to_static(dygraph_func)
+
+    def get_output(self, dygraph_func: Any, *args: Any, **kwargs: Any) -> Any:
+        with modes.using(Mode.EAGER):
+            return to_static(dygraph_func)(*args, **kwargs)
+
+    def get_program(self, dygraph_func: Any, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
+        made = to_static(dygraph_func).get_concrete_program(*args, **kwargs)[0]
+        outputs = [each for each in leaves(made.outputs) if isinstance(each, Variable)]
+        return made.main_program, made.startup_program, made.inputs, outputs

@@ -1,0 +1,330 @@
+"""What each of Paddle's modules holds. docs/paddle.md lists the same, and is made from this."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable
+from types import SimpleNamespace
+from typing import Any
+
+from eddy.paddle._base import dtypes, errors, modes, nests, places, storage, tape, unique_name
+from eddy.paddle._base.tensors import BaseTensor, Parameter, Tensor
+from eddy.paddle._jit import analysis, converters
+from eddy.paddle._jit import files as jit_files
+from eddy.paddle._jit import static as jit
+from eddy.paddle._jit.specs import InputSpec
+from eddy.paddle._nn import (
+    initializers,
+    layer,
+    layers,
+    optimizers,
+    parameters,
+    recurrent,
+    schedules,
+)
+from eddy.paddle._ops import (
+    creation,
+    elementwise,
+    linalg,
+    networks,
+    random,
+    reductions,
+    shapes,
+)
+from eddy.paddle._ops.activations import ACTIVATIONS
+from eddy.paddle._ops.losses import LOSSES
+from eddy.paddle._ops.methods import FUNCTIONS, named
+from eddy.paddle._static import (
+    arrays,
+    backward,
+    blocks,
+    control,
+    executor,
+    feeding,
+    files,
+    printing,
+    program,
+    rates,
+    recording,
+    rows,
+)
+from eddy.paddle._static import fluid as old
+from eddy.paddle._static import networks as static_networks
+
+Names = dict[str, Any]
+
+
+def _spelled(spelling: Callable[[Any], Any], *groups: Names) -> Names:
+    return {name: spelling(function) for group in groups for name, function in group.items()}
+
+
+def _some(names: Names, chosen: str) -> Names:
+    return {name: names[name] for name in chosen.split()}
+
+
+def _with_suffix(names: Names, suffix: str) -> Names:
+    return names | {name + suffix: value for name, value in names.items()}
+
+
+# ---- Today's names ----
+
+_ARRAYS = named(arrays, "create_array array_write array_read array_length")
+_CREATION = named(
+    creation,
+    "to_tensor full zeros ones full_like zeros_like ones_like arange linspace eye assign fill_constant",
+) | {
+    "empty": creation.zeros,
+    "empty_like": creation.zeros_like,
+    "create_tensor": static_networks.create_tensor,
+    "create_parameter": parameters.create_parameter,
+}
+_RANDOM = named(random, "rand randn uniform normal randint randperm bernoulli multinomial")
+_TENSOR = (
+    FUNCTIONS
+    | _CREATION
+    | _RANDOM
+    | named(shapes, "shape concat stack meshgrid")
+    | {
+        "add_n": elementwise.add_n,
+        "einsum": linalg.einsum,
+        "searchsorted": reductions.searchsorted,
+        "standard_normal": random.randn,
+        "is_tensor": lambda x: isinstance(x, BaseTensor),
+    }
+)
+_DEVICE = named(places, "is_compiled_with_cuda get_device set_device")
+_PLACES = named(places, "CPUPlace CUDAPlace")
+_GRADIENT_MODES = named(modes, "no_grad enable_grad set_grad_enabled is_grad_enabled")
+_DEFAULT_DTYPE = named(dtypes, "get_default_dtype set_default_dtype")
+_NESTS = named(nests, "flatten map_structure pack_sequence_as assert_same_structure is_sequence")
+_UNIQUE_NAME = named(unique_name, "generate guard switch")
+_PROGRAMS = named(
+    program,
+    "Program Variable program_guard default_main_program default_startup_program name_scope",
+)
+_EXECUTION = named(executor, "Executor global_scope scope_guard")
+_BACKWARD = named(backward, "append_backward gradients")
+_BRANCHING = named(control, "cond case switch_case while_loop")
+_BLOCKS = named(blocks, "While Switch ConditionalBlock") | named(rows, "IfElse StaticRNN")
+_CHECKS = named(printing, "Print Assert")
+_MAKERS = named(parameters, "create_parameter create_global_var")
+_OPTIMIZERS = named(optimizers, "SGD Momentum Adam Adagrad RMSProp")
+_DECAYS = named(optimizers, "L1Decay L2Decay")
+_CONTAINERS = named(layer, "Layer LayerList ParameterList Sequential")
+_CONVERTERS = {
+    name: value for name, value in vars(converters).items() if name.startswith("convert_")
+}
+_ANALYSIS = named(
+    analysis, "StaticAnalysisVisitor NodeVarType AstNodeWrapper AstVarEnv AstVarScope"
+)
+_TRANSLATOR = named(jit, "ProgramTranslator StaticFunction ConcreteProgram") | {
+    "convert_to_static": jit.to_static
+}
+_JIT = (
+    named(jit, "to_static not_to_static enable_to_static ProgramTranslator")
+    | named(jit_files, "save load TranslatedLayer")
+    | dict.fromkeys(
+        ["declarative", "dygraph_to_static_graph", "dygraph_to_static_func"], jit.to_static
+    )
+)
+_STATIC_CONTROL = _spelled(recording.static, _BRANCHING, _CHECKS)
+
+_TODAY: dict[str, Names] = {
+    "": _TENSOR
+    | _DEVICE
+    | _PLACES
+    | _GRADIENT_MODES
+    | _DEFAULT_DTYPE
+    | {each.value: each for each in dtypes.DataType}
+    | named(modes, "enable_static disable_static in_dynamic_mode")
+    | named(storage, "save load")
+    | {"Tensor": Tensor, "dtype": dtypes.DataType, "ParamAttr": parameters.ParamAttr}
+    | {"seed": random.seed, "grad": tape.grad, "batch": feeding.batch, "__version__": "3.3.1"},
+    "autograd": _GRADIENT_MODES | named(tape, "backward grad"),
+    "device": _DEVICE,
+    "framework": _DEFAULT_DTYPE | _PLACES | named(modes, "in_dynamic_mode no_grad"),
+    "jit": _JIT,
+    "jit.api": _JIT,
+    "jit.dy2static": _CONVERTERS | _ANALYSIS,
+    "jit.dy2static.convert_operators": _CONVERTERS,
+    "jit.dy2static.program_translator": _TRANSLATOR,
+    "jit.dy2static.static_analysis": _ANALYSIS,
+    "jit.dy2static.utils": named(errors, "Dygraph2StaticException"),
+    "linalg": named(linalg, "matmul inv det solve cholesky") | named(reductions, "norm"),
+    "metric": named(reductions, "accuracy"),
+    "nn": _CONTAINERS
+    | layers.PLAIN_LAYERS
+    | named(layers, "Identity Linear Embedding LayerNorm Dropout Conv2D")
+    | dict.fromkeys(["BatchNorm1D", "BatchNorm2D", "BatchNorm3D"], layers.BatchNorm)
+    | named(recurrent, "RNNCellBase SimpleRNNCell LSTMCell GRUCell RNN BiRNN SimpleRNN LSTM GRU")
+    | named(optimizers, "ClipGradByValue ClipGradByNorm ClipGradByGlobalNorm"),
+    "nn.functional": ACTIVATIONS
+    | LOSSES
+    | named(networks, "linear embedding one_hot normalize cosine_similarity layer_norm batch_norm")
+    | named(networks, "pad conv2d max_pool2d avg_pool2d")
+    | named(random, "dropout"),
+    "nn.initializer": named(
+        initializers,
+        "Initializer Constant Assign Uniform Normal XavierUniform XavierNormal KaimingUniform"
+        " KaimingNormal",
+    ),
+    "optimizer": _OPTIMIZERS | named(optimizers, "Optimizer AdamW"),
+    "optimizer.lr": {
+        name: value
+        for name, value in vars(schedules).items()
+        if isinstance(value, type) and issubclass(value, schedules.LRScheduler)
+    },
+    "reader": named(feeding, "shuffle firstn"),
+    "regularizer": _DECAYS,
+    "static": _PROGRAMS
+    | _EXECUTION
+    | _BACKWARD
+    | named(executor, "Scope CompiledProgram")
+    | named(files, "save_inference_model load_inference_model")
+    | named(places, "cpu_places")
+    | {"InputSpec": InputSpec}
+    | _spelled(
+        recording.static,
+        _MAKERS,
+        named(static_networks, "data"),
+        named(printing, "Print"),
+        named(reductions, "accuracy"),
+    ),
+    "static.nn": _some(_STATIC_CONTROL, "cond case switch_case while_loop")
+    | named(rows, "StaticRNN")
+    | _spelled(
+        recording.static, named(static_networks, "fc embedding batch_norm layer_norm conv2d")
+    ),
+    "static.nn.control_flow": _STATIC_CONTROL | _BLOCKS,
+    "tensor": _TENSOR | _ARRAYS,
+    "tensor.array": _ARRAYS,
+    "tensor.creation": _CREATION,
+    "tensor.random": _RANDOM | named(random, "gaussian"),
+    "utils": _NESTS,
+    "utils.gast": {name: value for name, value in vars(ast).items() if not name.startswith("_")},
+    "utils.unique_name": _UNIQUE_NAME,
+}
+
+# ---- Fluid's names ----
+
+_FLUID_CONTROL = _BLOCKS | _spelled(
+    recording.fluid,
+    _BRANCHING,
+    _CHECKS,
+    _ARRAYS,
+    named(old, "increment less_than is_empty array_length"),
+    _some(old.FAMILIES, "less_equal greater_than greater_equal equal not_equal"),
+)
+_FLUID_RATES = _spelled(
+    recording.fluid,
+    named(
+        rates,
+        "exponential_decay natural_exp_decay inverse_time_decay polynomial_decay piecewise_decay"
+        " cosine_decay noam_decay linear_lr_warmup autoincreased_step_counter",
+    ),
+)
+_FLUID_LAYERS = (
+    _spelled(
+        recording.fluid,
+        old.FAMILIES,
+        _MAKERS,
+        named(
+            old,
+            "data zeros ones zeros_like ones_like assign sums shape mean argmax argmin argsort topk"
+            " accuracy logical_not scale pow softmax matmul mul reshape concat split squeeze"
+            " unsqueeze expand gather one_hot embedding fc pool2d dropout cross_entropy"
+            " sigmoid_cross_entropy_with_logits uniform_random",
+        ),
+        named(static_networks, "create_tensor batch_norm layer_norm conv2d"),
+        _some(
+            _TENSOR,
+            "fill_constant cast stack unstack transpose slice clip abs sqrt rsqrt square exp log sin"
+            " cos floor ceil round reciprocal sign cumsum gather_nd scatter linspace eye",
+        ),
+        _some(ACTIVATIONS, "relu relu6 elu gelu sigmoid tanh softplus softsign log_softmax"),
+        _some(LOSSES, "square_error_cost softmax_with_cross_entropy mse_loss"),
+        {"sum": elementwise.add_n, "range": creation.arange, "where": reductions.nonzero},
+        {"gaussian_random": random.gaussian},
+        {"fill_constant_batch_size_like": rows.full_with_batch_size},
+    )
+    | _FLUID_CONTROL
+    | _FLUID_RATES
+)
+_FLUID_FRAMEWORK = (
+    _PROGRAMS
+    | named(program, "Block switch_main_program switch_startup_program")
+    | {"program_guard": program.fluid_program_guard, "Parameter": Parameter}
+    | {"in_dygraph_mode": modes.in_dynamic_mode, "cpu_places": places.cpu_places}
+)
+_FLUID_FILES = named(files, "save_persistables load_persistables") | {
+    "save_inference_model": files.save_fluid_model,
+    "load_inference_model": files.load_fluid_model,
+}
+_DYGRAPH = {"guard": modes.guard, "to_variable": creation.to_variable, "no_grad": modes.no_grad}
+
+_FLUID: dict[str, Names] = {
+    "": _FLUID_FRAMEWORK
+    | _EXECUTION
+    | _PLACES
+    | _BACKWARD
+    | named(places, "is_compiled_with_cuda")
+    | named(executor, "Scope CompiledProgram LoDTensor")
+    | _spelled(
+        recording.fluid,
+        named(static_networks, "data embedding"),
+        {"Var": old.Var, "print": printing.print_line},
+        {"less_equal": old.FAMILIES["less_equal"], "larger": old.FAMILIES["greater_than"]},
+    )
+    | {"ParamAttr": parameters.ParamAttr, "DataFeeder": feeding.DataFeeder, "switch": blocks.switch}
+    | {"enable_dygraph": modes.disable_static, "disable_dygraph": modes.enable_static},
+    "backward": _BACKWARD | {"calc_gradient": backward.gradients},
+    "clip": {
+        f"GradientClipBy{kind}": getattr(optimizers, f"ClipGradBy{kind}")
+        for kind in ("Value", "Norm", "GlobalNorm")
+    },
+    "compiler": named(executor, "CompiledProgram"),
+    "core": _PLACES
+    | named(places, "is_compiled_with_cuda")
+    | named(executor, "Scope LoDTensor")
+    | {"EnforceNotMet": errors.EnforceNotMet, "VarBase": Tensor}
+    | {"VarDesc": SimpleNamespace(VarType=dtypes.DataType)},
+    "core.eager": {"Tensor": Tensor},
+    "data_feeder": {"DataFeeder": feeding.DataFeeder, "convert_dtype": dtypes.convert_dtype},
+    "dygraph": _DYGRAPH
+    | _CONTAINERS
+    | _some(_JIT, "declarative dygraph_to_static_graph dygraph_to_static_func ProgramTranslator")
+    | {"Linear": layers.FluidLinear, "grad": tape.grad},
+    "dygraph.base": _DYGRAPH,
+    "dygraph.dygraph_to_static": _ANALYSIS | _TRANSLATOR | _CONVERTERS,
+    "dygraph.dygraph_to_static.convert_operators": _CONVERTERS,
+    "dygraph.dygraph_to_static.program_translator": _TRANSLATOR,
+    "dygraph.dygraph_to_static.static_analysis": _ANALYSIS,
+    "dygraph.dygraph_to_static.utils": named(errors, "Dygraph2StaticException"),
+    "dygraph.jit": _JIT,
+    "dygraph.layers": named(layer, "Layer"),
+    "dygraph.nn": {"Linear": layers.FluidLinear},
+    "executor": _EXECUTION,
+    "framework": _FLUID_FRAMEWORK,
+    "initializer": _with_suffix(
+        named(initializers, "Constant Uniform Xavier MSRA") | {"Normal": initializers.FluidNormal},
+        "Initializer",
+    )
+    | {"NumpyArrayInitializer": initializers.Assign},
+    "io": _FLUID_FILES | named(feeding, "batch shuffle"),
+    "layers": _FLUID_LAYERS,
+    "layers.control_flow": _FLUID_CONTROL,
+    "layers.learning_rate_scheduler": _FLUID_RATES,
+    "layers.tensor": _some(
+        _FLUID_LAYERS,
+        "create_tensor create_parameter create_global_var cast concat sums assign fill_constant"
+        " zeros ones",
+    ),
+    "layers.utils": _NESTS,
+    "optimizer": _with_suffix(_OPTIMIZERS, "Optimizer"),
+    "param_attr": named(parameters, "ParamAttr"),
+    "regularizer": _with_suffix(_DECAYS, "Regularizer"),
+    "unique_name": _UNIQUE_NAME,
+}
+
+# By the name within `paddle`. A module comes after the one that holds it.
+MODULES = _TODAY | {f"fluid.{name}".rstrip("."): names for name, names in _FLUID.items()}

@@ -1,0 +1,1 @@
+"""Layers, initializers and optimizers, for eager and static code alike."""

@@ -1,0 +1,279 @@
+"""Layer and its containers. A layer's parts are its plain attributes, which to_static can guard."""
+
+from __future__ import annotations
+
+import collections
+import re
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+from eddy.paddle._base import dtypes, unique_name
+from eddy.paddle._base.modes import call, stageable
+from eddy.paddle._base.tape import Hook
+from eddy.paddle._base.tensors import BaseTensor, Parameter
+from eddy.paddle._nn.parameters import part_of
+from eddy.staging.attributes import get_attribute
+from eddy.staging.stage import current, is_staging
+
+
+def _is_parameter(value: Any) -> bool:
+    if is_staging() and (step := current().capture.origin(value)) is not None:
+        value = current().capture.values[step]
+    return isinstance(value, Parameter) or (
+        isinstance(value, BaseTensor) and vars(value).get("is_parameter", False)
+    )
+
+
+def _joined(prefix: str, name: str) -> str:
+    return f"{prefix}.{name}" if prefix else name
+
+
+class Layer:
+    def __init__(self, name_scope: str | None = None, dtype: Any = None) -> None:
+        self.training = True
+        self._dtype = dtypes.convert_dtype(dtype)
+        kind = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", type(self).__name__).lower()
+        self._full_name = unique_name.generate(name_scope or kind)
+        self._persistable_buffers: set[str] = set()
+        self._forward_pre_hooks: dict[Any, Any] = {}
+        self._forward_post_hooks: dict[Any, Any] = {}
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        if cls.__module__.startswith("eddy.") and "forward" in vars(cls):
+            cls.forward = stageable(cls.forward)  # type: ignore[method-assign]
+
+    def forward(self, *inputs: Any, **kwargs: Any) -> Any:
+        raise NotImplementedError(f"{type(self).__name__} has no forward method")
+
+    @stageable
+    def __call__(self, *inputs: Any, **kwargs: Any) -> Any:
+        for hook in self._forward_pre_hooks.values():
+            changed = hook(self, inputs)
+            if changed is not None:
+                inputs = changed if isinstance(changed, tuple) else (changed,)
+        outputs = self.forward(*inputs, **kwargs)
+        for hook in self._forward_post_hooks.values():
+            changed = hook(self, inputs, outputs)
+            if changed is not None:
+                outputs = changed
+        return outputs
+
+    def register_forward_pre_hook(self, hook: Callable[..., Any]) -> Hook:
+        return Hook(self._forward_pre_hooks, hook)
+
+    def register_forward_post_hook(self, hook: Callable[..., Any]) -> Hook:
+        return Hook(self._forward_post_hooks, hook)
+
+    def full_name(self) -> str:
+        return self._full_name
+
+    def create_parameter(
+        self,
+        shape: Any,
+        attr: Any = None,
+        dtype: Any = None,
+        is_bias: bool = False,
+        default_initializer: Any = None,
+    ) -> Any:
+        return part_of(
+            self._full_name, shape, dtype or self._dtype, attr, is_bias, default_initializer
+        )
+
+    def add_parameter(self, name: str, parameter: Any) -> Any:
+        if parameter is not None and not _is_parameter(parameter):
+            raise TypeError(f"expected a parameter, not {type(parameter).__name__}")
+        setattr(self, name, parameter)
+        return parameter
+
+    def add_sublayer(self, name: str, sublayer: Layer) -> Layer:
+        setattr(self, name, sublayer)
+        return sublayer
+
+    def register_buffer(self, name: str, tensor: Any, persistable: bool = True) -> None:
+        setattr(self, name, tensor)
+        (self._persistable_buffers.add if persistable else self._persistable_buffers.discard)(name)
+
+    def _parts(self) -> Iterable[tuple[str, Any]]:
+        """Return the attributes. Within to_static, reading them leaves guards."""
+        if is_staging():
+            return [(name, get_attribute(self, name)) for name in vars(self)]
+        return list(vars(self).items())
+
+    def named_children(self) -> Iterator[tuple[str, Layer]]:
+        return ((name, part) for name, part in self._parts() if isinstance(part, Layer))
+
+    def children(self) -> Iterator[Layer]:
+        return (child for _, child in self.named_children())
+
+    def named_sublayers(
+        self, prefix: str = "", include_self: bool = False
+    ) -> Iterator[tuple[str, Layer]]:
+        seen, pending = set(), [(prefix, self)]
+        while pending:
+            name, layer = pending.pop()
+            if id(layer) not in seen:
+                seen.add(id(layer))
+                if include_self or layer is not self:
+                    yield name, layer
+                pending += [(_joined(name, key), child) for key, child in layer.named_children()][
+                    ::-1
+                ]
+
+    def sublayers(self, include_self: bool = False) -> list[Layer]:
+        return [layer for _, layer in self.named_sublayers(include_self=include_self)]
+
+    def _named_tensors(self, prefix: str, deep: bool) -> Iterator[tuple[str, Any, bool]]:
+        """Yield each tensor's name, the tensor, and whether it is part of the state."""
+        for path, layer in self.named_sublayers(prefix, True) if deep else [(prefix, self)]:
+            tensors = [pair for pair in layer._parts() if isinstance(pair[1], BaseTensor)]
+            for name, part in sorted(tensors, key=lambda pair: not _is_parameter(pair[1])):
+                is_kept = _is_parameter(part) or name in layer._persistable_buffers
+                yield _joined(path, name), part, is_kept
+
+    def named_parameters(
+        self, prefix: str = "", include_sublayers: bool = True
+    ) -> Iterator[tuple[str, Any]]:
+        seen = set()
+        for name, part, _ in self._named_tensors(prefix, include_sublayers):
+            if _is_parameter(part) and id(part) not in seen:
+                seen.add(id(part))
+                yield name, part
+
+    def parameters(self, include_sublayers: bool = True) -> list[Any]:
+        return [part for _, part in self.named_parameters("", include_sublayers)]
+
+    def named_buffers(
+        self, prefix: str = "", include_sublayers: bool = True
+    ) -> Iterator[tuple[str, Any]]:
+        found = self._named_tensors(prefix, include_sublayers)
+        return ((name, part) for name, part, _ in found if not _is_parameter(part))
+
+    def buffers(self, include_sublayers: bool = True) -> list[Any]:
+        return [part for _, part in self.named_buffers("", include_sublayers)]
+
+    def state_dict(self, include_sublayers: bool = True) -> dict[str, Any]:
+        found = self._named_tensors("", include_sublayers)
+        return collections.OrderedDict((name, part) for name, part, is_kept in found if is_kept)
+
+    def set_state_dict(self, state_dict: dict[str, Any]) -> tuple[list[str], list[str]]:
+        """Return the missing keys and the unexpected ones."""
+        own, missing = self.state_dict(), []
+        for name, tensor in own.items():
+            if name in state_dict and list(state_dict[name].shape) == tensor.shape:
+                tensor.set_value(state_dict[name])
+            else:
+                warnings.warn(f"the state has no {name} of shape {tensor.shape}", stacklevel=2)
+                missing.append(name)
+        return missing, [name for name in state_dict if name not in own]
+
+    set_dict = load_dict = set_state_dict
+
+    def apply(self, fn: Callable[[Layer], Any]) -> Layer:
+        for child in self.children():
+            child.apply(fn)
+        call(fn, self)
+        return self
+
+    def train(self) -> Layer:
+        return self.apply(lambda layer: call(setattr, layer, "training", True))
+
+    def eval(self) -> Layer:
+        return self.apply(lambda layer: call(setattr, layer, "training", False))
+
+    def clear_gradients(self, set_to_zero: bool = True) -> None:
+        for parameter in self.parameters():
+            parameter.clear_gradient(set_to_zero)
+
+    def __repr__(self) -> str:
+        lines = [
+            f"({name}): {child!r}".replace("\n", "\n  ") for name, child in self.named_children()
+        ]
+        return "\n  ".join([f"{type(self).__name__}(", *lines]) + "\n" * bool(lines) + ")"
+
+
+class _Container(Layer):
+    """Its items have names, which are their positions unless they were given others."""
+
+    def __init__(self, items: Iterable[Any] | None = None) -> None:
+        super().__init__()
+        self._items: list[Any] = list(items or ())
+        self._names: dict[int, str] = {}
+
+    def _parts(self) -> Iterable[tuple[str, Any]]:
+        attributes = dict(super()._parts())
+        items = enumerate(attributes["_items"])
+        return [*((self._names.get(at, str(at)), item) for at, item in items), *attributes.items()]
+
+    @stageable
+    def __len__(self) -> int:
+        return len(self._items)
+
+    @stageable
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._items)
+
+    @stageable
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, str):
+            return self._items[list(self._names)[list(self._names.values()).index(index)]]
+        return (
+            type(self)._of(self._items[index]) if isinstance(index, slice) else self._items[index]
+        )
+
+    @classmethod
+    def _of(cls, items: list[Any]) -> Any:
+        return cls(items)
+
+    def __setitem__(self, index: int, item: Any) -> None:
+        self._items[index] = item
+
+    def __delitem__(self, index: Any) -> None:
+        del self._items[index]
+        self._names.clear()
+
+    def add_sublayer(self, name: str, sublayer: Layer) -> Layer:
+        self._names[len(self._items)] = name
+        self._items.append(sublayer)
+        return sublayer
+
+    def append(self, item: Any) -> Any:
+        self._items.append(item)
+        return self
+
+    def extend(self, items: Iterable[Any]) -> Any:
+        self._items.extend(items)
+        return self
+
+    def insert(self, index: int, item: Any) -> None:
+        self._items.insert(index, item)
+        self._names.clear()
+
+
+class LayerList(_Container):
+    def __init__(self, sublayers: Iterable[Layer] | None = None) -> None:
+        super().__init__(sublayers)
+
+
+class ParameterList(_Container):
+    def __init__(self, parameters: Iterable[Any] | None = None) -> None:
+        super().__init__(parameters)
+
+
+class Sequential(_Container):
+    def __init__(self, *layers: Any) -> None:
+        super().__init__()
+        if len(layers) == 1 and isinstance(layers[0], dict):
+            layers = tuple(layers[0].items())
+        for at, layer in enumerate(layers):
+            self.add_sublayer(*(layer if isinstance(layer, (tuple, list)) else (str(at), layer)))
+
+    @classmethod
+    def _of(cls, items: list[Any]) -> Any:
+        return cls(*items)
+
+    def forward(self, input: Any) -> Any:
+        for layer in self._items:
+            input = layer(input)
+        return input

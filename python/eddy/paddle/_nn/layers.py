@@ -1,0 +1,217 @@
+"""The everyday layers."""
+
+from __future__ import annotations
+
+import inspect
+import math
+from typing import Any
+
+from eddy.paddle._base.errors import unsupported
+from eddy.paddle._base.nests import as_list
+from eddy.paddle._nn.initializers import Constant, Normal
+from eddy.paddle._nn.layer import Layer
+from eddy.paddle._nn.parameters import ParamAttr
+from eddy.paddle._ops import losses, networks, random, shapes
+from eddy.paddle._ops.activations import ACTIVATIONS, activated
+
+
+class Identity(Layer):
+    def forward(self, input: Any) -> Any:
+        return input
+
+
+class Linear(Layer):
+    def __init__(
+        self,
+        in_features: int,
+        out_features: int,
+        weight_attr: Any = None,
+        bias_attr: Any = None,
+        name: str | None = None,
+    ) -> None:
+        super().__init__()
+        self.weight = self.create_parameter([in_features, out_features], weight_attr)
+        self.bias = self.create_parameter([out_features], bias_attr, is_bias=True)
+
+    def forward(self, input: Any) -> Any:
+        return networks.linear(input, self.weight, self.bias)
+
+
+class FluidLinear(Layer):
+    def __init__(
+        self,
+        input_dim: int,
+        output_dim: int,
+        param_attr: Any = None,
+        bias_attr: Any = None,
+        act: str | None = None,
+        dtype: Any = "float32",
+    ) -> None:
+        super().__init__("linear", dtype)
+        self.weight = self.create_parameter([input_dim, output_dim], param_attr)
+        self.bias = self.create_parameter([output_dim], bias_attr, is_bias=True)
+        self._act = act
+
+    def forward(self, input: Any) -> Any:
+        return activated(networks.linear(input, self.weight, self.bias), self._act)
+
+
+class Embedding(Layer):
+    def __init__(
+        self,
+        num_embeddings: int,
+        embedding_dim: int,
+        padding_idx: int | None = None,
+        sparse: bool = False,
+        weight_attr: Any = None,
+        name: str | None = None,
+    ) -> None:
+        super().__init__()
+        if padding_idx is not None and not -num_embeddings <= padding_idx < num_embeddings:
+            raise ValueError(f"padding_idx {padding_idx} is not one of {num_embeddings} rows")
+        self._padding_idx = padding_idx
+        self.weight = self.create_parameter([num_embeddings, embedding_dim], weight_attr)
+        if padding_idx is not None and hasattr(type(self.weight), "set_value"):
+            self.weight.array[padding_idx] = 0
+
+    def forward(self, x: Any) -> Any:
+        return networks.embedding(x, self.weight, self._padding_idx)
+
+
+class LayerNorm(Layer):
+    def __init__(
+        self,
+        normalized_shape: Any,
+        epsilon: float = 1e-5,
+        weight_attr: Any = None,
+        bias_attr: Any = None,
+        name: str | None = None,
+    ) -> None:
+        super().__init__()
+        self._normalized_shape, self._epsilon = tuple(as_list(normalized_shape)), epsilon
+        size = [math.prod(self._normalized_shape)]
+        self.weight = self.create_parameter(size, weight_attr, default_initializer=Constant(1.0))
+        self.bias = self.create_parameter(size, bias_attr, is_bias=True)
+
+    def forward(self, input: Any) -> Any:
+        shape = self._normalized_shape
+        return networks.layer_norm(input, shape, self.weight, self.bias, self._epsilon)
+
+
+class BatchNorm(Layer):
+    """For any rank."""
+
+    def __init__(
+        self,
+        num_features: int,
+        momentum: float = 0.9,
+        epsilon: float = 1e-5,
+        weight_attr: Any = None,
+        bias_attr: Any = None,
+        data_format: str = "NCHW",
+        use_global_stats: bool | None = None,
+        name: str | None = None,
+        *,
+        dtype: Any = None,
+    ) -> None:
+        super().__init__("batch_norm", dtype)
+        self._settings = momentum, epsilon, data_format, use_global_stats
+        size = [num_features]
+        self.weight = self.create_parameter(size, weight_attr, default_initializer=Constant(1.0))
+        self.bias = self.create_parameter(size, bias_attr, is_bias=True)
+        self._mean, self._variance = (
+            self.create_parameter(size, ParamAttr(initializer=Constant(first), trainable=False))
+            for first in (0.0, 1.0)
+        )
+
+    def forward(self, input: Any) -> Any:
+        tensors = self._mean, self._variance, self.weight, self.bias
+        return networks.batch_norm(input, *tensors, self.training, *self._settings)
+
+
+class Dropout(Layer):
+    def __init__(
+        self, p: float = 0.5, axis: Any = None, mode: str = "upscale_in_train", name: Any = None
+    ) -> None:
+        super().__init__()
+        self.p, self.axis, self.mode = p, axis, mode
+
+    def forward(self, input: Any) -> Any:
+        return random.dropout(input, self.p, self.axis, self.training, self.mode)
+
+
+class Conv2D(Layer):
+    def __init__(
+        self,
+        in_channels: int,
+        out_channels: int,
+        kernel_size: Any,
+        stride: Any = 1,
+        padding: Any = 0,
+        dilation: Any = 1,
+        groups: int = 1,
+        padding_mode: str = "zeros",
+        weight_attr: Any = None,
+        bias_attr: Any = None,
+        data_format: str = "NCHW",
+    ) -> None:
+        super().__init__("conv2d")
+        unsupported("Conv2D", padding_mode=padding_mode != "zeros")
+        window = networks.pair(kernel_size)
+        first = Normal(0.0, math.sqrt(2 / (in_channels * math.prod(window))))
+        shape = [out_channels, in_channels // groups, *window]
+        self.weight = self.create_parameter(shape, weight_attr, default_initializer=first)
+        self.bias = self.create_parameter([out_channels], bias_attr, is_bias=True)
+        self._settings = stride, padding, dilation, groups, data_format
+
+    def forward(self, x: Any) -> Any:
+        return networks.conv2d(x, self.weight, self.bias, *self._settings)
+
+
+class _OfFunction(Layer):
+    """A layer without parameters: it is made with the arguments that follow the function's inputs."""
+
+    function: Any
+    input_count = 1
+
+    def __init__(self, *args: Any, name: str | None = None, **kwargs: Any) -> None:
+        super().__init__()
+        inspect.signature(self.function).bind(*[None] * self.input_count, *args, **kwargs)
+        self._args, self._kwargs = args, kwargs
+
+    def forward(self, *inputs: Any) -> Any:
+        return type(self).function(*inputs, *self._args, **self._kwargs)
+
+
+def _layer_of(name: str, function: Any, input_count: int = 1) -> type:
+    members = {"function": staticmethod(function), "input_count": input_count}
+    return type(name, (_OfFunction,), {**members, "__module__": __name__})
+
+
+def _flatten(x: Any, start_axis: int = 1, stop_axis: int = -1) -> Any:
+    return shapes.flatten(x, start_axis, stop_axis)
+
+
+_ACTIVATION_NAMES = (
+    "ReLU ReLU6 LeakyReLU ELU SELU GELU Silu Swish Softplus Softsign Mish LogSigmoid Hardtanh"
+    " Hardsigmoid Hardswish Softmax LogSoftmax Sigmoid Tanh"
+)
+_BY_LETTERS = {name.replace("_", ""): function for name, function in ACTIVATIONS.items()}
+_LOSSES = {
+    "MSELoss": losses.mse_loss,
+    "L1Loss": losses.l1_loss,
+    "SmoothL1Loss": losses.smooth_l1_loss,
+    "KLDivLoss": losses.kl_div,
+    "NLLLoss": losses.nll_loss,
+    "CrossEntropyLoss": losses.cross_entropy,
+    "BCELoss": losses.binary_cross_entropy,
+    "BCEWithLogitsLoss": losses.binary_cross_entropy_with_logits,
+}
+PLAIN_LAYERS = {
+    **{name: _layer_of(name, _BY_LETTERS[name.lower()]) for name in _ACTIVATION_NAMES.split()},
+    **{name: _layer_of(name, function, 2) for name, function in _LOSSES.items()},
+    "Flatten": _layer_of("Flatten", _flatten),
+    "MaxPool2D": _layer_of("MaxPool2D", networks.max_pool2d),
+    "AvgPool2D": _layer_of("AvgPool2D", networks.avg_pool2d),
+}
+globals().update(PLAIN_LAYERS)  # so that they pickle

@@ -1,0 +1,345 @@
+"""Optimizers. One rule serves eager steps and static programs, under Fluid's names and today's."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from eddy.paddle._base import modes
+from eddy.paddle._base.dispatch import Input, Inputs, Operand, op, overwrite
+from eddy.paddle._base.errors import unsupported
+from eddy.paddle._base.modes import Mode
+from eddy.paddle._base.tensors import BaseTensor, Tensor, element
+from eddy.paddle._nn.initializers import Constant
+from eddy.paddle._nn.parameters import global_variable
+from eddy.paddle._nn.schedules import LRScheduler
+from eddy.paddle._ops.elementwise import clip, converted
+from eddy.paddle._ops.reductions import norm
+from eddy.paddle._static.backward import append_backward
+from eddy.paddle._static.program import Variable, program_guard
+from eddy.paddle._static.recording import state
+from eddy.staging.stage import is_staging, refuse
+from eddy.staging.standins import emit
+
+Pairs = list[tuple[Any, Any]]  # of a parameter and its gradient
+
+
+class L2Decay:
+    def __init__(self, coeff: float = 0.0, *, regularization_coeff: float | None = None) -> None:
+        self.coeff = coeff if regularization_coeff is None else regularization_coeff
+
+    def __call__(self, parameter: Any) -> Any:
+        return parameter * self.coeff
+
+
+class L1Decay(L2Decay):
+    def __call__(self, parameter: Any) -> Any:
+        return parameter.sign() * self.coeff
+
+
+class ClipGradByValue:
+    def __init__(self, max: float, min: float | None = None) -> None:
+        self.max, self.min = max, -max if min is None else min
+
+    def __call__(self, gradients: list[Any]) -> Any:
+        return [clip(each, self.min, self.max) for each in gradients]
+
+
+@op
+def _within_norm(gradients: Inputs, limit: float) -> Any:
+    length = emit("sqrt", sum(norm(each) ** 2 for each in gradients))
+    factor = limit / emit("maximum", length, limit)
+    return [each * converted(factor, each.dtype) for each in gradients]
+
+
+class ClipGradByGlobalNorm:
+    def __init__(self, clip_norm: float) -> None:
+        self.clip_norm = clip_norm
+
+    def __call__(self, gradients: list[Any]) -> Any:
+        return _within_norm(gradients, self.clip_norm)
+
+
+class ClipGradByNorm(ClipGradByGlobalNorm):
+    def __call__(self, gradients: list[Any]) -> Any:
+        return [_within_norm([each], self.clip_norm)[0] for each in gradients]
+
+
+@op
+def _update(
+    rule: Any, parameter: Input, gradient: Input, rate: Operand, factor: float, held: Inputs, *,
+    settings: Any,
+) -> Any:  # fmt: skip
+    """A later gradient sees the new parameter as the old one, less a constant."""
+    direction, *held = rule(parameter, gradient, *held, *settings)
+    step = converted(element(rate), parameter.dtype) * factor * direction
+    return [parameter - emit("stop_gradient", step), *held]
+
+
+class Optimizer:
+    """A subclass names what it keeps for each parameter, and has a `rule`. That is a kernel from
+    the parameter, its gradient, what is kept and the settings to a direction and what to keep.
+    """
+
+    rule: Any
+    kept: Sequence[tuple[str, float]] = ()  # names and first values; a "_pow" is one number
+    settings: tuple[Any, ...] = ()
+
+    def __init__(
+        self,
+        learning_rate: Any = 0.001,
+        parameters: Any = None,
+        weight_decay: Any = None,
+        grad_clip: Any = None,
+        name: str | None = None,
+        *,
+        parameter_list: Any = None,
+        regularization: Any = None,
+    ) -> None:
+        if not isinstance(learning_rate, (int, float, np.floating, BaseTensor, LRScheduler)):
+            raise TypeError(f"a learning rate cannot be a {type(learning_rate).__name__}")
+        given = parameters if parameters is not None else parameter_list
+        self._parameter_list = None if given is None else list(given)
+        groups = any(isinstance(each, dict) for each in self._parameter_list or ())
+        unsupported("an optimizer", parameters=groups)
+        decay = weight_decay if weight_decay is not None else regularization
+        self.regularization = L2Decay(decay) if isinstance(decay, (int, float)) else decay
+        self._grad_clip, self._learning_rate = grad_clip, learning_rate
+        if not isinstance(learning_rate, (BaseTensor, LRScheduler)):
+            self._learning_rate = Tensor(np.array(learning_rate, np.float64))
+        self._accumulators: dict[str, Tensor] = {}
+        self._loaded: dict[str, Any] = {}
+
+    def get_lr(self) -> float:
+        rate = self._learning_rate
+        return rate() if isinstance(rate, LRScheduler) else float(rate)
+
+    current_step_lr = get_lr
+
+    def set_lr(self, value: float) -> None:
+        if not isinstance(self._learning_rate, Tensor):
+            raise RuntimeError("a schedule sets this optimizer's learning rate")
+        self._learning_rate.array[...] = value
+
+    def _accumulator(self, parameter: Any, kind: str, first: float) -> Any:
+        name = f"{parameter.name}_{kind}_0"
+        shape = [1] if kind.endswith("_pow") else list(parameter.sizes)
+        if isinstance(parameter, Variable):
+            made = global_variable(name, shape, parameter.dtype, Constant(first))
+            made.stop_gradient = True
+            return made
+        if name not in self._accumulators:
+            value = np.broadcast_to(np.asarray(self._loaded.get(name, first)), shape)
+            self._accumulators[name] = Tensor(value.astype(parameter.element_type))
+        return self._accumulators[name]
+
+    def _prepared(self, pairs: Pairs) -> Pairs:
+        """Clip, then regularise."""
+        clipped = [at for at, (parameter, _) in enumerate(pairs) if parameter.need_clip]
+        gradients = [gradient for _, gradient in pairs]
+        if self._grad_clip and clipped:
+            for at, new in zip(
+                clipped, self._grad_clip([gradients[at] for at in clipped]), strict=True
+            ):
+                gradients[at] = new
+        decays = [parameter.regularizer or self.regularization for parameter, _ in pairs]
+        return [
+            (parameter, gradient + decay(parameter) if decay else gradient)
+            for (parameter, _), gradient, decay in zip(pairs, gradients, decays, strict=True)
+        ]
+
+    def _settings_for(self, parameter: Any) -> tuple[Any, ...]:
+        return self.settings
+
+    def _apply(self, pairs: Pairs, mode: Mode) -> None:
+        rate = self._learning_rate
+        rate = rate.tensor if isinstance(rate, LRScheduler) else rate
+        rate = state(rate, mode) if isinstance(rate, Tensor) else rate
+        for parameter, gradient in self._prepared(pairs):
+            held = [self._accumulator(parameter, *each) for each in self.kept]
+            factor, settings = (
+                parameter.optimize_attr["learning_rate"],
+                self._settings_for(parameter),
+            )
+            new = _update(self.rule, parameter, gradient, rate, factor, held, settings=settings)
+            for target, value in zip([parameter, *held], new, strict=True):
+                overwrite(target, value)
+
+    def _own_parameters(self) -> list[Any]:
+        if is_staging():
+            refuse("an optimizer cannot run within to_static", "call it outside")
+        if self._parameter_list is None:
+            raise ValueError("an eager optimizer needs its `parameters`")
+        return self._parameter_list
+
+    def _step(self, parameters: Sequence[Any]) -> Pairs:
+        pairs = [(p, p.grad) for p in parameters if p.grad is not None and not p.stop_gradient]
+        with modes.using(Mode.EAGER), modes.setting(modes.tracks_gradients, False):
+            self._apply(pairs, Mode.EAGER)
+        return pairs
+
+    def step(self) -> None:
+        self._step(self._own_parameters())
+
+    def clear_grad(self, set_to_zero: bool = True) -> None:
+        for parameter in self._own_parameters():
+            parameter.clear_gradient(set_to_zero)
+
+    clear_gradients = clear_grad
+
+    def backward(
+        self,
+        loss: Any,
+        startup_program: Any = None,
+        parameters: Any = None,
+        no_grad_set: Any = None,
+    ) -> Pairs:
+        return append_backward(loss, parameters or self._parameter_list, no_grad_set)
+
+    def apply_gradients(self, params_grads: Pairs) -> list[Any]:
+        if not params_grads:
+            return []
+        program = params_grads[0][1].block.program
+        before = len(program.open_block.ops)
+        with program_guard(program), program.for_training():
+            self._apply(params_grads, Mode.RECORD)
+        return list(program.open_block.ops[before:])
+
+    def minimize(
+        self,
+        loss: Any,
+        startup_program: Any = None,
+        parameters: Any = None,
+        no_grad_set: Any = None,
+        *,
+        parameter_list: Any = None,
+    ) -> tuple[list[Any], Pairs]:
+        parameters = parameters or parameter_list
+        if not isinstance(loss, Variable):
+            left_out = {id(each) for each in no_grad_set or ()}
+            chosen = parameters or self._own_parameters()
+            return [], self._step([each for each in chosen if id(each) not in left_out])
+        with program_guard(loss.block.program, startup_program):
+            pairs = self.backward(loss, startup_program, parameters, no_grad_set)
+            return self.apply_gradients(pairs), pairs
+
+    def state_dict(self) -> dict[str, Any]:
+        found = self._loaded | self._accumulators
+        if isinstance(self._learning_rate, LRScheduler):
+            found["LR_Scheduler"] = self._learning_rate.state_dict()
+        return found
+
+    def set_state_dict(self, state_dict: dict[str, Any]) -> None:
+        if isinstance(self._learning_rate, LRScheduler):
+            self._learning_rate.set_state_dict(state_dict["LR_Scheduler"])
+        self._loaded = {n: np.array(v) for n, v in state_dict.items() if n != "LR_Scheduler"}
+        self._accumulators.clear()
+
+
+class SGD(Optimizer):
+    @staticmethod
+    def rule(parameter: Any, gradient: Any) -> Any:
+        return (gradient,)
+
+
+class Momentum(Optimizer):
+    kept = (("velocity", 0.0),)
+
+    def __init__(
+        self,
+        learning_rate: Any = 0.001,
+        momentum: float = 0.9,
+        parameters: Any = None,
+        use_nesterov: bool = False,
+        *args: Any,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(learning_rate, parameters, *args, **kwargs)
+        self.settings = momentum, use_nesterov
+
+    @staticmethod
+    def rule(
+        parameter: Any, gradient: Any, velocity: Any, momentum: float, looks_ahead: bool
+    ) -> Any:
+        velocity = velocity * momentum + gradient
+        return gradient + velocity * momentum if looks_ahead else velocity, velocity
+
+
+class Adagrad(Optimizer):
+    def __init__(
+        self,
+        learning_rate: Any,
+        epsilon: float = 1e-6,
+        *args: Any,
+        initial_accumulator_value: float = 0.0,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(learning_rate, *args, **kwargs)
+        self.settings, self.kept = (epsilon,), (("moment", initial_accumulator_value),)
+
+    @staticmethod
+    def rule(parameter: Any, gradient: Any, squares: Any, epsilon: float) -> Any:
+        squares = squares + gradient * gradient
+        return gradient / (emit("sqrt", squares) + epsilon), squares
+
+
+class RMSProp(Optimizer):
+    kept = (("mean_square", 0.0),)
+
+    def __init__(self, learning_rate: Any, rho: float = 0.95, epsilon: float = 1e-6, **kwargs: Any):
+        super().__init__(learning_rate, **kwargs)
+        self.settings = rho, epsilon
+
+    @staticmethod
+    def rule(parameter: Any, gradient: Any, squares: Any, rho: float, epsilon: float) -> Any:
+        squares = squares * rho + gradient * gradient * (1 - rho)
+        return gradient / emit("sqrt", squares + epsilon), squares
+
+
+class Adam(Optimizer):
+    def __init__(
+        self,
+        learning_rate: Any = 0.001,
+        beta1: float = 0.9,
+        beta2: float = 0.999,
+        epsilon: float = 1e-8,
+        *args: Any,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(learning_rate, *args, **kwargs)
+        if not (0 <= beta1 < 1 and 0 <= beta2 < 1 and epsilon >= 0):
+            raise ValueError("Adam needs betas from 0 up to 1, and an epsilon that is not negative")
+        self.settings = beta1, beta2, epsilon, 0.0
+        self.kept = ("moment1", 0.0), ("moment2", 0.0), ("beta1_pow", beta1), ("beta2_pow", beta2)
+
+    @staticmethod
+    def rule(parameter: Any, gradient: Any, *rest: Any) -> Any:
+        mean, squares, power1, power2, beta1, beta2, epsilon, decay = rest
+        mean = mean * beta1 + gradient * (1 - beta1)
+        squares = squares * beta2 + gradient * gradient * (1 - beta2)
+        spread = emit("sqrt", squares / (1 - element(power2))) + epsilon
+        direction = mean / (1 - element(power1)) / spread
+        direction = direction + parameter * decay if decay else direction
+        return direction, mean, squares, power1 * beta1, power2 * beta2
+
+
+class AdamW(Adam):
+    def __init__(
+        self,
+        learning_rate: Any = 0.001,
+        beta1: float = 0.9,
+        beta2: float = 0.999,
+        epsilon: float = 1e-8,
+        parameters: Any = None,
+        weight_decay: float = 0.01,
+        *,
+        apply_decay_param_fun: Any = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(learning_rate, beta1, beta2, epsilon, parameters, **kwargs)
+        self._decay, self._decays = weight_decay, apply_decay_param_fun or (lambda name: True)
+
+    def _settings_for(self, parameter: Any) -> tuple[Any, ...]:
+        return *self.settings[:-1], self._decay if self._decays(parameter.name) else 0.0

@@ -1,0 +1,247 @@
+"""Recurrent cells, and the layers that run them along a sequence."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from eddy.paddle._base import modes
+from eddy.paddle._base.dispatch import Input, op, xp
+from eddy.paddle._base.modes import Mode, stageable
+from eddy.paddle._jit.static import to_static
+from eddy.paddle._nn.initializers import Uniform
+from eddy.paddle._nn.layer import Layer, LayerList
+from eddy.paddle._ops import random, shapes
+from eddy.paddle._ops.activations import activated, sigmoid, tanh
+from eddy.paddle._ops.creation import filled
+
+
+def _gates(x: Any, weight: Any, bias: Any, count: int) -> list[Any]:
+    total = x @ xp.transpose(weight)
+    total = total if bias is None else total + bias
+    width = weight.shape[0] // count
+    return [total[..., at * width : (at + 1) * width] for at in range(count)]
+
+
+@op
+def _simple_step(
+    x: Input, h: Input, w_x: Input, w_h: Input, b_x: Input = None, b_h: Input = None, *, act: str
+) -> Any:
+    return activated(_gates(x, w_x, b_x, 1)[0] + _gates(h, w_h, b_h, 1)[0], act)
+
+
+@op
+def _lstm_step(
+    x: Input, h: Input, c: Input, w_x: Input, w_h: Input, b_x: Input = None, b_h: Input = None
+) -> Any:
+    pairs = zip(_gates(x, w_x, b_x, 4), _gates(h, w_h, b_h, 4), strict=True)
+    enter, forget, candidate, leave = (a + b for a, b in pairs)
+    c = sigmoid(forget) * c + sigmoid(enter) * tanh(candidate)
+    return sigmoid(leave) * tanh(c), c
+
+
+@op
+def _gru_step(
+    x: Input, h: Input, w_x: Input, w_h: Input, b_x: Input = None, b_h: Input = None
+) -> Any:
+    new, old = _gates(x, w_x, b_x, 3), _gates(h, w_h, b_h, 3)
+    reset, keep = sigmoid(new[0] + old[0]), sigmoid(new[1] + old[1])
+    candidate = tanh(new[2] + reset * old[2])
+    return (h - candidate) * keep + candidate
+
+
+@op
+def _blank_state(x: Input, size: int, batch_axis: int = 0) -> Any:
+    return filled([x.shape[batch_axis], size], 0, x.dtype)
+
+
+@op
+def _where_running(is_running: Input, new: Input, old: Input) -> Any:
+    return xp.where(xp.reshape(is_running, (-1,) + (1,) * (new.ndim - 1)), new, old)
+
+
+class RNNCellBase(Layer):
+    hidden_size: int
+
+    @stageable
+    def get_initial_states(self, batch_ref: Any, batch_dim_idx: int = 0) -> Any:
+        return _blank_state(batch_ref, self.hidden_size, batch_dim_idx)
+
+
+class _Cell(RNNCellBase):
+    gate_count = 1
+
+    def __init__(
+        self,
+        input_size: int,
+        hidden_size: int,
+        weight_ih_attr: Any = None,
+        weight_hh_attr: Any = None,
+        bias_ih_attr: Any = None,
+        bias_hh_attr: Any = None,
+        name: str | None = None,
+    ) -> None:
+        super().__init__()
+        self.input_size, self.hidden_size = input_size, hidden_size
+        rows, first = (
+            self.gate_count * hidden_size,
+            Uniform(-(hidden_size**-0.5), hidden_size**-0.5),
+        )
+        self.weight_ih = self.create_parameter(
+            [rows, input_size], weight_ih_attr, None, False, first
+        )
+        self.weight_hh = self.create_parameter(
+            [rows, hidden_size], weight_hh_attr, None, False, first
+        )
+        self.bias_ih = self.create_parameter([rows], bias_ih_attr, None, True, first)
+        self.bias_hh = self.create_parameter([rows], bias_hh_attr, None, True, first)
+
+    @stageable
+    def _weights(self) -> tuple[Any, ...]:
+        return self.weight_ih, self.weight_hh, self.bias_ih, self.bias_hh
+
+
+class SimpleRNNCell(_Cell):
+    def __init__(
+        self, input_size: int, hidden_size: int, activation: str = "tanh", *args: Any, **kwargs: Any
+    ) -> None:
+        if activation not in ("tanh", "relu"):
+            raise ValueError(f"the activation is 'tanh' or 'relu', not {activation!r}")
+        super().__init__(input_size, hidden_size, *args, **kwargs)
+        self.activation = activation
+
+    def forward(self, inputs: Any, states: Any = None) -> Any:
+        h = self.get_initial_states(inputs) if states is None else states
+        h = _simple_step(inputs, h, *self._weights(), act=self.activation)
+        return h, h
+
+
+class GRUCell(_Cell):
+    gate_count = 3
+
+    def forward(self, inputs: Any, states: Any = None) -> Any:
+        h = self.get_initial_states(inputs) if states is None else states
+        h = _gru_step(inputs, h, *self._weights())
+        return h, h
+
+
+class LSTMCell(_Cell):
+    gate_count = 4
+
+    @stageable
+    def get_initial_states(self, batch_ref: Any, batch_dim_idx: int = 0) -> Any:
+        h = _blank_state(batch_ref, self.hidden_size, batch_dim_idx)
+        return h, h.clone()
+
+    def forward(self, inputs: Any, states: Any = None) -> Any:
+        h, c = self.get_initial_states(inputs) if states is None else states
+        h, c = _lstm_step(inputs, h, c, *self._weights())
+        return h, (h, c)
+
+
+def _held_where_ended(is_running: Any, new: Any, old: Any) -> Any:
+    if isinstance(new, (tuple, list)):
+        return tuple(_held_where_ended(is_running, *pair) for pair in zip(new, old, strict=True))
+    return _where_running(is_running, new, old)
+
+
+class RNN(Layer):
+    def __init__(self, cell: Any, is_reverse: bool = False, time_major: bool = False) -> None:
+        super().__init__()
+        self.cell, self.is_reverse, self.time_major = cell, is_reverse, time_major
+
+    def forward(self, inputs: Any, initial_states: Any = None, sequence_length: Any = None) -> Any:
+        is_recorded = modes.mode_of([inputs]) is Mode.RECORD
+        walk = to_static(self._walk) if is_recorded else self._walk
+        return walk(inputs, initial_states, sequence_length)
+
+    @stageable
+    def _walk(self, inputs: Any, states: Any, lengths: Any) -> Any:
+        axis = 0 if self.time_major else 1
+        if states is None:
+            states = self.cell.get_initial_states(batch_ref=inputs, batch_dim_idx=1 - axis)
+        states = tuple(states) if isinstance(states, list) else states
+        steps, outputs = inputs.shape[axis], []
+        for step in range(steps):
+            at = steps - 1 - step if self.is_reverse else step
+            output, new = self.cell(inputs[at] if self.time_major else inputs[:, at], states)
+            states = new if lengths is None else _held_where_ended(lengths > at, new, states)
+            outputs.append(output)
+        stacked = shapes.stack(outputs, axis)
+        return (shapes.flip(stacked, axis) if self.is_reverse else stacked), states
+
+
+class BiRNN(Layer):
+    def __init__(self, cell_fw: Any, cell_bw: Any, time_major: bool = False) -> None:
+        super().__init__()
+        self.cell_fw, self.cell_bw = cell_fw, cell_bw
+        self._walks = RNN(cell_fw, False, time_major), RNN(cell_bw, True, time_major)
+
+    def forward(self, inputs: Any, initial_states: Any = None, sequence_length: Any = None) -> Any:
+        first, second = (None, None) if initial_states is None else initial_states
+        ahead, first = self._walks[0](inputs, first, sequence_length)
+        back, second = self._walks[1](inputs, second, sequence_length)
+        return shapes.concat([ahead, back], -1), (first, second)
+
+
+def _state_at(states: Any, index: int) -> Any:
+    if isinstance(states, (tuple, list)):
+        return tuple(part[index] for part in states)
+    return None if states is None else states[index]
+
+
+def _stacked(states: tuple[Any, ...]) -> Any:
+    if isinstance(states[0], tuple):
+        return tuple(shapes.stack(parts) for parts in zip(*states, strict=True))
+    return shapes.stack(states)
+
+
+class _Stack(LayerList):
+    cell_class: type[_Cell]
+
+    def __init__(
+        self,
+        input_size: int,
+        hidden_size: int,
+        num_layers: int = 1,
+        direction: str = "forward",
+        time_major: bool = False,
+        dropout: float = 0.0,
+        **cell_arguments: Any,
+    ) -> None:
+        super().__init__()
+        if direction not in ("forward", "bidirect", "bidirectional"):
+            raise ValueError(f"the direction is 'forward' or 'bidirectional', not {direction!r}")
+        self.num_directions, self.dropout = 1 if direction == "forward" else 2, dropout
+        self.input_size, self.hidden_size, self.num_layers = input_size, hidden_size, num_layers
+        for depth in range(num_layers):
+            size = hidden_size * self.num_directions if depth else input_size
+            suffixes = ["", "_reverse"][: self.num_directions]
+            cells = [self.cell_class(size, hidden_size, **cell_arguments) for _ in suffixes]
+            self.append((BiRNN if cells[1:] else RNN)(*cells, time_major=time_major))
+            for cell, suffix in zip(cells, suffixes, strict=True):
+                for name, parameter in cell.named_parameters():
+                    self.add_parameter(f"{name}_l{depth}{suffix}", parameter)
+
+    def forward(self, inputs: Any, initial_states: Any = None, sequence_length: Any = None) -> Any:
+        finals: tuple[Any, ...] = ()
+        for depth, layer in enumerate(self._items):
+            if depth:
+                inputs = random.dropout(inputs, self.dropout, training=self.training)
+            first = _state_at(initial_states, depth * self.num_directions)
+            if self.num_directions == 2:
+                first = first, _state_at(initial_states, 2 * depth + 1)
+            inputs, last = layer(inputs, first, sequence_length)
+            finals += last if self.num_directions == 2 else (last,)
+        return inputs, _stacked(finals)
+
+
+class SimpleRNN(_Stack):
+    cell_class = SimpleRNNCell
+
+
+class GRU(_Stack):
+    cell_class = GRUCell
+
+
+class LSTM(_Stack):
+    cell_class = LSTMCell

@@ -1,0 +1,123 @@
+"""Activation functions."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+from eddy.paddle._base import dtypes
+from eddy.paddle._base.dispatch import Input, op, xp
+from eddy.paddle._ops.elementwise import UNARY, clip, sigmoid
+from eddy.staging.standins import as_dtype, emit
+
+tanh = UNARY["tanh"]
+
+
+@op
+def relu(x: Input) -> Any:
+    return emit("select", x <= 0, 0, x)
+
+
+@op
+def relu6(x: Input) -> Any:
+    return emit("select", x >= 6, 6, relu(x))
+
+
+@op
+def leaky_relu(x: Input, negative_slope: float = 0.01) -> Any:
+    return emit("select", x > 0, x, x * negative_slope)
+
+
+@op
+def elu(x: Input, alpha: float = 1.0) -> Any:
+    return emit("select", x > 0, x, alpha * emit("expm1", x))
+
+
+@op
+def selu(x: Input, scale: float = 1.0507009873554805, alpha: float = 1.6732632423543772) -> Any:
+    return scale * elu(x, alpha)
+
+
+@op
+def gelu(x: Input, approximate: bool = False) -> Any:
+    if approximate:
+        return 0.5 * x * (1 + tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x * x * x)))
+    return 0.5 * x * (1 + emit("erf", x * math.sqrt(0.5)))
+
+
+@op
+def silu(x: Input) -> Any:
+    return x * sigmoid(x)
+
+
+@op
+def softplus(x: Input, beta: float = 1, threshold: float = 20) -> Any:
+    return emit("select", x * beta > threshold, x, emit("logaddexp", x * beta, 0) / beta)
+
+
+@op
+def softsign(x: Input) -> Any:
+    return x / (1 + abs(x))
+
+
+@op
+def mish(x: Input) -> Any:
+    return x * tanh(softplus(x))
+
+
+@op
+def log_sigmoid(x: Input) -> Any:
+    return -emit("logaddexp", 0, -x)
+
+
+@op
+def hardtanh(x: Input, min: float = -1.0, max: float = 1.0) -> Any:
+    return clip(x, min, max)
+
+
+@op
+def hardsigmoid(x: Input, slope: float = 0.1666667, offset: float = 0.5) -> Any:
+    return clip(x * slope + offset, 0, 1)
+
+
+@op
+def hardswish(x: Input) -> Any:
+    return x * relu6(x + 3) / 6
+
+
+def _shifted(x: Any, axis: int, dtype: Any) -> Any:
+    x = x if dtype is None else as_dtype(x, dtypes.to_numpy(dtype))
+    if x.dtype.kind != "f":
+        raise TypeError(f"softmax takes floats, not {x.dtype}")
+    return x - xp.max(emit("stop_gradient", x), axis=axis, keepdims=True)
+
+
+@op
+def softmax(x: Input, axis: int = -1, dtype: Any = None) -> Any:
+    powers = emit("exp", _shifted(x, axis, dtype))
+    return powers / xp.sum(powers, axis=axis, keepdims=True)
+
+
+@op
+def log_softmax(x: Input, axis: int = -1, dtype: Any = None) -> Any:
+    shifted = _shifted(x, axis, dtype)
+    return shifted - emit("log", xp.sum(emit("exp", shifted), axis=axis, keepdims=True))
+
+
+ACTIVATIONS = {
+    each.__name__: each
+    for each in (
+        *(relu, relu6, leaky_relu, elu, selu, gelu, silu, softplus, softsign, mish, log_sigmoid),
+        *(hardtanh, hardsigmoid, hardswish, softmax, log_softmax, sigmoid, tanh),
+    )
+} | {"swish": silu}
+
+
+def activated(x: Any, name: str | None) -> Any:
+    """Apply Fluid's `act` argument."""
+    if name is None:
+        return x
+    function = ACTIVATIONS.get(name) or UNARY.get(name)
+    if function is None:
+        raise ValueError(f"eddy has no activation named {name!r}")
+    return function(x)

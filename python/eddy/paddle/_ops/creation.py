@@ -1,0 +1,206 @@
+"""Making tensors, and writing to them."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from eddy.paddle._base import dtypes, modes
+from eddy.paddle._base.dispatch import Input, Operand, Shape, op, overwrite, xp
+from eddy.paddle._base.modes import Mode
+from eddy.paddle._base.nests import flatten
+from eddy.paddle._base.tensors import (
+    BaseTensor,
+    Staged,
+    Tensor,
+    as_array,
+    dtype_of,
+    element,
+    integer,
+    is_number,
+)
+from eddy.paddle._ops.elementwise import cast, clone, converted
+from eddy.staging.control import constant
+from eddy.staging.standins import FLOAT, Array, List, StandIn, as_dtype, emit, is_static
+
+
+def sizes_of(shape: Any) -> list[Any]:
+    """Within a kernel, take a shape given as a list of ints and tensors, or as one tensor."""
+    if isinstance(shape, Array) and shape.ndim == 1:
+        shape = [shape[axis] for axis in range(constant(shape.size_of(0), "the rank"))]
+    elif isinstance(shape, List):
+        from eddy.staging.iteration import spread
+
+        shape = spread(shape, "a shape")
+    sizes = shape if isinstance(shape, (list, tuple)) else [shape]
+    if any(dtype_of(size).kind not in "iu" for size in sizes):
+        raise TypeError("a shape is made of integers")
+    return [integer(size) for size in sizes]
+
+
+def _as_constant(tensor: Any) -> Any:
+    """Data and constants start with stop_gradient set, as eager tensors do by themselves."""
+    if tensor.mode is Mode.RECORD:
+        tensor.stop_gradient = True
+    return tensor
+
+
+@op
+def filled(shape: Shape, value: Operand, dtype: Any) -> Any:
+    return emit("full", converted(element(value), dtypes.to_numpy(dtype)), *sizes_of(shape))
+
+
+def full(shape: Any, fill_value: Any, dtype: Any = None, name: str | None = None) -> Any:
+    if isinstance(fill_value, str):
+        fill_value = float(fill_value)
+    if dtype is None and isinstance(fill_value, bool):
+        dtype = bool
+    return _as_constant(filled(shape, fill_value, dtypes.to_numpy(dtype)))
+
+
+def fill_constant(
+    shape: Any,
+    dtype: Any,
+    value: Any,
+    force_cpu: bool = False,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    made = full(shape, value, dtypes.to_numpy(dtype))
+    return made if out is None else overwrite(out, made)
+
+
+def zeros(shape: Any, dtype: Any = None, name: str | None = None) -> Any:
+    return full(shape, 0, dtype)
+
+
+def ones(shape: Any, dtype: Any = None, name: str | None = None) -> Any:
+    return full(shape, 1, dtype)
+
+
+@op
+def _full_like(x: Input, value: Operand, dtype: Any) -> Any:
+    return filled(x.shape, value, x.dtype if dtype is None else dtype)
+
+
+def full_like(x: Any, fill_value: Any, dtype: Any = None, name: str | None = None) -> Any:
+    made = _as_constant(_full_like(x, fill_value, dtype))
+    return Tensor(made.array) if isinstance(made, Tensor) else made
+
+
+def zeros_like(x: Any, dtype: Any = None, name: str | None = None) -> Any:
+    return full_like(x, 0, dtype)
+
+
+def ones_like(x: Any, dtype: Any = None, name: str | None = None) -> Any:
+    return full_like(x, 1, dtype)
+
+
+@op
+def arange(start: Shape = 0, end: Shape = None, step: Shape = 1, dtype: Any = None) -> Any:
+    bounds = [element(each) for each in ((0, start, step) if end is None else (start, end, step))]
+    kind = "f" if any(dtype_of(each).kind == "f" for each in bounds) else "i"
+    wide = [converted(each, FLOAT) if kind == "f" else integer(each) for each in bounds]
+    return as_dtype(xp.arange(*wide), dtypes.to_numpy(dtype or dtypes.of_number(kind)))
+
+
+@op
+def linspace(start: Shape, stop: Shape, num: Shape, dtype: Any = None) -> Any:
+    start, stop = (converted(element(each), FLOAT) for each in (start, stop))
+    return as_dtype(xp.linspace(start, stop, integer(num)), dtypes.to_numpy(dtype))
+
+
+@op
+def eye(num_rows: Shape, num_columns: Shape = None, dtype: Any = None) -> Any:
+    columns = num_rows if num_columns is None else num_columns
+    return xp.eye(integer(num_rows), integer(columns), dtype=dtypes.to_numpy(dtype))
+
+
+@op
+def tril(x: Input, diagonal: int = 0) -> Any:
+    return xp.tril(x, diagonal)
+
+
+@op
+def triu(x: Input, diagonal: int = 0) -> Any:
+    return xp.triu(x, diagonal)
+
+
+@op
+def diag(x: Input, offset: int = 0) -> Any:
+    return emit("copy", xp.diag(x, offset))
+
+
+@op
+def _assemble(data: Operand, dtype: Any) -> Any:
+    """Make one tensor of nested lists that hold tensors or run-time numbers."""
+    made = as_array(data) if is_number(data) else xp.array(data)
+    has_numbers_alone = not any(isinstance(leaf, (Array, List)) for leaf in flatten(data))
+    if dtype is None and has_numbers_alone:
+        dtype = dtypes.of_number(made.dtype.kind)
+    if dtype is None:
+        return made
+    return converted(data if is_number(data) else made, dtypes.to_numpy(dtype))
+
+
+def _real_array(data: Any, dtype: Any) -> np.ndarray[Any, Any]:
+    array = np.array(data)
+    has_own_dtype = any(
+        isinstance(leaf, (np.ndarray, np.generic, Tensor)) for leaf in flatten(data)
+    )
+    if dtype is None:
+        dtype = None if array.dtype.kind == "f" and not has_own_dtype else array.dtype
+    return array.astype(dtypes.to_numpy(dtype), order="C", copy=False)
+
+
+def to_tensor(data: Any, dtype: Any = None, place: Any = None, stop_gradient: bool = True) -> Any:
+    leaves = flatten(data)
+    mode = modes.mode_of(leaves)
+    if mode is Mode.EAGER:
+        return Tensor(_real_array(data, dtype), stop_gradient)
+    if is_static(data) and not any(isinstance(leaf, BaseTensor) for leaf in leaves):
+        made = clone(_real_array(data, dtype))
+    elif isinstance(data, StandIn) and issubclass(data.python_type, np.generic):
+        made = cast(Staged(data), dtype or data.dtype)
+    else:
+        made = _assemble(data, dtype)
+    made.stop_gradient = stop_gradient
+    return made
+
+
+def to_variable(
+    value: Any, name: str | None = None, zero_copy: Any = None, dtype: Any = None
+) -> Any:
+    if isinstance(value, BaseTensor):
+        return value if dtype is None else cast(value, dtype)
+    return to_tensor(value, dtype)
+
+
+def assign(x: Any, output: Any = None) -> Any:
+    if getattr(type(x), "is_array", False):
+        return x.assigned_to(output)
+    if not isinstance(x, (BaseTensor, np.ndarray, StandIn, list, tuple, bool, int, float)):
+        raise TypeError(f"assign takes a tensor, an ndarray or numbers, not {type(x).__name__}")
+    if isinstance(x, BaseTensor):
+        made = clone(x)
+    else:
+        is_scalar = is_number(x)
+        data = [x] if is_scalar else x
+        plain = is_static(data) and not any(isinstance(v, BaseTensor) for v in flatten(data))
+        with modes.using(modes.mode_of([output, *flatten(data)])):
+            dtype = output.dtype if is_scalar and isinstance(output, BaseTensor) else None
+            made = to_tensor(np.array(data) if plain else data, dtype)
+    return made if output is None else overwrite(output, made)
+
+
+@op
+def _increment(x: Input, value: Operand) -> Any:
+    return xp.reshape(element(x) + converted(value, x.dtype), (1,) * x.ndim)
+
+
+def increment(x: Any, value: Any = 1.0, name: str | None = None, *, in_place: bool = True) -> Any:
+    if isinstance(x, np.ndarray):
+        raise TypeError("increment: `x` must be a tensor, not ndarray")
+    result = _increment(x, value)
+    return overwrite(x, result) if in_place else result

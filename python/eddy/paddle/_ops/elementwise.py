@@ -1,0 +1,220 @@
+"""Arithmetic, comparison and logic, element by element."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from eddy.paddle._base import dtypes
+from eddy.paddle._base.dispatch import Input, Inputs, Operand, op, xp
+from eddy.paddle._base.tensors import dtype_of, is_number
+from eddy.staging.standins import BOOL, as_dtype, emit
+
+_RANK_OF_KIND = {"b": 0, "u": 1, "i": 1, "f": 2}
+
+# What becomes of two tensors of different dtypes.
+STRICT = "strict"  # as in Paddle 3: a TypeError, unless both are floats or one is 0-d
+LENIENT = "lenient"  # the same, but the left dtype takes the place of the error
+LEFT = "left"  # as in Fluid: the left dtype
+
+
+def _common_dtype(x: Any, y: Any, mixed: str) -> np.dtype[Any]:
+    a, b = dtype_of(x), dtype_of(y)
+    if is_number(x) or is_number(y):
+        number, other = (a, b) if is_number(x) else (b, a)
+        if _RANK_OF_KIND[number.kind] > _RANK_OF_KIND[other.kind]:
+            return dtypes.of_number(number.kind)
+        return dtypes.of_number(other.kind) if is_number(x) and is_number(y) else other
+    if a == b or mixed == LEFT:
+        return a
+    if not x.ndim or not y.ndim or a.kind == b.kind == "f":
+        ranked = [(_RANK_OF_KIND[v.dtype.kind], v.ndim > 0, v.dtype.itemsize) for v in (x, y)]
+        return a if ranked[0] >= ranked[1] else b
+    if mixed == LENIENT:
+        return a
+    raise TypeError(f"tensors of {a} and {b} cannot be combined; cast one of them")
+
+
+def promoted(x: Any, y: Any, mixed: str = STRICT) -> tuple[Any, Any]:
+    dtype = _common_dtype(x, y, mixed)
+    return as_dtype(x, dtype), as_dtype(y, dtype)
+
+
+def floating(x: Any) -> Any:
+    return x if x.dtype.kind == "f" else as_dtype(x, dtypes.default_float())
+
+
+def _divide(x: Any, y: Any) -> Any:
+    return emit("divide", floating(x), floating(y))
+
+
+def _on_truth(name: str) -> Callable[..., Any]:
+    return lambda x, y: emit(name, as_dtype(x, BOOL), as_dtype(y, BOOL))
+
+
+def _primitive(name: str) -> Callable[..., Any]:
+    return lambda *operands: emit(name, *operands)
+
+
+_BINARY = {
+    name: _primitive(name)
+    for name in [
+        "add",
+        "subtract",
+        "multiply",
+        "floor_divide",
+        "remainder",
+        "maximum",
+        "minimum",
+        "fmax",
+        "fmin",
+        "equal",
+        "not_equal",
+        "greater_equal",
+        "less_equal",
+        "bitwise_and",
+        "bitwise_or",
+        "bitwise_xor",
+        "gcd",
+        "lcm",
+    ]
+} | {
+    "divide": _divide,
+    "pow": _primitive("power"),
+    "less_than": _primitive("less"),
+    "greater_than": _primitive("greater"),
+    "atan2": lambda x, y: emit("arctan2", floating(x), floating(y)),
+    "logaddexp": lambda x, y: emit("logaddexp", floating(x), floating(y)),
+    "hypot": lambda x, y: emit("hypot", floating(x), floating(y)),
+    "logical_and": _on_truth("bitwise_and"),
+    "logical_or": _on_truth("bitwise_or"),
+    "logical_xor": _on_truth("bitwise_xor"),
+}
+
+
+def _binary(name: str, compute: Callable[[Any, Any], Any]) -> Any:
+    def kernel(x: Operand, y: Operand, *, mixed: str = STRICT) -> Any:
+        return compute(*promoted(x, y, mixed))
+
+    return op(kernel, name)
+
+
+def _unary(name: str, compute: Callable[[Any], Any], prepare: Callable[[Any], Any]) -> Any:
+    def kernel(x: Input) -> Any:
+        return compute(prepare(x))
+
+    return op(kernel, name)
+
+
+_OF_FLOATS = (
+    {
+        name: _primitive(name)
+        for name in ["sqrt", "exp", "expm1", "log", "log2", "log10", "log1p", "erf", "lgamma"]
+    }
+    | {name: _primitive(name) for name in ["sin", "cos", "tan", "sinh", "cosh", "tanh"]}
+    | {
+        f"a{name}": _primitive(f"arc{name}")
+        for name in ["sin", "cos", "tan", "sinh", "cosh", "tanh"]
+    }
+    | {
+        "rsqrt": lambda x: 1 / emit("sqrt", x),
+        "reciprocal": lambda x: 1 / x,
+        "sigmoid": lambda x: emit("exp", -emit("logaddexp", 0, -x)),
+    }
+)
+_OF_ANY = {
+    name: _primitive(name)
+    for name in ["sign", "floor", "ceil", "trunc", "isnan", "isinf", "isfinite"]
+} | {
+    "abs": _primitive("absolute"),
+    "neg": _primitive("negative"),
+    "bitwise_not": _primitive("invert"),
+    "logical_not": lambda x: emit("equal", x, False),
+    "square": lambda x: x * x,
+    "frac": lambda x: x - emit("trunc", x),
+    "round": lambda x: emit("rint", x) if x.dtype.kind == "f" else x,
+}
+
+BINARY = {name: _binary(name, compute) for name, compute in _BINARY.items()}
+UNARY = {name: _unary(name, compute, floating) for name, compute in _OF_FLOATS.items()} | {
+    name: _unary(name, compute, lambda x: x) for name, compute in _OF_ANY.items()
+}
+BINARY["mod"] = BINARY["floor_mod"] = BINARY["remainder"]
+add, subtract, multiply, divide = (BINARY[n] for n in ("add", "subtract", "multiply", "divide"))
+less_than, equal, sigmoid = BINARY["less_than"], BINARY["equal"], UNARY["sigmoid"]
+
+
+def converted(value: Any, dtype: np.dtype[Any]) -> Any:
+    """As a C cast, which also takes a Python float to an integer."""
+    return as_dtype(as_dtype(value, dtype_of(value)), dtype)
+
+
+@op
+def cast(x: Input, dtype: Any) -> Any:
+    return as_dtype(x, dtypes.to_numpy(dtype))
+
+
+@op
+def scale(
+    x: Input, scale: Operand = 1.0, bias: Operand = 0.0, bias_after_scale: bool = True
+) -> Any:
+    factor, shift = converted(scale, x.dtype), converted(bias, x.dtype)
+    return x * factor + shift if bias_after_scale else (x + shift) * factor
+
+
+@op
+def clip(x: Input, min: Operand = None, max: Operand = None) -> Any:
+    for bound, beyond in ((min, "less"), (max, "greater")):
+        if bound is not None:  # a select, so that the gradient passes at the bound itself
+            x, bound = promoted(x, bound, LENIENT)
+            x = emit("select", emit(beyond, x, bound), bound, x)
+    return x
+
+
+@op
+def select(condition: Input, x: Operand, y: Operand) -> Any:
+    return emit("select", condition, *promoted(x, y))
+
+
+@op
+def add_n(inputs: Inputs) -> Any:
+    if not isinstance(inputs, (list, tuple)):
+        return inputs
+    first, *others = inputs
+    return sum(others, first)
+
+
+@op
+def lerp(x: Input, y: Input, weight: Operand) -> Any:
+    return x + weight * (y - x)
+
+
+@op
+def masked_fill(x: Input, mask: Input, value: Operand) -> Any:
+    return emit("select", mask, converted(value, x.dtype), x)
+
+
+@op
+def isclose(
+    x: Input, y: Input, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False
+) -> Any:
+    return xp.isclose(x, y, rtol=rtol, atol=atol, equal_nan=equal_nan)
+
+
+@op
+def allclose(
+    x: Input, y: Input, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False
+) -> Any:
+    return xp.all(isclose(x, y, rtol, atol, equal_nan))
+
+
+@op
+def equal_all(x: Input, y: Input) -> Any:
+    return xp.array_equal(x, y)
+
+
+@op
+def clone(x: Input) -> Any:
+    return emit("copy", x)

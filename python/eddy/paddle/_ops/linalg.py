@@ -1,0 +1,74 @@
+"""Products of matrices, and linear algebra."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from eddy.paddle._base.dispatch import Input, Inputs, op, xp
+
+
+def _flipped(x: Any, flips: bool) -> Any:
+    return xp.swapaxes(x, -1, -2) if flips and x.ndim > 1 else x
+
+
+@op
+def matmul(x: Input, y: Input, transpose_x: bool = False, transpose_y: bool = False) -> Any:
+    if x.dtype != y.dtype:
+        raise ValueError(f"matmul of {x.dtype} by {y.dtype}; cast one of them")
+    return _flipped(x, transpose_x) @ _flipped(y, transpose_y)
+
+
+def mm(input: Any, mat2: Any, name: str | None = None) -> Any:
+    return matmul(input, mat2)
+
+
+def bmm(x: Any, y: Any, name: str | None = None) -> Any:
+    return matmul(x, y)
+
+
+def mv(x: Any, vec: Any, name: str | None = None) -> Any:
+    return matmul(x, vec)
+
+
+@op
+def dot(x: Input, y: Input) -> Any:
+    return xp.sum(x * y, axis=-1, dtype=x.dtype)
+
+
+@op
+def outer(x: Input, y: Input) -> Any:
+    return xp.outer(x, y)
+
+
+@op
+def trace(x: Input, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Any:
+    return xp.trace(x, offset, axis1, axis2)
+
+
+@op
+def _einsum(equation: str, operands: Inputs) -> Any:
+    return xp.copy(xp.einsum(equation, *operands))
+
+
+def einsum(equation: str, *operands: Any) -> Any:
+    return _einsum(equation, operands)
+
+
+@op
+def inv(x: Input) -> Any:
+    return xp.linalg.inv(x)
+
+
+@op
+def det(x: Input) -> Any:
+    return xp.linalg.det(x)
+
+
+@op
+def solve(x: Input, y: Input) -> Any:
+    return xp.linalg.solve(x, y)
+
+
+@op
+def cholesky(x: Input, upper: bool = False) -> Any:
+    return _flipped(xp.linalg.cholesky(x), upper)

@@ -1,0 +1,156 @@
+"""The operators and methods of tensors of every mode."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from eddy.paddle._base import modes, tape
+from eddy.paddle._base.dispatch import overwrite
+from eddy.paddle._base.modes import Mode
+from eddy.paddle._base.tensors import BaseTensor, Staged, Tensor
+from eddy.paddle._ops import creation, elementwise, indexing, linalg, reductions, shapes
+from eddy.paddle._ops.elementwise import BINARY, LEFT, LENIENT, UNARY
+from eddy.paddle._static.program import default_main_program
+from eddy.staging.standins import Tensor as StagedValue
+
+_OPERANDS = (BaseTensor, bool, int, float, np.ndarray, np.generic, StagedValue)
+_ARITHMETIC = {
+    "add": "add",
+    "sub": "subtract",
+    "mul": "multiply",
+    "truediv": "divide",
+    "floordiv": "floor_divide",
+    "mod": "remainder",
+    "pow": "pow",
+    "and": "bitwise_and",
+    "or": "bitwise_or",
+    "xor": "bitwise_xor",
+}
+_COMPARISONS = {
+    "eq": "equal",
+    "ne": "not_equal",
+    "lt": "less_than",
+    "le": "less_equal",
+    "gt": "greater_than",
+    "ge": "greater_equal",
+}
+
+
+def named(module: Any, names: str) -> dict[str, Any]:
+    return {name: getattr(module, name) for name in names.split()}
+
+
+# Those that take a tensor first, and so are methods too.
+FUNCTIONS: dict[str, Any] = (
+    BINARY
+    | UNARY
+    | named(elementwise, "cast scale clip lerp masked_fill isclose allclose equal_all clone")
+    | named(creation, "tril triu diag increment")
+    | named(
+        reductions,
+        "sum prod mean max min amax amin all any var std median logsumexp count_nonzero norm cumsum"
+        " cumprod argmax argmin argsort sort topk nonzero unique numel is_empty",
+    )
+    | named(
+        shapes,
+        "rank reshape flatten squeeze unsqueeze transpose t moveaxis expand expand_as tile flip roll"
+        " repeat_interleave split chunk unbind unstack",
+    )
+    | named(
+        indexing,
+        "slice strided_slice gather gather_nd index_select index_sample take_along_axis"
+        " put_along_axis scatter scatter_nd_add masked_select where",
+    )
+    | named(linalg, "matmul mm bmm mv dot outer trace cholesky")
+    | {"broadcast_to": shapes.expand, "inverse": linalg.inv}
+)
+
+
+def _follows_fluid(*operands: Any) -> bool:
+    if modes.mode_of(operands) is Mode.RECORD:
+        return default_main_program().is_fluid
+    return modes.in_dygraph_guard.get()
+
+
+def _operator(function: Callable[..., Any], is_reflected: bool) -> Callable[..., Any]:
+    def apply(self: Any, other: Any) -> Any:
+        if not isinstance(other, _OPERANDS):
+            return NotImplemented
+        x, y = (other, self) if is_reflected else (self, other)
+        return function(x, y, mixed=LEFT if _follows_fluid(x, y) else LENIENT)
+
+    return apply
+
+
+def _in_place(function: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda self, *args, **kwargs: overwrite(self, function(self, *args, **kwargs))
+
+
+def _detach(x: Any) -> Any:
+    with modes.setting(modes.tracks_gradients, False):
+        made = shapes.detach(x)
+    if made.mode is Mode.RECORD:
+        made.stop_gradient = True
+    elif made.mode is Mode.EAGER:
+        made.is_view = False  # no gradient is meant to reach the original
+    return made
+
+
+def _reshape(x: Any, *sizes: Any, **more: Any) -> Any:
+    return shapes.reshape(x, sizes, **more) if len(sizes) > 1 else shapes.reshape(x, *sizes, **more)
+
+
+def _methods() -> dict[str, Any]:
+    methods = FUNCTIONS | {
+        "astype": elementwise.cast,
+        "detach": _detach,
+        "reshape": _reshape,
+        "T": property(shapes.t),
+        "dim": lambda x: x.ndim,
+        "ndimension": lambda x: x.ndim,
+        "cpu": lambda x: x,
+        "contiguous": lambda x: x,
+        "fill_": _in_place(creation.full_like),
+        "zero_": _in_place(creation.zeros_like),
+        "__getitem__": indexing.getitem,
+        "__setitem__": indexing.setitem,
+        "__neg__": UNARY["neg"],
+        "__pos__": lambda x: x,
+        "__abs__": UNARY["abs"],
+        "__invert__": UNARY["bitwise_not"],
+        "__matmul__": linalg.matmul,
+        "__rmatmul__": lambda y, x: linalg.matmul(x, y),
+    }
+    for short, name in (_ARITHMETIC | _COMPARISONS).items():
+        methods[f"__{short}__"] = _operator(BINARY[name], False)
+    for short, name in _ARITHMETIC.items():
+        methods[f"__r{short}__"] = _operator(BINARY[name], True)
+    for name in [
+        "add",
+        "subtract",
+        "multiply",
+        "divide",
+        "scale",
+        "clip",
+        "exp",
+        "sqrt",
+        "tanh",
+        "floor",
+        "ceil",
+        "scatter",
+    ]:
+        methods[f"{name}_"] = _in_place(FUNCTIONS[name])
+    return methods
+
+
+METHODS = _methods()
+for _name, _method in METHODS.items():
+    setattr(BaseTensor, _name, _method)
+    if _name.startswith("__"):  # StandIn's refusals would come first
+        setattr(Staged, _name, _method)
+for _name, _method in named(tape, "retain_grads register_hook").items():
+    setattr(Tensor, _name, _method)
+Tensor.backward = tape.backward_from  # type: ignore[attr-defined]

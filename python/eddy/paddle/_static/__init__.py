@@ -1,0 +1,1 @@
+"""Static programs: recorded call by call, and staged when an Executor runs them."""

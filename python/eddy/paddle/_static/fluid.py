@@ -1,0 +1,341 @@
+"""fluid.layers, where its arguments or results differ from those of today's calls."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from eddy.paddle._base import modes
+from eddy.paddle._base.dispatch import Input, op, overwrite, xp
+from eddy.paddle._base.errors import unsupported
+from eddy.paddle._base.modes import Mode
+from eddy.paddle._base.tensors import BaseTensor, is_number
+from eddy.paddle._ops import (
+    creation,
+    elementwise,
+    linalg,
+    losses,
+    networks,
+    random,
+    reductions,
+    shapes,
+)
+from eddy.paddle._ops.activations import activated
+from eddy.paddle._ops.activations import softmax as _softmax
+from eddy.paddle._ops.elementwise import BINARY, UNARY
+from eddy.paddle._static import arrays
+from eddy.paddle._static import networks as static
+from eddy.staging.standins import as_dtype, emit
+
+
+def _with_an_axis(x: Any) -> Any:
+    if is_number(x):
+        return creation.full([1], x, "int64")
+    return x if x.ndim else shapes.reshape(x, [1])
+
+
+def _into(out: Any, result: Any) -> Any:
+    return result if out is None else overwrite(out, result)
+
+
+def data(
+    name: str,
+    shape: Any,
+    append_batch_size: bool = True,
+    dtype: Any = "float32",
+    lod_level: int = 0,
+    type: Any = None,
+    stop_gradient: bool = True,
+) -> Any:
+    made = static.data(name, shape, dtype, lod_level)
+    if append_batch_size and -1 not in made.sizes:
+        made.declared_sizes = (-1, *made.sizes)
+    made.checks_feed, made.stop_gradient = False, stop_gradient
+    return made
+
+
+def Var(value: Any = 0.0, shape: Any = (1,), dtype: Any = None) -> Any:
+    return creation.full(shape, value, dtype)
+
+
+def zeros(shape: Any, dtype: Any, force_cpu: bool = False, name: str | None = None) -> Any:
+    return creation.zeros(shape, dtype)
+
+
+def ones(shape: Any, dtype: Any, force_cpu: bool = False) -> Any:
+    return creation.ones(shape, dtype)
+
+
+def zeros_like(x: Any, out: Any = None) -> Any:
+    return _into(out, creation.zeros_like(x))
+
+
+def ones_like(x: Any, out: Any = None) -> Any:
+    return _into(out, creation.ones_like(x))
+
+
+def assign(input: Any, output: Any = None) -> Any:
+    return creation.assign(input, output)
+
+
+def increment(x: Any, value: Any = 1.0, in_place: bool = True) -> Any:
+    return creation.increment(x, value, in_place=in_place)
+
+
+def sums(input: Any, out: Any = None) -> Any:
+    return _into(out, elementwise.add_n(input))
+
+
+def shape(input: Any) -> Any:
+    return shapes.shape(input, dtype="int32")
+
+
+def array_length(array: Any) -> Any:
+    length = arrays.array_length(array)
+    return _with_an_axis(length) if modes.mode_of([array]) is Mode.RECORD else length
+
+
+def mean(x: Any, name: str | None = None) -> Any:
+    return _with_an_axis(reductions.mean(x))
+
+
+def _reduction(function: Callable[..., Any], keeps_dtype: bool = False) -> Callable[..., Any]:
+    def reduce(input: Any, dim: Any = None, keep_dim: bool = False, name: str | None = None) -> Any:
+        more = {"dtype": input.dtype} if keeps_dtype and isinstance(input, BaseTensor) else {}
+        return _with_an_axis(function(input, dim, keepdim=keep_dim, **more))
+
+    return reduce
+
+
+def argmax(x: Any, axis: int = 0) -> Any:
+    return _with_an_axis(reductions.argmax(x, axis))
+
+
+def argmin(x: Any, axis: int = 0) -> Any:
+    return _with_an_axis(reductions.argmin(x, axis))
+
+
+def argsort(input: Any, axis: int = -1, descending: bool = False, name: str | None = None) -> Any:
+    return reductions.sort(input, axis, descending), reductions.argsort(input, axis, descending)
+
+
+def topk(input: Any, k: Any, name: str | None = None) -> Any:
+    return reductions.topk(input, k)
+
+
+def accuracy(input: Any, label: Any, k: int = 1, correct: Any = None, total: Any = None) -> Any:
+    unsupported("accuracy", correct=correct is not None, total=total is not None)
+    return _with_an_axis(reductions.accuracy(input, label, k))
+
+
+def is_empty(x: Any, cond: Any = None) -> Any:
+    return _into(cond, _with_an_axis(reductions.is_empty(x)))
+
+
+def _comparison(name: str) -> Callable[..., Any]:
+    def compare(x: Any, y: Any, cond: Any = None, name: str | None = None) -> Any:
+        if cond is not None and not isinstance(cond, BaseTensor):
+            raise TypeError(f"cond must be a Variable, not {type(cond).__name__}")
+        return _into(cond, _with_an_axis(function(x, y, mixed=elementwise.LENIENT)))
+
+    function = BINARY[name]
+    return compare
+
+
+def less_than(x: Any, y: Any, force_cpu: Any = None, cond: Any = None, name: Any = None) -> Any:
+    return _comparison("less_than")(x, y, cond)
+
+
+def _logical(function: Callable[..., Any]) -> Callable[..., Any]:
+    def combine(x: Any, y: Any, out: Any = None, name: str | None = None) -> Any:
+        return _into(out, function(x, y))
+
+    return combine
+
+
+def logical_not(x: Any, out: Any = None, name: str | None = None) -> Any:
+    return _into(out, UNARY["logical_not"](x))
+
+
+@op
+def _aligned(name: str, x: Input, y: Input, axis: int) -> Any:
+    """`axis` is where the axes of the operand with fewer of them start in the other."""
+    rank = max(x.ndim, y.ndim)
+    if axis >= 0 and x.ndim != y.ndim:
+        x, y = (v[(..., *[None] * (rank - axis - v.ndim))] for v in (x, y))
+    if name == "divide" and x.dtype.kind != "f":
+        return as_dtype(emit("floor_divide", x - emit("fmod", x, y), y), x.dtype)
+    return BINARY[name](x, y, mixed=elementwise.LEFT)
+
+
+def _elementwise(kind: str) -> Callable[..., Any]:
+    def combine(x: Any, y: Any, axis: int = -1, act: Any = None, name: str | None = None) -> Any:
+        return activated(_aligned(kind, x, y, axis), act)
+
+    return combine
+
+
+def scale(
+    x: Any,
+    scale: Any = 1.0,
+    bias: float = 0.0,
+    bias_after_scale: bool = True,
+    act: str | None = None,
+    name: str | None = None,
+) -> Any:
+    return activated(elementwise.scale(x, scale, bias, bias_after_scale), act)
+
+
+def pow(x: Any, factor: Any = 1.0, name: str | None = None) -> Any:
+    return x**factor
+
+
+def softmax(input: Any, use_cudnn: bool = False, name: str | None = None, axis: int = -1) -> Any:
+    return _softmax(input, axis)
+
+
+def matmul(
+    x: Any,
+    y: Any,
+    transpose_x: bool = False,
+    transpose_y: bool = False,
+    alpha: float = 1.0,
+    name: str | None = None,
+) -> Any:
+    product = _with_an_axis(linalg.matmul(x, y, transpose_x, transpose_y))
+    return product if alpha == 1 else product * alpha
+
+
+@op
+def mul(x: Input, y: Input, x_num_col_dims: int = 1, y_num_col_dims: int = 1) -> Any:
+    left, right = shapes.flatten(x, x_num_col_dims), shapes.flatten(y, 0, y_num_col_dims - 1)
+    return xp.tensordot(left, right, 1)
+
+
+def reshape(
+    x: Any,
+    shape: Any,
+    actual_shape: Any = None,
+    act: str | None = None,
+    inplace: bool = False,
+    name: str | None = None,
+) -> Any:
+    return activated(shapes.reshape(x, shape if actual_shape is None else actual_shape), act)
+
+
+def concat(input: Any, axis: int = 0, name: str | None = None) -> Any:
+    return shapes.concat(input, axis)
+
+
+def split(input: Any, num_or_sections: Any, dim: int = -1, name: str | None = None) -> Any:
+    return shapes.split(input, num_or_sections, dim)
+
+
+def squeeze(input: Any, axes: Any, name: str | None = None) -> Any:
+    return _with_an_axis(shapes.squeeze(input, axes))
+
+
+def unsqueeze(input: Any, axes: Any, name: str | None = None) -> Any:
+    return shapes.unsqueeze(input, axes)
+
+
+def expand(x: Any, expand_times: Any, name: str | None = None) -> Any:
+    return shapes.tile(x, expand_times)
+
+
+def gather(input: Any, index: Any, overwrite: bool = True) -> Any:
+    return input.gather(index)
+
+
+def _without_last_1(ids: Any) -> Any:
+    return shapes.squeeze(ids, -1) if ids.sizes[-1:] == (1,) or ids.mode is Mode.STAGE else ids
+
+
+def one_hot(input: Any, depth: Any) -> Any:
+    return networks.one_hot(_without_last_1(input), depth)
+
+
+def embedding(input: Any, *args: Any, **kwargs: Any) -> Any:
+    return static.embedding(_without_last_1(input), *args, **kwargs)
+
+
+def fc(
+    input: Any,
+    size: int,
+    num_flatten_dims: int = 1,
+    param_attr: Any = None,
+    bias_attr: Any = None,
+    act: str | None = None,
+    name: str | None = None,
+) -> Any:
+    return static.fc(input, size, num_flatten_dims, param_attr, bias_attr, act, name)
+
+
+def pool2d(
+    input: Any,
+    pool_size: Any = -1,
+    pool_type: str = "max",
+    pool_stride: Any = 1,
+    pool_padding: Any = 0,
+    global_pooling: bool = False,
+) -> Any:
+    if pool_type not in ("max", "avg"):
+        raise ValueError(f"pool_type is 'max' or 'avg', not {pool_type!r}")
+    if global_pooling:
+        return (reductions.max if pool_type == "max" else reductions.mean)(input, [2, 3], True)
+    pool = networks.max_pool2d if pool_type == "max" else networks.avg_pool2d
+    return pool(input, pool_size, pool_stride, pool_padding)
+
+
+def dropout(
+    x: Any,
+    dropout_prob: float,
+    is_test: bool | None = None,
+    seed: int | None = None,
+    name: str | None = None,
+    dropout_implementation: str = "downgrade_in_infer",
+) -> Any:
+    return random.dropout(
+        x, dropout_prob, None, not is_test, dropout_implementation, seed=seed or 0
+    )
+
+
+def cross_entropy(
+    input: Any, label: Any, soft_label: bool = False, ignore_index: int = -100
+) -> Any:
+    return losses.cross_entropy(input, label, None, ignore_index, "none", soft_label, -1, False)
+
+
+def sigmoid_cross_entropy_with_logits(x: Any, label: Any, name: str | None = None) -> Any:
+    return losses.binary_cross_entropy_with_logits(x, label, reduction="none")
+
+
+def uniform_random(
+    shape: Any, dtype: Any = "float32", min: float = -1.0, max: float = 1.0, seed: int = 0
+) -> Any:
+    return random.uniform(shape, dtype, min, max, seed)
+
+
+_ELEMENTWISE = {
+    "add": "add",
+    "sub": "subtract",
+    "mul": "multiply",
+    "div": "divide",
+    "pow": "pow",
+    "max": "maximum",
+    "min": "minimum",
+    "mod": "remainder",
+    "floordiv": "floor_divide",
+}
+FAMILIES = {
+    **{f"elementwise_{short}": _elementwise(kind) for short, kind in _ELEMENTWISE.items()},
+    **{f"logical_{kind}": _logical(BINARY[f"logical_{kind}"]) for kind in ("and", "or", "xor")},
+    **{
+        f"reduce_{kind}": _reduction(getattr(reductions, kind), kind == "sum")
+        for kind in ("sum", "mean", "max", "min", "prod", "all", "any")
+    },
+    **{
+        kind: _comparison(kind)
+        for kind in ("less_equal", "greater_than", "greater_equal", "equal", "not_equal")
+    },
+}

@@ -1,0 +1,142 @@
+"""The inputs of static programs, and the functions that make their own parameters."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+from eddy.paddle._base import dtypes, modes, unique_name
+from eddy.paddle._base.errors import unsupported
+from eddy.paddle._base.modes import Mode
+from eddy.paddle._base.nests import as_list
+from eddy.paddle._base.tensors import BaseTensor
+from eddy.paddle._nn import layers
+from eddy.paddle._nn.parameters import part_of
+from eddy.paddle._ops import networks, shapes
+from eddy.paddle._ops.activations import activated
+from eddy.paddle._ops.creation import zeros
+from eddy.paddle._ops.elementwise import add_n
+from eddy.paddle._static.program import Variable, default_main_program
+from eddy.staging.control import constant
+
+
+def data(name: str, shape: Any, dtype: Any = None, lod_level: int = 0) -> Variable:
+    unsupported("data", lod_level=lod_level)
+    if not isinstance(name, str) or not isinstance(shape, (list, tuple)):
+        raise TypeError("data takes a name that is a str, and a shape that is a list or a tuple")
+    sizes = [-1 if size is None or size < 0 else int(size) for size in shape]
+    made = default_main_program().global_block().declare(dtypes.to_numpy(dtype), sizes, name)
+    made.is_data = made.checks_feed = made.stop_gradient = True
+    return made
+
+
+def create_tensor(dtype: Any, name: str | None = None, persistable: bool = False) -> Any:
+    if modes.mode_of() is not Mode.RECORD:
+        return zeros([0], dtype)
+    program = default_main_program()
+    block = program.global_block() if persistable else program.open_block
+    made = block.declare(dtypes.to_numpy(dtype), None, name)
+    made.persistable = persistable
+    return made
+
+
+def _known_size(x: Any, axis: int) -> Any:
+    if not isinstance(x, BaseTensor):
+        raise TypeError(f"the input of a layer must be a tensor, not {type(x).__name__}")
+    size = constant(x.shape[axis], "the size of a layer's input")
+    if size < 0:
+        raise ValueError(f"a layer needs to know the size of axis {axis} of {x!r}")
+    return size
+
+
+def fc(
+    x: Any,
+    size: int,
+    num_flatten_dims: int = 1,
+    weight_attr: Any = None,
+    bias_attr: Any = None,
+    activation: str | None = None,
+    name: str | None = None,
+) -> Any:
+    name, inputs, products = name or unique_name.generate("fc"), as_list(x), []
+    attrs = weight_attr if isinstance(weight_attr, (list, tuple)) else [weight_attr] * len(inputs)
+    for each, attr in zip(inputs, attrs, strict=True):
+        _known_size(each, -1)
+        first = num_flatten_dims % each.ndim
+        width = math.prod(_known_size(each, axis) for axis in range(first, each.ndim))
+        weight = part_of(name, [width, size], each.dtype, attr)
+        flat = shapes.flatten(each, first) if first < each.ndim - 1 else each
+        products.append(networks.linear(flat, weight))
+    total = add_n(products) if products[1:] else products[0]
+    bias = part_of(name, [size], total.dtype, bias_attr, is_bias=True)
+    return activated(total if bias is None else total + bias, activation)
+
+
+def embedding(
+    input: Any,
+    size: Any,
+    is_sparse: bool = False,
+    is_distributed: bool = False,
+    padding_idx: int | None = None,
+    param_attr: Any = None,
+    dtype: Any = "float32",
+) -> Any:
+    unsupported("embedding", is_distributed=is_distributed)
+    table = part_of(unique_name.generate("embedding"), size, dtype, param_attr)
+    return networks.embedding(input, table, padding_idx)
+
+
+def batch_norm(
+    input: Any,
+    act: str | None = None,
+    is_test: bool = False,
+    momentum: float = 0.9,
+    epsilon: float = 1e-5,
+    param_attr: Any = None,
+    bias_attr: Any = None,
+    data_layout: str = "NCHW",
+    *,
+    name: str | None = None,
+    use_global_stats: bool = False,
+) -> Any:
+    size = _known_size(input, 1 if data_layout.startswith("NC") else -1)
+    settings = momentum, epsilon, param_attr, bias_attr, data_layout, use_global_stats or is_test
+    return activated(layers.BatchNorm(size, *settings, dtype=input.dtype)(input), act)
+
+
+def layer_norm(
+    input: Any,
+    scale: bool = True,
+    shift: bool = True,
+    begin_norm_axis: int = 1,
+    epsilon: float = 1e-5,
+    param_attr: Any = None,
+    bias_attr: Any = None,
+    act: str | None = None,
+    name: str | None = None,
+) -> Any:
+    shape = [_known_size(input, axis) for axis in range(begin_norm_axis, input.ndim)]
+    with dtypes.default_set_to(input.element_type):
+        layer = layers.LayerNorm(shape, epsilon, scale and param_attr, shift and bias_attr)
+    return activated(layer(input), act)
+
+
+def conv2d(
+    input: Any,
+    num_filters: int,
+    filter_size: Any,
+    stride: Any = 1,
+    padding: Any = 0,
+    dilation: Any = 1,
+    groups: int | None = None,
+    param_attr: Any = None,
+    bias_attr: Any = None,
+    use_cudnn: bool = True,
+    act: str | None = None,
+    name: str | None = None,
+) -> Any:
+    settings = filter_size, stride, padding, dilation, groups or 1, "zeros", param_attr, bias_attr
+    channels = _known_size(input, 1)
+    with dtypes.default_set_to(input.element_type):
+        layer = layers.Conv2D(channels, num_filters, *settings)
+    return activated(layer(input), act)

@@ -1,0 +1,170 @@
+"""Print and Assert."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+from typing import Any
+
+import numpy as np
+
+from eddy.paddle._base import modes, tape
+from eddy.paddle._base.dispatch import Input, op, xp
+from eddy.paddle._base.errors import EnforceNotMet
+from eddy.paddle._base.modes import Mode
+from eddy.paddle._base.nests import as_list
+from eddy.paddle._base.tensors import BaseTensor, Tensor, element
+from eddy.paddle._ops.elementwise import UNARY, clone
+from eddy.paddle._static.control import cond as branch_on
+from eddy.paddle._static.program import default_main_program
+from eddy.paddle._static.recording import state
+from eddy.staging.control import branch, select
+from eddy.staging.loops import loop
+from eddy.staging.stage import current
+from eddy.staging.standins import BOOL, INT, as_dtype, check, emit
+
+_C_NAMES = {
+    "float32": "float",
+    "float64": "double",
+    "int32": "int",
+    "int64": "long",
+    "bool": "bool",
+}
+
+
+def _literal(text: str) -> str:
+    return text.replace("{", "{{").replace("}", "}}")
+
+
+@dataclasses.dataclass(frozen=True)
+class _Format:
+    name: str | None
+    message: str | None = None
+    summarize: int = 20
+    first_n: int = -1
+    has_type: bool = True
+    has_shape: bool = True
+    has_layout: bool = True
+    has_lod: bool = True
+
+    def heading(self, x: Any) -> str:
+        lines = [
+            (self.name, f"Variable: {_literal(self.name or '')}"),
+            (self.message, f"  - message: {_literal(self.message or '')}"),
+            (self.has_lod, "  - lod: {{}}"),
+            (True, "  - place: CPUPlace"),
+            (self.has_shape, f"  - shape: [{', '.join(['{}'] * x.ndim)}]"),
+            (self.has_layout, "  - layout: NCHW"),
+            (self.has_type, f"  - dtype: {_C_NAMES[x.dtype.name]}"),
+            (True, "  - data: ["),
+        ]
+        return "\n".join(line for is_shown, line in lines if is_shown)
+
+
+@op
+def _print(x: Input, count: Input = None, *, format: _Format) -> Any:
+    def show() -> None:
+        flat = xp.reshape(as_dtype(x, INT) if x.dtype == BOOL else x, -1)
+        field = "{:g}" if x.dtype.kind == "f" else "{}"
+
+        def show_item(at: Any) -> None:
+            branch(at > 0, lambda: emit("print", text=" "), lambda: None)
+            emit("print", flat[at], text=field)
+
+        is_cut = (format.summarize >= 0) & (flat.size_of(0) > format.summarize)
+        emit("print", *(x.shape if format.has_shape else ()), text=format.heading(x))
+        loop(show_item, count=select(is_cut, format.summarize, flat.size_of(0)))
+        emit("print", text="]\n")
+
+    if count is None:
+        show()
+    else:
+        branch(element(count) < format.first_n, show, lambda: None)
+        count += 1
+    return ()
+
+
+def _check_printable(value: Any) -> None:
+    if not isinstance(value, BaseTensor) or value.element_type.name not in _C_NAMES:
+        raise TypeError(f"only tensors of {', '.join(_C_NAMES)} can be printed")
+
+
+def _name_of(tensor: Any) -> str:
+    return "tensor" if tensor.mode is Mode.STAGE else str(tensor.name)
+
+
+def _counter(format: _Format, mode: Mode) -> Any:
+    return state(Tensor(np.zeros((), INT)), mode) if format.first_n > 0 else None
+
+
+def Print(
+    input: Any,
+    first_n: int = -1,
+    message: str | None = None,
+    summarize: int = 20,
+    print_tensor_name: bool = True,
+    print_tensor_type: bool = True,
+    print_tensor_shape: bool = True,
+    print_tensor_layout: bool = True,
+    print_tensor_lod: bool = True,
+    print_phase: str = "both",
+) -> Any:
+    _check_printable(input)
+    phase, mode = print_phase.lower(), modes.mode_of([input])
+    if phase not in ("forward", "backward", "both"):
+        raise ValueError(f"print_phase is 'forward', 'backward' or 'both', not {print_phase!r}")
+    flags = print_tensor_type, print_tensor_shape, print_tensor_layout, print_tensor_lod
+    name = _name_of(input) if print_tensor_name else None
+    format = _Format(name, message, summarize, first_n, *flags)
+    if phase != "backward":
+        _print(input, _counter(format, mode), format=format)
+    if phase == "forward" or mode is Mode.STAGE or input.element_type.kind != "f":
+        return input
+    result = clone(input)
+    format = dataclasses.replace(format, name=name and f"{name}@GRAD")
+    show = functools.partial(_print, count=_counter(format, mode), format=format)
+    if mode is Mode.RECORD:
+        operations = default_main_program().open_block.ops
+        operations[-1] = dataclasses.replace(operations[-1], printed_gradient=show)
+    elif tape.needs_gradient(result):
+        tape.register_hook(result, lambda gradient: show(gradient) or None)
+    return result
+
+
+@op
+def _fail() -> Any:
+    current().exceptions["EnforceNotMet"] = EnforceNotMet
+    check(False, EnforceNotMet, "the condition of Assert is false")
+    return ()
+
+
+def Assert(cond: Any, data: Any = None, summarize: int = 20, name: str | None = None) -> None:
+    if not isinstance(cond, BaseTensor) or cond.element_type != BOOL:
+        raise TypeError("the condition of Assert must be a bool Variable")
+    if not isinstance(data, (list, tuple, type(None))) or not isinstance(summarize, int):
+        raise TypeError("Assert takes a list of tensors as data, and an int as summarize")
+    for tensor in as_list(data):
+        _check_printable(tensor)
+
+    def fail() -> None:
+        for tensor in as_list(data):
+            _print(tensor, format=_Format(_name_of(tensor), summarize=summarize))
+        if modes.mode_of([cond]) is Mode.EAGER:
+            raise EnforceNotMet("the condition of Assert is false")
+        _fail()
+
+    branch_on(UNARY["logical_not"](_only(cond)), fail)
+
+
+@op
+def _only(cond: Input) -> Any:
+    size = xp.size(cond)
+    current().exceptions["EnforceNotMet"] = EnforceNotMet
+    check(size == 1, EnforceNotMet, "the condition of Assert has {} elements, not one", size)
+    return xp.all(cond)
+
+
+@op
+def print_line(text: str) -> Any:
+    emit("print", text=f"{_literal(str(text))}\n")
+    return ()
