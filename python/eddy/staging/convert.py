@@ -20,7 +20,7 @@ from eddy.staging.control import bound as _bound
 from eddy.staging.iteration import list_of, spread, unpack
 from eddy.staging.loops import BREAK, CONTINUE, loop
 from eddy.staging.patterns import Join, Return
-from eddy.staging.stage import UNBOUND, Location, current, python, refuse
+from eddy.staging.stage import UNBOUND, UNREAD, Location, current, python, refuse
 from eddy.staging.standins import DICTS, Choice, List
 
 __all__ = ["BREAK", "CONTINUE", "Return", "list_of", "spread", "unpack"]
@@ -53,7 +53,7 @@ class _Variables:
 
     def forget(self) -> None:
         for location in self.dropped:
-            self.stage.store(location, UNBOUND)
+            self.stage.store(location, UNREAD)
 
     def staged(self, block: Block | None) -> Block:
         return functools.partial(self.run, block)

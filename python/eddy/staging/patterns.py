@@ -17,7 +17,16 @@ import numpy as np
 from eddy import _core
 from eddy._core import Builder, Type, Value
 from eddy.staging import objects
-from eddy.staging.stage import UNBOUND, Marker, Record, Site, current, refuse, stored_attribute
+from eddy.staging.stage import (
+    UNBOUND,
+    UNREAD,
+    Marker,
+    Record,
+    Site,
+    current,
+    refuse,
+    stored_attribute,
+)
 from eddy.staging.standins import (
     DICTS,
     INT,
@@ -230,6 +239,8 @@ class Join:
         self.copies: list[Record] = []
 
     def describe(self, value: Any, depth: int = 0) -> Pattern:
+        if value is UNREAD:
+            return NOTHING
         if isinstance(value, Tensor):
             return Slot(value.type)
         if isinstance(value, List):
@@ -350,6 +361,8 @@ class Join:
         objects.needs_run_time_lists(sites, *list_types)
 
     def flatten(self, pattern: Pattern, value: Any) -> list[Value]:
+        if value is UNREAD:
+            return placeholders(pattern)
         if isinstance(value, Choice):
             if value.layout and value.layout[0] == pattern:
                 return value.layout[1]
@@ -424,6 +437,8 @@ class Join:
                 return value
             case Slot():
                 return wrap(next(refs))
+            case OneOf(()):
+                return UNREAD
             case ListOf(list_type):
                 return List(list_type, [next(refs) for _ in types_of(pattern)])
             case OneOf(alternatives):

@@ -33,6 +33,7 @@ class Marker:
 
 
 UNBOUND = Marker("UNBOUND")  # what a name, an attribute or a key holds while it does not exist
+UNREAD = Marker("UNREAD")  # what a variable holds if nothing will read it: it joins with anything
 
 
 class Restart(BaseException):

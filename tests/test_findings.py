@@ -1,0 +1,69 @@
+"""What random programs once got wrong, made small. Each runs on both engines."""
+
+import numpy as np
+import pytest
+
+from compare import same_as_python
+
+NAN = np.array([np.nan, 300.0, 1.0])
+BYTES = np.array([100, 100, -3], np.int8)
+MATRIX = np.arange(9.0).reshape(3, 3)
+
+FINDINGS = []
+
+
+def finding(*argument_tuples):
+    def add(function):
+        FINDINGS.append(pytest.param(function, argument_tuples, id=function.__name__))
+        return function
+
+    return add
+
+
+@finding((NAN,))
+def scalar_constructors_cast(x):
+    return np.int8(x[1]), np.int64(x[0]) * 0
+
+
+@finding(*[(BYTES, NAN, how) for how in range(7)])
+def signed_elements_check_numpy_scalars(x, y, how):
+    if how == 0:
+        x[0] = x[:2].sum()
+    elif how == 1:
+        x[:] = y[0]
+    elif how == 2:
+        x.fill(y[1])
+    elif how == 3:
+        x = np.array([y[1], y[2]], np.int8)
+    elif how == 4:
+        x = np.array([value for value in y[1:]], np.int8)
+    elif how == 5:
+        x[[0]] = y[1]
+    else:
+        x[0] = y[2]
+    return x
+
+
+@finding((np.zeros(3), 1.0), (np.array([0.0, 1.0, 0.0]), 1.0))
+def a_store_before_leaving_does_not_reach_the_next_trip(x, value):
+    while True:
+        if x[0]:
+            x[0] = value
+        else:
+            if x[1]:
+                break
+            value = value + 1
+            return value
+
+
+@finding((MATRIX.T,), (MATRIX,))
+def reshape_copies_a_result_in_fortran_order(z):
+    m = z - z[0]
+    m.reshape(-1)[1] = 50
+    return m
+
+
+@pytest.mark.parametrize("engine", ["vm", "native"])
+@pytest.mark.parametrize("function, argument_tuples", FINDINGS)
+def test_finding(function, argument_tuples, engine):
+    same_as_python(function, *argument_tuples, engine=engine)
