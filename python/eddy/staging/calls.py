@@ -104,7 +104,7 @@ def implementation(function: Any) -> Implementation | None:
 
 
 def is_implemented(function: Any) -> bool:
-    return _implementation(function) is not None
+    return implementation(function) is not None
 
 
 def translated(function: Function) -> Function:
