@@ -41,6 +41,7 @@ from eddy.staging.standins import (
     StandIn,
     Tensor,
     as_dtype,
+    as_number,
     emit,
     emit_values,
     is_static,
