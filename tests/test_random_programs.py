@@ -33,5 +33,5 @@ def test_differences_are_seen(ours):
 
 def test_shrinking_keeps_only_the_cause():
     small = shrink(generate(1), lambda source: "len(x)" in source)
-    function = ast.parse(small).body[1]
+    function = ast.parse(small).body[2]
     assert [ast.unparse(statement) for statement in function.body] == ["n = len(x)"]

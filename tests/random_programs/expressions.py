@@ -9,6 +9,7 @@ A small letter stands for a variable: i, f, s, v, m, g as above, and
 l: a list of NumPy scalars      q: a list of ints      w: a list of vectors
 o: None or a vector             u: a vector that may be unbound
 d: a dict of a vector and a scalar      e: a list of pairs      r: an array of any rank
+h: a list of lists of ints             b: an object with a vector and a count
 a: a sum that starts as a Python number, the one place where one meets another kind of number
 """
 
@@ -40,7 +41,9 @@ EXACT = {
         | (<I> // <I>) | abs(<I>) | min(<I>, <I>) | max(<I>, <I>) | len(<G>) | len(<l>) | len(<w>)
         | int(<S>) | int(<F>) | int(<K>.sum()) | int(np.argmax(<V>)) | (<I> if <C> else <I>)
         | (<I> and <I>) | (<I> or <I>) | <q>[-1] | sum(<q>) | (<I> & <I>) | <G>.shape[0]
-        | sum(1 for e in <G> if e > 0) | round(<F>) | <r>.ndim | <e>[0][0]""",
+        | sum(1 for e in <G> if e > 0) | round(<F>) | <r>.ndim | <h>[-1][0] | len(<h>[0])
+        | <b>.count | <b>.bump(<I>) | max(<q>) | sorted(<q>)[0] | <q>.count(<I>) | (<i> := <I>)
+        | (<I>, <I>, <I>)[<i> % 3] | sum(len(e) for e in <h>) | <e>[0][0]""",
     "F": """(<F> + <F>) | (<F> - <I>) | (<F> * <F>) | (<F> / 2) | (<I> / 4) | float(<S>) | (-<F>)
         | abs(<F>) | max(<F>, <F>) | (<F> if <C> else <F>) | (<F> // 1) | (<F> % 2)""",
     "S": """(<S> + <N>) | (<N> - <S>) | (<S> * <N>) | (<S> / 2) | (<S> // 2) | (<S> % 3) | abs(<S>)
@@ -61,7 +64,8 @@ EXACT = {
         | (<V> if <C> else <V>) | <u> | (<V> if <o> is None else <o>) | (<K> * <V>) | (<V> * 1)
         | np.asarray(<V>) | <M>.ravel()[:n] | np.concatenate([<v>[1:], <v>[:1]])
         | np.array([e + <N> for e in <V>]) | np.floor(<V>) | (<V> + <V>[:1]) | np.diag(<M>).copy()
-        | np.sign(<V>) | <d>["v"] | (<M> * <M>).sum(axis=<A>) | (<M> - <V>).min(axis=<A>)
+        | np.sign(<V>) | <d>["v"] | <b>.v | (<V>, <V>)[<i> % 2] | (lambda e: e + <v>)(<V>)
+        | (<M> * <M>).sum(axis=<A>) | (<M> - <V>).min(axis=<A>)
         | np.abs(<M> + <V>[:, None]).argmax(axis=<A>) | (<K> @ <M>) | (<V> + <V>[<X>, ...])""",
     "M": """(<M> + <M>) | (<M> * <V>) | (<M> - <V>[:, None]) | (<M> * <N>) | <M>.T | <M>.T
         | <M>[::-1] | <M>[:, ::-1] | <M>.copy() | (<M> @ <M>) | np.outer(<V>, <V>)
@@ -77,7 +81,8 @@ EXACT = {
     "C": """(<N> < <N>) | (<N> >= <N>) | (<I> == <I>) | (<I> < <I> <= <I>) | (<C> and <C>)
         | (<C> or <C>) | (not <C>) | <K>.any() | np.all(<K>) | (<o> is None) | (<o> is not None)
         | bool(<l>) | (len(<G>) > 1) | (<I> in <q>) | bool(<S>) | (len(<g>) > 0 and <g>[0] > 0)
-        | (<v> is <v>)""",
+        | (<v> is <v>) | (<q> is <h>[0]) | any(e > <I> for e in <q>) | (<q> == <q>)
+        | isinstance(<o>, np.ndarray)""",
     "P": "np.nonzero(<K>)[0] | np.argsort(<V>, kind='stable') | (<V>.astype(np.int64) % n)",
 }
 
@@ -157,11 +162,12 @@ class Expressions:
 
     def working(self, templates, depth=2):
         """Fill one of the statements in, nearly always so that it runs on the sample."""
-        for _ in range(8):
+        while True:
             statement = self.fill(self.random.choice(templates), depth)
+            if ":=" in statement and re.search(r"for e in|lambda", statement):
+                continue  # not every place there allows one
             if self.attempt(statement) is not None or self.chance(0.03):
-                break
-        return statement
+                return statement
 
     def expression(self, kind, depth=2):
         return self.working([f"<{kind}>"], depth)

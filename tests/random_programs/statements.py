@@ -12,6 +12,7 @@ PROLOGUE = """
 i0 = k | i1 = 1 | f0 = t | s0 = x[0] | s1 = y[-1] | v0 = x | v1 = y | v2 = x.copy() | m0 = z
 | m1 = z.T.copy() | g0 = x[1:].copy() | l0 = [LIST_DTYPE(y[0])] | l1 = [] | q0 = [k, 2]
 | w0 = [y.copy()] | o0 = None | a0 = 0 | d0 = {"v": y, "s": x[0]} | e0 = [(k, y[0])] | r0 = x
+| q1 = [1] | h0 = [[k], [1, 2]] | b0 = Box(y)
 """
 
 # The arguments stay as they are, and no list is empty.
@@ -40,16 +41,32 @@ EFFECTS = f"""
 | <q> = [e + <I> for e in <q> if <C>] | <q>.reverse() | <v> = <w>.pop() | <w>[0] = <V>
 | assert <C> or <C> or <C> | <i>, <i> = divmod(<I>, 3) | <d>["v"] = <V> | <d>["s"] += <N>
 | <d>["v"][<X>] = <N> | <e>.append((<I>, <S>)) | <i>, <s> = <e>.pop() | <r> = <M> | <r> = <r> * 2
-| <r> = <r>.sum(axis=0) | <r> += 1 | print(<I>) | <v>[1:-1] = <v>[2:] + <v>[:-2]
+| <r> = <r>.sum(axis=0) | <r> += 1 | print(<I>) | <h>.append([<I>]) | <h>[-1].append(<I>)
+| <h>.append(<q>) | <q> = <h>[-1] | <q> = <q> | <q> = <h>.pop() | <q> += [<I>] | <q> = <q> + [<I>]
+| <q>.sort() | <b>.v = <V> | <b>.v[<X>] += 1 | <b>.bump(<I>) | <b>.v += <V> | del <u> | <r> = <G>
+| <v>, <s> = <V>, <S> | <v> = <v> = <V> | <v>[<X>] = <i> = <I> | <v>[1:-1] = <v>[2:] + <v>[:-2]
 | <m>[1:, :-1] = <m>[:-1, 1:] - <m>[1:, 1:] | <m>[<X>] -= <m>[<X>] * <S>
 | <m>[[<X>, <X>]] = <m>[[<X>, <X>]] | <v>[<X>, ...][()] = <N>
 """
 
-LOOPS = """
+SMOOTH_LOOPS = """
 for <i> in range(<I> % 4): | for <i> in range(n): | for <i> in range(3): | for <s> in <G>[:4]:
 | for <i> in range(n - 1, <I> % 2, -1): | for <v> in <M>: | for <i>, <s> in enumerate(<V>):
 | for <s>, <s> in zip(<V>, <G>): | for <s> in <l>[:3]: | for <v> in <w>[-2:]:
 """
+
+LOOPS = f"""
+{SMOOTH_LOOPS} | for <i> in reversed(<q>[:3]): | for <q> in <h>[:2]: | for <i>, <s> in <e>[:2]:
+"""
+
+PREAMBLE = """import numpy as np
+class Box:
+    def __init__(self, v):
+        self.v, self.count = v, 0
+    def bump(self, amount):
+        if amount > 0:
+            self.count += 1
+        return self.count"""
 
 LAYOUTS = ["{0}", "{0}", "{0}", "np.repeat({0}, 2, -1)[..., ::2]", "{0}[::-1]", "{0}.T"]
 
@@ -67,13 +84,20 @@ class Program(Expressions):
         self.dtypes = [f"np.{name}" for name in names]
         self.prologue = alternatives(SMOOTH_PROLOGUE if smooth else PROLOGUE)
         self.effects = alternatives(SMOOTH_EFFECTS if smooth else EFFECTS)
+        self.loops = [f"{loop} pass" for loop in alternatives(SMOOTH_LOOPS if smooth else LOOPS)]
         self.variables = {"u": ["u0"]}
         for line in self.prologue:
             self.variables.setdefault(line[0], []).append(line[:2])
         self.argument_dtypes = [self.random.choice(self.dtypes) for _ in "xyz"]
         lengths = self.random.choice([3, 3, 4, 4, 5, 19]), self.random.choice([1, 2, 3, 4, 9, 19])
         self.arguments = [self.argument_lines(n) for n in lengths]
-        start = [f"LIST_DTYPE = {self.dtypes[0]}", *self.arguments[0], "n = len(x)", *self.prologue]
+        start = [
+            PREAMBLE,
+            f"LIST_DTYPE = {self.dtypes[0]}",
+            *self.arguments[0],
+            "n = len(x)",
+            *self.prologue,
+        ]
         with np.errstate(all="ignore"):
             exec("\n".join([*start, "u0 = o0 = x", "print = id"]), self.sample)  # noqa: S102
         self.counters = 0
@@ -144,11 +168,7 @@ class Program(Expressions):
         if self.chance(0.45):
             lines = self.while_header()
         else:
-            lines = [
-                self.working([f"{loop} pass" for loop in alternatives(LOOPS)], 1).removesuffix(
-                    " pass"
-                )
-            ]
+            lines = [self.working(self.loops, 1).removesuffix(" pass")]
         lines += self.block(depth, ["break", "continue", *exits[-1:]])
         if self.chance(0.2):
             lines += ["else:", *self.block(depth, exits, may_exit=True)]
@@ -179,7 +199,9 @@ class Program(Expressions):
 
     def define_helper(self):
         body = [*self.block(1, ["return s0"]), f"    return {self.expression('S')}"]
-        shared = sorted(set(re.findall(r"\b[ifsvmglqwoader]\d\b", "\n".join(body))) - {"v0", "s0"})
+        shared = sorted(
+            set(re.findall(r"\b[ifsvmglqwoaderhb]\d\b", "\n".join(body))) - {"v0", "s0"}
+        )
         declaration = [f"    nonlocal {', '.join(shared)}"] if shared else []
         self.helper = ["def inner(v0, s0):", *declaration, *body]
 
@@ -188,7 +210,10 @@ class Program(Expressions):
             return " + ".join(
                 f"np.sin(np.array({name}) + 1).sum()" for name in names if name != "o0"
             )
-        return "{" + ", ".join(f'"{name}": {name}' for name in names if self.chance(0.7)) + "}"
+        shown = {
+            name: "(b0.v, b0.count)" if name == "b0" else name for name in names if self.chance(0.7)
+        }
+        return "{" + ", ".join(f'"{name}": {value}' for name, value in shown.items()) + "}"
 
     def source(self):
         if self.chance(0.2):
@@ -201,7 +226,7 @@ class Program(Expressions):
         if "u0" in used:
             prologue += ["if k > 0:", "    u0 = y"]
         result = self.result([line[:2] for line in self.prologue if line[:2] in used])
-        lines = ["import numpy as np", "def f(x, y, z, k, t):"]
+        lines = [PREAMBLE, "def f(x, y, z, k, t):"]
         lines += indented([*prologue, *body, "return RESULT"])
         lines += ["def arguments():"]
         for arguments in self.arguments:
