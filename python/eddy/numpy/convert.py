@@ -45,6 +45,7 @@ from eddy.staging.standins import (
     emit,
     emit_values,
     is_static,
+    is_wide,
     leaves,
     literal_array,
     type_of,
@@ -103,7 +104,9 @@ def _as_element(value: Any, dtype: DType) -> Any:
 
 
 def _from_nest(items: Any, dtype: DType | None) -> Any:
-    parts = [item if type_of(item) else array_of(item, dtype) for item in items]
+    parts = [
+        item if type_of(item) and not is_wide(item) else array_of(item, dtype) for item in items
+    ]
     types = [type for type in map(type_of, parts) if type]
     if len({type.rank for type in types}) > 1:
         raise ValueError("setting an array element with a sequence: the shape is inhomogeneous")
@@ -343,5 +346,5 @@ def _scalar_class(dtype: DType) -> Callable[..., Any]:
     return construct
 
 
-for _dtype in DTYPES:
-    implements(_dtype.type, folds=True)(_scalar_class(_dtype))
+for _class in (*(dtype.type for dtype in DTYPES), np.longlong, np.ulonglong):
+    implements(_class, folds=True)(_scalar_class(np.dtype(_class)))

@@ -164,7 +164,7 @@ def delete(arr: Any, obj: Any, axis: Any = None) -> Any:
     if isinstance(obj, Array) and obj.dtype == BOOL:
         fits = obj.ndim == 1 and obj.size_of(0) == x.size_of(along)
         require(fits, ValueError, "a boolean `obj` must be one-dimensional and match the axis")
-    keeps[list(obj) if isinstance(obj, tuple) else obj] = False
+    keeps[obj,] = False
     result = taken(x, along, flatnonzero(keeps))
     return emit("copy", result) if along else result
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -16,10 +17,11 @@ from eddy.numpy.arguments import (
     same_shape,
 )
 from eddy.numpy.convert import array_of, copied, floats_of, operand_of, strong, unwrapped
+from eddy.numpy.creation import zeros_like
 from eddy.numpy.indexing import nonzero
-from eddy.numpy.reductions import all_of
+from eddy.numpy.reductions import all_of, any_of
 from eddy.numpy.ufuncs import written
-from eddy.staging.calls import implements
+from eddy.staging.calls import call, implements
 from eddy.staging.control import branch
 from eddy.staging.iteration import as_index, spread
 from eddy.staging.stage import Marker
@@ -53,6 +55,27 @@ def select(condlist: Any, choicelist: Any, default: Any = 0) -> Any:
     return array_of(result)
 
 
+@implements(np.piecewise)
+def piecewise(x: Any, condlist: Any, funclist: Any, *args: Any, **kwargs: Any) -> Any:
+    x, pieces = array_of(x), spread(funclist, "the pieces of np.piecewise")
+    given = spread(condlist) if array_of(condlist).ndim > x.ndim else [condlist]
+    masks = [array_of(condition, BOOL) for condition in given]
+    if len(pieces) == len(masks) + 1:
+        masks.append(~any_of(masks, 0))
+    require(len(pieces) == len(masks), ValueError, "piecewise needs a function for each condition")
+    result = zeros_like(x)
+
+    def fill(mask: Any, function: Any) -> None:
+        result[mask] = call(function, x[mask], *args, **kwargs)
+
+    for mask, piece in zip(masks, pieces, strict=True):
+        if callable(piece):
+            branch(any_of(mask), functools.partial(fill, mask, piece), lambda: None)
+        else:
+            result[mask] = piece
+    return result
+
+
 @implements(*methods("clip"))
 def _clip_method(a: Any, /, min: Any = None, max: Any = None, out: Any = None) -> Any:
     x = strong(a)
@@ -67,7 +90,8 @@ def _clip_method(a: Any, /, min: Any = None, max: Any = None, out: Any = None) -
                 bound = limit if (bound < limit if op == "maximum" else bound > limit) else bound
             elif abs(limit) < 2**62:
                 bound = as_number(emit(op, bound, limit), np.dtype(np.int64))
-        result = emit(op, result, bound)
+        # Between two bounds, NumPy keeps the sign of a zero that equals one.
+        result = emit(op, bound, result) if len(bounds) == 2 else emit(op, result, bound)
     return written(result, out)
 
 

@@ -12,6 +12,7 @@ from eddy.numpy.creation import arange, linspace, meshgrid
 from eddy.numpy.joining import concatenate, stack
 from eddy.numpy.shapes import atleast_1d, expanded
 from eddy.staging.calls import implements
+from eddy.staging.iteration import fixed_length
 from eddy.staging.stage import refuse
 from eddy.staging.standins import as_dtype
 
@@ -25,6 +26,7 @@ def _range_of(bounds: slice) -> Any:
 
 @implements(type(np.r_).__getitem__)
 def _concatenated(builder: Any, key: Any, /) -> Any:
+    key = fixed_length(key)
     entries = key if isinstance(key, tuple) else (key,)
     if any(isinstance(entry, str) for entry in entries):
         refuse("eddy does not support text in np.r_ and np.c_", "use np.concatenate")
@@ -39,7 +41,7 @@ def _concatenated(builder: Any, key: Any, /) -> Any:
 def _grid(builder: Any, key: Any, /) -> Any:
     if isinstance(key, slice):
         return _range_of(key)
-    ranges = list(map(_range_of, key))
+    ranges = list(map(_range_of, fixed_length(key)))
     ranges = [as_dtype(each, result_type(*ranges)) for each in ranges]
     grids = meshgrid(*ranges, sparse=builder is np.ogrid, indexing="ij")
     return grids if builder is np.ogrid else stack(grids)
@@ -47,4 +49,4 @@ def _grid(builder: Any, key: Any, /) -> Any:
 
 @implements(type(np.s_).__getitem__)
 def _index_expression(builder: Any, key: Any, /) -> Any:
-    return key if builder is np.s_ or isinstance(key, tuple) else (key,)
+    return key if builder is np.s_ or isinstance(fixed_length(key), tuple) else (key,)

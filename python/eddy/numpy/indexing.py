@@ -9,7 +9,11 @@ import numpy as np
 from eddy.numpy.arguments import is_single, methods, rank_of, require, require_rank, same_size
 from eddy.numpy.convert import array_of, at_least, copied, unwrapped
 from eddy.numpy.shapes import expanded, flat, permuted, picked, sliced
+from eddy.staging import lists
+from eddy.staging.builtins.common import refuse_unless
 from eddy.staging.calls import implements
+from eddy.staging.iteration import fixed_length
+from eddy.staging.stage import NeedsConstant
 from eddy.staging.standins import (
     BOOL,
     INT,
@@ -85,7 +89,19 @@ def _axes_taken(entry: Any) -> int:
     return entry.ndim if _is_mask(entry) else 1
 
 
+def _spread_key(x: Array, key: Any) -> Any:
+    """A tuple whose length only the run knows, as in x[tuple(position)], indexes every axis."""
+    try:
+        return fixed_length(key)
+    except NeedsConstant:
+        count = lists.length(key.items)
+    require(count <= x.ndim, IndexError, "too many indices for array")
+    refuse_unless(count == x.ndim, "this tuple indexes only some axes", "write out its items")
+    return tuple(lists.get(key.items, axis) for axis in range(x.ndim))
+
+
 def _entries(x: Array, key: Any) -> list[Any]:
+    key = _spread_key(x, key)
     entries = [_as_entry(entry) for entry in (key if isinstance(key, tuple) else (key,))]
     if sum(entry is Ellipsis for entry in entries) > 1:
         raise IndexError("an index can only have a single ellipsis ('...')")

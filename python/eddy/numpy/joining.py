@@ -34,10 +34,10 @@ from eddy.numpy.shapes import atleast_1d, atleast_2d, atleast_3d, expanded, flat
 from eddy.staging import lists, objects
 from eddy.staging.calls import implements
 from eddy.staging.control import distribute
-from eddy.staging.iteration import Walk, as_index, iterator, list_of, walk
+from eddy.staging.iteration import Walk, as_index, fixed_length, iterator, list_of, walk
 from eddy.staging.patterns import NOTHING
 from eddy.staging.stage import current
-from eddy.staging.standins import Array, List, as_dtype, emit
+from eddy.staging.standins import Array, Composite, List, as_dtype, emit
 
 Prepare = Callable[[Any], Any]
 _NONE_GIVEN = "need at least one array to join"
@@ -76,6 +76,8 @@ def _join(
         require(emit("list_length", column) > 0, ValueError, _NONE_GIVEN)
         return emit("list_copy", column)
 
+    if isinstance(arrays, Composite):  # a tuple of run-time length, or a deque
+        arrays = list_of(arrays)
     if isinstance(arrays, Array) and arrays.ndim:
         return join_at_run_time(dtype_of(dtype, arrays.dtype))
     if isinstance(arrays, List):
@@ -157,7 +159,9 @@ def block(arrays: Any) -> Any:
         """Return the depth of the lists, and the largest rank in them."""
         if isinstance(nest, List):
             lists.needs_static(nest, "np.block")
-        require(not isinstance(nest, tuple), TypeError, "only lists can arrange blocks")
+        require(
+            not isinstance(fixed_length(nest), tuple), TypeError, "only lists can arrange blocks"
+        )
         if not isinstance(nest, list):
             return 0, array_of(nest).ndim
         objects.touch(nest)

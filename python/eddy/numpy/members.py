@@ -15,7 +15,7 @@ from eddy.numpy.reductions import any_of
 from eddy.numpy.shapes import flat, ravel, read_only, reshaped, size
 from eddy.staging.calls import implements
 from eddy.staging.control import is_integer
-from eddy.staging.iteration import Walk, as_index, iterator, list_of, row, walk
+from eddy.staging.iteration import Walk, as_index, iterator, list_of, row, spread, walk
 from eddy.staging.stage import python, refuse
 from eddy.staging.standins import (
     BOOL,
@@ -62,8 +62,8 @@ def _contains(a: Any, value: Any) -> Any:
 
 @implements(*methods("item"))
 def item(a: Any, /, *args: Any) -> Any:
-    if len(args) == 1 and isinstance(args[0], tuple):
-        args = args[0]
+    if len(args) == 1 and not is_single(args[0]):
+        args = spread(args[0])
     if len(args) > 1:
         require(len(args) == a.ndim, ValueError, "incorrect number of indices for array")
         a = getitem(a, tuple(map(as_index, args)))
@@ -171,6 +171,15 @@ def _asks_of_types(function: Any) -> Any:
 
 for _function in (np.result_type, np.can_cast, np.isscalar, np.iterable, np.finfo, np.iinfo):
     implements(_function)(_asks_of_types(_function))
+
+
+def _limit(name: str) -> Any:
+    return lambda limits: getattr(limits, name)
+
+
+for _name, _member in (*vars(np.iinfo).items(), *vars(np.finfo).items()):
+    if isinstance(_member, property):
+        implements(_member.fget)(_limit(_name))
 
 
 @implements(np.iscomplexobj, folds=True)

@@ -38,7 +38,7 @@ from eddy.numpy.shapes import (
     with_axis,
 )
 from eddy.staging.calls import call, implements
-from eddy.staging.iteration import Walk, iterator, spread
+from eddy.staging.iteration import Walk, fixed_length, iterator, spread
 from eddy.staging.stage import refuse
 from eddy.staging.standins import BOOL, INT, Array, Tensor, as_dtype, as_number, emit
 
@@ -188,6 +188,7 @@ def unravel_index(indices: Any, shape: Any, order: Any = "C") -> tuple[Any, ...]
 
 @implements(np.ravel_multi_index, folds=True)
 def ravel_multi_index(multi_index: Any, dims: Any, mode: Any = "raise", order: Any = "C") -> Any:
+    multi_index = fixed_length(multi_index)
     sizes, step = shape_of(dims), 1 if option("order", order, "C", "F") == "C" else -1
     count = len(multi_index) if isinstance(multi_index, tuple) else array_of(multi_index).size_of(0)
     require(count == len(sizes), ValueError, "multi_index needs an entry for each axis")

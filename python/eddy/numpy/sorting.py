@@ -208,7 +208,11 @@ def union1d(ar1: Any, ar2: Any) -> Any:
 
 
 @implements(np.intersect1d)
-def intersect1d(ar1: Any, ar2: Any, assume_unique: Any = False) -> Any:
+def intersect1d(ar1: Any, ar2: Any, assume_unique: Any = False, return_indices: Any = False) -> Any:
+    if flag(return_indices):
+        common = intersect1d(ar1, ar2, assume_unique)
+        firsts = (unique(each, return_index=True) for each in (ar1, ar2))
+        return common, *(places[searchsorted(values, common)] for values, places in firsts)
     both = sort(concat(0, _members(ar1, assume_unique), _members(ar2, assume_unique)))
     return both[:-1][both[1:] == both[:-1]]
 

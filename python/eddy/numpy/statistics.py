@@ -36,11 +36,11 @@ from eddy.numpy.shapes import (
 )
 from eddy.numpy.sorting import searchsorted
 from eddy.staging.calls import call, implements
-from eddy.staging.control import branch, constant
+from eddy.staging.control import branch, constant, select
 from eddy.staging.iteration import as_index, unpack
 from eddy.staging.patterns import Join
 from eddy.staging.stage import refuse
-from eddy.staging.standins import FLOAT, INT, as_dtype, emit
+from eddy.staging.standins import FLOAT, INT, Array, as_dtype, emit
 
 
 def _weights_for(x: Any, weights: Any, axis: Any) -> Any:
@@ -88,6 +88,8 @@ def _covariances(m: Any, y: Any, rowvar: Any, ddof: Any, weights: Any, dtype: An
         at_least(as_dtype(x, dtype), 2) if flag(rowvar) or x.ndim < 2 else transpose(x)
         for x in given
     ]
+    if y is not None and not flag(rowvar) and given[1].ndim == 2:  # NumPy leaves one row as it is
+        rows[1] = select(given[1].size_of(0) == 1, given[1], rows[1])
     data = as_dtype(concat(0, *rows) if len(rows) > 1 else rows[0], dtype)
     frequencies, reliabilities = weights
     if frequencies is None and reliabilities is None:
@@ -151,7 +153,7 @@ def _tally(positions: Any, weights: Any, size: Any) -> Any:
 
 @implements(np.bincount)
 def bincount(x: Any, /, weights: Any = None, minlength: Any = 0) -> Any:
-    x, minlength = array_of(x), as_index(minlength)
+    x, minlength = array_of(x, None if isinstance(x, Array) else INT), as_index(minlength)
     require(x.ndim == 1, ValueError, "bincount needs a one-dimensional array")
     require_cast(x.dtype, INT)
     x = as_dtype(x, INT)

@@ -57,6 +57,8 @@ def _is_python_int(value: Any) -> bool:
 
 
 def _power(base: Any, exponent: Any) -> Any:
+    if isinstance(base, Array) and base.dtype == BOOL and type(exponent) is int and exponent == 2:
+        return call(np.square, base)  # NumPy's shortcut, which gives int8
     if not (_is_python_int(base) and _is_python_int(exponent)):
         return operate("power", base, exponent)
     return branch(

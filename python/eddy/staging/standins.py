@@ -10,7 +10,7 @@ import numpy as np
 
 from eddy import _core
 from eddy._core import Builder, Type, Value
-from eddy.staging.stage import NeedsConstant, current, refuse
+from eddy.staging.stage import NeedsConstant, current, python, refuse
 
 if TYPE_CHECKING:
     from eddy.staging.patterns import Pattern
@@ -232,10 +232,23 @@ def operand(value: Any) -> Any:
     refuse(f"eddy cannot compute with a {name} here", "use a real number or an array of them")
 
 
+def is_wide(value: Any) -> bool:
+    return type(value) is int and not -MOST_INT - 1 <= value <= MOST_INT
+
+
+def _with_wide_ints(operands: Sequence[Any]) -> Sequence[Any]:
+    """A constant int past 64 bits can still meet a float."""
+    if any(map(is_wide, operands)) and any(
+        t and t.dtype.kind == "f" for t in map(type_of, operands)
+    ):
+        return [python(float, value) if is_wide(value) else value for value in operands]
+    return operands
+
+
 def emit_values(op: str, *operands: Any, attrs: Sequence[int] = (), **more: Any) -> list[Value]:
     """Stage an op of src/ir/ops.h by NumPy's rules (eddy_apply). `more` is `text` or `type`."""
     stage = current()
-    refs = [operand(value) for value in operands]
+    refs = [operand(value) for value in _with_wide_ints(operands)]
     stage.trace(op, *(ref.type if isinstance(ref, Value) else type(ref) for ref in refs))
     return list(stage.build(Builder.apply, op, refs, attrs, more.get("text"), more.get("type")))
 
@@ -250,7 +263,7 @@ def operate(op: str, *operands: Any) -> Any:
     """Stage a scalar op as Python's operator (eddy_apply_operator)."""
     stage = current()
     stage.trace(op, *map(type_of, operands))
-    return wrap(stage.build(Builder.operator, op, [operand(value) for value in operands]))
+    return wrap(stage.build(Builder.operator, op, list(map(operand, _with_wide_ints(operands)))))
 
 
 def as_tensor(value: Any) -> Tensor:
@@ -264,6 +277,8 @@ def as_tensor(value: Any) -> Tensor:
 def as_dtype(value: Any, dtype: np.dtype[Any]) -> Any:
     """Convert without copying what has the dtype. A Python number becomes a NumPy scalar."""
     current().trace("as_dtype", dtype)
+    if is_wide(value) and dtype.kind == "f":
+        value = python(float, value)
     return wrap(current().build(Builder.as_dtype, operand(value), dtype))
 
 
