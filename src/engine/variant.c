@@ -7,7 +7,7 @@
 #include "base/debug.h"
 #include "native/cache.h"
 #include "native/cpu.h"
-#include "native/generate.h"
+#include "codegen/generate.h"
 #include "native/sources.h"
 #include "passes/passes.h"
 #include "runtime/threads.h"

@@ -10,7 +10,14 @@
 
 __extension__ typedef unsigned __int128 uint128;
 
-enum { STATE_HIGH, STATE_LOW, INCREMENT_HIGH, INCREMENT_LOW, HAS_SPARE, SPARE };
+enum {
+  STATE_HIGH,
+  STATE_LOW,
+  INCREMENT_HIGH,
+  INCREMENT_LOW = EDDY_RANDOM_INCREMENT_LOW,
+  HAS_SPARE,
+  SPARE
+};
 
 static uint128 join(uint64_t high, uint64_t low) { return (uint128)high << 64 | low; }
 

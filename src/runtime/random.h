@@ -6,7 +6,7 @@
 
 /* The state is a vector of uint64: the state and the increment, each high word first, then
    has_uint32 and uinteger. */
-enum { EDDY_RANDOM_STATE_SIZE = 6 };
+enum { EDDY_RANDOM_STATE_SIZE = 6, EDDY_RANDOM_INCREMENT_LOW = 3 };
 
 /* id, name, the dtypes of the result, how many parameters, and their dtype. Saved programs hold the
    numbers of the rows, so new ones go last. */
@@ -30,13 +30,5 @@ typedef enum { EDDY_DISTRIBUTIONS(EDDY_AS_ENUM) EDDY_DISTRIBUTION_COUNT } eddy_d
 /* Whether there is such a distribution, with such a result and parameters. */
 bool eddy_random_accepts(int64_t distribution, eddy_dtype result, const eddy_type *parameters,
                          int count);
-
-/* One draw, as the kernel makes it for a count of 1, from a state whose words are adjacent. The
-   result converts exactly to `dtype`. Only GAMMA reads `shape`, and gives NaN if it is negative. */
-double eddy_random_real(uint64_t *state, eddy_distribution distribution, eddy_dtype dtype,
-                        double shape);
-/* Likewise for INTEGERS, and for INTERVAL with its parameter as `range` and an `offset` of 0. */
-uint64_t eddy_random_integer(uint64_t *state, eddy_distribution distribution, eddy_dtype dtype,
-                             uint64_t offset, uint64_t range);
 
 #endif

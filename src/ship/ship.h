@@ -3,7 +3,7 @@
 #ifndef EDDY_SHIP_SHIP_H
 #define EDDY_SHIP_SHIP_H
 
-#include "native/generate.h"
+#include "codegen/generate.h"
 
 typedef struct {
   const char *name;          /* starts the name of every file and symbol */

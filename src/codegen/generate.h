@@ -1,6 +1,6 @@
 /* Optimised IR to C. */
-#ifndef EDDY_NATIVE_GENERATE_H
-#define EDDY_NATIVE_GENERATE_H
+#ifndef EDDY_CODEGEN_GENERATE_H
+#define EDDY_CODEGEN_GENERATE_H
 
 #include "ir/ir.h"
 

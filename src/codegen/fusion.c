@@ -1,0 +1,200 @@
+/* Decides which arrays are lazy. One is if a single loop nest wants each of its elements once, or
+   if it is large and cheap to compute again; and if nothing that it reads is stored to meanwhile.
+ */
+#include <limits.h>
+
+#include "codegen/plan.h"
+
+enum {
+  CHEAP = 6,       /* the cost at which computing again is as fast as a trip to memory */
+  LARGE = 2048,    /* elements */
+  MOST_COST = 400, /* of one formula, which keeps the C compiler's time linear */
+  MOST_READS = 12, /* of arrays that are stored to, in one formula */
+};
+
+typedef struct {
+  const eddy_value *array;
+  bool in_step;
+} read;
+
+typedef struct {
+  bool needs_memory;
+  int cost; /* if all that may be lazy is */
+  read *reads;
+  int read_count;
+
+  /* Who wants its elements. `path` is the last node on the way that changes the index. */
+  const eddy_node *sink, *path;
+  bool is_shared, is_repeated;
+  int until; /* the position of the last sink */
+} demand;
+
+typedef struct {
+  eddy_plan *plan;
+  demand *demands;           /* by value */
+  int *next_write;           /* by group: a position in the block in hand... */
+  const eddy_block **within; /* ...if this is that block */
+} fusion;
+
+static bool takes_lazy(const eddy_node *node, eddy_way way, int index) {
+  switch (node->op) {
+  case EDDY_OP_SIZE: return true;
+  case EDDY_OP_GATHER: return false; /* it checks its indices in a pass of their own */
+  case EDDY_OP_STORE:
+  case EDDY_OP_SCATTER: return way == EDDY_WAY_SINK && index == 1;
+  default: return way != EDDY_WAY_OTHER;
+  }
+}
+
+static void find_memory_needs(fusion *f, const eddy_block *block) {
+  for (int i = 0; i < block->yield_count; i++) f->demands[block->yields[i]->id].needs_memory = true;
+  for (const eddy_node *node = block->last; node; node = node->previous) {
+    eddy_way way = eddy_way_of(f->plan, node);
+    for (int i = 0; i < node->block_count; i++) find_memory_needs(f, node->blocks[i]);
+    bool passes_need = way == EDDY_WAY_VIEW && f->demands[node->results[0]->id].needs_memory;
+    for (int i = 0; i < node->operand_count && node->op != EDDY_OP_SIZE; i++) {
+      const eddy_value *operand = node->operands[i];
+      f->demands[operand->id].needs_memory |=
+          passes_need || operand->block != block || !takes_lazy(node, way, i);
+    }
+  }
+}
+
+static bool may_be_lazy(const fusion *f, const eddy_value *value) {
+  if (!value->node || f->demands[value->id].needs_memory ||
+      !eddy_is_immutable(&f->plan->aliases, value))
+    return false;
+  eddy_way way = eddy_way_of(f->plan, value->node);
+  return way == EDDY_WAY_MAP || way == EDDY_WAY_VIEW;
+}
+
+static void add_read(fusion *f, demand *d, read added) {
+  for (int i = 0; i < d->read_count; i++) {
+    if (d->reads[i].array != added.array) continue;
+    d->reads[i].in_step &= added.in_step;
+    return;
+  }
+  EDDY_PUSH(&f->plan->module->scratch, d->reads, d->read_count, added);
+}
+
+static void summarise(fusion *f, const eddy_node *node) {
+  demand *d = &f->demands[node->results[0]->id];
+  d->cost = eddy_cost_of(node);
+  for (int i = 0; i < node->operand_count; i++) {
+    const eddy_value *operand = node->operands[i];
+    const demand *inner = &f->demands[operand->id];
+    if (!eddy_is_array(operand->type) || (i && operand == node->operands[i - 1])) continue;
+    bool in_step = eddy_reads_in_step(node, i);
+    if (!eddy_is_immutable(&f->plan->aliases, operand)) add_read(f, d, (read){operand, in_step});
+    if (!may_be_lazy(f, operand)) continue;
+    if (in_step || eddy_has_flag(node, EDDY_VIEW)) d->cost += inner->cost;
+    for (int k = 0; k < inner->read_count; k++)
+      add_read(f, d, (read){inner->reads[k].array, in_step && inner->reads[k].in_step});
+  }
+  if (!eddy_has_flag(node, EDDY_VIEW))
+    d->needs_memory |= d->cost > MOST_COST || d->read_count > MOST_READS;
+}
+
+static void note_writes(fusion *f, const eddy_node *node, const eddy_block *block, int position) {
+  if (eddy_has_flag(node, EDDY_WRITES) && eddy_is_array(node->operands[0]->type)) {
+    int group = eddy_group(&f->plan->aliases, node->operands[0]);
+    f->next_write[group] = position;
+    f->within[group] = block;
+  }
+  for (int i = 0; i < node->block_count; i++)
+    EDDY_EACH_NODE (inner, node->blocks[i]) note_writes(f, inner, block, position);
+}
+
+/* A store may be fused with reads of its own target, element by element. */
+static bool is_overwritten(const fusion *f, const eddy_value *value, const demand *d) {
+  for (int i = 0; i < d->read_count; i++) {
+    int group = eddy_group(&f->plan->aliases, d->reads[i].array);
+    int written_at = f->within[group] == value->block ? f->next_write[group] : INT_MAX;
+    if (written_at > d->until) continue;
+    if (written_at < d->until || d->is_shared || d->path || d->sink->op != EDDY_OP_STORE ||
+        !d->reads[i].in_step || !eddy_are_aligned(d->reads[i].array, d->sink->operands[0]))
+      return true;
+  }
+  return false;
+}
+
+static bool should_be_lazy(const fusion *f, const eddy_value *value) {
+  const demand *d = &f->demands[value->id];
+  if (!may_be_lazy(f, value)) return false;
+  if (!d->sink) return true; /* only its checks and its shape are wanted */
+  if (is_overwritten(f, value, d)) return false;
+  int64_t count = eddy_constant_count(value);
+  if (d->is_repeated) return d->cost == 0;
+  return !d->is_shared || d->cost == 0 || (d->cost <= CHEAP && (count < 0 || count >= LARGE));
+}
+
+static void want(demand *d, const demand *by) {
+  d->is_shared |= by->is_shared || (d->sink && (d->sink != by->sink || d->path != by->path));
+  d->is_repeated |= by->is_repeated;
+  d->sink = by->sink;
+  d->path = by->path;
+  if (by->until > d->until) d->until = by->until;
+}
+
+static bool repeats_operand(const eddy_node *node, int index) {
+  const eddy_value *operand = node->operands[index];
+  if (eddy_has_flag(node, EDDY_EACH)) return !eddy_reads_in_step(node, index);
+  for (int axis = 0; node->op == EDDY_OP_STORE && axis < operand->type.rank; axis++)
+    if (operand->sizes[axis] == 1 && node->operands[0]->sizes[axis] != 1) return true;
+  return node->op == EDDY_OP_MATMUL || node->op == EDDY_OP_BROADCAST || node->op == EDDY_OP_WINDOW;
+}
+
+static void pass_demand(fusion *f, const eddy_node *node, eddy_way way, int position) {
+  demand own = {.sink = node, .until = position};
+  if (way != EDDY_WAY_SINK) {
+    const eddy_value *result = node->results[0];
+    bool is_lazy = way == EDDY_WAY_VIEW || should_be_lazy(f, result);
+    eddy_choice_for(f->plan, result)->is_lazy = is_lazy;
+    if (is_lazy) own = f->demands[result->id];
+  }
+  for (int i = 0; own.sink && i < node->operand_count; i++) {
+    if (!eddy_is_array(node->operands[i]->type)) continue;
+    demand by = own;
+    by.is_repeated |= repeats_operand(node, i);
+    if (by.is_repeated || (way != EDDY_WAY_SINK && !eddy_reads_in_step(node, i))) by.path = node;
+    want(&f->demands[node->operands[i]->id], &by);
+  }
+}
+
+static void settle(const fusion *f, const eddy_node *node, eddy_way way) {
+  eddy_choice *choice = eddy_choice_for(f->plan, node->results[0]);
+  if (way == EDDY_WAY_VIEW) choice->is_lazy = eddy_choice_for(f->plan, node->operands[0])->is_lazy;
+  choice->cost = eddy_cost_of(node);
+  for (int i = 0; i < node->operand_count; i++) {
+    const eddy_choice *operand = eddy_choice_for(f->plan, node->operands[i]);
+    if (operand->is_lazy && (!i || node->operands[i] != node->operands[i - 1]))
+      choice->cost += operand->cost;
+  }
+}
+
+static void plan_block(fusion *f, const eddy_block *block) {
+  int position = 0;
+  EDDY_EACH_NODE (node, block) {
+    if (eddy_way_of(f->plan, node) <= EDDY_WAY_VIEW) summarise(f, node);
+    position++;
+  }
+  for (const eddy_node *node = block->last; node; node = node->previous) {
+    eddy_way way = eddy_way_of(f->plan, node);
+    if (way != EDDY_WAY_OTHER) pass_demand(f, node, way, position);
+    note_writes(f, node, block, position--);
+  }
+  EDDY_EACH_NODE (node, block) {
+    eddy_way way = eddy_way_of(f->plan, node);
+    if (way <= EDDY_WAY_VIEW) settle(f, node, way);
+    for (int i = 0; i < node->block_count; i++) plan_block(f, node->blocks[i]);
+  }
+}
+
+void eddy_plan_fusion(eddy_plan *plan) {
+  eddy_arena *scratch = &plan->module->scratch;
+  int count = plan->module->value_count;
+  fusion f = {plan, EDDY_NEW(scratch, demand, count), EDDY_NEW(scratch, int, count),
+              EDDY_NEW(scratch, const eddy_block *, count)};
+  find_memory_needs(&f, plan->module->body);
+  plan_block(&f, plan->module->body);
+}

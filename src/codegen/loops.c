@@ -1,0 +1,386 @@
+/* The loops of a nest: their order, which of them is the vector loop, and who runs them.
+
+   A reduction along the last axis keeps a total in each lane, and folds those at the end. One along
+   other axes keeps a total for each column of a tile, and walks down the rows. */
+#include <string.h>
+
+#include "codegen/emit.h"
+
+enum {
+  TINY = 4,              /* so many elements are written out one by one */
+  MOST_UNROLLED = 240,   /* in cost */
+  HEAVY = 16,            /* the cost from which one vector at a time keeps the processor busy */
+  TILE = 512,            /* columns */
+  RUN = 4096,            /* float32 elements are summed in runs this long, for accuracy */
+  GRAIN = 32,            /* threads share an innermost axis in multiples of this */
+  MOST_INLINE = 2048,    /* in elements times cost; a larger nest is a function of its own */
+  THREAD_WORK = 1200000, /* in bytes times cost */
+};
+
+typedef struct {
+  eddy_generator *g;
+  const eddy_nest *nest;
+  eddy_schedule *s;
+  eddy_term index[EDDY_MAX_RANK];
+} walker;
+
+/* ---- The schedule ---- */
+
+static bool is_reduced(const eddy_nest *nest, int axis) {
+  return nest->reduced >= 0 && nest->reduced >> axis & 1;
+}
+
+/* Whether one index can run through all of an array, as through a vector. */
+static bool is_flat(const eddy_generator *g, const eddy_nest *nest, const eddy_value *value,
+                    bool computes) {
+  const eddy_place *place = eddy_place_of(g, value);
+  if (eddy_is_scalar(value->type)) return true;
+  if (!computes && !eddy_choice_for(&g->plan, value)->is_lazy) {
+    for (int axis = 0; axis < nest->rank; axis++)
+      if (eddy_c_is(place->sizes[axis], 1) && !eddy_c_is(nest->sizes[axis], 1)) return false;
+    return place->is_dense;
+  }
+  const eddy_node *node = value->node;
+  if (!eddy_has_flag(node, EDDY_EACH) && node->op != EDDY_OP_COPY) return node->op == EDDY_OP_FULL;
+  for (int i = 0; i < node->operand_count; i++)
+    if ((!i || node->operands[i] != node->operands[i - 1]) &&
+        !is_flat(g, nest, node->operands[i], false))
+      return false;
+  return true;
+}
+
+static bool can_flatten(const eddy_generator *g, const eddy_nest *nest) {
+  if (!g->hopes || (nest->reduced >= 0 && nest->reduced != ((int64_t)1 << nest->rank) - 1))
+    return false;
+  for (int i = 0; i < nest->member_count; i++) {
+    const eddy_member *member = &nest->members[i];
+    if (member->duty == EDDY_SCATTER || (member->duty < EDDY_REDUCE && !member->target.is_dense) ||
+        !is_flat(g, nest, member->source, member->duty == EDDY_COMPUTE))
+      return false;
+  }
+  return true;
+}
+
+/* How many trips the loops from `first` on make, if that is a constant of some use; else a lot. */
+static int64_t trips_from(const eddy_schedule *s, int first) {
+  int64_t trips = 1;
+  for (int k = first; k < s->count; k++) {
+    eddy_term size = s->sizes[s->axes[k]];
+    if (!size.is_known || size.value > INT16_MAX || (trips *= size.value) > INT16_MAX)
+      return INT16_MAX;
+  }
+  return trips;
+}
+
+static eddy_schedule schedule_for(eddy_generator *g, const eddy_nest *nest) {
+  eddy_schedule s = {.is_vector = g->hopes != NULL, .part = eddy_c_int(&g->w, 0)};
+  int last = -1, long_axes = 0;
+  for (int axis = 0; axis < nest->rank; axis++) {
+    s.sizes[axis] = nest->sizes[axis];
+    if (!eddy_c_is(s.sizes[axis], 1)) last = axis, long_axes++;
+  }
+  if (long_axes > 1 && can_flatten(g, nest)) {
+    for (int axis = 0; axis < last; axis++) {
+      s.sizes[last] = eddy_c_product(&g->w, s.sizes[last], s.sizes[axis]);
+      s.sizes[axis] = eddy_c_int(&g->w, 1);
+    }
+  }
+  for (int reduced = 0; reduced < 2; reduced++) {
+    s.kept_count = s.count;
+    for (int axis = 0; axis < nest->rank; axis++)
+      if (!eddy_c_is(s.sizes[axis], 1) && is_reduced(nest, axis) == reduced)
+        s.axes[s.count++] = axis;
+  }
+  bool sums_rows = last >= 0 && is_reduced(nest, last);
+  int64_t reduced_trips = trips_from(&s, s.kept_count);
+  s.unrolled_from = s.count;
+  if (reduced_trips > (sums_rows ? 2 * TINY : TINY) || reduced_trips * nest->cost > MOST_UNROLLED) {
+    if (s.kept_count < s.count) s.reduces = sums_rows ? EDDY_BY_LANES : EDDY_BY_COLUMNS;
+    return s;
+  }
+  s.unrolled_from = s.kept_count;
+  for (int k = s.kept_count - 1;
+       k >= 0 && reduced_trips && trips_from(&s, k) * nest->cost <= MOST_UNROLLED; k--)
+    if (trips_from(&s, k) && trips_from(&s, k) / reduced_trips < TINY + (k == 0))
+      s.unrolled_from = k;
+  return s;
+}
+
+/* ---- The text ---- */
+
+static void emit_members(walker *k, const eddy_totals *totals) {
+  eddy_generator *g = k->g;
+  const eddy_nest *nest = k->nest;
+  for (int i = 0; i < nest->member_count; i++) {
+    const eddy_member *member = &nest->members[i];
+    eddy_term element = member->duty == EDDY_COMPUTE
+                            ? eddy_compute(g, member->source, k->index)
+                            : eddy_element(g, member->source, nest->sizes, k->index);
+    if (member->duty >= EDDY_REDUCE) {
+      eddy_term position = k->index[member->duty == EDDY_SEARCH ? member->node->attrs[1] : 0];
+      eddy_accumulate(g, member, totals->totals[i], totals->positions[i], element, position);
+      continue;
+    }
+    eddy_term at[EDDY_MAX_RANK];
+    bool scatters = member->duty == EDDY_SCATTER;
+    if (scatters) eddy_follow_indices(g, member->node, 2, nest->sizes, k->index, at);
+    const char *to = eddy_address(g, &member->target, scatters ? at : k->index).text;
+    if (scatters && member->node->attrs[0] >= 0)
+      element = eddy_c_text(&g->w, "eddy_%s_%s(%s, %s)", eddy_ops[member->node->attrs[0]].name,
+                            eddy_dtypes[member->target.type.dtype].suffix, to, element.text);
+    eddy_c_line(&g->w, "%s = %s;", to, element.text);
+    if (member->node && member->node->op == EDDY_OP_STORE) g->w.scopes[g->w.depth].memo = NULL;
+  }
+}
+
+static eddy_term open_loop(eddy_writer *w, bool is_vector, eddy_term begin, eddy_term end,
+                           int step) {
+  eddy_term index = eddy_c_name(w, 'i', "int64_t");
+  const char *i = index.text;
+  eddy_c_open(w, "%sfor (int64_t %s = %s; %s < %s; %s += %d)", is_vector ? "EDDY_SIMD " : "", i,
+              begin.text, i, end.text, i, step);
+  index.level = w->depth;
+  return index;
+}
+
+static void find_range(const walker *k, int position, eddy_term *out_begin, eddy_term *out_end) {
+  bool is_shared = position == 0 && k->s->begin.text;
+  *out_begin = is_shared ? k->s->begin : eddy_c_int(&k->g->w, 0);
+  *out_end = is_shared ? k->s->end : k->s->sizes[k->s->axes[position]];
+}
+
+/* The end of the piece of at most `most` trips that starts at `start`. */
+static eddy_term end_of_piece(eddy_writer *w, eddy_term start, int most, eddy_term end) {
+  return eddy_c_let(w, w->depth, 'n', "int64_t", "eddy_least(%s + %d, %s)", start.text, most,
+                    end.text);
+}
+
+static int widest_item(const eddy_nest *nest) {
+  int bytes = 1;
+  for (int i = 0; i < nest->member_count; i++) {
+    const eddy_member *member = &nest->members[i];
+    if (eddy_dtypes[member->source->type.dtype].size > bytes)
+      bytes = eddy_dtypes[member->source->type.dtype].size;
+  }
+  return bytes;
+}
+
+static bool has_member(const eddy_nest *nest, eddy_duty duty, int dtype) {
+  for (int i = 0; i < nest->member_count; i++)
+    if (nest->members[i].duty == duty &&
+        (dtype < 0 || nest->members[i].source->type.dtype == dtype))
+      return true;
+  return false;
+}
+
+static void emit_lanes(walker *k, eddy_term begin, eddy_term end, const eddy_totals *totals) {
+  eddy_generator *g = k->g;
+  eddy_writer *w = &g->w;
+  eddy_term zero = eddy_c_int(w, 0), *index = &k->index[k->s->axes[k->s->count - 1]];
+  int64_t trips = begin.is_known && end.is_known ? end.value : -1;
+  int width = g->target->vector_bytes / widest_item(k->nest);
+  int count = k->nest->cost >= HEAVY || has_member(k->nest, EDDY_SEARCH, -1) ? 1
+              : trips < 0 && !k->s->begin.text                               ? 2
+                                                                             : 4;
+  while (trips >= 0 && width > trips && width > 1) width /= 2;
+  while (trips >= 0 && count > 1 &&
+         (trips < 2 * width * count || (trips < 256 && trips % (width * count))))
+    count /= 2;
+  int lanes = width * count;
+  if (k->s->is_vector) {
+    eddy_term rest = trips >= 0 ? eddy_c_int(w, trips - trips % lanes)
+                                : eddy_c_let(w, w->depth, 'n', "int64_t", "%s - (%s - %s) %% %d",
+                                             end.text, end.text, begin.text, lanes);
+    eddy_totals arrays = eddy_declare_totals(g, k->nest, lanes);
+    eddy_totals lane =
+        eddy_totals_at(g, k->nest, &arrays, open_loop(w, true, zero, eddy_c_int(w, lanes), 1));
+    eddy_start_totals(g, k->nest, &lane);
+    eddy_c_close(w);
+    eddy_term first = open_loop(w, false, begin, rest, lanes);
+    eddy_term within = open_loop(w, true, zero, eddy_c_int(w, lanes), 1);
+    *index = eddy_c_sum(w, first, within);
+    lane = eddy_totals_at(g, k->nest, &arrays, within);
+    emit_members(k, &lane);
+    eddy_c_close(w);
+    eddy_c_close(w);
+    eddy_fold_lanes(g, k->nest, &arrays, width, count, totals);
+    begin = rest;
+  }
+  if (eddy_c_same(begin, end)) return;
+  *index = open_loop(w, false, begin, end, 1);
+  emit_members(k, totals);
+  eddy_c_close(w);
+}
+
+static void emit_row(walker *k, int position, const eddy_totals *totals) {
+  eddy_writer *w = &k->g->w;
+  eddy_term begin, end;
+  find_range(k, position, &begin, &end);
+  if (!has_member(k->nest, EDDY_REDUCE, EDDY_F32) || (end.is_known && end.value <= RUN)) {
+    emit_lanes(k, begin, end, totals);
+    return;
+  }
+  eddy_term start = open_loop(w, false, begin, end, RUN);
+  emit_lanes(k, start, end_of_piece(w, start, RUN, end), totals);
+  eddy_c_close(w);
+}
+
+static void emit_columns(walker *k, int position) {
+  eddy_generator *g = k->g;
+  eddy_writer *w = &g->w;
+  const eddy_schedule *s = k->s;
+  eddy_term zero = eddy_c_int(w, 0), start, width, *column = &k->index[s->axes[position]];
+  find_range(k, position, &start, &width);
+  bool is_tiled = !start.is_known || !width.is_known || width.value > TILE;
+  if (is_tiled) {
+    start = open_loop(w, false, start, width, TILE);
+    width = eddy_c_let(w, w->depth, 'n', "int64_t", "eddy_least(%d, %s - %s)", TILE, width.text,
+                       start.text);
+  }
+  eddy_totals arrays =
+      eddy_declare_totals(g, k->nest, is_tiled || !width.value ? TILE : (int)width.value);
+  for (int phase = 0; phase < 3; phase++) {
+    int rows = phase == 1 ? s->count - s->kept_count : 0;
+    for (int i = 0; i < rows; i++) {
+      int axis = s->axes[s->kept_count + i];
+      k->index[axis] = open_loop(w, false, zero, s->sizes[axis], 1);
+    }
+    eddy_term lane = open_loop(w, s->is_vector, zero, width, 1);
+    eddy_totals totals = eddy_totals_at(g, k->nest, &arrays, lane);
+    *column = eddy_c_sum(w, start, lane);
+    if (phase == 0) eddy_start_totals(g, k->nest, &totals);
+    if (phase == 1) emit_members(k, &totals);
+    if (phase == 2) eddy_store_totals(g, k->nest, &totals, k->index, s->part);
+    for (int i = 0; i <= rows; i++) eddy_c_close(w);
+  }
+  if (is_tiled) eddy_c_close(w);
+}
+
+/* A scatter may meet one index twice, so only the axes that it does not index are independent. */
+static bool is_independent(const eddy_nest *nest, int axis) {
+  const eddy_member *member = &nest->members[0];
+  return member->duty != EDDY_SCATTER || axis >= member->node->operands[2]->type.rank;
+}
+
+static void emit_from(walker *k, int position, const eddy_totals *totals) {
+  eddy_writer *w = &k->g->w;
+  const eddy_schedule *s = k->s;
+  if (!totals && k->nest->reduced >= 0 && position == s->kept_count) {
+    eddy_totals own = eddy_declare_totals(k->g, k->nest, 0);
+    eddy_start_totals(k->g, k->nest, &own);
+    emit_from(k, position, &own);
+    eddy_store_totals(k->g, k->nest, &own, k->index, s->part);
+  } else if (position == s->count) {
+    emit_members(k, totals);
+  } else if (s->reduces == EDDY_BY_COLUMNS && position == s->kept_count - 1) {
+    emit_columns(k, position);
+  } else if (s->reduces == EDDY_BY_LANES && position == s->count - 1) {
+    emit_row(k, position, totals);
+  } else if (position >= s->unrolled_from) {
+    for (int64_t i = 0; i < s->sizes[s->axes[position]].value; i++) {
+      k->index[s->axes[position]] = eddy_c_int(w, i);
+      emit_from(k, position + 1, totals);
+    }
+  } else {
+    eddy_term begin, end;
+    find_range(k, position, &begin, &end);
+    bool is_vector = s->is_vector && position == s->unrolled_from - 1 && position < s->kept_count &&
+                     is_independent(k->nest, s->axes[position]);
+    k->index[s->axes[position]] = open_loop(w, is_vector, begin, end, 1);
+    emit_from(k, position + 1, totals);
+    eddy_c_close(w);
+  }
+}
+
+static void emit_schedule(eddy_generator *g, const eddy_nest *nest, eddy_schedule *s) {
+  walker k = {g, nest, s, {{0}}};
+  for (int axis = 0; axis < EDDY_MAX_RANK; axis++) k.index[axis] = eddy_c_int(&g->w, 0);
+  g->w.floor = g->w.depth;
+  emit_from(&k, 0, NULL);
+  g->w.floor = -1;
+}
+
+/* ---- Who runs it ---- */
+
+/* How many pieces the threads can share: 0 if they cannot, or never would. */
+static eddy_term share_out(eddy_generator *g, const eddy_nest *nest, eddy_schedule *s,
+                           eddy_term work) {
+  eddy_writer *w = &g->w;
+  if (g->target->threads < 2 || (work.is_known && work.value < THREAD_WORK) || !s->unrolled_from ||
+      nest->members[0].duty == EDDY_SCATTER ||
+      (!s->kept_count && has_member(nest, EDDY_SEARCH, -1)))
+    return eddy_c_int(w, 0);
+  eddy_term size = s->sizes[s->axes[0]];
+  bool is_innermost = s->count == 1 || (s->reduces == EDDY_BY_COLUMNS && s->kept_count == 1);
+  if (is_innermost && size.is_known && size.value < 2 * GRAIN) return eddy_c_int(w, 0);
+  s->part = eddy_c_text(w, "part");
+  s->begin = eddy_c_text(w, is_innermost ? "(begin * %d)" : "begin", GRAIN);
+  s->end = is_innermost
+               ? eddy_c_let(w, 0, 'n', "int64_t", "eddy_least(end * %d, %s)", GRAIN, size.text)
+               : eddy_c_text(w, "end");
+  return is_innermost ? eddy_c_text(w, "(%s + %d) / %d", size.text, GRAIN - 1, GRAIN) : size;
+}
+
+/* Returns how many threads took part. */
+static eddy_term call_task(eddy_generator *g, const char *body, int first_variable,
+                           eddy_term pieces, eddy_term work) {
+  eddy_writer *w = &g->w;
+  eddy_term context, parts = eddy_c_int(w, 1);
+  const char *task = eddy_emit_task(g, body, first_variable, &context);
+  if (!eddy_c_is(pieces, 0)) {
+    parts =
+        eddy_c_let(w, 0, 'n', "int", "%s < %d ? 0 : run->services->parallel_for(run, %s, %s, &%s)",
+                   work.text, THREAD_WORK, pieces.text, task, context.text);
+    eddy_c_line(w, "if (!%s) %s(&%s, 0, 0, %s);", parts.text, task, context.text, pieces.text);
+  } else {
+    eddy_c_line(w, "%s(&%s, 0, 0, 0);", task, context.text);
+  }
+  return parts;
+}
+
+void eddy_emit_nest(eddy_generator *g, const eddy_nest *nest) {
+  eddy_writer *w = &g->w;
+  eddy_term count = eddy_count_of(g, nest->sizes, nest->rank);
+  eddy_term cost = eddy_c_product(w, count, eddy_c_int(w, nest->cost));
+  eddy_term work = eddy_c_product(w, cost, eddy_c_int(w, widest_item(nest)));
+  bool is_inline =
+      count.is_known && count.value >= 0 && count.value <= MOST_INLINE &&
+      (count.value <= 4 * TINY || cost.value <= (g->stack_bytes > (64 << 10) ? 0 : MOST_INLINE));
+  if (eddy_c_is(count, 0) && nest->reduced < 0) return;
+  eddy_charge(g, count);
+
+  int first_variable = w->variable_count, indent = w->scopes[w->depth].indent;
+  eddy_text hopes = {.arena = w->arena};
+  eddy_c_open_apart(w, is_inline ? indent : 1);
+  g->hopes = &hopes;
+  eddy_schedule s = schedule_for(g, nest);
+  eddy_term pieces = is_inline || (count.is_known && count.value <= EDDY_TOO_FEW_FOR_THREADS)
+                         ? eddy_c_int(w, 0)
+                         : share_out(g, nest, &s, work);
+  emit_schedule(g, nest, &s);
+  g->hopes = NULL;
+  const char *body = eddy_c_close_apart(w);
+
+  eddy_term parts = eddy_c_int(w, 1);
+  if (hopes.size) {
+    parts = is_inline || eddy_c_is(pieces, 0) ? parts : eddy_c_variable(w, 'n', "int");
+    eddy_c_open(w, "if (%s)", hopes.data + strlen(" && "));
+  }
+  eddy_term took_part = parts;
+  if (is_inline)
+    eddy_c_paste(w, body);
+  else
+    took_part = call_task(g, body, first_variable, pieces, work);
+  if (hopes.size) {
+    if (!parts.is_known) eddy_c_line(w, "%s = %s;", parts.text, took_part.text);
+    eddy_c_close(w);
+    eddy_c_open(w, "else");
+    first_variable = w->variable_count;
+    eddy_c_open_apart(w, 1);
+    s = schedule_for(g, nest);
+    emit_schedule(g, nest, &s);
+    call_task(g, eddy_c_close_apart(w), first_variable, eddy_c_int(w, 0), work);
+    eddy_c_close(w);
+  }
+  eddy_finish_totals(g, nest, hopes.size ? parts : took_part);
+}

@@ -1,0 +1,52 @@
+/* What is decided about each value before any C is written: whether it has memory, and where. */
+#ifndef EDDY_CODEGEN_PLAN_H
+#define EDDY_CODEGEN_PLAN_H
+
+#include "passes/alias.h"
+
+/* How the generator carries a node out. */
+typedef enum {
+  EDDY_WAY_MAP,   /* each element has a formula, so the result may be lazy */
+  EDDY_WAY_VIEW,  /* arithmetic on indices; lazy if its operand is */
+  EDDY_WAY_SINK,  /* loops that take the elements of its operands, which may be lazy */
+  EDDY_WAY_OTHER, /* scalar code, control or a kernel: its arrays lie in memory */
+} eddy_way;
+
+typedef struct {
+  bool is_lazy;    /* no memory: its elements are computed where they are wanted */
+  bool is_packed;  /* a list that holds the elements of its arrays, not references to them */
+  bool by_value;   /* a carried array or a switch's result that is copied, on the stack */
+  bool has_origin; /* by value, but it may be an argument, which a result must then be itself */
+  bool escapes;    /* its memory has to be counted */
+  int cost;        /* of computing one element, in simple operations */
+  int last_use;    /* twice its position in the value's block; one more if within that node */
+  const eddy_value *item; /* of a packed list: an array that is put in */
+} eddy_choice;
+
+typedef struct {
+  eddy_module *module;
+  eddy_aliases aliases;
+  eddy_choice *choices; /* by value */
+} eddy_plan;
+
+static inline eddy_choice *eddy_choice_for(const eddy_plan *plan, const eddy_value *value) {
+  return &plan->choices[value->id];
+}
+
+/* ways.c */
+eddy_way eddy_way_of(const eddy_plan *plan, const eddy_node *node);
+int eddy_cost_of(const eddy_node *node);
+/* Whether a map reads this operand at the index of the element that it computes. */
+bool eddy_reads_in_step(const eddy_node *node, int index);
+/* The array whose memory a view shares. */
+const eddy_value *eddy_root_of(const eddy_value *value);
+/* Whether two arrays of one shape can share an element only at the same index. */
+bool eddy_are_aligned(const eddy_value *a, const eddy_value *b);
+
+/* In this order. */
+void eddy_plan_lists(eddy_plan *plan);
+void eddy_plan_fusion(eddy_plan *plan);
+void eddy_plan_storage(eddy_plan *plan);
+void eddy_plan_lifetimes(eddy_plan *plan);
+
+#endif

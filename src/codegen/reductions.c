@@ -1,0 +1,169 @@
+/* The totals of a nest's reductions and searches: how they start, grow, merge and end. */
+#include <math.h>
+
+#include "codegen/emit.h"
+#include "runtime/identity.h"
+
+/* The members that have totals. */
+#define EACH_TOTAL(i, member, nest)                                                                \
+  for (int i = 0; i < (nest)->member_count; i++)                                                   \
+    for (const eddy_member *member = &(nest)->members[i]; member && member->duty >= EDDY_REDUCE;   \
+         member = NULL)
+
+static eddy_dtype dtype_of(const eddy_member *member) { return member->source->type.dtype; }
+
+/* What no element can lose against, for an extremum. */
+static eddy_term start_of(eddy_generator *g, const eddy_member *member) {
+  eddy_dtype dtype = dtype_of(member);
+  eddy_slot start = {0};
+  if (eddy_reduce_identity((eddy_scalar_op)member->node->attrs[0], dtype, &start))
+    return eddy_c_literal(&g->w, dtype, &start);
+  bool is_least = member->node->attrs[0] == EDDY_OP_MAXIMUM;
+  const eddy_dtype_info *info = &eddy_dtypes[dtype];
+  if (info->kind == 'f')
+    return eddy_c_literal(&g->w, EDDY_F32, &(float){is_least ? -INFINITY : INFINITY});
+  if (info->kind == 'b' || (info->kind == 'u' && is_least)) return eddy_c_int(&g->w, !is_least);
+  return eddy_c_text(&g->w, "%sINT%d_%s", info->kind == 'u' ? "U" : "", 8 * info->size,
+                     is_least ? "MIN" : "MAX");
+}
+
+static eddy_term combined(eddy_generator *g, const eddy_member *member, eddy_term a, eddy_term b) {
+  return eddy_c_text(&g->w, "eddy_%s_%s(%s, %s)", eddy_ops[member->node->attrs[0]].name,
+                     eddy_dtypes[dtype_of(member)].suffix, a.text, b.text);
+}
+
+static const char *beats(const eddy_member *member) {
+  return member->node->attrs[0] == EDDY_OP_MAXIMUM ? "EDDY_ABOVE" : "EDDY_BELOW";
+}
+
+eddy_totals eddy_declare_totals(eddy_generator *g, const eddy_nest *nest, int lanes) {
+  eddy_writer *w = &g->w;
+  eddy_totals totals = {0};
+  EACH_TOTAL(i, member, nest) {
+    const char *type = eddy_c_type(member->source->type);
+    totals.totals[i] = lanes ? eddy_c_array(w, type, lanes) : eddy_c_variable(w, 'v', type);
+    if (member->duty == EDDY_SEARCH)
+      totals.positions[i] =
+          lanes ? eddy_c_array(w, "int64_t", lanes) : eddy_c_variable(w, 'i', "int64_t");
+  }
+  return totals;
+}
+
+static eddy_term lane_of(eddy_generator *g, eddy_term array, eddy_term lane) {
+  return eddy_c_text(&g->w, "%s[%s]", array.text, lane.text);
+}
+
+eddy_totals eddy_totals_at(eddy_generator *g, const eddy_nest *nest, const eddy_totals *arrays,
+                           eddy_term lane) {
+  eddy_totals totals = {0};
+  EACH_TOTAL(i, member, nest) {
+    totals.totals[i] = lane_of(g, arrays->totals[i], lane);
+    if (member->duty == EDDY_SEARCH) totals.positions[i] = lane_of(g, arrays->positions[i], lane);
+  }
+  return totals;
+}
+
+void eddy_start_totals(eddy_generator *g, const eddy_nest *nest, const eddy_totals *totals) {
+  EACH_TOTAL(i, member, nest) {
+    eddy_c_line(&g->w, "%s = %s;", totals->totals[i].text, start_of(g, member).text);
+    if (member->duty == EDDY_SEARCH) eddy_c_line(&g->w, "%s = 0;", totals->positions[i].text);
+  }
+}
+
+static void take_if(eddy_generator *g, eddy_term wins, eddy_term kept, eddy_term offered) {
+  eddy_c_line(&g->w, "%s = %s ? %s : %s;", kept.text, wins.text, offered.text, kept.text);
+}
+
+void eddy_accumulate(eddy_generator *g, const eddy_member *member, eddy_term total,
+                     eddy_term position, eddy_term element, eddy_term index) {
+  eddy_writer *w = &g->w;
+  /* Read and written whatever the outcome, or the compiler would make a branch of it. */
+  eddy_term old = eddy_c_let(w, w->depth, 'v', eddy_c_type(member->source->type), "%s", total.text);
+  if (member->duty == EDDY_REDUCE) {
+    eddy_c_line(w, "%s = %s;", total.text, combined(g, member, old, element).text);
+    return;
+  }
+  eddy_term where = eddy_c_let(w, w->depth, 'i', "int64_t", "%s", position.text);
+  eddy_term wins = eddy_c_let(w, w->depth, 'v', "int64_t", "-(int64_t)%s(%s, %s)", beats(member),
+                              element.text, old.text);
+  eddy_c_line(w, "%s = (%s & %s) | (%s & ~%s);", position.text, index.text, wins.text, where.text,
+              wins.text);
+  eddy_c_line(w, "%s = %s;", total.text, combined(g, member, old, element).text);
+}
+
+/* Pairwise, so that the operations overlap. Lanes from `first` on, `gap` apart. */
+static eddy_term fold_tree(eddy_generator *g, const eddy_member *member, eddy_term lanes,
+                           eddy_term first, int gap, int count) {
+  if (count == 1) return lane_of(g, lanes, first);
+  eddy_term second = eddy_c_sum(&g->w, first, eddy_c_int(&g->w, gap));
+  return combined(g, member, fold_tree(g, member, lanes, first, 2 * gap, count / 2),
+                  fold_tree(g, member, lanes, second, 2 * gap, count / 2));
+}
+
+static void fold_search(eddy_generator *g, const eddy_member *member, const eddy_totals *lanes,
+                        int count, const eddy_totals *totals, int i) {
+  eddy_writer *w = &g->w;
+  eddy_term lane = eddy_c_name(w, 'i', "int64_t"), best = totals->totals[i],
+            where = totals->positions[i];
+  eddy_c_open(w, "for (int64_t %s = 0; %s < %d; %s++)", lane.text, lane.text, count, lane.text);
+  eddy_term value = lane_of(g, lanes->totals[i], lane),
+            position = lane_of(g, lanes->positions[i], lane);
+  eddy_term wins = eddy_c_let(w, w->depth, 'v', "bool", "%s(%s, %s) | (!%s(%s, %s) & (%s < %s))",
+                              beats(member), value.text, best.text, beats(member), best.text,
+                              value.text, position.text, where.text);
+  take_if(g, wins, best, value);
+  take_if(g, wins, where, position);
+  eddy_c_close(w);
+}
+
+void eddy_fold_lanes(eddy_generator *g, const eddy_nest *nest, const eddy_totals *lanes, int width,
+                     int count, const eddy_totals *totals) {
+  eddy_writer *w = &g->w;
+  EACH_TOTAL(i, member, nest) {
+    eddy_term array = lanes->totals[i], total = totals->totals[i];
+    if (member->duty == EDDY_SEARCH) {
+      fold_search(g, member, lanes, width * count, totals, i);
+      continue;
+    }
+    if (count > 1) {
+      eddy_term lane = eddy_c_name(w, 'i', "int64_t");
+      eddy_c_open(w, "EDDY_SIMD for (int64_t %s = 0; %s < %d; %s++)", lane.text, lane.text, width,
+                  lane.text);
+      eddy_c_line(w, "%s = %s;", lane_of(g, array, lane).text,
+                  fold_tree(g, member, array, lane, width, count).text);
+      eddy_c_close(w);
+    }
+    eddy_term folded = fold_tree(g, member, array, eddy_c_int(w, 0), 1, width);
+    eddy_c_line(w, "%s = %s;", total.text, combined(g, member, total, folded).text);
+  }
+}
+
+void eddy_store_totals(eddy_generator *g, const eddy_nest *nest, const eddy_totals *totals,
+                       const eddy_term *index, eddy_term part) {
+  eddy_term kept[EDDY_MAX_RANK];
+  for (int axis = 0, count = 0; axis < nest->rank; axis++)
+    if (!(nest->reduced >> axis & 1)) kept[count++] = index[axis];
+  EACH_TOTAL(i, member, nest) {
+    const eddy_place *target = &member->target;
+    eddy_term to = eddy_is_array(target->type) ? eddy_address(g, target, kept)
+                                               : lane_of(g, target->value, part);
+    eddy_c_line(&g->w, "%s = %s;", to.text,
+                (member->duty == EDDY_SEARCH ? totals->positions : totals->totals)[i].text);
+  }
+}
+
+void eddy_finish_totals(eddy_generator *g, const eddy_nest *nest, eddy_term parts) {
+  eddy_writer *w = &g->w;
+  EACH_TOTAL(i, member, nest) {
+    const eddy_place *target = &member->target;
+    if (eddy_is_array(target->type)) continue;
+    eddy_term total = eddy_c_let(w, 0, 'v', eddy_c_type(target->type), "%s[0]", target->value.text);
+    if (!parts.is_known) {
+      eddy_term part = eddy_c_name(w, 'i', "int");
+      eddy_c_line(w, "for (int %s = 1; %s < %s; %s++) %s = %s;", part.text, part.text, parts.text,
+                  part.text, total.text,
+                  combined(g, member, total, lane_of(g, target->value, part)).text);
+    }
+    eddy_define(g, member->node->results[0], (eddy_place){.value = total});
+  }
+}

@@ -1,0 +1,108 @@
+/* What the generator knows about each op. */
+#include "codegen/plan.h"
+
+enum { SHORT_PRODUCT = 6, SMALL_SYSTEM = 8 };
+
+static bool is_short_product(const eddy_node *node) {
+  const eddy_value *a = node->operands[0], *result = node->results[0];
+  eddy_size inner = a->sizes[a->type.rank - 1];
+  return !node->may_fail && inner > 0 && inner <= SHORT_PRODUCT && result->type.rank <= 4;
+}
+
+static bool is_small_system(const eddy_node *node) {
+  const eddy_value *a = node->operands[0], *b = node->operands[1];
+  eddy_size n = a->sizes[0];
+  return a->type.rank == 2 && n > 0 && n <= SMALL_SYSTEM && a->sizes[1] == n && b->sizes[0] == n &&
+         b->sizes[1] > 0 && b->sizes[1] <= 2 * SMALL_SYSTEM;
+}
+
+/* Those whose elements may be combined in any order. */
+static bool is_plain_reduction(int64_t op) {
+  return op == EDDY_OP_ADD || op == EDDY_OP_MULTIPLY || op == EDDY_OP_MAXIMUM ||
+         op == EDDY_OP_MINIMUM || (op >= EDDY_OP_BITWISE_AND && op <= EDDY_OP_BITWISE_XOR);
+}
+
+static bool overlaps_target(const eddy_plan *plan, const eddy_node *node) {
+  for (int i = 1; i < node->operand_count; i++)
+    if (eddy_group(&plan->aliases, node->operands[i]) ==
+        eddy_group(&plan->aliases, node->operands[0]))
+      return true;
+  return false;
+}
+
+static eddy_way either(bool condition, eddy_way way) { return condition ? way : EDDY_WAY_OTHER; }
+
+eddy_way eddy_way_of(const eddy_plan *plan, const eddy_node *node) {
+  if (eddy_has_flag(node, EDDY_EACH))
+    return either(eddy_is_array(node->results[0]->type), EDDY_WAY_MAP);
+  switch (node->op) {
+  case EDDY_OP_COPY:
+  case EDDY_OP_FULL:
+  case EDDY_OP_IOTA:
+  case EDDY_OP_GATHER: return EDDY_WAY_MAP;
+  case EDDY_OP_MATMUL: return either(is_short_product(node), EDDY_WAY_MAP);
+  case EDDY_OP_PICK:
+  case EDDY_OP_SLICE:
+  case EDDY_OP_EXPAND:
+  case EDDY_OP_TRANSPOSE:
+  case EDDY_OP_BROADCAST:
+  case EDDY_OP_DIAGONAL: return EDDY_WAY_VIEW;
+  case EDDY_OP_WINDOW: return either(!node->may_fail, EDDY_WAY_VIEW);
+  case EDDY_OP_ITEM:
+  case EDDY_OP_STORE:
+  case EDDY_OP_ARGREDUCE:
+  case EDDY_OP_CONCAT: return EDDY_WAY_SINK;
+  case EDDY_OP_SCATTER: return either(!overlaps_target(plan, node), EDDY_WAY_SINK);
+  case EDDY_OP_REDUCE: return either(is_plain_reduction(node->attrs[0]), EDDY_WAY_SINK);
+  case EDDY_OP_SOLVE: return either(is_small_system(node), EDDY_WAY_SINK);
+  case EDDY_OP_LIST_APPEND:
+  case EDDY_OP_LIST_SET:
+    return either(eddy_choice_for(plan, node->operands[0])->is_packed, EDDY_WAY_SINK);
+  default: return EDDY_WAY_OTHER;
+  }
+}
+
+int eddy_cost_of(const eddy_node *node) {
+  enum { DIVISION = 4, FUNCTION = 20 };
+  if (eddy_has_flag(node, EDDY_VIEW)) return 0;
+  switch (node->op) {
+  case EDDY_OP_FULL:
+  case EDDY_OP_IOTA: return 0;
+  case EDDY_OP_GATHER: return 2 + node->operand_count;
+  case EDDY_OP_MATMUL: return 2 * (int)node->operands[0]->sizes[node->results[0]->type.rank - 1];
+  case EDDY_OP_DIVIDE:
+  case EDDY_OP_SQRT: return DIVISION;
+  case EDDY_OP_GCD:
+  case EDDY_OP_LCM: return FUNCTION;
+  default:
+    return (node->op >= EDDY_OP_FLOOR_DIVIDE && node->op <= EDDY_OP_POWER) ||
+                   (node->op >= EDDY_OP_CBRT && node->op < EDDY_OP_SCALE)
+               ? FUNCTION
+               : 1;
+  }
+}
+
+bool eddy_reads_in_step(const eddy_node *node, int index) {
+  if (!eddy_has_flag(node, EDDY_EACH) && node->op != EDDY_OP_COPY) return false;
+  const eddy_value *operand = node->operands[index];
+  for (int axis = 0; axis < operand->type.rank; axis++)
+    if (operand->sizes[axis] == 1 && node->results[0]->sizes[axis] != 1) return false;
+  return true;
+}
+
+const eddy_value *eddy_root_of(const eddy_value *value) {
+  while (value->node && eddy_has_flag(value->node, EDDY_VIEW)) value = value->node->operands[0];
+  return value;
+}
+
+bool eddy_are_aligned(const eddy_value *a, const eddy_value *b) {
+  if (a == b) return true;
+  const eddy_node *x = a->node, *y = b->node;
+  if (!x || !y || x->op != y->op || (x->op != EDDY_OP_PICK && x->op != EDDY_OP_SLICE) ||
+      x->attrs[0] != y->attrs[0])
+    return false;
+  /* Two rows are one and the same, or apart. */
+  for (int i = 1; x->op == EDDY_OP_SLICE && i < x->operand_count; i++)
+    if (x->operands[i] != y->operands[i]) return false;
+  return eddy_are_aligned(x->operands[0], y->operands[0]);
+}

@@ -1,0 +1,61 @@
+/* What generated code is written in. Its entry has `run`, `sites`, `slots`, `at` and `fuel`. */
+#ifndef EDDY_RUNTIME_GENERATED_H
+#define EDDY_RUNTIME_GENERATED_H
+
+#include "runtime/indexing.h"
+#include "runtime/run.h"
+#include "runtime/scalar.h"
+
+#define EDDY_RARELY(condition) __builtin_expect(!!(condition), 0)
+#define EDDY_SIMD _Pragma("omp simd")
+#define EDDY_ALIGNED __attribute__((aligned(64)))
+#define EDDY_TASK __attribute__((noinline)) static void
+
+#define EDDY_ENSURE(holds, site, problem, a, b)                                                    \
+  if (EDDY_RARELY(!(holds))) return run->services->run_fail(sites + (site), EDDY_##problem, a, b)
+
+/* The first `count` slots are the inputs, and the outputs follow. */
+#define EDDY_CALL(site, count) EDDY_TRY(sites[site].kernel(run, sites + (site), at, at + (count)))
+
+/* Counts work done, and lets the host have its say once that is enough. */
+#define EDDY_BURN(work)                                                                            \
+  if (EDDY_RARELY((fuel -= (work)) < 0)) {                                                         \
+    fuel = EDDY_FUEL;                                                                              \
+    EDDY_TRY(run->services->run_poll(run));                                                        \
+  }
+
+/* A product of sizes, or -1 from the moment that it overflows. */
+EDDY_INLINE int64_t eddy_times(int64_t a, int64_t b) {
+  int64_t product;
+  return __builtin_mul_overflow(a, b, &product) || (a | b) < 0 ? -1 : product;
+}
+
+EDDY_INLINE int64_t eddy_wrapped(int64_t index, int64_t size) {
+  return index + (index >> 63 & size);
+}
+
+EDDY_INLINE bool eddy_within(int64_t index, int64_t size) {
+  return (uint64_t)index < (uint64_t)size;
+}
+
+/* Sums and products of two such numbers cannot overflow. */
+EDDY_INLINE bool eddy_is_modest(int64_t a) { return (uint64_t)a + (1U << 31) < (uint64_t)1 << 32; }
+
+/* Whether `a` takes the lead in a search for the first maximum, or minimum: NaN beats all. */
+#define EDDY_ABOVE(a, best) (!((a) <= (best)) & ((best) == (best)))
+#define EDDY_BELOW(a, best) (!((a) >= (best)) & ((best) == (best)))
+
+EDDY_INLINE void eddy_describe(eddy_array *array, eddy_buffer *buffer, const void *data, int dtype,
+                               int rank, bool read_only) {
+  array->buffer = buffer;
+  array->data = (void *)data;
+  array->dtype = (uint8_t)dtype;
+  array->rank = (uint8_t)rank;
+  array->read_only = read_only;
+}
+
+EDDY_INLINE bool eddy_has_room(eddy_run *run, eddy_list *list) {
+  return !EDDY_RARELY(list->length == list->room) || run->services->list_reserve(run, list, 1);
+}
+
+#endif
