@@ -24,7 +24,7 @@ extern char **environ;
 
 static const char code_flags[] =
     "-O2 -fopenmp-simd -fno-math-errno -fno-trapping-math -ffp-contract=fast -fwrapv "
-    "-fno-strict-aliasing -fpeel-loops -fpredictive-commoning -fPIC -shared -pipe -w "
+    "-fno-strict-aliasing -fPIC -shared -pipe -w "
     "-Werror=implicit-function-declaration";
 
 /* Generated code has no constructors, and reading the C library's symbols is most of a link. */

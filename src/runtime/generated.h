@@ -2,6 +2,11 @@
 #ifndef EDDY_RUNTIME_GENERATED_H
 #define EDDY_RUNTIME_GENERATED_H
 
+/* Peeling keeps the lanes of a reduction in registers, and commoning the cell before in a table. */
+#if defined(__GNUC__) && !defined(__clang__)
+#pragma GCC optimize("peel-loops", "predictive-commoning")
+#endif
+
 #include "runtime/indexing.h"
 #include "runtime/run.h"
 #include "runtime/scalar.h"
