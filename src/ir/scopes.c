@@ -128,7 +128,8 @@ void eddy_begin_default(eddy_builder *b) {
     misuse(b, "a default must follow a case");
     return;
   }
-  for (link *l = scope->links; l < scope->links + scope->link_count; l++) {
+  for (int i = 0; i < scope->link_count; i++) {
+    link *l = &scope->links[i];
     l->after_case = l->variable->value;
     l->variable->value = l->outside;
   }
