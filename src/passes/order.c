@@ -6,6 +6,7 @@
 typedef struct {
   eddy_aliases aliases;
   bool *matters; /* by group */
+  int *uses;
   bool changed;
 } ordering;
 
@@ -60,6 +61,12 @@ static void give_order(eddy_node *node) {
   eddy_status_destroy(b.status);
 }
 
+/* Whether an array is new each time that the node runs, and nothing else sees it. */
+static bool is_made_for(const ordering *o, const eddy_value *array, const eddy_node *node) {
+  return array->node && eddy_has_flag(array->node, EDDY_FRESH) && array->block == node->block &&
+         o->uses[array->id] == 1;
+}
+
 static void settle_orders(ordering *o, eddy_block *block) {
   EDDY_EACH_NODE (node, block) {
     for (int i = 0; i < node->block_count; i++) settle_orders(o, node->blocks[i]);
@@ -68,6 +75,8 @@ static void settle_orders(ordering *o, eddy_block *block) {
     if (matters == (node->op == EDDY_OP_ORDER_LIKE)) continue;
     if (matters) {
       give_order(node);
+    } else if (is_made_for(o, node->operands[0], node)) {
+      eddy_replace(node->results[0], node->operands[0]);
     } else {
       node->op = EDDY_OP_COPY;
       node->operand_count = 1;
@@ -78,7 +87,8 @@ static void settle_orders(ordering *o, eddy_block *block) {
 
 bool eddy_keep_memory_order(eddy_module *module) {
   ordering o = {.aliases = eddy_find_aliases(module),
-                .matters = EDDY_NEW(&module->scratch, bool, module->value_count)};
+                .matters = EDDY_NEW(&module->scratch, bool, module->value_count),
+                .uses = eddy_count_uses(module)};
   do {
     o.changed = false;
     find_groups(&o, module->body);

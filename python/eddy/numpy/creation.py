@@ -187,9 +187,10 @@ def _above_diagonal(rows: Any, columns: Any) -> Any:
 
 @implements(np.eye)
 def eye(N: Any, M: Any = None, k: Any = 0, dtype: Any = float, order: Any = "C") -> Any:
-    made = zeros((N, N if M is None else M), dtype, order)
-    emit("store", diagonal_view(made, k), True)
-    return made
+    for size in (N,) if M is None else (N, M):
+        require(as_index(size) >= 0, ValueError, "negative dimensions are not allowed")
+    made = as_dtype(_above_diagonal(N, M) == as_index(k), dtype_of(dtype))
+    return copied(made, "F") if option("order", order, "C", "F") == "F" else made
 
 
 @implements(np.identity)

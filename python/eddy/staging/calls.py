@@ -221,6 +221,8 @@ def call_library(
 
 def _with_plain_tuples(name: str, args: Any, kwargs: Any) -> Any:
     """NumPy tells tuples from lists in most places, so there they need a constant length."""
+    if name.endswith(("ndarray.__getitem__", "ndarray.__setitem__")):  # the rank gives the length
+        return args, kwargs
     if args and is_run_time_tuple(args[0]) and name.removeprefix("numpy.") in _TAKE_ANY_SEQUENCE:
         args = (args[0].items, *args[1:])
     return list(map(fixed_length, args)), {key: fixed_length(kwargs[key]) for key in kwargs}
