@@ -5,6 +5,7 @@ import eddy.staging.builtins  # registers Python's own functions
 from eddy.errors import FormatError, TranslationError
 from eddy.gradients import checkpoint, grad, stop_gradient, value_and_grad, vjp
 from eddy.jit import RecompileWarning, jit
+from eddy.onnx import from_onnx
 from eddy.program import Program, load
 
 to_static = jit
@@ -14,6 +15,7 @@ __all__ = [
     "Program",
     "RecompileWarning",
     "TranslationError",
+    "from_onnx",
     "checkpoint",
     "grad",
     "jit",

@@ -126,11 +126,13 @@ class Program:
 
 
 def _as_scalar(value: Any, wanted: _core.Type) -> Any:
-    if wanted.kind == _core.ARRAY or type_of(value) in (None, wanted):
+    if wanted.rank or type_of(value) in (None, wanted):
         return None
     if np.result_type(value, wanted.dtype) != wanted.dtype:
         return None
     converted = wanted.dtype.type(value)
+    if wanted.kind == _core.ARRAY:
+        return np.array(converted)
     return converted.item() if wanted.kind == _core.NUMBER else converted
 
 

@@ -1,0 +1,202 @@
+"""A model's inputs and outputs. It is staged as any function is, on samples of its inputs."""
+
+from __future__ import annotations
+
+import inspect
+import keyword
+import os
+import re
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import onnx
+from google.protobuf.message import DecodeError
+
+from eddy.errors import FormatError, TranslationError
+from eddy.jit import without_frames
+from eddy.numpy.arguments import require
+from eddy.numpy.convert import array_of
+from eddy.numpy.shapes import reshaped
+from eddy.onnx import values
+from eddy.onnx.graphs import Graph, Scope
+from eddy.program import Program, bind, package
+from eddy.staging import lists
+from eddy.staging.control import each
+from eddy.staging.loops import loop
+from eddy.staging.stage import Restart, Stage, current, refuse
+from eddy.staging.standins import emit
+from eddy.staging.text import escaped
+from eddy.variant import Request
+
+_OPEN = object()  # the sample of an input whose declaration does not settle its type
+
+
+def import_model(source: Any, constants: Mapping[str, Any], engine: str | None) -> Program:
+    name = "model" if isinstance(source, onnx.ModelProto) else os.path.basename(source)
+    importer = _Importer(_read(source), name, constants, engine)
+    samples = importer.samples()
+    if any(sample is _OPEN for sample in samples):
+        return OpenProgram(importer)
+    return importer.program(samples)
+
+
+def _read(source: Any) -> onnx.ModelProto:
+    try:
+        model = source if isinstance(source, onnx.ModelProto) else onnx.load(source, "protobuf")
+    except (DecodeError, onnx.checker.ValidationError) as error:
+        raise FormatError(f"{os.fspath(source)} is no whole ONNX model ({error})") from None
+    if not model.graph.output:
+        raise FormatError("this is no ONNX model, or its graph has no outputs")
+    return model
+
+
+class _Importer:
+    def __init__(
+        self, model: onnx.ModelProto, name: str, constants: Mapping[str, Any], engine: str | None
+    ) -> None:
+        self.graph, self.name, self.engine = Graph(model.graph, Scope.of(model, name)), name, engine
+        declared = {each.name: each for each in model.graph.input}
+        if unknown := constants.keys() - declared.keys():
+            raise ValueError(f"constants names {min(unknown)!r}; the inputs are {list(declared)}")
+        with self._checking():
+            self.constants = {key: _pinned(declared[key], constants[key]) for key in constants}
+        given = constants.keys() | {each.name for each in model.graph.initializer}
+        self.inputs = [each for each in declared.values() if each.name not in given]
+        kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
+        names = _identifiers([each.name for each in self.inputs])
+        self.signature = inspect.Signature([inspect.Parameter(name, kind) for name in names])
+
+    def _checking(self) -> Any:
+        """Give refusals a place while nothing is staged."""
+        stage = Stage()
+        stage.definition = f"<{self.name}>", 0
+        return stage.active()
+
+    def samples(self, arguments: Sequence[Any] | None = None) -> list[Any]:
+        given = [_OPEN] * len(self.inputs) if arguments is None else arguments
+        with self._checking():
+            return [_sample(i.type, value) for i, value in zip(self.inputs, given, strict=True)]
+
+    def program(self, samples: list[Any]) -> Program:
+        def run(*arguments: Any) -> tuple[Any, ...]:
+            current().definition = f"<{self.name}>", 0
+            pairs = zip(self.inputs, arguments, strict=True)
+            inputs = {each.name: _entering(each.name, each.type, value) for each, value in pairs}
+            return tuple(each(value, _leaving) for value in self.graph.run(self.constants | inputs))
+
+        try:
+            return package(Request(run, self.signature, samples, ()), self.engine)
+        except TranslationError as error:
+            raise without_frames(error) from None
+
+
+class OpenProgram(Program):
+    """A model with an optional input, or one of no declared rank: each call's arguments settle
+    that. In all else it is the program of the latest call."""
+
+    def __init__(self, importer: _Importer) -> None:
+        self._importer, self.__signature__ = importer, importer.signature
+        self._programs: dict[Hashable, Program] = {}
+        self._latest: Program | None = None
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        arguments = bind(self.__signature__, args, kwargs)
+        samples = self._importer.samples(arguments)
+        key = tuple((type(sample), np.ndim(sample)) for sample in samples)
+        if key not in self._programs:
+            self._programs[key] = self._importer.program(samples)
+        program = self._latest = self._programs[key]
+        return program(*arguments)
+
+    def __getattr__(self, name: str) -> Any:
+        if not name.startswith("_") or name.startswith("__"):
+            raise AttributeError(name)
+        if self._latest is None:
+            raise ValueError("the model leaves the type of an input open; call the program first")
+        return getattr(self._latest, name)
+
+    def __repr__(self) -> str:
+        return f"<eddy.Program{self.__signature__}>"
+
+
+def _identifiers(names: list[str]) -> list[str]:
+    chosen: list[str] = []
+    for name in names:
+        name = re.sub(r"\W|^(?=\d)", "_", name, flags=re.ASCII)
+        while not name or keyword.iskeyword(name) or name in chosen:
+            name += "_"
+        chosen.append(name)
+    return chosen
+
+
+def _pinned(declared: onnx.ValueInfoProto, value: Any) -> Any:
+    type = declared.type
+    if type.HasField("optional_type"):
+        if value is None:
+            return None
+        type = type.optional_type.elem_type
+    if not type.HasField("tensor_type"):
+        raise ValueError(f"{declared.name!r} is no tensor, so it cannot be pinned")
+    given, dtype = np.asarray(value), values.dtype_of(type.tensor_type.elem_type)
+    with np.errstate(all="ignore"):
+        converted = given.astype(dtype)
+    if dtype.kind != "f" and not np.array_equal(converted, given):
+        raise ValueError(f"the constant {declared.name!r} does not fit {dtype}")
+    rank = len(type.tensor_type.shape.dim)
+    if type.tensor_type.HasField("shape") and given.ndim != rank:
+        raise ValueError(f"the constant {declared.name!r} has {given.ndim} axes, not {rank}")
+    return converted
+
+
+def _sample(type: onnx.TypeProto, argument: Any) -> Any:
+    """Return a value of the declared type. The argument, unless it is _OPEN, settles the rest."""
+    match type.WhichOneof("value"):
+        case "tensor_type":
+            dtype = values.dtype_of(type.tensor_type.elem_type)
+            if type.tensor_type.HasField("shape"):
+                return np.zeros((1,) * len(type.tensor_type.shape.dim), dtype)
+            return argument if argument is _OPEN else np.zeros((1,) * np.ndim(argument), dtype)
+        case "sequence_type" if type.sequence_type.elem_type.HasField("tensor_type"):
+            first = argument[0] if isinstance(argument, list) and argument else np.zeros(0)
+            item = _sample(type.sequence_type.elem_type, _OPEN if argument is _OPEN else first)
+            return item if item is _OPEN else [item]
+        case "optional_type":
+            held = _sample(type.optional_type.elem_type, argument)
+            return argument if argument is _OPEN or argument is None else held
+    refuse("an input is no tensor, sequence of tensors or optional", "pass its parts as tensors")
+
+
+def _entering(name: str, type: onnx.TypeProto, value: Any) -> Any:
+    stage = current()
+    if value is None:
+        return None
+    if type.HasField("optional_type"):
+        return _entering(name, type.optional_type.elem_type, value)
+    if isinstance(value, list):  # it has to exist at run time
+        stage.memory.inputs.add(stage.capture.paths[stage.capture.origin(value) or 0])
+        raise Restart
+    if type.HasField("sequence_type"):
+        items = values.new_list(name)
+        loop(lambda at: lists.append(items, lists.get(value, at)), count=lists.length(value))
+        return values.Sequence(items, lists.length(items))
+    sizes = list(value.shape)
+    for axis, dimension in enumerate(type.tensor_type.shape.dim):
+        if dimension.HasField("dim_value") and (size := dimension.dim_value) >= 0:
+            message = escaped(f"the model declares {size} for axis {axis} of {name!r}, not ") + "{}"
+            require(sizes[axis] == size, ValueError, message, sizes[axis])
+            sizes[axis] = size
+    return values.tensor(reshaped(value, *sizes) if sizes else value)
+
+
+def _leaving(value: Any) -> Any:
+    """Results share no memory with the arguments, the weights or each other."""
+    if isinstance(value, values.Sequence):
+        items = values.new_list(value.items.list_type.find().item)
+
+        def add(at: Any) -> None:
+            lists.append(items, each(lists.get(value.items, at), _leaving))
+
+        loop(add, count=value.length)
+        return items
+    return None if value is None else emit("copy", array_of(values.tensor(value)))
