@@ -63,6 +63,11 @@ def reshape_copies_a_result_in_fortran_order(z):
     return m
 
 
+@finding((MATRIX > 3, 2), (MATRIX > 3, 3))
+def squares_of_bools_are_bytes(mask, k):
+    return mask**2, mask**k
+
+
 @pytest.mark.parametrize("engine", ["vm", "native"])
 @pytest.mark.parametrize("function, argument_tuples", FINDINGS)
 def test_finding(function, argument_tuples, engine):

@@ -1,4 +1,4 @@
-"""Long runs. Each program has a process of its own, so that a crash or a hang is a finding too."""
+"""Long runs. Programs run in child processes, so that a crash or a hang is a finding too."""
 
 import argparse
 import collections
@@ -12,6 +12,8 @@ import traceback
 from random_programs import Verdict, generate, judge, load, shrink
 from random_programs.gradients import judge_gradient
 from random_programs.judge import outcome
+
+BATCH = 50
 
 
 def in_child(work, seconds):
@@ -39,6 +41,18 @@ def ends_in_python(source):
             outcome(names["f"], arguments)
 
     return in_child(run, 0.3) is None
+
+
+def verdicts(seeds, options):
+    """A fork costs as much as a program, so they share one until something goes wrong."""
+
+    def judge_all():
+        return [judge(generate(seed, options.smooth), options.engine) for seed in seeds]
+
+    answer = in_child(judge_all, options.seconds + len(seeds))
+    if isinstance(answer, list):
+        return answer
+    return [answer] if len(seeds) == 1 else [verdicts([seed], options)[0] for seed in seeds]
 
 
 def report(seed, source, verdict, options):
@@ -79,12 +93,15 @@ def main():
 
     counts = collections.Counter()
     judge(generate(0, smooth=True), "vm")  # so that the children need not import anything
-    for seed in options.seeds or range(options.first, options.first + options.count):
-        source = generate(seed, options.smooth)
-        verdict = in_child(lambda text=source: options.judge(text, options.engine), options.seconds)
-        counts[verdict.kind, cause(verdict)] += 1
-        if verdict.kind == "wrong" or (verdict.kind == "refused" and options.refusals):
-            report(seed, source, verdict, options)
+    seeds = options.seeds or range(options.first, options.first + options.count)
+    for start in range(0, len(seeds), BATCH):
+        batch = seeds[start : start + BATCH]
+        for seed, verdict in zip(batch, verdicts(batch, options), strict=True):
+            counts[verdict.kind, cause(verdict)] += 1
+            if verdict.kind == "wrong" or (verdict.kind == "refused" and options.refusals):
+                report(seed, generate(seed, options.smooth), verdict, options)
+        if counts.total() % (10 * BATCH) == 0:
+            print(f"# {counts.total()} done", flush=True)
     for (kind, reason), count in counts.most_common():
         print(f"{count:7} {kind} {reason}")
     return any(kind == "wrong" for kind, _ in counts)

@@ -219,8 +219,8 @@ class Program(Expressions):
         if self.chance(0.2):
             self.define_helper()
         body = list(self.helper)
-        for _ in range(self.random.randint(2, 5)):
-            body += self.statement(3, ["return RESULT"])
+        for _ in range(self.random.randint(2, 4)):
+            body += self.statement(self.random.choice([1, 2, 2, 3]), ["return RESULT"])
         used = {"v0", *re.findall(r"\w+", "\n".join(body))}
         prologue = ["n = len(x)", *(line for line in self.prologue if line[:2] in used)]
         if "u0" in used:

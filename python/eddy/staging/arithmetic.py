@@ -57,6 +57,11 @@ def _is_python_int(value: Any) -> bool:
 
 
 def _power(base: Any, exponent: Any) -> Any:
+    if isinstance(base, Array) and base.dtype == BOOL and _is_python_int(exponent):
+        # NumPy's operator takes this for np.square, whose dtype differs from np.power's.
+        return branch(
+            exponent == 2, lambda: call(np.square, base), lambda: operate("power", base, exponent)
+        )
     if isinstance(base, Array) and base.dtype == BOOL and type(exponent) is int and exponent == 2:
         return call(np.square, base)  # NumPy's shortcut, which gives int8
     if not (_is_python_int(base) and _is_python_int(exponent)):
