@@ -62,8 +62,6 @@ def _power(base: Any, exponent: Any) -> Any:
         return branch(
             exponent == 2, lambda: call(np.square, base), lambda: operate("power", base, exponent)
         )
-    if isinstance(base, Array) and base.dtype == BOOL and type(exponent) is int and exponent == 2:
-        return call(np.square, base)  # NumPy's shortcut, which gives int8
     if not (_is_python_int(base) and _is_python_int(exponent)):
         return operate("power", base, exponent)
     return branch(
