@@ -105,8 +105,7 @@ static eddy_term find_stray_index(eddy_generator *g, const eddy_value *indices, 
     eddy_c_open(w, "for (int64_t %s = 0; %s < %s; %s++)", i, i, place->sizes[axis].text, i);
   }
   const char *element = eddy_address(g, place, index).text;
-  eddy_c_line(w, "%s |= (%s + %s) | (%s - 1 - %s);", stray.text, element, size.text, size.text,
-              element);
+  eddy_c_line(w, "%s |= eddy_margins(%s, %s);", stray.text, element, size.text);
   for (int axis = 0; axis < rank; axis++) eddy_c_close(w);
   return eddy_c_text(w, "%s < 0", stray.text);
 }

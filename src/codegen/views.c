@@ -25,6 +25,8 @@ static void map_slice(eddy_generator *g, const eddy_node *node, eddy_term size, 
                                size.text, in[0].text, in[1].text, in[2].text);
   map->offset = eddy_c_let(w, 0, 'i', "int64_t", "%s.first", range.text);
   *out_size = eddy_c_let(w, 0, 'n', "int64_t", "%s.count", range.text);
+  if (!in[2].is_known || in[2].value != (int32_t)in[2].value) /* times a stride, it may overflow */
+    map->steps[0] = eddy_c_let(w, 0, 'n', "int64_t", "%s > 1 ? %s : 1", out_size->text, in[2].text);
 }
 
 static void map_broadcast(eddy_generator *g, const eddy_node *node, const eddy_place *from,

@@ -39,6 +39,11 @@ EDDY_INLINE int64_t eddy_wrapped(int64_t index, int64_t size) {
   return index + (index >> 63 & size);
 }
 
+/* Negative if the index is out of range even once it is wrapped. */
+EDDY_INLINE int64_t eddy_margins(int64_t index, int64_t size) {
+  return (int64_t)(((uint64_t)index + (uint64_t)size) | ((uint64_t)size - 1 - (uint64_t)index));
+}
+
 EDDY_INLINE bool eddy_within(int64_t index, int64_t size) {
   return (uint64_t)index < (uint64_t)size;
 }

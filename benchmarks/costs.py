@@ -1,0 +1,161 @@
+"""What compare.py does not show: call overhead, large products, memory, and how time scales.
+
+python costs.py [overhead product memory scaling compile]
+"""
+
+import os
+import resource
+import sys
+import tempfile
+import time
+import timeit
+import tracemalloc
+from pathlib import Path
+
+import eddy
+import numpy as np
+from compare import HERE, load
+
+
+def least_time(function, *args, number=1, repeat=7):
+    function(*args)
+    timer = timeit.Timer("f(*a)", globals={"f": function, "a": args})
+    return min(timer.repeat(repeat, number)) / number
+
+
+def add_one(x):
+    return x + 1
+
+
+def overhead():
+    import numba
+
+    ours, theirs = (
+        least_time(jit(add_one), np.zeros(4), number=100_000) for jit in (eddy.jit, numba.njit)
+    )
+    print(f"x + 1: {ours * 1e9:.0f} ns, Numba {theirs * 1e9:.0f} ns, ratio {ours / theirs:.2f}")
+
+
+def multiply(a, b):
+    return a @ b
+
+
+def product():
+    for dtype in (np.float32, np.float64):
+        a, b = np.random.default_rng(0).normal(size=(2, 1024, 1024)).astype(dtype)
+        ours = least_time(eddy.jit(multiply), a, b, repeat=30)
+        theirs = least_time(multiply, a, b, repeat=30)
+        time.sleep(1)  # NumPy's threads spin for a while
+        print(f"1024 x 1024 {dtype.__name__}: {ours * 1e3:.1f} ms, {theirs / ours:.2f} of NumPy's speed")
+
+
+def longer(array, rng):
+    """Ten times the rows, all different."""
+    rows = np.concatenate([array] * 10)
+    return rows + (0.01 * rng.normal(size=rows.shape)).astype(rows.dtype)
+
+
+def wider(matrix, rng):
+    """About ten times the elements, in a square."""
+    return longer(longer(matrix, rng).T, rng)[: int(len(matrix) * 10**0.5)][
+        :, : int(len(matrix) * 10**0.5)
+    ].copy()
+
+
+def larger_cg(rng, a, b, tol):
+    n = int(len(b) * 10**0.5)
+    m = rng.normal(size=(n, n))
+    return m @ m.T / n + 0.01 * np.eye(n), rng.normal(size=n), tol
+
+
+def larger_sinkhorn(rng, cost, log_a, log_b, *rest):
+    cost = wider(cost, rng)
+    uniform = np.full(len(cost), -np.log(len(cost)), np.float32)
+    return cost, uniform, uniform.copy(), *rest
+
+
+# The arguments of each workload at ten times its size.
+LARGER = {
+    "beam": lambda r, embed, rec, out, *rest: (longer(embed, r), rec, longer(out.T, r).T.copy(), *rest),
+    "cg": larger_cg,
+    "collect": lambda r, x: (longer(x, r),),
+    "dtw": lambda r, a, b, band: (longer(a, r)[:1265], longer(b, r)[:1265], 316),
+    "heat": lambda r, grid, tol: (np.pad(grid, ((0, 9 * len(grid)), (0, 0))), tol),
+    "kalman": lambda r, seen, *rest: (longer(seen, r), *rest),
+    "kmeans": lambda r, points, centers: (np.concatenate([points] * 10), centers),
+    "lstm": lambda r, *args: (*args[:3], longer(args[3], r)),
+    "nms": lambda r, boxes, scores, limit: (longer(boxes, r), longer(scores, r), limit),
+    "ode": lambda r, p, y, end, tol: (p, y, 10 * end, tol),
+    "schedule": lambda r, *args: (*(longer(a, r) for a in args[:3]), args[3]),
+    "sinkhorn": larger_sinkhorn,
+    "viterbi": lambda r, *args: (*args[:3], np.tile(args[3], 10)),
+}
+
+
+def workloads():
+    for name, enlarge in LARGER.items():
+        workload, rng = load(HERE / "workloads" / f"{name}.py"), np.random.default_rng(0)
+        arguments = workload.inputs(rng)
+        yield name, workload.run, arguments, enlarge(rng, *arguments)
+
+
+def numpy_peak(function, arguments):
+    """tracemalloc also counts Python's own objects, such as the header of each array."""
+    tracemalloc.start()
+    function(*arguments)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak
+
+
+def memory():
+    for name, run, _, arguments in workloads():
+        compiled = eddy.jit(run)
+        compiled(*arguments)
+        ours, theirs = compiled.peak_bytes, numpy_peak(run, arguments)
+        print(f"{name:10} peak {ours:12,} bytes, NumPy {theirs:12,}, ratio {ours / theirs:.2f}")
+
+
+def keep_nothing(x, trips):
+    for _ in range(trips):
+        x = np.concatenate([x[1:], x[:1] + 1])
+    return x
+
+
+def scaling():
+    for name, run, small, large in workloads():
+        times = [least_time(eddy.jit(run), *arguments, repeat=3) for arguments in (small, large)]
+        print(f"{name:10} ten times the size takes {times[1] / times[0]:.1f} times as long")
+    compiled = eddy.jit(keep_nothing)
+    for trips in (10, 10_000_000):
+        before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        compiled(np.zeros(300), trips)
+        growth = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before
+        print(f"{trips:10,} trips: peak {compiled.peak_bytes:,} bytes, process grew by {growth} KB")
+
+
+def compile_time():
+    """Straight-line programs of about ten operations a step, no two steps alike."""
+    step = "    s = (x * {0}).sum()\n    x = np.where(x > s, x - {0}, np.abs(x + y) / (s * s + 1))\n"
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ["EDDY_CACHE_DIR"] = folder
+        for steps in (10, 100, 1000):
+            path = Path(folder) / f"long_{steps}.py"
+            body = "".join(step.format(1 / (i + 2)) for i in range(steps))
+            path.write_text(f"import numpy as np\ndef run(x, y):\n{body}    return x\n")
+            run, start = load(path).run, time.perf_counter()
+            eddy.jit(run)(np.ones(100), np.ones(100))
+            print(f"{10 * steps:6} operations: first call {time.perf_counter() - start:.2f} s")
+
+
+PARTS = {
+    "overhead": overhead,
+    "product": product,
+    "memory": memory,
+    "scaling": scaling,
+    "compile": compile_time,
+}
+
+if __name__ == "__main__":
+    for part in sys.argv[1:] or PARTS:
+        PARTS[part]()
