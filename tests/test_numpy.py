@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import eddy
-from numpy_table import arguments, check, function_of, lines
+from numpy_table import arguments, check, compare, function_of, lines
 
 TABLES = ("creation", "indexing", "shapes", "ufuncs", "reductions", "sorting", "linalg", "random")
 LINES = [line for name in TABLES for line in lines(name)]
@@ -109,3 +109,29 @@ def test_the_list_in_the_docs_is_current():
     # An older NumPy lacks some names, and a newer one may have dropped some.
     known = {name for namespace, _ in tool["NAMESPACES"].values() for name in vars(namespace)}
     assert listed & known <= current, "run python tools/numpy_list.py"
+
+
+def test_random_subscripts():
+    entries = [
+        ":",
+        "1:",
+        "::-1",
+        "None",
+        "...",
+        "0",
+        "k",
+        "[0,1]",
+        "[[1],[0]]",
+        "[True,False]",
+        "x[0,0,0]>0",
+        "x[0,0]>0",
+        "True",
+    ]
+    rng = np.random.default_rng(0)
+    for _ in range(100):
+        key = ", ".join(rng.choice(entries, rng.integers(1, 5)))
+        start = "x = (np.arange(16.0) % 3 * n).reshape(2, 2, 2, 2)"
+        store = f"x[{key}] = -np.arange(y.size).reshape(y.shape)"
+        function, parameters = function_of(f"{start}; y = x[{key}]; {store}; x, y")
+        given = [arguments("float64")[name] for name in parameters]
+        compare(function, eddy.jit(function, engine="vm"), given)
