@@ -1,6 +1,8 @@
 """The files in saved/ are never made again: every later version must load them as they are."""
 
 import pytest
+
+import eddy
 from command import EDDY, SAVED, assert_results, call
 from saved_results import CASES
 
@@ -13,3 +15,41 @@ def test_every_file_has_results():
 def test_results(path):
     arguments, results = CASES[path.stem]()
     assert_results(call([EDDY, "run", path], arguments), results)
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_results_in_python(name):
+    arguments, results = CASES[name]()
+    assert_results(eddy.load(SAVED / f"{name}.eddy", engine="vm")(*arguments), results)
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda data: data[:-1], "cut short"),
+        (lambda data: data[:-1] + b"?", "changed or damaged"),
+        (lambda data: b"PK" + data, "not an eddy file"),
+        (lambda data: data[:8] + b"\x63" + data[9:], "needs a newer eddy"),
+    ],
+)
+def test_bad_file_says_why(tmp_path, change, cause):
+    (tmp_path / "bad.eddy").write_bytes(change((SAVED / "halve.eddy").read_bytes()))
+    with pytest.raises(eddy.FormatError, match=f"bad.eddy: .*{cause}"):
+        eddy.load(tmp_path / "bad.eddy")
+
+
+class Plain:
+    def __init__(self, x):
+        self.x = x
+
+
+class Closing:
+    def __del__(self):
+        pass
+
+
+def test_file_cannot_build_an_object_with_a_finalizer(tmp_path):
+    module = eddy.jit(lambda x: [Plain(x)]).program(1.0).module
+    module.packaged(module.interface.replace("Plain", "Closing"), [0], []).save(tmp_path / "f.eddy")
+    with pytest.raises(eddy.FormatError, match="__del__"):
+        eddy.load(tmp_path / "f.eddy")

@@ -194,6 +194,16 @@ def _check(variant: Variant, argument_count: int) -> None:
         or len(variant.inputs) + len(module.captures) != len(module.parameters)
     ):
         raise ValueError("it does not fit the program")
+    if _builds_finalizer(tuple(templates)):
+        raise ValueError("it builds an object whose class has __del__")
+
+
+def _builds_finalizer(template: Any) -> bool:
+    """A finalizer would act on attributes of the file's choosing, with nobody calling it."""
+    match template:
+        case ("nest", cls, *_) if hasattr(cls, "__del__"):
+            return True
+    return isinstance(template, tuple) and any(map(_builds_finalizer, template))
 
 
 def _flat(module: _core.Module) -> tuple[inspect.Signature, Variant]:
@@ -207,8 +217,13 @@ def _flat(module: _core.Module) -> tuple[inspect.Signature, Variant]:
         Step(Read.ARGUMENT, -1, i, Expect.ANYTHING if type.depth else Expect.INPUT, type)
         for i, type in enumerate(types)
     ]
-    result = "nest", tuple, None, (RESULT,) * len(module.results)
-    return inspect.Signature(parameters), Variant(module, steps, range(len(steps)), (), result, ())
+    count, updates = len(module.results), {update for _, update in module.captures}
+    while count and count - 1 in updates:  # as in C, the last results may only be the next state
+        count -= 1
+    result = "nest", tuple, None, (RESULT,) * count
+    writes = [Write(-1, False, RESULT)] * (len(module.results) - count)
+    variant = Variant(module, steps, range(len(steps)), (), result, writes)
+    return inspect.Signature(parameters), variant
 
 
 def result_count(template: Template) -> int:

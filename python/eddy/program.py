@@ -12,11 +12,10 @@ from typing import Any, NoReturn
 import numpy as np
 
 from eddy import _core, boundary, guards, interface
-from eddy.errors import TranslationError
+from eddy.errors import FormatError, TranslationError
 from eddy.guards import Expect, Read, Step
 from eddy.results import RESULT, Template
 from eddy.source import fingerprint
-from eddy.staging.capture import OuterSlot
 from eddy.staging.stage import Memory, Restart, Stage, refuse
 from eddy.staging.standins import type_of
 from eddy.variant import Request, Variant, Write, stage_variant
@@ -143,7 +142,10 @@ def _from_bytes(data: bytes, engine: str | None) -> Program:
 def load(path: str | os.PathLike[str], *, engine: str | None = None) -> Program:
     """Read a .eddy file. It needs neither the source nor the objects that it came from."""
     with open(path, "rb") as file:
-        return _from_bytes(file.read(), engine)
+        try:
+            return _from_bytes(file.read(), engine)
+        except FormatError as error:
+            raise FormatError(f"{file.name}: {error}") from None
 
 
 def package(request: Request, engine: str | None) -> Program:
