@@ -36,9 +36,9 @@ def assert_same(got, expected, where="the result"):
             assert_same(got[key], expected[key], f"{where}[{key!r}]")
     elif isinstance(expected, np.random.Generator):
         assert got.bit_generator.state == expected.bit_generator.state, where
-    elif dataclasses.is_dataclass(expected) or (
-        hasattr(expected, "__dict__") and got is not expected
-    ):
+    elif dataclasses.is_dataclass(expected) and not hasattr(expected, "__dict__"):
+        assert_same(dataclasses.asdict(got), dataclasses.asdict(expected), where)
+    elif hasattr(expected, "__dict__") and got is not expected:
         assert_same(vars(got), vars(expected), where)
     else:
         assert got == expected, where

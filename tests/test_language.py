@@ -102,7 +102,7 @@ def test_generator_sees_later_changes(x):
 
 @same_for(*INTS)
 def test_two_generators_zipped(x):
-    return [a * b for a, b in zip(running_totals(x, 9), (v for v in x if v > 0), strict=False)]
+    return [a * b for a, b in zip(running_totals(x, 9), (v + 1 for v in x), strict=False)]
 
 
 def power(x, n):

@@ -1,6 +1,7 @@
 """Dicts and sets whose keys depend on run-time data."""
 
 import collections
+import operator
 
 import numpy as np
 import pytest
@@ -78,11 +79,17 @@ def test_sets(x):
     seen, repeated = set(), set()
     for v in x.tolist():
         (repeated if v in seen else seen).add(v)
-    evens = {v for v in x.tolist() if v % 2 == 0}
     seen.discard(1)
     seen -= {3}
-    combined = seen & evens, seen | {100}, evens ^ repeated, sorted(seen - evens)
-    return combined, repeated <= seen, evens < seen, seen == evens, max(seen, default=0)
+    return sorted(seen), repeated, max(seen, default=0)
+
+
+@pytest.mark.parametrize("name", ["and_", "or_", "sub", "xor", "lt", "ge", "eq"])
+def test_operators_of_sets(name):
+    def run(x):
+        return getattr(operator, name)({v for v in x.tolist() if v % 2}, set(x.tolist()[:5]))
+
+    same_for(*INTS)(run)()
 
 
 @same_for((np.array([[0, 0, 1], [1, 0, 1], [0, 0, 0]]),), (np.ones((1, 1), int),))

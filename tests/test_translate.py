@@ -194,7 +194,7 @@ class PlainRuntime:
     def array_write(self, value, index, array):
         array[index:] = [value]
 
-    def generator(self, generate, *args):
+    def generator(self, generate, *args, one_for_each=False):
         items = []
         generate(*args, items.append)
         return iter(items)

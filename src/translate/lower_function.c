@@ -124,6 +124,8 @@ eddy_syn *eddy_lower_comprehension(eddy_lowering *low, eddy_syn *node) {
                  eddy_lower_block(low, SEQ(tree, comprehension_loops(low, clauses, item))));
 
   eddy_syn *generator = RUNTIME(tree, "generator", generate, iterable);
+  if (IS(node, GeneratorExp) && clauses->count == 1 && !clauses->items[0]->comprehension.ifs->count)
+    eddy_build_keyword(tree, generator, "one_for_each", eddy_build_true(tree));
   if (IS(node, ListComp)) return RUNTIME(tree, "list_of", generator);
   if (IS(node, SetComp)) return RUNTIME(tree, "set_of", generator);
   return IS(node, DictComp) ? RUNTIME(tree, "dict_of", generator) : generator;

@@ -164,6 +164,11 @@ static void write_prologue(eddy_tree *tree, const eddy_scope *scope, eddy_syn *o
   }
   if (unbound->count)
     eddy_syn_push(tree, out, NODE(tree, Assign, eddy_build_runtime(tree, "UNBOUND"), unbound));
+  const eddy_syn *keywords = scope->function->Function.args->arguments.kwarg;
+  if (keywords) /* a new dict, which the runtime has not seen being made */
+    eddy_syn_push(
+        tree, out,
+        NODE(tree, Expr, RUNTIME(tree, "track", eddy_build_load(tree, keywords->arg.arg))));
   if (!captured->count) return;
   eddy_syn *cells = eddy_build_lambda(tree, eddy_build_tuple(tree, captured));
   eddy_syn_push(tree, out, NODE(tree, Expr, RUNTIME(tree, "own", cells)));

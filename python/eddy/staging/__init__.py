@@ -7,13 +7,13 @@
 | patterns, objects | How Python values are laid out and joined; the identity of containers |
 | control, loops | Branches, choices, staged errors and pins; loops |
 | iteration, lists, text | `for`, lists and f-strings |
-| calls, attributes, operators | What Python's data model does, on stand-ins and on the user's objects |
-| capture | Arguments, and all else that is older than the call |
+| calls, attributes, operators | Python's data model, on stand-ins and on the user's objects |
+| capture, outbox | Arguments and all else that is older than the call; stores to those |
 | convert | What translated code calls |
 | builtins/ | Python's built-in functions, the methods of its containers, and `math` |
 
-A spelling is plain Python over stand-ins: it registers functions with `calls.implements` and methods
-with `standins.method`, and builds with `standins.emit`, `control.branch` and `loops.loop`, or has its
-own control flow staged with `calls.translated`. To raise as Python would, it raises, or uses
-`standins.check` for what only the run can tell. For a gap in eddy it calls `stage.refuse`.
+A spelling is plain Python over stand-ins. It registers functions with `calls.implements` and
+methods with `standins.method`. It builds with `standins.emit`, `control.branch` and `loops.loop`,
+or has its own control flow staged with `calls.translated`. To raise as Python would, it raises, or
+uses `standins.check` for what only the run can tell. For a gap in eddy it calls `stage.refuse`.
 """

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -16,6 +17,7 @@ from eddy.staging.standins import (
     BOOL,
     FLOAT,
     INT,
+    MOST_INT,
     Array,
     Choice,
     List,
@@ -72,8 +74,21 @@ def _power(base: Any, exponent: Any) -> Any:
     )
 
 
+def _instead_of_wide(op: str, own: Number, wide: int) -> float:
+    """Return a float that does as well as a constant int past 64 bits."""
+    if own.dtype == FLOAT or op == "divide":
+        return python(float, wide)
+    if op not in COMPARISONS.values():
+        raise OverflowError(f"{wide} does not fit in an integer of 64 bits")
+    return math.inf if wide > 0 else -math.inf
+
+
 def _as_operand(op: str, own: Tensor, other: Any) -> Any:
     """Return the other operand as a tensor or a number, or NotImplemented."""
+    if type(other) is int and not -MOST_INT - 1 <= other <= MOST_INT and isinstance(own, Number):
+        return _instead_of_wide(op, own, other)
+    if type(other) is int and abs(other) > MOST_INT and own.dtype.kind == "f":
+        return python(float, other)
     if type_of(other) is not None or isinstance(other, int):
         return other
     if isinstance(other, (complex, np.number)):

@@ -33,12 +33,12 @@ from eddy.guards import ARRAY_CLASSES, Expect, Read, Step, input_type, take_step
 from eddy.staging import lists
 from eddy.staging.calls import is_foreign, is_library
 from eddy.staging.outbox import ADDED, ITSELF, WHOLE, Outbox, Place
-from eddy.staging.patterns import NOTHING, Slot, is_plain_instance, take_apart
+from eddy.staging.patterns import Slot, is_plain_instance, take_apart
 from eddy.staging.stage import UNBOUND, Location, Record, Restart, Stage, refuse
 from eddy.staging.standins import DICT_VIEWS, DICTS, List, ListType, StandIn, wrap
 
 _CONSTANTS = (bool, int, float, str, bytes, range, frozenset, np.generic, np.dtype)
-_CHANGING = (MutableSequence, MutableMapping, MutableSet, Iterator, *DICT_VIEWS)
+_CHANGING: tuple[type, ...] = (MutableSequence, MutableMapping, MutableSet, Iterator, *DICT_VIEWS)
 _LONG_LIST = 32  # a captured list of more numbers than this is an input, not so many constants
 _MOST_DEPTH = 64
 # Of these only `unwrap` is used.
@@ -379,8 +379,8 @@ class Capture:
 
     def _log(self, step: int, outbox: Outbox) -> Any:
         """A list whose length has changed between calls may be one that is only appended to."""
-        path, memory = self.paths[step], self.stage.memory
-        added = lists.run_time_list(memory.lists.setdefault((path, ADDED), ListType(NOTHING)))
+        path = self.paths[step]
+        added = lists.new_run_time_list(site=(path, ADDED))
         self._expect(step, Expect.TYPE, list)
         outbox.post(Place(step, ADDED), added)
         return self._remember(step, lists.Log(added, path))
@@ -400,6 +400,7 @@ class Capture:
     def _run_time_list(self, step: int, real: list[Any], list_type: ListType) -> List:
         list_type = list_type.find()
         item = list_type.item
+        self.stage.laid_out.add(list_type)
         if isinstance(item, Slot) and all(input_type(each) == item.type for each in real):
             self._expect(step, Expect.LIST, item.type)
             staged = List(list_type, [self._input(step, item.type._replace(depth=1))])

@@ -140,11 +140,20 @@ def result(signal: Any) -> Any:
     return each(signal, lambda end: None if end is None else end.value, Join.PATHS)
 
 
-def generator(generate: Block, *args: Any) -> Any:
+def generator(generate: Block, *args: Any, one_for_each: bool = False) -> Any:
+    """`args` is a comprehension's first iterable. It may give just one item for each of those."""
     if args and isinstance(args[0], range) and not args[0][_FEW_ITEMS:]:
         args = (tuple(args[0]),)  # unrolled, so that a short list keeps a constant length
-    made = iteration.Generator(lambda emit: generate(*args, emit), is_finite=bool(args))
+    made = iteration.Generator(lambda emit: generate(*args, emit))
+    if one_for_each and not isinstance(args[0], (iteration.Generator, Choice)):
+        made.walk = lambda: iteration.walk(args[0]).mapped(functools.partial(_item_for, generate))
     return iteration.iterator(made)
+
+
+def _item_for(generate: Block, item: Any) -> Any:
+    given: list[Any] = []
+    generate((item,), given.append)
+    return given[0]
 
 
 # ---- Expressions that evaluate only some of their parts ----

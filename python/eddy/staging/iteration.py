@@ -49,6 +49,9 @@ class Walk(StandIn):
         within = self.count is None or position < self.count
         return within if self.has is None or within is False else within & self.has(position)
 
+    def mapped(self, function: Callable[[Any], Any]) -> Walk:
+        return Walk(lambda at: function(self.at(at)), self.count, self.has, self.unrolls)
+
     def unused(self) -> Walk:
         """Return a new Walk over the items that next() has not taken."""
         skipped, has = self.taken, self.has
@@ -67,8 +70,8 @@ class Generator(StandIn):
     """`run(emit)` calls `emit` with each item, and stops once that returns true."""
 
     run: Callable[[Callable[[Any], Any]], Any]
-    is_finite: bool = True
     is_used: bool = False
+    walk: Callable[[], Walk] | None = None  # if its items can also be reached by position
     python_type = GeneratorType
 
 
@@ -172,9 +175,10 @@ def walk(iterable: Any) -> Walk:
         _use_once(iterable)
         return iterable.unused()
     if isinstance(iterable, Generator):
-        if not iterable.is_finite:
-            refuse("a generator function is not used by a for loop alone", "make it a list first")
-        return walk(list_of(iterable))
+        if iterable.walk is None:
+            refuse("this generator would have to take turns with another", "make it a list first")
+        _use_once(iterable)
+        return iterable.walk()
     if isinstance(iterable, (range, Range)):
         return _walk_range(iterable)
     if isinstance(iterable, Array) and iterable.ndim:
@@ -297,7 +301,7 @@ def extend(target: Any, iterable: Any) -> None:
 
 
 def list_of(iterable: Any) -> Any:
-    made = lists.new_list()
+    made = lists.new_list_like(iterable)
     extend(made, iterable)
     return made
 

@@ -54,10 +54,9 @@ def run_time_list(list_type: ListType, items: Iterable[Any] = ()) -> List:
     return made
 
 
-def new_run_time_list(items: Iterable[Any] = ()) -> List:
+def new_run_time_list(items: Iterable[Any] = (), site: Site = None) -> List:
     """Return a new List, for a caller that knows that it needs one."""
-    stage = current()
-    return run_time_list(stage.memory.lists.setdefault(stage.site(), ListType(NOTHING)), items)
+    return run_time_list(_type_at(site or current().site()), items)
 
 
 class Box(Composite):
@@ -92,7 +91,7 @@ class Log(List):
 
 
 def new_box(site: Site, item: Any) -> Box:
-    return Box(run_time_list(current().memory.lists.setdefault(site, ListType(NOTHING)), [item]))
+    return Box(new_run_time_list([item], site))
 
 
 def item_type(items: List) -> _core.Type | None:
@@ -105,7 +104,7 @@ def _make_room_for(list_type: ListType, items: Sequence[Any]) -> None:
     join, before = Join(Join.ITEMS), list_type.item
     for item in items:
         list_type.item = join.join(list_type.item, join.describe(item))
-    if list_type.item != before:
+    if list_type.item != before and list_type in current().laid_out:
         raise Restart
 
 
@@ -143,11 +142,37 @@ def resize(target: list[Any], method: Callable[..., Any], *arguments: Any) -> An
     """Call a method that changes the length of a Python list."""
     stage = current()
     if not stage.is_local(target):
-        objects.needs_run_time_lists([stage.record(target).site])
+        _promote(target)
     objects.will_change(target)
     result = python(method, target, *arguments)
     stage.capture.note_change(target)
     return result
+
+
+def _promote(target: list[Any], *added: Any) -> NoReturn:
+    """Start again with a run-time list. Learning its type now saves starting a second time."""
+    stage = current()
+    site = stage.record(target).site
+    if site is not None:
+        _make_room_for(_type_at(site), [*target, *added])
+    objects.needs_run_time_lists([site])
+
+
+def _type_at(site: Site) -> ListType:
+    return current().memory.lists.setdefault(site, ListType(NOTHING)).find()
+
+
+def new_list_like(source: Any) -> Any:
+    """Return a new, empty list that is about to get items of another iterable."""
+    if not isinstance(source, List):
+        return new_list()
+    list_type, item = _type_at(current().site()), source.list_type.find().item
+    widened = Join(Join.ITEMS).join(list_type.item, item)
+    if list_type not in current().laid_out:
+        list_type.item = widened
+    made = run_time_list(list_type)
+    note_copy(made, source)
+    return made
 
 
 def _checked_index(index: Any) -> Any:
@@ -160,7 +185,7 @@ def _checked_index(index: Any) -> Any:
 def _static_index(target: list[Any], index: Any) -> int:
     """Return an index that is a constant; for any other, the list has to exist at run time."""
     if isinstance(_checked_index(index), StandIn):
-        objects.needs_run_time_lists([current().record(target).site])
+        _promote(target)
     return int(index)
 
 
@@ -235,8 +260,10 @@ def append(target: Any, item: Any) -> None:
     if isinstance(target, List):
         for column, ref in zip(target.columns, _flatten(target, item), strict=True):
             emit("list_append", column, ref)
-    else:
+    elif current().is_local(target):
         resize(target, list.append, item)
+    else:
+        _promote(target, item)
 
 
 def insert(target: Any, index: Any, item: Any) -> None:

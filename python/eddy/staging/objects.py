@@ -46,9 +46,13 @@ def needs_table(held: Any, cause: str) -> NoReturn:
 
 
 def _start_afresh(learnt: set[Any], fact: Any) -> NoReturn:
-    """The types of lists would otherwise keep items of the old kind."""
+    """Lists forget the types of their items wherever those may be of the old kind."""
+    from eddy.staging.patterns import NOTHING, holds_objects
+
     learnt.add(fact)
-    current().memory.lists.clear()
+    for list_type in current().memory.lists.values():
+        if holds_objects(list_type.item):
+            list_type.item = NOTHING
     raise Restart
 
 

@@ -32,6 +32,7 @@ from eddy.staging.standins import (
     StandIn,
     Tensor,
     as_number,
+    class_of,
     emit,
     is_static,
     leaves,
@@ -71,7 +72,7 @@ def _is_numpy(value: Any) -> bool:
 
 
 def _name(value: Any) -> str:
-    return (value.python_type if isinstance(value, StandIn) else type(value)).__name__
+    return class_of(value).__name__
 
 
 def _try_method(holder: Any, name: str, *args: Any) -> Any:
@@ -209,7 +210,7 @@ def is_same(a: Any, b: Any) -> Any:
         return each(a, lambda one: is_same(one, b))
     if a is b:
         return True
-    if _name(a) != _name(b):
+    if class_of(a) is not class_of(b):
         return False
     if isinstance(a, Array):
         return a.ref == b.ref or (a.type == b.type and as_number(emit("same", a, b), BOOL))
@@ -308,7 +309,7 @@ def get_item(holder: Any, key: Any) -> Any:
 
 
 def _subscript_method(holder: Any, name: str) -> Any:
-    cls = holder.python_type if isinstance(holder, StandIn) else type(holder)
+    cls = class_of(holder)
     if not hasattr(cls, name):
         raise TypeError(f"'{cls.__name__}' object does not support this use of a subscript")
     return MethodType(getattr(cls, name), holder)

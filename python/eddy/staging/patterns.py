@@ -22,6 +22,7 @@ from eddy.staging.stage import (
     UNREAD,
     Marker,
     Record,
+    Restart,
     Site,
     current,
     refuse,
@@ -46,6 +47,7 @@ from eddy.staging.standins import (
 )
 
 MOST_ALTERNATIVES = 16
+_MOST_LENGTHS = 3
 MOST_DEPTH = 32
 _BY_VALUE = (str, bytes, int, range, frozenset, np.dtype, MethodType)
 
@@ -165,6 +167,7 @@ def types_of(pattern: Pattern, depth: int = 0) -> list[Type]:
         case Nest(parts=parts):
             return [type for part in parts for type in types_of(part, depth)]
         case ListOf(list_type):
+            current().laid_out.add(list_type.find())
             # Items without slots still need something that counts them.
             counter = NUMBER_TYPES[bool]._replace(depth=depth + 1)
             return types_of(list_type.find().item, depth + 1) or [counter]
@@ -206,6 +209,14 @@ def _is_list(pattern: Pattern) -> bool:
     if isinstance(pattern, Fixed):
         return type(pattern.value) is list
     return isinstance(pattern, ListOf) or (isinstance(pattern, Nest) and pattern.cls is list)
+
+
+def holds_objects(pattern: Pattern) -> bool:
+    """Tell whether a pattern has a dict, a set or an instance in it, outside its lists."""
+    if isinstance(pattern, Nest) and not issubclass(pattern.cls, tuple):
+        return True
+    parts = pattern.parts if isinstance(pattern, Nest) else getattr(pattern, "alternatives", ())
+    return any(map(holds_objects, parts))
 
 
 def _is_text(pattern: Pattern) -> bool:
@@ -317,6 +328,10 @@ class Join:
             else:
                 joined.append(each)
         joined = list(dict.fromkeys(joined))
+        lengths = {len(each.parts) for each in joined if getattr(each, "cls", None) is tuple}
+        if len(lengths) > _MOST_LENGTHS and not current().memory.tuples_grow:
+            current().memory.tuples_grow = True
+            raise Restart
         if len(joined) > MOST_ALTERNATIVES and all(map(_is_text, joined)):
             refuse(
                 f"text takes more than {MOST_ALTERNATIVES} forms, depending on the path taken",
@@ -472,4 +487,4 @@ def _alike(nest: Nest, cls: type, keys: Any, count: int) -> bool:
 
 def placeholders(pattern: Pattern) -> list[Value]:
     """Return IR values for a pattern that nothing will read."""
-    return [current().build(Builder.placeholder, type) for type in types_of(pattern)]
+    return list(map(current().builder.placeholder, types_of(pattern)))

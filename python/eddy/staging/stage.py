@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextvars
+import functools
 import os
 import sys
 from collections.abc import Callable, Hashable, Iterator
@@ -56,6 +57,7 @@ class Memory:
     tables: set[Site] = field(default_factory=set)  # dicts and sets with run-time keys
     boxed: set[type] = field(default_factory=set)  # see objects.py
     read_lists: set[Hashable] = field(default_factory=set)  # outer ones that are no mere logs
+    tuples_grow: bool = False  # so that + in a loop gives tuples of run-time length
     unrolled: dict[Site, TranslationError] = field(default_factory=dict)  # loops, and why
     loops: dict[Site, Any] = field(default_factory=dict)  # how each loop last settled
 
@@ -148,6 +150,7 @@ class Stage:
         self.calls: list[tuple[Any, int]] = []  # the code and depth of each call in progress
         self.root: FrameType | None = None
         self.definition = ("<unknown>", 0)
+        self.laid_out: set[ListType] = set()  # which cannot widen without a restart
         self.forced_trips = 0  # of loops that had to be unrolled
         self._serial = 0
 
@@ -222,7 +225,7 @@ class Stage:
     def user_line(self) -> tuple[str, int]:
         frame: FrameType | None = sys._getframe(1)
         while frame is not None and frame is not self.root:
-            if is_users(frame):
+            if _is_users_file(frame.f_code.co_filename):
                 return frame.f_code.co_filename, frame.f_lineno
             frame = frame.f_back
         return self.definition
@@ -242,7 +245,11 @@ class Stage:
 
 
 def is_users(frame: FrameType) -> bool:
-    filename = frame.f_code.co_filename
+    return _is_users_file(frame.f_code.co_filename)
+
+
+@functools.cache
+def _is_users_file(filename: str) -> bool:
     return not filename.startswith(PACKAGE) and not filename.endswith(f"{os.sep}contextlib.py")
 
 

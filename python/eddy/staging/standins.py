@@ -210,6 +210,11 @@ def wrap(ref: Value) -> Any:
     return (Number, Scalar, Array)[ref.type.kind](ref)
 
 
+def class_of(value: Any) -> type:
+    """Return the class that a value, which is no choice, has in plain Python."""
+    return value.python_type if isinstance(value, StandIn) else type(value)
+
+
 def type_of(value: Any) -> Type | None:
     """Return the IR type of a tensor, a Python number or a NumPy scalar; else None."""
     if isinstance(value, Tensor):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 from collections.abc import Callable
 from types import MethodType
 from typing import Any, NoReturn
@@ -21,15 +22,13 @@ from eddy.staging.standins import (
     StandIn,
     as_number,
     check,
+    class_of,
     emit,
     is_static,
+    type_of,
 )
 
 ABSENT: Any = Marker("ABSENT")  # an argument that was left out, or an item that is not there
-
-
-def class_of(value: Any) -> type:
-    return value.python_type if isinstance(value, StandIn) else type(value)
 
 
 def own_method(value: Any, *names: str) -> Any:
@@ -101,7 +100,17 @@ def same_item(a: Any, b: Any) -> Any:
         return True
     if isinstance(a, Array) and isinstance(b, Array):
         return branch(convert.is_(a, b), lambda: True, lambda: truth(convert.eq(a, b)))
+    if _may_be_nan(a) and _may_be_nan(b) and class_of(a) is class_of(b):
+        cause = "a NaN is compared with one that may be the same object, and so equal"
+        refuse_unless(truth(a == a) | truth(b == b), cause, "use math.isnan")  # noqa: PLR0124
     return truth(convert.eq(a, b))
+
+
+def _may_be_nan(value: Any) -> bool:
+    type = type_of(value)
+    if type is None or type.dtype.kind != "f" or isinstance(value, Array):
+        return False
+    return isinstance(value, StandIn) or math.isnan(value)
 
 
 def search(

@@ -6,14 +6,22 @@ from collections.abc import Hashable
 from typing import Any, NamedTuple
 
 from eddy.staging import lists
-from eddy.staging.builtins.common import class_of, compute, refuse_unless
+from eddy.staging.builtins.common import compute, refuse_unless
 from eddy.staging.calls import translated
 from eddy.staging.control import each
 from eddy.staging.iteration import fixed_length
 from eddy.staging.operators import dict_key
-from eddy.staging.patterns import NOTHING, Join
-from eddy.staging.stage import Site, current, refuse
-from eddy.staging.standins import INT, NUMBER_TYPES, ListType, StandIn, as_tensor, emit, type_of
+from eddy.staging.patterns import Join
+from eddy.staging.stage import Site, refuse
+from eddy.staging.standins import (
+    INT,
+    NUMBER_TYPES,
+    StandIn,
+    as_tensor,
+    class_of,
+    emit,
+    type_of,
+)
 
 _NONE, _DELETED = -1, -2  # links
 _GOLDEN = -0x61C8864680B583EB  # 2^64 over the golden ratio, which spreads regular keys
@@ -28,10 +36,9 @@ class Entries(NamedTuple):
 
 
 def new_entries(site: Site) -> Entries:
-    known = current().memory.lists
     firsts = ((), (), (), (_NONE,), (0,))
     return Entries._make(
-        lists.run_time_list(known.setdefault((site, name), ListType(NOTHING)), items)
+        lists.new_run_time_list(items, (site, name))
         for name, items in zip(Entries._fields, firsts, strict=True)
     )
 

@@ -11,15 +11,7 @@ from typing import Any
 
 from eddy.staging import convert, lists
 from eddy.staging.attributes import special_method
-from eddy.staging.builtins.common import (
-    ABSENT,
-    class_of,
-    fails,
-    greatest,
-    on_each,
-    require,
-    search,
-)
+from eddy.staging.builtins.common import ABSENT, fails, greatest, on_each, require, search
 from eddy.staging.builtins.sequences import length
 from eddy.staging.calls import call, implements
 from eddy.staging.control import (
@@ -49,7 +41,7 @@ from eddy.staging.iteration import (
 from eddy.staging.loops import BREAK, loop
 from eddy.staging.patterns import Join, is_plain_instance
 from eddy.staging.stage import Location, current, refuse
-from eddy.staging.standins import Choice, List, StandIn
+from eddy.staging.standins import Choice, List, StandIn, class_of
 
 Emit = Callable[[Any], Any]  # takes an item, and tells whether to stop
 
@@ -58,13 +50,12 @@ def _source(iterable: Any) -> Any:
     """Stage iter(), for an iterator that only the caller will hold."""
     iterable = resolved(iterable)
     if isinstance(iterable, Choice):
-        return _generator(lambda emit: _feed(iterable, emit), iterable)
+        return _generator(lambda emit: _feed(iterable, emit))
     return iterable if isinstance(iterable, Generator) else iterator(walk(iterable))
 
 
-def _generator(run: Callable[[Emit], Any], *sources: Any) -> Any:
-    is_finite = all(source.is_finite for source in sources if isinstance(source, Generator))
-    return iterator(Generator(run, is_finite))
+def _generator(run: Callable[[Emit], Any]) -> Any:
+    return iterator(Generator(run))
 
 
 def _feed(iterable: Any, emit: Emit) -> Any:
@@ -77,9 +68,8 @@ def _feed(iterable: Any, emit: Emit) -> Any:
 
 def _mapped(source: Any, function: Callable[[Any], Any]) -> Any:
     if isinstance(source, Generator):
-        return _generator(lambda emit: _feed(source, lambda item: emit(function(item))), source)
-    items = walk(source)
-    return iterator(Walk(lambda at: function(items.at(at)), items.count, items.has, items.unrolls))
+        return _generator(lambda emit: _feed(source, lambda item: emit(function(item))))
+    return iterator(walk(source).mapped(function))
 
 
 @implements(iter, takes_choices=True)
@@ -127,7 +117,7 @@ def _count(start: Any = 0, step: Any = 1) -> Any:
 
         loop(trip)
 
-    return iterator(Generator(run, is_finite=False))
+    return _generator(run)
 
 
 @implements(enumerate, takes_choices=True)
@@ -140,13 +130,14 @@ def _enumerate(iterable: Any, start: Any = 0) -> Any:
 @implements(zip, takes_choices=True)
 def _zip(*iterables: Any, strict: Any = False) -> Any:
     sources = list(map(_source, iterables))
-    if constant(truth(strict), "zip's strict"):
-        return _zip_strictly(sources)
     driving = [at for at, source in enumerate(sources) if isinstance(source, Generator)]
+    driving.sort(key=lambda at: sources[at].walk is not None)
+    if constant(truth(strict), "zip's strict") and sources:
+        return _zip_strictly(sources, driving[0] if driving else 0)
     if not driving:
         return iterator(zipped(list(map(walk, sources))))
     # One generator drives the loop. Those that come before it are asked first for a next item.
-    split = max(driving, key=lambda at: not sources[at].is_finite)
+    split = driving[0]
 
     def run(emit: Emit) -> None:
         before, after = (
@@ -167,26 +158,28 @@ def _zip(*iterables: Any, strict: Any = False) -> Any:
 
         branch(before.reaches(0), lambda: _feed(sources[split], combine), lambda: False)
 
-    return _generator(run, *sources)
+    return _generator(run)
 
 
-def _zip_strictly(sources: Sequence[Any]) -> Any:
+def _zip_strictly(sources: Sequence[Any], driving: int) -> Any:
     def run(emit: Emit) -> None:
-        walks = list(map(walk, sources))
+        others = [walk(source) for at, source in enumerate(sources) if at != driving]
         position = Variable(0)
 
-        def count_and_emit(item: Any) -> Any:
+        def require_more(expected: bool) -> None:
+            for one in others:
+                agrees = one.reaches(position.value) == expected
+                require(agrees, ValueError, "zip() has arguments of different lengths")
+
+        def combine(item: Any) -> Any:
+            require_more(True)
+            items = [one.at(position.value) for one in others]
             position.set(position.value + 1)
-            return emit(item)
+            return emit((*items[:driving], item, *items[driving:]))
 
-        def check_ends() -> None:
-            for one in walks:
-                ended = negate(one.reaches(position.value))
-                require(ended, ValueError, "zip() has arguments of different lengths")
+        branch(_feed(sources[driving], combine), lambda: None, lambda: require_more(False))
 
-        branch(_feed(iterator(zipped(walks)), count_and_emit), lambda: None, check_ends)
-
-    return _generator(run, *sources)
+    return _generator(run)
 
 
 @on_each(reversed)
@@ -224,7 +217,7 @@ def _where(iterable: Any, test: Callable[[Any], Any], stops: bool = False) -> An
     def run(emit: Emit) -> None:
         _feed(source, lambda item: branch(test(item), lambda: emit(item), lambda: stops))
 
-    return _generator(run, source)
+    return _generator(run)
 
 
 @implements(filter, takes_choices=True)
@@ -261,12 +254,12 @@ def _compress(data: Any, selectors: Any) -> Any:
 @implements(itertools.chain.from_iterable, takes_choices=True)
 def _flatten(iterables: Any, /) -> Any:
     outer = _source(iterables)
-    return _generator(lambda emit: _feed(outer, lambda inner: _feed(inner, emit)), outer)
+    return _generator(lambda emit: _feed(outer, lambda inner: _feed(inner, emit)))
 
 
 @implements(itertools.chain, takes_choices=True)
 def _chain(*iterables: Any) -> Any:
-    return _generator(lambda emit: _feed(iterables, lambda one: _feed(one, emit)), *iterables)
+    return _generator(lambda emit: _feed(iterables, lambda one: _feed(one, emit)))
 
 
 @implements(itertools.repeat, takes_choices=True)
@@ -295,10 +288,7 @@ def _slice(iterable: Any, bound: Any, /, *bounds: Any) -> Any:
         pairs = _zip(numbers, source)
         if type(start) is not int or type(step) is not int or (start, step) != (0, 1):
             pairs = _where(pairs, lambda pair: (pair[0] >= start) & ((pair[0] - start) % step == 0))
-        sliced = _mapped(pairs, lambda pair: pair[1])
-        if isinstance(sliced, Generator) and stop is not None:
-            sliced.is_finite = True
-        return sliced
+        return _mapped(pairs, lambda pair: pair[1])
 
     given = slice(bound, *bounds)
     return distribute(cut, given.start, given.stop, given.step)
@@ -319,7 +309,7 @@ def _with_previous(iterable: Any, step: Callable[[Any, Any, Emit], Any], first: 
         stops = False if first is ABSENT else emit(first)
         branch(stops, lambda: True, lambda: _feed(source, advance))
 
-    return _generator(run, source)
+    return _generator(run)
 
 
 @implements(itertools.accumulate, takes_choices=True)

@@ -6,12 +6,13 @@ from collections import Counter, OrderedDict, defaultdict
 from typing import Any
 
 from eddy.staging import convert, lists, objects
-from eddy.staging.builtins.common import ABSENT, class_of, fails, on_each, require
+from eddy.staging.builtins.common import ABSENT, fails, on_each, require
 from eddy.staging.builtins.tables import Dict, View, empty, new_table
 from eddy.staging.calls import call, implements, translated
 from eddy.staging.control import branch, constant, each, truth
 from eddy.staging.iteration import for_each, unpack, walk
 from eddy.staging.stage import current
+from eddy.staging.standins import class_of
 
 
 def _methods(name: str) -> list[Any]:

@@ -7,12 +7,12 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from eddy.staging.builtins.common import class_of, compute, own_method, require
+from eddy.staging.builtins.common import compute, own_method, require
 from eddy.staging.builtins.numbers import as_float
 from eddy.staging.calls import call, implements, translated
 from eddy.staging.control import branch, negate, select
 from eddy.staging.iteration import as_index
-from eddy.staging.standins import INT, as_number
+from eddy.staging.standins import INT, as_number, class_of
 
 _RENAMED = {"fabs": "absolute", "atan2": "arctan2", "pow": "power"} | {
     f"a{name}": f"arc{name}" for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from eddy.staging import convert
-from eddy.staging.builtins.common import class_of, compute, lacks, own_method, require
+from eddy.staging.builtins.common import compute, lacks, own_method, require
 from eddy.staging.calls import call, implements, translated
 from eddy.staging.control import branch, constant, select, truth
 from eddy.staging.iteration import as_index
@@ -22,6 +22,7 @@ from eddy.staging.standins import (
     Tensor,
     as_number,
     by_own_method,
+    class_of,
     emit,
     type_of,
 )

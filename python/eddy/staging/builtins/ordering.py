@@ -87,7 +87,7 @@ def _sorted(iterable: Any, /, *, key: Any = None, reverse: Any = False) -> Any:
     if descending:
         sequences.reverse(items)
         sequences.reverse(keys)
-    order, made = walk(_order(keys)), lists.new_list()
+    order, made = walk(_order(keys)), lists.new_list_like(items)
     if type(items) is list:
         order.count, order.has, order.unrolls = len(items), None, True
         items = tuple(items)  # which no run-time index turns into a run-time list

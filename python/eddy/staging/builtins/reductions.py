@@ -8,14 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from eddy.staging import convert
-from eddy.staging.builtins.common import (
-    ABSENT,
-    class_of,
-    fails,
-    greatest,
-    least,
-    search,
-)
+from eddy.staging.builtins.common import ABSENT, fails, greatest, least, search
 from eddy.staging.builtins.iterators import take_next
 from eddy.staging.builtins.tables import in_any_order
 from eddy.staging.calls import call, implements
@@ -23,7 +16,7 @@ from eddy.staging.control import branch, each, negate, select, truth
 from eddy.staging.iteration import Generator, Variable, for_each, iterator, resolved, walk
 from eddy.staging.patterns import Join
 from eddy.staging.stage import Location
-from eddy.staging.standins import Array, Choice, Number, as_number, emit, type_of
+from eddy.staging.standins import Array, Choice, Number, as_number, class_of, emit, type_of
 
 
 def fold(iterable: Any, step: Callable[[Any, Any], Any], first: Any) -> Any:

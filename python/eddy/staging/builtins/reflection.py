@@ -15,15 +15,16 @@ from typing import Any
 
 from eddy.staging import convert, lists, objects
 from eddy.staging.attributes import find_attribute, set_attribute
-from eddy.staging.builtins.common import ABSENT, class_of, on_each, own_method
+from eddy.staging.builtins.common import ABSENT, on_each, own_method, search
 from eddy.staging.builtins.sequences import count_of, index_of, length
 from eddy.staging.builtins.tables import Dict, View, new_table
 from eddy.staging.calls import call, implements
 from eddy.staging.control import constant, each, matches, relabel
-from eddy.staging.iteration import for_each, spread
+from eddy.staging.iteration import for_each, make_range, spread
+from eddy.staging.operators import binary, unary
 from eddy.staging.patterns import Return, is_plain_instance, put_together, take_apart
 from eddy.staging.stage import UNBOUND, current, python, refuse
-from eddy.staging.standins import DICTS, Array, Choice, Composite, List, StandIn, Tensor
+from eddy.staging.standins import DICTS, Array, Choice, Composite, List, StandIn, Tensor, class_of
 
 _ARITHMETIC = "add sub mul matmul truediv floordiv mod pow lshift rshift and or xor"
 _OTHER_OPERATORS = "eq ne lt le gt ge neg pos invert not_ is_ is_not getitem setitem delitem"
@@ -146,8 +147,8 @@ for _class in (list, tuple, dict, range, str):
     on_each(_class.__len__)(length)
 on_each(operator.countOf)(count_of)
 on_each(operator.indexOf)(index_of)
-implements(operator.inv, takes_choices=True)(lambda a, /: convert.invert(a))
-implements(operator.concat, takes_choices=True)(lambda a, b, /: convert.add(a, b))
+implements(operator.inv, takes_choices=True)(lambda a, /: unary("invert", a))
+implements(operator.concat, takes_choices=True)(lambda a, b, /: binary("add", a, b))
 implements(operator.contains, takes_choices=True)(lambda a, b, /: convert.in_(b, a))
 implements(operator.call, takes_choices=True)(call)
 
@@ -197,7 +198,7 @@ def _copied(value: Any, part: Callable[[Any], Any]) -> Any:
         return call(convert.getattr(value, "copy"), "K")
     if isinstance(value, List) or type(value) is list:
         made = lists.new_list()
-        for_each(value, lambda item: lists.append(made, part(item)))
+        for_each(value, lambda item: lists.append(made, _copied_item(item, value, made, part)))
         return made
     if isinstance(value, tuple) or type(value) in DICTS:
         objects.touch(value)
@@ -216,6 +217,22 @@ def _copied(value: Any, part: Callable[[Any], Any]) -> Any:
         refuse(f"eddy cannot copy a {class_of(value).__name__}", "build a new one from its parts")
     made = put_together(type(value), keys, list(map(part, parts)))
     return made if isinstance(made, tuple) else current().record(made).held
+
+
+def _copied_item(item: Any, items: Any, copies: Any, part: Callable[[Any], Any]) -> Any:
+    """A run-time list may hold one list or array several times, and then so does its copy."""
+    if part is _unchanged or not isinstance(items, List) or not isinstance(item, (List, Array)):
+        return part(item)
+    return search(
+        make_range(lists.length(copies)),
+        lambda at: convert.is_(lists.get(items, at), item),
+        lambda at: lists.get(copies, at),
+        lambda: part(item),
+    )
+
+
+def _unchanged(value: Any) -> Any:
+    return value
 
 
 def _copied_instance(value: Any, part: Callable[[Any], Any]) -> Any:
@@ -238,7 +255,7 @@ def _is_instance_of_users(value: Any) -> bool:
 def _copy(value: Any, /) -> Any:
     if not isinstance(value, Tensor) and (own := own_method(value, "__copy__")) is not None:
         return call(own)
-    return (_copied_instance if _is_instance_of_users(value) else _copied)(value, lambda same: same)
+    return (_copied_instance if _is_instance_of_users(value) else _copied)(value, _unchanged)
 
 
 @on_each(copy.deepcopy)
@@ -268,6 +285,26 @@ def _replace(holder: Any, /, **changes: Any) -> Any:
         elif not field.init and field.name in changes:
             raise ValueError(f"field {field.name} is declared with init=False")
     return call(type(holder), **changes)
+
+
+def _register_conversion(original: Any, convert_fields: Callable[[dict[str, Any]], Any]) -> None:
+    def visit(value: Any) -> Any:
+        if isinstance(value, Choice):
+            return each(value, visit)
+        if dataclasses.is_dataclass(value) and not isinstance(value, type):
+            names = (field.name for field in dataclasses.fields(value))
+            return convert_fields({name: visit(convert.getattr(value, name)) for name in names})
+        is_nest = issubclass(class_of(value), (list, tuple, dict))
+        return _copied(value, visit) if is_nest else _deep_copy(value)
+
+    @on_each(original)
+    def of_instance(holder: Any, /) -> Any:
+        python(dataclasses.fields, holder)
+        return visit(holder)
+
+
+_register_conversion(dataclasses.asdict, lambda fields: call(dict, fields))
+_register_conversion(dataclasses.astuple, lambda fields: tuple(fields.values()))
 
 
 @on_each(dataclasses.fields)

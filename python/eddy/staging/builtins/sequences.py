@@ -7,7 +7,6 @@ from typing import Any
 
 from eddy.staging import convert, lists, objects
 from eddy.staging.builtins.common import (
-    class_of,
     fails,
     greatest,
     lacks,
@@ -41,8 +40,8 @@ from eddy.staging.iteration import (
     zipped,
 )
 from eddy.staging.loops import loop
-from eddy.staging.stage import python
-from eddy.staging.standins import DICT_VIEWS, Array, List, is_static
+from eddy.staging.stage import current, python
+from eddy.staging.standins import DICT_VIEWS, Array, List, class_of, is_static
 
 _LONGEST_REPEATED = 32  # a longer list is built by a loop
 _SIZED = (tuple, dict, set, frozenset, str, bytes, range)
@@ -122,7 +121,7 @@ def get_slice(items: Any, cut: slice) -> Any:
     if type(items) is list and is_static(cut):
         objects.touch(items)
         return lists.new_list(python(list.__getitem__, items, cut))
-    made = lists.new_list()
+    made = lists.new_list_like(items)
     for_each(_positions(items, cut), lambda at: lists.append(made, lists.get(items, at)))
     return made
 
@@ -198,6 +197,9 @@ def concatenate(a: Any, b: Any) -> Any:
     if _kind(a) is not _kind(b):
         own, other = _kind(a).__name__, _kind(b).__name__
         raise TypeError(f'can only concatenate {own} (not "{other}") to {own}')
+    stage = current()
+    if isinstance(a, tuple) and stage.memory.tuples_grow and any(f.loop for f in stage.frames):
+        return call(tuple, lists.new_run_time_list((*a, *b)))
     if isinstance(a, tuple):
         return (*a, *b)
     made = list_of(a)

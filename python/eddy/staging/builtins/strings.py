@@ -9,13 +9,12 @@ from collections.abc import Callable
 from typing import Any
 
 from eddy.staging import convert, lists
-from eddy.staging.builtins.common import class_of
 from eddy.staging.builtins.tables import Dict
 from eddy.staging.calls import call, implements
 from eddy.staging.control import branch, constant, distribute, each
 from eddy.staging.iteration import as_index, for_each, spread
 from eddy.staging.stage import python, refuse
-from eddy.staging.standins import Choice, List, is_static
+from eddy.staging.standins import Choice, List, class_of, is_static
 from eddy.staging.text import concatenated, emit_text, formatted
 
 _PERCENT_FIELD = re.compile(r"%(?:\(([^)]*)\))?([-+ #0]*)(\d*)(\.\d+)?[hlL]?(.?)", re.DOTALL)

@@ -12,14 +12,14 @@ from typing import Any
 
 from eddy.staging import convert, lists
 from eddy.staging.builtins import hashing
-from eddy.staging.builtins.common import class_of, fails, require, search
+from eddy.staging.builtins.common import fails, require, search
 from eddy.staging.builtins.hashing import Entries
 from eddy.staging.calls import call
 from eddy.staging.control import branch, negate
-from eddy.staging.iteration import Walk, for_each, iterator, list_of
+from eddy.staging.iteration import Walk, for_each, list_of
 from eddy.staging.patterns import Join
 from eddy.staging.stage import Site, refuse
-from eddy.staging.standins import Composite, StandIn
+from eddy.staging.standins import Composite, StandIn, class_of
 
 
 class Table(Composite):
@@ -69,7 +69,8 @@ class Table(Composite):
 
     def members(self) -> Any:
         """Return the keys, as a new list."""
-        return list_of(iterator(self.walk_over(lambda key, _: key)))
+        hashing.close_gaps(self.entries)
+        return list_of(self.entries.keys)
 
     def __ne__(self, other: object) -> Any:
         return negate(convert.eq(self, other))

@@ -7,13 +7,12 @@ from typing import Any
 
 from eddy.staging import lists
 from eddy.staging.builtins import sequences
-from eddy.staging.builtins.common import class_of
 from eddy.staging.calls import implements
 from eddy.staging.control import each, select
 from eddy.staging.iteration import Walk, extend, iterator, list_of, walk
 from eddy.staging.patterns import Nest
 from eddy.staging.stage import current
-from eddy.staging.standins import Composite, List
+from eddy.staging.standins import Composite, List, class_of
 
 
 class Tuple(Composite):
