@@ -3,7 +3,7 @@
 I, F: Python's int and float    S: a NumPy scalar      C: a condition    D: a dtype
 V: a vector of n elements       M: an n by n matrix    G: any vector     K: a mask of n
 X: a position below n           P: positions           Z: a slice        N: I, F or S
-A: an axis of M
+A: an axis of M                 R: any matrix          T: an array of three axes
 
 A small letter stands for a variable: i, f, s, v, m, g as above, and
 l: a list of NumPy scalars      q: a list of ints      w: a list of vectors
@@ -34,6 +34,8 @@ LEAVES = {
     "Z": "1: | :-1 | ::2 | ::-1 | :<i> | <i>: | 1::2",
     "N": "<I> | <F> | <S>",
     "A": "0 | 1",
+    "R": "<m> | <m>[<Z>] | <m>[:, <Z>] | <m>[:2] | <m>[:, :3] | <g>[:, None]",
+    "T": "(<m>[:, :, None] * <v>[:2]) | (<m>[None, :3] - <v>[:3, None, None]) | <m>[None]",
 }
 
 EXACT = {
@@ -41,7 +43,7 @@ EXACT = {
         | (<I> // <I>) | abs(<I>) | min(<I>, <I>) | max(<I>, <I>) | len(<G>) | len(<l>) | len(<w>)
         | int(<S>) | int(<F>) | int(<K>.sum()) | int(np.argmax(<V>)) | (<I> if <C> else <I>)
         | (<I> and <I>) | (<I> or <I>) | <q>[-1] | sum(<q>) | (<I> & <I>) | <G>.shape[0]
-        | sum(1 for e in <G> if e > 0) | round(<F>) | <r>.ndim | <h>[-1][0] | len(<h>[0])
+        | sum(1 for e in <G>[:9] if e > 0) | round(<F>) | <r>.ndim | <h>[-1][0] | len(<h>[0])
         | <b>.count | <b>.bump(<I>) | max(<q>) | sorted(<q>)[0] | <q>.count(<I>) | (<i> := <I>)
         | (<I>, <I>, <I>)[<i> % 3] | sum(len(e) for e in <h>) | <e>[0][0]""",
     "F": """(<F> + <F>) | (<F> - <I>) | (<F> * <F>) | (<F> / 2) | (<I> / 4) | float(<S>) | (-<F>)
@@ -52,8 +54,8 @@ EXACT = {
         | <D>(<S>) | <l>[-1] | <l>[0] | (<S> if <C> else <S>) | np.maximum(<S>, <N>) | max(<S>, <S>)
         | np.argmin(<V>) | np.trace(<M>) | (int(np.count_nonzero(<K>)) * <S>) | np.dot(<V>, <V>)
         | (<V> * <V>).sum() | np.sort(<V>)[0] | <M>[<M> > 0].sum() | np.where(<C>, <S>, <S>)[()]
-        | <d>["s"] | <e>[-1][1] | <r>.sum() | <V>[<X>, ...][()] | (<M> * <V>).sum()
-        | np.abs(<V> - <V>).max() | (<G> * 2).sum()""",
+        | <d>["s"] | <e>[-1][1] | <r>.sum() | <R>.sum() | <T>.max() | <R>.argmin()
+        | <V>[<X>, ...][()] | (<M> * <V>).sum() | np.abs(<V> - <V>).max() | (<G> * 2).sum()""",
     "V": """(<V> + <V>) | (<V> - <V>) | (<V> * <V>) | (<V> + <N>) | (<N> * <V>) | (<V> / 2)
         | (<V> // 2) | (<V> % 3) | (-<V>) | np.abs(<V>) | (<V> ** 2) | <V>[::-1] | <V>[:]
         | <V>.copy() | <M>[<X>] | <M>[:, <X>] | (<M> @ <V>) | (<V> @ <M>) | <M>.sum(axis=0)
@@ -76,7 +78,17 @@ EXACT = {
         | np.append(<G>, <S>)[-9:] | (<G> + <N>) | (<G> * <G>) | np.nonzero(<K>)[0] | np.unique(<G>)
         | np.diff(<G>) | np.sort(<G>)[:2] | <M>[<P>, <X>] | <M>[<K>].sum(axis=1) | <M>.ravel()
         | np.array(<l>, LIST_DTYPE) | np.array(<q>, np.int64) | np.arange(<I> % 5) | np.cumsum(<G>)
-        | <M>[<M> > <N>] | np.argsort(<V>, kind="stable")[:2] | np.stack(<w>)[:, 0]""",
+        | <M>[<M> > <N>] | np.argsort(<V>, kind="stable")[:2] | np.stack(<w>)[:, 0]
+        | <R>.sum(axis=<A>) | <R>.max(axis=<A>) | <R>.argmax(axis=<A>) | <R>[-1]
+        | <T>.sum(axis=(0, 2)) | (<R> > 0).any(axis=<A>)""",
+    "R": """<M> | <R>.T | (<R> + <N>) | (<R> * <R>[:1]) | (<R> - <R>[:, :1])
+        | np.outer(<G>[:4], <V>) | <T>.sum(axis=<A>) | <T>.min(axis=2) | <T>.argmin(axis=<A>)
+        | <T>[:, 0] | (<M> @ <M>[:, :2]) | np.concatenate([<M>, <V>[None]])
+        | np.stack([<V>, <V>], axis=<A>) | <M>[<P>] | <M>[:, <K>] | np.stack(<w>) | np.abs(<R>)
+        | np.lib.stride_tricks.sliding_window_view(<V>, 2) | np.broadcast_to(<V>, (2, n))""",
+    "T": """<T>.transpose(2, 0, 1) | (<T> * <N>) | (<T> + <T>[:1])
+        | (<R>[:, None] - <R>[:1, :1, None]) | np.stack([<M>, <M>]) | np.maximum(<T>, 0)
+        | (<M>[:2, None] * <M>)""",
     "K": "(<V> > <N>) | (<V> == <V>) | (<V> < <V>) | (~<K>) | (<K> & <K>) | (<K> ^ <K>)",
     "C": """(<N> < <N>) | (<N> >= <N>) | (<I> == <I>) | (<I> < <I> <= <I>) | (<C> and <C>)
         | (<C> or <C>) | (not <C>) | <K>.any() | np.all(<K>) | (<o> is None) | (<o> is not None)

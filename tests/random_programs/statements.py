@@ -40,13 +40,13 @@ EFFECTS = f"""
 | <l> = <l>[<Z>] | <q>.append(<I>) | <i> = <q>.pop() | <q>[0] += <I> | <q>.extend([<I>, <I>])
 | <q> = [e + <I> for e in <q> if <C>] | <q>.reverse() | <v> = <w>.pop() | <w>[0] = <V>
 | assert <C> or <C> or <C> | <i>, <i> = divmod(<I>, 3) | <d>["v"] = <V> | <d>["s"] += <N>
-| <d>["v"][<X>] = <N> | <e>.append((<I>, <S>)) | <i>, <s> = <e>.pop() | <r> = <M> | <r> = <r> * 2
-| <r> = <r>.sum(axis=0) | <r> += 1 | print(<I>) | <h>.append([<I>]) | <h>[-1].append(<I>)
-| <h>.append(<q>) | <q> = <h>[-1] | <q> = <q> | <q> = <h>.pop() | <q> += [<I>] | <q> = <q> + [<I>]
-| <q>.sort() | <b>.v = <V> | <b>.v[<X>] += 1 | <b>.bump(<I>) | <b>.v += <V> | del <u> | <r> = <G>
-| <v>, <s> = <V>, <S> | <v> = <v> = <V> | <v>[<X>] = <i> = <I> | <v>[1:-1] = <v>[2:] + <v>[:-2]
-| <m>[1:, :-1] = <m>[:-1, 1:] - <m>[1:, 1:] | <m>[<X>] -= <m>[<X>] * <S>
-| <m>[[<X>, <X>]] = <m>[[<X>, <X>]] | <v>[<X>, ...][()] = <N>
+| <d>["v"][<X>] = <N> | <e>.append((<I>, <S>)) | <i>, <s> = <e>.pop() | <r> = <R> | <r> = <T>
+| <r> = <r> * 2 | <r> = <r>.sum(axis=0) | <r> += 1 | print(<I>) | <h>.append([<I>])
+| <h>[-1].append(<I>) | <h>.append(<q>) | <q> = <h>[-1] | <q> = <q> | <q> = <h>.pop() | <q> += [<I>]
+| <q> = <q> + [<I>] | <q>.sort() | <b>.v = <V> | <b>.v[<X>] += 1 | <b>.bump(<I>) | <b>.v += <V>
+| del <u> | <r> = <G> | <v>, <s> = <V>, <S> | <v> = <v> = <V> | <v>[<X>] = <i> = <I>
+| <v>[1:-1] = <v>[2:] + <v>[:-2] | <m>[1:, :-1] = <m>[:-1, 1:] - <m>[1:, 1:]
+| <m>[<X>] -= <m>[<X>] * <S> | <m>[[<X>, <X>]] = <m>[[<X>, <X>]] | <v>[<X>, ...][()] = <N>
 """
 
 SMOOTH_LOOPS = """
@@ -68,6 +68,8 @@ class Box:
             self.count += 1
         return self.count"""
 
+LARGE_LENGTHS = [8, 16, 37, 64, 70, 290]
+
 LAYOUTS = ["{0}", "{0}", "{0}", "np.repeat({0}, 2, -1)[..., ::2]", "{0}[::-1]", "{0}.T"]
 
 
@@ -79,6 +81,7 @@ class Program(Expressions):
     def __init__(self, seed, smooth):
         super().__init__(seed, smooth)
         self.smooth = smooth
+        self.is_large = not smooth and seed % 4 == 3  # long arrays, and little control flow
         self.has_specials = self.chance(0.1)
         names = ["float64"] if smooth else self.random.sample(DTYPES, self.random.randint(1, 3))
         self.dtypes = [f"np.{name}" for name in names]
@@ -91,17 +94,18 @@ class Program(Expressions):
         self.argument_dtypes = [self.random.choice(self.dtypes) for _ in "xyz"]
         lengths = self.random.choice([3, 3, 4, 4, 5, 19]), self.random.choice([1, 2, 3, 4, 9, 19])
         self.arguments = [self.argument_lines(n) for n in lengths]
-        start = [
-            PREAMBLE,
-            f"LIST_DTYPE = {self.dtypes[0]}",
-            *self.arguments[0],
-            "n = len(x)",
-            *self.prologue,
-        ]
-        with np.errstate(all="ignore"):
-            exec("\n".join([*start, "u0 = o0 = x", "print = id"]), self.sample)  # noqa: S102
+        self.sample |= self.first_values()
+        if self.is_large:
+            self.arguments = [self.argument_lines(n) for n in self.random.sample(LARGE_LENGTHS, 2)]
         self.counters = 0
         self.helper = []
+
+    def first_values(self):
+        start = [PREAMBLE, f"LIST_DTYPE = {self.dtypes[0]}", *self.arguments[0], "n = len(x)"]
+        names = {"print": id}
+        with np.errstate(all="ignore"):
+            exec("\n".join([*start, *self.prologue, "u0 = o0 = x"]), names)  # noqa: S102
+        return names
 
     def number(self, dtype):
         if self.smooth:
@@ -117,8 +121,8 @@ class Program(Expressions):
         for name, dtype, shape in zip(
             "xyz", self.argument_dtypes, [(n,), (n,), (n, n)], strict=True
         ):
-            values = ", ".join(str(self.number(dtype)) for _ in range(n ** len(shape)))
-            array = f"np.array([{values}], {dtype}).reshape{shape}"
+            values = ", ".join(str(self.number(dtype)) for _ in range(min(n ** len(shape), 367)))
+            array = f"np.resize(np.array([{values}], {dtype}), {shape}).copy()"
             lines.append(f"{name} = {self.random.choice(LAYOUTS).format(array)}")
         if not self.smooth and self.chance(0.15):
             lines.append(self.random.choice(["y = x", "y = x[::-1]", "x = z[0]", "y = z[:, -1]"]))
@@ -127,7 +131,7 @@ class Program(Expressions):
     def assignment(self):
         """Mostly keeps the variable's dtype, since each other one multiplies the paths to stage."""
         kind = self.random.choice("issvvvmg" if self.smooth else "iifssvvvmg")
-        name, value = self.expand(kind, 0), self.expression(kind.upper())
+        name, value = self.expand(kind, 0), self.expression(kind.upper(), 2 + self.is_large)
         after = self.attempt(f"result = {value}")
         dtype = self.sample[name].dtype if kind in "svmg" and after else None
         if dtype is not None and after["result"].dtype != dtype and self.chance(0.8):
@@ -186,7 +190,11 @@ class Program(Expressions):
             return (self.branch if roll < 0.22 else self.loop)(depth - 1, exits)
         if self.helper and self.chance(0.15):
             return self.call()
-        return self.assignment() if self.chance(0.45) else [self.working(self.effects)]
+        return (
+            self.assignment()
+            if self.chance(0.7 if self.is_large else 0.45)
+            else [self.working(self.effects)]
+        )
 
     def block(self, depth, exits, may_exit=False):
         lines = []
@@ -216,11 +224,12 @@ class Program(Expressions):
         return "{" + ", ".join(f'"{name}": {value}' for name, value in shown.items()) + "}"
 
     def source(self):
-        if self.chance(0.2):
+        if self.chance(0.2) and not self.is_large:
             self.define_helper()
         body = list(self.helper)
-        for _ in range(self.random.randint(2, 4)):
-            body += self.statement(self.random.choice([1, 2, 2, 3]), ["return RESULT"])
+        for _ in range(self.random.randint(2, 4) * (3 if self.is_large else 1)):
+            depth = self.random.choice([0, 0, 1] if self.is_large else [1, 2, 2, 3])
+            body += self.statement(depth, ["return RESULT"])
         used = {"v0", *re.findall(r"\w+", "\n".join(body))}
         prologue = ["n = len(x)", *(line for line in self.prologue if line[:2] in used)]
         if "u0" in used:
