@@ -79,7 +79,7 @@ def load(name):
                 model["blocks"][int(layer)][rest] = array
             case parts:
                 model[".".join(parts)] = array
-    tokenizer = Tokenizer.from_file(hf_hub_download(name, "tokenizer.json"))
+    tokenizer = Tokenizer.from_file(hf_hub_download(name, "tokenizer.json")).compile()
     return model, tokenizer, config["eos_token_id"]
 
 

@@ -148,6 +148,11 @@ class Jitted(_core.Dispatcher):
         return sum(max(1, executable.compilations) for _, executable in self._variants)
 
     @property
+    def peak_bytes(self) -> int:
+        """The most memory that the arrays of a latest call took, arguments aside."""
+        return max((executable.peak_bytes for _, executable in self._variants), default=0)
+
+    @property
     def code(self) -> str:
         """The rewritten source."""
         function = getattr(self.function, "__func__", self.function)

@@ -1,0 +1,127 @@
+"""Programs whose meaning a fused loop, a copied array or a removed check could change.
+
+Each runs natively with constant sizes, and again with other sizes, which stay symbolic.
+"""
+
+import eddy
+import numpy as np
+import pytest
+from compare import same_as_python
+
+
+def matrices(*shapes):
+    rng = np.random.default_rng(0)
+    return [(rng.normal(size=shape),) for shape in shapes]
+
+
+def stores_that_overlap_their_source(a):
+    a[1:] = a[:-1]
+    a[:, :-1] += 2 * a[:, 1:]
+    a[0] -= a[0, 0] * a[-1]
+    a[1:, 1:] -= a[1:, :1] * a[:1, 1:]
+    a[...] = a[::-1] + a
+    doubled = a * 2
+    a += 1
+    return doubled - a
+
+
+def reductions_along_every_axis(a):
+    a[1, 2] = a[0, 1] = np.nan
+    b = np.round(a[2:] * 2)
+    return a.max(0), a.argmin(1), b.argmax(0), b.argmax(), (b > 0).sum(1), b.min(), np.exp(b).sum()
+
+
+def carried_arrays_change_places(a):
+    x, y, p = a[0, :4] + 1, a[1, :4] + 2, a[:3, :3] * 1
+    for _ in range(len(a)):
+        x, y, p = y, x + y[::-1], p.T + p[0]
+    return x + y, p
+
+
+def lists_of_rows(a):
+    rows, sums = [], []
+    for row in a:
+        rows.append(row[:3] * 2)
+        sums.append(rows[-1] + rows[len(rows) // 2])
+        if row[0] > 0:
+            rows[0] = rows.pop() + 1 if len(rows) > 1 else row[:3] - 1
+    early = np.stack(rows)
+    early += 1
+    return early, np.concatenate(rows), np.array(sums)
+
+
+def repeated_indices(a):
+    index = (np.abs(a[:, 0]) * 7).astype(np.int64) % 3 - 1
+    totals = np.zeros((3, a.shape[1]))
+    np.add.at(totals, index, a * a[index])
+    a[index, index] = a[:, 0].copy()
+    return totals
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        stores_that_overlap_their_source,
+        reductions_along_every_axis,
+        carried_arrays_change_places,
+        lists_of_rows,
+        repeated_indices,
+    ],
+)
+def test_same_as_python(function):
+    same_as_python(function, *matrices((9, 21), (4, 5), (300, 701)), engine="native")
+
+
+def test_sizes_of_one_broadcast_at_run_time():
+    def combine(a, b):
+        return a * b + 1, (a - b).sum(axis=1)
+
+    shapes = [(3, 4), (3, 4)], [(5, 6), (5, 6)], [(1, 6), (5, 1)], [(5, 0), (1, 1)], [(2, 3), (2, 4)]
+    same_as_python(combine, *(sum(matrices(*pair), ()) for pair in shapes), engine="native")
+
+
+def test_a_loop_keeps_its_checks_where_an_index_strays():
+    def shift(a, by, count):
+        for i in range(count):
+            a[i] = a[i + by] + 1
+
+    calls = [(np.arange(9.0), by, count) for by, count in [(1, 8), (-3, 9), (2, 9), (2**63 - 2, 1)]]
+    same_as_python(shift, *calls, engine="native")
+
+
+def test_a_store_is_seen_though_a_later_check_fails():
+    def update(a, index):
+        a += 1
+        return a[index] * 2
+
+    calls = [(np.zeros(40), np.array(index)) for index in ([0, -40], [0, 40], [-41, 3])]
+    same_as_python(update, *calls, engine="native")
+
+
+def test_a_small_array_that_no_trip_replaces_is_the_argument():
+    @eddy.jit(engine="native")
+    def halve(x, trips):
+        for _ in range(trips):
+            x = x / 2
+        return x
+
+    x = np.ones(4)
+    assert halve(x, 0) is x
+    assert not np.shares_memory(halve(x, 1), x)
+
+
+def test_a_long_float32_sum_stays_accurate():
+    x = np.full(3_000_000, 0.1, np.float32)
+    assert eddy.jit(lambda x: x.sum(), engine="native")(x) == pytest.approx(300_000, rel=2e-5)
+
+
+@pytest.mark.parametrize("engine", ["vm", "native"])
+def test_ravel_copies_where_numpy_would(engine):
+    def poke(a):
+        b = (a.T + 1) * 2
+        b.ravel()[0] = 99
+        c = a + 1
+        c.ravel()[0] = 99
+        return b, c
+
+    same_as_python(poke, *matrices((3, 4)), engine=engine)
