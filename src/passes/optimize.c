@@ -22,8 +22,9 @@ static void dump(eddy_module *module, const char *stage) {
 
 static bool run(pipeline *p, const char *name, bool (*pass)(eddy_module *)) {
   bool changed = !p->status && pass(p->module);
-  if (changed) {
-    dump(p->module, name); /* first: broken IR is the IR that most needs to be seen */
+  if (changed) dump(p->module, name); /* first: broken IR is the IR that most needs to be seen */
+  /* Simplifying infers node by node, which forgets what only the whole module can tell. */
+  if (changed || (!p->status && pass == eddy_simplify)) {
     p->status = eddy_verify_keeping_parameters(p->module);
     if (p->status) {
       eddy_status broken = p->status;

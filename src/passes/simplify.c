@@ -2,6 +2,7 @@
    travel all the way in one sweep. What is replaced stays in place, with its checks, for dead-code
    removal.
  */
+#include <math.h>
 #include <string.h>
 
 #include "passes/bounds.h"
@@ -38,6 +39,7 @@ static eddy_value *instead_of_new(const sweep *s, const eddy_value *result, eddy
 static eddy_value *simplify_power(eddy_builder *b, eddy_value *x, const eddy_value *exponent) {
   double power;
   if (!eddy_constant_double(exponent, &power)) return NULL;
+  if (power == 1) return eddy_is_array(x->type) ? EDDY_EMIT(b, COPY, EDDY_OPERANDS(x)) : x;
   /* NumPy's arrays take the root too; its scalars differ from that at -0 and -inf. */
   if (power == 0.5 && eddy_is_array(x->type)) return EDDY_EMIT(b, SQRT, EDDY_OPERANDS(x));
   if (power != 2 && power != 3 && power != 4) return NULL;
@@ -135,6 +137,32 @@ static bool is_idle(const eddy_node *node) {
   return false;
 }
 
+/* The scalar in place of an array that only repeats it, where another operand gives the shape. */
+static bool use_scalars(const sweep *s, eddy_node *node) {
+  for (int i = 0; i < node->operand_count; i++) {
+    const eddy_value *operand = node->operands[i];
+    if (!eddy_is_op(operand, EDDY_OP_FULL) || !is_known(s, operand) ||
+        !eddy_is_immutable(&s->aliases, operand))
+      continue;
+    for (int k = 0; k < node->operand_count; k++) {
+      const eddy_value *other = node->operands[k];
+      if (k == i || !eddy_is_array(other->type) ||
+          memcmp(other->sizes, operand->sizes, other->type.rank * sizeof(eddy_size)) != 0)
+        continue;
+      node->operands[i] = operand->node->operands[0];
+      return true;
+    }
+  }
+  return false;
+}
+
+/* `scale` differs from a product only where zero meets infinity or NaN. */
+static bool is_plain_product(const eddy_node *node) {
+  double known;
+  return (eddy_constant_double(node->operands[0], &known) && known != 0) ||
+         (eddy_constant_double(node->operands[1], &known) && isfinite(known));
+}
+
 static void simplify_result(sweep *s, eddy_builder *b, const eddy_node *node) {
   eddy_value *result = node->results[0];
   if (!is_known(s, result) || !s->uses[result->id]) return;
@@ -158,8 +186,10 @@ static void simplify_block(sweep *s, eddy_block *block) {
       node->operands[i] = letter == 'i' || letter == 'b' ? eddy_plain(operand) : operand;
     }
     for (int i = 0; i < node->block_count; i++) simplify_block(s, node->blocks[i]);
+    if (eddy_has_flag(node, EDDY_EACH)) s->changed |= use_scalars(s, node);
+    if (node->op == EDDY_OP_SCALE && is_plain_product(node)) node->op = EDDY_OP_MULTIPLY;
     eddy_builder b = eddy_builder_before(node);
-    b.status = eddy_infer_node(node);
+    if (node->op != EDDY_OP_LIST_NEW) b.status = eddy_infer_node(node);
     if (node->op == EDDY_OP_SWITCH) {
       s->changed |= eddy_simplify_switch(&b, node);
     } else if (node->op == EDDY_OP_WHILE) {

@@ -1,0 +1,62 @@
+"""The manual's examples run, its links lead somewhere, and the layout is as it says."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```$", page.read_text(), re.DOTALL | re.MULTILINE)
+
+
+def run_examples(page, folder):
+    (folder / "page.py").write_text("\n".join(blocks(page, "python")))
+    done = subprocess.run(
+        [sys.executable, "page.py"], cwd=folder, capture_output=True, text=True, check=False
+    )
+    assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.parametrize(
+    "page",
+    [page for page in PAGES if blocks(page, "python") and page.stem != "tutorial"],
+    ids=lambda page: page.stem,
+)
+def test_examples(page, tmp_path):
+    run_examples(page, tmp_path)
+
+
+def test_the_tutorial_ends_in_a_binary(tmp_path):
+    page = ROOT / "docs" / "tutorial.md"
+    run_examples(page, tmp_path)
+    outputs = [
+        subprocess.check_output(commands, shell=True, cwd=tmp_path, text=True)
+        for commands in blocks(page, "sh")
+    ]
+    assert outputs[0].strip()
+    assert outputs[1].endswith(outputs[0])
+
+
+def test_links():
+    for page in PAGES:
+        for target in re.findall(r"\]\(([\w./-]+)[#)]", page.read_text()):
+            assert (page.parent / target).exists(), f"{page.name} links to {target}"
+
+
+def test_includes_point_one_way():
+    table = (ROOT / "docs" / "architecture.md").read_text()
+    allowed = dict(re.findall(r"^\| `src/(\w+)` \|.*\|(.*)\|$", table, re.MULTILINE))
+    assert set(allowed) == {folder.name for folder in (ROOT / "src").iterdir()}
+    order = list(allowed)
+    for folder, names in allowed.items():
+        may_use = set(re.findall(r"\w+", names))
+        assert all(order.index(name) < order.index(folder) for name in may_use)
+        for path in (ROOT / "src" / folder).iterdir():
+            used = set(re.findall(r'^#include "(\w+)/', path.read_text(), re.MULTILINE))
+            assert used <= may_use | {folder}, path
