@@ -135,6 +135,11 @@ class Module:
         self, interface: str, order: Sequence[int], captures: Sequence[tuple[Any, int]]
     ) -> Module:
         """A copy whose parameters are those of `order`, of which the last are captured."""
+    def functionalized(self) -> Module:
+        """A copy after eddy_functionalize, whose captures are plain parameters."""
+    def walk(self) -> tuple[Any, ...]:
+        """The body. A block is (arguments, nodes, yields), a value is (id, type), and a node is
+        (op, operands, results, attrs, text, blocks, filename, line)."""
     def text(self, brief: bool = False) -> str: ...
     def dot(self) -> str:
         """A graph for Graphviz. As in `svg`, the source lines are those that linecache finds."""

@@ -102,6 +102,11 @@ class Program:
         order = range(len(self._module.parameters))
         return self._module.packaged(self._module.interface or "", order, captures)
 
+    @property
+    def variant(self) -> Variant:
+        """How arguments become the module's parameters, and its results Python's values."""
+        return self._variant
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a .eddy file. An older file is replaced only once the new one is whole."""
         self.module.save(os.fspath(path))

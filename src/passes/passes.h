@@ -8,6 +8,12 @@
    and `arguments_overlap` are taken as given. Needs no protection. */
 eddy_status eddy_optimize(eddy_module *module);
 
+/* Optimises, drops the checks, and rewrites writes for a target without memory, or fails at a line
+   that needs memory. What remains of them is a scatter into a copy made for it, and changes to a
+   list that is then used under no other name: each can be read as a new value for operand 0.
+   Arguments are taken not to overlap. Needs no protection. */
+eddy_status eddy_functionalize(eddy_module *module);
+
 /* Whether the program may change the elements of each parameter: a flag for each. */
 void eddy_find_written_parameters(eddy_module *module, bool *out_written);
 

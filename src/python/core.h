@@ -99,6 +99,10 @@ extern PyTypeObject eddy_py_module_type;
 /* Takes a status and a module: the module's object, or the status's exception. */
 PyObject *eddy_py_module_take(eddy_status status, eddy_module *module);
 
+/* Methods of Module (walk.c). */
+PyObject *eddy_py_module_walk(PyObject *self, PyObject *arguments);
+PyObject *eddy_py_module_functionalized(PyObject *self, PyObject *arguments);
+
 int eddy_py_add_modules(PyObject *module);
 int eddy_py_add_builder(PyObject *module);
 int eddy_py_add_dispatch(PyObject *module);

@@ -254,6 +254,8 @@ static PyObject *from_bytes(PyObject *Py_UNUSED(core), PyObject *given) {
 static PyMethodDef methods[] = {
     {"packaged", packaged, METH_VARARGS, NULL},
     {"text", EDDY_PY_FUNCTION(text), METH_VARARGS | METH_KEYWORDS, NULL},
+    {"functionalized", eddy_py_module_functionalized, METH_NOARGS, NULL},
+    {"walk", eddy_py_module_walk, METH_NOARGS, NULL},
     {"dot", dot, METH_NOARGS, NULL},
     {"svg", svg, METH_NOARGS, NULL},
     {"to_bytes", to_bytes, METH_NOARGS, NULL},

@@ -1,0 +1,102 @@
+"""A program's parameters and results, as a model's inputs, weights and outputs."""
+
+from __future__ import annotations
+
+import importlib
+import os
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import onnx
+from onnx import helper
+
+from eddy.errors import TranslationError
+from eddy.guards import Expect, Step
+from eddy.onnx.writing.blocks import write_block
+from eddy.onnx.writing.graph import Graph, Term, names_read
+from eddy.program import Program
+from eddy.results import Template
+
+OPSET, IR_VERSION = 20, 9
+_MOST_BYTES = 2**31 - 2**24  # of weights in the model's own file, as protobuf ends at 2 GB
+
+for _rules in ("arrays", "elementwise"):
+    importlib.import_module(f"eddy.onnx.writing.{_rules}")
+
+
+def write_model(program: Program, path: str | os.PathLike[str]) -> None:
+    model = to_model(program)
+    is_large = sum(len(weights.raw_data) for weights in model.graph.initializer) > _MOST_BYTES
+    beside = os.path.basename(path) + ".data"
+    onnx.save(model, os.fspath(path), "protobuf", save_as_external_data=is_large, location=beside)
+
+
+def to_model(program: Program) -> onnx.ModelProto:
+    module, variant = program.module, program.variant
+    body = module.functionalized().walk()
+    _check_boundary(program)
+    graph, captures = Graph(), module.captures
+    terms = [graph.term(type.dtype, type.rank, type.depth > 0) for _, type in module.parameters]
+    inputs, taken = [], {f"output_{i}" for i in range(len(module.results))}
+    for i, index in enumerate(variant.inputs):
+        step, term = variant.steps[index], terms[i]
+        if step.expect == Expect.EQUAL:  # no check is left to hold a caller to the pin
+            terms[i] = graph.constant(step.expected, term.dtype)
+        else:
+            terms[i] = term._replace(name=_name(module.parameters[i][0] or f"input_{i}", taken))
+            inputs.append(_described(terms[i], step))
+    results = write_block(graph, body, terms, {})
+    proto = graph.finish([], results, [f"output_{i}" for i in range(len(results))])
+    proto.name = "eddy"
+    proto.input.extend(inputs)
+    read = {name for node in proto.node for name in names_read(node)}
+    for term, (value, _) in zip(terms[len(variant.inputs) :], captures, strict=True):
+        if term.name in read:
+            array = np.asarray(value, term.dtype)
+            proto.initializer.append(onnx.numpy_helper.from_array(array, term.name))
+    opsets = [helper.make_opsetid("", OPSET)]
+    return helper.make_model(
+        proto, opset_imports=opsets, ir_version=IR_VERSION, producer_name="eddy"
+    )
+
+
+def _name(wanted: str, taken: set[str]) -> str:
+    name = re.sub(r"\W+", "_", wanted).rstrip("_") or "input"
+    while name in taken:
+        name += "_"
+    taken.add(name)
+    return name
+
+
+def _described(term: Term, step: Step) -> onnx.ValueInfoProto:
+    return term.described(step.expected[1] if step.expect == Expect.SHAPED else None)
+
+
+def _kinds(template: Any) -> Iterator[Any]:
+    if isinstance(template, tuple) and template:
+        if isinstance(template[0], str):
+            yield template[0]
+        for part in template if template[0] != "constant" else ():
+            yield from _kinds(part)
+
+
+def _check_boundary(program: Program) -> None:
+    """Refuse what Python does around the module, at the line that makes the last result."""
+    _, nodes, yields = program.module.walk()
+    result: Template = program.variant.result
+    if program.variant.writes or any(update >= 0 for _, update in program.module.captures):
+        lacked = "cannot change its inputs or keep state; take the state in, and return it"
+    elif "choice" in _kinds(result):
+        lacked = "has outputs of one type each; return the same types on every path"
+    elif "step" in _kinds(result):
+        lacked = "cannot return an object that it was given; return the arrays in it"
+    elif any(type.depth > 1 for _, type in program.module.parameters):
+        lacked = "has no lists of lists; use arrays as items"
+    elif not yields:
+        lacked = "needs an output; return an array or a number"
+    else:
+        return
+    makers = [node for node in nodes if yields and yields[-1] in node[2]] or nodes
+    raise TranslationError(f"an ONNX model {lacked}", *(makers[-1][-2:] if makers else ()))
