@@ -7,6 +7,7 @@ import pytest
 
 import eddy
 from command import SAVED, assert_results, call, output
+from eddy.paddle import fluid
 from saved_results import CASES
 from shipping import MOST_BYTES, STRICT, binary, build, objects_of
 from test_workloads import NAMES, assert_close, expected, inputs, workload
@@ -164,3 +165,18 @@ def test_tracker_keeps_state_until_a_reset(tmp_path):
     tracker = Tracker()
     wanted = [tracker.step(z) for z in [1.0, 2.5, np.nan, 4.0]]
     assert_results(np.loadtxt(output(tmp_path / "a.out").splitlines()), np.array(wanted * 2))
+
+
+def test_fluid_inference_model(tmp_path):
+    main, startup = fluid.Program(), fluid.Program()
+    with fluid.program_guard(main, startup):
+        image = fluid.layers.data("image", shape=[784], dtype="float32")
+        hidden = fluid.layers.fc(image, 128, act="relu")
+        classes = fluid.layers.fc(hidden, 10, act="softmax")
+    executor = fluid.Executor(fluid.CPUPlace())
+    executor.run(startup)
+    fluid.io.save_inference_model(tmp_path, ["image"], [classes], executor, main, "model.eddy")
+
+    images = np.random.default_rng(0).random((5, 784), np.float32)
+    wanted = executor.run(main, feed={"image": images}, fetch_list=[classes])
+    assert_results(call(shipped(tmp_path / "model.eddy", tmp_path), [images]), wanted, 1e-5)
