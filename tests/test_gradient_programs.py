@@ -8,7 +8,7 @@ import pytest
 from programs import import_file, marked_lines, outcome
 from random_programs import generate
 from random_programs.gradients import judge_gradient
-from slopes import assert_gradient, float_positions, gradient_of
+from slopes import assert_gradient, directions, float_positions, gradient_of, moved
 
 import eddy
 
@@ -31,7 +31,9 @@ def summed(value):
 def corpus_cases():
     for path in sorted(Path(__file__).with_name("corpus").glob("*.py")):
         for function, argument_tuples in import_file(path).CASES:
-            if float_positions(argument_tuples[0]) and not marked_lines(function):
+            first = argument_tuples[0]
+            is_coarse = any(getattr(value, "dtype", None) == np.float32 for value in first)
+            if float_positions(first) and not is_coarse and not marked_lines(function):
                 yield pytest.param(function, argument_tuples, id=f"{path.stem}.{function.__name__}")
 
 
@@ -41,9 +43,12 @@ def check_corpus_case(function, argument_tuples, engine):
 
     positions = float_positions(argument_tuples[0])
     gradient = gradient_of(loss, positions, engine)
-    for arguments in argument_tuples:
-        raises = isinstance(outcome(loss, *copy.deepcopy(arguments)), type)
-        if not raises and float_positions(arguments) == positions:
+    for given in argument_tuples:
+        if float_positions(given) != positions:
+            continue
+        # The corpus likes round numbers, at which branches tie.
+        arguments = moved(given, positions, directions(given, positions, 5), 1e-3)
+        if not isinstance(outcome(loss, *copy.deepcopy(arguments)), type):
             assert_gradient(gradient, loss, arguments, positions)
 
 

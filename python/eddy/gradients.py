@@ -121,8 +121,8 @@ class _Recording:
 
     def __init__(self, primals: Sequence[Any]) -> None:
         self.originals: dict[Value, Value] = {}  # by the input that stands for each
-        self.arguments = _map(self._independent, tuple(primals))
-        self.layout = _map(lambda leaf: leaf, self.arguments)  # the function may change those
+        self.layout = _map(self._independent, tuple(primals))
+        self.arguments = _map(lambda leaf: leaf, self.layout)  # the function may change these
         self.start = self.end = as_tensor(0).ref
 
     def _independent(self, leaf: Any) -> Any:

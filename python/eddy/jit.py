@@ -45,6 +45,10 @@ class BoundJitted(_core.Method):
         method = MethodType(jitted.function, self.__self__)
         return Jitted(method, jitted.static, jitted.engine).program(*args, **kwargs)
 
+    @property
+    def __signature__(self) -> inspect.Signature:
+        return _signature(MethodType(self.__func__.function, self.__self__))
+
     def __getattr__(self, name: str) -> Any:
         return getattr(self.__func__, name)
 

@@ -132,3 +132,39 @@ void eddy_reverse_replay(eddy_reverse *r, eddy_step *step) {
   eddy_differentiate_into(b, &inner, shadows, gradients);
   for (int i = 0; i < inner.input_count; i++) eddy_contribute(r, in.notes[i], gradients[i]);
 }
+
+static void silence(eddy_node *node) {
+  for (int k = 0; k < node->block_count; k++)
+    EDDY_EACH_NODE (inner, node->blocks[k]) silence(inner);
+  if (eddy_has_flag(node, EDDY_OUTPUT)) eddy_node_unlink(node);
+}
+
+static eddy_value **mapped(const eddy_survey *s, eddy_value **map, eddy_value *const *values,
+                           int count) {
+  eddy_value **copies = EDDY_NEW(s->arena, eddy_value *, count);
+  for (int i = 0; i < count; i++) copies[i] = map[eddy_resolve(values[i])->id];
+  return copies;
+}
+
+void eddy_differentiate_a_copy(eddy_reverse *r, const eddy_derivative *derivative,
+                               eddy_value **out_gradients) {
+  eddy_builder *b = r->b;
+  const eddy_survey *s = &r->survey;
+  eddy_value **map = EDDY_NEW(s->arena, eddy_value *, s->id_count);
+  for (int i = 0; i < s->note_count; i++) {
+    eddy_value *value = s->notes[i]->value;
+    if (s->notes[i]->region != s->top || s->notes[i]->step) continue;
+    eddy_cursor back = eddy_move(b, (eddy_cursor){s->top->block, r->entry});
+    eddy_value *kept = eddy_deep_copy(b, value);
+    eddy_move(b, back);
+    map[value->id] = eddy_deep_copy(b, kept);
+  }
+  if (b->status) return;
+  eddy_derivative again = *derivative;
+  again.forward = (eddy_span){b->block, b->block->last, NULL};
+  for (int i = 0; i < s->top->step_count; i++)
+    silence(eddy_node_clone(s->top->steps[i]->node, map, b->block, NULL));
+  again.inputs = mapped(s, map, derivative->inputs, derivative->input_count);
+  again.outputs = mapped(s, map, derivative->outputs, derivative->output_count);
+  eddy_differentiate_into(b, &again, NULL, out_gradients);
+}

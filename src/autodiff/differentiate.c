@@ -32,18 +32,15 @@ static eddy_value *gradient_of(eddy_reverse *r, eddy_note *input) {
   return eddy_as_type(b, total, input->value->type);
 }
 
-/* Twins are used up by one run of the reverse code. */
-static eddy_status check_single_run(const eddy_reverse *r) {
+/* Twins are used up by one run of the reverse code, which a loop around it would repeat. */
+static bool would_reuse_twins(const eddy_reverse *r) {
   const eddy_survey *s = &r->survey;
   bool repeats = false;
   for (const eddy_block *block = r->b->block; block != s->top->block; block = block->parent)
     repeats |= block->argument_count > 0;
   for (int i = 0; repeats && i < s->note_count; i++)
-    if (eddy_has_twin(s->notes[i]))
-      return eddy_fail(EDDY_UNSUPPORTED, r->b->loc,
-                       "this pullback goes through lists or shared arrays, and cannot run again "
-                       "in a loop; call vjp inside the loop");
-  return EDDY_OK;
+    if (eddy_has_twin(s->notes[i])) return true;
+  return false;
 }
 
 void eddy_differentiate_into(eddy_builder *b, const eddy_derivative *derivative,
@@ -62,7 +59,11 @@ void eddy_differentiate_into(eddy_builder *b, const eddy_derivative *derivative,
     if (shadows) inputs[i]->shadow = shadows[i];
   }
   eddy_settle_sharing(s);
-  if ((b->status = eddy_find_activity(s, derivative)) || (b->status = check_single_run(r))) return;
+  if ((b->status = eddy_find_activity(s, derivative))) return;
+  if (would_reuse_twins(r)) {
+    eddy_differentiate_a_copy(r, derivative, out_gradients);
+    return;
+  }
   eddy_plan_recomputation(s);
   eddy_find_replays(s, s->top);
 

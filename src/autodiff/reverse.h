@@ -142,5 +142,8 @@ void eddy_reverse_steps(eddy_reverse *r, const eddy_region *region);
 /* Sets `replayed` on the checkpoints that can be run again. */
 void eddy_find_replays(const eddy_survey *survey, const eddy_region *region);
 void eddy_reverse_replay(eddy_reverse *r, eddy_step *step);
+/* Builds the whole span again, on copies of all that it started from, and differentiates that. */
+void eddy_differentiate_a_copy(eddy_reverse *r, const eddy_derivative *derivative,
+                               eddy_value **out_gradients);
 
 #endif
