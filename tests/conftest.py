@@ -10,3 +10,19 @@ def private_cache():
     with tempfile.TemporaryDirectory() as folder, pytest.MonkeyPatch.context() as patch:
         patch.setenv("EDDY_CACHE_DIR", os.environ.get("EDDY_CACHE_DIR", folder))
         yield
+
+
+@pytest.fixture
+def fresh_programs(monkeypatch):
+    """New default programs and a new scope for eddy.paddle, which runs them on the VM."""
+    from eddy.paddle import fluid
+
+    monkeypatch.setenv("EDDY_ENGINE", "vm")
+    before = [
+        (switch, switch(fluid.Program()))
+        for switch in (fluid.framework.switch_main_program, fluid.framework.switch_startup_program)
+    ]
+    with fluid.scope_guard(fluid.Scope()):
+        yield
+    for switch, program in before:
+        switch(program)

@@ -141,7 +141,7 @@ class Request(NamedTuple):
 
 
 @contextmanager
-def _room_for_staging() -> Iterator[None]:
+def room_for_staging() -> Iterator[None]:
     with _lock, np.errstate(all="ignore"):
         limit = sys.getrecursionlimit()
         sys.setrecursionlimit(limit + _FRAMES_FOR_STAGING)
@@ -157,7 +157,7 @@ def stage_variant(
     finish: Callable[[Stage, Variant], Variant] = lambda _, variant: variant,
 ) -> Variant:
     """Stage until nothing more is learnt. `finish` runs in the last attempt, and may restart."""
-    with _room_for_staging():
+    with room_for_staging():
         for _ in range(MOST_ATTEMPTS):
             stage = Stage(memory)
             try:

@@ -338,8 +338,8 @@ def calls_cond(x, v):
 
 
 def calls_while_loop(x, v):
-    start = [paddle.zeros([1], "int64"), x]
-    return paddle.static.nn.while_loop(lambda i, y: i < 3, lambda i, y: [i + 1, y * v], start)[1]
+    start = [paddle.zeros([1], "int64"), x + 0]
+    return paddle.static.nn.while_loop(lambda i, y: i < 3, lambda i, y: [i + 1, y + v], start)[1]
 
 
 def calls_switch_case(x, v):

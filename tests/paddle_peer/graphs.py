@@ -1,7 +1,16 @@
 """Static programs over the data x [3, 4] and v [4]. Each returns what to fetch."""
 
 import paddle
-from paddle.static.nn import case, cond, switch_case, while_loop
+from paddle.static.nn import case, cond, switch_case
+
+
+def _loop(condition, body, values):
+    """Eagerly it is Python's loop, since Paddle's own overwrites what its gradients need."""
+    if not paddle.in_dynamic_mode():
+        return paddle.static.nn.while_loop(condition, body, values)
+    while condition(*values):
+        values = body(*values)
+    return values
 
 
 def _count(value):
@@ -67,20 +76,20 @@ def switch_falls_on_largest(x, v):
 
 
 def counted_loop(x, v):
-    return while_loop(lambda i, y: i < 4, lambda i, y: [i + 1, paddle.tanh(y) * v], [_count(0), x])
+    return _loop(lambda i, y: i < 4, lambda i, y: [i + 1, paddle.tanh(y) * v], [_count(0), x])
 
 
 def loop_without_trips(x, v):
-    return while_loop(lambda i, y: i < 0, lambda i, y: [i + 1, y * v], [_count(0), x * v])
+    return _loop(lambda i, y: i < 0, lambda i, y: [i + 1, y * v], [_count(0), x * v])
 
 
 def loop_until_small(x, v):
-    return while_loop(lambda y: y.abs().max() > 0.1, lambda y: [y * 0.5], [x * v])
+    return _loop(lambda y: y.abs().max() > 0.1, lambda y: [y * 0.5], [x * v])
 
 
 def loop_keeps_its_inputs(x, v):
     start = x * 1.5
-    _, last = while_loop(lambda i, y: i < 3, lambda i, y: [i + 1, y * v + start], [_count(0), start])
+    _, last = _loop(lambda i, y: i < 3, lambda i, y: [i + 1, y * v + start], [_count(0), start])
     return start, last
 
 
@@ -88,22 +97,22 @@ def loop_swaps(x, v):
     def body(i, a, b):
         return i + 1, b * 1.0, a * b
 
-    return while_loop(lambda i, a, b: i < 3, body, [_count(0), v * 1.0, x[0] * 1.0])
+    return _loop(lambda i, a, b: i < 3, body, [_count(0), v * 1.0, x[0] * 1.0])
 
 
 def loop_in_loop(x, v):
     def outer(i, y):
-        _, z = while_loop(lambda j, z: j <= i, lambda j, z: [j + 1, z * 0.9 + v], [_count(0), y])
+        _, z = _loop(lambda j, z: j <= i, lambda j, z: [j + 1, z * 0.9 + v], [_count(0), y])
         return i + 1, z
 
-    return while_loop(lambda i, y: i < 3, outer, [_count(0), x * 1.0])
+    return _loop(lambda i, y: i < 3, outer, [_count(0), x * 1.0])
 
 
 def cond_in_loop(x, v):
     def body(i, y):
         return i + 1, cond(i % 2 == 0, lambda: y * v, lambda: y + v)
 
-    return while_loop(lambda i, y: i < 5, body, [_count(0), x * 1.0])
+    return _loop(lambda i, y: i < 5, body, [_count(0), x * 1.0])
 
 
 def loop_in_cond(x, v):
@@ -114,7 +123,7 @@ def loop_of_a_dict(x, v):
     def body(i, held):
         return i + 1, {"a": held["a"] * v, "b": held["b"] + held["a"]}
 
-    _, held = while_loop(lambda i, held: i < 3, body, [_count(0), {"a": x * 1.0, "b": x * 2.0}])
+    _, held = _loop(lambda i, held: i < 3, body, [_count(0), {"a": x * 1.0, "b": x * 2.0}])
     return held["a"], held["b"]
 
 
@@ -122,14 +131,14 @@ def loop_with_increment(x, v):
     def body(i, y):
         return paddle.increment(i), y + paddle.gather(v, i - 1)
 
-    return while_loop(lambda i, y: i < 3, body, [_count(0), x * 1.0])
+    return _loop(lambda i, y: i < 3, body, [_count(0), x * 1.0])
 
 
 def array_written_and_read(x, v):
     array = paddle.tensor.array_write(x * v, _count(0))
     paddle.tensor.array_write(x + v, _count(1), array)
     first, second = (paddle.tensor.array_read(array, _count(at)) for at in (0, 1))
-    return first * second, paddle.tensor.array_length(array).reshape([])
+    return first * second, x * paddle.cast(paddle.full([], paddle.tensor.array_length(array)), "float32")
 
 
 def array_in_loop(x, v):
@@ -137,7 +146,7 @@ def array_in_loop(x, v):
         paddle.tensor.array_write(paddle.tensor.array_read(array, i) * v, i + 1, array)
         return i + 1, array
 
-    i, array = while_loop(lambda i, _: i < 3, body, [_count(0), paddle.tensor.array_write(x, _count(0))])
+    i, array = _loop(lambda i, _: i < 3, body, [_count(0), paddle.tensor.array_write(x, _count(0))])
     return paddle.tensor.array_read(array, i)
 
 

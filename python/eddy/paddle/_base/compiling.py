@@ -9,8 +9,10 @@ from typing import Any, TypeVar
 import numpy as np
 
 from eddy import _core
+from eddy.staging.capture import Capture
 from eddy.staging.stage import Memory, Restart, Stage, current
 from eddy.staging.standins import NUMBER_TYPES, wrap
+from eddy.variant import room_for_staging
 
 T = TypeVar("T")
 Where = tuple[str, int]
@@ -20,7 +22,7 @@ class NeedsSizes(BaseException):
     """Staging needs an input's size, or a number among the inputs, as a constant."""
 
 
-class _Inputs:
+class _Inputs(Capture):
     def pin(self, sources: Sequence[_core.Value]) -> None:
         if sources:
             raise NeedsSizes
@@ -31,10 +33,10 @@ def staged(build: Callable[[], T], where: Where) -> T:
     memory = Memory()
     while True:
         stage = Stage(memory)
-        stage.capture = _Inputs()  # type: ignore[assignment]
+        stage.capture = _Inputs(stage)
         stage.root, stage.definition = sys._getframe(), where
         try:
-            with stage.active():
+            with room_for_staging(), stage.active():
                 return build()
         except Restart:
             continue

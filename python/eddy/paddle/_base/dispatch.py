@@ -287,6 +287,8 @@ def overwrite(target: Any, value: Any) -> Any:
 def _overwrite_staged(target: Staged, value: Staged) -> None:
     sizes = zip(target.sizes, value.sizes, strict=False)
     if target.array.type != value.array.type or any(a != b and min(a, b) >= 0 for a, b in sizes):
+        if current().capture.origin(target) is not None:
+            refuse("a tensor from outside gets another shape or dtype", "return the new tensor")
         target.rebind(emit("copy", value.array))
         return
     for old, new in zip(target.array.shape, value.array.shape, strict=True):

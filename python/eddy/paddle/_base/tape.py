@@ -12,10 +12,43 @@ import numpy as np
 
 from eddy import _core
 from eddy.paddle._base import modes
+from eddy.paddle._base.compiling import staged
 from eddy.paddle._base.nests import as_list
 from eddy.paddle._base.tensors import Tensor
+from eddy.staging import iteration
+from eddy.staging.calls import call
+from eddy.staging.loops import loop
+from eddy.staging.stage import current
+from eddy.staging.standins import FLOAT, as_dtype, as_tensor, emit, emit_values, wrap
 
 _serials = itertools.count()
+
+
+def _inner_product(a: _core.Value, b: _core.Value) -> Any:
+    if not a.type.depth:
+        return call(np.sum, as_dtype(wrap(a) * wrap(b), FLOAT))
+    total = iteration.Variable(np.float64(0))
+
+    def add(at: Any) -> None:
+        items = (emit_values("list_get", each, at)[0] for each in (a, b))
+        total.set(total.value + _inner_product(*items))
+
+    loop(add, count=emit("list_length", a))
+    return as_tensor(total.value)
+
+
+def _reverse_of(module: _core.Module, inputs: Sequence[int], results: Sequence[int]) -> _core.Module:
+    builder = current().builder
+    given = [builder.parameter(type) for _, type in module.parameters]
+    seeds = [builder.parameter(module.results[at]) for at in results]
+    found = builder.inline(module, given)
+    builder.silence()
+    outputs = [found[at] for at in results]
+    for at, (output, seed) in enumerate(zip(outputs, seeds, strict=True)):
+        if output.type.depth:  # the transform takes no lists as outputs
+            outputs[at], seeds[at] = _inner_product(output, seed).ref, builder.constant(1.0)
+    wanted = [given[at] for at in inputs]
+    return builder.finish(builder.gradients(None, None, wanted, outputs, seeds))
 
 
 class Runnable:
@@ -32,13 +65,7 @@ class Runnable:
     def reverse(self, inputs: tuple[int, ...], results: tuple[int, ...]) -> Runnable:
         """It takes the arguments and these results' cotangents, and gives those of the inputs."""
         if (inputs, results) not in self._reverses:
-            builder = _core.Builder()
-            given = [builder.parameter(type) for _, type in self.module.parameters]
-            seeds = [builder.parameter(self.module.results[at]) for at in results]
-            found = builder.inline(self.module, given)
-            builder.silence()
-            wanted, outputs = [given[at] for at in inputs], [found[at] for at in results]
-            module = builder.finish(builder.gradients(None, None, wanted, outputs, seeds))
+            module = staged(lambda: _reverse_of(self.module, inputs, results), ("backward", 1))
             self._reverses[inputs, results] = Runnable(module, self.engine)
         return self._reverses[inputs, results]
 

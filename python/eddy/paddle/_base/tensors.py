@@ -243,7 +243,7 @@ class Staged(Composite, BaseTensor):
         self.serial = current().frames[-1].serial
 
     def parts(self) -> tuple[Hashable, tuple[Any, ...]]:
-        return None, (self.array,)
+        return (self.element_type.name, self.ndim), (self.array,)  # other types stay apart
 
     @classmethod
     def from_parts(cls, key: Any, parts: Sequence[Any]) -> Any:
@@ -284,8 +284,10 @@ class Staged(Composite, BaseTensor):
         stage = current()
         if self.serial >= stage.frames[-1].serial:
             self.array = array
-        else:
+        elif array.type == self.array.type:
             stage.store(Location(self, "array"), array)
+        else:
+            refuse("a tensor gets another dtype or rank in place", "assign to the name instead")
 
     def numpy(self) -> Any:
         return emit("copy", emit("stop_gradient", self.array))

@@ -17,6 +17,8 @@ from eddy.paddle._base.tensors import as_array, integer
 from eddy.paddle._ops.creation import sizes_of
 from eddy.paddle._ops.elementwise import converted, select
 from eddy.paddle._ops.reductions import nonzero
+from eddy.paddle._ops.shapes import unbind
+from eddy.staging.calls import call
 from eddy.staging.standins import Array, emit
 
 
@@ -96,8 +98,6 @@ def index_select(x: Any, index: Any, axis: int = 0, name: str | None = None) -> 
 
 
 def _coordinates(index: Any) -> tuple[Any, ...]:
-    from eddy.paddle._ops.shapes import unbind
-
     return tuple(unbind(index, -1))
 
 
@@ -126,9 +126,7 @@ def put_along_axis(
 
 
 def _add_at(target: Any, index: Any, updates: Any) -> Any:
-    from eddy.staging.calls import call
-
-    call(np.add.at, target, index, updates)
+    call(np.ufunc.at, np.add, target, index, updates)
     return target
 
 

@@ -120,8 +120,10 @@ class StaticRNN:
 
     @contextmanager
     def step(self) -> Iterator[None]:
-        self._time, self._length = (creation.full([], value, "int64") for value in (0, -1))
-        going, outside = creation.full([], False), default_main_program().open_block
+        outside = default_main_program().open_block
+        with outside.program.inside(outside):
+            self._time, self._length = (creation.full([], value, "int64") for value in (0, -1))
+            going = creation.full([], False)
         with While(going).block():
             self._outside = outside
             try:

@@ -1,0 +1,55 @@
+"""Compares eddy with the real Paddle, which PADDLE_PYTHON runs. `make test-paddle` sets that up.
+
+Paddle's eager run is the reference. Its static forms count where they agree with that: in 3.3.1
+many loops fail to convert, or give gradients of zero.
+"""
+
+import os
+import pickle
+import subprocess
+from pathlib import Path
+
+import pytest
+
+import eddy.paddle
+
+eddy.paddle.install()
+from outcomes import RUNS, assert_same
+
+
+@pytest.fixture(scope="module")
+def paddles(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("paddle")
+    command = [os.environ["PADDLE_PYTHON"], Path(__file__).with_name("outcomes.py"), "outcomes"]
+    environment = {**os.environ, "PYTHONPATH": "", "HOME": str(folder)}  # it caches under HOME
+    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, check=False)
+    assert done.returncode == 0, done.stderr.decode()[-2000:]
+    return pickle.loads((folder / "outcomes").read_bytes())
+
+
+def agrees(found, expected):
+    try:
+        assert not isinstance(found, str)
+        assert_same(found, expected)
+    except AssertionError:
+        return False
+    return True
+
+
+@pytest.mark.parametrize("key", RUNS, ids=" ".join)
+def test_eddy_equals_paddle(key, paddles):
+    expected = paddles.get((*key[:2], "eager"), paddles[key])
+    assert not isinstance(expected, str), expected
+    assert_same(RUNS[key](), expected)
+
+
+def test_enough_programs_are_compared_with_paddles_static_forms(paddles):
+    agreeing = [
+        key
+        for key, found in paddles.items()
+        if key[2] != "eager" and agrees(found, paddles.get((*key[:2], "eager"), found))
+    ]
+    programs = [key for key in agreeing if key[0] != "ops"]
+    print(f"\nPaddle's static forms agree on {len(programs)} programs and on", end=" ")
+    print(f"{len(agreeing) - len(programs)} lines of operations")
+    assert len(programs) >= 60
