@@ -15,7 +15,7 @@ C_FILES := $(shell find include src tests examples -name '*.[ch]' -o -name '*.in
 THREADED := $(basename $(notdir $(shell grep -lE 'pthread_create|parallel_for' tests/c/test_*.c)))
 
 .PHONY: install demo bench test lint format test-c test-threads test-python test-packaging \
-  test-shipping clean
+  test-shipping test-paddle bench-paddle clean
 .NOTPARALLEL:
 .PRECIOUS: .venv/has-%
 
@@ -71,6 +71,22 @@ test-packaging: install .venv/has-test
 # Ships every workload with each compiler that is installed, and for aarch64 under qemu-user.
 test-shipping: install .venv/has-test
 	"$(BIN)/pytest" --quiet -rs tests/ship_everything.py $(ARGS)
+
+# The real Paddle lives in an environment of its own, of about 1 GB.
+PADDLE_PYTHON ?= $(CURDIR)/build/paddle/bin/python
+export PADDLE_PYTHON
+
+test-paddle: install .venv/has-test $(PADDLE_PYTHON)
+	"$(BIN)/pytest" --quiet --capture=no tests/paddle_peer/against_paddle.py $(ARGS)
+
+bench-paddle: install $(PADDLE_PYTHON)
+	"$(BIN)/python" benchmarks/paddle_peer.py $(ARGS)
+
+$(CURDIR)/build/paddle/bin/python: | .venv/pyvenv.cfg
+	$(PYTHON) -m venv build/paddle
+	"$(BIN)/python" tools/requirements.py paddle >build/paddle/requirements.txt
+	build/paddle/bin/pip install --quiet --requirement build/paddle/requirements.txt \
+	  || { rm -rf build/paddle; false; }
 
 clean:
 	rm -rf .venv build

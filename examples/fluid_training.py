@@ -47,7 +47,9 @@ def train(folder):
         for batch in batches():
             (last_rate,) = executor.run(feed=feeder.feed(batch), fetch_list=[rate])
         cost, share = executor.run(test_program, feed=test_feed, fetch_list=[loss, accuracy])
-        print(f"epoch {epoch}: rate {last_rate[0]:.3f}, loss {cost[0]:.3f}, accuracy {share[0]:.3f}")
+        print(
+            f"epoch {epoch}: rate {last_rate[0]:.3f}, loss {cost[0]:.3f}, accuracy {share[0]:.3f}"
+        )
     fluid.io.save_inference_model(folder, ["point"], [prediction], executor)
 
 

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import eddy
-import eddy.paddle as paddle
+from eddy import paddle
 from eddy.paddle import fluid, nn
 from eddy.paddle._base import modes
 
@@ -52,7 +52,14 @@ def test_views_share_memory_and_other_results_do_not():
     x = paddle.zeros([2, 2])
     x[0][1] = 1
     x.reshape([4])[2:] = paddle.to_tensor([2.0, 3.0])
-    for other in (x + 0, x.clone(), x.expand([2, 2]), x.split(1)[0], x.numpy(), paddle.to_tensor(x)):
+    for other in (
+        x + 0,
+        x.clone(),
+        x.expand([2, 2]),
+        x.split(1)[0],
+        x.numpy(),
+        paddle.to_tensor(x),
+    ):
         other[0] = 9
     alias = x
     x += 1
@@ -196,7 +203,9 @@ def python(*arguments, folder):
     path = os.pathsep.join([str(folder / "site"), *map(os.path.abspath, sys.path)])
     environment = {**os.environ, "PYTHONPATH": path, "EDDY_ENGINE": "vm"}
     command = [sys.executable, *map(str, arguments)]
-    return subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True, check=False)
+    return subprocess.run(
+        command, cwd=folder, env=environment, capture_output=True, text=True, check=False
+    )
 
 
 def test_an_installed_paddle_is_shadowed_only_on_request(tmp_path):
@@ -216,7 +225,9 @@ def test_an_installed_paddle_is_shadowed_only_on_request(tmp_path):
 
 
 def test_the_training_example(tmp_path):
-    done = python("-m", "eddy.paddle", ROOT / "examples/fluid_training.py", tmp_path, folder=tmp_path)
+    done = python(
+        "-m", "eddy.paddle", ROOT / "examples/fluid_training.py", tmp_path, folder=tmp_path
+    )
     assert done.returncode == 0, done.stderr
     assert float(done.stdout.split()[-1]) > 0.9
 

@@ -5,10 +5,10 @@ import inspect
 
 import numpy as np
 import pytest
-
-import eddy.paddle as paddle
-from eddy.paddle import fluid
 from eddy.paddle.fluid import layers
+
+from eddy import paddle
+from eddy.paddle import fluid
 
 pytestmark = pytest.mark.usefixtures("fresh_programs")
 
@@ -55,7 +55,10 @@ def test_only_persistables_outlive_a_run():
         executor.run(scope=scope)
     executor.run(fluid.default_startup_program(), scope=scope)
     for expected in (11, 12):
-        assert np.ravel(executor.run(fetch_list=[kept, lost], scope=scope)).tolist() == [expected, 11]
+        assert np.ravel(executor.run(fetch_list=[kept, lost], scope=scope)).tolist() == [
+            expected,
+            11,
+        ]
     assert scope.find_var(lost.name) is None and fluid.global_scope().find_var("kept") is None
     scope.find_var("kept").get_tensor().set(floats(0), fluid.CPUPlace())
     with fluid.scope_guard(scope):
@@ -335,7 +338,11 @@ def test_misuse_of_while_loop():
     for arguments in ((1, abs, [i]), (small, 1, [i]), (small, abs, i), (abs, abs, [i])):
         with pytest.raises(TypeError):
             layers.while_loop(*arguments)
-    for arguments in ((small, abs, []), (small, lambda i: [i, i], [i]), (small, lambda i: [[i]], [i])):
+    for arguments in (
+        (small, abs, []),
+        (small, lambda i: [i, i], [i]),
+        (small, lambda i: [[i]], [i]),
+    ):
         with pytest.raises(ValueError):
             layers.while_loop(*arguments)
 
@@ -362,7 +369,11 @@ def test_arrays_are_joined_and_fetched():
         layers.increment(at)
     stacked = layers.stack(array, 1)
     assert stacked.shape == [1, -1]
-    assert run(layers.concat(array), stacked, array) == [[5, 10, 20], [[5, 10, 20]], [[5], [10], [20]]]
+    assert run(layers.concat(array), stacked, array) == [
+        [5, 10, 20],
+        [[5, 10, 20]],
+        [[5], [10], [20]],
+    ]
 
 
 def test_misuse_of_arrays():

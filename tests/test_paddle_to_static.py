@@ -6,12 +6,12 @@ import textwrap
 
 import numpy as np
 import pytest
-
-import eddy
-import eddy.paddle as paddle
-from eddy.paddle import fluid, nn
 from eddy.paddle.jit import dy2static, to_static
 from eddy.paddle.static import InputSpec
+
+import eddy
+from eddy import paddle
+from eddy.paddle import fluid, nn
 
 pytestmark = pytest.mark.usefixtures("fresh_programs")
 
@@ -131,7 +131,10 @@ def test_it_is_inlined_while_recording():
             hidden = hidden * 2
         return hidden if x[0, 1] > 0 else hidden.sum()
 
-    assert in_a_program(fluid.dygraph.jit.dygraph_to_static_graph(scaled), rows(2)).tolist() == [[32], [160]]
+    assert in_a_program(fluid.dygraph.jit.dygraph_to_static_graph(scaled), rows(2)).tolist() == [
+        [32],
+        [160],
+    ]
     assert in_a_program(to_static(scaled), rows(2) * 2 - 2).ndim == 0
     assert in_a_program(to_static(one_copy_a_row), rows(3)).tolist() == [32, 40]
 
@@ -161,7 +164,12 @@ def test_numbers_that_tensors_decide_become_tensors():
         return sign, n + 1, x.shape[0], "text", None, np.sum(x.numpy())
 
     sign, *plain, total = function(tensor(-2, 5), 2)
-    assert (sign.dtype, sign.item(), plain, total.item()) == (paddle.int64, -1, [3, 2, "text", None], 3)
+    assert (sign.dtype, sign.item(), plain, total.item()) == (
+        paddle.int64,
+        -1,
+        [3, 2, "text", None],
+        3,
+    )
 
 
 def test_results_that_cannot_be_one_kind():
@@ -187,6 +195,18 @@ def test_changes_in_place_reach_every_holder():
     for function in (change, to_static(change)):
         x, i = tensor(1, 2, 3), paddle.zeros([1], "int64")
         assert function(x, i).tolist() == i.tolist() == [2] and x.tolist() == [8, 7, 3]
+
+
+def test_gradients_follow_what_depends_on_what():
+    @to_static
+    def function(x, out):
+        out[1] = x[0] * 3
+        return x * 2, x.detach(), paddle.ones_like(x)
+
+    x, out = paddle.to_tensor([1.0], stop_gradient=False), tensor(0, 0)
+    assert [each.stop_gradient for each in function(x, out)] == [False, True, True]
+    out.sum().backward()
+    assert x.grad.tolist() == [3]
 
 
 def test_a_tensor_indexes_a_list_and_prints_once(capsys):
@@ -227,7 +247,10 @@ class Net(nn.Layer):
 
 
 def train(layer, steps):
-    optimizer, x = paddle.optimizer.Adam(0.05, parameters=layer.parameters()), paddle.to_tensor(rows(4)) / 8
+    optimizer, x = (
+        paddle.optimizer.Adam(0.05, parameters=layer.parameters()),
+        paddle.to_tensor(rows(4)) / 8,
+    )
     for _ in range(steps):
         loss = nn.functional.mse_loss(layer(x), x.sum(1))
         loss.backward(), optimizer.step(), optimizer.clear_grad()

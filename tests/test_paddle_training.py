@@ -4,13 +4,13 @@ import math
 
 import numpy as np
 import pytest
-from test_paddle_static import count, floats, number, run
-
-import eddy
-import eddy.paddle as paddle
-from eddy.paddle import fluid
 from eddy.paddle.fluid import layers
 from eddy.paddle.fluid.backward import append_backward
+
+import eddy
+from eddy import paddle
+from eddy.paddle import fluid
+from test_paddle_static import count, floats, number, run
 
 pytestmark = pytest.mark.usefixtures("fresh_programs")
 
@@ -22,7 +22,9 @@ def variable(name, shape=(1,)):
 
 
 def weight(value, name):
-    return layers.create_parameter([1], "float32", name, None, False, fluid.initializer.Constant(value))
+    return layers.create_parameter(
+        [1], "float32", name, None, False, fluid.initializer.Constant(value)
+    )
 
 
 def test_a_loops_gradient_is_that_of_the_unrolled_loop():
@@ -174,7 +176,9 @@ def test_a_test_clone_neither_trains_nor_drops():
 def test_random_seed_repeats_the_first_values():
     layers.fc(fluid.data("x", [-1, 3]), 2, param_attr="w")
     fluid.default_startup_program().random_seed = 3
-    first, second = (fluid.Executor().run(fluid.default_startup_program(), fetch_list="w") for _ in "ab")
+    first, second = (
+        fluid.Executor().run(fluid.default_startup_program(), fetch_list="w") for _ in "ab"
+    )
     assert np.array_equal(first, second) and len(np.unique(first)) == 6
 
 

@@ -107,6 +107,8 @@ class Builder:
         """A copy that no gradient passes through."""
     def stored_to(self, start: Value, inputs: Sequence[Value]) -> tuple[Value, ...]:
         """Those of the inputs that what was built since `start` may store to."""
+    def depending_on(self, inputs: Sequence[Value], outputs: Sequence[Value]) -> tuple[Value, ...]:
+        """Those of the current block's outputs from which a gradient may reach an input."""
     def checkpoint(self, condition: Value) -> None:
         """Mark the switch on this condition, in the current block, as a checkpoint."""
     def finish(self, results: Sequence[Value]) -> Module:

@@ -39,6 +39,10 @@ eddy_value *eddy_build_stopped(eddy_builder *b, eddy_value *value);
 /* Keeps those of the inputs that the span may store to, and returns how many they are. */
 int eddy_keep_stored(eddy_span span, eddy_value **inputs, int count);
 
+/* Keeps those of the outputs from which a gradient may reach an input, and returns how many they
+   are. `kept` may be the outputs' own array. Cotangents are not read, and lists count too. */
+int eddy_keep_active(const eddy_derivative *derivative, eddy_value **kept);
+
 /* Makes the first block of a switch a checkpoint: gradients keep what it reads, and run it again.
  */
 void eddy_mark_checkpoint(eddy_node *node);

@@ -136,3 +136,17 @@ int eddy_keep_stored(eddy_span span, eddy_value **inputs, int count) {
   eddy_arena_deinit(&span.block->module->scratch);
   return kept;
 }
+
+int eddy_keep_active(const eddy_derivative *derivative, eddy_value **kept) {
+  eddy_survey survey = eddy_survey_span(derivative);
+  eddy_settle_sharing(&survey);
+  /* An operation without a rule matters only once the gradient is asked for. */
+  eddy_status_destroy(eddy_find_activity(&survey, derivative));
+  int count = 0;
+  for (int i = 0; i < derivative->output_count; i++) {
+    eddy_value *output = derivative->outputs[i];
+    if (eddy_is_active(eddy_note_of(&survey, eddy_resolve(output)))) kept[count++] = output;
+  }
+  eddy_arena_deinit(&derivative->forward.block->module->scratch);
+  return count;
+}

@@ -453,6 +453,7 @@ static PyMethodDef methods[] = {
     {"independent", EDDY_PY_FUNCTION(eddy_py_independent), METH_O, NULL},
     {"stopped", EDDY_PY_FUNCTION(eddy_py_stopped), METH_O, NULL},
     {"stored_to", EDDY_PY_FUNCTION(eddy_py_stored_to), METH_VARARGS, NULL},
+    {"depending_on", EDDY_PY_FUNCTION(eddy_py_depending_on), METH_VARARGS, NULL},
     {"checkpoint", EDDY_PY_FUNCTION(eddy_py_checkpoint), METH_O, NULL},
     {"finish", EDDY_PY_FUNCTION(finish), METH_O, NULL},
     {0},

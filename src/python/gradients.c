@@ -73,6 +73,21 @@ PyObject *eddy_py_stored_to(eddy_py_builder *self, PyObject *arguments) {
   return eddy_py_wrap_values(self, values, count);
 }
 
+PyObject *eddy_py_depending_on(eddy_py_builder *self, PyObject *arguments) {
+  PyObject *given_inputs, *given_outputs;
+  eddy_derivative derivative = {0};
+  eddy_value **outputs;
+  int count = 0;
+  if (!PyArg_ParseTuple(arguments, "OO", &given_inputs, &given_outputs) ||
+      !(derivative.inputs = eddy_py_operands(self, given_inputs, &derivative.input_count)) ||
+      !(outputs = eddy_py_operands(self, given_outputs, &derivative.output_count)) ||
+      !to_span(self, Py_None, Py_None, &derivative.forward))
+    return NULL;
+  derivative.outputs = outputs;
+  EDDY_PY_BUILD(self, count = eddy_keep_active(&derivative, outputs));
+  return eddy_py_wrap_values(self, outputs, count);
+}
+
 PyObject *eddy_py_checkpoint(eddy_py_builder *self, PyObject *handle) {
   const eddy_value *condition = value_of(self, handle);
   if (!condition) return NULL;

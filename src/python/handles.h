@@ -35,6 +35,7 @@ PyObject *eddy_py_gradients(eddy_py_builder *self, PyObject *arguments);
 PyObject *eddy_py_independent(eddy_py_builder *self, PyObject *handle);
 PyObject *eddy_py_stopped(eddy_py_builder *self, PyObject *handle);
 PyObject *eddy_py_stored_to(eddy_py_builder *self, PyObject *arguments);
+PyObject *eddy_py_depending_on(eddy_py_builder *self, PyObject *arguments);
 PyObject *eddy_py_checkpoint(eddy_py_builder *self, PyObject *handle);
 
 /* Evaluates calls of the builder; if one fails, raises that and returns NULL. */

@@ -1,4 +1,4 @@
-"""Functions with control flow, of a matrix x [3, 4] and a vector v [4]. They run under to_static."""
+"""Functions with control flow for to_static, of a matrix x [3, 4] and a vector v [4]."""
 
 import paddle
 import paddle.nn.functional as F

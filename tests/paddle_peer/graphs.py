@@ -138,7 +138,9 @@ def array_written_and_read(x, v):
     array = paddle.tensor.array_write(x * v, _count(0))
     paddle.tensor.array_write(x + v, _count(1), array)
     first, second = (paddle.tensor.array_read(array, _count(at)) for at in (0, 1))
-    return first * second, x * paddle.cast(paddle.full([], paddle.tensor.array_length(array)), "float32")
+    return first * second, x * paddle.cast(
+        paddle.full([], paddle.tensor.array_length(array)), "float32"
+    )
 
 
 def array_in_loop(x, v):

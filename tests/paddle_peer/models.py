@@ -110,7 +110,10 @@ MODELS = {
     "nesterov": (_plain, lambda p: optimizer.Momentum(0.1, 0.8, p, True)),
     "adam": (_plain, lambda p: optimizer.Adam(0.05, parameters=p, epsilon=1e-3)),
     "adamw": (_plain, lambda p: optimizer.AdamW(0.05, parameters=p, weight_decay=0.2)),
-    "adagrad": (_plain, lambda p: optimizer.Adagrad(0.1, parameters=p, initial_accumulator_value=0.1)),
+    "adagrad": (
+        _plain,
+        lambda p: optimizer.Adagrad(0.1, parameters=p, initial_accumulator_value=0.1),
+    ),
     "rmsprop": (_plain, lambda p: optimizer.RMSProp(0.01, parameters=p)),
     "clipped": (_plain, lambda p: optimizer.SGD(0.5, p, 0.1, nn.ClipGradByGlobalNorm(0.05))),
     "step_decay": _scheduled(lambda: lr.StepDecay(0.2, 2, 0.5)),

@@ -77,7 +77,9 @@ def trained(name, is_static):
         optimizer.clear_grad()
         if isinstance(optimizer._learning_rate, paddle.optimizer.lr.LRScheduler):
             optimizer._learning_rate.step()
-    return [np.array(each) for each in [*losses, *dict(sorted(layer.state_dict().items())).values()]]
+    return [
+        np.array(each) for each in [*losses, *dict(sorted(layer.state_dict().items())).values()]
+    ]
 
 
 def _runs():

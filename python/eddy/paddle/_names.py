@@ -71,7 +71,8 @@ def _with_suffix(names: Names, suffix: str) -> Names:
 _ARRAYS = named(arrays, "create_array array_write array_read array_length")
 _CREATION = named(
     creation,
-    "to_tensor full zeros ones full_like zeros_like ones_like arange linspace eye assign fill_constant",
+    "to_tensor full zeros ones full_like zeros_like ones_like arange linspace eye assign"
+    " fill_constant",
 ) | {
     "empty": creation.zeros,
     "empty_like": creation.zeros_like,
@@ -238,8 +239,8 @@ _FLUID_LAYERS = (
         named(static_networks, "create_tensor batch_norm layer_norm conv2d"),
         _some(
             _TENSOR,
-            "fill_constant cast stack unstack transpose slice clip abs sqrt rsqrt square exp log sin"
-            " cos floor ceil round reciprocal sign cumsum gather_nd scatter linspace eye",
+            "fill_constant cast stack unstack transpose slice clip abs sqrt rsqrt square exp log"
+            " sin cos floor ceil round reciprocal sign cumsum gather_nd scatter linspace eye",
         ),
         _some(ACTIVATIONS, "relu relu6 elu gelu sigmoid tanh softplus softsign log_softmax"),
         _some(LOSSES, "square_error_cost softmax_with_cross_entropy mse_loss"),

@@ -201,7 +201,7 @@ def method(*classes: type, name: str | None = None) -> Callable[[Function], Func
 
 
 def by_own_method(value: Any, name: str, *args: Any) -> Any:
-    """Convert a composite with a special method such as __index__, if it has that. Leave all else."""
+    """Convert a composite by a special method such as __index__, if it has it; leave all else."""
     method = getattr(type(value), name, None) if isinstance(value, Composite) else None
     return value if method in (None, getattr(StandIn, name, None)) else method(value, *args)
 

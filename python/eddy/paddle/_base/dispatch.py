@@ -17,8 +17,10 @@ import numpy as np
 from eddy.paddle._base import dtypes, modes, tape
 from eddy.paddle._base.compiling import NeedsSizes, array_parameter, number_parameter, staged
 from eddy.paddle._base.modes import Mode
+from eddy.paddle._base.runnables import Runnable
 from eddy.paddle._base.tensors import BaseTensor, Staged, Tensor, as_array, element, is_number
 from eddy.staging import calls, control, standins
+from eddy.staging.iteration import spread
 from eddy.staging.patterns import Nest
 from eddy.staging.stage import current, refuse
 from eddy.staging.standins import Array, List, ListType, StandIn, emit
@@ -29,6 +31,7 @@ Operand = Any  # tensors and numbers, perhaps nested; an eager call passes the n
 Shape = Any  # as Operand, but an eager call stages anew for other numbers
 
 _HOLE = ("hole",)
+_NUMBERS = {"b": standins.BOOL, "f": standins.FLOAT}
 _MOST_VARIANTS = 512
 
 
@@ -52,7 +55,7 @@ class Operator:
     kernel: Callable[..., Any]
     is_view: bool = False  # its results may share the memory of its first operand
     needs_sizes: bool = False
-    variants: dict[Any, tuple[tape.Runnable, type | None]] = field(default_factory=dict)
+    variants: dict[Any, tuple[Runnable, type | None]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.signature = inspect.signature(self.kernel)
@@ -132,8 +135,6 @@ def _constant(value: Any) -> Any:
     if isinstance(value, (Tensor, np.ndarray)):
         return value.tolist()
     if isinstance(value, List):
-        from eddy.staging.iteration import spread
-
         return spread(value, "this argument")
     if isinstance(value, StandIn):
         return control.constant(element(value.array) if isinstance(value, Staged) else value)
@@ -217,10 +218,10 @@ def _run(call: Call, operands: list[Any]) -> tuple[list[Any], type | None]:
     return results, packing
 
 
-def _compile(call: Call, types: list[Any]) -> tuple[tape.Runnable, type | None]:
+def _compile(call: Call, types: list[Any]) -> tuple[Runnable, type | None]:
     inputs = [array_parameter(*t) if type(t) is tuple else number_parameter(t) for t in types]
     results, packing = call.stage(inputs)
-    return tape.Runnable(current().builder.finish([each.ref for each in results]), "vm"), packing
+    return Runnable(current().builder.finish([each.ref for each in results]), "vm"), packing
 
 
 def unwrapped(value: Any) -> Any:
@@ -230,9 +231,7 @@ def unwrapped(value: Any) -> Any:
     if isinstance(value, np.ndarray):
         return standins.literal_array(value)
     if isinstance(value, standins.Scalar):
-        return standins.as_number(value, {"b": standins.BOOL, "f": standins.FLOAT}.get(
-            value.dtype.kind, standins.INT
-        ))  # fmt: skip
+        return standins.as_number(value, _NUMBERS.get(value.dtype.kind, standins.INT))
     if isinstance(value, List):
         item = value.list_type.find().item
         if isinstance(item, Nest) and item.cls is Staged:

@@ -90,7 +90,7 @@ def call(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
 
 
 def stageable(function: Function) -> Function:
-    """Have a library function translated within to_static, so that it reads objects under guards."""
+    """Have a library function translated within to_static, so that what it reads is guarded."""
     rewritten = calls.translated(function)
 
     @functools.wraps(function)

@@ -1,4 +1,4 @@
-"""paddle.save and paddle.load. A file is a .npz with a JSON outline, so reading one runs no code."""
+"""paddle.save and paddle.load. A file is a .npz with a JSON outline: reading runs no code."""
 
 from __future__ import annotations
 

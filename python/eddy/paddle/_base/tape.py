@@ -1,4 +1,4 @@
-"""Eager runs, and the tape behind backward(). Each entry's reverse is the gradient of its module."""
+"""Eager runs, and the tape behind backward()."""
 
 from __future__ import annotations
 
@@ -10,64 +10,16 @@ from typing import Any
 
 import numpy as np
 
-from eddy import _core
 from eddy.paddle._base import modes
-from eddy.paddle._base.compiling import staged
 from eddy.paddle._base.nests import as_list
+from eddy.paddle._base.runnables import Runnable
 from eddy.paddle._base.tensors import Tensor
-from eddy.staging import iteration
-from eddy.staging.calls import call
-from eddy.staging.loops import loop
-from eddy.staging.stage import current
-from eddy.staging.standins import FLOAT, as_dtype, as_tensor, emit, emit_values, wrap
 
 _serials = itertools.count()
-
-
-def _inner_product(a: _core.Value, b: _core.Value) -> Any:
-    if not a.type.depth:
-        return call(np.sum, as_dtype(wrap(a) * wrap(b), FLOAT))
-    total = iteration.Variable(np.float64(0))
-
-    def add(at: Any) -> None:
-        items = (emit_values("list_get", each, at)[0] for each in (a, b))
-        total.set(total.value + _inner_product(*items))
-
-    loop(add, count=emit("list_length", a))
-    return as_tensor(total.value)
-
-
-def _reverse_of(module: _core.Module, inputs: Sequence[int], results: Sequence[int]) -> _core.Module:
-    builder = current().builder
-    given = [builder.parameter(type) for _, type in module.parameters]
-    seeds = [builder.parameter(module.results[at]) for at in results]
-    found = builder.inline(module, given)
-    builder.silence()
-    outputs = [found[at] for at in results]
-    for at, (output, seed) in enumerate(zip(outputs, seeds, strict=True)):
-        if output.type.depth:  # the transform takes no lists as outputs
-            outputs[at], seeds[at] = _inner_product(output, seed).ref, builder.constant(1.0)
-    wanted = [given[at] for at in inputs]
-    return builder.finish(builder.gradients(None, None, wanted, outputs, seeds))
-
-
-class Runnable:
-    """A module, ready to run, with the reverses that were asked of it so far."""
-
-    def __init__(
-        self, module: _core.Module, engine: str | None, run: Callable[..., Any] | None = None
-    ) -> None:
-        self.module, self.engine = module, engine
-        self.run = run or _core.Executable(module, engine, {})
-        self.written = [index for index, changes in enumerate(module.written) if changes]
-        self._reverses: dict[Any, Runnable] = {}
-
-    def reverse(self, inputs: tuple[int, ...], results: tuple[int, ...]) -> Runnable:
-        """It takes the arguments and these results' cotangents, and gives those of the inputs."""
-        if (inputs, results) not in self._reverses:
-            module = staged(lambda: _reverse_of(self.module, inputs, results), ("backward", 1))
-            self._reverses[inputs, results] = Runnable(module, self.engine)
-        return self._reverses[inputs, results]
+_STORE_INTO_VIEW = (
+    "a gradient cannot pass through a store into a view; store into the tensor itself, as in"
+    " x[i, j] = v, or clone() the view"
+)
 
 
 class Edge:
@@ -106,7 +58,7 @@ def _begin(runnable: Runnable, sources: Sequence[Any], arguments: Sequence[Any])
     node = None
     if modes.tracks_gradients.get():
         edges = {at: edge_of(source) for at, source in enumerate(sources) if needs_gradient(source)}
-        if edges:
+        if edges and runnable.active(tuple(edges)):
             node = Node(runnable, list(arguments), edges)
             _note_reader(node, sources)
     for index in runnable.written:
@@ -131,7 +83,7 @@ def _note_reader(node: Node, sources: Sequence[Any]) -> None:
 
 def _attach(tensor: Tensor, node: Node | None, path: tuple[int, ...]) -> Tensor:
     """Mark a tensor as a result of a run."""
-    if node is not None and tensor.array.dtype.kind == "f":
+    if node is not None and path[0] in node.runnable.active(tuple(node.edges)):
         tensor.stop_gradient = False
         tensor.edge = Edge(node, path)
         if modes.in_dygraph_guard.get():
@@ -167,6 +119,12 @@ class Run:
         for tensor in tensors:
             if id(tensor.array) in paths:
                 _attach(tensor, self.node, paths[id(tensor.array)])
+        for at, index in enumerate(self.runnable.written, len(self.results)):
+            stored = self.sources[index]
+            if isinstance(stored, Tensor) and not (needs_gradient(stored) and stored.is_leaf):
+                if stored.is_view and at in self.runnable.active(tuple(self.node.edges)):
+                    raise RuntimeError(_STORE_INTO_VIEW)
+                _attach(stored, self.node, (at,))
 
 
 def _paths(values: Sequence[Any], path: tuple[int, ...]) -> Iterator[tuple[int, tuple[int, ...]]]:
@@ -187,10 +145,7 @@ def overwrite(target: Tensor, value: Tensor) -> None:
                 "a leaf tensor that needs a gradient cannot be changed in place; use no_grad()"
             )
         if target.is_view and (needs_gradient(value) or needs_gradient(target)):
-            raise RuntimeError(
-                "a gradient cannot pass through a store into a view; store into the tensor itself,"
-                " as in x[i, j] = v, or clone() the view"
-            )
+            raise RuntimeError(_STORE_INTO_VIEW)
         target.edge, target.stop_gradient = value.edge, value.stop_gradient
     if (target.sizes, target.element_type) == (value.sizes, value.element_type):
         target.will_change()

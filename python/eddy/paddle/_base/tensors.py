@@ -1,4 +1,4 @@
-"""The eager tensor, and the one that stands for it within to_static. _ops/methods.py adds methods."""
+"""The eager tensor, and its stand-in within to_static. _ops/methods.py adds their methods."""
 
 from __future__ import annotations
 
@@ -277,7 +277,7 @@ class Staged(Composite, BaseTensor):
 
     @stop_gradient.setter
     def stop_gradient(self, value: bool) -> None:
-        if value:
+        if value and self.element_type.kind == "f":
             self.rebind(emit("stop_gradient", self.array))
 
     def rebind(self, array: Array) -> None:

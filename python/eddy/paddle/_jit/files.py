@@ -1,4 +1,4 @@
-"""jit.save and jit.load. The file takes and gives NumPy arrays, so all of eddy's tools can run it."""
+"""jit.save and jit.load. The file takes and gives plain arrays, so eddy's tools can run it."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ from eddy.errors import TranslationError
 from eddy.jit import without_frames
 from eddy.paddle._base import dtypes, modes, tape
 from eddy.paddle._base.modes import Mode
+from eddy.paddle._base.runnables import Runnable
 from eddy.paddle._base.tensors import Parameter, Staged, Tensor
 from eddy.paddle._jit.specs import InputSpec
 from eddy.paddle._jit.static import Body, StaticFunction, mapped, to_static
@@ -20,7 +21,7 @@ from eddy.paddle._nn.layer import Layer, ParameterList
 from eddy.program import Program, bind, package
 from eddy.staging import iteration, lists
 from eddy.staging.control import each
-from eddy.staging.standins import Array, Choice, List
+from eddy.staging.standins import Array, Choice, List, leaves
 from eddy.variant import Request
 
 
@@ -70,75 +71,52 @@ def save(layer: Any, path: Any, input_spec: Any = None) -> None:
     program.save(f"{path}.eddy")
 
 
-class TranslatedLayer(Layer):
-    """A loaded program. The float arrays that it holds, and does not change, are its parameters."""
+class _Loaded(Program):
+    """A program that takes and gives tensors, and whose runs go on the tape."""
 
-    def __init__(self, module: _core.Module) -> None:
-        super().__init__()
-        self._program = _Taped(module)
-        self.weights = ParameterList(
-            each for each in self._program.held if isinstance(each, Parameter)
-        )
-
-    def __call__(self, *inputs: Any, **kwargs: Any) -> Any:
-        if modes.mode_of(inputs) is not Mode.EAGER:
-            raise RuntimeError(
-                "a loaded layer runs eagerly; see paddle.static.load_inference_model"
-            )
-        return self._program.call_with_tensors(inputs, kwargs)
-
-    def program(self) -> Program:
-        return self._program
-
-
-TranslatedLayer.forward = TranslatedLayer.__call__  # type: ignore[method-assign]
-
-
-class _Taped(Program):
     def __init__(self, module: _core.Module) -> None:
         super().__init__(module)
-        self._runnable = tape.Runnable(module, None, self._executable)
-        first, updated = len(module.parameters) - len(self._state), dict(self._updates)
+        self._runnable = Runnable(module, None, self._executable)
+        self._executable = self._run_on_tape  # type: ignore[assignment]
+        first = len(module.parameters) - len(self._state)
+        changing = {at - first for at in self._runnable.written} | dict(self._updates).keys()
         self.held = [
-            Parameter(value)
-            if isinstance(value, np.ndarray)
-            and value.dtype.kind == "f"
-            and not (module.written[first + at] or at in updated)
-            else None
+            Parameter(value) if _is_floats(value) and at not in changing else None
             for at, value in enumerate(self._state)
         ]
 
-    def call_with_tensors(self, args: Any, kwargs: Any) -> Any:
-        owners: dict[int, Tensor] = {}
-        made: list[Tensor] = []
+    def _run_on_tape(self, *arguments: Any) -> Any:
+        given = arguments[: len(arguments) - len(self.held)]
+        owners = (self._owners.get(id(value)) for value in given)
+        self._run = tape.Run(self._runnable, [*owners, *self.held])
+        return self._run(*arguments)
 
-        def unwrap(value: Any) -> Any:
-            return (
-                owners.setdefault(id(value.array), value).array
-                if isinstance(value, Tensor)
-                else value
-            )
-
-        def wrap(value: Any) -> Any:
-            if isinstance(value, np.ndarray):
-                made.append(Tensor(value))
-            return made[-1] if isinstance(value, np.ndarray) else value
-
-        def execute(*arguments: Any) -> Any:
-            given = arguments[: len(arguments) - len(self.held)]
-            run.sources = [*(owners.get(id(value)) for value in given), *self.held]
-            return run(*arguments)
-
-        run = tape.Run(self._runnable, ())
-        args, kwargs = mapped(unwrap, (args, kwargs))
+    def call_with_tensors(self, *given: Any) -> Any:
         with self._lock:
-            self._executable = execute  # type: ignore[assignment]
-            try:
-                found = mapped(wrap, self(*args, **kwargs))
-            finally:
-                self._executable = self._runnable.run  # type: ignore[assignment]
-        run.attach(made)
+            self._owners = {id(v.array): v for v in leaves(given) if isinstance(v, Tensor)}
+            args, kwargs = mapped(lambda v: v.array if isinstance(v, Tensor) else v, given)
+            found = self(*args, **kwargs)
+            found = mapped(lambda v: Tensor(v) if isinstance(v, np.ndarray) else v, found)
+            self._run.attach([leaf for leaf in leaves(found) if isinstance(leaf, Tensor)])
         return found
+
+
+def _is_floats(value: Any) -> bool:
+    return isinstance(value, np.ndarray) and value.dtype.kind == "f"
+
+
+class TranslatedLayer(Layer):
+    """A loaded program. Its parameters are the float arrays that it holds and does not change."""
+
+    def __init__(self, module: _core.Module) -> None:
+        super().__init__()
+        self._program = _Loaded(module)
+        self.weights = ParameterList(each for each in self._program.held if each is not None)
+
+    def forward(self, *inputs: Any, **kwargs: Any) -> Any:
+        if modes.mode_of(inputs) is not Mode.EAGER:
+            raise RuntimeError("a loaded layer runs only eagerly; see static.load_inference_model")
+        return self._program.call_with_tensors(inputs, kwargs)
 
 
 def load(path: Any) -> TranslatedLayer:

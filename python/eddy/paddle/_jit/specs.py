@@ -52,7 +52,7 @@ class InputSpec:
 
 
 def conformed(value: Any, spec: Any) -> Any:
-    """Return a staged argument as tensors, whose sizes are checked, and so known, as a spec says."""
+    """Return a staged argument with the sizes that a spec gives, which are checked."""
     if (
         isinstance(spec, (list, tuple))
         and isinstance(value, (list, tuple))

@@ -17,6 +17,7 @@ from eddy.jit import Jitted, without_frames
 from eddy.paddle._base import dtypes, modes, tape
 from eddy.paddle._base.errors import Dygraph2StaticException
 from eddy.paddle._base.modes import Mode
+from eddy.paddle._base.runnables import Runnable
 from eddy.paddle._base.tensors import BaseTensor, Staged, Tensor, is_number, made_tensors
 from eddy.paddle._jit.specs import InputSpec, conformed
 from eddy.paddle._nn.layer import Layer
@@ -64,7 +65,7 @@ adapters.register(
 
 
 def mapped(function: Callable[[Any], Any], nest: Any) -> Any:
-    """Apply a function to the leaves of a nest. A container in which nothing changes stays itself."""
+    """Map the leaves of a nest. A container in which nothing changes stays itself."""
     if not isinstance(nest, tuple) and type(nest) not in (list, dict):
         return function(nest)
     keys, parts = take_apart(nest)
@@ -131,7 +132,7 @@ def _owner(variant: Variant, step: int) -> int | None:
 class _Compiled(Jitted):
     def __init__(self, body: Body) -> None:
         super().__init__(body)
-        self._taped: dict[int, tuple[Variant, tape.Runnable, list[int | None]]] = {}
+        self._taped: dict[int, tuple[Variant, Runnable, list[int | None]]] = {}
 
     def run(self, arguments: Sequence[Any]) -> Any:
         for variant, executable in self._variants:
@@ -143,7 +144,7 @@ class _Compiled(Jitted):
             owners = [_owner(variant, step) for step in variant.inputs]
             self._taped[id(variant)] = (
                 variant,
-                tape.Runnable(variant.module, None, executable),
+                Runnable(variant.module, None, executable),
                 owners,
             )
         _, runnable, owners = self._taped[id(variant)]
@@ -259,7 +260,8 @@ class StaticFunction:
         return self._latest[0], self._latest[1]
 
     def get_concrete_program(self, *args: Any, **kwargs: Any) -> tuple[ConcreteProgram, None]:
-        main, startup, inputs = Program(), Program(), []
+        main, startup = Program(), Program()
+        inputs: list[Any] = []
 
         def declared(spec: Any) -> Any:
             if not isinstance(spec, InputSpec):

@@ -169,7 +169,7 @@ class Conv2D(Layer):
 
 
 class _OfFunction(Layer):
-    """A layer without parameters: it is made with the arguments that follow the function's inputs."""
+    """A layer without parameters, made with the arguments that follow its function's inputs."""
 
     function: Any
     input_count = 1

@@ -69,9 +69,15 @@ class ClipGradByNorm(ClipGradByGlobalNorm):
 
 @op
 def _update(
-    rule: Any, parameter: Input, gradient: Input, rate: Operand, factor: float, held: Inputs, *,
+    rule: Any,
+    parameter: Input,
+    gradient: Input,
+    rate: Operand,
+    factor: float,
+    held: Inputs,
+    *,
     settings: Any,
-) -> Any:  # fmt: skip
+) -> Any:
     """A later gradient sees the new parameter as the old one, less a constant."""
     direction, *held = rule(parameter, gradient, *held, *settings)
     step = converted(element(rate), parameter.dtype) * factor * direction
@@ -120,7 +126,7 @@ class Optimizer:
 
     def set_lr(self, value: float) -> None:
         if not isinstance(self._learning_rate, Tensor):
-            raise RuntimeError("a schedule sets this optimizer's learning rate")
+            raise RuntimeError("a schedule sets this optimizer's learning rate")  # noqa: TRY004
         self._learning_rate.array[...] = value
 
     def _accumulator(self, parameter: Any, kind: str, first: float) -> Any:

@@ -11,6 +11,7 @@ from eddy.paddle._base import dtypes, modes, unique_name
 from eddy.paddle._base.modes import Mode
 from eddy.paddle._base.tensors import Parameter
 from eddy.paddle._nn.initializers import Constant, Initializer, Xavier
+from eddy.paddle._ops.creation import full
 from eddy.paddle._static.program import (
     Variable,
     default_main_program,
@@ -115,8 +116,6 @@ def create_global_var(
     force_cpu: bool = False,
     name: str | None = None,
 ) -> Any:
-    from eddy.paddle._ops.creation import full
-
     if modes.mode_of() is not Mode.RECORD:
         return full(shape, value, dtype)
     program = default_main_program()

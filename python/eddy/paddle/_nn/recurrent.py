@@ -217,7 +217,8 @@ class _Stack(LayerList):
             size = hidden_size * self.num_directions if depth else input_size
             suffixes = ["", "_reverse"][: self.num_directions]
             cells = [self.cell_class(size, hidden_size, **cell_arguments) for _ in suffixes]
-            self.append((BiRNN if cells[1:] else RNN)(*cells, time_major=time_major))
+            walk: Any = BiRNN if cells[1:] else RNN
+            self.append(walk(*cells, time_major=time_major))
             for cell, suffix in zip(cells, suffixes, strict=True):
                 for name, parameter in cell.named_parameters():
                     self.add_parameter(f"{name}_l{depth}{suffix}", parameter)

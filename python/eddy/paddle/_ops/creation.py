@@ -22,16 +22,16 @@ from eddy.paddle._base.tensors import (
 )
 from eddy.paddle._ops.elementwise import cast, clone, converted
 from eddy.staging.control import constant
+from eddy.staging.iteration import spread
 from eddy.staging.standins import FLOAT, Array, List, StandIn, as_dtype, emit, is_static
 
 
 def sizes_of(shape: Any) -> list[Any]:
     """Within a kernel, take a shape given as a list of ints and tensors, or as one tensor."""
     if isinstance(shape, Array) and shape.ndim == 1:
-        shape = [shape[axis] for axis in range(constant(shape.size_of(0), "the rank"))]
+        rank = constant(shape.size_of(0), "the rank")
+        shape = [emit("pick", shape, axis, attrs=(0,)) for axis in range(rank)]
     elif isinstance(shape, List):
-        from eddy.staging.iteration import spread
-
         shape = spread(shape, "a shape")
     sizes = shape if isinstance(shape, (list, tuple)) else [shape]
     if any(dtype_of(size).kind not in "iu" for size in sizes):
@@ -85,8 +85,7 @@ def _full_like(x: Input, value: Operand, dtype: Any) -> Any:
 
 
 def full_like(x: Any, fill_value: Any, dtype: Any = None, name: str | None = None) -> Any:
-    made = _as_constant(_full_like(x, fill_value, dtype))
-    return Tensor(made.array) if isinstance(made, Tensor) else made
+    return _as_constant(_full_like(x, fill_value, dtype))
 
 
 def zeros_like(x: Any, dtype: Any = None, name: str | None = None) -> Any:
@@ -161,12 +160,14 @@ def to_tensor(data: Any, dtype: Any = None, place: Any = None, stop_gradient: bo
         return Tensor(_real_array(data, dtype), stop_gradient)
     if is_static(data) and not any(isinstance(leaf, BaseTensor) for leaf in leaves):
         made = clone(_real_array(data, dtype))
+        if mode is Mode.STAGE:
+            return made
     elif isinstance(data, StandIn) and issubclass(data.python_type, np.generic):
         made = cast(Staged(data), dtype or data.dtype)
     else:
         made = _assemble(data, dtype)
     made.stop_gradient = stop_gradient
-    return made
+    return clone(made) if mode is Mode.STAGE else made  # a copy can be stored to
 
 
 def to_variable(

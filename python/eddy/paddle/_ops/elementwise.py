@@ -50,6 +50,12 @@ def _divide(x: Any, y: Any) -> Any:
     return emit("divide", floating(x), floating(y))
 
 
+def _sigmoid(x: Any) -> Any:
+    """The exponent is capped where the result is about to underflow, so nothing overflows."""
+    cap = 87 if x.dtype == np.float32 else 708
+    return 1 / (1 + emit("exp", emit("minimum", -x, cap)))
+
+
 def _on_truth(name: str) -> Callable[..., Any]:
     return lambda x, y: emit(name, as_dtype(x, BOOL), as_dtype(y, BOOL))
 
@@ -58,29 +64,14 @@ def _primitive(name: str) -> Callable[..., Any]:
     return lambda *operands: emit(name, *operands)
 
 
+def _primitives(names: str, prefix: str = "") -> dict[str, Callable[..., Any]]:
+    return {name: _primitive(prefix + name) for name in names.split()}
+
+
+_TRIGONOMETRY = "sin cos tan sinh cosh tanh"
 _BINARY = {
-    name: _primitive(name)
-    for name in [
-        "add",
-        "subtract",
-        "multiply",
-        "floor_divide",
-        "remainder",
-        "maximum",
-        "minimum",
-        "fmax",
-        "fmin",
-        "equal",
-        "not_equal",
-        "greater_equal",
-        "less_equal",
-        "bitwise_and",
-        "bitwise_or",
-        "bitwise_xor",
-        "gcd",
-        "lcm",
-    ]
-} | {
+    **_primitives("add subtract multiply floor_divide remainder maximum minimum fmax fmin gcd lcm"),
+    **_primitives("equal not_equal greater_equal less_equal bitwise_and bitwise_or bitwise_xor"),
     "divide": _divide,
     "pow": _primitive("power"),
     "less_than": _primitive("less"),
@@ -108,26 +99,15 @@ def _unary(name: str, compute: Callable[[Any], Any], prepare: Callable[[Any], An
     return op(kernel, name)
 
 
-_OF_FLOATS = (
-    {
-        name: _primitive(name)
-        for name in ["sqrt", "exp", "expm1", "log", "log2", "log10", "log1p", "erf", "lgamma"]
-    }
-    | {name: _primitive(name) for name in ["sin", "cos", "tan", "sinh", "cosh", "tanh"]}
-    | {
-        f"a{name}": _primitive(f"arc{name}")
-        for name in ["sin", "cos", "tan", "sinh", "cosh", "tanh"]
-    }
-    | {
-        "rsqrt": lambda x: 1 / emit("sqrt", x),
-        "reciprocal": lambda x: 1 / x,
-        "sigmoid": lambda x: emit("exp", -emit("logaddexp", 0, -x)),
-    }
-)
+_OF_FLOATS = {
+    **_primitives(f"sqrt exp expm1 log log2 log10 log1p erf lgamma {_TRIGONOMETRY}"),
+    **{f"a{name}": compute for name, compute in _primitives(_TRIGONOMETRY, "arc").items()},
+    "rsqrt": lambda x: 1 / emit("sqrt", x),
+    "reciprocal": lambda x: 1 / x,
+    "sigmoid": _sigmoid,
+}
 _OF_ANY = {
-    name: _primitive(name)
-    for name in ["sign", "floor", "ceil", "trunc", "isnan", "isinf", "isfinite"]
-} | {
+    **_primitives("sign floor ceil trunc isnan isinf isfinite"),
     "abs": _primitive("absolute"),
     "neg": _primitive("negative"),
     "bitwise_not": _primitive("invert"),

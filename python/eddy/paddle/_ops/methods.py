@@ -29,6 +29,7 @@ _ARITHMETIC = {
     "or": "bitwise_or",
     "xor": "bitwise_xor",
 }
+_IN_PLACE = "add subtract multiply divide scale clip exp sqrt tanh floor ceil scatter"
 _COMPARISONS = {
     "eq": "equal",
     "ne": "not_equal",
@@ -56,8 +57,8 @@ FUNCTIONS: dict[str, Any] = (
     )
     | named(
         shapes,
-        "rank reshape flatten squeeze unsqueeze transpose t moveaxis expand expand_as tile flip roll"
-        " repeat_interleave split chunk unbind unstack",
+        "rank reshape flatten squeeze unsqueeze transpose t moveaxis expand expand_as tile flip"
+        " roll repeat_interleave split chunk unbind unstack",
     )
     | named(
         indexing,
@@ -128,20 +129,7 @@ def _methods() -> dict[str, Any]:
         methods[f"__{short}__"] = _operator(BINARY[name], False)
     for short, name in _ARITHMETIC.items():
         methods[f"__r{short}__"] = _operator(BINARY[name], True)
-    for name in [
-        "add",
-        "subtract",
-        "multiply",
-        "divide",
-        "scale",
-        "clip",
-        "exp",
-        "sqrt",
-        "tanh",
-        "floor",
-        "ceil",
-        "scatter",
-    ]:
+    for name in _IN_PLACE.split():
         methods[f"{name}_"] = _in_place(FUNCTIONS[name])
     return methods
 

@@ -13,6 +13,7 @@ from eddy.paddle._base.tensors import integer
 from eddy.paddle._ops.elementwise import clip
 from eddy.paddle._ops.linalg import matmul
 from eddy.paddle._ops.reductions import norm
+from eddy.staging.control import constant
 from eddy.staging.standins import as_dtype, check, emit
 
 
@@ -108,8 +109,6 @@ def batch_norm(
     use_global_stats: bool | None = None,
     name: str | None = None,
 ) -> Any:
-    from eddy.staging.control import constant
-
     running = running_mean, running_var
     training = constant(training, "`training`") and not use_global_stats
     channels = 1 if data_format.startswith("NC") else x.ndim - 1

@@ -8,12 +8,14 @@ from typing import Any
 
 from numpy.lib.array_utils import normalize_axis_index
 
+from eddy.errors import TranslationError
 from eddy.paddle._base import dtypes
 from eddy.paddle._base.dispatch import Input, Inputs, Shape, op, view, xp
 from eddy.paddle._base.nests import as_list
-from eddy.paddle._base.tensors import integer
+from eddy.paddle._base.tensors import Parameter, integer
 from eddy.paddle._ops.creation import sizes_of
 from eddy.staging.control import constant
+from eddy.staging.stage import current
 from eddy.staging.standins import INT, Array, List, as_dtype, check, emit
 
 
@@ -51,11 +53,29 @@ def flatten(x: Input, start_axis: int = 0, stop_axis: int = -1) -> Any:
     return xp.reshape(x, (*sizes[:first], math.prod(sizes[first : last + 1]), *sizes[last + 1 :]))
 
 
+def _known(size: Any, purpose: str) -> Any:
+    """As `constant`, but parameters are pinned first, since their shapes never change."""
+    if type(size) is not int:
+        capture = current().capture
+        sources = [each for each in size.ref.sources() or () if each in capture.inputs]
+        holders = [capture.values[capture.steps[capture.inputs[each]].parent] for each in sources]
+        capture.pin([s for s, h in zip(sources, holders, strict=True) if isinstance(h, Parameter)])
+    return constant(size, purpose)
+
+
+def _is_squeezed(size: Any, is_asked_for: bool) -> bool:
+    if type(size) is int or size.ref.sources() is not None or not is_asked_for:
+        return bool(_known(size, "squeeze") == 1)
+    message = "squeeze of an axis whose size, {}, depends on run-time data; leave the call out"
+    check(size == 1, TranslationError, message, size)
+    return True
+
+
 @view
 def squeeze(x: Input, axis: Any = None) -> Any:
     asked = [normalize_axis_index(each, max(x.ndim, 1)) for each in as_list(axis)]
     for each in reversed(range(x.ndim)):
-        if (not asked or each in asked) and constant(x.size_of(each), "squeeze") == 1:
+        if (not asked or each in asked) and _is_squeezed(x.size_of(each), bool(asked)):
             x = emit("pick", x, 0, attrs=(each,))
     return x
 
@@ -170,7 +190,7 @@ def chunk(x: Any, chunks: int, axis: int = 0, name: str | None = None) -> Any:
 @view
 def unbind(input: Input, axis: int = 0) -> Any:
     axis = normalize_axis_index(axis, input.ndim)
-    count = constant(input.size_of(axis), "the number of parts")
+    count = _known(input.size_of(axis), "the number of parts")
     return [emit("pick", input, at, attrs=(axis,)) for at in range(count)]
 
 

@@ -9,6 +9,7 @@ from typing import Any
 from eddy._core import Builder, Value
 from eddy.paddle._base.errors import unsupported
 from eddy.paddle._base.nests import as_list
+from eddy.paddle._ops.creation import ones_like
 from eddy.paddle._static.program import Block, Operation, Variable, program_guard
 from eddy.paddle._static.recording import record, visible
 from eddy.paddle._static.replay import Level, Replay, mark
@@ -49,7 +50,8 @@ def _stage_gradients(
     From within a branch, the gradient goes back through each block around it in turn. It ends at
     the start of a loop's trip.
     """
-    values, seeds = replay.take(operation), {}
+    values = replay.take(operation)
+    seeds: dict[Value, Value] = {}
     for index, target in enumerate(values[:count]):
         for ref in _floats(target):
             seed = as_dtype(values[count + index] if values[count:] else 1, ref.type.dtype)
@@ -156,8 +158,6 @@ def append_backward(
 def gradients(
     targets: Any, inputs: Any, target_gradients: Any = None, no_grad_set: Any = None
 ) -> list[Variable | None]:
-    from eddy.paddle._ops.creation import ones_like
-
     targets, inputs = _checked(targets, "a target"), _checked(inputs, "an input")
     with program_guard(targets[0].block.program):
         pairs = zip(targets, as_list(target_gradients) or [None] * len(targets), strict=True)

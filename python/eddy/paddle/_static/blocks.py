@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, Self
 
 from eddy.paddle._base.compiling import Where
 from eddy.paddle._base.dispatch import Inputs, op
@@ -83,7 +83,7 @@ class Switch:
         self._cases: list[tuple[Block, Variable, Block, Where]] = []  # home, condition, body
         self._operation: Operation | None = None  # what the cases so far have come to
 
-    def __enter__(self) -> Switch:
+    def __enter__(self) -> Self:
         if self._had_scope or self._cases:
             raise ValueError("a switch has only one scope")
         self._is_open = self._had_scope = True

@@ -25,7 +25,7 @@ from eddy.paddle._static.recording import (
     visible,
 )
 from eddy.paddle._static.replay import stage_branch
-from eddy.staging import iteration
+from eddy.staging import iteration, lists
 from eddy.staging.control import branch, each
 from eddy.staging.loops import loop
 from eddy.staging.stage import Location, is_staging
@@ -184,8 +184,6 @@ def while_loop(
 
 
 def _stage_loop(cond: Any, body: Any, loop_vars: Sequence[Any]) -> Any:
-    from eddy.staging.lists import new_list
-
     carried = iteration.Variable(tuple(loop_vars))
 
     def trip(_: Any) -> None:
@@ -194,12 +192,13 @@ def _stage_loop(cond: Any, body: Any, loop_vars: Sequence[Any]) -> Any:
 
     stores = [Location(carried, "value")]
     loop(trip, condition=lambda _: modes.call(cond, *carried.value), stores=stores)
-    return new_list(carried.value)
+    return lists.new_list(carried.value)
 
 
 def record_loop(cond: Any, body: Any, loop_vars: Any, overwrites: bool) -> Any:
     """In Fluid the given variables are the loop's own. Today they keep their values."""
-    given, cells = flatten(loop_vars), []
+    given = flatten(loop_vars)
+    cells: list[Any] = []
     for value in given:
         is_own = isinstance(value, Variable) and (overwrites or value.is_array)
         is_own = is_own and not any(value is other for other in cells)

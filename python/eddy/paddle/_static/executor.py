@@ -228,7 +228,7 @@ class Executor:
         inputs = _inputs(program, plan, {} if feed is None else feed, scope)
         compiled = _compiled_for(program, plan, inputs, names)
         flat = compiled.executable(*inputs.values())
-        values = results.build(compiled.template, iter(flat), ())
+        values = results.build(compiled.template, iter(flat), [])
         for variable, value in zip(plan.written, values[len(names) :], strict=True):
             if value is not None:
                 hold_value(variable, scope, value)

@@ -132,13 +132,12 @@ def is_empty(x: Any, cond: Any = None) -> Any:
     return _into(cond, _with_an_axis(reductions.is_empty(x)))
 
 
-def _comparison(name: str) -> Callable[..., Any]:
+def _comparison(kind: str) -> Callable[..., Any]:
     def compare(x: Any, y: Any, cond: Any = None, name: str | None = None) -> Any:
         if cond is not None and not isinstance(cond, BaseTensor):
             raise TypeError(f"cond must be a Variable, not {type(cond).__name__}")
-        return _into(cond, _with_an_axis(function(x, y, mixed=elementwise.LENIENT)))
+        return _into(cond, _with_an_axis(BINARY[kind](x, y, mixed=elementwise.LENIENT)))
 
-    function = BINARY[name]
     return compare
 
 

@@ -144,7 +144,8 @@ class StaticRNN:
         if any(update is None for _, update in self._memories.values()):
             raise AssertionError("a memory is never updated; call update_memory for it")
         if self._memories:
-            record_writes(*zip(*self._memories.values(), strict=True))
+            memories, updates = zip(*self._memories.values(), strict=True)
+            record_writes(memories, updates)
         record_writes([going], [less_than(creation.increment(self._time), self._length)])
 
     def _before_loop(self, method: str) -> Any:
