@@ -136,7 +136,7 @@ def test_memory_is_flat_over_a_million_calls(engine, tmp_path):
     """
     failures, growth = map(int, processes.run(tmp_path, script, EDDY_ENGINE=engine))
     assert failures == 100_000
-    assert growth < 500_000
+    assert growth < 2_000_000  # Python takes memory a MiB at a time; 32 bytes a failure is more
 
 
 @ENGINES
