@@ -122,8 +122,9 @@ class _Recording:
     def __init__(self, primals: Sequence[Any]) -> None:
         self.originals: dict[Value, Value] = {}  # by the input that stands for each
         self.layout = _map(self._independent, tuple(primals))
-        self.arguments = _map(lambda leaf: leaf, self.layout)  # the function may change these
         self.start = self.end = as_tensor(0).ref
+        # The function may change these, or need them as run-time lists, which the span must fill.
+        self.arguments = _map(lambda leaf: leaf, self.layout)
 
     def _independent(self, leaf: Any) -> Any:
         if leaf is None:
