@@ -65,7 +65,7 @@ def _read(function: FunctionType) -> str:
 def _search(function: FunctionType, text: str) -> Definition | None:
     code = function.__code__
     try:
-        candidates = _definitions(text).get((code.co_name, code.co_firstlineno), [])
+        candidates = _definitions(text, code.co_name, code.co_firstlineno)
         if not candidates:
             return None
         wanted = _fingerprint(code)
@@ -105,28 +105,24 @@ def _choose(
     return None
 
 
-@functools.lru_cache(maxsize=32)
-def _definitions(text: str) -> dict[tuple[str, int], list[Definition]]:
-    """Index the functions in a text by the name and first line that their code would have."""
-    index: dict[tuple[str, int], list[Definition]] = {}
-    pending: list[tuple[ast.AST, str]] = [(_parse(text), "")]
+def _definitions(text: str, name: str, line: int) -> list[Definition]:
+    """Return the functions in a text whose code would have this name and first line."""
+    found: list[Definition] = []
+    pending: list[tuple[ast.AST, str]] = [(_shared_tree(text), "")]
     while pending:
         node, class_name = pending.pop()
-        if isinstance(node, ast.Lambda):
-            index.setdefault(("<lambda>", node.lineno), []).append(Definition(node, class_name))
-        elif isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
-            index.setdefault((node.name, _first_line(node)), []).append(
-                Definition(node, class_name)
-            )
+        own_name = getattr(node, "name", "<lambda>")
+        if isinstance(node, FunctionNode) and (own_name, _first_line(node)) == (name, line):
+            found.append(Definition(node, class_name))
         for child in ast.iter_child_nodes(node):
-            if isinstance(node, ast.ClassDef) and isinstance(child, ast.stmt):
-                pending.append((child, node.name))
-            else:
+            if not isinstance(child, ast.stmt):
                 pending.append((child, class_name))
-    return index
+            elif _first_line(child) <= line <= (child.end_lineno or line):
+                pending.append((child, node.name if isinstance(node, ast.ClassDef) else class_name))
+    return found
 
 
-def _first_line(statement: ast.stmt) -> int:
+def _first_line(statement: ast.stmt | ast.Lambda) -> int:
     decorators: list[ast.expr] = getattr(statement, "decorator_list", [])
     return decorators[0].lineno if decorators else statement.lineno
 
@@ -134,6 +130,9 @@ def _first_line(statement: ast.stmt) -> int:
 def _parse(text: str) -> ast.Module:
     with warnings.catch_warnings(action="ignore"):  # the user saw them at import
         return ast.parse(text)
+
+
+_shared_tree = functools.lru_cache(maxsize=32)(_parse)
 
 
 def _compile(source: str | ast.Module, flags: int) -> CodeType:
@@ -152,7 +151,7 @@ def _compilations(function: FunctionType, text: str) -> Iterator[CodeType]:
         config = getattr(function.__globals__.get("__loader__"), "config", None)
         yield _compile_as_pytest(text, flags, code.co_filename, config)
     # A notebook compiles a statement at a time, and then calls on modules compile differently.
-    for statement in _parse(text).body:
+    for statement in _shared_tree(text).body:
         if _first_line(statement) <= code.co_firstlineno <= (statement.end_lineno or 0):
             yield _compile(ast.Module([statement], []), flags)
 
