@@ -52,7 +52,7 @@ def same_as_python(function, *argument_tuples, engine=None):
         try:
             with np.errstate(all="ignore"):
                 expected = function(*plain)
-        except Exception as error:
+        except Exception as error:  # noqa: BLE001
             with pytest.raises(type(error)):
                 compiled(*staged)
         else:

@@ -1,5 +1,6 @@
 """Corners of Python where a compiler is tempted to be quietly different."""
 
+# ruff: noqa: PLC3002, PLR0124, RUF017
 
 import collections
 import copy

@@ -549,7 +549,7 @@ def test_methods():
 
 
 def test_lambdas_on_one_line():
-    first, second, nested, constant = lambda x: x + 1, lambda x: x * 3, lambda x: lambda y: x - y, lambda: 7  # fmt: skip
+    first, second, nested, constant = lambda x: x + 1, lambda x: x * 3, lambda x: lambda y: x - y, lambda: 7  # fmt: skip  # noqa: E501
     assert [plain(first)(5), plain(second)(5), plain(constant)()] == [6, 15, 7]
     assert [plain(nested)(5)(1), plain(nested(5))(2)] == [4, 3]
 

@@ -132,6 +132,7 @@ def write(signature: inspect.Signature, variant: Variant) -> str:
             "inputs": list(variant.inputs),
             "distinct": list(variant.distinct),
             "result": _encode(variant.result),
+            "exceptions": {name: _encode(cls) for name, cls in variant.exceptions.items()},
             "writes": [_encode(each) for each in variant.writes],
         }
     except _Unsaveable as error:
@@ -159,6 +160,10 @@ def read(module: _core.Module) -> tuple[inspect.Signature, Variant]:
         result = _decode(described["result"])
         writes = [Write(*_decode(each)) for each in described["writes"]]
         variant = Variant(module, steps, described["inputs"], described["distinct"], result, writes)
+        for name, cls in dict(described.get("exceptions", ())).items():
+            # A class that is not loaded gives way to its first base that is built in.
+            if isinstance(cls := _decode(cls), type) and issubclass(cls, Exception):
+                variant.exceptions[name] = cls
         _check(variant, len(signature.parameters))
     except (
         ValueError,

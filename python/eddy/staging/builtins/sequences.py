@@ -65,6 +65,8 @@ def length(value: Any, /) -> Any:
     if isinstance(value, Array):
         raise TypeError("len() of unsized object")
     if (own := own_method(value, "__len__")) is not None:
+        if isinstance(value, StandIn):
+            return own()
         count = each(call(own), as_index)
         require(count >= 0, ValueError, "__len__() should return >= 0")
         return count
