@@ -55,10 +55,9 @@ def test_every_value_goes_through_unchanged():
     values += [(), [], {}, {1}, Pair(X, [1, "a"]), {"k": (X, {2: None})}, Settings(1.0, X)]
     compiled = jit(lambda value: value)
     with pytest.warns(eddy.RecompileWarning):
-        for value in values:
-            got = compiled(value)
-            assert type(got) is type(value)
-            assert repr(got) == repr(value)
+        results = list(map(compiled, values))
+    assert list(map(type, results)) == list(map(type, values))
+    assert repr(results) == repr(values)
 
 
 @same_for(

@@ -41,7 +41,7 @@ from eddy.staging.iteration import (
 )
 from eddy.staging.loops import loop
 from eddy.staging.stage import current, python
-from eddy.staging.standins import DICT_VIEWS, Array, List, class_of, is_static
+from eddy.staging.standins import DICT_VIEWS, Array, List, StandIn, class_of, is_static
 
 _LONGEST_REPEATED = 32  # a longer list is built by a loop
 _SIZED = (tuple, dict, set, frozenset, str, bytes, range)
