@@ -135,3 +135,9 @@ def test_random_subscripts():
         function, parameters = function_of(f"{start}; y = x[{key}]; {store}; x, y")
         given = [arguments("float64")[name] for name in parameters]
         compare(function, eddy.jit(function, engine="vm"), given)
+
+
+def test_a_fused_loop_reads_what_it_has_stored():
+    check(
+        "x = np.zeros((3, 2)); x[:] = h; np.concatenate([x, b]), x * b[:3]", "native", ["float64"]
+    )

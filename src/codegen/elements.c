@@ -83,6 +83,19 @@ static eddy_term remember(eddy_generator *g, const eddy_value *value, const eddy
   return element;
 }
 
+void eddy_forget_stored(eddy_generator *g) {
+  g->w.scopes[g->w.depth].memo = NULL;
+  /* What an array was filled with may be the same in every trip, and so be known further out. */
+  for (int depth = g->w.floor; depth >= 0 && depth < g->w.depth; depth++) {
+    for (struct eddy_memo **link = &g->w.scopes[depth].memo; *link;) {
+      if (eddy_is_immutable(&g->plan.aliases, (*link)->value))
+        link = &(*link)->next;
+      else
+        *link = (*link)->next;
+    }
+  }
+}
+
 static eddy_term element_at(eddy_generator *g, const eddy_value *value, const eddy_term *index) {
   const struct eddy_memo *memo = recall(g, value, index);
   if (memo) return memo->element;

@@ -152,6 +152,8 @@ eddy_term eddy_address(eddy_generator *g, const eddy_place *place, const eddy_te
 /* The index into the array of a gather or scatter. */
 void eddy_follow_indices(eddy_generator *g, const eddy_node *node, int first,
                          const eddy_term *sizes, const eddy_term *index, eddy_term *out_index);
+/* After a store in a nest, elements that it may have changed are read again. */
+void eddy_forget_stored(eddy_generator *g);
 
 /* ---- nests.c ---- */
 

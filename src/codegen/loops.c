@@ -129,7 +129,7 @@ static void emit_members(walker *k, const eddy_totals *totals) {
       element = eddy_c_text(&g->w, "eddy_%s_%s(%s, %s)", eddy_ops[member->node->attrs[0]].name,
                             eddy_dtypes[member->target.type.dtype].suffix, to, element.text);
     eddy_c_line(&g->w, "%s = %s;", to, element.text);
-    if (member->node && member->node->op == EDDY_OP_STORE) g->w.scopes[g->w.depth].memo = NULL;
+    if (member->node && member->node->op == EDDY_OP_STORE) eddy_forget_stored(g);
   }
 }
 
