@@ -49,6 +49,18 @@ EFFECTS = f"""
 | <m>[<X>] -= <m>[<X>] * <S> | <m>[[<X>, <X>]] = <m>[[<X>, <X>]] | <v>[<X>, ...][()] = <N>
 """
 
+# Work on whole arrays of one shape, which generated code fuses into one loop.
+FUSING = """
+<v> += <v> | <v> += <v> * <v> | <v> *= <v> | <v> -= <v>[<X>] | <v>[:] = <v> - <v> | <v>[:] = <I>
+| <v> = np.zeros_like(<v>) | <v> = <v> + <v> | <v> = <v>.copy() | <v> = <v>[::-1] | <v> = <m>[<X>]
+| <v> = <m>[:, <X>] | <v>[<K>] = <s> | <v>[1:] += <v>[:-1] | <v> += <v>.max()
+| <s> = (<v> * <v>).sum() | <i> = int((<v> + 1).argmax()) | <m> += <m> | <m> += <v> | <m> -= <m>.T
+| <m> = <m> + <v>[:, None] | <m> = np.ones_like(<m>) | <m> = <m>.T | <m>[<X>] += <m>[<X>]
+| <m>[:, <X>] = <m>[<X>] | <v> = (<m> + <m>).max(axis=<A>) | <v>[:] = <m>.min(axis=<A>)
+| <v>, <v> = <v> + 1, <v> | <w>.append(<v> * 2) | <v> = <v>[<v>.argsort(kind="stable")]
+| <v>[:] = <v>[np.arange(n)[::-1]]
+"""
+
 SMOOTH_LOOPS = """
 for <i> in range(<I> % 4): | for <i> in range(n): | for <i> in range(3): | for <s> in <G>[:4]:
 | for <i> in range(n - 1, <I> % 2, -1): | for <v> in <M>: | for <i>, <s> in enumerate(<V>):
@@ -188,6 +200,8 @@ class Program(Expressions):
         roll = self.random.random()
         if depth > 0 and roll < 0.42:
             return (self.branch if roll < 0.22 else self.loop)(depth - 1, exits)
+        if not self.smooth and self.chance(0.25 if self.is_large else 0.06):
+            return [self.working(alternatives(FUSING), 0) for _ in range(self.random.randint(3, 6))]
         if self.helper and self.chance(0.15):
             return self.call()
         return (
