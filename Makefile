@@ -15,7 +15,7 @@ C_FILES := $(shell find include src tests examples -name '*.[ch]' -o -name '*.in
 THREADED := $(basename $(notdir $(shell grep -lE 'pthread_create|parallel_for' tests/c/test_*.c)))
 
 .PHONY: install demo bench test lint format test-c test-threads test-python test-packaging \
-  test-shipping test-paddle bench-paddle clean
+  test-silero test-shipping test-paddle bench-paddle clean
 .NOTPARALLEL:
 .PRECIOUS: .venv/has-%
 
@@ -87,6 +87,10 @@ $(CURDIR)/build/paddle/bin/python: | .venv/pyvenv.cfg
 	"$(BIN)/python" tools/requirements.py paddle >build/paddle/requirements.txt
 	build/paddle/bin/pip install --quiet --requirement build/paddle/requirements.txt \
 	  || { rm -rf build/paddle; false; }
+
+# Downloads the model, and needs espeak-ng and sox.
+test-silero: install .venv/has-test
+	"$(BIN)/pytest" --quiet -m silero
 
 clean:
 	rm -rf .venv build

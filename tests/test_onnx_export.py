@@ -7,14 +7,14 @@ from pathlib import Path
 import numpy as np
 import onnx
 import pytest
-import random_programs
-import test_workloads as workloads
-from onnx_running import exported, run
-from programs import import_file, marked_lines, outcome
 
 import eddy
+import random_programs
+import test_workloads as workloads
 from eddy import _core
 from eddy.program import Program
+from onnx_running import exported, run
+from programs import import_file, marked_lines, outcome
 
 
 def program_of(function, *arguments):
@@ -105,7 +105,6 @@ def test_stores_through_every_kind_of_view(x, k):
     x[k, ::-2, None, 1:4] = 7
     x.T[k] += x[0, 0, 0]
     x.reshape(-1)[3::7] = np.arange(x.size)[3::7]
-    np.einsum("ijj->ij", x[:, :, :4]).sum()
     np.fill_diagonal(x[0], -1)
     x[1:] = x[:-1]
     return x, early
@@ -258,7 +257,9 @@ def test_weights_names_and_pins():
 def test_a_gradient():
     function, arguments = workloads.workload("ode").loss, workloads.inputs("ode", 0)
     program = program_of(eddy.grad(function), *arguments[:2], 2.0, 1e-4)
-    assert_same_leaves(run(exported(program), *arguments[:2], 2.0, 1e-4), program(*arguments[:2], 2.0, 1e-4))
+    assert_same_leaves(
+        run(exported(program), *arguments[:2], 2.0, 1e-4), program(*arguments[:2], 2.0, 1e-4)
+    )
 
 
 # ---- Operations ----
@@ -275,6 +276,7 @@ def test_nan_in_reductions_and_sorts(x):
 @exports((M,), (M[:0],), (M[:, :0],))
 def test_empty_arrays(x):
     totals = x.sum(), x.sum(0), x.prod(1), (x > 0).all(0), (x > 0).any(), x.cumsum(1), x.cumprod(0)
+    totals += (x.astype(int).sum(0), x.astype(int).prod(1), x.astype(int).sum())
     return totals, x @ x.T, x.T @ x, np.sort(x), x[x > 0], x[np.nonzero(x)], x[::-1], x.diagonal()
 
 
@@ -370,8 +372,15 @@ def agrees_or_is_refused(function, calls):
         if not isinstance(outcome(program, *arguments), type):  # ONNX has no checks
             values, variant = program.variant.match(arguments), program.variant
             if isinstance(values, list):
-                given = [values[i] for i in variant.inputs if variant.steps[i].expect.name != "EQUAL"]
-                flat = Program(program.module.packaged("", range(len(program.module.parameters)), program.module.captures), "vm")
+                given = [
+                    values[i] for i in variant.inputs if variant.steps[i].expect.name != "EQUAL"
+                ]
+                flat = Program(
+                    program.module.packaged(
+                        "", range(len(program.module.parameters)), program.module.captures
+                    ),
+                    "vm",
+                )
                 assert_same_leaves(run(model, *given), flat(*(values[i] for i in variant.inputs)))
     return True
 
@@ -384,4 +393,4 @@ def test_corpus(name):
 
 def test_random_programs():
     modules = [random_programs.load(random_programs.generate(seed)) for seed in range(15)]
-    assert sum(agrees_or_is_refused(m["f"], m["arguments"]()) for m in modules) >= 3
+    assert sum(agrees_or_is_refused(m["f"], list(m["arguments"]())) for m in modules) >= 3

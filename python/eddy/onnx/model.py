@@ -22,10 +22,10 @@ from eddy.onnx import values
 from eddy.onnx.graphs import Graph, Scope
 from eddy.program import Program, bind, package
 from eddy.staging import lists
-from eddy.staging.control import each
+from eddy.staging.control import DEAD, each, matches, relabel
 from eddy.staging.loops import loop
 from eddy.staging.stage import Restart, Stage, current, refuse
-from eddy.staging.standins import emit
+from eddy.staging.standins import Tensor, emit
 from eddy.staging.text import escaped
 from eddy.variant import Request
 
@@ -83,7 +83,10 @@ class _Importer:
             current().definition = f"<{self.name}>", 0
             pairs = zip(self.inputs, arguments, strict=True)
             inputs = {each.name: _entering(each.name, each.type, value) for each, value in pairs}
-            return tuple(each(value, _leaving) for value in self.graph.run(self.constants | inputs))
+            outputs = zip(
+                self.graph.proto.output, self.graph.run(self.constants | inputs), strict=True
+            )
+            return tuple(each(_as_declared(*output), _leaving) for output in outputs)
 
         try:
             return package(Request(run, self.signature, samples, ()), self.engine)
@@ -187,6 +190,20 @@ def _entering(name: str, type: onnx.TypeProto, value: Any) -> Any:
             require(sizes[axis] == size, ValueError, message, sizes[axis])
             sizes[axis] = size
     return values.tensor(reshaped(value, *sizes) if sizes else value)
+
+
+def _as_declared(declared: onnx.ValueInfoProto, value: Any) -> Any:
+    """Of the ranks that paths give an output, keep the declared one, so that C sees one type."""
+    rank = len(declared.type.tensor_type.shape.dim)
+
+    def fits(one: Any) -> bool:
+        return isinstance(one, Tensor) and one.ndim == rank
+
+    holds = matches(value, fits)
+    if isinstance(holds, bool) or not declared.type.tensor_type.HasField("shape"):
+        return value
+    require(holds, ValueError, escaped(f"{declared.name!r} lacks its declared {rank} axes"))
+    return relabel(value, lambda one: one if fits(one) else DEAD)
 
 
 def _leaving(value: Any) -> Any:

@@ -6,14 +6,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from eddy._core import SCALAR_OPS
 from eddy.onnx.writing.blocks import write_function
-from eddy.onnx.writing.definitions import DEFINITIONS
+from eddy.onnx.writing.definitions import DEFINITIONS, OP_NAMES
 from eddy.onnx.writing.elementwise import UINT, ordered, where, widened
 from eddy.onnx.writing.graph import Graph, Inexpressible, Site, Term, writes
 from eddy.staging.standins import BOOL, INT
-
-_OP_NAMES = {number: name for name, number in SCALAR_OPS.items()}
 
 
 @writes("const")
@@ -117,7 +114,7 @@ def _gather(graph: Graph, site: Site, x: Term, *indices: Term) -> Term:
 
 @writes("scatter")
 def _scatter(graph: Graph, site: Site, x: Term, value: Term, *indices: Term) -> Term:
-    op, rank = _OP_NAMES.get(site.attrs[0]), indices[0].rank + x.rank - len(indices)
+    op, rank = OP_NAMES.get(site.attrs[0]), indices[0].rank + x.rank - len(indices)
     if op is None and all(i.is_distinct and i == indices[0] for i in indices):
         shape = graph.op("Concat", graph.shape(indices[0]), graph.shape(x, len(indices)), axis=0)
         updates = graph.expand(value, shape, rank)
@@ -155,9 +152,18 @@ def _is_nan(graph: Graph, x: Term) -> Term:
     return graph.cast(graph.op("IsNaN", x, dtype=BOOL), np.dtype(np.int32))
 
 
+def _exact_sum(graph: Graph, x: Term, axes: list[int]) -> Term:
+    """onnxruntime's ReduceSum and ReduceProd take integers through float64."""
+    for axis in reversed(axes):
+        widths = [int(i == axis) for i in range(x.rank)] + [0] * x.rank
+        sums = graph.op("CumSum", graph.op("Pad", x, widths), axis)
+        x = graph.op("Gather", sums, -1, rank=x.rank - 1, axis=axis)
+    return x
+
+
 @writes("reduce")
 def _reduce(graph: Graph, site: Site, x: Term) -> Term | None:
-    op, axes = _OP_NAMES[site.attrs[0]], [a for a in range(x.rank) if site.attrs[1] >> a & 1]
+    op, axes = OP_NAMES[site.attrs[0]], [a for a in range(x.rank) if site.attrs[1] >> a & 1]
 
     def reduced(name: str, term: Term) -> Term:
         return graph.op(f"Reduce{name}", term, axes, rank=site.rank, keepdims=0)
@@ -169,8 +175,10 @@ def _reduce(graph: Graph, site: Site, x: Term) -> Term | None:
     if x.dtype == BOOL and op in ("multiply", "minimum", "bitwise_and"):
         failures = reduced("Sum", widened(graph, graph.op("Not", x)))
         return graph.op("Equal", failures, 0, dtype=BOOL)
-    if op in ("add", "multiply"):
-        return graph.cast(reduced("Sum" if op == "add" else "Prod", widened(graph, x)), x.dtype)
+    if op in ("add", "multiply") and x.dtype.kind == "f":
+        return reduced("Sum" if op == "add" else "Prod", x)
+    if op == "add":
+        return graph.cast(_exact_sum(graph, widened(graph, x), axes), x.dtype)
     if op not in ("maximum", "minimum") or x.dtype == UINT:
         return None
     found = graph.cast(reduced(op[:3].title(), widened(graph, x)), x.dtype)
@@ -182,7 +190,7 @@ def _reduce(graph: Graph, site: Site, x: Term) -> Term | None:
 
 @writes("argreduce")
 def _argreduce(graph: Graph, site: Site, x: Term) -> Term:
-    op, axis = _OP_NAMES[site.attrs[0]], site.attrs[1]
+    op, axis = OP_NAMES[site.attrs[0]], site.attrs[1]
 
     def position(name: str, term: Term) -> Term:
         return graph.op(f"Arg{name}", term, dtype=INT, rank=site.rank, axis=axis, keepdims=0)
@@ -197,7 +205,7 @@ def _argreduce(graph: Graph, site: Site, x: Term) -> Term:
 
 @writes("scan")
 def _scan(graph: Graph, site: Site, x: Term) -> Term | None:
-    if _OP_NAMES[site.attrs[0]] != "add":
+    if OP_NAMES[site.attrs[0]] != "add":
         return None
     return graph.cast(
         graph.op("CumSum", widened(graph, x), graph.constant(site.attrs[1], INT)), x.dtype

@@ -17,7 +17,8 @@ from eddy.staging.calls import translated
 from eddy.staging.standins import Function, emit
 
 DEFINITIONS: dict[str, Callable[..., Any]] = {}
-_OP_NAMES = {number: name for name, number in SCALAR_OPS.items()}
+_MULTIPLY = SCALAR_OPS["multiply"]
+OP_NAMES = {number: name for name, number in SCALAR_OPS.items()}
 
 
 def defines(function: Function) -> Function:
@@ -263,7 +264,7 @@ def erf(x: Any) -> Any:
 
 
 def _combining(op: int | str) -> Callable[[Any, Any], Any]:
-    return functools.partial(emit, _OP_NAMES.get(op, op))  # type: ignore[arg-type]
+    return functools.partial(emit, OP_NAMES.get(op, op))  # type: ignore[arg-type]
 
 
 @defines
@@ -286,8 +287,9 @@ def reduce(x: Any, op: int, axes: int) -> Any:
     for axis in tuple(range(x.ndim))[::-1]:
         if axes >> axis & 1:
             rows = np.moveaxis(x, axis, 0)
-            x = rows[0]
-            for row in rows[1:]:
+            has_identity = op == _MULTIPLY
+            x = np.ones(rows.shape[1:], x.dtype)[()] if has_identity else rows[0]
+            for row in rows if has_identity else rows[1:]:
                 x = combine(x, row)
     return x
 
