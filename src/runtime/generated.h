@@ -4,7 +4,7 @@
 
 /* Peeling keeps the lanes of a reduction in registers, and commoning the cell before in a table. */
 #if defined(__GNUC__) && !defined(__clang__)
-#pragma GCC optimize("peel-loops", "predictive-commoning")
+#pragma GCC optimize("peel-loops", "predictive-commoning", "no-tree-loop-distribute-patterns")
 #endif
 
 #include "runtime/indexing.h"
