@@ -125,3 +125,16 @@ def test_ravel_copies_where_numpy_would(engine):
         return b, c
 
     same_as_python(poke, *matrices((3, 4)), engine=engine)
+
+
+def test_a_stencil_reads_only_old_rows():
+    def sweep(u):
+        inner = u[:-3, 1:] - 2 * u[3:, :-1] + u[1:-2, 1:]
+        change = np.abs(inner - u[2:-1, 1:]).max()
+        u[2:-1, 1:] = inner
+        u[1:] = u[:-1] * 2
+        u[:-1] += u[1:]
+        return change
+
+    for (u,) in matrices((333, 600), (131, 400)):
+        same_as_python(sweep, (u,), engine="native")

@@ -228,6 +228,7 @@ void eddy_emit_loop(eddy_generator *g, const eddy_node *node) {
   const char *in_range = eddy_prove_ranges(g, node);
   if (in_range) {
     eddy_c_open(w, "if (%s)", in_range);
+    g->has_element_loops = true;
     emit_trips(g, node, variables, false); /* which also forgets the proofs */
     eddy_c_close(w);
     eddy_c_open(w, "else");

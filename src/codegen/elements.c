@@ -127,8 +127,10 @@ void eddy_follow_indices(eddy_generator *g, const eddy_node *node, int first,
   int count = node->operand_count - first, index_rank = node->operands[first]->type.rank;
   for (int axis = 0; axis < count; axis++) {
     eddy_term given = eddy_element(g, node->operands[first + axis], sizes, index);
-    out_index[axis] = eddy_c_let(&g->w, given.level, 'i', "int64_t", "eddy_wrapped(%s, %s)",
-                                 given.text, source->sizes[axis].text);
+    out_index[axis] = eddy_search_behind(&g->plan, node->operands[first + axis])
+                          ? given
+                          : eddy_c_let(&g->w, given.level, 'i', "int64_t", "eddy_wrapped(%s, %s)",
+                                       given.text, source->sizes[axis].text);
   }
   for (int axis = count; axis < source->type.rank; axis++)
     out_index[axis] = index[index_rank + axis - count];

@@ -38,7 +38,8 @@ typedef struct {
   const eddy_node *node;
   const eddy_value *source;
   eddy_place
-      target; /* for a reduction to a scalar, `value` is an array with room for each thread */
+      target;   /* for a reduction to a scalar, `value` is an array with room for each thread */
+  bool follows; /* its total is that of the search before it */
 } eddy_member;
 
 typedef struct {
@@ -46,7 +47,18 @@ typedef struct {
   bool in_step, writes;
 } eddy_access;
 
-enum { EDDY_MOST_MEMBERS = 8, EDDY_TOO_FEW_FOR_THREADS = 256 };
+/* See stencils.c. A row replaces what rows up to `ahead` before it and `behind` after it read. */
+typedef struct {
+  const eddy_place *source, *target;
+  int64_t ahead, behind;
+  bool is_second_pass;
+} eddy_trail;
+
+enum {
+  EDDY_MOST_MEMBERS = 8,
+  EDDY_TOO_FEW_FOR_THREADS = 256,
+  EDDY_BAND = 32, /* threads share an innermost axis, or a stencil's rows, in multiples of this */
+};
 
 typedef struct {
   int rank, member_count, access_count, cost;
@@ -55,6 +67,7 @@ typedef struct {
   bool has_store;
   eddy_member members[EDDY_MOST_MEMBERS];
   eddy_access *accesses;
+  eddy_trail trail;
 } eddy_nest;
 
 /* The block in hand. */
@@ -79,6 +92,7 @@ typedef struct {
   int64_t work; /* of the loop's trip in hand, as far as it is a constant */
   unsigned dtypes;
   bool uses_matrices;
+  bool has_element_loops; /* the user's own, without checks */
 } eddy_generator;
 
 static inline eddy_place *eddy_place_of(const eddy_generator *g, const eddy_value *value) {
@@ -195,9 +209,9 @@ eddy_totals eddy_totals_at(eddy_generator *g, const eddy_nest *nest, const eddy_
 void eddy_start_totals(eddy_generator *g, const eddy_nest *nest, const eddy_totals *totals);
 void eddy_accumulate(eddy_generator *g, const eddy_member *member, eddy_term total,
                      eddy_term position, eddy_term element, eddy_term index);
-/* Combines `count` vectors of `width` lanes into single totals. */
-void eddy_fold_lanes(eddy_generator *g, const eddy_nest *nest, const eddy_totals *lanes, int width,
-                     int count, const eddy_totals *totals);
+/* Combines `count` lanes into single totals. */
+void eddy_fold_lanes(eddy_generator *g, const eddy_nest *nest, const eddy_totals *lanes, int count,
+                     const eddy_totals *totals);
 void eddy_store_totals(eddy_generator *g, const eddy_nest *nest, const eddy_totals *totals,
                        const eddy_term *index, eddy_term part);
 /* Defines the scalar results, from what `parts` threads have left. */
@@ -207,6 +221,14 @@ void eddy_finish_totals(eddy_generator *g, const eddy_nest *nest, eddy_term part
    from before `first_variable`. Returns its name, which equal bodies share. */
 const char *eddy_emit_task(eddy_generator *g, const char *body, int first_variable,
                            eddy_term *out_context);
+
+/* ---- stencils.c ---- */
+
+/* Writes the nest with the store trailing it, if that is possible and pays. */
+bool eddy_trail_store(eddy_generator *g, const eddy_node *store);
+eddy_term eddy_waiting_row(eddy_generator *g, const eddy_trail *trail, eddy_term row);
+void eddy_copy_trailing_row(eddy_generator *g, const eddy_trail *trail, eddy_term row);
+void eddy_skip_inner_row(eddy_generator *g, const eddy_trail *trail, eddy_term row);
 
 /* ---- One node each ---- */
 

@@ -7,6 +7,7 @@
 
 enum {
   CHEAP = 6,       /* the cost at which computing again is as fast as a trip to memory */
+  MIDDLING = 256,  /* elements */
   LARGE = 2048,    /* elements */
   MOST_COST = 400, /* of one formula, which keeps the C compiler's time linear */
   MOST_READS = 12, /* of arrays that are stored to, in one formula */
@@ -26,7 +27,8 @@ typedef struct {
   /* Who wants its elements. `path` is the last node on the way that changes the index. */
   const eddy_node *sink, *path;
   bool is_shared, is_repeated;
-  int until; /* the position of the last sink */
+  bool wants_vectors; /* an operation on the way is slow on single elements */
+  int until;          /* the position of the last sink */
 } demand;
 
 typedef struct {
@@ -52,6 +54,7 @@ static void find_memory_needs(fusion *f, const eddy_block *block) {
     eddy_way way = eddy_way_of(f->plan, node);
     for (int i = 0; i < node->block_count; i++) find_memory_needs(f, node->blocks[i]);
     bool passes_need = way == EDDY_WAY_VIEW && f->demands[node->results[0]->id].needs_memory;
+    if (eddy_runs_alone(node)) passes_need = f->demands[node->results[0]->id].needs_memory = true;
     for (int i = 0; i < node->operand_count && node->op != EDDY_OP_SIZE; i++) {
       const eddy_value *operand = node->operands[i];
       f->demands[operand->id].needs_memory |=
@@ -111,8 +114,11 @@ static bool is_overwritten(const fusion *f, const eddy_value *value, const deman
     int group = eddy_group(&f->plan->aliases, d->reads[i].array);
     int written_at = f->within[group] == value->block ? f->next_write[group] : INT_MAX;
     if (written_at > d->until) continue;
-    if (written_at < d->until || d->is_shared || d->path || d->sink->op != EDDY_OP_STORE ||
-        !d->reads[i].in_step || !eddy_are_aligned(d->reads[i].array, d->sink->operands[0]))
+    if (written_at < d->until || d->is_shared) return true;
+    const eddy_value *target = d->sink->operands[0];
+    if (eddy_may_overlap(f->plan, d->reads[i].array, target) &&
+        (d->path || d->sink->op != EDDY_OP_STORE || !d->reads[i].in_step ||
+         !eddy_are_aligned(d->reads[i].array, target)))
       return true;
   }
   return false;
@@ -123,14 +129,18 @@ static bool should_be_lazy(const fusion *f, const eddy_value *value) {
   if (!may_be_lazy(f, value)) return false;
   if (!d->sink) return true; /* only its checks and its shape are wanted */
   if (is_overwritten(f, value, d)) return false;
-  int64_t count = eddy_constant_count(value);
   if (d->is_repeated) return d->cost == 0;
-  return !d->is_shared || d->cost == 0 || (d->cost <= CHEAP && (count < 0 || count >= LARGE));
+  if (d->wants_vectors && eddy_gathers_elements(value->node)) return false;
+  int64_t count = eddy_constant_count(value);
+  bool is_cheap =
+      count < 0 || count >= LARGE ? d->cost <= CHEAP : count >= MIDDLING && d->cost <= 1;
+  return !d->is_shared || d->cost == 0 || is_cheap;
 }
 
 static void want(demand *d, const demand *by) {
   d->is_shared |= by->is_shared || (d->sink && (d->sink != by->sink || d->path != by->path));
   d->is_repeated |= by->is_repeated;
+  d->wants_vectors |= by->wants_vectors;
   d->sink = by->sink;
   d->path = by->path;
   if (by->until > d->until) d->until = by->until;
@@ -156,6 +166,8 @@ static void pass_demand(fusion *f, const eddy_node *node, eddy_way way, int posi
     if (!eddy_is_array(node->operands[i]->type)) continue;
     demand by = own;
     by.is_repeated |= repeats_operand(node, i);
+    by.wants_vectors |= eddy_cost_of(node) > 1 || node->op == EDDY_OP_SELECT ||
+                        node->op == EDDY_OP_MAXIMUM || node->op == EDDY_OP_MINIMUM;
     if (by.is_repeated || (way != EDDY_WAY_SINK && !eddy_reads_in_step(node, i))) by.path = node;
     want(&f->demands[node->operands[i]->id], &by);
   }

@@ -12,7 +12,6 @@ enum {
   HEAVY = 16,            /* the cost from which one vector at a time keeps the processor busy */
   TILE = 512,            /* columns */
   RUN = 4096,            /* float32 elements are summed in runs this long, for accuracy */
-  GRAIN = 32,            /* threads share an innermost axis in multiples of this */
   MOST_INLINE = 2048,    /* in elements times cost; a larger nest is a function of its own */
   THREAD_WORK = 1200000, /* in bytes times cost */
 };
@@ -50,7 +49,8 @@ static bool is_flat(const eddy_generator *g, const eddy_nest *nest, const eddy_v
 }
 
 static bool can_flatten(const eddy_generator *g, const eddy_nest *nest) {
-  if (!g->hopes || (nest->reduced >= 0 && nest->reduced != ((int64_t)1 << nest->rank) - 1))
+  if (!g->hopes || nest->trail.source ||
+      (nest->reduced >= 0 && nest->reduced != ((int64_t)1 << nest->rank) - 1))
     return false;
   for (int i = 0; i < nest->member_count; i++) {
     const eddy_member *member = &nest->members[i];
@@ -113,6 +113,7 @@ static void emit_members(walker *k, const eddy_totals *totals) {
   const eddy_nest *nest = k->nest;
   for (int i = 0; i < nest->member_count; i++) {
     const eddy_member *member = &nest->members[i];
+    if (member->follows) continue;
     eddy_term element = member->duty == EDDY_COMPUTE
                             ? eddy_compute(g, member->source, k->index)
                             : eddy_element(g, member->source, nest->sizes, k->index);
@@ -123,24 +124,17 @@ static void emit_members(walker *k, const eddy_totals *totals) {
     }
     eddy_term at[EDDY_MAX_RANK];
     bool scatters = member->duty == EDDY_SCATTER;
+    memcpy(at, k->index, sizeof at);
     if (scatters) eddy_follow_indices(g, member->node, 2, nest->sizes, k->index, at);
-    const char *to = eddy_address(g, &member->target, scatters ? at : k->index).text;
+    if (member->duty == EDDY_COMPUTE && eddy_place_of(g, member->source) == nest->trail.source)
+      at[0] = eddy_waiting_row(g, &nest->trail, at[0]);
+    const char *to = eddy_address(g, &member->target, at).text;
     if (scatters && member->node->attrs[0] >= 0)
       element = eddy_c_text(&g->w, "eddy_%s_%s(%s, %s)", eddy_ops[member->node->attrs[0]].name,
                             eddy_dtypes[member->target.type.dtype].suffix, to, element.text);
     eddy_c_line(&g->w, "%s = %s;", to, element.text);
     if (member->node && member->node->op == EDDY_OP_STORE) eddy_forget_stored(g);
   }
-}
-
-static eddy_term open_loop(eddy_writer *w, bool is_vector, eddy_term begin, eddy_term end,
-                           int step) {
-  eddy_term index = eddy_c_name(w, 'i', "int64_t");
-  const char *i = index.text;
-  eddy_c_open(w, "%sfor (int64_t %s = %s; %s < %s; %s += %d)", is_vector ? "EDDY_SIMD " : "", i,
-              begin.text, i, end.text, i, step);
-  index.level = w->depth;
-  return index;
 }
 
 static void find_range(const walker *k, int position, eddy_term *out_begin, eddy_term *out_end) {
@@ -179,9 +173,10 @@ static void emit_lanes(walker *k, eddy_term begin, eddy_term end, const eddy_tot
   eddy_term zero = eddy_c_int(w, 0), *index = &k->index[k->s->axes[k->s->count - 1]];
   int64_t trips = begin.is_known && end.is_known ? end.value : -1;
   int width = g->target->vector_bytes / widest_item(k->nest);
-  int count = k->nest->cost >= HEAVY || has_member(k->nest, EDDY_SEARCH, -1) ? 1
-              : trips < 0 && !k->s->begin.text                               ? 2
-                                                                             : 4;
+  /* Several vectors hide the wait for each total, unless the work or the next row does that. */
+  bool is_busy = k->nest->cost >= HEAVY || has_member(k->nest, EDDY_SEARCH, -1) ||
+                 (k->s->kept_count && trips >= 0 && trips <= 8 * width);
+  int count = is_busy ? 1 : trips < 0 && !k->s->begin.text ? 2 : 4;
   while (trips >= 0 && width > trips && width > 1) width /= 2;
   while (trips >= 0 && count > 1 &&
          (trips < 2 * width * count || (trips < 256 && trips % (width * count))))
@@ -193,21 +188,30 @@ static void emit_lanes(walker *k, eddy_term begin, eddy_term end, const eddy_tot
                                              end.text, end.text, begin.text, lanes);
     eddy_totals arrays = eddy_declare_totals(g, k->nest, lanes);
     eddy_totals lane =
-        eddy_totals_at(g, k->nest, &arrays, open_loop(w, true, zero, eddy_c_int(w, lanes), 1));
+        eddy_totals_at(g, k->nest, &arrays, eddy_c_loop(w, true, zero, eddy_c_int(w, lanes), 1));
     eddy_start_totals(g, k->nest, &lane);
     eddy_c_close(w);
-    eddy_term first = open_loop(w, false, begin, rest, lanes);
-    eddy_term within = open_loop(w, true, zero, eddy_c_int(w, lanes), 1);
+    eddy_term first = eddy_c_loop(w, false, begin, rest, lanes);
+    eddy_term within = eddy_c_loop(w, true, zero, eddy_c_int(w, lanes), 1);
     *index = eddy_c_sum(w, first, within);
     lane = eddy_totals_at(g, k->nest, &arrays, within);
     emit_members(k, &lane);
     eddy_c_close(w);
     eddy_c_close(w);
-    eddy_fold_lanes(g, k->nest, &arrays, width, count, totals);
     begin = rest;
+    if (trips >= 0 && trips % lanes >= width) {
+      eddy_term more = eddy_c_int(w, trips % lanes - trips % width);
+      within = eddy_c_loop(w, true, zero, more, 1);
+      *index = eddy_c_sum(w, rest, within);
+      lane = eddy_totals_at(g, k->nest, &arrays, within);
+      emit_members(k, &lane);
+      eddy_c_close(w);
+      begin = eddy_c_sum(w, rest, more);
+    }
+    eddy_fold_lanes(g, k->nest, &arrays, lanes, totals);
   }
   if (eddy_c_same(begin, end)) return;
-  *index = open_loop(w, false, begin, end, 1);
+  *index = eddy_c_loop(w, false, begin, end, 1);
   emit_members(k, totals);
   eddy_c_close(w);
 }
@@ -220,7 +224,7 @@ static void emit_row(walker *k, int position, const eddy_totals *totals) {
     emit_lanes(k, begin, end, totals);
     return;
   }
-  eddy_term start = open_loop(w, false, begin, end, RUN);
+  eddy_term start = eddy_c_loop(w, false, begin, end, RUN);
   emit_lanes(k, start, end_of_piece(w, start, RUN, end), totals);
   eddy_c_close(w);
 }
@@ -233,7 +237,7 @@ static void emit_columns(walker *k, int position) {
   find_range(k, position, &start, &width);
   bool is_tiled = !start.is_known || !width.is_known || width.value > TILE;
   if (is_tiled) {
-    start = open_loop(w, false, start, width, TILE);
+    start = eddy_c_loop(w, false, start, width, TILE);
     width = eddy_c_let(w, w->depth, 'n', "int64_t", "eddy_least(%d, %s - %s)", TILE, width.text,
                        start.text);
   }
@@ -243,9 +247,9 @@ static void emit_columns(walker *k, int position) {
     int rows = phase == 1 ? s->count - s->kept_count : 0;
     for (int i = 0; i < rows; i++) {
       int axis = s->axes[s->kept_count + i];
-      k->index[axis] = open_loop(w, false, zero, s->sizes[axis], 1);
+      k->index[axis] = eddy_c_loop(w, false, zero, s->sizes[axis], 1);
     }
-    eddy_term lane = open_loop(w, s->is_vector, zero, width, 1);
+    eddy_term lane = eddy_c_loop(w, s->is_vector, zero, width, 1);
     eddy_totals totals = eddy_totals_at(g, k->nest, &arrays, lane);
     *column = eddy_c_sum(w, start, lane);
     if (phase == 0) eddy_start_totals(g, k->nest, &totals);
@@ -286,8 +290,11 @@ static void emit_from(walker *k, int position, const eddy_totals *totals) {
     find_range(k, position, &begin, &end);
     bool is_vector = s->is_vector && position == s->unrolled_from - 1 && position < s->kept_count &&
                      is_independent(k->nest, s->axes[position]);
-    k->index[s->axes[position]] = open_loop(w, is_vector, begin, end, 1);
+    k->index[s->axes[position]] = eddy_c_loop(w, is_vector, begin, end, 1);
+    const eddy_trail *trail = position == 0 && k->nest->trail.source ? &k->nest->trail : NULL;
+    if (trail && trail->is_second_pass) eddy_skip_inner_row(k->g, trail, k->index[0]);
     emit_from(k, position + 1, totals);
+    if (trail && !trail->is_second_pass) eddy_copy_trailing_row(k->g, trail, k->index[0]);
     eddy_c_close(w);
   }
 }
@@ -311,14 +318,15 @@ static eddy_term share_out(eddy_generator *g, const eddy_nest *nest, eddy_schedu
       (!s->kept_count && has_member(nest, EDDY_SEARCH, -1)))
     return eddy_c_int(w, 0);
   eddy_term size = s->sizes[s->axes[0]];
-  bool is_innermost = s->count == 1 || (s->reduces == EDDY_BY_COLUMNS && s->kept_count == 1);
-  if (is_innermost && size.is_known && size.value < 2 * GRAIN) return eddy_c_int(w, 0);
+  bool in_bands =
+      s->count == 1 || nest->trail.source || (s->reduces == EDDY_BY_COLUMNS && s->kept_count == 1);
+  if (in_bands && size.is_known && size.value < 2 * EDDY_BAND) return eddy_c_int(w, 0);
   s->part = eddy_c_text(w, "part");
-  s->begin = eddy_c_text(w, is_innermost ? "(begin * %d)" : "begin", GRAIN);
-  s->end = is_innermost
-               ? eddy_c_let(w, 0, 'n', "int64_t", "eddy_least(end * %d, %s)", GRAIN, size.text)
+  s->begin = eddy_c_text(w, in_bands ? "(begin * %d)" : "begin", EDDY_BAND);
+  s->end = in_bands
+               ? eddy_c_let(w, 0, 'n', "int64_t", "eddy_least(end * %d, %s)", EDDY_BAND, size.text)
                : eddy_c_text(w, "end");
-  return is_innermost ? eddy_c_text(w, "(%s + %d) / %d", size.text, GRAIN - 1, GRAIN) : size;
+  return in_bands ? eddy_c_text(w, "(%s + %d) / %d", size.text, EDDY_BAND - 1, EDDY_BAND) : size;
 }
 
 /* Returns how many threads took part. */

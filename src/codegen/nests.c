@@ -39,7 +39,7 @@ static bool share_memory(const eddy_generator *g, const eddy_value *a, const edd
   const eddy_aliases *aliases = &g->plan.aliases;
   if (eddy_is_list(a->type) || eddy_is_list(b->type)) return a == b; /* a packed one */
   if (eddy_is_immutable(aliases, a)) return eddy_root_of(a) == eddy_root_of(b);
-  return eddy_group(aliases, a) == eddy_group(aliases, b);
+  return eddy_may_overlap(&g->plan, a, b);
 }
 
 static bool conflicts(const eddy_generator *g, const access_list *list) {
@@ -66,11 +66,18 @@ static int cost_of(const eddy_generator *g, eddy_member member) {
          2 * (member.duty == EDDY_SEARCH);
 }
 
+typedef enum { ANY, GATHERS, ALONE } company;
+
+static company company_of(eddy_member member) {
+  if (member.duty != EDDY_COMPUTE) return member.duty == EDDY_SCATTER ? ALONE : ANY;
+  return eddy_runs_alone(member.node) ? ALONE : eddy_gathers_elements(member.node) ? GATHERS : ANY;
+}
+
 static bool can_join(const eddy_generator *g, eddy_member member, const eddy_term *sizes, int rank,
                      int64_t reduced) {
   const eddy_nest *nest = &g->nest;
-  return nest->member_count < EDDY_MOST_MEMBERS && member.duty != EDDY_SCATTER &&
-         nest->members[0].duty != EDDY_SCATTER && nest->rank == rank &&
+  return nest->member_count < EDDY_MOST_MEMBERS && company_of(member) != ALONE &&
+         company_of(member) == company_of(nest->members[0]) && nest->rank == rank &&
          have_same_sizes(nest->sizes, sizes, rank) &&
          (nest->reduced < 0 || reduced < 0 || nest->reduced == reduced) &&
          nest->cost + cost_of(g, member) <= MOST_NEST_COST;
@@ -97,6 +104,9 @@ void eddy_make_room(eddy_generator *g, eddy_member member, const eddy_term *size
 
 void eddy_add_member(eddy_generator *g, eddy_member member) {
   eddy_nest *nest = &g->nest;
+  const eddy_member *last = &nest->members[nest->member_count ? nest->member_count - 1 : 0];
+  member.follows = nest->member_count && member.duty == EDDY_REDUCE && last->duty == EDDY_SEARCH &&
+                   last->source == member.source && last->node->attrs[0] == member.node->attrs[0];
   nest->members[nest->member_count++] = member;
   nest->cost += cost_of(g, member);
   nest->has_store |= member.node && eddy_has_flag(member.node, EDDY_WRITES);
@@ -104,7 +114,7 @@ void eddy_add_member(eddy_generator *g, eddy_member member) {
 
 void eddy_copy_into(eddy_generator *g, const eddy_value *source, eddy_place target,
                     eddy_access written) {
-  eddy_member member = {EDDY_WRITE, NULL, source, target};
+  eddy_member member = {EDDY_WRITE, NULL, source, target, false};
   eddy_make_room(g, member, target.sizes, target.type.rank, -1, written);
   eddy_add_member(g, member);
 }

@@ -38,8 +38,16 @@ eddy_way eddy_way_of(const eddy_plan *plan, const eddy_node *node);
 int eddy_cost_of(const eddy_node *node);
 /* Whether a map reads this operand at the index of the element that it computes. */
 bool eddy_reads_in_step(const eddy_node *node, int index);
+/* A gather of single elements, which would keep the loop that it joins from being vectorised. */
+bool eddy_gathers_elements(const eddy_node *node);
+/* A costly function of rows too short for vectors. By itself it can run through them as one row. */
+bool eddy_runs_alone(const eddy_node *node);
 /* The array whose memory a view shares. */
 const eddy_value *eddy_root_of(const eddy_value *value);
+/* The nonzero, argsort or argreduce whose positions these indices still are; or NULL. */
+const eddy_node *eddy_search_behind(const eddy_plan *plan, const eddy_value *indices);
+/* Whether two values that are both in use may share memory. */
+bool eddy_may_overlap(const eddy_plan *plan, const eddy_value *a, const eddy_value *b);
 /* Whether two arrays of one shape can share an element only at the same index. */
 bool eddy_are_aligned(const eddy_value *a, const eddy_value *b);
 

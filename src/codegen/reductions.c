@@ -7,8 +7,8 @@
 /* The members that have totals. */
 #define EACH_TOTAL(i, member, nest)                                                                \
   for (int i = 0; i < (nest)->member_count; i++)                                                   \
-    for (const eddy_member *member = &(nest)->members[i]; member && member->duty >= EDDY_REDUCE;   \
-         member = NULL)
+    for (const eddy_member *member = &(nest)->members[i];                                          \
+         member && member->duty >= EDDY_REDUCE && !member->follows; member = NULL)
 
 static eddy_dtype dtype_of(const eddy_member *member) { return member->source->type.dtype; }
 
@@ -91,21 +91,12 @@ void eddy_accumulate(eddy_generator *g, const eddy_member *member, eddy_term tot
   eddy_c_line(w, "%s = %s;", total.text, combined(g, member, old, element).text);
 }
 
-/* Pairwise, so that the operations overlap. Lanes from `first` on, `gap` apart. */
-static eddy_term fold_tree(eddy_generator *g, const eddy_member *member, eddy_term lanes,
-                           eddy_term first, int gap, int count) {
-  if (count == 1) return lane_of(g, lanes, first);
-  eddy_term second = eddy_c_sum(&g->w, first, eddy_c_int(&g->w, gap));
-  return combined(g, member, fold_tree(g, member, lanes, first, 2 * gap, count / 2),
-                  fold_tree(g, member, lanes, second, 2 * gap, count / 2));
-}
-
 static void fold_search(eddy_generator *g, const eddy_member *member, const eddy_totals *lanes,
                         int count, const eddy_totals *totals, int i) {
   eddy_writer *w = &g->w;
-  eddy_term lane = eddy_c_name(w, 'i', "int64_t"), best = totals->totals[i],
-            where = totals->positions[i];
-  eddy_c_open(w, "for (int64_t %s = 0; %s < %d; %s++)", lane.text, lane.text, count, lane.text);
+  eddy_term lane = eddy_c_loop(w, false, eddy_c_int(w, 0), eddy_c_int(w, count), 1);
+  eddy_term best = totals->totals[i], where = totals->positions[i];
+
   eddy_term value = lane_of(g, lanes->totals[i], lane),
             position = lane_of(g, lanes->positions[i], lane);
   eddy_term wins = eddy_c_let(w, w->depth, 'v', "bool", "%s(%s, %s) | (!%s(%s, %s) & (%s < %s))",
@@ -116,25 +107,24 @@ static void fold_search(eddy_generator *g, const eddy_member *member, const eddy
   eddy_c_close(w);
 }
 
-void eddy_fold_lanes(eddy_generator *g, const eddy_nest *nest, const eddy_totals *lanes, int width,
-                     int count, const eddy_totals *totals) {
+void eddy_fold_lanes(eddy_generator *g, const eddy_nest *nest, const eddy_totals *lanes, int count,
+                     const eddy_totals *totals) {
   eddy_writer *w = &g->w;
   EACH_TOTAL(i, member, nest) {
     eddy_term array = lanes->totals[i], total = totals->totals[i];
     if (member->duty == EDDY_SEARCH) {
-      fold_search(g, member, lanes, width * count, totals, i);
+      fold_search(g, member, lanes, count, totals, i);
       continue;
     }
-    if (count > 1) {
-      eddy_term lane = eddy_c_name(w, 'i', "int64_t");
-      eddy_c_open(w, "EDDY_SIMD for (int64_t %s = 0; %s < %d; %s++)", lane.text, lane.text, width,
-                  lane.text);
-      eddy_c_line(w, "%s = %s;", lane_of(g, array, lane).text,
-                  fold_tree(g, member, array, lane, width, count).text);
-      eddy_c_close(w);
-    }
-    eddy_term folded = fold_tree(g, member, array, eddy_c_int(w, 0), 1, width);
+    const eddy_dtype_info *info = &eddy_dtypes[dtype_of(member)];
+    bool has_fold = info->kind == 'f' && count * info->size >= 16;
+    eddy_term folded =
+        has_fold
+            ? eddy_c_text(w, "eddy_fold_%s_%s(%s, %d)", eddy_ops[member->node->attrs[0]].name,
+                          info->suffix, array.text, count)
+            : lane_of(g, array, eddy_c_loop(w, false, eddy_c_int(w, 0), eddy_c_int(w, count), 1));
     eddy_c_line(w, "%s = %s;", total.text, combined(g, member, total, folded).text);
+    if (!has_fold) eddy_c_close(w);
   }
 }
 
@@ -143,20 +133,25 @@ void eddy_store_totals(eddy_generator *g, const eddy_nest *nest, const eddy_tota
   eddy_term kept[EDDY_MAX_RANK];
   for (int axis = 0, count = 0; axis < nest->rank; axis++)
     if (!(nest->reduced >> axis & 1)) kept[count++] = index[axis];
-  EACH_TOTAL(i, member, nest) {
+  for (int i = 0; i < nest->member_count; i++) {
+    const eddy_member *member = &nest->members[i];
+    if (member->duty < EDDY_REDUCE) continue;
     const eddy_place *target = &member->target;
     eddy_term to = eddy_is_array(target->type) ? eddy_address(g, target, kept)
                                                : lane_of(g, target->value, part);
-    eddy_c_line(&g->w, "%s = %s;", to.text,
-                (member->duty == EDDY_SEARCH ? totals->positions : totals->totals)[i].text);
+    eddy_c_line(
+        &g->w, "%s = %s;", to.text,
+        (member->duty == EDDY_SEARCH ? totals->positions : totals->totals)[i - member->follows]
+            .text);
   }
 }
 
 void eddy_finish_totals(eddy_generator *g, const eddy_nest *nest, eddy_term parts) {
   eddy_writer *w = &g->w;
-  EACH_TOTAL(i, member, nest) {
+  for (int i = 0; i < nest->member_count; i++) {
+    const eddy_member *member = &nest->members[i];
     const eddy_place *target = &member->target;
-    if (eddy_is_array(target->type)) continue;
+    if (member->duty < EDDY_REDUCE || eddy_is_array(target->type)) continue;
     eddy_term total = eddy_c_let(w, 0, 'v', eddy_c_type(target->type), "%s[0]", target->value.text);
     if (!parts.is_known) {
       eddy_term part = eddy_c_name(w, 'i', "int");

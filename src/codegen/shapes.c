@@ -76,9 +76,8 @@ static bool is_in_range(const eddy_generator *g, const eddy_node *node, const ed
                         eddy_term size) {
   enum { LOOK_BACK = 64 };
   if (!eddy_is_immutable(&g->plan.aliases, indices)) return false;
-  const eddy_node *maker = eddy_root_of(indices)->node;
-  if (maker && (maker->op == EDDY_OP_NONZERO || maker->op == EDDY_OP_ARGSORT ||
-                maker->op == EDDY_OP_ARGREDUCE)) {
+  const eddy_node *maker = eddy_search_behind(&g->plan, indices);
+  if (maker) {
     const eddy_place *searched = eddy_place_of(g, maker->operands[0]);
     int64_t axis = maker->op == EDDY_OP_ARGREDUCE ? maker->attrs[1] : searched->type.rank - 1;
     if (eddy_c_same(searched->sizes[axis], size)) return true;
@@ -99,10 +98,9 @@ static eddy_term find_stray_index(eddy_generator *g, const eddy_value *indices, 
   int rank = indices->type.rank;
   eddy_term index[EDDY_MAX_RANK], stray = eddy_c_variable(w, 'v', "int64_t");
   for (int axis = 0; axis < rank; axis++) {
-    index[axis] = eddy_c_name(w, 'i', "int64_t");
-    const char *i = index[axis].text;
+
     if (axis == rank - 1) eddy_c_line(w, "#pragma omp simd reduction(| : %s)", stray.text);
-    eddy_c_open(w, "for (int64_t %s = 0; %s < %s; %s++)", i, i, place->sizes[axis].text, i);
+    index[axis] = eddy_c_loop(w, false, eddy_c_int(w, 0), place->sizes[axis], 1);
   }
   const char *element = eddy_address(g, place, index).text;
   eddy_c_line(w, "%s |= eddy_margins(%s, %s);", stray.text, element, size.text);
@@ -115,11 +113,8 @@ static void report_stray_index(eddy_generator *g, const eddy_node *node, const e
   eddy_writer *w = &g->w;
   const eddy_place *place = eddy_place_of(g, indices);
   eddy_term index[EDDY_MAX_RANK];
-  for (int axis = 0; axis < indices->type.rank; axis++) {
-    index[axis] = eddy_c_name(w, 'i', "int64_t");
-    const char *i = index[axis].text;
-    eddy_c_open(w, "for (int64_t %s = 0; %s < %s; %s++)", i, i, place->sizes[axis].text, i);
-  }
+  for (int axis = 0; axis < indices->type.rank; axis++)
+    index[axis] = eddy_c_loop(w, false, eddy_c_int(w, 0), place->sizes[axis], 1);
   const char *element = eddy_address(g, place, index).text;
   eddy_c_line(w, "EDDY_ENSURE(eddy_within(eddy_wrapped(%s, %s), %s), %d, OUT_OF_BOUNDS, %s, %s);",
               element, size.text, size.text, eddy_site_for(g, node, false), element, size.text);

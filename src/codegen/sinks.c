@@ -10,7 +10,7 @@ void eddy_emit_map(eddy_generator *g, const eddy_node *node) {
   const eddy_value *result = node->results[0];
   eddy_define(g, result, eddy_shape_of_map(g, node));
   if (eddy_choice_for(&g->plan, result)->is_lazy) return;
-  eddy_member member = {EDDY_COMPUTE, node, result, *eddy_place_of(g, result)};
+  eddy_member member = {EDDY_COMPUTE, node, result, *eddy_place_of(g, result), false};
   eddy_make_room(g, member, member.target.sizes, result->type.rank, -1,
                  (eddy_access){result, true, true});
   eddy_allocate(g, node, &member.target, escapes(g, result));
@@ -48,10 +48,10 @@ static void store_by_way_of_copy(eddy_generator *g, const eddy_node *node, eddy_
 
 static void emit_store(eddy_generator *g, const eddy_node *node) {
   const eddy_value *target = node->operands[0], *source = node->operands[1];
-  eddy_member member = {EDDY_WRITE, node, source, *eddy_place_of(g, target)};
+  eddy_member member = {EDDY_WRITE, node, source, *eddy_place_of(g, target), false};
   check_store(g, node, member.target.sizes);
-  if (eddy_group(&g->plan.aliases, target) == eddy_group(&g->plan.aliases, source) &&
-      !eddy_are_aligned(target, source)) {
+  if (eddy_trail_store(g, node)) return;
+  if (eddy_may_overlap(&g->plan, target, source) && !eddy_are_aligned(target, source)) {
     store_by_way_of_copy(g, node, member);
     return;
   }
@@ -62,8 +62,8 @@ static void emit_store(eddy_generator *g, const eddy_node *node) {
 
 static void emit_scatter(eddy_generator *g, const eddy_node *node) {
   int rank;
-  eddy_member member = {EDDY_SCATTER, node, node->operands[1],
-                        *eddy_place_of(g, node->operands[0])};
+  eddy_member member = {EDDY_SCATTER, node, node->operands[1], *eddy_place_of(g, node->operands[0]),
+                        false};
   eddy_flush(g);
   const eddy_term *sizes = eddy_check_indices(g, node, 2, &rank);
   check_store(g, node, sizes);
@@ -78,7 +78,7 @@ static void emit_reduction(eddy_generator *g, const eddy_node *node) {
   bool searches = node->op == EDDY_OP_ARGREDUCE;
   int64_t reduced = searches ? (int64_t)1 << node->attrs[1] : node->attrs[1];
   eddy_member member = {searches ? EDDY_SEARCH : EDDY_REDUCE, node, node->operands[0],
-                        eddy_new_place(g, result)};
+                        eddy_new_place(g, result), false};
   eddy_term zero = eddy_c_int(&g->w, 0);
   for (int axis = 0, kept = 0; axis < source->type.rank; axis++) {
     eddy_term size = source->sizes[axis];

@@ -2,6 +2,7 @@
 #include "codegen/plan.h"
 
 enum { SHORT_PRODUCT = 6, SMALL_SYSTEM = 8 };
+enum { DIVISION = 4, FUNCTION = 20 }; /* costs */
 
 static bool is_short_product(const eddy_node *node) {
   const eddy_value *a = node->operands[0], *result = node->results[0];
@@ -24,9 +25,7 @@ static bool is_plain_reduction(int64_t op) {
 
 static bool overlaps_target(const eddy_plan *plan, const eddy_node *node) {
   for (int i = 1; i < node->operand_count; i++)
-    if (eddy_group(&plan->aliases, node->operands[i]) ==
-        eddy_group(&plan->aliases, node->operands[0]))
-      return true;
+    if (eddy_may_overlap(plan, node->operands[i], node->operands[0])) return true;
   return false;
 }
 
@@ -63,7 +62,7 @@ eddy_way eddy_way_of(const eddy_plan *plan, const eddy_node *node) {
 }
 
 int eddy_cost_of(const eddy_node *node) {
-  enum { DIVISION = 4, FUNCTION = 20 };
+
   if (eddy_has_flag(node, EDDY_VIEW)) return 0;
   switch (node->op) {
   case EDDY_OP_FULL:
@@ -90,9 +89,44 @@ bool eddy_reads_in_step(const eddy_node *node, int index) {
   return true;
 }
 
+bool eddy_gathers_elements(const eddy_node *node) {
+  return node->op == EDDY_OP_GATHER && node->operands[0]->type.rank == node->operand_count - 1;
+}
+
+bool eddy_runs_alone(const eddy_node *node) {
+  if (!eddy_has_flag(node, EDDY_EACH) || eddy_cost_of(node) < FUNCTION) return false;
+  const eddy_value *result = node->results[0];
+  if (result->type.rank < 2) return false;
+  eddy_size row = result->sizes[result->type.rank - 1];
+  int64_t count = eddy_constant_count(result);
+  return row > 1 && row < 24 && row * eddy_dtypes[result->type.dtype].size % 32 &&
+         (count < 0 || count >= 4 * row);
+}
+
 const eddy_value *eddy_root_of(const eddy_value *value) {
   while (value->node && eddy_has_flag(value->node, EDDY_VIEW)) value = value->node->operands[0];
   return value;
+}
+
+const eddy_node *eddy_search_behind(const eddy_plan *plan, const eddy_value *indices) {
+  const eddy_node *maker = eddy_root_of(indices)->node;
+  bool searches = maker && (maker->op == EDDY_OP_NONZERO || maker->op == EDDY_OP_ARGSORT ||
+                            maker->op == EDDY_OP_ARGREDUCE);
+  return searches && eddy_is_immutable(&plan->aliases, indices) ? maker : NULL;
+}
+
+/* Whether `root` was allocated apart from `other`, or after that was given to its block. */
+static bool is_newer(const eddy_value *root, const eddy_value *other) {
+  return root->node && eddy_has_flag(root->node, EDDY_FRESH) &&
+         (other->node ? eddy_has_flag(other->node, EDDY_FRESH)
+                      : eddy_block_contains(other->block, root->block));
+}
+
+bool eddy_may_overlap(const eddy_plan *plan, const eddy_value *a, const eddy_value *b) {
+  if (eddy_group(&plan->aliases, a) != eddy_group(&plan->aliases, b)) return false;
+  a = eddy_root_of(a);
+  b = eddy_root_of(b);
+  return a == b || !(is_newer(a, b) || is_newer(b, a));
 }
 
 bool eddy_are_aligned(const eddy_value *a, const eddy_value *b) {

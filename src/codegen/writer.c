@@ -59,6 +59,15 @@ void eddy_c_close(eddy_writer *w) {
   eddy_c_line(w, "}");
 }
 
+eddy_term eddy_c_loop(eddy_writer *w, bool is_vector, eddy_term begin, eddy_term end, int step) {
+  eddy_term index = eddy_c_name(w, 'i', "int64_t");
+  const char *i = index.text;
+  eddy_c_open(w, "%sfor (int64_t %s = %s; %s < %s; %s += %d)", is_vector ? "EDDY_SIMD " : "", i,
+              begin.text, i, end.text, i, step);
+  index.level = w->floor < 0 ? 0 : w->depth;
+  return index;
+}
+
 eddy_term eddy_c_name(eddy_writer *w, char letter, const char *type) {
   EDDY_PUSH(w->arena, w->types, w->variable_count, type);
   eddy_term name = eddy_c_text(w, "%c%d", letter, w->variable_count - 1);

@@ -37,6 +37,8 @@ void eddy_c_line(eddy_writer *w, const char *format, ...) EDDY_FORMATS(2);
 /* Writes `header {`. Until the scope is closed, what goes to an outer scope lands in front of it.
  */
 void eddy_c_open(eddy_writer *w, const char *format, ...) EDDY_FORMATS(2);
+/* Opens a loop, and returns its index. */
+eddy_term eddy_c_loop(eddy_writer *w, bool is_vector, eddy_term begin, eddy_term end, int step);
 void eddy_c_close(eddy_writer *w);
 /* A scope without braces, whose text is handed back instead of being written. */
 void eddy_c_open_apart(eddy_writer *w, int indent);

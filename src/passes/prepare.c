@@ -18,8 +18,8 @@ static bool join_sibling(const eddy_aliases *aliases, eddy_node *node) {
   for (int i = 0; earlier && i < WINDOW; i++, earlier = earlier->previous) {
     if (reduced_axes(earlier) != reduced_axes(node) || earlier->operands[0] != node->operands[0])
       continue;
-    eddy_node_unlink(node);
-    eddy_node_insert(node, earlier->block, earlier->next);
+    eddy_node_unlink(node); /* a search goes first, since it finds the extremum as well */
+    eddy_node_insert(node, earlier->block, node->op == EDDY_OP_ARGREDUCE ? earlier : earlier->next);
     return true;
   }
   return false;

@@ -2,12 +2,17 @@
 #ifndef EDDY_RUNTIME_GENERATED_H
 #define EDDY_RUNTIME_GENERATED_H
 
-/* Peeling keeps the lanes of a reduction in registers, and commoning the cell before in a table. */
+/* Peeling keeps the lanes of a reduction in registers, which a call of memset would undo; commoning
+   does that for the cell before in a table. */
 #if defined(__GNUC__) && !defined(__clang__)
 #pragma GCC optimize("peel-loops", "predictive-commoning", "no-tree-loop-distribute-patterns")
+#ifdef EDDY_ELEMENT_LOOPS /* unmarked loops are vectorised too, which takes longer to compile */
+#pragma GCC optimize("vect-cost-model=dynamic")
+#endif
 #endif
 
 #include "runtime/indexing.h"
+#include "runtime/lanes.h"
 #include "runtime/run.h"
 #include "runtime/scalar.h"
 
@@ -54,6 +59,17 @@ EDDY_INLINE bool eddy_is_modest(int64_t a) { return (uint64_t)a + (1U << 31) < (
 /* Whether `a` takes the lead in a search for the first maximum, or minimum: NaN beats all. */
 #define EDDY_ABOVE(a, best) (!((a) <= (best)) & ((best) == (best)))
 #define EDDY_BELOW(a, best) (!((a) >= (best)) & ((best) == (best)))
+
+/* For codegen/stencils.c: whether only rows of its own band read what this row replaces. */
+EDDY_INLINE bool eddy_is_inner_row(int64_t row, int64_t rows, int band, int ahead, int behind) {
+  return row % band >= ahead && row % band < band - behind && row < rows - behind;
+}
+
+/* Where a row waits: inner rows take turns in the first few places of their band. */
+EDDY_INLINE int64_t eddy_ring_row(int64_t row, int64_t rows, int band, int ahead, int behind) {
+  if (!eddy_is_inner_row(row, rows, band, ahead, behind)) return row;
+  return row - (row % band - ahead) / (behind + 1) * (behind + 1);
+}
 
 EDDY_INLINE void eddy_describe(eddy_array *array, eddy_buffer *buffer, const void *data, int dtype,
                                int rank, bool read_only) {

@@ -1,0 +1,37 @@
+/* eddy_fold_<op>_<suffix>(lanes, count) combines the float totals of a vector loop's lanes. `count`
+   is a constant power of two, of at least 16 bytes. Written with scalars, this becomes branches. */
+#ifndef EDDY_RUNTIME_LANES_H
+#define EDDY_RUNTIME_LANES_H
+
+#include "runtime/inline.h"
+
+#define EDDY_BLEND(mask, a, b)                                                                     \
+  (quad)(((mask) & (__typeof__(mask))(a)) | (~(mask) & (__typeof__(mask))(b)))
+
+#define EDDY_DEFINE_FOLD(name, S, T, merged, ...)                                                  \
+  EDDY_INLINE T eddy_fold_##name##_##S(const T *lanes, int count) {                                \
+    typedef T quad __attribute__((vector_size(16), aligned(sizeof(T)), may_alias));                \
+    int left = count * (int)sizeof(T) / 16;                                                        \
+    quad parts[16], a, b;                                                                          \
+    EDDY_UNROLLED for (int i = 0; i < left; i++) parts[i] = ((const quad *)lanes)[i];              \
+    EDDY_UNROLLED for (int i = left - 1; i > 0; i--) {                                             \
+      int into = 2 * i >= left ? i - left / 2 : 4 * i >= left ? i - left / 4 : 0;                  \
+      a = parts[into];                                                                             \
+      b = parts[i];                                                                                \
+      parts[into] = merged;                                                                        \
+    }                                                                                              \
+    a = parts[0];                                                                                  \
+    __VA_ARGS__ return a[0];                                                                       \
+  }
+
+#define EDDY_DEFINE_FOLDS(name, merged)                                                            \
+  EDDY_DEFINE_FOLD(name, f32, float, merged, b = (quad){a[2], a[3], a[0], a[1]}; a = merged;       \
+                   b = (quad){a[1], a[0], a[3], a[2]}; a = merged;)                                \
+  EDDY_DEFINE_FOLD(name, f64, double, merged, b = (quad){a[1], a[0]}; a = merged;)
+
+EDDY_DEFINE_FOLDS(add, (a + b))
+EDDY_DEFINE_FOLDS(multiply, (a * b))
+EDDY_DEFINE_FOLDS(maximum, EDDY_BLEND((a > b) | (a != a), a, b))
+EDDY_DEFINE_FOLDS(minimum, EDDY_BLEND((a < b) | (a != a), a, b))
+
+#endif
