@@ -12,8 +12,9 @@ import timeit
 import tracemalloc
 from pathlib import Path
 
-import eddy
 import numpy as np
+
+import eddy
 from compare import HERE, load
 
 
@@ -46,7 +47,7 @@ def product():
         ours = least_time(eddy.jit(multiply), a, b, repeat=30)
         theirs = least_time(multiply, a, b, repeat=30)
         time.sleep(1)  # NumPy's threads spin for a while
-        print(f"1024 x 1024 {dtype.__name__}: {ours * 1e3:.1f} ms, {theirs / ours:.2f} of NumPy's speed")
+        print(f"1024 x 1024 {dtype.__name__}: {ours * 1e3:.1f} ms, {theirs / ours:.2f} of NumPy")
 
 
 def longer(array, rng):
@@ -57,9 +58,8 @@ def longer(array, rng):
 
 def wider(matrix, rng):
     """About ten times the elements, in a square."""
-    return longer(longer(matrix, rng).T, rng)[: int(len(matrix) * 10**0.5)][
-        :, : int(len(matrix) * 10**0.5)
-    ].copy()
+    side = int(len(matrix) * 10**0.5)
+    return longer(longer(matrix, rng).T, rng)[:side, :side].copy()
 
 
 def larger_cg(rng, a, b, tol):
@@ -76,7 +76,12 @@ def larger_sinkhorn(rng, cost, log_a, log_b, *rest):
 
 # The arguments of each workload at ten times its size.
 LARGER = {
-    "beam": lambda r, embed, rec, out, *rest: (longer(embed, r), rec, longer(out.T, r).T.copy(), *rest),
+    "beam": lambda r, embed, rec, out, *rest: (
+        longer(embed, r),
+        rec,
+        longer(out.T, r).T.copy(),
+        *rest,
+    ),
     "cg": larger_cg,
     "collect": lambda r, x: (longer(x, r),),
     "dtw": lambda r, a, b, band: (longer(a, r)[:1265], longer(b, r)[:1265], 316),
@@ -136,7 +141,9 @@ def scaling():
 
 def compile_time():
     """Straight-line programs of about ten operations a step, no two steps alike."""
-    step = "    s = (x * {0}).sum()\n    x = np.where(x > s, x - {0}, np.abs(x + y) / (s * s + 1))\n"
+    step = (
+        "    s = (x * {0}).sum()\n    x = np.where(x > s, x - {0}, np.abs(x + y) / (s * s + 1))\n"
+    )
     with tempfile.TemporaryDirectory() as folder:
         os.environ["EDDY_CACHE_DIR"] = folder
         for steps in (10, 100, 1000):

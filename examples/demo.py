@@ -6,8 +6,9 @@ import sys
 import timeit
 from pathlib import Path
 
-import eddy
 import numpy as np
+
+import eddy
 
 WORKLOADS = Path(__file__).parents[1] / "benchmarks" / "workloads"
 

@@ -1,7 +1,7 @@
 """Greedy generation with GPT-2 in plain NumPy. The whole loop, cache and all, is one program.
 
-    pip install "eddy-jit[gpt2]"
-    python examples/gpt2.py "The lighthouse keeper" [--tokens 40] [--compare]
+pip install "eddy-jit[gpt2]"
+python examples/gpt2.py "The lighthouse keeper" [--tokens 40] [--compare]
 """
 
 import argparse
@@ -9,8 +9,9 @@ import json
 import time
 from pathlib import Path
 
-import eddy
 import numpy as np
+
+import eddy
 
 
 def layer_norm(x, weights, name):
@@ -39,7 +40,10 @@ def attend(x, block, cache, heads):
     scores = np.where(is_past, query @ keys.transpose(0, 2, 1) / (width // heads) ** 0.5, -np.inf)
     odds = np.exp(scores - scores.max(axis=-1, keepdims=True))
     mixed = odds / odds.sum(axis=-1, keepdims=True) @ values
-    return linear(mixed.transpose(1, 0, 2).reshape(count, width), block, "attn.c_proj"), (keys, values)
+    return linear(mixed.transpose(1, 0, 2).reshape(count, width), block, "attn.c_proj"), (
+        keys,
+        values,
+    )
 
 
 def generate(model, prompt, most, stop):

@@ -3,9 +3,10 @@
 Each runs natively with constant sizes, and again with other sizes, which stay symbolic.
 """
 
-import eddy
 import numpy as np
 import pytest
+
+import eddy
 from compare import same_as_python
 
 
@@ -76,7 +77,13 @@ def test_sizes_of_one_broadcast_at_run_time():
     def combine(a, b):
         return a * b + 1, (a - b).sum(axis=1)
 
-    shapes = [(3, 4), (3, 4)], [(5, 6), (5, 6)], [(1, 6), (5, 1)], [(5, 0), (1, 1)], [(2, 3), (2, 4)]
+    shapes = (
+        [(3, 4), (3, 4)],
+        [(5, 6), (5, 6)],
+        [(1, 6), (5, 1)],
+        [(5, 0), (1, 1)],
+        [(2, 3), (2, 4)],
+    )
     same_as_python(combine, *(sum(matrices(*pair), ()) for pair in shapes), engine="native")
 
 

@@ -2,8 +2,9 @@
 
 from pathlib import Path
 
-import eddy
 import numpy as np
+
+import eddy
 from programs import import_file
 
 gpt2 = import_file(Path(__file__).parents[1] / "examples" / "gpt2.py")

@@ -57,8 +57,8 @@ EDDY_INLINE bool eddy_within(int64_t index, int64_t size) {
 EDDY_INLINE bool eddy_is_modest(int64_t a) { return (uint64_t)a + (1U << 31) < (uint64_t)1 << 32; }
 
 /* Whether `a` takes the lead in a search for the first maximum, or minimum: NaN beats all. */
-#define EDDY_ABOVE(a, best) (!((a) <= (best)) & ((best) == (best)))
-#define EDDY_BELOW(a, best) (!((a) >= (best)) & ((best) == (best)))
+#define EDDY_ABOVE(a, best) ((int)!((a) <= (best)) & ((best) == (best)))
+#define EDDY_BELOW(a, best) ((int)!((a) >= (best)) & ((best) == (best)))
 
 /* For codegen/stencils.c: whether only rows of its own band read what this row replaces. */
 EDDY_INLINE bool eddy_is_inner_row(int64_t row, int64_t rows, int band, int ahead, int behind) {

@@ -23,7 +23,8 @@ static eddy_status check_file(const char *path, eddy_arena *arena) {
   if (!status) status = eddy_print(module, EDDY_TEXT_BARE, &found);
   eddy_module_destroy(module);
   EDDY_TRY(status);
-  EXPECT(divider && !strcmp(found.data, divider + strlen(DIVIDER)), "%s gives\n%s", path, found.data);
+  EXPECT(divider && !strcmp(found.data, divider + strlen(DIVIDER)), "%s gives\n%s", path,
+         found.data);
   return EDDY_OK;
 }
 
