@@ -49,12 +49,12 @@ EDDY_INLINE int64_t eddy_margins(int64_t index, int64_t size) {
   return (int64_t)(((uint64_t)index + (uint64_t)size) | ((uint64_t)size - 1 - (uint64_t)index));
 }
 
-EDDY_INLINE bool eddy_within(int64_t index, int64_t size) {
+EDDY_INLINE int eddy_within(int64_t index, int64_t size) {
   return (uint64_t)index < (uint64_t)size;
 }
 
 /* Sums and products of two such numbers cannot overflow. */
-EDDY_INLINE bool eddy_is_modest(int64_t a) { return (uint64_t)a + (1U << 31) < (uint64_t)1 << 32; }
+EDDY_INLINE int eddy_is_modest(int64_t a) { return (uint64_t)a + (1U << 31) < (uint64_t)1 << 32; }
 
 /* Whether `a` takes the lead in a search for the first maximum, or minimum: NaN beats all. */
 #define EDDY_ABOVE(a, best) ((int)!((a) <= (best)) & ((best) == (best)))

@@ -161,12 +161,13 @@ static eddy_status run_bytecode(void *bytecode, eddy_run *run, const eddy_slot *
   return eddy_vm_run(bytecode, run, arguments, results);
 }
 
-/* Consumes the module. It runs both as it is and optimised, and the two must agree. */
+/* Consumes the module. It runs both as it is and optimised, and the two must agree. To replay a
+ * corpus through the C compiler, set EDDY_ENGINE=native. */
 static void exercise(eddy_module *module) {
   eddy_module *copy = round_trip(module);
   eddy_program *program;
   eddy_vm_program *bytecode;
-  require_success(eddy_program_take(module, "vm", &program));
+  require_success(eddy_program_take(module, getenv("EDDY_ENGINE") ? NULL : "vm", &program));
   require_success(eddy_vm_compile(copy, &bytecode));
   eddy_callable plain = {&program->contract, program->callable.captures, run_bytecode, bytecode,
                          NULL};
