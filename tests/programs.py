@@ -9,8 +9,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-import eddy
 import numpy as np
+
+import eddy
 from compare import assert_same
 
 

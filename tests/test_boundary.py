@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from command import EDDY, assert_results, call, complaint, output
 
 import eddy
+from command import EDDY, assert_results, call, complaint, output
 
 
 @pytest.fixture

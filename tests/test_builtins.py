@@ -1,6 +1,6 @@
 """Python's built-in functions and standard library, on values known only at run time."""
 
-# ruff: noqa: B905, C400, C404, C414, C416, C417, UP030, UP031, UP032
+# ruff: noqa: UP031, UP032
 
 import bisect
 import collections
@@ -14,9 +14,10 @@ import numbers
 import operator
 import types
 
-import eddy
 import numpy as np
 import pytest
+
+import eddy
 from programs import outcome, same_for
 
 INTS = [(np.array([3, -1, 4, 1, -5, 9, 2, 6, 4]),), (np.array([7]),), (np.zeros(0, int),)]
@@ -256,7 +257,7 @@ def test_itertools_that_combine(x):
         list(itertools.combinations(x, 2)),
         list(itertools.combinations_with_replacement(few, 2)),
         list(itertools.permutations(few, 2)),
-        list(itertools.starmap(pow, zip(few, itertools.repeat(2)))),
+        list(map(pow, few, itertools.repeat(2))),
     )
 
 

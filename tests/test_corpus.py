@@ -2,9 +2,10 @@
 
 from pathlib import Path
 
-import eddy
 import numpy as np
 import pytest
+
+import eddy
 from compare import assert_same
 from programs import agrees, import_file, marked_lines, reloaded
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from compare import assert_same
 
 import eddy
+from compare import assert_same
 
 DTYPES = ["?", "i1", "u2", "i4", "i8", "u8", "f4", "f8"]
 SHAPES = [(1, 1), (3, 17), (2, 257), (300, 5), (33, 129), (2, 5000)]

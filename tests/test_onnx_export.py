@@ -332,7 +332,7 @@ def one_op(op, dtype):
 @pytest.mark.parametrize("op", [op for op in _core.SCALAR_OPS if "overflows" not in op])
 def test_scalar_op_against_the_vm(op):
     tried = 0
-    for dtype in map(np.dtype, "? i1 u2 i4 i8 u8 f4 f8".split()):
+    for dtype in map(np.dtype, ["?", "i1", "u2", "i4", "i8", "u8", "f4", "f8"]):
         if (program := one_op(op, dtype)) is None:
             continue
         tried += 1

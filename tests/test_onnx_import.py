@@ -14,10 +14,32 @@ from onnx_cases import DTYPE, OPERATOR, PASSED, assert_matches
 from onnx_running import run
 
 RNG = np.random.default_rng(0)
-REFUSED = """BitCast DFT DeformConv DequantizePacked Dropout GridSample ImageDecoder MelWeightMatrix
-RandomUniformLike RoiAlign STFT TfIdfVectorizer""".split()
-NATIVELY = """if_seq loop11 loop13_seq scan9_sum lstm_with_peepholes gru_batchwise conv_with_strides_padding
-convtranspose_pads sequence_map_add_2_sequences nonmaxsuppression_two_classes""".split()
+REFUSED = [
+    "BitCast",
+    "DFT",
+    "DeformConv",
+    "DequantizePacked",
+    "Dropout",
+    "GridSample",
+    "ImageDecoder",
+    "MelWeightMatrix",
+    "RandomUniformLike",
+    "RoiAlign",
+    "STFT",
+    "TfIdfVectorizer",
+]
+NATIVELY = [
+    "if_seq",
+    "loop11",
+    "loop13_seq",
+    "scan9_sum",
+    "lstm_with_peepholes",
+    "gru_batchwise",
+    "conv_with_strides_padding",
+    "convtranspose_pads",
+    "sequence_map_add_2_sequences",
+    "nonmaxsuppression_two_classes",
+]
 
 
 def test_node_cases():

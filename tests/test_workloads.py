@@ -3,9 +3,10 @@
 import functools
 from pathlib import Path
 
-import eddy
 import numpy as np
 import pytest
+
+import eddy
 from programs import import_file, reloaded
 
 FOLDER = Path(__file__).parents[1] / "benchmarks" / "workloads"

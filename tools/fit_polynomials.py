@@ -21,9 +21,7 @@ def inverse_factorial(n: int) -> Decimal:
 EXP = series(lambda i: inverse_factorial(i + 2))  # (exp(x) - 1 - x) / x^2
 ATANH = series(lambda i: Decimal(2) / (2 * i + 3))  # (2 atanh(s) - 2s) / s^3, in s^2
 LOG = series(lambda i: Decimal((-1) ** (i + 1)) / (i + 2))  # (log(1 + x) - x) / x^2
-SIN = series(
-    lambda i: (-1) ** (i + 1) * inverse_factorial(2 * i + 3)
-)  # (sin(x) - x) / x^3, in x^2
+SIN = series(lambda i: (-1) ** (i + 1) * inverse_factorial(2 * i + 3))  # (sin(x) - x) / x^3, in x^2
 HALF_LN2 = 0.3466
 
 # name, function, interval, number of coefficients, digits
@@ -38,21 +36,14 @@ FITS = [
 
 def fit(function: Function, low: float, high: float, count: int) -> list[Decimal]:
     angles = [math.pi * (i + 0.5) / count for i in range(count)]
-    nodes = [
-        Decimal((low + high + (high - low) * math.cos(angle)) / 2) for angle in angles
-    ]
+    nodes = [Decimal((low + high + (high - low) * math.cos(angle)) / 2) for angle in angles]
     differences = [function(node) for node in nodes]
     for order in range(1, count):
         for i in reversed(range(order, count)):
-            differences[i] = (differences[i] - differences[i - 1]) / (
-                nodes[i] - nodes[i - order]
-            )
+            differences[i] = (differences[i] - differences[i - 1]) / (nodes[i] - nodes[i - order])
     powers: list[Decimal] = []
     for node, difference in zip(reversed(nodes), reversed(differences), strict=True):
-        powers = [
-            a - node * b
-            for a, b in zip([difference, *powers], [*powers, 0], strict=True)
-        ]
+        powers = [a - node * b for a, b in zip([difference, *powers], [*powers, 0], strict=True)]
     return powers
 
 

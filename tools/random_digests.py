@@ -18,9 +18,7 @@ def digest(values: Any) -> int:
 
 def shuffle_draws(rng: Generator, size: int, most: int) -> Any:
     """RandomState draws integers by the same masked rejection as shuffle."""
-    return np.random.RandomState(rng.bit_generator).randint(
-        0, most + 1, size, dtype=np.int64
-    )
+    return np.random.RandomState(rng.bit_generator).randint(0, most + 1, size, dtype=np.int64)
 
 
 def cases() -> Iterator[tuple[str, int, int, float, Callable[..., Any]]]:
@@ -46,14 +44,8 @@ def cases() -> Iterator[tuple[str, int, int, float, Callable[..., Any]]]:
         ("int64", -(2**62), 2**63 - 1),
         ("uint64", 0, 2**64 - 1),
     ]:
-        draw = partial(
-            Generator.integers, low=low, high=high, dtype=dtype, endpoint=True
-        )
-        name = (
-            "BOOL"
-            if dtype == "bool"
-            else f"{dtype[0].upper()}{8 * np.dtype(dtype).itemsize}"
-        )
+        draw = partial(Generator.integers, low=low, high=high, dtype=dtype, endpoint=True)
+        name = "BOOL" if dtype == "bool" else f"{dtype[0].upper()}{8 * np.dtype(dtype).itemsize}"
         yield f"INTEGERS, EDDY_{name}", low % 2**64, high - low, 0, draw
     for most in (5, 2**40 + 1):
         yield "INTERVAL, EDDY_I64", most, 0, 0, partial(shuffle_draws, most=most)
@@ -78,9 +70,7 @@ def main() -> None:
         ]
         state = np.array([*words, end["has_uint32"], end["uinteger"]], np.uint64)
         parameters = f"{row**14}U, {first:#x}, {second:#x}, {shape}"
-        print(
-            f"    {{EDDY_RANDOM_{name}, {parameters}, {digest(values)}, {digest(state)}}},"
-        )
+        print(f"    {{EDDY_RANDOM_{name}, {parameters}, {digest(values)}, {digest(state)}}},")
 
 
 if __name__ == "__main__":

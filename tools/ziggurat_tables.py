@@ -38,9 +38,7 @@ typedef struct {
 
 
 def run(folder: str, *command: str) -> str:
-    return subprocess.run(
-        command, cwd=folder, check=True, capture_output=True, text=True
-    ).stdout
+    return subprocess.run(command, cwd=folder, check=True, capture_output=True, text=True).stdout
 
 
 def read_constants() -> dict[str, bytes]:
@@ -51,9 +49,7 @@ def read_constants() -> dict[str, bytes]:
         run(folder, "objcopy", "-O", "binary", "--only-section=.rodata", member, "data")
         data = Path(folder, "data").read_bytes()
         symbols = [line.split() for line in run(folder, "nm", member).splitlines()]
-    return {
-        fields[2]: data[int(fields[0], 16) :] for fields in symbols if fields[1] == "r"
-    }
+    return {fields[2]: data[int(fields[0], 16) :] for fields in symbols if fields[1] == "r"}
 
 
 def table(constants: dict[str, bytes], name: str, letter: str, c_type: str) -> str:
@@ -67,9 +63,7 @@ def table(constants: dict[str, bytes], name: str, letter: str, c_type: str) -> s
         for k, w, f in zip(inner, width, height, strict=True)
     ]
     across = 1 if size == 8 else 2
-    lines = "".join(
-        f"  {' '.join(rows[i : i + across])}\n" for i in range(0, LAYERS, across)
-    )
+    lines = "".join(f"  {' '.join(rows[i : i + across])}\n" for i in range(0, LAYERS, across))
     suffix = f"f{8 * size}"
     return f"static const eddy_layer_{suffix} eddy_{name}_{suffix}[{LAYERS}] = {{\n{lines}}};\n"
 

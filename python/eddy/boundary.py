@@ -54,7 +54,9 @@ def _check_pin(builder: _core.Builder, value: _core.Value, step: Step, name: str
     if step.expect == Expect.SHAPED:
         shape = step.expected[1]
         for axis, size in enumerate(shape):
-            require("equal", [*builder.apply("size", [value], [axis]), size], f"be of shape {shape}")
+            require(
+                "equal", [*builder.apply("size", [value], [axis]), size], f"be of shape {shape}"
+            )
     elif step.expect == Expect.EQUAL and math.isnan(step.expected):
         require("isnan", [value], "be nan")
     elif step.expect == Expect.EQUAL:

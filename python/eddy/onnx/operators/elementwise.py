@@ -29,7 +29,23 @@ _UNARY = {
     "Round": "rint",
 } | {
     name: name.lower()
-    for name in "Ceil Cos Cosh Erf Exp Expm1 Floor Log Log1p Sign Sin Sinh Sqrt Tan Tanh".split()
+    for name in [
+        "Ceil",
+        "Cos",
+        "Cosh",
+        "Erf",
+        "Exp",
+        "Expm1",
+        "Floor",
+        "Log",
+        "Log1p",
+        "Sign",
+        "Sin",
+        "Sinh",
+        "Sqrt",
+        "Tan",
+        "Tanh",
+    ]
 }
 _COMBINING = {
     "Add": "add",

@@ -28,7 +28,17 @@ def _scaled_tanh(x: Any, *, alpha: float = 1.0, beta: float = 1.0) -> Any:
     return alpha * emit("tanh", beta * x)
 
 
-_STANDARD = "Relu Tanh Sigmoid LeakyRelu ThresholdedRelu HardSigmoid Elu Softsign Softplus".split()
+_STANDARD = [
+    "Relu",
+    "Tanh",
+    "Sigmoid",
+    "LeakyRelu",
+    "ThresholdedRelu",
+    "HardSigmoid",
+    "Elu",
+    "Softsign",
+    "Softplus",
+]
 _ACTIVATIONS: dict[str, Callable[..., Any]] = {"affine": _affine, "scaledtanh": _scaled_tanh}
 _ACTIVATIONS |= {name.lower(): OPERATORS[name].function for name in _STANDARD}
 

@@ -20,7 +20,13 @@ from eddy.staging.control import branch
 from eddy.staging.standins import FLOAT, INT, as_dtype, as_number, emit
 
 _CROPS = "tf_crop_and_resize"
-_TRANSFORMS = "half_pixel half_pixel_symmetric pytorch_half_pixel align_corners asymmetric".split()
+_TRANSFORMS = [
+    "half_pixel",
+    "half_pixel_symmetric",
+    "pytorch_half_pixel",
+    "align_corners",
+    "asymmetric",
+]
 
 
 @dataclass

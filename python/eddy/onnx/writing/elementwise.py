@@ -19,10 +19,12 @@ _FOR_INTEGERS = _ARITHMETIC | {"invert": "BitwiseNot", "bitwise_and": "BitwiseAn
 _FOR_INTEGERS |= {"bitwise_or": "BitwiseOr", "bitwise_xor": "BitwiseXor"}
 _FOR_FLOATS = _ARITHMETIC | {"divide": "Div", "power": "Pow", "absolute": "Abs", "rint": "Round"}
 _FOR_FLOATS |= {"maximum": "Max", "minimum": "Min", "isnan": "IsNaN", "isinf": "IsInf"}
-_FOR_FLOATS |= {op: op.title() for op in "floor ceil sqrt exp log sin cos tanh".split()}
+_FOR_FLOATS |= {
+    op: op.title() for op in ["floor", "ceil", "sqrt", "exp", "log", "sin", "cos", "tanh"]
+}
 # onnxruntime has these for float32 alone.
-_FOR_SINGLES = _FOR_FLOATS | {op: op.title() for op in "tan sinh cosh erf".split()}
-_FOR_SINGLES |= {f"arc{op}": f"A{op}" for op in "sin cos tan sinh cosh tanh".split()}
+_FOR_SINGLES = _FOR_FLOATS | {op: op.title() for op in ["tan", "sinh", "cosh", "erf"]}
+_FOR_SINGLES |= {f"arc{op}": f"A{op}" for op in ["sin", "cos", "tan", "sinh", "cosh", "tanh"]}
 _COMPARISONS = {"equal": "Equal", "less": "Less", "less_equal": "LessOrEqual"}
 _COMPARISONS |= {"greater": "Greater", "greater_equal": "GreaterOrEqual"}
 
