@@ -30,7 +30,7 @@ def outcome(function, *arguments):
             return function(*arguments)
     except eddy.TranslationError:
         raise
-    except Exception as error:
+    except Exception as error:  # noqa: BLE001
         return type(error)
 
 

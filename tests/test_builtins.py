@@ -257,7 +257,7 @@ def test_itertools_that_combine(x):
         list(itertools.combinations(x, 2)),
         list(itertools.combinations_with_replacement(few, 2)),
         list(itertools.permutations(few, 2)),
-        list(map(pow, few, itertools.repeat(2))),
+        list(itertools.starmap(pow, zip(few, itertools.repeat(2)))),  # noqa: RUF058
     )
 
 
@@ -290,7 +290,7 @@ def test_deques(x):
 
 @same_for((1.5, 2), (-1.0, 0))
 def test_methods_of_dicts(a, n):
-    table = dict(x=a, y=2 * a)
+    table = dict(x=a, y=2 * a)  # noqa: C408
     other = table.copy()
     for _ in range(n):
         table.update(x=table["x"] + 1)

@@ -228,8 +228,10 @@ def test_functions_from_ipython(tmp_path):
     pytest.importorskip("IPython")
     cells = [
         "import numpy as np, eddy\nscale = 2\ndef step(x):\n    return x * scale",
-        "@eddy.jit\ndef run(x):\n    while x.max() < 9:\n        x = step(x)\n    assert x[0]\n"
-        "    return x\nprint(run(np.ones(1)))",
+        (
+            "@eddy.jit\ndef run(x):\n    while x.max() < 9:\n        x = step(x)\n    assert x[0]\n"
+            "    return x\nprint(run(np.ones(1)))"
+        ),
         "scale = 3\nprint(run(np.ones(1)))",
         "def step(x):\n    return x + 10\nprint(run(np.ones(1)), eddy.jit(lambda a: -a)(1))",
     ]

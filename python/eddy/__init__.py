@@ -1,7 +1,7 @@
 """eddy compiles array programs whose control flow depends on their data."""
 
 import eddy.numpy  # registers NumPy's functions
-import eddy.staging.builtins  # registers Python's own functions
+import eddy.staging.builtins  # noqa: F401 (registers Python's own functions)
 from eddy.errors import FormatError, TranslationError
 from eddy.gradients import checkpoint, grad, stop_gradient, value_and_grad, vjp
 from eddy.jit import RecompileWarning, jit

@@ -76,7 +76,7 @@ def _instance(cls: type[BaseException], message: str) -> BaseException:
     if cls in _CLASSES.values() and not issubclass(cls, (UnicodeError, BaseExceptionGroup)):
         return cls(*arguments)
     # The message is what the constructor made of its arguments, so that must not run again.
-    root = next(base for base in cls.__mro__ if base.__module__ == "builtins")
+    root: Any = next(base for base in cls.__mro__ if base.__module__ == "builtins")
     error: BaseException = root.__new__(cls)
     error.args = arguments
     return error

@@ -292,14 +292,14 @@ def grad(function: Callable[..., Any], argnums: Argnums = 0, has_aux: bool = Fal
     The gradient is nested as the argument at `argnums` is; a sequence of positions gives a tuple.
     With `has_aux` the function returns (float, other), and the result is (gradient, other).
     """
-    return _transformed(_grad, function, argnums, has_aux)  # type: ignore[no-any-return]
+    return _transformed(_grad, function, argnums, has_aux)
 
 
 def value_and_grad(
     function: Callable[..., Any], argnums: Argnums = 0, has_aux: bool = False
 ) -> Jitted:
     """As `grad`, but the result is (what the function returns, gradient)."""
-    return _transformed(_value_and_grad, function, argnums, has_aux)  # type: ignore[no-any-return]
+    return _transformed(_value_and_grad, function, argnums, has_aux)
 
 
 def vjp(function: Callable[..., Any], *primals: Any, has_aux: bool = False) -> tuple[Any, ...]:

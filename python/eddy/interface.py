@@ -61,10 +61,10 @@ def _encode(value: Any) -> Any:
         return ["member", _encode(type(value)), value.name]
     if isinstance(value, type):
         return ["class", value.__module__, value.__qualname__, getattr(value, "_fields", None)]
-    name = getattr(value, "__name__", None)
+    own = getattr(value, "__name__", None)
     module = getattr(value, "__module__", None) or ("numpy" if isinstance(value, np.ufunc) else "")
-    if isinstance(name, str) and _find(module, name) is value:
-        return ["global", module, name]
+    if isinstance(own, str) and _find(module, own) is value:
+        return ["global", module, own]
     raise _Unsaveable(type(value).__name__)
 
 
@@ -84,7 +84,7 @@ def _class(module: str, qualified: str, fields: list[str] | None) -> type:
     if module == "builtins":
         return {"method": MethodType, "cell": CellType}[qualified]
     name = qualified.rpartition(".")[2]
-    return collections.namedtuple(name, fields) if fields else SimpleNamespace  # type: ignore[return-value]
+    return collections.namedtuple(name, fields) if fields else SimpleNamespace
 
 
 def _decode(data: Any) -> Any:

@@ -1,6 +1,7 @@
 /* Decides how cotangents follow memory. Most arrays are filled, if they are stored to at all,
    before they go into a loop, a switch or a list, and so can be treated as values. The rest go by
    reference, which is always right but keeps a shadow for each array that a trip makes. */
+#include <assert.h>
 #include <limits.h>
 
 #include "autodiff/survey.h"
@@ -109,6 +110,7 @@ static bool link_views(const eddy_survey *survey) {
   for (int i = 0; i < survey->note_count; i++) {
     eddy_note *note = survey->notes[i];
     if (note->base) note->link = link_of(survey, note);
+    assert(note->base || note->link != EDDY_SHARED);
     if (note->link == EDDY_SHARED)
       note->dense_shadow = note->base->dense_shadow && keeps_density(note->step->node);
     else if (note->shadow)

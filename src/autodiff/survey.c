@@ -2,6 +2,8 @@
  */
 #include "autodiff/survey.h"
 
+#include <assert.h>
+
 /* A value that every trip, or both arms, pass on unchanged is the value itself. Staging makes many
    such, and each would otherwise hide which array a store goes to. */
 static void resolve_unchanged(eddy_node *node) {
@@ -201,6 +203,7 @@ eddy_survey eddy_survey_span(const eddy_derivative *derivative) {
 
   eddy_node *beyond = span.last ? span.last->next : NULL;
   for (eddy_node *node = first; node != beyond; node = node->next) {
+    assert(node);
     eddy_step *step = survey_node(s, node, top, ++s->position);
     EDDY_PUSH(s->arena, top->steps, top->step_count, step);
   }

@@ -3,9 +3,12 @@
 
    The twin of a list holds the twins of its items. Where those have none, it holds their
    cotangents, which are zeros until the reverse code replaces them. */
+#include <assert.h>
+
 #include "autodiff/reverse.h"
 
 static void set_twin(const eddy_reverse *r, eddy_note *note, eddy_value *twin) {
+  assert(note);
   note->twin = eddy_added_note(r, twin, note->region);
 }
 

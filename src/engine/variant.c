@@ -5,9 +5,9 @@
 #include <stdio.h>
 
 #include "base/debug.h"
+#include "codegen/generate.h"
 #include "native/cache.h"
 #include "native/cpu.h"
-#include "codegen/generate.h"
 #include "native/sources.h"
 #include "passes/passes.h"
 #include "runtime/threads.h"

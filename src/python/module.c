@@ -192,9 +192,9 @@ static const char *source_line(void *context, eddy_loc loc) {
   return source && *source ? source : NULL;
 }
 
-static PyObject *picture(PyObject *self, eddy_status (*draw)(const eddy_module *,
-                                                             const eddy_source_reader *,
-                                                             eddy_text *)) {
+static PyObject *picture(PyObject *self,
+                         eddy_status (*draw)(const eddy_module *, const eddy_source_reader *,
+                                             eddy_text *)) {
   eddy_arena arena = {0};
   eddy_text drawn = {.arena = &arena};
   PyObject *line = NULL;

@@ -184,7 +184,8 @@ eddy_syn *eddy_rewrite_body(eddy_writer *w, const eddy_syn *function) {
                        .out = EMPTY(tree),
                        .writes = eddy_set_create(tree, function->scope)};
   eddy_syn *first = statements->count ? statements->items[0] : NULL;
-  eddy_syn *body = SEQ(tree, IS(first, Expr) && IS(first->Expr.value, Constant) ? first : NULL);
+  bool has_docstring = first && IS(first, Expr) && IS(first->Expr.value, Constant);
+  eddy_syn *body = SEQ(tree, has_docstring ? first : NULL);
   rewrite_statements(&inner, statements, body->count); /* a docstring stays first */
   write_prologue(tree, function->scope, body);
   eddy_syn_extend(tree, body, inner.out, 0);

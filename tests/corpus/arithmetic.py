@@ -85,7 +85,7 @@ def nan_in_max_min_and_comparisons(x):
         unordered,
         np.maximum(x, 1.0),
         np.fmax(x, 1.0),
-        x != x,
+        x != x,  # noqa: PLR0124
     )
 
 

@@ -60,7 +60,7 @@ def python_float_division_by_zero(x, threshold):
 def unused_python_modulo_by_zero(n, divisor, rounds):
     done = 0
     for _ in range(rounds):
-        remainder = n % divisor
+        remainder = n % divisor  # noqa: F841
         divisor -= 1
         done += 1
     return done

@@ -328,7 +328,9 @@ class Join:
             else:
                 joined.append(each)
         joined = list(dict.fromkeys(joined))
-        lengths = {len(each.parts) for each in joined if getattr(each, "cls", None) is tuple}
+        lengths = {
+            len(each.parts) for each in joined if isinstance(each, Nest) and each.cls is tuple
+        }
         if len(lengths) > _MOST_LENGTHS and not current().memory.tuples_grow:
             current().memory.tuples_grow = True
             raise Restart
