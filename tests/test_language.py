@@ -329,6 +329,15 @@ def test_object_that_is_replaced_on_some_trips(n):
 
 
 @same_for(*COUNTS)
+def test_identity_of_what_a_loop_carries(n):
+    a, b, seen = Particle(0.0), Particle(1.0), []
+    for _ in range(n):
+        seen.append(a is b)
+        a = b = Particle(2.0)
+    return seen
+
+
+@same_for(*COUNTS)
 def test_records_logged_in_a_loop(n):
     log = []
     for i in range(n):

@@ -280,7 +280,7 @@ def _store(holder: Any, name: str, value: Any) -> None:
         lists.put(box.items, 0, value)
     else:
         if type(holder) in stage.memory.boxed and box is UNBOUND and stage.is_local(holder):
-            value = lists.new_box((type(holder), name), value)
+            value = lists.new_box((stage.site(), name), value)
         objects.will_change(holder)
         stage.store(Location(holder, name), value)
         stage.capture.note_change(holder, name)

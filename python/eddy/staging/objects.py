@@ -137,4 +137,4 @@ def spread_change(originals: list[Record]) -> None:
 def is_shared_copy(held: Any) -> bool:
     """Tell whether `is` could give another answer for this object than Python would."""
     record = current().records.get(id(held))
-    return record is not None and bool(record.copied_from)
+    return record is not None and record.is_copy

@@ -470,9 +470,10 @@ class Join:
         made = put_together(pattern.cls, pattern.keys, parts)
         if not isinstance(made, (tuple, slice)):
             record = current().record(made, next(iter(pattern.sites), None))
+            record.is_copy = True
             self.copies.append(record)
             if self.mode == Join.ITEMS:  # its original stays in the list
-                record.copied_from = [Record(made, 0, still_in_use=True)]
+                record.copied_from = [Record(made, 0, record.site, still_in_use=True)]
         return made
 
     def link_copies(self) -> None:

@@ -134,6 +134,7 @@ class Record:
     is_outer: bool = False  # it mirrors an object older than the call
     changed_at: tuple[str, int] | None = None
     copied_from: list[Record] = field(default_factory=list)  # see objects.py
+    is_copy: bool = False
     still_in_use: bool = False
     copy_changed: bool = False
 
