@@ -138,4 +138,6 @@ def test_replaces_only_its_own_files(tmp_path):
 
 
 def test_shows_the_generated_code():
-    assert "eddy_generated_entry(" in output(EDDY, "show", SAVED / "halve.eddy", "--c")
+    assert "/* The loop at line 3 of the source */" in output(
+        EDDY, "show", SAVED / "halve.eddy", "--c"
+    )

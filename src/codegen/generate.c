@@ -53,6 +53,9 @@ static void emit_other(eddy_generator *g, const eddy_node *node) {
   for (int i = 0; i < node->operand_count; i++)
     needs_nest |= eddy_is_array(node->operands[i]->type);
   if (needs_nest) eddy_flush(g);
+  if (node->block_count && node->loc.file && g->target->names_lines)
+    eddy_c_line(&g->w, "/* The %s at line %d of the source */",
+                node->op == EDDY_OP_WHILE ? "loop" : "branch", node->loc.line);
   if (node->op == EDDY_OP_CHECK) {
     finish_stores(g);
     eddy_emit_failure(g, node, eddy_c_text(&g->w, "!%s", eddy_c_of(g, node->operands[0])));

@@ -8,9 +8,10 @@ typedef struct {
   const char *entry_name; /* a C identifier */
   int vector_bytes;       /* of the target's widest vector: 16, 32 or 64 */
   int threads;            /* 1 leaves all loops serial */
+  bool names_lines; /* in comments; cached code has none, so that it survives an edit above it */
 } eddy_target;
 
-/* Lives in the module's arena. The code holds no text or location of the user's: those are in the
+/* Lives in the module's arena. The code holds no text or file name of the user's: those are in the
    sites. It defines one external function, an eddy_entry, and starts with #include "..." lines that
    name files under src/. It trusts the facts of the parameters, so the caller checks those. */
 typedef struct {

@@ -41,7 +41,7 @@ static eddy_status load_native(eddy_variant *variant) {
   eddy_compiler compiler;
   EDDY_TRY(eddy_compiler_find(&module->arena, &compiler));
   eddy_generated generated;
-  eddy_target target = {entry_name, eddy_cpu_vector_bytes(), eddy_thread_count()};
+  eddy_target target = {entry_name, eddy_cpu_vector_bytes(), eddy_thread_count(), false};
   EDDY_TRY(eddy_generate(module, &target, &generated));
   if (eddy_debug_wants("c")) fputs(generated.code.data, stderr);
 
