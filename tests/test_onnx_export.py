@@ -2,6 +2,7 @@
 
 import copy
 import itertools
+import random
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ import eddy
 import random_programs
 import test_workloads as workloads
 from eddy import _core
+from eddy.guards import Expect
 from eddy.program import Program
 from onnx_running import exported, run
 from programs import import_file, marked_lines, outcome
@@ -368,20 +370,14 @@ def agrees_or_is_refused(function, calls):
         model = exported(program)
     except eddy.TranslationError:
         return False
+    variant, module = program.variant, program.module
+    flat = Program(module.packaged("", range(len(module.parameters)), module.captures), "vm")
     for arguments in calls:
-        if not isinstance(outcome(program, *arguments), type):  # ONNX has no checks
-            values, variant = program.variant.match(arguments), program.variant
-            if isinstance(values, list):
-                given = [
-                    values[i] for i in variant.inputs if variant.steps[i].expect.name != "EQUAL"
-                ]
-                flat = Program(
-                    program.module.packaged(
-                        "", range(len(program.module.parameters)), program.module.captures
-                    ),
-                    "vm",
-                )
-                assert_same_leaves(run(model, *given), flat(*(values[i] for i in variant.inputs)))
+        values = variant.match(arguments)
+        if isinstance(values, list) and not isinstance(outcome(program, *arguments), type):
+            free = [i for i in variant.inputs if variant.steps[i].expect != Expect.EQUAL]
+            expected = flat(*(values[i] for i in variant.inputs))
+            assert_same_leaves(run(model, *(values[i] for i in free)), expected)
     return True
 
 
@@ -394,3 +390,53 @@ def test_corpus(name):
 def test_random_programs():
     modules = [random_programs.load(random_programs.generate(seed)) for seed in range(15)]
     assert sum(agrees_or_is_refused(m["f"], list(m["arguments"]())) for m in modules) >= 3
+
+
+TANGLES = [
+    "{a} = {b}",
+    "{a}, {b} = {b}, {a}",
+    "{a} = {b}.copy()",
+    "{a} = {b} * 2 + {c}",
+    "{a} = {b}[::-1]",
+    "{a} = {b}.reshape(2, 2).T.reshape(4)",
+    "{a} = {b}.reshape(2, 2)[::-1, ::-1].reshape(4)",
+    "{a} = {b} if {c}[0] > {c}[1] else {c}",
+    "{a}[{i}] = {b}.sum() + 1",
+    "{a}[{i}] -= 3",
+    "{a}[1:] += {b}[:-1]",
+    "{a}[[{i}, 0]] = {b}[:2] + 1",
+    "{p}.append({a})",
+    "{p}.append({a}.copy())",
+    "{p}[-1] = {a}",
+    "{a} = {p}[-1]",
+    "{p}, {q} = {q}, {p}",
+    "{p} = {q}",
+    "{p} = [{a}]",
+]
+
+
+def tangle(seed):
+    """Return a program that does little but share and change memory."""
+    rng = random.Random(seed)
+
+    def block(depth):
+        for _ in range(rng.randint(1, 3) if depth else 5):
+            names = dict(zip("abcpq", rng.sample("abc", 3) + rng.sample("pq", 2), strict=True))
+            if depth < 2 and rng.random() < 0.3:
+                yield rng.choice(["for _ in range(n):", "if {a}[1] > {b}[2]:"]).format(**names)
+                yield from (f"    {line}" for line in block(depth + 1))
+            else:
+                yield rng.choice(TANGLES).format(i=rng.randrange(4), **names)
+
+    lines = ["a, b, c = x + 1, x * x, -x", "p, q = [x + 2], [x + 3]", *block(0)]
+    lines.append(f"return {', '.join(rng.sample('abcpq', rng.randint(1, 4)))}")
+    return "def f(x, n):\n" + "".join(f"    {line}\n" for line in lines)
+
+
+def tangle_agrees(seed):
+    calls = [(V[:4], 3), (V[3:], 2), (-V[:4], 0), (V[1:5], 1)]
+    return agrees_or_is_refused(random_programs.load(tangle(seed))["f"], calls)
+
+
+def test_tangled_memory():
+    assert sum(map(tangle_agrees, range(40))) >= 20

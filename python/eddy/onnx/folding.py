@@ -1,4 +1,4 @@
-"""What is computed while importing. The VM runs an operator's own code, so none is written twice."""
+"""What is computed while importing. The VM runs each operator's own code for that."""
 
 from __future__ import annotations
 
@@ -60,7 +60,7 @@ def _few(values: Sequence[Any]) -> list[Elements] | None:
 
 
 def rearrange(compute: Compute, inputs: Sequence[Any], count: int) -> tuple[Any, ...] | None:
-    """Apply an operator that only moves the elements of its first `count` inputs, to their places."""
+    """Find where an operator moves the elements of its first `count` inputs."""
     sources = _few(inputs[:count])
     if not sources or sources[0].dtype.kind == "f" or not all(map(is_known, inputs[count:])):
         return None

@@ -115,7 +115,7 @@ def _run_node(node: NodeProto, scope: Scope) -> tuple[Any, ...]:
     if not domain and opset < LEAST_OPSET and node.op_type not in _SAME_IN_OLD_SETS:
         refuse(f"operator set {opset} is too old", "update it with onnx.version_converter")
     if domain or node.op_type not in OPERATORS:
-        return distribute(lambda *one: _expand_standard(node, one, attributes, scope), *inputs)  # type: ignore[no-any-return]
+        return distribute(lambda *one: _expand_standard(node, one, attributes, scope), *inputs)
     operator = OPERATORS[node.op_type]
     options = {name: _decoded(each, scope) for name, each in attributes.items()}
 
@@ -139,7 +139,7 @@ def _each_alternative(function: Any, inputs: Sequence[Any]) -> tuple[Any, ...]:
             return results
         return tuple(_joinable(result) for result in results)
 
-    return distribute(run, *inputs)  # type: ignore[no-any-return]
+    return distribute(run, *inputs)
 
 
 def _joinable(value: Any) -> Any:

@@ -6,12 +6,12 @@ import inspect
 import keyword
 import os
 import re
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import onnx
-from google.protobuf.message import DecodeError
+from google.protobuf.message import DecodeError  # type: ignore[import-untyped]
 
 from eddy.errors import FormatError, TranslationError
 from eddy.jit import without_frames
@@ -100,7 +100,7 @@ class OpenProgram(Program):
 
     def __init__(self, importer: _Importer) -> None:
         self._importer, self.__signature__ = importer, importer.signature
-        self._programs: dict[Hashable, Program] = {}
+        self._programs: dict[Any, Program] = {}
         self._latest: Program | None = None
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:

@@ -160,7 +160,7 @@ def staged(value: Any) -> Any:
 def scalars(value: Any) -> list[Any] | None:
     """Return the elements of a tensor if their number is known."""
     if isinstance(value, np.ndarray):
-        return value.ravel().tolist()  # type: ignore[no-any-return]
+        return value.ravel().tolist()
     if (few := as_elements(value)) is not None:
         return [item if isinstance(item, Tensor) else item.item() for item in few.items]
     x = tensor(value)

@@ -27,26 +27,10 @@ _UNARY = {
     "Neg": "negative",
     "Not": "invert",
     "Round": "rint",
-} | {
-    name: name.lower()
-    for name in [
-        "Ceil",
-        "Cos",
-        "Cosh",
-        "Erf",
-        "Exp",
-        "Expm1",
-        "Floor",
-        "Log",
-        "Log1p",
-        "Sign",
-        "Sin",
-        "Sinh",
-        "Sqrt",
-        "Tan",
-        "Tanh",
-    ]
 }
+_UNARY |= {name: name.lower() for name in ("Ceil", "Floor", "Sign", "Sqrt", "Erf")}
+_UNARY |= {name: name.lower() for name in ("Exp", "Expm1", "Log", "Log1p")}
+_UNARY |= {name: name.lower() for name in ("Cos", "Cosh", "Sin", "Sinh", "Tan", "Tanh")}
 _COMBINING = {
     "Add": "add",
     "And": "bitwise_and",

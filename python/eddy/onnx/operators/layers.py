@@ -17,7 +17,7 @@ from eddy.onnx import values
 from eddy.onnx.folding import prepared
 from eddy.onnx.operators.elementwise import clip
 from eddy.onnx.operators.shapes import padded
-from eddy.onnx.operators.table import Array, Operand, Value, operator
+from eddy.onnx.operators.table import Array, Operand, Value, one_of, operator
 from eddy.staging.standins import FLOAT, as_dtype, emit
 
 INT32 = np.dtype(np.int32)
@@ -72,8 +72,10 @@ def normalise_batch(
     *,
     epsilon: float = 1e-5,
     momentum: float = 0.9,
+    spatial: int = 1,
     training_mode: int = 0,
 ) -> Any:
+    one_of("spatial", spatial, 1)
     running: tuple[Any, ...] = ()
     if training_mode:
         axes = (0, *range(2, x.ndim))

@@ -57,7 +57,7 @@ def _activation(name: str, given: dict[str, Iterator[float]]) -> Activation:
 class Cell(NamedTuple):
     """One direction of a layer."""
 
-    index: int
+    direction: int
     size: Any
     recurrence: Callable[[int, int], Any]  # the matrix of the gates from one up to another
     bias: Any  # of the recurrence
@@ -220,7 +220,7 @@ def lstm(
             def gate(number: int, seen: Any) -> Any:
                 if peepholes is None:
                     return f(cell.clipped(sums(number)))
-                peephole = cell.gates(peepholes[cell.index])(number)
+                peephole = cell.gates(peepholes[cell.direction])(number)
                 return f(cell.clipped(sums(number) + peephole * seen))
 
             enters = gate(0, c)

@@ -11,7 +11,7 @@ from eddy.numpy.arguments import axes_of, axis_of, count_of, inexact
 from eddy.numpy.convert import array_of
 from eddy.numpy.creation import accumulated, iota
 from eddy.numpy.joining import concat
-from eddy.numpy.reductions import reduced
+from eddy.numpy.reductions import mean, prod, reduced
 from eddy.numpy.shapes import along, kept, reshaped, resized, sliced
 from eddy.onnx.operators.shapes import flatten
 from eddy.onnx.operators.table import Array, Constant, Constants, highest, lowest, operator
@@ -46,8 +46,8 @@ def _unless_empty(reduce: Reduce, identity: Callable[[Any], Any]) -> Reduce:
 
 _REDUCTIONS: dict[str, Reduce] = {
     "Sum": total,
-    "Prod": lambda x, axes: enp.prod(x, axes, x.dtype),
-    "Mean": lambda x, axes: enp.mean(x, axes),
+    "Prod": lambda x, axes: prod(x, axes, x.dtype),
+    "Mean": mean,
     "Max": _unless_empty(lambda x, axes: reduced("maximum", x, axes), lowest),
     "Min": _unless_empty(lambda x, axes: reduced("minimum", x, axes), highest),
     "L1": lambda x, axes: total(abs(x), axes),

@@ -29,7 +29,7 @@ def _item(value: Any) -> Any:
 
 def _given(value: Any) -> Sequence:
     require(isinstance(value, Sequence), TypeError, "it needs a sequence")
-    return value  # type: ignore[no-any-return]
+    return value
 
 
 def _position(sequence: Sequence, position: Any, room: int = 0) -> Any:

@@ -38,7 +38,7 @@ def constant(
     value_int: Any = None,
     value_ints: Any = None,
 ) -> Any:
-    forms = [(value, None), (sparse_value, None), (value_int, INT), (value_ints, INT)]
+    forms: list[Any] = [(value, None), (sparse_value, None), (value_int, INT), (value_ints, INT)]
     forms += [(value_float, np.dtype(np.float32)), (value_floats, np.dtype(np.float32))]
     given = [np.asarray(held, dtype) for held, dtype in forms if held is not None]
     require(len(given) == 1, ValueError, "it needs exactly one value")

@@ -1,4 +1,4 @@
-"""Views, indexing, reductions and sorts. ONNX leaves open what NaN does in many, so that is added."""
+"""Views, indexing, reductions and sorts. Where ONNX leaves NaN open, NumPy's rule is added."""
 
 from __future__ import annotations
 

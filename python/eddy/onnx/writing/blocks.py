@@ -58,7 +58,7 @@ def write_op(graph: Graph, op: str, site: Site, inputs: Sequence[Term]) -> Seque
         if op not in DEFINITIONS:
             raise Inexpressible(f"ONNX has no {op} of {inputs[0].dtype}; use other operations")
         return write_function(graph, DEFINITIONS[op], inputs, site.attrs)
-    return [outputs] if isinstance(outputs, Term) else outputs  # type: ignore[no-any-return]
+    return [outputs] if isinstance(outputs, Term) else outputs
 
 
 def write_function(

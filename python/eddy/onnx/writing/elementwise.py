@@ -1,4 +1,4 @@
-"""Elementwise ops. Runtimes lack many operators for small integers, so all are computed as int64."""
+"""Elementwise ops. Runtimes lack many for small integers, so those are computed as int64."""
 
 from __future__ import annotations
 
@@ -19,9 +19,8 @@ _FOR_INTEGERS = _ARITHMETIC | {"invert": "BitwiseNot", "bitwise_and": "BitwiseAn
 _FOR_INTEGERS |= {"bitwise_or": "BitwiseOr", "bitwise_xor": "BitwiseXor"}
 _FOR_FLOATS = _ARITHMETIC | {"divide": "Div", "power": "Pow", "absolute": "Abs", "rint": "Round"}
 _FOR_FLOATS |= {"maximum": "Max", "minimum": "Min", "isnan": "IsNaN", "isinf": "IsInf"}
-_FOR_FLOATS |= {
-    op: op.title() for op in ["floor", "ceil", "sqrt", "exp", "log", "sin", "cos", "tanh"]
-}
+_FOR_FLOATS |= {op: op.title() for op in ("floor", "ceil", "sqrt", "exp", "log")}
+_FOR_FLOATS |= {op: op.title() for op in ("sin", "cos", "tanh")}
 # onnxruntime has these for float32 alone.
 _FOR_SINGLES = _FOR_FLOATS | {op: op.title() for op in ["tan", "sinh", "cosh", "erf"]}
 _FOR_SINGLES |= {f"arc{op}": f"A{op}" for op in ["sin", "cos", "tan", "sinh", "cosh", "tanh"]}

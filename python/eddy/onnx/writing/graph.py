@@ -137,7 +137,7 @@ class Graph:
         firsts: Sequence[Term],
         body: Callable[[Graph, Term, Sequence[Term]], Sequence[Term]],
     ) -> Sequence[Term]:
-        """`body` takes the trip and what is carried, and gives whether to go on and what is next."""
+        """`body` takes the trip and what is carried, and gives (whether to go on, the next)."""
         graph = self.child()
         trip, going, *carried = map(self.like, (count, starts, *firsts))
         proto = graph.finish([trip, going, *carried], body(graph, trip, carried))
@@ -158,8 +158,8 @@ class Graph:
             if needed.intersection(node.output):
                 needed.update(names_read(node))
                 kept.append(node)
-        described = ([term.described() for term in terms] for terms in (inputs, outputs))
-        return helper.make_graph(kept[::-1], next(self._names), *described)
+        taken, given = ([term.described() for term in terms] for terms in (inputs, outputs))
+        return helper.make_graph(kept[::-1], next(self._names), taken, given)
 
 
 def names_read(node: onnx.NodeProto) -> Iterator[str]:
