@@ -99,6 +99,13 @@ def test_minimize_inside_a_branch():
     assert found == [0.625, 0.625, 0.625 - 0.5 * (4 * 0.625 + 1)]
 
 
+def test_minimize_inside_a_branch_of_a_loss_from_outside():
+    trains, w = fluid.data("trains", [1], "bool"), weight(3, "w")
+    loss = layers.mean(w * w)
+    layers.cond(trains, lambda: fluid.optimizer.SGD(0.25).minimize(loss) and None)
+    assert run(w, trains=[False]) == [[3]] and run(w, trains=[True]) == [[1.5]]
+
+
 def test_minimize_inside_a_loop_and_without_parameters():
     w = weight(1, "w")
 

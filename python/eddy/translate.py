@@ -14,7 +14,7 @@ from contextlib import contextmanager
 from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
-from eddy import _core
+from eddy import _core, local_classes
 from eddy.source import NoSource, find_definition
 
 __all__ = [
@@ -47,6 +47,7 @@ class _Translation(NamedTuple):
     tree: ast.FunctionDef
     code: CodeType
     runtime_name: str
+    classes: dict[str, type]  # by the free variables that hold them
 
 
 # By identity, because equal code objects may come from different files.
@@ -59,6 +60,7 @@ def translated(function: FunctionType, runtime: object) -> FunctionType:
     translation = _translation_of(function)
     cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
     cells[translation.runtime_name] = CellType(runtime)
+    cells.update((name, CellType(made)) for name, made in translation.classes.items())
     closure = tuple(cells[name] for name in translation.code.co_freevars)
     result = FunctionType(
         translation.code, function.__globals__, function.__name__, function.__defaults__, closure
@@ -115,11 +117,13 @@ def _translate(function: FunctionType) -> _Translation:
     original = function.__code__
     node, class_name, filename = find_definition(function)
     paddle, numpy = _library_names(node, function.__globals__)
+    node, classes = local_classes.hoisted(node, function)
+    free_variables = (*original.co_freevars, *classes)
     tree, runtime_name, true_names = _core.translate(
-        node, original.co_freevars, class_name, paddle, numpy, __debug__
+        node, free_variables, class_name, paddle, numpy, __debug__
     )
     # Only an enclosing function makes names free variables. It is compiled, but never run.
-    module = ast.parse(f"def enclosing({', '.join((runtime_name, *original.co_freevars))}): pass")
+    module = ast.parse(f"def enclosing({', '.join((runtime_name, *free_variables))}): pass")
     enclosing = module.body[0]
     assert isinstance(enclosing, ast.FunctionDef)
     enclosing.body = [tree]
@@ -130,7 +134,7 @@ def _translate(function: FunctionType) -> _Translation:
     code = _finish(
         code, original.co_name, original.co_qualname, {pair[0]: pair[1] for pair in true_names}
     )
-    return _Translation(tree, code, runtime_name)
+    return _Translation(tree, code, runtime_name, classes)
 
 
 def _finish(code: CodeType, name: str, qualified: str, true_names: dict[str, str]) -> CodeType:

@@ -354,6 +354,44 @@ def tensor_array(x, v):
     return paddle.tensor.array_read(array, paddle.full([1], 1, "int64"))
 
 
+def guarded_division(x, v):
+    length = paddle.linalg.norm(v)
+    if length > 1e-6:
+        v = v / length
+    return x @ v
+
+
+def early_returns(x, v):
+    if v.abs().max() > 100:
+        return x * 0
+    if x.abs().max() > 0.1:
+        return F.softmax(x * v)
+    return x + v
+
+
+def makes_its_own_class(x, v):
+    class Sums:
+        def __init__(self, first):
+            self.total = first
+
+        def add(self, term):
+            self.total = self.total + term
+
+    sums = Sums(v)
+    for i in range(paddle.shape(x)[0]):
+        sums.add(x[i] * v)
+    return sums.total
+
+
+def list_summed(x, v):
+    return paddle.add_n([x * v**power for power in range(12)]) * isinstance(x, paddle.Tensor)
+
+
+def takes_a_gradient(x, v):
+    (slope,) = paddle.grad(paddle.tanh(x * v).sum(), x, create_graph=True)
+    return slope * v
+
+
 FLOWS = {
     name: value
     for name, value in list(globals().items())

@@ -162,6 +162,32 @@ def assigned(x, v):
     return paddle.assign(x) * paddle.assign(v)
 
 
+def cond_after_cond(x, v):
+    first = cond(v[0] > 0, lambda: x * v, lambda: x - v)
+    return cond(first.sum() > 0, lambda: first * first, lambda: first.exp())
+
+
+def cond_of_a_dict(x, v):
+    found = cond(v.sum() < 100, lambda: {"a": x * v, "b": v * v}, lambda: {"a": x + v, "b": -v})
+    return found["a"], found["b"]
+
+
+def case_in_switch(x, v):
+    def inner():
+        return case([(v.sum() > 100, lambda: x + v), (v.sum() < 100, lambda: x * v)], lambda: -x)
+
+    return switch_case(_count(0), [inner, lambda: x - v])
+
+
+def switch_takes_default(x, v):
+    return switch_case(paddle.full([1], 5, "int32"), {0: lambda: x + v}, lambda: x.sin() * v)
+
+
+def row_stored(x, v):
+    changed = paddle.scatter(x * 2, _count(1), (v * v).unsqueeze(0))
+    return cond(changed.sum() < 100, lambda: changed * v, lambda: changed + v)
+
+
 GRAPHS = {
     name: value
     for name, value in list(globals().items())

@@ -89,6 +89,7 @@ _TENSOR = (
         "add_n": elementwise.add_n,
         "einsum": linalg.einsum,
         "searchsorted": reductions.searchsorted,
+        "tolist": lambda x: x.tolist(),
         "standard_normal": random.randn,
         "is_tensor": lambda x: isinstance(x, BaseTensor),
     }
@@ -114,6 +115,16 @@ _DECAYS = named(optimizers, "L1Decay L2Decay")
 _CONTAINERS = named(layer, "Layer LayerList ParameterList Sequential")
 _CONVERTERS = {
     name: value for name, value in vars(converters).items() if name.startswith("convert_")
+}
+_LATER_CONVERTERS = {
+    "And": "logical_and",
+    "Or": "logical_or",
+    "Not": "logical_not",
+    "Call": "call",
+    "Len": "len",
+    "Shape": "var_shape",
+    "Assert": "assert",
+    "AsDtype": "var_dtype",
 }
 _ANALYSIS = named(
     analysis, "StaticAnalysisVisitor NodeVarType AstNodeWrapper AstVarEnv AstVarScope"
@@ -146,7 +157,9 @@ _TODAY: dict[str, Names] = {
     "framework": _DEFAULT_DTYPE | _PLACES | named(modes, "in_dynamic_mode no_grad"),
     "jit": _JIT,
     "jit.api": _JIT,
-    "jit.dy2static": _CONVERTERS | _ANALYSIS,
+    "jit.dy2static": _CONVERTERS
+    | _ANALYSIS
+    | {name: _CONVERTERS[f"convert_{earlier}"] for name, earlier in _LATER_CONVERTERS.items()},
     "jit.dy2static.convert_operators": _CONVERTERS,
     "jit.dy2static.program_translator": _TRANSLATOR,
     "jit.dy2static.static_analysis": _ANALYSIS,
@@ -196,7 +209,9 @@ _TODAY: dict[str, Names] = {
     | _spelled(
         recording.static, named(static_networks, "fc embedding batch_norm layer_norm conv2d")
     ),
-    "static.nn.control_flow": _STATIC_CONTROL | _BLOCKS,
+    "static.nn.control_flow": _STATIC_CONTROL
+    | _BLOCKS
+    | _spelled(recording.static, _ARRAYS, named(old, "increment")),
     "tensor": _TENSOR | _ARRAYS,
     "tensor.array": _ARRAYS,
     "tensor.creation": _CREATION,
@@ -253,7 +268,7 @@ _FLUID_LAYERS = (
 )
 _FLUID_FRAMEWORK = (
     _PROGRAMS
-    | named(program, "Block switch_main_program switch_startup_program")
+    | named(program, "Block grad_var_name switch_main_program switch_startup_program")
     | {"program_guard": program.fluid_program_guard, "Parameter": Parameter}
     | {"in_dygraph_mode": modes.in_dynamic_mode, "cpu_places": places.cpu_places}
 )
@@ -327,5 +342,19 @@ _FLUID: dict[str, Names] = {
     "unique_name": _UNIQUE_NAME,
 }
 
+# What is left of Fluid today, under today's rules.
+_BASE = {
+    name: {key: _PROGRAMS.get(key, value) for key, value in _FLUID[name].items()}
+    for name in ("backward", "core", "core.eager", "executor", "framework", "unique_name")
+}
+_BASE = {
+    "": _PROGRAMS | _EXECUTION | _PLACES | _DEVICE | _some(_FLUID[""], "Scope ParamAttr")
+} | _BASE
+_BASE["dygraph"] = _DYGRAPH | {"guard": modes.eagerly}
+
 # By the name within `paddle`. A module comes after the one that holds it.
-MODULES = _TODAY | {f"fluid.{name}".rstrip("."): names for name, names in _FLUID.items()}
+MODULES = _TODAY | {
+    f"{package}.{name}".rstrip("."): names
+    for package, modules in (("base", _BASE), ("fluid", _FLUID))
+    for name, names in modules.items()
+}

@@ -75,6 +75,10 @@ def in_dynamic_mode() -> bool:
     return mode_of() is Mode.EAGER
 
 
+def eagerly(place: Any = None) -> Any:
+    return using(Mode.EAGER)
+
+
 @contextmanager
 def guard(place: Any = None) -> Iterator[None]:
     """Run eagerly, by Fluid's rules."""

@@ -10,12 +10,18 @@ from typing import Any
 
 import numpy as np
 
+from eddy._core import Builder
 from eddy.paddle._base import modes
+from eddy.paddle._base.errors import unsupported
 from eddy.paddle._base.nests import as_list
 from eddy.paddle._base.runnables import Runnable
-from eddy.paddle._base.tensors import Tensor
+from eddy.paddle._base.tensors import Staged, Tensor
+from eddy.staging import lists
+from eddy.staging.stage import current, is_staging, refuse
+from eddy.staging.standins import as_dtype, emit, wrap
 
 _serials = itertools.count()
+_UNUSED = "an input has no part in the outputs; allow_unused=True gives None for it"
 _STORE_INTO_VIEW = (
     "a gradient cannot pass through a store into a view; store into the tensor itself, as in"
     " x[i, j] = v, or clone() the view"
@@ -247,6 +253,10 @@ class _Sweep:
 
 
 def backward(tensors: Any, grad_tensors: Any = None, retain_graph: bool = False) -> None:
+    if is_staging():
+        refuse(
+            "backward() cannot run within to_static", "call it on the result, or use paddle.grad"
+        )
     with modes.using(modes.Mode.EAGER), modes.setting(modes.tracks_gradients, False):
         sweep = _Sweep(retain_graph)
         sweep.start(tensors, grad_tensors)
@@ -259,6 +269,27 @@ def backward_from(tensor: Tensor, grad_tensor: Any = None, retain_graph: bool = 
     backward(tensor, grad_tensor, retain_graph)
 
 
+def _staged_grad(
+    outputs: list[Any], inputs: list[Any], given: Any, create_graph: bool, allow_unused: bool
+) -> Any:
+    stage = current()
+    if len(stage.frames) > 1:
+        refuse("paddle.grad is called within a tensor's branch or loop", "call it after that")
+    wanted, found = ([each.array.ref for each in some] for some in (inputs, outputs))
+    seeds = [
+        (as_dtype(1, output.element_type) if seed is None else seed.array).ref
+        for output, seed in zip(outputs, as_list(given) or [None] * len(outputs), strict=True)
+    ]
+    are_used = [bool(stage.builder.depending_on([ref], found)) for ref in wanted]
+    if not allow_unused and not all(are_used):
+        raise ValueError(_UNUSED)
+    gradients = stage.build(Builder.gradients, None, None, wanted, found, seeds)
+    return lists.new_list(
+        Staged(wrap(ref) if create_graph else emit("stop_gradient", ref)) if is_used else None
+        for ref, is_used in zip(gradients, are_used, strict=True)
+    )
+
+
 def grad(
     outputs: Any,
     inputs: Any,
@@ -269,6 +300,11 @@ def grad(
     allow_unused: bool = False,
     no_grad_vars: Any = None,
 ) -> list[Tensor | None]:
+    if is_staging():
+        unsupported("grad within to_static", no_grad_vars=no_grad_vars)
+        return _staged_grad(
+            as_list(outputs), as_list(inputs), grad_outputs, create_graph, allow_unused
+        )
     edges = [edge_of(tensor) for tensor in as_list(inputs)]
     with modes.using(modes.Mode.EAGER), modes.setting(modes.tracks_gradients, create_graph):
         blocked = [edge_of(tensor) for tensor in as_list(no_grad_vars)]
@@ -276,5 +312,5 @@ def grad(
         sweep.start(outputs, grad_outputs)
         totals = sweep.finish(set(edges).__contains__)
     if not allow_unused and any(edge not in totals for edge in edges):
-        raise ValueError("an input has no part in the outputs; allow_unused=True gives None for it")
+        raise ValueError(_UNUSED)
     return [totals.get(edge) for edge in edges]

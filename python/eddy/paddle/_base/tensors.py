@@ -120,6 +120,9 @@ class Tensor(BaseTensor):
     def gradient(self) -> NDArray | None:
         return None if self.grad is None else self.grad.numpy()
 
+    def _grad_ivar(self) -> Tensor | None:
+        return self.grad
+
     def clear_gradient(self, set_to_zero: bool = True) -> None:
         if self.grad is not None:
             self.grad = Tensor(np.zeros_like(self.grad.array)) if set_to_zero else None

@@ -120,7 +120,10 @@ def _compared(left: Any, name: str, right: Any) -> Any:
     if name in ("in", "not in"):
         found = modes.call(operator.contains, right, left)
         return found if name == "in" else convert_logical_not(found)
-    return modes.call(_COMPARISONS[name], left, right)
+    found = modes.call(_COMPARISONS[name], left, right)
+    if isinstance(found, BaseTensor):  # shapes differ if any of their sizes do
+        return shapes.reshape(found.any() if name == "!=" else found.all(), [1])
+    return found
 
 
 def convert_shape_compare(left: Any, *args: Any) -> Any:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import collections
+import functools
 import re
 import warnings
 from collections.abc import Callable, Iterable, Iterator
@@ -15,6 +16,7 @@ from eddy.paddle._base.tensors import BaseTensor, Parameter
 from eddy.paddle._nn.parameters import part_of
 from eddy.staging.attributes import get_attribute
 from eddy.staging.stage import current, is_staging
+from eddy.staging.standins import Function
 
 
 def _is_parameter(value: Any) -> bool:
@@ -27,6 +29,16 @@ def _is_parameter(value: Any) -> bool:
 
 def _joined(prefix: str, name: str) -> str:
     return f"{prefix}.{name}" if prefix else name
+
+
+def _listed(method: Function) -> Function:
+    """Staged code cannot loop over Python's generators."""
+
+    @functools.wraps(method)
+    def run(*args: Any, **kwargs: Any) -> Any:
+        return tuple(method(*args, **kwargs)) if is_staging() else method(*args, **kwargs)
+
+    return run  # type: ignore[return-value]
 
 
 class Layer:
@@ -101,12 +113,15 @@ class Layer:
             return [(name, get_attribute(self, name)) for name in vars(self)]
         return list(vars(self).items())
 
+    @_listed
     def named_children(self) -> Iterator[tuple[str, Layer]]:
         return ((name, part) for name, part in self._parts() if isinstance(part, Layer))
 
+    @_listed
     def children(self) -> Iterator[Layer]:
         return (child for _, child in self.named_children())
 
+    @_listed
     def named_sublayers(
         self, prefix: str = "", include_self: bool = False
     ) -> Iterator[tuple[str, Layer]]:
@@ -132,6 +147,7 @@ class Layer:
                 is_kept = _is_parameter(part) or name in layer._persistable_buffers
                 yield _joined(path, name), part, is_kept
 
+    @_listed
     def named_parameters(
         self, prefix: str = "", include_sublayers: bool = True
     ) -> Iterator[tuple[str, Any]]:
@@ -144,6 +160,7 @@ class Layer:
     def parameters(self, include_sublayers: bool = True) -> list[Any]:
         return [part for _, part in self.named_parameters("", include_sublayers)]
 
+    @_listed
     def named_buffers(
         self, prefix: str = "", include_sublayers: bool = True
     ) -> Iterator[tuple[str, Any]]:

@@ -10,7 +10,7 @@ import numpy as np
 from eddy.paddle._base import dtypes
 from eddy.paddle._base.dispatch import Input, Inputs, Operand, op, xp
 from eddy.paddle._base.tensors import dtype_of, is_number
-from eddy.staging.standins import BOOL, as_dtype, emit
+from eddy.staging.standins import BOOL, List, as_dtype, emit
 
 _RANK_OF_KIND = {"b": 0, "u": 1, "i": 1, "f": 2}
 
@@ -160,6 +160,9 @@ def select(condition: Input, x: Operand, y: Operand) -> Any:
 
 @op
 def add_n(inputs: Inputs) -> Any:
+    if isinstance(inputs, List):
+        stacked = xp.stack(inputs)
+        return xp.sum(stacked, axis=0, dtype=stacked.dtype)
     if not isinstance(inputs, (list, tuple)):
         return inputs
     first, *others = inputs

@@ -141,4 +141,4 @@ for _name, _method in METHODS.items():
         setattr(Staged, _name, _method)
 for _name, _method in named(tape, "retain_grads register_hook").items():
     setattr(Tensor, _name, _method)
-Tensor.backward = tape.backward_from  # type: ignore[attr-defined]
+Tensor.backward = Staged.backward = tape.backward_from  # type: ignore[attr-defined]

@@ -15,6 +15,11 @@ from eddy.paddle._static.replay import stage_branch, stage_loop
 from eddy.staging.standins import BOOL
 
 
+def check_name(name: Any) -> None:
+    if not isinstance(name, (str, type(None))):
+        raise TypeError(f"a name must be a str, not {type(name).__name__}")
+
+
 def checked_condition(condition: Any, user: str, is_single: bool = True) -> Variable:
     if not isinstance(condition, Variable) or condition.element_type != BOOL or condition.is_array:
         shown = condition if isinstance(condition, Variable) else type(condition).__name__

@@ -14,7 +14,7 @@ from eddy.paddle._base.nests import flatten, map_structure, nest_alike, pack_seq
 from eddy.paddle._base.tensors import BaseTensor, is_number
 from eddy.paddle._ops.creation import assign, to_tensor
 from eddy.paddle._ops.elementwise import equal
-from eddy.paddle._static.blocks import While, checked_condition
+from eddy.paddle._static.blocks import While, check_name, checked_condition
 from eddy.paddle._static.program import Variable, default_main_program, users_line
 from eddy.paddle._static.recording import (
     common_sizes,
@@ -56,6 +56,7 @@ def cond(
     name: str | None = None,
     return_names: Any = None,
 ) -> Any:
+    check_name(name)
     for function, role in ((true_fn, "true_fn"), (false_fn, "false_fn")):
         if function is not None:
             _check_callable(function, f"the {role} of cond")

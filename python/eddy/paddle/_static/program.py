@@ -33,6 +33,10 @@ def users_line() -> Where:
     return frame.f_code.co_filename, frame.f_lineno
 
 
+def grad_var_name(var_name: str) -> str:
+    return f"{var_name}@GRAD"
+
+
 class Sizes(list[int]):
     """A Variable's shape, which was a tuple in Fluid and is a list today."""
 
@@ -91,7 +95,7 @@ class Variable(BaseTensor):
 
     @property
     def grad_name(self) -> str:
-        return f"{self.name}@GRAD"
+        return grad_var_name(self.name)
 
     def _has_no_value(self, *_: Any) -> NoReturn:
         raise TypeError(

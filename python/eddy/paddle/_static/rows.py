@@ -10,7 +10,7 @@ from eddy.paddle._base.dispatch import Input, op, xp
 from eddy.paddle._ops import creation, shapes
 from eddy.paddle._ops.elementwise import UNARY, clone, less_than
 from eddy.paddle._static.arrays import array_write, create_array
-from eddy.paddle._static.blocks import ConditionalBlock, While, checked_condition
+from eddy.paddle._static.blocks import ConditionalBlock, While, check_name, checked_condition
 from eddy.paddle._static.program import Block, Variable, default_main_program
 from eddy.paddle._static.recording import record_writes
 from eddy.staging.control import branch
@@ -47,6 +47,7 @@ def _merged(mask: Input, if_true: Input, if_false: Input) -> Any:
 
 class IfElse:
     def __init__(self, cond: Any, name: str | None = None) -> None:
+        check_name(name)
         self.cond = checked_condition(cond, "IfElse", is_single=False)
         self._outputs: dict[bool, list[Variable]] = {True: [], False: []}
         self._open: tuple[bool, Variable, Block] | None = None  # the side, its mask, the outside
@@ -110,6 +111,7 @@ def _common_length(x: Input, length: Input) -> Any:
 
 class StaticRNN:
     def __init__(self, name: str | None = None) -> None:
+        check_name(name)
         self._outside: Block | None = None  # while the step is open
         self._is_done = False
         self._known_length = -1

@@ -34,9 +34,11 @@ def _is_instance(value: Any, classes: Any) -> Any:
     if isinstance(classes, tuple):
         return any(_is_instance(value, one) for one in classes)
     is_eddys = getattr(classes, "__module__", "").startswith("eddy.")
-    if isinstance(value, StandIn) and not is_eddys:
-        return python(issubclass, value.python_type, classes)
-    return python(isinstance, value, classes)
+    if not isinstance(value, StandIn):
+        return python(isinstance, value, classes)
+    return (is_eddys and isinstance(value, classes)) or python(
+        issubclass, value.python_type, classes
+    )
 
 
 @implements(isinstance, takes_choices=True)
