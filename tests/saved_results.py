@@ -50,7 +50,12 @@ def sampler():
     return [np.uint64(7), 5], [rng.normal(size=5), rng.integers(1, 7, 5), rng.gamma(2.5, size=5)]
 
 
+def staged():
+    """Saved from the function in test_saved.py."""
+    return [np.array([1.0, 3.0]), 2.0, 0], [np.array([1.0, -6.0]), 1, 0, np.array([1])]
+
+
 CASES = {
     case.__name__: case
-    for case in [halve, views, stores, orders, matrices, lists, tracker, sampler]
+    for case in [halve, views, stores, orders, matrices, lists, tracker, sampler, staged]
 }

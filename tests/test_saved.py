@@ -1,9 +1,11 @@
 """The files in saved/ are never made again: every later version must load them as they are."""
 
+import numpy as np
 import pytest
 
 import eddy
 from command import EDDY, SAVED, assert_results, call
+from compare import assert_same
 from saved_results import CASES
 
 
@@ -17,10 +19,31 @@ def test_results(path):
     assert_results(call([EDDY, "run", path], arguments), results)
 
 
-@pytest.mark.parametrize("name", CASES)
+@pytest.mark.parametrize("name", [path.stem for path in sorted(SAVED.glob("*.ir"))])
 def test_results_in_python(name):
     arguments, results = CASES[name]()
     assert_results(eddy.load(SAVED / f"{name}.eddy", engine="vm")(*arguments), results)
+
+
+class Staged:
+    """staged.eddy is the program of `step`, which has a Python interface."""
+
+    def __init__(self):
+        self.gain, self.calls = np.array([0.5, -1.0]), 0
+
+    def step(self, pair, axis=0):
+        x, scale = pair
+        self.calls += 1
+        large = [i for i in range(len(x)) if x[i] > x.mean(axis)]
+        return {"y": x * scale * self.gain, "calls": self.calls, "large": large or None}
+
+
+def test_python_interface():
+    program, plain = eddy.load(SAVED / "staged.eddy", engine="vm"), Staged()
+    for x in np.array([1.0, 3.0]), np.ones(2):
+        assert_same(program(pair=(x, 2.0)), plain.step(pair=(x, 2.0)), "the result")
+    with pytest.raises(ValueError, match="`axis` to be 0"):
+        program((x, 2.0), 1)
 
 
 @pytest.mark.parametrize(
