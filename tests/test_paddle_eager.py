@@ -92,6 +92,13 @@ def test_gradients_add_up_until_cleared():
     assert x.gradient() == [10]
 
 
+def test_assign_and_increment_keep_a_leaf():
+    x = leaf(1)
+    paddle.increment(paddle.assign(np.float32([4]), x))
+    (x * x).backward()
+    assert x.is_leaf and x.grad.tolist() == [10]
+
+
 def test_no_grad():
     x = leaf(1)
     with paddle.no_grad():
@@ -137,11 +144,12 @@ def test_bad_arguments():
     for error, wrong in (
         (TypeError, lambda: paddle.add(x, x.astype("int64"))),
         (TypeError, lambda: paddle.mean([1.0])),
-        (TypeError, lambda: paddle.sum(x, out=x)),
+        (TypeError, lambda: paddle.sum(x, initial=1)),
         (TypeError, lambda: x.astype("float16")),
         (ValueError, lambda: x @ x),
         (ValueError, lambda: x.reshape([4, -1])),
         (ValueError, lambda: bool(x)),
+        (ValueError, lambda: x.astype("int32") // 0),
         (IndexError, lambda: x[2]),
         (NotImplementedError, lambda: nn.functional.pad(x, [1, 1], "reflect")),
     ):

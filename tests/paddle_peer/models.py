@@ -37,6 +37,17 @@ class Stacked(nn.Layer):
         return self.layers[0](x)
 
 
+class Named(nn.Layer):
+    def __init__(self):
+        super().__init__()
+        self.layers = nn.LayerDict({"a": nn.Linear(4, 4), "b": nn.Linear(4, 4)})
+
+    def forward(self, x):
+        for layer in self.layers.values():
+            x = paddle.tanh(layer(x))
+        return self.layers["a"](x)
+
+
 class Stepped(nn.Layer):
     def __init__(self, cell):
         super().__init__()
@@ -98,6 +109,7 @@ MODELS = {
     "gated": (Gated, _sgd),
     "pondering": (Pondering, _sgd),
     "stacked": (Stacked, lambda p: optimizer.SGD(0.001, p)),
+    "named": (Named, _sgd),
     "rnn_cell": (lambda: Stepped(nn.SimpleRNNCell), _sgd),
     "lstm_cell": (lambda: Stepped(nn.LSTMCell), _sgd),
     "gru_cell": (lambda: Stepped(nn.GRUCell), _sgd),

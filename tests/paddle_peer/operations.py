@@ -60,6 +60,12 @@ F.layer_norm(x, [4], v, v * v), F.cosine_similarity(x, x * v), F.pad(x, [1, 0, 0
 F.dropout(x, 0.5, training=False), F.dropout(x, 0.25, training=False, mode="downscale_in_infer")
 F.conv2d(x[None, None], v.reshape([1, 1, 2, 2]), v[:1], padding=1, stride=2)
 F.max_pool2d(x[None, None], 2, 1), F.avg_pool2d(x[None, None], 2, 2, 1)
+n << 1, n >> 1, x.mT, x.view([4, 3]), x.to("float64"), x.sum(dim=0), x.mean(dtype="float64")
+x.diff(), x.diagonal(1), paddle.dist(x, x * v, 1), paddle.nanmean(x), paddle.nan_to_num(x), F.glu(x)
+paddle.hstack([x, x * v]), paddle.vstack([v, x[0]]), paddle.broadcast_tensors([x, v])
+paddle.kron(v, x[0]), paddle.tensordot(x, v, 1), paddle.addmm(x, x @ x.T, x * v, 0.5, 2.0)
+paddle.index_add(x, k, 0, x[:2] * v), paddle.logit(F.sigmoid(x)), paddle.isin(n, k), n.bincount()
+n.unique(True, True, True), paddle.full([2], v[0]) + x[0, 0]
 paddle.metric.accuracy(x, n[:, None], 2)
 """.strip().splitlines()
 

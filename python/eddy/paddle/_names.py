@@ -7,6 +7,8 @@ from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any
 
+import numpy as np
+
 from eddy.paddle._base import dtypes, errors, modes, nests, places, storage, tape, unique_name
 from eddy.paddle._base.tensors import BaseTensor, Parameter, Tensor
 from eddy.paddle._jit import analysis, converters
@@ -79,12 +81,14 @@ _CREATION = named(
     "create_tensor": static_networks.create_tensor,
     "create_parameter": parameters.create_parameter,
 }
-_RANDOM = named(random, "rand randn uniform normal randint randperm bernoulli multinomial")
+_RANDOM = named(
+    random, "rand randn rand_like randn_like uniform normal randint randperm bernoulli multinomial"
+)
 _TENSOR = (
     FUNCTIONS
     | _CREATION
     | _RANDOM
-    | named(shapes, "shape concat stack meshgrid")
+    | named(shapes, "shape concat stack hstack vstack meshgrid broadcast_tensors")
     | {
         "add_n": elementwise.add_n,
         "einsum": linalg.einsum,
@@ -112,7 +116,7 @@ _CHECKS = named(printing, "Print Assert")
 _MAKERS = named(parameters, "create_parameter create_global_var")
 _OPTIMIZERS = named(optimizers, "SGD Momentum Adam Adagrad RMSProp")
 _DECAYS = named(optimizers, "L1Decay L2Decay")
-_CONTAINERS = named(layer, "Layer LayerList ParameterList Sequential")
+_CONTAINERS = named(layer, "Layer LayerList LayerDict ParameterList Sequential")
 _CONVERTERS = {
     name: value for name, value in vars(converters).items() if name.startswith("convert_")
 }
@@ -150,6 +154,8 @@ _TODAY: dict[str, Names] = {
     | {each.value: each for each in dtypes.DataType}
     | named(modes, "enable_static disable_static in_dynamic_mode")
     | named(storage, "save load")
+    | named(dtypes, "finfo iinfo")
+    | named(np, "pi e inf nan newaxis")
     | {"Tensor": Tensor, "dtype": dtypes.DataType, "ParamAttr": parameters.ParamAttr}
     | {"seed": random.seed, "grad": tape.grad, "batch": feeding.batch, "__version__": "3.3.1"},
     "autograd": _GRADIENT_MODES | named(tape, "backward grad"),

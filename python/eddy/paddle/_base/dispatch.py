@@ -32,6 +32,7 @@ Shape = Any  # as Operand, but an eager call stages anew for other numbers
 
 _HOLE = ("hole",)
 _NUMBERS = {"b": standins.BOOL, "f": standins.FLOAT}
+_ALIASES = {"dim": "axis", "input": "x", "other": "y", "keepdims": "keepdim"}
 _MOST_VARIANTS = 512
 
 
@@ -146,7 +147,11 @@ def _bind(operator: Operator, args: Sequence[Any], kwargs: dict[str, Any]) -> di
     given = dict(zip(names, args, strict=False))
     if len(args) == len(names) + 1 and isinstance(args[-1], (str, type(None))):
         args = args[:-1]  # it is the name
-    kwargs.pop("name", None)
+    kwargs = {
+        key if key in names else _ALIASES.get(key, key): value
+        for key, value in kwargs.items()
+        if key != "name"
+    }
     if len(args) > len(names) or any(key in given or key not in names for key in kwargs):
         try:
             operator.signature.bind(*args, **kwargs)
@@ -256,7 +261,10 @@ def op(kernel: Callable[..., Any], name: str | None = None, *, is_view: bool = F
 
     @functools.wraps(kernel)
     def call(*args: Any, **kwargs: Any) -> Any:
-        return kernel(*args, **kwargs) if modes.in_kernel() else apply(operator, args, kwargs)
+        if modes.in_kernel():
+            return kernel(*args, **kwargs)
+        out, result = kwargs.pop("out", None), apply(operator, args, kwargs)
+        return result if out is None else overwrite(out, result)
 
     call.__name__ = call.__qualname__ = operator.name
     return call

@@ -5,6 +5,7 @@ from __future__ import annotations
 import enum
 from collections.abc import Iterator
 from contextlib import contextmanager
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -81,3 +82,16 @@ def default_set_to(dtype: np.dtype[Any]) -> Iterator[None]:
 def of_number(kind: str) -> np.dtype[Any]:
     """Return the dtype of a tensor made from a Python bool, int or float."""
     return _default if kind == "f" else np.dtype(bool if kind == "b" else np.int64)
+
+
+def finfo(dtype: Any) -> SimpleNamespace:
+    limits = np.finfo(to_numpy(dtype))
+    names = "min", "max", "eps", "tiny", "smallest_normal", "resolution"
+    return SimpleNamespace(
+        bits=limits.bits, **{name: float(getattr(limits, name)) for name in names}
+    )
+
+
+def iinfo(dtype: Any) -> SimpleNamespace:
+    limits = np.iinfo(to_numpy(dtype))
+    return SimpleNamespace(bits=limits.bits, min=limits.min, max=limits.max)

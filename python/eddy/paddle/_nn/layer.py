@@ -278,6 +278,50 @@ class ParameterList(_Container):
         super().__init__(parameters)
 
 
+class LayerDict(Layer):
+    def __init__(self, sublayers: Any = ()) -> None:
+        super().__init__()
+        self._items: dict[str, Layer] = dict(sublayers or ())
+
+    def _parts(self) -> Iterable[tuple[str, Any]]:
+        attributes = dict(super()._parts())
+        return [*attributes["_items"].items(), *attributes.items()]
+
+    def __setitem__(self, key: str, sublayer: Layer) -> None:
+        self._items[key] = sublayer
+
+    def update(self, sublayers: Any) -> None:
+        self._items.update(sublayers)
+
+    @stageable
+    def __getitem__(self, key: str) -> Any:
+        return self._items[key]
+
+    @stageable
+    def __contains__(self, key: str) -> Any:
+        return key in self._items
+
+    @stageable
+    def __len__(self) -> Any:
+        return len(self._items)
+
+    @stageable
+    def __iter__(self) -> Any:
+        return iter(self._items)
+
+    @stageable
+    def keys(self) -> Any:
+        return self._items.keys()
+
+    @stageable
+    def values(self) -> Any:
+        return self._items.values()
+
+    @stageable
+    def items(self) -> Any:
+        return self._items.items()
+
+
 class Sequential(_Container):
     def __init__(self, *layers: Any) -> None:
         super().__init__()

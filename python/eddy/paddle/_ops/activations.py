@@ -8,6 +8,7 @@ from typing import Any
 from eddy.paddle._base import dtypes
 from eddy.paddle._base.dispatch import Input, op, xp
 from eddy.paddle._ops.elementwise import UNARY, clip, sigmoid
+from eddy.paddle._ops.shapes import split
 from eddy.staging.standins import as_dtype, emit
 
 tanh = UNARY["tanh"]
@@ -85,6 +86,12 @@ def hardswish(x: Input) -> Any:
     return x * relu6(x + 3) / 6
 
 
+@op
+def glu(x: Input, axis: int = -1) -> Any:
+    values, gates = split(x, 2, axis)
+    return values * sigmoid(gates)
+
+
 def _shifted(x: Any, axis: int, dtype: Any) -> Any:
     x = x if dtype is None else as_dtype(x, dtypes.to_numpy(dtype))
     if x.dtype.kind != "f":
@@ -108,7 +115,7 @@ ACTIVATIONS = {
     each.__name__: each
     for each in (
         *(relu, relu6, leaky_relu, elu, selu, gelu, silu, softplus, softsign, mish, log_sigmoid),
-        *(hardtanh, hardsigmoid, hardswish, softmax, log_softmax, sigmoid, tanh),
+        *(glu, hardtanh, hardsigmoid, hardswish, softmax, log_softmax, sigmoid, tanh),
     )
 } | {"swish": silu}
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from eddy.paddle._base import dtypes, modes
+from eddy.paddle._base import dtypes, modes, tape
 from eddy.paddle._base.dispatch import Input, Operand, Shape, op, overwrite, xp
 from eddy.paddle._base.modes import Mode
 from eddy.paddle._base.nests import flatten
@@ -46,8 +46,17 @@ def _as_constant(tensor: Any) -> Any:
     return tensor
 
 
+def _written(target: Any, value: Any) -> Any:
+    """As overwrite, but a leaf that needs a gradient takes the value and stays a leaf."""
+    if not (tape.needs_gradient(target) and target.is_leaf):
+        return overwrite(target, value)
+    with modes.setting(modes.tracks_gradients, False):
+        return overwrite(target, value)
+
+
 @op
 def filled(shape: Shape, value: Operand, dtype: Any) -> Any:
+    value = emit("stop_gradient", value) if isinstance(value, Array) else value
     return emit("full", converted(element(value), dtypes.to_numpy(dtype)), *sizes_of(shape))
 
 
@@ -68,7 +77,7 @@ def fill_constant(
     name: str | None = None,
 ) -> Any:
     made = full(shape, value, dtypes.to_numpy(dtype))
-    return made if out is None else overwrite(out, made)
+    return made if out is None else _written(out, made)
 
 
 def zeros(shape: Any, dtype: Any = None, name: str | None = None) -> Any:
@@ -192,7 +201,7 @@ def assign(x: Any, output: Any = None) -> Any:
         with modes.using(modes.mode_of([output, *flatten(data)])):
             dtype = output.dtype if is_scalar and isinstance(output, BaseTensor) else None
             made = to_tensor(np.array(data) if plain else data, dtype)
-    return made if output is None else overwrite(output, made)
+    return made if output is None else _written(output, made)
 
 
 @op
@@ -204,4 +213,4 @@ def increment(x: Any, value: Any = 1.0, name: str | None = None, *, in_place: bo
     if isinstance(x, np.ndarray):
         raise TypeError("increment: `x` must be a tensor, not ndarray")
     result = _increment(x, value)
-    return overwrite(x, result) if in_place else result
+    return _written(x, result) if in_place else result

@@ -10,7 +10,7 @@ import numpy as np
 from eddy.paddle._base import dtypes
 from eddy.paddle._base.dispatch import Input, Inputs, Operand, op, xp
 from eddy.paddle._base.tensors import dtype_of, is_number
-from eddy.staging.standins import BOOL, List, as_dtype, emit
+from eddy.staging.standins import BOOL, List, as_dtype, check, emit
 
 _RANK_OF_KIND = {"b": 0, "u": 1, "i": 1, "f": 2}
 
@@ -64,13 +64,24 @@ def _primitive(name: str) -> Callable[..., Any]:
     return lambda *operands: emit(name, *operands)
 
 
+def _dividing(name: str) -> Callable[..., Any]:
+    def compute(x: Any, y: Any) -> Any:
+        if y.dtype.kind != "f":
+            check(xp.all(y != 0), ValueError, "an integer is divided by zero")
+        return emit(name, x, y)
+
+    return compute
+
+
 def _primitives(names: str, prefix: str = "") -> dict[str, Callable[..., Any]]:
     return {name: _primitive(prefix + name) for name in names.split()}
 
 
 _TRIGONOMETRY = "sin cos tan sinh cosh tanh"
 _BINARY = {
-    **_primitives("add subtract multiply floor_divide remainder maximum minimum fmax fmin gcd lcm"),
+    **_primitives("add subtract multiply maximum minimum fmax fmin gcd lcm"),
+    **{name: _dividing(name) for name in ("floor_divide", "remainder")},
+    **{f"bitwise_{name}": _primitive(name) for name in ("left_shift", "right_shift")},
     **_primitives("equal not_equal greater_equal less_equal bitwise_and bitwise_or bitwise_xor"),
     "divide": _divide,
     "pow": _primitive("power"),
@@ -105,6 +116,7 @@ _OF_FLOATS = {
     "rsqrt": lambda x: 1 / emit("sqrt", x),
     "reciprocal": lambda x: 1 / x,
     "sigmoid": _sigmoid,
+    "logit": lambda x: emit("log", x / (1 - x)),
 }
 _OF_ANY = {
     **_primitives("sign floor ceil trunc isnan isinf isfinite"),
@@ -201,3 +213,13 @@ def equal_all(x: Input, y: Input) -> Any:
 @op
 def clone(x: Input) -> Any:
     return emit("copy", x)
+
+
+@op
+def nan_to_num(x: Input, nan: float = 0.0, posinf: Any = None, neginf: Any = None) -> Any:
+    return xp.nan_to_num(x, nan=nan, posinf=posinf, neginf=neginf)
+
+
+@op
+def isin(x: Input, test_x: Input, assume_unique: bool = False, invert: bool = False) -> Any:
+    return xp.isin(x, test_x, invert=invert)

@@ -143,6 +143,12 @@ def scatter_nd_add(x: Input, index: Input, updates: Input) -> Any:
 
 
 @op
+def index_add(x: Input, index: Input, axis: int, value: Input) -> Any:
+    before = (builtins.slice(None),) * normalize_axis_index(axis, x.ndim)
+    return _add_at(emit("copy", x), (*before, index), value)
+
+
+@op
 def masked_select(x: Input, mask: Input) -> Any:
     return x[xp.broadcast_to(mask, x.shape)]
 

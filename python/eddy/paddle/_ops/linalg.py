@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from eddy.paddle._base.dispatch import Input, Inputs, op, xp
+from eddy.paddle._base.errors import unsupported
 
 
 def _flipped(x: Any, flips: bool) -> Any:
@@ -38,6 +39,22 @@ def dot(x: Input, y: Input) -> Any:
 @op
 def outer(x: Input, y: Input) -> Any:
     return xp.outer(x, y)
+
+
+@op
+def kron(x: Input, y: Input) -> Any:
+    return xp.kron(x, y)
+
+
+@op
+def tensordot(x: Input, y: Input, axes: int = 2) -> Any:
+    unsupported("tensordot", axes=not isinstance(axes, int))
+    return xp.tensordot(x, y, axes)
+
+
+@op
+def addmm(input: Input, x: Input, y: Input, beta: float = 1.0, alpha: float = 1.0) -> Any:
+    return input * beta + matmul(x, y) * alpha
 
 
 @op

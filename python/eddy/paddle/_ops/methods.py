@@ -10,6 +10,7 @@ import numpy as np
 from eddy.paddle._base import modes, tape
 from eddy.paddle._base.dispatch import overwrite
 from eddy.paddle._base.modes import Mode
+from eddy.paddle._base.places import CPUPlace, set_device
 from eddy.paddle._base.tensors import BaseTensor, Staged, Tensor
 from eddy.paddle._ops import creation, elementwise, indexing, linalg, reductions, shapes
 from eddy.paddle._ops.elementwise import BINARY, LEFT, LENIENT, UNARY
@@ -28,8 +29,13 @@ _ARITHMETIC = {
     "and": "bitwise_and",
     "or": "bitwise_or",
     "xor": "bitwise_xor",
+    "lshift": "bitwise_left_shift",
+    "rshift": "bitwise_right_shift",
 }
-_IN_PLACE = "add subtract multiply divide scale clip exp sqrt tanh floor ceil scatter"
+_IN_PLACE = (
+    "add subtract multiply divide scale clip exp sqrt tanh floor ceil scatter masked_fill reshape"
+    " squeeze unsqueeze flatten"
+)
 _COMPARISONS = {
     "eq": "equal",
     "ne": "not_equal",
@@ -49,6 +55,11 @@ FUNCTIONS: dict[str, Any] = (
     BINARY
     | UNARY
     | named(elementwise, "cast scale clip lerp masked_fill isclose allclose equal_all clone")
+    | named(elementwise, "nan_to_num isin")
+    | named(reductions, "nanmean bincount diff dist")
+    | named(shapes, "swapaxes diagonal")
+    | named(linalg, "kron tensordot addmm")
+    | {"index_add": indexing.index_add, "is_floating_point": lambda x: x.element_type.kind == "f"}
     | named(creation, "tril triu diag increment")
     | named(
         reductions,
@@ -104,12 +115,26 @@ def _reshape(x: Any, *sizes: Any, **more: Any) -> Any:
     return shapes.reshape(x, sizes, **more) if len(sizes) > 1 else shapes.reshape(x, *sizes, **more)
 
 
+def _to(x: Any, *args: Any, dtype: Any = None, device: Any = None) -> Any:
+    for given in args:
+        if isinstance(given, CPUPlace) or str(given).startswith(("cpu", "gpu")):
+            device = given
+        else:
+            dtype = given
+    set_device(device)
+    return x if dtype is None else elementwise.cast(x, dtype)
+
+
 def _methods() -> dict[str, Any]:
     methods = FUNCTIONS | {
         "astype": elementwise.cast,
         "detach": _detach,
         "reshape": _reshape,
+        "view": _reshape,
+        "to": _to,
+        "element_size": lambda x: x.element_type.itemsize,
         "T": property(shapes.t),
+        "mT": property(lambda x: shapes.swapaxes(x, -1, -2)),
         "dim": lambda x: x.ndim,
         "ndimension": lambda x: x.ndim,
         "cpu": lambda x: x,

@@ -118,6 +118,14 @@ def randn(shape: Any, dtype: Any = None, name: str | None = None) -> Any:
     return gaussian(shape, dtype=dtype)
 
 
+def rand_like(input: Any, dtype: Any = None, name: str | None = None) -> Any:
+    return rand(shape_of(input), dtype or input.dtype)
+
+
+def randn_like(x: Any, dtype: Any = None, name: str | None = None) -> Any:
+    return randn(shape_of(x), dtype or x.dtype)
+
+
 def normal(mean: Any = 0.0, std: Any = 1.0, shape: Any = None, name: str | None = None) -> Any:
     model = next((each for each in (mean, std) if hasattr(each, "mode")), None)
     if model is not None:

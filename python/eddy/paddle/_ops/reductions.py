@@ -43,7 +43,7 @@ def _logsumexp(x: Any, axis: Any, keepdims: bool) -> Any:
 max, min, amax, amin, all, any = (
     _reduction(name, getattr(xp, name)) for name in ("max", "min", "amax", "amin", "all", "any")
 )
-mean = _reduction("mean", lambda x, **more: as_dtype(xp.mean(x, **more), x.dtype))
+nanmean = _reduction("nanmean", xp.nanmean)
 median = _reduction("median", lambda x, **more: xp.median(floating(x), **more))
 logsumexp = _reduction("logsumexp", _logsumexp)
 count_nonzero = _reduction("count_nonzero", lambda x, **more: xp.sum(x != 0, **more))
@@ -52,6 +52,12 @@ count_nonzero = _reduction("count_nonzero", lambda x, **more: xp.sum(x != 0, **m
 @op
 def sum(x: Input, axis: Any = None, dtype: Any = None, keepdim: bool = False) -> Any:
     return _in_dtype(xp.sum(_in_dtype(x, dtype), axis=_axes(x, axis), keepdims=keepdim), dtype)
+
+
+@op
+def mean(x: Input, axis: Any = None, keepdim: bool = False, *, dtype: Any = None) -> Any:
+    x = _in_dtype(x, dtype)
+    return as_dtype(xp.mean(x, axis=_axes(x, axis), keepdims=keepdim), x.dtype)
 
 
 @op
@@ -141,8 +147,26 @@ def nonzero(x: Input, as_tuple: bool = False) -> Any:
 
 
 @op
-def unique(x: Input) -> Any:
-    return xp.unique(x)
+def unique(
+    x: Input, return_index: bool = False, return_inverse: bool = False, return_counts: bool = False
+) -> Any:
+    return xp.unique(xp.reshape(x, -1), return_index, return_inverse, return_counts)
+
+
+@op
+def bincount(x: Input, weights: Input = None, minlength: int = 0) -> Any:
+    counts = xp.bincount(x, weights, minlength)
+    return counts if weights is None else as_dtype(counts, weights.dtype)
+
+
+@op
+def diff(x: Input, n: int = 1, axis: int = -1) -> Any:
+    return xp.diff(x, n, axis)
+
+
+@op
+def dist(x: Input, y: Input, p: float = 2) -> Any:
+    return norm(x - y, p)
 
 
 @op

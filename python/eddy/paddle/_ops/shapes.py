@@ -103,6 +103,21 @@ def moveaxis(x: Input, source: Any, destination: Any) -> Any:
 
 
 @view
+def swapaxes(x: Input, axis1: int, axis2: int) -> Any:
+    return xp.swapaxes(x, axis1, axis2)
+
+
+@op
+def diagonal(x: Input, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Any:
+    return emit("copy", xp.diagonal(x, offset, axis1, axis2))
+
+
+@op
+def broadcast_tensors(input: Inputs) -> Any:
+    return [emit("copy", each) for each in xp.broadcast_arrays(*input)]
+
+
+@view
 def detach(x: Input) -> Any:
     return emit("stop_gradient", x)
 
@@ -164,6 +179,16 @@ def concat(x: Inputs, axis: int = 0) -> Any:
 @op
 def stack(x: Inputs, axis: int = 0) -> Any:
     return xp.stack(_joined("stack", x), axis=axis)
+
+
+@op
+def hstack(x: Inputs) -> Any:
+    return xp.hstack(_joined("hstack", x))
+
+
+@op
+def vstack(x: Inputs) -> Any:
+    return xp.vstack(_joined("vstack", x))
 
 
 @op

@@ -157,14 +157,14 @@ def logical_not(x: Any, out: Any = None, name: str | None = None) -> Any:
 
 
 @op
-def _aligned(name: str, x: Input, y: Input, axis: int) -> Any:
+def _aligned(kind: str, x: Input, y: Input, axis: int) -> Any:
     """`axis` is where the axes of the operand with fewer of them start in the other."""
     rank = max(x.ndim, y.ndim)
     if axis >= 0 and x.ndim != y.ndim:
         x, y = (v[(..., *[None] * (rank - axis - v.ndim))] for v in (x, y))
-    if name == "divide" and x.dtype.kind != "f":
+    if kind == "divide" and x.dtype.kind != "f":
         return as_dtype(emit("floor_divide", x - emit("fmod", x, y), y), x.dtype)
-    return BINARY[name](x, y, mixed=elementwise.LEFT)
+    return BINARY[kind](x, y, mixed=elementwise.LEFT)
 
 
 def _elementwise(kind: str) -> Callable[..., Any]:
