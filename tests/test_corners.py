@@ -5,10 +5,12 @@
 import collections
 import copy
 import dataclasses
+import enum
 import functools
 import itertools
 import math
 import types
+import typing
 
 import numpy as np
 
@@ -320,6 +322,55 @@ def test_slots_and_keywords(given, n):
         made.items.append(i)
         given.count += made.count
     return made.items, given.count, dataclasses.asdict(made), dataclasses.astuple(given)
+
+
+class Weighted(typing.NamedTuple):
+    count: int
+    weights: np.ndarray = np.ones(2)
+
+
+class Preset(enum.Enum):
+    SMALL, LARGE = [1.0, 2.0], [3.0]
+
+
+class Celsius(float):
+    def __add__(self, other):
+        return 42
+
+
+MILD = Celsius(20)
+
+
+@same_for(*COUNTS)
+def test_values_that_classes_hold(n):
+    preset = Preset.SMALL if n else Preset.LARGE
+    return Weighted(n).weights * n, sum(preset.value), MILD + n, MILD * n
+
+
+class Endless:
+    def __len__(self):
+        return 2
+
+    def __getitem__(self, at):
+        return [0, 1, 2, 3][at]
+
+
+@same_for((), may_refuse=True)
+def test_iteration_by_subscripts_ignores_the_length():
+    return list(Endless())
+
+
+@same_for(*COUNTS)
+def test_arguments_are_pinned_for_lengths(n):
+    digits = [int(digit) for digit in str(n + 100)]
+    return "-".join(str(i) for i in range(n)), np.zeros(tuple(range(1, n + 1))).shape, digits
+
+
+@same_for(*COUNTS)
+def test_merging_and_comparing_run_time_containers(n):
+    queue = collections.deque(range(n))
+    queue += [1]
+    return {0: -1, **{i: i for i in range(1, n)}}, queue == collections.deque([0, 1]), n.real
 
 
 Pair = collections.namedtuple("Pair", "a b", defaults=[7])

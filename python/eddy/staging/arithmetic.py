@@ -91,6 +91,8 @@ def _as_operand(op: str, own: Tensor, other: Any) -> Any:
         return python(float, other)
     if type_of(other) is not None or isinstance(other, int):
         return other
+    if isinstance(other, float) and not isinstance(other, np.generic):  # a subclass
+        return float(other)
     if isinstance(other, (complex, np.number)):
         refuse(f"eddy has no {np.dtype(type(other))} values", "use float32 or float64")
     is_sequence = isinstance(other, (list, tuple, range, List, Range)) or is_run_time_tuple(other)

@@ -166,7 +166,8 @@ def _bind(member: Any, instance: Any, cls: type) -> Any:
         return call(get_attribute(member, "__get__"), instance, cls)
     if (found := _registered(instance, member)) is not UNBOUND:
         return found
-    return python(member.__get__, instance, cls)
+    found = python(member.__get__, instance, cls)
+    return capture.constant(found) if isinstance(instance, enum.Enum) else found
 
 
 def _of_class(cls: type, name: str) -> Any:
@@ -213,7 +214,8 @@ def _of_instance(holder: Any, name: str) -> Any:
         fallback = special_method(holder, "__getattr__")
         return UNBOUND if fallback is None else call(fallback, name)
 
-    own = capture.load(holder, name) if capture.is_outer(holder) else stored_attribute(holder, name)
+    is_outer = capture.is_outer(holder) or isinstance(holder, enum.Enum)
+    own = capture.load(holder, name) if is_outer else stored_attribute(holder, name)
     if isinstance(own, lists.Box):
         own = lists.get(own.items, 0)
     return branch(matches(own, lambda one: one is UNBOUND), inherited, lambda: own)

@@ -304,12 +304,14 @@ def _lifted(value: Any) -> Any:
     return value
 
 
-def _construct(cls: type, args: Any, kwargs: Any) -> Any:
+def _construct(cls: Any, args: Any, kwargs: Any) -> Any:
     from eddy.staging.attributes import set_attribute
 
     stage = current()
     if issubclass(cls, tuple) and hasattr(cls, "_fields") and not _is_users(cls.__new__):
-        return python(cls, *args, **kwargs)
+        omitted = cls._field_defaults.keys() - {*cls._fields[: len(args)], *kwargs}
+        defaults = {name: stage.capture.constant(cls._field_defaults[name]) for name in omitted}
+        return python(cls, *args, **kwargs, **defaults)
     if issubclass(cls, enum.Enum) and _is_plain(args):
         return python(cls, *args, **kwargs)
     if cls is SimpleNamespace and not args:

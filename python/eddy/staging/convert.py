@@ -21,7 +21,7 @@ from eddy.staging.iteration import list_of, spread, unpack
 from eddy.staging.loops import BREAK, CONTINUE, loop
 from eddy.staging.patterns import Join, Return
 from eddy.staging.stage import UNBOUND, UNREAD, Location, current, python, refuse
-from eddy.staging.standins import DICTS, Choice, List
+from eddy.staging.standins import DICTS, Choice, List, StandIn
 
 __all__ = ["BREAK", "CONTINUE", "Return", "list_of", "spread", "unpack"]
 
@@ -321,7 +321,7 @@ def array_write(value: Any, _end: Any, items: Any) -> None:
 
 
 def make_dict(*pairs: tuple[Any, Any]) -> Any:
-    return dict_of(pairs)
+    return dict_of(track(list(pairs)) if any(isinstance(p, _Splice) for p in pairs) else pairs)
 
 
 def dict_of(pairs: Any) -> Any:
@@ -344,6 +344,8 @@ def spread_mapping(mapping: Any) -> Any:
 
 
 def spread_items(mapping: Any) -> Any:
+    if isinstance(mapping, StandIn):
+        return splice(call(getattr(mapping, "items")))
     return spread_mapping(mapping).items()
 
 

@@ -132,7 +132,7 @@ def _note_decider(target: List, scalar: Any) -> None:
 def _note_change(target: List) -> None:
     stage, list_type = current(), target.list_type.find()
     for frame in stage.frames:
-        _note_decider(target, frame.condition)
+        _note_decider(target, frame.loop.count if frame.loop else frame.condition)
     list_type.loops += [f.loop for f in stage.frames if f.loop and f.loop not in list_type.loops]
     if list_type.origins:
         stage.capture.note_list_change(list_type)

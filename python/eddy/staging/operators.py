@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import abc
 import dataclasses
+import enum
 import functools
 import operator
 import typing
-from types import MethodType
+from types import MethodType, NoneType
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ from eddy.staging.arithmetic import COMPARISONS
 from eddy.staging.attributes import get_attribute, special_method
 from eddy.staging.calls import call, is_foreign
 from eddy.staging.control import constant, each, matches, negate, truth
-from eddy.staging.iteration import Generator, Range, Walk, extend, fixed_length, iterator
+from eddy.staging.iteration import Generator, Range, Walk, extend, fixed_length
 from eddy.staging.patterns import is_mutable, is_plain_instance, take_apart
 from eddy.staging.stage import UNBOUND, Location, class_member, current, python, refuse
 from eddy.staging.standins import (
@@ -40,6 +41,7 @@ from eddy.staging.standins import (
 )
 
 _REFLECTED = {"eq": "eq", "ne": "ne", "lt": "gt", "le": "ge", "gt": "lt", "ge": "le"}
+_KNOWN = (bool, int, float, str, bytes, list, tuple, dict, set, frozenset, range, slice, NoneType)
 _SETS = ("set", "frozenset")
 _SET_METHODS = {
     "or": "union",
@@ -139,11 +141,19 @@ def _builtin_binary(name: str, a: Any, b: Any, in_place: bool) -> Any:
         return current().record(result, current().site()).held if type(result) is set else result
     if name == "mul" and {_name(a), _name(b)} == {"str", "int"}:
         return binary(name, constant(a, "repeating text"), constant(b, "repeating text"))
-    if not is_static((a, b)) and {_name(a), _name(b)} & {"Counter", "dict_keys", "dict_items"}:
-        refuse(f"eddy has no such operator for a {_name(a)}", "write a loop")
+    if not all(map(_has_only_known_operators, (a, b))):
+        refuse(f"eddy cannot compile {name} of {_name(a)} and {_name(b)}", "use numbers or lists")
     if _name(a) == _name(b) == "str" or (name == "mod" and _name(a) == "str"):
         refuse("eddy cannot do this with text that holds run-time values", "use an f-string")
     raise TypeError(f"unsupported operand types for {name}: '{_name(a)}' and '{_name(b)}'")
+
+
+def _has_only_known_operators(value: Any) -> bool:
+    if isinstance(value, StandIn):
+        cls = value.python_type
+        return isinstance(value, Tensor) or cls in _KNOWN or cls.__module__.startswith("eddy.")
+    is_known = type(value) in _KNOWN or isinstance(value, (tuple, enum.Enum, np.generic))
+    return is_known or is_plain_instance(value) or callable(value)
 
 
 def _of_sets(name: str, a: Any, b: Any, in_place: bool) -> Any:
@@ -184,7 +194,7 @@ def _equal(a: Any, b: Any) -> Any:
         return is_same(a, b)
     if is_static((a, b)):
         return python(operator.eq, a, b)
-    if _name(a) == _name(b):
+    if _name(a) == _name(b) or not all(map(_has_only_known_operators, (a, b))):
         refuse(f"eddy cannot compare these {_name(a)} values at run time", "compare numbers")
     return False
 
@@ -392,13 +402,16 @@ def object_iterable(value: Any) -> Any:
     """Return something that iteration.walk knows, for any other iterable."""
     if (result := _try_method(value, "__iter__")) is not NotImplemented and result is not value:
         return result
-    if result is NotImplemented and special_method(value, "__len__"):
-        return iterator(Walk(lambda position: get_item(value, position), call(len, value)))
+    if isinstance(value, StandIn) and class_of(value) is str:
+        return constant(value, "a loop over text")
     if isinstance(value, type) and hasattr(type(value), "__iter__"):
         return tuple(value)  # type: ignore[arg-type]
     if isinstance(value, Tensor) or not any(hasattr(value, n) for n in ("__iter__", "__getitem__")):
         raise TypeError(f"'{_name(value)}' object is not iterable")
-    refuse(f"eddy cannot loop over a {_name(value)}", "make it a list outside the function")
+    refuse(
+        f"eddy cannot loop over this {_name(value)}",
+        "make it a list outside the function, or give its class an __iter__ that yields",
+    )
 
 
 def object_text(value: Any, conversion: str | None, spec: str) -> Any:

@@ -11,7 +11,7 @@ from eddy.staging import lists
 from eddy.staging.builtins import sequences
 from eddy.staging.builtins.common import require
 from eddy.staging.calls import implements
-from eddy.staging.control import branch, each
+from eddy.staging.control import branch, each, negate
 from eddy.staging.iteration import Walk, as_index, for_each, list_of
 from eddy.staging.loops import loop
 from eddy.staging.standins import Composite
@@ -60,6 +60,16 @@ class Deque(Composite):
 
     def __delitem__(self, index: Any) -> None:
         lists.pop(self.items, index)
+
+    def __iadd__(self, iterable: Any) -> Deque:
+        self.extend(iterable)
+        return self
+
+    def __eq__(self, other: object) -> Any:
+        return isinstance(other, Deque) and sequences.compare("eq", self.items, other.items)
+
+    def __ne__(self, other: object) -> Any:
+        return negate(self == other)
 
     def _trim(self, end: int) -> None:
         def within(maxlen: Any) -> None:

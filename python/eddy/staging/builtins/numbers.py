@@ -214,6 +214,6 @@ def _is_integer(number: Any, /) -> Any:
     return compute("isfinite", number) & (compute("floor", number) == number)
 
 
-@implements(int.conjugate, float.conjugate, folds=True)
-def _conjugate(number: Any, /) -> Any:
+@implements(int.conjugate, float.conjugate, int.real, float.real)
+def _real_part(number: Any, /) -> Any:
     return +number

@@ -60,8 +60,8 @@ def length(value: Any, /) -> Any:
     if isinstance(value, _SIZED + DICT_VIEWS):
         objects.touch(value)
         return python(len, value)
-    if isinstance(value, enum.EnumType):
-        return len(value)
+    if isinstance(value, enum.EnumType) or class_of(value) is str:
+        return len(constant(value, "the length of text"))
     if isinstance(value, Array):
         raise TypeError("len() of unsized object")
     if (own := own_method(value, "__len__")) is not None:
