@@ -333,6 +333,21 @@ def test_loop_variables_may_grow_and_be_the_same():
     assert grown.shape == [-1] and run(grown, same) == [[1, 2, 2, 4], [3]]
 
 
+def test_sizes_that_a_loop_keeps_are_known_within_it():
+    def body(shape, pair):
+        a, b = paddle.unbind(pair)
+        return shape + 1, layers.stack([b, a + b])
+
+    start = [layers.ones([2], "int32"), layers.ones([2, 1], "float32")]
+    layers.while_loop(lambda shape, _: layers.ones(shape, "int32").sum() < 9, body, start)
+    assert run(*start) == [[3, 3], [[2], [3]]]
+
+
+def test_many_cases():
+    branches = [lambda key=key: count(key * 2) for key in range(150)]
+    assert run(layers.switch_case(fluid.data("i", [1], "int32"), branches), i=[140]) == [[280]]
+
+
 def test_misuse_of_while_loop():
     i, small = count(0), lambda i: i < 3
     for arguments in ((1, abs, [i]), (small, 1, [i]), (small, abs, i), (abs, abs, [i])):

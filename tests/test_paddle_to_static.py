@@ -139,6 +139,19 @@ def test_it_is_inlined_while_recording():
     assert in_a_program(to_static(one_copy_a_row), rows(3)).tolist() == [32, 40]
 
 
+def test_a_recorded_function_gives_arrays_and_known_sizes():
+    @to_static
+    def split(x):
+        return [row * 2 for row in x]
+
+    def network(x):
+        array = split(x)
+        assert array.shape == [2] and nn.GRU(2, 3)(x[None])[0].shape == [1, -1, 3]
+        return array[-1]
+
+    assert in_a_program(network, rows(3)).tolist() == [8, 10]
+
+
 def test_programs_of_a_function():
     function = to_static(one_copy_a_row, [InputSpec([None, 2], name="x")])
     made = function.concrete_program

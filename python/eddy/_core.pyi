@@ -73,6 +73,8 @@ class Builder:
     def as_number(self, value: Operand, dtype: np.dtype[Any]) -> Value: ...
     def inline(self, module: Module, operands: Sequence[Operand]) -> tuple[Value, ...]:
         """Copy a module's body here, with an operand for each parameter; return its results."""
+    def infer(self) -> None:
+        """Carry known sizes through the loops and lists built so far, all of which are closed."""
     def silence(self) -> None:
         """Remove the prints that the current block has so far."""
     def new_block(self) -> Block:

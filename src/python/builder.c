@@ -259,6 +259,11 @@ static PyObject *build_inline(builder *self, PyObject *arguments) {
   return eddy_py_wrap_values(self, values, callee->module->body->yield_count);
 }
 
+static PyObject *infer(builder *self, PyObject *Py_UNUSED(arguments)) {
+  EDDY_PY_BUILD(self, self->b.status = eddy_infer(self->b.module));
+  Py_RETURN_NONE;
+}
+
 static PyObject *silence(builder *self, PyObject *Py_UNUSED(arguments)) {
   eddy_block_silence(self->b.block);
   Py_RETURN_NONE;
@@ -436,6 +441,7 @@ static PyMethodDef methods[] = {
     {"as_dtype", EDDY_PY_FUNCTION(as_dtype), METH_VARARGS, NULL},
     {"as_number", EDDY_PY_FUNCTION(as_number), METH_VARARGS, NULL},
     {"inline", EDDY_PY_FUNCTION(build_inline), METH_VARARGS, NULL},
+    {"infer", EDDY_PY_FUNCTION(infer), METH_NOARGS, NULL},
     {"silence", EDDY_PY_FUNCTION(silence), METH_NOARGS, NULL},
     {"new_block", EDDY_PY_FUNCTION(new_block), METH_NOARGS, NULL},
     {"argument", EDDY_PY_FUNCTION(argument), METH_VARARGS, NULL},

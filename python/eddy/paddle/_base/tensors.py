@@ -16,7 +16,17 @@ from eddy.paddle._base.modes import Mode
 from eddy.paddle._base.places import CPUPlace
 from eddy.staging import calls, control, iteration, lists, text
 from eddy.staging.stage import Location, current, refuse
-from eddy.staging.standins import FLOAT, INT, Array, Composite, as_dtype, as_number, emit, type_of
+from eddy.staging.standins import (
+    FLOAT,
+    INT,
+    Array,
+    Composite,
+    as_dtype,
+    as_number,
+    check,
+    emit,
+    type_of,
+)
 
 if TYPE_CHECKING:
     from eddy.paddle._base.tape import Edge, Node
@@ -233,6 +243,15 @@ def element(value: Any) -> Any:
 def integer(value: Any) -> Any:
     """Return an int, or a stand-in for one, from a number or an array of one element."""
     return value if type(value) is int else as_number(element(value), INT)
+
+
+def with_sizes(array: Array, sizes: Sequence[int], source: str) -> Any:
+    """Return a view whose sizes are checked, and so known, but where they are given as -1."""
+    for axis, size in enumerate(sizes):
+        message = f"axis {axis} has the size {{}}, but {source} says {size}"
+        check(size < 0 or array.size_of(axis) == size, ValueError, message, array.size_of(axis))
+    known = [array.size_of(axis) if size < 0 else size for axis, size in enumerate(sizes)]
+    return emit("reshape", array, *known, attrs=(0,))
 
 
 class Staged(Composite, BaseTensor):

@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from eddy.paddle._base import dtypes
-from eddy.paddle._base.tensors import Staged
-from eddy.staging.standins import Array, check, emit
+from eddy.paddle._base.tensors import Staged, with_sizes
+from eddy.staging.standins import Array
 
 
 class InputSpec:
@@ -66,8 +66,4 @@ def conformed(value: Any, spec: Any) -> Any:
     array = value.array if isinstance(value, Staged) else value
     if array.ndim != len(spec.shape) or array.dtype != dtypes.to_numpy(spec.dtype):
         raise ValueError(f"a tensor of {array.dtype} with {array.ndim} axes does not fit {spec}")
-    for axis, size in enumerate(spec.shape):
-        message = f"axis {axis} has the size {{}}, but the InputSpec says {size}"
-        check(size < 0 or array.size_of(axis) == size, ValueError, message, array.size_of(axis))
-    sizes = [array.size_of(axis) if size < 0 else size for axis, size in enumerate(spec.shape)]
-    return Staged(emit("reshape", array, *sizes, attrs=(0,)))
+    return Staged(with_sizes(array, spec.shape, "the InputSpec"))

@@ -25,9 +25,9 @@ from eddy.paddle._nn.parameters import recorded_parameters
 from eddy.paddle._ops.creation import to_tensor
 from eddy.paddle._ops.random import GLOBAL_STATE
 from eddy.paddle._static.control import switch_case
+from eddy.paddle._static.modules import record_module
 from eddy.paddle._static.networks import data
 from eddy.paddle._static.program import Program, Variable, default_main_program, program_guard
-from eddy.paddle._static.recording import record_module
 from eddy.program import bind
 from eddy.staging import calls
 from eddy.staging.control import each, pin
@@ -170,9 +170,9 @@ def _inline(request: Request) -> Any:
         if variant.steps[step].expect == Expect.SHAPED and -1 in getattr(source, "sizes", ()):
             raise ValueError(f"{request.function.__wrapped__} needs the sizes of {source!r}")
         operands.append(default_main_program().generator() if source is GLOBAL_STATE else source)
-    outputs = iter(record_module(variant.module, operands, "to_static"))
-    if any(write.step >= 0 for write in variant.writes):
+    if variant.writes or variant.outbox:
         raise ValueError("within a static program, to_static cannot change Python's objects")
+    outputs = iter(record_module(variant.module, operands, "to_static"))
     return _rebuilt(variant.result, outputs, values)
 
 
@@ -182,6 +182,15 @@ def _rebuilt(template: results.Template, outputs: Iterator[Any], values: list[An
         case ("nest", cls, keys, parts):
             built = [_rebuilt(part, outputs, values) for part in parts]
             return built[0] if cls is Staged else put_together(cls, keys, built)
+        case ("shared", parts, rest):
+            values += [None] * len(parts)
+            for at, part in enumerate(parts):
+                values[-1 - at] = _rebuilt(part, outputs, values)
+            return _rebuilt(rest, outputs, values)
+        case ("list", item, count):
+            if count != 1 or item[0] == "choice":
+                raise TypeError("a tensor array holds tensors of one dtype and rank, and no nests")
+            return next(outputs)
         case ("choice", alternatives, _):
             tag, options = next(outputs), [_rebuilt(one, outputs, values) for one in alternatives]
             return switch_case(tag, [functools.partial(lambda v: v, one) for one in options])

@@ -14,7 +14,7 @@ from eddy.paddle._static.program import Block, Operation, Variable, program_guar
 from eddy.paddle._static.recording import record, visible
 from eddy.paddle._static.replay import Level, Replay, mark
 from eddy.staging.control import relabel
-from eddy.staging.stage import UNBOUND, current
+from eddy.staging.stage import UNBOUND, current, refuse
 from eddy.staging.standins import Array, Choice, List, as_dtype, emit, wrap
 
 
@@ -37,6 +37,9 @@ def _pull_back(
     distinct = list(dict.fromkeys(inputs))
     if not distinct:
         return {}
+    if any(output.type.depth for output in seeds):
+        cause = "a gradient taken within a branch goes back through a tensor array from outside it"
+        refuse(cause, "read the array before the branch")
     span = level.start, level.end or mark()
     found = current().build(Builder.gradients, *span, distinct, list(seeds), list(seeds.values()))
     return dict(zip(distinct, found, strict=True))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
@@ -30,6 +31,7 @@ from eddy.staging.control import branch, each
 from eddy.staging.loops import loop
 from eddy.staging.stage import Location, is_staging
 from eddy.staging.standins import List, leaves
+from eddy.variant import room_for_staging
 
 _MISMATCH = "Incompatible return values of true_fn and false_fn in cond"
 
@@ -103,10 +105,14 @@ def _record_cond(pred: Variable, *functions: Callable[[], Any]) -> Any:
 
 
 def _first_true(pairs: Sequence[tuple[Callable[[], Any], Any]], default: Any) -> Any:
-    if not pairs:
-        return modes.call(default)
-    (test, function), *others = pairs
-    return cond(test(), function, lambda: _first_true(others, default))
+    def from_case(at: int) -> Any:
+        if at == len(pairs):
+            return modes.call(default)
+        test, function = pairs[at]
+        return cond(test(), function, lambda: from_case(at + 1))
+
+    with room_for_staging() if len(pairs) > 16 else nullcontext():  # each further case nests
+        return from_case(0)
 
 
 def case(pred_fn_pairs: Any, default: Any = None, name: str | None = None) -> Any:

@@ -20,9 +20,9 @@ from eddy.paddle._static.executor import (
     held_value,
     hold_value,
 )
+from eddy.paddle._static.modules import record_module
 from eddy.paddle._static.networks import data
 from eddy.paddle._static.program import GENERATOR, Program, Variable, program_guard
-from eddy.paddle._static.recording import record_module
 from eddy.paddle._static.replay import Replay
 from eddy.staging.stage import current
 from eddy.staging.standins import Array

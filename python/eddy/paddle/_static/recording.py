@@ -9,13 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from eddy import _core
 from eddy.errors import TranslationError
 from eddy.paddle._base import dtypes, modes
 from eddy.paddle._base.compiling import NeedsSizes, array_parameter, staged
 from eddy.paddle._base.dispatch import Call
 from eddy.paddle._base.modes import Mode
-from eddy.paddle._base.tensors import Tensor, as_array
+from eddy.paddle._base.tensors import Tensor
 from eddy.paddle._static.program import (
     GENERATOR,
     Block,
@@ -25,9 +24,8 @@ from eddy.paddle._static.program import (
     users_line,
 )
 from eddy.paddle._static.replay import Replay, stage_call, stage_writes
-from eddy.staging.control import distribute
 from eddy.staging.stage import current
-from eddy.staging.standins import Function, emit, leaves, literal_array, wrap
+from eddy.staging.standins import Function, leaves, literal_array
 
 Action = Callable[[Replay, Operation], None]
 Declared = tuple[np.dtype[Any], tuple[int, ...] | None]
@@ -203,33 +201,3 @@ def state(tensor: Tensor, mode: Mode) -> Any:
     if mode is Mode.STAGE:
         return current().capture.constant(tensor)
     return default_main_program().adopt(tensor) if mode is Mode.RECORD else tensor
-
-
-def record_module(
-    module: _core.Module, operands: Sequence[Any], type: str = "program"
-) -> list[Any]:
-    """Record a compiled module as one operation. Return a variable for each of its results."""
-
-    def stage(values: Sequence[Any]) -> list[Any]:
-        # A variable is a value, so what the module stores to is a copy that is assigned afterwards.
-        given = [emit("copy", v) if at in written else v for at, v in enumerate(values)]
-        found = current().build(_core.Builder.inline, module, [value.ref for value in given])
-        return [*(as_array(wrap(ref)) for ref in found), *(given[at] for at in written)]
-
-    def action(replay: Replay, operation: Operation) -> None:
-        replay.give(
-            operation, distribute(lambda *values: tuple(stage(values)), *replay.take(operation))
-        )
-
-    def infer() -> list[Declared]:
-        found = stage([array_parameter(each.element_type, each.sizes) for each in inputs])
-        return [(each.dtype, tuple(max(size, -1) for size in each.ref.sizes)) for each in found]
-
-    if any(result.depth for result in module.results):
-        raise TypeError("a list whose length only the run decides cannot enter a static program")
-    inputs = [visible(each) for each in operands]
-    written = [at for at, changes in enumerate(module.written) if changes]
-    written = [at for at in written if inputs[at].name != GENERATOR]
-    outputs = [declare(*each) for each in staged(infer, users_line())[: len(module.results)]]
-    record(type, action, inputs, [*outputs, *(inputs[at] for at in written)], has_effect=True)
-    return outputs

@@ -10,13 +10,14 @@ from typing import Any, NamedTuple
 
 from eddy._core import Value
 from eddy.paddle._base.dispatch import xp
+from eddy.paddle._base.tensors import with_sizes
 from eddy.paddle._static.program import Block, Operation, Variable
 from eddy.staging import lists
 from eddy.staging.control import bound, branch, distribute, each
 from eddy.staging.iteration import extend
 from eddy.staging.loops import loop
 from eddy.staging.patterns import NOTHING, Slot
-from eddy.staging.stage import UNBOUND, Location, current
+from eddy.staging.stage import UNBOUND, Location, NeedsConstant, current
 from eddy.staging.standins import NUMBER_TYPES, Array, List, ListType, check, emit
 
 
@@ -134,13 +135,22 @@ def _without_gradient(value: Any) -> Any:
     return emit("stop_gradient", value) if is_float else value
 
 
+def _with_declared_sizes(value: Any, sizes: Sequence[int]) -> Any:
+    fits = isinstance(value, Array) and value.ndim == len(sizes)
+    return with_sizes(value, sizes, "the variable's shape") if fits else value
+
+
 def stage_call(replay: Replay, operation: Operation) -> None:
     call = operation.call
     assert call is not None
 
     def compute(*values: Any) -> tuple[Any, ...]:
         operands = [v.whole() if isinstance(v, StagedArray) else v for v in values]
-        results = call.stage(operands)[0]
+        try:
+            results = call.stage(operands)[0]
+        except NeedsConstant:  # within a loop, staging knows fewer sizes than recording did
+            declared = (replay.variable(name).sizes for name in operation.inputs)
+            results = call.stage(list(map(_with_declared_sizes, operands, declared)))[0]
         # Each variable has a gradient of its own, and so needs a value of its own.
         given = {value.ref for value in values if isinstance(value, Array)}
         return tuple(emit("copy", r) if r.ref in given else r for r in results)
