@@ -145,3 +145,54 @@ def test_a_stencil_reads_only_old_rows():
 
     for (u,) in matrices((333, 600), (131, 400)):
         same_as_python(sweep, (u,), engine="native")
+
+
+def test_threads_do_not_share_the_one_total_of_an_array():
+    def totals(row):
+        return row.sum(axis=1), row.max(axis=1), row.T.sum(axis=0)
+
+    same_as_python(totals, *matrices((1, 400_000), (1, 300_000)), engine="native")
+
+
+def test_two_empty_arrays_are_not_one():
+    def which(x, first):
+        a, b = x * 2, x + 1
+        chosen = a if first else b
+        return chosen is a, chosen is b
+
+    same_as_python(which, (np.zeros(0), np.True_), engine="native")
+
+
+@pytest.mark.parametrize("strides", [(8, 8), (0, 8), (16, -8)])
+def test_a_store_to_an_argument_that_overlaps_itself_is_refused(strides):
+    def bump(a):
+        a += 1
+
+    memory = np.zeros(90)
+    compiled = same_as_python(bump, (memory.reshape(9, 10),), engine="vm")
+    compiled(memory.reshape(9, 10)[::-1, ::3].T)
+    before = memory.copy()
+    with pytest.raises(ValueError, match="own elements overlap"):
+        compiled(np.lib.stride_tricks.as_strided(memory[2:], (20, 3), strides))
+    np.testing.assert_array_equal(memory, before)
+
+
+def test_a_joined_size_does_not_wrap_around():
+    @eddy.jit(engine="native")
+    def join(x, size):
+        wide = np.broadcast_to(x, (size,))
+        return np.concatenate([wide] * 32 + [x])
+
+    with pytest.raises(MemoryError):
+        join(np.ones(1, bool), 2**59)
+
+
+def test_views_of_views_keep_the_code_short():
+    def refold(x):
+        y = x + 1
+        for _ in (None,) * 40:
+            x, y = (np.lib.stride_tricks.sliding_window_view(v, 1).diagonal() for v in (x, y))
+        return x * y
+
+    x = np.arange(8.0)[1::2]
+    assert eddy.jit(refold, engine="native")(x).tolist() == [2.0]

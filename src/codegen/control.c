@@ -199,7 +199,7 @@ static void emit_trips(eddy_generator *g, const eddy_node *loop, const eddy_plac
   if (polls) eddy_c_line(w, "EDDY_BURN(%" PRId64 ");", g->work);
   if (!eddy_c_is(going, 1)) eddy_c_line(w, "if (!%s) break;", going.text);
   eddy_c_close(w);
-  if (!polls) eddy_c_line(w, "EDDY_BURN(%s * %" PRId64 ");", limit, g->work);
+  if (!polls) eddy_c_line(w, "EDDY_BURN(%s * %" PRId64 "LL);", limit, g->work);
   g->frame = outer;
   g->work = outer_work;
 }

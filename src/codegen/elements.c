@@ -186,6 +186,7 @@ static eddy_term compute(eddy_generator *g, const eddy_node *node, const eddy_te
     for (int i = 0; i < map->count; i++)
       terms[axis] =
           eddy_c_sum(w, terms[axis], eddy_c_product(w, index[map->axes[i]], map->steps[i]));
+    terms[axis] = eddy_c_short(w, terms[axis]);
   }
   return element_at(g, first, terms);
 }

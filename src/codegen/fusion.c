@@ -6,11 +6,12 @@
 #include "codegen/plan.h"
 
 enum {
-  CHEAP = 6,       /* the cost at which computing again is as fast as a trip to memory */
-  MIDDLING = 256,  /* elements */
-  LARGE = 2048,    /* elements */
-  MOST_COST = 400, /* of one formula, which keeps the C compiler's time linear */
-  MOST_READS = 12, /* of arrays that are stored to, in one formula */
+  CHEAP = 6,        /* the cost at which computing again is as fast as a trip to memory */
+  MIDDLING = 256,   /* elements */
+  LARGE = 2048,     /* elements */
+  MOST_COST = 400,  /* of one formula, which keeps the C compiler's time linear */
+  MOST_DEPTH = 512, /* of one formula with its views, which is written by recursion */
+  MOST_READS = 12,  /* of arrays that are stored to, in one formula */
 };
 
 typedef struct {
@@ -20,7 +21,8 @@ typedef struct {
 
 typedef struct {
   bool needs_memory;
-  int cost; /* if all that may be lazy is */
+  int depth; /* the most maps and views between it and a sink */
+  int cost;  /* if all that may be lazy is */
   read *reads;
   int read_count;
 
@@ -53,10 +55,13 @@ static void find_memory_needs(fusion *f, const eddy_block *block) {
   for (const eddy_node *node = block->last; node; node = node->previous) {
     eddy_way way = eddy_way_of(f->plan, node);
     for (int i = 0; i < node->block_count; i++) find_memory_needs(f, node->blocks[i]);
+    int depth = way <= EDDY_WAY_VIEW ? f->demands[node->results[0]->id].depth + 1 : 0;
+    if (depth > MOST_DEPTH) f->demands[node->results[0]->id].needs_memory = true, depth = 0;
     bool passes_need = way == EDDY_WAY_VIEW && f->demands[node->results[0]->id].needs_memory;
     if (eddy_runs_alone(node)) passes_need = f->demands[node->results[0]->id].needs_memory = true;
     for (int i = 0; i < node->operand_count && node->op != EDDY_OP_SIZE; i++) {
       const eddy_value *operand = node->operands[i];
+      if (depth > f->demands[operand->id].depth) f->demands[operand->id].depth = depth;
       f->demands[operand->id].needs_memory |=
           passes_need || operand->block != block || !takes_lazy(node, way, i);
     }

@@ -309,13 +309,23 @@ static void emit_schedule(eddy_generator *g, const eddy_nest *nest, eddy_schedul
 
 /* ---- Who runs it ---- */
 
+/* Threads that share a reduced axis each leave a total, for which only a scalar has room. */
+static bool can_merge_totals(const eddy_nest *nest) {
+  for (int i = 0; i < nest->member_count; i++) {
+    const eddy_member *member = &nest->members[i];
+    if (member->duty == EDDY_SEARCH ||
+        (member->duty == EDDY_REDUCE && eddy_is_array(member->target.type)))
+      return false;
+  }
+  return true;
+}
+
 /* How many pieces the threads can share: 0 if they cannot, or never would. */
 static eddy_term share_out(eddy_generator *g, const eddy_nest *nest, eddy_schedule *s,
                            eddy_term work) {
   eddy_writer *w = &g->w;
   if (g->target->threads < 2 || (work.is_known && work.value < THREAD_WORK) || !s->unrolled_from ||
-      nest->members[0].duty == EDDY_SCATTER ||
-      (!s->kept_count && has_member(nest, EDDY_SEARCH, -1)))
+      nest->members[0].duty == EDDY_SCATTER || (!s->kept_count && !can_merge_totals(nest)))
     return eddy_c_int(w, 0);
   eddy_term size = s->sizes[s->axes[0]];
   bool in_bands =
@@ -326,7 +336,7 @@ static eddy_term share_out(eddy_generator *g, const eddy_nest *nest, eddy_schedu
   s->end = in_bands
                ? eddy_c_let(w, 0, 'n', "int64_t", "eddy_least(end * %d, %s)", EDDY_BAND, size.text)
                : eddy_c_text(w, "end");
-  return in_bands ? eddy_c_text(w, "(%s + %d) / %d", size.text, EDDY_BAND - 1, EDDY_BAND) : size;
+  return in_bands ? eddy_c_text(w, "(%s + %dLL) / %d", size.text, EDDY_BAND - 1, EDDY_BAND) : size;
 }
 
 /* Returns how many threads took part. */

@@ -66,7 +66,9 @@ void eddy_allocate(eddy_generator *g, const eddy_node *node, eddy_place *place, 
   bool is_small = count.is_known && count.value > 0 && count.value <= MOST_ON_STACK;
   int64_t bytes = is_small ? count.value * eddy_dtypes[place->type.dtype].size : INT32_MAX;
   eddy_make_dense(g, place);
-  if (eddy_c_is(count, 0)) {
+  const eddy_aliases *aliases = &g->plan.aliases;
+  bool needs_address = node->result_count && aliases->compared[eddy_group(aliases, *node->results)];
+  if (eddy_c_is(count, 0) && !needs_address) {
     place->value = eddy_c_let(w, 0, 'p', pointer, "(void *)run"); /* never read */
   } else if (!escapes && bytes <= MOST_ON_STACK && g->stack_bytes + bytes <= STACK_BUDGET) {
     g->stack_bytes += bytes;

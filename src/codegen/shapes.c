@@ -136,6 +136,7 @@ eddy_term *eddy_check_indices(eddy_generator *g, const eddy_node *node, int firs
     if (g->nest.has_store) eddy_flush(g);
     eddy_flush_for(g, indices);
     eddy_term stray = find_stray_index(g, indices, source->sizes[i]);
+    eddy_charge(g, used);
     eddy_c_open(&g->w, "if (EDDY_RARELY(%s && %s != 0))", stray.text, used.text);
     report_stray_index(g, node, indices, source->sizes[i]);
     eddy_c_close(&g->w);

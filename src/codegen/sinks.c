@@ -116,8 +116,14 @@ static void emit_concat(eddy_generator *g, const eddy_node *node) {
       if (axis != along) eddy_check_equal(g, node, first[axis], sizes[axis], "JOIN_SIZES");
       if (!whole.sizes[axis].is_known) whole.sizes[axis] = first[axis];
     }
-    total = eddy_c_sum(w, total, sizes[along]);
-    if (!total.is_known) total = eddy_c_let(w, 0, 'n', "int64_t", "%s", total.text);
+    eddy_term size = sizes[along], zero = eddy_c_int(w, 0);
+    if (!total.is_known || !size.is_known || size.value > INT64_MAX - total.value) {
+      eddy_term fits = eddy_c_text(w, "%s <= INT64_MAX - %s", size.text, total.text);
+      if (i) eddy_emit_ensure(g, node, fits, "TOO_LARGE", zero, zero);
+      total = eddy_c_let(w, 0, 'n', "int64_t", "eddy_add_i64(%s, %s)", total.text, size.text);
+    } else {
+      total = eddy_c_sum(w, total, size);
+    }
   }
   whole.sizes[along] = total;
   eddy_allocate(g, node, &whole, escapes(g, result));

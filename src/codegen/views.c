@@ -99,6 +99,8 @@ void eddy_emit_view(eddy_generator *g, const eddy_node *node) {
         view.strides[map->axes[i]] = eddy_c_sum(
             w, view.strides[map->axes[i]], eddy_c_product(w, map->steps[i], from->strides[axis]));
     }
+    for (int axis = 0; axis < view.type.rank; axis++)
+      view.strides[axis] = eddy_c_short(w, view.strides[axis]);
     view.value = eddy_c_is(offset, 0)
                      ? from->value
                      : eddy_c_let(w, 0, 'p', eddy_c_pointer_to(w, eddy_c_type(view.type)),

@@ -163,6 +163,12 @@ eddy_term eddy_c_product(eddy_writer *w, eddy_term a, eddy_term b) {
   return product;
 }
 
+eddy_term eddy_c_short(eddy_writer *w, eddy_term term) {
+  enum { MOST_LETTERS = 120 };
+  if (strlen(term.text) <= MOST_LETTERS) return term;
+  return eddy_c_let(w, term.level, 'n', "int64_t", "%s", term.text);
+}
+
 bool eddy_c_same(eddy_term a, eddy_term b) {
   return (a.symbol && a.symbol == b.symbol) || !strcmp(a.text, b.text);
 }

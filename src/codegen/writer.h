@@ -62,6 +62,8 @@ eddy_term eddy_c_int(eddy_writer *w, int64_t value);
 eddy_term eddy_c_literal(eddy_writer *w, eddy_dtype dtype, const void *value);
 eddy_term eddy_c_sum(eddy_writer *w, eddy_term a, eddy_term b);
 eddy_term eddy_c_product(eddy_writer *w, eddy_term a, eddy_term b);
+/* Names a long integer expression, whose text could double with each view of a view. */
+eddy_term eddy_c_short(eddy_writer *w, eddy_term term);
 
 static inline bool eddy_c_is(eddy_term term, int64_t value) {
   return term.is_known && term.value == value;

@@ -106,8 +106,19 @@ static bool arguments_overlap(const eddy_executable *executable, const eddy_slot
   return false;
 }
 
+/* A fused loop would read elements that it has already replaced. */
+static bool stores_to_self_overlap(const eddy_executable *executable, const eddy_slot *arguments) {
+  const eddy_block *body = executable->module->body;
+  for (int i = 0; executable->minds_overlap && i < body->argument_count; i++)
+    if (executable->written[i] && eddy_is_array(body->arguments[i]->type) &&
+        !arguments[i].array.read_only && eddy_array_overlaps_itself(&arguments[i].array))
+      return true;
+  return false;
+}
+
 const eddy_variant *eddy_executable_find(const eddy_executable *executable,
                                          const eddy_slot *arguments) {
+  if (stores_to_self_overlap(executable, arguments)) return NULL;
   bool overlap = arguments_overlap(executable, arguments);
   for (int i = 0, count = executable->variant_count; i < count; i++)
     if (eddy_assumptions_hold(&executable->variants[i]->assumptions, arguments, overlap))
@@ -135,6 +146,10 @@ static eddy_status add_variant(eddy_executable *executable, const eddy_slot *arg
 eddy_status eddy_executable_prepare(eddy_executable *executable, eddy_run *run,
                                     const eddy_slot *arguments, const eddy_variant **out_variant) {
   while (!(*out_variant = eddy_executable_find(executable, arguments))) {
+    if (stores_to_self_overlap(executable, arguments))
+      return eddy_fail(EDDY_VALUE_ERROR, EDDY_NOWHERE,
+                       "the program stores into an argument whose own elements overlap, so pass a "
+                       "copy");
     if (take_turn(executable)) {
       *out_variant = eddy_executable_find(executable, arguments);
       eddy_status status = *out_variant ? EDDY_OK : add_variant(executable, arguments, out_variant);

@@ -125,6 +125,21 @@ bool eddy_arrays_overlap(const eddy_array *a, const eddy_array *b) {
   return first.begin < second.end && second.begin < first.end;
 }
 
+/* Each axis has to step over all that the axes with shorter steps reach. */
+bool eddy_array_overlaps_itself(const eddy_array *array) {
+  bool overlaps = false;
+  for (int axis = 0; axis < array->rank; axis++) {
+    if (array->dims[axis].size == 0) return false;
+    int64_t step = llabs(array->dims[axis].stride), reach = 0;
+    for (int other = 0; other < array->rank; other++) {
+      eddy_dim dim = array->dims[other];
+      if (other != axis && llabs(dim.stride) <= step) reach += llabs(dim.stride) * (dim.size - 1);
+    }
+    overlaps |= array->dims[axis].size > 1 && step <= reach;
+  }
+  return overlaps;
+}
+
 bool eddy_arrays_coincide(const eddy_array *a, const eddy_array *b) {
   if (a->data != b->data || a->dtype != b->dtype || a->rank != b->rank) return false;
   for (int axis = 0; axis < a->rank; axis++) {

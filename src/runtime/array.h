@@ -163,6 +163,8 @@ void eddy_copy_row(char *to, int64_t to_step, const char *from, int64_t from_ste
                    int64_t item_bytes);
 /* Whether the address ranges meet; interleaved arrays count as overlapping. */
 bool eddy_arrays_overlap(const eddy_array *a, const eddy_array *b);
+/* Whether two indices may lead to one element. No slice or transpose of a dense array does. */
+bool eddy_array_overlaps_itself(const eddy_array *array);
 /* Whether both show the same elements in the same places. */
 bool eddy_arrays_coincide(const eddy_array *a, const eddy_array *b);
 
