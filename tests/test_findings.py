@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import eddy
 from compare import same_as_python
 
 NAN = np.array([np.nan, 300.0, 1.0])
@@ -72,3 +73,18 @@ def squares_of_bools_are_bytes(mask, k):
 @pytest.mark.parametrize("function, argument_tuples", FINDINGS)
 def test_finding(function, argument_tuples, engine):
     same_as_python(function, *argument_tuples, engine=engine)
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.int8])
+@pytest.mark.parametrize("value", [np.nan, np.inf, -1, 300, (np.nan, 1), (-1, 300)])
+def test_pad_converts_its_values_as_a_store_does(dtype, value):
+    same_as_python(lambda x: np.pad(x, 1, constant_values=value), (np.ones(2, dtype),), engine="vm")
+
+
+def test_what_numpy_does_by_accident_is_refused():
+    count = same_as_python(lambda i: np.bincount(i, i * 0.5), (np.arange(3),), engine="vm")
+    with pytest.raises(eddy.TranslationError, match="empty array"):
+        count(np.arange(0))
+    place = same_as_python(lambda bins: np.digitize(1.5, bins), (np.arange(3.0),), engine="vm")
+    with pytest.raises(eddy.TranslationError, match="NaN"):
+        place(np.array([1, np.nan, 2]))

@@ -17,9 +17,10 @@ from eddy.numpy.arguments import (
     product,
     require,
     require_cast,
+    result_type,
     shape_of,
 )
-from eddy.numpy.convert import array_of, at_least, copied, ordered_like
+from eddy.numpy.convert import array_of, at_least, copied, ordered_like, strong
 from eddy.numpy.creation import full, iota, ones, zeros
 from eddy.numpy.indexing import flatnonzero, setitem, taken
 from eddy.numpy.joining import concat
@@ -108,6 +109,15 @@ def _pairs(value: Any, rank: int) -> list[tuple[Any, Any]]:
     return [(row[0], row[-1]) for row in rows] * (rank if len(rows) == 1 else 1)
 
 
+def _filler(value: Any, x: Any) -> Any:
+    """Convert as np.pad does, which makes a NumPy scalar of the value and stores that."""
+    if result_type(value) == x.dtype or x.dtype.kind == "f":
+        return as_dtype(value, x.dtype)
+    cell = zeros(1, x.dtype)
+    setitem(cell, 0, strong(value))
+    return cell[0]
+
+
 def _source_positions(mode: str, positions: Any, size: Any) -> Any:
     if mode == "edge":
         return emit("maximum", emit("minimum", positions, size - 1), 0)
@@ -134,7 +144,7 @@ def pad(array: Any, pad_width: Any, mode: Any = "constant", *, constant_values: 
         sizes = [
             before + size + after for (before, after), size in zip(widths, x.shape, strict=True)
         ]
-        padded = ordered_like(full(sizes, as_dtype(value, x.dtype)), x)
+        padded = ordered_like(full(sizes, _filler(value, x)), x)
         inner = (slice(w[0], w[0] + size) for w, size in zip(widths, x.shape, strict=True))
         setitem(padded, (*inner, ...), x)
         return padded
@@ -152,6 +162,8 @@ def pad(array: Any, pad_width: Any, mode: Any = "constant", *, constant_values: 
         elif mode != "constant":
             x = taken(x, axis, _source_positions(mode, iota(before + size + after) - before, size))
             continue
+        else:
+            values = tuple(_filler(each, x) for each in values)
         head = full(resized(x, axis, before), values[0], x.dtype)
         x = concat(axis, head, x, full(resized(x, axis, after), values[1], x.dtype))
     return ordered_like(x, array_of(array))

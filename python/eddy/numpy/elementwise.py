@@ -25,7 +25,7 @@ from eddy.staging.calls import call, implements
 from eddy.staging.control import branch
 from eddy.staging.iteration import as_index, spread
 from eddy.staging.stage import Marker
-from eddy.staging.standins import BOOL, FLOAT, Number, as_dtype, as_number, emit
+from eddy.staging.standins import BOOL, FLOAT, Number, as_dtype, as_number, emit, is_wide
 
 _ABSENT = Marker("ABSENT")
 
@@ -40,7 +40,15 @@ def where(condition: Any, x: Any = _ABSENT, y: Any = _ABSENT, /) -> Any:
     if x is _ABSENT:
         return nonzero(condition)
     require(y is not _ABSENT, ValueError, "either both or neither of x and y should be given")
-    return array_of(emit("select", *map(operand_of, (condition, x, y))))
+    x, y = operand_of(x), operand_of(y)
+    return array_of(emit("select", operand_of(condition), _wrapped(x, y), _wrapped(y, x)))
+
+
+def _wrapped(value: Any, other: Any) -> Any:
+    """Among integers, np.where wraps a Python int that only uint64 holds, as it does any other."""
+    if is_wide(value) and 0 < value < 2**64 and result_type(other).kind != "f":
+        return value - 2**64
+    return value
 
 
 @implements(np.select)

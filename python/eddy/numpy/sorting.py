@@ -23,6 +23,7 @@ from eddy.numpy.joining import concat
 from eddy.numpy.reductions import any_of, cumsum, holds_everywhere
 from eddy.numpy.selecting import take_along_axis
 from eddy.numpy.shapes import flat, moved, reshaped, with_axis
+from eddy.staging.builtins.common import refuse_unless
 from eddy.staging.calls import call, implements
 from eddy.staging.control import branch
 from eddy.staging.iteration import Variable
@@ -115,6 +116,9 @@ def searchsorted(a: Any, v: Any, side: Any = "left", sorter: Any = None) -> Any:
 def digitize(x: Any, bins: Any, right: Any = False) -> Any:
     x, edges, side = array_of(x), array_of(bins), "left" if flag(right) else "right"
     require(edges.ndim == 1, ValueError, "bins must be one-dimensional")
+    if edges.dtype.kind == "f":  # what NumPy makes of it depends on the path of its search
+        has_no_nan = holds_everywhere(~emit("isnan", edges))
+        refuse_unless(has_no_nan, "the bins of np.digitize hold a NaN", "leave it out")
 
     def falling() -> Any:
         is_monotonic = holds_everywhere(edges[1:] <= edges[:-1])

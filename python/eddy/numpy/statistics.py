@@ -35,6 +35,7 @@ from eddy.numpy.shapes import (
     transpose,
 )
 from eddy.numpy.sorting import searchsorted
+from eddy.staging.builtins.common import refuse_unless
 from eddy.staging.calls import call, implements
 from eddy.staging.control import branch, constant, select
 from eddy.staging.iteration import as_index, unpack
@@ -153,6 +154,16 @@ def _tally(positions: Any, weights: Any, size: Any) -> Any:
 
 @implements(np.bincount)
 def bincount(x: Any, /, weights: Any = None, minlength: Any = 0) -> Any:
+    x = array_of(x, None if isinstance(x, Array) else INT)
+    counts = count_bins(x, weights, minlength)
+    if weights is not None:
+        cause = "np.bincount with weights gives integers for an empty array, and else floats"
+        refuse_unless(x.size_of(0) > 0, cause, "use np.add.at on np.zeros")
+    return counts
+
+
+def count_bins(x: Any, weights: Any, minlength: Any) -> Any:
+    """As np.bincount, but weights always give floats."""
     x, minlength = array_of(x, None if isinstance(x, Array) else INT), as_index(minlength)
     require(x.ndim == 1, ValueError, "bincount needs a one-dimensional array")
     require_cast(x.dtype, INT)

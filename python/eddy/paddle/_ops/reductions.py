@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable
 from typing import Any
 
+from eddy.numpy.statistics import count_bins
 from eddy.paddle._base import dtypes
 from eddy.paddle._base.dispatch import Input, Shape, op, xp
 from eddy.paddle._base.errors import unsupported
@@ -155,7 +156,7 @@ def unique(
 
 @op
 def bincount(x: Input, weights: Input = None, minlength: int = 0) -> Any:
-    counts = xp.bincount(x, weights, minlength)
+    counts = count_bins(x, weights, minlength)
     return counts if weights is None else as_dtype(counts, weights.dtype)
 
 
