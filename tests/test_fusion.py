@@ -120,6 +120,8 @@ def test_a_small_array_that_no_trip_replaces_is_the_argument():
 def test_a_long_float32_sum_stays_accurate():
     x = np.full(3_000_000, 0.1, np.float32)
     assert eddy.jit(lambda x: x.sum(), engine="native")(x) == pytest.approx(300_000, rel=2e-5)
+    rows = x.reshape(-1, 4)[:, :3]
+    assert eddy.jit(lambda x: x.sum(), engine="native")(rows) == pytest.approx(225_000, rel=2e-5)
 
 
 @pytest.mark.parametrize("engine", ["vm", "native"])

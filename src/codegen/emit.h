@@ -209,6 +209,10 @@ eddy_totals eddy_totals_at(eddy_generator *g, const eddy_nest *nest, const eddy_
 void eddy_start_totals(eddy_generator *g, const eddy_nest *nest, const eddy_totals *totals);
 void eddy_accumulate(eddy_generator *g, const eddy_member *member, eddy_term total,
                      eddy_term position, eddy_term element, eddy_term index);
+/* A float64 zero for each float32 sum. eddy_move_sums adds those that both have, and clears `from`.
+ */
+eddy_totals eddy_declare_wide_sums(eddy_generator *g, const eddy_nest *nest);
+void eddy_move_sums(eddy_generator *g, const eddy_totals *to, const eddy_totals *from);
 /* Combines `count` lanes into single totals. */
 void eddy_fold_lanes(eddy_generator *g, const eddy_nest *nest, const eddy_totals *lanes, int count,
                      const eddy_totals *totals);

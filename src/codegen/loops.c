@@ -12,6 +12,7 @@ enum {
   HEAVY = 16,            /* the cost from which one vector at a time keeps the processor busy */
   TILE = 512,            /* columns */
   RUN = 4096,            /* float32 elements are summed in runs this long, for accuracy */
+  FEW_ROWS = 256,        /* the float32 sums of more rows are added up as float64 */
   MOST_INLINE = 2048,    /* in elements times cost; a larger nest is a function of its own */
   THREAD_WORK = 1200000, /* in bytes times cost */
 };
@@ -290,12 +291,17 @@ static void emit_from(walker *k, int position, const eddy_totals *totals) {
     find_range(k, position, &begin, &end);
     bool is_vector = s->is_vector && position == s->unrolled_from - 1 && position < s->kept_count &&
                      is_independent(k->nest, s->axes[position]);
+    bool sums_many_rows =
+        totals && s->reduces == EDDY_BY_LANES && (!end.is_known || end.value > FEW_ROWS);
+    eddy_totals wide = sums_many_rows ? eddy_declare_wide_sums(k->g, k->nest) : (eddy_totals){0};
     k->index[s->axes[position]] = eddy_c_loop(w, is_vector, begin, end, 1);
     const eddy_trail *trail = position == 0 && k->nest->trail.source ? &k->nest->trail : NULL;
     if (trail && trail->is_second_pass) eddy_skip_inner_row(k->g, trail, k->index[0]);
     emit_from(k, position + 1, totals);
     if (trail && !trail->is_second_pass) eddy_copy_trailing_row(k->g, trail, k->index[0]);
+    if (sums_many_rows) eddy_move_sums(k->g, &wide, totals);
     eddy_c_close(w);
+    if (sums_many_rows) eddy_move_sums(k->g, totals, &wide);
   }
 }
 

@@ -49,6 +49,22 @@ eddy_totals eddy_declare_totals(eddy_generator *g, const eddy_nest *nest, int la
   return totals;
 }
 
+eddy_totals eddy_declare_wide_sums(eddy_generator *g, const eddy_nest *nest) {
+  eddy_totals sums = {0};
+  EACH_TOTAL(i, member, nest) {
+    if (member->node->attrs[0] == EDDY_OP_ADD && dtype_of(member) == EDDY_F32)
+      sums.totals[i] = eddy_c_variable(&g->w, 'v', "double");
+  }
+  return sums;
+}
+
+void eddy_move_sums(eddy_generator *g, const eddy_totals *to, const eddy_totals *from) {
+  for (int i = 0; i < EDDY_MOST_MEMBERS; i++) {
+    const char *sum = to->totals[i].text, *part = from->totals[i].text;
+    if (sum && part) eddy_c_line(&g->w, "%s += %s, %s = 0;", sum, part, part);
+  }
+}
+
 static eddy_term lane_of(eddy_generator *g, eddy_term array, eddy_term lane) {
   return eddy_c_text(&g->w, "%s[%s]", array.text, lane.text);
 }
