@@ -72,9 +72,7 @@ static eddy_term remember(eddy_generator *g, const eddy_value *value, const eddy
                           eddy_term element) {
   eddy_writer *w = &g->w;
   if (w->floor < 0) return element;
-  /* A store makes only the innermost scope forget, even if the element is the same everywhere. */
-  bool may_change = !eddy_is_immutable(&g->plan.aliases, value);
-  eddy_c_scope *scope = &w->scopes[may_change ? w->depth : eddy_c_deeper(element.level, w->floor)];
+  eddy_c_scope *scope = &w->scopes[eddy_c_deeper(element.level, w->floor)];
   struct eddy_memo *memo = EDDY_NEW(w->arena, struct eddy_memo, 1);
   *memo =
       (struct eddy_memo){value, eddy_arena_copy(w->arena, index, value->type.rank * sizeof *index),
