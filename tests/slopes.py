@@ -2,8 +2,9 @@
 
 import copy
 
-import eddy
 import numpy as np
+
+import eddy
 
 STEP = 1e-6
 
@@ -77,3 +78,24 @@ def assert_second_derivative(function, arguments, positions, engine):
 
     second = gradient_of(derivative, positions, engine)
     return assert_gradient(second, eddy.jit(derivative, engine="vm"), arguments, positions)
+
+
+def in_batches(cases, size=6):
+    cases = list(cases)
+    return [cases[start : start + size] for start in range(0, len(cases), size)]
+
+
+def assert_natively(calls):
+    """Check some (function, arguments) in one program, to start the C compiler only once."""
+    gradients = [eddy.grad(function, float_positions(given)) for function, given in calls]
+
+    def together(given):
+        return [gradient(*arguments) for gradient, arguments in zip(gradients, given, strict=True)]
+
+    found = eddy.jit(together, engine="native")([copy.deepcopy(tuple(given)) for _, given in calls])
+    compared = 0
+    for (function, given), got in zip(calls, found, strict=True):
+        compared += assert_gradient(
+            lambda *_, got=got: got, function, given, float_positions(given)
+        )
+    assert compared

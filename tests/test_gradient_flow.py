@@ -1,9 +1,17 @@
 """Gradients through loops, branches, lists and shared memory, against finite differences."""
 
-import eddy
 import numpy as np
 import pytest
-from slopes import assert_gradient, assert_second_derivative, float_positions, gradient_of
+
+import eddy
+from slopes import (
+    assert_gradient,
+    assert_natively,
+    assert_second_derivative,
+    float_positions,
+    gradient_of,
+    in_batches,
+)
 
 rng = np.random.default_rng(7)
 VECTOR, OTHER = rng.uniform(0.2, 1, (2, 5))
@@ -140,6 +148,14 @@ def fills_a_table(xs):
     return (table**2).sum()
 
 
+@case(VECTOR)
+def fills_a_column(x):
+    out = np.ones_like(x)
+    for i in range(len(x)):
+        out[i] = np.tanh(out[i - 1] * x[i])
+    return out.sum()
+
+
 @case(VECTOR, 0.2)
 def swaps_buffers(u, rate):
     u, v = u.copy(), np.zeros_like(u)
@@ -243,11 +259,15 @@ def a_checkpoint_with_effects(xs):
     return total
 
 
-@pytest.mark.parametrize("engine", ["vm", "native"])
 @pytest.mark.parametrize(("function", "arguments"), CASES)
-def test_first_derivative(function, arguments, engine):
+def test_first_derivative(function, arguments):
     positions = float_positions(arguments)
-    assert assert_gradient(gradient_of(function, positions, engine), function, arguments, positions)
+    assert assert_gradient(gradient_of(function, positions, "vm"), function, arguments, positions)
+
+
+@pytest.mark.parametrize("cases", in_batches(CASES), ids=lambda cases: cases[0].id)
+def test_first_derivative_natively(cases):
+    assert_natively([case.values for case in cases])
 
 
 @pytest.mark.parametrize(("function", "arguments"), CASES)
@@ -258,3 +278,11 @@ def test_by_the_first_argument_alone(function, arguments):
 @pytest.mark.parametrize(("function", "arguments"), CASES)
 def test_second_derivative(function, arguments):
     assert assert_second_derivative(function, arguments, float_positions(arguments), "vm")
+
+
+@pytest.mark.parametrize("function", [eats_its_argument, chooses_an_array, fills_a_column])
+def test_a_trip_costs_its_row_and_not_the_array(function):
+    """At the cost of the array, these would move terabytes."""
+    x = np.linspace(0.1, 0.9, 400_000)
+    arguments = (x, x[::-1])[: function.__code__.co_argcount]
+    assert np.isfinite(gradient_of(function, (0,), "vm")(*arguments)[0]).all()

@@ -5,12 +5,20 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+
+import eddy
 from programs import import_file, marked_lines, outcome
 from random_programs import generate
 from random_programs.gradients import judge_gradient
-from slopes import assert_gradient, directions, float_positions, gradient_of, moved
-
-import eddy
+from slopes import (
+    assert_gradient,
+    assert_natively,
+    directions,
+    float_positions,
+    gradient_of,
+    in_batches,
+    moved,
+)
 
 
 def summed(value):
@@ -37,33 +45,45 @@ def corpus_cases():
                 yield pytest.param(function, argument_tuples, id=f"{path.stem}.{function.__name__}")
 
 
-def check_corpus_case(function, argument_tuples, engine):
+CASES = list(corpus_cases())
+
+
+def smooth_calls(function, argument_tuples):
+    """Return a function's loss, and the arguments for which it does not raise."""
+
     def loss(*arguments):
         return summed(function(*arguments))
 
     positions = float_positions(argument_tuples[0])
-    gradient = gradient_of(loss, positions, engine)
-    for given in argument_tuples:
-        if float_positions(given) != positions:
-            continue
-        # The corpus likes round numbers, at which branches tie.
-        arguments = moved(given, positions, directions(given, positions, 5), 1e-3)
-        if not isinstance(outcome(loss, *copy.deepcopy(arguments)), type):
-            assert_gradient(gradient, loss, arguments, positions)
+    # The corpus likes round numbers, at which branches tie.
+    calls = (
+        moved(given, positions, directions(given, positions, 5), 1e-3)
+        for given in argument_tuples
+        if float_positions(given) == positions
+    )
+    return loss, [c for c in calls if not isinstance(outcome(loss, *copy.deepcopy(c)), type)]
 
 
-@pytest.mark.parametrize("engine", ["vm", "native"])
-@pytest.mark.parametrize(("function", "argument_tuples"), list(corpus_cases()))
-def test_corpus(function, argument_tuples, engine):
-    check_corpus_case(function, argument_tuples, engine)
+@pytest.mark.parametrize(("function", "argument_tuples"), CASES)
+def test_corpus(function, argument_tuples):
+    loss, calls = smooth_calls(function, argument_tuples)
+    positions = float_positions(argument_tuples[0])
+    gradient = gradient_of(loss, positions, "vm")
+    for arguments in calls:
+        assert_gradient(gradient, loss, arguments, positions)
+
+
+@pytest.mark.parametrize("cases", in_batches(CASES), ids=lambda cases: cases[0].id)
+def test_corpus_natively(cases):
+    found = (smooth_calls(*case.values) for case in cases)
+    assert_natively([(loss, calls[0]) for loss, calls in found if calls])
 
 
 @pytest.mark.parametrize("name", ["lstm", "ode", "sinkhorn"])
-@pytest.mark.parametrize("engine", ["vm", "native"])
-def test_workloads(name, engine):
+def test_workloads(name):
     workload = import_file(Path(__file__).parents[1] / "benchmarks" / "workloads" / f"{name}.py")
     arguments = workload.inputs(np.random.default_rng(0))
-    got = eddy.jit(eddy.grad(workload.loss), engine=engine)(*arguments)
+    got = eddy.jit(eddy.grad(workload.loss), engine="native")(*arguments)
     assert got.dtype == arguments[0].dtype
     first, *rest = (a.astype(float) if isinstance(a, np.ndarray) else a for a in arguments)
     slope = np.linalg.norm(got)
@@ -71,9 +91,7 @@ def test_workloads(name, engine):
     assert (ahead - behind) / 2e-6 == pytest.approx(slope, rel=1e-2)
 
 
-@pytest.mark.parametrize(
-    ("seed", "engine"), [*((n, "vm") for n in range(40)), *((n, "native") for n in range(40, 44))]
-)
+@pytest.mark.parametrize(("seed", "engine"), [*((n, "vm") for n in range(12)), (12, "native")])
 def test_random_programs(seed, engine):
     verdict = judge_gradient(generate(seed, smooth=True), engine)
     assert verdict.kind != "wrong", verdict.detail

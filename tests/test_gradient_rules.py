@@ -3,13 +3,21 @@
 import inspect
 import math
 
-import eddy
 import numpy as np
 import pytest
+from scipy import linalg, special
+
+import eddy
 from eddy.staging.calls import implements
 from eddy.staging.standins import emit
-from scipy import linalg, special
-from slopes import assert_gradient, assert_second_derivative, float_positions, gradient_of
+from slopes import (
+    assert_gradient,
+    assert_natively,
+    assert_second_derivative,
+    float_positions,
+    gradient_of,
+    in_batches,
+)
 
 rng = np.random.default_rng(4)
 
@@ -50,6 +58,16 @@ def added(a, index, values):
     return a
 
 
+def softmax(a, axis):
+    terms = np.exp(a - a.max(axis, keepdims=True))
+    return terms / terms.sum(axis, keepdims=True)
+
+
+def logsumexp(a, shifted_along, summed_along):
+    top = a.max(shifted_along)
+    return top + np.log(np.exp(a - np.expand_dims(top, shifted_along)).sum(summed_along))
+
+
 def eigh(a):
     values, vectors = np.linalg.eigh(a)
     return (vectors * np.exp(values)[..., None, :]) @ np.swapaxes(vectors, -1, -2)
@@ -69,20 +87,59 @@ def svd(a, full):
     )
 
 
-UNARY = (
-    "negative absolute sign floor ceil trunc rint sqrt cbrt exp exp2 expm1 log log2 log10 log1p sin"
-    " cos tan arcsin arccos arctan sinh cosh tanh arcsinh arctanh"
-).split()
-BINARY = (
-    "add subtract multiply divide floor_divide remainder fmod power maximum minimum fmax fmin"
-    " arctan2 hypot copysign nextafter logaddexp"
-).split()
+UNARY = [
+    "negative",
+    "absolute",
+    "sign",
+    "floor",
+    "ceil",
+    "trunc",
+    "rint",
+    "sqrt",
+    "cbrt",
+    "exp",
+    "exp2",
+    "expm1",
+    "log",
+    "log2",
+    "log10",
+    "log1p",
+    "sin",
+    "cos",
+    "tan",
+    "arcsin",
+    "arccos",
+    "arctan",
+    "sinh",
+    "cosh",
+    "tanh",
+    "arcsinh",
+    "arctanh",
+]
+BINARY = [
+    "add",
+    "subtract",
+    "multiply",
+    "divide",
+    "floor_divide",
+    "remainder",
+    "fmod",
+    "power",
+    "maximum",
+    "minimum",
+    "fmax",
+    "fmin",
+    "arctan2",
+    "hypot",
+    "copysign",
+    "nextafter",
+    "logaddexp",
+]
 VECTOR, MATRIX, CUBE = draw(5), draw(3, 4), draw(2, 3, 4)
 SQUARE, STACK = draw(3, 3) + 2 * np.eye(3), draw(2, 3, 3) + 2 * np.eye(3)
 SINGULAR = np.array([[1.0, 2, 3], [2, 4, 6], [1, 0, 1]])
 REPEATED = np.array([2, 0, 2, -1, 0])
 
-# Elementwise rules share a program, so that one compilation checks them all natively.
 CASES = {
     "unary": (lambda a: np.stack([f(a) for f in [getattr(np, n) for n in UNARY]]), VECTOR),
     "binary": (
@@ -121,6 +178,8 @@ CASES = {
     "maximum.at": (lambda a, b: stored_at(np.maximum, a, REPEATED, b), VECTOR, draw(5)),
     "sum": (lambda a: a.sum(axis=(0, 2)) * a.sum() + a.mean(axis=1).sum(), CUBE),
     "extremes": (lambda a: a.max(axis=(0, 2)) * a.min() + a.max(axis=1).sum(), CUBE),
+    "softmax": (lambda a: softmax(a, 1) * softmax(a, None) + logsumexp(a, 0, 0), CUBE),
+    "a shift that stays": (lambda a: logsumexp(a, 0, 1) + np.exp(a - a.max()).sum(), SQUARE),
     "product": (lambda a: a.prod(axis=(0, 2)) + a[0].prod() + a[:, :0].prod(), CUBE),
     "product with zeros": (lambda a: a.prod(axis=1), np.array([[0, 2, 3.0], [0, 0, 4]])),
     "logaddexp.reduce": (lambda a: np.logaddexp.reduce(a, axis=1), CUBE),
@@ -155,11 +214,15 @@ def loss_of(name):
     return (lambda *given: weighted(function(*given))), arguments, float_positions(arguments)
 
 
-@pytest.mark.parametrize("engine", ["vm", "native"])
 @pytest.mark.parametrize("name", CASES)
-def test_first_derivative(name, engine):
+def test_first_derivative(name):
     loss, arguments, positions = loss_of(name)
-    assert assert_gradient(gradient_of(loss, positions, engine), loss, arguments, positions)
+    assert assert_gradient(gradient_of(loss, positions, "vm"), loss, arguments, positions)
+
+
+@pytest.mark.parametrize("names", in_batches(CASES), ids=lambda names: names[0])
+def test_first_derivative_natively(names):
+    assert_natively([loss_of(name)[:2] for name in names])
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -182,6 +245,10 @@ def test_a_cast_gives_a_gradient_of_the_first_dtype():
 def test_repeated_indices_in_float32():
     gradient = eddy.grad(lambda b: assigned(np.zeros(3, np.float32), REPEATED, b).sum())
     np.testing.assert_array_equal(gradient(np.ones(5, np.float32)), [0, 0, 0, 1, 1])
+
+
+def test_a_maximum_that_cancels_out_is_not_searched_for():
+    assert "argreduce" not in str(eddy.grad(loss_of("softmax")[0]).program(CUBE))
 
 
 def test_ties():

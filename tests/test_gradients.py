@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 import pytest
-from compare import assert_same
 
 import eddy
+from compare import assert_same
 
 X = np.array([0.5, -1.0, 2.0])
 

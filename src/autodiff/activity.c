@@ -81,7 +81,8 @@ static void link_step(graph *g, const eddy_step *step) {
 }
 
 static void link_region(graph *g, const eddy_region *region) {
-  for (int i = 0; i < region->step_count; i++) link_step(g, region->steps[i]);
+  for (int i = 0; i < region->step_count; i++)
+    if (!eddy_cancels_out(g->survey, region, i)) link_step(g, region->steps[i]);
 }
 
 static bool spread(const bool *from, bool *to) {

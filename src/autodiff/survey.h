@@ -150,6 +150,12 @@ static inline eddy_note *eddy_shadow_root(eddy_note *note) {
   return note;
 }
 
+/* ---- shifts.c ---- */
+
+/* Whether a step of the region is a maximum or minimum whose value nothing depends on in the end.
+ */
+bool eddy_cancels_out(const eddy_survey *survey, const eddy_region *region, int index);
+
 /* ---- activity.c ---- */
 
 /* Finds the values that depend on an input and that an output depends on; refuses what cannot be

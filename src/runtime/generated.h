@@ -9,6 +9,8 @@
 #ifdef EDDY_ELEMENT_LOOPS /* unmarked loops are vectorised too, which takes longer to compile */
 #pragma GCC optimize("vect-cost-model=dynamic")
 #endif
+/* Threading moves stores into the arms of selections, and GCC 12 can vectorise those wrongly. */
+#pragma GCC optimize("no-thread-jumps")
 #endif
 
 #include "runtime/indexing.h"

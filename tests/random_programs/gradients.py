@@ -1,9 +1,8 @@
 """Compares the gradients of a smooth program with finite differences."""
 
-from slopes import assert_gradient, assert_second_derivative, float_positions, gradient_of
-
 import eddy
 from random_programs.judge import Verdict, load
+from slopes import assert_gradient, assert_second_derivative, float_positions, gradient_of
 
 
 def judge_gradient(source, engine):

@@ -1,0 +1,80 @@
+/* Stable softmax and logsumexp subtract a maximum, which cancels out a few steps later. Its
+   cotangent is then a sum of terms that add up to zero, at the price of two passes over the operand
+   and a search. This proves the cancellation, by following what adding d to the maximum would do.
+ */
+#include "autodiff/survey.h"
+
+enum { MOST_STEPS = 48 };
+
+/* A value would become v + amount * d, or if it `scales`, v * exp(amount * d). */
+typedef struct {
+  const eddy_note *note;
+  int64_t amount;
+  bool scales;
+  uint32_t axes; /* those along which d varies */
+} drift;
+
+static uint32_t without_axis(uint32_t axes, int64_t axis) {
+  uint32_t below = (1U << axis) - 1;
+  return (axes & below) | (axes >> 1 & ~below);
+}
+
+static bool combine(eddy_op op, drift x, drift y, drift *out) {
+  if (x.amount && y.amount && (x.scales != y.scales || x.axes != y.axes)) return false;
+  *out = x.amount ? x : y;
+  bool is_sum = op == EDDY_OP_ADD || op == EDDY_OP_SUBTRACT;
+  if (is_sum && out->scales) return x.amount == y.amount;
+  out->amount = x.amount + (op == EDDY_OP_ADD || op == EDDY_OP_MULTIPLY ? y.amount : -y.amount);
+  return is_sum != out->scales;
+}
+
+/* Gives the drift of the result, if it has one of the two forms. */
+static bool follow(const eddy_node *node, drift x, drift y, drift *out) {
+  *out = x;
+  switch (node->op) {
+  case EDDY_OP_ADD:
+  case EDDY_OP_SUBTRACT:
+  case EDDY_OP_MULTIPLY:
+  case EDDY_OP_DIVIDE: return combine(node->op, x, y, out);
+  case EDDY_OP_NEGATIVE: out->amount = x.scales ? x.amount : -x.amount; return true;
+  case EDDY_OP_EXP: out->scales = true; return !x.scales;
+  case EDDY_OP_LOG: out->scales = false; return x.scales;
+  case EDDY_OP_SIZE: out->amount = 0; return true;
+  case EDDY_OP_FULL:
+  case EDDY_OP_ITEM:
+  case EDDY_OP_COPY: return true;
+  case EDDY_OP_EXPAND: out->axes += x.axes >> node->attrs[0] << node->attrs[0]; return true;
+  case EDDY_OP_PICK:
+    out->axes = without_axis(x.axes, node->attrs[0]);
+    return !(x.axes >> node->attrs[0] & 1);
+  case EDDY_OP_REDUCE:
+    for (int axis = EDDY_MAX_RANK; axis-- > 0;)
+      if (node->attrs[1] >> axis & 1) out->axes = without_axis(out->axes, axis);
+    return node->attrs[0] == EDDY_OP_ADD && x.scales && !(x.axes & node->attrs[1]);
+  default: return false;
+  }
+}
+
+bool eddy_cancels_out(const eddy_survey *survey, const eddy_region *region, int index) {
+  const eddy_node *extreme = region->steps[index]->node;
+  if (extreme->op != EDDY_OP_REDUCE ||
+      (extreme->attrs[0] != EDDY_OP_MAXIMUM && extreme->attrs[0] != EDDY_OP_MINIMUM))
+    return false;
+  const eddy_note *start = eddy_note_of(survey, extreme->results[0]);
+  drift drifts[MOST_STEPS] = {{start, 1, false, (1U << start->value->type.rank) - 1}};
+  int count = 1, unseen_uses = start->uses;
+  for (int i = 1; unseen_uses && i < MOST_STEPS && index + i < region->step_count; i++) {
+    const eddy_node *node = region->steps[index + i]->node;
+    drift in[2] = {0}, *out = &drifts[count];
+    for (int k = 0; k < node->operand_count && k < 2; k++)
+      for (const drift *each = drifts; each < out; each++)
+        if (each->note->value == node->operands[k]) in[k] = *each, unseen_uses--;
+    if (!in[0].note && !in[1].note) continue;
+    if (!follow(node, in[0], in[1], out)) return false;
+    if (!out->amount) continue;
+    out->note = eddy_note_of(survey, node->results[0]);
+    unseen_uses += out->note->uses;
+    count++;
+  }
+  return !unseen_uses;
+}
