@@ -55,9 +55,9 @@ def smooth_calls(function, argument_tuples):
         return summed(function(*arguments))
 
     positions = float_positions(argument_tuples[0])
-    # The corpus likes round numbers, at which branches tie.
+    # The corpus likes round numbers, at which branches tie. Upwards, or a tolerance turns negative.
     calls = (
-        moved(given, positions, directions(given, positions, 5), 1e-3)
+        moved(given, positions, map(np.abs, directions(given, positions, 5)), 1e-3)
         for given in argument_tuples
         if float_positions(given) == positions
     )
@@ -95,3 +95,19 @@ def test_workloads(name):
 def test_random_programs(seed, engine):
     verdict = judge_gradient(generate(seed, smooth=True), engine)
     assert verdict.kind != "wrong", verdict.detail
+
+
+def run_example(name):
+    return import_file(Path(__file__).parents[1] / "examples" / f"{name}.py").main()
+
+
+def test_the_ode_example_finds_the_rates():
+    rates, error = run_example("fit_ode")
+    assert error < 0.0005
+    np.testing.assert_allclose(rates, [1.5, 1, 3, 1], rtol=0.03)
+
+
+def test_the_recurrent_network_learns_parity():
+    error, accuracy = run_example("train_rnn")
+    assert error < 0.01
+    assert accuracy > 0.95

@@ -283,3 +283,9 @@ def test_an_operation_without_a_rule_is_refused_at_its_line():
 def test_the_vectors_that_complete_a_basis_are_refused():
     with pytest.raises(eddy.TranslationError, match="complete a basis"):
         eddy.grad(lambda a: np.linalg.svd(a)[2].sum())(MATRIX)
+
+
+def test_a_draw_has_a_gradient_in_its_location_and_scale():
+    gradient = eddy.grad(lambda a, b, generator: generator.normal(a, b), (0, 1))
+    standard = np.random.default_rng(0).normal()
+    assert gradient(1.0, 2.0, np.random.default_rng(0)) == pytest.approx((1, standard))
