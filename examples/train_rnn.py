@@ -1,7 +1,7 @@
-"""Trains a small recurrent network to tell whether a string of bits has an odd number of ones.
+"""Trains a small recurrent network to tell whether a string of bits has three ones in a row.
 
 The strings differ in length, and nothing is padded: the loop runs as long as each one does. All of
-training is one program. It reaches a cross-entropy below 0.01, and then reads longer strings too.
+training is one program. It reaches a cross-entropy below 0.005, and then reads longer strings too.
 """
 
 import numpy as np
@@ -9,6 +9,10 @@ import numpy as np
 import eddy
 
 UNITS = 8
+
+
+def has_three_ones(bits):
+    return np.any(bits[:-2] & bits[1:-1] & bits[2:])
 
 
 def logit(weights, bits):
@@ -21,7 +25,7 @@ def logit(weights, bits):
 def loss(weights, bits, lengths):
     total = 0.0
     for row, length in zip(bits, lengths, strict=True):
-        sign = 2 * (row[:length].sum() % 2) - 1
+        sign = 1 if has_three_ones(row[:length]) else -1
         total += np.logaddexp(0, -sign * logit(weights, row[:length]))
     return total / len(bits)
 
@@ -33,7 +37,7 @@ def train(weights, bits, lengths):
     squares = {name: np.zeros_like(value) for name, value in weights.items()}
     for step in range(1, 2001):
         error, gradients = eddy.value_and_grad(loss)(weights, bits, lengths)
-        if error < 0.01:
+        if error < 0.005:
             break
         rate = 0.03 if step < 200 else 0.01
         for name, gradient in gradients.items():
@@ -48,9 +52,9 @@ def main():
     rng = np.random.default_rng(0)
     shapes = {"state": (UNITS, UNITS), "bit": (2, UNITS), "out": (UNITS,)}
     weights = {name: rng.normal(0, 0.3, shape) for name, shape in shapes.items()}
-    error, steps = train(weights, rng.integers(2, size=(256, 12)), rng.integers(1, 13, 256))
+    error, steps = train(weights, rng.integers(2, size=(128, 12)), rng.integers(3, 13, 128))
     unseen = rng.integers(2, size=(200, 20))
-    accuracy = np.mean([(logit(weights, bits) > 0) == bits.sum() % 2 for bits in unseen])
+    accuracy = np.mean([(logit(weights, bits) > 0) == has_three_ones(bits) for bits in unseen])
     print(f"loss {error:.5f} after {steps} steps; right for {accuracy:.0%} of strings of 20 bits")
     return error, accuracy
 

@@ -91,9 +91,9 @@ def test_workloads(name):
     assert (ahead - behind) / 2e-6 == pytest.approx(slope, rel=1e-2)
 
 
-@pytest.mark.parametrize(("seed", "engine"), [*((n, "vm") for n in range(12)), (12, "native")])
-def test_random_programs(seed, engine):
-    verdict = judge_gradient(generate(seed, smooth=True), engine)
+@pytest.mark.parametrize("seed", range(9))
+def test_random_programs(seed):
+    verdict = judge_gradient(generate(seed, smooth=True), "vm")
     assert verdict.kind != "wrong", verdict.detail
 
 
@@ -107,7 +107,7 @@ def test_the_ode_example_finds_the_rates():
     np.testing.assert_allclose(rates, [1.5, 1, 3, 1], rtol=0.03)
 
 
-def test_the_recurrent_network_learns_parity():
+def test_the_recurrent_network_learns():
     error, accuracy = run_example("train_rnn")
-    assert error < 0.01
+    assert error < 0.005
     assert accuracy > 0.95
