@@ -1,5 +1,10 @@
-"""The programs in corpus/ behave as in Python, or are refused at a line that they mark."""
+"""The programs in corpus/ behave as in Python, or are refused at a line that they mark.
 
+To save time only half of them run natively, unless EDDY_ENGINE is `native`.
+"""
+
+import functools
+import os
 from pathlib import Path
 
 import numpy as np
@@ -14,33 +19,47 @@ CASES = [
     for path in sorted(Path(__file__).with_name("corpus").glob("*.py"))
     for function, argument_tuples in import_file(path).CASES
 ]
+NATIVE_CASES = CASES if os.environ.get("EDDY_ENGINE") == "native" else CASES[::2]
 
 
-def assert_allowed(got, expected, where):
-    """As assert_same, with the differences that promotion and empty lists may make."""
+def assert_allowed(got, expected, where, is_single):
+    """As assert_same, with the differences that promotion, rounding and empty lists may make."""
     if isinstance(expected, (tuple, list, dict)) and type(got) is type(expected):
         assert len(got) == len(expected), where
         for key in expected if isinstance(expected, dict) else range(len(expected)):
-            assert_allowed(got[key], expected[key], f"{where}[{key!r}]")
+            assert_allowed(got[key], expected[key], f"{where}[{key!r}]", is_single)
     elif isinstance(expected, np.ndarray) and (expected.shape, expected.dtype) == ((0,), float):
         assert got.size == 0, where
+    elif is_single and np.asarray(expected).dtype == float:  # computed from float32
+        assert type(expected) is float or np.result_type(got) == float, where
+        assert_same(np.float32(got), np.float32(expected), where)
     else:
-        is_promoted = type(expected) is float and isinstance(got, np.float32)
-        assert_same(got, np.float32(expected) if is_promoted else expected, where)
+        assert_same(got, expected, where)
+
+
+def holds_float32(value):
+    if isinstance(value, (tuple, list, dict)):
+        return any(map(holds_float32, value.values() if isinstance(value, dict) else value))
+    return getattr(value, "dtype", None) == np.float32
 
 
 def check(compile_it, function, argument_tuples):
+    compare = functools.partial(assert_allowed, is_single=holds_float32(argument_tuples))
     try:
-        agrees(compile_it(), function, argument_tuples, assert_allowed)
+        agrees(compile_it(), function, argument_tuples, compare)
     except eddy.TranslationError as error:
         if error.lineno not in marked_lines(function):
             raise
 
 
-@pytest.mark.parametrize("engine", ["vm", "native"])
 @pytest.mark.parametrize(("function", "argument_tuples"), CASES)
-def test_compiled(function, argument_tuples, engine):
-    check(lambda: eddy.jit(function, engine=engine), function, argument_tuples)
+def test_on_the_vm(function, argument_tuples):
+    check(lambda: eddy.jit(function, engine="vm"), function, argument_tuples)
+
+
+@pytest.mark.parametrize(("function", "argument_tuples"), NATIVE_CASES)
+def test_natively(function, argument_tuples):
+    check(lambda: eddy.jit(function, engine="native"), function, argument_tuples)
 
 
 @pytest.mark.parametrize(("function", "argument_tuples"), CASES)

@@ -255,7 +255,7 @@ PICKS = [np.array(picks, int) for picks in ([], [0, 1], [1, 7, 0], [0], [0, 2, 1
 @pytest.mark.parametrize("engine", ["vm", "native"])
 @pytest.mark.filterwarnings("error")
 def test_a_method_updates_self_even_if_it_raises(engine):
-    plain, staged = (Filter(stats={"peak": 0.0, "last": 0}) for _ in range(2))
+    plain, staged = Filter(), Filter()
     compiled, history = eddy.jit(Filter.update, engine=engine), staged.history
     for picks in PICKS:
         assert_same(outcome(compiled, staged, X, picks), outcome(plain.update, X, picks))
@@ -271,6 +271,29 @@ def test_arguments_keep_changes_made_before_an_error(items, table, at):
     items[2].append(0)
     del table["a"]
     table["c"] = X[at]
+
+
+@same_for(({}, 0), ({}, 1), ({}, 3), ({"best": 9}, 3))
+def test_a_dict_gains_keys_on_some_paths(info, n):
+    for i in range(n):
+        info["steps"] = info.get("steps", 0) + 1
+        if i > info.get("best", 0):
+            info["best"] = i
+    return "best" in info, info["steps"]
+
+
+@same_for(({}, 0), ({}, 1), may_refuse=True)
+def test_looking_at_all_keys_of_such_a_dict(info, n):
+    if n:
+        info["a"] = n
+    return len(info), list(info)
+
+
+@same_for(({}, 0), ({}, 1), may_refuse=True)
+def test_the_order_of_keys_of_such_a_dict(info, n):
+    if n:
+        info["a"] = n
+    info["b"] = info["a"] = 2
 
 
 @same_for(([1, 2, 3], 2), ([1], 4))

@@ -122,7 +122,10 @@ class Variant:
         if write.in_place:
             new = new.copy()  # a list that was an input comes back as itself
             holder.clear()
-            (holder.extend if type(holder) is list else holder.update)(new)
+            if type(holder) is list:
+                holder.extend(new)
+            else:
+                holder.update(pair for pair in new.items() if pair[1] is not UNBOUND)
         elif read == Read.ATTRIBUTE or type(holder) is dict:
             Location(holder, key, is_item=read == Read.ENTRY).set(new)
         elif new is not UNBOUND:  # the namespace of a class

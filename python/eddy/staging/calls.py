@@ -213,7 +213,7 @@ def call_library(
         refuse(f"eddy's {name} {problem}", "leave that argument out, or write the step yourself")
 
     for argument in args:
-        objects.touch(argument)
+        objects.touch(argument, by_key=True)
     if takes_choices or getattr(function, "takes_choices", False):
         return run(args, kwargs)
     return distribute(lambda *known: run(*_with_plain_tuples(name, *known)), args, kwargs)
@@ -335,9 +335,9 @@ def _construct(cls: Any, args: Any, kwargs: Any) -> Any:
     initialise = stage.capture.member(cls, "__init__")
     if not isinstance(initialise, FunctionType):
         python(initialise, made, *args, **kwargs)
-    elif dataclasses.is_dataclass(cls) and initialise.__code__.co_filename == "<string>":
+    elif hasattr(cls, "__dataclass_params__") and initialise.__code__.co_filename == "<string>":
         for name, value in _dataclass_fields(cls, initialise, args, kwargs).items():
-            set_attribute(made, name, value, raw=cls.__dataclass_params__.frozen)  # type: ignore[attr-defined]
+            set_attribute(made, name, value, raw=cls.__dataclass_params__.frozen)
         if (finish := stage.capture.member(cls, "__post_init__")) is not UNBOUND:
             call(finish, made)
     else:

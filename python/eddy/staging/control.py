@@ -291,7 +291,8 @@ def _join_arms(condition: Number, arms: dict[Frame, Any], join: Join) -> Any:
             patterns = list(map(join.join, patterns, map(join.describe, outcome(frame))))
             check_keys(changed)
             for table in (at.holder for at in changed if isinstance(at.holder, dict)):
-                if orders.setdefault(id(table), list(table)) != list(table):
+                other = orders.setdefault(id(table), list(table))
+                if [key for key in other if key in table] != [key for key in table if key in other]:
                     objects.needs_table(table, "the order of a dict's keys depends on the path")
     for frame in arms:
         with stage.inside(frame):
@@ -312,7 +313,8 @@ def _join_arms(condition: Number, arms: dict[Frame, Any], join: Join) -> Any:
 
 def check_keys(changed: list[Location]) -> None:
     for location in changed:
-        if location.is_item and location.get() is UNBOUND:
+        is_absent = location.is_item and location.get() is UNBOUND
+        if is_absent and not current().record(location.holder).is_outer:
             cause = f"a dict has the key {location.key!r} on some paths only"
             objects.needs_table(location.holder, cause)
 

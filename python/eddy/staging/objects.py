@@ -10,12 +10,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable
+from types import MappingProxyType
 from typing import Any, NoReturn
 
 from eddy.errors import TranslationError
-from eddy.staging.stage import NeedsConstant, Record, Restart, Site, current, refuse
-from eddy.staging.standins import List, ListType
+from eddy.staging.stage import UNBOUND, NeedsConstant, Record, Restart, Site, current, refuse
+from eddy.staging.standins import DICT_VIEWS, DICTS, Choice, List, ListType
 
+_MAPPINGS = (*DICTS, MappingProxyType)
 _FEW_TRIPS = 32
 
 
@@ -107,8 +109,20 @@ def supersede(held: Any, *, for_good: bool) -> Record:
     return record
 
 
-def touch(held: Any) -> None:
-    """Note that the staged code looks into an object."""
+def may_be_absent(value: Any) -> bool:
+    """Tell whether an outer dict has an entry on some paths only."""
+    return isinstance(value, Choice) and any(one is UNBOUND for one in value.possible().values())
+
+
+def touch(held: Any, *, by_key: bool = False) -> None:
+    """Note that the staged code looks into an object: at one key of it, or at any."""
+    entries = held.mapping if isinstance(held, DICT_VIEWS) else held
+    if not by_key and type(entries) in _MAPPINGS and any(map(may_be_absent, entries.values())):
+        refuse(
+            "a dict that is older than the call has a key on some paths only",
+            "give it all its keys beforehand",
+            NeedsConstant,
+        )
     record = current().records.get(id(held))
     if record and is_superseded(record):
         record.still_in_use = True
@@ -118,7 +132,7 @@ def touch(held: Any) -> None:
 def will_change(held: Any) -> None:
     """Note that the staged code is about to change an object."""
     stage = current()
-    touch(held)
+    touch(held, by_key=True)
     if record := stage.records.get(id(held)):
         record.changed_at = record.changed_at or stage.user_line()
         spread_change(record.copied_from + [record] * is_superseded(record))

@@ -17,7 +17,7 @@ from eddy.staging import lists, objects
 from eddy.staging.arithmetic import COMPARISONS
 from eddy.staging.attributes import get_attribute, special_method
 from eddy.staging.calls import call, is_foreign
-from eddy.staging.control import constant, each, matches, negate, truth
+from eddy.staging.control import bound, constant, each, matches, negate, truth
 from eddy.staging.iteration import Generator, Range, Walk, extend, fixed_length
 from eddy.staging.patterns import is_mutable, is_plain_instance, take_apart
 from eddy.staging.stage import UNBOUND, Location, class_member, current, python, refuse
@@ -188,6 +188,8 @@ def _equal(a: Any, b: Any) -> Any:
         return binary("eq", _compared_fields(a), _compared_fields(b))
     _refuse_foreign(*(value for value in (a, b) if a is not None and b is not None))
     if type(a) in DICTS and type(b) in DICTS:
+        objects.touch(a)
+        objects.touch(b)
         order = set if dict in (type(a), type(b)) else list
         return order(a) == order(b) and binary("eq", tuple(a.values()), tuple(b[key] for key in a))
     if any(is_plain_instance(value) and not isinstance(value, StandIn) for value in (a, b)):
@@ -264,7 +266,9 @@ def contains(container: Any, item: Any) -> Any:
     if isinstance(container, (str, bytes)):
         return python(operator.contains, container, constant(item, "searching text"))
     if isinstance(container, (dict, set, frozenset)) and is_static(item):
-        objects.touch(container)
+        objects.touch(container, by_key=True)
+        if isinstance(container, dict):
+            return matches(container.get(dict_key(item), UNBOUND), lambda one: one is not UNBOUND)
         return python(operator.contains, container, dict_key(item))
     return _sequences().contains(container, item)
 
@@ -307,10 +311,10 @@ def get_item(holder: Any, key: Any) -> Any:
     if isinstance(holder, (range, Range)):
         return _sequences().range_item(holder, key)
     if type(holder) in DICTS:
-        objects.touch(holder)
+        objects.touch(holder, by_key=not _is_run_time_key(key))
         if _is_run_time_key(key):
             return _look_up(holder, key)
-        return python(operator.getitem, holder, dict_key(key))
+        return bound(python(operator.getitem, holder, key := dict_key(key)), KeyError, repr(key))
     if isinstance(holder, _PLAIN):
         bounds = (key.start, key.stop, key.step) if isinstance(key, slice) else None
         key = slice(*map(constant, bounds)) if bounds else constant(key, "an index into text")
@@ -337,6 +341,7 @@ def set_item(holder: Any, key: Any, value: Any) -> None:
             _store_under_run_time_key(holder, key, value)
             return
         objects.will_change(holder)
+        _keep_order(holder, dict_key(key))
         current().store(Location(holder, key := dict_key(key), is_item=True), value)
         current().capture.note_change(holder, *[key] * (value is not UNBOUND))
     elif isinstance(holder, Array):
@@ -345,12 +350,21 @@ def set_item(holder: Any, key: Any, value: Any) -> None:
         call(_subscript_method(holder, "__setitem__"), key, value)
 
 
+def _keep_order(table: dict[Any, Any], key: Any) -> None:
+    """Where a key is absent, a store would put it after those that were added since."""
+    if objects.may_be_absent(table.get(key)):
+        later = list(table.values())[list(table).index(key) + 1 :]
+        if not all(map(objects.may_be_absent, later)):
+            objects.touch(table)
+
+
 def _store_under_run_time_key(table: dict[Any, Any], key: Any, value: Any) -> None:
     """A dict that is older than the call keeps constant keys, so the key has to be one of them."""
     from eddy.staging.builtins.common import refuse_unless, same_item, search
 
     if not current().record(table).is_outer:
         objects.needs_table(table, "a dict's key depends on run-time data")
+    objects.touch(table)
     cause = "a dict that is older than the call gets a new key that depends on run-time data"
     search(
         tuple(table),
@@ -368,7 +382,7 @@ def delete_item(holder: Any, key: Any) -> None:
     elif type(holder) in DICTS:
         if _is_run_time_key(key) or not current().is_local(holder):
             objects.needs_table(holder, "a dict loses a key, depending on run-time data")
-        python(operator.getitem, holder, dict_key(key))
+        get_item(holder, key)
         set_item(holder, key, UNBOUND)
     elif isinstance(holder, Array):
         raise ValueError("cannot delete array elements")

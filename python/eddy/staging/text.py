@@ -6,7 +6,7 @@ from collections.abc import Hashable, Sequence
 from typing import Any
 
 from eddy._core import Builder
-from eddy.staging import lists
+from eddy.staging import lists, objects
 from eddy.staging.control import constant, distribute
 from eddy.staging.patterns import is_plain_instance
 from eddy.staging.stage import current, python, refuse
@@ -103,6 +103,7 @@ def _snapshot(value: Any) -> Any:
 
 
 def _container_text(value: Any) -> Any:
+    objects.touch(value)
     if isinstance(value, dict):
         opening, labels, closing = "{", [f"{key!r}: " for key in value], "}"
     elif hasattr(value, "_fields"):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import collections
 from collections.abc import Hashable, Sequence
-from typing import Any
+from typing import Any, Self
 
 from eddy import adapters
 from eddy.staging import lists
@@ -61,7 +61,7 @@ class Deque(Composite):
     def __delitem__(self, index: Any) -> None:
         lists.pop(self.items, index)
 
-    def __iadd__(self, iterable: Any) -> Deque:
+    def __iadd__(self, iterable: Any) -> Self:
         self.extend(iterable)
         return self
 
