@@ -280,8 +280,8 @@ def test_a_layer_trains_is_saved_and_trains_on(tmp_path):
     assert net.training
     np.testing.assert_allclose(loaded(x), net.eval()(x), rtol=1e-6)
     assert len(loaded.parameters()) == 4 and train(loaded, 100) < later
-    with pytest.raises(ValueError, match="does not fit InputSpec"):
-        net(tensor(1, 2))
+    with pytest.warns(UserWarning, match="do not fit"):
+        np.testing.assert_allclose(net(x[1]), net(x)[1], rtol=1e-5)
 
 
 def test_a_gap_is_refused_at_its_line():

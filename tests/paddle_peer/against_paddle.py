@@ -22,7 +22,12 @@ def paddles(tmp_path_factory):
     folder = tmp_path_factory.mktemp("paddle")
     command = [os.environ["PADDLE_PYTHON"], Path(__file__).with_name("outcomes.py"), "outcomes"]
     environment = {**os.environ, "PYTHONPATH": "", "HOME": str(folder)}  # it caches under HOME
-    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, check=False)
+    for _ in range(10):  # Paddle sometimes ends in a segmentation fault
+        done = subprocess.run(
+            command, cwd=folder, env=environment, capture_output=True, check=False
+        )
+        if done.returncode >= 0:
+            break
     assert done.returncode == 0, done.stderr.decode()[-2000:]
     return pickle.loads((folder / "outcomes").read_bytes())
 

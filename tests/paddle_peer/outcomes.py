@@ -7,6 +7,7 @@ import functools
 import pickle
 import sys
 import warnings
+from pathlib import Path
 
 import numpy as np
 import paddle
@@ -107,13 +108,18 @@ def assert_same(found, expected):
         np.testing.assert_allclose(a, b, rtol=2e-4, atol=2e-5, err_msg=f"value {index}")
 
 
-if __name__ == "__main__":
-    warnings.simplefilter("ignore")
-    outcomes = {}
-    for key, run in RUNS.items():
+def keep_outcomes(path):
+    """Add to the outcomes in a file. A run that ended an earlier process is not tried again."""
+    outcomes = pickle.loads(path.read_bytes()) if path.exists() else {}
+    for key in [key for key in RUNS if key not in outcomes]:
+        path.write_bytes(pickle.dumps(outcomes | {key: "the process crashed"}))
         try:
-            outcomes[key] = run()
+            outcomes[key] = RUNS[key]()
         except Exception as error:  # noqa: BLE001
             outcomes[key] = f"{type(error).__name__}: {error}"
-    with open(sys.argv[1], "wb") as file:
-        pickle.dump(outcomes, file)
+    path.write_bytes(pickle.dumps(outcomes))
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore")
+    keep_outcomes(Path(sys.argv[1]))

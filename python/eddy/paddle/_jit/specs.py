@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from eddy.paddle._base import dtypes
-from eddy.paddle._base.tensors import Staged, with_sizes
+from eddy.paddle._base.tensors import BaseTensor, Staged, with_sizes
 from eddy.staging.standins import Array
 
 
@@ -49,6 +49,19 @@ class InputSpec:
 
     def __repr__(self) -> str:
         return f"InputSpec(shape={self.shape}, dtype={self.dtype}, name={self.name})"
+
+
+def fits(value: Any, spec: Any) -> bool:
+    """Tell whether a spec, or a nest of them, describes an argument."""
+    if isinstance(spec, (list, tuple)) and isinstance(value, (list, tuple)):
+        return all(map(fits, value, spec))
+    if isinstance(spec, dict) and isinstance(value, dict):
+        return all(fits(part, spec.get(key)) for key, part in value.items())
+    if not isinstance(spec, InputSpec) or not isinstance(value, BaseTensor):
+        return True
+    sizes = zip(value.sizes, spec.shape, strict=False)
+    is_alike = value.dtype == spec.dtype and value.ndim == len(spec.shape)
+    return is_alike and all(a == b or -1 in (a, b) for a, b in sizes)
 
 
 def conformed(value: Any, spec: Any) -> Any:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import functools
 import inspect
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -19,7 +20,7 @@ from eddy.paddle._base.errors import Dygraph2StaticException
 from eddy.paddle._base.modes import Mode
 from eddy.paddle._base.runnables import Runnable
 from eddy.paddle._base.tensors import BaseTensor, Staged, Tensor, is_number, made_tensors
-from eddy.paddle._jit.specs import InputSpec, conformed
+from eddy.paddle._jit.specs import InputSpec, conformed, fits
 from eddy.paddle._nn.layer import Layer
 from eddy.paddle._nn.parameters import recorded_parameters
 from eddy.paddle._ops.creation import to_tensor
@@ -103,19 +104,20 @@ class Body:
     """What is staged: the function, between Paddle's conversions of its arguments and results."""
 
     def __init__(self, function: Any, specs: Any) -> None:
-        self.__wrapped__, self.specs = function, specs
+        self.__wrapped__ = function
+        names = list(inspect.signature(function).parameters)
+        self._specs = [*[None] * (names[:1] == ["self"]), *(specs or ())]
+        self._by_name = dict(zip(names, self._specs, strict=False))
+
+    def fits(self, args: Sequence[Any], kwargs: dict[str, Any]) -> bool:
+        return fits(args, self._specs) and fits(kwargs, self._by_name)
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         return self.__wrapped__(*args, **kwargs)
 
     def staged_call(self, *args: Any, **kwargs: Any) -> Any:
-        names = list(inspect.signature(self.__wrapped__).parameters)
-        specs = [*[None] * (names[:1] == ["self"]), *(self.specs or ())]
-        by_name = dict(zip(names, specs, strict=False))
-        args = tuple(
-            conformed(v, specs[at] if at < len(specs) else None) for at, v in enumerate(args)
-        )
-        kwargs = {name: conformed(value, by_name.get(name)) for name, value in kwargs.items()}
+        args = (*map(conformed, args, self._specs), *args[len(self._specs) :])
+        kwargs = conformed(kwargs, self._by_name)
         with modes.setting(modes.tracks_gradients, True):
             found = calls.call(current().capture.constant(self.__wrapped__), *args, **kwargs)
             return mapped(_as_result, found)
@@ -211,7 +213,7 @@ class StaticFunction:
             raise TypeError(f"input_spec must be a list, not {type(input_spec).__name__}")
         functools.update_wrapper(self, function, updated=())
         self.function, self.input_spec = function, input_spec
-        self._body = Body(function, input_spec)
+        self._body, self._body_without_specs = Body(function, input_spec), Body(function, None)
         self._signature = inspect.signature(self._body)
         self._compiled: dict[Any, _Compiled] = {}  # by what changes the meaning of its operations
         self._latest: list[Any] = []  # the last call, with an InputSpec for each tensor
@@ -229,21 +231,24 @@ class StaticFunction:
             return self.function(*self._bound, *args, **kwargs)
         if is_staging():
             return self.staged_call(*args, **kwargs)
-        arguments = bind(self._signature, (*self._bound, *args), kwargs)
-        mode = modes.mode_of(leaves(arguments))
+        mode = modes.mode_of(leaves((args, kwargs)))
         with modes.using(mode):
-            arguments = mapped(
-                lambda v: to_tensor(v) if type(v) is np.ndarray else v, tuple(arguments)
-            )
-        self._latest[:] = [mapped(_described, args), mapped(_described, kwargs)]
+            args, kwargs = mapped(_from_ndarray, (args, kwargs))
+        self._latest[:] = mapped(_described, (args, kwargs))
+        args, body = (*self._bound, *args), self._body
+        if self.input_spec and not body.fits(args, kwargs):
+            warnings.warn(f"the arguments do not fit {self.input_spec}", stacklevel=2)
+            body = self._body_without_specs
         try:
             if mode is Mode.RECORD:
-                static = self._signature.parameters
-                return _inline(Request(self._body, self._signature, arguments, static))
-            key = dtypes.default_float(), modes.in_dygraph_guard.get()
+                arguments = bind(self._signature, args, kwargs)
+                return _inline(
+                    Request(body, self._signature, arguments, self._signature.parameters)
+                )
+            key = body, dtypes.default_float(), modes.in_dygraph_guard.get()
             if key not in self._compiled:
-                self._compiled[key] = _Compiled(self._body)
-            return self._compiled[key].run(arguments)
+                self._compiled[key] = _Compiled(body)
+            return self._compiled[key].run(bind(self._signature, args, kwargs))
         except TranslationError as error:
             raise without_frames(error) from None
 
@@ -293,6 +298,10 @@ class StaticFunction:
     @property
     def main_program(self) -> Program:
         return self.concrete_program.main_program
+
+
+def _from_ndarray(value: Any) -> Any:
+    return to_tensor(value) if type(value) is np.ndarray else value
 
 
 def _described(value: Any) -> Any:
