@@ -164,6 +164,18 @@ def test_arguments_that_overlap_are_read_before_they_change():
     assert_same(eddy.grad(spoils)(np.ones(3), data, data[::-1]), X)
 
 
+@pytest.mark.parametrize("engine", ["vm", "native"])
+def test_a_gradient_through_arguments_that_overlap_is_refused(engine):
+    def through(x, scratch, other):
+        scratch[:] = x
+        return other.sum()
+
+    gradient, memory = eddy.jit(eddy.grad(through), engine=engine), np.zeros(6)
+    assert_same(gradient(X, memory[:3], memory[3:]), np.zeros(3))
+    with pytest.raises(eddy.TranslationError, match="overlaps another"):
+        gradient(X, memory[:3], memory[2:5])
+
+
 def test_stop_gradient():
     def half(x):
         stopped = eddy.stop_gradient({"x": x, "n": 2, "all": [v for v in x if v > 0]})

@@ -17,6 +17,8 @@ static eddy_note *cell_of(eddy_note *note) {
   return note;
 }
 
+bool eddy_is_varied(eddy_note *note) { return cell_of(note)->varied; }
+
 bool eddy_is_active(eddy_note *note) {
   return note && cell_of(note)->varied && cell_of(note)->useful;
 }

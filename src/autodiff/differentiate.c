@@ -43,6 +43,34 @@ static bool would_reuse_twins(const eddy_reverse *r) {
   return false;
 }
 
+static bool is_outer_array(const eddy_survey *s, const eddy_note *note) {
+  return note->region == s->top && !note->step && !note->is_input && note->uses &&
+         eddy_is_array(note->value->type);
+}
+
+/* Arrays from before the span have a shadow each. If one is given active values, no other may show
+   them, and only the run can tell. */
+static void check_apart(eddy_reverse *r) {
+  eddy_builder *b = r->b;
+  const eddy_survey *s = &r->survey;
+  for (int i = 0; i < s->note_count; i++) {
+    eddy_note *target = s->notes[i];
+    bool is_stored_to = target->written || eddy_sharers_of(target)->tangled;
+    if (!is_stored_to || !is_outer_array(s, target) || !eddy_is_varied(target)) continue;
+    for (int k = 0; k < s->note_count; k++) {
+      eddy_value *other = s->notes[k]->value;
+      if (k == i || !is_outer_array(s, s->notes[k]) ||
+          other->type.dtype != target->value->type.dtype)
+        continue;
+      eddy_value *meet = EDDY_EMIT(b, SAME, EDDY_OPERANDS(target->value, other), EDDY_ATTRS(1));
+      eddy_build_check(b, eddy_build_one(b, EDDY_OP_INVERT, meet),
+                       "TranslationError:differentiated values are stored into an array that "
+                       "overlaps another; pass one array, and take views of it inside the function",
+                       NULL);
+    }
+  }
+}
+
 void eddy_differentiate_into(eddy_builder *b, const eddy_derivative *derivative,
                              eddy_value *const *shadows, eddy_value **out_gradients) {
   eddy_span span = derivative->forward;
@@ -60,6 +88,7 @@ void eddy_differentiate_into(eddy_builder *b, const eddy_derivative *derivative,
   }
   eddy_settle_sharing(s);
   if ((b->status = eddy_find_activity(s, derivative))) return;
+  check_apart(r);
   if (would_reuse_twins(r)) {
     eddy_differentiate_a_copy(r, derivative, out_gradients);
     return;

@@ -162,6 +162,7 @@ bool eddy_cancels_out(const eddy_survey *survey, const eddy_region *region, int 
    differentiated among them. */
 eddy_status eddy_find_activity(eddy_survey *survey, const eddy_derivative *derivative);
 
+bool eddy_is_varied(eddy_note *note);
 /* Accepts NULL. */
 bool eddy_is_active(eddy_note *note);
 

@@ -106,8 +106,10 @@ eddy_status eddy_infer_size(eddy_node *node) {
 }
 
 eddy_status eddy_infer_same(eddy_node *node) {
-  eddy_type type = node->operands[0]->type;
-  EDDY_REQUIRE(node, !eddy_is_scalar(type) && eddy_same_type(type, node->operands[1]->type),
+  eddy_type type = node->operands[0]->type, other = node->operands[1]->type;
+  EDDY_REQUIRE(node,
+               node->attr_count ? eddy_is_array(type) && eddy_is_array(other)
+                                : !eddy_is_scalar(type) && eddy_same_type(type, other),
                "two arrays or lists of one type");
   eddy_give(node, 0, eddy_number_type(EDDY_BOOL));
   return EDDY_OK;

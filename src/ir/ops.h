@@ -39,8 +39,9 @@ enum {
   X(STOP_GRADIENT, stop_gradient, "e", 0, 1, EDDY_VIEW)                                            \
   /* [axis] */                                                                                     \
   X(SIZE, size, "a", 1, 1, EDDY_SHAPE)                                                             \
-  /* Whether two lists are one, or two arrays are the same view of the same memory. */             \
-  X(SAME, same, "vv", 0, 1, EDDY_SHAPE)                                                            \
+  /* Whether two lists are one, or two arrays are the same view of the same memory. With an        \
+     attribute, whether the address ranges of two arrays of any types meet. */                     \
+  X(SAME, same, "vv", -1, 1, EDDY_SHAPE)                                                           \
   /* The element of a 0-d array. */                                                                \
   X(ITEM, item, "a", 0, 1, 0)                                                                      \
   /* (x, index) [axis]: drops the axis. */                                                         \

@@ -48,7 +48,8 @@ eddy_status eddy_kernel_same(eddy_run *run, const eddy_site *site, eddy_slot *co
   (void)run;
   eddy_type a = site->in_types[0], b = site->in_types[1];
   if (eddy_is_array(a) && eddy_is_array(b))
-    out[0]->b8 = eddy_arrays_coincide(&in[0]->array, &in[1]->array);
+    out[0]->b8 = (site->attr_count ? eddy_arrays_overlap : eddy_arrays_coincide)(&in[0]->array,
+                                                                                 &in[1]->array);
   else
     out[0]->b8 = eddy_is_list(a) && eddy_is_list(b) && in[0]->list == in[1]->list;
   return EDDY_OK;

@@ -47,7 +47,7 @@ def verdicts(seeds, options):
     """A fork costs as much as a program, so they share one until something goes wrong."""
 
     def judge_all():
-        return [judge(generate(seed, options.smooth), options.engine) for seed in seeds]
+        return [options.judge(generate(seed, options.smooth), options.engine) for seed in seeds]
 
     answer = in_child(judge_all, options.seconds + len(seeds))
     if isinstance(answer, list):
