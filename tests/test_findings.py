@@ -69,6 +69,16 @@ def squares_of_bools_are_bytes(mask, k):
     return mask**2, mask**k
 
 
+@finding(*[(MATRIX, i, k) for i in range(3) for k in range(3)])
+def overlapping_vectors_are_stored_in_numpys_order(m, i, k):
+    m[:, k] = m[i]
+    m[i] = m[:, k - 1]
+    m[::-1, i] = m[k, ::-1]
+    flat = m.reshape(-1)
+    flat[k::2][:4] = flat[i : i + 4]
+    flat[i : i + 4] = flat[k::2][:4]
+
+
 @pytest.mark.parametrize("engine", ["vm", "native"])
 @pytest.mark.parametrize("function, argument_tuples", FINDINGS)
 def test_finding(function, argument_tuples, engine):

@@ -52,7 +52,14 @@ static void emit_store(eddy_generator *g, const eddy_node *node) {
   check_store(g, node, member.target.sizes);
   if (eddy_trail_store(g, node)) return;
   if (eddy_may_overlap(&g->plan, target, source) && !eddy_are_aligned(target, source)) {
-    store_by_way_of_copy(g, node, member);
+    /* Vectors with unequal steps are stored in NumPy's order, which the kernel knows. */
+    const eddy_term *steps[] = {member.target.strides, eddy_place_of(g, source)->strides};
+    if (target->type.rank == 1 && !eddy_c_same(steps[0][0], steps[1][0])) {
+      eddy_flush(g);
+      eddy_emit_kernel(g, node);
+    } else {
+      store_by_way_of_copy(g, node, member);
+    }
     return;
   }
   eddy_make_room(g, member, member.target.sizes, target->type.rank, -1,

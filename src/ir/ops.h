@@ -69,7 +69,7 @@ enum {
   /* (x, models of the same rank): a new copy of x in the memory order that NumPy gives a ufunc's  \
      result for those operands. The one exception to C order. */                                   \
   X(ORDER_LIKE, order_like, "aa*", 0, 1, EDDY_FRESH)                                               \
-  /* (target, scalar or array of its rank): broadcasts; right even if the two overlap. */          \
+  /* (target, scalar or array of its rank): broadcasts; as in NumPy if the two overlap. */         \
   X(STORE, store, "ae", 0, 0, EDDY_WRITES)                                                         \
   /* (x, int64 arrays of one rank): indexes the leading axes. The result's axes are those of the   \
      broadcast indices, then the rest of x. */                                                     \
