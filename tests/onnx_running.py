@@ -2,9 +2,11 @@
 
 import numpy as np
 import onnx
-import onnxruntime
+import pytest
 
 from eddy.onnx.writing.model import to_model
+
+onnxruntime = pytest.importorskip("onnxruntime")
 
 
 def session(model):
