@@ -91,6 +91,9 @@ typedef struct {
   int64_t stack_bytes;
   int64_t work; /* of the loop's trip in hand, as far as it is a constant */
   unsigned dtypes;
+  /* In a long program the entry is kept simple and nests are shared, even where their floats
+     differ, because the C compiler's time grows faster than a function does. */
+  bool is_long;
   bool uses_matrices;
   bool has_element_loops; /* the user's own, without checks */
 } eddy_generator;

@@ -2,6 +2,8 @@
 
 #include "codegen/emit.h"
 
+enum { LONG_PROGRAM = 800, HUGE_PROGRAM = 2500 }; /* nodes */
+
 int eddy_site_for(eddy_generator *g, const eddy_node *node, bool calls_kernel) {
   eddy_generated *out = g->out;
   int count = out->node_count;
@@ -34,7 +36,11 @@ void eddy_charge(eddy_generator *g, eddy_term work) {
 
 static eddy_term scalar_of(eddy_generator *g, const eddy_node *node) {
   const eddy_value *result = node->results[0];
-  if (node->op == EDDY_OP_CONST) return eddy_c_literal(&g->w, result->type.dtype, node->attrs);
+  if (node->op == EDDY_OP_CONST) {
+    eddy_term literal = eddy_c_literal(&g->w, result->type.dtype, node->attrs);
+    if (!g->is_long || !eddy_is_float(result->type)) return literal;
+    return eddy_c_let(&g->w, 0, 'v', eddy_c_type(result->type), "%s", literal.text);
+  }
   if (node->op == EDDY_OP_SIZE) return eddy_place_of(g, node->operands[0])->sizes[node->attrs[0]];
   if (eddy_place_of(g, result)->is_proved) return eddy_c_int(&g->w, 0);
   eddy_term operands[3];
@@ -110,6 +116,15 @@ static void emit_body(eddy_generator *g, const eddy_block *body) {
   eddy_release_dead(g, INT32_MAX);
 }
 
+static int count_nodes(const eddy_block *block) {
+  int count = 0;
+  EDDY_EACH_NODE (node, block) {
+    count++;
+    for (int i = 0; i < node->block_count; i++) count += count_nodes(node->blocks[i]);
+  }
+  return count;
+}
+
 static void assemble(eddy_generator *g, eddy_text *code) {
 #define AS_NAME(id, ...) #id,
   static const char *const dtype_names[] = {EDDY_DTYPES(AS_NAME)};
@@ -126,10 +141,12 @@ static void assemble(eddy_generator *g, eddy_text *code) {
                          "#pragma GCC diagnostic ignored \"-Wunused-but-set-variable\"\n"
                          "#pragma GCC diagnostic ignored \"-Wunknown-pragmas\"\n\n");
   eddy_text_printf(code,
-                   "%seddy_status %s(eddy_run *run, const eddy_site *sites,\n"
+                   "%s%seddy_status %s(eddy_run *run, const eddy_site *sites,\n"
                    "    const eddy_slot *arguments, eddy_slot *results) {\n"
                    "  int64_t fuel = EDDY_FUEL;\n",
-                   g->tasks.size ? g->tasks.data : "", g->target->entry_name);
+                   g->tasks.size ? g->tasks.data : "",
+                   count_nodes(g->plan.module->body) > HUGE_PROGRAM ? "EDDY_HASTY " : "",
+                   g->target->entry_name);
   if (g->slot_count)
     eddy_text_printf(code,
                      "  eddy_slot slots[%d], *at[%d];\n"
@@ -151,6 +168,7 @@ static eddy_status generate(eddy_module *module, const eddy_target *target,
                       .places = EDDY_NEW(scratch, eddy_place, module->value_count),
                       .frame = &frame,
                       .tasks = {.arena = scratch},
+                      .is_long = count_nodes(module->body) > LONG_PROGRAM,
                       .dtypes = 1U << EDDY_I64};
   eddy_plan_lists(&g.plan);
   eddy_plan_fusion(&g.plan);

@@ -7,14 +7,14 @@
 #include "codegen/emit.h"
 
 enum {
-  TINY = 4,              /* so many elements are written out one by one */
-  MOST_UNROLLED = 240,   /* in cost */
-  HEAVY = 16,            /* the cost from which one vector at a time keeps the processor busy */
-  TILE = 512,            /* columns */
-  RUN = 4096,            /* float32 elements are summed in runs this long, for accuracy */
-  FEW_ROWS = 256,        /* the float32 sums of more rows are added up as float64 */
-  MOST_INLINE = 2048,    /* in elements times cost; a larger nest is a function of its own */
-  THREAD_WORK = 1200000, /* in bytes times cost */
+  TINY = 4,             /* so many elements are written out one by one */
+  MOST_UNROLLED = 240,  /* in cost */
+  HEAVY = 16,           /* the cost from which one vector at a time keeps the processor busy */
+  TILE = 512,           /* columns */
+  RUN = 4096,           /* float32 elements are summed in runs this long, for accuracy */
+  FEW_ROWS = 256,       /* the float32 sums of more rows are added up as float64 */
+  MOST_INLINE = 2048,   /* in elements times cost; a larger nest is a function of its own */
+  THREAD_WORK = 800000, /* in bytes times cost */
 };
 
 typedef struct {
@@ -367,9 +367,8 @@ void eddy_emit_nest(eddy_generator *g, const eddy_nest *nest) {
   eddy_term count = eddy_count_of(g, nest->sizes, nest->rank);
   eddy_term cost = eddy_c_product(w, count, eddy_c_int(w, nest->cost));
   eddy_term work = eddy_c_product(w, cost, eddy_c_int(w, widest_item(nest)));
-  bool is_inline =
-      count.is_known && count.value >= 0 && count.value <= MOST_INLINE &&
-      (count.value <= 4 * TINY || cost.value <= (g->stack_bytes > (64 << 10) ? 0 : MOST_INLINE));
+  bool is_inline = count.is_known && count.value >= 0 && count.value <= MOST_INLINE &&
+                   (count.value <= 4 * TINY || cost.value <= (g->is_long ? 0 : MOST_INLINE));
   if (eddy_c_is(count, 0) && nest->reduced < 0) return;
   eddy_charge(g, count);
 

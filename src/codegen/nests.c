@@ -63,7 +63,7 @@ static bool have_same_sizes(const eddy_term *a, const eddy_term *b, int rank) {
 static int cost_of(const eddy_generator *g, eddy_member member) {
   const eddy_choice *choice = eddy_choice_for(&g->plan, member.source);
   return 1 + (choice->is_lazy || member.duty == EDDY_COMPUTE ? choice->cost : 0) +
-         2 * (member.duty == EDDY_SEARCH);
+         4 * (member.duty == EDDY_SEARCH);
 }
 
 typedef enum { ANY, GATHERS, ALONE } company;

@@ -38,7 +38,8 @@ eddy_way eddy_way_of(const eddy_plan *plan, const eddy_node *node);
 int eddy_cost_of(const eddy_node *node);
 /* Whether a map reads this operand at the index of the element that it computes. */
 bool eddy_reads_in_step(const eddy_node *node, int index);
-/* A gather of single elements, which would keep the loop that it joins from being vectorised. */
+/* A map that picks single elements, and so would keep the loop that it joins from being vectorised.
+ */
 bool eddy_gathers_elements(const eddy_node *node);
 /* A costly function of rows too short for vectors. By itself it can run through them as one row. */
 bool eddy_runs_alone(const eddy_node *node);

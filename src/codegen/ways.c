@@ -90,6 +90,10 @@ bool eddy_reads_in_step(const eddy_node *node, int index) {
 }
 
 bool eddy_gathers_elements(const eddy_node *node) {
+  const eddy_value *result = node->results[0];
+  if (node->op == EDDY_OP_MATMUL) /* one column: each lane would need a row of its own */
+    return result->sizes[result->type.rank - 1] == 1 &&
+           (uint64_t)eddy_constant_count(result) > SMALL_SYSTEM;
   return node->op == EDDY_OP_GATHER && node->operands[0]->type.rank == node->operand_count - 1;
 }
 

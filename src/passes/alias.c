@@ -74,8 +74,12 @@ eddy_aliases eddy_find_aliases(eddy_module *module) {
     previous = parameter;
   }
 
-  eddy_aliases aliases = {g.groups, EDDY_NEW(arena, bool, count), EDDY_NEW(arena, bool, count),
-                          EDDY_NEW(arena, bool, count), EDDY_NEW(arena, bool, count)};
+  eddy_aliases aliases = {g.groups,
+                          EDDY_NEW(arena, bool, count),
+                          EDDY_NEW(arena, bool, count),
+                          EDDY_NEW(arena, bool, count),
+                          EDDY_NEW(arena, bool, count),
+                          count};
   mark_effects(&aliases, module->body);
   mark_returned(&g, module, aliases.returned);
   return aliases;

@@ -10,6 +10,7 @@ typedef struct {
   bool *elements_written, *items_written; /* by group */
   bool *compared;                         /* by group: `same` can tell its members apart */
   bool *returned;                         /* by value: it, or a view of it, may reach a result */
+  int count;                              /* of the values that it knows */
 } eddy_aliases;
 
 eddy_aliases eddy_find_aliases(eddy_module *module);

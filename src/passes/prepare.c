@@ -1,8 +1,9 @@
-/* Two changes that only help loops to fuse.
+/* Changes that only help the generated loops.
 
    Reductions of one array along the same axes move next to each other, to share a pass over it. And
    in `a[1:] -= column * row`, where both are parts of `a`, those two are copied, so that their
-   large product need not be. */
+   large product need not be. A matrix that a loop multiplies by is copied too, to memory that is
+   aligned. */
 #include "passes/stages.h"
 
 enum { WINDOW = 24 }; /* how many nodes are searched */
@@ -47,10 +48,39 @@ static bool copy_repeated_operands(const eddy_aliases *aliases, eddy_node *node)
   return changed;
 }
 
+/* A copy in front of the outermost loop around the node that does not define the matrix; or itself.
+ */
+static eddy_value *aligned_copy(const eddy_aliases *aliases, const eddy_node *node,
+                                eddy_value *matrix) {
+  enum {
+    LEAST_BYTES = 4 << 10,
+    MOST_BYTES = 128 << 10
+  }; /* beyond that, it would show in the peak */
+  int64_t count = eddy_constant_count(matrix), item_bytes = eddy_dtypes[matrix->type.dtype].size;
+  eddy_node *loop = NULL;
+  for (const eddy_block *block = node->block; block != matrix->block; block = block->parent)
+    if (block->owner->op == EDDY_OP_WHILE) loop = block->owner;
+  if (!loop || count < LEAST_BYTES / item_bytes || count > MOST_BYTES / item_bytes ||
+      (matrix->node && eddy_has_flag(matrix->node, EDDY_FRESH)) ||
+      !eddy_is_immutable(aliases, matrix))
+    return matrix;
+  for (const eddy_node *copy = loop->previous; copy && copy->op == EDDY_OP_COPY;
+       copy = copy->previous)
+    if (copy->operands[0] == matrix && copy->results[0]->id >= aliases->count)
+      return copy->results[0];
+  eddy_builder b = eddy_builder_before(loop);
+  return EDDY_EMIT(&b, COPY, EDDY_OPERANDS(matrix));
+}
+
 static bool prepare_block(const eddy_aliases *aliases, eddy_block *block) {
   bool changed = false;
   EDDY_EACH_NODE (node, block) {
     for (int i = 0; i < node->block_count; i++) changed |= prepare_block(aliases, node->blocks[i]);
+    for (int i = 0; node->op == EDDY_OP_MATMUL && i < 2; i++) {
+      const eddy_value *given = node->operands[i];
+      node->operands[i] = aligned_copy(aliases, node, node->operands[i]);
+      changed |= node->operands[i] != given;
+    }
     if (reduced_axes(node)) changed |= join_sibling(aliases, node);
     if (eddy_has_flag(node, EDDY_EACH)) changed |= copy_repeated_operands(aliases, node);
   }

@@ -13,7 +13,6 @@ enum { LOOK_BACK = 16 };
 typedef struct {
   eddy_aliases aliases;
   const int *uses;
-  int known_count; /* of the values that those two know */
   bool changed;
 } sweep;
 
@@ -27,7 +26,9 @@ static bool has_same_shape(const eddy_value *a, const eddy_value *b) {
          !memcmp(a->sizes, b->sizes, a->type.rank * sizeof(eddy_size));
 }
 
-static bool is_known(const sweep *s, const eddy_value *value) { return value->id < s->known_count; }
+static bool is_known(const sweep *s, const eddy_value *value) {
+  return value->id < s->aliases.count;
+}
 
 /* An array in place of a new one that equals it, if nobody could tell. */
 static eddy_value *instead_of_new(const sweep *s, const eddy_value *result, eddy_value *same) {
@@ -205,7 +206,7 @@ static void simplify_block(sweep *s, eddy_block *block) {
 }
 
 bool eddy_simplify(eddy_module *module) {
-  sweep s = {eddy_find_aliases(module), eddy_count_uses(module), module->value_count, false};
+  sweep s = {eddy_find_aliases(module), eddy_count_uses(module), false};
   simplify_block(&s, module->body);
   eddy_resolve_block(module->body);
   return s.changed;

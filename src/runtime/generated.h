@@ -18,10 +18,18 @@
 #include "runtime/run.h"
 #include "runtime/scalar.h"
 
-#define EDDY_RARELY(condition) __builtin_expect(!!(condition), 0)
+/* As good as never: at the usual one in ten, what a loop carries is kept in memory for the call. */
+#define EDDY_RARELY(condition) __builtin_expect_with_probability(!!(condition), 1, 1e-4)
 #define EDDY_SIMD _Pragma("omp simd")
 #define EDDY_ALIGNED __attribute__((aligned(64)))
 #define EDDY_TASK __attribute__((noinline)) static void
+
+/* For an entry so long that optimising it in full would take minutes. Its tasks still are. */
+#if defined(__GNUC__) && !defined(__clang__)
+#define EDDY_HASTY __attribute__((optimize("O1")))
+#else
+#define EDDY_HASTY
+#endif
 
 #define EDDY_ENSURE(holds, site, problem, a, b)                                                    \
   if (EDDY_RARELY(!(holds))) return run->services->run_fail(sites + (site), EDDY_##problem, a, b)

@@ -124,13 +124,13 @@ static void sort_entries(entry *entries, entry *spare, int64_t count, int64_t li
   }
 }
 
-static void sort_row(const row *x, entry *entries, int64_t limit) {
+static void sort_row(const row *x, entry *entries, entry *spare, int64_t limit) {
   uint64_t keys[BLOCK];
   for (int64_t begin = 0; begin < x->size; begin += BLOCK) {
     int64_t count = make_keys(x, begin, keys);
     for (int64_t i = 0; i < count; i++) entries[begin + i] = (entry){keys[i], begin + i};
   }
-  sort_entries(entries, entries + x->size, x->size, limit);
+  sort_entries(entries, spare, x->size, limit);
 }
 
 /* Keeps the `limit` least entries in order. */
@@ -153,33 +153,42 @@ EDDY_HOT static void select_row(const row *x, entry *best, int64_t limit) {
 /* Fills `result` with the first elements of each sorted row, or with their positions. */
 static eddy_status sort_rows(eddy_run *run, const eddy_site *site, const eddy_array *x,
                              bool positions, eddy_array *result) {
-  EDDY_TRY(eddy_array_allocate(run, site, result));
-  if (eddy_array_count(result) == 0) return EDDY_OK;
+  if (eddy_array_count(result) == 0) return eddy_array_allocate(run, site, result);
   int last = x->rank - 1;
   row current = {NULL, x->dims[last].size, eddy_array_step(x, last), x->dtype};
   int64_t limit = result->dims[last].size, bytes = eddy_item_bytes(result);
   bool selects = limit <= MOST_SELECTED && limit <= current.size / 8;
-  eddy_buffer *workspace =
-      eddy_buffer_create(run, selects ? limit : current.size, 2 * sizeof(entry));
-  if (!workspace) return eddy_run_fail(site, EDDY_TOO_LARGE, 0, 0);
+  eddy_buffer *workspace = eddy_buffer_create(run, selects ? limit : current.size, sizeof(entry));
+  eddy_buffer *spare = selects ? NULL : eddy_buffer_create(run, current.size, sizeof(entry));
+  if (!workspace || (!selects && !spare)) return eddy_run_fail(site, EDDY_TOO_LARGE, 0, 0);
   entry *entries = workspace->data;
 
   eddy_array starts;
   eddy_array_borrow(x, &starts);
   starts.rank--;
   const eddy_array *arrays[] = {&starts};
-  char *to = result->data;
+  char *to = NULL;
   eddy_walk walk;
   EDDY_EACH_ROW (&walk, arrays, 1, EDDY_C_ORDER) {
     for (int64_t r = 0; r < walk.length; r++) {
       current.data = walk.data[0] + r * walk.step[0];
-      (selects ? select_row : sort_row)(&current, entries, limit);
+      if (selects)
+        select_row(&current, entries, limit);
+      else
+        sort_row(&current, entries, spare->data, limit);
+      /* A vector's result is made once the spare has gone, which keeps the peak lower. */
+      if (!last) eddy_buffer_release(run, spare);
+      if (!to) {
+        EDDY_TRY(eddy_array_allocate(run, site, result));
+        to = result->data;
+      }
       for (int64_t i = 0; i < limit; i++, to += bytes) {
         const void *element = current.data + entries[i].position * current.step;
         eddy_copy_item(to, positions ? &entries[i].position : element, bytes);
       }
     }
   }
+  if (last) eddy_buffer_release(run, spare);
   eddy_buffer_release(run, workspace);
   return EDDY_OK;
 }

@@ -117,6 +117,19 @@ EDDY_INLINE EDDY_TARGET void EDDY_NAMED(row_tiles)(int64_t m, int64_t k, int64_t
   int vectors =
       eddy_tile_size((n + EDDY_LANES - 1) / EDDY_LANES, rows == 1 ? 8 : eddy_tile_room(rows));
   int64_t height = eddy_least(m, rows), width = eddy_least(n, vectors * EDDY_LANES);
+  /* One row uses each element of b once, so b is best read in order, a few of its rows at a time.
+   */
+  if (__builtin_constant_p(m * k * n) && m == 1 && n > width && n % width == 0 &&
+      width % EDDY_LANES == 0 && k % 8 == 0) {
+    for (int64_t j = 0; j < n; j += EDDY_LANES) *(EDDY_VECTOR *)&out[j] = (EDDY_VECTOR){0};
+    for (int64_t p = 0; p < k; p += 8)
+      for (int64_t j = 0; j < n; j += width) {
+        EDDY_NAMED(row_tile)
+        (1, vectors, 1, 8, width, a + p * a_col, a_row, a_col, b + p * b_row + j * b_col, b_row,
+         b_col, out + j, n, true);
+      }
+    return;
+  }
   for (int64_t column = 0; column < n; column += width)
     for (int64_t row = 0; row < m; row += height) {
       int64_t i = eddy_least(row, m - height), j = eddy_least(column, n - width);
