@@ -188,7 +188,15 @@ static void emit_trips(eddy_generator *g, const eddy_node *loop, const eddy_plac
   eddy_term trip = eddy_c_name(w, 'i', "int64_t");
   g->frame = &frame;
   g->work = 1;
-  eddy_c_open(w, "for (int64_t %s = 0; %s < %s; %s++)", trip.text, trip.text, limit, trip.text);
+  /* The poll stands outside the loop proper, since a call there would keep its arrays in memory. */
+  const char *paused = eddy_c_name(w, 'v', "int64_t").text;
+  if (polls) {
+    eddy_c_open(w, "for (int64_t %s = 0, %s = 1; %s; %s += %s)", trip.text, paused, paused,
+                trip.text, paused);
+    eddy_c_open(w, "for (%s = 0; %s < %s; %s++)", paused, trip.text, limit, trip.text);
+  } else {
+    eddy_c_open(w, "for (int64_t %s = 0; %s < %s; %s++)", trip.text, trip.text, limit, trip.text);
+  }
   eddy_define(g, body->arguments[0], (eddy_place){.value = trip});
   for (int i = 0; i < loop->result_count; i++) define_from(g, body->arguments[i + 1], variables[i]);
   eddy_emit_nodes(g, body);
@@ -196,10 +204,13 @@ static void emit_trips(eddy_generator *g, const eddy_node *loop, const eddy_plac
   if (!going.is_known) going = eddy_c_let(w, 0, 'v', "bool", "%s", going.text);
   hand_over(g, body, body->arguments + 1, variables, body->yields + 1, loop->result_count,
             INT32_MAX);
-  if (polls) eddy_c_line(w, "EDDY_BURN(%" PRId64 ");", g->work);
+  if (polls) eddy_c_line(w, "fuel -= %" PRId64 ";", g->work);
   if (!eddy_c_is(going, 1)) eddy_c_line(w, "if (!%s) break;", going.text);
+  if (polls) eddy_c_line(w, "EDDY_PAUSE(%s);", paused);
   eddy_c_close(w);
-  if (!polls) eddy_c_line(w, "EDDY_BURN(%s * %" PRId64 "LL);", limit, g->work);
+  if (!polls) eddy_c_line(w, "fuel -= %s * %" PRId64 "LL;", limit, g->work);
+  eddy_c_line(w, "EDDY_POLL();");
+  if (polls) eddy_c_close(w);
   g->frame = outer;
   g->work = outer_work;
 }

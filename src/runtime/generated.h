@@ -37,9 +37,14 @@
 /* The first `count` slots are the inputs, and the outputs follow. */
 #define EDDY_CALL(site, count) EDDY_TRY(sites[site].kernel(run, sites + (site), at, at + (count)))
 
-/* Counts work done, and lets the host have its say once that is enough. */
-#define EDDY_BURN(work)                                                                            \
-  if (EDDY_RARELY((fuel -= (work)) < 0)) {                                                         \
+/* Loops take their work from `fuel`. When that is gone they pause, so that the host has its say. */
+#define EDDY_PAUSE(paused)                                                                         \
+  if (EDDY_RARELY(fuel < 0)) {                                                                     \
+    (paused) = 1;                                                                                  \
+    break;                                                                                         \
+  }
+#define EDDY_POLL()                                                                                \
+  if (EDDY_RARELY(fuel < 0)) {                                                                     \
     fuel = EDDY_FUEL;                                                                              \
     EDDY_TRY(run->services->run_poll(run));                                                        \
   }
