@@ -242,3 +242,9 @@ def test_functions_from_ipython(tmp_path):
     environment = {**os.environ, "IPYTHONDIR": str(tmp_path), "EDDY_ENGINE": "vm"}
     printed = subprocess.check_output([sys.executable, "-c", script], env=environment, text=True)
     assert printed.splitlines() == ["[16.]", "[9.]", "[11.] -1"]
+
+
+def test_a_program_is_not_differentiated():
+    program = eddy.jit(lambda x: x.sum(), engine="vm").program(X)
+    with pytest.raises(eddy.TranslationError, match="call the function that it was made from"):
+        eddy.grad(program)(X)

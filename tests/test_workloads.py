@@ -9,13 +9,16 @@ import pytest
 import eddy
 from programs import import_file, reloaded
 
-FOLDER = Path(__file__).parents[1] / "benchmarks" / "workloads"
-NAMES = sorted(path.stem for path in FOLDER.glob("*.py"))
+BENCHMARKS = Path(__file__).parents[1] / "benchmarks"
+PATHS = {
+    path.stem: path for name in ("workloads", "more") for path in BENCHMARKS.glob(f"{name}/*.py")
+}
+NAMES = sorted(name for name, path in PATHS.items() if path.parent.name == "workloads")
 
 
 @functools.cache
 def workload(name):
-    return import_file(FOLDER / f"{name}.py")
+    return import_file(PATHS[name])
 
 
 def inputs(name, seed):
@@ -39,7 +42,7 @@ def assert_close(got, want):
     np.testing.assert_allclose(got, want, rtol=0, atol=tolerance * np.abs(want).max())
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", sorted(PATHS))
 def test_native(name):
     compiled = eddy.jit(workload(name).run, engine="native")
     assert_close(compiled(*inputs(name, 0)), expected(name, 0))

@@ -7,7 +7,7 @@ import inspect
 import os
 import threading
 from collections.abc import Sequence
-from typing import Any, NoReturn
+from typing import Any, NoReturn, NoReturn
 
 import numpy as np
 
@@ -85,6 +85,12 @@ class Program:
                 value = flat[result]
                 self._state[index] = value.copy() if isinstance(value, np.ndarray) else value
             return flat
+
+    def staged_call(self, /, *args: Any, **kwargs: Any) -> NoReturn:
+        refuse(
+            "a Program is called within a function that is compiled or differentiated",
+            "call the function that it was made from, or call the Program outside",
+        )
 
     def reset(self) -> None:
         """Put the program's own state back as it was when the program was made or loaded."""

@@ -186,7 +186,7 @@ void eddy_copy_into(eddy_generator *g, const eddy_value *source, eddy_place targ
 void eddy_flush_for(eddy_generator *g, const eddy_value *array);
 void eddy_flush(eddy_generator *g);
 
-/* ---- loops.c, reductions.c, tasks.c: the text of a nest ---- */
+/* ---- launch.c, schedule.c, loops.c, reductions.c, tasks.c: the text of a nest ---- */
 
 /* The order of a nest's loops. The threads share the first, from `begin` to `end`, if they are set.
  */
@@ -205,6 +205,10 @@ typedef struct {
 } eddy_totals;
 
 void eddy_emit_nest(eddy_generator *g, const eddy_nest *nest);
+eddy_schedule eddy_schedule_for(eddy_generator *g, const eddy_nest *nest);
+/* In bytes, among the members' elements. */
+int eddy_widest_item(const eddy_nest *nest);
+void eddy_emit_loops(eddy_generator *g, const eddy_nest *nest, eddy_schedule *s);
 /* Single variables if `lanes` is 0, else arrays that eddy_totals_at indexes. */
 eddy_totals eddy_declare_totals(eddy_generator *g, const eddy_nest *nest, int lanes);
 eddy_totals eddy_totals_at(eddy_generator *g, const eddy_nest *nest, const eddy_totals *arrays,

@@ -1,4 +1,4 @@
-/* The loops of a nest: their order, which of them is the vector loop, and who runs them.
+/* The text of a nest's loops.
 
    A reduction along the last axis keeps a total in each lane, and folds those at the end. One along
    other axes keeps a total for each column of a tile, and walks down the rows. */
@@ -7,14 +7,10 @@
 #include "codegen/emit.h"
 
 enum {
-  TINY = 4,             /* so many elements are written out one by one */
-  MOST_UNROLLED = 240,  /* in cost */
-  HEAVY = 16,           /* the cost from which one vector at a time keeps the processor busy */
-  TILE = 512,           /* columns */
-  RUN = 4096,           /* float32 elements are summed in runs this long, for accuracy */
-  FEW_ROWS = 256,       /* the float32 sums of more rows are added up as float64 */
-  MOST_INLINE = 2048,   /* in elements times cost; a larger nest is a function of its own */
-  THREAD_WORK = 800000, /* in bytes times cost */
+  HEAVY = 16,     /* the cost from which one vector at a time keeps the processor busy */
+  TILE = 512,     /* columns */
+  RUN = 4096,     /* float32 elements are summed in runs this long, for accuracy */
+  FEW_ROWS = 256, /* the float32 sums of more rows are added up as float64 */
 };
 
 typedef struct {
@@ -23,91 +19,6 @@ typedef struct {
   eddy_schedule *s;
   eddy_term index[EDDY_MAX_RANK];
 } walker;
-
-/* ---- The schedule ---- */
-
-static bool is_reduced(const eddy_nest *nest, int axis) {
-  return nest->reduced >= 0 && nest->reduced >> axis & 1;
-}
-
-/* Whether one index can run through all of an array, as through a vector. */
-static bool is_flat(const eddy_generator *g, const eddy_nest *nest, const eddy_value *value,
-                    bool computes) {
-  const eddy_place *place = eddy_place_of(g, value);
-  if (eddy_is_scalar(value->type)) return true;
-  if (!computes && !eddy_choice_for(&g->plan, value)->is_lazy) {
-    for (int axis = 0; axis < nest->rank; axis++)
-      if (eddy_c_is(place->sizes[axis], 1) && !eddy_c_is(nest->sizes[axis], 1)) return false;
-    return place->is_dense;
-  }
-  const eddy_node *node = value->node;
-  if (!eddy_has_flag(node, EDDY_EACH) && node->op != EDDY_OP_COPY) return node->op == EDDY_OP_FULL;
-  for (int i = 0; i < node->operand_count; i++)
-    if ((!i || node->operands[i] != node->operands[i - 1]) &&
-        !is_flat(g, nest, node->operands[i], false))
-      return false;
-  return true;
-}
-
-static bool can_flatten(const eddy_generator *g, const eddy_nest *nest) {
-  if (!g->hopes || nest->trail.source ||
-      (nest->reduced >= 0 && nest->reduced != ((int64_t)1 << nest->rank) - 1))
-    return false;
-  for (int i = 0; i < nest->member_count; i++) {
-    const eddy_member *member = &nest->members[i];
-    if (member->duty == EDDY_SCATTER || (member->duty < EDDY_REDUCE && !member->target.is_dense) ||
-        !is_flat(g, nest, member->source, member->duty == EDDY_COMPUTE))
-      return false;
-  }
-  return true;
-}
-
-/* How many trips the loops from `first` on make, if that is a constant of some use; else a lot. */
-static int64_t trips_from(const eddy_schedule *s, int first) {
-  int64_t trips = 1;
-  for (int k = first; k < s->count; k++) {
-    eddy_term size = s->sizes[s->axes[k]];
-    if (!size.is_known || size.value > INT16_MAX || (trips *= size.value) > INT16_MAX)
-      return INT16_MAX;
-  }
-  return trips;
-}
-
-static eddy_schedule schedule_for(eddy_generator *g, const eddy_nest *nest) {
-  eddy_schedule s = {.is_vector = g->hopes != NULL, .part = eddy_c_int(&g->w, 0)};
-  int last = -1, long_axes = 0;
-  for (int axis = 0; axis < nest->rank; axis++) {
-    s.sizes[axis] = nest->sizes[axis];
-    if (!eddy_c_is(s.sizes[axis], 1)) last = axis, long_axes++;
-  }
-  if (long_axes > 1 && can_flatten(g, nest)) {
-    for (int axis = 0; axis < last; axis++) {
-      s.sizes[last] = eddy_c_product(&g->w, s.sizes[last], s.sizes[axis]);
-      s.sizes[axis] = eddy_c_int(&g->w, 1);
-    }
-  }
-  for (int reduced = 0; reduced < 2; reduced++) {
-    s.kept_count = s.count;
-    for (int axis = 0; axis < nest->rank; axis++)
-      if (!eddy_c_is(s.sizes[axis], 1) && is_reduced(nest, axis) == reduced)
-        s.axes[s.count++] = axis;
-  }
-  bool sums_rows = last >= 0 && is_reduced(nest, last);
-  int64_t reduced_trips = trips_from(&s, s.kept_count);
-  s.unrolled_from = s.count;
-  if (reduced_trips > (sums_rows ? 2 * TINY : TINY) || reduced_trips * nest->cost > MOST_UNROLLED) {
-    if (s.kept_count < s.count) s.reduces = sums_rows ? EDDY_BY_LANES : EDDY_BY_COLUMNS;
-    return s;
-  }
-  s.unrolled_from = s.kept_count;
-  for (int k = s.kept_count - 1;
-       k >= 0 && reduced_trips && trips_from(&s, k) * nest->cost <= MOST_UNROLLED; k--)
-    if (trips_from(&s, k) && trips_from(&s, k) / reduced_trips < TINY + (k == 0))
-      s.unrolled_from = k;
-  return s;
-}
-
-/* ---- The text ---- */
 
 static void emit_members(walker *k, const eddy_totals *totals) {
   eddy_generator *g = k->g;
@@ -150,16 +61,6 @@ static eddy_term end_of_piece(eddy_writer *w, eddy_term start, int most, eddy_te
                     end.text);
 }
 
-static int widest_item(const eddy_nest *nest) {
-  int bytes = 1;
-  for (int i = 0; i < nest->member_count; i++) {
-    const eddy_member *member = &nest->members[i];
-    if (eddy_dtypes[member->source->type.dtype].size > bytes)
-      bytes = eddy_dtypes[member->source->type.dtype].size;
-  }
-  return bytes;
-}
-
 static bool has_member(const eddy_nest *nest, eddy_duty duty, int dtype) {
   for (int i = 0; i < nest->member_count; i++)
     if (nest->members[i].duty == duty &&
@@ -173,7 +74,7 @@ static void emit_lanes(walker *k, eddy_term begin, eddy_term end, const eddy_tot
   eddy_writer *w = &g->w;
   eddy_term zero = eddy_c_int(w, 0), *index = &k->index[k->s->axes[k->s->count - 1]];
   int64_t trips = begin.is_known && end.is_known ? end.value : -1;
-  int width = g->target->vector_bytes / widest_item(k->nest);
+  int width = g->target->vector_bytes / eddy_widest_item(k->nest);
   /* Several vectors hide the wait for each total, unless the work or the next row does that. */
   bool is_busy = k->nest->cost >= HEAVY || has_member(k->nest, EDDY_SEARCH, -1) ||
                  (k->s->kept_count && trips >= 0 && trips <= 8 * width);
@@ -305,105 +206,10 @@ static void emit_from(walker *k, int position, const eddy_totals *totals) {
   }
 }
 
-static void emit_schedule(eddy_generator *g, const eddy_nest *nest, eddy_schedule *s) {
+void eddy_emit_loops(eddy_generator *g, const eddy_nest *nest, eddy_schedule *s) {
   walker k = {g, nest, s, {{0}}};
   for (int axis = 0; axis < EDDY_MAX_RANK; axis++) k.index[axis] = eddy_c_int(&g->w, 0);
   g->w.floor = g->w.depth;
   emit_from(&k, 0, NULL);
   g->w.floor = -1;
-}
-
-/* ---- Who runs it ---- */
-
-/* Threads that share a reduced axis each leave a total, for which only a scalar has room. */
-static bool can_merge_totals(const eddy_nest *nest) {
-  for (int i = 0; i < nest->member_count; i++) {
-    const eddy_member *member = &nest->members[i];
-    if (member->duty == EDDY_SEARCH ||
-        (member->duty == EDDY_REDUCE && eddy_is_array(member->target.type)))
-      return false;
-  }
-  return true;
-}
-
-/* How many pieces the threads can share: 0 if they cannot, or never would. */
-static eddy_term share_out(eddy_generator *g, const eddy_nest *nest, eddy_schedule *s,
-                           eddy_term work) {
-  eddy_writer *w = &g->w;
-  if (g->target->threads < 2 || (work.is_known && work.value < THREAD_WORK) || !s->unrolled_from ||
-      nest->members[0].duty == EDDY_SCATTER || (!s->kept_count && !can_merge_totals(nest)))
-    return eddy_c_int(w, 0);
-  eddy_term size = s->sizes[s->axes[0]];
-  bool in_bands =
-      s->count == 1 || nest->trail.source || (s->reduces == EDDY_BY_COLUMNS && s->kept_count == 1);
-  if (in_bands && size.is_known && size.value < 2 * EDDY_BAND) return eddy_c_int(w, 0);
-  s->part = eddy_c_text(w, "part");
-  s->begin = eddy_c_text(w, in_bands ? "(begin * %d)" : "begin", EDDY_BAND);
-  s->end = in_bands
-               ? eddy_c_let(w, 0, 'n', "int64_t", "eddy_least(end * %d, %s)", EDDY_BAND, size.text)
-               : eddy_c_text(w, "end");
-  return in_bands ? eddy_c_text(w, "(%s + %dLL) / %d", size.text, EDDY_BAND - 1, EDDY_BAND) : size;
-}
-
-/* Returns how many threads took part. */
-static eddy_term call_task(eddy_generator *g, const char *body, int first_variable,
-                           eddy_term pieces, eddy_term work) {
-  eddy_writer *w = &g->w;
-  eddy_term context, parts = eddy_c_int(w, 1);
-  const char *task = eddy_emit_task(g, body, first_variable, &context);
-  if (!eddy_c_is(pieces, 0)) {
-    parts =
-        eddy_c_let(w, 0, 'n', "int", "%s < %d ? 0 : run->services->parallel_for(run, %s, %s, &%s)",
-                   work.text, THREAD_WORK, pieces.text, task, context.text);
-    eddy_c_line(w, "if (!%s) %s(&%s, 0, 0, %s);", parts.text, task, context.text, pieces.text);
-  } else {
-    eddy_c_line(w, "%s(&%s, 0, 0, 0);", task, context.text);
-  }
-  return parts;
-}
-
-void eddy_emit_nest(eddy_generator *g, const eddy_nest *nest) {
-  eddy_writer *w = &g->w;
-  eddy_term count = eddy_count_of(g, nest->sizes, nest->rank);
-  eddy_term cost = eddy_c_product(w, count, eddy_c_int(w, nest->cost));
-  eddy_term work = eddy_c_product(w, cost, eddy_c_int(w, widest_item(nest)));
-  bool is_inline = count.is_known && count.value >= 0 && count.value <= MOST_INLINE &&
-                   (count.value <= 4 * TINY || cost.value <= (g->is_long ? 0 : MOST_INLINE));
-  if (eddy_c_is(count, 0) && nest->reduced < 0) return;
-  eddy_charge(g, count);
-
-  int first_variable = w->variable_count, indent = w->scopes[w->depth].indent;
-  eddy_text hopes = {.arena = w->arena};
-  eddy_c_open_apart(w, is_inline ? indent : 1);
-  g->hopes = &hopes;
-  eddy_schedule s = schedule_for(g, nest);
-  eddy_term pieces = is_inline || (count.is_known && count.value <= EDDY_TOO_FEW_FOR_THREADS)
-                         ? eddy_c_int(w, 0)
-                         : share_out(g, nest, &s, work);
-  emit_schedule(g, nest, &s);
-  g->hopes = NULL;
-  const char *body = eddy_c_close_apart(w);
-
-  eddy_term parts = eddy_c_int(w, 1);
-  if (hopes.size) {
-    parts = is_inline || eddy_c_is(pieces, 0) ? parts : eddy_c_variable(w, 'n', "int");
-    eddy_c_open(w, "if (%s)", hopes.data + strlen(" && "));
-  }
-  eddy_term took_part = parts;
-  if (is_inline)
-    eddy_c_paste(w, body);
-  else
-    took_part = call_task(g, body, first_variable, pieces, work);
-  if (hopes.size) {
-    if (!parts.is_known) eddy_c_line(w, "%s = %s;", parts.text, took_part.text);
-    eddy_c_close(w);
-    eddy_c_open(w, "else");
-    first_variable = w->variable_count;
-    eddy_c_open_apart(w, 1);
-    s = schedule_for(g, nest);
-    emit_schedule(g, nest, &s);
-    call_task(g, eddy_c_close_apart(w), first_variable, eddy_c_int(w, 0), work);
-    eddy_c_close(w);
-  }
-  eddy_finish_totals(g, nest, hopes.size ? parts : took_part);
 }
