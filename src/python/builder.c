@@ -328,66 +328,6 @@ static PyObject *build_loop(builder *self, PyObject *arguments) {
   return results_of(self, node);
 }
 
-/* ---- Variables and scopes ---- */
-
-static eddy_variable *variable_of(builder *self, PyObject *object) {
-  return eddy_py_unwrap(self, &eddy_py_variable_type, object);
-}
-
-static PyObject *declare(builder *self, PyObject *arguments, PyObject *keywords) {
-  PyObject *given;
-  const char *name = NULL;
-  eddy_value *value;
-  if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "O|z", KEYWORDS("value", "name"), &given,
-                                   &name) ||
-      !(value = operand(self, given)))
-    return NULL;
-  eddy_variable *variable = NULL;
-  EDDY_PY_BUILD(self, variable = eddy_declare(&self->b, name, value));
-  return eddy_py_wrap(self, &eddy_py_variable_type, variable);
-}
-
-static PyObject *read_variable(builder *self, PyObject *handle) {
-  eddy_variable *variable = variable_of(self, handle);
-  if (!variable) return NULL;
-  RETURN_VALUE(self, eddy_read(&self->b, variable));
-}
-
-static PyObject *write_variable(builder *self, PyObject *arguments) {
-  PyObject *handle, *given;
-  eddy_variable *variable;
-  eddy_value *value;
-  if (!PyArg_ParseTuple(arguments, "OO", &handle, &given) ||
-      !(variable = variable_of(self, handle)) || !(value = operand(self, given)))
-    return NULL;
-  EDDY_PY_BUILD(self, eddy_write(&self->b, variable, value));
-  Py_RETURN_NONE;
-}
-
-static PyObject *begin_while(builder *self, PyObject *handle) {
-  eddy_variable *condition = variable_of(self, handle);
-  if (!condition) return NULL;
-  EDDY_PY_BUILD(self, eddy_begin_while(&self->b, condition));
-  Py_RETURN_NONE;
-}
-
-static PyObject *begin_case(builder *self, PyObject *given) {
-  eddy_value *condition = operand(self, given);
-  if (!condition) return NULL;
-  EDDY_PY_BUILD(self, eddy_begin_case(&self->b, condition));
-  Py_RETURN_NONE;
-}
-
-static PyObject *begin_default(builder *self, PyObject *Py_UNUSED(arguments)) {
-  EDDY_PY_BUILD(self, eddy_begin_default(&self->b));
-  Py_RETURN_NONE;
-}
-
-static PyObject *end(builder *self, PyObject *Py_UNUSED(arguments)) {
-  EDDY_PY_BUILD(self, eddy_end(&self->b));
-  Py_RETURN_NONE;
-}
-
 /* ---- The class ---- */
 
 static PyObject *finish(builder *self, PyObject *given) {
@@ -448,13 +388,6 @@ static PyMethodDef methods[] = {
     {"yields", EDDY_PY_FUNCTION(yields), METH_VARARGS, NULL},
     {"switch", EDDY_PY_FUNCTION(build_switch), METH_VARARGS, NULL},
     {"loop", EDDY_PY_FUNCTION(build_loop), METH_VARARGS, NULL},
-    {"declare", EDDY_PY_FUNCTION(declare), METH_VARARGS | METH_KEYWORDS, NULL},
-    {"read", EDDY_PY_FUNCTION(read_variable), METH_O, NULL},
-    {"write", EDDY_PY_FUNCTION(write_variable), METH_VARARGS, NULL},
-    {"begin_while", EDDY_PY_FUNCTION(begin_while), METH_O, NULL},
-    {"begin_case", EDDY_PY_FUNCTION(begin_case), METH_O, NULL},
-    {"begin_default", EDDY_PY_FUNCTION(begin_default), METH_NOARGS, NULL},
-    {"end", EDDY_PY_FUNCTION(end), METH_NOARGS, NULL},
     {"gradients", EDDY_PY_FUNCTION(eddy_py_gradients), METH_VARARGS, NULL},
     {"independent", EDDY_PY_FUNCTION(eddy_py_independent), METH_O, NULL},
     {"stopped", EDDY_PY_FUNCTION(eddy_py_stopped), METH_O, NULL},

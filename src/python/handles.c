@@ -100,11 +100,8 @@ PyTypeObject eddy_py_value_type = {
     .tp_methods = (PyMethodDef[]){{"sources", sources, METH_NOARGS, NULL}, {0}},
 };
 PyTypeObject eddy_py_block_type = {HANDLE_TYPE("Block")};
-PyTypeObject eddy_py_variable_type = {HANDLE_TYPE("Variable")};
 
 int eddy_py_add_handles(PyObject *module) {
-  if (PyModule_AddType(module, &eddy_py_value_type) < 0 ||
-      PyModule_AddType(module, &eddy_py_block_type) < 0)
-    return -1;
-  return PyModule_AddType(module, &eddy_py_variable_type);
+  if (PyModule_AddType(module, &eddy_py_value_type) < 0) return -1;
+  return PyModule_AddType(module, &eddy_py_block_type);
 }

@@ -1,4 +1,4 @@
-/* The builder's object, and those that stand for what it makes: values, blocks and variables. */
+/* The builder's object, and those that stand for what it makes: values and blocks. */
 #ifndef EDDY_PYTHON_HANDLES_H
 #define EDDY_PYTHON_HANDLES_H
 
@@ -17,8 +17,7 @@ typedef struct {
   void *target;
 } eddy_py_handle;
 
-extern PyTypeObject eddy_py_builder_type, eddy_py_value_type, eddy_py_block_type,
-    eddy_py_variable_type;
+extern PyTypeObject eddy_py_builder_type, eddy_py_value_type, eddy_py_block_type;
 
 PyObject *eddy_py_wrap(eddy_py_builder *builder, PyTypeObject *type, void *target);
 /* The target of a handle of this type and this builder. */
