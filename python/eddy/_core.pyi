@@ -12,7 +12,6 @@ ARRAY: int
 MAX_RANK: int
 MAX_NESTING: int
 SCALAR_OPS: dict[str, int]  # name: the op's number, for attributes
-OPS: tuple[str, ...]
 
 class Type(NamedTuple):
     """An eddy_type. Any tuple of these four is accepted as one."""

@@ -55,19 +55,14 @@ static PyObject *join_scalars(PyObject *Py_UNUSED(core), PyObject *arguments) {
   return eddy_py_type(joined);
 }
 
-static PyObject *op_name(void *Py_UNUSED(context), Py_ssize_t op) {
-  return PyUnicode_FromString(eddy_ops[op].name);
-}
-
 static PyObject *scalar_op_entry(void *Py_UNUSED(context), Py_ssize_t op) {
   return Py_BuildValue("sn", eddy_ops[op].name, op);
 }
 
 static int add_constants(PyObject *module) {
   PyObject *constants = Py_BuildValue(
-      "{si si si si si sN sN}", "NUMBER", EDDY_NUMBER, "SCALAR", EDDY_SCALAR, "ARRAY", EDDY_ARRAY,
-      "MAX_RANK", EDDY_MAX_RANK, "MAX_NESTING", EDDY_MAX_NESTING, "OPS",
-      eddy_py_tuple(EDDY_OP_COUNT, op_name, NULL), "SCALAR_OPS",
+      "{si si si si si sN}", "NUMBER", EDDY_NUMBER, "SCALAR", EDDY_SCALAR, "ARRAY", EDDY_ARRAY,
+      "MAX_RANK", EDDY_MAX_RANK, "MAX_NESTING", EDDY_MAX_NESTING, "SCALAR_OPS",
       PyObject_CallFunction((PyObject *)&PyDict_Type, "(N)",
                             eddy_py_tuple(EDDY_SCALAR_OP_COUNT, scalar_op_entry, NULL)));
   int outcome = constants ? PyDict_Update(PyModule_GetDict(module), constants) : -1;
