@@ -422,3 +422,29 @@ def test_tuple_that_grows_in_a_run_time_loop(n):
     for i in range(n):
         path += (i,)
     return path, len(path)
+
+
+def noted(log, tag, items):
+    return map(lambda item: (log.append((tag, item)), item)[1], items)  # noqa: C417
+
+
+@same_for(*COUNTS)
+def test_zip_takes_from_the_sources_before_the_shortest(n):
+    log = []
+    pairs = list(zip(noted(log, 0, range(3)), range(n), strict=False))
+    triples = list(zip(noted(log, 1, range(4)), noted(log, 2, range(3)), range(n), strict=False))
+    odd = filter(lambda item: item % 2, noted(log, 4, range(n)))
+    return pairs, triples, list(zip(noted(log, 3, range(2)), odd, strict=False)), log
+
+
+@same_for(*VECTORS)
+def test_a_view_is_a_new_object(x):
+    view, m = x[:], np.ones((2, 2))
+    others = view, x[...], x[0:], x.T, x.view(), x.ravel(), x.reshape(-1), x[:]
+    return [(other is x, view is other) for other in others], m[0] is m[0], m.T.T is m
+
+
+@same_for(*VECTORS, may_refuse=True)
+def test_a_view_that_a_branch_chose(x):
+    y = x[:] if len(x) > 1 else x
+    return y is x

@@ -289,7 +289,29 @@ def test_looking_at_all_keys_of_such_a_dict(info, n):
     return len(info), list(info)
 
 
-@same_for(({}, 0), ({}, 1), may_refuse=True)
+def count_signs(info, x):
+    for value in x:
+        if value > 0:
+            info["above"] = info.get("above", 0) + 1
+        if value < 0:
+            info["below"] = info.get("below", 0) + 1
+        assert value != -3
+
+
+@same_for(({}, X), ({}, -X), ({}, -X[:2]), ({"below": 1}, X))
+def test_keys_come_in_the_order_of_the_trips(info, x):
+    count_signs(info, x)
+
+
+def test_a_program_refuses_keys_in_another_order():
+    program, info = jit(count_signs).program({}, X), {}
+    program(info, X)
+    assert list(info.items()) == [("above", 2), ("below", 1)]
+    with pytest.raises(eddy.TranslationError, match="order"):
+        program({}, -X[:2])
+
+
+@same_for(({}, 0), ({}, 1))
 def test_the_order_of_keys_of_such_a_dict(info, n):
     if n:
         info["a"] = n

@@ -18,7 +18,7 @@ from eddy.staging import lists, objects
 from eddy.staging.attributes import get_attribute
 from eddy.staging.calls import call
 from eddy.staging.control import branch, each
-from eddy.staging.patterns import is_plain_instance, put_together, take_apart
+from eddy.staging.nests import is_plain_instance, put_together, take_apart
 from eddy.staging.stage import Unreachable, current, is_staging, refuse
 from eddy.staging.standins import (
     FLOAT,

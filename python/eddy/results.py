@@ -20,7 +20,8 @@ from collections.abc import Iterator
 from types import FunctionType, MethodType
 from typing import Any
 
-from eddy.staging.patterns import Fixed, ListOf, Nest, OneOf, Pattern, put_together, types_of
+from eddy.staging.nests import put_together
+from eddy.staging.patterns import Fixed, ListOf, Nest, OneOf, Pattern, types_of
 from eddy.staging.stage import current, refuse
 from eddy.staging.standins import Composite, StandIn
 

@@ -20,8 +20,10 @@ from eddy.results import RESULT, Template
 from eddy.staging.calls import call
 from eddy.staging.capture import Capture
 from eddy.staging.control import DEAD, staging_errors
+from eddy.staging.joins import Join
+from eddy.staging.nests import is_mutable, put_together, take_apart
 from eddy.staging.outbox import ADDED, ITSELF, WHOLE, Latest, Post
-from eddy.staging.patterns import Join, ListOf, Pattern, is_mutable, put_together, take_apart
+from eddy.staging.patterns import ListOf, Pattern
 from eddy.staging.stage import UNBOUND, Location, Memory, Restart, Stage, refuse
 from eddy.staging.standins import List
 
@@ -98,6 +100,8 @@ class Variant:
                 self._deliver(post, values)
             return result
         finally:
+            if self.outbox:
+                self.outbox.order_keys(values)
             for index, step in self._restored:
                 step.key.restore(values[step.parent], values[index])
 

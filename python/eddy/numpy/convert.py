@@ -26,8 +26,9 @@ from eddy.staging import lists, objects
 from eddy.staging.calls import Undecided, implements
 from eddy.staging.control import branch, distribute, each
 from eddy.staging.iteration import Range, Variable, list_of, walk
+from eddy.staging.joins import Join
 from eddy.staging.loops import loop
-from eddy.staging.patterns import NOTHING, Join, ListOf, Nest, OneOf, Pattern, Slot
+from eddy.staging.patterns import NOTHING, ListOf, Nest, OneOf, Pattern, Slot
 from eddy.staging.stage import current, python, refuse
 from eddy.staging.standins import (
     DTYPES,

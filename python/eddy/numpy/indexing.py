@@ -181,7 +181,7 @@ def _only_mask(entries: list[Any]) -> Any:
     return entries[0] if len(entries) == 1 and _is_mask(entries[0]) and entries[0].ndim else None
 
 
-@implements(*methods("__getitem__"))
+@implements(*methods("__getitem__"), views=True)
 @method(Array, Scalar, name="__getitem__")
 def getitem(a: Any, key: Any, /) -> Any:
     x = array_of(a)

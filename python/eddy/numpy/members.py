@@ -88,7 +88,7 @@ def fill(a: Any, /, value: Any) -> None:
     emit("store", a, value)
 
 
-@implements(np.ndarray.view)
+@implements(np.ndarray.view, views=True)
 def view(a: Any, /, dtype: Any = None) -> Any:
     if dtype_of(dtype, a.dtype) != a.dtype:
         refuse("eddy cannot view memory as another dtype", "convert the values with astype")

@@ -118,7 +118,7 @@ def size(a: Any, axis: Any = None) -> Any:
     return count_of(x, axes_of(axis, x.ndim))
 
 
-@implements(np.reshape)
+@implements(np.reshape, views=True)
 def reshape(a: Any, /, shape: Any, order: Any = "C", *, copy: Any = None) -> Any:
     x, sizes = array_of(a), shape_of(shape)
     if option("order", order, "C", "F") == "F":
@@ -126,14 +126,14 @@ def reshape(a: Any, /, shape: Any, order: Any = "C", *, copy: Any = None) -> Any
     return _like(a, reshaped(copied(x, "C") if option("copy", copy, None, True) else x, *sizes))
 
 
-@implements(*methods("reshape"))
+@implements(*methods("reshape"), views=True)
 def _reshape_method(a: Any, /, *shape: Any, order: Any = "C", copy: Any = None) -> Any:
     if not shape:
         raise TypeError("reshape() takes exactly 1 argument (0 given)")
     return reshape(a, shape[0] if len(shape) == 1 else shape, order, copy=copy)
 
 
-@implements(np.ravel, *methods("ravel"))
+@implements(np.ravel, *methods("ravel"), views=True)
 def ravel(a: Any, order: Any = "C") -> Any:
     x = array_of(a)
     if option("order", order, "C", "F") == "F":
@@ -147,7 +147,7 @@ def flatten(a: Any, /, order: Any = "C") -> Any:
     return flat(emit("copy", reversed_axes(x) if option("order", order, "C", "F") == "F" else x))
 
 
-@implements(np.transpose, np.permute_dims, *methods("T"))
+@implements(np.transpose, np.permute_dims, *methods("T"), views=True)
 def transpose(a: Any, axes: Any = None) -> Any:
     x = array_of(a)
     if axes is None:
@@ -157,12 +157,12 @@ def transpose(a: Any, axes: Any = None) -> Any:
     return _like(a, permuted(x, axes_of(axes, x.ndim)))
 
 
-@implements(*methods("transpose"))
+@implements(*methods("transpose"), views=True)
 def _transpose_method(a: Any, /, *axes: Any) -> Any:
     return transpose(a, axes[0] if len(axes) == 1 else axes or None)
 
 
-@implements(np.swapaxes, *methods("swapaxes"))
+@implements(np.swapaxes, *methods("swapaxes"), views=True)
 def swapaxes(a: Any, axis1: Any, axis2: Any) -> Any:
     x = array_of(a)
     first, second, sources = axis_of(axis1, x.ndim), axis_of(axis2, x.ndim), list(range(x.ndim))
@@ -170,14 +170,14 @@ def swapaxes(a: Any, axis1: Any, axis2: Any) -> Any:
     return permuted(x, sources)
 
 
-@implements(np.matrix_transpose, np.linalg.matrix_transpose, *methods("mT"))
+@implements(np.matrix_transpose, np.linalg.matrix_transpose, *methods("mT"), views=True)
 def matrix_transpose(x: Any, /) -> Any:
     x = array_of(x)
     require(x.ndim >= 2, ValueError, "matrix transpose with ndim < 2 is undefined")
     return swapaxes(x, -1, -2)
 
 
-@implements(np.moveaxis)
+@implements(np.moveaxis, views=True)
 def moveaxis(a: Any, source: Any, destination: Any) -> Any:
     x = array_of(a)
     source, destination = axes_of(source, x.ndim), axes_of(destination, x.ndim)
@@ -188,7 +188,7 @@ def moveaxis(a: Any, source: Any, destination: Any) -> Any:
     return permuted(x, sources)
 
 
-@implements(np.rollaxis)
+@implements(np.rollaxis, views=True)
 def rollaxis(a: Any, axis: Any, start: Any = 0) -> Any:
     x = array_of(a)
     axis, start = axis_of(axis, x.ndim), static_int(start, "an axis")
@@ -196,7 +196,7 @@ def rollaxis(a: Any, axis: Any, start: Any = 0) -> Any:
     return moved(x, axis, start - (axis < start))
 
 
-@implements(np.expand_dims)
+@implements(np.expand_dims, views=True)
 def expand_dims(a: Any, axis: Any) -> Any:
     x, axes = array_of(a), one_or_many(axis)
     return expanded(x, *axes_of(axes, x.ndim + len(axes)))
@@ -238,7 +238,7 @@ def atleast_3d(*arys: Any) -> Any:
     return _one_or_all(x if x.ndim > 2 else expanded(x, 2) for x in map(atleast_2d, arys))
 
 
-@implements(np.broadcast_to)
+@implements(np.broadcast_to, views=True)
 def broadcast_to(array: Any, shape: Any) -> Any:
     x, sizes = array_of(array), shape_of(shape)
     require(x.ndim <= len(sizes), ValueError, "the input has more axes than the requested shape")
@@ -281,7 +281,7 @@ def broadcast_arrays(*args: Any) -> tuple[Any, ...]:
     return broadcast_together(*args)
 
 
-@implements(np.flip)
+@implements(np.flip, views=True)
 def flip(m: Any, axis: Any = None) -> Any:
     x = array_of(m)
     for each in axes_of(axis, x.ndim):
@@ -289,19 +289,19 @@ def flip(m: Any, axis: Any = None) -> Any:
     return unwrapped(x)
 
 
-@implements(np.flipud)
+@implements(np.flipud, views=True)
 def flipud(m: Any) -> Any:
     require(ndim(m) >= 1, ValueError, "Input must be >= 1-d.")
     return flip(m, 0)
 
 
-@implements(np.fliplr)
+@implements(np.fliplr, views=True)
 def fliplr(m: Any) -> Any:
     require(ndim(m) >= 2, ValueError, "Input must be >= 2-d.")
     return flip(m, 1)
 
 
-@implements(np.rot90)
+@implements(np.rot90, views=True)
 def rot90(m: Any, k: Any = 1, axes: Any = (0, 1)) -> Any:
     x = array_of(m)
     given = [static_int(axis, "an axis") for axis in one_or_many(axes)]
@@ -324,12 +324,12 @@ def diagonal_view(x: Any, offset: Any = 0, axis1: Any = 0, axis2: Any = 1) -> An
     return emit("diagonal", x)
 
 
-@implements(np.diagonal, *methods("diagonal"))
+@implements(np.diagonal, *methods("diagonal"), views=True)
 def diagonal(a: Any, offset: Any = 0, axis1: Any = 0, axis2: Any = 1) -> Any:
     return read_only(diagonal_view(array_of(a), offset, axis1, axis2))
 
 
-@implements(np.lib.stride_tricks.sliding_window_view)
+@implements(np.lib.stride_tricks.sliding_window_view, views=True)
 def sliding_window_view(x: Any, window_shape: Any, axis: Any = None) -> Any:
     x, widths = array_of(x), shape_of(window_shape)
     axes = range(x.ndim) if axis is None else [axis_of(i, x.ndim) for i in one_or_many(axis)]

@@ -39,7 +39,7 @@ from eddy.staging.builtins.common import refuse_unless
 from eddy.staging.calls import call, implements
 from eddy.staging.control import branch, constant, select
 from eddy.staging.iteration import as_index, unpack
-from eddy.staging.patterns import Join
+from eddy.staging.joins import Join
 from eddy.staging.stage import refuse
 from eddy.staging.standins import FLOAT, INT, Array, as_dtype, emit
 

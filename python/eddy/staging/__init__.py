@@ -4,10 +4,11 @@
 |---|---|
 | stage | The open blocks, the journal of stores, and what survives a restart |
 | standins | Number, Scalar, Array, Choice and List; `emit` |
-| patterns, objects | How Python values are laid out and joined; the identity of containers |
+| nests, patterns, joins | How Python values are taken apart, laid out and joined |
+| objects, views | The identity of containers, and of arrays |
 | control, loops | Branches, choices, staged errors and pins; loops |
 | iteration, lists, text | `for`, lists and f-strings |
-| calls, attributes, operators | Python's data model, on stand-ins and on the user's objects |
+| calls, attributes, operators, subscripts, protocols | Python's data model |
 | capture, outbox | Arguments and all else that is older than the call; stores to those |
 | convert | What translated code calls |
 | builtins/ | Python's built-in functions, the methods of its containers, and `math` |

@@ -11,7 +11,7 @@ import numpy as np
 from eddy.staging.calls import call
 from eddy.staging.control import branch, distribute
 from eddy.staging.iteration import Range, is_run_time_tuple
-from eddy.staging.patterns import Join
+from eddy.staging.joins import Join
 from eddy.staging.stage import python, refuse
 from eddy.staging.standins import (
     BOOL,

@@ -12,7 +12,7 @@ import numpy as np
 from eddy.staging import lists, objects
 from eddy.staging.calls import call, implementations, is_foreign, is_foreign_package, is_library
 from eddy.staging.control import bound, branch, each, matches
-from eddy.staging.patterns import is_plain_instance
+from eddy.staging.nests import is_plain_instance
 from eddy.staging.stage import (
     UNBOUND,
     Location,

@@ -20,7 +20,7 @@ from eddy.errors import TranslationError
 from eddy.staging import lists, objects
 from eddy.staging.control import constant, distribute, each, substitute
 from eddy.staging.iteration import fixed_length, is_run_time_tuple
-from eddy.staging.patterns import is_plain_instance
+from eddy.staging.nests import is_plain_instance
 from eddy.staging.stage import PACKAGE, UNBOUND, current, python, refuse
 from eddy.staging.standins import (
     Choice,
@@ -30,6 +30,7 @@ from eddy.staging.standins import (
     leaves,
     literal_array,
 )
+from eddy.staging.views import new_view
 
 MOST_RECURSION = 200
 _STANDARD_LIBRARY = sysconfig.get_path("stdlib")
@@ -49,6 +50,7 @@ class Implementation(NamedTuple):
     function: Callable[..., Any]
     takes_choices: bool
     folds: bool
+    views: bool
 
 
 _implementations: dict[Any, Implementation] = {}
@@ -68,17 +70,18 @@ class Undecided(TranslationError):
 
 
 def implements(
-    *originals: Any, takes_choices: bool = False, folds: bool = False
+    *originals: Any, takes_choices: bool = False, folds: bool = False, views: bool = False
 ) -> Callable[[Function], Function]:
     """Stage calls of the originals with this function.
 
     It meets no choice unless it `takes_choices`. If it `folds`, the original is called instead when
-    no argument is staged. An argument that its signature lacks is refused.
+    no argument is staged. If it `views` its first argument, its result is a new object. An argument
+    that its signature lacks is refused.
     """
 
     def register(function: Function) -> Function:
         for original in originals:
-            _implementations[original] = Implementation(function, takes_choices, folds)
+            _implementations[original] = Implementation(function, takes_choices, folds, views)
         return function
 
     return register
@@ -159,7 +162,8 @@ def call(function: Any, /, *args: Any, **kwargs: Any) -> Any:
     if found is not None:
         if found.folds and _is_plain((args, kwargs)):
             return _lifted(python(function, *args, **kwargs))
-        return call_library(found.function, args, kwargs, found.takes_choices, name_of(function))
+        result = call_library(found.function, args, kwargs, found.takes_choices, name_of(function))
+        return new_view(result, args[0]) if found.views and args else result
     if isinstance(function, MethodType):
         return call(function.__func__, function.__self__, *args, **kwargs)
     if isinstance(function, FunctionType) and translate.is_translated(function.__code__):

@@ -32,8 +32,9 @@ from eddy._core import Type, Value
 from eddy.guards import ARRAY_CLASSES, Expect, Read, Step, input_type, take_step
 from eddy.staging import lists
 from eddy.staging.calls import is_foreign, is_library
+from eddy.staging.nests import is_plain_instance, take_apart
 from eddy.staging.outbox import ADDED, ITSELF, WHOLE, Outbox, Place
-from eddy.staging.patterns import Slot, is_plain_instance, take_apart
+from eddy.staging.patterns import Slot
 from eddy.staging.stage import UNBOUND, Location, Record, Restart, Stage, refuse
 from eddy.staging.standins import DICT_VIEWS, DICTS, List, ListType, StandIn, wrap
 

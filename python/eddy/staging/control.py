@@ -11,7 +11,9 @@ from typing import Any
 from eddy._core import Builder
 from eddy.errors import TranslationError
 from eddy.staging import objects
-from eddy.staging.patterns import NOTHING, Join, Pattern, placeholders, put_together, take_apart
+from eddy.staging.joins import Join
+from eddy.staging.nests import put_together, take_apart
+from eddy.staging.patterns import NOTHING, Pattern, placeholders
 from eddy.staging.stage import (
     PACKAGE,
     UNBOUND,
@@ -90,7 +92,7 @@ def truth(value: Any) -> Any:
         return as_number(value, BOOL)
     if type(value) is bool:
         return value
-    from eddy.staging.operators import object_truth
+    from eddy.staging.protocols import object_truth
 
     return object_truth(value)
 

@@ -12,14 +12,15 @@ from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 import numpy as np
 
-from eddy.staging import attributes, calls, iteration, lists, objects, operators, text
+from eddy.staging import attributes, calls, iteration, lists, objects, operators, subscripts, text
 from eddy.staging.arithmetic import ARITHMETIC, COMPARISONS
 from eddy.staging.calls import is_foreign
 from eddy.staging.control import DEAD, branch, each, matches, negate, relabel, truth
 from eddy.staging.control import bound as _bound
 from eddy.staging.iteration import list_of, spread, unpack
+from eddy.staging.joins import Join
 from eddy.staging.loops import BREAK, CONTINUE, loop
-from eddy.staging.patterns import Join, Return
+from eddy.staging.patterns import Return
 from eddy.staging.stage import UNBOUND, UNREAD, Location, current, python, refuse
 from eddy.staging.standins import DICTS, Choice, List, StandIn
 
@@ -358,9 +359,9 @@ def fstring(*parts: Any) -> Any:
 getattr = attributes.get_attribute
 setattr = attributes.set_attribute
 delattr = attributes.delete_attribute
-getitem = operators.get_item
-setitem = operators.set_item
-delitem = operators.delete_item
+getitem = subscripts.get_item
+setitem = subscripts.set_item
+delitem = subscripts.delete_item
 is_ = operators.is_same
 not_ = negate
 
@@ -374,11 +375,11 @@ def is_not(a: Any, b: Any) -> Any:
 
 
 def in_(item: Any, container: Any) -> Any:
-    return operators.contains(container, item)
+    return subscripts.contains(container, item)
 
 
 def not_in(item: Any, container: Any) -> Any:
-    return negate(operators.contains(container, item))
+    return negate(subscripts.contains(container, item))
 
 
 def _define_operators(namespace: dict[str, Any]) -> None:

@@ -9,8 +9,8 @@ from typing import Any
 
 from eddy.staging import lists, objects
 from eddy.staging.control import constant, each, is_integer, matches, relabel, select
+from eddy.staging.joins import Join
 from eddy.staging.loops import BREAK, CONTINUE, loop
-from eddy.staging.patterns import Join
 from eddy.staging.stage import Location, current, python, refuse
 from eddy.staging.standins import (
     DICT_VIEWS,
@@ -27,6 +27,7 @@ from eddy.staging.standins import (
     emit,
     is_static,
 )
+from eddy.staging.views import new_view
 
 _SHORT_COMPREHENSION = 8
 _STATIC_ITERABLES = (tuple, str, bytes, dict, set, frozenset)
@@ -40,6 +41,7 @@ class Walk(StandIn):
     count: Any = None
     has: Callable[[Any], Any] | None = None
     unrolls: bool = False  # `at` takes only constants
+    runs_code: bool = False  # `at` may have effects, so it matters which items are asked for
     is_used: bool = False
     taken: Any = 0  # by next()
     python_type = type(iter(()))
@@ -50,18 +52,19 @@ class Walk(StandIn):
         return within if self.has is None or within is False else within & self.has(position)
 
     def mapped(self, function: Callable[[Any], Any]) -> Walk:
-        return Walk(lambda at: function(self.at(at)), self.count, self.has, self.unrolls)
+        return Walk(lambda at: function(self.at(at)), self.count, self.has, self.unrolls, True)
 
     def unused(self) -> Walk:
         """Return a new Walk over the items that next() has not taken."""
         skipped, has = self.taken, self.has
         if type(skipped) is int and not skipped:
-            return Walk(self.at, self.count, has, self.unrolls)
+            return Walk(self.at, self.count, has, self.unrolls, self.runs_code)
         return Walk(
             lambda position: self.at(position + skipped),
             None if self.count is None else self.count - skipped,
             has and (lambda position: has(position + skipped)),
             self.unrolls and type(skipped) is int,
+            self.runs_code,
         )
 
 
@@ -154,7 +157,7 @@ def iterator(made: Any) -> Any:
 
 def row(array: Array, position: Any) -> Any:
     picked = emit("pick", array, position, attrs=(0,))
-    return picked if picked.ndim else emit("item", picked)
+    return new_view(picked, array) if picked.ndim else emit("item", picked)
 
 
 def resolved(iterable: Any) -> Any:
@@ -162,7 +165,7 @@ def resolved(iterable: Any) -> Any:
     while not isinstance(iterable, (StandIn, range, *_STATIC_ITERABLES, *DICT_VIEWS)):
         if type(iterable) is list:
             break
-        from eddy.staging.operators import object_iterable
+        from eddy.staging.protocols import object_iterable
 
         iterable = object_iterable(iterable)
     return iterable
@@ -194,7 +197,7 @@ def walk(iterable: Any) -> Walk:
     if isinstance(iterable, StandIn) and hasattr(iterable, "walk"):
         found: Walk = iterable.walk()
         return found
-    from eddy.staging.operators import object_iterable
+    from eddy.staging.protocols import object_iterable
 
     return walk(object_iterable(iterable))
 
@@ -235,7 +238,7 @@ def zipped(walks: Sequence[Walk]) -> Walk:
     def at(position: Any) -> Any:
         return tuple(one.at(position) for one in walks)
 
-    return Walk(at, count, has if tests else None, unrolls)
+    return Walk(at, count, has if tests else None, unrolls, any(one.runs_code for one in walks))
 
 
 def for_each(

@@ -14,8 +14,9 @@ from eddy._core import Value
 from eddy.errors import TranslationError
 from eddy.staging import objects
 from eddy.staging.control import branch, is_integer
+from eddy.staging.joins import Join
 from eddy.staging.loops import loop
-from eddy.staging.patterns import NOTHING, Join, ListOf, Slot, placeholders
+from eddy.staging.patterns import NOTHING, ListOf, Slot, placeholders
 from eddy.staging.stage import Location, NeedsConstant, Restart, Site, current, python, refuse
 from eddy.staging.standins import (
     Composite,

@@ -18,17 +18,8 @@ from eddy.staging.control import (
     staging_errors,
     truth,
 )
-from eddy.staging.patterns import (
-    Fixed,
-    Join,
-    Nest,
-    OneOf,
-    Pattern,
-    Slot,
-    general,
-    placeholders,
-    types_of,
-)
+from eddy.staging.joins import Join
+from eddy.staging.patterns import Fixed, Nest, OneOf, Pattern, Slot, general, placeholders, types_of
 from eddy.staging.stage import (
     UNBOUND,
     Frame,

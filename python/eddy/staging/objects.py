@@ -23,7 +23,8 @@ _FEW_TRIPS = 32
 
 def needs_run_time_lists(sites: Iterable[Site], *list_types: ListType) -> NoReturn:
     """Start again, with lists of one type at all these sites."""
-    from eddy.staging.patterns import NOTHING, unify
+    from eddy.staging.joins import unify
+    from eddy.staging.patterns import NOTHING
 
     lists = current().memory.lists
     found = list(list_types)
@@ -109,7 +110,7 @@ def supersede(held: Any, *, for_good: bool) -> Record:
     return record
 
 
-def may_be_absent(value: Any) -> bool:
+def _may_be_absent(value: Any) -> bool:
     """Tell whether an outer dict has an entry on some paths only."""
     return isinstance(value, Choice) and any(one is UNBOUND for one in value.possible().values())
 
@@ -117,13 +118,16 @@ def may_be_absent(value: Any) -> bool:
 def touch(held: Any, *, by_key: bool = False) -> None:
     """Note that the staged code looks into an object: at one key of it, or at any."""
     entries = held.mapping if isinstance(held, DICT_VIEWS) else held
-    if not by_key and type(entries) in _MAPPINGS and any(map(may_be_absent, entries.values())):
+    record = current().records.get(id(held))
+    lacks_keys = (
+        not by_key and type(entries) in _MAPPINGS and any(map(_may_be_absent, entries.values()))
+    )
+    if lacks_keys or (not by_key and record and record.has_unsure_order):
         refuse(
             "a dict that is older than the call has a key on some paths only",
             "give it all its keys beforehand",
             NeedsConstant,
         )
-    record = current().records.get(id(held))
     if record and is_superseded(record):
         record.still_in_use = True
         _check(record)

@@ -15,7 +15,9 @@ import numpy as np
 from eddy import _core
 from eddy._core import Type, Value
 from eddy.errors import TranslationError
-from eddy.staging.patterns import Join, Pattern, is_mutable, take_apart, types_of
+from eddy.staging.joins import Join
+from eddy.staging.nests import is_mutable, take_apart
+from eddy.staging.patterns import Pattern, types_of
 from eddy.staging.stage import Marker
 from eddy.staging.standins import DICTS, NUMBER_TYPES, Choice, as_tensor, emit
 
@@ -46,6 +48,8 @@ class Outbox:
         self.marks: dict[Place, int] = {}  # the step of a list that holds the latest post's number
         self._numbers: dict[Hashable, int] = {}
         self._lists: dict[int, Value] = {}
+        self._gains: list[Place] = []  # keys that outer dicts may gain
+        self._gained: int | None = None  # the step of a list of those gained, by their numbers
 
     def note_change(self, holder: Any, key: Any = WHOLE) -> None:
         """Post every outer place whose value is, or holds, an object that has just changed."""
@@ -62,6 +66,15 @@ class Outbox:
             for at, part in zip(keys or range(len(parts)), parts, strict=True):
                 if (mirror.staged is holder and at == key) or self._reaches(part, holder):
                     self.post(Place(mirror.step, at), part)
+
+    def note_gain(self, table: dict[Any, Any], key: Any) -> None:
+        """Note that an outer dict gains a key, so that it gets its keys in the run's order."""
+        step = self.capture.origin(table)
+        assert step is not None
+        if self._gained is None:
+            self._gained = self._new_list(NUMBER_TYPES[int], _NO_POST)
+        emit("list_append", self._lists[self._gained], as_tensor(len(self._gains)))
+        self._gains.append(Place(step, key))
 
     def _post_whole(self, step: int, mirror: Any) -> None:
         for place in self.marks:
@@ -118,7 +131,9 @@ class Outbox:
         return step
 
     def latest(self) -> Latest:
-        return Latest(tuple(self.posts), tuple(self.marks.values()))
+        return Latest(
+            tuple(self.posts), tuple(self.marks.values()), tuple(self._gains), self._gained
+        )
 
 
 class Latest(NamedTuple):
@@ -126,12 +141,21 @@ class Latest(NamedTuple):
 
     posts: tuple[Post, ...]
     marks: tuple[int, ...]
+    gains: tuple[Place, ...]
+    gained: int | None
 
     def __call__(self, values: list[Any]) -> list[Post]:
         """Return the posts that a run made last, whole containers before their items."""
         numbers = sorted(values[step][0] for step in self.marks)
         made = [self.posts[number] for number in numbers if number != _NO_POST]
         return sorted(made, key=lambda post: post.place.key is not WHOLE)
+
+    def order_keys(self, values: list[Any]) -> None:
+        """Move the keys that a run has added to the ends of their dicts, one after another."""
+        for number in () if self.gained is None else values[self.gained][1:]:
+            step, key = self.gains[number]
+            if key in (table := values[step]):
+                table[key] = table.pop(key)
 
 
 def _blank(type: Type) -> Any:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, TypeVar
@@ -109,8 +110,13 @@ class Scalar(Tensor):
 
 
 class Array(Tensor):
-    __slots__ = ()
+    __slots__ = ("is_view", "serial")
     python_type = np.ndarray
+    _serials = itertools.count()
+
+    def __init__(self, ref: Value, *, is_view: bool = False) -> None:
+        super().__init__(ref)
+        self.is_view, self.serial = is_view, next(self._serials)  # see views.py
 
     def size_of(self, axis: int) -> Any:
         """Return the size of an axis, which is not negative: an int if it is known."""

@@ -8,7 +8,7 @@ from typing import Any
 from eddy._core import Builder
 from eddy.staging import lists, objects
 from eddy.staging.control import constant, distribute
-from eddy.staging.patterns import is_plain_instance
+from eddy.staging.nests import is_plain_instance
 from eddy.staging.stage import current, python, refuse
 from eddy.staging.standins import (
     Choice,
@@ -67,7 +67,7 @@ def concatenated(pieces: Sequence[Any]) -> Any:
 
 def formatted(value: Any, conversion: str | None = None, spec: Any = "") -> Any:
     """Stage f"{value!conversion:spec}": a str, a Text, or a choice of those."""
-    from eddy.staging.operators import object_text
+    from eddy.staging.protocols import object_text
 
     spec = constant(spec, "a format")
     shown = by_own_method(value, *(("__str__",) if conversion else ("__format__", spec)))

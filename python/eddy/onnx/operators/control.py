@@ -16,8 +16,8 @@ from eddy.onnx import values
 from eddy.onnx.operators.table import OPAQUE, Value, operator
 from eddy.staging.control import branch, distribute, each, truth
 from eddy.staging.iteration import Variable
+from eddy.staging.joins import Join
 from eddy.staging.loops import loop
-from eddy.staging.patterns import Join
 from eddy.staging.stage import current, refuse
 from eddy.staging.standins import BOOL, INT, Tensor, as_dtype, as_number, emit, emit_values
 

@@ -24,7 +24,7 @@ from eddy.onnx.operators.table import (
     operator,
 )
 from eddy.staging.control import branch, each
-from eddy.staging.patterns import Join
+from eddy.staging.joins import Join
 from eddy.staging.standins import INT, Tensor, as_dtype, emit
 
 

@@ -32,7 +32,7 @@ from eddy.paddle._static.program import Program, Variable, default_main_program,
 from eddy.program import bind
 from eddy.staging import calls
 from eddy.staging.control import each, pin
-from eddy.staging.patterns import put_together, take_apart
+from eddy.staging.nests import put_together, take_apart
 from eddy.staging.stage import Memory, current, is_staging
 from eddy.staging.standins import Array, Choice, Number, Scalar, leaves
 from eddy.variant import Request, Variant, stage_variant

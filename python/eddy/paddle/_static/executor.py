@@ -20,7 +20,7 @@ from eddy.paddle._ops import random
 from eddy.paddle._static.program import GENERATOR, Program, Variable, default_main_program
 from eddy.paddle._static.replay import Replay, StagedArray
 from eddy.staging.control import DEAD, each, relabel, staging_errors
-from eddy.staging.patterns import Join
+from eddy.staging.joins import Join
 from eddy.staging.stage import UNBOUND, current
 
 Signature = tuple[tuple[str, np.dtype[Any], tuple[int, ...]], ...]  # of the inputs

@@ -14,7 +14,8 @@ from eddy.staging.attributes import special_method
 from eddy.staging.calls import implements
 from eddy.staging.control import branch, each, truth
 from eddy.staging.iteration import for_each
-from eddy.staging.patterns import Join, Return
+from eddy.staging.joins import Join
+from eddy.staging.patterns import Return
 from eddy.staging.stage import Marker, class_member, refuse
 from eddy.staging.standins import (
     Array,

@@ -10,8 +10,7 @@ from eddy.staging.builtins.common import compute, refuse_unless
 from eddy.staging.calls import translated
 from eddy.staging.control import each
 from eddy.staging.iteration import fixed_length
-from eddy.staging.operators import dict_key
-from eddy.staging.patterns import Join
+from eddy.staging.joins import Join
 from eddy.staging.stage import Site, refuse
 from eddy.staging.standins import (
     INT,
@@ -22,6 +21,7 @@ from eddy.staging.standins import (
     emit,
     type_of,
 )
+from eddy.staging.subscripts import dict_key
 
 _NONE, _DELETED = -1, -2  # links
 _GOLDEN = -0x61C8864680B583EB  # 2^64 over the golden ratio, which spreads regular keys

@@ -38,8 +38,9 @@ from eddy.staging.iteration import (
     walk,
     zipped,
 )
+from eddy.staging.joins import Join
 from eddy.staging.loops import BREAK, loop
-from eddy.staging.patterns import Join, is_plain_instance
+from eddy.staging.nests import is_plain_instance
 from eddy.staging.stage import Location, current, refuse
 from eddy.staging.standins import Choice, List, StandIn, class_of
 
@@ -134,31 +135,54 @@ def _zip(*iterables: Any, strict: Any = False) -> Any:
     driving.sort(key=lambda at: sources[at].walk is not None)
     if constant(truth(strict), "zip's strict") and sources:
         return _zip_strictly(sources, driving[0] if driving else 0)
+    # Python takes an item from each source before the one that has ended, which effects can show.
+    driving = driving or [at for at, source in enumerate(sources[:-1]) if source.runs_code]
     if not driving:
         return iterator(zipped(list(map(walk, sources))))
-    # One generator drives the loop. Those that come before it are asked first for a next item.
-    split = driving[0]
+    return _generator(lambda emit: _zip_in_turns(sources, driving[0], emit))
 
-    def run(emit: Emit) -> None:
-        before, after = (
-            zipped(list(map(walk, some))) if some else Walk(lambda _: ())
-            for some in (sources[:split], sources[split + 1 :])
-        )
-        position = Variable(0)
+
+def _take_from_each(
+    walks: Sequence[Walk], at: Any, found: Callable[[tuple[Any, ...]], Any], taken: Any = ()
+) -> Any:
+    """Return found(an item of each); or True, for a stop, at the first that has none."""
+    if not walks:
+        return found(taken)
+
+    def go_on() -> Any:
+        return _take_from_each(walks[1:], at, found, (*taken, walks[0].at(at)))
+
+    return branch(walks[0].reaches(at), go_on, lambda: True)
+
+
+def _zip_in_turns(sources: Sequence[Any], driving: int, emit: Emit) -> None:
+    """One source drives the loop, so those before it are asked a trip ahead."""
+    before, after = (list(map(walk, some)) for some in (sources[:driving], sources[driving + 1 :]))
+    # An item that takes no code to make can wait, and so need not be carried to the next trip.
+    asked = [one if one.runs_code else Walk(lambda _: None, one.count, one.has) for one in before]
+
+    def start(firsts: tuple[Any, ...]) -> Any:
+        position, ahead = Variable(0), Variable(firsts)
+
+        def keep(items: tuple[Any, ...]) -> bool:
+            ahead.set(items)
+            return False
 
         def combine(item: Any) -> Any:
             at = position.value
             position.set(at + 1)
 
-            def hand_over() -> Any:
-                stops = emit((*before.at(at), item, *after.at(at)))
-                return branch(stops, lambda: True, lambda: negate(before.reaches(at + 1)))
+            def hand_over(rest: tuple[Any, ...]) -> Any:
+                pairs = zip(before, ahead.value, strict=True)
+                items = [taken if one.runs_code else one.at(at) for one, taken in pairs]
+                stops = emit((*items, item, *rest))
+                return branch(stops, lambda: True, lambda: _take_from_each(asked, at + 1, keep))
 
-            return branch(after.reaches(at), hand_over, lambda: True)
+            return _take_from_each(after, at, hand_over)
 
-        branch(before.reaches(0), lambda: _feed(sources[split], combine), lambda: False)
+        return _feed(sources[driving], combine)
 
-    return _generator(run)
+    _take_from_each(asked, 0, start)
 
 
 def _zip_strictly(sources: Sequence[Any], driving: int) -> Any:
@@ -345,16 +369,8 @@ def _zip_longest(*iterables: Any, fillvalue: Any = None) -> Any:
 
 def _pool(iterable: Any) -> Any:
     """Return the items in a form that can be read many times."""
-    return (
-        iterable
-        if not isinstance(iterable, Choice)
-        and class_of(iterable)
-        in (
-            range,
-            tuple,
-        )
-        else list_of(iterable)
-    )
+    is_fixed = not isinstance(iterable, Choice) and class_of(iterable) in (range, tuple)
+    return iterable if is_fixed else list_of(iterable)
 
 
 def _nested(depth: int, choices: Callable[[tuple[Any, ...]], Any]) -> Any:

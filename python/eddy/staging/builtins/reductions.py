@@ -14,7 +14,7 @@ from eddy.staging.builtins.tables import in_any_order
 from eddy.staging.calls import call, implements
 from eddy.staging.control import branch, each, negate, select, truth
 from eddy.staging.iteration import Generator, Variable, for_each, iterator, resolved, walk
-from eddy.staging.patterns import Join
+from eddy.staging.joins import Join
 from eddy.staging.stage import Location
 from eddy.staging.standins import Array, Choice, Number, as_number, class_of, emit, type_of
 

@@ -21,8 +21,9 @@ from eddy.staging.builtins.tables import Dict, View, new_table
 from eddy.staging.calls import call, implements
 from eddy.staging.control import constant, each, matches, relabel
 from eddy.staging.iteration import for_each, make_range, spread
+from eddy.staging.nests import is_plain_instance, put_together, take_apart
 from eddy.staging.operators import binary, unary
-from eddy.staging.patterns import Return, is_plain_instance, put_together, take_apart
+from eddy.staging.patterns import Return
 from eddy.staging.stage import UNBOUND, current, python, refuse
 from eddy.staging.standins import DICTS, Array, Choice, Composite, List, StandIn, Tensor, class_of
 

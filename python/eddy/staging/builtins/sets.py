@@ -11,9 +11,9 @@ from eddy.staging.builtins.tables import Set, empty, in_any_order, new_table
 from eddy.staging.calls import implements, translated
 from eddy.staging.control import each
 from eddy.staging.iteration import for_each, list_of, spread
-from eddy.staging.operators import dict_key
 from eddy.staging.stage import current, python, refuse
 from eddy.staging.standins import is_static
+from eddy.staging.subscripts import dict_key
 
 _LONGEST_CONSTANT_RANGE = 1024
 

@@ -17,7 +17,7 @@ from eddy.staging.builtins.hashing import Entries
 from eddy.staging.calls import call
 from eddy.staging.control import branch, negate
 from eddy.staging.iteration import Walk, for_each, list_of
-from eddy.staging.patterns import Join
+from eddy.staging.joins import Join
 from eddy.staging.stage import Site, refuse
 from eddy.staging.standins import Composite, StandIn, class_of
 

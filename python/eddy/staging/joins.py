@@ -1,0 +1,340 @@
+"""Where paths join, or a value goes into or out of a run-time list.
+
+`describe` gives a value's pattern and `join` widens one to cover another. `flatten` turns a value
+into the IR values of a pattern that covers it, and `rebuild` turns those back.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from types import FunctionType, MethodType
+from typing import Any
+
+from eddy import _core
+from eddy._core import Builder, Type, Value
+from eddy.staging import objects
+from eddy.staging.nests import is_mutable, put_together, take_apart
+from eddy.staging.patterns import (
+    NOTHING,
+    Fixed,
+    ListOf,
+    Nest,
+    OneOf,
+    Pattern,
+    Slot,
+    alternatives_of,
+    general,
+    identity,
+    placeholders,
+    scalar_type,
+    types_of,
+)
+from eddy.staging.stage import (
+    UNREAD,
+    Record,
+    Restart,
+    current,
+    refuse,
+)
+from eddy.staging.standins import (
+    INT,
+    Choice,
+    Composite,
+    List,
+    ListType,
+    Number,
+    Tensor,
+    as_dtype,
+    as_number,
+    as_tensor,
+    operate,
+    type_of,
+    wrap,
+)
+
+MOST_ALTERNATIVES = 16
+_MOST_LENGTHS = 3
+MOST_DEPTH = 32
+
+
+def _promoted(a: Pattern, b: Pattern) -> Type | None:
+    arguments: list[Any] = []
+    for pattern in (a, b):
+        known = pattern.value if isinstance(pattern, Fixed) else None
+        arguments += [scalar_type(pattern), known if type(known) is int else None]
+    return _core.join_scalars(*arguments) if arguments[0] and arguments[2] else None
+
+
+def _is_list(pattern: Pattern) -> bool:
+    if isinstance(pattern, Fixed):
+        return type(pattern.value) is list
+    return isinstance(pattern, ListOf) or (isinstance(pattern, Nest) and pattern.cls is list)
+
+
+def _is_text(pattern: Pattern) -> bool:
+    if isinstance(pattern, Fixed):
+        return isinstance(pattern.value, str)
+    return isinstance(pattern, Nest) and getattr(pattern.cls, "python_type", None) is str
+
+
+def unify(a: ListType, b: ListType) -> None:
+    a, b = a.find(), b.find()
+    if a is not b:
+        b.merged_into = a
+        a.loops += b.loops
+        a.origins |= b.origins
+        a.deciders |= b.deciders
+        a.item = Join(Join.ITEMS).join(a.item, b.item)
+
+
+class Join:
+    """One meeting of paths, or one way into or out of a list."""
+
+    PATHS = "paths"  # a Python number is promoted by the numbers that it meets
+    EXACT = "exact"  # types stay apart
+    ITEMS = "items"  # a Python number is promoted only within its dtype, as np.array could tell
+    RESULT = "result"  # as EXACT, and objects made at the top are laid out too
+    SNAPSHOT = "snapshot"  # as RESULT, of a value that stays in use as it is
+
+    def __init__(self, mode: str = PATHS) -> None:
+        self.mode = mode
+        self.originals: list[Record] = []
+        self.copies: list[Record] = []
+
+    def describe(self, value: Any, depth: int = 0) -> Pattern:
+        if value is UNREAD:
+            return NOTHING
+        if isinstance(value, Tensor):
+            return Slot(value.type)
+        if isinstance(value, List):
+            return ListOf(value.list_type.find())
+        if isinstance(value, Choice):
+            pattern: Pattern = NOTHING
+            apart = Join(Join.EXACT if self.mode == Join.PATHS else self.mode)
+            for each in value.possible().values():
+                pattern = apart.join(pattern, self.describe(each, depth))
+            return pattern
+        if isinstance(value, (tuple, slice, Composite)) or self._is_new(value):
+            return self._open(value, depth)
+        joins_sets = type(value) is set and self.mode not in (Join.RESULT, Join.SNAPSHOT)
+        if joins_sets and (self.mode == Join.ITEMS or current().is_local(value)):
+            objects.needs_table(value, "a set is made under run-time control flow")
+        if isinstance(value, (FunctionType, MethodType)):
+            self._check_function(value)
+        fixed = Fixed(identity(value), value)
+        return general(fixed) if self.mode in (Join.ITEMS, Join.RESULT, Join.SNAPSHOT) else fixed
+
+    def _is_new(self, value: Any) -> bool:
+        if not is_mutable(value):
+            return False
+        stage = current()
+        if self.mode == Join.ITEMS and type(value) is list:
+            objects.needs_run_time_lists([stage.record(value).site])
+        if id(value) not in stage.records:
+            return True
+        by_value = self.mode in (Join.ITEMS, Join.SNAPSHOT) or stage.is_local(value)
+        return by_value and not stage.records[id(value)].is_outer
+
+    def _check_function(self, function: Any) -> None:
+        stage = current()
+        if isinstance(function, MethodType):
+            held = [function.__self__]
+        else:
+            held = [*(function.__closure__ or ()), *(function.__defaults__ or ())]
+        is_new = id(function) in stage.records and stage.is_local(function)
+        if len(stage.frames) > 1 and any(
+            stage.is_local(each) or (is_new and isinstance(each, (Tensor, FunctionType)))
+            for each in held
+        ):
+            refuse(
+                "a function that closes over values of a run-time branch or loop outlives it",
+                "carry those values instead, and pass them to a function defined outside",
+            )
+
+    def _open(self, value: Any, depth: int = 0) -> Nest:
+        if depth > MOST_DEPTH:
+            refuse("a value contains itself, or is nested without bound", "use a flat list")
+        keys, parts = take_apart(value)
+        sites = [current().record(value).site] if type(value) in (list, dict) else []
+        patterns = tuple(self.describe(part, depth + 1) for part in parts)
+        return Nest(type(value), keys, patterns, frozenset(sites))
+
+    def join(self, a: Pattern, b: Pattern) -> Pattern:
+        if a == b and not isinstance(a, Nest):
+            return a
+        joined, unmatched = list(alternatives_of(a)), []
+        free = set(range(len(joined)))  # those that `b` does not have, and so may be promoted
+        for each in alternatives_of(b):
+            for index, known in enumerate(joined):
+                if (merged := self._merge(known, each)) is not None:
+                    joined[index] = merged
+                    free.discard(index)
+                    break
+            else:
+                unmatched.append(each)
+        for each in unmatched:
+            for index in sorted(free):
+                if type := self._promote(joined[index], each):
+                    joined[index] = Slot(type)
+                    break
+            else:
+                joined.append(each)
+        joined = list(dict.fromkeys(joined))
+        lengths = {
+            len(each.parts) for each in joined if isinstance(each, Nest) and each.cls is tuple
+        }
+        if len(lengths) > _MOST_LENGTHS and not current().memory.tuples_grow:
+            current().memory.tuples_grow = True
+            raise Restart
+        if len(joined) > MOST_ALTERNATIVES and all(map(_is_text, joined)):
+            refuse(
+                f"text takes more than {MOST_ALTERNATIVES} forms, depending on the path taken",
+                "print each part as it is made, or use numbers",
+            )
+        if len(joined) > MOST_ALTERNATIVES:
+            refuse(
+                f"a value has more than {MOST_ALTERNATIVES} types, depending on the path taken",
+                "keep its dtype, rank and nesting the same on every trip",
+            )
+        return joined[0] if len(joined) == 1 else OneOf(tuple(joined))
+
+    def _promote(self, a: Pattern, b: Pattern) -> Type | None:
+        type = _promoted(a, b) if self.mode in (Join.PATHS, Join.ITEMS) else None
+        if type and self.mode == Join.ITEMS:
+            return type if all(types_of(each)[0].dtype == type.dtype for each in (a, b)) else None
+        return type
+
+    def _merge(self, a: Pattern, b: Pattern) -> Pattern | None:
+        """Return one alternative that covers both without changing a type, if there is one."""
+        if a == b and not isinstance(a, Nest):
+            return a
+        if isinstance(general(a), Slot):
+            return general(a) if general(a) == general(b) else None
+        if isinstance(a, Nest) or isinstance(b, Nest):
+            a, b = (
+                self._open(each.value)
+                if isinstance(each, Fixed) and is_mutable(each.value) and type(each.value) is cls
+                else each
+                for each, cls in ((a, getattr(b, "cls", None)), (b, getattr(a, "cls", None)))
+            )
+        if isinstance(a, Nest) and isinstance(b, Nest) and _alike(a, b.cls, b.keys, len(b.parts)):
+            parts = tuple(map(self.join, a.parts, b.parts))
+            return Nest(a.cls, a.keys, parts, a.sites | b.sites)
+        if not (_is_list(a) and _is_list(b)):
+            return None
+        list_types = [each.list_type for each in (a, b) if isinstance(each, ListOf)]
+        if len(list_types) == 2 and list_types[0].find() is list_types[1].find():
+            return ListOf(list_types[0].find())
+        opened = [self._open(each.value) if isinstance(each, Fixed) else each for each in (a, b)]
+        sites = [site for each in opened if isinstance(each, Nest) for site in each.sites]
+        objects.needs_run_time_lists(sites, *list_types)
+
+    def flatten(self, pattern: Pattern, value: Any) -> list[Value]:
+        if value is UNREAD:
+            return placeholders(pattern)
+        if isinstance(value, Choice):
+            if value.layout and value.layout[0] == pattern:
+                return value.layout[1]
+            return self._flatten_alternatives(pattern, value.tag, list(value.possible().items()))
+        match pattern:
+            case Slot(type):
+                if type_of(value) == type:
+                    return [as_tensor(value).ref]
+                return [
+                    (as_number if type.kind == _core.NUMBER else as_dtype)(value, type.dtype).ref
+                ]
+            case Nest(parts=parts):
+                if is_mutable(value) and self.mode != Join.SNAPSHOT:
+                    self.originals.append(
+                        objects.supersede(value, for_good=self.mode != Join.ITEMS)
+                    )
+                pairs = zip(parts, take_apart(value)[1], strict=True)
+                return [ref for part, held in pairs for ref in self.flatten(part, held)]
+            case ListOf():
+                return list(value.columns)
+            case OneOf(alternatives):
+                chosen = self._choose(alternatives, value)
+                refs = [as_tensor(chosen).ref]
+                for index, each in enumerate(alternatives):
+                    refs += self.flatten(each, value) if index == chosen else placeholders(each)
+                return refs
+        return []
+
+    def _choose(self, alternatives: Sequence[Pattern], value: Any) -> int:
+        own = general(Fixed(identity(value), value)) if type_of(value) else None
+        own = Slot(value.type) if isinstance(value, Tensor) else own
+        for index, each in enumerate(alternatives):
+            match each:
+                case Fixed(key) if not isinstance(value, Tensor) and identity(value) == key:
+                    return index
+                case Slot() if each == own:
+                    return index
+                case ListOf() if isinstance(value, List):
+                    return index
+        for index, each in enumerate(alternatives):
+            if isinstance(each, Nest) and type(value) is each.cls:
+                keys, parts = take_apart(value)
+                if _alike(each, type(value), keys, len(parts)):
+                    return index
+        promoted = [_promoted(each, self.describe(value)) for each in alternatives]
+        fitting = [i for i, each in enumerate(alternatives) if Slot(promoted[i]) == each]  # type: ignore[arg-type]
+        own_dtype = types_of(own)[0].dtype if own else None
+        return min(fitting, key=lambda i: types_of(alternatives[i])[0].dtype != own_dtype)
+
+    def _flatten_alternatives(
+        self, pattern: Pattern, tag: Number, alternatives: list[tuple[int, Any]]
+    ) -> list[Value]:
+        if not alternatives:  # the conditions on this path contradict each other
+            return placeholders(pattern)
+        (first_tag, first), *others = alternatives
+        if not others:
+            return self.flatten(pattern, first)
+        stage = current()
+        outer, blocks = stage.builder.block, [stage.builder.new_block() for _ in range(2)]
+        try:
+            stage.builder.block = blocks[0]
+            stage.builder.yields(blocks[0], self.flatten(pattern, first))
+            stage.builder.block = blocks[1]
+            stage.builder.yields(blocks[1], self._flatten_alternatives(pattern, tag, others))
+        finally:
+            stage.builder.block = outer
+        return list(stage.build(Builder.switch, operate("equal", tag, first_tag).ref, *blocks))
+
+    def rebuild(self, pattern: Pattern, refs: Iterator[Value]) -> Any:
+        match pattern:
+            case Fixed(value=value):
+                return value
+            case Slot():
+                return wrap(next(refs))
+            case OneOf(()):
+                return UNREAD
+            case ListOf(list_type):
+                return List(list_type, [next(refs) for _ in types_of(pattern)])
+            case OneOf(alternatives):
+                own = [next(refs) for _ in types_of(pattern)]
+                slots = iter(own[1:])
+                values = {tag: self.rebuild(each, slots) for tag, each in enumerate(alternatives)}
+                assert own[0].type.dtype == INT
+                return Choice(Number(own[0]), values, None if self.copies else (pattern, own))
+        parts = [self.rebuild(part, refs) for part in pattern.parts]
+        if issubclass(pattern.cls, Composite):
+            return pattern.cls.from_parts(pattern.keys, parts)
+        made = put_together(pattern.cls, pattern.keys, parts)
+        if not isinstance(made, (tuple, slice)):
+            record = current().record(made, next(iter(pattern.sites), None))
+            record.is_copy = True
+            self.copies.append(record)
+            if self.mode == Join.ITEMS:  # its original stays in the list
+                record.copied_from = [Record(made, 0, record.site, still_in_use=True)]
+        return made
+
+    def link_copies(self) -> None:
+        """Tell the objects that were rebuilt which ones they stand for."""
+        for copy in self.copies:
+            copy.copied_from += [r for r in self.originals if type(r.held) is type(copy.held)]
+            if copy.changed_at or copy.copy_changed:
+                objects.spread_change(copy.copied_from)
+
+
+def _alike(nest: Nest, cls: type, keys: Any, count: int) -> bool:
+    return nest.cls is cls and nest.keys == keys and len(nest.parts) == count
