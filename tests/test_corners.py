@@ -448,3 +448,32 @@ def test_a_view_is_a_new_object(x):
 def test_a_view_that_a_branch_chose(x):
     y = x[:] if len(x) > 1 else x
     return y is x
+
+
+@same_for(*COUNTS)
+def test_lists_whose_rank_only_the_run_knows(n):
+    log = collections.defaultdict(list)
+    for i in range(n):
+        log["size"].append(i / 2)
+        log["point"].append(np.full(2, i))
+    return [(np.array(items), np.stack(items)) for items in log.values()]
+
+
+@same_for(*COUNTS)
+def test_a_list_of_unlike_ranks_is_no_array(n):
+    return np.array([np.ones(2) if i % 2 else 1.0 for i in range(n)])
+
+
+@same_for(*COUNTS)
+def test_joining_lists_of_mixed_numbers(n):
+    return np.concatenate([[(1, 2.5)[i % 2]] * (i + 1) for i in range(n)])
+
+
+@same_for(VECTORS[0])
+def test_keys_of_a_length_that_only_the_run_knows(x):
+    seen, when = {(3.0,)}, {}
+    while tuple(x) not in seen:
+        seen.add(tuple(x))
+        when[tuple(x)] = len(when)
+        x = np.abs(x[1:]) // 2
+    return when.get(tuple(x)), list(when.values())

@@ -7,7 +7,7 @@ import inspect
 import os
 import threading
 from collections.abc import Sequence
-from typing import Any, NoReturn, NoReturn
+from typing import Any, NoReturn
 
 import numpy as np
 

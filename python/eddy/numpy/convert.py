@@ -147,14 +147,43 @@ def unwrapped(x: Any) -> Any:
 
 def collect(count: Any, make: Callable[[Any], Any]) -> Value:
     """Return an IR list of the tensors `make(0)` to `make(count - 1)`."""
+    return _collected(count, make, trial(make))
+
+
+def trial(make: Callable[[Any], Any]) -> Any:
+    """Return an item that tells the type, staged in a block that never runs."""
     stage = current()
-    with stage.inside(stage.new_frame()):  # a trial, to learn the type
-        sample = make(0)
+    with stage.inside(stage.new_frame()):
+        return make(0)
+
+
+def _collected(count: Any, make: Callable[[Any], Any], sample: Any) -> Value:
     if not isinstance(sample, Tensor):
         refuse("the items differ in rank or dtype from one to the next", "keep them of one type")
     (column,) = emit_values("list_new", type=sample.type._replace(depth=1))
     loop(lambda position: emit("list_append", column, make(position)), count=count)
     return column
+
+
+def with_column(
+    count: Any,
+    make: Callable[[Any], Any],
+    use: Callable[[Value], Any],
+    if_empty: Callable[[], Any],
+) -> Any:
+    """Return use(collect(count, make)), for items whose common rank only the run may know."""
+    if not isinstance(sample := trial(make), Choice):
+        return use(_collected(count, make, sample))
+
+    def like(first: Any) -> Any:
+        def checked(item: Any) -> Any:
+            if item.ndim != first.ndim:
+                raise ValueError("all the items must have the same number of dimensions")
+            return item
+
+        return use(collect(count, lambda position: each(make(position), checked)))
+
+    return branch(count > 0, lambda: each(make(0), like), if_empty, Join.EXACT)
 
 
 def stacked(column: Value) -> Any:
@@ -228,7 +257,8 @@ def _from_any_list(items: Any, dtype: DType | None) -> Any:
     def element(item: Any) -> Any:
         return _as_element(unwrapped(item), dtype) if is_single(item) else array_of(item, dtype)
 
-    return stacked(collect(lists.length(items), converted))
+    count = lists.length(items)
+    return with_column(count, converted, stacked, lambda: emit("full", dtype.type(0), 0))
 
 
 def copied(x: Any, order: Any = "K", dtype: DType | None = None) -> Any:

@@ -24,19 +24,21 @@ from eddy.numpy.arguments import (
 )
 from eddy.numpy.convert import (
     array_of,
+    asarray,
     at_least,
-    collect,
     copied,
+    trial,
     unwrapped,
+    with_column,
     with_dtype_of_items,
 )
 from eddy.numpy.shapes import atleast_1d, atleast_2d, atleast_3d, expanded, flat, picked, sliced
 from eddy.staging import lists, objects
+from eddy.staging.builtins.common import fails
 from eddy.staging.calls import implements
-from eddy.staging.control import distribute
+from eddy.staging.control import distribute, each
 from eddy.staging.iteration import Walk, as_index, fixed_length, iterator, list_of, walk
 from eddy.staging.patterns import NOTHING
-from eddy.staging.stage import current
 from eddy.staging.standins import Array, Composite, List, as_dtype, emit
 
 Prepare = Callable[[Any], Any]
@@ -69,7 +71,9 @@ def _join(
         return as_dtype(part, common)
 
     def join_at_run_time(common: DType) -> Any:
-        column = _column(arrays, lambda part: convert(part, common))
+        return _with_parts(arrays, lambda part: convert(part, common), join_column)
+
+    def join_column(column: Any) -> Any:
         along = find_axis(column.type.rank)
         if column.type.kind == _core.ARRAY:
             return emit("list_join", column, attrs=(along, stacks))
@@ -98,17 +102,23 @@ def _join(
     return concat(along, *(expanded(part, along) if stacks else part for part in parts))
 
 
-def _column(arrays: Any, convert: Prepare) -> Any:
-    """Return an IR list of the converted items: the list's own, if they need no converting."""
+def _as_array(item: Any) -> Any:
+    """A run-time list may give a choice of dtypes."""
+    return asarray(item) if isinstance(item, List) else item
+
+
+def _with_parts(arrays: Any, convert: Prepare, use: Callable[[Any], Any]) -> Any:
+    """Call `use` with an IR list of the converted items: the list's own, if it will do."""
     items = walk(arrays)
     count = lists.length(arrays) if isinstance(arrays, List) else items.count
-    if isinstance(arrays, List) and (type := lists.item_type(arrays)):
-        stage = current()
-        with stage.inside(stage.new_frame()):
-            sample = items.at(0)
-            if unwrapped(convert(sample)).type == type:
-                return arrays.columns[0]
-    return collect(count, lambda position: distribute(convert, items.at(position)))
+    type = lists.item_type(arrays) if isinstance(arrays, List) else None
+    if type and trial(lambda position: unwrapped(convert(items.at(position)))).type == type:
+        return use(arrays.columns[0])
+
+    def part(position: Any) -> Any:
+        return distribute(convert, each(items.at(position), _as_array))
+
+    return with_column(count, part, use, fails(ValueError, _NONE_GIVEN))
 
 
 @implements(np.concatenate)

@@ -13,7 +13,7 @@ from eddy.staging import lists, objects
 from eddy.staging.attributes import special_method
 from eddy.staging.calls import call
 from eddy.staging.control import bound, branch, constant, each, matches, truth
-from eddy.staging.iteration import Range, fixed_length
+from eddy.staging.iteration import Range, fixed_length, is_run_time_tuple
 from eddy.staging.operators import binary
 from eddy.staging.protocols import (
     PLAIN,
@@ -58,7 +58,10 @@ def contains(container: Any, item: Any) -> Any:
 
 
 def _is_run_time_key(key: Any) -> bool:
-    return any(isinstance(leaf, (Number, Scalar, Choice)) for leaf in leaves(key))
+    return any(
+        isinstance(leaf, (Number, Scalar, Choice)) or is_run_time_tuple(leaf)
+        for leaf in leaves(key)
+    )
 
 
 def dict_key(key: Any) -> Any:

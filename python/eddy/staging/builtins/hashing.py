@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Hashable
 from typing import Any, NamedTuple
 
@@ -9,9 +10,9 @@ from eddy.staging import lists
 from eddy.staging.builtins.common import compute, refuse_unless
 from eddy.staging.calls import translated
 from eddy.staging.control import each
-from eddy.staging.iteration import fixed_length
+from eddy.staging.iteration import Variable, fixed_length, for_each, is_run_time_tuple
 from eddy.staging.joins import Join
-from eddy.staging.stage import Site, refuse
+from eddy.staging.stage import NeedsConstant, Site, refuse
 from eddy.staging.standins import (
     INT,
     NUMBER_TYPES,
@@ -45,11 +46,16 @@ def new_entries(site: Site) -> Entries:
 
 def _hash(key: Any) -> Any:
     """Equal keys hash alike. Those that are no numbers are few, and share a bucket."""
-    if isinstance(key := fixed_length(key), tuple):
-        mixed = 0
-        for part in key:
-            mixed = compute("add", compute("multiply", mixed, _GOLDEN), each(part, _hash))
-        return mixed
+    with contextlib.suppress(NeedsConstant):  # a tuple of constant length is faster
+        key = fixed_length(key)
+    if isinstance(key, tuple) or is_run_time_tuple(key):
+        mixed = Variable(0)
+
+        def mix(part: Any) -> None:
+            mixed.set(compute("add", compute("multiply", mixed.value, _GOLDEN), each(part, _hash)))
+
+        for_each(key, mix)
+        return mixed.value
     type = type_of(int(key) if isinstance(key, int) else key)
     if type is None or type.rank:
         if isinstance(key, StandIn) and issubclass(class_of(key), Hashable):
@@ -70,9 +76,6 @@ def _bucket(buckets: Any, key: Any) -> Any:
     return compute("right_shift", spread, 32) & (lists.length(buckets) - 1)
 
 
-_bucket.takes_choices = True  # type: ignore[attr-defined]
-
-
 @translated
 def count(entries: Entries) -> Any:
     return len(entries.keys) - entries.deleted[0]
@@ -85,6 +88,10 @@ def find(entries: Entries, key: Any) -> Any:
     while at >= 0 and not entries.keys[at] == key:  # noqa: SIM201
         at = entries.links[at]
     return at
+
+
+# So that a key reaches them as it is.
+_bucket.takes_choices = find.takes_choices = True  # type: ignore[attr-defined]
 
 
 @translated
