@@ -265,15 +265,68 @@ def test_misuse(gradient, argument, words):
         gradient(argument)
 
 
-def test_a_broadcast_that_outlives_a_store_is_refused():
+def test_a_broadcast_that_outlives_a_store_under_another_name_is_refused():
     def stale(x):
         wide = np.broadcast_to(x, (2, 3))
+        chosen = wide if x[0] > 0 else -wide
         x[0] = 1
-        return wide.sum()
+        return chosen.sum()
 
     with pytest.raises(eddy.TranslationError, match="take a copy of the view") as refusal:
         eddy.grad(stale)(X.copy())
     assert refusal.value.lineno == inspect.getsourcelines(stale)[1] + 1
+
+
+def halvings(x):
+    rows, steps = [], []
+    while x.max() > 0.6:
+        x = x / 2
+        rows.append([v * v for v in x if v > 0])
+        steps.append((len(steps), x[len(steps) :].astype(np.float32)))
+    return {"rows": rows, "steps": steps, "last": x}
+
+
+@pytest.mark.parametrize("wrap", [lambda f: f, eddy.jit])
+def test_vjp_of_run_time_lists(wrap):
+    def pulled(x):
+        result, pullback = eddy.vjp(halvings, x)
+        cotangent = halvings(2 * x)
+        cotangent["rows"].pop(0)
+        cotangent["steps"] = [(None, np.ones(len(part))) for _, part in result["steps"]]
+        result["rows"].clear()
+        return pullback(cotangent)[0]
+
+    of_rows = (X > 0) * 2 * X**3 * (1 / 4**2 + 1 / 16**2)
+    assert_same(wrap(pulled)(X), of_rows + [0.5, 0.75, 0.75] + X / 16)
+
+
+@pytest.mark.parametrize("wrap", [lambda f: f, eddy.jit])
+def test_the_cotangent_of_a_list_has_its_length(wrap):
+    pull = wrap(lambda x, given: eddy.vjp(lambda v: [a * a for a in v if a > 0], x)[1](given))
+    assert_same(pull(X, [1.0, 2.0]), (np.array([1.0, 0, 8]),))
+    for wrong in ([1.0], [1.0, 2.0, 3.0], 1.0):
+        with pytest.raises(TypeError, match="nested as"):
+            pull(X, wrong)
+
+
+def test_a_loaded_program_has_a_gradient(tmp_path):
+    def model(parameters, limit, axis):
+        scaled = parameters["rows"][0] * X
+        kept = [v for v in scaled if v > 1]
+        return doubled_until(parameters["gain"], limit) * scaled.sum(axis), {"kept": kept}
+
+    parameters = {"rows": [X], "gain": 1.5}
+    eddy.jit(model).program(parameters, 5.0, 0).save(tmp_path / "model.eddy")
+    loaded = eddy.load(tmp_path / "model.eddy")
+    for limit in (2, 5.0):
+        expected = eddy.grad(model, has_aux=True)(parameters, limit, 0)
+        assert_same(eddy.grad(loaded, has_aux=True)(parameters, limit, 0), expected)
+    assert_same(
+        eddy.jit(lambda p: loaded(p, np.float32(5), 0))(parameters), model(parameters, 5, 0)
+    )
+    for given, words in [((parameters, 5.0, -1), "pinned"), (({"rows": [X]}, 5.0, 0), "keys")]:
+        with pytest.raises(ValueError, match=words):
+            eddy.grad(loaded, has_aux=True)(*given)
 
 
 # ---- Cost. Memory is counted in place of time: a row's worth for each trip, not an array's ----

@@ -244,7 +244,8 @@ def test_functions_from_ipython(tmp_path):
     assert printed.splitlines() == ["[16.]", "[9.]", "[11.] -1"]
 
 
-def test_a_program_is_not_differentiated():
-    program = eddy.jit(lambda x: x.sum(), engine="vm").program(X)
+def test_a_program_with_state_is_not_differentiated():
+    seen = np.zeros_like(X)
+    program = eddy.jit(lambda x: np.add(seen, x, out=seen).sum(), engine="vm").program(X)
     with pytest.raises(eddy.TranslationError, match="call the function that it was made from"):
         eddy.grad(program)(X)

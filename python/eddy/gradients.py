@@ -12,12 +12,13 @@ from typing import Any
 
 import numpy as np
 
-from eddy._core import Builder, Value
+from eddy._core import SCALAR, Builder, Type, Value
 from eddy.jit import BoundJitted, Jitted
 from eddy.staging import lists, objects
 from eddy.staging.attributes import get_attribute
 from eddy.staging.calls import call
 from eddy.staging.control import branch, each
+from eddy.staging.loops import loop
 from eddy.staging.nests import is_plain_instance, put_together, take_apart
 from eddy.staging.stage import Unreachable, current, is_staging, refuse
 from eddy.staging.standins import (
@@ -31,11 +32,15 @@ from eddy.staging.standins import (
     as_tensor,
     check,
     emit,
+    emit_values,
     type_of,
     wrap,
 )
 
 Argnums = int | Sequence[int]
+
+_WRONG_NESTING = "the cotangent must be nested as the function's result is"
+_WRONG_SHAPE = "a cotangent does not have the shape of its result"
 
 # ---- Nests: tuples, lists, dicts and plain instances, around arrays and numbers ----
 
@@ -68,12 +73,9 @@ def _map(change: Callable[[Any], Any], nest: Any, path: tuple[int, ...] = ()) ->
     parts = [_map(change, part, (*path, i)) for i, part in enumerate(opened[1])]
     if isinstance(nest, Composite):
         return nest.from_parts(opened[0], parts)
-    if type(nest) is list and is_staging():
-        return lists.new_list(parts, (current().site(), path))
-    made = put_together(type(nest), opened[0], parts)
-    if is_staging() and not isinstance(made, tuple):
-        current().record(made)
-    return made
+    if is_staging():
+        return lists.new_nest(type(nest), opened[0], parts, path)
+    return put_together(type(nest), opened[0], parts)
 
 
 def _is_float(leaf: Any) -> bool:
@@ -90,12 +92,15 @@ def _describe(value: Any) -> str:
 
 
 def _paired(outputs: Any, cotangents: Any) -> Iterator[tuple[Any, Any]]:
-    """Yield each float among the outputs with its cotangent."""
+    """Yield each float and each run-time list among the outputs with its cotangent."""
     if isinstance(outputs, Choice):
         refuse("the type of a result of vjp depends on the path taken", "give it one type")
-    for nest in (outputs, cotangents):
-        if isinstance(nest, List):
-            lists.needs_static(nest, "vjp")
+    if isinstance(outputs, List):
+        if any(column.type.dtype.kind == "f" for column in outputs.columns):
+            yield outputs, cotangents
+        return
+    if isinstance(cotangents, List):
+        lists.needs_static(cotangents, "vjp")
     opened, given = _parts(outputs), _parts(cotangents)
     if opened is None and not _is_float(outputs):
         return
@@ -110,7 +115,7 @@ def _paired(outputs: Any, cotangents: Any) -> Iterator[tuple[Any, Any]]:
             for key, part in parts.items():
                 yield from _paired(part, others[key])
             return
-    raise TypeError("the cotangent must be nested as the function's result is")
+    raise TypeError(_WRONG_NESTING)
 
 
 # ---- Within a compiled function ----
@@ -206,44 +211,69 @@ def _grad(function: Any, argnums: Argnums, has_aux: bool, /, *args: Any, **kwarg
     return (gradient, returned[1]) if has_aux else gradient
 
 
-_WRONG_SHAPE = "a cotangent does not have the shape of its result"
+def _as_cotangent(output: Any, given: Any) -> Any:
+    """Check that it fits. All the floats of a run-time list count as one vector."""
+    if isinstance(output, List):
+        (floats,) = emit_values("list_new", type=Type(SCALAR, FLOAT, 0, 1))
+        _add_floats(floats, output, given)
+        return emit("list_copy", floats)
+    output = as_tensor(output)
+    if type_of(given) is None or as_tensor(given).ndim != output.ndim:
+        raise ValueError(_WRONG_SHAPE)
+    for axis in range(output.ndim):
+        check(output.size_of(axis) == given.size_of(axis), ValueError, _WRONG_SHAPE)
+    return as_dtype(given, output.dtype)
+
+
+def _add_floats(floats: Value, outputs: List, cotangents: Any) -> None:
+    if not isinstance(cotangents, (List, list, tuple)):
+        raise TypeError(_WRONG_NESTING)
+    count = lists.length(outputs)
+    check(count == lists.length(cotangents), TypeError, _WRONG_NESTING)
+
+    def add_item(index: Any) -> None:
+        for output, given in _paired(lists.get(outputs, index), lists.get(cotangents, index)):
+            emit("list_extend", floats, as_dtype(_as_cotangent(output, given), FLOAT))
+
+    loop(add_item, count=count)
+
+
+class _Call:
+    """A staged call of vjp. `outputs` are the floats of its result, in order."""
+
+    def __init__(self, function: Any, primals: Sequence[Any], has_aux: bool) -> None:
+        self.recording = _Recording(primals)
+        returned = call(function, *self.recording.arguments)
+        parts: tuple[Any, ...] = each(returned, _split_aux) if has_aux else (returned,)
+        self.result, self.aux = parts[0], parts[1:]
+        # The caller may change a list before pulling back.
+        self.layout = _map(lambda v: _stopped(v) if isinstance(v, List) else v, self.result)
+        self.outputs = [
+            _as_cotangent(leaf, leaf) if isinstance(leaf, List) else as_tensor(leaf)
+            for leaf, _ in _paired(self.result, self.result)
+        ]
+        self.recording.finish()
 
 
 def _staged_vjp(function: Any, primals: Sequence[Any], has_aux: bool) -> tuple[Any, ...]:
-    recording = _Recording(primals)
-    returned = call(function, *recording.arguments)
-    result, *aux = each(returned, _split_aux) if has_aux else (returned,)
-    outputs = _map(lambda leaf: as_tensor(leaf) if type_of(leaf) else leaf, result)
-    recording.finish()
+    staged = _Call(function, primals, has_aux)
 
     def pullback(cotangent: Any) -> Any:
-        pairs = list(_paired(outputs, cotangent))
-        for output, given in pairs:
-            if type_of(given) is None or as_tensor(given).ndim != output.ndim:
-                raise ValueError(_WRONG_SHAPE)
-            for axis in range(output.ndim):
-                check(output.size_of(axis) == given.size_of(axis), ValueError, _WRONG_SHAPE)
-        cotangents = [as_dtype(given, output.dtype) for output, given in pairs]
-        return recording.gradients([output for output, _ in pairs], cotangents)
+        cotangents = [_as_cotangent(*pair) for pair in _paired(staged.layout, cotangent)]
+        return staged.recording.gradients(staged.outputs, cotangents)
 
-    return result, pullback, *aux
+    return staged.result, pullback, *staged.aux
 
 
 def _pull_back_flat(function: Any, has_aux: bool, /, primals: Sequence[Any], flat: Any) -> Any:
     """As a pullback, with all cotangents in one vector: it is staged before the result is known."""
-    result, pullback, *_ = _staged_vjp(function, primals, has_aux)
-    start = 0
-
-    def take(leaf: Any) -> Any:
-        nonlocal start
-        if not _is_float(leaf) or isinstance(leaf, List):
-            return leaf
-        shape = leaf.shape if isinstance(leaf, Array) else ()
+    staged, start, cotangents = _Call(function, primals, has_aux), 0, []
+    for output in staged.outputs:
+        shape = output.shape if isinstance(output, Array) else ()
         first, start = start, start + math.prod(shape)
-        part = emit("slice", flat, first, start, 1, attrs=(0,))
-        return emit("reshape", part, *shape, attrs=(0,))
-
-    return pullback(_map(take, result))
+        part = emit("reshape", emit("slice", flat, first, start, 1, attrs=(0,)), *shape, attrs=(0,))
+        cotangents.append(as_dtype(part, output.dtype))
+    return staged.recording.gradients(staged.outputs, cotangents)
 
 
 # ---- The public functions ----

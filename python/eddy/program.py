@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from eddy import _core, boundary, guards, interface
+from eddy import _core, boundary, guards, inlining, interface
 from eddy.errors import FormatError, TranslationError
 from eddy.guards import Expect, Read, Step
 from eddy.results import RESULT, Template
@@ -86,11 +86,11 @@ class Program:
                 self._state[index] = value.copy() if isinstance(value, np.ndarray) else value
             return flat
 
-    def staged_call(self, /, *args: Any, **kwargs: Any) -> NoReturn:
-        refuse(
-            "a Program is called within a function that is compiled or differentiated",
-            "call the function that it was made from, or call the Program outside",
-        )
+    def staged_call(self, /, *args: Any, **kwargs: Any) -> Any:
+        if self._has_state:
+            inlining.refuse_program("that keeps state")
+        arguments, names = bind(self._signature, args, kwargs), list(self._signature.parameters)
+        return inlining.inline(self._variant, names, arguments, self._state)
 
     def reset(self) -> None:
         """Put the program's own state back as it was when the program was made or loaded."""

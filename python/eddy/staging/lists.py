@@ -16,6 +16,7 @@ from eddy.staging import objects
 from eddy.staging.control import branch, is_integer
 from eddy.staging.joins import Join
 from eddy.staging.loops import loop
+from eddy.staging.nests import put_together
 from eddy.staging.patterns import NOTHING, ListOf, Slot, placeholders
 from eddy.staging.stage import Location, NeedsConstant, Restart, Site, current, python, refuse
 from eddy.staging.standins import (
@@ -43,6 +44,16 @@ def new_list(items: Iterable[Any] = (), site: Site = None) -> Any:
         return run_time_list(stage.memory.lists[site], items)
     made = list(items)
     stage.record(made, site)
+    return made
+
+
+def new_nest(cls: type, keys: Any, parts: Sequence[Any], path: tuple[int, ...]) -> Any:
+    """Return a new tuple, list, dict or instance. `path` tells apart those made at one site."""
+    if cls is list:
+        return new_list(parts, (current().site(), path))
+    made = put_together(cls, keys, parts)
+    if not isinstance(made, tuple):
+        current().record(made)
     return made
 
 
