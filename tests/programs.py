@@ -77,3 +77,20 @@ def same_for(*argument_tuples, may_refuse=False):
         return test
 
     return make_test
+
+
+def stores_overlapping_vectors(m, i, k):
+    """NumPy copies no vector first, so these stores may read what they have just written."""
+    m = m + m
+    m[:, k] = m[i]
+    m += m[::-1, ::-1] * 2
+    m[::-1, i] = m[k, ::-1]
+    m[i] = m[:, k - 1]
+    m += m.T * 2
+    flat = m.flatten()
+    flat[k::2][:6] = flat[i : i + 6]
+    flat[1:] += flat[:-1]
+    flat[i : i + 6] = flat[k::2][:6]
+    flat[::-1] = flat
+    flat[1:] = flat[:-1]
+    return m + flat.reshape(m.shape)

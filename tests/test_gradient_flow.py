@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import eddy
+from programs import stores_overlapping_vectors
 from slopes import (
     assert_gradient,
     assert_natively,
@@ -257,6 +258,61 @@ def a_checkpoint_with_effects(xs):
     for x in xs:
         total += step(x).prod()
     return total
+
+
+@case(VECTOR)
+def views_that_overlap_themselves_follow_stores(x):
+    windows = np.lib.stride_tricks.sliding_window_view(x, 3)
+    rows, total = np.broadcast_to(x, (2, 5))[:, 1:], 0.0
+    for i in range(3):
+        x[1:-1] = np.tanh(windows.sum(1)) * windows[i]
+        total += (rows * rows).sum()
+    return total
+
+
+@case(SQUARE)
+def a_result_has_the_order_of_its_operand(m):
+    for source in (m, m.T):
+        made = np.sin(source)
+        flat = made.ravel()
+        made[1] = made[0] ** 2
+        m = m * flat.reshape(3, 3)
+    return m.sum()
+
+
+@case(SQUARE, 0, 1)
+@case(SQUARE, 1, 2)
+def copies_a_row_into_a_column(m, i, k):
+    m[:, k] = m[i]
+    m[i] = m[:, k - 1]
+    return np.sin(m * SQUARE).sum()
+
+
+@case(VECTOR)
+def shifts_itself(x):
+    x[1:] = x[:-1]
+    x *= OTHER
+    x[::-1] = x
+    x[1:] += x[:-1]
+    x[:-2] = x[2:] * x[:-2]
+    return np.sin(x * OTHER).sum()
+
+
+@pytest.mark.parametrize("engine", ["vm", "native"])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_stores_that_reread_what_they_wrote(dtype, engine):
+    """The function is linear, so NumPy gives its exact gradient."""
+    weights = np.arange(16, dtype=dtype).reshape(4, 4)
+
+    def loss(m, i, k):
+        return (weights * stores_overlapping_vectors(m, i, k)).sum() + (
+            weights * stores_overlapping_vectors(m.T * 2, k, i)
+        ).sum()
+
+    gradient, units = gradient_of(loss, (0,), engine), np.eye(16, dtype=dtype).reshape(16, 4, 4)
+    for i, k in np.ndindex(4, 4):
+        expected = [loss(unit.copy(), i, k) for unit in units]
+        np.testing.assert_array_equal(gradient(weights.copy(), i, k)[0].ravel(), expected)
 
 
 @pytest.mark.parametrize(("function", "arguments"), CASES)

@@ -78,6 +78,10 @@ def qr(a, mode):
     return weighted(q[..., : min(a.shape[-2:])] ** 2) + weighted(r * r)
 
 
+def projector(columns):
+    return columns @ columns.mT
+
+
 def svd(a, full):
     u, s, vh = np.linalg.svd(a, full)
     return (
@@ -205,6 +209,9 @@ CASES = {
     "qr, wide": (lambda a: qr(a, "reduced"), MATRIX),
     "svd, tall": (lambda a: svd(a, False) + svd(a, True), draw(2, 4, 3)),
     "svd, wide": (lambda a: svd(a, True), MATRIX),
+    "null vector": (lambda a: np.linalg.svd(a)[2][-1] ** 2, MATRIX),
+    "null space": (lambda a: projector(np.linalg.svd(a)[0][..., 2:]), draw(2, 5, 2)),
+    "qr, completed": (lambda a: projector(np.linalg.qr(a, "complete")[0][:, 2:]), draw(5, 2)),
     "singular values": (lambda a: np.linalg.svd(a, compute_uv=False), SQUARE),
 }
 
@@ -280,9 +287,40 @@ def test_an_operation_without_a_rule_is_refused_at_its_line():
     assert refusal.value.lineno == inspect.getsourcelines(sampled)[1] + 1
 
 
-def test_the_vectors_that_complete_a_basis_are_refused():
+def distances(points):
+    gaps = points[:, None] - points
+    return np.linalg.norm(gaps, axis=-1) + (gaps * gaps).sum(-1) ** 0.5 + gaps[0, :1].std()
+
+
+def root_of_a_spike(v):
+    values, vectors = np.linalg.eigh(np.outer(v, v) + np.eye(len(v)))
+    return vectors * np.sqrt(values) @ vectors.T
+
+
+def nearest_rotation(a):
+    u, _, vh = np.linalg.svd(a)
+    return u @ vh
+
+
+@pytest.mark.parametrize(
+    ("function", "argument"),
+    [
+        (distances, MATRIX),
+        (root_of_a_spike, VECTOR),
+        (nearest_rotation, np.eye(3)),
+        (nearest_rotation, np.linalg.qr(SQUARE)[0]),
+    ],
+)
+def test_smooth_functions_of_singular_steps(function, argument):
+    def loss(a):
+        return weighted(function(a))
+
+    assert assert_gradient(gradient_of(loss, (0,), "vm"), loss, (argument,), (0,))
+
+
+def test_a_choice_among_the_vectors_that_complete_a_basis_is_refused():
     with pytest.raises(eddy.TranslationError, match="complete a basis"):
-        eddy.grad(lambda a: np.linalg.svd(a)[2].sum())(MATRIX)
+        eddy.grad(lambda a: np.linalg.svd(a)[2][-1].sum())(MATRIX[:2])
 
 
 def test_a_draw_has_a_gradient_in_its_location_and_scale():

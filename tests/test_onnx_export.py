@@ -16,7 +16,7 @@ from eddy import _core
 from eddy.guards import Expect
 from eddy.program import Program
 from onnx_running import exported, run
-from programs import import_file, marked_lines, outcome
+from programs import import_file, marked_lines, outcome, stores_overlapping_vectors
 
 
 def program_of(function, *arguments):
@@ -98,6 +98,19 @@ def test_workload(name, tmp_path):
 
 
 # ---- Memory ----
+
+
+@exports(*[(M[:, :4], i, k) for i, k in np.ndindex(4, 4)])
+def test_stores_that_reread_what_they_wrote(m, i, k):
+    return stores_overlapping_vectors(m, i, k)
+
+
+@exports(*[(np.arange(70.0), n, start) for n in (0, 1, 2, 33) for start in (0, 1, 3)])
+def test_long_chains_of_rereading(x, n, start):
+    x = x.copy()
+    x[: 2 * n : 2] = x[start : start + n]
+    x[::-2][:n] = x[::-1][start : start + n]
+    return x
 
 
 @exports((CUBE, 1), (CUBE[:2], -1))

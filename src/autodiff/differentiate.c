@@ -71,22 +71,28 @@ static void check_apart(eddy_reverse *r) {
   }
 }
 
+static eddy_survey settled_survey(const eddy_derivative *derivative, eddy_value *const *shadows) {
+  eddy_survey survey = eddy_survey_span(derivative);
+  for (int i = 0; shadows && i < derivative->input_count; i++)
+    eddy_note_of(&survey, eddy_resolve(derivative->inputs[i]))->shadow = shadows[i];
+  eddy_settle_sharing(&survey);
+  return survey;
+}
+
 void eddy_differentiate_into(eddy_builder *b, const eddy_derivative *derivative,
                              eddy_value *const *shadows, eddy_value **out_gradients) {
   eddy_span span = derivative->forward;
-  eddy_reverse reverse = {b, eddy_survey_span(derivative), NULL,
-                          span.after ? span.after->next : span.block->first};
+  eddy_survey survey = settled_survey(derivative, shadows);
+  if (eddy_retake_views(&survey)) survey = settled_survey(derivative, shadows);
+  eddy_reverse reverse = {b, survey, NULL, span.after ? span.after->next : span.block->first};
   eddy_reverse *r = &reverse;
   eddy_survey *s = &r->survey;
   s->deferred = b->block != span.block;
   r->region = s->top;
   s->top->reverse = b->block;
   eddy_note **inputs = EDDY_NEW(s->arena, eddy_note *, derivative->input_count);
-  for (int i = 0; i < derivative->input_count; i++) {
+  for (int i = 0; i < derivative->input_count; i++)
     inputs[i] = eddy_note_of(s, eddy_resolve(derivative->inputs[i]));
-    if (shadows) inputs[i]->shadow = shadows[i];
-  }
-  eddy_settle_sharing(s);
   if ((b->status = eddy_find_activity(s, derivative))) return;
   check_apart(r);
   if (would_reuse_twins(r)) {
@@ -155,8 +161,7 @@ eddy_value *eddy_build_stopped(eddy_builder *b, eddy_value *value) {
 }
 
 int eddy_keep_stored(eddy_span span, eddy_value **inputs, int count) {
-  eddy_survey survey = eddy_survey_span(&(eddy_derivative){span, inputs, .input_count = count});
-  eddy_settle_sharing(&survey);
+  eddy_survey survey = settled_survey(&(eddy_derivative){span, inputs, .input_count = count}, NULL);
   int kept = 0;
   for (int i = 0; i < count; i++) {
     const eddy_note *note = eddy_note_of(&survey, eddy_resolve(inputs[i]));
@@ -167,8 +172,7 @@ int eddy_keep_stored(eddy_span span, eddy_value **inputs, int count) {
 }
 
 int eddy_keep_active(const eddy_derivative *derivative, eddy_value **kept) {
-  eddy_survey survey = eddy_survey_span(derivative);
-  eddy_settle_sharing(&survey);
+  eddy_survey survey = settled_survey(derivative, NULL);
   /* An operation without a rule matters only once the gradient is asked for. */
   eddy_status_destroy(eddy_find_activity(&survey, derivative));
   int count = 0;

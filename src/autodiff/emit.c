@@ -141,3 +141,9 @@ eddy_value *eddy_as_type(eddy_builder *b, eddy_value *value, eddy_type type) {
 void eddy_add_into(eddy_builder *b, eddy_value *array, eddy_value *value) {
   EDDY_EMIT(b, STORE, EDDY_OPERANDS(array, EDDY_APPLY(b, ADD, EDDY_OPERANDS(array, value))));
 }
+
+eddy_value *eddy_marks(eddy_builder *b, eddy_value *numbers, int shift, eddy_dtype dtype) {
+  eddy_value *high = EDDY_EMIT(b, RIGHT_SHIFT, EDDY_OPERANDS(numbers, eddy_build_int(b, shift)));
+  eddy_value *mask = eddy_build_int(b, ((int64_t)1 << eddy_mark_bits(dtype)) - 1);
+  return eddy_as_dtype(b, EDDY_EMIT(b, BITWISE_AND, EDDY_OPERANDS(high, mask)), dtype);
+}

@@ -80,6 +80,12 @@ eddy_value *eddy_deep_copy(eddy_builder *b, eddy_value *value);
 eddy_value *eddy_as_type(eddy_builder *b, eddy_value *value, eddy_type type);
 void eddy_add_into(eddy_builder *b, eddy_value *array, eddy_value *value);
 
+/* Some rules store the numbers of elements into a shadow, to see where they go. A float32 holds too
+   few bits of a number, so that takes rounds: the marks of one are the bits from `shift` on. */
+enum { EDDY_NUMBER_BITS = 48 };
+static inline int eddy_mark_bits(eddy_dtype dtype) { return dtype == EDDY_F32 ? 24 : 48; }
+eddy_value *eddy_marks(eddy_builder *b, eddy_value *numbers, int shift, eddy_dtype dtype);
+
 /* ---- Forward values in the reverse code (tape.c) ---- */
 
 void eddy_plan_recomputation(const eddy_survey *survey);

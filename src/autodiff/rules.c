@@ -15,7 +15,7 @@ static const char none[] = "0";
 #define FORMULA(id, ...) [EDDY_OP_##id] = {.formulas = {__VA_ARGS__}}
 #define FUNCTION(id, name) [EDDY_OP_##id] = {.function = (name)}
 
-/* Factors go through `scale`, so that a zero cotangent stays zero against infinity and NaN. */
+/* Factors go through `scale`, so that a zero on either side stays zero against infinity and NaN. */
 static const rule rules[EDDY_OP_COUNT] = {
     FORMULA(ADD, "g", "g"),
     FORMULA(SUBTRACT, "g", "-g"),

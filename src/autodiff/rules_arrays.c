@@ -1,5 +1,6 @@
 /* Gradient rules of views and stores. Each costs the size of the part that it touches. */
 #include "autodiff/rules.h"
+#include "ir/layout.h"
 
 void eddy_reverse_cast(eddy_reverse *r, eddy_step *step) {
   eddy_note *operand = eddy_operand_note(r, step, 0);
@@ -92,9 +93,40 @@ static eddy_note *increment_of(const eddy_reverse *r, const eddy_step *step, boo
   return eddy_operand_note(r, sum, 1);
 }
 
+static bool shadows_may_overlap(eddy_note *a, eddy_note *b) {
+  return eddy_shadow_root(a) == eddy_shadow_root(b) ||
+         (eddy_sharers_of(a) == eddy_sharers_of(b) && eddy_sharers_of(a)->tangled);
+}
+
+/* To see which element of the value each of the target ended up with, the store is made again on
+   the shadows, with numbers for elements. */
+static void reverse_rereading_store(eddy_builder *b, eddy_value *target, eddy_value *value) {
+  if (b->status) return;
+  eddy_dtype dtype = target->type.dtype;
+  eddy_value *g = eddy_deep_copy(b, target), *zero = eddy_real(b, dtype, 0);
+  EDDY_EMIT(b, STORE, EDDY_OPERANDS(target, zero));
+  eddy_value *kept = eddy_deep_copy(b, value), *sources = eddy_build_int(b, 0);
+  eddy_value *numbers = eddy_positions(b, eddy_length_of(b, value, 0), 0, 1);
+  for (int shift = 0; shift < EDDY_NUMBER_BITS; shift += eddy_mark_bits(dtype)) {
+    EDDY_EMIT(b, STORE, EDDY_OPERANDS(value, eddy_marks(b, numbers, shift, dtype)));
+    EDDY_EMIT(b, STORE, EDDY_OPERANDS(target, value));
+    eddy_value *digits = eddy_as_dtype(b, target, EDDY_I64);
+    sources = eddy_plus(b, sources,
+                        EDDY_EMIT(b, LEFT_SHIFT, EDDY_OPERANDS(digits, eddy_build_int(b, shift))));
+  }
+  EDDY_EMIT(b, STORE, EDDY_OPERANDS(target, zero));
+  EDDY_EMIT(b, STORE, EDDY_OPERANDS(value, kept));
+  EDDY_EMIT(b, SCATTER, EDDY_OPERANDS(value, g, sources), EDDY_ATTRS(EDDY_OP_ADD));
+}
+
 void eddy_reverse_store(eddy_reverse *r, eddy_step *step) {
   eddy_builder *b = r->b;
   eddy_note *target = eddy_operand_note(r, step, 0), *value = eddy_operand_note(r, step, 1);
+  if (eddy_may_reread(step->node) && eddy_is_active(value) && shadows_may_overlap(target, value)) {
+    eddy_value *of_target = eddy_shadow(r, target);
+    reverse_rereading_store(b, of_target, eddy_shadow(r, value));
+    return;
+  }
   eddy_type type = target->value->type;
   bool negated = false;
   eddy_note *increment = eddy_is_array(value->value->type) && eddy_is_active(value)

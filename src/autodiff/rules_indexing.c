@@ -37,11 +37,10 @@ static bool has_distinct_indices(const eddy_reverse *r, const eddy_step *step) {
 }
 
 /* Zeroes `g` where a later index is the same. Each store is numbered, and the numbers are stored
-   into the shadow in the same way: those that are still there came last. A float32 holds only 24
-   bits of a number, so that takes two rounds. */
+   into the shadow in the same way: those that are still there came last. */
 static eddy_value *keep_last_stores(eddy_builder *b, indexing at, eddy_value *g) {
   if (b->status) return NULL;
-  int index_rank = at.operands[2]->type.rank, bits = g->type.dtype == EDDY_F32 ? 24 : 48;
+  int index_rank = at.operands[2]->type.rank;
   if (!index_rank) return g;
   eddy_value *numbers = eddy_build_int(b, 0), *zero = eddy_real(b, g->type.dtype, 0);
   eddy_type type = g->type;
@@ -50,11 +49,8 @@ static eddy_value *keep_last_stores(eddy_builder *b, indexing at, eddy_value *g)
     numbers = eddy_plus(b, EDDY_EMIT(b, MULTIPLY, EDDY_OPERANDS(numbers, size)),
                         eddy_positions(b, size, axis, type.rank));
   }
-  for (int shift = 0; shift < 48; shift += bits) {
-    eddy_value *high = EDDY_EMIT(b, RIGHT_SHIFT, EDDY_OPERANDS(numbers, eddy_build_int(b, shift)));
-    eddy_value *mask = eddy_build_int(b, ((int64_t)1 << bits) - 1);
-    eddy_value *marks =
-        eddy_as_dtype(b, EDDY_EMIT(b, BITWISE_AND, EDDY_OPERANDS(high, mask)), type.dtype);
+  for (int shift = 0; shift < EDDY_NUMBER_BITS; shift += eddy_mark_bits(type.dtype)) {
+    eddy_value *marks = eddy_marks(b, numbers, shift, type.dtype);
     scatter(b, at, marks, -1);
     eddy_value *stayed = EDDY_EMIT(b, EQUAL, EDDY_OPERANDS(gather(b, at), marks));
     g = EDDY_EMIT(b, SELECT, EDDY_OPERANDS(stayed, g, zero));

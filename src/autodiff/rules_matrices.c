@@ -1,5 +1,7 @@
 /* Gradient rules of matrix products and linear algebra. An op that reads one triangle of its
    operand has a gradient in that triangle alone, as finite differences do. */
+#include <float.h>
+
 #include "autodiff/rules.h"
 
 static void contribute_batched(eddy_terms *terms, int index, eddy_value *cotangent) {
@@ -138,12 +140,30 @@ void eddy_reverse_slogdet(eddy_reverse *r, eddy_step *step) {
   finish(&terms, 0, "scale(down(down(h)), select(z, 0 / 0, v))");
 }
 
+/* Sets `e` to a generous bound on the relative rounding of a decomposition. */
+static void set_rounding(eddy_terms *terms) {
+  double unit = terms->dtype == EDDY_F32 ? FLT_EPSILON : DBL_EPSILON;
+  EDDY_TERM(*terms, 'e') = eddy_real(terms->r->b, terms->dtype, 16 * unit);
+}
+
+/* From the values `w` and the vectors' cotangent `p`, in their own basis: what turning two vectors
+   into each other gives. Where the values are equal and the turn changes nothing, both but for
+   rounding, that would be noise over noise, and is zero. */
+static const char turn[] = "f = across(w) - down(w); m = p - p';"
+                           "u = (absolute(f) < e * down(down(row_sums(absolute(w))))) *"
+                           "    (absolute(m) < e * down(down(row_sums(row_sums(absolute(p))))));"
+                           "m = select(u, 0, scale(m, 0.5 / f))";
+
 void eddy_reverse_eigh(eddy_reverse *r, eddy_step *step) {
   eddy_terms terms;
   if (!begin(&terms, r, step)) return;
   eddy_formula(&terms, "i = rows(s); j = columns(s); m = 0; d = 0");
   if (EDDY_TERM(terms, 'g')) eddy_formula(&terms, "d = across(g)");
-  if (EDDY_TERM(terms, 'h')) eddy_formula(&terms, "m = scale(s' @ h, 1 / (across(r) - down(r)))");
+  if (EDDY_TERM(terms, 'h')) {
+    set_rounding(&terms);
+    eddy_formula(&terms, "w = r; p = s' @ h");
+    eddy_formula(&terms, turn);
+  }
   eddy_formula(&terms, "a = s @ select(i == j, d, m) @ s'");
   finish(&terms, 0, fold_into_lower);
 }
@@ -155,20 +175,31 @@ static void keep_first(eddy_terms *terms, char letter, int axis, eddy_value *cou
   if (*term) *term = eddy_cut(b, *term, (*term)->type.rank + axis, eddy_build_int(b, 0), count);
 }
 
-/* The vectors that complete a basis are any of many, so nothing that varies may depend on them. */
-static void drop_completion(eddy_terms *terms, char vectors, char cotangent, int axis,
-                            eddy_value *count) {
+/* The columns that complete a basis turn with the first `count`, which take over their cotangent.
+   Several may also turn among themselves in any way, so that must change nothing. */
+static void fold_completion(eddy_terms *terms, char vectors, char cotangent, eddy_value *count) {
   eddy_builder *b = terms->r->b;
-  eddy_value *g = EDDY_TERM(*terms, cotangent);
-  if (g) {
-    EDDY_TERM(*terms, 'a') = eddy_cut(b, g, g->type.rank + axis, count, NULL);
-    eddy_build_check(b, reduce_all(b, eddy_formula(terms, "a == 0"), EDDY_OP_MULTIPLY),
-                     "TranslationError:the vectors that complete a basis have no gradient; ask for "
-                     "the reduced decomposition",
-                     NULL);
-  }
-  keep_first(terms, vectors, axis, count);
-  keep_first(terms, cotangent, axis, count);
+  eddy_terms own = *terms;
+  keep_first(terms, vectors, -1, count);
+  keep_first(terms, cotangent, -1, count);
+  eddy_value *g = EDDY_TERM(own, cotangent);
+  if (!g) return;
+  EDDY_TERM(own, 'a') = eddy_cut(b, g, g->type.rank - 1, count, NULL);
+  EDDY_TERM(own, 'c') = eddy_cut(b, EDDY_TERM(own, vectors), g->type.rank - 1, count, NULL);
+  EDDY_TERM(own, 'v') = EDDY_TERM(*terms, vectors);
+  EDDY_TERM(own, 'g') = EDDY_TERM(*terms, cotangent);
+  set_rounding(&own);
+  eddy_value *is_used = eddy_formula(&own, "0 < absolute(a)");
+  EDDY_TERM(*terms, cotangent) = unless(&own, is_used, "g - c @ (a' @ v)", EDDY_TERM(own, 'g'));
+  eddy_cursor outside = eddy_move_into_new_block(b);
+  eddy_value *matters = eddy_formula(
+      &own, "p = c' @ a; absolute(p - p') > sqrt(e) * down(down(row_sums(row_sums(absolute(a)))))");
+  eddy_build_check(b, eddy_build_one(b, EDDY_OP_INVERT, reduce_all(b, matters, EDDY_OP_ADD)),
+                   "TranslationError:the vectors that complete a basis are any of many, and the "
+                   "result depends on which; use only the space that they span",
+                   NULL);
+  eddy_block *checked = eddy_leave_block(b, outside, NULL);
+  eddy_build_switch(b, reduce_all(b, is_used, EDDY_OP_ADD), checked, eddy_block_create(b->block));
 }
 
 static eddy_value *shorter_side(eddy_reverse *r, const eddy_step *step) {
@@ -190,7 +221,7 @@ void eddy_reverse_qr(eddy_reverse *r, eddy_step *step) {
   int last = step->node->operands[0]->type.rank - 1;
   eddy_formula(&terms, "r; s");
   if (step->node->attrs[0]) {
-    drop_completion(&terms, 'r', 'g', -1, side);
+    fold_completion(&terms, 'r', 'g', side);
     keep_first(&terms, 's', -2, side);
     keep_first(&terms, 'h', -2, side);
   }
@@ -211,25 +242,28 @@ void eddy_reverse_svd(eddy_reverse *r, eddy_step *step) {
   eddy_terms terms;
   if (!begin(&terms, r, step)) return;
   eddy_value *side = shorter_side(r, step);
-  eddy_formula(&terms, "r; t");
+  eddy_formula(&terms, EDDY_TERM(terms, 'k') ? "r; v = t'; k = k'" : "r; v = t'");
   if (step->node->attrs[0]) {
-    drop_completion(&terms, 'r', 'g', -1, side);
-    drop_completion(&terms, 't', 'k', -2, side);
+    fold_completion(&terms, 'r', 'g', side);
+    fold_completion(&terms, 'v', 'k', side);
   }
   const eddy_note *x = eddy_operand_note(r, step, 0);
   for (int i = 0; i < 2; i++) { /* whether x is tall, and whether it is wide */
     eddy_value *size = eddy_recall_size(r, x, x->value->type.rank - 2 + i);
     EDDY_TERM(terms, "mn"[i]) = EDDY_EMIT(b, GREATER, EDDY_OPERANDS(size, side));
   }
-  eddy_formula(&terms, EDDY_TERM(terms, 'h') ? "a = (r * across(h)) @ t" : "a = 0");
-  if (EDDY_TERM(terms, 'g') || EDDY_TERM(terms, 'k'))
-    eddy_formula(&terms, "c = across(s); d = down(s);"
-                         "f = select(columns(c) == rows(d), 0, 1 / ((c - d) * (c + d)))");
+  eddy_formula(&terms, EDDY_TERM(terms, 'h') ? "a = (r * across(h)) @ v'" : "a = 0");
+  eddy_formula(&terms, "i = 0; j = 0");
   if (EDDY_TERM(terms, 'g'))
-    eddy_formula(&terms, "p = r' @ g; q = scale(select(m, g - r @ p, 0), 1 / c);"
-                         "a = a + (r @ (scale(p - p', f) * c) + q) @ t");
+    eddy_formula(&terms, "i = r' @ g; a = a + scale(select(m, g - r @ i, 0), 1 / across(s)) @ v'");
   if (EDDY_TERM(terms, 'k'))
-    eddy_formula(&terms, "p = t @ k'; q = scale(select(n, k - p' @ t, 0), 1 / d);"
-                         "a = a + r @ ((scale(p - p', f) * d) @ t + q)");
+    eddy_formula(&terms, "j = v' @ k; a = a + r @ scale(select(n, k - v @ j, 0), 1 / across(s))'");
+  if (EDDY_TERM(terms, 'g') || EDDY_TERM(terms, 'k')) {
+    /* Only turning both sides alike divides by a difference, and u @ vh does not change by it. */
+    set_rounding(&terms);
+    eddy_formula(&terms, "w = s; p = i + j; q = i - j");
+    eddy_formula(&terms, turn);
+    eddy_formula(&terms, "a = a + r @ (m + scale(q - q', 0.5 / (across(s) + down(s)))) @ v'");
+  }
   finish(&terms, 0, "a");
 }

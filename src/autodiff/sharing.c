@@ -5,6 +5,7 @@
 #include <limits.h>
 
 #include "autodiff/survey.h"
+#include "ir/layout.h"
 
 static bool may_be_foreign(const eddy_note *note) {
   const eddy_sharers *group = eddy_sharers_of(note);
@@ -48,8 +49,26 @@ static void tangle(const eddy_note *note) {
   group->tangled = group->by_reference = true;
 }
 
-static bool tangles(const eddy_store *store) {
+static bool is_in_c_order(const eddy_survey *survey, const eddy_note *note) {
+  const eddy_value *value = note->value;
+  if (!value->dense || note->base) return value->dense && note->base->in_c_order;
+  if (value->type.rank < 2 || (value->node && eddy_has_flag(value->node, EDDY_FRESH) &&
+                               !eddy_follows_operands(value->node)))
+    return true;
+  if (note->is_merged || !note->step) return false;
+  for (int i = 0; i < value->node->operand_count; i++) {
+    const eddy_note *operand = eddy_note_of(survey, value->node->operands[i]);
+    if (eddy_is_array(operand->value->type) && !operand->in_c_order) return false;
+  }
+  return true;
+}
+
+static bool tangles(const eddy_survey *survey, const eddy_store *store) {
   const eddy_note *root = store->target->root;
+  /* Only a twin has the order of its array. */
+  if (!root->in_c_order && root->value->type.rank > 1 && eddy_may_reread(store->node) &&
+      eddy_note_of(survey, store->node->operands[1])->root == root)
+    return true;
   const eddy_region *loop = eddy_outermost_loop(store->region, root->region);
   return root->is_merged ||
          (root->first_escape && root->first_escape <= (loop ? loop->end : store->position));
@@ -100,8 +119,10 @@ static eddy_link link_of(const eddy_survey *survey, const eddy_note *view) {
       view->is_input)
     return EDDY_OWN;
   if (op != EDDY_OP_RESHAPE) return EDDY_SHARED;
-  if (view->base->dense_shadow && (view->base->value->dense || !group->stored)) return EDDY_SHARED;
-  return meets_a_store(survey, view) ? EDDY_UNCERTAIN : EDDY_OWN;
+  if (view->base->dense_shadow && (view->base->in_c_order || !group->stored)) return EDDY_SHARED;
+  /* A shadow of its own would cost the whole array, so what is most likely a view gets none. */
+  bool is_likely_a_view = view->base->value->dense && group->stored;
+  return is_likely_a_view || meets_a_store(survey, view) ? EDDY_UNCERTAIN : EDDY_OWN;
 }
 
 /* Returns whether that tangled a group, which may change other links. */
@@ -116,7 +137,8 @@ static bool link_views(const eddy_survey *survey) {
     else if (note->shadow)
       note->dense_shadow = note->shadow->dense;
     else
-      note->dense_shadow = !eddy_by_reference(note) || note->value->dense;
+      note->dense_shadow = !eddy_by_reference(note) || note->in_c_order ||
+                           (note->value->dense && !eddy_sharers_of(note)->stored);
     if (note->link == EDDY_UNCERTAIN && !eddy_sharers_of(note)->tangled) {
       tangle(note);
       changed = true;
@@ -126,8 +148,10 @@ static bool link_views(const eddy_survey *survey) {
 }
 
 void eddy_settle_sharing(eddy_survey *survey) {
+  for (int i = 0; i < survey->note_count; i++)
+    survey->notes[i]->in_c_order = is_in_c_order(survey, survey->notes[i]);
   for (int i = 0; i < survey->store_count; i++)
-    if (tangles(&survey->stores[i])) tangle(survey->stores[i].target);
+    if (tangles(survey, &survey->stores[i])) tangle(survey->stores[i].target);
   for (int i = 0; i < survey->note_count; i++) {
     const eddy_note *note = survey->notes[i];
     if (is_read_in_part(survey, note))

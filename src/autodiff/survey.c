@@ -135,7 +135,7 @@ static void note_write(eddy_survey *s, const eddy_step *step) {
   }
   eddy_sharers_of(target)->stored = true;
   EDDY_PUSH(s->arena, s->stores, s->store_count,
-            (eddy_store){step->position, target, step->region});
+            (eddy_store){step->position, target, step->region, step->node});
   for (; target; target = target->base) target->written = true;
 }
 

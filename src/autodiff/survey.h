@@ -72,7 +72,8 @@ struct eddy_note {
   int first_escape;             /* into a loop, a switch or a list; its views too; 0 for never */
   bool is_input, is_merged;     /* merged: it may be any of several arrays */
   bool written, read_whole;
-  bool outdated; /* a view with a shadow of its own, which a store makes wrong */
+  bool outdated;   /* a view with a shadow of its own, which a store makes wrong */
+  bool in_c_order; /* dense, and stays so once it is given NumPy's order */
   bool dense_shadow;
   eddy_link link;
 
@@ -97,6 +98,7 @@ typedef struct {
   int position;
   eddy_note *target;
   const eddy_region *region;
+  const eddy_node *node;
 } eddy_store;
 
 typedef struct {
@@ -149,6 +151,11 @@ static inline eddy_note *eddy_shadow_root(eddy_note *note) {
   while (note->link == EDDY_SHARED) note = note->base;
   return note;
 }
+
+/* ---- retake.c ---- */
+
+/* Takes outdated views again where they are read. If it returns true, survey the span again. */
+bool eddy_retake_views(const eddy_survey *survey);
 
 /* ---- shifts.c ---- */
 

@@ -57,7 +57,8 @@ static eddy_value *twin_of(eddy_reverse *r, eddy_note *note) {
     twin = EDDY_EMIT(b, LIST_NEW, .type = value->type);
   } else if (!twin) {
     twin = eddy_zeros_like(b, value);
-    if (eddy_is_array(value->type) && !value->dense)
+    if (eddy_is_array(value->type) && !note->in_c_order &&
+        (!value->dense || eddy_sharers_of(note)->stored))
       twin = EDDY_EMIT(b, ORDER_LIKE, EDDY_OPERANDS(twin, value));
   }
   eddy_move(b, back);

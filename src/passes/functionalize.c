@@ -1,6 +1,7 @@
 /* Rewrites a module for a target that has values but no memory. Each write gives a new version of
    its root, a view is taken again from the latest version wherever it is read, and loops and
    switches pass on the roots that they write. */
+#include "ir/layout.h"
 #include "passes/passes.h"
 #include "passes/roots.h"
 #include "passes/stages.h"
@@ -114,8 +115,65 @@ static eddy_value *written(rewriter *r, const eddy_node *node) {
   return copy;
 }
 
-static void rewrite_store(rewriter *r, eddy_node *node) {
+static eddy_value *count_of(eddy_builder *b, eddy_value *x) {
+  eddy_value *count = eddy_build_int(b, 1);
+  for (int axis = 0; axis < x->type.rank; axis++)
+    count = EDDY_EMIT(b, MULTIPLY, EDDY_OPERANDS(count, size_of(b, x, axis)));
+  return count;
+}
+
+/* Where each element of a view lies in its root. */
+static eddy_value *places_of(eddy_builder *b, eddy_value *x) {
+  if (x != eddy_root(x)) return build_like(b, x->node, places_of(b, x->node->operands[0]));
+  return shaped(b, EDDY_OP_RESHAPE, EDDY_EMIT(b, IOTA, EDDY_OPERANDS(count_of(b, x))), x);
+}
+
+/* The first or last element of a vector, as a vector; empty if that is. */
+static eddy_value *end_of(eddy_builder *b, eddy_value *vector, bool is_last) {
+  eddy_value *start = eddy_build_int(b, -is_last),
+             *stop = eddy_build_int(b, is_last ? INT64_MAX : 1);
+  return EDDY_EMIT(b, SLICE, EDDY_OPERANDS(vector, start, stop, eddy_build_int(b, 1)),
+                   EDDY_ATTRS(0));
+}
+
+static eddy_value *of_two(eddy_builder *b, eddy_op op, eddy_value *x, eddy_value *y) {
+  return eddy_result(eddy_build(b, &(eddy_spec){.op = op, EDDY_OPERANDS(x, y)}));
+}
+
+/* Which element of `value` each of `target` gets from a store in the order of runtime/store.c. */
+static eddy_value *sources_in_order(eddy_builder *b, eddy_value *target, eddy_value *value) {
+  eddy_value *places[] = {places_of(b, target),
+                          shaped(b, EDDY_OP_BROADCAST, places_of(b, value), target)};
+  eddy_value *descends[2], *lowest[2];
+  for (int i = 0; i < 2; i++) {
+    eddy_value *first = end_of(b, places[i], false), *last = end_of(b, places[i], true);
+    descends[i] = of_two(b, EDDY_OP_LESS, last, first);
+    lowest[i] = of_two(b, EDDY_OP_MINIMUM, last, first);
+  }
+  eddy_value *own = EDDY_EMIT(b, IOTA, EDDY_OPERANDS(size_of(b, target, 0)));
+  eddy_value *writers =
+      EDDY_EMIT(b, FULL, EDDY_OPERANDS(eddy_build_int(b, -1), count_of(b, eddy_root(target))));
+  EDDY_EMIT(b, SCATTER, EDDY_OPERANDS(writers, own, places[0]), EDDY_ATTRS(-1));
+  eddy_value *writer = of_two(b, EDDY_OP_GATHER, writers, places[1]);
+  eddy_value *in_turn =
+      of_two(b, EDDY_OP_EQUAL, of_two(b, EDDY_OP_LESS, lowest[1], lowest[0]), descends[0]);
+  eddy_value *conditions[] = {
+      of_two(b, EDDY_OP_EQUAL, descends[0], descends[1]),
+      of_two(b, EDDY_OP_LESS, eddy_build_int(b, -1), writer),
+      of_two(b, EDDY_OP_EQUAL, of_two(b, EDDY_OP_LESS, writer, own), in_turn)};
+  for (int i = 0; i < 3; i++)
+    writer = EDDY_EMIT(b, SELECT, EDDY_OPERANDS(conditions[i], writer, own));
+  /* Steps are unequal, so the distances in a chain grow geometrically: it has fewer than 64 links.
+   */
+  for (int links = 1; links < 64; links *= 2) writer = of_two(b, EDDY_OP_GATHER, writer, writer);
+  return writer;
+}
+
+/* `reread` is the value as it was before the rewrite, if the store may reread it; else NULL. */
+static void rewrite_store(rewriter *r, eddy_node *node, eddy_value *reread) {
   eddy_value *target = node->operands[0], *contents = written(r, node);
+  if (reread && eddy_root(reread) == eddy_root(target))
+    contents = of_two(&r->b, EDDY_OP_GATHER, contents, sources_in_order(&r->b, target, reread));
   for (; target != eddy_root(target); target = target->node->operands[0])
     contents = with_part(r, target->node, contents);
   r->latest[target->id] = contents;
@@ -175,12 +233,13 @@ static void rewrite_block(rewriter *r, eddy_block *block) {
     if (eddy_always_views(node) || eddy_has_flag(node, EDDY_SHAPE)) continue;
     build_at(r, block, node);
     bool stores = node->op == EDDY_OP_STORE || node->op == EDDY_OP_SCATTER;
+    eddy_value *reread = eddy_may_reread(node) ? node->operands[1] : NULL;
     for (int i = stores; i < node->operand_count; i++) {
       eddy_value *operand = latest(r, node->operands[i]);
       if (operand) node->operands[i] = operand;
     }
     if (r->b.status) return;
-    if (stores) rewrite_store(r, node);
+    if (stores) rewrite_store(r, node, reread);
     if (node->block_count) rewrite_control(r, node);
   }
   build_at(r, block, NULL);

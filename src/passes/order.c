@@ -1,6 +1,8 @@
 /* New arrays are in C order, while NumPy's follow their operands. That shows only where a reshape
-   either views or copies, and something is then stored. There, and only there, results are given
-   NumPy's order. This runs first, since it is no optimisation. */
+   either views or copies, and something is then stored; and where a store rereads what it has
+   written. There, and only there, results are given NumPy's order. This runs first, since it is no
+   optimisation. */
+#include "ir/layout.h"
 #include "passes/stages.h"
 
 typedef struct {
@@ -9,13 +11,6 @@ typedef struct {
   int *uses;
   bool changed;
 } ordering;
-
-static bool follows_operands(const eddy_node *node) {
-  eddy_op op = node->op;
-  return (eddy_has_flag(node, EDDY_EACH) || op == EDDY_OP_ORDER_LIKE || op == EDDY_OP_REDUCE ||
-          op == EDDY_OP_SCAN || op == EDDY_OP_CONCAT) &&
-         node->results[0]->type.rank > 1;
-}
 
 static void mark(ordering *o, const eddy_value *array) {
   bool *matters = &o->matters[eddy_group(&o->aliases, array)];
@@ -28,7 +23,11 @@ static void find_groups(ordering *o, const eddy_block *block) {
     for (int i = 0; i < node->block_count; i++) find_groups(o, node->blocks[i]);
     if (node->op == EDDY_OP_RESHAPE && !eddy_is_immutable(&o->aliases, node->operands[0]))
       mark(o, node->operands[0]);
-    if (!follows_operands(node) || !o->matters[eddy_group(&o->aliases, node->results[0])]) continue;
+    if (eddy_may_reread(node) &&
+        eddy_group(&o->aliases, node->operands[0]) == eddy_group(&o->aliases, node->operands[1]))
+      mark(o, node->operands[0]);
+    if (!eddy_follows_operands(node) || !o->matters[eddy_group(&o->aliases, node->results[0])])
+      continue;
     for (int i = 0; i < node->operand_count; i++)
       if (eddy_is_array(node->operands[i]->type)) mark(o, node->operands[i]);
   }
@@ -70,7 +69,7 @@ static bool is_made_for(const ordering *o, const eddy_value *array, const eddy_n
 static void settle_orders(ordering *o, eddy_block *block) {
   EDDY_EACH_NODE (node, block) {
     for (int i = 0; i < node->block_count; i++) settle_orders(o, node->blocks[i]);
-    if (!follows_operands(node)) continue;
+    if (!eddy_follows_operands(node)) continue;
     bool matters = o->matters[eddy_group(&o->aliases, node->results[0])];
     if (matters == (node->op == EDDY_OP_ORDER_LIKE)) continue;
     if (matters) {

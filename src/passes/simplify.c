@@ -160,8 +160,10 @@ static bool use_scalars(const sweep *s, eddy_node *node) {
 /* `scale` differs from a product only where zero meets infinity or NaN. */
 static bool is_plain_product(const eddy_node *node) {
   double known;
-  return (eddy_constant_double(node->operands[0], &known) && known != 0) ||
-         (eddy_constant_double(node->operands[1], &known) && isfinite(known));
+  for (int i = 0; i < 2; i++)
+    if (eddy_constant_double(node->operands[i], &known) && known != 0 && isfinite(known))
+      return true;
+  return false;
 }
 
 static void simplify_result(sweep *s, eddy_builder *b, const eddy_node *node) {

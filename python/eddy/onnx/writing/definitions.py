@@ -102,7 +102,7 @@ def copysign(x: Any, y: Any) -> Any:
 
 @defines
 def scale(a: Any, b: Any) -> Any:
-    return np.where(a == 0, 0, a * b)
+    return np.where((a == 0) | (b == 0), 0, a * b)
 
 
 @defines
