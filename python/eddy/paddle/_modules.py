@@ -9,7 +9,7 @@ from types import ModuleType
 from typing import Any, NoReturn
 
 from eddy.paddle._base.errors import lacking
-from eddy.paddle._names import MODULES
+from eddy.paddle._names import ALIASES, MODULES
 
 _ROOT = "eddy.paddle"
 
@@ -42,6 +42,10 @@ def create() -> None:
         vars(sys.modules[name]).update(
             names, __getattr__=functools.partial(_missing_attribute, name)
         )
+    for path, meant in ALIASES.items():
+        module = sys.modules[f"{_ROOT}.{path}"] = sys.modules[f"{_ROOT}.{meant}"]
+        parent, _, own_name = f"{_ROOT}.{path}".rpartition(".")
+        setattr(sys.modules[parent], own_name, module)
     sys.meta_path.append(_MissingModules)
 
 
@@ -49,5 +53,5 @@ def install() -> None:
     """Make `import paddle` mean eddy.paddle, in this process alone."""
     if "paddle" in sys.modules and not _is_installed():
         raise ImportError("the real paddle is imported already; call eddy.paddle.install() first")
-    for path in MODULES:
+    for path in (*MODULES, *ALIASES):
         sys.modules[f"paddle.{path}".rstrip(".")] = sys.modules[f"{_ROOT}.{path}".rstrip(".")]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable
+from contextlib import nullcontext
 from types import SimpleNamespace
 from typing import Any
 
@@ -16,6 +17,8 @@ from eddy.paddle._jit import files as jit_files
 from eddy.paddle._jit import static as jit
 from eddy.paddle._jit.specs import InputSpec
 from eddy.paddle._nn import (
+    decays,
+    dygraph,
     initializers,
     layer,
     layers,
@@ -70,7 +73,7 @@ def _with_suffix(names: Names, suffix: str) -> Names:
 
 # ---- Today's names ----
 
-_ARRAYS = named(arrays, "create_array array_write array_read array_length")
+_ARRAYS = named(arrays, "create_array array_write array_read array_length tensor_array_to_tensor")
 _CREATION = named(
     creation,
     "to_tensor full zeros ones full_like zeros_like ones_like arange linspace eye assign"
@@ -143,6 +146,9 @@ _JIT = (
         ["declarative", "dygraph_to_static_graph", "dygraph_to_static_func"], jit.to_static
     )
 )
+# Programs behave as those from before Paddle's new IR.
+_OLD_IR = dict.fromkeys(["in_pir_mode", "use_pir_api"], lambda: False)
+_PROGRAM_FILES = {"save": files.save_program, "load": files.load_program}
 _STATIC_CONTROL = _spelled(recording.static, _BRANCHING, _CHECKS)
 
 _TODAY: dict[str, Names] = {
@@ -160,7 +166,8 @@ _TODAY: dict[str, Names] = {
     | {"seed": random.seed, "grad": tape.grad, "batch": feeding.batch, "__version__": "3.3.1"},
     "autograd": _GRADIENT_MODES | named(tape, "backward grad"),
     "device": _DEVICE,
-    "framework": _DEFAULT_DTYPE | _PLACES | named(modes, "in_dynamic_mode no_grad"),
+    "framework": _DEFAULT_DTYPE | _PLACES | _OLD_IR | named(modes, "in_dynamic_mode no_grad"),
+    "framework.random": {"seed": random.seed, "_manual_program_seed": random.seed},
     "jit": _JIT,
     "jit.api": _JIT,
     "jit.dy2static": _CONVERTERS
@@ -181,7 +188,7 @@ _TODAY: dict[str, Names] = {
     "nn.functional": ACTIVATIONS
     | LOSSES
     | named(networks, "linear embedding one_hot normalize cosine_similarity layer_norm batch_norm")
-    | named(networks, "pad conv2d max_pool2d avg_pool2d")
+    | named(networks, "pad conv2d max_pool2d avg_pool2d sequence_mask")
     | named(random, "dropout"),
     "nn.initializer": named(
         initializers,
@@ -201,6 +208,7 @@ _TODAY: dict[str, Names] = {
     | _BACKWARD
     | named(executor, "Scope CompiledProgram")
     | named(files, "save_inference_model load_inference_model")
+    | _PROGRAM_FILES
     | named(places, "cpu_places")
     | {"InputSpec": InputSpec}
     | _spelled(
@@ -223,7 +231,9 @@ _TODAY: dict[str, Names] = {
     "tensor.creation": _CREATION,
     "tensor.random": _RANDOM | named(random, "gaussian"),
     "utils": _NESTS,
-    "utils.gast": {name: value for name, value in vars(ast).items() if not name.startswith("_")},
+    "utils.gast": {name: value for name, value in vars(ast).items() if not name.startswith("_")}
+    | {"parse": analysis.parse}
+    | dict.fromkeys(["gast_to_ast", "ast_to_gast"], lambda node: node),
     "utils.unique_name": _UNIQUE_NAME,
 }
 
@@ -255,16 +265,18 @@ _FLUID_LAYERS = (
             "data zeros ones zeros_like ones_like assign sums shape mean argmax argmin argsort topk"
             " accuracy logical_not scale pow softmax matmul mul reshape concat split squeeze"
             " unsqueeze expand gather one_hot embedding fc pool2d dropout cross_entropy"
-            " sigmoid_cross_entropy_with_logits uniform_random",
+            " sigmoid_cross_entropy_with_logits uniform_random cumsum mse_loss",
         ),
+        named(rows, "split_lod_tensor merge_lod_tensor"),
+        named(networks, "sequence_mask"),
         named(static_networks, "create_tensor batch_norm layer_norm conv2d"),
         _some(
             _TENSOR,
             "fill_constant cast stack unstack transpose slice clip abs sqrt rsqrt square exp log"
-            " sin cos floor ceil round reciprocal sign cumsum gather_nd scatter linspace eye",
+            " sin cos floor ceil round reciprocal sign gather_nd scatter linspace eye",
         ),
         _some(ACTIVATIONS, "relu relu6 elu gelu sigmoid tanh softplus softsign log_softmax"),
-        _some(LOSSES, "square_error_cost softmax_with_cross_entropy mse_loss"),
+        _some(LOSSES, "square_error_cost softmax_with_cross_entropy"),
         {"sum": elementwise.add_n, "range": creation.arange, "where": reductions.nonzero},
         {"gaussian_random": random.gaussian},
         {"fill_constant_batch_size_like": rows.full_with_batch_size},
@@ -277,12 +289,18 @@ _FLUID_FRAMEWORK = (
     | named(program, "Block grad_var_name switch_main_program switch_startup_program")
     | {"program_guard": program.fluid_program_guard, "Parameter": Parameter}
     | {"in_dygraph_mode": modes.in_dynamic_mode, "cpu_places": places.cpu_places}
+    | {"_non_static_mode": modes.in_dynamic_mode, "_test_eager_guard": nullcontext}
 )
 _FLUID_FILES = named(files, "save_persistables load_persistables") | {
     "save_inference_model": files.save_fluid_model,
     "load_inference_model": files.load_fluid_model,
 }
 _DYGRAPH = {"guard": modes.guard, "to_variable": creation.to_variable, "no_grad": modes.no_grad}
+_DYGRAPH_LAYERS = named(dygraph, "Linear Conv2D Pool2D Embedding BatchNorm LayerNorm Dropout")
+_DYGRAPH_DECAYS = rates.CLASSES | named(
+    decays, "LearningRateDecay StepDecay MultiStepDecay LambdaDecay ReduceLROnPlateau"
+)
+_DYGRAPH_FILES = named(files, "save_dygraph load_dygraph")
 
 _FLUID: dict[str, Names] = {
     "": _FLUID_FRAMEWORK
@@ -290,7 +308,10 @@ _FLUID: dict[str, Names] = {
     | _PLACES
     | _BACKWARD
     | named(places, "is_compiled_with_cuda")
-    | named(executor, "Scope CompiledProgram LoDTensor")
+    | named(executor, "Scope CompiledProgram LoDTensor ParallelExecutor")
+    | named(layer, "Layer")
+    | _PROGRAM_FILES
+    | _DYGRAPH_FILES
     | _spelled(
         recording.fluid,
         named(static_networks, "data embedding"),
@@ -315,8 +336,11 @@ _FLUID: dict[str, Names] = {
     "dygraph": _DYGRAPH
     | _CONTAINERS
     | _some(_JIT, "declarative dygraph_to_static_graph dygraph_to_static_func ProgramTranslator")
-    | {"Linear": layers.FluidLinear, "grad": tape.grad},
-    "dygraph.base": _DYGRAPH,
+    | _DYGRAPH_LAYERS
+    | _DYGRAPH_DECAYS
+    | _DYGRAPH_FILES
+    | {"grad": tape.grad},
+    "dygraph.base": _DYGRAPH | named(modes, "switch_to_static_graph"),
     "dygraph.dygraph_to_static": _ANALYSIS | _TRANSLATOR | _CONVERTERS,
     "dygraph.dygraph_to_static.convert_operators": _CONVERTERS,
     "dygraph.dygraph_to_static.program_translator": _TRANSLATOR,
@@ -324,8 +348,9 @@ _FLUID: dict[str, Names] = {
     "dygraph.dygraph_to_static.utils": named(errors, "Dygraph2StaticException"),
     "dygraph.jit": _JIT,
     "dygraph.layers": named(layer, "Layer"),
-    "dygraph.nn": {"Linear": layers.FluidLinear},
-    "executor": _EXECUTION,
+    "dygraph.learning_rate_scheduler": _DYGRAPH_DECAYS,
+    "dygraph.nn": _DYGRAPH_LAYERS,
+    "executor": _EXECUTION | named(executor, "_fetch_var"),
     "framework": _FLUID_FRAMEWORK,
     "initializer": _with_suffix(
         named(initializers, "Constant Uniform Xavier MSRA") | {"Normal": initializers.FluidNormal},
@@ -342,6 +367,7 @@ _FLUID: dict[str, Names] = {
         " zeros ones",
     ),
     "layers.utils": _NESTS,
+    "nets": _spelled(recording.fluid, named(old, "simple_img_conv_pool")),
     "optimizer": _with_suffix(_OPTIMIZERS, "Optimizer"),
     "param_attr": named(parameters, "ParamAttr"),
     "regularizer": _with_suffix(_DECAYS, "Regularizer"),
@@ -363,4 +389,9 @@ MODULES = _TODAY | {
     f"{package}.{name}".rstrip("."): names
     for package, modules in (("base", _BASE), ("fluid", _FLUID))
     for name, names in modules.items()
+}
+# Further names of some of these.
+ALIASES = {
+    f"tensor.{part}": "tensor"
+    for part in ("attribute", "linalg", "logic", "manipulation", "math", "search", "stat")
 }

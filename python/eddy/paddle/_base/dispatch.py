@@ -239,7 +239,7 @@ def unwrapped(value: Any) -> Any:
         return standins.as_number(value, _NUMBERS.get(value.dtype.kind, standins.INT))
     if isinstance(value, List):
         item = value.list_type.find().item
-        if isinstance(item, Nest) and item.cls is Staged:
+        if isinstance(item, Nest) and issubclass(item.cls, Staged):
             return List(ListType(item.parts[0]), value.columns)
     if isinstance(value, BaseTensor):
         refuse(

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from eddy.paddle._base.errors import lacking
+from eddy.paddle._base.modes import refuse_within_to_static
 
 
 class DataType(enum.Enum):
@@ -63,6 +64,12 @@ def get_default_dtype() -> str:
 
 
 def set_default_dtype(d: Any) -> None:
+    if to_numpy(d) != _default:
+        refuse_within_to_static("a change of the default dtype")
+    _set_default(d)
+
+
+def _set_default(d: Any) -> None:
     global _default
     if to_numpy(d).kind != "f":
         raise TypeError(f"the default dtype must be float32 or float64, not {d}")
@@ -70,13 +77,13 @@ def set_default_dtype(d: Any) -> None:
 
 
 @contextmanager
-def default_set_to(dtype: np.dtype[Any]) -> Iterator[None]:
+def default_set_to(dtype: Any) -> Iterator[None]:
     before = _default
-    set_default_dtype(dtype)
+    _set_default(dtype)
     try:
         yield
     finally:
-        set_default_dtype(before)
+        _set_default(before)
 
 
 def of_number(kind: str) -> np.dtype[Any]:

@@ -1,6 +1,6 @@
 """Paddle's exceptions, and the words for what eddy does not have."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 
 class EnforceNotMet(ValueError):
@@ -13,6 +13,15 @@ class Dygraph2StaticException(Exception):
 
 def lacking(name: str) -> str:
     return f"eddy does not have {name}; docs/paddle.md lists the Paddle names that it has"
+
+
+class Partial:
+    """A class of which Paddle's has more members."""
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            raise AttributeError(lacking(f"{type(self).__name__}.{name}"))
 
 
 def unsupported(function: str, **given: Any) -> None:

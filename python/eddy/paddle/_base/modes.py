@@ -10,7 +10,7 @@ from contextvars import ContextVar
 from typing import Any, TypeVar
 
 from eddy.staging import calls
-from eddy.staging.stage import current, is_staging
+from eddy.staging.stage import current, is_staging, refuse
 from eddy.staging.standins import Function
 
 T = TypeVar("T")
@@ -82,8 +82,12 @@ def eagerly(place: Any = None) -> Any:
 @contextmanager
 def guard(place: Any = None) -> Iterator[None]:
     """Run eagerly, by Fluid's rules."""
-    with using(Mode.EAGER), setting(in_dygraph_guard, True):
-        yield
+    before, _tracer.training = _tracer.training, True
+    try:
+        with using(Mode.EAGER), setting(in_dygraph_guard, True):
+            yield
+    finally:
+        _tracer.training = before
 
 
 def call(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
@@ -102,6 +106,48 @@ def stageable(function: Function) -> Function:
         return (rewritten if is_staging() else function)(*args, **kwargs)
 
     return run  # type: ignore[return-value]
+
+
+def refuse_within_to_static(what: str) -> None:
+    if is_staging():
+        refuse(f"{what} cannot run within to_static", "call it outside")
+
+
+def outside_to_static(function: Function) -> Function:
+    """Mark a function that works on Python's objects, which would happen only while staging."""
+
+    @functools.wraps(function)
+    def run(*args: Any, **kwargs: Any) -> Any:
+        refuse_within_to_static(f"{function.__name__}()")
+        return function(*args, **kwargs)
+
+    return run  # type: ignore[return-value]
+
+
+def switch_to_static_graph(func: Function) -> Function:
+    return using(Mode.RECORD)(func)
+
+
+class _Tracer:
+    """Fluid keeps the last train() or eval() of any layer, for the dropout that is no layer."""
+
+    def __init__(self) -> None:
+        self.training = True
+
+
+_tracer = _Tracer()
+
+
+def _followed_tracer() -> Any:
+    return current().capture.constant(_tracer) if is_staging() else _tracer
+
+
+def is_training() -> Any:
+    return call(getattr, _followed_tracer(), "training")
+
+
+def set_training(training: bool) -> None:
+    call(setattr, _followed_tracer(), "training", training)
 
 
 class GradientMode:
@@ -153,5 +199,6 @@ class set_grad_enabled(GradientMode):
         pass
 
 
+@outside_to_static
 def is_grad_enabled() -> bool:
     return tracks_gradients.get()

@@ -12,6 +12,8 @@ class CPUPlace:
     def __eq__(self, other: object) -> bool:
         return isinstance(other, CPUPlace)
 
+    _equals = __eq__
+
     def __hash__(self) -> int:
         return 0
 

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from eddy.errors import FormatError
+from eddy.paddle._base.modes import outside_to_static
 from eddy.paddle._base.tensors import Tensor
 
 
@@ -30,6 +31,7 @@ def _outline(value: Any, arrays: list[Any]) -> Any:
     raise TypeError(f"a {type(value).__name__} cannot be saved; save tensors, numbers and nests")
 
 
+@outside_to_static
 def save(obj: Any, path: Any, protocol: int = 4) -> None:
     arrays: list[Any] = []
     outline = json.dumps(_outline(obj, arrays))
@@ -44,6 +46,7 @@ def save(obj: Any, path: Any, protocol: int = 4) -> None:
         partial.unlink(missing_ok=True)
 
 
+@outside_to_static
 def load(path: Any, return_numpy: bool = False) -> Any:
     def rebuilt(outline: Any) -> Any:
         match outline:

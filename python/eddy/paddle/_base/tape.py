@@ -157,7 +157,7 @@ def overwrite(target: Tensor, value: Tensor) -> None:
         target.will_change()
         target.array[...] = value.array
     else:
-        target.array, target.readers, target.is_view = value.numpy(), [], False
+        target.array, target.readers, target.is_view = value.array.copy(), [], False
 
 
 def retain_grads(tensor: Tensor) -> None:

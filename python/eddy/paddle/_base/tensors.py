@@ -6,13 +6,16 @@ import math
 import weakref
 from collections.abc import Hashable, Iterator, Sequence
 from contextvars import ContextVar
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 
+from eddy.errors import TranslationError
 from eddy.paddle._base import dtypes, unique_name
+from eddy.paddle._base.elements import lenient
 from eddy.paddle._base.errors import lacking
-from eddy.paddle._base.modes import Mode
+from eddy.paddle._base.flags import FlagChange, flag_changes
+from eddy.paddle._base.modes import Mode, in_dygraph_guard
 from eddy.paddle._base.places import CPUPlace
 from eddy.staging import calls, control, iteration, lists, text
 from eddy.staging.stage import Location, current, refuse
@@ -119,7 +122,7 @@ class Tensor(BaseTensor):
         return self.edge is None or self.edge.node is None
 
     def numpy(self) -> NDArray:
-        return self.array.copy()
+        return _handed_out(self.array.copy())
 
     def tolist(self) -> Any:
         return self.array.tolist()
@@ -192,7 +195,13 @@ class Tensor(BaseTensor):
         )
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "array": self.numpy(), "readers": [], "edge": None, "is_view": False}
+        return {
+            **vars(self),
+            "array": self.array.copy(),
+            "readers": [],
+            "edge": None,
+            "is_view": False,
+        }
 
 
 class Parameter(Tensor):
@@ -211,6 +220,10 @@ class Parameter(Tensor):
     @trainable.setter
     def trainable(self, value: bool) -> None:
         self.stop_gradient = not value
+
+
+def _handed_out(array: Any) -> Any:
+    return lenient(array) if in_dygraph_guard.get() else array
 
 
 def as_array(value: Any) -> Array:
@@ -259,6 +272,7 @@ class Staged(Composite, BaseTensor):
 
     mode = Mode.STAGE
     python_type = Tensor
+    _stopped: tuple[Array, Array] | None = None  # its array before and after stop_gradient was set
 
     def __init__(self, array: Any) -> None:
         self.array = as_array(array)
@@ -299,8 +313,25 @@ class Staged(Composite, BaseTensor):
 
     @stop_gradient.setter
     def stop_gradient(self, value: bool) -> None:
-        if value and self.element_type.kind == "f":
-            self.rebind(emit("stop_gradient", self.array))
+        stage, value = current(), control.constant(value, "stop_gradient")
+        if self.element_type.kind != "f":
+            return
+        if (step := stage.capture.origin(self)) is not None:
+            change = FlagChange(step, bool(value), len(stage.frames) == 1, stage.user_line())
+            flag_changes.get([]).append(change)
+        is_stopped = self._stopped is not None and self._stopped[1] is self.array
+        if value and not is_stopped:
+            self._stopped = self.array, emit("stop_gradient", self.array)
+            self.rebind(self._stopped[1])
+        elif not value and self._stopped is not None:
+            if self._stopped[0] is not self.array and not is_stopped:
+                refuse("stop_gradient is cleared, but data decides if it was set", "use detach()")
+            self.rebind(self._stopped[0])
+
+    def __getattr__(self, name: str) -> Any:
+        if hasattr(Parameter, name):
+            refuse(f"a tensor's {name} cannot be used within to_static", "use it outside")
+        return super().__getattr__(name)
 
     def rebind(self, array: Array) -> None:
         stage = current()
@@ -312,7 +343,7 @@ class Staged(Composite, BaseTensor):
             refuse("a tensor gets another dtype or rank in place", "assign to the name instead")
 
     def numpy(self) -> Any:
-        return emit("copy", emit("stop_gradient", self.array))
+        return _handed_out(emit("copy", emit("stop_gradient", self.array)))
 
     def tolist(self) -> Any:
         return calls.call(np.ndarray.tolist, self.numpy())
@@ -360,3 +391,16 @@ class Staged(Composite, BaseTensor):
         return iteration.Walk(
             lambda at: Staged(emit("pick", array, at, attrs=(0,))), array.size_of(0)
         )
+
+
+class StagedParameter(Staged):
+    """A parameter that is made within to_static. No optimizer knows it, so it must not be kept."""
+
+    def parts(self) -> tuple[Hashable, tuple[Any, ...]]:
+        key, parts = super().parts()
+        return (key, current().definition), parts
+
+    @classmethod
+    def concrete(cls, key: Any, parts: Sequence[Any]) -> NoReturn:
+        message = "a parameter is made within to_static, and kept; make its layer in __init__"
+        raise TranslationError(message, *key[1])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import copy
 import enum
 from dataclasses import dataclass, field
 from typing import Any
@@ -16,6 +17,42 @@ NodeVarType: Any = enum.Enum(  # type: ignore[misc]
     " PADDLE_RETURN_TYPES",
 )
 _TENSORS = {NodeVarType.TENSOR, NodeVarType.PADDLE_RETURN_TYPES}
+
+
+def parse(*args: Any, **kwargs: Any) -> Any:
+    """As ast.parse, but no node is shared. Python has one object for every `+`, say."""
+    tree = ast.parse(*args, **kwargs)
+    for node in ast.walk(tree):
+        for name in {"ctx", "op", "ops"}.intersection(node._fields):
+            held = getattr(node, name)
+            setattr(node, name, [type(op)() for op in held] if name == "ops" else type(held)())
+    return tree
+
+
+def _without_unknown_parameters(root: ast.AST) -> ast.AST:
+    """In Paddle a parameter without a default or an annotation binds nothing, so hides nothing."""
+    root = copy.deepcopy(root)
+    for node in ast.walk(root):
+        if isinstance(node, ast.arguments):
+            positional = node.posonlyargs + node.args
+            for parameter in positional[: len(positional) - len(node.defaults)]:
+                if parameter.annotation is None:
+                    parameter.arg = "_unknown_"
+    return root
+
+
+def _assigned(scope: ast.AST) -> set[str]:
+    names = set()
+    for node in ast.walk(scope):
+        if isinstance(node, ast.FunctionDef):
+            names.add(node.name)
+        elif isinstance(node, (ast.Assign, ast.AnnAssign)):
+            names.update(
+                each.id
+                for each in ast.walk(node)
+                if isinstance(each, ast.Name) and isinstance(each.ctx, ast.Store)
+            )
+    return names
 
 
 def _kinds(names: Any) -> set[Any]:
@@ -53,18 +90,29 @@ class AstVarEnv:
 
 class StaticAnalysisVisitor:
     def __init__(self, ast_root: ast.AST) -> None:
-        self._kinds = infer_kinds(ast_root)
+        analysed = _without_unknown_parameters(ast_root)
+        self._kinds = infer_kinds(analysed)
+        self._twins = dict(zip(ast.walk(ast_root), ast.walk(analysed), strict=True))
         self._wrappers: dict[ast.AST, AstNodeWrapper] = {}
-        top = self._kinds.scopes.get(ast_root, {}) if isinstance(ast_root, ast.Module) else {}
-        self._env = AstVarEnv(AstVarScope({n: _kinds(kinds) for n, kinds in top.items()}, None))
+        top = self._variables(ast_root) if isinstance(ast_root, ast.Module) else {}
+        self._env = AstVarEnv(AstVarScope(top, None))
         self._root = self._visit(ast_root, None, self._env.cur_scope)
 
+    def _variables(self, scope: ast.AST) -> dict[str, set[Any]]:
+        """A name of unknown kind is listed only if it is assigned."""
+        assigned, bound = _assigned(scope), self._kinds.scopes.get(self._twins[scope], {})
+        found = {name: _kinds(kinds) for name, kinds in bound.items()}
+        return {
+            n: kinds
+            for n, kinds in found.items()
+            if n in assigned or kinds != {NodeVarType.UNKNOWN}
+        }
+
     def _visit(self, node: ast.AST, parent: Any, scope: AstVarScope) -> AstNodeWrapper:
-        kinds = _kinds(self._kinds.nodes.get(node, ["STATEMENT"]))
+        kinds = _kinds(self._kinds.nodes.get(self._twins[node], ["STATEMENT"]))
         wrapper = self._wrappers[node] = AstNodeWrapper(node, parent, kinds)
-        if node in self._kinds.scopes and not isinstance(node, ast.Module):
-            variables = {name: _kinds(found) for name, found in self._kinds.scopes[node].items()}
-            scope.sub_scopes.append(AstVarScope(variables, scope))
+        if self._twins[node] in self._kinds.scopes and not isinstance(node, ast.Module):
+            scope.sub_scopes.append(AstVarScope(self._variables(node), scope))
             scope = scope.sub_scopes[-1]
         wrapper.children = [
             self._visit(each, wrapper, scope) for each in ast.iter_child_nodes(node)

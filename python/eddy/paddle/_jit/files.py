@@ -12,6 +12,7 @@ from eddy import _core
 from eddy.errors import TranslationError
 from eddy.jit import without_frames
 from eddy.paddle._base import dtypes, modes, tape
+from eddy.paddle._base.errors import unsupported
 from eddy.paddle._base.modes import Mode
 from eddy.paddle._base.runnables import Runnable
 from eddy.paddle._base.tensors import Parameter, Staged, Tensor
@@ -47,8 +48,9 @@ def _sample(spec: Any) -> Any:
     return np.zeros([abs(size) for size in spec.shape], dtypes.to_numpy(spec.dtype))
 
 
-def save(layer: Any, path: Any, input_spec: Any = None) -> None:
+def save(layer: Any, path: Any, input_spec: Any = None, *, output_spec: Any = None) -> None:
     """Write `path`.eddy. A Layer is saved as it runs in evaluation."""
+    unsupported("jit.save", output_spec=output_spec is not None)
     function = layer.forward if isinstance(layer, Layer) else layer
     function = function if isinstance(function, StaticFunction) else to_static(function)
     args, kwargs = function.example(input_spec)
@@ -57,14 +59,16 @@ def save(layer: Any, path: Any, input_spec: Any = None) -> None:
     signature = inspect.signature(body)
     arguments = bind(signature, *mapped(_sample, (args, kwargs)))
     layers = layer.sublayers(include_self=True) if isinstance(layer, Layer) else []
-    were_training = [each.training for each in layers]
+    were_training, was_any_training = [each.training for each in layers], modes.is_training()
     try:
+        modes.set_training(was_any_training and not layers)
         for each_layer in layers:
             each_layer.training = False
         program = package(Request(body, signature, arguments, ()), None)
     except TranslationError as error:
         raise without_frames(error) from None
     finally:
+        modes.set_training(was_any_training)
         for each_layer, was_training in zip(layers, were_training, strict=True):
             each_layer.training = was_training
     Path(path).parent.mkdir(parents=True, exist_ok=True)
@@ -110,13 +114,14 @@ class TranslatedLayer(Layer):
 
     def __init__(self, module: _core.Module) -> None:
         super().__init__()
-        self._program = _Loaded(module)
+        self._program, self._is_inference_model = _Loaded(module), not module.interface
         self.weights = ParameterList(each for each in self._program.held if each is not None)
 
     def forward(self, *inputs: Any, **kwargs: Any) -> Any:
         if modes.mode_of(inputs) is not Mode.EAGER:
             raise RuntimeError("a loaded layer runs only eagerly; see static.load_inference_model")
-        return self._program.call_with_tensors(inputs, kwargs)
+        found = self._program.call_with_tensors(inputs, kwargs)
+        return found[0] if self._is_inference_model and len(found) == 1 else found
 
 
 def load(path: Any) -> TranslatedLayer:

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import ast
+import copy
 import functools
 import inspect
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +18,9 @@ from eddy.errors import TranslationError
 from eddy.guards import Expect, Read
 from eddy.jit import Jitted, without_frames
 from eddy.paddle._base import dtypes, modes, tape
-from eddy.paddle._base.errors import Dygraph2StaticException
+from eddy.paddle._base.elements import Element
+from eddy.paddle._base.errors import Dygraph2StaticException, Partial
+from eddy.paddle._base.flags import FlagChange, flag_changes, set_flags
 from eddy.paddle._base.modes import Mode
 from eddy.paddle._base.runnables import Runnable
 from eddy.paddle._base.tensors import BaseTensor, Staged, Tensor, is_number, made_tensors
@@ -33,7 +37,7 @@ from eddy.program import bind
 from eddy.staging import calls
 from eddy.staging.control import each, pin
 from eddy.staging.nests import put_together, take_apart
-from eddy.staging.stage import Memory, current, is_staging
+from eddy.staging.stage import Memory, current, is_staging, refuse
 from eddy.staging.standins import Array, Choice, Number, Scalar, leaves
 from eddy.variant import Request, Variant, stage_variant
 
@@ -105,8 +109,12 @@ class Body:
 
     def __init__(self, function: Any, specs: Any) -> None:
         self.__wrapped__ = function
-        names = list(inspect.signature(function).parameters)
+        parameters = inspect.signature(function).parameters
+        names = list(parameters)
         self._specs = [*[None] * (names[:1] == ["self"]), *(specs or ())]
+        takes_any = any(each.kind is each.VAR_POSITIONAL for each in parameters.values())
+        if len(self._specs) > len(names) and not takes_any:
+            raise ValueError(f"input_spec has more items than the parameters {names}")
         self._by_name = dict(zip(names, self._specs, strict=False))
 
     def fits(self, args: Sequence[Any], kwargs: dict[str, Any]) -> bool:
@@ -118,8 +126,11 @@ class Body:
     def staged_call(self, *args: Any, **kwargs: Any) -> Any:
         args = (*map(conformed, args, self._specs), *args[len(self._specs) :])
         kwargs = conformed(kwargs, self._by_name)
+        flag_changes.get([]).clear()  # of an earlier attempt
         with modes.setting(modes.tracks_gradients, True):
             found = calls.call(current().capture.constant(self.__wrapped__), *args, **kwargs)
+            if not modes.tracks_gradients.get():
+                refuse("set_grad_enabled outlasts a function under to_static", "use it in a `with`")
             return mapped(_as_result, found)
 
 
@@ -135,13 +146,16 @@ class _Compiled(Jitted):
     def __init__(self, body: Body) -> None:
         super().__init__(body)
         self._taped: dict[int, tuple[Variant, Runnable, list[int | None]]] = {}
+        self._flags: dict[int, list[FlagChange]] = {}
 
     def run(self, arguments: Sequence[Any]) -> Any:
         for variant, executable in self._variants:
             if isinstance(values := variant.match(arguments), list):
                 break
         else:
-            variant, executable, values = self._compile(arguments)
+            with modes.setting(flag_changes, []):
+                variant, executable, values = self._compile(arguments)
+                self._flags.setdefault(id(variant), flag_changes.get())
         if id(variant) not in self._taped:
             owners = [_owner(variant, step) for step in variant.inputs]
             self._taped[id(variant)] = (
@@ -152,9 +166,12 @@ class _Compiled(Jitted):
         _, runnable, owners = self._taped[id(variant)]
         run = tape.Run(runnable, [None if step is None else values[step] for step in owners])
         made: list[Tensor] = []
+        flags = self._flags.get(id(variant), [])
+        set_flags([change for change in flags if not (change.value and change.is_certain)], values)
         with modes.setting(made_tensors, made):
             found = variant.run(run, values)
         run.attach(made)
+        set_flags([change for change in flags if change.is_certain], values)
         return found
 
 
@@ -199,7 +216,8 @@ def _rebuilt(template: results.Template, outputs: Iterator[Any], values: list[An
     return results.build(template, outputs, values)
 
 
-class ConcreteProgram(NamedTuple):
+@dataclass(eq=False)
+class ConcreteProgram:
     inputs: list[Any]
     outputs: Any
     parameters: list[Any]
@@ -207,7 +225,7 @@ class ConcreteProgram(NamedTuple):
     startup_program: Program
 
 
-class StaticFunction:
+class StaticFunction(Partial):
     def __init__(self, function: Any, input_spec: Any = None) -> None:
         if input_spec is not None and not isinstance(input_spec, (list, tuple)):
             raise TypeError(f"input_spec must be a list, not {type(input_spec).__name__}")
@@ -225,6 +243,9 @@ class StaticFunction:
         method = object.__new__(type(self))
         vars(method).update(vars(self), _bound=(instance,))
         return method
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> StaticFunction:
+        return StaticFunction(copy.deepcopy(self.dygraph_function, memo), self.input_spec)
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         if not _is_enabled:
@@ -277,16 +298,25 @@ class StaticFunction:
         main, startup = Program(), Program()
         inputs: list[Any] = []
 
-        def declared(spec: Any) -> Any:
-            if not isinstance(spec, InputSpec):
-                return spec
-            inputs.append(data(spec.name or f"input_{len(inputs)}", spec.shape, spec.dtype))
+        def declared(name: Any, value: Any) -> Any:
+            """An input is named by its spec, or else after its parameter, position or key."""
+            if isinstance(value, tuple) or type(value) in (list, dict):
+                keys, parts = take_apart(value)
+                names = value if type(value) is dict else (f"{name}_{i}" for i in range(len(parts)))
+                return put_together(type(value), keys, list(map(declared, names, parts)))
+            if not isinstance(spec := _described(value), InputSpec):
+                return value
+            name = spec.name or str(name)
+            while main.global_block().has_var(name):
+                name += "_"
+            inputs.append(data(name, spec.shape, spec.dtype))
             return inputs[-1]
 
         latest = list(self._latest)
         with program_guard(main, startup):
-            args, kwargs = mapped(lambda value: declared(_described(value)), (args, kwargs))
-            outputs = self(*args, **kwargs)
+            call = inspect.signature(self.dygraph_function).bind(*args, **kwargs)
+            call.arguments.update({n: declared(n, value) for n, value in call.arguments.items()})
+            outputs = self(*call.args, **call.kwargs)
         self._latest[:] = latest
         return ConcreteProgram(inputs, outputs, main.all_parameters(), main, startup), None
 
@@ -299,9 +329,21 @@ class StaticFunction:
     def main_program(self) -> Program:
         return self.concrete_program.main_program
 
+    @property
+    def inputs(self) -> list[Any]:
+        return self.concrete_program.inputs
+
+    @property
+    def outputs(self) -> list[Any]:
+        return _variables(self.concrete_program.outputs)
+
+
+def _variables(nest: Any) -> list[Any]:
+    return [each for each in leaves(nest) if isinstance(each, Variable)]
+
 
 def _from_ndarray(value: Any) -> Any:
-    return to_tensor(value) if type(value) is np.ndarray else value
+    return to_tensor(value) if type(value) in (np.ndarray, Element) else value
 
 
 def _described(value: Any) -> Any:
@@ -334,7 +376,7 @@ def not_to_static(func: Any = None) -> Any:
     return not_to_static if func is None else func
 
 
-class ProgramTranslator:
+class ProgramTranslator(Partial):
     @classmethod
     def get_instance(cls) -> ProgramTranslator:
         return cls()
@@ -356,7 +398,8 @@ class ProgramTranslator:
         with modes.using(Mode.EAGER):
             return to_static(dygraph_func)(*args, **kwargs)
 
-    def get_program(self, dygraph_func: Any, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
+    def get_program(self, dygraph_func: Any, *args: Any, **kwargs: Any) -> Any:
+        if not _is_enabled:
+            return self.get_output(dygraph_func, *args, **kwargs)
         made = to_static(dygraph_func).get_concrete_program(*args, **kwargs)[0]
-        outputs = [each for each in leaves(made.outputs) if isinstance(each, Variable)]
-        return made.main_program, made.startup_program, made.inputs, outputs
+        return made.main_program, made.startup_program, made.inputs, _variables(made.outputs)

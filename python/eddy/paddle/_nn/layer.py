@@ -10,12 +10,12 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from eddy.paddle._base import dtypes, unique_name
-from eddy.paddle._base.modes import call, stageable
+from eddy.paddle._base.modes import call, outside_to_static, set_training, stageable
 from eddy.paddle._base.tape import Hook
 from eddy.paddle._base.tensors import BaseTensor, Parameter
 from eddy.paddle._nn.parameters import part_of
 from eddy.staging.attributes import get_attribute
-from eddy.staging.stage import current, is_staging
+from eddy.staging.stage import current, is_staging, refuse
 from eddy.staging.standins import Function
 
 
@@ -37,6 +37,18 @@ def _listed(method: Function) -> Function:
     @functools.wraps(method)
     def run(*args: Any, **kwargs: Any) -> Any:
         return tuple(method(*args, **kwargs)) if is_staging() else method(*args, **kwargs)
+
+    return run  # type: ignore[return-value]
+
+
+def _changing(method: Function) -> Function:
+    """Within to_static, only a layer that was made there can gain or lose parts."""
+
+    @functools.wraps(method)
+    def run(self: Any, *args: Any, **kwargs: Any) -> Any:
+        if is_staging() and current().capture.is_outer(self):
+            refuse(f"{method.__name__}() changes a layer within to_static", "call it outside")
+        return method(self, *args, **kwargs)
 
     return run  # type: ignore[return-value]
 
@@ -72,9 +84,11 @@ class Layer:
                 outputs = changed
         return outputs
 
+    @_changing
     def register_forward_pre_hook(self, hook: Callable[..., Any]) -> Hook:
         return Hook(self._forward_pre_hooks, hook)
 
+    @_changing
     def register_forward_post_hook(self, hook: Callable[..., Any]) -> Hook:
         return Hook(self._forward_post_hooks, hook)
 
@@ -93,16 +107,19 @@ class Layer:
             self._full_name, shape, dtype or self._dtype, attr, is_bias, default_initializer
         )
 
+    @_changing
     def add_parameter(self, name: str, parameter: Any) -> Any:
         if parameter is not None and not _is_parameter(parameter):
             raise TypeError(f"expected a parameter, not {type(parameter).__name__}")
         setattr(self, name, parameter)
         return parameter
 
+    @_changing
     def add_sublayer(self, name: str, sublayer: Layer) -> Layer:
         setattr(self, name, sublayer)
         return sublayer
 
+    @_changing
     def register_buffer(self, name: str, tensor: Any, persistable: bool = True) -> None:
         setattr(self, name, tensor)
         (self._persistable_buffers.add if persistable else self._persistable_buffers.discard)(name)
@@ -174,6 +191,7 @@ class Layer:
         found = self._named_tensors("", include_sublayers)
         return collections.OrderedDict((name, part) for name, part, is_kept in found if is_kept)
 
+    @outside_to_static
     def set_state_dict(self, state_dict: dict[str, Any]) -> tuple[list[str], list[str]]:
         """Return the missing keys and the unexpected ones."""
         own, missing = self.state_dict(), []
@@ -194,11 +212,14 @@ class Layer:
         return self
 
     def train(self) -> Layer:
+        set_training(True)
         return self.apply(lambda layer: call(setattr, layer, "training", True))
 
     def eval(self) -> Layer:
+        set_training(False)
         return self.apply(lambda layer: call(setattr, layer, "training", False))
 
+    @outside_to_static
     def clear_gradients(self, set_to_zero: bool = True) -> None:
         for parameter in self.parameters():
             parameter.clear_gradient(set_to_zero)
@@ -243,26 +264,32 @@ class _Container(Layer):
     def _of(cls, items: list[Any]) -> Any:
         return cls(items)
 
+    @_changing
     def __setitem__(self, index: int, item: Any) -> None:
         self._items[index] = item
 
+    @_changing
     def __delitem__(self, index: Any) -> None:
         del self._items[index]
         self._names.clear()
 
+    @_changing
     def add_sublayer(self, name: str, sublayer: Layer) -> Layer:
         self._names[len(self._items)] = name
         self._items.append(sublayer)
         return sublayer
 
+    @_changing
     def append(self, item: Any) -> Any:
         self._items.append(item)
         return self
 
+    @_changing
     def extend(self, items: Iterable[Any]) -> Any:
         self._items.extend(items)
         return self
 
+    @_changing
     def insert(self, index: int, item: Any) -> None:
         self._items.insert(index, item)
         self._names.clear()
@@ -287,9 +314,11 @@ class LayerDict(Layer):
         attributes = dict(super()._parts())
         return [*attributes["_items"].items(), *attributes.items()]
 
+    @_changing
     def __setitem__(self, key: str, sublayer: Layer) -> None:
         self._items[key] = sublayer
 
+    @_changing
     def update(self, sublayers: Any) -> None:
         self._items.update(sublayers)
 

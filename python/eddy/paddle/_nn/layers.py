@@ -12,7 +12,7 @@ from eddy.paddle._nn.initializers import Constant, Normal
 from eddy.paddle._nn.layer import Layer
 from eddy.paddle._nn.parameters import ParamAttr
 from eddy.paddle._ops import losses, networks, random, shapes
-from eddy.paddle._ops.activations import ACTIVATIONS, activated
+from eddy.paddle._ops.activations import ACTIVATIONS
 
 
 class Identity(Layer):
@@ -35,25 +35,6 @@ class Linear(Layer):
 
     def forward(self, input: Any) -> Any:
         return networks.linear(input, self.weight, self.bias)
-
-
-class FluidLinear(Layer):
-    def __init__(
-        self,
-        input_dim: int,
-        output_dim: int,
-        param_attr: Any = None,
-        bias_attr: Any = None,
-        act: str | None = None,
-        dtype: Any = "float32",
-    ) -> None:
-        super().__init__("linear", dtype)
-        self.weight = self.create_parameter([input_dim, output_dim], param_attr)
-        self.bias = self.create_parameter([output_dim], bias_attr, is_bias=True)
-        self._act = act
-
-    def forward(self, input: Any) -> Any:
-        return activated(networks.linear(input, self.weight, self.bias), self._act)
 
 
 class Embedding(Layer):
@@ -183,9 +164,9 @@ class _OfFunction(Layer):
         return type(self).function(*inputs, *self._args, **self._kwargs)
 
 
-def _layer_of(name: str, function: Any, input_count: int = 1) -> type:
+def layer_of(name: str, function: Any, input_count: int = 1, module: str = __name__) -> type:
     members = {"function": staticmethod(function), "input_count": input_count}
-    return type(name, (_OfFunction,), {**members, "__module__": __name__})
+    return type(name, (_OfFunction,), {**members, "__module__": module})
 
 
 def _flatten(x: Any, start_axis: int = 1, stop_axis: int = -1) -> Any:
@@ -208,10 +189,10 @@ _LOSSES = {
     "BCEWithLogitsLoss": losses.binary_cross_entropy_with_logits,
 }
 PLAIN_LAYERS = {
-    **{name: _layer_of(name, _BY_LETTERS[name.lower()]) for name in _ACTIVATION_NAMES.split()},
-    **{name: _layer_of(name, function, 2) for name, function in _LOSSES.items()},
-    "Flatten": _layer_of("Flatten", _flatten),
-    "MaxPool2D": _layer_of("MaxPool2D", networks.max_pool2d),
-    "AvgPool2D": _layer_of("AvgPool2D", networks.avg_pool2d),
+    **{name: layer_of(name, _BY_LETTERS[name.lower()]) for name in _ACTIVATION_NAMES.split()},
+    **{name: layer_of(name, function, 2) for name, function in _LOSSES.items()},
+    "Flatten": layer_of("Flatten", _flatten),
+    "MaxPool2D": layer_of("MaxPool2D", networks.max_pool2d),
+    "AvgPool2D": layer_of("AvgPool2D", networks.avg_pool2d),
 }
 globals().update(PLAIN_LAYERS)  # so that they pickle

@@ -12,6 +12,7 @@ from eddy.paddle._base.dispatch import Input, Inputs, Operand, op, overwrite
 from eddy.paddle._base.errors import unsupported
 from eddy.paddle._base.modes import Mode
 from eddy.paddle._base.tensors import BaseTensor, Tensor, element
+from eddy.paddle._nn.decays import LearningRateDecay
 from eddy.paddle._nn.initializers import Constant
 from eddy.paddle._nn.parameters import global_variable
 from eddy.paddle._nn.schedules import LRScheduler
@@ -20,10 +21,10 @@ from eddy.paddle._ops.reductions import norm
 from eddy.paddle._static.backward import append_backward
 from eddy.paddle._static.program import Variable, program_guard
 from eddy.paddle._static.recording import state
-from eddy.staging.stage import is_staging, refuse
 from eddy.staging.standins import emit
 
 Pairs = list[tuple[Any, Any]]  # of a parameter and its gradient
+_SCHEDULES = (LRScheduler, LearningRateDecay)
 
 
 class L2Decay:
@@ -104,7 +105,7 @@ class Optimizer:
         parameter_list: Any = None,
         regularization: Any = None,
     ) -> None:
-        if not isinstance(learning_rate, (int, float, np.floating, BaseTensor, LRScheduler)):
+        if not isinstance(learning_rate, (int, float, np.floating, BaseTensor, *_SCHEDULES)):
             raise TypeError(f"a learning rate cannot be a {type(learning_rate).__name__}")
         given = parameters if parameters is not None else parameter_list
         self._parameter_list = None if given is None else list(given)
@@ -113,17 +114,20 @@ class Optimizer:
         decay = weight_decay if weight_decay is not None else regularization
         self.regularization = L2Decay(decay) if isinstance(decay, (int, float)) else decay
         self._grad_clip, self._learning_rate = grad_clip, learning_rate
-        if not isinstance(learning_rate, (BaseTensor, LRScheduler)):
+        if not isinstance(learning_rate, (BaseTensor, *_SCHEDULES)):
             self._learning_rate = Tensor(np.array(learning_rate, np.float64))
         self._accumulators: dict[str, Tensor] = {}
         self._loaded: dict[str, Any] = {}
 
+    @modes.stageable
     def get_lr(self) -> float:
         rate = self._learning_rate
+        rate = rate.current() if isinstance(rate, LearningRateDecay) else rate
         return rate() if isinstance(rate, LRScheduler) else float(rate)
 
     current_step_lr = get_lr
 
+    @modes.outside_to_static
     def set_lr(self, value: float) -> None:
         if not isinstance(self._learning_rate, Tensor):
             raise RuntimeError("a schedule sets this optimizer's learning rate")  # noqa: TRY004
@@ -161,6 +165,10 @@ class Optimizer:
 
     def _apply(self, pairs: Pairs, mode: Mode) -> None:
         rate = self._learning_rate
+        if isinstance(rate, LearningRateDecay):
+            if mode is Mode.RECORD:
+                raise TypeError("this decay is for eager code; make one within the static program")
+            rate = rate()
         rate = rate.tensor if isinstance(rate, LRScheduler) else rate
         rate = state(rate, mode) if isinstance(rate, Tensor) else rate
         for parameter, gradient in self._prepared(pairs):
@@ -174,8 +182,7 @@ class Optimizer:
                 overwrite(target, value)
 
     def _own_parameters(self) -> list[Any]:
-        if is_staging():
-            refuse("an optimizer cannot run within to_static", "call it outside")
+        modes.refuse_within_to_static("an optimizer")
         if self._parameter_list is None:
             raise ValueError("an eager optimizer needs its `parameters`")
         return self._parameter_list
@@ -222,6 +229,7 @@ class Optimizer:
         *,
         parameter_list: Any = None,
     ) -> tuple[list[Any], Pairs]:
+        modes.refuse_within_to_static("an optimizer")
         parameters = parameters or parameter_list
         if not isinstance(loss, Variable):
             left_out = {id(each) for each in no_grad_set or ()}
@@ -233,15 +241,18 @@ class Optimizer:
 
     def state_dict(self) -> dict[str, Any]:
         found = self._loaded | self._accumulators
-        if isinstance(self._learning_rate, LRScheduler):
+        if isinstance(self._learning_rate, _SCHEDULES):
             found["LR_Scheduler"] = self._learning_rate.state_dict()
         return found
 
+    @modes.outside_to_static
     def set_state_dict(self, state_dict: dict[str, Any]) -> None:
-        if isinstance(self._learning_rate, LRScheduler):
+        if isinstance(self._learning_rate, _SCHEDULES):
             self._learning_rate.set_state_dict(state_dict["LR_Scheduler"])
         self._loaded = {n: np.array(v) for n, v in state_dict.items() if n != "LR_Scheduler"}
         self._accumulators.clear()
+
+    set_dict = set_state_dict
 
 
 class SGD(Optimizer):

@@ -9,7 +9,7 @@ from typing import Any
 
 from eddy.paddle._base import dtypes, modes, unique_name
 from eddy.paddle._base.modes import Mode
-from eddy.paddle._base.tensors import Parameter
+from eddy.paddle._base.tensors import Parameter, StagedParameter
 from eddy.paddle._nn.initializers import Constant, Initializer, Xavier
 from eddy.paddle._ops.creation import full
 from eddy.paddle._static.program import (
@@ -77,7 +77,7 @@ def create_parameter(
     if mode is Mode.STAGE:
         sizes = [constant(size, "a parameter's size") for size in spread(shape)]
         if (recorded := recorded_parameters.get()) is None:
-            return first.make(sizes, dtype)
+            return StagedParameter(first.make(sizes, dtype).array)
         site = current().site()
         if site not in recorded:
             with not_staging(), modes.using(Mode.RECORD):

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from eddy.paddle._base.modes import outside_to_static, stageable
 from eddy.paddle._base.tensors import Tensor
 
 
@@ -19,12 +20,14 @@ class LRScheduler:
         self.tensor = Tensor(np.zeros(()))  # what static programs read
         self.step()
 
+    @stageable
     def __call__(self) -> float:
         return self.last_lr
 
     def get_lr(self) -> float:
         raise NotImplementedError
 
+    @outside_to_static
     def step(self, epoch: int | None = None) -> None:
         self.last_epoch = self.last_epoch + 1 if epoch is None else epoch
         self.last_lr = self.get_lr()
@@ -46,6 +49,7 @@ class LambdaDecay(LRScheduler):
         self.lr_lambda = lr_lambda
         super().__init__(learning_rate, *args, **kwargs)
 
+    @outside_to_static
     def get_lr(self) -> float:
         return self.base_lr * self.lr_lambda(self.last_epoch)
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from eddy.paddle._base import modes, tape
 from eddy.paddle._base.dispatch import overwrite
+from eddy.paddle._base.elements import is_only_position
 from eddy.paddle._base.modes import Mode
 from eddy.paddle._base.places import CPUPlace, set_device
 from eddy.paddle._base.tensors import BaseTensor, Staged, Tensor
@@ -97,6 +98,11 @@ def _operator(function: Callable[..., Any], is_reflected: bool) -> Callable[...,
     return apply
 
 
+def _getitem(x: Any, index: Any) -> Any:
+    is_element = not x.ndim and is_only_position(index) and _follows_fluid(x)
+    return indexing.getitem(x, ... if is_element else index)
+
+
 def _in_place(function: Callable[..., Any]) -> Callable[..., Any]:
     return lambda self, *args, **kwargs: overwrite(self, function(self, *args, **kwargs))
 
@@ -109,6 +115,13 @@ def _detach(x: Any) -> Any:
     elif made.mode is Mode.EAGER:
         made.is_view = False  # no gradient is meant to reach the original
     return made
+
+
+def _set_staged_value(x: Any, value: Any) -> None:
+    new = _detach(creation.to_variable(value, dtype=x.dtype))
+    if new.ndim != x.ndim:
+        raise ValueError(f"a tensor with {x.ndim} axes is given a value with {new.ndim}")
+    overwrite(x, new)
 
 
 def _reshape(x: Any, *sizes: Any, **more: Any) -> Any:
@@ -141,7 +154,7 @@ def _methods() -> dict[str, Any]:
         "contiguous": lambda x: x,
         "fill_": _in_place(creation.full_like),
         "zero_": _in_place(creation.zeros_like),
-        "__getitem__": indexing.getitem,
+        "__getitem__": _getitem,
         "__setitem__": indexing.setitem,
         "__neg__": UNARY["neg"],
         "__pos__": lambda x: x,
@@ -167,3 +180,4 @@ for _name, _method in METHODS.items():
 for _name, _method in named(tape, "retain_grads register_hook").items():
     setattr(Tensor, _name, _method)
 Tensor.backward = Staged.backward = tape.backward_from  # type: ignore[attr-defined]
+Staged.set_value = _set_staged_value  # type: ignore[attr-defined]

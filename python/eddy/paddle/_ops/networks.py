@@ -42,6 +42,12 @@ def one_hot(x: Input, num_classes: Shape) -> Any:
 
 
 @op
+def sequence_mask(x: Input, maxlen: Shape = None, dtype: Any = "int64") -> Any:
+    positions = xp.arange(integer(xp.max(x) if maxlen is None else maxlen))
+    return as_dtype(positions < xp.expand_dims(x, -1), dtypes.to_numpy(dtype))
+
+
+@op
 def normalize(x: Input, p: float = 2, axis: int = 1, epsilon: float = 1e-12) -> Any:
     return x / clip(norm(x, p, axis, True), epsilon)
 
@@ -136,11 +142,14 @@ def _padded(x: Any, widths: Any, value: float) -> Any:
 
 
 @op
-def pad(x: Input, pad: Any, mode: str = "constant", value: float = 0.0) -> Any:
+def pad(
+    x: Input, pad: Any, mode: str = "constant", value: float = 0.0, data_format: Any = None
+) -> Any:
     unsupported("pad", mode=mode != "constant")
     widths = list(zip(pad[::2], pad[1::2], strict=True))
     if len(widths) < x.ndim:  # the last axis comes first
-        widths = [(0, 0)] * (x.ndim - len(widths)) + widths[::-1]
+        widths = widths[::-1] + [(0, 0)] * (data_format in ("NLC", "NHWC", "NDHWC"))
+        widths = [(0, 0)] * (x.ndim - len(widths)) + widths
     return _padded(x, widths, value if x.dtype.kind == "f" else int(value))
 
 

@@ -19,6 +19,7 @@ from eddy.paddle._ops.shapes import shape as shape_of
 from eddy.paddle._static.program import default_main_program
 from eddy.paddle._static.recording import state
 from eddy.staging.control import constant
+from eddy.staging.stage import is_staging
 from eddy.staging.standins import FLOAT, as_dtype, check, emit, leaves
 
 _UNIFORM, _NORMAL = 0, 1  # rows of EDDY_DISTRIBUTIONS
@@ -34,7 +35,8 @@ GLOBAL_STATE = Tensor(seeded_state(None))
 
 
 def seed(seed: int) -> None:
-    GLOBAL_STATE.set_value(seeded_state(seed % (1 << 64)))
+    first = seeded_state(constant(seed, "a seed") % (1 << 64))
+    (state(GLOBAL_STATE, Mode.STAGE) if is_staging() else GLOBAL_STATE).set_value(first)
 
 
 def generator(*operands: Any) -> Any:

@@ -6,9 +6,11 @@ import operator
 from typing import Any
 
 from eddy.paddle._base import dtypes, modes
+from eddy.paddle._base.dispatch import Inputs, op, xp
 from eddy.paddle._base.modes import Mode
 from eddy.paddle._base.tensors import BaseTensor, Staged, integer
 from eddy.paddle._ops.creation import full
+from eddy.paddle._ops.shapes import concat, stack
 from eddy.paddle._static.program import Operation, Variable
 from eddy.paddle._static.recording import common_sizes, declare, record, record_writes, visible
 from eddy.paddle._static.replay import Replay, StagedArray, new_array
@@ -185,3 +187,19 @@ def array_length(array: Any) -> Any:
         record("array_length", _stage_length, [source], [length])
         return length
     return lists.length(_checked_list(array)) if mode is Mode.STAGE else len(_checked_list(array))
+
+
+@op
+def _sizes_along(items: Inputs, axis: int) -> Any:
+    sizes = lists.new_list()
+    iteration.for_each(items, lambda item: lists.append(sizes, item.shape[axis]))
+    return xp.array(sizes, dtype="int32")
+
+
+def tensor_array_to_tensor(
+    input: Any, axis: int = 1, name: str | None = None, use_stack: bool = False
+) -> tuple[Any, Any]:
+    """Return the items joined, and the size of each along the axis."""
+    if modes.mode_of([input]) is Mode.RECORD:
+        _checked_array(input)
+    return (stack if use_stack else concat)(input, axis), _sizes_along(input, axis)

@@ -12,7 +12,8 @@ import numpy as np
 from eddy import _core, results
 from eddy.paddle._base import dtypes
 from eddy.paddle._base.compiling import NeedsSizes, array_parameter, staged
-from eddy.paddle._base.errors import EnforceNotMet, unsupported
+from eddy.paddle._base.elements import lenient
+from eddy.paddle._base.errors import EnforceNotMet, Partial, unsupported
 from eddy.paddle._base.nests import as_list, flatten
 from eddy.paddle._base.places import CPUPlace
 from eddy.paddle._base.tensors import NDArray, Tensor
@@ -26,7 +27,7 @@ from eddy.staging.stage import UNBOUND, current
 Signature = tuple[tuple[str, np.dtype[Any], tuple[int, ...]], ...]  # of the inputs
 
 
-class LoDTensor:
+class LoDTensor(Partial):
     """A value in a scope, which also serves as the variable that holds it."""
 
     def __init__(self, array: NDArray | None = None) -> None:
@@ -41,11 +42,14 @@ class LoDTensor:
     def shape(self) -> list[int]:
         return list(np.shape(self))
 
+    def _dtype(self) -> dtypes.DataType:
+        return dtypes.from_numpy(np.asarray(self).dtype)
+
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray:
         return np.array(() if self.array is None else self.array, dtype)
 
 
-class Scope:
+class Scope(Partial):
     def __init__(self, parent: Scope | None = None) -> None:
         self._parent = parent
         self._held: dict[str, LoDTensor] = {}
@@ -76,7 +80,14 @@ def scope_guard(scope: Scope) -> Iterator[None]:
         _scopes.pop()
 
 
-class CompiledProgram:
+def _fetch_var(name: str, scope: Scope | None = None, return_numpy: bool = True) -> Any:
+    held = (scope or global_scope()).find_var(name)
+    if held is None:
+        raise ValueError(f"the scope has no {name!r}; only persistables outlive a run")
+    return np.array(held) if return_numpy else held
+
+
+class CompiledProgram(Partial):
     """Every program is compiled, so this only holds one."""
 
     def __init__(self, program_or_graph: Program, build_strategy: Any = None) -> None:
@@ -125,6 +136,8 @@ def generator_of(program: Program) -> Tensor:
 def _fed(variable: Variable, value: Any) -> NDArray:
     has_dtype = isinstance(value, (np.ndarray, np.generic, Tensor, LoDTensor))
     array = np.asarray(value, None if has_dtype else variable.element_type)
+    if not has_dtype and not array.ndim and variable.sizes == (1,):
+        array = array.reshape(1)
     if variable.checks_feed and not _fits(variable, array):
         raise ValueError(
             f"{variable.name} takes the shape {variable.shape}, but is fed {list(array.shape)}"
@@ -202,7 +215,7 @@ def _compile(program: Program, plan: _Plan, inputs: Signature, names: Sequence[s
     return staged(build, ("<program>", 1))
 
 
-class Executor:
+class Executor(Partial):
     def __init__(self, place: Any = None) -> None:
         self.place = place or CPUPlace()
 
@@ -232,13 +245,43 @@ class Executor:
         for variable, value in zip(plan.written, values[len(names) :], strict=True):
             if value is not None:
                 hold_value(variable, scope, value)
-        return [_handed_out(value, return_numpy) for value in values[: len(names)]]
+        return [_handed_out(value, return_numpy, program) for value in values[: len(names)]]
 
 
-def _handed_out(value: Any, return_numpy: bool) -> Any:
+class ParallelExecutor(Partial):
+    """It has one device. The strategies only tune how work is spread."""
+
+    device_count = 1
+
+    def __init__(
+        self,
+        use_cuda: bool,
+        loss_name: str | None = None,
+        main_program: Any = None,
+        share_vars_from: ParallelExecutor | None = None,
+        exec_strategy: Any = None,
+        build_strategy: Any = None,
+        *,
+        scope: Scope | None = None,
+    ) -> None:
+        unsupported("ParallelExecutor", use_cuda=use_cuda)
+        self._program = as_program(main_program)
+        self._scope: Scope = share_vars_from._scope if share_vars_from else scope or global_scope()
+
+    def run(self, fetch_list: Any, feed: Any = None, *, return_numpy: bool = True) -> list[Any]:
+        """The devices' results are joined along the first axis, so each has one."""
+        feed = feed[0] if isinstance(feed, list) and len(feed) == 1 else feed
+        found = Executor().run(self._program, feed, fetch_list, scope=self._scope)
+        joined = (np.atleast_1d(value) for value in found)
+        return [_handed_out(value, return_numpy, self._program) for value in joined]
+
+
+def _handed_out(value: Any, return_numpy: bool, program: Program) -> Any:
     if isinstance(value, list):
-        return [_handed_out(item, return_numpy) for item in value]
-    return np.array(value) if return_numpy else LoDTensor(np.array(value))
+        return [_handed_out(item, return_numpy, program) for item in value]
+    if not return_numpy:
+        return LoDTensor(np.array(value))
+    return lenient(np.array(value)) if program.is_fluid else np.array(value)
 
 
 def _inputs(program: Program, plan: _Plan, feed: Any, scope: Scope) -> dict[str, NDArray]:

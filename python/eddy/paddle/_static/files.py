@@ -11,7 +11,7 @@ from eddy import _core
 from eddy.paddle._base.compiling import NeedsSizes, array_parameter, staged
 from eddy.paddle._base.nests import as_list
 from eddy.paddle._base.storage import load, save
-from eddy.paddle._base.tensors import Tensor
+from eddy.paddle._base.tensors import Parameter, Tensor
 from eddy.paddle._static.executor import (
     as_program,
     fetch_names,
@@ -62,6 +62,31 @@ def load_persistables(
             raise ValueError(f"{dirname} holds no {variable.name} of shape {variable.shape}")
     for variable in variables:
         hold_value(variable, global_scope(), values[variable.name].astype(variable.element_type))
+
+
+def save_program(program: Any, model_path: Any) -> None:
+    """One file holds the parameters and what the optimizer keeps."""
+    save_persistables(None, "", program, f"{model_path}.pdparams")
+
+
+def load_program(program: Any, model_path: Any, executor: Any = None) -> None:
+    load_persistables(
+        None, "", program, f"{os.fspath(model_path).removesuffix('.pdparams')}.pdparams"
+    )
+
+
+def save_dygraph(state_dict: dict[str, Any], model_path: Any) -> None:
+    is_layers = any(isinstance(value, Parameter) for value in state_dict.values())
+    save(state_dict, f"{model_path}.{'pdparams' if is_layers else 'pdopt'}")
+
+
+def load_dygraph(model_path: Any) -> tuple[Any, ...]:
+    """Return the states of a layer and of an optimizer; None for one that was not saved."""
+    stem = os.fspath(model_path).removesuffix(".pdparams").removesuffix(".pdopt")
+    paths = Path(f"{stem}.pdparams"), Path(f"{stem}.pdopt")
+    if not any(path.exists() for path in paths):
+        raise ValueError(f"there is neither {paths[0]} nor {paths[1]}")
+    return tuple(load(path, return_numpy=True) if path.exists() else None for path in paths)
 
 
 def _pruned(
@@ -142,8 +167,15 @@ def load_fluid_model(
 
 
 def save_inference_model(
-    path_prefix: Any, feed_vars: Any, fetch_vars: Any, executor: Any, *, program: Any = None
+    path_prefix: Any,
+    feed_vars: Any,
+    fetch_vars: Any,
+    executor: Any,
+    *,
+    program: Any = None,
+    clip_extra: bool = True,
 ) -> None:
+    """The file never has attributes that only training needs, whatever `clip_extra` says."""
     fed = [each.name for each in as_list(feed_vars)]
     _write_model(program, fed, fetch_vars, Path(f"{path_prefix}.eddy"))
 

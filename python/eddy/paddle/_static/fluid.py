@@ -34,6 +34,11 @@ def _with_an_axis(x: Any) -> Any:
     return x if x.ndim else shapes.reshape(x, [1])
 
 
+def _alone(x: Any) -> Any:
+    """Fluid takes a list of one tensor, such as an IfElse gives, for that tensor."""
+    return x[0] if isinstance(x, list) and len(x) == 1 else x
+
+
 def _into(out: Any, result: Any) -> Any:
     return result if out is None else overwrite(out, result)
 
@@ -96,15 +101,31 @@ def array_length(array: Any) -> Any:
 
 
 def mean(x: Any, name: str | None = None) -> Any:
-    return _with_an_axis(reductions.mean(x))
+    return _with_an_axis(reductions.mean(_alone(x)))
 
 
 def _reduction(function: Callable[..., Any], keeps_dtype: bool = False) -> Callable[..., Any]:
     def reduce(input: Any, dim: Any = None, keep_dim: bool = False, name: str | None = None) -> Any:
+        input = _alone(input)
         more = {"dtype": input.dtype} if keeps_dtype and isinstance(input, BaseTensor) else {}
         return _with_an_axis(function(input, dim, keepdim=keep_dim, **more))
 
     return reduce
+
+
+@op
+def cumsum(x: Input, axis: Any = None, exclusive: Any = None, reverse: Any = None) -> Any:
+    """The default is the last axis, where today's flattens."""
+    x = xp.swapaxes(x, -1 if axis is None else axis, -1)
+    order = slice(None, None, -1 if reverse else 1)
+    totals = xp.cumsum(x[..., order], axis=-1, dtype=x.dtype)
+    if exclusive:
+        totals = xp.concatenate((xp.zeros_like(totals[..., :1]), totals[..., :-1]), axis=-1)
+    return emit("copy", xp.swapaxes(totals[..., order], -1 if axis is None else axis, -1))
+
+
+def mse_loss(input: Any, label: Any) -> Any:
+    return _with_an_axis(losses.mse_loss(input, label))
 
 
 def argmax(x: Any, axis: int = 0) -> Any:
@@ -277,6 +298,7 @@ def pool2d(
     pool_stride: Any = 1,
     pool_padding: Any = 0,
     global_pooling: bool = False,
+    use_cudnn: bool = True,
 ) -> Any:
     if pool_type not in ("max", "avg"):
         raise ValueError(f"pool_type is 'max' or 'avg', not {pool_type!r}")
@@ -284,6 +306,22 @@ def pool2d(
         return (reductions.max if pool_type == "max" else reductions.mean)(input, [2, 3], True)
     pool = networks.max_pool2d if pool_type == "max" else networks.avg_pool2d
     return pool(input, pool_size, pool_stride, pool_padding)
+
+
+def simple_img_conv_pool(
+    input: Any,
+    num_filters: int,
+    filter_size: Any,
+    pool_size: Any,
+    pool_stride: Any,
+    pool_padding: Any = 0,
+    pool_type: str = "max",
+    global_pooling: bool = False,
+    **convolution: Any,
+) -> Any:
+    settings = {name.removeprefix("conv_"): value for name, value in convolution.items()}
+    features = static.conv2d(input, num_filters, filter_size, **settings)
+    return pool2d(features, pool_size, pool_type, pool_stride, pool_padding, global_pooling)
 
 
 def dropout(
@@ -294,9 +332,9 @@ def dropout(
     name: str | None = None,
     dropout_implementation: str = "downgrade_in_infer",
 ) -> Any:
-    return random.dropout(
-        x, dropout_prob, None, not is_test, dropout_implementation, seed=seed or 0
-    )
+    follows_layers = is_test is None and modes.mode_of([x]) is not Mode.RECORD
+    training = modes.is_training() if follows_layers else not is_test
+    return random.dropout(x, dropout_prob, None, training, dropout_implementation, seed=seed or 0)
 
 
 def cross_entropy(

@@ -15,6 +15,7 @@ import numpy as np
 
 from eddy.paddle._base import modes, unique_name
 from eddy.paddle._base.compiling import Where
+from eddy.paddle._base.errors import Partial
 from eddy.paddle._base.modes import Mode
 from eddy.paddle._base.tensors import BaseTensor, Parameter, Tensor
 from eddy.staging.stage import is_users
@@ -150,7 +151,7 @@ class Operation:
         return f"{', '.join(self.outputs)} = {shown}" if self.outputs else shown
 
 
-class Block:
+class Block(Partial):
     def __init__(self, program: Program, parent: Block | None) -> None:
         self.program, self.parent, self.idx = program, parent, len(program.blocks)
         self.vars: dict[str, Variable] = {}
@@ -217,16 +218,30 @@ class Block:
         yield f"{indent}}}"
 
 
-class Program:
+class Program(Partial):
     def __init__(self) -> None:
         self.blocks: list[Block] = []
         self.compiled: dict[Any, Any] = {}  # by the Executor
-        self.random_seed = 0
+        self._seed = 0
         self.own_generator: tuple[int, Tensor] | None = None
         self.is_fluid = False  # it uses the old spelling, and so gets the old rules
         self.role = Role.FORWARD
         self.blocked: set[str] = set()  # variables that no_grad_set has named
         self.open_block = Block(self, None)
+
+    @property
+    def random_seed(self) -> int:
+        return self._seed
+
+    @random_seed.setter
+    def random_seed(self, value: int) -> None:
+        from eddy.paddle._ops import random
+
+        if not isinstance(value, (int, np.integer)):
+            raise ValueError(f"random_seed must be an int, not {value!r}")  # noqa: TRY004
+        self._seed = int(value)
+        if value and self in _defaults.values() and modes.in_dynamic_mode():
+            random.seed(self._seed)  # the way in which Fluid's eager code is seeded
 
     def changed(self) -> None:
         self.compiled.clear()

@@ -1,21 +1,24 @@
-"""Fluid's decaying learning rates. They are computed in float64, from a counter of the runs."""
+"""Fluid's decaying learning rates. They are computed in float64, from a counter of the runs.
+In eager code each is an object that counts its calls.
+"""
 
 from __future__ import annotations
 
+import inspect
 import math
 from collections.abc import Callable, Sequence
+from numbers import Real
 from typing import Any
-
-import numpy as np
 
 from eddy.paddle._base import modes
 from eddy.paddle._base.errors import lacking
 from eddy.paddle._base.modes import Mode
+from eddy.paddle._base.tensors import BaseTensor
+from eddy.paddle._nn.decays import FormulaDecay, LearningRateDecay
 from eddy.paddle._nn.initializers import Constant
 from eddy.paddle._nn.parameters import global_variable
-from eddy.paddle._ops.creation import assign, full, increment
+from eddy.paddle._ops.creation import full, increment
 from eddy.paddle._ops.elementwise import select
-from eddy.paddle._static.blocks import Switch
 from eddy.paddle._static.program import Variable, default_main_program
 
 
@@ -34,6 +37,8 @@ def autoincreased_step_counter(
 
 
 def _decay(formula: Callable[[Any], Any], begin: int = 0) -> Any:
+    if modes.mode_of() is Mode.EAGER:
+        return FormulaDecay(formula, begin)
     with default_main_program().for_training():
         t = autoincreased_step_counter("@LR_DECAY_COUNTER@", begin).astype("float64")
         return formula(t).astype("float32")
@@ -84,10 +89,8 @@ def piecewise_decay(boundaries: Sequence[int], values: Sequence[float]) -> Any:
 
     def formula(t: Any) -> Any:
         rate = full([1], values[-1], "float64")
-        with Switch() as switch:
-            for boundary, value in zip(boundaries, values, strict=False):
-                with switch.case(t < boundary):
-                    assign(np.array([value], np.float64), rate)
+        for boundary, value in reversed(list(zip(boundaries, values, strict=False))):
+            rate = select(t < boundary, value, rate)
         return rate
 
     return _decay(formula)
@@ -109,9 +112,43 @@ def noam_decay(d_model: int, warmup_steps: int, learning_rate: Any = 1.0) -> Any
 
 
 def linear_lr_warmup(learning_rate: Any, warmup_steps: int, start_lr: float, end_lr: float) -> Any:
-    def formula(t: Any) -> Any:
-        return select(
-            t < warmup_steps, start_lr + (end_lr - start_lr) * t / warmup_steps, learning_rate
-        )
+    is_eager = modes.mode_of() is Mode.EAGER
+    inner = learning_rate if is_eager and isinstance(learning_rate, LearningRateDecay) else None
+    if inner is None and not isinstance(learning_rate, (Real, BaseTensor)):
+        raise TypeError(f"a learning rate cannot be a {type(learning_rate).__name__}")
 
-    return _decay(formula)
+    def formula(t: Any) -> Any:
+        later = learning_rate if inner is None else inner.current()
+        return select(t < warmup_steps, start_lr + (end_lr - start_lr) * t / warmup_steps, later)
+
+    return FormulaDecay(formula, 1, inner) if is_eager else _decay(formula)
+
+
+def _as_class(name: str, decay: Callable[..., Any], own_count: int) -> type:
+    """fluid.dygraph's form of a decay. `begin`, `step` and `dtype` follow its own arguments."""
+    own = list(inspect.signature(decay).parameters)
+    counting = {"begin": "step_num", "step": "step_size", "dtype": "dtype"}
+    order = [*own[:own_count], *counting, *own[own_count:]]
+
+    def __init__(self: Any, *args: Any, **kwargs: Any) -> None:
+        given = dict(**dict(zip(order[: len(args)], args, strict=True)), **kwargs)
+        changed = {counting[key]: given.pop(key) for key in counting if key in given}
+        with modes.using(Mode.EAGER):
+            vars(self).update(vars(decay(**given)), **changed)
+
+    return type(name, (FormulaDecay,), {"__init__": __init__})
+
+
+CLASSES = {
+    name: _as_class(name, decay, own_count)
+    for name, decay, own_count in (
+        ("ExponentialDecay", exponential_decay, 4),
+        ("NaturalExpDecay", natural_exp_decay, 4),
+        ("InverseTimeDecay", inverse_time_decay, 4),
+        ("PolynomialDecay", polynomial_decay, 5),
+        ("PiecewiseDecay", piecewise_decay, 2),
+        ("CosineDecay", cosine_decay, 3),
+        ("NoamDecay", noam_decay, 2),
+        ("LinearLrWarmup", linear_lr_warmup, 4),
+    )
+}

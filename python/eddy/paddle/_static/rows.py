@@ -11,6 +11,7 @@ from eddy.paddle._ops import creation, shapes
 from eddy.paddle._ops.elementwise import UNARY, clone, less_than
 from eddy.paddle._static.arrays import array_write, create_array
 from eddy.paddle._static.blocks import ConditionalBlock, While, check_name, checked_condition
+from eddy.paddle._static.control import cond
 from eddy.paddle._static.program import Block, Variable, default_main_program
 from eddy.paddle._static.recording import record_writes
 from eddy.staging.control import branch
@@ -43,6 +44,19 @@ def _merged(mask: Input, if_true: Input, if_false: Input) -> Any:
         return emit("copy", branch(count > 0, lambda: if_true, lambda: if_false))
 
     return branch((count > 0) & (count < mask.shape[0]), interleave, whole_side)
+
+
+def split_lod_tensor(input: Any, mask: Any) -> tuple[Any, Any]:
+    return _rows(input, mask), _rows(input, UNARY["logical_not"](mask))
+
+
+def merge_lod_tensor(in_true: Any, in_false: Any, x: Any, mask: Any) -> Any:
+    """A side without rows is not read, since its block may not have run."""
+
+    def with_false_rows() -> Any:
+        return cond(mask.any(), lambda: _merged(mask, in_true, in_false), lambda: in_false)
+
+    return cond(mask.all(), lambda: in_true, with_false_rows)
 
 
 class IfElse:
