@@ -121,3 +121,18 @@ def test_an_inference_model_loads_as_a_layer(tmp_path):
     x = paddle.static.data("x", [None])
     paddle.static.save_inference_model(tmp_path / "twice", [x], [x * 2], paddle.static.Executor())
     assert paddle.jit.load(tmp_path / "twice")(paddle.ones([2])).tolist() == [2, 2]
+
+
+def test_a_saved_layer_keeps_its_own_hooks(tmp_path):
+    net, x = nn.ReLU(), paddle.to_tensor([-1.0, 3.0])
+    net.register_forward_pre_hook(lambda layer, inputs: inputs[0] + 2)
+    net.register_forward_post_hook(lambda layer, inputs, output: output * 10)
+    paddle.jit.save(net, tmp_path / "net", [x])
+    assert paddle.jit.load(tmp_path / "net")(x).tolist() == net(x).tolist() == [10, 50]
+    with pytest.raises(ValueError, match="there is no"):
+        paddle.jit.load(tmp_path / "other")
+
+
+def test_rollback():
+    net = to_static(nn.ReLU())
+    assert net.forward.rollback() == net.forward == nn.ReLU.forward.__get__(net)

@@ -193,3 +193,10 @@ def test_analysis_lists_what_is_assigned_and_wraps_each_node():
     (scope,) = visitor.get_var_env().cur_scope.sub_scopes
     assert scope.variables == {name: {kinds.FLOAT} for name in "vga"} | {"b": {kinds.UNKNOWN}}
     assert len(visitor.get_node_to_wrapper_map()) == len(list(ast.walk(tree)))
+
+
+def test_a_test_clone_has_no_variable_of_training():
+    loss, main = layers.mean(layers.fc(layers.data("x", [2]), 1)), fluid.default_main_program()
+    before = set(main.global_block().vars)
+    fluid.optimizer.Adam(layers.noam_decay(4, 2)).minimize(loss)
+    assert set(main.clone(for_test=True).global_block().vars) == before

@@ -12,7 +12,7 @@ import numpy as np
 
 from eddy.paddle._base import dtypes, errors, modes, nests, places, storage, tape, unique_name
 from eddy.paddle._base.tensors import BaseTensor, Parameter, Tensor
-from eddy.paddle._jit import analysis, converters
+from eddy.paddle._jit import analysis, converters, translator
 from eddy.paddle._jit import files as jit_files
 from eddy.paddle._jit import static as jit
 from eddy.paddle._jit.specs import InputSpec
@@ -136,11 +136,14 @@ _LATER_CONVERTERS = {
 _ANALYSIS = named(
     analysis, "StaticAnalysisVisitor NodeVarType AstNodeWrapper AstVarEnv AstVarScope"
 )
-_TRANSLATOR = named(jit, "ProgramTranslator StaticFunction ConcreteProgram") | {
-    "convert_to_static": jit.to_static
+_TRANSLATOR = named(jit, "StaticFunction ConcreteProgram") | {
+    "ProgramTranslator": translator.ProgramTranslator,
+    "convert_to_static": jit.to_static,
 }
 _JIT = (
-    named(jit, "to_static not_to_static enable_to_static ProgramTranslator")
+    named(jit, "to_static not_to_static enable_to_static")
+    | named(translator, "ProgramTranslator")
+    | dict.fromkeys(["set_verbosity", "set_code_level"], translator.set_verbosity)
     | named(jit_files, "save load TranslatedLayer")
     | dict.fromkeys(
         ["declarative", "dygraph_to_static_graph", "dygraph_to_static_func"], jit.to_static
@@ -319,8 +322,9 @@ _FLUID: dict[str, Names] = {
         {"less_equal": old.FAMILIES["less_equal"], "larger": old.FAMILIES["greater_than"]},
     )
     | {"ParamAttr": parameters.ParamAttr, "DataFeeder": feeding.DataFeeder, "switch": blocks.switch}
-    | {"enable_dygraph": modes.disable_static, "disable_dygraph": modes.enable_static},
-    "backward": _BACKWARD | {"calc_gradient": backward.gradients},
+    | named(modes, "enable_dygraph disable_dygraph"),
+    "backward": _BACKWARD
+    | {"calc_gradient": backward.gradients, "_append_grad_suffix_": program.grad_var_name},
     "clip": {
         f"GradientClipBy{kind}": getattr(optimizers, f"ClipGradBy{kind}")
         for kind in ("Value", "Norm", "GlobalNorm")

@@ -71,6 +71,16 @@ def disable_static(place: Any = None) -> None:
     _chosen = Mode.EAGER
 
 
+def enable_dygraph(place: Any = None) -> None:
+    disable_static()
+    in_dygraph_guard.set(True)
+
+
+def disable_dygraph() -> None:
+    enable_static()
+    in_dygraph_guard.set(False)
+
+
 def in_dynamic_mode() -> bool:
     return mode_of() is Mode.EAGER
 

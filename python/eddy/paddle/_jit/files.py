@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import inspect
 from pathlib import Path
 from typing import Any
@@ -22,6 +23,7 @@ from eddy.paddle._nn.layer import Layer, ParameterList
 from eddy.program import Program, bind, package
 from eddy.staging import iteration, lists
 from eddy.staging.control import each
+from eddy.staging.stage import current
 from eddy.staging.standins import Array, Choice, List, leaves
 from eddy.variant import Request
 
@@ -48,6 +50,17 @@ def _sample(spec: Any) -> Any:
     return np.zeros([abs(size) for size in spec.shape], dtypes.to_numpy(spec.dtype))
 
 
+def _with_hooks(layer: Any, forward: Any) -> Any:
+    if not isinstance(layer, Layer) or not (layer._forward_pre_hooks or layer._forward_post_hooks):
+        return forward
+
+    @functools.wraps(forward)
+    def run(*args: Any, **kwargs: Any) -> Any:
+        return modes.call(current().capture.constant(layer), *args, **kwargs)
+
+    return run
+
+
 def save(layer: Any, path: Any, input_spec: Any = None, *, output_spec: Any = None) -> None:
     """Write `path`.eddy. A Layer is saved as it runs in evaluation."""
     unsupported("jit.save", output_spec=output_spec is not None)
@@ -55,7 +68,7 @@ def save(layer: Any, path: Any, input_spec: Any = None, *, output_spec: Any = No
     function = function if isinstance(function, StaticFunction) else to_static(function)
     args, kwargs = function.example(input_spec)
     given = function.input_spec if input_spec is None else input_spec
-    body = _OnArrays(function.dygraph_function, given)
+    body = _OnArrays(_with_hooks(layer, function.dygraph_function), given)
     signature = inspect.signature(body)
     arguments = bind(signature, *mapped(_sample, (args, kwargs)))
     layers = layer.sublayers(include_self=True) if isinstance(layer, Layer) else []
@@ -125,4 +138,7 @@ class TranslatedLayer(Layer):
 
 
 def load(path: Any) -> TranslatedLayer:
-    return TranslatedLayer(_core.from_bytes(Path(f"{path}.eddy").read_bytes()))
+    file = Path(f"{path}.eddy")
+    if not file.exists():
+        raise ValueError(f"there is no {file}; jit.load takes the path that jit.save was given")
+    return TranslatedLayer(_core.from_bytes(file.read_bytes()))

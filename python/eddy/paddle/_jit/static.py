@@ -44,6 +44,10 @@ from eddy.variant import Request, Variant, stage_variant
 _is_enabled = True
 
 
+def is_enabled() -> bool:
+    return _is_enabled
+
+
 def enable_to_static(enable_to_static_bool: bool) -> None:
     global _is_enabled
     if not isinstance(enable_to_static_bool, bool):
@@ -281,6 +285,13 @@ class StaticFunction(Partial):
     def dygraph_function(self) -> Any:
         return self.function.__get__(*self._bound) if self._bound else self.function
 
+    def rollback(self) -> Any:
+        """Return the eager function. A method's object gets it back too."""
+        function = self.dygraph_function
+        if inspect.ismethod(function):
+            setattr(function.__self__, function.__name__, function)
+        return function
+
     @property
     def code(self) -> str:
         return Jitted(self.function).code
@@ -335,10 +346,10 @@ class StaticFunction(Partial):
 
     @property
     def outputs(self) -> list[Any]:
-        return _variables(self.concrete_program.outputs)
+        return variables_in(self.concrete_program.outputs)
 
 
-def _variables(nest: Any) -> list[Any]:
+def variables_in(nest: Any) -> list[Any]:
     return [each for each in leaves(nest) if isinstance(each, Variable)]
 
 
@@ -374,32 +385,3 @@ def to_static(
 def not_to_static(func: Any = None) -> Any:
     """eddy translates every function that it reaches, which changes no result."""
     return not_to_static if func is None else func
-
-
-class ProgramTranslator(Partial):
-    @classmethod
-    def get_instance(cls) -> ProgramTranslator:
-        return cls()
-
-    @property
-    def enable_to_static(self) -> bool:
-        return _is_enabled
-
-    def enable(self, enable_to_static_bool: bool) -> None:
-        enable_to_static(enable_to_static_bool)
-
-    def get_code(self, dygraph_func: Any) -> str:
-        return str(to_static(dygraph_func).code)
-
-    def get_func(self, dygraph_func: Any) -> Any:
-        return to_static(dygraph_func)
-
-    def get_output(self, dygraph_func: Any, *args: Any, **kwargs: Any) -> Any:
-        with modes.using(Mode.EAGER):
-            return to_static(dygraph_func)(*args, **kwargs)
-
-    def get_program(self, dygraph_func: Any, *args: Any, **kwargs: Any) -> Any:
-        if not _is_enabled:
-            return self.get_output(dygraph_func, *args, **kwargs)
-        made = to_static(dygraph_func).get_concrete_program(*args, **kwargs)[0]
-        return made.main_program, made.startup_program, made.inputs, _variables(made.outputs)

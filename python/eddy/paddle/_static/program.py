@@ -317,7 +317,16 @@ class Program(Partial):
         made.random_seed, made.is_fluid = self.random_seed, self.is_fluid
         made.blocked = set(self.blocked)
         _copy_block(self.global_block(), made.global_block(), for_test)
+        for name in self._names_used() - made._names_used():
+            for block in made.blocks:
+                if name in block.vars and not (
+                    block.vars[name].is_data or block.vars[name].is_parameter
+                ):
+                    del block.vars[name]
         return made
+
+    def _names_used(self) -> set[str]:
+        return {name for op in self.global_block().walk() for name in (*op.inputs, *op.outputs)}
 
     def to_string(self, throw_on_error: bool = False, with_details: bool = False) -> str:
         return "\n".join(self.global_block().lines(""))
