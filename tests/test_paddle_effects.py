@@ -136,3 +136,27 @@ def test_a_saved_layer_keeps_its_own_hooks(tmp_path):
 def test_rollback():
     net = to_static(nn.ReLU())
     assert net.forward.rollback() == net.forward == nn.ReLU.forward.__get__(net)
+
+
+class PartlyTrained(nn.Layer):
+    def __init__(self):
+        super().__init__()
+        one = nn.initializer.Constant(1.0)
+        self.free, self.frozen, self.detached = (
+            self.create_parameter([1], default_initializer=one) for _ in range(3)
+        )
+        self.frozen.stop_gradient = True
+        self.register_buffer("factor", paddle.ones([1]))
+        self.parts = nn.Sequential(("last", nn.ReLU()))
+
+    def forward(self, x):
+        return self.parts.last(x * self.free * self.frozen * self.factor * self.detached.detach())
+
+
+def test_training_leaves_alone_what_has_no_gradient(tmp_path):
+    x = paddle.ones([1])
+    paddle.jit.save(PartlyTrained(), tmp_path / "net", [x])
+    for net in PartlyTrained(), to_static(PartlyTrained()), paddle.jit.load(tmp_path / "net"):
+        net(x).backward()
+        paddle.optimizer.SGD(0.25, net.parameters(), weight_decay=1.0).step()
+        assert net(x).item() == 0.5

@@ -5,6 +5,7 @@ A module's *outcomes* are its results, followed by the arguments that it stores 
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -48,6 +49,14 @@ class Runnable:
     def _inline(self, builder: _core.Builder) -> tuple[list[Value], list[Value]]:
         given = [builder.parameter(type) for _, type in self.module.parameters]
         return given, [*builder.inline(self.module, given), *(given[at] for at in self.written)]
+
+    @functools.cached_property
+    def differentiable(self) -> frozenset[int]:
+        """The positions of the inputs that a gradient can reach."""
+        builder = _core.Builder()
+        given, outcomes = self._inline(builder)
+        floats = [at for at, ref in enumerate(given) if ref.type.dtype.kind == "f"]
+        return frozenset(at for at in floats if builder.depending_on([given[at]], outcomes))
 
     def active(self, inputs: tuple[int, ...]) -> frozenset[int]:
         """Return the positions of the outcomes that depend on the inputs."""

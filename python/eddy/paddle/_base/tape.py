@@ -63,8 +63,13 @@ def _begin(runnable: Runnable, sources: Sequence[Any], arguments: Sequence[Any])
     """Prepare a run on `arguments`. `sources` has the tensor that each belongs to, if any."""
     node = None
     if modes.tracks_gradients.get():
-        edges = {at: edge_of(source) for at, source in enumerate(sources) if needs_gradient(source)}
-        if edges and runnable.active(tuple(edges)):
+        # What no result depends on gets no gradient, not zeros, so that optimizers leave it alone.
+        edges = {
+            at: edge_of(source)
+            for at, source in enumerate(sources)
+            if needs_gradient(source) and at in runnable.differentiable
+        }
+        if edges:
             node = Node(runnable, list(arguments), edges)
             _note_reader(node, sources)
     for index in runnable.written:

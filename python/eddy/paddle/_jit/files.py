@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import inspect
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -39,7 +40,11 @@ def _as_arrays(value: Any) -> Any:
 
 
 class _OnArrays(Body):
+    frozen: Sequence[Tensor] = ()  # the file keeps them out of gradients, and so of later training
+
     def staged_call(self, *args: Any, **kwargs: Any) -> Any:
+        for tensor in self.frozen:
+            current().capture.constant(tensor).stop_gradient = True
         args, kwargs = mapped(lambda v: Staged(v) if isinstance(v, Array) else v, (args, kwargs))
         return mapped(_as_arrays, super().staged_call(*args, **kwargs))
 
@@ -72,6 +77,8 @@ def save(layer: Any, path: Any, input_spec: Any = None, *, output_spec: Any = No
     signature = inspect.signature(body)
     arguments = bind(signature, *mapped(_sample, (args, kwargs)))
     layers = layer.sublayers(include_self=True) if isinstance(layer, Layer) else []
+    held = [*layer.parameters(), *layer.buffers()] if layers else []
+    body.frozen = [each for each in held if isinstance(each, Tensor) and each.stop_gradient]
     were_training, was_any_training = [each.training for each in layers], modes.is_training()
     try:
         modes.set_training(was_any_training and not layers)
@@ -97,8 +104,9 @@ class _Loaded(Program):
         self._executable = self._run_on_tape  # type: ignore[assignment]
         first = len(module.parameters) - len(self._state)
         changing = {at - first for at in self._runnable.written} | dict(self._updates).keys()
+        trained = {at - first for at in self._runnable.differentiable} - changing
         self.held = [
-            Parameter(value) if _is_floats(value) and at not in changing else None
+            Parameter(value) if isinstance(value, np.ndarray) and at in trained else None
             for at, value in enumerate(self._state)
         ]
 
@@ -118,12 +126,8 @@ class _Loaded(Program):
         return found
 
 
-def _is_floats(value: Any) -> bool:
-    return isinstance(value, np.ndarray) and value.dtype.kind == "f"
-
-
 class TranslatedLayer(Layer):
-    """A loaded program. Its parameters are the float arrays that it holds and does not change."""
+    """A loaded program. Its parameters are the arrays in it that gradients reach and runs keep."""
 
     def __init__(self, module: _core.Module) -> None:
         super().__init__()

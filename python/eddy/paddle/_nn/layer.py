@@ -260,6 +260,12 @@ class _Container(Layer):
             type(self)._of(self._items[index]) if isinstance(index, slice) else self._items[index]
         )
 
+    @stageable
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or name not in self._names.values():
+            raise AttributeError(f"{type(self).__name__} has no attribute {name!r}")
+        return self[name]
+
     @classmethod
     def _of(cls, items: list[Any]) -> Any:
         return cls(items)
