@@ -1,7 +1,9 @@
 """Gradients of the corpus and of random programs, against finite differences."""
 
 import copy
+import itertools
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -10,73 +12,128 @@ import eddy
 from programs import import_file, marked_lines, outcome
 from random_programs import generate
 from random_programs.gradients import judge_gradient
-from slopes import (
-    assert_gradient,
-    assert_natively,
-    directions,
-    float_positions,
-    gradient_of,
-    in_batches,
-    moved,
-)
+from slopes import along, directions, in_batches, moved, slope
+
+
+def is_float(value):
+    if isinstance(value, (np.ndarray, np.generic)):
+        return value.dtype.kind == "f"
+    return isinstance(value, float)
 
 
 def summed(value):
     """One float that depends on all the floats in a result."""
-    total = 0.0
+    total = np.float64(0)
     if isinstance(value, dict):
         return summed(tuple(value.values()))
     if isinstance(value, (tuple, list)):
         for part in value:
             total = total * 0.9 + summed(part)
-    elif isinstance(value, (float, np.float64)):
-        total = np.sin(value)
-    elif isinstance(value, np.ndarray) and value.dtype == np.float64:
+    elif isinstance(value, np.ndarray) and is_float(value):
         total = np.sum(np.sin(value.ravel() + np.arange(value.size)))
+    elif is_float(value):
+        total = np.sin(total + value)
     return total
+
+
+def floats_in(nest):
+    if isinstance(nest, (tuple, dict)):
+        parts = nest.values() if isinstance(nest, dict) else nest
+        return [leaf for part in parts for leaf in floats_in(part)]
+    return [nest] if is_float(nest) else []
+
+
+def with_floats(nest, floats):
+    """The nest, with its floats taken from the front of a list."""
+    if isinstance(nest, dict):
+        return {key: with_floats(part, floats) for key, part in nest.items()}
+    if isinstance(nest, tuple):
+        return tuple(with_floats(part, floats) for part in nest)
+    return floats.pop(0) if is_float(nest) else nest
+
+
+def loss_of(function):
+    return lambda floats, arguments: summed(function(*with_floats(arguments, list(floats))))
+
+
+def precise_slope(function, floats, arguments, direction):
+    """Differences of float32 would be mostly rounding, so long double stands in for it.
+
+    With float64, a conversion that copies would no longer do so.
+    """
+    wide = [v.astype(np.longdouble) if np.result_type(v) == np.float32 else v for v in floats]
+
+    def twin(*floats):
+        return loss_of(function)(floats, copy.deepcopy(arguments))
+
+    with mock.patch.object(np, "float32", np.longdouble):
+        if isinstance(outcome(twin, *copy.deepcopy(wide)), type):
+            return None
+        return slope(twin, wide, range(len(wide)), direction)
+
+
+def smooth_calls(function, argument_tuples):
+    """Yield (floats, arguments, direction, slope) where the function has a slope."""
+    for seed, arguments in itertools.product(range(2), argument_tuples):
+        floats = floats_in(arguments)
+        everything = range(len(floats))
+        # Branches tie at the corpus's round numbers. Upwards, or a tolerance turns negative.
+        floats = moved(floats, everything, map(np.abs, directions(floats, everything, 5)), 1e-3)
+        direction = directions(floats, everything, seed)
+        expected = precise_slope(function, floats, arguments, direction)
+        if floats and expected is not None:
+            yield tuple(floats), arguments, direction, expected
+
+
+def assert_slope(gradients, floats, _, direction, expected):
+    for got, value in zip(gradients, floats, strict=True):
+        assert (np.shape(got), np.result_type(got)) == (np.shape(value), np.result_type(value))
+    is_coarse = any(np.result_type(value) == np.float32 for value in floats)
+    tolerance = {"rel": 1e-3, "abs": 1e-4} if is_coarse else {"rel": 2e-4, "abs": 1e-5}
+    assert along(gradients, direction) == pytest.approx(expected, **tolerance)
+
+
+def compiles(function, arguments):
+    try:
+        eddy.jit(function).program(*arguments)
+    except eddy.TranslationError:
+        return False
+    return True
 
 
 def corpus_cases():
     for path in sorted(Path(__file__).with_name("corpus").glob("*.py")):
         for function, argument_tuples in import_file(path).CASES:
-            first = argument_tuples[0]
-            is_coarse = any(getattr(value, "dtype", None) == np.float32 for value in first)
-            if float_positions(first) and not is_coarse and not marked_lines(function):
+            if marked_lines(function) and not compiles(function, argument_tuples[0]):
+                continue
+            if any(map(floats_in, argument_tuples)):
                 yield pytest.param(function, argument_tuples, id=f"{path.stem}.{function.__name__}")
 
 
 CASES = list(corpus_cases())
 
 
-def smooth_calls(function, argument_tuples):
-    """Return a function's loss, and the arguments for which it does not raise."""
-
-    def loss(*arguments):
-        return summed(function(*arguments))
-
-    positions = float_positions(argument_tuples[0])
-    # The corpus likes round numbers, at which branches tie. Upwards, or a tolerance turns negative.
-    calls = (
-        moved(given, positions, map(np.abs, directions(given, positions, 5)), 1e-3)
-        for given in argument_tuples
-        if float_positions(given) == positions
-    )
-    return loss, [c for c in calls if not isinstance(outcome(loss, *copy.deepcopy(c)), type)]
-
-
 @pytest.mark.parametrize(("function", "argument_tuples"), CASES)
 def test_corpus(function, argument_tuples):
-    loss, calls = smooth_calls(function, argument_tuples)
-    positions = float_positions(argument_tuples[0])
-    gradient = gradient_of(loss, positions, "vm")
-    for arguments in calls:
-        assert_gradient(gradient, loss, arguments, positions)
+    gradient = eddy.jit(eddy.grad(loss_of(function)), engine="vm")
+    calls = list(smooth_calls(function, argument_tuples))
+    assert calls
+    for call in calls:
+        assert_slope(gradient(*copy.deepcopy(call[:2])), *call)
 
 
 @pytest.mark.parametrize("cases", in_batches(CASES), ids=lambda cases: cases[0].id)
 def test_corpus_natively(cases):
-    found = (smooth_calls(*case.values) for case in cases)
-    assert_natively([(loss, calls[0]) for loss, calls in found if calls])
+    """Each function's steepest call; several in one program, to start the C compiler less often."""
+    gradients = [eddy.grad(loss_of(case.values[0])) for case in cases]
+    calls = [max(smooth_calls(*case.values), key=lambda call: abs(call[-1])) for case in cases]
+
+    def together(given):
+        return [gradient(*pair) for gradient, pair in zip(gradients, given, strict=True)]
+
+    found = eddy.jit(together, engine="native")([copy.deepcopy(call[:2]) for call in calls])
+    for got, call in zip(found, calls, strict=True):
+        assert_slope(got, *call)
 
 
 @pytest.mark.parametrize("name", ["lstm", "ode", "sinkhorn"])
@@ -86,9 +143,9 @@ def test_workloads(name):
     got = eddy.jit(eddy.grad(workload.loss), engine="native")(*arguments)
     assert got.dtype == arguments[0].dtype
     first, *rest = (a.astype(float) if isinstance(a, np.ndarray) else a for a in arguments)
-    slope = np.linalg.norm(got)
-    ahead, behind = (workload.loss(first + step * got / slope, *rest) for step in (1e-6, -1e-6))
-    assert (ahead - behind) / 2e-6 == pytest.approx(slope, rel=1e-2)
+    length = np.linalg.norm(got)
+    ahead, behind = (workload.loss(first + step * got / length, *rest) for step in (1e-6, -1e-6))
+    assert (ahead - behind) / 2e-6 == pytest.approx(length, rel=1e-2)
 
 
 @pytest.mark.parametrize("seed", range(9))
