@@ -1,6 +1,6 @@
 """What compare.py does not show: call overhead, large products, memory, and how time scales.
 
-python costs.py [overhead product memory scaling compile]
+python costs.py [overhead product memory scaling compile gradients]
 """
 
 import os
@@ -18,9 +18,9 @@ import eddy
 from compare import HERE, load
 
 
-def least_time(function, *args, number=1, repeat=7):
+def least_time(function, *args, number=1, repeat=7, clock=time.perf_counter):
     function(*args)
-    timer = timeit.Timer("f(*a)", globals={"f": function, "a": args})
+    timer = timeit.Timer("f(*a)", timer=clock, globals={"f": function, "a": args})
     return min(timer.repeat(repeat, number)) / number
 
 
@@ -155,12 +155,95 @@ def compile_time():
             print(f"{10 * steps:6} operations: first call {time.perf_counter() - start:.2f} s")
 
 
+def reads_rows(x):
+    state = np.zeros(x.shape[1])
+    for row in x:
+        state = np.tanh(state + row)
+    return state.sum()
+
+
+def stores_rows(x):
+    out = np.ones_like(x)
+    for i in range(len(x)):
+        out[i] = np.tanh(out[i - 1] * x[i])
+    return out.sum()
+
+
+def stores_elements(x):
+    x = x.copy()
+    for i in range(1, len(x)):
+        x[i, 0] = np.sin(x[i - 1, 0] * x[i, 1])
+    return x.sum()
+
+
+def changes_a_list(x):
+    rows = [x[0]]
+    for i in range(len(x)):
+        rows.append(np.sin(rows[-1] * x[i]))
+        if i % 3 == 2:
+            rows[i // 2] = rows.pop() * rows[i // 2]
+    return np.stack(rows).sum()
+
+
+def drains_a_queue(x):
+    waiting, total = [], 0.0
+    for row in x:
+        waiting += [2 * row, row * row]
+        total += waiting.pop(0).sum() ** 2
+    return total
+
+
+def indexes_with_arrays(x):
+    out = x.copy()
+    for i in range(2, len(x)):
+        at = np.array([i, i - 2, i])
+        out[at] = np.sin(out[at - 1]) * x[at]
+        np.maximum.at(out, at - 1, x[i])
+    return out.sum()
+
+
+def swaps_buffers(x):
+    new, old = x.copy(), 2 * x
+    for i in range(1, len(x)):
+        new[i] = np.sin(old[i - 1] * new[i])
+        new, old = old, new
+    return (new * old).sum()
+
+
+ROW_LOOPS = (
+    reads_rows,
+    stores_rows,
+    stores_elements,
+    changes_a_list,
+    drains_a_queue,
+    indexes_with_arrays,
+    swaps_buffers,
+)
+
+
+def gradients():
+    """Linear cost is the same time per row. It steps up where arrays outgrow a cache."""
+    counts = (500, 5_000, 50_000, 500_000)
+    x = np.random.default_rng(0).uniform(0.1, 0.9, (counts[-1], 8))
+    print(f"{'processor ns per row of 8':27}", *(f"{count:9,}" for count in counts))
+    for function in ROW_LOOPS:
+        first = eddy.grad(function)
+        second = eddy.grad(lambda x, first=first: (first(x) ** 2).sum())
+        for order, gradient in (("first", first), ("second", second)):
+            times = (
+                least_time(gradient, x[:count], repeat=5, clock=time.process_time) / count
+                for count in counts
+            )
+            print(f"{function.__name__:20} {order:6}", *(f"{each * 1e9:9.0f}" for each in times))
+
+
 PARTS = {
     "overhead": overhead,
     "product": product,
     "memory": memory,
     "scaling": scaling,
     "compile": compile_time,
+    "gradients": gradients,
 }
 
 if __name__ == "__main__":

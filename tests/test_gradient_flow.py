@@ -336,7 +336,23 @@ def test_second_derivative(function, arguments):
     assert assert_second_derivative(function, arguments, float_positions(arguments), "vm")
 
 
-@pytest.mark.parametrize("function", [eats_its_argument, chooses_an_array, fills_a_column])
+def drains_a_queue(x):
+    waiting, total = [v * v for v in x], 0.0
+    while waiting:
+        total += np.sin(waiting.pop(0))
+    return total
+
+
+def keeps_maxima(x):
+    best = np.zeros_like(x)
+    for i in range(0, len(x), 8):
+        np.maximum.at(best, [i, i // 2], x[i])
+    return best.sum()
+
+
+@pytest.mark.parametrize(
+    "function", [eats_its_argument, chooses_an_array, fills_a_column, keeps_maxima, drains_a_queue]
+)
 def test_a_trip_costs_its_row_and_not_the_array(function):
     """At the cost of the array, these would move terabytes."""
     x = np.linspace(0.1, 0.9, 400_000)

@@ -289,7 +289,8 @@ def test_an_operation_without_a_rule_is_refused_at_its_line():
 
 def distances(points):
     gaps = points[:, None] - points
-    return np.linalg.norm(gaps, axis=-1) + (gaps * gaps).sum(-1) ** 0.5 + gaps[0, :1].std()
+    weighed = np.sqrt(gaps**2 @ points[0] ** 2) + np.sqrt(np.diag(gaps[0] @ gaps[0].T))
+    return np.linalg.norm(gaps, axis=-1) + weighed + gaps[0, :1].std()
 
 
 def root_of_a_spike(v):

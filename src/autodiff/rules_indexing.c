@@ -114,8 +114,18 @@ static void undo_store(one_by_one *each, eddy_value *part) {
   EDDY_EMIT(b, STORE, EDDY_OPERANDS(part, EDDY_TERM(each->terms, 'x')));
 }
 
-/* For any op: finds what each store met, by making them again on a copy, and undoes them in turn.
- */
+static eddy_value *recall_old_part(eddy_reverse *r, const eddy_step *step) {
+  const eddy_node *node = step->node;
+  indexing at = {.index_count = node->operand_count - 2};
+  for (int i = 0; i < node->operand_count; i++) at.operands[i] = node->operands[i];
+  eddy_cursor back = eddy_move(r->b, eddy_before_step(r, step));
+  eddy_value *part = gather(r->b, at);
+  eddy_move(r->b, back);
+  return eddy_recall(r, eddy_added_note(r, part, step->region));
+}
+
+/* For any op: finds what each store met, by making them again in the shadow, and undoes them in
+   turn. `selected` is the shadow's part at the indices. */
 static eddy_value *reverse_combining_scatter(eddy_reverse *r, eddy_step *step, indexing at,
                                              eddy_value *selected) {
   eddy_builder *b = r->b;
@@ -127,10 +137,10 @@ static eddy_value *reverse_combining_scatter(eddy_reverse *r, eddy_step *step, i
   each.beside[NEW_VALUES] =
       stretched(b, eddy_formula(&each.terms, "y"), selected, selected->type.rank);
   each.beside[OLD_VALUES] = eddy_zeros_like(b, selected);
-  each.at.operands[0] = eddy_deep_copy(b, eddy_formula(&each.terms, "x"));
+  scatter(b, at, recall_old_part(r, step), -1);
   each_store(b, each, index_rank, redo_store);
+  scatter(b, at, selected, -1);
   each.beside[COTANGENTS] = eddy_zeros_like(b, selected);
-  each.at.operands[0] = at.operands[0];
   each.backwards = true;
   each_store(b, each, index_rank, undo_store);
   return each.beside[COTANGENTS];

@@ -29,19 +29,17 @@ static eddy_value *unless(eddy_terms *terms, eddy_value *condition, const char *
   return eddy_result(eddy_build_switch(b, condition, rare, common));
 }
 
-/* A product has no `scale`. If it shows a NaN, the elements that met what is not finite only
-   through zeros of the cotangent are computed again without it. */
+/* A product has no `scale`. If it shows a NaN, the elements in which what is not finite met only
+   zeros are computed again without it. */
 void eddy_reverse_matmul(eddy_reverse *r, eddy_step *step) {
   static const struct {
-    const char *outer, *product, *mended;
-  } sides[] = {
-      {"scale(g, y')", "f = y'; p = g @ f",
-       "a = isfinite(f); select(select(g == 0, 0, 1) @ select(a, 0, 1) > 0, p, g @ select(a, f, "
-       "0))"},
-      {"scale(g, x')", "f = x'; p = f @ g",
-       "a = isfinite(f); select(select(a, 0, 1) @ select(g == 0, 0, 1) > 0, p, select(a, f, 0) @ "
-       "g)"},
-  };
+    const char *outer, *product;
+  } sides[] = {{"scale(g, y')", "u = g; v = y'; p = u @ v"},
+               {"scale(g, x')", "u = x'; v = g; p = u @ v"}};
+  static const char mended[] =
+      "a = isfinite(u); b = isfinite(v);"
+      "c = select(u == 0, 0, 1) @ select(b, 0, 1) + select(a, 0, 1) @ select(v == 0, 0, 1);"
+      "select(c > 0, p, select(a, u, 0) @ select(b, v, 0))";
   eddy_terms terms = eddy_terms_of(r, step);
   if (!EDDY_TERM(terms, 'g')) return;
   const eddy_value *result = step->node->results[0];
@@ -54,7 +52,7 @@ void eddy_reverse_matmul(eddy_reverse *r, eddy_step *step) {
     eddy_value *product = eddy_formula(&terms, sides[i].product);
     eddy_value *spoilt =
         eddy_build_one(r->b, EDDY_OP_ISNAN, reduce_all(r->b, product, EDDY_OP_ADD));
-    contribute_batched(&terms, i, unless(&terms, spoilt, sides[i].mended, product));
+    contribute_batched(&terms, i, unless(&terms, spoilt, mended, product));
   }
 }
 

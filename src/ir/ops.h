@@ -120,7 +120,7 @@ enum {
   X(LIST_GET, list_get, "li", -1, 1, EDDY_TAKES)                                                   \
   X(LIST_SET, list_set, "liv", 0, 0, EDDY_WRITES | EDDY_HOLDS)                                     \
   X(LIST_APPEND, list_append, "lv", 0, 0, EDDY_WRITES | EDDY_HOLDS)                                \
-  /* The index clamps, as in Python. */                                                            \
+  /* The index clamps, as in Python. Constant time at either end. */                               \
   X(LIST_INSERT, list_insert, "liv", 0, 0, EDDY_WRITES | EDDY_HOLDS)                               \
   /* Constant time at either end. */                                                               \
   X(LIST_POP, list_pop, "li", 0, 1, EDDY_WRITES | EDDY_TAKES)                                      \

@@ -79,15 +79,31 @@ eddy_status eddy_kernel_list_append(eddy_run *run, const eddy_site *site, eddy_s
   return EDDY_OK;
 }
 
+/* For half as many again, so that a queue takes constant time whichever way it runs. */
+static eddy_status make_room_in_front(eddy_run *run, const eddy_site *site, eddy_list *list) {
+  int64_t gap = list->length / 2 + 1;
+  EDDY_TRY(reserve(run, site, list, 2 * gap));
+  memmove(item_at(list, gap), list->items, (size_t)(list->length * list->item_bytes));
+  list->items = item_at(list, gap);
+  list->room -= gap;
+  return EDDY_OK;
+}
+
 eddy_status eddy_kernel_list_insert(eddy_run *run, const eddy_site *site, eddy_slot *const *in,
                                     eddy_slot *const *out) {
   (void)out;
   eddy_list *list = in[0]->list;
   int64_t index = in[1]->i64 < 0 ? in[1]->i64 + list->length : in[1]->i64;
   index = index < 0 ? 0 : index > list->length ? list->length : index;
-  EDDY_TRY(reserve(run, site, list, 1));
-  memmove(item_at(list, index + 1), item_at(list, index),
-          (size_t)((list->length - index) * list->item_bytes));
+  if (index == 0 && list->length > 0) {
+    if (list->items == list->storage->data) EDDY_TRY(make_room_in_front(run, site, list));
+    list->items -= list->item_bytes;
+    list->room++;
+  } else {
+    EDDY_TRY(reserve(run, site, list, 1));
+    memmove(item_at(list, index + 1), item_at(list, index),
+            (size_t)((list->length - index) * list->item_bytes));
+  }
   list->length++;
   put(list, index, in[2]);
   return EDDY_OK;

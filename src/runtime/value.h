@@ -87,7 +87,7 @@ static inline size_t eddy_array_bytes(int rank) {
 typedef struct eddy_list {
   eddy_buffer *buffer; /* holds this struct, and counts its references */
   eddy_buffer *storage;
-  char *items;          /* in `storage`; it moves forward when the first item is popped */
+  char *items;          /* in `storage`; it moves as items come and go at the front */
   int64_t length, room; /* `room` items fit from `items` on */
   int64_t item_bytes;
   eddy_type item;
