@@ -39,6 +39,18 @@ def branching_recursion(x):
     return branching_recursion(x[::2]) + branching_recursion(x[1::2])  # refused here
 
 
+@refused("more than 200 deep")
+def deep_recursion(x, depth=()):
+    return x if len(depth) == 300 else deep_recursion(x + 1, (*depth, None))  # refused here
+
+
+@refused("unrolls at most 1024")
+def too_many_trips_to_unroll(x):
+    for trip in range(2000):
+        x = x + x.sum(axis=trip % 2 - 1)[None].sum(axis=trip % 2)  # refused here
+    return x
+
+
 @refused("Generator")
 def pythons_random(x):
     return x * random.random()  # refused here

@@ -24,7 +24,7 @@ from eddy.numpy.ufuncs import written
 from eddy.staging.calls import call, implements
 from eddy.staging.control import branch
 from eddy.staging.iteration import as_index, spread
-from eddy.staging.stage import Marker
+from eddy.staging.stage import Marker, python
 from eddy.staging.standins import BOOL, FLOAT, Number, as_dtype, as_number, emit, is_wide
 
 _ABSENT = Marker("ABSENT")
@@ -41,14 +41,25 @@ def where(condition: Any, x: Any = _ABSENT, y: Any = _ABSENT, /) -> Any:
         return nonzero(condition)
     require(y is not _ABSENT, ValueError, "either both or neither of x and y should be given")
     x, y = operand_of(x), operand_of(y)
-    return array_of(emit("select", operand_of(condition), _wrapped(x, y), _wrapped(y, x)))
+    return array_of(emit("select", operand_of(condition), _fitted(x, y), _fitted(y, x)))
 
 
-def _wrapped(value: Any, other: Any) -> Any:
-    """Among integers, np.where wraps a Python int that only uint64 holds, as it does any other."""
-    if is_wide(value) and 0 < value < 2**64 and result_type(other).kind != "f":
-        return value - 2**64
-    return value
+@functools.cache
+def _where_wraps() -> bool:
+    """Before NumPy 2.5, np.where wraps a Python int that does not fit. Later ones raise."""
+    try:
+        np.where(True, np.int8(0), 128)
+    except OverflowError:
+        return False
+    return True
+
+
+def _fitted(value: Any, other: Any) -> Any:
+    if not is_weak(value) or (dtype := result_type(value, other)).kind not in "iu":
+        return value
+    if not _where_wraps():
+        return python(dtype.type, value) if is_wide(value) else as_dtype(value, dtype)
+    return value - 2**64 if is_wide(value) and 0 < value < 2**64 else value
 
 
 @implements(np.select)

@@ -33,6 +33,7 @@ from eddy.staging.standins import (
 from eddy.staging.views import new_view
 
 MOST_RECURSION = 200
+_MOST_CONDITIONAL_RECURSION = 12
 _STANDARD_LIBRARY = sysconfig.get_path("stdlib")
 _FOREIGN_PACKAGES = frozenset(["numpy", "scipy", "pandas", "jax", "torch", "numba", "sklearn"])
 # NumPy's own functions compute from their arguments alone, but for these.
@@ -252,7 +253,12 @@ def _call_translated(function: FunctionType, args: Any, kwargs: Any) -> Any:
     stage, code = current(), function.__code__
     depths = [depth for called, depth in stage.calls if called is code]
     # Recursion that Python's own values end is unrolled. Under run-time conditions it never ends.
-    if len(depths) > MOST_RECURSION or len(set(depths)) > 12:
+    if len(depths) > MOST_RECURSION:
+        refuse(
+            f"{function.__name__} calls itself more than {MOST_RECURSION} deep, which is eddy's limit",
+            "write it as a loop with a list for a stack",
+        )
+    if len(set(depths)) > _MOST_CONDITIONAL_RECURSION:
         refuse(
             f"{function.__name__} calls itself, and run-time data decides how often",
             "write it as a loop with a list for a stack",

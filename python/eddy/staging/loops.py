@@ -37,6 +37,7 @@ from eddy.staging.standins import MOST_INT, NUMBER_TYPES, Number, as_tensor
 BREAK, CONTINUE = Marker("BREAK"), Marker("CONTINUE")
 MOST_UNROLLED = 1024
 _MOST_UNROLLED_IN_ALL = 4096
+_LIMIT = f"eddy unrolls at most {MOST_UNROLLED} trips of a loop, and {_MOST_UNROLLED_IN_ALL} in all"
 MOST_PASSES = 40
 
 # Given the number of trips done, each gives whether to make another; and a block's signal.
@@ -63,6 +64,13 @@ class Candidate:
             if memory.unrolled.setdefault(self.site, reason) is reason:
                 memory.lists.clear()
                 raise Restart
+
+
+def _past_limit(reason: TranslationError) -> TranslationError:
+    """Add to a refusal that unrolling might have mended it, but for the number of trips."""
+    if not isinstance(reason, NeedsConstant) or _LIMIT in reason.message:
+        return reason
+    return NeedsConstant(f"{reason.message} ({_LIMIT})", reason.filename, reason.lineno)
 
 
 def loop(
@@ -93,6 +101,8 @@ def loop(
             ending = _Loop(candidate, body, condition, stores, tell_break).stage()
         except TranslationError as error:
             candidate.unroll(error)
+            if type(count) is int and count > MOST_UNROLLED:
+                raise _past_limit(error).with_traceback(error.__traceback__) from None
             raise
     return ending if tell_break else relabel(ending, lambda end: None if end is BREAK else end)
 
@@ -118,11 +128,11 @@ def _unrolled(body: Body, count: int | None, test: Condition, why: TranslationEr
         going = matches(ending, lambda each: each is None)
         if going is False:
             break
-        if why and count is None and (going is not True or trip > MOST_UNROLLED):
+        if why and count is None and going is not True:
             raise why
         current().forced_trips += why is not None
-        if why and current().forced_trips > _MOST_UNROLLED_IN_ALL:
-            raise why
+        if why and (trip > MOST_UNROLLED or current().forced_trips > _MOST_UNROLLED_IN_ALL):
+            raise _past_limit(why)
         ending = branch(going, run_trip, has_left)
         trip += 1
     return relabel(ending, lambda each: None if each is exhausted else each)
