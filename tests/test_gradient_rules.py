@@ -303,11 +303,19 @@ def nearest_rotation(a):
     return u @ vh
 
 
+def keeps_turning(angles):
+    rotation = np.eye(3)
+    for step in np.cross(angles[:, None, :], np.eye(3)):
+        rotation = nearest_rotation(rotation @ np.linalg.solve(np.eye(3) - step, np.eye(3) + step))
+    return rotation
+
+
 @pytest.mark.parametrize(
     ("function", "argument"),
     [
         (distances, MATRIX),
         (root_of_a_spike, VECTOR),
+        (keeps_turning, MATRIX.T),
         (nearest_rotation, np.eye(3)),
         (nearest_rotation, np.linalg.qr(SQUARE)[0]),
     ],

@@ -144,12 +144,13 @@ static void set_rounding(eddy_terms *terms) {
   EDDY_TERM(*terms, 'e') = eddy_real(terms->r->b, terms->dtype, 16 * unit);
 }
 
-/* From the values `w` and the vectors' cotangent `p`, in their own basis: what turning two vectors
-   into each other gives. Where the values are equal and the turn changes nothing, both but for
-   rounding, that would be noise over noise, and is zero. */
+/* Sets `m` to what turning two vectors into each other gives, from the values `w`, the vectors'
+   cotangent `p` in their own basis, and the squares `l` of its terms. Where the values are close
+   and the turn changes nothing but for rounding, that would be noise over noise, and is zero. */
 static const char turn[] = "f = across(w) - down(w); m = p - p';"
-                           "u = (absolute(f) < e * down(down(row_sums(absolute(w))))) *"
-                           "    (absolute(m) < e * down(down(row_sums(row_sums(absolute(p))))));"
+                           "l = sqrt(row_sums(l')); l = across(l) + down(l);"
+                           "u = absolute(f) < sqrt(e * down(down(row_sums(w * w))));"
+                           "u = u * (absolute(m) < select(f == 0, sqrt(e), e) * l);"
                            "m = select(u, 0, scale(m, 0.5 / f))";
 
 void eddy_reverse_eigh(eddy_reverse *r, eddy_step *step) {
@@ -159,7 +160,7 @@ void eddy_reverse_eigh(eddy_reverse *r, eddy_step *step) {
   if (EDDY_TERM(terms, 'g')) eddy_formula(&terms, "d = across(g)");
   if (EDDY_TERM(terms, 'h')) {
     set_rounding(&terms);
-    eddy_formula(&terms, "w = r; p = s' @ h");
+    eddy_formula(&terms, "w = r; p = s' @ h; l = p * p");
     eddy_formula(&terms, turn);
   }
   eddy_formula(&terms, "a = s @ select(i == j, d, m) @ s'");
@@ -259,7 +260,7 @@ void eddy_reverse_svd(eddy_reverse *r, eddy_step *step) {
   if (EDDY_TERM(terms, 'g') || EDDY_TERM(terms, 'k')) {
     /* Only turning both sides alike divides by a difference, and u @ vh does not change by it. */
     set_rounding(&terms);
-    eddy_formula(&terms, "w = s; p = i + j; q = i - j");
+    eddy_formula(&terms, "w = s; p = i + j; q = i - j; l = i * i + j * j");
     eddy_formula(&terms, turn);
     eddy_formula(&terms, "a = a + r @ (m + scale(q - q', 0.5 / (across(s) + down(s)))) @ v'");
   }
