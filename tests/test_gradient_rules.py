@@ -242,6 +242,28 @@ def test_the_determinant_of_a_singular_matrix_has_its_cofactors_for_a_gradient()
     np.testing.assert_allclose(eddy.grad(np.linalg.det)(SINGULAR), cofactors, atol=1e-12)
 
 
+def test_so_has_that_of_a_matrix_that_is_singular_but_for_rounding():
+    gradient = eddy.jit(eddy.grad(np.linalg.det), engine="vm")
+    for left, right in np.random.default_rng(0).normal(size=(30, 2, 3, 2)):
+        rows = left @ right.T
+        cofactors = np.cross(np.roll(rows, -1, 0), np.roll(rows, -2, 0))
+        np.testing.assert_allclose(gradient(rows), cofactors, atol=1e-9)
+
+
+@pytest.mark.parametrize("name", ["inv", "cholesky", "eigh", "svd, wide", "null vector"])
+def test_a_second_derivative_where_the_residual_is_zero(name):
+    function, a = CASES[name]
+
+    def loss(a):
+        result = function(a)
+        return np.sum((result - eddy.stop_gradient(result)) ** 2)
+
+    towards = np.cos(np.arange(a.size)).reshape(a.shape)
+    (curvature,) = gradient_of(lambda a: np.sum(eddy.grad(loss)(a) * towards), (0,), "vm")(a)
+    slopes = (function(a + 1e-6 * towards) - function(a - 1e-6 * towards)) / 2e-6
+    assert np.sum(curvature * towards) == pytest.approx(2 * np.sum(slopes**2), rel=1e-4)
+
+
 def test_a_cast_gives_a_gradient_of_the_first_dtype():
     gradient = eddy.grad(lambda a: (a.astype(np.float64) * VECTOR + a.astype(int)).sum())
     got = gradient(np.ones(5, np.float32))

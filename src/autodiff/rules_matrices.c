@@ -70,10 +70,12 @@ static bool begin(eddy_terms *terms, eddy_reverse *r, eddy_step *step) {
   return EDDY_TERM(*terms, 'o');
 }
 
+/* Zero cotangents give zero or NaN. Only the NaN is replaced: a second derivative needs the rest.
+ */
 static void finish(eddy_terms *terms, int operand, const char *formula) {
   if (!eddy_is_active(eddy_operand_note(terms->r, terms->step, operand))) return;
   EDDY_TERM(*terms, 'a') = eddy_formula(terms, formula);
-  contribute_batched(terms, operand, eddy_formula(terms, "select(o, 0, a)"));
+  contribute_batched(terms, operand, eddy_formula(terms, "select(o * isnan(a), 0, a)"));
 }
 
 void eddy_reverse_solve(eddy_reverse *r, eddy_step *step) {
@@ -104,9 +106,10 @@ void eddy_reverse_cholesky(eddy_reverse *r, eddy_step *step) {
   finish(&terms, 0, fold_into_lower);
 }
 
-/* Sets `v` to the transposed inverse, but to the identity where `z` says that there is none. */
+/* Sets `v` to the transposed inverse, but to the identity where `z` says that there is none. It has
+   the determinant's own factors, so a pivot that is mere rounding cancels in their product. */
 static const char invert[] = "z = down(down(r == 0)); d = rows(x) == columns(x);"
-                             "e = select(d, 1, 0); v = solve(select(z, e, x)', e)";
+                             "e = select(d, 1, 0); v = solve(select(z, e, x), e)'";
 
 /* The gradient is the matrix of cofactors, which a singular matrix has too. */
 void eddy_reverse_det(eddy_reverse *r, eddy_step *step) {
@@ -151,7 +154,7 @@ static const char turn[] = "f = across(w) - down(w); m = p - p';"
                            "l = sqrt(row_sums(l')); l = across(l) + down(l);"
                            "u = absolute(f) < sqrt(e * down(down(row_sums(w * w))));"
                            "u = u * (absolute(m) < select(f == 0, sqrt(e), e) * l);"
-                           "m = select(u, 0, scale(m, 0.5 / f))";
+                           "m = select(u + (rows(f) == columns(f)), 0, scale(m, 0.5 / f))";
 
 void eddy_reverse_eigh(eddy_reverse *r, eddy_step *step) {
   eddy_terms terms;
@@ -189,7 +192,7 @@ static void fold_completion(eddy_terms *terms, char vectors, char cotangent, edd
   EDDY_TERM(own, 'g') = EDDY_TERM(*terms, cotangent);
   set_rounding(&own);
   eddy_value *is_used = eddy_formula(&own, "0 < absolute(a)");
-  EDDY_TERM(*terms, cotangent) = unless(&own, is_used, "g - c @ (a' @ v)", EDDY_TERM(own, 'g'));
+  EDDY_TERM(*terms, cotangent) = eddy_formula(&own, "g - c @ (a' @ v)");
   eddy_cursor outside = eddy_move_into_new_block(b);
   eddy_value *matters = eddy_formula(
       &own, "p = c' @ a; absolute(p - p') > sqrt(e) * down(down(row_sums(row_sums(absolute(a)))))");
