@@ -98,3 +98,21 @@ def test_what_numpy_does_by_accident_is_refused():
     place = same_as_python(lambda bins: np.digitize(1.5, bins), (np.arange(3.0),), engine="vm")
     with pytest.raises(eddy.TranslationError, match="NaN"):
         place(np.array([1, np.nan, 2]))
+
+
+def test_two_equal_views_are_never_one_array():
+    def carried(m, n):
+        first, second = m[0], m[0]
+        for _ in range(n):
+            first *= second
+        return first is second
+
+    def beside_its_base(x, n):
+        view, chosen = x[0 : len(x)], x
+        for _ in range(n):
+            chosen = chosen + 1
+        return chosen is view, chosen is x
+
+    with pytest.raises(eddy.TranslationError, match="two views"):
+        eddy.jit(carried, engine="vm")(np.ones((2, 2)), 1)
+    same_as_python(beside_its_base, (np.ones(3), 0), (np.ones(3), 1), engine="vm")

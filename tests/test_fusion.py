@@ -59,6 +59,63 @@ def repeated_indices(a):
     return totals
 
 
+def updates_under_masks(a):
+    x, counts = a[:, 0] * 1, np.zeros(len(a), np.int64)
+    low = x < 0.5
+    before = x[low]
+    x[low] = 2 * x[low] - a[:, 1][low]
+    low[0] = not low[0]
+    counts[low] += 1
+    counts[x > 0] //= 2
+    x[::-1][low] = x[low]
+    return x, counts, before.sum(), x[low].mean(), x[x > 99].sum(), x[low].prod() > 0
+
+
+def masks_of_several_axes(a):
+    inside = a > 0
+    a[inside] = a[inside] ** 2 + 1
+    a[~inside] -= np.exp(a[~inside])
+    a.T[inside.T] *= 3
+    cube = a[:, :, None] * np.arange(3)
+    cube[inside] += a[inside][:, None]
+    cube[cube > 1] /= 2
+    return cube, cube[inside].sum(axis=0), len(a[inside])
+
+
+def positions_that_a_mask_cannot_do_without(a):
+    x = a[0] * 1
+    big = x > 0
+    picked = x[big]
+    picked[picked > 1] -= 1
+    x[big] = picked[::-1]
+    x[~big] = np.arange((~big).sum())
+    seen = x[big]
+    whole = seen[:]
+    seen += 1
+    return x, whole
+
+
+def slices_that_move(a):
+    total = np.zeros(2)
+    for k in range(len(a) + 1):
+        if k < min(a.shape):
+            a[...] = np.minimum(a, a[:, k : k + 1] / 2 + a[k : k + 1] / 4)
+        total += len(a[k : k + 2]), (a[k - 1 : k] * a[0]).sum()
+    for k in range(2):
+        total += a[0, 2 * k : 2 * (k + 1)] + a[1, k + 1 : k + 3]
+    return total
+
+
+def running_totals_and_searches(a):
+    steps = np.cumsum(np.round(np.abs(a[:, 0])))
+    steps[-1] = np.nan
+    sides = [
+        np.searchsorted(steps, v, side) for v in (steps[1], np.nan) for side in ("left", "right")
+    ]
+    many = np.searchsorted(steps[::2], a[::2, ::2] * 3), np.searchsorted(steps[:0], 1.0)
+    return sides, many, np.maximum.accumulate(a[0, ::-1]), np.cumsum(a[0, :0])
+
+
 @pytest.mark.parametrize(
     "function",
     [
@@ -67,10 +124,34 @@ def repeated_indices(a):
         carried_arrays_change_places,
         lists_of_rows,
         repeated_indices,
+        updates_under_masks,
+        masks_of_several_axes,
+        positions_that_a_mask_cannot_do_without,
+        slices_that_move,
+        running_totals_and_searches,
     ],
 )
 def test_same_as_python(function):
     same_as_python(function, *matrices((9, 21), (4, 5), (300, 701)), engine="native")
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_constant_powers_keep_their_special_values(dtype):
+    def powers(x):
+        exponents = (-2, -1.5, -1, -0.5, 1.5)
+        return [x**p for p in exponents], np.array([v**0.5 for v in x])
+
+    limits = np.finfo(dtype)
+    x = np.array(
+        [0, limits.smallest_subnormal, limits.tiny, 0.3, 7, limits.max, np.inf, np.nan], dtype
+    )
+    x = np.concatenate([x, -x])
+    with np.errstate(all="ignore"):
+        expected = powers(x)
+    found = eddy.jit(powers, engine="vm")(x)
+    for ours, theirs in zip([*found[0], found[1]], [*expected[0], expected[1]], strict=True):
+        np.testing.assert_allclose(ours, theirs, 4 * limits.eps, limits.smallest_subnormal)
+        assert (np.signbit(ours) == np.signbit(theirs))[~np.isnan(theirs)].all()
 
 
 def test_sizes_of_one_broadcast_at_run_time():

@@ -1,4 +1,4 @@
-/* What the runtime does for generated code: kernels, and inline code for small matrices and draws.
+/* What the runtime does for generated code: kernels, and inline code where a call would cost most.
  */
 #include <inttypes.h>
 
@@ -146,12 +146,61 @@ static bool emit_literal(eddy_generator *g, const eddy_node *node) {
   return true;
 }
 
+static eddy_place new_result(eddy_generator *g, const eddy_node *node, const eddy_place *model) {
+  eddy_place place = eddy_new_place(g, node->results[0]);
+  for (int axis = 0; axis < place.type.rank; axis++) place.sizes[axis] = model->sizes[axis];
+  eddy_allocate(g, node, &place, eddy_choice_for(&g->plan, node->results[0])->escapes);
+  eddy_define(g, node->results[0], place);
+  return place;
+}
+
+static bool emit_running_total(eddy_generator *g, const eddy_node *node) {
+  eddy_writer *w = &g->w;
+  const eddy_place *source = eddy_place_of(g, node->operands[0]);
+  if (source->type.rank != 1) return false;
+  eddy_place totals = new_result(g, node, source);
+  const char *type = eddy_c_type(source->type);
+  eddy_c_open(w, "if (%s > 0)", source->sizes[0].text);
+  eddy_term total = eddy_c_let(w, 0, 'v', type, "%s[0]", source->value.text);
+  eddy_c_line(w, "%s[0] = %s;", totals.value.text, total.text);
+  eddy_term index = eddy_c_loop(w, false, eddy_c_int(w, 1), source->sizes[0], 1);
+  eddy_c_line(w, "%s[%s] = %s = eddy_%s_%s(%s, %s);", totals.value.text, index.text, total.text,
+              eddy_ops[node->attrs[0]].name, eddy_dtypes[source->type.dtype].suffix, total.text,
+              eddy_address(g, source, &index).text);
+  eddy_c_close(w);
+  eddy_c_close(w);
+  eddy_charge(g, source->sizes[0]);
+  return true;
+}
+
+static bool emit_one_search(eddy_generator *g, const eddy_node *node) {
+  eddy_writer *w = &g->w;
+  const eddy_place *sorted = eddy_place_of(g, node->operands[0]),
+                   *wanted = eddy_place_of(g, node->operands[1]);
+  if (wanted->type.rank) return false;
+  eddy_place position = new_result(g, node, wanted);
+  eddy_term passed = eddy_c_variable(w, 'i', "int64_t"), size = eddy_c_name(w, 'n', "int64_t");
+  eddy_c_line(w, "for (int64_t %s = %s; %s > 0; %s /= 2)", size.text, sorted->sizes[0].text,
+              size.text, size.text);
+  eddy_c_line(w, "  EDDY_BISECT(%s, %s, %s, *%s, %d, %s);", sorted->value.text,
+              sorted->strides[0].text, size.text, wanted->value.text, node->attrs[0] != 0,
+              passed.text);
+  eddy_c_line(w, "*%s = %s;", position.value.text, passed.text);
+  return true;
+}
+
+static bool emit_inline(eddy_generator *g, const eddy_node *node) {
+  switch (node->op) {
+  case EDDY_OP_MATMUL: return emit_product(g, node);
+  case EDDY_OP_RANDOM: return emit_draw(g, node);
+  case EDDY_OP_DATA: return emit_literal(g, node);
+  case EDDY_OP_SCAN: return emit_running_total(g, node);
+  case EDDY_OP_SEARCHSORTED: return emit_one_search(g, node);
+  default:
+    return node->op >= EDDY_OP_LIST_NEW && node->op <= EDDY_OP_LIST_JOIN && eddy_emit_list(g, node);
+  }
+}
+
 void eddy_emit_call(eddy_generator *g, const eddy_node *node) {
-  bool is_done = node->op == EDDY_OP_MATMUL   ? emit_product(g, node)
-                 : node->op == EDDY_OP_RANDOM ? emit_draw(g, node)
-                 : node->op == EDDY_OP_DATA
-                     ? emit_literal(g, node)
-                     : node->op >= EDDY_OP_LIST_NEW && node->op <= EDDY_OP_LIST_JOIN &&
-                           eddy_emit_list(g, node);
-  if (!is_done) eddy_emit_kernel(g, node);
+  if (!emit_inline(g, node)) eddy_emit_kernel(g, node);
 }

@@ -113,7 +113,10 @@ eddy_term eddy_element(eddy_generator *g, const eddy_value *value, const eddy_te
   for (int axis = 0; axis < value->type.rank; axis++) {
     eddy_term size = place->sizes[axis];
     own[axis] = eddy_c_is(size, 1) ? eddy_c_int(w, 0) : index[axis];
-    if (!size.is_known && !eddy_c_same(size, sizes[axis]) && !hope(g, size, sizes[axis]))
+    if (size.is_known || eddy_c_same(size, sizes[axis])) continue;
+    if (size.is_likely_one && hope(g, size, eddy_c_int(w, 1)))
+      own[axis] = eddy_c_int(w, 0);
+    else if (!hope(g, size, sizes[axis]))
       own[axis] = eddy_c_product(w, index[axis], eddy_c_text(w, "(int64_t)(%s != 1)", size.text));
   }
   return element_at(g, value, own);

@@ -208,6 +208,8 @@ void eddy_emit_nest(eddy_generator *g, const eddy_nest *nest);
 eddy_schedule eddy_schedule_for(eddy_generator *g, const eddy_nest *nest);
 /* In bytes, among the members' elements. */
 int eddy_widest_item(const eddy_nest *nest);
+/* Among those, and all that it reads from memory. */
+int eddy_narrowest_item(const eddy_generator *g, const eddy_nest *nest);
 void eddy_emit_loops(eddy_generator *g, const eddy_nest *nest, eddy_schedule *s);
 /* Single variables if `lanes` is 0, else arrays that eddy_totals_at indexes. */
 eddy_totals eddy_declare_totals(eddy_generator *g, const eddy_nest *nest, int lanes);

@@ -83,6 +83,9 @@ static void emit_lanes(walker *k, eddy_term begin, eddy_term end, const eddy_tot
   while (trips >= 0 && count > 1 &&
          (trips < 2 * width * count || (trips < 256 && trips % (width * count))))
     count /= 2;
+  /* The compiler wants a whole vector of the narrowest type, such as a mask's bytes. */
+  int filling = g->target->vector_bytes / eddy_narrowest_item(g, k->nest);
+  if (filling > width * count && (trips < 0 || trips >= filling)) count = filling / width;
   int lanes = width * count;
   if (k->s->is_vector) {
     eddy_term rest = trips >= 0 ? eddy_c_int(w, trips - trips % lanes)

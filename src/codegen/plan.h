@@ -3,6 +3,7 @@
 #define EDDY_CODEGEN_PLAN_H
 
 #include "passes/alias.h"
+#include "passes/costs.h"
 
 /* How the generator carries a node out. */
 typedef enum {
@@ -35,7 +36,6 @@ static inline eddy_choice *eddy_choice_for(const eddy_plan *plan, const eddy_val
 
 /* ways.c */
 eddy_way eddy_way_of(const eddy_plan *plan, const eddy_node *node);
-int eddy_cost_of(const eddy_node *node);
 /* Whether a map reads this operand at the index of the element that it computes. */
 bool eddy_reads_in_step(const eddy_node *node, int index);
 /* A map that picks single elements, and so would keep the loop that it joins from being vectorised.

@@ -10,16 +10,21 @@ static bool is_reduced(const eddy_nest *nest, int axis) {
   return nest->reduced >= 0 && nest->reduced >> axis & 1;
 }
 
+static bool is_likely_repeated(eddy_term size, eddy_term whole) {
+  return (eddy_c_is(size, 1) || size.is_likely_one) && !eddy_c_same(size, whole);
+}
+
 /* Whether one index can run through all of an array, as through a vector. */
 static bool is_flat(const eddy_generator *g, const eddy_nest *nest, const eddy_value *value,
                     bool computes) {
   const eddy_place *place = eddy_place_of(g, value);
   if (eddy_is_scalar(value->type)) return true;
-  if (!computes && !eddy_choice_for(&g->plan, value)->is_lazy) {
-    for (int axis = 0; axis < nest->rank; axis++)
-      if (eddy_c_is(place->sizes[axis], 1) && !eddy_c_is(nest->sizes[axis], 1)) return false;
-    return place->is_dense;
-  }
+  bool has_memory = !computes && !eddy_choice_for(&g->plan, value)->is_lazy;
+  for (int axis = 0; axis < nest->rank; axis++)
+    if (is_likely_repeated(place->sizes[axis], nest->sizes[axis]) &&
+        (has_memory || place->sizes[axis].is_likely_one))
+      return false;
+  if (has_memory) return place->is_dense;
   const eddy_node *node = value->node;
   if (!eddy_has_flag(node, EDDY_EACH) && node->op != EDDY_OP_COPY) return node->op == EDDY_OP_FULL;
   for (int i = 0; i < node->operand_count; i++)
@@ -93,6 +98,17 @@ int eddy_widest_item(const eddy_nest *nest) {
     const eddy_member *member = &nest->members[i];
     if (eddy_dtypes[member->source->type.dtype].size > bytes)
       bytes = eddy_dtypes[member->source->type.dtype].size;
+  }
+  return bytes;
+}
+
+int eddy_narrowest_item(const eddy_generator *g, const eddy_nest *nest) {
+  int bytes = eddy_widest_item(nest);
+  for (int i = 0; i < nest->member_count + nest->access_count; i++) {
+    const eddy_access *access = i < nest->access_count ? &nest->accesses[i] : NULL;
+    const eddy_value *array = access ? access->array : nest->members[i - nest->access_count].source;
+    int size = eddy_dtypes[array->type.dtype].size;
+    if (size < bytes && !(access && eddy_choice_for(&g->plan, array)->is_lazy)) bytes = size;
   }
   return bytes;
 }

@@ -1,6 +1,6 @@
 /* The sizes of maps, and the checks that nodes make before any element is touched. */
 #include "codegen/emit.h"
-#include "passes/bounds.h"
+#include "ir/bounds.h"
 
 /* A lazy array of more elements than this could not have been allocated either. */
 static const int64_t MOST_ELEMENTS = (int64_t)1 << 37;

@@ -1,6 +1,7 @@
 /* Views. Each is first described as a map from its index to its operand's. A lazy view keeps that
    map, and one of memory turns it into a pointer and strides. */
 #include "codegen/emit.h"
+#include "ir/bounds.h"
 #include "runtime/indexing.h"
 
 static eddy_axis_map along(eddy_generator *g, int axis) {
@@ -25,6 +26,9 @@ static void map_slice(eddy_generator *g, const eddy_node *node, eddy_term size, 
                                size.text, in[0].text, in[1].text, in[2].text);
   map->offset = eddy_c_let(w, 0, 'i', "int64_t", "%s.first", range.text);
   *out_size = eddy_c_let(w, 0, 'n', "int64_t", "%s.count", range.text);
+  int64_t span;
+  out_size->is_likely_one =
+      eddy_constant_difference(node->operands[2], node->operands[1], &span) && span == 1;
   if (!in[2].is_known || in[2].value != (int32_t)in[2].value) /* times a stride, it may overflow */
     map->steps[0] = eddy_c_let(w, 0, 'n', "int64_t", "%s > 1 ? %s : 1", out_size->text, in[2].text);
 }

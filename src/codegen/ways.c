@@ -2,7 +2,6 @@
 #include "codegen/plan.h"
 
 enum { SHORT_PRODUCT = 6, SMALL_SYSTEM = 8 };
-enum { DIVISION = 4, FUNCTION = 20 }; /* costs */
 
 static bool is_short_product(const eddy_node *node) {
   const eddy_value *a = node->operands[0], *result = node->results[0];
@@ -61,26 +60,6 @@ eddy_way eddy_way_of(const eddy_plan *plan, const eddy_node *node) {
   }
 }
 
-int eddy_cost_of(const eddy_node *node) {
-
-  if (eddy_has_flag(node, EDDY_VIEW)) return 0;
-  switch (node->op) {
-  case EDDY_OP_FULL:
-  case EDDY_OP_IOTA: return 0;
-  case EDDY_OP_GATHER: return 2 + node->operand_count;
-  case EDDY_OP_MATMUL: return 2 * (int)node->operands[0]->sizes[node->results[0]->type.rank - 1];
-  case EDDY_OP_DIVIDE:
-  case EDDY_OP_SQRT: return DIVISION;
-  case EDDY_OP_GCD:
-  case EDDY_OP_LCM: return FUNCTION;
-  default:
-    return (node->op >= EDDY_OP_FLOOR_DIVIDE && node->op <= EDDY_OP_POWER) ||
-                   (node->op >= EDDY_OP_CBRT && node->op < EDDY_OP_SCALE)
-               ? FUNCTION
-               : 1;
-  }
-}
-
 bool eddy_reads_in_step(const eddy_node *node, int index) {
   if (!eddy_has_flag(node, EDDY_EACH) && node->op != EDDY_OP_COPY) return false;
   const eddy_value *operand = node->operands[index];
@@ -98,7 +77,7 @@ bool eddy_gathers_elements(const eddy_node *node) {
 }
 
 bool eddy_runs_alone(const eddy_node *node) {
-  if (!eddy_has_flag(node, EDDY_EACH) || eddy_cost_of(node) < FUNCTION) return false;
+  if (!eddy_has_flag(node, EDDY_EACH) || eddy_cost_of(node) < EDDY_FUNCTION_COST) return false;
   const eddy_value *result = node->results[0];
   if (result->type.rank < 2) return false;
   eddy_size row = result->sizes[result->type.rank - 1];

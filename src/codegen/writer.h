@@ -11,7 +11,7 @@ typedef struct {
   eddy_size symbol; /* of a size; 0 if it has none */
   int level;        /* within a loop nest: the outermost scope that has it */
   bool is_known;
-  bool is_likely_one; /* the last stride of an array whose layout is not known */
+  bool is_likely_one; /* the size of x[i : i + 1]; the last stride where a layout is not known */
 } eddy_term;
 
 typedef struct {

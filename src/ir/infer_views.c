@@ -1,4 +1,5 @@
 /* Type rules of views. */
+#include "ir/bounds.h"
 #include "ir/infer.h"
 #include "runtime/indexing.h"
 
@@ -40,9 +41,18 @@ eddy_status eddy_infer_pick(eddy_node *node) {
   return EDDY_OK;
 }
 
+/* Whether a slice of step 1 is as long wherever it starts, since it stays within the axis. */
+static bool has_fixed_length(const eddy_node *node, eddy_size size, int64_t *out_length) {
+  if (size < 0 || !eddy_constant_difference(node->operands[2], node->operands[1], out_length) ||
+      *out_length < 0)
+    return false;
+  eddy_bounds start = eddy_certain_bounds_of(node->operands[1]);
+  return start.least >= 0 && start.most <= size - *out_length;
+}
+
 eddy_status eddy_infer_slice(eddy_node *node) {
   const eddy_value *x = node->operands[0];
-  int64_t axis = node->attrs[0], start, stop, step;
+  int64_t axis = node->attrs[0], start, stop, step, length;
   EDDY_REQUIRE(node, eddy_has_axis(x, axis), "an axis of its array");
   EDDY_TRY(eddy_infer_stop_gradient(node));
   eddy_value *result = node->results[0];
@@ -53,6 +63,8 @@ eddy_status eddy_infer_slice(eddy_node *node) {
                                       : step == -1 && start == INT64_MAX && stop == INT64_MIN);
   if (constant && x->sizes[axis] >= 0)
     result->sizes[axis] = eddy_slice_range(x->sizes[axis], start, stop, step).count;
+  else if (step == 1 && has_fixed_length(node, x->sizes[axis], &length))
+    result->sizes[axis] = length;
   else if (!whole)
     result->sizes[axis] = eddy_own_size(result, (int)axis);
   result->dense &= step == 1 && (is_outermost(x, axis) || result->sizes[axis] == x->sizes[axis]);

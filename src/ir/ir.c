@@ -187,6 +187,11 @@ bool eddy_constant_double(const eddy_value *value, double *out_double) {
   return true;
 }
 
+bool eddy_same_sizes(const eddy_value *a, const eddy_value *b) {
+  return a->type.rank == b->type.rank &&
+         !memcmp(a->sizes, b->sizes, a->type.rank * sizeof(eddy_size));
+}
+
 int64_t eddy_constant_count(const eddy_value *array) {
   int64_t count = 1;
   for (int axis = 0; axis < array->type.rank; axis++)

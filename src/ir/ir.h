@@ -171,6 +171,8 @@ bool eddy_constant_int(const eddy_value *value, int64_t *out_int);
 bool eddy_constant_double(const eddy_value *value, double *out_double);
 /* An array's number of elements, or -1 if that is not a constant. */
 int64_t eddy_constant_count(const eddy_value *array);
+/* Whether two arrays certainly have one shape. */
+bool eddy_same_sizes(const eddy_value *a, const eddy_value *b);
 
 /* What a kernel needs to know of a node. It points into the node and `arena`. */
 eddy_site eddy_node_site(const eddy_node *node, eddy_arena *arena);

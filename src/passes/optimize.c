@@ -53,6 +53,8 @@ static eddy_status optimize(eddy_module *module) {
   run(&p, "order", eddy_keep_memory_order);
   clean_up(&p);
   if (run(&p, "peel", eddy_peel_first_trips)) clean_up(&p);
+  if (run(&p, "indices", eddy_simplify_indexing)) clean_up(&p);
+  if (run(&p, "masks", eddy_select_under_masks)) clean_up(&p);
   if (run(&p, "hoist", eddy_hoist_invariants)) clean_up(&p);
   run(&p, "prepare", eddy_prepare_fusion);
   dump(module, "optimized");

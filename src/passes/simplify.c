@@ -3,9 +3,8 @@
    removal.
  */
 #include <math.h>
-#include <string.h>
 
-#include "passes/bounds.h"
+#include "ir/bounds.h"
 #include "passes/stages.h"
 
 enum { LOOK_BACK = 16 };
@@ -22,8 +21,7 @@ static bool is_int(const eddy_value *value, int64_t wanted) {
 }
 
 static bool has_same_shape(const eddy_value *a, const eddy_value *b) {
-  return eddy_same_type(a->type, b->type) &&
-         !memcmp(a->sizes, b->sizes, a->type.rank * sizeof(eddy_size));
+  return eddy_same_type(a->type, b->type) && eddy_same_sizes(a, b);
 }
 
 static bool is_known(const sweep *s, const eddy_value *value) {
@@ -37,16 +35,40 @@ static eddy_value *instead_of_new(const sweep *s, const eddy_value *result, eddy
   return fits ? same : NULL;
 }
 
+/* pow(x, 0.5), which differs from the root at -0 and -inf. */
+static eddy_value *half_power(eddy_builder *b, eddy_value *x) {
+  eddy_value *size = EDDY_EMIT(b, ABSOLUTE, EDDY_OPERANDS(x));
+  eddy_value *root = EDDY_EMIT(b, ABSOLUTE, EDDY_OPERANDS(EDDY_EMIT(b, SQRT, EDDY_OPERANDS(x))));
+  return EDDY_EMIT(b, SELECT, EDDY_OPERANDS(EDDY_EMIT(b, ISINF, EDDY_OPERANDS(x)), size, root));
+}
+
+static eddy_value *product_of(eddy_builder *b, eddy_value *x, int count) {
+  if (count == 1) return x;
+  eddy_value *square = EDDY_EMIT(b, MULTIPLY, EDDY_OPERANDS(x, x));
+  return count == 2 ? square
+                    : EDDY_EMIT(b, MULTIPLY, EDDY_OPERANDS(square, count == 3 ? x : square));
+}
+
+static eddy_value *reciprocal(eddy_builder *b, eddy_value *x) {
+  return EDDY_APPLY(b, DIVIDE, EDDY_OPERANDS(eddy_build_int(b, 1), x));
+}
+
+/* Only in ways that stay within 4 ULP, and overflow no sooner than the power does. */
 static eddy_value *simplify_power(eddy_builder *b, eddy_value *x, const eddy_value *exponent) {
   double power;
   if (!eddy_constant_double(exponent, &power)) return NULL;
   if (power == 1) return eddy_is_array(x->type) ? EDDY_EMIT(b, COPY, EDDY_OPERANDS(x)) : x;
-  /* NumPy's arrays take the root too; its scalars differ from that at -0 and -inf. */
-  if (power == 0.5 && eddy_is_array(x->type)) return EDDY_EMIT(b, SQRT, EDDY_OPERANDS(x));
-  if (power != 2 && power != 3 && power != 4) return NULL;
-  eddy_value *square = EDDY_EMIT(b, MULTIPLY, EDDY_OPERANDS(x, x));
-  return power == 2 ? square
-                    : EDDY_EMIT(b, MULTIPLY, EDDY_OPERANDS(square, power == 3 ? x : square));
+  if (power == 2 || power == 3 || power == 4) return product_of(b, x, (int)power);
+  if (!eddy_is_float(x->type)) return NULL;
+  if (power == -1 || power == -2) return product_of(b, reciprocal(b, x), (int)-power);
+  /* NumPy's arrays take the plain root too. */
+  if (power == 0.5)
+    return eddy_is_array(x->type) ? EDDY_EMIT(b, SQRT, EDDY_OPERANDS(x)) : half_power(b, x);
+  if (power == -0.5) return reciprocal(b, half_power(b, x));
+  if (power != 1.5 && power != -1.5) return NULL;
+  eddy_value *size = EDDY_EMIT(b, ABSOLUTE, EDDY_OPERANDS(x)), *root = half_power(b, x);
+  return power > 0 ? EDDY_EMIT(b, MULTIPLY, EDDY_OPERANDS(size, root))
+                   : EDDY_EMIT(b, DIVIDE, EDDY_OPERANDS(reciprocal(b, size), root));
 }
 
 /* A sort that is read only through [:count] need not order the rest. */
@@ -147,9 +169,7 @@ static bool use_scalars(const sweep *s, eddy_node *node) {
       continue;
     for (int k = 0; k < node->operand_count; k++) {
       const eddy_value *other = node->operands[k];
-      if (k == i || !eddy_is_array(other->type) ||
-          memcmp(other->sizes, operand->sizes, other->type.rank * sizeof(eddy_size)) != 0)
-        continue;
+      if (k == i || !eddy_is_array(other->type) || !eddy_same_sizes(other, operand)) continue;
       node->operands[i] = operand->node->operands[0];
       return true;
     }

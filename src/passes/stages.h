@@ -11,6 +11,8 @@ bool eddy_simplify(eddy_module *module);
 bool eddy_merge_repeats(eddy_module *module);
 bool eddy_simplify_tapes(eddy_module *module);
 bool eddy_remove_dead_code(eddy_module *module);
+bool eddy_simplify_indexing(eddy_module *module);
+bool eddy_select_under_masks(eddy_module *module);
 bool eddy_peel_first_trips(eddy_module *module);
 bool eddy_hoist_invariants(eddy_module *module);
 bool eddy_prepare_fusion(eddy_module *module);

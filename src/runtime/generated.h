@@ -17,6 +17,7 @@
 #include "runtime/lanes.h"
 #include "runtime/run.h"
 #include "runtime/scalar.h"
+#include "runtime/search.h"
 
 /* As good as never: at the usual one in ten, what a loop carries is kept in memory for the call. */
 #define EDDY_RARELY(condition) __builtin_expect_with_probability(!!(condition), 1, 1e-4)

@@ -1,24 +1,29 @@
-/* searchsorted: a binary search without branches, in the order of sort, where NaN is last. */
+/* searchsorted. Several searches go in step, since each waits for its last comparison. */
+#include "runtime/search.h"
+
 #include "runtime/array.h"
 #include "runtime/kernels.h"
 
-typedef int64_t search(const char *sorted, int64_t size, int64_t step, const void *value,
-                       bool right);
+enum { ABREAST = 8 };
 
-#define IS_NAN(x) __builtin_isnan((double)(x))
-#define PRECEDES(a, b) (((a) < (b)) | (IS_NAN(b) & !IS_NAN(a)))
+typedef void search(const eddy_array *sorted, const char *values, int64_t count, int64_t step,
+                    bool right, int64_t *positions);
 
 #define DEFINE_SEARCH(id, suffix, type, ...)                                                       \
-  static int64_t search_##suffix(const char *sorted, int64_t size, int64_t step,                   \
-                                 const void *value, bool right) {                                  \
-    type wanted = *(const type *)value;                                                            \
-    int64_t passed = 0;                                                                            \
-    for (; size > 0; size /= 2) {                                                                  \
-      type middle = *(const type *)(sorted + (passed + size / 2) * step);                          \
-      int64_t passes = right ? !PRECEDES(wanted, middle) : PRECEDES(middle, wanted);               \
-      passed += -passes & (size - size / 2);                                                       \
+  static void search_##suffix(const eddy_array *sorted, const char *values, int64_t count,         \
+                              int64_t step, bool right, int64_t *positions) {                      \
+    const type *data = sorted->data;                                                               \
+    eddy_dim dim = sorted->dims[0];                                                                \
+    for (int64_t first = 0; first < count; first += ABREAST) {                                     \
+      int64_t width = count - first < ABREAST ? count - first : ABREAST, passed[ABREAST] = {0};    \
+      for (int64_t size = dim.size; size > 0; size /= 2) {                                         \
+        for (int64_t i = 0; i < width; i++) {                                                      \
+          type wanted = *(const type *)(values + (first + i) * step);                              \
+          EDDY_BISECT(data, dim.stride, size, wanted, right, passed[i]);                           \
+        }                                                                                          \
+      }                                                                                            \
+      for (int64_t i = 0; i < width; i++) positions[first + i] = passed[i];                        \
     }                                                                                              \
-    return passed;                                                                                 \
   }
 EDDY_DTYPES(DEFINE_SEARCH)
 
@@ -31,12 +36,12 @@ eddy_status eddy_kernel_searchsorted(eddy_run *run, const eddy_site *site, eddy_
   eddy_array_borrow(values, &result);
   result.dtype = EDDY_I64;
   EDDY_TRY(eddy_array_allocate(run, site, &result));
-  int64_t *position = result.data, step = eddy_array_step(sorted, 0);
+  int64_t *position = result.data;
   eddy_walk walk;
   EDDY_EACH_ROW (&walk, &values, 1, EDDY_C_ORDER) {
-    for (int64_t i = 0; i < walk.length; i++)
-      *position++ = searches[sorted->dtype](sorted->data, sorted->dims[0].size, step,
-                                            walk.data[0] + i * walk.step[0], site->attrs[0]);
+    searches[sorted->dtype](sorted, walk.data[0], walk.length, walk.step[0], site->attrs[0],
+                            position);
+    position += walk.length;
   }
   eddy_array_deliver(run, &result, site->out_types[0], out[0]);
   return EDDY_OK;

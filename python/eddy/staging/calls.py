@@ -255,7 +255,7 @@ def _call_translated(function: FunctionType, args: Any, kwargs: Any) -> Any:
     # Recursion that Python's own values end is unrolled. Under run-time conditions it never ends.
     if len(depths) > MOST_RECURSION:
         refuse(
-            f"{function.__name__} calls itself more than {MOST_RECURSION} deep, which is eddy's limit",
+            f"{function.__name__} calls itself deeper than eddy's limit of {MOST_RECURSION}",
             "write it as a loop with a list for a stack",
         )
     if len(set(depths)) > _MOST_CONDITIONAL_RECURSION:

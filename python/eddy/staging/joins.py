@@ -51,6 +51,7 @@ from eddy.staging.standins import (
     type_of,
     wrap,
 )
+from eddy.staging.views import note_passing
 
 MOST_ALTERNATIVES = 16
 _MOST_LENGTHS = 3
@@ -239,6 +240,8 @@ class Join:
         match pattern:
             case Slot(type):
                 if type_of(value) == type:
+                    if self.mode not in (Join.RESULT, Join.SNAPSHOT):
+                        note_passing(value)
                     return [as_tensor(value).ref]
                 return [
                     (as_number if type.kind == _core.NUMBER else as_dtype)(value, type.dtype).ref

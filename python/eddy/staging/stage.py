@@ -57,7 +57,7 @@ class Memory:
     tables: set[Site] = field(default_factory=set)  # dicts and sets with run-time keys
     boxed: set[type] = field(default_factory=set)  # see objects.py
     read_lists: set[Hashable] = field(default_factory=set)  # outer ones that are no mere logs
-    whole_views: set[_core.Type] = field(default_factory=set)  # see views.py
+    blurred: set[_core.Type] = field(default_factory=set)  # see views.py
     tuples_grow: bool = False  # so that + in a loop gives tuples of run-time length
     unrolled: dict[Site, TranslationError] = field(default_factory=dict)  # loops, and why
     loops: dict[Site, Any] = field(default_factory=dict)  # how each loop last settled
@@ -154,6 +154,7 @@ class Stage:
         self.root: FrameType | None = None
         self.definition = ("<unknown>", 0)
         self.laid_out: set[ListType] = set()  # which cannot widen without a restart
+        self.views: set[_core.Value] = set()  # see views.py
         self.compared: set[_core.Type] = set()  # the arrays that `is` has met
         self.forced_trips = 0  # of loops that had to be unrolled
         self._serial = 0

@@ -1,6 +1,6 @@
 /* What an integer may be, as far as the few nodes before it tell. */
-#ifndef EDDY_PASSES_BOUNDS_H
-#define EDDY_PASSES_BOUNDS_H
+#ifndef EDDY_IR_BOUNDS_H
+#define EDDY_IR_BOUNDS_H
 
 #include "ir/ir.h"
 
@@ -11,6 +11,12 @@ typedef struct {
 /* For an int64 scalar. Good for removing Python's checks, but never a check that guards memory: it
    takes sizes to be far below 2^63. */
 eddy_bounds eddy_bounds_of(const eddy_value *value);
+
+/* The same, with nothing taken for granted. */
+eddy_bounds eddy_certain_bounds_of(const eddy_value *value);
+
+/* Whether a - b is a constant, as in x[i : i + 3], if both wrap around. */
+bool eddy_constant_difference(const eddy_value *a, const eddy_value *b, int64_t *out_difference);
 
 /* The bounds of a sum, a difference or a product; false if that may overflow. */
 bool eddy_combine_bounds(eddy_op op, eddy_bounds a, eddy_bounds b, eddy_bounds *out_bounds);

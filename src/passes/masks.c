@@ -1,0 +1,188 @@
+/* Work under a mask, `x[m] = f(x[m], y[m])` or `x[m].sum()`, is staged as a search for positions,
+   gathers, and a scatter. Where that work is cheap, this does it on every element instead, and
+   selects: a vector loop, with no positions and no copies.
+
+   An array is *compact* if it has a row for each position. Either all that uses the positions of
+   one mask is rewritten, or none of it. */
+#include "passes/costs.h"
+#include "passes/stages.h"
+#include "runtime/identity.h"
+
+enum {
+  WIDEST_ROW = 4, /* in elements; copying wider rows is as fast as passing over them */
+  SAVING = 8,     /* the cost of an element's gather or scatter, or of finding its position */
+};
+
+typedef struct {
+  const eddy_value *mask;
+  eddy_value *kept; /* the mask as it was at the search */
+  int gain;
+  bool is_needed; /* something wants the positions themselves, or a compact array as it is */
+} search;
+
+typedef struct {
+  eddy_aliases aliases;
+  search **searches; /* by value: for positions and compact arrays */
+  bool changed;
+} survey;
+
+static search *search_of(const survey *s, const eddy_value *value) {
+  return value->id < s->aliases.count ? s->searches[value->id] : NULL;
+}
+
+static bool is_flattened(const eddy_value *vector) {
+  return eddy_is_op(vector, EDDY_OP_RESHAPE) && vector->type.rank == 1;
+}
+
+static bool has_row_for_each(const eddy_value *array, const eddy_value *mask) {
+  if (array->sizes[0] == mask->sizes[0]) return true;
+  return is_flattened(array) && is_flattened(mask) &&
+         eddy_same_sizes(array->node->operands[0], mask->node->operands[0]);
+}
+
+static bool has_short_rows(const eddy_value *array) {
+  int64_t width = 1;
+  for (int axis = 1; axis < array->type.rank; axis++)
+    if ((uint64_t)array->sizes[axis] > WIDEST_ROW || (width *= array->sizes[axis]) > WIDEST_ROW)
+      return false;
+  return true;
+}
+
+static bool is_positions(const survey *s, const eddy_value *value, const search *found) {
+  return search_of(s, value) == found && eddy_is_op(value, EDDY_OP_NONZERO);
+}
+
+/* Compact, or the same for every row. */
+static bool goes_with(const survey *s, const eddy_value *value, const search *found) {
+  if (search_of(s, value)) return search_of(s, value) == found && !is_positions(s, value, found);
+  return eddy_is_scalar(value->type) || value->sizes[0] == 1;
+}
+
+static bool rows_fit(const eddy_value *from, const eddy_value *to) {
+  for (int axis = 1; axis < from->type.rank; axis++)
+    if (from->sizes[axis] != 1 && from->sizes[axis] != to->sizes[axis]) return false;
+  return true;
+}
+
+static bool indexes_by(const survey *s, const eddy_node *node, int first, const search *found) {
+  const eddy_value *array = node->operands[0];
+  return node->operand_count == first + 1 && is_positions(s, node->operands[first], found) &&
+         !search_of(s, array) && has_row_for_each(array, found->mask) && has_short_rows(array);
+}
+
+static bool drops_rows(const eddy_node *node) {
+  return node->op == EDDY_OP_REDUCE && node->attrs[1] & 1;
+}
+
+static bool can_do_without(const survey *s, const eddy_node *node, const search *found) {
+  eddy_value *const *in = node->operands;
+  switch (node->op) {
+  case EDDY_OP_SIZE: return true;
+  case EDDY_OP_GATHER: return indexes_by(s, node, 1, found);
+  case EDDY_OP_SCATTER:
+    return indexes_by(s, node, 2, found) && goes_with(s, in[1], found) && rows_fit(in[1], in[0]) &&
+           node->attrs[0] < 0;
+  case EDDY_OP_REDUCE:
+    return goes_with(s, in[0], found) && !node->may_fail &&
+           (!drops_rows(node) || node->attrs[0] == EDDY_OP_ADD ||
+            node->attrs[0] == EDDY_OP_MULTIPLY);
+  case EDDY_OP_EXPAND:
+  case EDDY_OP_PICK: return goes_with(s, in[0], found) && node->attrs[0] > 0;
+  default: break;
+  }
+  if (!eddy_has_flag(node, EDDY_EACH)) return false;
+  for (int i = 0; i < node->operand_count; i++)
+    if (!goes_with(s, in[i], found)) return false;
+  return !node->may_fail && eddy_cost_of(node) < EDDY_FUNCTION_COST;
+}
+
+static void mark(survey *s, const eddy_value *value, search *found) {
+  s->searches[value->id] = found;
+  found->is_needed |= !eddy_is_anonymous(&s->aliases, value) || !has_short_rows(value);
+}
+
+static void follow(survey *s, const eddy_node *node, search *found) {
+  if (!can_do_without(s, node, found)) {
+    found->is_needed = true;
+    return;
+  }
+  bool moves_rows = node->op == EDDY_OP_GATHER || node->op == EDDY_OP_SCATTER;
+  found->gain += moves_rows ? SAVING : -eddy_cost_of(node);
+  if (node->result_count && node->op != EDDY_OP_SIZE && !drops_rows(node))
+    mark(s, node->results[0], found);
+}
+
+static void survey_block(survey *s, const eddy_block *block) {
+  EDDY_EACH_NODE (node, block) {
+    const search *last = NULL;
+    for (int i = 0; i < node->operand_count; i++) {
+      search *found = search_of(s, node->operands[i]);
+      if (found && found != last) follow(s, node, found);
+      if (found) last = found;
+    }
+    if (node->op == EDDY_OP_NONZERO) {
+      search *found = EDDY_NEW(&block->module->scratch, search, 1);
+      *found = (search){.mask = node->operands[0], .gain = SAVING};
+      mark(s, node->results[0], found);
+    }
+    for (int i = 0; i < node->block_count; i++) survey_block(s, node->blocks[i]);
+  }
+  for (int i = 0; i < block->yield_count; i++)
+    if (search_of(s, block->yields[i])) search_of(s, block->yields[i])->is_needed = true;
+}
+
+static eddy_value *selected(eddy_builder *b, const search *found, eddy_value *value,
+                            eddy_value *otherwise, int rank) {
+  eddy_value *mask = found->kept;
+  for (int axis = 1; axis < rank; axis++)
+    mask = EDDY_EMIT(b, EXPAND, EDDY_OPERANDS(mask), EDDY_ATTRS(axis));
+  return EDDY_EMIT(b, SELECT, EDDY_OPERANDS(mask, value, otherwise));
+}
+
+/* Each gather becomes a copy where it stands, so that later stores do not show in it. */
+static void rewrite(eddy_node *node, search *found) {
+  eddy_builder b = eddy_builder_before(node);
+  eddy_value *first = node->operands[0];
+  if (node->op == EDDY_OP_NONZERO) {
+    found->kept = EDDY_EMIT(&b, COPY, EDDY_OPERANDS(first));
+    eddy_node_unlink(node);
+  } else if (node->op == EDDY_OP_GATHER) {
+    node->op = EDDY_OP_COPY;
+    node->operand_count = 1;
+  } else if (node->op == EDDY_OP_SCATTER) {
+    eddy_value *value = selected(&b, found, node->operands[1], first, first->type.rank);
+    EDDY_EMIT(&b, STORE, EDDY_OPERANDS(first, value));
+    eddy_node_unlink(node);
+  } else if (drops_rows(node)) {
+    eddy_slot identity = {0};
+    eddy_reduce_identity((eddy_scalar_op)node->attrs[0], first->type.dtype, &identity);
+    eddy_value *neutral = eddy_build_constant(&b, eddy_scalar_type(first->type.dtype), &identity);
+    node->operands[0] = selected(&b, found, first, neutral, first->type.rank);
+  } else if (node->op == EDDY_OP_SIZE && node->attrs[0] == 0) {
+    eddy_value *ones =
+        EDDY_EMIT(&b, CAST, EDDY_OPERANDS(found->kept), .type = eddy_array_type(EDDY_I64, 1));
+    eddy_replace_scalar(&b, node->results[0],
+                        EDDY_EMIT(&b, REDUCE, EDDY_OPERANDS(ones), EDDY_ATTRS(EDDY_OP_ADD, 1)));
+    eddy_node_unlink(node);
+  }
+}
+
+static void rewrite_block(survey *s, eddy_block *block) {
+  EDDY_EACH_NODE (node, block) {
+    for (int i = 0; i < node->block_count; i++) rewrite_block(s, node->blocks[i]);
+    search *found = node->op == EDDY_OP_NONZERO ? search_of(s, node->results[0]) : NULL;
+    for (int i = 0; !found && i < node->operand_count; i++) found = search_of(s, node->operands[i]);
+    if (!found || found->is_needed || found->gain < 0) continue;
+    rewrite(node, found);
+    s->changed = true;
+  }
+}
+
+bool eddy_select_under_masks(eddy_module *module) {
+  survey s = {eddy_find_aliases(module), EDDY_NEW(&module->scratch, search *, module->value_count),
+              false};
+  survey_block(&s, module->body);
+  rewrite_block(&s, module->body);
+  eddy_resolve_block(module->body);
+  return s.changed;
+}
