@@ -95,6 +95,13 @@ def positions_that_a_mask_cannot_do_without(a):
     return x, whole
 
 
+def totals_beside_narrow_items(a):
+    """Bytes in the loop give its float64 totals the most lanes."""
+    x = a.ravel()
+    flags, small = x > 0, (x * 4).astype(np.int8)
+    return flags, small, x[flags].sum(), (x * small).max(), (1 + x * flags / len(x)).prod()
+
+
 def slices_that_move(a):
     total = np.zeros(2)
     for k in range(len(a) + 1):
@@ -127,6 +134,7 @@ def running_totals_and_searches(a):
         updates_under_masks,
         masks_of_several_axes,
         positions_that_a_mask_cannot_do_without,
+        totals_beside_narrow_items,
         slices_that_move,
         running_totals_and_searches,
     ],

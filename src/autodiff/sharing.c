@@ -55,7 +55,7 @@ static bool is_in_c_order(const eddy_survey *survey, const eddy_note *note) {
   if (value->type.rank < 2 || (value->node && eddy_has_flag(value->node, EDDY_FRESH) &&
                                !eddy_follows_operands(value->node)))
     return true;
-  if (note->is_merged || !note->step) return false;
+  if (note->is_merged || !note->step || !value->node) return false;
   for (int i = 0; i < value->node->operand_count; i++) {
     const eddy_note *operand = eddy_note_of(survey, value->node->operands[i]);
     if (eddy_is_array(operand->value->type) && !operand->in_c_order) return false;

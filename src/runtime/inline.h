@@ -11,7 +11,7 @@
 #ifdef __clang__
 #define EDDY_UNROLLED _Pragma("clang loop unroll(full)")
 #else
-#define EDDY_UNROLLED _Pragma("GCC unroll 16")
+#define EDDY_UNROLLED _Pragma("GCC unroll 32")
 #endif
 
 /* Before a loop that is often of at most four trips, but may be of any. */

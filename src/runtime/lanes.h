@@ -1,9 +1,12 @@
 /* eddy_fold_<op>_<suffix>(lanes, count) combines the float totals of a vector loop's lanes. `count`
-   is a constant power of two, of at least 16 bytes. Written with scalars, this becomes branches. */
+   is a constant power of two, from 16 bytes up to EDDY_MOST_LANES. Written with scalars, this
+   becomes branches. */
 #ifndef EDDY_RUNTIME_LANES_H
 #define EDDY_RUNTIME_LANES_H
 
 #include "runtime/inline.h"
+
+enum { EDDY_MOST_LANES = 64 };
 
 #define EDDY_BLEND(mask, a, b)                                                                     \
   (quad)(((mask) & (__typeof__(mask))(a)) | (~(mask) & (__typeof__(mask))(b)))
@@ -12,7 +15,7 @@
   EDDY_INLINE T eddy_fold_##name##_##S(const T *lanes, int count) {                                \
     typedef T quad __attribute__((vector_size(16), aligned(sizeof(T)), may_alias));                \
     int left = count * (int)sizeof(T) / 16;                                                        \
-    quad parts[16], a, b;                                                                          \
+    quad parts[EDDY_MOST_LANES * sizeof(T) / 16], a, b;                                            \
     EDDY_UNROLLED for (int i = 0; i < left; i++) parts[i] = ((const quad *)lanes)[i];              \
     EDDY_UNROLLED for (int i = left - 1; i > 0; i--) {                                             \
       int into = 2 * i >= left ? i - left / 2 : 4 * i >= left ? i - left / 4 : 0;                  \
