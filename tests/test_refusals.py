@@ -39,7 +39,7 @@ def branching_recursion(x):
     return branching_recursion(x[::2]) + branching_recursion(x[1::2])  # refused here
 
 
-@refused("more than 200 deep")
+@refused("limit of 200")
 def deep_recursion(x, depth=()):
     return x if len(depth) == 300 else deep_recursion(x + 1, (*depth, None))  # refused here
 
