@@ -7,7 +7,7 @@
 
 #define EDDY_INLINE static inline __attribute__((always_inline, unused))
 
-/* Before a loop of at most 16 trips, whose count is a constant once its function is inlined. */
+/* Before a loop of at most 32 trips, whose count is a constant once its function is inlined. */
 #ifdef __clang__
 #define EDDY_UNROLLED _Pragma("clang loop unroll(full)")
 #else

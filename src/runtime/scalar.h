@@ -106,7 +106,7 @@
   EDDY_BINARY(subtract, S, T, a - b)                                                               \
   EDDY_BINARY(multiply, S, T, (a * b))                                                             \
   EDDY_BINARY(divide, S, T, a / b)                                                                 \
-  EDDY_BINARY(scale, S, T, ((a == 0) | (b == 0)) ? 0 : a *b)                                       \
+  EDDY_BINARY(scale, S, T, ((b == 0 ? 0 : a) * (a == 0 ? 0 : b)))                                  \
   EDDY_BINARY(maximum, S, T, a != a ? a : a > b ? a : b)                                           \
   EDDY_BINARY(minimum, S, T, a != a ? a : a < b ? a : b)                                           \
   EDDY_BINARY(fmax, S, T, b != b ? a : a > b ? a : b)                                              \
