@@ -224,7 +224,7 @@ EDDY_INLINE uint64_t eddy_truncate_unsigned_64(double a) {
 /* The casts from S, given the value as each kind of target wants it. */
 #define EDDY_DEFINE_CAST(to, R, S, T, value)                                                       \
   EDDY_INLINE R eddy_cast_##to##_##S(T a) { return (R)(value); }
-#define EDDY_DEFINE_CASTS(S, T, narrow, wide, wide_unsigned, real)                                 \
+#define EDDY_DEFINE_CASTS(S, T, narrow, wide, wide_unsigned, single, real)                         \
   EDDY_DEFINE_CAST(b8, uint8_t, S, T, a != 0)                                                      \
   EDDY_DEFINE_CAST(i8, int8_t, S, T, narrow)                                                       \
   EDDY_DEFINE_CAST(u8, uint8_t, S, T, narrow)                                                      \
@@ -234,12 +234,12 @@ EDDY_INLINE uint64_t eddy_truncate_unsigned_64(double a) {
   EDDY_DEFINE_CAST(u32, uint32_t, S, T, wide)                                                      \
   EDDY_DEFINE_CAST(i64, int64_t, S, T, wide)                                                       \
   EDDY_DEFINE_CAST(u64, uint64_t, S, T, wide_unsigned)                                             \
-  EDDY_DEFINE_CAST(f32, float, S, T, a)                                                            \
+  EDDY_DEFINE_CAST(f32, float, S, T, single)                                                       \
   EDDY_DEFINE_CAST(f64, double, S, T, real)
-#define EDDY_DEFINE_INTEGER_CASTS(S, T) EDDY_DEFINE_CASTS(S, T, a, a, a, a)
+#define EDDY_DEFINE_INTEGER_CASTS(S, T) EDDY_DEFINE_CASTS(S, T, a, a, a, a, a)
 #define EDDY_DEFINE_FLOAT_CASTS(S, T, F)                                                           \
   EDDY_DEFINE_CASTS(S, T, EDDY_TRUNCATE_32(T, F, a), eddy_truncate_64(a),                          \
-                    eddy_truncate_unsigned_64(a), a)
+                    eddy_truncate_unsigned_64(a), a, a)
 
 #if !defined(EDDY_SOME_DTYPES) || defined(EDDY_WITH_BOOL)
 EDDY_DEFINE_BITS(b8, uint8_t)
@@ -247,7 +247,8 @@ EDDY_BINARY(add, b8, uint8_t, a | b)
 EDDY_BINARY(multiply, b8, uint8_t, (a & b))
 EDDY_UNARY(absolute, b8, uint8_t, a)
 EDDY_UNARY(invert, b8, uint8_t, a ^ 1)
-EDDY_DEFINE_INTEGER_CASTS(b8, uint8_t)
+/* GCC vectorises a choice of 1 or 0, but not the conversion of a comparison. */
+EDDY_DEFINE_CASTS(b8, uint8_t, a, a, a, a ? 1.0F : 0.0F, a ? 1.0 : 0.0)
 #endif
 
 #if !defined(EDDY_SOME_DTYPES) || defined(EDDY_WITH_I8)
@@ -282,7 +283,7 @@ EDDY_DEFINE_INTEGER_CASTS(u32, uint32_t)
 
 #if !defined(EDDY_SOME_DTYPES) || defined(EDDY_WITH_I64)
 EDDY_DEFINE_SIGNED(i64, int64_t, uint64_t, uint64_t)
-EDDY_DEFINE_CASTS(i64, int64_t, a, a, a, eddy_widen_64(a))
+EDDY_DEFINE_CASTS(i64, int64_t, a, a, a, a, eddy_widen_64(a))
 EDDY_RELATION(add_overflows, i64, int64_t, __builtin_add_overflow(a, b, &a))
 EDDY_RELATION(subtract_overflows, i64, int64_t, __builtin_sub_overflow(a, b, &a))
 EDDY_RELATION(multiply_overflows, i64, int64_t, __builtin_mul_overflow(a, b, &a))
