@@ -1,6 +1,6 @@
 """What compare.py does not show: call overhead, large products, memory, and how time scales.
 
-python costs.py [overhead product memory scaling compile gradients]
+python costs.py [overhead product elements memory scaling compile gradients]
 """
 
 import os
@@ -48,6 +48,33 @@ def product():
         theirs = least_time(multiply, a, b, repeat=30)
         time.sleep(1)  # NumPy's threads spin for a while
         print(f"1024 x 1024 {dtype.__name__}: {ours * 1e3:.1f} ms, {theirs / ours:.2f} of NumPy")
+
+
+FORMULAS = {
+    "x * (x > s)": lambda x, y, s: x * (x > s),
+    "maximum(exp(x), s) * y": lambda x, y, s: np.maximum(np.exp(x), s) * y,
+    "where(x > s, log(x), y)": lambda x, y, s: np.where(x > s, np.log(x), y),
+    "x ** s": lambda x, y, s: x**s,
+    "log2(x)": lambda x, y, s: np.log2(x),
+    "arctan2(x, y)": lambda x, y, s: np.arctan2(x, y),
+    "sin(x)": lambda x, y, s: np.sin(x),
+    "tan(x)": lambda x, y, s: np.tan(x),
+}
+
+
+def elements():
+    """A loop that the C compiler has left scalar shows as several nanoseconds."""
+    count = 4096
+    for name, formula in FORMULAS.items():
+        print(f"{name:24}", end="")
+        for dtype in (np.float32, np.float64):
+            x, y = np.random.default_rng(0).uniform(0.1, 3, (2, count)).astype(dtype)
+            ours, theirs = (
+                least_time(each, x, y, 0.7, number=20) * 1e9 / count
+                for each in (eddy.jit(formula), formula)
+            )
+            print(f"  {dtype.__name__} {ours:5.2f} ns, NumPy {theirs:5.2f}", end="")
+        print()
 
 
 def longer(array, rng):
@@ -240,6 +267,7 @@ def gradients():
 PARTS = {
     "overhead": overhead,
     "product": product,
+    "elements": elements,
     "memory": memory,
     "scaling": scaling,
     "compile": compile_time,

@@ -162,6 +162,22 @@ def test_constant_powers_keep_their_special_values(dtype):
         assert (np.signbit(ours) == np.signbit(theirs))[~np.isnan(theirs)].all()
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_vector_forms_of_functions_keep_their_special_values(dtype):
+    def functions(x, y):
+        unary = np.exp2, np.log2, np.log10, np.sinh, np.cosh, np.tanh, np.arctan
+        return [x**y, np.arctan2(x, y), np.maximum(x, y)] + [f(x) for f in unary]
+
+    limits = np.finfo(dtype)
+    edges = [0, limits.smallest_subnormal, 0.3, 1, 2, 3, 1000, limits.max, np.inf, np.nan]
+    x, y = np.meshgrid(*2 * [np.array(edges + [-edge for edge in edges], dtype)])
+    with np.errstate(all="ignore"):
+        expected = functions(x, y)
+    for ours, theirs in zip(eddy.jit(functions, engine="native")(x, y), expected, strict=True):
+        np.testing.assert_allclose(ours, theirs, 4 * limits.eps, limits.smallest_subnormal)
+        assert (np.signbit(ours) == np.signbit(theirs))[~np.isnan(theirs) & (x != -y)].all()
+
+
 def test_sizes_of_one_broadcast_at_run_time():
     def combine(a, b):
         return a * b + 1, (a - b).sum(axis=1)

@@ -1,4 +1,4 @@
-"""Prints the coefficients of the polynomials in src/runtime/elementary.h, lowest power first.
+"""Prints the coefficients of the polynomials in elementary.h and powers.h, lowest power first.
 
 Each interpolates its function at Chebyshev nodes, which is within a bit of the best possible fit.
 """
@@ -22,6 +22,8 @@ EXP = series(lambda i: inverse_factorial(i + 2))  # (exp(x) - 1 - x) / x^2
 ATANH = series(lambda i: Decimal(2) / (2 * i + 3))  # (2 atanh(s) - 2s) / s^3, in s^2
 LOG = series(lambda i: Decimal((-1) ** (i + 1)) / (i + 2))  # (log(1 + x) - x) / x^2
 SIN = series(lambda i: (-1) ** (i + 1) * inverse_factorial(2 * i + 3))  # (sin(x) - x) / x^3, in x^2
+ATANH_TAIL = series(lambda i: Decimal(2) / (2 * i + 5))  # the same from s^5 on, over s^5
+ATAN = series(lambda i: Decimal((-1) ** (i + 1)) / (2 * i + 3))  # (arctan(x) - x) / x^3, in x^2
 HALF_LN2 = 0.3466
 
 # name, function, interval, number of coefficients, digits
@@ -31,6 +33,8 @@ FITS = [
     ("log, float64", ATANH, 0.0, 0.02944, 7, 17),
     ("log, float32", LOG, -0.2929, 0.4143, 9, 9),
     ("sin, float32", SIN, 0.0, 2.47, 5, 12),
+    ("arctan", ATAN, 0.0, 0.1716, 11, 17),
+    ("wide log", ATANH_TAIL, 0.0, 0.02944, 8, 17),
 ]
 
 

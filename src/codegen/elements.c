@@ -36,6 +36,14 @@ eddy_term eddy_address(eddy_generator *g, const eddy_place *place, const eddy_te
   return element;
 }
 
+/* Whether runtime/powers.h serves the node. */
+static bool has_lane_form(const eddy_node *node) {
+  eddy_type type = node->results[0]->type;
+  return eddy_is_array(type) && type.rank && eddy_is_float(type) &&
+         (node->op == EDDY_OP_POWER || node->op == EDDY_OP_EXP2 || node->op == EDDY_OP_LOG2 ||
+          node->op == EDDY_OP_LOG10);
+}
+
 eddy_term eddy_emit_formula(eddy_generator *g, const eddy_node *node, const eddy_term *operands) {
   eddy_writer *w = &g->w;
   eddy_type type = node->results[0]->type;
@@ -49,10 +57,10 @@ eddy_term eddy_emit_formula(eddy_generator *g, const eddy_node *node, const eddy
   if (node->op == EDDY_OP_CAST)
     return eddy_c_let(w, level, 'v', c_type, "eddy_cast_%s_%s(%s)", eddy_dtypes[type.dtype].suffix,
                       from, a);
-  const char *name = eddy_ops[node->op].name;
+  const char *form = has_lane_form(node) ? "lane_" : "", *name = eddy_ops[node->op].name;
   return node->operand_count == 1
-             ? eddy_c_let(w, level, 'v', c_type, "eddy_%s_%s(%s)", name, from, a)
-             : eddy_c_let(w, level, 'v', c_type, "eddy_%s_%s(%s, %s)", name, from, a, b);
+             ? eddy_c_let(w, level, 'v', c_type, "eddy_%s%s_%s(%s)", form, name, from, a)
+             : eddy_c_let(w, level, 'v', c_type, "eddy_%s%s_%s(%s, %s)", form, name, from, a, b);
 }
 
 static struct eddy_memo *recall(const eddy_generator *g, const eddy_value *value,

@@ -28,8 +28,11 @@ static eddy_term start_of(eddy_generator *g, const eddy_member *member) {
 }
 
 static eddy_term combined(eddy_generator *g, const eddy_member *member, eddy_term a, eddy_term b) {
-  return eddy_c_text(&g->w, "eddy_%s_%s(%s, %s)", eddy_ops[member->node->attrs[0]].name,
-                     eddy_dtypes[dtype_of(member)].suffix, a.text, b.text);
+  int64_t op = member->node->attrs[0];
+  const eddy_dtype_info *info = &eddy_dtypes[dtype_of(member)];
+  bool is_extreme = info->kind == 'f' && (op == EDDY_OP_MAXIMUM || op == EDDY_OP_MINIMUM);
+  return eddy_c_text(&g->w, "eddy_%s%s_%s(%s, %s)", is_extreme ? "running_" : "", eddy_ops[op].name,
+                     info->suffix, a.text, b.text);
 }
 
 static const char *beats(const eddy_member *member) {

@@ -1,4 +1,4 @@
-/* exp, expm1, log, log1p, tanh, sin and cos for runtime/scalar.h, within 4 ULP with or without FMA.
+/* Exponentials, logarithms and angles for runtime/scalar.h, within 4 ULP with or without FMA.
 
    There are no tables, calls or branches, so loops over them vectorise: each computes its ordinary
    case for any argument, and then selects the result of a special one. The exceptions are float64's
@@ -16,14 +16,21 @@ typedef union {
 EDDY_INLINE uint64_t eddy_bits_f64(double a) { return (eddy_pun_f64){.real = a}.bits; }
 EDDY_INLINE double eddy_from_bits_f64(uint64_t a) { return (eddy_pun_f64){.bits = a}.real; }
 
-#if !defined(EDDY_SOME_DTYPES) || defined(EDDY_WITH_F64)
+/* ln 2. The first part is short enough for its product with an exponent to be exact. */
+#define EDDY_LN2_HIGH 0x1.62e42fee00000p-1
+#define EDDY_LN2_LOW 0x1.a39ef35793c76p-33
 
-/* Splits x into k ln 2 + r, with |r| <= ln 2 / 2, and gives exp(r) - 1. Adding 1.5 * 2^52 rounds a
-   number to an integer and leaves that in the low bits: those of *out_k hold k + bias. */
-EDDY_INLINE double eddy_reduced_expm1_f64(double x, double bias, uint64_t *out_k) {
-  double shifted = x * 0x1.71547652b82fep0 + (0x1.8p52 + bias), k = shifted - (0x1.8p52 + bias);
-  *out_k = eddy_bits_f64(shifted);
-  double r = x - k * 0x1.62e42fee00000p-1 - k * 0x1.a39ef35793c76p-33, r2 = r * r;
+/* The integer k nearest to x / ln 2. Adding 1.5 * 2^52 rounds a number to an integer and leaves
+   that in the low bits: those of *out_bits hold k + bias. */
+EDDY_INLINE double eddy_doublings_f64(double x, double bias, uint64_t *out_bits) {
+  double shifted = x * 0x1.71547652b82fep0 + (0x1.8p52 + bias);
+  *out_bits = eddy_bits_f64(shifted);
+  return shifted - (0x1.8p52 + bias);
+}
+
+/* (exp(r) - 1 - r) / r^2, for |r| <= ln 2 / 2. */
+EDDY_INLINE double eddy_exp_series_f64(double r) {
+  double r2 = r * r;
   /* Even and odd powers apart, so that two chains of multiplications overlap. */
   double even = 0.000024801521302241083 + r2 * 2.7620085455018416e-7;
   double odd = 0.0000027557268464831626 + r2 * 2.5100383195867022e-8;
@@ -31,46 +38,87 @@ EDDY_INLINE double eddy_reduced_expm1_f64(double x, double bias, uint64_t *out_k
       0.5000000000000001 + r2 * (0.041666666666624136 + r2 * (0.0013888888917209671 + r2 * even));
   odd =
       0.16666666666666667 + r2 * (0.0083333333333300625 + r2 * (0.00019841269863050506 + r2 * odd));
-  return r + r2 * (even + r * odd);
+  return even + r * odd;
+}
+
+/* Splits x into k ln 2 + r, and gives exp(r) - 1. */
+EDDY_INLINE double eddy_reduced_expm1_f64(double x, double bias, uint64_t *out_k) {
+  double k = eddy_doublings_f64(x, bias, out_k), r = x - k * EDDY_LN2_HIGH - k * EDDY_LN2_LOW;
+  return r + r * r * eddy_exp_series_f64(r);
+}
+
+/* 2^k as two factors, since it may itself be subnormal or overflow. The bias is 2 * 1023. */
+EDDY_INLINE double eddy_lower_half_f64(uint64_t k) { return eddy_from_bits_f64(k >> 1 << 52); }
+EDDY_INLINE double eddy_upper_half_f64(uint64_t k) {
+  return eddy_from_bits_f64((k - (k >> 1)) << 52);
+}
+
+/* exp(x), given what it is if x is in range. */
+EDDY_INLINE double eddy_exp_or_special_f64(double x, double ordinary) {
+  double y = x < -746 ? 0 : ordinary;
+  return x > 710 ? __builtin_inf() : y;
 }
 
 EDDY_INLINE double eddy_exp_f64(double x) {
   uint64_t k;
-  double p = eddy_reduced_expm1_f64(x, 2 * 1023, &k);
-  /* 2^k in two halves, since it may itself be subnormal or overflow. */
-  double first = eddy_from_bits_f64(k >> 1 << 52),
-         second = eddy_from_bits_f64((k - (k >> 1)) << 52);
-  double y = (p * first + first) * second;
-  y = x < -746 ? 0 : y;
-  return x > 710 ? __builtin_inf() : y;
+  double p = eddy_reduced_expm1_f64(x, 2 * 1023, &k), first = eddy_lower_half_f64(k);
+  return eddy_exp_or_special_f64(x, (p * first + first) * eddy_upper_half_f64(k));
 }
 
-/* (exp(x) - 1) / 2, for x from -700 to 710. */
-EDDY_INLINE double eddy_half_expm1_f64(double x) {
+/* (exp(x) - 1) / 4, for x from -700 to beyond where cosh overflows. */
+EDDY_INLINE double eddy_quarter_expm1_f64(double x) {
   uint64_t k;
-  double p = eddy_reduced_expm1_f64(x, 1022, &k), half_scale = eddy_from_bits_f64(k << 52);
-  return p * half_scale + (half_scale - 0.5);
+  double p = eddy_reduced_expm1_f64(x, 1021, &k), scale = eddy_from_bits_f64(k << 52);
+  return p * scale + (scale - 0.25);
 }
 
 EDDY_INLINE double eddy_expm1_f64(double x) {
-  double y = 2 * eddy_half_expm1_f64(x);
+  double y = 4 * eddy_quarter_expm1_f64(x);
   y = x < -40 ? -1 : y;
   y = x > 710 ? __builtin_inf() : y;
   return __builtin_fabs(x) < 0x1p-54 ? x : y;
 }
 
 EDDY_INLINE double eddy_tanh_f64(double x) {
-  double size = __builtin_fabs(x), half = eddy_half_expm1_f64(2 * size), y = half / (half + 1);
+  double size = __builtin_fabs(x), quarter = eddy_quarter_expm1_f64(2 * size);
+  double y = quarter / (quarter + 0.5);
+  y = size < 0x1p-54 ? size : y;
   return __builtin_copysign(size > 20 ? 1 : y, x);
 }
 
-/* log(x) - down * log(2) + extra, for a positive, finite, normal x. With x = 2^k (1 + f) and f
-   between sqrt(1/2) - 1 and sqrt(2) - 1, log(1 + f) is 2 atanh(s) for s = f / (2 + f). */
-EDDY_INLINE double eddy_normal_log_f64(double x, double down, double extra) {
+EDDY_INLINE double eddy_sinh_f64(double x) {
+  double size = __builtin_fabs(x), quarter = eddy_quarter_expm1_f64(size);
+  double y = 2 * quarter + quarter / (2 * quarter + 0.5);
+  y = size < 0x1p-54 ? size : y;
+  return __builtin_copysign(size > 710.5 ? __builtin_inf() : y, x);
+}
+
+EDDY_INLINE double eddy_cosh_f64(double x) {
+  double size = __builtin_fabs(x), half = 2 * eddy_quarter_expm1_f64(size) + 0.5;
+  double y = half + 0.25 / half;
+  return size > 710.5 ? __builtin_inf() : y;
+}
+
+/* x * 2^(*out_down), which is normal. The bits of a subnormal number, read as an integer, are that
+   number times 2^1074. */
+EDDY_INLINE double eddy_normalized_f64(double x, double *out_down) {
+  double raised = eddy_from_bits_f64(eddy_bits_f64(x) | 0x4330000000000000) - 0x1p52;
+  *out_down = x < 0x1p-1022 ? 1074 : 0;
+  return x < 0x1p-1022 ? raised : x;
+}
+
+/* The f between sqrt(1/2) - 1 and sqrt(2) - 1 for which x is 2^(*out_k + down) (1 + f). */
+EDDY_INLINE double eddy_split_f64(double x, double down, double *out_k) {
   const uint64_t root_half = 0x3fe6a09e667f3bcd, one = 0x3ff0000000000000;
   uint64_t bits = eddy_bits_f64(x) + (one - root_half);
-  double k = eddy_from_bits_f64(bits >> 52 | 0x4330000000000000) - (0x1p52 + 1023 + down);
-  double f = eddy_from_bits_f64((bits & 0xfffffffffffff) + root_half) - 1;
+  *out_k = eddy_from_bits_f64(bits >> 52 | 0x4330000000000000) - (0x1p52 + 1023 + down);
+  return eddy_from_bits_f64((bits & 0xfffffffffffff) + root_half) - 1;
+}
+
+/* log(x) - down * log(2) + extra, for a positive, finite, normal x. log(1 + f) is 2 atanh(s) for
+   s = f / (2 + f). */
+EDDY_INLINE double eddy_normal_log_f64(double x, double down, double extra) {
+  double k, f = eddy_split_f64(x, down, &k);
   double s = f / (2 + f), z = s * s, z2 = z * z;
   double even = 0.66666666666666697 +
                 z2 * (0.28571428626001426 + z2 * (0.18182889433757516 + z2 * 0.14616576421644386));
@@ -86,9 +134,7 @@ EDDY_INLINE double eddy_log_or_special_f64(double x, double ordinary) {
 }
 
 EDDY_INLINE double eddy_log_f64(double x) {
-  /* The bits of a subnormal number, read as an integer, are that number times 2^1074. */
-  double raised = eddy_from_bits_f64(eddy_bits_f64(x) | 0x4330000000000000) - 0x1p52;
-  double normal = x < 0x1p-1022 ? raised : x, down = x < 0x1p-1022 ? 1074 : 0;
+  double down, normal = eddy_normalized_f64(x, &down);
   return eddy_log_or_special_f64(x, eddy_normal_log_f64(normal, down, -0.0));
 }
 
@@ -101,7 +147,27 @@ EDDY_INLINE double eddy_log1p_f64(double x) {
 EDDY_INLINE double eddy_sin_f64(double x) { return __builtin_sin(x); }
 EDDY_INLINE double eddy_cos_f64(double x) { return __builtin_cos(x); }
 
-#endif
+/* Mirrors the point into the first octant, and turns the upper half of that back by pi / 4. */
+EDDY_INLINE double eddy_arctan2_f64(double y, double x) {
+  const double eighth_turn = 0x1.921fb54442d18p-1;
+  double across = __builtin_fabs(x), up = __builtin_fabs(y);
+  double less = up > across ? across : up, more = up > across ? up : across;
+  double shrink = more > 1 ? 0.5 : 1, lean = less - 0.41421356237309503 * more;
+  double t = (lean > 0 ? shrink * less - shrink * more : less) /
+             (lean > 0 ? shrink * less + shrink * more : more);
+  double z = t * t, z2 = z * z;
+  double even = -0.066645099898180445 + z2 * (-0.050853834888428313 + z2 * -0.019174543572021331);
+  double odd = 0.076921830873420259 + z2 * (0.058581362519061463 + z2 * 0.039229744536612229);
+  even = -0.3333333333333333 + z2 * (-0.1428571428466518 + z2 * (-0.0909090457366906 + z2 * even));
+  odd = 0.19999999999995514 + z2 * (0.11111111015146715 + z2 * odd);
+  double angle = t + t * z * (even + z * odd);
+  angle = lean > 0 ? eighth_turn + angle : angle;
+  angle = less == more ? (more == 0 ? more : eighth_turn) : angle; /* 0 / 0 and inf / inf */
+  angle = up > across ? 2 * eighth_turn - angle : angle;
+  return __builtin_copysign(__builtin_copysign(1, x) < 0 ? 4 * eighth_turn - angle : angle, y);
+}
+
+EDDY_INLINE double eddy_arctan_f64(double x) { return eddy_arctan2_f64(x, 1); }
 
 #if !defined(EDDY_SOME_DTYPES) || defined(EDDY_WITH_F32)
 
@@ -132,23 +198,31 @@ EDDY_INLINE float eddy_exp_f32(float x) {
   return x > 89 ? __builtin_inff() : y;
 }
 
-EDDY_INLINE float eddy_half_expm1_f32(float x) {
+EDDY_INLINE float eddy_quarter_expm1_f32(float x) {
   uint32_t k;
-  float p = eddy_reduced_expm1_f32(x, 126, &k), half_scale = eddy_from_bits_f32(k << 23);
-  return p * half_scale + (half_scale - 0.5F);
+  float p = eddy_reduced_expm1_f32(x, 125, &k), scale = eddy_from_bits_f32(k << 23);
+  return p * scale + (scale - 0.25F);
 }
 
 EDDY_INLINE float eddy_expm1_f32(float x) {
-  float y = 2 * eddy_half_expm1_f32(x);
+  float y = 4 * eddy_quarter_expm1_f32(x);
   y = x < -20 ? -1 : y;
   y = x > 89 ? __builtin_inff() : y;
   return __builtin_fabsf(x) < 0x1p-25F ? x : y;
 }
 
 EDDY_INLINE float eddy_tanh_f32(float x) {
-  float size = __builtin_fabsf(x), half = eddy_half_expm1_f32(2 * size), y = half / (half + 1);
+  float size = __builtin_fabsf(x), quarter = eddy_quarter_expm1_f32(2 * size);
+  float y = quarter / (quarter + 0.5F);
+  y = size < 0x1p-25F ? size : y;
   return __builtin_copysignf(size > 10 ? 1 : y, x);
 }
+
+/* These four are computed in float64. */
+EDDY_INLINE float eddy_sinh_f32(float x) { return (float)eddy_sinh_f64(x); }
+EDDY_INLINE float eddy_cosh_f32(float x) { return (float)eddy_cosh_f64(x); }
+EDDY_INLINE float eddy_arctan_f32(float x) { return (float)eddy_arctan_f64(x); }
+EDDY_INLINE float eddy_arctan2_f32(float y, float x) { return (float)eddy_arctan2_f64(y, x); }
 
 /* A polynomial in f itself is short enough here, and saves the division. */
 EDDY_INLINE float eddy_normal_log_f32(float x, float down, float extra) {

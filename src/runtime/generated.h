@@ -15,6 +15,7 @@
 
 #include "runtime/indexing.h"
 #include "runtime/lanes.h"
+#include "runtime/powers.h"
 #include "runtime/run.h"
 #include "runtime/scalar.h"
 #include "runtime/search.h"

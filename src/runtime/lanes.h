@@ -27,6 +27,14 @@ enum { EDDY_MOST_LANES = 64 };
     __VA_ARGS__ return a[0];                                                                       \
   }
 
+/* The steps of a total. These wait less than those of scalar.h, and vectorise as well where `a` is
+   no selection itself. */
+#define EDDY_DEFINE_RUNNING(S, T)                                                                  \
+  EDDY_INLINE T eddy_running_maximum_##S(T a, T b) { return a != a || a > b ? a : b; }             \
+  EDDY_INLINE T eddy_running_minimum_##S(T a, T b) { return a != a || a < b ? a : b; }
+EDDY_DEFINE_RUNNING(f32, float)
+EDDY_DEFINE_RUNNING(f64, double)
+
 #define EDDY_DEFINE_FOLDS(name, merged)                                                            \
   EDDY_DEFINE_FOLD(name, f32, float, merged, b = (quad){a[2], a[3], a[0], a[1]}; a = merged;       \
                    b = (quad){a[1], a[0], a[3], a[2]}; a = merged;)                                \

@@ -107,8 +107,9 @@
   EDDY_BINARY(multiply, S, T, (a * b))                                                             \
   EDDY_BINARY(divide, S, T, a / b)                                                                 \
   EDDY_BINARY(scale, S, T, ((b == 0 ? 0 : a) * (a == 0 ? 0 : b)))                                  \
-  EDDY_BINARY(maximum, S, T, a != a ? a : a > b ? a : b)                                           \
-  EDDY_BINARY(minimum, S, T, a != a ? a : a < b ? a : b)                                           \
+  /* With `a` in two arms, GCC joins their tests, and then may fail to vectorise. */               \
+  EDDY_BINARY(maximum, S, T, a != a ? a + b : a > b ? a : b)                                       \
+  EDDY_BINARY(minimum, S, T, a != a ? a + b : a < b ? a : b)                                       \
   EDDY_BINARY(fmax, S, T, b != b ? a : a > b ? a : b)                                              \
   EDDY_BINARY(fmin, S, T, b != b ? a : a < b ? a : b)                                              \
   EDDY_UNARY(negative, S, T, -a)                                                                   \
@@ -131,9 +132,6 @@
   EDDY_LIBM_UNARY(tan, S, T, F, tan)                                                               \
   EDDY_LIBM_UNARY(arcsin, S, T, F, asin)                                                           \
   EDDY_LIBM_UNARY(arccos, S, T, F, acos)                                                           \
-  EDDY_LIBM_UNARY(arctan, S, T, F, atan)                                                           \
-  EDDY_LIBM_UNARY(sinh, S, T, F, sinh)                                                             \
-  EDDY_LIBM_UNARY(cosh, S, T, F, cosh)                                                             \
   EDDY_LIBM_UNARY(arcsinh, S, T, F, asinh)                                                         \
   EDDY_LIBM_UNARY(arccosh, S, T, F, acosh)                                                         \
   EDDY_LIBM_UNARY(arctanh, S, T, F, atanh)                                                         \
@@ -144,7 +142,6 @@
   EDDY_BINARY(polygamma, S, T, eddy_psi(a, b))                                                     \
   EDDY_BINARY(fmod, S, T, eddy_exact_rest(a, b))                                                   \
   EDDY_LIBM_BINARY(power, S, T, F, pow)                                                            \
-  EDDY_LIBM_BINARY(arctan2, S, T, F, atan2)                                                        \
   EDDY_LIBM_BINARY(hypot, S, T, F, hypot)                                                          \
   EDDY_LIBM_BINARY(copysign, S, T, F, copysign)                                                    \
   EDDY_LIBM_BINARY(nextafter, S, T, F, nextafter)                                                  \

@@ -5,42 +5,61 @@
 #include <float.h>
 
 #include "numerics.h"
+#include "runtime/powers.h"
 #include "runtime/scalar.h"
 
 #define EXPECT_IS(value, expected) EXPECT(identical(value, expected), "%.17g", (double)(value))
 #define EXPECT_NEAR(value, expected)                                                               \
   EXPECT(fabs((value) / (expected)-1) < 1e-14, "%.17g", (double)(value))
 
-#define ELEMENTARY(X) X(exp) X(expm1) X(log) X(log1p) X(tanh) X(sin) X(cos)
+#define UNARY(X)                                                                                   \
+  X(exp, exp)                                                                                      \
+  X(expm1, expm1)                                                                                  \
+  X(log, log) X(log1p, log1p) X(tanh, tanh) X(sinh, sinh) X(cosh, cosh) X(sin, sin) X(cos, cos)    \
+      X(arctan, atan) X(lane_exp2, exp2) X(lane_log2, log2) X(lane_log10, log10)
+#define BINARY(X) X(arctan2, atan2) X(lane_power, pow)
 
-#define AS_WRAPPERS(name)                                                                          \
-  static double name##_32(double x) { return eddy_##name##_f32((float)x); }                        \
-  static double name##_64(double x) { return eddy_##name##_f64(x); }
-ELEMENTARY(AS_WRAPPERS)
+#define WRAPPERS(name, libm, ...)                                                                  \
+  static double name##_32(double x, double y __attribute__((unused))) {                            \
+    return eddy_##name##_f32(__VA_ARGS__);                                                         \
+  }                                                                                                \
+  static double name##_64(double x, double y __attribute__((unused))) {                            \
+    return eddy_##name##_f64(__VA_ARGS__);                                                         \
+  }                                                                                                \
+  static long double name##_exact(double x, double y __attribute__((unused))) {                    \
+    return libm##l(__VA_ARGS__);                                                                   \
+  }
+#define AS_UNARY(name, libm) WRAPPERS(name, libm, x)
+#define AS_BINARY(name, libm) WRAPPERS(name, libm, x, y)
+UNARY(AS_UNARY)
+BINARY(AS_BINARY)
 
 typedef struct {
   const char *name;
-  double (*ours)(double);
-  long double (*exact)(long double);
+  double (*ours)(double, double);
+  long double (*exact)(double, double);
   bool single;
 } function;
 
-static double error_in_ulp(const function *f, double x) {
-  if (f->single) x = (float)x;
-  long double exact = f->exact(x);
-  double ours = f->ours(x), rounded = f->single ? (float)exact : (double)exact;
+static double error_in_ulp(const function *f, double x, double y) {
+  if (f->single) x = (float)x, y = (float)y;
+  long double exact = f->exact(x, y);
+  double ours = f->ours(x, y), rounded = f->single ? (float)exact : (double)exact;
   if (!isfinite(rounded) || exact == 0) return identical(ours, rounded) ? 0 : INFINITY;
   int last_bit = ilogbl(exact) - (f->single ? 23 : 52), least = f->single ? -149 : -1074;
   return (double)ldexpl(fabsl(ours - exact), last_bit < least ? -least : -last_bit);
 }
 
+static const double edges[] = {0, INFINITY, NAN, 1, 2, 3, 0.5, 0x1p-1074, DBL_MIN, DBL_MAX,
+                               0x1p-149, FLT_MIN, FLT_MAX, 709.782712893384, 709.7827128933841, 710,
+                               710.475, 710.6, 745.13, 746, 88.72283, 88.72284, 89, 103.97, 104, 20,
+                               40, 1024, 0x1p53 - 1,
+                               /* The floats that are nearest to multiples of pi / 2. */
+                               0x1.f9cbe2p7, 0x1.47d0fep34, 0x1.f37c8ap95, 0x1.f37c8ap96};
+enum { EDGES = 2 * COUNT(edges), EDGE_PAIRS = EDGES * EDGES };
+
 static double sample_argument(int i, bool single) {
-  static const double edges[] = {0, INFINITY, NAN, 1, 0x1p-1074, DBL_MIN, DBL_MAX, 0x1p-149,
-                                 FLT_MIN, FLT_MAX, 709.782712893384, 709.7827128933841, 710, 745.13,
-                                 746, 88.72283, 88.72284, 89, 103.97, 104, 20, 40,
-                                 /* The floats that are nearest to multiples of pi / 2. */
-                                 0x1.f9cbe2p7, 0x1.47d0fep34, 0x1.f37c8ap95, 0x1.f37c8ap96};
-  if (i < 2 * COUNT(edges)) return i % 2 ? -edges[i / 2] : edges[i / 2];
+  if (i < EDGES) return i % 2 ? -edges[i / 2] : edges[i / 2];
   switch (i % 5) {
   case 0:
     return single ? eddy_from_bits_f32((uint32_t)random_bits()) : eddy_from_bits_f64(random_bits());
@@ -51,17 +70,52 @@ static double sample_argument(int i, bool single) {
   }
 }
 
+/* Every edge meets every other. Then come exponents that keep a power in range, and integers. */
+static double second_argument(int i, double x, bool single) {
+  if (i < EDGE_PAIRS) return sample_argument(i / EDGES, single);
+  switch (random_bits() % 3) {
+  case 0: return sample_argument(EDGES + (int)(random_bits() % 5), single);
+  case 1: return random_real() * (single ? 100 : 740) / log(fabs(x));
+  default: return rint(random_real() * 30);
+  }
+}
+
 static void check_elementary(int samples) {
-#define AS_ROWS(name) {#name, name##_32, name##l, true}, {#name, name##_64, name##l, false},
-  static const function functions[] = {ELEMENTARY(AS_ROWS)};
+#define AS_ROWS(name, libm)                                                                        \
+  {#name, name##_32, name##_exact, true}, {#name, name##_64, name##_exact, false},
+  static const function functions[] = {UNARY(AS_ROWS) BINARY(AS_ROWS)};
   for (const function *f = functions; f < functions + COUNT(functions); f++) {
     double worst = 0;
     for (int i = 0; i < samples; i++) {
-      double x = sample_argument(i, f->single), error = error_in_ulp(f, x);
-      EXPECT(error <= 4, "%s(%a) in float%d is %g ULP off", f->name, x, f->single ? 32 : 64, error);
+      double x = sample_argument(i < EDGE_PAIRS ? i % EDGES : i, f->single);
+      double y = second_argument(i, x, f->single), error = error_in_ulp(f, x, y);
+      EXPECT(error <= 4, "%s(%a, %a) in float%d is %g ULP off", f->name, x, y, f->single ? 32 : 64,
+             error);
       worst = fmax(worst, error);
     }
     printf("%s, float%d: %.2f ULP\n", f->name, f->single ? 32 : 64, worst);
+  }
+}
+
+/* People round these down, or compare them for equality. */
+static void check_exact_powers(void) {
+  for (int base = -3000; base <= 3000; base++) {
+    double power = base;
+    for (int n = 1; n < 54 && fabs(power) < 0x1p53; n++) {
+      EXPECT_IS(eddy_lane_power_f64(base, n), power);
+      if (fabs(power) < 0x1p24) EXPECT_IS(eddy_lane_power_f32((float)base, (float)n), power);
+      power *= base;
+    }
+    EXPECT_IS(eddy_lane_power_f64(base * base, 0.5), abs(base));
+  }
+  for (int n = -1074; n < 1024; n++) {
+    EXPECT_IS(eddy_lane_power_f64(2, n), ldexp(1, n));
+    EXPECT_IS(eddy_lane_exp2_f64(n), ldexp(1, n));
+    EXPECT_IS(eddy_lane_log2_f64(ldexp(1, n)), n);
+    if (abs(n) < 127) EXPECT_IS(eddy_lane_log2_f32(ldexpf(1, n)), n);
+    if (abs(n) < 300) EXPECT_IS(eddy_lane_log10_f64(pow(10, n)), n);
+    if (n >= 0 && n < 23) EXPECT_IS(eddy_lane_power_f64(10, n), pow(10, n));
+    if (abs(n) < 38) EXPECT_IS(eddy_lane_log10_f32(powf(10, (float)n)), n);
   }
 }
 
@@ -159,6 +213,7 @@ static void check_scalars(int argc, char **argv) {
   check_integers();
   check_floats();
   check_casts();
+  check_exact_powers();
   check_elementary(argc > 1 ? (int)strtol(argv[1], NULL, 10) : 100000);
 }
 
