@@ -309,6 +309,27 @@ def test_an_operation_without_a_rule_is_refused_at_its_line():
     assert refusal.value.lineno == inspect.getsourcelines(sampled)[1] + 1
 
 
+def flattened_then_cleared(m):
+    made = m * 2
+    flat = m.ravel(), made.ravel()
+    m -= m
+    made -= made
+    return flat[0].sum() + flat[1].sum()
+
+
+@pytest.mark.parametrize("engine", ["vm", "native"])
+def test_an_argument_keeps_its_memory_order(engine):
+    """ravel views an array in C order, and copies any other."""
+    both = eddy.jit(eddy.value_and_grad(flattened_then_cleared), engine=engine)
+    for order, slope in (("C", 0), ("F", 3)):
+        value, gradient = both(np.ones((3, 4), order=order))
+        assert value == flattened_then_cleared(np.ones((3, 4), order=order)) == 12 * slope
+        assert (gradient == slope).all()
+    with pytest.raises(eddy.TranslationError, match="has gaps") as refusal:
+        both(np.ones((3, 4))[:, :3])
+    assert refusal.value.lineno == inspect.getsourcelines(flattened_then_cleared)[1] + 2
+
+
 def distances(points):
     gaps = points[:, None] - points
     weighed = np.sqrt(gaps**2 @ points[0] ** 2) + np.sqrt(np.diag(gaps[0] @ gaps[0].T))

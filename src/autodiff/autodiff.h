@@ -36,8 +36,9 @@ eddy_value *eddy_build_independent(eddy_builder *b, eddy_value *value);
 /* A copy of any value that no gradient passes through. */
 eddy_value *eddy_build_stopped(eddy_builder *b, eddy_value *value);
 
-/* Keeps those of the inputs that the span may store to, and returns how many they are. */
-int eddy_keep_stored(eddy_span span, eddy_value **inputs, int count);
+/* Keeps those of some independent inputs that the span may store to, and returns how many they are.
+   Makes the span fail where such a store would show that an input is a copy. */
+int eddy_keep_stored(eddy_builder *b, eddy_span span, eddy_value **inputs, int count);
 
 /* Keeps those of the outputs from which a gradient may reach an input, and returns how many they
    are. `kept` may be the outputs' own array. Cotangents are not read, and lists count too. */

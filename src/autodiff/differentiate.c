@@ -151,6 +151,8 @@ eddy_value **eddy_differentiate(eddy_builder *b, const eddy_derivative *derivati
 }
 
 eddy_value *eddy_build_independent(eddy_builder *b, eddy_value *value) {
+  if (value && eddy_is_list(value->type)) return eddy_map_items(b, value, eddy_build_independent);
+  if (value && value->type.rank > 1) return EDDY_EMIT(b, ORDER_LIKE, EDDY_OPERANDS(value, value));
   if (!value || !eddy_is_scalar(value->type)) return eddy_deep_copy(b, value);
   return EDDY_EMIT(b, CAST, EDDY_OPERANDS(value), .type = value->type);
 }
@@ -160,13 +162,14 @@ eddy_value *eddy_build_stopped(eddy_builder *b, eddy_value *value) {
   return eddy_deep_copy(b, eddy_build_one(b, EDDY_OP_STOP_GRADIENT, value));
 }
 
-int eddy_keep_stored(eddy_span span, eddy_value **inputs, int count) {
+int eddy_keep_stored(eddy_builder *b, eddy_span span, eddy_value **inputs, int count) {
   eddy_survey survey = settled_survey(&(eddy_derivative){span, inputs, .input_count = count}, NULL);
   int kept = 0;
   for (int i = 0; i < count; i++) {
     const eddy_note *note = eddy_note_of(&survey, eddy_resolve(inputs[i]));
     if (note->written || eddy_sharers_of(note)->tangled) inputs[kept++] = inputs[i];
   }
+  if (!b->status) b->status = eddy_check_reshapes(&survey);
   eddy_arena_deinit(&span.block->module->scratch);
   return kept;
 }

@@ -132,6 +132,9 @@ void eddy_mirror(eddy_reverse *r);
 
 /* Whether a reshape gave a view. */
 eddy_value *eddy_reshape_is_view(eddy_builder *b, eddy_value *result, eddy_value *operand);
+/* Adds a check to each reshape of an input whose being a view shows: the input is a copy without
+   gaps, and a reshape of its original might have copied. */
+eddy_status eddy_check_reshapes(const eddy_survey *survey);
 
 /* ---- differentiate.c ---- */
 

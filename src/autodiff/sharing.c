@@ -92,8 +92,7 @@ static bool is_read_in_part(const eddy_survey *survey, const eddy_note *result) 
   return true;
 }
 
-/* Whether the view and its array may differ from a copy of it and that array. */
-static bool meets_a_store(const eddy_survey *survey, const eddy_note *view) {
+bool eddy_meets_a_store(const eddy_survey *survey, const eddy_note *view) {
   if (view->written) return true;
   if (view->first_escape && eddy_sharers_of(view)->tangled) return true;
   int until = view->last_loop ? view->last_loop->end : view->last_use;
@@ -122,7 +121,7 @@ static eddy_link link_of(const eddy_survey *survey, const eddy_note *view) {
   if (view->base->dense_shadow && (view->base->in_c_order || !group->stored)) return EDDY_SHARED;
   /* A shadow of its own would cost the whole array, so what is most likely a view gets none. */
   bool is_likely_a_view = view->base->value->dense && group->stored;
-  return is_likely_a_view || meets_a_store(survey, view) ? EDDY_UNCERTAIN : EDDY_OWN;
+  return is_likely_a_view || eddy_meets_a_store(survey, view) ? EDDY_UNCERTAIN : EDDY_OWN;
 }
 
 /* Returns whether that tangled a group, which may change other links. */
@@ -164,6 +163,6 @@ void eddy_settle_sharing(eddy_survey *survey) {
     /* No gradient passes through what is only read from stop_gradient, whenever it is read. */
     note->outdated = note->step->node->op == EDDY_OP_STOP_GRADIENT
                          ? note->written || (note->first_escape && eddy_sharers_of(note)->tangled)
-                         : meets_a_store(survey, note);
+                         : eddy_meets_a_store(survey, note);
   }
 }

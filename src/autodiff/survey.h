@@ -141,6 +141,8 @@ bool eddy_stored_between(const eddy_survey *survey, const eddy_note *note, int f
 
 /* Whether the elements that a step sees may be others by the time that it is reversed. */
 bool eddy_changes_after(const eddy_survey *survey, const eddy_note *note, const eddy_step *step);
+/* Whether the view and its array may differ from a copy of it and that array. */
+bool eddy_meets_a_store(const eddy_survey *survey, const eddy_note *view);
 
 static inline bool eddy_by_reference(const eddy_note *note) {
   return eddy_sharers_of(note)->by_reference;

@@ -20,28 +20,55 @@ eddy_value *eddy_reshape_is_view(eddy_builder *b, eddy_value *result, eddy_value
 }
 
 /* The node again, with another first operand, and another last one unless that is NULL. */
-static eddy_value *repeat(eddy_reverse *r, const eddy_node *node, eddy_value *first,
+static eddy_value *repeat(eddy_builder *b, const eddy_node *node, eddy_value *first,
                           eddy_value *last) {
   int count = node->operand_count;
   eddy_value **operands =
-      eddy_arena_copy(r->survey.arena, node->operands, (size_t)count * sizeof(eddy_value *));
+      eddy_arena_copy(&b->module->scratch, node->operands, (size_t)count * sizeof(eddy_value *));
   operands[0] = first;
   if (last) operands[count - 1] = last;
   eddy_spec spec = {node->op, operands, count, node->attrs, .attr_count = node->attr_count};
-  return eddy_result(eddy_build(r->b, &spec));
+  return eddy_result(eddy_build(b, &spec));
 }
 
-static eddy_value *twin_view(eddy_reverse *r, const eddy_note *view) {
-  eddy_builder *b = r->b;
-  eddy_value *base = twin_of(r, view->base), *twin = repeat(r, view->step->node, base, NULL);
-  if (view->link == EDDY_SHARED) return twin;
-  eddy_value *is_view = eddy_reshape_is_view(b, view->value, view->base->value);
+/* Reshapes `other` as the node does, and checks that this is a view only if `own` is. */
+static eddy_value *reshape_alike(eddy_builder *b, const eddy_node *node, eddy_value *own,
+                                 eddy_value *other) {
+  eddy_value *result = repeat(b, node, other, NULL);
+  eddy_value *is_view = eddy_reshape_is_view(b, own, node->operands[0]);
   eddy_build_check(
-      b, EDDY_EMIT(b, EQUAL, EDDY_OPERANDS(is_view, eddy_reshape_is_view(b, twin, base))),
+      b, EDDY_EMIT(b, EQUAL, EDDY_OPERANDS(is_view, eddy_reshape_is_view(b, result, other))),
       "TranslationError:eddy cannot differentiate stores through a reshape of an array from "
       "outside that has gaps; pass a contiguous array",
       NULL);
-  return twin;
+  return result;
+}
+
+static eddy_value *twin_view(eddy_reverse *r, const eddy_note *view) {
+  eddy_value *base = twin_of(r, view->base);
+  return view->link == EDDY_SHARED ? repeat(r->b, view->step->node, base, NULL)
+                                   : reshape_alike(r->b, view->step->node, view->value, base);
+}
+
+/* The same view of the array that an input is a copy of. */
+static eddy_value *on_original(eddy_builder *b, const eddy_note *view) {
+  if (!view->base) return view->value->node->operands[0];
+  return repeat(b, view->step->node, on_original(b, view->base), NULL);
+}
+
+eddy_status eddy_check_reshapes(const eddy_survey *survey) {
+  for (int i = 0; i < survey->note_count; i++) {
+    const eddy_note *view = survey->notes[i];
+    if (!view->base || !view->root->is_input || view->step->node->op != EDDY_OP_RESHAPE ||
+        !eddy_meets_a_store(survey, view))
+      continue;
+    eddy_node *node = view->step->node;
+    eddy_builder b = eddy_builder_before(node);
+    eddy_value *own = repeat(&b, node, node->operands[0], NULL);
+    reshape_alike(&b, node, own, on_original(&b, view->base));
+    if (b.status) return b.status;
+  }
+  return EDDY_OK;
 }
 
 /* Values that neither a block nor a list gives get their twins when they are first asked for. */
@@ -91,7 +118,7 @@ static void mirror_list_op(eddy_reverse *r, eddy_step *step) {
   if (!item && !result) item = blank_like(r, last->value);
   if (node->op == EDDY_OP_LIST_SET)
     displaced = EDDY_EMIT(b, LIST_GET, EDDY_OPERANDS(list, node->operands[1]));
-  eddy_value *taken = repeat(r, node, list, item);
+  eddy_value *taken = repeat(r->b, node, list, item);
   if (gives_twin) set_twin(r, result, taken);
   step->displaced = eddy_added_note(r, displaced ? displaced : taken, step->region);
   eddy_move(b, back);

@@ -69,7 +69,7 @@ PyObject *eddy_py_stored_to(eddy_py_builder *self, PyObject *arguments) {
   if (!PyArg_ParseTuple(arguments, "OO", &start, &given) ||
       !(values = eddy_py_operands(self, given, &count)) || !to_span(self, start, Py_None, &span))
     return NULL;
-  EDDY_PY_BUILD(self, count = eddy_keep_stored(span, values, count));
+  EDDY_PY_BUILD(self, count = eddy_keep_stored(&self->b, span, values, count));
   return eddy_py_wrap_values(self, values, count);
 }
 
