@@ -12,12 +12,12 @@
 #define EXPECT_NEAR(value, expected)                                                               \
   EXPECT(fabs((value) / (expected)-1) < 1e-14, "%.17g", (double)(value))
 
-#define UNARY(X)                                                                                   \
-  X(exp, exp)                                                                                      \
-  X(expm1, expm1)                                                                                  \
-  X(log, log)                                                                                      \
-  X(log1p, log1p) X(tanh, tanh) X(sinh, sinh) X(cosh, cosh) X(sin, sin) X(cos, cos)                \
-      X(arctan, atan) X(lane_exp2, exp2) X(lane_log2, log2) X(lane_log10, log10)
+/* clang-format off */
+#define UNARY(X) \
+  X(exp, exp) X(expm1, expm1) X(log, log) X(log1p, log1p) X(tanh, tanh) X(sinh, sinh) \
+  X(cosh, cosh) X(sin, sin) X(cos, cos) X(arctan, atan) X(lane_exp2, exp2) X(lane_log2, log2) \
+  X(lane_log10, log10)
+/* clang-format on */
 #define BINARY(X) X(arctan2, atan2) X(lane_power, pow)
 
 #define WRAPPERS(name, libm, ...)                                                                  \
