@@ -151,9 +151,10 @@ eddy_value **eddy_differentiate(eddy_builder *b, const eddy_derivative *derivati
 }
 
 eddy_value *eddy_build_independent(eddy_builder *b, eddy_value *value) {
-  if (value && eddy_is_list(value->type)) return eddy_map_items(b, value, eddy_build_independent);
-  if (value && value->type.rank > 1) return EDDY_EMIT(b, ORDER_LIKE, EDDY_OPERANDS(value, value));
-  if (!value || !eddy_is_scalar(value->type)) return eddy_deep_copy(b, value);
+  if (!value) return NULL;
+  if (eddy_is_list(value->type)) return eddy_map_items(b, value, eddy_build_independent);
+  if (value->type.rank > 1) return EDDY_EMIT(b, ORDER_LIKE, EDDY_OPERANDS(value, value));
+  if (eddy_is_array(value->type)) return EDDY_EMIT(b, COPY, EDDY_OPERANDS(value));
   return EDDY_EMIT(b, CAST, EDDY_OPERANDS(value), .type = value->type);
 }
 

@@ -2,7 +2,6 @@
    asserted. */
 #include <assert.h>
 #include <ctype.h>
-#include <math.h>
 #include <string.h>
 
 #include "autodiff/rules.h"
@@ -36,10 +35,6 @@ static void expect(parser *p, const char *token) {
 }
 
 static eddy_value *apply(parser *p, eddy_op op, eddy_value **operands, int count) {
-  double factor;
-  if (op == EDDY_OP_SCALE && operands[1] && eddy_constant_double(operands[1], &factor) &&
-      isfinite(factor) && factor != 0)
-    op = EDDY_OP_MULTIPLY;
   return eddy_apply_one(p->b, &(eddy_spec){.op = op, .operands = operands, .operand_count = count});
 }
 

@@ -51,7 +51,8 @@ static void tangle(const eddy_note *note) {
 
 static bool is_in_c_order(const eddy_survey *survey, const eddy_note *note) {
   const eddy_value *value = note->value;
-  if (!value->dense || note->base) return value->dense && note->base->in_c_order;
+  if (!value->dense) return false;
+  if (note->base) return note->base->in_c_order;
   if (value->type.rank < 2 || (value->node && eddy_has_flag(value->node, EDDY_FRESH) &&
                                !eddy_follows_operands(value->node)))
     return true;

@@ -19,22 +19,10 @@ eddy_value *eddy_reshape_is_view(eddy_builder *b, eddy_value *result, eddy_value
   return EDDY_EMIT(b, SAME, EDDY_OPERANDS(back, operand));
 }
 
-/* The node again, with another first operand, and another last one unless that is NULL. */
-static eddy_value *repeat(eddy_builder *b, const eddy_node *node, eddy_value *first,
-                          eddy_value *last) {
-  int count = node->operand_count;
-  eddy_value **operands =
-      eddy_arena_copy(&b->module->scratch, node->operands, (size_t)count * sizeof(eddy_value *));
-  operands[0] = first;
-  if (last) operands[count - 1] = last;
-  eddy_spec spec = {node->op, operands, count, node->attrs, .attr_count = node->attr_count};
-  return eddy_result(eddy_build(b, &spec));
-}
-
 /* Reshapes `other` as the node does, and checks that this is a view only if `own` is. */
 static eddy_value *reshape_alike(eddy_builder *b, const eddy_node *node, eddy_value *own,
                                  eddy_value *other) {
-  eddy_value *result = repeat(b, node, other, NULL);
+  eddy_value *result = eddy_build_again(b, node, other, NULL);
   eddy_value *is_view = eddy_reshape_is_view(b, own, node->operands[0]);
   eddy_build_check(
       b, EDDY_EMIT(b, EQUAL, EDDY_OPERANDS(is_view, eddy_reshape_is_view(b, result, other))),
@@ -46,14 +34,14 @@ static eddy_value *reshape_alike(eddy_builder *b, const eddy_node *node, eddy_va
 
 static eddy_value *twin_view(eddy_reverse *r, const eddy_note *view) {
   eddy_value *base = twin_of(r, view->base);
-  return view->link == EDDY_SHARED ? repeat(r->b, view->step->node, base, NULL)
+  return view->link == EDDY_SHARED ? eddy_build_again(r->b, view->step->node, base, NULL)
                                    : reshape_alike(r->b, view->step->node, view->value, base);
 }
 
 /* The same view of the array that an input is a copy of. */
 static eddy_value *on_original(eddy_builder *b, const eddy_note *view) {
   if (!view->base) return view->value->node->operands[0];
-  return repeat(b, view->step->node, on_original(b, view->base), NULL);
+  return eddy_build_again(b, view->step->node, on_original(b, view->base), NULL);
 }
 
 eddy_status eddy_check_reshapes(const eddy_survey *survey) {
@@ -64,7 +52,7 @@ eddy_status eddy_check_reshapes(const eddy_survey *survey) {
       continue;
     eddy_node *node = view->step->node;
     eddy_builder b = eddy_builder_before(node);
-    eddy_value *own = repeat(&b, node, node->operands[0], NULL);
+    eddy_value *own = eddy_build_again(&b, node, node->operands[0], NULL);
     reshape_alike(&b, node, own, on_original(&b, view->base));
     if (b.status) return b.status;
   }
@@ -118,7 +106,7 @@ static void mirror_list_op(eddy_reverse *r, eddy_step *step) {
   if (!item && !result) item = blank_like(r, last->value);
   if (node->op == EDDY_OP_LIST_SET)
     displaced = EDDY_EMIT(b, LIST_GET, EDDY_OPERANDS(list, node->operands[1]));
-  eddy_value *taken = repeat(r->b, node, list, item);
+  eddy_value *taken = eddy_build_again(r->b, node, list, item);
   if (gives_twin) set_twin(r, result, taken);
   step->displaced = eddy_added_note(r, displaced ? displaced : taken, step->region);
   eddy_move(b, back);

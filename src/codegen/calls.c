@@ -50,6 +50,17 @@ void eddy_emit_kernel(eddy_generator *g, const eddy_node *node) {
   }
 }
 
+/* Allocates a node's result, with the sizes of `model`, or its own constant ones if that is NULL.
+ */
+static eddy_place new_result(eddy_generator *g, const eddy_node *node, const eddy_place *model) {
+  eddy_place place = eddy_new_place(g, node->results[0]);
+  for (int axis = 0; model && axis < place.type.rank; axis++)
+    place.sizes[axis] = model->sizes[axis];
+  eddy_allocate(g, node, &place, eddy_choice_for(&g->plan, node->results[0])->escapes);
+  eddy_define(g, node->results[0], place);
+  return place;
+}
+
 static bool emit_product(eddy_generator *g, const eddy_node *node) {
   eddy_writer *w = &g->w;
   const eddy_value *result = node->results[0];
@@ -64,9 +75,7 @@ static bool emit_product(eddy_generator *g, const eddy_node *node) {
     strides[i] = eddy_c_is(matrix->sizes[i % 2], 1) ? eddy_c_int(w, 1) : matrix->strides[i % 2];
     if (!strides[i].is_known) return false;
   }
-  eddy_place out = eddy_new_place(g, result);
-  eddy_allocate(g, node, &out, eddy_choice_for(&g->plan, result)->escapes);
-  eddy_define(g, result, out);
+  eddy_place out = new_result(g, node, NULL);
   int first_variable = w->variable_count;
   eddy_c_open_apart(w, 1);
   eddy_c_line(w, "eddy_small_matmul_%s(%s, %s, %s, %s, %s, %s, %s, %s, %s, %s);",
@@ -83,12 +92,10 @@ static bool emit_product(eddy_generator *g, const eddy_node *node) {
 
 void eddy_emit_solve(eddy_generator *g, const eddy_node *node) {
   eddy_writer *w = &g->w;
-  const eddy_value *result = node->results[0];
-  eddy_place a = eddy_new_place(g, node->operands[0]), x = eddy_new_place(g, result);
+  eddy_place a = eddy_new_place(g, node->operands[0]);
   eddy_make_dense(g, &a);
   a.value = eddy_c_array(w, eddy_c_type(a.type), eddy_constant_count(node->operands[0]));
-  eddy_allocate(g, node, &x, eddy_choice_for(&g->plan, result)->escapes);
-  eddy_define(g, result, x);
+  eddy_place x = new_result(g, node, NULL);
   eddy_copy_into(g, node->operands[0], a, (eddy_access){0});
   eddy_copy_into(g, node->operands[1], x, (eddy_access){0});
   eddy_flush(g);
@@ -111,8 +118,7 @@ static bool emit_draw(eddy_generator *g, const eddy_node *node) {
                     eddy_c_text(w, "%s || %s != %d || !(%s[%d] & 1)", state->read_only.text,
                                 state->sizes[0].text, EDDY_RANDOM_STATE_SIZE, state->value.text,
                                 EDDY_RANDOM_INCREMENT_LOW));
-  eddy_place draw = eddy_new_place(g, result);
-  eddy_allocate(g, node, &draw, eddy_choice_for(&g->plan, result)->escapes);
+  eddy_place draw = new_result(g, node, NULL);
   bool is_real = eddy_is_float(result->type);
   const char *last = eddy_c_of(g, node->operands[node->operand_count - 1]);
   const char *offset = distribution == EDDY_RANDOM_INTEGERS ? eddy_c_of(g, node->operands[2]) : "0";
@@ -120,7 +126,6 @@ static bool emit_draw(eddy_generator *g, const eddy_node *node) {
               eddy_c_type(result->type), is_real ? "real" : "integer", state->value.text,
               distribution, result->type.dtype,
               is_real ? "0" : eddy_c_text(w, "%s, %s", offset, last).text);
-  eddy_define(g, result, draw);
   return true;
 }
 
@@ -144,14 +149,6 @@ static bool emit_literal(eddy_generator *g, const eddy_node *node) {
   eddy_make_dense(g, &place);
   eddy_define(g, result, place);
   return true;
-}
-
-static eddy_place new_result(eddy_generator *g, const eddy_node *node, const eddy_place *model) {
-  eddy_place place = eddy_new_place(g, node->results[0]);
-  for (int axis = 0; axis < place.type.rank; axis++) place.sizes[axis] = model->sizes[axis];
-  eddy_allocate(g, node, &place, eddy_choice_for(&g->plan, node->results[0])->escapes);
-  eddy_define(g, node->results[0], place);
-  return place;
 }
 
 static bool emit_running_total(eddy_generator *g, const eddy_node *node) {

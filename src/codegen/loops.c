@@ -87,7 +87,7 @@ static void emit_lanes(walker *k, eddy_term begin, eddy_term end, const eddy_tot
   /* The compiler wants a whole vector of the narrowest type, such as a mask's bytes. */
   int filling = g->target->vector_bytes / eddy_narrowest_item(g, k->nest);
   if (filling > width * count && (trips < 0 || trips >= filling)) count = filling / width;
-  int lanes = width * count < EDDY_MOST_LANES ? width * count : EDDY_MOST_LANES;
+  int lanes = (int)eddy_least((int64_t)width * count, EDDY_MOST_LANES);
   if (k->s->is_vector) {
     eddy_term rest = trips >= 0 ? eddy_c_int(w, trips - trips % lanes)
                                 : eddy_c_let(w, w->depth, 'n', "int64_t", "%s - (%s - %s) %% %d",

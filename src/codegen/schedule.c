@@ -102,13 +102,16 @@ int eddy_widest_item(const eddy_nest *nest) {
   return bytes;
 }
 
+static int narrower(int bytes, const eddy_value *array) {
+  int size = eddy_dtypes[array->type.dtype].size;
+  return size < bytes ? size : bytes;
+}
+
 int eddy_narrowest_item(const eddy_generator *g, const eddy_nest *nest) {
   int bytes = eddy_widest_item(nest);
-  for (int i = 0; i < nest->member_count + nest->access_count; i++) {
-    const eddy_access *access = i < nest->access_count ? &nest->accesses[i] : NULL;
-    const eddy_value *array = access ? access->array : nest->members[i - nest->access_count].source;
-    int size = eddy_dtypes[array->type.dtype].size;
-    if (size < bytes && !(access && eddy_choice_for(&g->plan, array)->is_lazy)) bytes = size;
-  }
+  for (int i = 0; i < nest->member_count; i++) bytes = narrower(bytes, nest->members[i].source);
+  for (int i = 0; i < nest->access_count; i++)
+    if (!eddy_choice_for(&g->plan, nest->accesses[i].array)->is_lazy)
+      bytes = narrower(bytes, nest->accesses[i].array);
   return bytes;
 }

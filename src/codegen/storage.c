@@ -1,7 +1,5 @@
 /* Decides where arrays lie: packed in a list, copied by value, on the stack, or in counted memory.
    Copying is for arrays whose elements never change, so that nobody can tell. */
-#include <string.h>
-
 #include "codegen/plan.h"
 #include "ir/flow.h"
 #include "ir/infer.h"
@@ -40,8 +38,7 @@ static bool suits_packing(const eddy_plan *plan, const eddy_node *node, eddy_cho
   default: return false;
   }
   if (!list->item) list->item = item;
-  return can_be_copied(plan, item) &&
-         !memcmp(item->sizes, list->item->sizes, item->type.rank * sizeof(eddy_size));
+  return can_be_copied(plan, item) && eddy_same_sizes(item, list->item);
 }
 
 static void plan_lists_in(eddy_plan *plan, const eddy_block *block) {

@@ -117,3 +117,14 @@ eddy_node *eddy_build_while(eddy_builder *b, eddy_value *const *operands, int op
   eddy_spec spec = {.op = EDDY_OP_WHILE, .operands = operands, .operand_count = operand_count};
   return build_control(b, &spec, body, NULL, 1);
 }
+
+eddy_value *eddy_build_again(eddy_builder *b, const eddy_node *node, eddy_value *first,
+                             eddy_value *last) {
+  int count = node->operand_count;
+  eddy_value **operands =
+      eddy_arena_copy(&b->module->scratch, node->operands, (size_t)count * sizeof(eddy_value *));
+  operands[0] = first;
+  if (last) operands[count - 1] = last;
+  eddy_spec spec = {node->op, operands, count, node->attrs, .attr_count = node->attr_count};
+  return eddy_result(eddy_build(b, &spec));
+}

@@ -42,6 +42,10 @@ eddy_node *eddy_build(eddy_builder *b, const eddy_spec *spec);
 #define EDDY_EMIT(b, id, ...)                                                                      \
   eddy_result(eddy_build(b, &(eddy_spec){.op = EDDY_OP_##id, __VA_ARGS__}))
 
+/* The node again, with another first operand, and another last one unless that is NULL. */
+eddy_value *eddy_build_again(eddy_builder *b, const eddy_node *node, eddy_value *first,
+                             eddy_value *last);
+
 static inline eddy_value *eddy_result(const eddy_node *node) {
   return node && node->result_count ? node->results[0] : NULL;
 }

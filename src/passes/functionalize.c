@@ -43,21 +43,11 @@ static eddy_value *rotated(eddy_builder *b, eddy_value *x, int by) {
 
 /* ---- Reads ---- */
 
-static eddy_value *build_like(eddy_builder *b, const eddy_node *node, eddy_value *first) {
-  eddy_value **operands = EDDY_NEW(&b->module->scratch, eddy_value *, node->operand_count);
-  for (int i = 0; i < node->operand_count; i++) operands[i] = i ? node->operands[i] : first;
-  return eddy_result(eddy_build(b, &(eddy_spec){.op = node->op,
-                                                .operands = operands,
-                                                .operand_count = node->operand_count,
-                                                .attrs = node->attrs,
-                                                .attr_count = node->attr_count}));
-}
-
 static eddy_value *latest(rewriter *r, eddy_value *value) {
   const eddy_node *view = value->node;
   if (!view || !eddy_always_views(view)) return r->latest[value->id] ? r->latest[value->id] : value;
   eddy_value *base = latest(r, view->operands[0]);
-  return base == view->operands[0] ? value : build_like(&r->b, view, base);
+  return base == view->operands[0] ? value : eddy_build_again(&r->b, view, base, NULL);
 }
 
 /* ---- Writes ---- */
@@ -111,7 +101,7 @@ static eddy_value *written(rewriter *r, const eddy_node *node) {
     return shaped(&r->b, eddy_is_scalar(value->type) ? EDDY_OP_FULL : EDDY_OP_BROADCAST, value,
                   target);
   eddy_value *copy = EDDY_EMIT(&r->b, COPY, EDDY_OPERANDS(latest(r, target)));
-  build_like(&r->b, node, copy);
+  eddy_build_again(&r->b, node, copy, NULL);
   return copy;
 }
 
@@ -124,7 +114,8 @@ static eddy_value *count_of(eddy_builder *b, eddy_value *x) {
 
 /* Where each element of a view lies in its root. */
 static eddy_value *places_of(eddy_builder *b, eddy_value *x) {
-  if (x != eddy_root(x)) return build_like(b, x->node, places_of(b, x->node->operands[0]));
+  if (x != eddy_root(x))
+    return eddy_build_again(b, x->node, places_of(b, x->node->operands[0]), NULL);
   return shaped(b, EDDY_OP_RESHAPE, EDDY_EMIT(b, IOTA, EDDY_OPERANDS(count_of(b, x))), x);
 }
 

@@ -198,23 +198,22 @@ EDDY_INLINE float eddy_exp_f32(float x) {
   return x > 89 ? __builtin_inff() : y;
 }
 
-EDDY_INLINE float eddy_quarter_expm1_f32(float x) {
+/* A half does here, since only expm1 and tanh use it. */
+EDDY_INLINE float eddy_half_expm1_f32(float x) {
   uint32_t k;
-  float p = eddy_reduced_expm1_f32(x, 125, &k), scale = eddy_from_bits_f32(k << 23);
-  return p * scale + (scale - 0.25F);
+  float p = eddy_reduced_expm1_f32(x, 126, &k), half_scale = eddy_from_bits_f32(k << 23);
+  return p * half_scale + (half_scale - 0.5F);
 }
 
 EDDY_INLINE float eddy_expm1_f32(float x) {
-  float y = 4 * eddy_quarter_expm1_f32(x);
+  float y = 2 * eddy_half_expm1_f32(x);
   y = x < -20 ? -1 : y;
   y = x > 89 ? __builtin_inff() : y;
   return __builtin_fabsf(x) < 0x1p-25F ? x : y;
 }
 
 EDDY_INLINE float eddy_tanh_f32(float x) {
-  float size = __builtin_fabsf(x), quarter = eddy_quarter_expm1_f32(2 * size);
-  float y = quarter / (quarter + 0.5F);
-  y = size < 0x1p-25F ? size : y;
+  float size = __builtin_fabsf(x), half = eddy_half_expm1_f32(2 * size), y = half / (half + 1);
   return __builtin_copysignf(size > 10 ? 1 : y, x);
 }
 

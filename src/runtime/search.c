@@ -2,6 +2,7 @@
 #include "runtime/search.h"
 
 #include "runtime/array.h"
+#include "runtime/inline.h"
 #include "runtime/kernels.h"
 
 enum { ABREAST = 8 };
@@ -15,7 +16,7 @@ typedef void search(const eddy_array *sorted, const char *values, int64_t count,
     const type *data = sorted->data;                                                               \
     eddy_dim dim = sorted->dims[0];                                                                \
     for (int64_t first = 0; first < count; first += ABREAST) {                                     \
-      int64_t width = count - first < ABREAST ? count - first : ABREAST, passed[ABREAST] = {0};    \
+      int64_t width = eddy_least(count - first, ABREAST), passed[ABREAST] = {0};                   \
       for (int64_t size = dim.size; size > 0; size /= 2) {                                         \
         for (int64_t i = 0; i < width; i++) {                                                      \
           type wanted = *(const type *)(values + (first + i) * step);                              \

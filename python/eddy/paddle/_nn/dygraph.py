@@ -12,7 +12,14 @@ from eddy.paddle._ops.activations import activated
 from eddy.paddle._static import fluid
 
 
-class Linear(layers.Linear):
+class _Activated(Layer):
+    _act: str | None
+
+    def forward(self, input: Any) -> Any:
+        return activated(super().forward(input), self._act)
+
+
+class Linear(_Activated, layers.Linear):
     def __init__(
         self,
         input_dim: int,
@@ -26,11 +33,8 @@ class Linear(layers.Linear):
             super().__init__(input_dim, output_dim, param_attr, bias_attr)
         self._act = act
 
-    def forward(self, input: Any) -> Any:
-        return activated(super().forward(input), self._act)
 
-
-class Conv2D(layers.Conv2D):
+class Conv2D(_Activated, layers.Conv2D):
     def __init__(
         self,
         num_channels: int,
@@ -51,9 +55,6 @@ class Conv2D(layers.Conv2D):
             super().__init__(num_channels, num_filters, *window, param_attr, bias_attr)
         self._act = act
 
-    def forward(self, input: Any) -> Any:
-        return activated(super().forward(input), self._act)
-
 
 class Embedding(layers.Embedding):
     def __init__(
@@ -71,7 +72,7 @@ class Embedding(layers.Embedding):
             super().__init__(rows, width, padding_idx, is_sparse, param_attr)
 
 
-class BatchNorm(layers.BatchNorm):
+class BatchNorm(_Activated, layers.BatchNorm):
     def __init__(
         self,
         num_channels: int,
@@ -90,11 +91,8 @@ class BatchNorm(layers.BatchNorm):
         super().__init__(num_channels, momentum, epsilon, *settings, dtype=dtype)
         self._act = act
 
-    def forward(self, input: Any) -> Any:
-        return activated(super().forward(input), self._act)
 
-
-class LayerNorm(layers.LayerNorm):
+class LayerNorm(_Activated, layers.LayerNorm):
     def __init__(
         self,
         normalized_shape: Any,
@@ -109,9 +107,6 @@ class LayerNorm(layers.LayerNorm):
         with dtypes.default_set_to(dtype):
             super().__init__(normalized_shape, epsilon, scale and param_attr, shift and bias_attr)
         self._act = act
-
-    def forward(self, input: Any) -> Any:
-        return activated(super().forward(input), self._act)
 
 
 class Dropout(Layer):
