@@ -16,6 +16,13 @@ typedef union {
 EDDY_INLINE uint64_t eddy_bits_f64(double a) { return (eddy_pun_f64){.real = a}.bits; }
 EDDY_INLINE double eddy_from_bits_f64(uint64_t a) { return (eddy_pun_f64){.bits = a}.real; }
 
+/* Polynomials in x by Horner's rule, from the constant term up. */
+#define EDDY_HORNER2(S, x, c, d) eddy_madd_##S(x, d, c)
+#define EDDY_HORNER3(S, x, c, ...) eddy_madd_##S(x, EDDY_HORNER2(S, x, __VA_ARGS__), c)
+#define EDDY_HORNER4(S, x, c, ...) eddy_madd_##S(x, EDDY_HORNER3(S, x, __VA_ARGS__), c)
+#define EDDY_HORNER5(S, x, c, ...) eddy_madd_##S(x, EDDY_HORNER4(S, x, __VA_ARGS__), c)
+#define EDDY_HORNER6(S, x, c, ...) eddy_madd_##S(x, EDDY_HORNER5(S, x, __VA_ARGS__), c)
+
 /* ln 2. The first part is short enough for its product with an exponent to be exact. */
 #define EDDY_LN2_HIGH 0x1.62e42fee00000p-1
 #define EDDY_LN2_LOW 0x1.a39ef35793c76p-33
@@ -23,7 +30,7 @@ EDDY_INLINE double eddy_from_bits_f64(uint64_t a) { return (eddy_pun_f64){.bits 
 /* The integer k nearest to x / ln 2. Adding 1.5 * 2^52 rounds a number to an integer and leaves
    that in the low bits: those of *out_bits hold k + bias. */
 EDDY_INLINE double eddy_doublings_f64(double x, double bias, uint64_t *out_bits) {
-  double shifted = x * 0x1.71547652b82fep0 + (0x1.8p52 + bias);
+  double shifted = eddy_madd_f64(x, 0x1.71547652b82fep0, 0x1.8p52 + bias);
   *out_bits = eddy_bits_f64(shifted);
   return shifted - (0x1.8p52 + bias);
 }
@@ -32,19 +39,19 @@ EDDY_INLINE double eddy_doublings_f64(double x, double bias, uint64_t *out_bits)
 EDDY_INLINE double eddy_exp_series_f64(double r) {
   double r2 = r * r;
   /* Even and odd powers apart, so that two chains of multiplications overlap. */
-  double even = 0.000024801521302241083 + r2 * 2.7620085455018416e-7;
-  double odd = 0.0000027557268464831626 + r2 * 2.5100383195867022e-8;
-  even =
-      0.5000000000000001 + r2 * (0.041666666666624136 + r2 * (0.0013888888917209671 + r2 * even));
-  odd =
-      0.16666666666666667 + r2 * (0.0083333333333300625 + r2 * (0.00019841269863050506 + r2 * odd));
-  return even + r * odd;
+  double even = EDDY_HORNER5(f64, r2, 0.5000000000000001, 0.041666666666624136,
+                             0.0013888888917209671, 0.000024801521302241083, 2.7620085455018416e-7);
+  double odd =
+      EDDY_HORNER5(f64, r2, 0.16666666666666667, 0.0083333333333300625, 0.00019841269863050506,
+                   0.0000027557268464831626, 2.5100383195867022e-8);
+  return eddy_madd_f64(r, odd, even);
 }
 
 /* Splits x into k ln 2 + r, and gives exp(r) - 1. */
 EDDY_INLINE double eddy_reduced_expm1_f64(double x, double bias, uint64_t *out_k) {
-  double k = eddy_doublings_f64(x, bias, out_k), r = x - k * EDDY_LN2_HIGH - k * EDDY_LN2_LOW;
-  return r + r * r * eddy_exp_series_f64(r);
+  double k = eddy_doublings_f64(x, bias, out_k),
+         r = eddy_madd_f64(-k, EDDY_LN2_LOW, eddy_madd_f64(-k, EDDY_LN2_HIGH, x));
+  return eddy_madd_f64(r * r, eddy_exp_series_f64(r), r);
 }
 
 /* 2^k as two factors, since it may itself be subnormal or overflow. The bias is 2 * 1023. */
@@ -62,14 +69,14 @@ EDDY_INLINE double eddy_exp_or_special_f64(double x, double ordinary) {
 EDDY_INLINE double eddy_exp_f64(double x) {
   uint64_t k;
   double p = eddy_reduced_expm1_f64(x, 2 * 1023, &k), first = eddy_lower_half_f64(k);
-  return eddy_exp_or_special_f64(x, (p * first + first) * eddy_upper_half_f64(k));
+  return eddy_exp_or_special_f64(x, eddy_madd_f64(p, first, first) * eddy_upper_half_f64(k));
 }
 
 /* (exp(x) - 1) / 4, for x from -700 to beyond where cosh overflows. */
 EDDY_INLINE double eddy_quarter_expm1_f64(double x) {
   uint64_t k;
   double p = eddy_reduced_expm1_f64(x, 1021, &k), scale = eddy_from_bits_f64(k << 52);
-  return p * scale + (scale - 0.25);
+  return eddy_madd_f64(p, scale, scale - 0.25);
 }
 
 EDDY_INLINE double eddy_expm1_f64(double x) {
@@ -88,13 +95,13 @@ EDDY_INLINE double eddy_tanh_f64(double x) {
 
 EDDY_INLINE double eddy_sinh_f64(double x) {
   double size = __builtin_fabs(x), quarter = eddy_quarter_expm1_f64(size);
-  double y = 2 * quarter + quarter / (2 * quarter + 0.5);
+  double y = eddy_madd_f64(2, quarter, quarter / eddy_madd_f64(2, quarter, 0.5));
   y = size < 0x1p-54 ? size : y;
   return __builtin_copysign(size > 710.5 ? __builtin_inf() : y, x);
 }
 
 EDDY_INLINE double eddy_cosh_f64(double x) {
-  double size = __builtin_fabs(x), half = 2 * eddy_quarter_expm1_f64(size) + 0.5;
+  double size = __builtin_fabs(x), half = eddy_madd_f64(2, eddy_quarter_expm1_f64(size), 0.5);
   double y = half + 0.25 / half;
   return size > 710.5 ? __builtin_inf() : y;
 }
@@ -120,10 +127,11 @@ EDDY_INLINE double eddy_split_f64(double x, double down, double *out_k) {
 EDDY_INLINE double eddy_normal_log_f64(double x, double down, double extra) {
   double k, f = eddy_split_f64(x, down, &k);
   double s = f / (2 + f), z = s * s, z2 = z * z;
-  double even = 0.66666666666666697 +
-                z2 * (0.28571428626001426 + z2 * (0.18182889433757516 + z2 * 0.14616576421644386));
-  double odd = 0.39999999999899447 + z2 * (0.22222211130560726 + z2 * 0.15331711346672996);
-  return k * 0x1.62e42fefa39efp-1 + ((f + extra) - s * (f - z * (even + z * odd)));
+  double even = EDDY_HORNER4(f64, z2, 0.66666666666666697, 0.28571428626001426, 0.18182889433757516,
+                             0.14616576421644386);
+  double odd = EDDY_HORNER3(f64, z2, 0.39999999999899447, 0.22222211130560726, 0.15331711346672996);
+  double rest = eddy_madd_f64(-z, eddy_madd_f64(z, odd, even), f);
+  return eddy_madd_f64(k, 0x1.62e42fefa39efp-1, eddy_madd_f64(-s, rest, f + extra));
 }
 
 /* The logarithm of x, given what it is if x is positive and finite. */
@@ -152,15 +160,15 @@ EDDY_INLINE double eddy_arctan2_f64(double y, double x) {
   const double eighth_turn = 0x1.921fb54442d18p-1;
   double across = __builtin_fabs(x), up = __builtin_fabs(y);
   double less = up > across ? across : up, more = up > across ? up : across;
-  double shrink = more > 1 ? 0.5 : 1, lean = less - 0.41421356237309503 * more;
+  double shrink = more > 1 ? 0.5 : 1, lean = eddy_madd_f64(-0.41421356237309503, more, less);
   double t = (lean > 0 ? shrink * less - shrink * more : less) /
              (lean > 0 ? shrink * less + shrink * more : more);
   double z = t * t, z2 = z * z;
-  double even = -0.066645099898180445 + z2 * (-0.050853834888428313 + z2 * -0.019174543572021331);
-  double odd = 0.076921830873420259 + z2 * (0.058581362519061463 + z2 * 0.039229744536612229);
-  even = -0.3333333333333333 + z2 * (-0.1428571428466518 + z2 * (-0.0909090457366906 + z2 * even));
-  odd = 0.19999999999995514 + z2 * (0.11111111015146715 + z2 * odd);
-  double angle = t + t * z * (even + z * odd);
+  double even = EDDY_HORNER6(f64, z2, -0.3333333333333333, -0.1428571428466518, -0.0909090457366906,
+                             -0.066645099898180445, -0.050853834888428313, -0.019174543572021331);
+  double odd = EDDY_HORNER5(f64, z2, 0.19999999999995514, 0.11111111015146715, 0.076921830873420259,
+                            0.058581362519061463, 0.039229744536612229);
+  double angle = eddy_madd_f64(t * z, eddy_madd_f64(z, odd, even), t);
   angle = lean > 0 ? eighth_turn + angle : angle;
   angle = less == more ? (more == 0 ? more : eighth_turn) : angle; /* 0 / 0 and inf / inf */
   angle = up > across ? 2 * eighth_turn - angle : angle;
@@ -182,18 +190,20 @@ EDDY_INLINE uint32_t eddy_bits_f32(float a) { return (eddy_pun_f32){.real = a}.b
 EDDY_INLINE float eddy_from_bits_f32(uint32_t a) { return (eddy_pun_f32){.bits = a}.real; }
 
 EDDY_INLINE float eddy_reduced_expm1_f32(float x, float bias, uint32_t *out_k) {
-  float shifted = x * 0x1.715476p0F + (0x1.8p23F + bias), k = shifted - (0x1.8p23F + bias);
+  float shifted = eddy_madd_f32(x, 0x1.715476p0F, 0x1.8p23F + bias),
+        k = shifted - (0x1.8p23F + bias);
   *out_k = eddy_bits_f32(shifted);
-  float r = x - k * 0x1.62e4p-1F - k * 0x1.7f7d1cp-20F, r2 = r * r;
-  float high = 0.0416665546F + r * 0.00836317763F + r2 * 0.00139261818F;
-  return r + r2 * (0.5F + r * 0.16666577F + r2 * high);
+  float r = eddy_madd_f32(-k, 0x1.7f7d1cp-20F, eddy_madd_f32(-k, 0x1.62e4p-1F, x)), r2 = r * r;
+  float low = EDDY_HORNER2(f32, r, 0.5F, 0.16666577F),
+        high = EDDY_HORNER2(f32, r, 0.0416665546F, 0.00836317763F);
+  return EDDY_HORNER4(f32, r2, r, low, high, 0.00139261818F);
 }
 
 EDDY_INLINE float eddy_exp_f32(float x) {
   uint32_t k;
   float p = eddy_reduced_expm1_f32(x, 2 * 127, &k);
   float first = eddy_from_bits_f32(k >> 1 << 23), second = eddy_from_bits_f32((k - (k >> 1)) << 23);
-  float y = (p * first + first) * second;
+  float y = eddy_madd_f32(p, first, first) * second;
   y = x < -104 ? 0 : y;
   return x > 89 ? __builtin_inff() : y;
 }
@@ -202,7 +212,7 @@ EDDY_INLINE float eddy_exp_f32(float x) {
 EDDY_INLINE float eddy_half_expm1_f32(float x) {
   uint32_t k;
   float p = eddy_reduced_expm1_f32(x, 126, &k), half_scale = eddy_from_bits_f32(k << 23);
-  return p * half_scale + (half_scale - 0.5F);
+  return eddy_madd_f32(p, half_scale, half_scale - 0.5F);
 }
 
 EDDY_INLINE float eddy_expm1_f32(float x) {
@@ -229,11 +239,10 @@ EDDY_INLINE float eddy_normal_log_f32(float x, float down, float extra) {
   uint32_t bits = eddy_bits_f32(x) - root_half;
   float k = (float)((int32_t)bits >> 23) - down;
   float f = eddy_from_bits_f32((bits & 0x7fffff) + root_half) - 1, f2 = f * f;
-  float even =
-      -0.499999976F +
-      f2 * (-0.250007818F + f2 * (-0.166266184F + f2 * (-0.131279666F + f2 * -0.0767161149F)));
-  float odd = 0.333333301F + f2 * (0.2000123F + f2 * (0.142049536F + f2 * 0.127220765F));
-  return k * 0x1.62e43p-1F + ((f + extra) + f2 * (even + f * odd));
+  float even = EDDY_HORNER5(f32, f2, -0.499999976F, -0.250007818F, -0.166266184F, -0.131279666F,
+                            -0.0767161149F);
+  float odd = EDDY_HORNER4(f32, f2, 0.333333301F, 0.2000123F, 0.142049536F, 0.127220765F);
+  return eddy_madd_f32(k, 0x1.62e43p-1F, eddy_madd_f32(f2, eddy_madd_f32(f, odd, even), f + extra));
 }
 
 EDDY_INLINE float eddy_log_or_special_f32(float x, float ordinary) {
@@ -262,11 +271,12 @@ EDDY_INLINE float eddy_shifted_sine(double x, double phase) {
   double turns = eddy_fraction(x * 0x1.45f306dp-3) + eddy_fraction(x * 0x1.9391054p-32);
   turns += eddy_fraction(x * 0x1.4fe13abp-61) + eddy_fraction(x * 0x1.d1f534dp-90);
   turns += eddy_fraction(x * 0x1.b81b6c5p-119) + phase;
-  turns = eddy_fraction(turns) + x * 0x1.5993c439041fep-150;
+  turns = eddy_madd_f64(x, 0x1.5993c439041fep-150, eddy_fraction(turns));
   double size = __builtin_fabs(turns), mirrored = __builtin_copysign(0.5, turns) - turns;
   double r = (size > 0.25 ? mirrored : turns) * 0x1.921fb54442d18p2, z = r * r;
-  double high = -0.000198410859871 + z * (0.00000275364201582 + z * -2.40791861788e-8);
-  return (float)(r + r * z * (-0.166666666639 + z * (0.00833333276639 + z * high)));
+  double series = EDDY_HORNER5(f64, z, -0.166666666639, 0.00833333276639, -0.000198410859871,
+                               0.00000275364201582, -2.40791861788e-8);
+  return (float)eddy_madd_f64(r * z, series, r);
 }
 
 EDDY_INLINE float eddy_sin_f32(float x) { return x == 0 ? x : eddy_shifted_sine(x, -0.0); }

@@ -21,6 +21,17 @@
 #define EDDY_OFTEN_SHORT _Pragma("GCC unroll 4")
 #endif
 
+/* a * b + c, fused where the target can. Nothing is fused implicitly, since a user's product has to
+   round as NumPy's does: these are for sums of products and elementary functions. */
+#if defined(__FMA__) || defined(__ARM_FEATURE_FMA)
+#define EDDY_HAS_FMA
+EDDY_INLINE double eddy_madd_f64(double a, double b, double c) { return __builtin_fma(a, b, c); }
+EDDY_INLINE float eddy_madd_f32(float a, float b, float c) { return __builtin_fmaf(a, b, c); }
+#else
+EDDY_INLINE double eddy_madd_f64(double a, double b, double c) { return a * b + c; }
+EDDY_INLINE float eddy_madd_f32(float a, float b, float c) { return a * b + c; }
+#endif
+
 EDDY_INLINE int64_t eddy_least(int64_t a, int64_t b) { return a < b ? a : b; }
 
 /* The size of the fewest equal tiles, none above `most`, that cover `count`. Always a constant. */

@@ -7,7 +7,7 @@
 
 #include "runtime/elementary.h"
 
-#if defined(__FMA__) || defined(__ARM_FEATURE_FMA)
+#ifdef EDDY_HAS_FMA
 
 /* The sum of two doubles, of which `low` is far the smaller. */
 typedef struct {
@@ -22,7 +22,8 @@ EDDY_INLINE eddy_wide eddy_wide_sum(double a, double b) {
 
 EDDY_INLINE eddy_wide eddy_wide_product(eddy_wide a, double b, double b_low) {
   double high = a.high * b;
-  return (eddy_wide){high, __builtin_fma(a.high, b, -high) + (a.low * b + a.high * b_low)};
+  return (eddy_wide){high,
+                     __builtin_fma(a.high, b, -high) + __builtin_fma(a.low, b, a.high * b_low)};
 }
 
 /* To about 63 bits, for a positive, finite x: the series of eddy_normal_log_f64, with its first two
@@ -31,26 +32,29 @@ EDDY_INLINE eddy_wide eddy_wide_log(double x) {
   double down, k, normal = eddy_normalized_f64(x, &down), f = eddy_split_f64(normal, down, &k);
   eddy_wide divisor = eddy_wide_sum(2, f);
   double inverse = 1 / divisor.high, s = f * inverse, z = s * s, z2 = z * z;
-  eddy_wide first = {s, (__builtin_fma(-s, divisor.high, f) - s * divisor.low) * inverse};
+  eddy_wide first = {s,
+                     __builtin_fma(-s, divisor.low, __builtin_fma(-s, divisor.high, f)) * inverse};
   eddy_wide cube = eddy_wide_product(eddy_wide_product(first, s, first.low), s, first.low);
   eddy_wide second = eddy_wide_product(cube, 0x1.5555555555555p-1, 0x1.5555555555555p-55);
   double even =
-      0.4 + z2 * (0.22222222221655909 + z2 * (0.15384594963074134 + z2 * 0.11706237148816372));
-  double odd = 0.28571428571429366 +
-               z2 * (0.18181818335387601 + z2 * (0.13334804663624337 + z2 * 0.11723170160799074));
+      EDDY_HORNER4(f64, z2, 0.4, 0.22222222221655909, 0.15384594963074134, 0.11706237148816372);
+  double odd = EDDY_HORNER4(f64, z2, 0.28571428571429366, 0.18181818335387601, 0.13334804663624337,
+                            0.11723170160799074);
   eddy_wide rough = eddy_wide_sum(k * EDDY_LN2_HIGH, 2 * s);
   eddy_wide closer = eddy_wide_sum(rough.high, second.high);
-  double rest = cube.high * z * (even + z * odd) + k * EDDY_LN2_LOW;
-  return eddy_wide_sum(closer.high, (rough.low + closer.low) + (2 * first.low + second.low) + rest);
+  double rest = __builtin_fma(cube.high * z, __builtin_fma(z, odd, even), k * EDDY_LN2_LOW);
+  return eddy_wide_sum(closer.high,
+                       (rough.low + closer.low) + __builtin_fma(2, first.low, second.low) + rest);
 }
 
 EDDY_INLINE double eddy_wide_exp(eddy_wide x) {
   uint64_t bits;
   double k = eddy_doublings_f64(x.high, 2 * 1023, &bits);
-  eddy_wide r = eddy_wide_sum(x.high - k * EDDY_LN2_HIGH, x.low - k * EDDY_LN2_LOW);
+  eddy_wide r = eddy_wide_sum(__builtin_fma(-k, EDDY_LN2_HIGH, x.high),
+                              __builtin_fma(-k, EDDY_LN2_LOW, x.low));
   eddy_wide line = eddy_wide_sum(1, r.high);
-  double curve = r.high * r.high * eddy_exp_series_f64(r.high);
-  double y = line.high + (line.low + r.low * line.high + curve);
+  double low = __builtin_fma(r.low, line.high, line.low);
+  double y = line.high + __builtin_fma(r.high * r.high, eddy_exp_series_f64(r.high), low);
   return eddy_exp_or_special_f64(x.high, y * eddy_lower_half_f64(bits) * eddy_upper_half_f64(bits));
 }
 

@@ -177,7 +177,7 @@ static inline uint64_t eddy_euclid(uint64_t a, uint64_t b) {
 /* As fmod, which is slow in glibc. While the quotient is a small integer, one fused multiply-add
    is exact, and the rounded division is at most one too large. */
 EDDY_INLINE double eddy_exact_rest(double a, double b) {
-#if defined(__FMA__) || defined(__ARM_FEATURE_FMA)
+#ifdef EDDY_HAS_FMA
   double x = __builtin_fabs(a), y = __builtin_fabs(b), quotient = __builtin_trunc(x / y);
   if (__builtin_expect(quotient < 0x1p52 && y < __builtin_inf(), 1)) {
     double rest = __builtin_fma(-quotient, y, x);
