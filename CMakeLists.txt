@@ -22,7 +22,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 include_directories(src include)
-add_compile_options(-Wall -Wextra -fopenmp-simd -fno-math-errno -fno-trapping-math
+add_compile_options(-Wall -Wextra -fopenmp-simd -fno-math-errno -fno-trapping-math -ffp-contract=off
                     -ffunction-sections -fdata-sections)
 add_link_options($<IF:$<PLATFORM_ID:Darwin>,LINKER:-dead_strip,LINKER:--gc-sections>)
 if(EDDY_WERROR)

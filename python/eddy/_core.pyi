@@ -144,6 +144,8 @@ class Module:
 
 def parse(text: str) -> Module: ...
 def from_bytes(data: bytes) -> Module: ...
+def write_files(contents: dict[str, bytes]) -> None:
+    """Replace files that belong together, by path. A failure leaves all the earlier ones."""
 
 class Executable:
     """A module with the variants compiled for it so far."""

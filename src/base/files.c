@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -15,7 +16,7 @@
 
 #include "base/alloc.h"
 
-enum { FIRST_READ = 4096, MOST_TEMPORARY_NAMES = 10000 };
+enum { FIRST_READ = 4096, MOST_TEMPORARY_NAMES = 10000, MOST_LINKS = 40 };
 
 static eddy_status refusal(const char *action, const char *path, int error) {
   return eddy_fail(EDDY_SYSTEM_ERROR, EDDY_NOWHERE, "cannot %s %s: %s", action, path,
@@ -75,13 +76,16 @@ static int write_and_close(int file, const char *bytes, size_t size, bool flush)
   return error;
 }
 
+static int folder_size(const char *path) {
+  const char *slash = strrchr(path, '/');
+  return slash ? (int)(slash + 1 - path) : 0;
+}
+
 /* Not mkstemp, which ignores the umask. The name is short, so it fits wherever the path's does. */
 static int create_beside(const char *path, mode_t mode, char out_name[PATH_MAX]) {
-  const char *slash = strrchr(path, '/');
-  int folder_size = slash ? (int)(slash + 1 - path) : 0;
   for (int attempt = 0; attempt < MOST_TEMPORARY_NAMES; attempt++) {
-    if (snprintf(out_name, PATH_MAX, "%.*s.eddy-%ld-%d.tmp", folder_size, path, (long)getpid(),
-                 attempt) >= PATH_MAX) {
+    if (snprintf(out_name, PATH_MAX, "%.*s.eddy-%ld-%d.tmp", folder_size(path), path,
+                 (long)getpid(), attempt) >= PATH_MAX) {
       errno = ENAMETOOLONG;
       break;
     }
@@ -91,31 +95,82 @@ static int create_beside(const char *path, mode_t mode, char out_name[PATH_MAX])
   return -1;
 }
 
-static int replace(const char *path, const struct stat *old, const void *bytes, size_t size) {
-  char temporary[PATH_MAX];
-  int file = create_beside(path, old ? 0600 : 0666, temporary);
-  if (file < 0) return errno;
-  if (old) (void)fchmod(file, old->st_mode & 0777); /* some file systems have no modes */
-  int error = write_and_close(file, bytes, size, old != NULL);
-  if (!error && rename(temporary, path)) error = errno;
-  if (error) unlink(temporary);
-  return error;
+/* Such as /dev/stdout leads to. A new file in its place would be lost to whoever has it open. */
+static bool names_a_descriptor(const char *path) {
+  return !fnmatch("/dev/fd/*", path, FNM_PATHNAME) || !fnmatch("/proc/*/fd/*", path, FNM_PATHNAME);
+}
+
+/* Not realpath, since a link may lead to a file that does not exist yet. Returns an errno. */
+static int follow_links(const char *path, char out_target[PATH_MAX]) {
+  if (snprintf(out_target, PATH_MAX, "%s", path) >= PATH_MAX) return ENAMETOOLONG;
+  for (int links = 0; links < MOST_LINKS; links++) {
+    char next[PATH_MAX];
+    ssize_t size = names_a_descriptor(out_target) ? 0 : readlink(out_target, next, sizeof next);
+    if (size <= 0) return 0;
+    int kept = next[0] == '/' ? 0 : folder_size(out_target);
+    if (kept + size >= PATH_MAX) return ENAMETOOLONG;
+    memcpy(out_target + kept, next, (size_t)size);
+    out_target[kept + size] = '\0';
+  }
+  return ELOOP;
+}
+
+typedef struct {
+  char target[PATH_MAX];
+  char temporary[PATH_MAX]; /* empty if there is none */
+} replacement;
+
+/* Does all but the rename. Returns an errno. */
+static int prepare(const eddy_file *wanted, replacement *out) {
+  out->temporary[0] = '\0';
+  int error = follow_links(wanted->path, out->target);
+  if (error) return error;
+  struct stat old;
+  bool exists = !stat(wanted->path, &old);
+  if (exists ? access(wanted->path, W_OK) : errno != ENOENT) return errno;
+  if (exists && (!S_ISREG(old.st_mode) || names_a_descriptor(out->target))) {
+    int file = open(wanted->path, O_WRONLY | O_TRUNC | O_CLOEXEC);
+    return file < 0 ? errno : write_and_close(file, wanted->bytes, wanted->size, false);
+  }
+  int file = create_beside(out->target, exists ? 0600 : 0666, out->temporary);
+  if (file < 0) {
+    out->temporary[0] = '\0';
+    return errno;
+  }
+  if (exists) {
+    /* Only root may give a file away, and some file systems have neither owners nor modes. */
+    (void)!(fchown(file, old.st_uid, old.st_gid) && fchown(file, (uid_t)-1, old.st_gid));
+    (void)fchmod(file, old.st_mode & 0777);
+  }
+  return write_and_close(file, wanted->bytes, wanted->size, exists);
+}
+
+eddy_status eddy_write_files(const eddy_file *files, int count) {
+  replacement *replacements = eddy_malloc((size_t)count * sizeof *replacements);
+  if (!replacements) return eddy_no_memory();
+  int error = 0, prepared = 0;
+  const char *path = NULL;
+  for (; prepared < count && !error; prepared++) {
+    path = files[prepared].path;
+    error = prepare(&files[prepared], &replacements[prepared]);
+  }
+  for (int i = 0; i < prepared; i++) {
+    const replacement *each = &replacements[i];
+    if (!each->temporary[0]) continue;
+    if (!error && rename(each->temporary, each->target)) {
+      path = files[i].path;
+      error = errno;
+    }
+    if (error) unlink(each->temporary);
+  }
+  eddy_free(replacements);
+  eddy_status status = error ? refusal("write", path, error) : EDDY_OK;
+  errno = error;
+  return status;
 }
 
 eddy_status eddy_write_file(const char *path, const void *bytes, size_t size) {
-  struct stat old;
-  char target[PATH_MAX];
-  int error;
-  if (stat(path, &old)) {
-    error = errno == ENOENT ? replace(path, NULL, bytes, size) : errno;
-  } else if (S_ISREG(old.st_mode)) {
-    bool writable = !access(path, W_OK) && realpath(path, target);
-    error = writable ? replace(target, &old, bytes, size) : errno;
-  } else {
-    int file = open(path, O_WRONLY | O_CLOEXEC);
-    error = file < 0 ? errno : write_and_close(file, bytes, size, false);
-  }
-  return error ? refusal("write", path, error) : EDDY_OK;
+  return eddy_write_files(&(eddy_file){path, bytes, size}, 1);
 }
 
 eddy_status eddy_make_folder(const char *path) {

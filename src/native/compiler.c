@@ -23,7 +23,7 @@ extern char **environ;
 #endif
 
 static const char code_flags[] =
-    "-O2 -fopenmp-simd -fno-math-errno -fno-trapping-math -ffp-contract=fast -fwrapv "
+    "-O2 -fopenmp-simd -fno-math-errno -fno-trapping-math -ffp-contract=off -fwrapv "
     "-fno-strict-aliasing -fPIC -shared -pipe -w "
     "-Werror=implicit-function-declaration";
 

@@ -2,6 +2,7 @@
 #include "python/core.h"
 
 #include "base/alloc.h"
+#include "base/files.h"
 #include "ir/assemble.h"
 #include "ir/file.h"
 #include "ir/picture.h"
@@ -233,6 +234,52 @@ static PyObject *save(PyObject *self, PyObject *given) {
   return status ? eddy_py_raise(status) : Py_NewRef(Py_None);
 }
 
+/* The files borrow from `pairs`, and from `paths`, which is filled here. */
+static bool to_files(PyObject *pairs, PyObject *paths, eddy_file *out_files) {
+  for (Py_ssize_t i = 0; i < PyList_GET_SIZE(pairs); i++) {
+    PyObject *path;
+    const char *bytes;
+    Py_ssize_t size;
+    if (!PyArg_Parse(PyList_GET_ITEM(pairs, i), "(O&y#)", PyUnicode_FSConverter, &path, &bytes,
+                     &size))
+      return false;
+    PyList_SET_ITEM(paths, i, path);
+    out_files[i] = (eddy_file){PyBytes_AS_STRING(path), bytes, (size_t)size};
+  }
+  return true;
+}
+
+static PyObject *write_converted(const eddy_file *files, int count) {
+  PyThreadState *thread = PyEval_SaveThread();
+  eddy_status status = eddy_write_files(files, count);
+  int error = errno;
+  PyEval_RestoreThread(thread);
+  if (!status) Py_RETURN_NONE;
+  if (status->code != EDDY_SYSTEM_ERROR) return eddy_py_raise(status);
+  /* Given the number, OSError picks its subclass. */
+  PyObject *arguments = Py_BuildValue("iN", error, PyUnicode_DecodeFSDefault(status->message));
+  if (arguments) PyErr_SetObject(PyExc_OSError, arguments);
+  Py_XDECREF(arguments);
+  eddy_status_destroy(status);
+  return NULL;
+}
+
+static PyObject *write_files(PyObject *Py_UNUSED(core), PyObject *contents) {
+  PyObject *pairs = PyMapping_Items(contents), *result = NULL;
+  if (!pairs) return NULL;
+  int count = (int)PyList_GET_SIZE(pairs);
+  PyObject *paths = PyList_New(count);
+  eddy_file *files = PyMem_New(eddy_file, count);
+  if (!paths || !files)
+    PyErr_NoMemory();
+  else if (to_files(pairs, paths, files))
+    result = write_converted(files, count);
+  PyMem_Free(files);
+  Py_XDECREF(paths);
+  Py_DECREF(pairs);
+  return result;
+}
+
 static PyObject *parse(PyObject *Py_UNUSED(core), PyObject *given) {
   Py_ssize_t size;
   const char *source = PyUnicode_AsUTF8AndSize(given, &size);
@@ -278,6 +325,7 @@ PyTypeObject eddy_py_module_type = {
 
 int eddy_py_add_modules(PyObject *module) {
   static PyMethodDef functions[] = {
+      {"write_files", write_files, METH_O, NULL},
       {"parse", parse, METH_O, NULL},
       {"from_bytes", from_bytes, METH_O, NULL},
       {0},

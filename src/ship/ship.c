@@ -140,13 +140,16 @@ static eddy_status write_folder(eddy_folder *folder, const char *where) {
                     paths[i]);
   }
   EDDY_TRY(eddy_make_folder(where));
+  eddy_file *files = NULL;
+  int count = 0;
   for (int i = 0; i < folder->file_count; i++) {
     const eddy_text *text = folder->files[i].text;
-    if (text)
-      EDDY_TRY(eddy_write_file(paths[i], text->data, text->size));
-    else if (ownership_of(paths[i]) == OURS && remove(paths[i]))
-      return eddy_fail(EDDY_SYSTEM_ERROR, EDDY_NOWHERE, "cannot remove the outdated %s", paths[i]);
+    if (text) EDDY_PUSH(folder->arena, files, count, (eddy_file){paths[i], text->data, text->size});
   }
+  EDDY_TRY(eddy_write_files(files, count));
+  for (int i = 0; i < folder->file_count; i++)
+    if (!folder->files[i].text && ownership_of(paths[i]) == OURS && remove(paths[i]))
+      return eddy_fail(EDDY_SYSTEM_ERROR, EDDY_NOWHERE, "cannot remove the outdated %s", paths[i]);
   return EDDY_OK;
 }
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+import io
 import os
 import re
 from collections.abc import Iterator
@@ -11,7 +12,9 @@ from typing import Any
 import numpy as np
 import onnx
 from onnx import helper
+from onnx.external_data_helper import set_external_data
 
+from eddy import _core
 from eddy.errors import TranslationError
 from eddy.guards import Expect, Step
 from eddy.onnx.writing.blocks import write_block
@@ -21,6 +24,7 @@ from eddy.results import Template
 
 OPSET, IR_VERSION = 20, 9
 _MOST_BYTES = 2**31 - 2**24  # of weights in the model's own file, as protobuf ends at 2 GB
+_LEAST_EXTERNAL_BYTES = 1024  # shape inference reads small weights, but no external ones
 
 for _rules in ("arrays", "elementwise"):
     importlib.import_module(f"eddy.onnx.writing.{_rules}")
@@ -28,9 +32,21 @@ for _rules in ("arrays", "elementwise"):
 
 def write_model(program: Program, path: str | os.PathLike[str]) -> None:
     model = to_model(program)
-    is_large = sum(len(weights.raw_data) for weights in model.graph.initializer) > _MOST_BYTES
-    beside = os.path.basename(path) + ".data"
-    onnx.save(model, os.fspath(path), "protobuf", save_as_external_data=is_large, location=beside)
+    path, files = os.fsdecode(path), {}
+    if sum(len(weights.raw_data) for weights in model.graph.initializer) > _MOST_BYTES:
+        files[f"{path}.data"] = _take_weights(model, f"{os.path.basename(path)}.data")
+    _core.write_files(files | {path: model.SerializeToString()})
+
+
+def _take_weights(model: onnx.ModelProto, location: str) -> bytes:
+    """Make the large weights external data, and return the contents of their file."""
+    data = io.BytesIO()
+    for weights in model.graph.initializer:
+        if len(raw := weights.raw_data) >= _LEAST_EXTERNAL_BYTES:
+            set_external_data(weights, location, data.tell(), len(raw))
+            weights.ClearField("raw_data")
+            data.write(raw)
+    return data.getvalue()
 
 
 def to_model(program: Program) -> onnx.ModelProto:
