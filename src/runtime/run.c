@@ -168,14 +168,27 @@ eddy_status eddy_run_fail(const eddy_site *site, eddy_problem problem, int64_t a
 }
 
 eddy_status eddy_run_poll(eddy_run *run) {
-  return run->host.poll ? run->host.poll(run->host.context) : EDDY_OK;
+  run->fuel = EDDY_FUEL;
+  eddy_status kept = __atomic_exchange_n(&run->interruption, EDDY_OK, __ATOMIC_RELAXED);
+  return kept || !run->host.poll ? kept : run->host.poll(run->host.context);
+}
+
+static const void *this_thread(void) {
+  static _Thread_local char marker;
+  return &marker;
+}
+
+bool eddy_run_interrupted(eddy_run *run) {
+  if (run->thread == this_thread() && !run->interruption)
+    __atomic_store_n(&run->interruption, eddy_run_poll(run), __ATOMIC_RELAXED);
+  return __atomic_load_n(&run->interruption, __ATOMIC_RELAXED);
 }
 
 void eddy_run_init(eddy_run *run, const eddy_host *host) {
 #define AS_MEMBER(result, name, parameters) .name = eddy_##name,
   static const eddy_services services = {EDDY_SERVICES(AS_MEMBER)};
 #undef AS_MEMBER
-  *run = (eddy_run){.services = &services};
+  *run = (eddy_run){.services = &services, .fuel = EDDY_FUEL, .thread = this_thread()};
   if (host) run->host = *host;
 }
 
@@ -185,6 +198,8 @@ void eddy_run_deinit(eddy_run *run) {
     eddy_free(buffer);
   }
   run->buffers = NULL;
+  eddy_status_destroy(run->interruption);
+  run->interruption = EDDY_OK;
   memset((void *)run->free_buffers, 0, sizeof run->free_buffers);
   run->bytes = run->idle_bytes = 0;
 }

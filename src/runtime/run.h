@@ -68,8 +68,11 @@ enum { EDDY_MAX_PARTS = 64 };
   /* Makes room for `extra` more items, in amortised constant time; false if it cannot. */         \
   X(bool, list_reserve, (eddy_run * run, eddy_list * list, int64_t extra))                         \
   X(eddy_status, run_fail, (const eddy_site *site, eddy_problem problem, int64_t a, int64_t b))    \
-  /* Fails once the run is cancelled. */                                                           \
+  /* Fails once the run is cancelled. Only for the thread that started the run. */                 \
   X(eddy_status, run_poll, (eddy_run * run))                                                       \
+  /* The poll for a task, on any thread. Once it is true, tasks return early, and whoever started  \
+     them finds `interruption` set and gets the failure from run_poll. */                          \
+  X(bool, run_interrupted, (eddy_run * run))                                                       \
   /* One draw, as the kernel makes it for a count of 1, from a state whose words are adjacent. The \
      result converts exactly to `dtype`. Only GAMMA reads `shape`, and gives NaN if it is below 0. \
    */                                                                                              \
@@ -115,6 +118,9 @@ struct eddy_run {
   eddy_buffer *free_buffers[EDDY_SIZE_CLASSES]; /* so that steady loops never call malloc */
   size_t bytes, peak_bytes;                     /* in use */
   size_t idle_bytes;                            /* waiting for reuse */
+  int64_t fuel;             /* the elements that kernels may work on before the next poll */
+  const void *thread;       /* identifies the one that may call the host */
+  eddy_status interruption; /* what the host answered to run_interrupted */
 };
 
 /* `host` may be NULL. */
@@ -124,6 +130,13 @@ void eddy_run_deinit(eddy_run *run);
 /* Takes a buffer out of its run, so that a result outlives it; eddy_buffer_free ends it. */
 void eddy_buffer_detach(eddy_run *run, eddy_buffer *buffer);
 void eddy_buffer_free(eddy_buffer *buffer);
+
+/* Counts the elements that a kernel is about to work on, and polls now and then. Work that must not
+   be cut short passes no run. */
+static inline eddy_status eddy_run_spend(eddy_run *run, int64_t elements) {
+  if (!run || __builtin_expect((run->fuel -= elements) >= 0, 1)) return EDDY_OK;
+  return eddy_run_poll(run);
+}
 
 static inline void eddy_buffer_retain(eddy_buffer *buffer) {
   if (buffer) buffer->references++;
