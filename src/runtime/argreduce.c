@@ -7,8 +7,8 @@
 enum { BLOCK = 256 };
 
 /* Reduces the first axis of a dense matrix of `size` by `width`. */
-typedef void search(const void *matrix, int64_t size, int64_t width, eddy_fold *fold,
-                    int64_t *positions);
+typedef eddy_status search(eddy_run *run, const void *matrix, int64_t size, int64_t width,
+                           eddy_fold *fold, int64_t *positions);
 
 #define IS_NAN(x) __builtin_isnan((double)(x))
 #define BEATS(x, best, order) ((!IS_NAN(best)) & (IS_NAN(x) | ((x)order(best))))
@@ -16,39 +16,46 @@ typedef void search(const void *matrix, int64_t size, int64_t width, eddy_fold *
 /* Along a row, a vector fold finds the block that holds the winner, and only that is searched.
    Across rows, a block of columns is searched at once. */
 #define DEFINE_SEARCH(dtype, suffix, type, name, order)                                            \
-  static int64_t name##_of_row_##suffix(const type *x, int64_t size, eddy_fold *fold) {            \
+  static eddy_status name##_of_row_##suffix(eddy_run *run, const type *x, int64_t size,            \
+                                            eddy_fold *fold, int64_t *position) {                  \
     type best = x[0];                                                                              \
     int64_t at = 0;                                                                                \
     for (int64_t begin = 0; begin < size && !IS_NAN(best); begin += BLOCK) {                       \
       type found = best;                                                                           \
-      fold(size - begin < BLOCK ? size - begin : BLOCK, &found, x + begin);                        \
+      int64_t part = eddy_least(size - begin, BLOCK);                                              \
+      EDDY_TRY(eddy_run_spend(run, part));                                                         \
+      fold(part, &found, x + begin);                                                               \
       if (BEATS(found, best, order)) best = found, at = begin;                                     \
     }                                                                                              \
     while (at < size - 1 && x[at] != best && !IS_NAN(x[at])) at++;                                 \
-    return at;                                                                                     \
+    *position = at;                                                                                \
+    return EDDY_OK;                                                                                \
   }                                                                                                \
-  EDDY_HOT static void name##_##suffix(const void *matrix, int64_t size, int64_t width,            \
-                                       eddy_fold *fold, int64_t *restrict positions) {             \
-    if (width == 1) {                                                                              \
-      *positions = name##_of_row_##suffix(matrix, size, fold);                                     \
-      return;                                                                                      \
-    }                                                                                              \
+  EDDY_HOT static eddy_status name##_##suffix(eddy_run *run, const void *matrix, int64_t size,     \
+                                              int64_t width, eddy_fold *fold,                      \
+                                              int64_t *restrict positions) {                       \
+    if (width == 1) return name##_of_row_##suffix(run, matrix, size, fold, positions);             \
     for (int64_t begin = 0; begin < width; begin += BLOCK, positions += BLOCK) {                   \
       const type *x = (const type *)matrix + begin;                                                \
-      int64_t part = width - begin < BLOCK ? width - begin : BLOCK;                                \
+      int64_t part = eddy_least(width - begin, BLOCK);                                             \
       type best[BLOCK];                                                                            \
       memcpy(best, x, (size_t)part * sizeof(type));                                                \
       memset(positions, 0, (size_t)part * sizeof *positions);                                      \
-      for (int64_t i = 1; i < size; i++) {                                                         \
-        x += width;                                                                                \
-        for (int64_t j = 0; j < part; j++) {                                                       \
-          type value = x[j], held = best[j];                                                       \
-          int64_t wins = BEATS(value, held, order);                                                \
-          positions[j] += -wins & (i - positions[j]);                                              \
-          best[j] = (value order held) | IS_NAN(value) ? value : held;                             \
+      for (int64_t first = 0; first < size; first += BLOCK) {                                      \
+        int64_t end = eddy_least(first + BLOCK, size);                                             \
+        EDDY_TRY(eddy_run_spend(run, (end - first) * part));                                       \
+        for (int64_t i = first ? first : 1; i < end; i++) {                                        \
+          x += width;                                                                              \
+          for (int64_t j = 0; j < part; j++) {                                                     \
+            type value = x[j], held = best[j];                                                     \
+            int64_t wins = BEATS(value, held, order);                                              \
+            positions[j] += -wins & (i - positions[j]);                                            \
+            best[j] = (value order held) | IS_NAN(value) ? value : held;                           \
+          }                                                                                        \
         }                                                                                          \
       }                                                                                            \
     }                                                                                              \
+    return EDDY_OK;                                                                                \
   }
 EDDY_FOR_NUMERIC(DEFINE_SEARCH, argmax, >)
 EDDY_FOR_NUMERIC(DEFINE_SEARCH, argmin, <)
@@ -75,8 +82,8 @@ eddy_status eddy_kernel_argreduce(eddy_run *run, const eddy_site *site, eddy_slo
   eddy_fold *fold = eddy_fold_for(op, x.dtype);
   int64_t width = x.dims[axis].stride, count = eddy_array_count(&result);
   for (int64_t done = 0; done < count; done += width)
-    find((char *)x.data + done * size * eddy_item_bytes(&x), size, width, fold,
-         (int64_t *)result.data + done);
+    EDDY_TRY(find(run, (char *)x.data + done * size * eddy_item_bytes(&x), size, width, fold,
+                  (int64_t *)result.data + done));
   eddy_buffer_release(run, x.buffer);
   eddy_array_deliver(run, &result, site->out_types[0], out[0]);
   return EDDY_OK;

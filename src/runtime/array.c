@@ -57,8 +57,7 @@ eddy_status eddy_array_clone(eddy_run *run, const eddy_site *site, const eddy_ar
                              eddy_array *out_array) {
   eddy_array_borrow(array, out_array);
   EDDY_TRY(eddy_array_allocate(run, site, out_array));
-  eddy_array_copy(out_array, array);
-  return EDDY_OK;
+  return eddy_array_assign(run, out_array, array);
 }
 
 eddy_status eddy_array_dense(eddy_run *run, const eddy_site *site, const eddy_array *array,
@@ -104,6 +103,46 @@ void eddy_array_copy(const eddy_array *to, const eddy_array *from) {
     eddy_copy_row(walk.data[0], walk.step[0], walk.data[1], walk.step[1], walk.length,
                   eddy_item_bytes(to));
   }
+}
+
+/* Narrows an axis to [begin, end), unless the array is broadcast along it. */
+static void narrow(const eddy_array *array, int axis, int64_t begin, int64_t end,
+                   eddy_array *out_view) {
+  eddy_array_borrow(array, out_view);
+  if (!array->rank || array->dims[axis].size == 1) return;
+  out_view->data = (char *)array->data + begin * eddy_array_step(array, axis);
+  out_view->dims[axis].size = end - begin;
+}
+
+static int outermost_axis(const eddy_array *array) {
+  int best = -1;
+  for (int axis = 0; axis < array->rank; axis++)
+    if (array->dims[axis].size > 1 &&
+        (best < 0 || llabs(array->dims[axis].stride) > llabs(array->dims[best].stride)))
+      best = axis;
+  return best;
+}
+
+eddy_status eddy_array_assign(eddy_run *run, const eddy_array *to, const eddy_array *from) {
+  int64_t count = eddy_array_count(to);
+  if (count <= EDDY_WHOLE_STORE) {
+    EDDY_TRY(eddy_run_spend(run, count + EDDY_SPAN_COST));
+    if (count && eddy_array_count(from) == count && eddy_array_is_dense(to) &&
+        eddy_array_is_dense(from))
+      memcpy(to->data, from->data, (size_t)(count * eddy_item_bytes(to)));
+    else
+      eddy_array_copy(to, from);
+    return EDDY_OK;
+  }
+  int axis = outermost_axis(to);
+  int64_t cuts[] = {0, to->dims[axis].size / 2, to->dims[axis].size};
+  for (int half = 0; half < 2; half++) {
+    eddy_array target, source;
+    narrow(to, axis, cuts[half], cuts[half + 1], &target);
+    narrow(from, axis, cuts[half], cuts[half + 1], &source);
+    EDDY_TRY(eddy_array_assign(run, &target, &source));
+  }
+  return EDDY_OK;
 }
 
 typedef struct {

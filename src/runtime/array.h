@@ -7,6 +7,7 @@
 
 #include <string.h>
 
+#include "runtime/inline.h"
 #include "runtime/run.h"
 
 static inline int64_t eddy_item_bytes(const eddy_array *array) {
@@ -158,6 +159,8 @@ void eddy_array_pack(eddy_array *array);
 
 /* `from` has the dtype of `to`, does not overlap it, and is 0-d or broadcasts to it in its rank. */
 void eddy_array_copy(const eddy_array *to, const eddy_array *from);
+/* The same, but it polls. Only more than EDDY_WHOLE_STORE elements can be left half written. */
+eddy_status eddy_array_assign(eddy_run *run, const eddy_array *to, const eddy_array *from);
 /* Steps are in bytes. */
 void eddy_copy_row(char *to, int64_t to_step, const char *from, int64_t from_step, int64_t count,
                    int64_t item_bytes);
@@ -167,6 +170,40 @@ bool eddy_arrays_overlap(const eddy_array *a, const eddy_array *b);
 bool eddy_array_overlaps_itself(const eddy_array *array);
 /* Whether both show the same elements in the same places. */
 bool eddy_arrays_coincide(const eddy_array *a, const eddy_array *b);
+
+/* ---- Polling in long loops ----
+
+     EDDY_EACH_SPAN (run, span, count) { work on [span.begin, span.end) }
+
+   covers [0, count) in order. Before a span it may poll, and return the failure from the function.
+ */
+
+enum {
+  EDDY_SPAN = 1 << 16,
+  EDDY_SPAN_COST = 8, /* besides its elements */
+  /* A store of this many elements is not interrupted, as none of NumPy's is. */
+  EDDY_WHOLE_STORE = 1 << 23,
+};
+
+typedef struct {
+  int64_t begin, end, size;
+  eddy_status status;
+} eddy_span;
+
+static inline bool eddy_span_next(eddy_run *run, eddy_span *span, int64_t count) {
+  span->begin = span->end;
+  if (span->begin >= count) return false;
+  span->size = eddy_least(count - span->begin, EDDY_SPAN);
+  span->end += span->size;
+  span->status = eddy_run_spend(run, span->size + EDDY_SPAN_COST);
+  return true;
+}
+
+#define EDDY_EACH_SPAN(run, span, count)                                                           \
+  for (eddy_span span = {0}; eddy_span_next(run, &(span), count);)                                 \
+    if ((span).status)                                                                             \
+      return (span).status;                                                                        \
+    else
 
 /* ---- Walking several arrays in step, a row at a time ----
 

@@ -47,10 +47,7 @@ static eddy_status join(eddy_run *run, const eddy_site *site, const parts *all,
     get_part(all, i, &part);
     along->size = part.dims[all->axis].size;
     int64_t bytes = along->size * along->stride * eddy_item_bytes(result);
-    if (bytes && all->axis == 0 && eddy_array_is_dense(&part))
-      memcpy(place.data, part.data, (size_t)bytes);
-    else
-      eddy_array_copy(&place, &part);
+    EDDY_TRY(eddy_array_assign(run, &place, &part));
     place.data = (char *)place.data + bytes;
   }
   return EDDY_OK;

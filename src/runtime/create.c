@@ -13,10 +13,14 @@ eddy_status eddy_kernel_full(eddy_run *run, const eddy_site *site, eddy_slot *co
   for (int axis = 0; axis < result->rank; axis++) result->dims[axis].size = in[axis + 1]->i64;
   EDDY_TRY(eddy_array_allocate(run, site, result));
   int64_t bytes = eddy_item_bytes(result), count = eddy_array_count(result), zero = 0;
-  if (memcmp(in[0], &zero, (size_t)bytes) == 0)
-    memset(result->data, 0, (size_t)(count * bytes));
-  else
-    eddy_copy_row(result->data, bytes, (const char *)in[0], 0, count, bytes);
+  bool is_zero = memcmp(in[0], &zero, (size_t)bytes) == 0;
+  EDDY_EACH_SPAN (run, span, count) {
+    char *to = (char *)result->data + span.begin * bytes;
+    if (is_zero)
+      memset(to, 0, (size_t)(span.size * bytes));
+    else
+      eddy_copy_row(to, bytes, (const char *)in[0], 0, span.size, bytes);
+  }
   return EDDY_OK;
 }
 
@@ -25,7 +29,9 @@ EDDY_VECTORIZED eddy_status eddy_kernel_iota(eddy_run *run, const eddy_site *sit
   int64_t count = in[0]->i64 > 0 ? in[0]->i64 : 0;
   EDDY_TRY(eddy_array_create(run, site, EDDY_I64, 1, &count, &out[0]->array));
   int64_t *values = out[0]->array.data;
-  for (int64_t i = 0, end = count; i < end; i++) values[i] = i;
+  EDDY_EACH_SPAN (run, span, count) {
+    for (int64_t i = span.begin, end = span.end; i < end; i++) values[i] = i;
+  }
   return EDDY_OK;
 }
 
@@ -72,6 +78,5 @@ eddy_status eddy_kernel_order_like(eddy_run *run, const eddy_site *site, eddy_sl
     result->dims[order[i]].stride = stride;
     stride *= result->dims[order[i]].size;
   }
-  eddy_array_copy(result, x);
-  return EDDY_OK;
+  return eddy_array_assign(run, result, x);
 }

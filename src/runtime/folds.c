@@ -16,7 +16,7 @@ enum { VECTOR_BYTES = 32 };
     enum { LANES = VECTOR_BYTES / sizeof(type) };                                                  \
     enum { SECOND = LANES, THIRD = 2 * LANES, FOURTH = 3 * LANES, GROUP = 4 * LANES };             \
     const type *x = elements;                                                                      \
-    type result = *(type *)total, a[LANES], b[LANES], c[LANES], d[LANES];                          \
+    type result, a[LANES], b[LANES], c[LANES], d[LANES];                                           \
     if (count >= GROUP) {                                                                          \
       for (int j = 0; j < LANES; j++)                                                              \
         a[j] = x[j], b[j] = x[SECOND + j], c[j] = x[THIRD + j], d[j] = x[FOURTH + j];              \
@@ -29,10 +29,16 @@ enum { VECTOR_BYTES = 32 };
       FOLD_LANES(eddy_##name##_##suffix, a, b);                                                    \
       FOLD_LANES(eddy_##name##_##suffix, c, d);                                                    \
       FOLD_LANES(eddy_##name##_##suffix, a, c);                                                    \
-      for (int j = 0; j < LANES; j++) result = eddy_##name##_##suffix(result, a[j]);               \
+      for (; count >= LANES; x += LANES, count -= LANES) {                                         \
+        FOLD_LANES(eddy_##name##_##suffix, a, x);                                                  \
+      }                                                                                            \
+      result = a[0];                                                                               \
+      for (int j = 1; j < LANES; j++) result = eddy_##name##_##suffix(result, a[j]);               \
+    } else {                                                                                       \
+      result = *x++, count--;                                                                      \
     }                                                                                              \
     for (int64_t i = 0; i < count; i++) result = eddy_##name##_##suffix(result, x[i]);             \
-    *(type *)total = result;                                                                       \
+    *(type *)total = eddy_##name##_##suffix(*(type *)total, result);                               \
   }
 EDDY_FOR_NUMERIC(DEFINE_FOLD, add)
 EDDY_FOR_NUMERIC(DEFINE_FOLD, maximum)
@@ -49,6 +55,7 @@ eddy_fold *eddy_fold_for(eddy_scalar_op op, eddy_dtype dtype) {
   case EDDY_SCALAR_MAXIMUM: return maxima[dtype];
   case EDDY_SCALAR_MINIMUM: return minima[dtype];
   case EDDY_SCALAR_BITWISE_OR: return dtype == EDDY_BOOL ? maxima[dtype] : NULL;
+  case EDDY_SCALAR_MULTIPLY:
   case EDDY_SCALAR_BITWISE_AND: return dtype == EDDY_BOOL ? minima[dtype] : NULL;
   default: return NULL;
   }

@@ -43,11 +43,13 @@ static eddy_status find_offsets(eddy_run *run, const eddy_site *site, const eddy
     EDDY_EACH_ROW (&walk, arrays, 2, EDDY_C_ORDER) {
       int64_t *offsets = (int64_t *)walk.data[0], index_step = walk.step[1];
       const char *row = walk.data[1];
-      for (int64_t i = 0, length = walk.length; i < length; i++) {
-        int64_t index = *(const int64_t *)(row + i * index_step);
-        if (!eddy_wrap_index(&index, size))
-          return eddy_run_fail(site, EDDY_OUT_OF_BOUNDS, index, size);
-        offsets[i] = (k ? offsets[i] : 0) + index * step;
+      EDDY_EACH_SPAN (run, span, walk.length) {
+        for (int64_t i = span.begin; i < span.end; i++) {
+          int64_t index = *(const int64_t *)(row + i * index_step);
+          if (!eddy_wrap_index(&index, size))
+            return eddy_run_fail(site, EDDY_OUT_OF_BOUNDS, index, size);
+          offsets[i] = (k ? offsets[i] : 0) + index * step;
+        }
       }
     }
   }
@@ -68,35 +70,47 @@ take_items(char *to, const eddy_array *x, const int64_t *indices, int64_t count,
 }
 
 /* vector[dense indices], the commonest case, needs no offsets. */
-static eddy_status take(const eddy_site *site, const eddy_array *x, const int64_t *indices,
-                        const eddy_array *result) {
-  int64_t count = eddy_array_count(result), done;
-  switch (eddy_item_bytes(x)) {
-  case 8: done = take_items(result->data, x, indices, count, 8); break;
-  case 4: done = take_items(result->data, x, indices, count, 4); break;
-  case 2: done = take_items(result->data, x, indices, count, 2); break;
-  default: done = take_items(result->data, x, indices, count, 1);
+static eddy_status take(eddy_run *run, const eddy_site *site, const eddy_array *x,
+                        const int64_t *indices, const eddy_array *result) {
+  int64_t count = eddy_array_count(result), bytes = eddy_item_bytes(x), done;
+  EDDY_EACH_SPAN (run, span, count) {
+    char *to = (char *)result->data + span.begin * bytes;
+    const int64_t *at = indices + span.begin;
+    switch (bytes) {
+    case 8: done = take_items(to, x, at, span.size, 8); break;
+    case 4: done = take_items(to, x, at, span.size, 4); break;
+    case 2: done = take_items(to, x, at, span.size, 2); break;
+    default: done = take_items(to, x, at, span.size, 1);
+    }
+    if (done < span.size) return eddy_run_fail(site, EDDY_OUT_OF_BOUNDS, at[done], x->dims[0].size);
   }
-  if (done == count) return EDDY_OK;
-  return eddy_run_fail(site, EDDY_OUT_OF_BOUNDS, indices[done], x->dims[0].size);
+  return EDDY_OK;
 }
 
-static void gather_blocks(const eddy_array *block, const eddy_array *offsets, char *to) {
+static eddy_status gather_blocks(eddy_run *run, const eddy_array *block, const eddy_array *offsets,
+                                 char *to) {
   eddy_walk walk; /* it ends where it began, so one serves all blocks */
-  if (!eddy_walk_begin(&walk, &block, 1, EDDY_C_ORDER)) return;
+  if (!eddy_walk_begin(&walk, &block, 1, EDDY_C_ORDER)) return EDDY_OK;
   const int64_t *offset = offsets->data;
   int64_t bytes = eddy_item_bytes(block), count = eddy_array_count(offsets);
   if (walk.length == 1) {
     const char *from = block->data;
-    for (int64_t i = 0; i < count; i++) eddy_copy_item(to + i * bytes, from + offset[i], bytes);
-    return;
+    EDDY_EACH_SPAN (run, span, count) {
+      for (int64_t i = span.begin; i < span.end; i++)
+        eddy_copy_item(to + i * bytes, from + offset[i], bytes);
+    }
+    return EDDY_OK;
   }
   for (int64_t i = 0; i < count; i++) {
     do {
-      eddy_copy_row(to, bytes, walk.data[0] + offset[i], walk.step[0], walk.length, bytes);
-      to += walk.length * bytes;
+      EDDY_EACH_SPAN (run, span, walk.length) {
+        eddy_copy_row(to, bytes, walk.data[0] + offset[i] + span.begin * walk.step[0], walk.step[0],
+                      span.size, bytes);
+        to += span.size * bytes;
+      }
     } while (eddy_walk_next(&walk));
   }
+  return EDDY_OK;
 }
 
 eddy_status eddy_kernel_gather(eddy_run *run, const eddy_site *site, eddy_slot *const *in,
@@ -107,10 +121,10 @@ eddy_status eddy_kernel_gather(eddy_run *run, const eddy_site *site, eddy_slot *
   EDDY_TRY(indexed_shape(site, x, in + 1, count, result));
   EDDY_TRY(eddy_array_allocate(run, site, result));
   if (x->rank == 1 && eddy_array_is_dense(&in[1]->array))
-    return take(site, x, in[1]->array.data, result);
+    return take(run, site, x, in[1]->array.data, result);
   EDDY_TRY(find_offsets(run, site, x, in + 1, count, result, &offsets));
   take_axes(x, count, x->rank, &block);
-  gather_blocks(&block, &offsets, result->data);
+  EDDY_TRY(gather_blocks(run, &block, &offsets, result->data));
   eddy_buffer_release(run, offsets.buffer);
   return EDDY_OK;
 }
@@ -120,11 +134,12 @@ eddy_status eddy_kernel_gather(eddy_run *run, const eddy_site *site, eddy_slot *
   *(type *)(to + offsets[i]) += *(const type *)(from + i * step)
 
 /* Single elements that are stored or added, the common cases; false for any other. */
-static bool scatter_row(int64_t op, const eddy_array *block, const eddy_walk *walk) {
+static bool scatter_row(int64_t op, const eddy_array *block, const eddy_walk *walk,
+                        eddy_span span) {
   char *to = block->data;
-  const char *from = walk->data[1];
-  const int64_t *offsets = (const int64_t *)walk->data[0];
-  int64_t length = walk->length, step = walk->step[1], bytes = eddy_item_bytes(block);
+  const char *from = walk->data[1] + span.begin * walk->step[1];
+  const int64_t *offsets = (const int64_t *)walk->data[0] + span.begin;
+  int64_t length = span.size, step = walk->step[1], bytes = eddy_item_bytes(block);
   if (op < 0)
     for (int64_t i = 0; i < length; i++) eddy_copy_item(to + offsets[i], from + i * step, bytes);
   else if (op == EDDY_SCALAR_ADD && block->dtype == EDDY_F64)
@@ -138,32 +153,43 @@ static bool scatter_row(int64_t op, const eddy_array *block, const eddy_walk *wa
   return true;
 }
 
-/* `op` combines old and new, unless it is negative. */
-static void scatter_blocks(int64_t op, const eddy_array *block, const eddy_array *offsets,
-                           const eddy_array *value) {
+/* `op` combines old and new, unless it is negative. The walk is over a block and its values. */
+static eddy_status scatter_block(eddy_run *polled, int64_t op, eddy_dtype dtype, eddy_walk *walk,
+                                 int64_t offset) {
+  int64_t to_step = walk->step[0], from_step = walk->step[1];
+  do {
+    EDDY_EACH_SPAN (polled, span, walk->length) {
+      char *to = walk->data[0] + offset + span.begin * to_step;
+      const char *from = walk->data[1] + span.begin * from_step;
+      if (op >= 0)
+        eddy_combine((eddy_scalar_op)op, dtype, span.size, to, to, to_step, from, from_step);
+      else
+        eddy_copy_row(to, to_step, from, from_step, span.size, eddy_dtypes[dtype].size);
+    }
+  } while (eddy_walk_next(walk));
+  return EDDY_OK;
+}
+
+static eddy_status scatter_blocks(eddy_run *polled, int64_t op, const eddy_array *block,
+                                  const eddy_array *offsets, const eddy_array *value) {
   eddy_array blocks, value_block;
   take_axes(value, 0, offsets->rank, &blocks);
   take_axes(value, offsets->rank, value->rank, &value_block);
   eddy_walk outer, inner;
   if (!eddy_walk_begin(&inner, (const eddy_array *[]){block, &value_block}, 2, EDDY_C_ORDER))
-    return;
-  int64_t bytes = eddy_item_bytes(block);
+    return EDDY_OK;
   const eddy_array *arrays[] = {offsets, &blocks};
   EDDY_EACH_ROW (&outer, arrays, 2, EDDY_C_ORDER) {
-    if (inner.length == 1 && scatter_row(op, block, &outer)) continue;
-    for (int64_t i = 0; i < outer.length; i++) {
-      int64_t offset = ((const int64_t *)outer.data[0])[i];
-      inner.data[1] = outer.data[1] + i * outer.step[1];
-      do {
-        char *to = inner.data[0] + offset, *from = inner.data[1];
-        if (op >= 0)
-          eddy_combine((eddy_scalar_op)op, block->dtype, inner.length, to, to, inner.step[0], from,
-                       inner.step[1]);
-        else
-          eddy_copy_row(to, inner.step[0], from, inner.step[1], inner.length, bytes);
-      } while (eddy_walk_next(&inner));
+    EDDY_EACH_SPAN (polled, span, outer.length) {
+      if (inner.length == 1 && scatter_row(op, block, &outer, span)) continue;
+      for (int64_t i = span.begin; i < span.end; i++) {
+        inner.data[1] = outer.data[1] + i * outer.step[1];
+        EDDY_TRY(
+            scatter_block(polled, op, block->dtype, &inner, ((const int64_t *)outer.data[0])[i]));
+      }
     }
   }
+  return EDDY_OK;
 }
 
 eddy_status eddy_kernel_scatter(eddy_run *run, const eddy_site *site, eddy_slot *const *in,
@@ -181,7 +207,9 @@ eddy_status eddy_kernel_scatter(eddy_run *run, const eddy_site *site, eddy_slot 
   else
     eddy_array_share(value, &source);
   take_axes(x, count, x->rank, &block);
-  scatter_blocks(site->attrs[0], &block, &offsets, &source);
+  bool is_long =
+      (double)eddy_array_count(&offsets) * (double)eddy_array_count(&block) > EDDY_WHOLE_STORE;
+  EDDY_TRY(scatter_blocks(is_long ? run : NULL, site->attrs[0], &block, &offsets, &source));
   eddy_buffer_release(run, source.buffer);
   eddy_buffer_release(run, offsets.buffer);
   return EDDY_OK;

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "runtime/inline.h"
+#include "runtime/scalar.h"
 
 enum { STREAMED_ROWS = 8, PANEL_DEPTH = 256, PANEL_HEIGHT = 120 };
 
@@ -27,6 +28,7 @@ static bool is_streamed(const eddy_product *p) {
 
 #ifdef __x86_64__
 #define EDDY_TARGET __attribute__((target("avx2,fma")))
+#define EDDY_TARGET_HAS_FMA
 #define EDDY_VECTOR_BYTES 32
 #define EDDY_REAL float
 #define EDDY_NAMED(name) name##_f32_avx2
@@ -35,6 +37,7 @@ static bool is_streamed(const eddy_product *p) {
 #define EDDY_NAMED(name) name##_f64_avx2
 #include "runtime/gemm.inc"
 #undef EDDY_TARGET
+#undef EDDY_TARGET_HAS_FMA
 #undef EDDY_VECTOR_BYTES
 #endif
 
@@ -85,4 +88,16 @@ void eddy_gemm(const eddy_product *product) {
   }
 #endif
   eddy_gemm_portable(product);
+}
+
+void eddy_gemm_add(eddy_dtype dtype, int64_t count, void *out, const void *part) {
+#define AS_CASE(id, suffix, type, ...)                                                             \
+  case EDDY_##id:                                                                                  \
+    for (int64_t i = 0; i < count; i++)                                                            \
+      ((type *)out)[i] = eddy_add_##suffix(((type *)out)[i], ((const type *)part)[i]);             \
+    break;
+  switch (dtype) {
+    EDDY_DTYPES(AS_CASE)
+  default: break;
+  }
 }

@@ -20,5 +20,7 @@ enum { EDDY_THIN_ROWS = 8 };
 void eddy_gemm(const eddy_product *product);
 /* What eddy_gemm does on a CPU without AVX2. */
 void eddy_gemm_portable(const eddy_product *product);
+/* out += part, for `count` results of two products. */
+void eddy_gemm_add(eddy_dtype dtype, int64_t count, void *out, const void *part);
 
 #endif

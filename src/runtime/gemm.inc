@@ -1,6 +1,8 @@
 /* The product of one float dtype with one width of vector: a template of runtime/gemm.c. It takes
    the parameters of runtime/tiles.inc, and undefines EDDY_REAL and EDDY_NAMED. */
 
+#include "runtime/vectors.inc"
+
 #include "runtime/tiles.inc"
 
 #define LANES ((int64_t)(EDDY_VECTOR_BYTES / sizeof(EDDY_REAL)))
@@ -39,11 +41,11 @@ static EDDY_TARGET void EDDY_NAMED(by_panel)(eddy_product p, bool add) {
     EDDY_REAL *out = (EDDY_REAL *)p.out + i * p.out_row, sums[ROWS * WIDTH];
     int64_t height = eddy_least(ROWS, p.m - i);
     if (height == ROWS && p.n == WIDTH) {
-      EDDY_NAMED(row_tile)
+      EDDY_NAMED(shallow_tile)
       (ROWS, 2, ROWS, p.k, WIDTH, a, p.a_row, p.a_col, p.b, WIDTH, 1, out, p.out_row, add);
       continue;
     }
-    EDDY_NAMED(row_tile)
+    EDDY_NAMED(shallow_tile)
     (ROWS, 2, height, p.k, WIDTH, a, p.a_row, p.a_col, p.b, WIDTH, 1, sums, WIDTH, false);
     for (int64_t r = 0; r < height; r++, out += p.out_row)
       for (int64_t j = 0; j < p.n; j++) out[j] = (add ? out[j] : 0) + sums[r * WIDTH + j];
@@ -79,20 +81,25 @@ static EDDY_TARGET void EDDY_NAMED(by_panels)(const eddy_product *p) {
 
 /* Without vectors, for what is too small to fill one or too scattered to be worth copying. */
 static EDDY_TARGET void EDDY_NAMED(by_elements)(eddy_product p) {
-  enum { WIDTH = 4 };
+  enum { WIDTH = 4, DEPTH = 64 };
   const EDDY_REAL *a = p.a, *b = p.b;
   for (int64_t i = 0; i < p.m; i++)
     for (int64_t j = 0; j < p.n; j += WIDTH) {
-      EDDY_REAL sums[WIDTH] = {0};
-      for (int64_t q = 0; q < p.k; q++) {
+      EDDY_REAL totals[WIDTH] = {0};
+      for (int64_t q = 0; q < p.k;) {
+        EDDY_REAL sums[WIDTH] = {0};
+        for (int64_t end = eddy_least(q + DEPTH, p.k); q < end; q++) {
+          EDDY_UNROLLED
+          for (int c = 0; c < WIDTH; c++)
+            sums[c] += a[i * p.a_row + q * p.a_col] *
+                       b[q * p.b_row + eddy_least(j + c, p.n - 1) * p.b_col];
+        }
         EDDY_UNROLLED
-        for (int c = 0; c < WIDTH; c++)
-          sums[c] +=
-              a[i * p.a_row + q * p.a_col] * b[q * p.b_row + eddy_least(j + c, p.n - 1) * p.b_col];
+        for (int c = 0; c < WIDTH; c++) totals[c] += sums[c];
       }
       EDDY_UNROLLED
       for (int c = 0; c < WIDTH; c++)
-        ((EDDY_REAL *)p.out)[i * p.out_row + eddy_least(j + c, p.n - 1)] = sums[c];
+        ((EDDY_REAL *)p.out)[i * p.out_row + eddy_least(j + c, p.n - 1)] = totals[c];
     }
 }
 

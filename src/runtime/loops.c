@@ -1,11 +1,18 @@
 /* A vector loop for every scalar operation and dtype. Only the contiguous case exists: map.c feeds
    it strided and broadcast operands through the cache, which keeps this table a third as large. */
+#include "runtime/vectorize.h"
+
+/* eddy_madd cannot tell that a clone has FMA. Each loop is one operation, so only the multiply-adds
+   inside an elementary function can fuse. */
+#ifdef EDDY_CLONES
+#pragma GCC optimize("fp-contract=fast")
+#endif
+
 #include "runtime/loops.h"
 
 #include "runtime/domains.h"
 #include "runtime/kernels.h"
 #include "runtime/scalar.h"
-#include "runtime/vectorize.h"
 
 #define RESULT_SAME(type) type
 #define RESULT_BOOL(type) uint8_t

@@ -20,23 +20,29 @@ eddy_loop *eddy_select_loop(eddy_dtype dtype);
 
 /* map.c: runs a loop over `length` elements of `count` strided rows, of which the first is the
    output. Steps and item sizes are in bytes. */
-void eddy_map_row(eddy_loop *loop, int count, char *const *data, const int64_t *step,
-                  const int64_t *item_bytes, int64_t length);
+eddy_status eddy_map_row(eddy_run *run, eddy_loop *loop, int count, char *const *data,
+                         const int64_t *step, const int64_t *item_bytes, int64_t length);
 
 /* map.c: the kernel of any elementwise operation, given its loop. `spent` has a bit for each
    operand that the caller is about to release; the result may take the memory of one. */
 eddy_status eddy_map(eddy_run *run, const eddy_site *site, eddy_loop *loop, unsigned spent,
                      eddy_slot *const *in, eddy_slot *out);
 
+/* reduce.c: the kernel of `reduce`, for an operand that passes through the casts, a block at a
+   time. With any casts, the operation must have an identity. */
+eddy_status eddy_reduce(eddy_run *run, const eddy_site *site, eddy_loop *const *casts,
+                        int cast_count, const eddy_array *x, eddy_slot *out);
+
 /* combine.c: out[i] = op(a[i], b[i]) strictly in order, so that one step may read what the step
    before wrote. `out` and `a` are `step` bytes apart, and `b` is `b_step` bytes apart. */
 void eddy_combine(eddy_scalar_op op, eddy_dtype dtype, int64_t count, char *out, const char *a,
                   int64_t step, const char *b, int64_t b_step);
 
-/* Combines `*total` with contiguous elements, in any order. */
+/* Combines contiguous elements, at least one, in any order, and then `*total` with the result. */
 typedef void eddy_fold(int64_t count, void *total, const void *elements);
 
-/* folds.c: NULL unless the operation is a sum, a maximum or a minimum. */
+/* folds.c: NULL unless the operation is a sum, a maximum or a minimum, or comes to one for bools.
+ */
 eddy_fold *eddy_fold_for(eddy_scalar_op op, eddy_dtype dtype);
 
 #endif

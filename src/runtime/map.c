@@ -4,16 +4,17 @@
 /* Elements of a row that pass through the cache at once. */
 enum { CHUNK = 256 };
 
-void eddy_map_row(eddy_loop *loop, int count, char *const *data, const int64_t *step,
-                  const int64_t *item_bytes, int64_t length) {
+eddy_status eddy_map_row(eddy_run *run, eddy_loop *loop, int count, char *const *data,
+                         const int64_t *step, const int64_t *item_bytes, int64_t length) {
   _Alignas(64) char staged[EDDY_MAX_WALKED][CHUNK * sizeof(double)];
   char *at[EDDY_MAX_WALKED] = {0};
-  int64_t chunk = length;
+  int64_t chunk = EDDY_SPAN;
   for (int k = 0; k < count; k++)
     if (step[k] != item_bytes[k]) chunk = CHUNK;
 
   for (int64_t done = 0; done < length; done += chunk) {
-    int64_t part = length - done < chunk ? length - done : chunk;
+    int64_t part = eddy_least(length - done, chunk);
+    EDDY_TRY(eddy_run_spend(run, part + EDDY_SPAN_COST));
     for (int k = 0; k < count; k++) {
       at[k] = data[k] + done * step[k];
       if (step[k] == item_bytes[k]) continue;
@@ -26,6 +27,7 @@ void eddy_map_row(eddy_loop *loop, int count, char *const *data, const int64_t *
     if (at[0] == staged[0])
       eddy_copy_row(data[0] + done * step[0], step[0], at[0], item_bytes[0], part, item_bytes[0]);
   }
+  return EDDY_OK;
 }
 
 static bool same_sizes(const eddy_array *a, const eddy_array *b) {
@@ -59,7 +61,8 @@ static eddy_status place_result(eddy_run *run, const eddy_site *site, unsigned s
   return eddy_array_allocate(run, site, result);
 }
 
-static void map_arrays(eddy_loop *loop, const eddy_array *const *arrays, int count) {
+static eddy_status map_arrays(eddy_run *run, eddy_loop *loop, const eddy_array *const *arrays,
+                              int count) {
   eddy_walk walk;
   int64_t item_bytes[EDDY_MAX_WALKED];
   bool one_row = true;
@@ -69,13 +72,13 @@ static void map_arrays(eddy_loop *loop, const eddy_array *const *arrays, int cou
     walk.step[k] = arrays[k]->rank ? item_bytes[k] : 0;
     if (k > 0 && arrays[k]->rank) one_row &= is_laid_out_as(arrays[k], arrays[0]);
   }
-  if (one_row) {
-    eddy_map_row(loop, count, walk.data, walk.step, item_bytes, eddy_array_count(arrays[0]));
-    return;
-  }
+  if (one_row)
+    return eddy_map_row(run, loop, count, walk.data, walk.step, item_bytes,
+                        eddy_array_count(arrays[0]));
   EDDY_EACH_ROW (&walk, arrays, count, EDDY_ANY_ORDER) {
-    eddy_map_row(loop, count, walk.data, walk.step, item_bytes, walk.length);
+    EDDY_TRY(eddy_map_row(run, loop, count, walk.data, walk.step, item_bytes, walk.length));
   }
+  return EDDY_OK;
 }
 
 eddy_status eddy_map(eddy_run *run, const eddy_site *site, eddy_loop *loop, unsigned spent,
@@ -101,6 +104,5 @@ eddy_status eddy_map(eddy_run *run, const eddy_site *site, eddy_loop *loop, unsi
     EDDY_TRY(place_result(run, site, spent, in, result));
   }
   arrays[0] = eddy_as_array(type, out, &spare[0]);
-  map_arrays(loop, arrays, count + 1);
-  return EDDY_OK;
+  return map_arrays(run, loop, arrays, count + 1);
 }

@@ -1,4 +1,6 @@
-/* The matmul kernel: decides who multiplies, BLAS or runtime/gemm.c, and on how many threads. */
+/* The matmul kernel: decides who multiplies, BLAS or runtime/gemm.c, and on how many threads.
+   A long inner axis is summed pairwise, and a large product is done in panels with polls between.
+ */
 #include "runtime/blas.h"
 #include "runtime/inline.h"
 #include "runtime/kernels.h"
@@ -9,9 +11,21 @@
    that is read counts as READ_COST more. Blocks are cut at multiples of GRAIN rows or columns. */
 enum { BLAS_WORK = 1 << 18, THREAD_WORK = 1 << 20, READ_COST = 8, GRAIN = 16 };
 
+enum {
+  LONG_SUM = 4096,
+  /* What a thread does between two polls, in multiply-adds and in elements read or written. */
+  FLOAT_PANEL = 1 << 30,
+  INTEGER_PANEL = 1 << 25,
+  PANEL_ELEMENTS = 1 << 23,
+};
+
+/* A panel of the stack's products. */
 typedef struct {
   const eddy_array *a, *b, *out;
-  eddy_product product; /* of each pair of matrices, but for the addresses */
+  eddy_product product;     /* of each pair of matrices; `out` is the first's, a and b are unset */
+  int64_t first, count;     /* of the matrices */
+  int64_t a_start, b_start; /* in elements, from the start of each matrix */
+  int64_t out_step;         /* from one result to the next */
   const eddy_blas *blas;
   int64_t down, across; /* the blocks that each product is cut into */
 } plan;
@@ -30,9 +44,11 @@ static void multiply_blocks(void *context, int part, int64_t begin, int64_t end)
     int64_t matrix = block / blocks, down = block % blocks / work->across,
             across = block % work->across;
     int64_t i = cut(p.m, down, work->down), j = cut(p.n, across, work->across);
-    p.a = eddy_stack_matrix(work->a, work->out, matrix) + i * p.a_row * item_bytes;
-    p.b = eddy_stack_matrix(work->b, work->out, matrix) + j * p.b_col * item_bytes;
-    p.out = (char *)work->out->data + ((matrix * p.m + i) * p.n + j) * item_bytes;
+    p.a = eddy_stack_matrix(work->a, work->out, work->first + matrix) +
+          (work->a_start + i * p.a_row) * item_bytes;
+    p.b = eddy_stack_matrix(work->b, work->out, work->first + matrix) +
+          (work->b_start + j * p.b_col) * item_bytes;
+    p.out = (char *)p.out + (matrix * work->out_step + i * p.out_row + j) * item_bytes;
     p.m = cut(p.m, down + 1, work->down) - i;
     p.n = cut(p.n, across + 1, work->across) - j;
     if (p.m && p.n && !(work->blas && eddy_blas_multiply(work->blas, &p))) eddy_gemm(&p);
@@ -40,8 +56,8 @@ static void multiply_blocks(void *context, int part, int64_t begin, int64_t end)
 }
 
 /* Cuts each product into blocks as square as can be, which read the least memory. */
-static void choose_blocks(plan *work, int64_t count) {
-  int64_t threads = eddy_thread_count(), least = INT64_MAX;
+static void choose_blocks(plan *work) {
+  int64_t count = work->count, threads = eddy_thread_count(), least = INT64_MAX;
   if (count % threads == 0 || count >= 4 * threads) return;
   int64_t m = work->product.m, n = work->product.n;
   for (int64_t down = 1; down <= threads; down++) {
@@ -67,8 +83,89 @@ static void flip(plan *work) {
       .out_row = p.m};
 }
 
-static eddy_status multiply_large(eddy_run *run, const eddy_site *site, plan work, int64_t count,
-                                  bool parallel) {
+static double cost_of(const eddy_product *p, int64_t count) {
+  return (double)count * (double)p->k * ((double)(p->m * p->n) + READ_COST * (double)(p->m + p->n));
+}
+
+/* Nothing polls in here: the host may run any code, which must not find BLAS locked. */
+static void multiply_panel(plan work) {
+  const eddy_product *p = &work.product;
+  /* BLAS copies b before it multiplies matrices, which a few rows do not pay for. */
+  bool suits_blas = p->m > EDDY_THIN_ROWS || (p->m == 1 && p->n > GRAIN);
+  if (eddy_dtypes[p->dtype].kind == 'f' && suits_blas &&
+      (double)p->m * (double)p->k * (double)p->n >= BLAS_WORK)
+    work.blas = eddy_blas_begin(false);
+  if (cost_of(p, work.count) >= THREAD_WORK && !(work.blas && work.blas->has_own_threads)) {
+    choose_blocks(&work);
+    eddy_parallel_for(NULL, work.count * work.down * work.across, multiply_blocks, &work);
+  } else {
+    multiply_blocks(&work, 0, 0, work.count);
+  }
+  eddy_blas_end(work.blas, false);
+}
+
+static bool is_one_panel(const plan *work) {
+  const eddy_product *p = &work->product;
+  double m = (double)p->m, k = (double)p->k, n = (double)p->n;
+  double share = (double)work->count / eddy_thread_count();
+  if (work->count == 1 && p->m <= GRAIN && p->n <= GRAIN) return true;
+  return share * m * k * n <= (eddy_dtypes[p->dtype].kind == 'f' ? FLOAT_PANEL : INTEGER_PANEL) &&
+         share * (m * k + k * n + m * n) <= PANEL_ELEMENTS;
+}
+
+/* Halves the stack, or else the longer side of the result, until the parts are panels. */
+static eddy_status multiply_panels(eddy_run *run, plan work) {
+  eddy_product *p = &work.product;
+  if (is_one_panel(&work)) {
+    EDDY_TRY(eddy_run_spend(run, (int64_t)cost_of(p, work.count) / READ_COST));
+    multiply_panel(work);
+    return EDDY_OK;
+  }
+  plan rest = work;
+  int64_t skipped;
+  if (work.count > 1) {
+    work.count /= 2;
+    rest.first += work.count;
+    rest.count -= work.count;
+    skipped = work.count * work.out_step;
+  } else if (p->m >= p->n) {
+    p->m = cut(p->m, 1, 2);
+    rest.product.m -= p->m;
+    rest.a_start += p->m * p->a_row;
+    skipped = p->m * p->out_row;
+  } else {
+    p->n = cut(p->n, 1, 2);
+    rest.product.n -= p->n;
+    rest.b_start += p->n * p->b_col;
+    skipped = p->n;
+  }
+  rest.product.out = (char *)p->out + skipped * eddy_item_bytes(work.out);
+  EDDY_TRY(multiply_panels(run, work));
+  return multiply_panels(run, rest);
+}
+
+/* Halves the inner axis, for as long as a second result is small beside the operands. */
+static eddy_status sum_pairwise(eddy_run *run, const eddy_site *site, plan work) {
+  eddy_product *p = &work.product;
+  if (p->k <= LONG_SUM || p->k / GRAIN < eddy_least(p->m, p->n)) return multiply_panels(run, work);
+  plan rest = work;
+  p->k = cut(p->k, 1, 2);
+  EDDY_TRY(sum_pairwise(run, site, work));
+
+  int64_t count = work.count * work.out_step;
+  eddy_buffer *second = eddy_buffer_create(run, count, (size_t)eddy_item_bytes(work.out));
+  if (!second) return eddy_run_fail(site, EDDY_TOO_LARGE, 0, 0);
+  rest.product.k -= p->k;
+  rest.product.out = second->data;
+  rest.a_start += p->k * p->a_col;
+  rest.b_start += p->k * p->b_row;
+  EDDY_TRY(sum_pairwise(run, site, rest));
+  eddy_gemm_add(p->dtype, count, p->out, second->data);
+  eddy_buffer_release(run, second);
+  return EDDY_OK;
+}
+
+static eddy_status multiply_large(eddy_run *run, const eddy_site *site, plan work) {
   eddy_product *p = &work.product;
   /* Dot products need the few rows of a to be dense. */
   eddy_array dense = {0};
@@ -78,18 +175,7 @@ static eddy_status multiply_large(eddy_run *run, const eddy_site *site, plan wor
     p->a_row = p->k;
     p->a_col = 1;
   }
-  /* BLAS copies b before it multiplies matrices, which a few rows do not pay for. */
-  bool suits_blas = p->m > EDDY_THIN_ROWS || (p->m == 1 && p->n > GRAIN);
-  if (eddy_dtypes[p->dtype].kind == 'f' && suits_blas &&
-      (double)p->m * (double)p->k * (double)p->n >= BLAS_WORK)
-    work.blas = eddy_blas_begin(false);
-  if (parallel && !(work.blas && work.blas->has_own_threads)) {
-    choose_blocks(&work, count);
-    eddy_parallel_for(run, count * work.down * work.across, multiply_blocks, &work);
-  } else {
-    multiply_blocks(&work, 0, 0, count);
-  }
-  eddy_blas_end(work.blas, false);
+  EDDY_TRY(sum_pairwise(run, site, work));
   eddy_buffer_release(run, dense.buffer);
   return EDDY_OK;
 }
@@ -104,8 +190,8 @@ eddy_status eddy_kernel_matmul(eddy_run *run, const eddy_site *site, eddy_slot *
   int64_t count = eddy_stack_count(a, result);
   if (count * m * n == 0) return EDDY_OK;
   if (k == 0) {
-    memset(result->data, 0, (size_t)(count * m * n * eddy_item_bytes(result)));
-    return EDDY_OK;
+    int64_t zero = 0;
+    return eddy_array_assign(run, result, &(eddy_array){.data = &zero, .dtype = a->dtype});
   }
 
   plan work = {a, b, result, .down = 1, .across = 1};
@@ -127,9 +213,12 @@ eddy_status eddy_kernel_matmul(eddy_run *run, const eddy_site *site, eddy_slot *
   }
   if (n == 1) flip(&work);
 
-  double cost = (double)count * (double)k * (double)(p->m * p->n + READ_COST * (p->m + p->n));
-  if (cost >= BLAS_WORK) return multiply_large(run, site, work, count, cost >= THREAD_WORK);
   p->out = result->data;
+  if (k > LONG_SUM || cost_of(p, count) >= BLAS_WORK) {
+    work.count = count;
+    work.out_step = p->m * p->n;
+    return multiply_large(run, site, work);
+  }
   for (int64_t matrix = 0; matrix < count; matrix++) {
     p->a = eddy_stack_matrix(work.a, result, matrix);
     p->b = eddy_stack_matrix(work.b, result, matrix);

@@ -290,11 +290,10 @@ bool eddy_random_accepts(int64_t distribution, eddy_dtype result, const eddy_typ
 }
 
 static void fill_reals(uint64_t *state, eddy_distribution distribution, double shape,
-                       const eddy_array *draws) {
-  int64_t count = draws->dims[0].size;
-  double *doubles = draws->data;
-  float *floats = draws->data;
-  if (draws->dtype == EDDY_F32)
+                       eddy_dtype dtype, void *draws, int64_t count) {
+  double *doubles = draws;
+  float *floats = draws;
+  if (dtype == EDDY_F32)
     for (int64_t i = 0; i < count; i++)
       floats[i] = (float)eddy_random_real(state, distribution, EDDY_F32, shape);
   else if (distribution == EDDY_RANDOM_UNIFORM)
@@ -307,16 +306,16 @@ static void fill_reals(uint64_t *state, eddy_distribution distribution, double s
 }
 
 static void fill_integers(uint64_t *state, eddy_distribution distribution, uint64_t offset,
-                          uint64_t range, const eddy_array *draws) {
-  leftover left = {0};
-  int64_t count = draws->dims[0].size, item_bytes = eddy_item_bytes(draws);
+                          uint64_t range, leftover *left, eddy_dtype dtype, void *draws,
+                          int64_t count) {
+  int64_t item_bytes = eddy_dtypes[dtype].size;
   for (int64_t i = 0; i < count; i++) {
-    uint64_t value = integer(state, &left, distribution, draws->dtype, offset, range);
+    uint64_t value = integer(state, left, distribution, dtype, offset, range);
     switch (item_bytes) {
-    case 8: ((uint64_t *)draws->data)[i] = value; break;
-    case 4: ((uint32_t *)draws->data)[i] = (uint32_t)value; break;
-    case 2: ((uint16_t *)draws->data)[i] = (uint16_t)value; break;
-    default: ((uint8_t *)draws->data)[i] = (uint8_t)value;
+    case 8: ((uint64_t *)draws)[i] = value; break;
+    case 4: ((uint32_t *)draws)[i] = (uint32_t)value; break;
+    case 2: ((uint16_t *)draws)[i] = (uint16_t)value; break;
+    default: ((uint8_t *)draws)[i] = (uint8_t)value;
     }
   }
 }
@@ -341,13 +340,17 @@ eddy_status eddy_kernel_random(eddy_run *run, const eddy_site *site, eddy_slot *
   int64_t count = distribution == EDDY_RANDOM_SEED ? 0 : in[1]->i64;
   eddy_array *draws = &out[0]->array;
   EDDY_TRY(eddy_array_create(run, site, site->out_types[0].dtype, 1, &count, draws));
-  switch (distribution) {
-  case EDDY_RANDOM_SEED: set_seed(state, in[2]->u64); break;
-  case EDDY_RANDOM_INTEGERS:
-    fill_integers(state, distribution, in[2]->u64, in[3]->u64, draws);
-    break;
-  case EDDY_RANDOM_INTERVAL: fill_integers(state, distribution, 0, in[2]->u64, draws); break;
-  default: fill_reals(state, distribution, shape, draws);
+  if (distribution == EDDY_RANDOM_SEED) set_seed(state, in[2]->u64);
+  leftover left = {0};
+  EDDY_EACH_SPAN (run, span, count) {
+    void *to = (char *)draws->data + span.begin * eddy_item_bytes(draws);
+    if (distribution == EDDY_RANDOM_INTEGERS)
+      fill_integers(state, distribution, in[2]->u64, in[3]->u64, &left, draws->dtype, to,
+                    span.size);
+    else if (distribution == EDDY_RANDOM_INTERVAL)
+      fill_integers(state, distribution, 0, in[2]->u64, &left, draws->dtype, to, span.size);
+    else
+      fill_reals(state, distribution, shape, draws->dtype, to, span.size);
   }
   for (int i = 0; i < EDDY_RANDOM_STATE_SIZE; i++) words[i * vector->dims[0].stride] = state[i];
   return EDDY_OK;

@@ -1,77 +1,152 @@
 /* Reductions along any axes. The operand is read in the order of its memory: a row either folds
-   into one result, or is combined with a row of results. Float sums are pairwise along rows. */
-#include <stdlib.h>
-
+   into one result, or is combined with a row of results. Float sums use pairwise summation, both
+   along rows and across them, so their error does not depend on the layout. */
 #include "runtime/identity.h"
 #include "runtime/kernels.h"
 #include "runtime/loops.h"
 
-enum { LEAF = 512 }; /* elements that are folded at once */
+enum {
+  LEAF = 512,     /* elements that are staged, or summed, at once */
+  LEAF_ROWS = 32, /* rows that are added to the same totals one after another */
+};
 
 typedef struct {
+  eddy_run *run;
+  const eddy_site *site;
   eddy_scalar_op op;
   eddy_dtype dtype;
+  eddy_loop *loop;
   eddy_fold *fold;
-  int64_t item_bytes;
+  eddy_loop *const *casts;
+  int cast_count;
+  int64_t operand_bytes, item_bytes; /* before and after the casts */
+  int64_t total_count;
   bool pairwise;
 } reduction;
 
-static void fold_staged(const reduction *r, void *total, const char *row, int64_t step,
-                        int64_t length) {
-  _Alignas(64) char staged[LEAF * sizeof(double)];
-  for (int64_t done = 0; done < length; done += LEAF) {
-    int64_t part = length - done < LEAF ? length - done : LEAF;
-    eddy_copy_row(staged, r->item_bytes, row + done * step, step, part, r->item_bytes);
-    r->fold(part, total, staged);
+typedef struct {
+  _Alignas(64) char sides[2][LEAF * sizeof(double)];
+} stage;
+
+/* Makes up to a leaf of elements contiguous, and of the reduction's dtype. */
+static char *load(const reduction *r, char *row, int64_t step, int64_t length, stage *room) {
+  if (step != r->operand_bytes) {
+    eddy_copy_row(room->sides[1], r->operand_bytes, row, step, length, r->operand_bytes);
+    row = room->sides[1];
   }
+  for (int i = 0; i < r->cast_count; i++) {
+    r->casts[i](length, room->sides[i % 2], row, NULL, NULL);
+    row = room->sides[i % 2];
+  }
+  return row;
 }
 
-static void fold_row(const reduction *r, void *total, const char *row, int64_t step,
-                     int64_t length) {
+static int64_t block_size(const reduction *r, int64_t step) {
+  return r->cast_count || step != r->operand_bytes ? LEAF : EDDY_SPAN;
+}
+
+/* Combines a row with one total. */
+static eddy_status fold_row(const reduction *r, void *total, char *row, int64_t step,
+                            int64_t length, stage *room) {
   if (r->pairwise && length > LEAF) {
     int64_t half = (length / 2 + LEAF - 1) / LEAF * LEAF;
     union {
       double f64;
       float f32;
-    } left = {0}, right = {0};
-    fold_row(r, &left, row, step, half);
-    fold_row(r, &right, row + half * step, step, length - half);
-    r->fold(1, &left, &right);
-    r->fold(1, total, &left);
-  } else if (step == r->item_bytes) {
-    r->fold(length, total, row);
-  } else {
-    fold_staged(r, total, row, step, length);
+    } sum = {0};
+    EDDY_TRY(fold_row(r, &sum, row, step, half, room));
+    EDDY_TRY(fold_row(r, &sum, row + half * step, step, length - half, room));
+    r->fold(1, total, &sum);
+    return EDDY_OK;
   }
+  for (int64_t done = 0, part; done < length; done += part) {
+    part = eddy_least(length - done, block_size(r, step));
+    EDDY_TRY(eddy_run_spend(r->run, part + EDDY_SPAN_COST));
+    char *elements = load(r, row + done * step, step, part, room);
+    if (r->fold)
+      r->fold(part, total, elements);
+    else
+      eddy_combine(r->op, r->dtype, part, total, total, 0, elements, r->item_bytes);
+  }
+  return EDDY_OK;
 }
 
-/* `totals` has the rank of `x`, and size 1 along the axes that are reduced. */
-static void accumulate(const reduction *r, const eddy_array *totals, const eddy_array *x) {
-  eddy_loop *loop = eddy_scalar_loop(r->op, r->dtype);
-  const int64_t item_bytes[] = {r->item_bytes, r->item_bytes, r->item_bytes};
-  const eddy_array *arrays[] = {x, totals};
-  eddy_walk walk;
-  EDDY_EACH_ROW (&walk, arrays, 2, EDDY_ANY_ORDER) {
-    char *row = walk.data[0], *total = walk.data[1];
-    if (walk.step[1] == r->item_bytes && walk.step[0] == r->item_bytes)
-      loop(walk.length, total, total, row, NULL);
-    else if (walk.step[1])
-      eddy_map_row(loop, 3, (char *[]){total, total, row},
-                   (int64_t[]){walk.step[1], walk.step[1], walk.step[0]}, item_bytes, walk.length);
-    else if (r->fold)
-      fold_row(r, total, row, walk.step[0], walk.length);
+/* Combines each element of a row with a total of its own. */
+static eddy_status merge_row(const reduction *r, const eddy_walk *walk, stage *room) {
+  int64_t bytes = r->item_bytes, step = walk->step[0], total_step = walk->step[1];
+  for (int64_t done = 0, part; done < walk->length; done += part) {
+    part = eddy_least(walk->length - done, block_size(r, step));
+    EDDY_TRY(eddy_run_spend(r->run, part + EDDY_SPAN_COST));
+    char *elements = load(r, walk->data[0] + done * step, step, part, room);
+    char *totals = walk->data[1] + done * total_step;
+    if (total_step == bytes)
+      r->loop(part, totals, totals, elements, NULL);
     else
-      eddy_combine(r->op, r->dtype, walk.length, total, total, 0, row, walk.step[0]);
+      EDDY_TRY(eddy_map_row(NULL, r->loop, 3, (char *[]){totals, totals, elements},
+                            (int64_t[]){total_step, total_step, bytes},
+                            (int64_t[]){bytes, bytes, bytes}, part));
   }
+  return EDDY_OK;
+}
+
+/* The walk is over the operand and the totals, and ends where it began. */
+static eddy_status accumulate(const reduction *r, eddy_walk *walk) {
+  stage room;
+  do {
+    EDDY_TRY(walk->step[1]
+                 ? merge_row(r, walk, &room)
+                 : fold_row(r, walk->data[1], walk->data[0], walk->step[0], walk->length, &room));
+  } while (eddy_walk_next(walk));
+  return EDDY_OK;
+}
+
+/* The outermost axis to cut in two, or NULL if few enough rows meet in each total. */
+static eddy_walk_axis *axis_to_halve(eddy_walk *walk) {
+  eddy_walk_axis *outermost = NULL;
+  int64_t rows = 1;
+  for (int i = walk->outer_count - 1; i >= 0; i--) {
+    if (walk->outer[i].step[1] || walk->outer[i].size == 1) continue;
+    outermost = &walk->outer[i];
+    rows *= outermost->size;
+  }
+  return rows > LEAF_ROWS ? outermost : NULL;
+}
+
+/* As accumulate, for totals of zero. The second half of the rows gets totals of its own. */
+static eddy_status sum_pairwise(const reduction *r, eddy_walk *walk) {
+  eddy_walk_axis *axis = axis_to_halve(walk);
+  if (!axis) return accumulate(r, walk);
+  char *rows = walk->data[0], *totals = walk->data[1];
+  int64_t size = axis->size;
+  axis->size = size / 2;
+  EDDY_TRY(sum_pairwise(r, walk));
+
+  eddy_buffer *second = eddy_buffer_create(r->run, r->total_count, (size_t)r->item_bytes);
+  if (!second) return eddy_run_fail(r->site, EDDY_TOO_LARGE, 0, 0);
+  memset(second->data, 0, (size_t)(r->total_count * r->item_bytes));
+  walk->data[0] = rows + size / 2 * axis->step[0];
+  walk->data[1] = second->data;
+  axis->size = size - size / 2;
+  EDDY_TRY(sum_pairwise(r, walk));
+  r->loop(r->total_count, totals, totals, second->data, NULL);
+  eddy_buffer_release(r->run, second);
+
+  walk->data[0] = rows;
+  walk->data[1] = totals;
+  axis->size = size;
+  return EDDY_OK;
 }
 
 /* Sets the totals to the identity or to the first elements, and leaves in `rest` what remains. */
-static eddy_status start(const eddy_site *site, const reduction *r, unsigned axes,
-                         const eddy_array *totals, eddy_array *rest) {
+static eddy_status start(const reduction *r, unsigned axes, const eddy_array *totals,
+                         eddy_array *rest) {
+  const eddy_site *site = r->site;
   eddy_slot identity;
   if (eddy_reduce_identity(r->op, r->dtype, &identity)) {
-    eddy_copy_row(totals->data, r->item_bytes, (char *)&identity, 0, eddy_array_count(totals),
-                  r->item_bytes);
+    EDDY_EACH_SPAN (r->run, span, r->total_count) {
+      eddy_copy_row((char *)totals->data + span.begin * r->item_bytes, r->item_bytes,
+                    (char *)&identity, 0, span.size, r->item_bytes);
+    }
     return EDDY_OK;
   }
   bool one_axis = __builtin_popcount(axes) == 1;
@@ -88,7 +163,7 @@ static eddy_status start(const eddy_site *site, const reduction *r, unsigned axe
     rest->data = (char *)rest->data + eddy_array_step(rest, axis);
     rest->dims[axis].size--;
   }
-  eddy_array_copy(totals, &first);
+  EDDY_TRY(eddy_array_assign(r->run, totals, &first));
   if (!axes) { /* nothing remains */
     rest->rank = 1;
     rest->dims[0].size = 0;
@@ -96,46 +171,41 @@ static eddy_status start(const eddy_site *site, const reduction *r, unsigned axe
   return EDDY_OK;
 }
 
-/* The result keeps the reduced axes, with size 1. */
-static eddy_status reduce(eddy_run *run, const eddy_site *site, const reduction *r,
-                          const eddy_array *x, unsigned axes, eddy_array *out_totals) {
-  eddy_array rest;
+eddy_status eddy_reduce(eddy_run *run, const eddy_site *site, eddy_loop *const *casts,
+                        int cast_count, const eddy_array *x, eddy_slot *out) {
+  eddy_scalar_op op = (eddy_scalar_op)site->attrs[0];
+  unsigned axes = (unsigned)site->attrs[1];
+  eddy_dtype dtype = site->out_types[0].dtype;
+  eddy_array rest, totals; /* which keep the reduced axes, with size 1 */
   eddy_array_borrow(x, &rest);
-  eddy_array_borrow(x, out_totals);
+  eddy_array_borrow(x, &totals);
+  totals.dtype = (uint8_t)dtype;
   for (int axis = 0; axis < x->rank; axis++)
-    if (axes >> axis & 1) out_totals->dims[axis].size = 1;
-  EDDY_TRY(eddy_array_allocate(run, site, out_totals));
-  EDDY_TRY(start(site, r, axes, out_totals, &rest));
-  accumulate(r, out_totals, &rest);
-  return EDDY_OK;
-}
+    if (axes >> axis & 1) totals.dims[axis].size = 1;
+  EDDY_TRY(eddy_array_allocate(run, site, &totals));
 
-static int tightest_axis(const eddy_array *x, unsigned axes) {
-  int best = __builtin_ctz(axes);
-  for (int axis = best + 1; axis < x->rank; axis++)
-    if (axes >> axis & 1 && llabs(eddy_array_step(x, axis)) <= llabs(eddy_array_step(x, best)))
-      best = axis;
-  return best;
+  reduction r = {run,
+                 site,
+                 op,
+                 dtype,
+                 .loop = eddy_scalar_loop(op, dtype),
+                 .fold = eddy_fold_for(op, dtype),
+                 .casts = casts,
+                 .cast_count = cast_count,
+                 .operand_bytes = eddy_item_bytes(x),
+                 .item_bytes = eddy_item_bytes(&totals),
+                 .total_count = eddy_array_count(&totals),
+                 .pairwise = op == EDDY_SCALAR_ADD && eddy_dtypes[dtype].kind == 'f'};
+  EDDY_TRY(start(&r, axes, &totals, &rest));
+  eddy_walk walk;
+  if (eddy_walk_begin(&walk, (const eddy_array *[]){&rest, &totals}, 2, EDDY_ANY_ORDER))
+    EDDY_TRY(r.pairwise ? sum_pairwise(&r, &walk) : accumulate(&r, &walk));
+  eddy_array_drop_axes(&totals, axes);
+  eddy_array_deliver(run, &totals, site->out_types[0], out);
+  return EDDY_OK;
 }
 
 eddy_status eddy_kernel_reduce(eddy_run *run, const eddy_site *site, eddy_slot *const *in,
                                eddy_slot *const *out) {
-  const eddy_array *x = &in[0]->array;
-  eddy_scalar_op op = (eddy_scalar_op)site->attrs[0];
-  unsigned axes = (unsigned)site->attrs[1];
-  reduction r = {op, x->dtype, eddy_fold_for(op, x->dtype), eddy_item_bytes(x),
-                 op == EDDY_SCALAR_ADD && eddy_dtypes[x->dtype].kind == 'f'};
-  eddy_array totals;
-  if (r.pairwise && __builtin_popcount(axes) > 1 && !eddy_array_is_dense(x)) {
-    /* Rows with gaps do not merge, and adding their sums one by one would lose accuracy. */
-    eddy_array sums;
-    EDDY_TRY(reduce(run, site, &r, x, 1U << tightest_axis(x, axes), &sums));
-    EDDY_TRY(reduce(run, site, &r, &sums, axes, &totals));
-    eddy_buffer_release(run, sums.buffer);
-  } else {
-    EDDY_TRY(reduce(run, site, &r, x, axes, &totals));
-  }
-  eddy_array_drop_axes(&totals, axes);
-  eddy_array_deliver(run, &totals, site->out_types[0], out[0]);
-  return EDDY_OK;
+  return eddy_reduce(run, site, NULL, 0, &in[0]->array, out[0]);
 }

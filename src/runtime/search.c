@@ -40,9 +40,11 @@ eddy_status eddy_kernel_searchsorted(eddy_run *run, const eddy_site *site, eddy_
   int64_t *position = result.data;
   eddy_walk walk;
   EDDY_EACH_ROW (&walk, &values, 1, EDDY_C_ORDER) {
-    searches[sorted->dtype](sorted, walk.data[0], walk.length, walk.step[0], site->attrs[0],
-                            position);
-    position += walk.length;
+    EDDY_EACH_SPAN (run, span, walk.length) {
+      searches[sorted->dtype](sorted, walk.data[0] + span.begin * walk.step[0], span.size,
+                              walk.step[0], site->attrs[0], position);
+      position += span.size;
+    }
   }
   eddy_array_deliver(run, &result, site->out_types[0], out[0]);
   return EDDY_OK;

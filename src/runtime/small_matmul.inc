@@ -1,4 +1,5 @@
-/* What eddy_small_matmul calls, for one dtype: a template of runtime/small_matrices.h. */
+/* What eddy_small_matmul calls, for one dtype: a template of runtime/small_matrices.h.
+   The narrowest vector comes from runtime/small_solve.inc. */
 
 #define EDDY_VECTOR_BYTES 16
 #include "runtime/tiles.inc"
@@ -6,12 +7,16 @@
 
 #ifdef __AVX__
 #define EDDY_VECTOR_BYTES 32
+#include "runtime/vectors.inc"
+
 #include "runtime/tiles.inc"
 #undef EDDY_VECTOR_BYTES
 #endif
 
 #ifdef __AVX512F__
 #define EDDY_VECTOR_BYTES 64
+#include "runtime/vectors.inc"
+
 #include "runtime/tiles.inc"
 #undef EDDY_VECTOR_BYTES
 #endif
@@ -23,11 +28,17 @@ EDDY_INLINE void EDDY_TYPED_NAME(narrow_product)(int64_t m, int64_t k, int64_t n
                                                  EDDY_REAL *restrict out) {
   EDDY_OFTEN_SHORT
   for (int64_t i = 0; i < m; i++) {
-    EDDY_REAL sums[16 / sizeof(EDDY_REAL)] = {0};
-    EDDY_OFTEN_SHORT
-    for (int64_t p = 0; p < k; p++) EDDY_OFTEN_SHORT
-    for (int64_t j = 0; j < n; j++) sums[j] += a[i * a_row + p * a_col] * b[p * b_row + j * b_col];
-    EDDY_OFTEN_SHORT
-    for (int64_t j = 0; j < n; j++) out[i * n + j] = sums[j];
+    int64_t first = 0;
+    do {
+      EDDY_REAL sums[16 / sizeof(EDDY_REAL)] = {0};
+      int64_t end = eddy_least(first + EDDY_SUM_DEPTH, k);
+      EDDY_OFTEN_SHORT
+      for (int64_t p = first; p < end; p++) EDDY_OFTEN_SHORT
+      for (int64_t j = 0; j < n; j++)
+        sums[j] =
+            EDDY_TYPED_NAME(madd)(a[i * a_row + p * a_col], b[p * b_row + j * b_col], sums[j]);
+      EDDY_OFTEN_SHORT
+      for (int64_t j = 0; j < n; j++) out[i * n + j] = first ? out[i * n + j] + sums[j] : sums[j];
+    } while ((first += EDDY_SUM_DEPTH) < k);
   }
 }

@@ -25,8 +25,9 @@
 #define EDDY_REAL float
 #define EDDY_SUFFIX f32
 #define EDDY_TYPED_NAME(name) eddy_##name##_f32
-#include "runtime/small_matmul.inc"
 #include "runtime/small_solve.inc"
+
+#include "runtime/small_matmul.inc"
 #undef EDDY_REAL
 #undef EDDY_SUFFIX
 #undef EDDY_TYPED_NAME
@@ -36,10 +37,10 @@
 #define EDDY_REAL double
 #define EDDY_SUFFIX f64
 #define EDDY_TYPED_NAME(name) eddy_##name##_f64
+#include "runtime/small_solve.inc"
 #if !defined(EDDY_SOME_DTYPES) || defined(EDDY_WITH_F64)
 #include "runtime/small_matmul.inc"
 #endif
-#include "runtime/small_solve.inc"
 #undef EDDY_REAL
 #undef EDDY_SUFFIX
 #undef EDDY_TYPED_NAME

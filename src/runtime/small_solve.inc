@@ -1,6 +1,9 @@
 /* Gaussian elimination for one dtype: a template of runtime/small_matrices.h. No index depends on
    the data, so a small system lives in registers. */
 
+#define EDDY_VECTOR_BYTES 16
+#include "runtime/vectors.inc"
+
 EDDY_INLINE void EDDY_TYPED_NAME(swap_rows)(int64_t count, EDDY_REAL *x, EDDY_REAL *y) {
   EDDY_OFTEN_SHORT
   for (int64_t j = 0; j < count; j++) {
@@ -13,14 +16,18 @@ EDDY_INLINE void EDDY_TYPED_NAME(swap_rows)(int64_t count, EDDY_REAL *x, EDDY_RE
 /* y -= factor * x, from `first` to `count`. */
 EDDY_INLINE void EDDY_TYPED_NAME(subtract_row)(int64_t first, int64_t count, EDDY_REAL factor,
                                                const EDDY_REAL *x, EDDY_REAL *y) {
-  typedef EDDY_REAL pair __attribute__((vector_size(16), aligned(sizeof(EDDY_REAL))));
+  typedef EDDY_NAMED(vector) vector;
   enum { LANES = 16 / sizeof(EDDY_REAL) };
   int64_t j = first;
   if (count > 4)
-    for (; j + LANES <= count; j += LANES) *(pair *)&y[j] -= factor * *(const pair *)&x[j];
+    for (; j + LANES <= count; j += LANES)
+      *(vector *)&y[j] =
+          EDDY_NAMED(madd)(EDDY_NAMED(splat)(-factor), *(const vector *)&x[j], *(vector *)&y[j]);
   EDDY_OFTEN_SHORT
-  for (; j < count; j++) y[j] -= factor * x[j];
+  for (; j < count; j++) y[j] = EDDY_TYPED_NAME(madd)(-factor, x[j], y[j]);
 }
+
+#undef EDDY_VECTOR_BYTES
 
 /* Makes a's upper triangle that of its LU factors, with partial pivoting, and does the same to the
    rows of b. Gives the sign of the permutation, or 0 if a pivot is zero. */

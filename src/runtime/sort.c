@@ -71,42 +71,54 @@ static inline void insert(entry *entries, int64_t count, entry item) {
 }
 
 /* Orders the entries by the digit (key - lowest) >> shift. */
-__attribute__((noinline)) static void distribute(entry *entries, entry *spare, int64_t count,
-                                                 uint64_t lowest, int shift, int64_t digits) {
+__attribute__((noinline)) static eddy_status distribute(eddy_run *run, entry *entries, entry *spare,
+                                                        int64_t count, uint64_t lowest, int shift,
+                                                        int64_t digits) {
   int64_t next[1 << MOST_DIGIT_BITS];
   memset(next, 0, (size_t)digits * sizeof *next);
-  for (int64_t i = 0; i < count; i++) next[(entries[i].key - lowest) >> shift]++;
+  EDDY_EACH_SPAN (run, span, count) {
+    for (int64_t i = span.begin; i < span.end; i++) next[(entries[i].key - lowest) >> shift]++;
+  }
   for (int64_t digit = 0, start = 0; digit < digits; digit++) {
     int64_t size = next[digit];
     next[digit] = start;
     start += size;
   }
-  for (int64_t i = 0; i < count; i++)
-    spare[next[(entries[i].key - lowest) >> shift]++] = entries[i];
-  memcpy(entries, spare, (size_t)count * sizeof *entries);
+  EDDY_EACH_SPAN (run, span, count) {
+    for (int64_t i = span.begin; i < span.end; i++)
+      spare[next[(entries[i].key - lowest) >> shift]++] = entries[i];
+  }
+  EDDY_EACH_SPAN (run, span, count) {
+    memcpy(entries + span.begin, spare + span.begin, (size_t)span.size * sizeof *entries);
+  }
+  return EDDY_OK;
 }
 
 /* Gets the first `limit` entries right. Each level uses up at least five bits of the keys. */
-static void sort_entries(entry *entries, entry *spare, int64_t count, int64_t limit) {
+static eddy_status sort_entries(eddy_run *run, entry *entries, entry *spare, int64_t count,
+                                int64_t limit) {
   if (count <= FEW) {
     for (int64_t i = 1; i < count; i++) insert(entries, i, entries[i]);
-    return;
+    return EDDY_OK;
   }
   uint64_t lowest = UINT64_MAX, highest = 0;
   bool sorted = true;
-  for (int64_t i = 0; i < count; i++) {
-    uint64_t key = entries[i].key;
-    sorted &= key >= highest;
-    lowest = key < lowest ? key : lowest;
-    highest = key > highest ? key : highest;
+  EDDY_EACH_SPAN (run, span, count) {
+    for (int64_t i = span.begin; i < span.end; i++) {
+      uint64_t key = entries[i].key;
+      sorted &= key >= highest;
+      lowest = key < lowest ? key : lowest;
+      highest = key > highest ? key : highest;
+    }
   }
-  if (sorted) return;
+  if (sorted) return EDDY_OK;
 
   int bits = 64 - __builtin_clzll((uint64_t)count);
   if (bits > MOST_DIGIT_BITS) bits = MOST_DIGIT_BITS;
   int shift = 64 - __builtin_clzll(highest - lowest) - bits;
   if (shift < 0) shift = 0;
-  distribute(entries, spare, count, lowest, shift, (int64_t)((highest - lowest) >> shift) + 1);
+  EDDY_TRY(distribute(run, entries, spare, count, lowest, shift,
+                      (int64_t)((highest - lowest) >> shift) + 1));
 
   /* Large buckets recurse. Small ones are left to insertion, which never moves an entry far. */
   for (int64_t i = 0; shift && i < count;) {
@@ -119,25 +131,29 @@ static void sort_entries(entry *entries, entry *spare, int64_t count, int64_t li
     }
     int64_t end = i + FEW;
     while (end < count && (entries[end].key - lowest) >> shift == digit) end++;
-    sort_entries(entries + i, spare, end - i, limit - i);
+    EDDY_TRY(sort_entries(run, entries + i, spare, end - i, limit - i));
     i = end;
   }
+  return EDDY_OK;
 }
 
-static void sort_row(const row *x, entry *entries, entry *spare, int64_t limit) {
+static eddy_status sort_row(eddy_run *run, const row *x, entry *entries, entry *spare,
+                            int64_t limit) {
   uint64_t keys[BLOCK];
   for (int64_t begin = 0; begin < x->size; begin += BLOCK) {
     int64_t count = make_keys(x, begin, keys);
+    EDDY_TRY(eddy_run_spend(run, count));
     for (int64_t i = 0; i < count; i++) entries[begin + i] = (entry){keys[i], begin + i};
   }
-  sort_entries(entries, spare, x->size, limit);
+  return sort_entries(run, entries, spare, x->size, limit);
 }
 
 /* Keeps the `limit` least entries in order. */
-EDDY_HOT static void select_row(const row *x, entry *best, int64_t limit) {
+EDDY_HOT static eddy_status select_row(eddy_run *run, const row *x, entry *best, int64_t limit) {
   uint64_t keys[BLOCK + GROUP];
   for (int64_t begin = 0; begin < x->size; begin += BLOCK) {
     int64_t count = make_keys(x, begin, keys), i = 0;
+    EDDY_TRY(eddy_run_spend(run, count));
     for (int j = 0; j < GROUP; j++) keys[count + j] = UINT64_MAX;
     for (; begin + i < limit; i++) insert(best, i, (entry){keys[i], i});
     for (; i < count; i += GROUP) {
@@ -148,6 +164,7 @@ EDDY_HOT static void select_row(const row *x, entry *best, int64_t limit) {
         if (keys[j] < best[limit - 1].key) insert(best, limit - 1, (entry){keys[j], begin + j});
     }
   }
+  return EDDY_OK;
 }
 
 /* Fills `result` with the first elements of each sorted row, or with their positions. */
@@ -173,18 +190,20 @@ static eddy_status sort_rows(eddy_run *run, const eddy_site *site, const eddy_ar
     for (int64_t r = 0; r < walk.length; r++) {
       current.data = walk.data[0] + r * walk.step[0];
       if (selects)
-        select_row(&current, entries, limit);
+        EDDY_TRY(select_row(run, &current, entries, limit));
       else
-        sort_row(&current, entries, spare->data, limit);
+        EDDY_TRY(sort_row(run, &current, entries, spare->data, limit));
       /* A vector's result is made once the spare has gone, which keeps the peak lower. */
       if (!last) eddy_buffer_release(run, spare);
       if (!to) {
         EDDY_TRY(eddy_array_allocate(run, site, result));
         to = result->data;
       }
-      for (int64_t i = 0; i < limit; i++, to += bytes) {
-        const void *element = current.data + entries[i].position * current.step;
-        eddy_copy_item(to, positions ? &entries[i].position : element, bytes);
+      EDDY_EACH_SPAN (run, span, limit) {
+        for (int64_t i = span.begin; i < span.end; i++, to += bytes) {
+          const void *element = current.data + entries[i].position * current.step;
+          eddy_copy_item(to, positions ? &entries[i].position : element, bytes);
+        }
       }
     }
   }

@@ -1,5 +1,5 @@
 /* target[...] = value, as if the value were read in full before anything is written; but see
-   store_in_order. */
+   run_alike. */
 #include <stdlib.h>
 
 #include "runtime/array.h"
@@ -7,10 +7,15 @@
 
 /* NumPy makes no copy for overlapping vectors that run the same way. It only picks a direction, so
    with unequal steps, as in m[:, 2] = m[1], it may read what it has just written. */
-static bool store_in_order(const eddy_array *target, const eddy_array *value) {
+static bool run_alike(const eddy_array *target, const eddy_array *value) {
   if (target->rank != 1 || value->rank != 1) return false;
   int64_t to_step = eddy_array_step(target, 0), from_step = eddy_array_step(value, 0);
-  if (!to_step || !from_step || (to_step < 0) != (from_step < 0)) return false;
+  return to_step && from_step && (to_step < 0) == (from_step < 0);
+}
+
+static eddy_status store_in_order(eddy_run *polled, const eddy_array *target,
+                                  const eddy_array *value) {
+  int64_t to_step = eddy_array_step(target, 0), from_step = eddy_array_step(value, 0);
   int64_t last = target->dims[0].size - 1;
   char *to = target->data;
   const char *from = value->data;
@@ -18,12 +23,26 @@ static bool store_in_order(const eddy_array *target, const eddy_array *value) {
   const char *lowest_to = to + descends * last * to_step,
              *lowest_from = from + descends * last * from_step;
   bool from_top = lowest_from < lowest_to && (lowest_to - lowest_from) / llabs(from_step) <= last;
-  for (int64_t i = 0; i <= last; i++) {
-    int64_t at = from_top == descends ? i : last - i, item;
-    eddy_copy_item(&item, from + at * from_step, eddy_item_bytes(target));
-    eddy_copy_item(to + at * to_step, &item, eddy_item_bytes(target));
+  EDDY_EACH_SPAN (polled, span, last + 1) {
+    for (int64_t i = span.begin; i < span.end; i++) {
+      int64_t at = from_top == descends ? i : last - i, item;
+      eddy_copy_item(&item, from + at * from_step, eddy_item_bytes(target));
+      eddy_copy_item(to + at * to_step, &item, eddy_item_bytes(target));
+    }
   }
-  return true;
+  return EDDY_OK;
+}
+
+/* A memmove of dense arrays, which may overlap. */
+static eddy_status move(eddy_run *polled, const eddy_array *target, const eddy_array *value,
+                        int64_t count) {
+  int64_t bytes = eddy_item_bytes(target);
+  bool from_top = (uintptr_t)value->data < (uintptr_t)target->data;
+  EDDY_EACH_SPAN (polled, span, count) {
+    int64_t at = (from_top ? count - span.end : span.begin) * bytes;
+    memmove((char *)target->data + at, (char *)value->data + at, (size_t)(span.size * bytes));
+  }
+  return EDDY_OK;
 }
 
 eddy_status eddy_kernel_store(eddy_run *run, const eddy_site *site, eddy_slot *const *in,
@@ -37,16 +56,15 @@ eddy_status eddy_kernel_store(eddy_run *run, const eddy_site *site, eddy_slot *c
 
   int64_t count = eddy_array_count(target);
   if (count == 0) return EDDY_OK;
-  if (eddy_array_count(value) == count && eddy_array_is_dense(target) &&
-      eddy_array_is_dense(value)) {
-    memmove(target->data, value->data, (size_t)(count * eddy_item_bytes(target)));
-  } else if (!eddy_arrays_overlap(target, value)) {
-    eddy_array_copy(target, value);
-  } else if (!eddy_arrays_coincide(target, value) && !store_in_order(target, value)) {
-    eddy_array copy;
-    EDDY_TRY(eddy_array_clone(run, site, value, &copy));
-    eddy_array_copy(target, &copy);
-    eddy_buffer_release(run, copy.buffer);
-  }
+  if (!eddy_arrays_overlap(target, value)) return eddy_array_assign(run, target, value);
+  if (eddy_arrays_coincide(target, value)) return EDDY_OK;
+  eddy_run *polled = count > EDDY_WHOLE_STORE ? run : NULL;
+  if (eddy_array_count(value) == count && eddy_array_is_dense(target) && eddy_array_is_dense(value))
+    return move(polled, target, value, count);
+  if (run_alike(target, value)) return store_in_order(polled, target, value);
+  eddy_array copy;
+  EDDY_TRY(eddy_array_clone(run, site, value, &copy));
+  EDDY_TRY(eddy_array_assign(run, target, &copy));
+  eddy_buffer_release(run, copy.buffer);
   return EDDY_OK;
 }

@@ -1,12 +1,11 @@
-/* The blocks of a matrix product whose sums stay in vector registers. A template: the includer
-   defines EDDY_REAL, EDDY_VECTOR_BYTES, EDDY_TARGET (attributes) and EDDY_NAMED(name).
+/* The blocks of a matrix product whose sums stay in vector registers. A template, which follows
+   runtime/vectors.inc and has its parameters.
 
    The numbers of rows, vectors and columns must be constants. A tile may cover less than they
    allow: it then repeats its last row, or overlaps its last vectors, so edges need no other code.
  */
 
-typedef EDDY_REAL EDDY_NAMED(vector)
-    __attribute__((vector_size(EDDY_VECTOR_BYTES), aligned(sizeof(EDDY_REAL))));
+#define EDDY_SUM_DEPTH 256 /* the terms that are added one after another */
 #define EDDY_VECTOR EDDY_NAMED(vector)
 #define EDDY_LANES ((int64_t)(EDDY_VECTOR_BYTES / sizeof(EDDY_REAL)))
 
@@ -20,18 +19,17 @@ EDDY_INLINE EDDY_TARGET EDDY_VECTOR EDDY_NAMED(load_vector)(const EDDY_REAL *fro
 
 /* Sets `height` rows of `width` results, or adds to them. Needs rows * vectors <= 16, vectors <= 8,
    and a width of at least one vector. */
-EDDY_INLINE EDDY_TARGET void EDDY_NAMED(row_tile)(int rows, int vectors, int64_t height, int64_t k,
-                                                  int64_t width, const EDDY_REAL *a, int64_t a_row,
-                                                  int64_t a_col, const EDDY_REAL *b, int64_t b_row,
-                                                  int64_t b_col, EDDY_REAL *out, int64_t out_row,
-                                                  bool add) {
+EDDY_INLINE EDDY_TARGET void
+EDDY_NAMED(shallow_tile)(int rows, int vectors, int64_t height, int64_t k, int64_t width,
+                         const EDDY_REAL *a, int64_t a_row, int64_t a_col, const EDDY_REAL *b,
+                         int64_t b_row, int64_t b_col, EDDY_REAL *out, int64_t out_row, bool add) {
 #define EDDY_ROW(r) ((r) ? eddy_least(r, height - 1) : 0)
 #define EDDY_COLUMN(v) ((v) ? eddy_least((v)*EDDY_LANES, width - EDDY_LANES) : 0)
 #define EDDY_RESULT(t)                                                                             \
   (*(EDDY_VECTOR *)&out[EDDY_ROW((t) / vectors) * out_row + EDDY_COLUMN((t) % vectors)])
   EDDY_VECTOR sums[16];
   EDDY_UNROLLED
-  for (int t = 0; t < rows * vectors; t++) sums[t] = add ? EDDY_RESULT(t) : (EDDY_VECTOR){0};
+  for (int t = 0; t < rows * vectors; t++) sums[t] = (EDDY_VECTOR){0};
   EDDY_OFTEN_SHORT
   for (int64_t p = 0; p < k; p++) {
     EDDY_VECTOR across[8];
@@ -41,14 +39,34 @@ EDDY_INLINE EDDY_TARGET void EDDY_NAMED(row_tile)(int rows, int vectors, int64_t
       across[v] = EDDY_NAMED(load_vector)(from, b_col);
     }
     EDDY_UNROLLED
-    for (int t = 0; t < rows * vectors; t++)
-      sums[t] += a[EDDY_ROW(t / vectors) * a_row + p * a_col] * across[t % vectors];
+    for (int t = 0; t < rows * vectors; t++) {
+      EDDY_VECTOR factor = EDDY_NAMED(splat)(a[EDDY_ROW(t / vectors) * a_row + p * a_col]);
+      sums[t] = EDDY_NAMED(madd)(factor, across[t % vectors], sums[t]);
+    }
+  }
+  if (add) {
+    EDDY_UNROLLED
+    for (int t = 0; t < rows * vectors; t++) sums[t] += EDDY_RESULT(t);
   }
   EDDY_UNROLLED
   for (int t = 0; t < rows * vectors; t++) EDDY_RESULT(t) = sums[t];
 #undef EDDY_ROW
 #undef EDDY_COLUMN
 #undef EDDY_RESULT
+}
+
+/* The same for any k. Blocked summation keeps the error of a long sum small. */
+EDDY_INLINE EDDY_TARGET void EDDY_NAMED(row_tile)(int rows, int vectors, int64_t height, int64_t k,
+                                                  int64_t width, const EDDY_REAL *a, int64_t a_row,
+                                                  int64_t a_col, const EDDY_REAL *b, int64_t b_row,
+                                                  int64_t b_col, EDDY_REAL *out, int64_t out_row,
+                                                  bool add) {
+  int64_t p = 0;
+  do {
+    EDDY_NAMED(shallow_tile)
+    (rows, vectors, height, eddy_least(k - p, EDDY_SUM_DEPTH), width, a + p * a_col, a_row, a_col,
+     b + p * b_row, b_row, b_col, out, out_row, add || p);
+  } while ((p += EDDY_SUM_DEPTH) < k);
 }
 
 EDDY_INLINE EDDY_TARGET EDDY_REAL EDDY_NAMED(sum_lanes)(EDDY_VECTOR x) {
@@ -72,9 +90,8 @@ EDDY_INLINE EDDY_TARGET void EDDY_NAMED(dot_tile)(int rows, int columns, int64_t
                                                   int64_t out_row) {
 #define EDDY_ROW(t) eddy_least((t) / columns, height - 1)
 #define EDDY_COLUMN(t) eddy_least((t) % columns, width - 1)
-#define EDDY_TERM(t, p)                                                                            \
-  (*(const EDDY_VECTOR *)&a[EDDY_ROW(t) * a_row + (p)] *                                           \
-   *(const EDDY_VECTOR *)&b[EDDY_COLUMN(t) * b_col + (p)])
+#define EDDY_LEFT(t, p) (*(const EDDY_VECTOR *)&a[EDDY_ROW(t) * a_row + (p)])
+#define EDDY_RIGHT(t, p) (*(const EDDY_VECTOR *)&b[EDDY_COLUMN(t) * b_col + (p)])
   /* With few results, each has several sums, or the adder would wait for itself. */
   int count = rows * columns, ways = count <= 2 ? 4 : 1;
   EDDY_VECTOR sums[16];
@@ -82,8 +99,10 @@ EDDY_INLINE EDDY_TARGET void EDDY_NAMED(dot_tile)(int rows, int columns, int64_t
   for (int t = 0; t < count * ways; t++) sums[t] = (EDDY_VECTOR){0};
   int64_t p = 0;
   for (; p + ways * EDDY_LANES <= k; p += ways * EDDY_LANES) EDDY_UNROLLED
-  for (int t = 0; t < count * ways; t++)
-    sums[t] += EDDY_TERM(t % count, p + t / count * EDDY_LANES);
+  for (int t = 0; t < count * ways; t++) {
+    int64_t at = p + t / count * EDDY_LANES;
+    sums[t] = EDDY_NAMED(madd)(EDDY_LEFT(t % count, at), EDDY_RIGHT(t % count, at), sums[t]);
+  }
   EDDY_UNROLLED
   for (int t = count; t < count * ways; t++) sums[t % count] += sums[t];
 
@@ -96,14 +115,16 @@ EDDY_INLINE EDDY_TARGET void EDDY_NAMED(dot_tile)(int rows, int columns, int64_t
     __typeof__(lanes < 0) fresh = lanes >= (EDDY_REAL)(p - start);
     EDDY_UNROLLED
     for (int t = 0; t < count; t++)
-      sums[t] += (EDDY_VECTOR)((__typeof__(fresh))EDDY_TERM(t, start) & fresh);
+      sums[t] +=
+          (EDDY_VECTOR)((__typeof__(fresh))(EDDY_LEFT(t, start) * EDDY_RIGHT(t, start)) & fresh);
   }
   EDDY_UNROLLED
   for (int t = 0; t < count; t++)
     out[EDDY_ROW(t) * out_row + EDDY_COLUMN(t)] = EDDY_NAMED(sum_lanes)(sums[t]);
 #undef EDDY_ROW
 #undef EDDY_COLUMN
-#undef EDDY_TERM
+#undef EDDY_LEFT
+#undef EDDY_RIGHT
 }
 
 /* Whole products, into a dense `out`. The last tile along each axis moves back to overlap the one

@@ -15,6 +15,7 @@
    not ready that early, and a shipped program is compiled for its own machine. */
 #if defined(__x86_64__) && defined(__GLIBC__) && __GNUC__ >= 12 && !defined(__AVX2__) &&           \
     !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__) && !defined(EDDY_STANDALONE)
+#define EDDY_CLONES
 #define EDDY_HOT                                                                                   \
   EDDY_VECTORIZED __attribute__((target_clones("arch=x86-64-v3", "default"), flatten))
 #else

@@ -20,8 +20,9 @@
   X(RELEASE_ARRAY) /* a loses a reference */                                                       \
   X(RELEASE_LIST)  /* likewise */                                                                  \
   X(KERNEL)        /* calls the kernel */                                                          \
-  X(HEAVY_KERNEL)  /* likewise, and burns fuel for the elements of its arrays */                   \
+  X(HEAVY_KERNEL)  /* likewise, and counts its work towards the next poll */                       \
   X(MAP)           /* out = the loop over arrays, in the memory of a spent operand if it can be */ \
+  X(REDUCE)        /* out = the reduction of a, whose elements pass through the casts */           \
   X(SCALAR)        /* out = the loop over the scalars a, b and c */                                \
   X(SELECT)        /* out = a ? b : c */                                                           \
   X(TO_FLOAT)      /* out = (float64)a, an int64 */                                                \
@@ -44,6 +45,8 @@ typedef struct {
   eddy_site site;
   int *places; /* of the inputs, then the outputs */
   eddy_loop *loop;
+  eddy_loop **casts; /* of a reduction's operand, in order */
+  int cast_count;
   unsigned spent; /* a bit for each operand that is released next */
 } eddy_vm_call;
 

@@ -5,6 +5,7 @@
 
 #include "base/debug.h"
 #include "vm/bytecode.h"
+#include "vm/fuse.h"
 
 typedef struct {
   eddy_arena *arena, *scratch;
@@ -13,6 +14,7 @@ typedef struct {
   bool *live; /* by value: whether the code written so far, which runs later, takes its reference */
   eddy_value **trail; /* the values in the order in which they became live */
   int trail_count;
+  const bool *fused; /* by value: see eddy_vm_fuse_casts */
   bool too_large;
 } compiler;
 
@@ -103,6 +105,7 @@ static int code_for(const eddy_node *node) {
     if (!node->operands[0]->type.rank && eddy_is_scalar(node->operands[1]->type))
       return EDDY_VM_STORE;
     return EDDY_VM_HEAVY_KERNEL;
+  case EDDY_OP_REDUCE: return EDDY_VM_REDUCE;
   case EDDY_OP_RESHAPE: return EDDY_VM_HEAVY_KERNEL;
   default:
     return eddy_has_flag(node, EDDY_VIEW | EDDY_SHAPE | EDDY_HOLDS | EDDY_TAKES)
@@ -118,6 +121,17 @@ static eddy_loop *loop_for(const eddy_node *node) {
   return eddy_scalar_loop((eddy_scalar_op)node->op, from);
 }
 
+/* The array to read in place of `value`. The casts between them become the call's. */
+static eddy_value *source_of(compiler *c, eddy_value *value, eddy_vm_call *call) {
+  eddy_value *source = value;
+  for (; c->fused[source->id]; source = source->node->operands[0]) call->cast_count++;
+  if (source == value) return value;
+  call->casts = EDDY_NEW(c->arena, eddy_loop *, call->cast_count);
+  for (int i = call->cast_count - 1; i >= 0; i--, value = value->node->operands[0])
+    call->casts[i] = loop_for(value->node);
+  return source;
+}
+
 static void compile_operation(compiler *c, const eddy_node *node) {
   int inputs = node->operand_count, count = inputs + node->result_count;
   eddy_vm_call *call = EDDY_NEW(c->arena, eddy_vm_call, 1);
@@ -128,9 +142,10 @@ static void compile_operation(compiler *c, const eddy_node *node) {
 
   for (int i = 0; i < node->result_count; i++) places[inputs + i] = place_of(c, node->results[i]);
   for (int i = 0; i < inputs; i++) {
-    places[i] = place_of(c, node->operands[i]);
-    if (!use(c, node->operands[i])) continue;
-    release(c, node->operands[i]);
+    eddy_value *operand = source_of(c, node->operands[i], call);
+    places[i] = place_of(c, operand);
+    if (!use(c, operand)) continue;
+    release(c, operand);
     if (call->loop) call->spent |= 1U << i;
   }
   instruction next = {code_for(node), places[inputs], places[0], places[1], places[2], 0, call};
@@ -246,6 +261,7 @@ static void compile_while(compiler *c, const eddy_node *node) {
 static void compile_nodes(compiler *c, const eddy_block *block) {
   eddy_vm_program *program = c->program;
   for (const eddy_node *node = block->last; node; node = node->previous) {
+    if (node->op == EDDY_OP_CAST && c->fused[node->results[0]->id]) continue;
     release_unused(c, node->results, node->result_count);
     if (node->op == EDDY_OP_CONST)
       EDDY_PUSH(c->arena, program->constants, program->constant_count,
@@ -276,7 +292,8 @@ static eddy_status compile(eddy_module *module, eddy_arena *scratch,
                 .program = program,
                 .places = EDDY_NEW(scratch, int, module->value_count),
                 .live = EDDY_NEW(scratch, bool, module->value_count),
-                .trail = EDDY_NEW(scratch, eddy_value *, module->value_count)};
+                .trail = EDDY_NEW(scratch, eddy_value *, module->value_count),
+                .fused = eddy_vm_fuse_casts(module, scratch)};
   program->frame_bytes = sizeof(int64_t); /* so that no place is 0 */
   program->parameters = ports_of(&c, body->arguments, body->argument_count);
   program->parameter_count = body->argument_count;

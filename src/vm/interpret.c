@@ -6,8 +6,6 @@
 enum {
   SMALL_FRAME = 1 << 14, /* bytes that fit on the stack */
   TRIP_COST = 4,         /* in fuel */
-  KERNEL_COST = 8,
-  ELEMENTS_PER_FUEL = 16,
 };
 
 typedef struct {
@@ -31,23 +29,16 @@ static eddy_status call_kernel(machine *m, const eddy_vm_call *call) {
   return call->site.kernel(m->run, &call->site, in, in + call->site.in_count);
 }
 
-static void burn(machine *m, eddy_type type, const eddy_slot *slot) {
-  int64_t cost = eddy_is_array(type) ? eddy_array_count(&slot->array) / ELEMENTS_PER_FUEL : 0;
-  if (m->fuel >= 0) m->fuel -= cost + KERNEL_COST;
+static eddy_status spend(const machine *m, eddy_type type, const eddy_slot *slot) {
+  return eddy_run_spend(m->run, eddy_is_array(type) ? eddy_array_count(&slot->array) : 1);
 }
 
+/* For the kernels that do not count their own work, or not all of it. */
 static eddy_status call_heavy_kernel(machine *m, const eddy_vm_call *call) {
   const eddy_site *site = &call->site;
   EDDY_TRY(call_kernel(m, call));
-  if (site->in_count) burn(m, site->in_types[0], m->operands[0]);
-  if (site->out_count) burn(m, site->out_types[0], m->operands[site->in_count]);
-  return EDDY_OK;
-}
-
-static eddy_status map(machine *m, const eddy_vm_call *call, eddy_slot *out) {
-  EDDY_TRY(eddy_map(m->run, &call->site, call->loop, call->spent, find_operands(m, call), out));
-  burn(m, call->site.out_types[0], out);
-  return EDDY_OK;
+  if (site->in_count) EDDY_TRY(spend(m, site->in_types[0], m->operands[0]));
+  return site->out_count ? spend(m, site->out_types[0], m->operands[site->in_count]) : EDDY_OK;
 }
 
 /* The part of each domain that EDDY_VM_INLINE covers. */
@@ -99,7 +90,14 @@ static eddy_status interpret(machine *m, const eddy_vm_instruction *at) {
     case EDDY_VM_RELEASE_LIST: eddy_list_release(m->run, a->list); break;
     case EDDY_VM_KERNEL: EDDY_TRY(call_kernel(m, at->call)); break;
     case EDDY_VM_HEAVY_KERNEL: EDDY_TRY(call_heavy_kernel(m, at->call)); break;
-    case EDDY_VM_MAP: EDDY_TRY(map(m, at->call, out)); break;
+    case EDDY_VM_MAP:
+      EDDY_TRY(eddy_map(m->run, &at->call->site, at->call->loop, at->call->spent,
+                        find_operands(m, at->call), out));
+      break;
+    case EDDY_VM_REDUCE:
+      EDDY_TRY(eddy_reduce(m->run, &at->call->site, at->call->casts, at->call->cast_count,
+                           &a->array, out));
+      break;
     case EDDY_VM_SCALAR: at->call->loop(1, out, a, b, SLOT(at->c)); break;
     case EDDY_VM_SELECT: out->u64 = a->b8 ? b->u64 : SLOT(at->c)->u64; break;
     case EDDY_VM_TO_FLOAT: out->f64 = eddy_cast_f64_i64(a->i64); break;

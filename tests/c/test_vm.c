@@ -60,6 +60,16 @@ static const struct {
     {VECTOR "%r = slice[0] %v, " MAX ", " MIN ", -1; %x = subtract %v, %r; return %x",
      "[-4 -2 0 2 4]"},
 
+    /* Casts that only reductions read. */
+    {VECTOR "%b: b8[?] = cast %v; %w: f32[?] = cast %b; %s = reduce[add, 1] %w; %n = size[0] %w;"
+            "%p = reduce[multiply, 1] %w; return %s, %n, %p",
+     "4.0; 5; 0.0"},
+    {VECTOR "%w: f64[?] = cast %v; %x = negative %v; %s = reduce[add, 1] %w; return %s", "10.0"},
+    {VECTOR "%w: f64[?] = cast %v; store %v, 0; %s = reduce[add, 1] %w; return %s", "10.0"},
+    {"%v = iota 70; %m = reshape[0] %v, 70, 1; %b = broadcast %m, 70, 9; %w: f64[?, ?] = cast %b;"
+     "%s = reduce[add, 3] %w; return %s",
+     "21735.0"},
+
     /* Views */
     {MATRIX "%t = transpose[1, 0] %m; %r = reshape[0] %t, -1; store %r, 0; return %t",
      "[[0 3] [1 4] [2 5]]"},
@@ -219,6 +229,34 @@ static void test_cancelling(const char *body) {
   EXPECT(outcome_is(&found, "KeyboardInterrupt: enough"), "%s gives %s", body, found.text);
 }
 
+/* Straight-line code, whose last operation is long. */
+static void test_cancelling_kernels(void) {
+#define ROW "%one = full 1.0, 1; %v = broadcast %one, 1000000000000;"
+#define SQUARE "%one = full 1.0, 1, 1; %m = broadcast %one, 3000, 3000;"
+#define ZEROS "%zero = full 0, 1; %i = broadcast %zero, 3000;"
+  static const char *const bodies[] = {
+      "%a = iota 1000000",
+      "%a = full 1.0, 1000000",
+      "%a = iota 60000; %b = add %a, 1; %c = add %b, 1; %d = add %c, 1; %e = add %d, 1;"
+      "%f = add %e, 1; %g = add %f, 1; %h = add %g, 1; %i = add %h, 1; %j = add %i, 1;"
+      "%k = add %j, 1; %l = add %k, 1; %m = add %l, 1; %n = add %m, 1; %o = add %n, 1",
+      ROW "%a = reduce[add, 1] %v",
+      ROW "%a = reduce[subtract, 1] %v",
+      ROW "%w: i8[?] = cast %v; %a = reduce[add, 1] %w",
+      ROW "%r = expand[0] %v; %c = expand[1] %v; %a = matmul %r, %c",
+      SQUARE "%a = reduce[add, 1] %m",
+      SQUARE "%a = reduce[maximum, 1] %m",
+      SQUARE "%a = exp %m",
+      SQUARE "%a = sort %m",
+      SQUARE "%a = argsort %m, 1",
+      SQUARE "%a = matmul %m, %m",
+      SQUARE "%v = full 1.0, 9; %a = searchsorted[0] %v, %m",
+      SQUARE ZEROS "%a = gather %m, %i",
+      ZEROS "%x = full 0.0, 1, 3000; scatter[add] %x, 1.0, %i",
+  };
+  for (int i = 0; i < COUNT(bodies); i++) test_cancelling(bodies[i]);
+}
+
 static void test_memory(void) {
   enum { BYTES = 800000 };
   const char *chain =
@@ -244,6 +282,7 @@ int main(void) {
   }
   test_cancelling("while " MAX ", true do (%t: int) {; yield true;}");
   test_cancelling("while 100, true do (%t: int) {; %a = iota 1000000; yield true;}");
+  test_cancelling_kernels();
   test_memory();
   return wrong > 0;
 }
