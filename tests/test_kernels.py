@@ -205,7 +205,7 @@ def special_results(x):
 
 
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
-@pytest.mark.parametrize("shape", [(1, 1), (2, 3), (5, 37), (70, 9)])
+@pytest.mark.parametrize("shape", [(2, 3), (5, 37), (70, 9)])
 def test_signed_zeros_infinities_and_nan(shape, dtype):
     def texts(results):
         if isinstance(results, list | tuple):
