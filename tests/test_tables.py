@@ -122,3 +122,154 @@ def test_short_loops_keep_keys_constant(a):
 def test_the_order_of_a_set_is_refused():
     with pytest.raises(eddy.TranslationError, match="sorted"):
         eddy.jit(lambda x: list(set(x)), engine="vm")(MANY)
+
+
+@same_for(*INTS)
+def test_both_ends_of_an_ordered_dict(x):
+    recent, log = collections.OrderedDict(), []
+    for i, v in enumerate(x.tolist()):
+        recent[v] = i
+        recent.move_to_end(v, last=v % 3 > 0)
+        if len(recent) > 20 or v == 7:
+            log.append(recent.popitem(last=i % 4 == 0))
+        if i % 50 == 3:
+            log += [(a, b) for a in recent for b in reversed(recent) if a + b == 5]
+    return recent, log, list(zip(recent, reversed(recent.values()), strict=True))
+
+
+@same_for(*INTS)
+def test_dict_as_a_cache(x):
+    cache, evicted = {}, []
+    for v in x.tolist():
+        cache[v] = cache.pop(v, 0) + 1
+        if len(cache) > 9:
+            evicted.append(oldest := next(iter(cache)))
+            del cache[oldest]
+    return cache, evicted, 3 in cache.keys(), (4, 2) in cache.items(), 2 in cache.values()  # noqa: SIM118
+
+
+def churn(n):
+    cache, queue, seen = collections.OrderedDict(), collections.deque(), set()
+    for i in range(n):
+        cache[i] = i
+        cache.move_to_end(i - i % 2, last=i % 3 == 0)
+        queue.appendleft(i)
+        seen.add(i)
+        if i >= 10:
+            del cache[i - 10]
+            seen.remove(queue.pop())
+    return len(cache), len(queue), len(seen)
+
+
+def test_memory_follows_the_live_size():
+    compiled, peaks = eddy.jit(churn, engine="vm"), []
+    for n in (500, 50_000):
+        assert compiled(n) == churn(n)
+        peaks.append(compiled.peak_bytes)
+    assert peaks[1] <= 2 * peaks[0]
+
+
+@same_for(
+    *[(1, 1.0), (2**53 + 1, 2.0**53), (-(2**63), -(2.0**63)), (0, -0.0), (0, 1e-300), (0, np.inf)],
+    *[(np.float32(0.1), 0.1), (np.float32(0.5), 0.5), (np.int64(2**53 + 1), 2.0**53)],
+    *[(np.uint64(2**63), 2.0**63), (np.True_, 1)],
+)
+def test_keys_of_unlike_types(a, b):
+    table = {a: 1}
+    table[b] = 2
+    return len(table), a in {0.1, 0.5, 2.0**53, 0}
+
+
+@same_for((np.array([1.0, np.nan]),))
+def test_nan_is_looked_up_in_vain(x):
+    return x[1] in {x[0]}
+
+
+MANY_WORDS = frozenset(range(-3000, 3000, 7))
+
+
+@same_for(*INTS)
+def test_large_constant_set(x):
+    return [v in MANY_WORDS for v in x], [v * 1000 in MANY_WORDS for v in x.tolist()]
+
+
+@pytest.mark.parametrize("cls", [dict, collections.OrderedDict, collections.Counter])
+@pytest.mark.parametrize("order", [iter, reversed])
+def test_growing_on_a_given_trip(cls, order):
+    def run(x, trip):
+        table = cls(dict.fromkeys(x.tolist(), 0))
+        for at, _ in enumerate(order(table)):
+            if at == trip:
+                table[100] = 1
+        return len(table)
+
+    same_for(*((np.arange(3), trip) for trip in range(4)))(run)()
+
+
+@same_for((1,))
+def test_constant_keys_grow_on_the_last_trip(v):
+    table = {"a": v}
+    for _ in table.items():
+        table["b"] = v
+
+
+@same_for((1,))
+def test_constant_set_grows_on_the_last_trip(v):
+    members = {1}
+    for _ in members:
+        members.add(2)
+    return v
+
+
+def test_keys_that_are_replaced_during_a_loop_are_refused():
+    def rename(x):
+        table = dict.fromkeys(x.tolist(), 0)
+        for key in table:
+            table[key + 100] = table.pop(key)
+
+    with pytest.raises(eddy.TranslationError, match="replaced"):
+        eddy.jit(rename, engine="vm")(np.arange(3))
+
+
+@pytest.mark.parametrize("order", [iter, reversed])
+def test_deque_changes_during_a_loop(order):
+    def run(how, trip):
+        queue = collections.deque([1, 2, 3], maxlen=3)
+        for at, v in enumerate(order(queue)):
+            if at == trip and how == 0:
+                queue.append(v)
+            elif at == trip and how == 1:
+                queue.rotate(2)
+            elif at == trip:
+                queue[0] = 9
+        return queue
+
+    same_for(*((how, trip) for how in range(3) for trip in range(4)))(run)()
+
+
+@same_for(*INTS)
+def test_deque_sees_what_extends_it(x):
+    queue = collections.deque()
+    queue.extend(v for v in x.tolist() if v not in queue)
+    queue.extendleft(collections.deque(queue))
+    queue.insert(2, 50)
+    queue.rotate(len(queue) - 2)
+    return queue
+
+
+@same_for(*INTS)
+def test_counter_subtracts(x):
+    counter = collections.Counter(x.tolist())
+    counter.subtract(x[:4].tolist())
+    counter.subtract({3: 5})
+    counter.update(None)
+    return counter
+
+
+@pytest.mark.parametrize("name", ["difference", "intersection_update", "issubset", "isdisjoint"])
+def test_methods_of_sets_take_any_iterable(name):
+    def run(x):
+        own = set(x.tolist())
+        return getattr(own, name)(x[::2].tolist()), own
+
+    same_for(*INTS)(run)()

@@ -83,16 +83,24 @@ def _instead_of_wide(op: str, own: Number, wide: int) -> float:
     return math.inf if wide > 0 else -math.inf
 
 
+def plain_number(value: Any) -> Any:
+    """Return what the operators of int and float see of a subclass, and all else as it is."""
+    if type_of(value) is not None or not isinstance(value, (int, float)):
+        return value
+    return int.__int__(value) if isinstance(value, int) else float.__float__(value)
+
+
 def _as_operand(op: str, own: Tensor, other: Any) -> Any:
     """Return the other operand as a tensor or a number, or NotImplemented."""
     if type(other) is int and not -MOST_INT - 1 <= other <= MOST_INT and isinstance(own, Number):
         return _instead_of_wide(op, own, other)
     if type(other) is int and abs(other) > MOST_INT and own.dtype.kind == "f":
         return python(float, other)
-    if type_of(other) is not None or isinstance(other, int):
+    if type_of(other) is not None:
         return other
-    if isinstance(other, float) and not isinstance(other, np.generic):  # a subclass
-        return float(other)
+    if isinstance(other, (int, float)):  # NumPy lets no subclass take an array's dtype
+        plain = plain_number(other)
+        return _as_operand(op, own, plain if isinstance(own, Number) else np.array(plain)[()])
     if isinstance(other, (complex, np.number)):
         refuse(f"eddy has no {np.dtype(type(other))} values", "use float32 or float64")
     is_sequence = isinstance(other, (list, tuple, range, List, Range)) or is_run_time_tuple(other)
@@ -106,6 +114,8 @@ def _as_operand(op: str, own: Tensor, other: Any) -> Any:
 def _compute(op: str, a: Any, b: Any) -> Any:
     if op == "matmul":
         return call(np.matmul, a, b)
+    if op == "divmod":
+        return operate("floor_divide", a, b), operate("remainder", a, b)
     return _power(a, b) if op == "power" else operate(op, a, b)
 
 
@@ -150,8 +160,9 @@ def _define_operators() -> None:
         setattr(Tensor, f"__{name}__", _binary(op))
         setattr(Tensor, f"__r{name}__", _binary(op, is_reflected=True))
         setattr(Array, f"__i{name}__", _in_place(op))
-    for name, op in COMPARISONS.items():
+    for name, op in (*COMPARISONS.items(), ("divmod", "divmod")):
         setattr(Tensor, f"__{name}__", _binary(op))
+    setattr(Tensor, "__rdivmod__", _binary("divmod", is_reflected=True))  # noqa: B010
     for name, op in (("neg", "negative"), ("abs", "absolute"), ("invert", "invert")):
         setattr(Tensor, f"__{name}__", lambda self, op=op: operate(op, self))
     setattr(Tensor, "__pos__", _positive)  # noqa: B010

@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
+import enum
+import operator
+from collections import OrderedDict
 from collections.abc import Callable, Hashable, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass
 from types import GeneratorType
 from typing import Any
 
+from eddy.errors import TranslationError
 from eddy.staging import lists, objects
 from eddy.staging.control import constant, each, is_integer, matches, relabel, select
 from eddy.staging.joins import Join
@@ -24,6 +29,7 @@ from eddy.staging.standins import (
     as_number,
     by_own_method,
     check,
+    class_of,
     emit,
     is_static,
 )
@@ -31,6 +37,42 @@ from eddy.staging.views import new_view
 
 _SHORT_COMPREHENSION = 8
 _STATIC_ITERABLES = (tuple, str, bytes, dict, set, frozenset)
+_ORDERED: tuple[type, ...] = (
+    OrderedDict,
+    *(type(getattr(OrderedDict(), view)()) for view in ("keys", "values", "items")),
+)
+
+
+class Producer(enum.Enum):
+    """What is making an item, which decides what becomes of a StopIteration raised meanwhile."""
+
+    NONE = enum.auto()  # it is an exception like any other
+    GENERATOR = enum.auto()  # it becomes a RuntimeError
+    ITERATOR = enum.auto()  # map and its kin take it for their end
+
+
+_producer = ContextVar("producer", default=Producer.NONE)
+
+
+def _within(producer: Producer, function: Callable[[Any], Any], argument: Any) -> Any:
+    token = _producer.set(producer)
+    try:
+        return function(argument)
+    except StopIteration as error:
+        vars(error).setdefault("producer", producer)
+        raise
+    finally:
+        _producer.reset(token)
+
+
+def as_it_escapes(error: BaseException) -> BaseException:
+    """Return the exception that the caller sees, for one that the staged code has just raised."""
+    producer = vars(error).get("producer", _producer.get())
+    if not isinstance(error, StopIteration) or producer is Producer.NONE:
+        return error
+    if producer is Producer.GENERATOR:
+        return RuntimeError("generator raised StopIteration")
+    return TranslationError("a StopIteration would end an iterator early; give next() a default")
 
 
 @dataclass(eq=False)
@@ -51,8 +93,11 @@ class Walk(StandIn):
         within = self.count is None or position < self.count
         return within if self.has is None or within is False else within & self.has(position)
 
-    def mapped(self, function: Callable[[Any], Any]) -> Walk:
-        return Walk(lambda at: function(self.at(at)), self.count, self.has, self.unrolls, True)
+    def mapped(self, function: Callable[[Any], Any], by: Producer = Producer.GENERATOR) -> Walk:
+        def at(position: Any) -> Any:
+            return _within(by, function, self.at(position))
+
+        return Walk(at, self.count, self.has, self.unrolls, True)
 
     def unused(self) -> Walk:
         """Return a new Walk over the items that next() has not taken."""
@@ -75,6 +120,7 @@ class Generator(StandIn):
     run: Callable[[Callable[[Any], Any]], Any]
     is_used: bool = False
     walk: Callable[[], Walk] | None = None  # if its items can also be reached by position
+    producer: Producer | None = None  # a comprehension is part of the code around it
     python_type = GeneratorType
 
 
@@ -104,10 +150,16 @@ def as_index(value: Any) -> Any:
         from eddy.staging.calls import call
 
         if not isinstance(value, Tensor) and (own := own_method(value, "__index__")):
-            return as_index(call(own))
-        name = (value.python_type if isinstance(value, StandIn) else type(value)).__name__
+            return each(call(own), _given_index)
+        name = class_of(value).__name__
         raise TypeError(f"'{name}' object cannot be interpreted as an integer")
     return as_number(value, INT) if isinstance(value, Tensor) else int(value)
+
+
+def _given_index(value: Any) -> Any:
+    if not issubclass(class_of(value), int):
+        raise TypeError(f"__index__ returned non-int (type {class_of(value).__name__})")
+    return as_index(value)
 
 
 def make_range(*bounds: Any) -> Any:
@@ -204,16 +256,28 @@ def walk(iterable: Any) -> Walk:
 
 def _walk_static(iterable: Any) -> Walk:
     objects.touch(iterable)
-    count = len(iterable)
-    # A view shows what is stored during the loop, so each item is looked up when its turn comes.
-    items = None if isinstance(iterable, DICT_VIEWS) else tuple(iterable)
+    if isinstance(iterable, (tuple, str, bytes, frozenset)):
+        items = tuple(iterable)
+        return Walk(lambda position: lists.get(items, position), len(items), unrolls=True)
+    keyed = iterable.mapping if isinstance(iterable, DICT_VIEWS) else iterable
+    keys = tuple(keyed)
 
-    def at(position: Any) -> Any:
-        if len(iterable) != count:
+    def has(position: Any) -> Any:
+        within = position < len(keys)
+        if within is False and isinstance(iterable, _ORDERED):  # which does not look at its end
+            return False
+        if len(keyed) != len(keys):
             raise RuntimeError(f"{type(iterable).__name__} changed size during iteration")
-        return lists.get(items or tuple(iterable), position)
+        refuse_changed_keys(all(map(operator.is_, keyed, keys)))
+        return within
 
-    return Walk(at, count, unrolls=True)
+    # A view shows what is stored during the loop, so each item is looked up when its turn comes.
+    return Walk(lambda position: lists.get(tuple(iterable), position), has=has, unrolls=True)
+
+
+def refuse_changed_keys(are_same: Any) -> None:
+    cause = "keys are replaced during a loop over them, where Python's result is an accident"
+    check(are_same, TranslationError, f"{cause}; loop over a list of them")
 
 
 def zipped(walks: Sequence[Walk]) -> Walk:
@@ -289,7 +353,8 @@ def _drive(generator: Generator, body: Callable[[Any], Any], tell_break: bool) -
         ending.set(relabel(signal, lambda end: None if end is BREAK and not tell_break else end))
         return matches(signal, lambda end: end is not None)
 
-    generator.run(consume)
+    outer = _producer.get()
+    _within(generator.producer or outer, generator.run, lambda item: _within(outer, consume, item))
     return ending.value
 
 
@@ -307,6 +372,13 @@ def list_of(iterable: Any) -> Any:
     made = lists.new_list_like(iterable)
     extend(made, iterable)
     return made
+
+
+def comprehension(items: Any) -> Any:
+    """Note that a Generator stands for a list, set or dict comprehension."""
+    if isinstance(items, Generator):
+        items.producer = None
+    return items
 
 
 def is_run_time_tuple(value: Any) -> bool:
@@ -347,9 +419,11 @@ def unpack(iterable: Any, count: int, star: int | None = None) -> Any:
     iterable = resolved(iterable)
     if isinstance(iterable, Choice):
         return each(iterable, lambda one: unpack(one, count, star))
-    if isinstance(iterable, Generator) or (isinstance(iterable, Walk) and iterable.has):
+    if isinstance(iterable, Generator):
         iterable = list_of(iterable)
     items = walk(iterable)
+    if items.has and not (isinstance(iterable, List) or type(iterable) is list):
+        items = walk(iterable := list_of(iterator(items)))
     total = lists.length(iterable) if items.count is None else items.count
     least = count if star is None else count - 1
     _require(total >= least, f"not enough values to unpack (expected {least})")

@@ -4,21 +4,37 @@ from __future__ import annotations
 
 import dataclasses
 import enum
+import functools
 import operator
-from types import NoneType
+from collections.abc import Callable, Sequence
+from types import FunctionType, NoneType, WrapperDescriptorType
 from typing import Any
 
 import numpy as np
 
 from eddy.staging import lists, objects
 from eddy.staging.arithmetic import COMPARISONS
-from eddy.staging.attributes import get_attribute
-from eddy.staging.calls import call
-from eddy.staging.control import constant, each, matches, negate, truth
+from eddy.staging.attributes import get_attribute, special_method
+from eddy.staging.calls import call, is_foreign
+from eddy.staging.control import (
+    DEAD,
+    branch,
+    constant,
+    each,
+    is_integer,
+    matches,
+    negate,
+    relabel,
+    truth,
+)
+from eddy.staging.flags import is_bitwise, operate_on_flags
+from eddy.staging.interop import is_users_object, numpy_operator
 from eddy.staging.iteration import extend, fixed_length
+from eddy.staging.joins import Join
 from eddy.staging.nests import is_mutable, is_plain_instance, take_apart
 from eddy.staging.protocols import (
     class_name,
+    defines,
     is_list,
     is_numpy,
     is_sequence,
@@ -26,7 +42,7 @@ from eddy.staging.protocols import (
     sequences,
     try_method,
 )
-from eddy.staging.stage import current, python, refuse
+from eddy.staging.stage import class_member, current, python, refuse
 from eddy.staging.standins import (
     BOOL,
     DICTS,
@@ -34,6 +50,7 @@ from eddy.staging.standins import (
     Choice,
     Composite,
     List,
+    Number,
     StandIn,
     Tensor,
     as_number,
@@ -63,19 +80,87 @@ def binary(name: str, a: Any, b: Any, *, in_place: bool = False) -> Any:
         return each(a, lambda one: binary(name, one, b, in_place=in_place))
     if isinstance(b, Choice):
         return each(b, lambda one: binary(name, a, one, in_place=in_place))
-    attempts = [(a, f"__{name}__", b), (b, f"__{_REFLECTED.get(name, 'r' + name)}__", a)]
-    if in_place and is_list(a) and name == "add":
-        extend(a, b)
-        return a
-    if type(a) is not type(b) and isinstance(b, type(a)) and is_plain_instance(b):
-        attempts.reverse()
-    repeats = name == "mul" and any(map(is_sequence, (a, b))) and Array not in (type(a), type(b))
-    for holder, method, other in [(a, f"__i{name}__", b)] * in_place + attempts:
-        if repeats and isinstance(holder, Tensor):
-            continue
-        if (result := try_method(holder, method, other)) is not NotImplemented:
-            return result
-    return _builtin_binary(name, a, b, in_place)
+    is_subclass = isinstance(a, float) and type_of(a) is None
+    if is_subclass and class_of(b) is np.float64 and not special_method(a, f"__{name}__"):
+        b = call(float, b)  # which it is to float's own operators
+    reflection = f"__{_REFLECTED.get(name, 'r' + name)}__"
+    forward = functools.partial(_attempt, name, a, f"__{name}__", b)
+    reflected = functools.partial(_attempt, name, b, reflection, a)
+    if isinstance(b, StandIn):
+        attempts = [forward, reflected]
+    elif _reflects_first(name, reflection, a, b):
+        attempts = [reflected, forward]
+    elif _needs_no_reflection(name, a, b):
+        attempts = [forward]
+    else:
+        attempts = [forward, reflected]
+    if in_place:
+        attempts.insert(0, functools.partial(_attempt, name, a, f"__i{name}__", b))
+    return _first_implemented([*attempts, lambda: _builtin_binary(name, a, b, in_place)])
+
+
+def _first_implemented(attempts: Sequence[Callable[[], Any]]) -> Any:
+    first, *rest = attempts
+    result = first()
+    return branch(
+        bool(rest) and matches(result, lambda one: one is NotImplemented),
+        lambda: _first_implemented(rest),
+        lambda: relabel(result, lambda one: DEAD if rest and one is NotImplemented else one),
+        Join.EXACT,
+    )
+
+
+def _reflects_first(name: str, reflection: str, a: Any, b: Any) -> bool:
+    left, right = class_of(a), type(b)
+    if isinstance(a, Number) and left is not float and isinstance(b, float):
+        return True  # an int's own operators take no floats
+    if left is right or left not in right.__mro__:
+        return False
+    member = current().capture.member
+    return name in COMPARISONS or member(right, reflection) is not member(left, reflection)
+
+
+def _needs_no_reflection(name: str, a: Any, b: Any) -> bool:
+    """Tell whether Python stops at the left operand: a built-in operator takes the right one."""
+    if type(a) is type(b) and name not in COMPARISONS:
+        return True
+    if not isinstance(class_member(class_of(a), f"__{name}__"), WrapperDescriptorType):
+        return False
+    if isinstance(a, (np.generic, float)):
+        return isinstance(b, (int, float))
+    if isinstance(a, int):
+        return isinstance(b, int)
+    if name in COMPARISONS:
+        return any(isinstance(a, cls) and isinstance(b, cls) for cls in (str, tuple))
+    return name == "mod" and isinstance(a, str)
+
+
+def _attempt(name: str, holder: Any, method: str, other: Any) -> Any:
+    """Stage one special method of an operator, which may give NotImplemented."""
+    if is_numpy(holder):
+        if name == "mul" and not isinstance(holder, Array) and _only_repeats(other):
+            return NotImplemented
+        if is_users_object(other):
+            return numpy_operator(name, holder, method, other, binary)
+    inherited = class_member(type(holder), method)
+    if method == "__ne__" and inherited in (object.__ne__, StandIn.__ne__):
+        equal = try_method(holder, "__eq__", other)
+        return each(equal, lambda one: one if one is NotImplemented else negate(one))
+    result = try_method(holder, method, other)
+    if result is NotImplemented and isinstance(other, Number) and is_bitwise(type(holder), method):
+        return operate_on_flags(holder, method, other) if other.dtype.kind != "f" else result
+    if isinstance(holder, (int, float)) and isinstance(other, Number) and _is_hidden(inherited):
+        return python(inherited, holder, constant(other, f"{class_name(holder)}.{method}"))
+    return result
+
+
+def _is_hidden(member: Any) -> bool:
+    return isinstance(member, FunctionType) and is_foreign(member)
+
+
+def _only_repeats(value: Any) -> bool:
+    is_repeatable = issubclass(class_of(value), (list, tuple, str))
+    return is_repeatable and not any(special_method(value, m) for m in ("__mul__", "__rmul__"))
 
 
 def _builtin_binary(name: str, a: Any, b: Any, in_place: bool) -> Any:
@@ -86,6 +171,9 @@ def _builtin_binary(name: str, a: Any, b: Any, in_place: bool) -> Any:
         return sequences().repeat(*((a, b) if is_sequence(a) else (b, a)))
     if any(map(is_numpy, (a, b))) and any(map(is_sequence, (a, b))):
         return binary(name, *(call(np.asarray, x) if is_sequence(x) else x for x in (a, b)))
+    if name == "add" and in_place and is_list(a):
+        extend(a, b)
+        return a
     if is_sequence(a) and is_sequence(b) and is_list(a) == is_list(b):
         if name == "add":
             return sequences().concatenate(a, b)
@@ -94,7 +182,7 @@ def _builtin_binary(name: str, a: Any, b: Any, in_place: bool) -> Any:
     if class_name(a) in _SETS and class_name(b) in _SETS and name in _SET_METHODS:
         return _of_sets(name, a, b, in_place and class_name(a) == "set")
     if name in ("eq", "ne"):
-        return _equal(a, b) if name == "eq" else negate(binary("eq", a, b))
+        return _equal(a, b) if name == "eq" else negate(_equal(a, b))
     if class_name(a) == class_name(b) == "dict" and name == "or":
         merged = a if in_place else call(dict, a)
         call(dict.update, merged, b)
@@ -107,9 +195,10 @@ def _builtin_binary(name: str, a: Any, b: Any, in_place: bool) -> Any:
         return binary(name, _compared_fields(a), _compared_fields(b))
     refuse_foreign(a, b)
     if is_static((a, b)) and not any(map(is_plain_instance, (a, b))):
-        result = python(getattr(operator, f"__{'i' * in_place}{name}__"), a, b)
+        apply = divmod if name == "divmod" else getattr(operator, f"__{'i' * in_place}{name}__")
+        result = python(apply, a, b)
         return current().record(result, current().site()).held if type(result) is set else result
-    if name == "mul" and {class_name(a), class_name(b)} == {"str", "int"}:
+    if name == "mul" and "str" in (class_name(a), class_name(b)) and any(map(is_integer, (a, b))):
         return binary(name, constant(a, "repeating text"), constant(b, "repeating text"))
     if not all(map(_has_only_known_operators, (a, b))):
         refuse(
@@ -154,6 +243,10 @@ def _equal(a: Any, b: Any) -> Any:
     if _generates(a, b, "eq"):
         return binary("eq", _compared_fields(a), _compared_fields(b))
     refuse_foreign(*(value for value in (a, b) if a is not None and b is not None))
+    if isinstance(a, Array) or isinstance(b, Array):
+        other = class_name(b if isinstance(a, Array) else a)
+        if class_member(class_of(b if isinstance(a, Array) else a), "__array_ufunc__") is not None:
+            refuse(f"an array is compared with a {other}", "test with `is`, or use numbers")
     if type(a) in DICTS and type(b) in DICTS:
         objects.touch(a)
         objects.touch(b)
@@ -174,6 +267,8 @@ def unary(name: str, value: Any) -> Any:
     if (result := try_method(value, f"__{name}__")) is not NotImplemented:
         return result
     refuse_foreign(value)
+    if isinstance(value, StandIn) and defines(value, f"__{name}__"):
+        refuse(f"eddy cannot compile {name} of this {class_name(value)}", "use numbers or arrays")
     if isinstance(value, StandIn):
         raise TypeError(f"bad operand type for {name}: '{class_name(value)}'")
     return python(getattr(operator, name), value)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import abc
 import dataclasses
 import typing
+from types import FunctionType, MethodDescriptorType, WrapperDescriptorType
 from typing import Any
 
 import numpy as np
@@ -12,10 +13,10 @@ import numpy as np
 from eddy.staging import lists, objects
 from eddy.staging.attributes import get_attribute, special_method
 from eddy.staging.calls import call, is_foreign
-from eddy.staging.control import constant, truth
+from eddy.staging.control import constant, each, truth
 from eddy.staging.iteration import Generator, Range, Walk
 from eddy.staging.nests import is_plain_instance
-from eddy.staging.stage import class_member, python, refuse
+from eddy.staging.stage import UNBOUND, class_member, current, python, refuse
 from eddy.staging.standins import (
     Array,
     List,
@@ -26,6 +27,8 @@ from eddy.staging.standins import (
 )
 
 _INERT_BASES = (object, abc.ABC, typing.Generic)
+# The special methods of built-in types, of libraries, and those that a dataclass generates.
+_FOLLOWED_ELSEWHERE = (WrapperDescriptorType, MethodDescriptorType, FunctionType)
 PLAIN = (str, bytes, int, float, complex, range, frozenset, set, np.generic, np.dtype, type)
 
 
@@ -58,8 +61,32 @@ def try_method(holder: Any, name: str, *args: Any) -> Any:
         found = class_member(type(holder), name)
         is_own = found is not class_member(StandIn, name)
         return found(holder, *args) if is_own else NotImplemented
-    method = special_method(holder, name)
-    return NotImplemented if method is None else call(method, *args)
+    if (method := special_method(holder, name)) is not None:
+        return call(method, *args)
+    cls = type(holder)
+    member = UNBOUND if is_foreign(cls) else current().capture.member(cls, name)
+    if member is None:
+        raise TypeError(f"'{cls.__name__}' object has no {name}")
+    if member is not UNBOUND and not isinstance(member, _FOLLOWED_ELSEWHERE):
+        refuse(f"eddy cannot follow {cls.__name__}.{name}", "define it with `def`")
+    return NotImplemented
+
+
+def defines(value: Any, name: str) -> bool:
+    """Tell whether a value's class has a member. hasattr would find the metaclass's too."""
+    return class_member(class_of(value), name) is not UNBOUND
+
+
+def hashed(key: Any) -> Any:
+    """Replace each dataclass instance in a key by the tuple that its generated __hash__ hashes."""
+    if isinstance(key, tuple):
+        return tuple(map(hashed, key))
+    method = class_member(type(key), "__hash__")
+    is_generated = isinstance(method, FunctionType) and method.__code__.co_filename == "<string>"
+    if not (is_generated and dataclasses.is_dataclass(key)):
+        return key
+    fields = (f for f in dataclasses.fields(key) if (f.compare if f.hash is None else f.hash))
+    return tuple(hashed(get_attribute(key, field.name)) for field in fields)
 
 
 def refuse_foreign(*values: Any) -> None:
@@ -78,18 +105,26 @@ def object_truth(value: Any) -> Any:
         return True
     if isinstance(value, Range):
         return truth(call(len, value))
-    for name in ("__bool__", "__len__"):
-        if (result := try_method(value, name)) is not NotImplemented:
-            return truth(result)
+    if (result := try_method(value, "__bool__")) is not NotImplemented:
+        return truth(result if isinstance(value, StandIn) else each(result, _given_bool))
     if isinstance(value, StandIn):
-        cls = value.python_type
-        return bool(value) if hasattr(cls, "__bool__") or hasattr(cls, "__len__") else True
-    if hasattr(type(value), "__len__") and not isinstance(value, (*PLAIN, tuple, dict)):
-        return truth(call(len, value))
-    if hasattr(type(value), "__bool__"):
+        if (result := try_method(value, "__len__")) is not NotImplemented:
+            return truth(result)
+        return bool(value) if defines(value, "__bool__") or defines(value, "__len__") else True
+    if defines(value, "__bool__"):
         refuse_foreign(value)
+    elif special_method(value, "__len__") or (
+        defines(value, "__len__") and not isinstance(value, (*PLAIN, tuple, dict))
+    ):
+        return truth(call(len, value))
     objects.touch(value)
     return python(bool, value)
+
+
+def _given_bool(value: Any) -> Any:
+    if class_of(value) is not bool:
+        raise TypeError(f"__bool__ should return bool, returned {class_name(value)}")
+    return value
 
 
 def object_iterable(value: Any) -> Any:
@@ -98,9 +133,9 @@ def object_iterable(value: Any) -> Any:
         return result
     if isinstance(value, StandIn) and class_of(value) is str:
         return constant(value, "a loop over text")
-    if isinstance(value, type) and hasattr(type(value), "__iter__"):
+    if isinstance(value, type) and defines(value, "__iter__"):
         return tuple(value)  # type: ignore[arg-type]
-    if isinstance(value, Tensor) or not any(hasattr(value, n) for n in ("__iter__", "__getitem__")):
+    if isinstance(value, Tensor) or not any(defines(value, n) for n in ("__iter__", "__getitem__")):
         raise TypeError(f"'{class_name(value)}' object is not iterable")
     refuse(
         f"eddy cannot loop over this {class_name(value)}",
@@ -108,16 +143,28 @@ def object_iterable(value: Any) -> Any:
     )
 
 
+def _given_text(value: Any) -> Any:
+    if not issubclass(class_of(value), str):
+        raise TypeError(f"a method that gives text returned {class_name(value)}")
+    return value
+
+
 def object_text(value: Any, conversion: str | None, spec: str) -> Any:
     """Stage the formatting of an instance."""
     from eddy.staging.text import concatenated, formatted
 
     if conversion is None and (method := special_method(value, "__format__")):
-        return call(method, spec)
+        return each(call(method, spec), _given_text)
+    if conversion is None and spec:
+        refuse_foreign(value)
+        raise TypeError(f"unsupported format string passed to {class_name(value)}.__format__")
     for name in ("__str__", "__repr__")[conversion in ("r", "a") :]:
         if method := special_method(value, name):
-            return formatted(call(method), None, spec)
-    if not dataclasses.is_dataclass(value) or spec:
+            text = each(call(method), _given_text)
+            if conversion == "a" and isinstance(text, str):
+                text = text.encode("ascii", "backslashreplace").decode()
+            return formatted(text, None, spec)
+    if not getattr(getattr(value, "__dataclass_params__", None), "repr", False) or spec:
         refuse(f"eddy cannot show a {class_name(value)}", "give its class a __repr__")
     pieces = [f"{type(value).__qualname__}("]
     for field in dataclasses.fields(value):

@@ -2,20 +2,32 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Hashable, Sequence
+from types import FunctionType
 from typing import Any
 
+import numpy as np
+
 from eddy._core import Builder
+from eddy.errors import TranslationError
 from eddy.staging import lists, objects
+from eddy.staging.attributes import special_method
+from eddy.staging.calls import is_foreign
 from eddy.staging.control import constant, distribute
+from eddy.staging.flags import Flags
+from eddy.staging.iteration import as_it_escapes, list_of
 from eddy.staging.nests import is_plain_instance
 from eddy.staging.stage import current, python, refuse
 from eddy.staging.standins import (
+    Array,
     Choice,
     Composite,
     List,
+    StandIn,
     Tensor,
     by_own_method,
+    emit,
     is_static,
     leaves,
     operand,
@@ -51,6 +63,15 @@ class Text(Composite):
     def __radd__(self, other: Any) -> Any:
         return concatenated([other, self]) if isinstance(other, str) else NotImplemented
 
+    def __getitem__(self, index: Any) -> Any:
+        bounds = (index.start, index.stop, index.step) if isinstance(index, slice) else None
+        known = slice(*map(constant, bounds)) if bounds else constant(index, "an index into text")
+        return python(operator.getitem, constant(self, "taking a part of text"), known)
+
+    def __contains__(self, part: Any) -> Any:
+        known = (constant(text, "searching text") for text in (self, part))
+        return python(operator.contains, *known)
+
 
 def concatenated(pieces: Sequence[Any]) -> Any:
     """Join strs and Texts."""
@@ -77,26 +98,42 @@ def formatted(value: Any, conversion: str | None = None, spec: Any = "") -> Any:
         return distribute(lambda one: formatted(one, conversion, spec), value)
     if isinstance(value, Text) and conversion in (None, "s") and not spec:
         return value
+    if isinstance(value, Text) and conversion in (None, "s") and value.template in ("{!s}", "{!r}"):
+        return formatted(value.values[0], value.template[2], spec)
+    if isinstance(value, Flags) and conversion in (None, "s"):
+        return formatted(value.value, conversion, spec)
     if isinstance(value, Tensor) or (isinstance(value, List) and lists.item_type(value)):
         if "{" in spec or "}" in spec:
             refuse("a format fills with a brace", "use another character")
+        if spec:  # the text may never be shown, but Python would raise here
+            python(format, "" if conversion else specimen(value), spec)
         field = f"{{{'!' + conversion if conversion else ''}{':' + spec if spec else ''}}}"
         return Text(field, [_snapshot(value)])
-    if is_plain_instance(value) and not isinstance(value, (Composite, List)):
+    is_users = is_plain_instance(value) and not isinstance(value, StandIn)
+    if is_users or (isinstance(value, tuple) and _shows_itself(value, conversion)):
         return object_text(value, conversion, spec)
     if is_static(value) and not any(map(is_plain_instance, leaves(value))):
         convert = {None: lambda same: same, "s": str, "r": repr, "a": ascii}[conversion]
         return python(format, convert(value), spec)
-    if spec or not isinstance(value, (tuple, list, dict)):
+    if spec or not (isinstance(value, tuple) or type(value) in (list, dict)):
         refuse("eddy cannot format this value at run time", "format its numbers one by one")
     return _container_text(value)
 
 
+def _shows_itself(value: Any, conversion: str | None) -> bool:
+    names = ("__format__", "__str__", "__repr__")[{None: 0, "s": 1}.get(conversion, 2) :]
+    return any(special_method(value, name) for name in names)
+
+
+def specimen(value: Tensor | List) -> Any:
+    """Return a real value of a stand-in's class, for what does not depend on its contents."""
+    if isinstance(value, Array):
+        return np.zeros((1,) * value.ndim, value.dtype)
+    return value.python_type()
+
+
 def _snapshot(value: Any) -> Any:
     """Text shows a value as it was when the text was made."""
-    from eddy.staging.iteration import list_of
-    from eddy.staging.standins import Array, emit
-
     if isinstance(value, List):
         return list_of(value)
     return emit("copy", value) if isinstance(value, Array) else value
@@ -141,14 +178,18 @@ def emit_text(op: str, before: Sequence[Any], prefix: str, text: Any, where: Any
 
 
 def raise_at_run_time(error: BaseException, where: tuple[str, int]) -> None:
+    error = as_it_escapes(error)
     cls = type(error)
-    name = cls.__name__
-    if cls.__module__ != "builtins":  # classes of one name must stay apart
+    name, is_known = cls.__name__, cls.__module__ == "builtins" or cls is TranslationError
+    if not is_known:  # classes of one name must stay apart
         name = f"{cls.__module__}.{cls.__qualname__}".replace(" ", "_").replace(":", "_")
-    if getattr(error, "raised_by_user", False) or cls.__module__ != "builtins":
+    if getattr(error, "raised_by_user", False) or not is_known:
         current().exceptions[name] = cls
     names = " ".join(dict.fromkeys([name, *(base.__name__ for base in cls.__mro__[:-1])]))
     shown = error.args[0] if len(error.args) == 1 else error.args or ""
+    words_itself = isinstance(cls.__str__, FunctionType) and is_static(error.args)
+    if words_itself and (is_foreign(cls) or is_known):
+        shown = str(error)
     emit_text("check", [False], f"{names}:", formatted(shown, "s"), where)
     if isinstance(shown, Choice):  # so that the block is seen to end here
         emit_text("check", [False], f"{names}:", "", where)

@@ -8,6 +8,8 @@ from collections.abc import Callable
 from types import MethodType
 from typing import Any, NoReturn
 
+import numpy as np
+
 from eddy.errors import TranslationError
 from eddy.staging import convert
 from eddy.staging.attributes import special_method
@@ -16,10 +18,15 @@ from eddy.staging.control import branch, each, truth
 from eddy.staging.iteration import for_each
 from eddy.staging.joins import Join
 from eddy.staging.patterns import Return
+from eddy.staging.protocols import defines
 from eddy.staging.stage import Marker, class_member, refuse
 from eddy.staging.standins import (
+    BOOL,
+    FLOAT,
+    INT,
     Array,
     Function,
+    Scalar,
     StandIn,
     as_number,
     check,
@@ -49,7 +56,7 @@ def own_method(value: Any, *names: str) -> Any:
 def lacks(value: Any, name: str, message: str) -> NoReturn:
     """Raise TypeError as Python does without a special method; refuse if eddy alone lacks it."""
     cls = class_of(value)
-    if hasattr(cls, name):
+    if defines(value, name):
         refuse(f"eddy cannot compile {cls.__name__}.{name}", "use numbers, arrays or lists")
     raise TypeError(message.format(cls.__name__))
 
@@ -105,6 +112,19 @@ def same_item(a: Any, b: Any) -> Any:
         cause = "a NaN is compared with one that may be the same object, and so equal"
         refuse_unless(truth(a == a) | truth(b == b), cause, "use math.isnan")  # noqa: PLR0124
     return truth(convert.eq(a, b))
+
+
+def same_key(a: Any, b: Any) -> Any:
+    """Compare as dicts and sets do: np.float32(0.1) == 0.1, but they hash by their exact values."""
+    return same_item(_exact(a), _exact(b))
+
+
+def _exact(key: Any) -> Any:
+    if isinstance(key, tuple):
+        return tuple(map(_exact, key))
+    if isinstance(key, Scalar) and key.dtype != np.uint64:
+        return as_number(key, {"b": BOOL, "f": FLOAT}.get(key.dtype.kind, INT))
+    return key.item() if isinstance(key, np.generic) else key
 
 
 def _may_be_nan(value: Any) -> bool:

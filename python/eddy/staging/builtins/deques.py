@@ -9,12 +9,12 @@ from typing import Any, Self
 from eddy import adapters
 from eddy.staging import lists
 from eddy.staging.builtins import sequences
-from eddy.staging.builtins.common import require
+from eddy.staging.builtins.common import compute, require
 from eddy.staging.calls import implements
-from eddy.staging.control import branch, each, negate
-from eddy.staging.iteration import Walk, as_index, for_each, list_of
+from eddy.staging.control import branch, each
+from eddy.staging.iteration import Walk, as_index, for_each, iterator, list_of
 from eddy.staging.loops import loop
-from eddy.staging.standins import Composite
+from eddy.staging.standins import Choice, Composite
 
 
 def _holding(method: Any) -> Any:
@@ -25,11 +25,13 @@ def _holding(method: Any) -> Any:
 class Deque(Composite):
     python_type = collections.deque
 
-    def __init__(self, items: Any, maxlen: Any) -> None:
+    def __init__(self, items: Any, maxlen: Any, removals: Any = None) -> None:
         self.items, self.maxlen = items, maxlen
+        # One item: with the length, it shows whether anything has moved.
+        self.removals = lists.new_run_time_list([0]) if removals is None else removals
 
     def parts(self) -> tuple[Hashable, tuple[Any, ...]]:
-        return None, (self.items, self.maxlen)
+        return None, (self.items, self.maxlen, self.removals)
 
     @classmethod
     def from_parts(cls, key: Any, parts: Sequence[Any]) -> Any:
@@ -37,17 +39,22 @@ class Deque(Composite):
 
     @classmethod
     def concrete(cls, key: Any, parts: Sequence[Any]) -> Any:
-        return collections.deque(*parts)
+        return collections.deque(*parts[:2])
 
-    def walk(self) -> Walk:
-        count = lists.length(self.items)
+    def walk(self, *, backwards: bool = False) -> Walk:
+        count, removals = self.__len__(), lists.get(self.removals, 0)
 
-        def at(position: Any) -> Any:
-            unchanged = lists.length(self.items) == count
-            require(unchanged, RuntimeError, "deque mutated during iteration")
-            return lists.get(self.items, position)
+        def has(position: Any) -> Any:
+            unchanged = (self.__len__() == count) & (lists.get(self.removals, 0) == removals)
+            # Only the forward iterator looks once more after the last item.
+            is_safe = unchanged | (position >= count) if backwards else unchanged
+            require(is_safe, RuntimeError, "deque mutated during iteration")
+            return position < count
 
-        return Walk(at, count)
+        return Walk(lambda at: lists.get(self.items, -1 - at if backwards else at), has=has)
+
+    def __reversed__(self) -> Any:
+        return iterator(self.walk(backwards=True))
 
     def __len__(self) -> Any:
         return lists.length(self.items)
@@ -59,17 +66,23 @@ class Deque(Composite):
         lists.put(self.items, index, item)
 
     def __delitem__(self, index: Any) -> None:
-        lists.pop(self.items, index)
+        self._take(index)
 
     def __iadd__(self, iterable: Any) -> Self:
         self.extend(iterable)
         return self
 
     def __eq__(self, other: object) -> Any:
-        return isinstance(other, Deque) and sequences.compare("eq", self.items, other.items)
+        if not isinstance(other, Deque):
+            return NotImplemented
+        return sequences.compare("eq", self.items, other.items)
 
-    def __ne__(self, other: object) -> Any:
-        return negate(self == other)
+    def _note_removal(self) -> None:
+        lists.put(self.removals, 0, compute("add", lists.get(self.removals, 0), 1))
+
+    def _take(self, index: Any) -> Any:
+        self._note_removal()
+        return lists.pop(self.items, index)
 
     def _trim(self, end: int) -> None:
         def within(maxlen: Any) -> None:
@@ -90,19 +103,31 @@ class Deque(Composite):
 
     @_holding
     def extend(self, iterable: Any, /) -> None:
-        for_each(list_of(iterable), self.append)
+        for_each(self._source(iterable), self.append)
 
     @_holding
     def extendleft(self, iterable: Any, /) -> None:
-        for_each(list_of(iterable), self.appendleft)
+        for_each(self._source(iterable), self.appendleft)
+
+    @staticmethod
+    def _source(iterable: Any) -> Any:
+        """A deque may be extended by itself. Anything else sees each item go in."""
+        return list_of(iterable) if isinstance(iterable, (Deque, Choice)) else iterable
+
+    @_holding
+    def insert(self, index: Any, item: Any, /) -> None:
+        has_room = each(self.maxlen, lambda maxlen: maxlen is None or self.__len__() < maxlen)
+        require(has_room, IndexError, "deque already at its maximum size")
+        each(index, lambda at: lists.insert(self.items, at, item))
 
     def pop(self) -> Any:
-        return lists.pop(self.items, -1)
+        return self._take(-1)
 
     def popleft(self) -> Any:
-        return lists.pop(self.items, 0)
+        return self._take(0)
 
     def clear(self) -> None:
+        branch(self.__len__(), self._note_removal, lambda: None)
         lists.clear(self.items)
 
     def copy(self) -> Any:
@@ -115,9 +140,10 @@ class Deque(Composite):
         return sequences.index_of(self.items, item, *bounds)
 
     def remove(self, item: Any, /) -> None:
-        sequences.remove(self.items, item)
+        self._take(self.index(item))
 
     def reverse(self) -> None:
+        self._note_removal()
         sequences.reverse(self.items)
 
     def rotate(self, steps: Any = 1, /) -> None:
@@ -125,10 +151,12 @@ class Deque(Composite):
 
         def turn(trips: Any, source: int) -> None:
             put = self.appendleft if source else self.append
-            loop(lambda _: put(lists.pop(self.items, source)), count=trips % count)
+            loop(lambda _: put(self._take(source)), count=trips)
 
         def turn_either_way() -> None:
-            branch(steps > 0, lambda: turn(steps, -1), lambda: turn(-steps, 0))
+            right = steps % count
+            self._note_removal()
+            branch(2 * right <= count, lambda: turn(right, -1), lambda: turn(count - right, 0))
 
         branch(count > 1, turn_either_way, lambda: None)
 

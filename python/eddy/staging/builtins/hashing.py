@@ -1,4 +1,8 @@
-"""A hash table on run-time lists. Entries stay in the order of their insertion."""
+"""A chained hash table on run-time lists. Entries stay in the order of their insertion.
+
+A removed entry leaves a gap, but never at either end. Links hold an entry's position plus an
+offset, so the front can grow and shrink without changing them.
+"""
 
 from __future__ import annotations
 
@@ -9,15 +13,18 @@ from typing import Any, NamedTuple
 from eddy.staging import lists
 from eddy.staging.builtins.common import compute, refuse_unless
 from eddy.staging.calls import translated
-from eddy.staging.control import each
+from eddy.staging.control import branch, each
 from eddy.staging.iteration import Variable, fixed_length, for_each, is_run_time_tuple
 from eddy.staging.joins import Join
+from eddy.staging.protocols import hashed
 from eddy.staging.stage import NeedsConstant, Site, refuse
 from eddy.staging.standins import (
-    INT,
+    FLOAT,
     NUMBER_TYPES,
     StandIn,
+    as_number,
     as_tensor,
+    by_own_method,
     class_of,
     emit,
     type_of,
@@ -26,6 +33,8 @@ from eddy.staging.subscripts import dict_key
 
 _NONE, _DELETED = -1, -2  # links
 _GOLDEN = -0x61C8864680B583EB  # 2^64 over the golden ratio, which spreads regular keys
+# Tallies. The cursor is the entry that a loop reached last, and the rank its place among the live.
+_GAPS, _OFFSET, _CHANGES, _CURSOR, _RANK = range(5)
 
 
 class Entries(NamedTuple):
@@ -33,131 +42,235 @@ class Entries(NamedTuple):
     values: Any
     links: Any  # for each entry, the next in its bucket
     buckets: Any  # the first entry of each; their number is a power of two
-    deleted: Any  # one item: how many entries are
+    hashes: Any
+    tallies: Any
 
 
 def new_entries(site: Site) -> Entries:
-    firsts = ((), (), (), (_NONE,), (0,))
+    firsts = ((), (), (), (_NONE,), (), (0, 1 << 62, 0, 0, 0))
     return Entries._make(
         lists.new_run_time_list(items, (site, name))
         for name, items in zip(Entries._fields, firsts, strict=True)
     )
 
 
-def _hash(key: Any) -> Any:
-    """Equal keys hash alike. Those that are no numbers are few, and share a bucket."""
+def _hash(key: Any, is_stored: bool) -> Any:
+    """Numbers hash by their exact values. Other keys are few, and share a bucket."""
     with contextlib.suppress(NeedsConstant):  # a tuple of constant length is faster
-        key = fixed_length(key)
+        key = hashed(fixed_length(key))
     if isinstance(key, tuple) or is_run_time_tuple(key):
         mixed = Variable(0)
 
         def mix(part: Any) -> None:
-            mixed.set(compute("add", compute("multiply", mixed.value, _GOLDEN), each(part, _hash)))
+            code = each(part, lambda one: _hash(one, is_stored))
+            mixed.set(compute("add", compute("multiply", mixed.value, _GOLDEN), code))
 
         for_each(key, mix)
         return mixed.value
-    type = type_of(int(key) if isinstance(key, int) else key)
+    if issubclass(class_of(key), int):
+        key = by_own_method(key, "__index__") if isinstance(key, StandIn) else int(dict_key(key))
+    elif isinstance(key, float):
+        key = float(dict_key(key))
+    type = type_of(key)
     if type is None or type.rank:
         if isinstance(key, StandIn) and issubclass(class_of(key), Hashable):
             refuse(f"eddy cannot use this {class_of(key).__name__} as a key", "use numbers")
         dict_key(key)
         return 0
-    whole = emit("cast", as_tensor(key), type=NUMBER_TYPES[int])
     if type.dtype.kind != "f":
-        return whole
-    refuse_unless(emit("equal", key, key), "a key is NaN, which only equals itself", "skip it")
-    fraction = emit("multiply", emit("fmod", key, 1.0), 2.0**40)
-    return compute("add", whole, emit("cast", fraction, type=NUMBER_TYPES[int]))
+        return _truncated(key)
+    if is_stored:
+        refuse_unless(emit("equal", key, key), "a key is NaN, which only equals itself", "skip it")
+    return _hash_float(as_number(key, FLOAT))
 
 
-def _bucket(buckets: Any, key: Any) -> Any:
-    spread = compute("multiply", each(key, _hash, Join.PATHS), _GOLDEN)
-    assert spread.dtype == INT
-    return compute("right_shift", spread, 32) & (lists.length(buckets) - 1)
+def _truncated(number: Any) -> Any:
+    return emit("cast", as_tensor(number), type=NUMBER_TYPES[int])
+
+
+def _hash_float(x: Any) -> Any:
+    def of_integer() -> Any:
+        return _truncated(x - (x >= 2.0**63) * 2.0**64)  # as a uint64 wraps
+
+    def of_digits() -> Any:
+        exponent = compute("logb", x)
+        digits = _truncated(compute("ldexp", x, 52 - exponent))
+        return compute("add", digits, compute("multiply", _truncated(exponent), _GOLDEN))
+
+    is_integer = (compute("floor", x) == x) & (x >= -(2.0**63)) & (x < 2.0**64)
+    return branch(is_integer, of_integer, of_digits)
+
+
+def _code(key: Any, is_stored: bool = False) -> Any:
+    return each(key, lambda one: _hash(one, is_stored), Join.PATHS)
+
+
+def _bucket(buckets: Any, code: Any) -> Any:
+    folded = compute("bitwise_xor", code, compute("right_shift", code, 32))
+    spread = compute("right_shift", compute("multiply", folded, _GOLDEN), 32)
+    return spread & (lists.length(buckets) - 1)
 
 
 @translated
 def count(entries: Entries) -> Any:
-    return len(entries.keys) - entries.deleted[0]
+    return len(entries.keys) - entries.tallies[_GAPS]
+
+
+def changes(entries: Entries) -> Any:
+    """Return a number that grows whenever an entry is removed."""
+    return lists.get(entries.tallies, _CHANGES)
+
+
+def find(entries: Entries, key: Any) -> Any:
+    """Return the position of a key's entry, or a negative number."""
+    return _find(entries, key, _code(key))
+
+
+def _same_hash(entries: Entries, at: Any, key: Any, code: Any) -> Any:
+    """np.float32(0.1) == 0.1, yet they are two keys. Equal numbers of one type need no test."""
+    if (own := type_of(key)) and own == lists.item_type(entries.keys):
+        return True
+    return lists.get(entries.hashes, at) == code
 
 
 @translated
-def find(entries: Entries, key: Any) -> Any:
-    """Return the position of a key's entry, or a negative number."""
-    at = entries.buckets[_bucket(entries.buckets, key)]
-    while at >= 0 and not entries.keys[at] == key:  # noqa: SIM201
-        at = entries.links[at]
+def _find(entries: Entries, key: Any, code: Any) -> Any:
+    offset = entries.tallies[_OFFSET]
+    at = entries.buckets[_bucket(entries.buckets, code)] - offset
+    while at >= 0 and not (_same_hash(entries, at, key, code) and entries.keys[at] == key):
+        at = entries.links[at] - offset
     return at
 
 
 # So that a key reaches them as it is.
-_bucket.takes_choices = find.takes_choices = True  # type: ignore[attr-defined]
+for _function in (_code, _same_hash, _find, find):
+    _function.takes_choices = True  # type: ignore[union-attr]
 
 
 @translated
 def put(entries: Entries, key: Any, value: Any) -> None:
-    at = find(entries, key)
+    code = _code(key, is_stored=True)
+    at = _find(entries, key, code)
     if at >= 0:
         entries.values[at] = value
-        return
-    if len(entries.keys) == len(entries.buckets):
-        _rebuild(entries, grows=2 * count(entries) > len(entries.buckets))
-    bucket = _bucket(entries.buckets, key)
-    entries.links.append(entries.buckets[bucket])
-    entries.buckets[bucket] = len(entries.keys)
-    entries.keys.append(key)
-    entries.values.append(value)
+    else:
+        _add(entries, key, value, code, last=True)
+
+
+@translated
+def _add(entries: Entries, key: Any, value: Any, code: Any, last: bool) -> None:
+    keys, values, links, buckets, hashes, tallies = entries
+    if len(keys) >= len(buckets) or 2 * tallies[_GAPS] > len(keys):
+        _rebuild(entries)
+    bucket = _bucket(buckets, code)
+    if last:
+        links.append(buckets[bucket])
+        buckets[bucket] = len(keys) + tallies[_OFFSET]
+        keys.append(key)
+        values.append(value)
+        hashes.append(code)
+    else:
+        tallies[_OFFSET] -= 1
+        links.insert(0, buckets[bucket])
+        buckets[bucket] = tallies[_OFFSET]
+        keys.insert(0, key)
+        values.insert(0, value)
+        hashes.insert(0, code)
+
+
+@translated
+def move_to_end(entries: Entries, at: Any, last: bool) -> None:
+    if at != (len(entries.keys) - 1 if last else 0):
+        key, value, code = entries.keys[at], entries.values[at], entries.hashes[at]
+        remove(entries, at)
+        _add(entries, key, value, code, last)
 
 
 @translated
 def remove(entries: Entries, at: Any) -> None:
-    bucket = _bucket(entries.buckets, entries.keys[at])
-    before = entries.buckets[bucket]
+    _, _, links, buckets, hashes, tallies = entries
+    bucket, offset = _bucket(buckets, hashes[at]), tallies[_OFFSET]
+    before = buckets[bucket] - offset
     if before == at:
-        entries.buckets[bucket] = entries.links[at]
+        buckets[bucket] = links[at]
     else:
-        while entries.links[before] != at:
-            before = entries.links[before]
-        entries.links[before] = entries.links[at]
-    entries.links[at] = _DELETED
-    entries.deleted[0] += 1
-    while entries.links and entries.links[-1] == _DELETED:  # so that the last entry is alive
-        _drop_last(entries)
+        while links[before] - offset != at:
+            before = links[before] - offset
+        links[before] = links[at]
+    links[at] = _DELETED
+    tallies[_GAPS] += 1
+    tallies[_CHANGES] += 1
+    while links and links[-1] == _DELETED:
+        _drop_gap(entries, -1)
+    while links and links[0] == _DELETED:
+        _drop_gap(entries, 0)
+        tallies[_OFFSET] += 1
 
 
 @translated
-def _drop_last(entries: Entries) -> None:
-    entries.keys.pop()
-    entries.values.pop()
-    entries.links.pop()
-    entries.deleted[0] -= 1
+def _drop_gap(entries: Entries, end: int) -> None:
+    entries.keys.pop(end)
+    entries.values.pop(end)
+    entries.links.pop(end)
+    entries.hashes.pop(end)
+    entries.tallies[_GAPS] -= 1
 
 
 @translated
-def close_gaps(entries: Entries) -> None:
-    if entries.deleted[0]:
-        _rebuild(entries, grows=False)
+def clear(entries: Entries) -> None:
+    keys, values, links, buckets, hashes, tallies = entries
+    tallies[_CHANGES] += len(keys)
+    tallies[_GAPS] = 0
+    for column in (keys, values, links, buckets, hashes):
+        column.clear()
+    buckets.append(_NONE)
 
 
 @translated
-def _rebuild(entries: Entries, grows: Any) -> None:
-    keys, values, links, buckets, deleted = entries
-    for _ in range(len(buckets) * grows):
+def _rebuild(entries: Entries) -> None:
+    """Close the gaps, with buckets for at least twice the entries that are left."""
+    keys, values, links, buckets, hashes, tallies = entries
+    buckets.clear()
+    for _ in range(2 << max(count(entries) - 1, 0).bit_length()):
         buckets.append(_NONE)
-    for bucket in range(len(buckets)):
-        buckets[bucket] = _NONE
     kept = 0
     for at in range(len(keys)):
         if links[at] != _DELETED:
-            keys[kept], values[kept] = keys[at], values[at]
-            bucket = _bucket(buckets, keys[kept])
-            links[kept], buckets[bucket] = buckets[bucket], kept
+            keys[kept], values[kept], hashes[kept] = keys[at], values[at], hashes[at]
+            bucket = _bucket(buckets, hashes[kept])
+            links[kept], buckets[bucket] = buckets[bucket], kept + tallies[_OFFSET]
             kept += 1
-    while deleted[0]:
-        _drop_last(entries)
+    while tallies[_GAPS]:
+        _drop_gap(entries, -1)
 
 
-def alive(entries: Entries) -> list[tuple[Any, Any]]:
+@translated
+def rewind(entries: Entries) -> None:
+    """Call before `position_of`, and again once the table has changed."""
+    entries.tallies[_CURSOR] = entries.tallies[_RANK] = 0
+
+
+@translated
+def position_of(entries: Entries, rank: Any) -> Any:
+    """Find a live entry by its rank: from the one found last, or from an end if that is nearer."""
+    tallies = entries.tallies
+    if not tallies[_GAPS]:
+        return rank
+    at, reached, last = tallies[_CURSOR], tallies[_RANK], count(entries) - 1
+    if 2 * rank < reached:
+        at = reached = 0
+    elif 2 * rank > reached + last:
+        at, reached = len(entries.keys) - 1, last
+    step = 1 if rank > reached else -1
+    while reached != rank:
+        at += step
+        if entries.links[at] != _DELETED:
+            reached += step
+    tallies[_CURSOR], tallies[_RANK] = at, rank
+    return at
+
+
+def alive(keys: list[Any], values: list[Any], links: list[int]) -> list[tuple[Any, Any]]:
     """Return the pairs of a table that a run has given back."""
-    rows = zip(entries.keys, entries.values, entries.links, strict=True)
+    rows = zip(keys, values, links, strict=True)
     return [(key, value) for key, value, link in rows if link != _DELETED]

@@ -10,8 +10,15 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from eddy.staging import convert, lists
-from eddy.staging.attributes import special_method
-from eddy.staging.builtins.common import ABSENT, fails, greatest, on_each, require, search
+from eddy.staging.builtins.common import (
+    ABSENT,
+    fails,
+    greatest,
+    on_each,
+    own_method,
+    require,
+    search,
+)
 from eddy.staging.builtins.sequences import length
 from eddy.staging.calls import call, implements
 from eddy.staging.control import (
@@ -26,6 +33,7 @@ from eddy.staging.control import (
 )
 from eddy.staging.iteration import (
     Generator,
+    Producer,
     Variable,
     Walk,
     as_index,
@@ -56,7 +64,7 @@ def _source(iterable: Any) -> Any:
 
 
 def _generator(run: Callable[[Emit], Any]) -> Any:
-    return iterator(Generator(run))
+    return iterator(Generator(run, producer=Producer.ITERATOR))
 
 
 def _feed(iterable: Any, emit: Emit) -> Any:
@@ -70,7 +78,7 @@ def _feed(iterable: Any, emit: Emit) -> Any:
 def _mapped(source: Any, function: Callable[[Any], Any]) -> Any:
     if isinstance(source, Generator):
         return _generator(lambda emit: _feed(source, lambda item: emit(function(item))))
-    return iterator(walk(source).mapped(function))
+    return iterator(walk(source).mapped(function, Producer.ITERATOR))
 
 
 @implements(iter, takes_choices=True)
@@ -210,9 +218,9 @@ def _zip_strictly(sources: Sequence[Any], driving: int) -> Any:
 def _reversed(items: Any, /) -> Any:
     if isinstance(items, (Walk, Generator, set, frozenset)):
         raise TypeError(f"'{class_of(items).__name__}' object is not reversible")
+    if (own := own_method(items, "__reversed__")) is not None:
+        return call(own)
     if is_plain_instance(items) and not isinstance(items, StandIn):
-        if (own := special_method(items, "__reversed__")) is not None:
-            return call(own)
         forwards = Walk(lambda at: convert.getitem(items, at))
     else:
         forwards = walk(items)
@@ -221,8 +229,12 @@ def _reversed(items: Any, /) -> Any:
     def still_there(at: Any) -> Any:
         return count - at <= length(items)
 
-    has = still_there if isinstance(items, (list, List)) else None
-    return iterator(Walk(lambda at: forwards.at(count - 1 - at), count, has, forwards.unrolls))
+    backwards = Walk(lambda at: forwards.at(count - 1 - at), count, unrolls=forwards.unrolls)
+    if isinstance(items, (list, List)):
+        backwards.has = still_there
+    elif forwards.has:  # it looks for changes, also after the last item
+        backwards.count, backwards.has = None, forwards.has
+    return iterator(backwards)
 
 
 @implements(map, takes_choices=True)

@@ -6,12 +6,13 @@ from collections import Counter, OrderedDict, defaultdict
 from typing import Any
 
 from eddy.staging import convert, lists, objects
+from eddy.staging.builtins import hashing
 from eddy.staging.builtins.common import ABSENT, fails, on_each, require
 from eddy.staging.builtins.tables import Dict, View, empty, new_table
 from eddy.staging.calls import call, implements, translated
-from eddy.staging.control import branch, constant, each, truth
-from eddy.staging.iteration import for_each, unpack, walk
-from eddy.staging.stage import current
+from eddy.staging.control import branch, constant, each, select, truth
+from eddy.staging.iteration import for_each, unpack
+from eddy.staging.stage import UNBOUND, class_member, current
 from eddy.staging.standins import class_of
 
 
@@ -45,21 +46,35 @@ def _default_dict(factory: Any = None, source: Any = (), /, **named: Any) -> Any
 
 
 @implements(Counter, Counter.copy, takes_choices=True)
-def _counter(source: Any = (), /) -> Any:
+def _counter(source: Any = None, /, **named: Any) -> Any:
     made = new_table(Counter, current().site())
-    _count_more(made, source)
+    _count(made, source, named, 1)
     return made
 
 
-@implements(Counter.update, takes_choices=True)
 @translated
-def _count_more(counter: Any, source: Any, /) -> None:
-    if isinstance(source, dict):
-        for key, count in source.items():
-            counter[key] += count
-    else:
-        for key in source:
-            counter[key] += 1
+def _count(counter: Any, source: Any, named: Any, sign: int) -> None:
+    for counts in (source, named):
+        if isinstance(counts, dict):
+            is_copied = sign > 0 and not counter
+            for key, count in counts.items():
+                if is_copied:
+                    counter[key] = count
+                else:
+                    counter[key] = counter[key] + count if sign > 0 else counter[key] - count
+        elif counts is not None:
+            for key in counts:
+                counter[key] += sign
+
+
+@on_each(Counter.update)
+def _count_more(counter: Any, source: Any = None, /, **named: Any) -> None:
+    _count(counter, source, named, 1)
+
+
+@on_each(Counter.subtract)
+def _count_fewer(counter: Any, source: Any = None, /, **named: Any) -> None:
+    _count(counter, source, named, -1)
 
 
 @implements(Counter.most_common, takes_choices=True)
@@ -84,7 +99,12 @@ def _from_keys(keys: Any, value: Any = None, /) -> Any:
 @on_each(*_methods("update"))
 def _update(target: Any, source: Any = (), /, **named: Any) -> None:
     def store_all(known: Any) -> None:
-        pairs = _view(known, "items") if issubclass(class_of(known), dict) else known
+        is_dict = issubclass(class_of(known), dict)
+        if not is_dict and class_member(class_of(known), "keys") is not UNBOUND:
+            keys = call(convert.getattr(known, "keys"))
+            for_each(keys, lambda key: convert.setitem(target, key, convert.getitem(known, key)))
+            return
+        pairs = _view(known, "items") if is_dict else known
         for_each(pairs, lambda pair: convert.setitem(target, *unpack(pair, 2)))
 
     each(source, store_all)
@@ -130,25 +150,28 @@ def _pop(mapping: Any, key: Any, default: Any = ABSENT, /) -> Any:
     return branch(convert.in_(key, mapping), take, otherwise)
 
 
-@on_each(dict.popitem)
-def _pop_item(mapping: Any, /) -> Any:
-    require(truth(mapping), KeyError, "popitem(): dictionary is empty")
-    key = lists.get(mapping.entries.keys if isinstance(mapping, Dict) else tuple(mapping), -1)
-    return key, _pop(mapping, key)
-
-
-@on_each(OrderedDict.popitem)
-def _pop_end(mapping: Any, /, last: Any = True) -> Any:
-    if constant(truth(last), "which end to take"):
-        return _pop_item(mapping)
+def _pop_end(mapping: Any, last: Any) -> Any:
     require(truth(mapping), KeyError, "dictionary is empty")
-    key = walk(mapping).at(0)
+    if isinstance(mapping, Dict):
+        return mapping.take_at(select(last, lists.length(mapping.entries.keys) - 1, 0))
+    key = tuple(mapping)[-1 if constant(truth(last), "which end to take") else 0]
     return key, _pop(mapping, key)
+
+
+on_each(dict.popitem)(lambda mapping, /: _pop_end(mapping, True))
+on_each(OrderedDict.popitem)(lambda mapping, /, last=True: _pop_end(mapping, last))
 
 
 @on_each(OrderedDict.move_to_end)
-def _move_to_end(mapping: Any, /, key: Any) -> None:
+def _move_to_end(mapping: Any, /, key: Any, last: Any = True) -> None:
+    if isinstance(mapping, Dict):
+        entries = mapping.entries
+        mapping.at_key(key, lambda at: hashing.move_to_end(entries, at, last), fails(KeyError, key))
+        return
     convert.setitem(mapping, key, _pop(mapping, key))
+    if not constant(truth(last), "which end to move to"):
+        for other in list(mapping)[:-1]:
+            convert.setitem(mapping, other, _pop(mapping, other))
 
 
 @on_each(*_methods("clear"))

@@ -9,14 +9,19 @@ from typing import Any
 import numpy as np
 
 from eddy.staging import convert
+from eddy.staging.arithmetic import plain_number
+from eddy.staging.attributes import special_method
 from eddy.staging.builtins.common import compute, lacks, own_method, require
 from eddy.staging.calls import call, implements, translated
-from eddy.staging.control import branch, constant, select, truth
+from eddy.staging.control import branch, constant, each, select, truth
 from eddy.staging.iteration import as_index
+from eddy.staging.operators import binary
+from eddy.staging.protocols import defines
 from eddy.staging.stage import python, refuse
 from eddy.staging.standins import (
     FLOAT,
     INT,
+    MOST_INT,
     Array,
     Number,
     Tensor,
@@ -53,11 +58,19 @@ def _converted(value: Any, dtype: np.dtype[Any], *methods: str) -> Any:
         return as_number(value, dtype)
     if isinstance(value, Text):
         value = constant(value, "reading a number from text")
-    if (own := own_method(value, *methods, "__index__")) is not None:
-        return call(int if dtype == INT else float, call(own))
+    if (own := own_method(value, *methods)) is not None:
+        return each(call(own), lambda given: _given_number(given, int if dtype == INT else float))
+    if not defines(value, methods[0]) and own_method(value, "__index__") is not None:
+        return _converted(as_index(value), dtype, *methods)
     if type_of(value) is not None or isinstance(value, (int, float, str)):
         return python(int if dtype == INT else float, value)
     lacks(value, methods[0], "must be a real number, not {}")
+
+
+def _given_number(value: Any, cls: type) -> Any:
+    if not issubclass(class_of(value), cls):
+        raise TypeError(f"__{cls.__name__}__ returned {class_of(value).__name__}")
+    return call(cls, value)
 
 
 def as_float(value: Any) -> Any:
@@ -90,15 +103,14 @@ def _abs(value: Any, /) -> Any:
 
 @implements(divmod, folds=True)
 def _divmod(a: Any, b: Any, /) -> Any:
-    if (own := own_method(a, "__divmod__")) is not None:
-        return call(own, b)
-    return convert.floordiv(a, b), convert.mod(a, b)
+    return binary("divmod", a, b)
 
 
 @implements(round, folds=True)
 def _round(number: Any, ndigits: Any = None) -> Any:
     if (own := own_method(number, "__round__")) is not None:
         return call(own) if ndigits is None else call(own, ndigits)
+    number = plain_number(number)
     if type_of(number) is None or not hasattr(class_of(number), "__round__"):
         lacks(number, "__round__", "type {} doesn't define __round__ method")
     is_float = np.dtype(class_of(number)).kind == "f"
@@ -114,6 +126,10 @@ def _round_int(number: Any, digits: int) -> Any:
     if digits >= 0:
         return number
     unit = 10**-digits
+    if unit > MOST_INT:
+        fits = unit // 2 > MOST_INT or (number <= unit // 2) & (number >= -unit // 2)
+        require(fits, OverflowError, "the result does not fit in an integer of 64 bits")
+        return 0
     units, twice_left = number // unit, number % unit * 2
     return (units + ((twice_left > unit) | (twice_left == unit) & (units % 2 == 1))) * unit
 
@@ -152,6 +168,9 @@ def _product_error(a: Any, b: float, product: Any) -> Any:
 def _pow(base: Any, exp: Any, mod: Any = None) -> Any:
     if mod is None:
         return convert.pow(base, exp)
+    if (own := special_method(base, "__pow__")) is not None:
+        return call(own, exp, mod)
+    base, exp, mod = map(plain_number, (base, exp, mod))
     if not all(class_of(number) in (int, bool) for number in (base, exp, mod)):
         raise TypeError("pow() 3rd argument not allowed unless all arguments are integers")
     require(mod != 0, ValueError, "pow() 3rd argument cannot be 0")

@@ -2,58 +2,111 @@
 
 from __future__ import annotations
 
+import abc
 import builtins
 import collections
 import copy
 import dataclasses
 import functools
+import inspect
 import operator
 import typing
 from collections.abc import Callable
-from types import FunctionType
+from types import FunctionType, UnionType
 from typing import Any
 
 from eddy.staging import convert, lists, objects
-from eddy.staging.attributes import find_attribute, set_attribute
+from eddy.staging.attributes import find_attribute, set_attribute, special_method
 from eddy.staging.builtins.common import ABSENT, on_each, own_method, search
 from eddy.staging.builtins.sequences import count_of, index_of, length
 from eddy.staging.builtins.tables import Dict, View, new_table
 from eddy.staging.calls import call, implements
-from eddy.staging.control import constant, each, matches, relabel
-from eddy.staging.iteration import for_each, make_range, spread
+from eddy.staging.control import branch, constant, distribute, each, matches, relabel, truth
+from eddy.staging.iteration import Generator, Walk, for_each, make_range, spread
 from eddy.staging.nests import is_plain_instance, put_together, take_apart
 from eddy.staging.operators import binary, unary
 from eddy.staging.patterns import Return
+from eddy.staging.protocols import defines
 from eddy.staging.stage import UNBOUND, current, python, refuse
 from eddy.staging.standins import DICTS, Array, Choice, Composite, List, StandIn, Tensor, class_of
+from eddy.staging.text import specimen
 
 _ARITHMETIC = "add sub mul matmul truediv floordiv mod pow lshift rshift and or xor"
 _OTHER_OPERATORS = "eq ne lt le gt ge neg pos invert not_ is_ is_not getitem setitem delitem"
 
 
-def _is_instance(value: Any, classes: Any) -> Any:
-    if isinstance(classes, tuple):
-        return any(_is_instance(value, one) for one in classes)
-    is_eddys = getattr(classes, "__module__", "").startswith("eddy.")
+def _any_class(classes: Any, test: Callable[[Any], Any]) -> Any:
+    if isinstance(classes, UnionType) or typing.get_origin(classes) is typing.Union:
+        classes = typing.get_args(classes)
+    if not isinstance(classes, tuple):
+        return test(classes)
+    if not classes:
+        return False
+    return branch(_any_class(classes[0], test), lambda: True, lambda: _any_class(classes[1:], test))
+
+
+def _asks_user(classes: Any) -> bool:
+    """Tell whether a metaclass of the user's has a say in isinstance."""
+    return bool(_any_class(classes, lambda cls: bool(special_method(cls, "__instancecheck__"))))
+
+
+def _is_instance(value: Any, cls: Any) -> Any:
+    if class_of(value) is cls:
+        return True
+    if (own := special_method(cls, "__instancecheck__")) is not None:
+        return truth(call(own, value))
+    if isinstance(cls, type) and typing.Protocol in cls.__bases__:
+        return _follows_protocol(value, cls)
     if not isinstance(value, StandIn):
-        return python(isinstance, value, classes)
-    return (is_eddys and isinstance(value, classes)) or python(
-        issubclass, value.python_type, classes
-    )
+        return python(isinstance, value, cls)
+    is_eddys = getattr(cls, "__module__", "").startswith("eddy.")
+    if isinstance(cls, abc.ABCMeta):  # which asks its __subclasscheck__
+        return python(issubclass, value.python_type, cls)
+    python(isinstance, None, cls)  # raises for what is no class
+    return (is_eddys and isinstance(value, cls)) or cls in value.python_type.__mro__
+
+
+def _follows_protocol(value: Any, protocol: type) -> Any:
+    python(isinstance, None, protocol)  # raises unless it may be checked
+    try:
+        return issubclass(class_of(value), protocol)
+    except TypeError:  # it has attributes, which only an instance can answer for
+        pass
+    if isinstance(value, (Tensor, List)):
+        return isinstance(specimen(value), protocol)
+    if isinstance(value, StandIn):
+        refuse(f"eddy cannot test this against {protocol.__name__}", "use hasattr")
+    for base in protocol.__mro__:  # so that the guards see what Python reads
+        for name in inspect.get_annotations(base):
+            if isinstance(_hasattr(value, name), StandIn):
+                refuse(f"whether this is a {protocol.__name__} depends on data", "use hasattr")
+    return python(isinstance, value, protocol)
 
 
 @implements(isinstance, takes_choices=True)
 def _isinstance(value: Any, classes: Any, /) -> Any:
-    return each(classes, lambda known: matches(value, lambda one: _is_instance(one, known)))
+    def against(known: Any) -> Any:
+        # A test that stages nothing tells later code which alternatives of a choice are left.
+        return (each if _asks_user(known) else matches)(
+            value, lambda one: _any_class(known, lambda cls: _is_instance(one, cls))
+        )
+
+    return distribute(against, classes)
 
 
 @implements(issubclass)
 def _issubclass(cls: Any, classes: Any, /) -> Any:
-    return python(issubclass, cls, classes)
+    def test(base: Any) -> Any:
+        own = special_method(base, "__subclasscheck__")
+        return python(issubclass, cls, base) if own is None else truth(call(own, cls))
+
+    return _any_class(classes, test)
 
 
 @implements(type, takes_choices=True)
 def _type(value: Any, /) -> Any:
+    if matches(value, lambda one: isinstance(one, (Walk, Generator))) is not False:
+        refuse("eddy does not keep the class of an iterator", "test with collections.abc.Iterator")
     return relabel(value, class_of)
 
 
@@ -87,7 +140,9 @@ def _attribute_or_absent(holder: Any, name: Any) -> Any:
 @on_each(hasattr)
 def _hasattr(holder: Any, name: Any, /) -> Any:
     if isinstance(holder, StandIn):
-        return each(name, lambda known: hasattr(holder.python_type, known))
+        return each(
+            name, lambda known: defines(holder, constant(known, "the name of an attribute"))
+        )
     found = each(name, lambda known: _attribute_or_absent(holder, known))
     return matches(found, lambda value: value is not ABSENT)
 

@@ -2,10 +2,16 @@
 
 from __future__ import annotations
 
+import bisect
 import enum
+from collections.abc import Hashable, KeysView
 from typing import Any
 
+import numpy as np
+
+from eddy._core import Builder
 from eddy.staging import convert, lists, objects
+from eddy.staging.attributes import special_method
 from eddy.staging.builtins.common import (
     fails,
     greatest,
@@ -15,6 +21,7 @@ from eddy.staging.builtins.common import (
     own_method,
     require,
     same_item,
+    same_key,
     search,
 )
 from eddy.staging.calls import call, implements
@@ -26,6 +33,7 @@ from eddy.staging.control import (
     is_integer,
     negate,
     select,
+    truth,
 )
 from eddy.staging.iteration import (
     Range,
@@ -41,9 +49,23 @@ from eddy.staging.iteration import (
 )
 from eddy.staging.loops import loop
 from eddy.staging.stage import current, python
-from eddy.staging.standins import DICT_VIEWS, Array, List, StandIn, class_of, is_static
+from eddy.staging.standins import (
+    DICT_VIEWS,
+    INT,
+    Array,
+    List,
+    Number,
+    Scalar,
+    StandIn,
+    as_number,
+    class_of,
+    is_static,
+    is_wide,
+    wrap,
+)
 
 _LONGEST_REPEATED = 32  # a longer list is built by a loop
+_LONGEST_SCANNED = 32  # more constant keys are searched by bisection
 _SIZED = (tuple, dict, set, frozenset, str, bytes, range)
 
 implements(range)(make_range)
@@ -57,7 +79,7 @@ def length(value: Any, /) -> Any:
         return value.size_of(0)
     if isinstance(value, Range):
         return walk(value).count
-    if isinstance(value, _SIZED + DICT_VIEWS):
+    if isinstance(value, _SIZED + DICT_VIEWS) and not special_method(value, "__len__"):
         objects.touch(value)
         return python(len, value)
     if isinstance(value, enum.EnumType) or class_of(value) is str:
@@ -160,7 +182,7 @@ def _set_slice_at_run_time(target: Any, cut: slice, new: Any) -> None:
         require(places.count == length(new), ValueError, "an extended slice has another size")
         loop(lambda at: lists.put(target, places.at(at), lists.get(new, at)), count=places.count)
 
-    branch(step == 1, splice, overwrite)
+    branch((step == 1) & (stop - start != length(new)), splice, overwrite)
 
 
 def _truncate(target: Any, count: Any) -> None:
@@ -255,7 +277,29 @@ def contains(container: Any, item: Any) -> Any:
         offset, step = as_index(item) - container.start, container.step
         position = offset // step
         return (offset % step == 0) & (position >= 0) & (position < length(container))
-    return search(container, lambda held: same_item(held, item), lambda _: True, lambda: False)
+    is_same = same_item
+    if isinstance(container, (dict, set, frozenset, KeysView)):
+        is_same = same_key
+        if class_of(item) is not set and not issubclass(class_of(item), Hashable):
+            raise TypeError(f"unhashable type: '{class_of(item).__name__}'")
+        if (found := _among_many_ints(container, item)) is not None:
+            return found
+    return search(container, lambda held: is_same(held, item), lambda _: True, lambda: False)
+
+
+def _among_many_ints(keys: Any, item: Any) -> Any:
+    """Search constant keys by bisection; return None if they are few, or not all ints."""
+    if len(keys) <= _LONGEST_SCANNED or not isinstance(item, (Number, Scalar)):
+        return None
+    if not np.can_cast(item.dtype, INT) or any(type(k) is not int or is_wide(k) for k in keys):
+        return None
+    objects.touch(keys)
+    ordered, wanted = (
+        wrap(current().build(Builder.data, np.array(sorted(keys)))),
+        as_number(item, INT),
+    )
+    place = least(call(bisect.bisect_left, ordered, wanted), len(keys) - 1)
+    return truth(convert.getitem(ordered, place) == wanted)
 
 
 def range_item(numbers: Any, index: Any) -> Any:

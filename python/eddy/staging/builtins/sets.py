@@ -11,6 +11,7 @@ from eddy.staging.builtins.tables import Set, empty, in_any_order, new_table
 from eddy.staging.calls import implements, translated
 from eddy.staging.control import each
 from eddy.staging.iteration import for_each, list_of, spread
+from eddy.staging.protocols import hashed
 from eddy.staging.stage import current, python, refuse
 from eddy.staging.standins import is_static
 from eddy.staging.subscripts import dict_key
@@ -26,14 +27,18 @@ def _constants(iterable: Any) -> Any:
     if isinstance(iterable, range) and len(iterable) <= _LONGEST_CONSTANT_RANGE:
         return iterable
     items = list_of(iterable)
-    return list(map(dict_key, items)) if is_static(items) else items
+    return list(map(dict_key, items)) if _are_constant(items) else items
+
+
+def _are_constant(items: Any) -> bool:
+    return is_static(hashed(tuple(items)) if type(items) is list else items)
 
 
 @implements(set, set.copy, takes_choices=True)
 def make_set(iterable: Any = (), /) -> Any:
     stage = current()
     site, items = stage.site(), _constants(iterable)
-    if is_static(items) and site not in stage.memory.tables:
+    if _are_constant(items) and site not in stage.memory.tables:
         return stage.record(python(set, items), site).held
     objects.unroll_short_loop(items)
     made = new_table(set, site)
@@ -62,7 +67,9 @@ def _difference_update(target: Any, other: Any) -> None:
 
 @translated
 def _intersection_update(target: Any, other: Any) -> None:
-    target.difference_update(target.difference(other))
+    common = target.intersection(other)
+    target.clear()
+    _update(target, common)
 
 
 @translated
@@ -76,7 +83,8 @@ def _symmetric_difference_update(target: Any, other: Any) -> None:
 
 @translated
 def _issubset(held: Any, other: Any) -> Any:
-    return set(other).issuperset(held)
+    members = other if isinstance(other, (set, frozenset)) else set(other)
+    return len(held) <= len(members) and _issuperset(members, held)
 
 
 @translated
@@ -86,18 +94,53 @@ def _issuperset(held: Any, other: Any) -> Any:
 
 @translated
 def _isdisjoint(held: Any, other: Any) -> Any:
+    if isinstance(other, (set, frozenset)) and len(other) > len(held):
+        return not any(item in other for item in in_any_order(held))
     return not any(item in held for item in in_any_order(other))
 
 
-def _on_copy(update: Callable[..., None]) -> Callable[..., Any]:
+@translated
+def _add_where(made: Any, items: Any, other: Any, is_in_other: bool) -> None:
+    for item in in_any_order(items):
+        if (item in other) == is_in_other:
+            made.add(item)
+
+
+@translated
+def _intersection(made: Any, held: Any, other: Any) -> None:
+    """As Python does, go through the smaller set."""
+    if isinstance(other, (set, frozenset)) and len(other) > len(held):
+        _add_where(made, held, other, True)
+    else:
+        _add_where(made, other, held, True)
+
+
+@translated
+def _difference(made: Any, held: Any, other: Any) -> None:
+    _add_where(made, held, other if isinstance(other, (set, frozenset)) else set(other), False)
+
+
+@translated
+def _union(made: Any, held: Any, other: Any) -> None:
+    _update(made, held)
+    _update(made, other)
+
+
+@translated
+def _symmetric_difference(made: Any, held: Any, other: Any) -> None:
+    _update(made, held)
+    _symmetric_difference_update(made, other)
+
+
+def _into_new_set(fill: Callable[..., None]) -> Callable[..., Any]:
     def combine(held: Any, *others: Any) -> Any:
         if isinstance(held, frozenset):
             refuse("a frozenset is combined with run-time items", "use a set")
-        made = new_table(set, current().site())
-        _update(made, held)
-        for other in others:
-            update(made, other)
-        return made
+        for step, other in enumerate(others):
+            made = new_table(set, (current().site(), step))
+            fill(made, held, other)
+            held = made
+        return held if others else make_set(held)
 
     return combine
 
@@ -115,10 +158,10 @@ def _register(
 ) -> None:
     def run(held: Any, /, *arguments: Any) -> Any:
         given = arguments if takes_items else list(map(_constants, arguments))
-        stage = current()
-        if isinstance(held, Set) or not (changes or is_static(given)):
+        stage, is_constant = current(), all(map(_are_constant, [list(given), *given]))
+        if isinstance(held, Set) or not (changes or is_constant):
             return at_run_time(held, *given)
-        if changes and not (is_static(given) and stage.is_local(held)):
+        if changes and not (is_constant and stage.is_local(held)):
             objects.needs_table(held, "a set changes with run-time data")
         known = map(dict_key, given) if takes_items else given
         result = python(getattr(type(held), name), held, *known)
@@ -145,6 +188,6 @@ _register("pop", Set.walk, changes=True)
 for _test in (_issubset, _issuperset, _isdisjoint):
     _register(_test.__name__[1:], _test, changes=False)
 for _step in (_update, _difference_update, _intersection_update, _symmetric_difference_update):
-    _name = _step.__name__[1:]
-    _register(_name, _each_of(_step), changes=True)
-    _register(_name.removesuffix("update")[:-1] or "union", _on_copy(_step), changes=False)
+    _register(_step.__name__[1:], _each_of(_step), changes=True)
+for _fill in (_union, _difference, _intersection, _symmetric_difference):
+    _register(_fill.__name__[1:], _into_new_set(_fill), changes=False)

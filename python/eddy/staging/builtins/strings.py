@@ -17,7 +17,7 @@ from eddy.staging.stage import python, refuse
 from eddy.staging.standins import Choice, List, class_of, is_static
 from eddy.staging.text import concatenated, emit_text, formatted
 
-_PERCENT_FIELD = re.compile(r"%(?:\(([^)]*)\))?([-+ #0]*)(\d*)(\.\d+)?[hlL]?(.?)", re.DOTALL)
+_PERCENT_FIELD = re.compile(r"%(?:\(([^)]*)\))?([-+ #0]*)(\d*)(\.\d*)?[hlL]?(.?)", re.DOTALL)
 
 
 @implements(print, takes_choices=True)
@@ -164,6 +164,9 @@ def percent_format(template: str, values: Any) -> Any:
 
 def _percent_field(field: re.Match[str], value: Any) -> Any:
     flags, width, precision, kind = field[2], field[3], field[4] or "", field[5]
+    precision += "0" * (precision == ".")
+    if kind == "*":
+        refuse("eddy cannot take a width or a precision from a *", "use an f-string")
     if kind in ("s", "r", "a"):
         value, kind = formatted(value, kind), "s"
     if is_static(value):

@@ -12,11 +12,11 @@ from typing import Any
 
 from eddy.staging import convert, lists
 from eddy.staging.builtins import hashing
-from eddy.staging.builtins.common import fails, require, search
+from eddy.staging.builtins.common import fails, require, same_item, search
 from eddy.staging.builtins.hashing import Entries
 from eddy.staging.calls import call
 from eddy.staging.control import branch, negate
-from eddy.staging.iteration import Walk, for_each, list_of
+from eddy.staging.iteration import Walk, extend, iterator, refuse_changed_keys
 from eddy.staging.joins import Join
 from eddy.staging.stage import Site, refuse
 from eddy.staging.standins import Composite, StandIn, class_of
@@ -48,38 +48,44 @@ class Table(Composite):
         return branch(position >= 0, lambda: found(position), otherwise, Join.EXACT)
 
     def take(self, key: Any, otherwise: Callable[[], Any]) -> Any:
-        def found(position: Any) -> Any:
-            value = lists.get(self.entries.values, position)
-            hashing.remove(self.entries, position)
-            return value
+        return self.at_key(key, lambda position: self.take_at(position)[1], otherwise)
 
-        return self.at_key(key, found, otherwise)
+    def take_at(self, position: Any) -> tuple[Any, Any]:
+        pair = self._pair(position)
+        hashing.remove(self.entries, position)
+        return pair
+
+    def _pair(self, position: Any) -> tuple[Any, Any]:
+        return lists.get(self.entries.keys, position), lists.get(self.entries.values, position)
 
     def walk_over(self, pick: Callable[[Any, Any], Any]) -> Walk:
-        keys, values = self.entries[:2]
-        hashing.close_gaps(self.entries)
-        count = lists.length(keys)
+        entries, name = self.entries, self.cls.__name__
+        count, changes = self.__len__(), hashing.changes(entries)
+        hashing.rewind(entries)
 
-        def has(position: Any) -> Any:
-            message = f"{self.cls.__name__} changed size during iteration"
-            require(self.__len__() == count, RuntimeError, message)
-            return position < count
+        def has(rank: Any) -> Any:
+            same_size, has_lost_none = self.__len__() == count, hashing.changes(entries) == changes
+            if self.cls is collections.OrderedDict:  # which does not look once it has ended
+                is_safe = same_size & has_lost_none | (rank >= count)
+                require(is_safe, RuntimeError, "OrderedDict mutated during iteration")
+            else:
+                require(same_size, RuntimeError, f"{name} changed size during iteration")
+                refuse_changed_keys(has_lost_none)
+            return rank < count
 
-        return Walk(lambda at: pick(lists.get(keys, at), lists.get(values, at)), has=has)
+        return Walk(lambda rank: pick(*self._pair(hashing.position_of(entries, rank))), has=has)
 
     def members(self) -> Any:
         """Return the keys, as a new list."""
-        hashing.close_gaps(self.entries)
-        return list_of(self.entries.keys)
-
-    def __ne__(self, other: object) -> Any:
-        return negate(convert.eq(self, other))
+        made = lists.new_list_like(self.entries.keys)
+        extend(made, iterator(self.walk_over(lambda key, _: key)))
+        return made
 
 
 class Dict(Table):
     @classmethod
     def concrete(cls, key: Any, parts: Sequence[Any]) -> Any:
-        pairs = dict(hashing.alive(Entries(*parts[:-1])))
+        pairs = dict(hashing.alive(*parts[:3]))
         return key(parts[-1], pairs) if key is collections.defaultdict else key(pairs)
 
     def walk(self) -> Walk:
@@ -112,7 +118,7 @@ class Dict(Table):
             key, value = pair
             return branch(
                 convert.in_(key, other),
-                lambda: convert.ne(convert.getitem(other, key), value),
+                lambda: negate(same_item(value, convert.getitem(other, key))),
                 lambda: True,
             )
 
@@ -120,8 +126,6 @@ class Dict(Table):
             return search(View(self, "items"), differs, lambda _: False, lambda: True)
 
         return branch(self.__len__() == call(len, other), by_items, lambda: False)
-
-    __ne__ = Table.__ne__
 
 
 class View(StandIn):
@@ -141,11 +145,22 @@ class View(StandIn):
     def __len__(self) -> Any:
         return self.table.__len__()
 
+    def __contains__(self, item: Any) -> Any:
+        if self.kind == "keys":
+            return self.table.__contains__(item)
+        if self.kind == "values" or not isinstance(item, tuple) or len(item) != 2:
+            return NotImplemented
+
+        def has_value(position: Any) -> Any:
+            return same_item(lists.get(self.table.entries.values, position), item[1])
+
+        return self.table.at_key(item[0], has_value, lambda: False)
+
 
 class Set(Table):
     @classmethod
     def concrete(cls, key: Any, parts: Sequence[Any]) -> Any:
-        return key(member for member, _ in hashing.alive(Entries(*parts[:-1])))
+        return key(member for member, _ in hashing.alive(*parts[:3]))
 
     def walk(self) -> Walk:
         refuse("the order of a set's items is an accident of Python's hashing", "use sorted()")
@@ -159,8 +174,6 @@ class Set(Table):
         same_size = self.__len__() == call(len, other)
         return branch(same_size, lambda: call(set.issubset, self, other), lambda: False)
 
-    __ne__ = Table.__ne__
-
 
 def new_table(cls: type, site: Site, factory: Any = None) -> Any:
     return (Set if cls is set else Dict)(cls, hashing.new_entries(site), factory)
@@ -172,4 +185,4 @@ def in_any_order(iterable: Any) -> Any:
 
 
 def empty(table: Table) -> None:
-    for_each(table.members(), lambda key: (table.take(key, lambda: None), None)[1])
+    hashing.clear(table.entries)
