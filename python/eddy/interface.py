@@ -233,7 +233,7 @@ def _flat(module: _core.Module) -> tuple[inspect.Signature, Variant]:
 
 def result_count(template: Template) -> int:
     match template:
-        case ("result",):
+        case ("result" | "number",):
             return 1
         case ("constant" | "step", _):
             return 0

@@ -5,6 +5,7 @@ A template is a tuple whose first item says what it builds:
 | Template | Builds |
 |---|---|
 | ("result",) | the next result |
+| ("number",) | the next result, a NumPy scalar, as a Python number |
 | ("constant", value) | that value |
 | ("step", index) | the object that this step of the guards read |
 | ("shared", parts, rest) | `rest`; from then on, step -1 is the first part, -2 the second, ... |
@@ -16,31 +17,86 @@ A template is a tuple whose first item says what it builds:
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Iterator
 from types import FunctionType, MethodType
 from typing import Any
 
+import numpy as np
+
+from eddy._core import Value
 from eddy.staging.nests import put_together
-from eddy.staging.patterns import Fixed, ListOf, Nest, OneOf, Pattern, types_of
+from eddy.staging.patterns import Fixed, ListOf, Nest, OneOf, Pattern, scalar_type
 from eddy.staging.stage import current, refuse
-from eddy.staging.standins import Composite, StandIn
+from eddy.staging.standins import BOOL, Composite, StandIn
 
 Template = tuple[Any, ...]
 RESULT: Template = ("result",)
+NUMBER: Template = ("number",)
 
 
-def template_of(pattern: Pattern) -> Template:
+def lay_out(pattern: Pattern, refs: list[Value], *, promotes: bool) -> tuple[Template, list[Value]]:
+    """Return the template of a flattened value, and the results that it needs.
+
+    If it `promotes`, a choice of numbers leaves as one number wherever that has the same value.
+    """
+    results: list[Value] = []
+    return _template(pattern, iter(refs), results, promotes), results
+
+
+def _template(
+    pattern: Pattern, refs: Iterator[Value], results: list[Value], promotes: bool
+) -> Template:
+    start = len(results)
     match pattern:
         case Fixed(value=value):
             return _fixed(value)
         case Nest(cls, keys, parts):
-            return "nest", cls, keys, tuple(map(template_of, parts))
+            return "nest", cls, keys, tuple(_template(p, refs, results, promotes) for p in parts)
         case ListOf(list_type):
-            return "list", template_of(list_type.find().item), len(types_of(pattern))
-        case OneOf(alternatives):
-            counts = tuple(len(types_of(each)) for each in alternatives)
-            return "choice", tuple(map(template_of, alternatives)), counts
+            item = _template(list_type.find().item, refs, results, promotes)
+            if len(results) == start:  # the list that counts the items
+                results.append(next(refs))
+            return "list", item, len(results) - start
+        case OneOf():
+            return _choice(pattern, refs, results, promotes)
+    results.append(next(refs))
     return RESULT
+
+
+def _choice(
+    pattern: OneOf, refs: Iterator[Value], results: list[Value], promotes: bool
+) -> Template:
+    if not pattern.alternatives:
+        return "choice", (), ()
+    promoted, tag = [next(refs)] if pattern.promoted else [], next(refs)
+    numbers = [each for each in pattern.alternatives if scalar_type(each)]
+    merges = promotes and all(_keeps_value(each, pattern) for each in numbers)
+    if merges and len(numbers) == len(pattern.alternatives):
+        results += promoted
+        return RESULT
+    results.append(tag)
+    templates, counts = [], []
+    for each in pattern.alternatives:
+        start = len(results)
+        if pattern.is_covered(each):
+            results += promoted
+            is_itself = merges or scalar_type(each) == pattern.promoted
+            templates.append(RESULT if is_itself else NUMBER)
+        else:
+            templates.append(_template(each, refs, results, promotes))
+        counts.append(len(results) - start)
+    return "choice", tuple(templates), tuple(counts)
+
+
+def _keeps_value(number: Pattern, choice: OneOf) -> bool:
+    own, wanted = scalar_type(number), choice.promoted
+    if own is None or wanted is None or own.dtype == wanted.dtype:
+        return wanted is not None
+    if not isinstance(number, Fixed) or own.dtype == BOOL:
+        return False
+    value = number.value.item() if isinstance(number.value, np.generic) else number.value
+    return wanted.dtype.type(value).item() == value or math.isnan(value)
 
 
 def _fixed(value: Any) -> Template:
@@ -61,6 +117,8 @@ def build(template: Template, results: Iterator[Any], values: list[Any]) -> Any:
     match template:
         case ("result",):
             return next(results)
+        case ("number",):
+            return next(results).item()
         case ("constant", value):
             return value.copy() if type(value) is set else value
         case ("step", index):

@@ -217,12 +217,14 @@ def _attempt(stage: Stage, request: Request) -> Variant:
 
     join, flat = Join(Join.RESULT), []
 
-    def lay_out(value: Any, pattern: Pattern | None = None) -> Template:
+    def lay_out(value: Any, pattern: Pattern | None = None, promotes: bool = False) -> Template:
         if pattern is None and isinstance(value, List) and capture.origin(value) is not None:
             return "step", capture.origin(value)
         pattern = pattern or join.describe(value)
-        flat.extend(join.flatten(pattern, value))
-        return results.template_of(pattern)
+        refs = join.flatten(pattern, value)
+        template, refs = results.lay_out(pattern, refs, promotes=promotes or not capture.outbox)
+        flat.extend(refs)
+        return template
 
     roots = [returned, *(slot.cell.cell_contents for slot in capture.changed_slots())]
     for mirror in capture.changed_mirrors():
@@ -231,7 +233,7 @@ def _attempt(stage: Stage, request: Request) -> Variant:
     for held in _held_twice(capture, roots):
         shared.append(lay_out(held))
         capture.adopt(held, -len(shared))
-    result, writes = lay_out(None if returned is DEAD else returned), []
+    result, writes = lay_out(None if returned is DEAD else returned, promotes=True), []
     if shared:
         result = "shared", tuple(shared), result
     for slot in capture.changed_slots():

@@ -244,7 +244,7 @@ def _from_any_list(items: Any, dtype: DType | None) -> Any:
         type.kind == _core.ARRAY or type.dtype == dtype or dtype.kind in "bf"
         for type in _slots(item)
     )
-    if casts_at_once and isinstance(item, Slot):
+    if casts_at_once and lists.element_type(items):
         return as_dtype(stacked(items.columns[0]), dtype)
     parts = item.parts if isinstance(item, Nest) and issubclass(item.cls, tuple) else ()
     if casts_at_once and parts and all(isinstance(p, Slot) and not p.type.rank for p in parts):

@@ -17,7 +17,7 @@ import numpy as np
 
 from eddy import translate
 from eddy.errors import TranslationError
-from eddy.staging import lists, objects
+from eddy.staging import lists, objects, promotion
 from eddy.staging.control import constant, distribute, each, substitute
 from eddy.staging.iteration import fixed_length, is_run_time_tuple
 from eddy.staging.nests import is_plain_instance
@@ -43,6 +43,8 @@ _FOLLOWED = [member for name, member in vars(functools).items() if re.match("_..
 _TAKE_ANY_SEQUENCE = frozenset(
     ["array", "asarray", "stack", "vstack", "hstack", "concatenate", "sum", "mean", "min", "max"]
 )
+_GIVE_NUMBERS_BACK = (np.real, np.imag)
+_FEW_CHOICES = 3
 _CACHED = type(functools.cache(id))
 _MOST_FOLDED_ELEMENTS = 1 << 20
 
@@ -163,7 +165,11 @@ def call(function: Any, /, *args: Any, **kwargs: Any) -> Any:
     if found is not None:
         if found.folds and _is_plain((args, kwargs)):
             return _lifted(python(function, *args, **kwargs))
+        if promotes := _is_numpys(function) and function not in _GIVE_NUMBERS_BACK:
+            args, kwargs = _with_fewer_choices(function, args, kwargs)
         result = call_library(found.function, args, kwargs, found.takes_choices, name_of(function))
+        if promotes and isinstance(result, Choice) and result.is_number():
+            result = result if result.promoted is None else result.promoted  # NumPy gives one type
         return new_view(result, args[0]) if found.views and args else result
     if isinstance(function, MethodType):
         return call(function.__func__, function.__self__, *args, **kwargs)
@@ -190,6 +196,24 @@ def call(function: Any, /, *args: Any, **kwargs: Any) -> Any:
     if not callable(function):
         raise TypeError(f"'{type(function).__name__}' object is not callable")
     return _call_unknown(function, args, kwargs)
+
+
+def _is_numpys(function: Any) -> bool:
+    owner = getattr(function, "__objclass__", function)
+    package = (getattr(owner, "__module__", None) or "").partition(".")[0]
+    return package in ("numpy", "scipy") or isinstance(function, np.ufunc)
+
+
+def _with_fewer_choices(function: Any, args: Any, kwargs: Any) -> tuple[Any, Any]:
+    """A call is staged once for each combination of the choices among its arguments."""
+    if isinstance(function, np.ufunc) and len(args) == function.nin and not kwargs:
+        args = promotion.for_ufunc(args)
+    args, kwargs = promotion.for_numpy((args, kwargs))
+    if function in (np.array, np.asarray) and args and type(args[0]) in (list, tuple):
+        choices = [leaf for leaf in leaves(args[0]) if isinstance(leaf, Choice)]
+        if len(choices) > _FEW_CHOICES:
+            args = (lists.new_run_time_list(args[0]), *args[1:])
+    return args, kwargs
 
 
 def name_of(function: Any) -> str:

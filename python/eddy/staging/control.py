@@ -38,6 +38,7 @@ from eddy.staging.standins import (
     as_number,
     check,
     emit,
+    is_number,
     leaves,
     operate,
     type_of,
@@ -98,6 +99,10 @@ def truth(value: Any) -> Any:
 
 
 def _truth_of_choice(choice: Choice) -> Any:
+    if choice.promoted is not None and choice.is_number():
+        types = map(type_of, choice.possible().values())
+        if all(type and type.dtype == choice.promoted.dtype for type in types):
+            return truth(choice.promoted)
     outcomes: dict[int, Any] = {}
 
     def test(tag: int, value: Any) -> Any:
@@ -148,7 +153,10 @@ def relabel(value: Any, change: Callable[[Any], Any]) -> Any:
     changed = {tag: change(each) for tag, each in value.possible().items()}
     left = {tag: each for tag, each in changed.items() if each is not DEAD}
     if len(set(map(id, left.values()))) > 1:
-        return Choice(value.tag, left, None)
+        keeps_numbers = all(
+            one is value.alternatives[tag] for tag, one in left.items() if is_number(one)
+        )
+        return Choice(value.tag, left, promoted=value.promoted if keeps_numbers else None)
     return next(iter(left.values()), DEAD)
 
 

@@ -12,7 +12,17 @@ from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 import numpy as np
 
-from eddy.staging import attributes, calls, iteration, lists, objects, operators, subscripts, text
+from eddy.staging import (
+    attributes,
+    calls,
+    iteration,
+    lists,
+    objects,
+    operators,
+    promotion,
+    subscripts,
+    text,
+)
 from eddy.staging.arithmetic import ARITHMETIC, COMPARISONS
 from eddy.staging.calls import is_foreign
 from eddy.staging.control import DEAD, branch, each, matches, negate, relabel, truth
@@ -382,12 +392,17 @@ def not_in(item: Any, container: Any) -> Any:
     return negate(subscripts.contains(container, item))
 
 
+def _binary(name: str, a: Any, b: Any, *, in_place: bool = False) -> Any:
+    operate = functools.partial(operators.binary, name, in_place=in_place)
+    return promotion.binary(operate, name, a, b)
+
+
 def _define_operators(namespace: dict[str, Any]) -> None:
     for name in (*ARITHMETIC, *COMPARISONS):
         spelling = f"{name}_" if name in ("and", "or") else name
-        namespace[spelling] = functools.partial(operators.binary, name)
+        namespace[spelling] = functools.partial(_binary, name)
     for name in ARITHMETIC:
-        namespace[f"i{name}"] = functools.partial(operators.binary, name, in_place=True)
+        namespace[f"i{name}"] = functools.partial(_binary, name, in_place=True)
     for name in ("neg", "pos", "invert"):
         namespace[name] = functools.partial(operators.unary, name)
 

@@ -26,7 +26,6 @@ from eddy.staging.patterns import (
     general,
     identity,
     placeholders,
-    scalar_type,
     types_of,
 )
 from eddy.staging.stage import (
@@ -37,7 +36,6 @@ from eddy.staging.stage import (
     refuse,
 )
 from eddy.staging.standins import (
-    INT,
     Choice,
     Composite,
     List,
@@ -47,6 +45,7 @@ from eddy.staging.standins import (
     as_dtype,
     as_number,
     as_tensor,
+    is_number,
     operate,
     type_of,
     wrap,
@@ -56,14 +55,6 @@ from eddy.staging.views import note_passing
 MOST_ALTERNATIVES = 16
 _MOST_LENGTHS = 3
 MOST_DEPTH = 32
-
-
-def _promoted(a: Pattern, b: Pattern) -> Type | None:
-    arguments: list[Any] = []
-    for pattern in (a, b):
-        known = pattern.value if isinstance(pattern, Fixed) else None
-        arguments += [scalar_type(pattern), known if type(known) is int else None]
-    return _core.join_scalars(*arguments) if arguments[0] and arguments[2] else None
 
 
 def _is_list(pattern: Pattern) -> bool:
@@ -91,10 +82,9 @@ def unify(a: ListType, b: ListType) -> None:
 class Join:
     """One meeting of paths, or one way into or out of a list."""
 
-    PATHS = "paths"  # a Python number is promoted by the numbers that it meets
-    EXACT = "exact"  # types stay apart
-    ITEMS = "items"  # a Python number is promoted only within its dtype, as np.array could tell
-    RESULT = "result"  # as EXACT, and objects made at the top are laid out too
+    PATHS = EXACT = "paths"
+    ITEMS = "items"  # objects are laid out wherever they were made, and constants are slots
+    RESULT = "result"  # as PATHS, and objects made at the top are laid out too
     SNAPSHOT = "snapshot"  # as RESULT, of a value that stays in use as it is
 
     def __init__(self, mode: str = PATHS) -> None:
@@ -111,9 +101,10 @@ class Join:
             return ListOf(value.list_type.find())
         if isinstance(value, Choice):
             pattern: Pattern = NOTHING
-            apart = Join(Join.EXACT if self.mode == Join.PATHS else self.mode)
             for each in value.possible().values():
-                pattern = apart.join(pattern, self.describe(each, depth))
+                # Whether a result may be promoted depends on the value of a constant.
+                stays = self.mode == Join.RESULT and value.promoted is not None and is_number(each)
+                pattern = self.join(pattern, (Join() if stays else self).describe(each, depth))
             return pattern
         if isinstance(value, (tuple, slice, Composite)) or self._is_new(value):
             return self._open(value, depth)
@@ -163,20 +154,11 @@ class Join:
     def join(self, a: Pattern, b: Pattern) -> Pattern:
         if a == b and not isinstance(a, Nest):
             return a
-        joined, unmatched = list(alternatives_of(a)), []
-        free = set(range(len(joined)))  # those that `b` does not have, and so may be promoted
+        joined = list(alternatives_of(a))
         for each in alternatives_of(b):
             for index, known in enumerate(joined):
                 if (merged := self._merge(known, each)) is not None:
                     joined[index] = merged
-                    free.discard(index)
-                    break
-            else:
-                unmatched.append(each)
-        for each in unmatched:
-            for index in sorted(free):
-                if type := self._promote(joined[index], each):
-                    joined[index] = Slot(type)
                     break
             else:
                 joined.append(each)
@@ -198,12 +180,6 @@ class Join:
                 "keep its dtype, rank and nesting the same on every trip",
             )
         return joined[0] if len(joined) == 1 else OneOf(tuple(joined))
-
-    def _promote(self, a: Pattern, b: Pattern) -> Type | None:
-        type = _promoted(a, b) if self.mode in (Join.PATHS, Join.ITEMS) else None
-        if type and self.mode == Join.ITEMS:
-            return type if all(types_of(each)[0].dtype == type.dtype for each in (a, b)) else None
-        return type
 
     def _merge(self, a: Pattern, b: Pattern) -> Pattern | None:
         """Return one alternative that covers both without changing a type, if there is one."""
@@ -236,16 +212,16 @@ class Join:
         if isinstance(value, Choice):
             if value.layout and value.layout[0] == pattern:
                 return value.layout[1]
-            return self._flatten_alternatives(pattern, value.tag, list(value.possible().items()))
+            refs = self._flatten_alternatives(pattern, value.tag, list(value.possible().items()))
+            wanted = pattern.promoted if isinstance(pattern, OneOf) else None
+            if wanted and value.promoted is not None and value.promoted.dtype == wanted.dtype:
+                refs[0] = _converted(value.promoted, wanted).ref  # which needs no tag
+            return refs
         match pattern:
-            case Slot(type):
-                if type_of(value) == type:
-                    if self.mode not in (Join.RESULT, Join.SNAPSHOT):
-                        note_passing(value)
-                    return [as_tensor(value).ref]
-                return [
-                    (as_number if type.kind == _core.NUMBER else as_dtype)(value, type.dtype).ref
-                ]
+            case Slot():
+                if self.mode not in (Join.RESULT, Join.SNAPSHOT):
+                    note_passing(value)
+                return [as_tensor(value).ref]
             case Nest(parts=parts):
                 if is_mutable(value) and self.mode != Join.SNAPSHOT:
                     self.originals.append(
@@ -258,8 +234,11 @@ class Join:
             case OneOf(alternatives):
                 chosen = self._choose(alternatives, value)
                 refs = [as_tensor(chosen).ref]
+                if wanted := pattern.promoted:
+                    refs.insert(0, _converted(value if is_number(value) else False, wanted).ref)
                 for index, each in enumerate(alternatives):
-                    refs += self.flatten(each, value) if index == chosen else placeholders(each)
+                    if not pattern.is_covered(each):
+                        refs += self.flatten(each, value) if index == chosen else placeholders(each)
                 return refs
         return []
 
@@ -279,10 +258,7 @@ class Join:
                 keys, parts = take_apart(value)
                 if _alike(each, type(value), keys, len(parts)):
                     return index
-        promoted = [_promoted(each, self.describe(value)) for each in alternatives]
-        fitting = [i for i, each in enumerate(alternatives) if Slot(promoted[i]) == each]  # type: ignore[arg-type]
-        own_dtype = types_of(own)[0].dtype if own else None
-        return min(fitting, key=lambda i: types_of(alternatives[i])[0].dtype != own_dtype)
+        raise AssertionError("the pattern covers the value")
 
     def _flatten_alternatives(
         self, pattern: Pattern, tag: Number, alternatives: list[tuple[int, Any]]
@@ -313,12 +289,8 @@ class Join:
                 return UNREAD
             case ListOf(list_type):
                 return List(list_type, [next(refs) for _ in types_of(pattern)])
-            case OneOf(alternatives):
-                own = [next(refs) for _ in types_of(pattern)]
-                slots = iter(own[1:])
-                values = {tag: self.rebuild(each, slots) for tag, each in enumerate(alternatives)}
-                assert own[0].type.dtype == INT
-                return Choice(Number(own[0]), values, None if self.copies else (pattern, own))
+            case OneOf():
+                return self._rebuild_choice(pattern, [next(refs) for _ in types_of(pattern)])
         parts = [self.rebuild(part, refs) for part in pattern.parts]
         if issubclass(pattern.cls, Composite):
             return pattern.cls.from_parts(pattern.keys, parts)
@@ -331,12 +303,30 @@ class Join:
                 record.copied_from = [Record(made, 0, record.site, still_in_use=True)]
         return made
 
+    def _rebuild_choice(self, pattern: OneOf, refs: list[Value]) -> Choice:
+        slots = iter(refs)
+        promoted = wrap(next(slots)) if pattern.promoted else None
+        tag = Number(next(slots))
+        values = [
+            _converted(promoted, types_of(each)[0])
+            if pattern.is_covered(each)
+            else self.rebuild(each, slots)
+            for each in pattern.alternatives
+        ]
+        layout = None if self.copies else (pattern, refs)
+        return Choice(tag, dict(enumerate(values)), layout, promoted)
+
     def link_copies(self) -> None:
         """Tell the objects that were rebuilt which ones they stand for."""
         for copy in self.copies:
             copy.copied_from += [r for r in self.originals if type(r.held) is type(copy.held)]
             if copy.changed_at or copy.copy_changed:
                 objects.spread_change(copy.copied_from)
+
+
+def _converted(number: Any, type: Type) -> Tensor:
+    made: Tensor = (as_number if type.kind == _core.NUMBER else as_dtype)(number, type.dtype)
+    return made
 
 
 def _alike(nest: Nest, cls: type, keys: Any, count: int) -> bool:

@@ -17,7 +17,7 @@ from eddy.staging.control import branch, is_integer
 from eddy.staging.joins import Join
 from eddy.staging.loops import loop
 from eddy.staging.nests import put_together
-from eddy.staging.patterns import NOTHING, ListOf, Slot, placeholders
+from eddy.staging.patterns import NOTHING, ListOf, OneOf, Slot, placeholders
 from eddy.staging.stage import Location, NeedsConstant, Restart, Site, current, python, refuse
 from eddy.staging.standins import (
     Composite,
@@ -110,6 +110,14 @@ def item_type(items: List) -> _core.Type | None:
     """Return the type of the items if they are all one kind of tensor, in `items.columns[0]`."""
     item = items.list_type.find().item
     return item.type if isinstance(item, Slot) else None
+
+
+def element_type(items: List) -> _core.Type | None:
+    """As item_type, for a use that takes a Python number and NumPy's of its dtype alike."""
+    item = items.list_type.find().item
+    if isinstance(item, OneOf) and all(map(item.is_covered, item.alternatives)):
+        return item.promoted
+    return item_type(items)
 
 
 def _make_room_for(list_type: ListType, items: Sequence[Any]) -> None:

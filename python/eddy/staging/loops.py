@@ -181,12 +181,18 @@ class _Loop:
         widest = {location: self._entry_pattern(location) for location in self.stores}
         # Most numbers that a loop stores to do change, so expecting that saves a pass.
         carried = {location: general(pattern) for location, pattern in widest.items()}
+        expected = {at for at, pattern in carried.items() if pattern != widest[at]}
         for _ in range(MOST_PASSES):
             stage.frames[-1].superseded = set(superseded)
             done = self._run_pass(carried)
             for location, pattern in done.found.items():
                 known = widest[location] if location in widest else self._entry_pattern(location)
+                if location in expected and isinstance(pattern, OneOf) and pattern.promoted:
+                    # It may be the constant that met another type, and that is worth knowing.
+                    others = (each for each in pattern.alternatives if each != carried[location])
+                    pattern = OneOf(tuple(others))
                 widest[location] = done.join.join(known, pattern)
+            expected = set()
             if all(carried.get(at) in (each, general(each)) for at, each in widest.items()):
                 break
             carried = dict(widest)

@@ -17,7 +17,7 @@ from eddy._core import Type, Value
 from eddy.errors import TranslationError
 from eddy.staging.joins import Join
 from eddy.staging.nests import is_mutable, take_apart
-from eddy.staging.patterns import Pattern, types_of
+from eddy.staging.patterns import Pattern
 from eddy.staging.stage import Marker
 from eddy.staging.standins import DICTS, NUMBER_TYPES, Choice, as_tensor, emit
 
@@ -100,23 +100,23 @@ class Outbox:
             yield from self._new_objects(part, seen)
 
     def post(self, place: Place, value: Any) -> None:
-        from eddy.results import template_of
+        from eddy.results import lay_out
 
         join = Join(Join.SNAPSHOT)
         try:
             pattern = join.describe(value)
-            template = template_of(pattern)
+            template, refs = lay_out(pattern, join.flatten(pattern, value), promotes=False)
         except TranslationError:
             return  # a passing value that could not be written back; the last one is checked
-        number = self._number(place, pattern, template)
-        for step, ref in zip(self.posts[number].columns, join.flatten(pattern, value), strict=True):
+        number = self._number(place, pattern, template, [ref.type for ref in refs])
+        for step, ref in zip(self.posts[number].columns, refs, strict=True):
             emit("list_set", self._lists[step], 0, ref)
         self._mark(place, number)
 
-    def _number(self, place: Place, pattern: Pattern, template: Any) -> int:
+    def _number(self, place: Place, pattern: Pattern, template: Any, types: list[Type]) -> int:
         if (place, pattern) not in self._numbers:
             self._numbers[place, pattern] = len(self.posts)
-            columns = tuple(self._new_list(type, _blank(type)) for type in types_of(pattern))
+            columns = tuple(self._new_list(type, _blank(type)) for type in types)
             self.posts.append(Post(place, template, columns))
         return self._numbers[place, pattern]
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 from types import FunctionType, MethodType
@@ -17,6 +18,7 @@ from eddy.staging.stage import (
     refuse,
 )
 from eddy.staging.standins import (
+    INT,
     NUMBER_TYPES,
     ListType,
     type_of,
@@ -73,7 +75,29 @@ class ListOf:
 
 @dataclass(frozen=True)
 class OneOf:
+    """A tag, and then the slots of each alternative.
+
+    Where two or more are numbers that promote to one type, the number comes first in that type,
+    and serves as the slot of those that have its dtype.
+    """
+
     alternatives: tuple[Pattern, ...]
+
+    @functools.cached_property
+    def promoted(self) -> Type | None:
+        numbers = [(type, each) for each in self.alternatives if (type := scalar_type(each))]
+        if len(numbers) < 2:
+            return None
+        # NumPy's type first, so that each Python int is tested against it.
+        widest: Type | None = max(numbers, key=lambda pair: pair[0].kind)[0]
+        for type, each in numbers:
+            known = each.value if isinstance(each, Fixed) and type.dtype == INT else None
+            widest = widest and _core.join_scalars(type, known and int(known), widest, None)
+        return widest
+
+    def is_covered(self, alternative: Pattern) -> bool:
+        type = scalar_type(alternative) if isinstance(alternative, Slot) else None
+        return bool(type and self.promoted and type.dtype == self.promoted.dtype)
 
 
 Pattern = Fixed | Slot | Nest | ListOf | OneOf
@@ -95,8 +119,10 @@ def types_of(pattern: Pattern, depth: int = 0) -> list[Type]:
             counter = NUMBER_TYPES[bool]._replace(depth=depth + 1)
             return types_of(list_type.find().item, depth + 1) or [counter]
         case OneOf(alternatives) if alternatives:
-            tag = NUMBER_TYPES[int]._replace(depth=depth)
-            return [tag, *(type for each in alternatives for type in types_of(each, depth))]
+            own = [pattern.promoted] if pattern.promoted else []
+            slots: list[Pattern] = [Slot(type) for type in (*own, NUMBER_TYPES[int])]
+            slots += [each for each in alternatives if not pattern.is_covered(each)]
+            return [type for each in slots for type in types_of(each, depth)]
     return []
 
 

@@ -131,13 +131,22 @@ class Array(Tensor):
 class Choice(StandIn):
     """One of several values that share no type. `tag` says which."""
 
-    __slots__ = ("alternatives", "layout", "tag")
+    __slots__ = ("alternatives", "layout", "promoted", "tag")
 
     def __init__(
-        self, tag: Number, alternatives: dict[int, Any], layout: tuple[Pattern, list[Value]] | None
+        self,
+        tag: Number,
+        alternatives: dict[int, Any],
+        layout: tuple[Pattern, list[Value]] | None = None,
+        promoted: Tensor | None = None,
     ) -> None:
         self.tag, self.alternatives = tag, alternatives
         self.layout = layout  # what it was rebuilt from, if anything
+        self.promoted = promoted  # whichever number it is, in the type that they all promote to
+
+    def is_number(self) -> bool:
+        """Tell whether it is some number, Python's or NumPy's, on every path to here."""
+        return all(map(is_number, self.possible().values()))
 
     def possible(self) -> dict[int, Any]:
         """Return the alternatives that the enclosing conditions leave."""
@@ -230,6 +239,10 @@ def type_of(value: Any) -> Type | None:
             Type(_core.SCALAR, np.dtype(value.dtype.str), 0, 0) if value.dtype in DTYPES else None
         )
     return NUMBER_TYPES.get(type(value))
+
+
+def is_number(value: Any) -> bool:
+    return type_of(value) is not None and not isinstance(value, Array) and not is_wide(value)
 
 
 def operand(value: Any) -> Any:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from eddy.staging import lists, objects
+from eddy.staging import lists, objects, promotion
 from eddy.staging.attributes import special_method
 from eddy.staging.calls import call
 from eddy.staging.control import bound, branch, constant, each, matches, truth
@@ -83,9 +83,14 @@ def _look_up(table: dict[Any, Any], key: Any) -> Any:
     return search(tuple(table), is_key, table.__getitem__, fails(KeyError, key))
 
 
+def _as_subscript(holder: Any, key: Any) -> Any:
+    return promotion.as_numpys(key) if is_numpy(holder) or is_sequence(holder) else key
+
+
 def get_item(holder: Any, key: Any) -> Any:
     if isinstance(holder, Choice):
         return each(holder, lambda one: get_item(one, key))
+    key = _as_subscript(holder, key)
     if isinstance(key, Choice):
         return each(key, lambda one: get_item(holder, one))
     if is_numpy(holder):
@@ -119,7 +124,7 @@ def _subscript_method(holder: Any, name: str) -> Any:
 def set_item(holder: Any, key: Any, value: Any) -> None:
     if isinstance(holder, Choice):
         each(holder, lambda one: set_item(one, key, value))
-    elif isinstance(key, Choice):
+    elif isinstance(key := _as_subscript(holder, key), Choice):
         each(key, lambda one: set_item(holder, one, value))
     elif is_list(holder):
         (sequences().set_slice if isinstance(key, slice) else lists.put)(holder, key, value)
@@ -133,7 +138,7 @@ def set_item(holder: Any, key: Any, value: Any) -> None:
         current().store(Location(holder, key := dict_key(key), is_item=True), value)
         current().capture.note_change(holder, *[key] * (value is not UNBOUND))
     elif isinstance(holder, Array):
-        call(np.ndarray.__setitem__, holder, key, value)
+        call(np.ndarray.__setitem__, holder, key, promotion.converted(value, holder.dtype))
     elif try_method(holder, "__setitem__", key, value) is NotImplemented:
         call(_subscript_method(holder, "__setitem__"), key, value)
 

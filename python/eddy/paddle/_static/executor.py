@@ -207,10 +207,11 @@ def _compile(program: Program, plan: _Plan, inputs: Signature, names: Sequence[s
         stage, join = current(), Join(Join.RESULT)
         found = staging_errors(run)
         pattern = join.describe(None if found is DEAD else found)
-        module = stage.builder.finish(join.flatten(pattern, found))
+        template, refs = results.lay_out(pattern, join.flatten(pattern, found), promotes=True)
+        module = stage.builder.finish(refs)
         exceptions = {**stage.exceptions, "EnforceNotMet": EnforceNotMet}
         executable = _core.Executable(module, plan.engine, exceptions)
-        return _Compiled(executable, results.template_of(pattern))
+        return _Compiled(executable, template)
 
     return staged(build, ("<program>", 1))
 

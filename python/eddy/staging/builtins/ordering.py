@@ -72,7 +72,7 @@ def _order(keys: Any) -> Any:
     if not isinstance(keys, List):
         keys = lists.new_run_time_list(keys)
     for_each(keys, lambda key: distribute(_refuse_nan, key))
-    count, key_type = lists.length(keys), lists.item_type(keys)
+    count, key_type = lists.length(keys), lists.element_type(keys)
     if key_type is not None and key_type.kind != _core.ARRAY:
         return emit("argsort", emit("list_copy", keys.columns[0]), count)
     return _merge_order(keys, count)
