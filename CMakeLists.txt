@@ -22,8 +22,10 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 include_directories(src include)
-add_compile_options(-Wall -Wextra -fopenmp-simd -fno-math-errno -fno-trapping-math -ffp-contract=off
-                    -ffunction-sections -fdata-sections)
+# Flags in CFLAGS or LDFLAGS must not change results, nor switch off the host's subnormal numbers.
+add_link_options(-fno-fast-math -fno-unsafe-math-optimizations)
+add_compile_options(-fno-fast-math -Wall -Wextra -fopenmp-simd -fno-math-errno -fno-trapping-math
+                    -ffp-contract=off -ffunction-sections -fdata-sections)
 add_link_options($<IF:$<PLATFORM_ID:Darwin>,LINKER:-dead_strip,LINKER:--gc-sections>)
 if(EDDY_WERROR)
   add_compile_options(-Werror)

@@ -21,7 +21,7 @@ import numpy as np
 import eddy
 
 FOLDER = Path(__file__).with_name("workloads")
-FLAGS = "-O2 -march=native -fopenmp-simd -fno-math-errno -fno-trapping-math -ffp-contract=off"
+FLAGS = "-O2 -march=native -fopenmp-simd -fno-math-errno -fno-trapping-math"
 EDDY = shutil.which("eddy", path=sysconfig.get_path("scripts")) or "eddy"
 
 

@@ -1,7 +1,9 @@
 """The native engine's surroundings: the C compiler, and the cache of what it builds."""
 
 import os
+import platform
 import shutil
+import signal
 import stat
 
 import pytest
@@ -147,3 +149,98 @@ def test_a_cache_that_others_can_change_is_not_used(machine):
     folder.mkdir(parents=True)
     folder.chmod(0o777)
     assert "other users can change it" in machine.warning()
+
+
+def start_endless_compiler(machine, script):
+    """Return the process, and a pipe that ends once the compiler and its child have."""
+    pipe, real = machine.folder / "pipe", shutil.which("cc")
+    os.mkfifo(pipe)
+    machine.install(
+        f'[ "$(wc -l <"{machine.log}")" -gt 1 ] && exec {real} "$@"\n'
+        f'trap "" TERM\nsleep 600 >"{pipe}"; exit 1'
+    )
+    return machine.start(script), pipe.open()
+
+
+def test_ctrl_c_ends_the_compiler(machine):
+    script = """
+    import signal
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    compiled = eddy.jit(halve)
+    try:
+        compiled(np.ones(3), 0.3)
+    except KeyboardInterrupt:
+        print(compiled(np.ones(3), 0.3))
+    """
+    process, pipe = start_endless_compiler(machine, script)
+    with pipe:
+        process.send_signal(signal.SIGINT)
+        assert processes.finish(process) == ("0.75\n", "")
+        assert pipe.read() == ""
+    assert [path.suffix for path in machine.files()] == [".so"]
+
+
+def test_the_compiler_does_not_outlive_its_host(machine):
+    process, pipe = start_endless_compiler(machine, ONE_FUNCTION)
+    with pipe:
+        process.kill()
+        process.communicate()
+        assert pipe.read() == ""
+
+
+EXACT_ARITHMETIC = """
+    warnings.simplefilter("error")
+    def edges(x, y):
+        return np.isnan(x), np.isinf(x), (x + y) - y, x / 3, x * 0.1 + 0.0, x * y - 1, x * 0.5
+    x = np.array([np.nan, np.inf, -0.0, 1e-310, 5.0, 1 + 2**-30, 1 + 2**-52])
+    y = np.array([1, 1, 1, 1, 1e30, 1 - 2**-30, 2**-53 - 2**-80])
+    wanted = [each.tobytes() for each in edges(x, y)]
+    for function in (eddy.jit(edges), edges):  # loading the code must not change NumPy either
+        print([each.tobytes() for each in function(x, y)] == wanted)
+"""
+UNSAFE = "-Ofast -ffast-math -funsafe-math-optimizations -ffinite-math-only -ffp-contract=fast"
+X87 = " -mfpmath=387" * (platform.machine() == "x86_64")
+
+
+@pytest.mark.parametrize(
+    "compiler",
+    [
+        f"gcc {UNSAFE} -fsingle-precision-constant -fshort-enums -fpack-struct{X87}",
+        f"clang -ffp-model=fast {UNSAFE} -fno-honor-nans -fapprox-func -fno-signed-zeros",
+    ],
+    ids=["gcc", "clang"],
+)
+def test_flags_in_cc_change_no_result(machine, compiler):
+    if not shutil.which(compiler.split()[0]):
+        pytest.skip("this compiler is not installed")
+    assert processes.finish(machine.start(EXACT_ARITHMETIC, CC=compiler)) == ("True\nTrue\n", "")
+
+
+def test_flags_that_cannot_be_undone_leave_the_vm(machine):
+    machine.install(f'exec {shutil.which("cc")} "$@" -ffast-math')
+    assert "-ffast-math and -Ofast change results" in machine.warning()
+
+
+def test_forks_while_other_threads_compile_and_multiply(machine):
+    script = """
+    import signal, threading
+    warnings.simplefilter("ignore", DeprecationWarning)
+    a, stop = np.eye(150), threading.Event()
+    solve = eddy.jit(lambda a: np.linalg.solve(a, a @ a).sum(), engine="vm").program(a)
+    halving = eddy.jit(halve).program(a, 0.3)
+    def work():
+        while not stop.is_set():
+            solve(a), halving(a, 0.3)
+    threads = [threading.Thread(target=work) for _ in range(3)]
+    for thread in threads:
+        thread.start()
+    outcomes = set()
+    for _ in range(10):
+        if (child := os.fork()) == 0:
+            signal.alarm(60)
+            os._exit(int((solve(a), halving(a, 0.3)) != (150, 37.5)))
+        outcomes.add(os.waitpid(child, 0)[1])
+    stop.set()
+    print(outcomes)
+    """
+    assert processes.finish(machine.start(script)) == ("{0}\n", "")

@@ -24,6 +24,33 @@ def test_builds_with_nothing_but_a_compiler(tmp_path):
     assert "(x: float64[?], tol: float64)" in complaint(folder / "a.out", 1)
 
 
+def installed(compiler):
+    return shutil.which(compiler) or pytest.skip(f"{compiler} is not installed")
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_unsafe_flags_are_named(tmp_path, compiler):
+    folder = build(SAVED / "halve.eddy", tmp_path / "c")
+    for flag in ("-ffast-math", "-Ofast", "-ffinite-math-only", "-funsafe-math-optimizations"):
+        for file in ("halve_code.c", "halve_runtime_array.c"):
+            assert flag in complaint(installed(compiler), flag, "-fsyntax-only", folder / file)
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_nothing_is_fused_or_flushed_to_zero(tmp_path, compiler):
+    def f(x, y):
+        return x * y - 1, x * y
+
+    x, y = np.array([1 + 2**-30, 1e-310]), np.array([1 - 2**-30, 0.5])
+    folder = binary(program_of(f, x, y), tmp_path / "c").parent
+    objects = dict(zip(sorted(folder.glob("*.c")), objects_of(folder), strict=True))
+    code, fast = folder / "p_code.c", (installed(compiler), "-O2", "-march=native")
+    output(*fast, "-c", code, "-o", objects.setdefault("code", tmp_path / "code.o"))
+    del objects[code]
+    output("cc", "-ffast-math", *objects.values(), "-lm", "-o", folder / "p")
+    assert_results(call([folder / "p"], [x, y]), f(x, y), tolerance=0)
+
+
 def test_ragged_lists_and_errors(tmp_path):
     run = binary(SAVED / "lists.eddy", tmp_path / "c")
     arguments, results = CASES["lists"]()

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import eddy
 
-FLAGS = "-O2 -march=native -fopenmp-simd -fno-math-errno -fno-trapping-math -ffp-contract=off"
+FLAGS = "-O2 -march=native -fopenmp-simd -fno-math-errno -fno-trapping-math"
 
 
 def main() -> None:

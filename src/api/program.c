@@ -1,6 +1,9 @@
 /* The public eddy_program: a module, the variants compiled for it, and its state. */
 #include "api/program.h"
 
+#include <stdatomic.h>
+#include <unistd.h>
+
 #include "api/contract.h"
 #include "base/alloc.h"
 #include "call/fault.h"
@@ -53,7 +56,8 @@ eddy_status eddy_program_take(eddy_module *module, const char *engine, eddy_prog
     eddy_module_destroy(module);
     return eddy_no_memory();
   }
-  *program = (eddy_program){.module = module, .turn = PTHREAD_MUTEX_INITIALIZER};
+  *program =
+      (eddy_program){.module = module, .turn = PTHREAD_MUTEX_INITIALIZER, .process = getpid()};
   eddy_status status;
   EDDY_PROTECT(status, prepare(*out_program, engine));
   if (status) {
@@ -100,10 +104,21 @@ const eddy_signature *eddy_program_signature(const eddy_program *program) {
   return &program->signature;
 }
 
+/* The child of a fork makes a new mutex, since a thread that it lacks may hold the old one. */
+static void take_turn(eddy_program *program) {
+  for (pid_t self = getpid(), maker; (maker = program->process) != self;) {
+    if (maker == -self || !atomic_compare_exchange_strong(&program->process, &maker, -self))
+      continue;
+    pthread_mutex_init(&program->turn, NULL);
+    program->process = self;
+  }
+  pthread_mutex_lock(&program->turn);
+}
+
 eddy_fault *eddy_program_run(eddy_program *program, const eddy_tensor *arguments,
                              int argument_count, const eddy_limits *limits,
                              eddy_results **out_results) {
-  if (program->keeps_state) pthread_mutex_lock(&program->turn);
+  if (program->keeps_state) take_turn(program);
   eddy_status status =
       eddy_call(&program->callable, arguments, argument_count, limits, out_results);
   if (program->keeps_state) pthread_mutex_unlock(&program->turn);
@@ -112,7 +127,7 @@ eddy_fault *eddy_program_run(eddy_program *program, const eddy_tensor *arguments
 
 eddy_fault *eddy_program_reset(eddy_program *program) {
   if (!program->keeps_state) return NULL;
-  pthread_mutex_lock(&program->turn);
+  take_turn(program);
   eddy_status status = eddy_callable_reset(&program->callable);
   pthread_mutex_unlock(&program->turn);
   return eddy_fault_take(status);

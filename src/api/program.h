@@ -3,6 +3,7 @@
 #define EDDY_API_PROGRAM_H
 
 #include <pthread.h>
+#include <sys/types.h>
 
 #include "call/call.h"
 #include "eddy.h"
@@ -15,7 +16,8 @@ struct eddy_program {
   eddy_signature signature;
   eddy_callable callable;
   bool keeps_state;
-  pthread_mutex_t turn; /* held during a call, if the program keeps state */
+  pthread_mutex_t turn;  /* held during a call, if the program keeps state */
+  _Atomic pid_t process; /* the one that made `turn`; negated while it does so */
 };
 
 /* Consumes a verified module, also when it fails. `engine` is as for eddy_executable_create. */

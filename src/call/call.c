@@ -1,5 +1,7 @@
 #include "call/call.h"
 
+#include <fenv.h>
+#include <float.h>
 #include <string.h>
 
 #include "base/alloc.h"
@@ -10,6 +12,12 @@ static eddy_status poll_limits(void *context) {
   const eddy_limits *limits = context;
   if (!limits->cancelled(limits->context)) return EDDY_OK;
   return eddy_fail(EDDY_CANCELLED, EDDY_NOWHERE, "the run was cancelled");
+}
+
+/* A host that is linked with -ffast-math has subnormal numbers switched off. */
+static bool rounds_as_usual(void) {
+  volatile double least = DBL_TRUE_MIN;
+  return least + least > 0 && fegetround() == FE_TONEAREST;
 }
 
 static eddy_status call_in(eddy_run *run, eddy_callable *callable, const eddy_tensor *arguments,
@@ -43,7 +51,10 @@ eddy_status eddy_call(eddy_callable *callable, const eddy_tensor *arguments, int
                     .memory_limit = limits ? limits->memory_bytes : 0};
   eddy_run run;
   eddy_run_init(&run, &host);
+  fenv_t hosts;
+  bool switched = !rounds_as_usual() && !fegetenv(&hosts) && !fesetenv(FE_DFL_ENV);
   eddy_status status = call_in(&run, callable, arguments, argument_count, slots, out_results);
+  if (switched) fesetenv(&hosts);
   eddy_run_deinit(&run);
   if (slots != few) eddy_free(slots);
   if (status) {

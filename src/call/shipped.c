@@ -1,6 +1,21 @@
 #include "call/shipped.h"
 
+#include <math.h>
+
 #include "base/alloc.h"
+
+/* For the flags of Clang that runtime/ieee.h can neither see nor undo. */
+static eddy_status check_arithmetic(void) {
+  volatile double above = 1 + 0x1p-30, below = 1 - 0x1p-30, nan = NAN, infinity = INFINITY;
+  volatile double product = above * below;
+  const char *flag = above * below - product != 0 ? "-ffp-contract=fast"
+                     : !isnan(nan)                ? "-fno-honor-nans"
+                     : !isinf(infinity)           ? "-fno-honor-infinities"
+                                                  : NULL;
+  if (!flag) return EDDY_OK;
+  return eddy_fail(EDDY_VALUE_ERROR, EDDY_NOWHERE,
+                   "%s changes results; build this program without it", flag);
+}
 
 static eddy_status enter(void *context, eddy_run *run, const eddy_slot *arguments,
                          eddy_slot *results) {
@@ -28,6 +43,7 @@ static eddy_status fill(eddy_instance *instance, const char *weights_path) {
 eddy_status eddy_instance_create(const eddy_shipment *shipment, const char *weights_path,
                                  eddy_instance **out_instance) {
   *out_instance = NULL;
+  EDDY_TRY(check_arithmetic());
   size_t capture_count = (size_t)shipment->contract->capture_count;
   eddy_instance *instance = eddy_malloc(sizeof *instance + capture_count * sizeof(eddy_slot) +
                                         (size_t)shipment->site_count * sizeof(eddy_site));

@@ -1,4 +1,5 @@
 /* The command line of a shipped program, which is that of `eddy run`. */
+#include <fenv.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -18,6 +19,7 @@ static bool exists_beside(const char *neighbour, const char *name, char *out_pat
 
 int eddy_shipped_main(const eddy_shipment *shipment, const char *source, int argc, char **argv) {
   if (argc < 1) return EDDY_EXIT_USAGE;
+  fesetenv(FE_DFL_ENV); /* for reading and showing numbers; linking may have changed it */
   char **words = argv + 1, found[LONGEST_PATH];
   int count = argc - 1;
   if (eddy_take_flag("--help", words, &count) || eddy_take_flag("-h", words, &count)) {

@@ -57,8 +57,9 @@ static eddy_status advance(eddy_callable *callable, const eddy_slot *results) {
       return eddy_no_memory();
     }
   }
-  free_state(contract, callable->state, contract->capture_count, next);
-  callable->state = next;
+  eddy_slot *old = callable->state;
+  callable->state = next; /* first, so that the child of a fork never finds a freed one */
+  free_state(contract, old, contract->capture_count, next);
   return EDDY_OK;
 }
 

@@ -131,13 +131,13 @@ static bool take_turn(eddy_executable *executable) {
   return atomic_exchange(&executable->compiling, self) != self;
 }
 
-static eddy_status add_variant(eddy_executable *executable, const eddy_slot *arguments,
-                               const eddy_variant **out_variant) {
+static eddy_status add_variant(eddy_executable *executable, eddy_run *run,
+                               const eddy_slot *arguments, const eddy_variant **out_variant) {
   int count = executable->variant_count;
   eddy_variant **variants = executable->variants;
-  EDDY_TRY(eddy_variant_create(executable->module, count ? &variants[count - 1]->assumptions : NULL,
-                               arguments, arguments_overlap(executable, arguments),
-                               executable->native, &variants[count]));
+  EDDY_TRY(eddy_variant_create(
+      executable->module, run, count ? &variants[count - 1]->assumptions : NULL, arguments,
+      arguments_overlap(executable, arguments), executable->native, &variants[count]));
   *out_variant = variants[count];
   executable->variant_count = count + 1;
   return EDDY_OK;
@@ -152,7 +152,8 @@ eddy_status eddy_executable_prepare(eddy_executable *executable, eddy_run *run,
                        "copy");
     if (take_turn(executable)) {
       *out_variant = eddy_executable_find(executable, arguments);
-      eddy_status status = *out_variant ? EDDY_OK : add_variant(executable, arguments, out_variant);
+      eddy_status status =
+          *out_variant ? EDDY_OK : add_variant(executable, run, arguments, out_variant);
       executable->compiling = 0;
       return status;
     }

@@ -32,7 +32,7 @@ int eddy_executable_compilations(const eddy_executable *executable);
 const eddy_variant *eddy_executable_find(const eddy_executable *executable,
                                          const eddy_slot *arguments);
 
-/* Finds or compiles one. While another thread compiles, it waits and polls `run`. */
+/* Finds or compiles one. It polls `run` while it waits, for the C compiler or another thread. */
 eddy_status eddy_executable_prepare(eddy_executable *executable, eddy_run *run,
                                     const eddy_slot *arguments, const eddy_variant **out_variant);
 

@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "base/debug.h"
+#include "base/libraries.h"
 #include "codegen/generate.h"
 #include "native/cache.h"
 #include "native/cpu.h"
@@ -36,7 +37,7 @@ static bool is_brief(const eddy_block *block, int64_t *budget) {
   return true;
 }
 
-static eddy_status load_native(eddy_variant *variant) {
+static eddy_status load_native(eddy_variant *variant, eddy_run *run) {
   eddy_module *module = variant->module;
   eddy_compiler compiler;
   EDDY_TRY(eddy_compiler_find(&module->arena, &compiler));
@@ -51,8 +52,9 @@ static eddy_status load_native(eddy_variant *variant) {
   variant->sites = sites;
 
   eddy_text whole = {.arena = &module->scratch};
+  EDDY_TRY(eddy_expand_includes(EDDY_FIRST_INCLUDE, &whole));
   EDDY_TRY(eddy_expand_includes(generated.code.data, &whole));
-  EDDY_TRY(eddy_cache_load(&compiler, &whole, &variant->library));
+  EDDY_TRY(eddy_cache_load(&compiler, run, &whole, &variant->library));
   variant->entry = (eddy_entry *)dlsym(variant->library, entry_name);
   if (variant->entry) return EDDY_OK;
   return eddy_fail(EDDY_SYSTEM_ERROR, EDDY_NOWHERE,
@@ -89,7 +91,7 @@ static eddy_status load_bytecode(eddy_variant *variant) {
   return EDDY_OK;
 }
 
-static eddy_status compile(eddy_module *module, const eddy_assumptions *earlier,
+static eddy_status compile(eddy_module *module, eddy_run *run, const eddy_assumptions *earlier,
                            const eddy_slot *arguments, bool overlap, bool native,
                            eddy_variant **out_variant) {
   eddy_variant *variant = *out_variant = EDDY_NEW(&module->arena, eddy_variant, 1);
@@ -99,21 +101,21 @@ static eddy_status compile(eddy_module *module, const eddy_assumptions *earlier,
   EDDY_TRY(eddy_optimize(module));
   variant->brief = is_brief(module->body, &(int64_t){BRIEF_ELEMENTS});
   if (native) {
-    eddy_status failure = load_native(variant);
+    eddy_status failure = load_native(variant, run);
     if (!failure) return EDDY_OK;
     EDDY_TRY(excuse(variant, failure));
   }
   return load_bytecode(variant);
 }
 
-eddy_status eddy_variant_create(const eddy_module *module, const eddy_assumptions *earlier,
-                                const eddy_slot *arguments, bool overlap, bool native,
-                                eddy_variant **out_variant) {
+eddy_status eddy_variant_create(const eddy_module *module, eddy_run *run,
+                                const eddy_assumptions *earlier, const eddy_slot *arguments,
+                                bool overlap, bool native, eddy_variant **out_variant) {
   *out_variant = NULL;
   eddy_module *copy;
   eddy_status status = eddy_module_clone(module, &copy);
   if (status) return status;
-  EDDY_PROTECT(status, compile(copy, earlier, arguments, overlap, native, out_variant));
+  EDDY_PROTECT(status, compile(copy, run, earlier, arguments, overlap, native, out_variant));
   eddy_arena_deinit(&copy->scratch);
   if (!status) return EDDY_OK;
   if (*out_variant)
@@ -125,6 +127,6 @@ eddy_status eddy_variant_create(const eddy_module *module, const eddy_assumption
 }
 
 void eddy_variant_destroy(eddy_variant *variant) {
-  if (variant->library) dlclose(variant->library);
+  if (variant->library) eddy_library_close(variant->library);
   eddy_module_destroy(variant->module);
 }

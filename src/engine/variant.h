@@ -18,16 +18,18 @@ typedef struct {
 } eddy_variant;
 
 /* Assumes what holds for `arguments` and also held for `earlier`, which may be NULL. Trouble with
-   the C compiler or the cache is no failure: it gives bytecode and a warning. */
-eddy_status eddy_variant_create(const eddy_module *module, const eddy_assumptions *earlier,
-                                const eddy_slot *arguments, bool overlap, bool native,
-                                eddy_variant **out_variant);
+   the C compiler or the cache is no failure: it gives bytecode and a warning. `run` is polled
+   while the C compiler works. */
+eddy_status eddy_variant_create(const eddy_module *module, eddy_run *run,
+                                const eddy_assumptions *earlier, const eddy_slot *arguments,
+                                bool overlap, bool native, eddy_variant **out_variant);
 void eddy_variant_destroy(eddy_variant *variant);
 
 static inline eddy_status eddy_variant_run(const eddy_variant *variant, eddy_run *run,
                                            const eddy_slot *arguments, eddy_slot *results) {
-  return variant->bytecode ? eddy_vm_run(variant->bytecode, run, arguments, results)
-                           : variant->entry(run, variant->sites, arguments, results);
+  EDDY_TRY(variant->bytecode ? eddy_vm_run(variant->bytecode, run, arguments, results)
+                             : variant->entry(run, variant->sites, arguments, results));
+  return run->interruption ? eddy_run_poll(run) : EDDY_OK; /* it came during the last task */
 }
 
 #endif

@@ -17,6 +17,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/libraries.h"
+
 enum {
   DEFAULT_BYTES = 128 << 20,
   ABANDONED_SECONDS = 3600, /* after which an unfinished entry's process is taken for dead */
@@ -170,10 +172,10 @@ static void *load_entry(const char *path, const eddy_digest *key) {
                memcmp(&seal, &expected, sizeof seal) == 0;
   if (whole) futimens(file, NULL); /* marks it as used */
   close(file);
-  return whole ? dlopen(path, RTLD_NOW | RTLD_LOCAL) : NULL;
+  return whole ? eddy_library_open(path, RTLD_NOW | RTLD_LOCAL) : NULL;
 }
 
-static eddy_status build_entry(const eddy_compiler *compiler, const eddy_text *code,
+static eddy_status build_entry(const eddy_compiler *compiler, eddy_run *run, const eddy_text *code,
                                const char *folder, const char *path, const eddy_digest *key,
                                void **out_library) {
   char draft[PATH_MAX + sizeof ".XXXXXX"];
@@ -182,10 +184,10 @@ static eddy_status build_entry(const eddy_compiler *compiler, const eddy_text *c
   if (file < 0) return unusable(folder, strerror(errno));
   close(file);
 
-  eddy_status status = eddy_compiler_build(compiler, code, draft);
+  eddy_status status = eddy_compiler_build(compiler, run, code, draft);
   if (!status && !add_seal(draft, key)) status = unusable(folder, strerror(errno));
   /* Loaded before it is published, when no other process can trim it away. */
-  if (!status && !(*out_library = dlopen(draft, RTLD_NOW | RTLD_LOCAL)))
+  if (!status && !(*out_library = eddy_library_open(draft, RTLD_NOW | RTLD_LOCAL)))
     status = eddy_fail(EDDY_SYSTEM_ERROR, EDDY_NOWHERE,
                        "what the C compiler %s made cannot be loaded: %s", compiler->words[0],
                        dlerror());
@@ -194,7 +196,7 @@ static eddy_status build_entry(const eddy_compiler *compiler, const eddy_text *c
   return status;
 }
 
-eddy_status eddy_cache_load(const eddy_compiler *compiler, const eddy_text *code,
+eddy_status eddy_cache_load(const eddy_compiler *compiler, eddy_run *run, const eddy_text *code,
                             void **out_library) {
   *out_library = NULL;
   char folder[FOLDER_SIZE];
@@ -210,5 +212,5 @@ eddy_status eddy_cache_load(const eddy_compiler *compiler, const eddy_text *code
   for (size_t i = 0; i < sizeof key.bytes; i++) snprintf(name + 2 * i, 3, "%02x", key.bytes[i]);
   snprintf(path, sizeof path, "%s/%s.so", folder, name);
   if ((*out_library = load_entry(path, &key))) return EDDY_OK;
-  return build_entry(compiler, code, folder, path, &key, out_library);
+  return build_entry(compiler, run, code, folder, path, &key, out_library);
 }

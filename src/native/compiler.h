@@ -4,6 +4,7 @@
 
 #include "base/arena.h"
 #include "native/sha256.h"
+#include "runtime/run.h"
 
 typedef struct {
   const char **words; /* the program's path, the other words of $CC, and eddy's flags */
@@ -16,8 +17,8 @@ typedef struct {
 eddy_status eddy_compiler_find(eddy_arena *arena, eddy_compiler *out_compiler);
 
 /* Makes the shared library `path` from code that includes nothing of eddy's. Scratch files go
-   beside it. EDDY_CANCELLED if Ctrl-C ended the compiler. Needs no protection. */
-eddy_status eddy_compiler_build(const eddy_compiler *compiler, const eddy_text *code,
+   beside it. It polls `run`, and ends the compiler if that fails. Needs no protection. */
+eddy_status eddy_compiler_build(const eddy_compiler *compiler, eddy_run *run, const eddy_text *code,
                                 const char *path);
 
 #endif

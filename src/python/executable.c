@@ -21,7 +21,7 @@ static const eddy_variant *prepare(eddy_py_call *call, const eddy_slot *argument
   release_gil(call);
   eddy_status status = eddy_executable_prepare(executable, &call->run, arguments, &variant);
   take_gil(call);
-  /* Ctrl-C also ends the C compiler, and should be raised only once. */
+  /* A signal may have come since the last poll. */
   bool interrupted = !PyErr_Occurred() && PyErr_CheckSignals() < 0;
   if (status) return eddy_py_raise(status);
   if (interrupted || !variant->warning) return interrupted ? NULL : variant;

@@ -37,7 +37,15 @@ void eddy_blas_end(const eddy_blas *blas, bool threaded) {
 #include <sched.h>
 #include <stdatomic.h>
 
+#include "base/libraries.h"
 #include "runtime/threads.h"
+
+/* Busy readers must not keep a writer out for ever. */
+#ifdef PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP
+#define UNLOCKED PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP
+#else
+#define UNLOCKED PTHREAD_RWLOCK_INITIALIZER
+#endif
 
 /* OpenBLAS's idle workers spin for milliseconds, so it rests at one thread, and products are split
    over eddy's pool instead. Only large factorisations raise its count. That count is global, so
@@ -48,14 +56,19 @@ static struct {
   char path[4096];
   eddy_blas routines;
   void (*set_threads)(int);
-} library = {.lock = PTHREAD_RWLOCK_INITIALIZER};
+} library = {.lock = UNLOCKED};
 
-static void forget_users(void) {
-  pthread_rwlock_init(&library.lock, NULL);
-  if (library.state == LOADED) library.set_threads(1);
-}
+static void forget_users(void) { library.lock = (pthread_rwlock_t)UNLOCKED; }
 
 static void watch_forks(void) { pthread_atfork(NULL, NULL, forget_users); }
+
+static void await_users(void) { pthread_rwlock_wrlock(&library.lock); }
+
+static void admit_users(void) { pthread_rwlock_unlock(&library.lock); }
+
+/* OpenBLAS has locks of its own, and stops its workers at a fork, so nobody may be inside it then.
+   Added after its handler, this one runs before it. */
+static void delay_forks(void) { pthread_atfork(await_users, admit_users, NULL); }
 
 void eddy_blas_locate(const char *path) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
@@ -81,12 +94,12 @@ static void *open_library(void) {
     CPU_ZERO(&current);
     CPU_SET(cpu, &current);
     sched_setaffinity(0, sizeof current, &current);
-    void *handle = dlopen(library.path, flags);
+    void *handle = eddy_library_open(library.path, flags);
     sched_setaffinity(0, sizeof usable, &usable);
     return handle;
   }
 #endif
-  return dlopen(library.path, flags);
+  return eddy_library_open(library.path, flags);
 }
 
 static bool find(void *handle, const char *name, void *out_function) {
@@ -102,8 +115,11 @@ static bool load(void) {
 #define AS_SEARCH(name, parameters)                                                                \
   found = found && find(handle, "scipy_" #name "_", (void *)&library.routines.name);
   EDDY_BLAS_ROUTINES(AS_SEARCH)
-  if (found) library.set_threads(1);
-  return found;
+  if (!found) return false;
+  library.set_threads(1);
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, delay_forks);
+  return true;
 }
 
 const eddy_blas *eddy_blas_begin(bool threaded) {

@@ -12,6 +12,7 @@ typedef struct {
   void *context;
   int64_t count;
   int parts;
+  eddy_run *run; /* polled while the caller waits, unless it is NULL */
 } split;
 
 static void run_part(const split *work, int part) {
@@ -62,7 +63,7 @@ static bool run_together(const split *work) {
 
 /* Long enough to bridge the serial work between two parallel loops, short enough to cost a busy
    machine little. */
-enum { SPIN_NANOSECONDS = 100000, WORKER_STACK_BYTES = 8 << 20 };
+enum { SPIN_NANOSECONDS = 100000, POLL_NANOSECONDS = 50000000, WORKER_STACK_BYTES = 8 << 20 };
 
 /* Worker i runs part i, which keeps its data in one cache from loop to loop. The caller runs part 0
    and then any that is still unclaimed, so it never waits for a worker to be scheduled. */
@@ -180,15 +181,27 @@ static void start_workers(int count) {
   pthread_attr_destroy(&attributes);
 }
 
-static void await_parts(void) {
-  for (spinner state = {0}; pool.unfinished && spin(&state);) {
-  }
-  if (!pool.unfinished) return;
+static void sleep_until_finished_or_poll(void) {
+  struct timespec until;
+  clock_gettime(CLOCK_REALTIME, &until);
+  until.tv_nsec += POLL_NANOSECONDS;
+  until.tv_sec += until.tv_nsec / 1000000000;
+  until.tv_nsec %= 1000000000;
   pthread_mutex_lock(&pool.lock);
   pool.caller_sleeps = true;
-  while (pool.unfinished) pthread_cond_wait(&pool.finished, &pool.lock);
+  if (pool.unfinished) pthread_cond_timedwait(&pool.finished, &pool.lock, &until);
   pool.caller_sleeps = false;
   pthread_mutex_unlock(&pool.lock);
+}
+
+/* Only the caller can ask the host about Ctrl-C, so it goes on doing that for the workers. */
+static void await_parts(eddy_run *run) {
+  for (spinner state = {0}; pool.unfinished && spin(&state);) {
+  }
+  while (pool.unfinished) {
+    sleep_until_finished_or_poll();
+    if (run && pool.unfinished) (void)eddy_run_interrupted(run);
+  }
 }
 
 /* False if the pool is at work for another caller, or for this one further up the stack. */
@@ -201,7 +214,7 @@ static bool run_together(const split *work) {
   if (pool.sleepers) wake(&pool.posted);
   run_part(work, 0);
   for (int part = work->parts - 1; part > 0; part--) claim_and_run(part);
-  await_parts();
+  await_parts(work->run);
   atomic_store_explicit(&pool.busy, false, memory_order_release);
   return true;
 }
@@ -209,10 +222,9 @@ static bool run_together(const split *work) {
 #endif
 
 int eddy_parallel_for(eddy_run *run, int64_t count, eddy_task *task, void *context) {
-  (void)run;
   if (count <= 0) return 0;
   int threads = eddy_thread_count();
-  split work = {task, context, count, count < threads ? (int)count : threads};
+  split work = {task, context, count, count < threads ? (int)count : threads, run};
   if (work.parts == 1 || !run_together(&work))
     for (int part = 0; part < work.parts; part++) run_part(&work, part);
   return work.parts;

@@ -62,7 +62,7 @@ static void bundle(eddy_folder *folder, const eddy_source *source) {
   if (folder->bundled[source - eddy_sources]) return;
   folder->bundled[source - eddy_sources] = true;
   eddy_text *text = eddy_folder_add(folder, file_name_of(folder, source), true);
-  if (has_extension(source, ".c")) eddy_text_printf(text, "#define EDDY_STANDALONE 1\n");
+  if (has_extension(source, ".c")) eddy_ship_prologue(folder, text);
   link_text(folder, source->text, has_extension(source, ".h"), text);
 }
 
@@ -116,6 +116,10 @@ static void link_text(eddy_folder *folder, const char *code, bool is_header, edd
 
 void eddy_ship_link(eddy_folder *folder, const char *code, eddy_text *out_text) {
   link_text(folder, code, false, out_text);
+}
+
+void eddy_ship_prologue(eddy_folder *folder, eddy_text *out_text) {
+  eddy_ship_link(folder, "#define EDDY_STANDALONE 1\n" EDDY_FIRST_INCLUDE, out_text);
 }
 
 const char *eddy_ship_linked(eddy_folder *folder, const char *format, ...) {

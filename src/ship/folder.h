@@ -36,6 +36,8 @@ eddy_text *eddy_folder_add(eddy_folder *folder, const char *file_name, bool need
    names turned into this folder's, and adds the sources that it needs. No user's text may be in it.
  */
 void eddy_ship_link(eddy_folder *folder, const char *code, eddy_text *out_text);
+/* Appends the first lines of a .c file that computes. */
+void eddy_ship_prologue(eddy_folder *folder, eddy_text *out_text);
 /* The same for a formatted piece, such as one name. */
 const char *eddy_ship_linked(eddy_folder *folder, const char *format, ...)
     __attribute__((format(printf, 2, 3)));

@@ -172,7 +172,7 @@ static eddy_status ship(eddy_module *module, const eddy_ship_options *options, c
   EDDY_TRY(generate(module, &folder.code));
 
   eddy_text *code = eddy_folder_add(&folder, eddy_arena_printf(arena, "%s_code.c", name), true);
-  eddy_text_printf(code, "#define EDDY_STANDALONE 1\n");
+  eddy_ship_prologue(&folder, code);
   eddy_ship_link(&folder, folder.code.code.data, code);
   /* The runtime pastes these names together, so its text does not show that it needs them. */
 #define AS_USE(result, service, parameters) eddy_ship_linked(&folder, "eddy_" #service);

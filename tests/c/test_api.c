@@ -1,5 +1,8 @@
 /* The public C API, used as a caller would use it. */
+#include <fenv.h>
 #include <pthread.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "base/alloc.h"
 #include "eddy.h"
@@ -166,6 +169,45 @@ static void test_threads_and_state(void) {
   eddy_results_free(after);
 }
 
+static eddy_program *forked;
+
+/* The program's lock is held while this is asked, as it would be by another thread. */
+static int fork_and_run(void *done) {
+  if ((*(int *)done)++) return 0;
+  pid_t child = fork();
+  if (child == 0) {
+    alarm(60);
+    eddy_results_free(run(forked, &VECTOR(FLOAT64, double, 2, 1), 1));
+    _exit(0);
+  }
+  int outcome;
+  EXPECT(waitpid(child, &outcome, 0) == child && outcome == 0, "the child runs the program");
+  return 0;
+}
+
+static void test_fork_during_a_call(void) {
+  forked = load("tests/saved/tracker.eddy");
+  eddy_limits limits = {.cancelled = fork_and_run, .context = &(int){0}};
+  eddy_results *results;
+  expect_none(eddy_program_run(forked, &VECTOR(FLOAT64, double, 2, 1), 1, &limits, &results));
+  eddy_results_free(results);
+  eddy_program_destroy(forked);
+}
+
+static void test_rounding_mode_of_the_host(void) {
+  eddy_program *program = from_text("program(%a: float, %b: float) {\n"
+                                    "%x = add %a, %b\n"
+                                    "return %x }");
+  eddy_tensor arguments[] = {SCALAR(FLOAT64, double, 1), SCALAR(FLOAT64, double, 1e-30)};
+  fesetround(FE_UPWARD);
+  eddy_results *results = run(program, arguments, 2);
+  EXPECT(fegetround() == FE_UPWARD, "the host gets its mode back");
+  fesetround(FE_TONEAREST);
+  expect_equal(results->values[0], SCALAR(FLOAT64, double, 1));
+  eddy_results_free(results);
+  eddy_program_destroy(program);
+}
+
 static int third_time(void *asked) { return ++*(int *)asked >= 3; }
 
 static void test_limits(void) {
@@ -286,6 +328,8 @@ int main(void) {
   setenv("EDDY_ENGINE", "vm", 1);
   test_limits();
   test_threads_and_state();
+  test_fork_during_a_call();
+  test_rounding_mode_of_the_host();
   test_signature();
   test_wrong_arguments();
   test_lists();

@@ -21,7 +21,9 @@ static void *load(void *unused) {
   eddy_text_printf(&code, "int answer(void) { return 42; }\n");
   void *library = NULL;
   eddy_status status = eddy_compiler_find(&arena, &compiler);
-  if (!status) status = eddy_cache_load(&compiler, &code, &library);
+  eddy_run run;
+  eddy_run_init(&run, NULL);
+  if (!status) status = eddy_cache_load(&compiler, &run, &code, &library);
   EXPECT(!status, "%s", status->message);
   EXPECT(((int (*)(void))dlsym(library, "answer"))() == 42, "the code runs");
   eddy_arena_deinit(&arena);
