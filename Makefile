@@ -15,7 +15,7 @@ C_FILES := $(shell find include src tests examples -name '*.[ch]' -o -name '*.in
 THREADED := $(basename $(notdir $(shell grep -lE 'pthread_create|parallel_for' tests/c/test_*.c)))
 
 .PHONY: install demo bench test lint format test-c test-threads test-python test-packaging \
-  test-silero test-shipping test-paddle bench-paddle clean
+  test-random test-silero test-shipping test-paddle bench-paddle clean
 .NOTPARALLEL:
 .PRECIOUS: .venv/has-%
 
@@ -63,6 +63,13 @@ test-threads: .venv/has-tools
 
 test-python: install .venv/has-test
 	"$(BIN)/pytest" --quiet --numprocesses $(JOBS) --dist worksteal $(ARGS)
+
+# Long runs of tests/random_programs. ARGS="--first 50000" takes other seeds.
+RANDOM_PROGRAMS = PYTHONPATH=tests "$(BIN)/python" -m random_programs --jobs $(JOBS)
+
+test-random: install
+	$(RANDOM_PROGRAMS) --engine vm --count 50000 $(ARGS)
+	$(RANDOM_PROGRAMS) --engine native --count 5000 $(ARGS)
 
 # Builds the package twice more, so `make test` leaves it out.
 test-packaging: install .venv/has-test

@@ -5,8 +5,9 @@
 `generate(seed)` gives the source of a module with `f` and `arguments`; `load` runs such a source.
 """
 
-from random_programs.judge import Verdict, judge, load
+from random_programs.judge import Verdict, judge
+from random_programs.modules import generate
+from random_programs.outcomes import load
 from random_programs.shrink import shrink
-from random_programs.statements import generate
 
 __all__ = ["Verdict", "generate", "judge", "load", "shrink"]

@@ -2,24 +2,35 @@
 
 import argparse
 import collections
+import functools
+import gc
+import multiprocessing
 import os
 import pickle
 import re
 import signal
 import sys
+import tempfile
+import time
 import traceback
 
 from random_programs import Verdict, generate, judge, load, shrink
 from random_programs.gradients import judge_gradient
-from random_programs.judge import outcome
+from random_programs.modules import theme_of
+from random_programs.outcomes import outcomes
+from random_programs.themes import THEMES
 
-BATCH = 50
+BATCH = {"vm": 100, "native": 10}
+PROGRESS_SECONDS = 30
 
 
 def in_child(work, seconds):
     reader, writer = os.pipe()
     if (child := os.fork()) == 0:
         signal.setitimer(signal.ITIMER_PROF, seconds)
+        signal.setitimer(
+            signal.ITIMER_REAL, 60 + 20 * seconds
+        )  # a deadlock takes no processor time
         try:
             verdict = work()
         except BaseException:  # noqa: BLE001
@@ -34,28 +45,37 @@ def in_child(work, seconds):
     return Verdict("wrong", f"ended with {code}:") if code else pickle.loads(answer)
 
 
-def ends_in_python(source):
-    def run():
-        names = load(source)
-        for arguments in names["arguments"]():
-            outcome(names["f"], arguments)
-
-    return in_child(run, 0.3) is None
+def cause(verdict):
+    """What stays the same while a program shrinks."""
+    text = re.sub(r"^<program \w+>:\d+: ", "", verdict.detail)
+    return re.sub(r"\d+", "N", re.split(r"[:;\n]", text)[0])[:100]
 
 
 def verdicts(seeds, options):
     """A fork costs as much as a program, so they share one until something goes wrong."""
 
     def judge_all():
-        return [options.judge(generate(seed, options.smooth), options.engine) for seed in seeds]
+        found = []
+        for seed in seeds:
+            signal.setitimer(signal.ITIMER_PROF, options.seconds)
+            found.append(options.judge(generate(seed, options.smooth), options.engine))
+        return found
 
-    answer = in_child(judge_all, options.seconds + len(seeds))
+    answer = in_child(judge_all, options.seconds)
     if isinstance(answer, list):
         return answer
     return [answer] if len(seeds) == 1 else [verdicts([seed], options)[0] for seed in seeds]
 
 
-def report(seed, source, verdict, options):
+def ends_in_python(source):
+    def run():
+        names = load(source)
+        list(outcomes(names, names["f"]))
+
+    return in_child(run, 0.3) is None
+
+
+def shrunk(source, verdict, options):
     def judged(text):
         return in_child(lambda: options.judge(text, options.engine), options.seconds)
 
@@ -63,25 +83,50 @@ def report(seed, source, verdict, options):
         other = judged(text) if ends_in_python(text) else Verdict("same")
         return other.kind == verdict.kind and cause(other) == cause(verdict)
 
-    if options.shrink:
-        source = shrink(source, fails_alike)
-        print(f"# seed {seed}: {judged(source).detail}\n{source}", flush=True)
-    else:
-        print(f"# seed {seed}: {verdict.detail.splitlines()[0][:200]}", flush=True)
+    source = shrink(source, fails_alike)
+    return f"{judged(source).detail}\n{source}"
 
 
-def cause(verdict):
-    """What stays the same while a program shrinks."""
-    text = re.sub(r"^<program \w+>:\d+: ", "", verdict.detail)
-    return re.sub(r"\d+", "N", re.split(r"[:;\n]", text)[0])[:100]
+def run_batch(options, seeds):
+    """Print the findings among the seeds, and return all verdicts."""
+    found = verdicts(seeds, options)
+    for seed, verdict in zip(seeds, found, strict=True):
+        if verdict.kind == "wrong" or (verdict.kind == "refused" and options.refusals):
+            text = " ".join(verdict.detail.split())[:200]
+            if options.shrink:
+                text = shrunk(generate(seed, options.smooth), verdict, options)
+            print(f"# seed {seed}: {text}", flush=True)
+    return found
 
 
-def main():
+def run(seeds, options):
+    size = 1 if options.seeds else BATCH[options.engine]
+    batches = [seeds[start : start + size] for start in range(0, len(seeds), size)]
+    counts, reached = collections.Counter(), collections.Counter()
+    for seed in range(5):  # so that the children need not import or translate the library again
+        judge(generate(seed, smooth=True), "vm")
+    gc.freeze()
+    start = reported = time.monotonic()
+    with multiprocessing.get_context("fork").Pool(options.jobs) as pool:
+        for batch in pool.imap_unordered(functools.partial(run_batch, options), batches):
+            for verdict in batch:
+                counts[verdict.kind, cause(verdict)] += 1
+                reached.update(verdict.features)
+            if (now := time.monotonic()) > reported + PROGRESS_SECONDS:
+                reported, wrong = now, sum(n for (kind, _), n in counts.items() if kind == "wrong")
+                done = f"{counts.total()} of {len(seeds)}"
+                print(f"# {done} in {now - start:.0f} s, {wrong} wrong", flush=True)
+    return counts, reached
+
+
+def parse_options():
     parser = argparse.ArgumentParser(prog="python -m random_programs", description=__doc__)
     parser.add_argument("seeds", nargs="*", type=int, help="instead of --first and --count")
     parser.add_argument("--first", type=int, default=0, help="the first seed")
     parser.add_argument("--count", type=int, default=1000)
+    parser.add_argument("--theme", choices=THEMES, help="only those of the seeds that have it")
     parser.add_argument("--engine", choices=["vm", "native"], default="vm")
+    parser.add_argument("--jobs", type=int, default=1, help="processes that share the seeds")
     parser.add_argument("--smooth", action="store_true", help="programs that have gradients")
     parser.add_argument("--gradients", action="store_true", help="check those gradients")
     parser.add_argument("--shrink", action="store_true", help="print each finding, made small")
@@ -90,20 +135,20 @@ def main():
     options = parser.parse_args()
     options.judge = judge_gradient if options.gradients else judge
     options.smooth |= options.gradients
+    return options
 
-    counts = collections.Counter()
-    judge(generate(0, smooth=True), "vm")  # so that the children need not import anything
+
+def main():
+    options = parse_options()
     seeds = options.seeds or range(options.first, options.first + options.count)
-    for start in range(0, len(seeds), BATCH):
-        batch = seeds[start : start + BATCH]
-        for seed, verdict in zip(batch, verdicts(batch, options), strict=True):
-            counts[verdict.kind, cause(verdict)] += 1
-            if verdict.kind == "wrong" or (verdict.kind == "refused" and options.refusals):
-                report(seed, generate(seed, options.smooth), verdict, options)
-        if counts.total() % (10 * BATCH) == 0:
-            print(f"# {counts.total()} done", flush=True)
+    seeds = [seed for seed in seeds if options.theme in (None, theme_of(seed))]
+    with tempfile.TemporaryDirectory() as cache:
+        os.environ.setdefault("EDDY_CACHE_DIR", cache)
+        counts, reached = run(seeds, options)
+    print("reached:", ", ".join(f"{name} {count}" for name, count in sorted(reached.items())))
     for (kind, reason), count in counts.most_common():
         print(f"{count:7} {kind} {reason}")
+    print(f"{counts.total():7} programs, {sum(os.times()[:4]):.0f} s of processor time")
     return any(kind == "wrong" for kind, _ in counts)
 
 

@@ -1,7 +1,8 @@
 """Compares the gradients of a smooth program with finite differences."""
 
 import eddy
-from random_programs.judge import Verdict, load
+from random_programs.judge import Verdict
+from random_programs.outcomes import load
 from slopes import assert_gradient, assert_second_derivative, float_positions, gradient_of
 
 

@@ -1,161 +1,160 @@
-"""Compares a compiled function with plain Python, allowing only the documented differences."""
+"""Compares a compiled function with plain Python, allowing only what the promise allows."""
 
-import ast
-import contextlib
-import hashlib
-import io
-import linecache
-import warnings
+import os
+import re
+import tempfile
 from typing import NamedTuple
 
 import numpy as np
 
 import eddy
+from random_programs.allowances import is_float, noisy_runs
+from random_programs.features import NUMBERS, features
+from random_programs.outcomes import load, outcomes
+
+NOISY_RUNS = 24
+MISSING = ("nothing",)
 
 
 class Verdict(NamedTuple):
-    kind: str  # same, rounding, refused or wrong
+    kind: str  # same, promoted, rounding, overflow, refused or wrong
     detail: str = ""
+    features: frozenset = frozenset()
 
 
-def load(source):
-    """Run a module's source so that `inspect` can find it, and give its names."""
-    filename = f"<program {hashlib.sha256(source.encode()).hexdigest()[:12]}>"
-    linecache.cache[filename] = (len(source), None, source.splitlines(True), filename)
-    names = {"__name__": "program"}
-    exec(compile(source, filename, "exec"), names)  # noqa: S102
-    return names
+def form(leaf):
+    """All but the values of the elements."""
+    if isinstance(leaf, np.ndarray):
+        return leaf.dtype, leaf.shape
+    if isinstance(leaf, np.generic):
+        return leaf.dtype.name  # np.longlong and np.int64 are one type
+    return type(leaf) if isinstance(leaf, (int, float, str)) else (leaf,)
 
 
-class Watcher(ast.NodeTransformer):
-    """Sees every value that plain Python computes, to tell which differences are allowed."""
-
-    def __init__(self, source, index):
-        self.rounded = self.overflowed = False
-        names = {"watch": self.watch}
-        tree = ast.parse(source)
-        self.visit(next(node for node in tree.body if getattr(node, "name", "") == "f"))
-        exec(compile(ast.fix_missing_locations(tree), "<watched>", "exec"), names)  # noqa: S102
-        outcome(names["f"], list(names["arguments"]())[index])
-
-    def visit(self, node):
-        node = self.generic_visit(node)
-        is_read = isinstance(getattr(node, "ctx", None), ast.Load)
-        if isinstance(node, (ast.BinOp, ast.Call)) or is_read:
-            return ast.Call(ast.Name("watch", ast.Load()), [node], [])
-        return node
-
-    def watch(self, value):
-        if type(value) is int:
-            self.overflowed |= not -(2**63) <= value < 2**63
-        elif (
-            isinstance(value, (float, np.floating, np.ndarray))
-            and np.asarray(value).dtype.kind == "f"
-        ):
-            # Short fixed-point numbers add up exactly, in any order.
-            half = np.finfo(np.asarray(value).dtype).nmant // 2
-            scaled = np.ldexp(np.asarray(value, np.float64), half - 4)
-            self.rounded |= not np.all((scaled == np.rint(scaled)) & (abs(scaled) < 4.0**half))
-        return value
+def unequal(a, b):
+    """Which elements differ in their bits. All NaNs count as one."""
+    if not is_float(a):
+        return a != b
+    return ((a != b) | (np.signbit(a) != np.signbit(b))) & ~(np.isnan(a) & np.isnan(b))
 
 
-class Outcome(NamedTuple):
-    result: object  # or the exception
-    arguments: tuple
-    printed: str
+def is_same(a, b):
+    if type(a) is type(b) is int:
+        return a == b
+    return type(form(a)) is type(form(b)) and form(a) == form(b) and not np.any(unequal(a, b))
 
 
-def outcome(function, arguments):
-    with warnings.catch_warnings(), contextlib.redirect_stdout(io.StringIO()) as output:
-        warnings.filterwarnings("ignore", ".* encountered in ")
-        try:
-            result = function(*arguments)
-        except Exception as error:  # noqa: BLE001
-            result = error
-    return Outcome(result, arguments, output.getvalue())
+def is_promoted(expected, found):
+    """Whether `found` is the same number, in the type that the two would promote to."""
+    if not (isinstance(expected, NUMBERS) and isinstance(found, NUMBERS)):
+        return False
+    zeros = [type(number)(0) for number in (expected, found)]
+    with np.errstate(all="ignore"):
+        joined = form(zeros[0] * zeros[1])
+    a, b = (n.item() if isinstance(n, np.generic) else n for n in (expected, found))
+    is_equal = (a == b or np.isnan(float(a))) and not unequal(float(a), float(b))
+    return joined == form(found) != form(expected) and is_equal
 
 
-def public_class(value):
-    """NumPy raises private subclasses of TypeError."""
-    return next(cls for cls in type(value).__mro__ if "._" not in cls.__module__)
+def differing(expected, found):
+    paths = expected | found
+    return [p for p in paths if not is_same(expected.get(p, MISSING), found.get(p, MISSING))]
 
 
-def difference(expected, found, tolerance, where):
-    """Describe the first difference, if there is one. The cause comes before the colon."""
-    if isinstance(expected, Exception) or isinstance(found, Exception):
-        same = public_class(expected) is public_class(found)
-        names = [
-            type(e).__name__ if isinstance(e, Exception) else "a result" for e in (found, expected)
-        ]
-        return None if same else f"{names[0]} instead of {names[1]}: {found!r}, {expected!r}"
-    if where.endswith("['a0']") and type(expected) in (int, float) and np.isscalar(found):
-        expected = type(found)(expected)  # it took the promoted type where paths joined
-    if type(expected) is not type(found):
-        return f"type: {where} is {found!r}, not {expected!r}"
-    if isinstance(expected, (dict, list, tuple)):
-        keys = list(expected) if isinstance(expected, dict) else range(len(expected))
-        if len(expected) != len(found):
-            return f"length: {where} is {found!r}, not {expected!r}"
-        parts = (difference(expected[k], found[k], tolerance, f"{where}[{k!r}]") for k in keys)
-        return next(filter(None, parts), None)
-    a, b = np.asarray(expected), np.asarray(found)
-    if (a.dtype, a.shape) != (b.dtype, b.shape):
-        return f"dtype or shape: {where} is {found!r}, not {expected!r}"
-    if a.dtype.kind == "f":
-        same = np.allclose(a, b, tolerance, tolerance, equal_nan=True)
+def describe(path, expected, found):
+    """The cause comes before the colon."""
+    a, b = expected.leaves.get(path, MISSING), found.leaves.get(path, MISSING)
+    if isinstance(a, type) or isinstance(b, type):
+        ours, theirs = (x.__name__ if isinstance(x, type) else "a result" for x in (b, a))
+        return f"{ours} instead of {theirs}: {found.result!r:.300}, {expected.result!r:.300}"
+    if path.startswith("the sharing") or path == "output":
+        cause = "output" if path == "output" else "sharing"
+    elif isinstance(a, tuple) or isinstance(b, tuple):
+        cause = "container"
+    elif str(form(a)) != str(form(b)):
+        cause = "dtype or shape" if isinstance(a, np.ndarray) else "type"
     else:
-        same = np.array_equal(a, b)
-    return None if same else f"value: {where} is {found!r}, not {expected!r}"
+        cause = "sign of zero" if is_float(a) and np.array_equal(a, b, True) else "value"
+    with np.printoptions(floatmode="unique", threshold=30):
+        return f"{cause}: {path} is {b!r}, not {a!r}"
 
 
-def sharing(outcome):
-    """Which of the arrays among the results and the arguments share memory."""
-    result, arguments, _ = outcome
-    values = [*(result.values() if isinstance(result, dict) else []), *arguments]
-    arrays = [value for value in values if isinstance(value, np.ndarray)]
-    return [[bool(np.shares_memory(a, b)) for b in arrays[:i]] for i, a in enumerate(arrays)]
+def beyond_noise(expected, found, paths, runs):
+    """The first of the paths with a difference that none of the noisy runs accounts for."""
+    left = dict.fromkeys(paths, True)
+    for noisy in runs:
+        for path in differing(expected, noisy):
+            a, b, c = (leaves.get(path, MISSING) for leaves in (expected, found, noisy))
+            if str(form(a)) != str(form(c)):
+                return None  # a close comparison has flipped, and with it the path taken
+            if path in left and str(form(a)) == str(form(b)):
+                reached = unequal(a, c)
+                if is_float(a):
+                    with np.errstate(all="ignore"):
+                        reached = reached & ~np.greater(abs(b - a), 4 * abs(c - a))
+                left[path] = left[path] & unequal(a, b) & np.logical_not(reached)
+                if not np.any(left[path]):
+                    del left[path]
+        if not left:
+            return None
+    return next(iter(left))
 
 
-def compare(expected, found, tolerance):
-    return (
-        difference(expected.result, found.result, tolerance, "result")
-        or difference(expected.arguments, found.arguments, tolerance, "arguments")
-        or difference(expected.printed, found.printed, 0, "output")
-        or difference(sharing(expected), sharing(found), 0, "sharing")
-    )
+def saved_and_loaded(function, arguments, engine):
+    with tempfile.TemporaryDirectory() as folder:
+        path = os.path.join(folder, "f.eddy")
+        function.program(*arguments).save(path)
+        return eddy.load(path, engine=engine)
 
 
-def is_sensitive(names, index, expected):
-    """Whether a change of the size of float32's rounding in the arguments changes the outcome."""
-    for factor in (1 + 2e-7, 1 - 2e-7):
-        arguments = list(names["arguments"]())[index]
-        for value in arguments:
-            if isinstance(value, np.ndarray) and value.dtype.kind == "f":
-                value *= factor
-        if compare(expected, outcome(names["f"], arguments), 1e-4):
-            return True
-    return False
+def refusal(error):
+    return Verdict("refused" if error.lineno else "wrong", str(error))
 
 
-def judge(source, engine):
-    """Call one compiled `f` on each tuple of arguments. Exact programs must agree exactly."""
-    names = load(source)
-    function = eddy.jit(names["f"], engine=engine)
-    verdict = Verdict("same")
-    for index, (theirs, ours) in enumerate(
-        zip(names["arguments"](), names["arguments"](), strict=True)
-    ):
-        expected, found = outcome(names["f"], theirs), outcome(function, ours)
-        if isinstance(found.result, eddy.TranslationError):
-            return Verdict("refused" if found.result.lineno else "wrong", str(found.result))
-        if not compare(expected, found, 0):
-            continue
-        seen = Watcher(source, index)
-        if seen.overflowed and isinstance(found.result, OverflowError):
-            continue
-        detail = compare(expected, found, 1e-4 if seen.rounded else 0)
-        if detail and not (seen.rounded and is_sensitive(names, index, expected)):
-            return Verdict("wrong", f"{detail} (arguments {index})")
-        if detail:
-            verdict = Verdict("rounding", detail)
-    return verdict
+def is_against_a_pin(result):
+    return isinstance(result, ValueError) and re.match("this program needs", str(result))
+
+
+def judge_call(source, index, expected, found):
+    if isinstance(found.result, eddy.TranslationError):
+        return refusal(found.result)
+    paths = differing(expected.leaves, found.leaves)
+    if not paths:
+        return Verdict("same")
+    paths = [p for p in paths if not is_promoted(expected.leaves.get(p), found.leaves.get(p))]
+    if not paths:
+        return Verdict("promoted")
+    if isinstance(found.result, OverflowError) and next(noisy_runs(source, 1))[index][1]:
+        return Verdict("overflow")
+    runs = (run[index][0].leaves for run in noisy_runs(source, NOISY_RUNS))
+    if path := beyond_noise(expected.leaves, found.leaves, paths, runs):
+        return Verdict("wrong", f"{describe(path, expected, found)} (call {index})")
+    return Verdict("rounding")
+
+
+def judge(source, engine, jit=eddy.jit):
+    """Run the module twice, once with `f` compiled, and compare after each call."""
+    plain, names = load(source), load(source)
+    function, is_saved = jit(names["f"], engine=engine), names.get("SAVED", False)
+    if is_saved:
+        try:
+            function = saved_and_loaded(function, next(names["arguments"]()), engine)
+        except eddy.TranslationError as error:
+            return refusal(error)
+    kind, agreed = "same", []
+    calls = zip(outcomes(plain, plain["f"]), outcomes(names, function), strict=True)
+    for index, (expected, found) in enumerate(calls):
+        if is_saved and index and is_against_a_pin(found.result):
+            break
+        verdict = judge_call(source, index, expected, found)
+        if verdict.kind in ("refused", "wrong"):
+            return verdict
+        if verdict.kind != "same":
+            kind = verdict.kind
+        agreed.append(found)
+        # From here on the two sides may rightly start from unlike states. A Program that raises
+        # drops its stores to its own attributes.
+        has_failed = is_saved and isinstance(found.result, Exception)
+        if "state" in names and (kind != "same" or has_failed):
+            break
+    return Verdict(kind, "", features(agreed, None if is_saved else function.compilations))

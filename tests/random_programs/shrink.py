@@ -7,7 +7,7 @@ def simpler(node):
     """What may stand in a node's place: a list of statements, or an expression."""
     if isinstance(node, ast.stmt):
         yield []
-        if not isinstance(node, ast.FunctionDef):
+        if not isinstance(node, (ast.FunctionDef, ast.ClassDef)):
             yield from filter(None, (getattr(node, part, None) for part in ("body", "orelse")))
     elif isinstance(node, ast.Dict):
         for i in range(len(node.keys)):
@@ -21,13 +21,20 @@ def simpler(node):
                 yield inner
 
 
-def places(node):
-    """Each (parent, field, index) below a node, outermost first. A lone child has no index."""
-    for parent in ast.walk(node):
+def defines_f(node):
+    return getattr(node, "name", "") in ("f", "enclosing")
+
+
+def places(tree):
+    """Each (parent, field, index), outermost first. A lone child has no index."""
+    function = next(node for node in ast.walk(tree) if getattr(node, "name", "") == "f")
+    inside = set(ast.walk(function))
+    for parent in ast.walk(tree):
         for field, value in ast.iter_fields(parent):
-            if isinstance(value, list):
-                yield from ((parent, field, index) for index in reversed(range(len(value))))
-            elif isinstance(value, ast.expr) and field != "func":
+            if isinstance(value, list) and (parent in inside or field == "body"):
+                indices = (i for i in reversed(range(len(value))) if not defines_f(value[i]))
+                yield from ((parent, field, index) for index in indices)
+            elif isinstance(value, ast.expr) and parent in inside and field != "func":
                 yield parent, field, None
 
 
@@ -51,12 +58,12 @@ def is_valid(source):
 
 
 def shrink(source, holds):
-    """Only `f` changes. A variant may loop for ever, so `holds` needs a time limit."""
+    """Outside `f`, only whole statements go. A variant may never end, so `holds` needs a limit."""
     source = ast.unparse(ast.parse(source)) + "\n"
     position, fruitless = 0, 0
     while True:
         tree = ast.parse(source)
-        found = list(places(next(node for node in tree.body if getattr(node, "name", "") == "f")))
+        found = list(places(tree))
         if fruitless >= len(found):
             return source
         position %= len(found)

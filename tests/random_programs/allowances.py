@@ -1,0 +1,155 @@
+"""Finds what the promise lets differ, by running plain Python with noise in just those places.
+
+Noise goes into sums and products that round, into elementary functions, and into the choice between
+0.0 and -0.0 that sorting or a greatest element leaves open. What it never reaches has to be exact.
+"""
+
+import ast
+import operator
+
+import numpy as np
+
+from random_programs.outcomes import outcomes
+
+ULPS = 16
+SUMS = {"sum", "cumsum", "trace", "dot", "matmul"}  # exact in any order, on short fractions
+ROUNDED = {"mean", "prod"}
+ELEMENTARY = {"sin", "cos", "tanh", "exp", "log"}
+TIED = {"max", "min", "sort", "unique"}
+TOTALS = {ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul"}
+
+
+def is_float(value):
+    return isinstance(value, (float, np.generic, np.ndarray)) and np.result_type(value).kind == "f"
+
+
+def magnitude(value):
+    return np.abs(np.asarray(value, np.float64))
+
+
+def is_exact(operands, bound, dtype):
+    """Whether every partial sum of products fits the significand."""
+    bits = np.finfo(dtype).nmant
+    scaled = (np.ldexp(magnitude(operand), bits // 4) for operand in operands)
+    is_short = not any(np.any(each > np.floor(each)) for each in scaled)
+    return is_short and not np.any(bound >= 2.0 ** (bits // 2))
+
+
+class Noise:
+    def __init__(self):
+        self.rng = np.random.default_rng(0)
+        self.overflowed = False
+
+    def watch(self, value):
+        self.overflowed |= type(value) is int and not -(2**63) <= value < 2**63
+        return value
+
+    def shaken(self, value, bound):
+        step = np.finfo(np.result_type(value)).eps * ULPS * np.where(bound < np.inf, bound, 0)
+        moved = np.where(step > 0, value + step * self.rng.uniform(-1, 1, np.shape(value)), value)
+        if isinstance(value, np.ndarray):
+            value[...] = moved
+            return value
+        return type(value)(moved)
+
+    def untied(self, value, operand):
+        signs = np.signbit(operand)[np.asarray(operand) == 0]
+        if signs.all() or not signs.any():
+            return value
+        moved = np.where(value == 0, self.rng.choice([0.0, -0.0], np.shape(value)), value)
+        if isinstance(value, np.ndarray):
+            value[...] = moved
+            return value
+        return type(value)(moved)
+
+    def method(self, name, owner, *args, **kwargs):
+        result = getattr(owner, name)(*args, **kwargs)
+        operands = args if owner is np else (owner, *args)
+        if name == "sort" and is_float(owner):
+            self.untied(owner, owner)
+        if not is_float(result):
+            return result
+        if name in TIED:
+            return self.untied(result, operands[0])
+        if name in ELEMENTARY:
+            return self.shaken(result, magnitude(result))
+        bound = getattr(np, name)(*map(magnitude, operands), **kwargs)
+        is_fixed = name in SUMS and is_exact(operands, bound, result.dtype)
+        return result if is_fixed else self.shaken(result, bound)
+
+    def total(self, name, left, right):
+        result = getattr(operator, name)(left, right)
+        if isinstance(result, np.ndarray) or not is_float(result):
+            return result
+        bound = magnitude(result) if "mul" in name else magnitude(left) + magnitude(right)
+        is_fixed = is_exact((left, right), bound, np.result_type(result))
+        return result if is_fixed else self.shaken(result, bound)
+
+    def sum(self, items):
+        result = 0
+        for item in items:
+            result = self.total("add", result, item)
+        return result
+
+
+def noisy(method, *args, keywords=()):
+    function = ast.Attribute(ast.Name("noise", ast.Load()), method, ast.Load())
+    nodes = [ast.Constant(arg) if isinstance(arg, str) else arg for arg in args]
+    return ast.Call(function, nodes, list(keywords))
+
+
+def reads(node, name):
+    names = (each for each in ast.walk(node) if isinstance(each, ast.Name))
+    return sum(each.id == name and isinstance(each.ctx, ast.Load) for each in names)
+
+
+def mark_running_totals(loop):
+    """`s += e` and `s = s + e`, where the loop reads `s` nowhere else."""
+    updates = {}
+    for node in ast.walk(loop):
+        match node:
+            case ast.AugAssign(ast.Name(name), op) if type(op) in TOTALS:
+                updates.setdefault(name, []).append(node)
+            case ast.Assign([ast.Name(name)], ast.BinOp(left, op, right)) if type(op) in TOTALS:
+                if name in (getattr(left, "id", ""), getattr(right, "id", "")):
+                    updates.setdefault(name, []).append(node.value)
+    for name, nodes in updates.items():
+        if reads(loop, name) == sum(isinstance(node, ast.BinOp) for node in nodes):
+            for node in nodes:
+                node.is_total = True
+
+
+class Instrumenter(ast.NodeTransformer):
+    def visit(self, node):
+        if isinstance(node, (ast.For, ast.While)):
+            mark_running_totals(node)
+        match node := self.generic_visit(node):
+            case ast.AugAssign(ast.Name(name) as target, op, value):
+                old = ast.Name(name, ast.Load())
+                if hasattr(node, "is_total"):
+                    total = noisy("total", f"i{TOTALS[type(op)]}", old, value)
+                    node = ast.Assign([target], total)
+                return [node, ast.Expr(noisy("watch", old))]
+            case ast.BinOp(left, ast.MatMult(), right):
+                return noisy("method", "matmul", ast.Name("np", ast.Load()), left, right)
+            case ast.BinOp(left, op, right, is_total=True):
+                node = noisy("total", TOTALS[type(op)], left, right)
+            case ast.Call(ast.Attribute(owner, name), args, keywords) if (
+                name in SUMS | ROUNDED | ELEMENTARY | TIED
+            ):
+                node = noisy("method", name, owner, *args, keywords=keywords)
+            case ast.Call(ast.Name("sum"), [items]):
+                node = noisy("sum", items)
+        is_computed = isinstance(node, (ast.BinOp, ast.UnaryOp, ast.Call))
+        return noisy("watch", node) if is_computed else node
+
+
+def noisy_runs(source, count):
+    """Yield, for each run, the outcome of each call and whether an int has left 64 bits by then."""
+    tree = ast.parse(source)
+    Instrumenter().visit(next(n for n in ast.walk(tree) if getattr(n, "name", "") == "f"))
+    code, noise = compile(ast.fix_missing_locations(tree), "<noisy>", "exec"), Noise()
+    for _ in range(count):
+        names, noise.overflowed = {"noise": noise}, False
+        exec(code, names)  # noqa: S102
+        yield [(outcome, noise.overflowed) for outcome in outcomes(names, names["f"])]
