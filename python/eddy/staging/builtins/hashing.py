@@ -142,11 +142,6 @@ def _find(entries: Entries, key: Any, code: Any) -> Any:
     return at
 
 
-# So that a key reaches them as it is.
-for _function in (_code, _same_hash, _find, find):
-    _function.takes_choices = True  # type: ignore[union-attr]
-
-
 @translated
 def put(entries: Entries, key: Any, value: Any) -> None:
     code = _code(key, is_stored=True)
@@ -176,6 +171,11 @@ def _add(entries: Entries, key: Any, value: Any, code: Any, last: bool) -> None:
         keys.insert(0, key)
         values.insert(0, value)
         hashes.insert(0, code)
+
+
+# So that a key reaches them as it is.
+for _function in (_code, _same_hash, _find, find, _add):
+    _function.takes_choices = True  # type: ignore[union-attr]
 
 
 @translated
