@@ -138,12 +138,139 @@ NODES = [
     ("Div", [ints(7, -7, 7, -7), ints(2, 2, -2, -2)], {}),
     ("LayerNormalization", [floats(2, 3, 4), floats(4), floats(4)], {"outputs": 3}),
     ("LRN", [floats(2, 6, 3, 3)], {"size": 3, "alpha": 0.5}),
+    ("GroupNormalization", [floats(2, 6, 3), floats(6), floats(6)], {"opset": 21, "num_groups": 2}),
+    ("GroupNormalization", [floats(2, 6, 3), floats(2), floats(2)], {"opset": 18, "num_groups": 2}),
+    (
+        "Resize",
+        [floats(1, 2, 4, 2), floats(0), np.float32([1, 1, 1.5, 0.6])],
+        {"known": (1, 2), "coordinate_transformation_mode": "half_pixel_symmetric"},
+    ),
+    (
+        "BatchNormalization",
+        [floats(2, 3, 4), *abs(floats(4, 3, 4))],
+        {"opset": 7, "spatial": 0},
+    ),
+    ("Pow", [np.float32([-1, -1]), ints(2**24 + 1, 2**24)], {}),
+    ("Pow", [np.float32([1.0000001]), np.float64([2**28 + 15])], {}),
+    ("Pow", [ints(2, 1, -1, -1, -3), ints(-1, -5, -3, -2, 3)], {}),
+    ("Pow", [np.int32([3, 7, 49, 5]), np.float32([5, 11, 0.5, -1])], {}),
+    ("Clip", [np.float32([np.inf, -np.inf, np.nan])], {}),
+    ("Clip", [np.float32([np.inf, -np.inf])], {"opset": 9, "min": 0.0}),
+    ("Celu", [np.array(-1, np.float32)], {"alpha": 2.0}),
+    ("Shrink", [np.uint8([0, 1, 2, 200])], {"lambd": 1.5, "bias": 1.5}),
+    ("Range", [np.array(x, np.float32) for x in (0, 0.3, 0.1)], {}),
+    ("Range", [np.array(x, np.float32) for x in (3, 0, 1)], {}),
+    ("Resize", [floats(1, 1, 4, 10), np.float32([1, 1, 0.6, 0.7])], {"opset": 10, "known": (1,)}),
+    (
+        "Resize",
+        [floats(1, 1, 10, 9), floats(0), np.float32([1, 1, 0.6, 1.2])],
+        {"known": (1, 2), "nearest_mode": "floor", "coordinate_transformation_mode": "asymmetric"},
+    ),
+    (
+        "Resize",
+        [floats(1, 1, 3, 4), floats(0), np.float32([1, 1, 2, 0.5])],
+        {"opset": 11, "known": (1, 2), "coordinate_transformation_mode": "tf_half_pixel_for_nn"},
+    ),
+    (
+        "GRU",
+        [*recurrent(3, 1)[:4], np.int32([0, 3]), floats(1, 2, 4)],
+        {"outputs": 2, "hidden_size": 4},
+    ),
 ]
 
 
 @pytest.mark.parametrize(("op", "inputs", "options"), NODES, ids=[node[0] for node in NODES])
 def test_node(op, inputs, options):
     like_onnxruntime(*one_node(op, inputs, **options))
+
+
+def standardised(x, axes, epsilon=1e-5):
+    return (x - x.mean(axes, keepdims=True)) / np.sqrt(x.var(axes, keepdims=True) + epsilon)
+
+
+ONES, ZEROS = np.ones(4, np.float32), np.zeros(4, np.float32)
+# Each with its other inputs, its options, and its definition.
+NORMALISATIONS = {
+    "LayerNormalization": ([ONES], {"axis": 1}, lambda x: standardised(x, (1, 2))),
+    "InstanceNormalization": ([ONES, ZEROS], {}, lambda x: standardised(x, 2)),
+    "GroupNormalization": (
+        [ONES, ZEROS],
+        {"num_groups": 2},
+        lambda x: standardised(x.reshape(3, 2, 8), 2).reshape(x.shape),
+    ),
+    "BatchNormalization": (
+        [ONES, ZEROS, ZEROS, ONES],
+        {"training_mode": 1},
+        lambda x: standardised(x, (0, 2)),
+    ),
+    "MeanVarianceNormalization": ([], {"axes": [0, -1]}, lambda x: standardised(x, (0, 2), 0)),
+    "RMSNormalization": ([ONES], {}, lambda x: x / np.sqrt((x * x).mean(2, keepdims=True) + 1e-5)),
+    "LpNormalization": ([], {}, lambda x: x / np.linalg.norm(x, axis=2, keepdims=True)),
+    "LRN": ([], {"size": 1, "beta": 0.5}, lambda x: x / np.sqrt(1 + 1e-4 * x * x)),
+    "ReduceL2": ([], {"keepdims": 0}, np.linalg.norm),
+    "GlobalLpPool": ([], {"p": 3}, lambda x: np.linalg.norm(x, 3, 2, True)),
+    "LpPool": ([], {"kernel_shape": [4]}, lambda x: np.linalg.norm(x, 2, 2, True)),
+    "ReduceLogSumExp": ([], {"keepdims": 0}, lambda x: np.logaddexp.reduce(x, None)),
+    "LogSoftmax": (
+        [],
+        {},
+        lambda x: (y := x - x.max(2, keepdims=True)) - np.logaddexp.reduce(y, 2, keepdims=True),
+    ),
+}
+
+
+@pytest.mark.parametrize("op", NORMALISATIONS)
+def test_normalisations_are_stable(op):
+    others, options, define = NORMALISATIONS[op]
+    x = floats(3, 4, 4)
+    program = eddy.from_onnx(one_node(op, [x, *others], opset=23, **options)[0], engine="vm")
+    for hard in (x + 3000, x + 1e6, x * 1e30):
+        wanted = np.asarray(define(hard.astype(np.float64)), np.float32)
+        assert_matches(program(hard, *others)[0], wanted, 1e-5, 1e-6)
+
+
+@pytest.mark.parametrize(
+    ("op", "inputs", "options", "wanted"),
+    [
+        ("ReduceL2", [np.float64([3e200, 4e200])], {}, [5e200]),
+        ("ReduceL2", [np.float64([3e-200, 4e-200])], {}, [5e-200]),
+        ("ReduceL2", [np.float32([3e-30, 4e-30])], {}, [5e-30]),
+        ("ReduceL2", [np.float64([0, 0])], {}, [0]),
+        ("ReduceL2", [np.float64([1, np.inf])], {}, [np.inf]),
+        ("ReduceMean", [ints(2**63 - 1, 2**63 - 3)], {}, [2**63 - 2]),
+        ("ReduceMean", [ints(-7, 2)], {}, [-2]),
+        ("Pow", [ints(3), ints(39)], {}, [3**39]),
+        ("Pow", [np.int32([-1]), ints(2**32 + 1)], {}, [-1]),
+        (
+            "Resize",  # in floats, 9 / (9 / 7) is less than 7
+            [np.arange(14.0), None, None, ints(18)],
+            {
+                "known": (3,),
+                "nearest_mode": "floor",
+                "coordinate_transformation_mode": "asymmetric",
+            },
+            np.arange(18) * 14 // 18,
+        ),
+    ],
+)
+def test_exact_results(op, inputs, options, wanted):
+    model, arguments = one_node(op, inputs, **options)
+    (got,) = eddy.from_onnx(model, engine="vm")(*arguments)
+    assert_matches(got, np.array(wanted, inputs[0].dtype), 1e-6, 0)
+
+
+@pytest.mark.parametrize(
+    ("op", "inputs", "options", "words"),
+    [
+        ("Conv", [floats(1, 1, 5), floats(1, 1, 3)], {"kernel_shape": [2]}, "kernel_shape"),
+        ("RNN", recurrent(1, 1), {"hidden_size": 5}, "4 units"),
+        ("Split", [floats(6)], {"outputs": 2, "num_outputs": 3}, "needs an output"),
+    ],
+)
+def test_attributes_that_contradict_the_node(op, inputs, options, words):
+    model, arguments = one_node(op, inputs, **options)
+    with pytest.raises((ValueError, eddy.TranslationError), match=words):
+        eddy.from_onnx(model, engine="vm")(*arguments)
 
 
 NESTED = """nested (float[N] x, int64 n) => (float[N] total, float[T] sums) {

@@ -90,9 +90,21 @@ def modulo(a: Operand, b: Operand, *, fmod: int = 0) -> Any:
 
 @operator("Pow")
 def power(base: Operand, exponent: Operand) -> Any:
-    are_integers = "f" not in (base.dtype.kind, exponent.dtype.kind)
-    working = base.dtype if base.dtype.kind == "f" or are_integers else FLOAT
-    return as_dtype(emit("power", as_dtype(base, working), as_dtype(exponent, working)), base.dtype)
+    if "f" not in (base.dtype.kind, exponent.dtype.kind):
+        return _integer_power(base, exponent)
+    working = base.dtype if np.can_cast(exponent.dtype, base.dtype) else FLOAT
+    result = emit("power", as_dtype(base, working), as_dtype(exponent, working))
+    if base.dtype.kind != "f":  # the last bit of a whole power must not decide how it truncates
+        is_whole = (exponent >= 0) & (exponent == emit("floor", exponent))
+        result = emit("select", is_whole, emit("rint", result), result)
+    return as_dtype(result, base.dtype)
+
+
+def _integer_power(base: Any, exponent: Any) -> Any:
+    """A negative power rounds towards zero, which leaves only those of 1 and -1."""
+    bits = np.dtype(np.uint64)  # in which every exponent keeps its parity, and products wrap
+    result = as_dtype(emit("power", as_dtype(base, bits), as_dtype(exponent, bits)), base.dtype)
+    return emit("select", (exponent < 0) & (abs(base) != 1), 0, result)
 
 
 @operator("Reciprocal")
@@ -115,10 +127,17 @@ def where(condition: Operand, x: Operand, y: Operand) -> Any:
     return emit("select", condition, x, y)
 
 
+def clip(x: Any, low: Any, high: Any) -> Any:
+    return emit("minimum", emit("maximum", x, low), high)
+
+
 @operator("Clip")
-def clip(x: Operand, min: Operand = None, max: Operand = None) -> Any:
-    x = x if min is None else emit("maximum", x, min)
-    return x if max is None else emit("minimum", x, max)
+def clip_to_limits(x: Operand, min: Operand = None, max: Operand = None, *, opset: int) -> Any:
+    """A missing limit is the last finite number, which up to operator set 10 was float32's."""
+    limits: Any = np.iinfo if x.dtype.kind != "f" else np.finfo
+    limits = limits(x.dtype if opset >= 11 or x.dtype.kind != "f" else np.float32)
+    low, high = x.dtype.type(limits.min), x.dtype.type(limits.max)
+    return clip(x, low if min is None else min, high if max is None else max)
 
 
 # `saturate` and `round_mode` concern only 8-bit floats.
@@ -173,6 +192,18 @@ def thresholded_relu(x: Operand, *, alpha: float = 1.0) -> Any:
 @operator("Elu")
 def elu(x: Operand, *, alpha: float = 1.0) -> Any:
     return emit("select", x < 0, alpha * emit("expm1", x), x)
+
+
+@operator("Celu")
+def celu(x: Operand, *, alpha: float = 1.0) -> Any:
+    return emit("select", x < 0, alpha * emit("expm1", x / alpha), x)
+
+
+@operator("Shrink")
+def shrink(x: Operand, *, bias: float = 0.0, lambd: float = 0.5) -> Any:
+    """The standard's definition would round both attributes for an integer `x`."""
+    shrunk = emit("select", x < -lambd, x + bias, emit("select", x > lambd, x - bias, 0))
+    return as_dtype(shrunk, x.dtype)
 
 
 @operator("Selu")

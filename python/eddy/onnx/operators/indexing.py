@@ -166,8 +166,9 @@ def suppress(
 ) -> Any:
     first, second = boxes[:, :, :2], boxes[:, :, 2:]
     if center_point_box:
-        first, second = first - second / 2, first + second / 2
-    lows, highs = emit("minimum", first, second), emit("maximum", first, second)
+        lows, highs = first - second / 2, first + second / 2
+    else:
+        lows, highs = emit("minimum", first, second), emit("maximum", first, second)
     areas, kept = enp.prod(highs - lows, 2), values.new_list()
 
     def suppress_class(trip: Any) -> None:

@@ -1,4 +1,4 @@
-"""Products, normalisations and quantisation."""
+"""Products and quantisation."""
 
 from __future__ import annotations
 
@@ -16,8 +16,7 @@ from eddy.numpy.shapes import along, expanded, flat
 from eddy.onnx import values
 from eddy.onnx.folding import prepared
 from eddy.onnx.operators.elementwise import clip
-from eddy.onnx.operators.shapes import padded
-from eddy.onnx.operators.table import Array, Operand, Value, one_of, operator
+from eddy.onnx.operators.table import Array, Operand, Value, operator
 from eddy.staging.standins import FLOAT, as_dtype, emit
 
 INT32 = np.dtype(np.int32)
@@ -56,59 +55,6 @@ def einsum(*operands: Array, equation: str) -> Any:
 @operator("Det")
 def determinant(x: Array) -> Any:
     return linalg.det(x)
-
-
-def _by_channel(vector: Any, x: Any) -> Any:
-    return along(as_dtype(vector, x.dtype), 1, x.ndim) if x.ndim > 1 else vector
-
-
-@operator("BatchNormalization")
-def normalise_batch(
-    x: Array,
-    scale: Array,
-    bias: Array,
-    mean: Array,
-    variance: Array,
-    *,
-    epsilon: float = 1e-5,
-    momentum: float = 0.9,
-    spatial: int = 1,
-    training_mode: int = 0,
-) -> Any:
-    one_of("spatial", spatial, 1)
-    running: tuple[Any, ...] = ()
-    if training_mode:
-        axes = (0, *range(2, x.ndim))
-        pairs = (mean, enp.mean(x, axes)), (variance, enp.var(x, axes))
-        running = tuple(
-            as_dtype(old * momentum + new * (1 - momentum), old.dtype) for old, new in pairs
-        )
-        mean, variance = (new for _, new in pairs)
-    factor = _by_channel(scale / emit("sqrt", variance + epsilon), x)
-    return (x - _by_channel(mean, x)) * factor + _by_channel(bias, x), *running
-
-
-@operator("InstanceNormalization")
-def normalise_instance(x: Array, scale: Array, bias: Array, *, epsilon: float = 1e-5) -> Any:
-    axes = tuple(range(2, x.ndim))
-    centred = x - enp.mean(x, axes, keepdims=True)
-    deviation = emit("sqrt", enp.mean(centred * centred, axes, keepdims=True) + epsilon)
-    return centred / deviation * _by_channel(scale, x) + _by_channel(bias, x)
-
-
-@operator("LpNormalization")
-def normalise_length(x: Array, *, axis: int = -1, p: int = 2) -> Any:
-    length = linalg.vector_norm(x, axis=axis, keepdims=True, ord=p)
-    return emit("select", length == 0, 0, x / length)
-
-
-@operator("LRN")
-def normalise_response(
-    x: Array, *, size: int, alpha: float = 1e-4, beta: float = 0.75, bias: float = 1.0
-) -> Any:
-    squares = padded(x * x, {1: ((size - 1) // 2, size // 2)})
-    sums = enp.sum(emit("window", squares, size, attrs=(1,)), -1)
-    return x / (bias + alpha / size * sums) ** beta
 
 
 def _spread(parameter: Any, x: Any, axis: int, block_size: int) -> Any:

@@ -87,7 +87,7 @@ def _layer(
     activation_beta: Any = (),
     clip: float | None = None,
     direction: str = "forward",
-    hidden_size: int = 0,  # the weights say the same
+    hidden_size: int = 0,
     layout: int = 0,
 ) -> tuple[Any, ...]:
     ranks = {len(each.shape) for each in (x, weights, recurrence, *firsts) if each is not None}
@@ -100,6 +100,7 @@ def _layer(
     if layout:
         x, *firsts = (None if each is None else enp.swapaxes(each, 0, 1) for each in (x, *firsts))
     (steps, batch, features), (_, width, size) = x.shape, recurrence.shape
+    require(not hidden_size or size == hidden_size, ValueError, "the weights have {} units", size)
     history = enp.zeros((steps, len(backward), batch, size), x.dtype)
 
     def run(index: int) -> tuple[Any, ...]:
@@ -137,7 +138,9 @@ def _layer(
             trip(0)
         else:
             loop(trip, count=steps)
-        return tuple(state.value)
+        if lengths is None:
+            return tuple(state.value)
+        return tuple(emit("select", expanded(lengths > 0, 1), last, 0) for last in state.value)
 
     lasts = zip(*map(run, range(len(backward))), strict=True)
     states = [enp.stack(last, layout) for last in lasts]

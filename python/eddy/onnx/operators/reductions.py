@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 import eddy.numpy as enp
 from eddy.numpy import scipy
-from eddy.numpy.arguments import axes_of, axis_of, count_of, inexact
+from eddy.numpy.arguments import axes_of, axis_of, count_of, most, require
 from eddy.numpy.convert import array_of
 from eddy.numpy.creation import accumulated, iota
 from eddy.numpy.joining import concat
@@ -17,21 +20,44 @@ from eddy.onnx.operators.shapes import flatten
 from eddy.onnx.operators.table import Array, Constant, Constants, highest, lowest, operator
 from eddy.onnx.values import tensor
 from eddy.staging.control import branch
-from eddy.staging.standins import as_dtype, emit
+from eddy.staging.standins import FLOAT, as_dtype, emit
 
-Reduce = Callable[[Any, tuple[int, ...]], Any]
+Axes = tuple[int, ...]
+Reduce = Callable[[Any, Axes], Any]
+_SAFE_EXPONENT = 900  # float64 ends near 2**1024, and a sum needs room
 
 
-def total(x: Any, axes: tuple[int, ...]) -> Any:
+def total(x: Any, axes: Axes) -> Any:
     return reduced("add", x, axes) if axes else x
 
 
-def _floats(x: Any) -> Any:
-    return as_dtype(x, inexact(x.dtype))
+def norm(x: Any, axes: Axes, p: float) -> Any:
+    """Return the p-norm in float64, with no power that overflows or underflows on the way."""
+    require(p > 0, ValueError, "p must be positive")
+    sizes = abs(as_dtype(x, FLOAT))
+    if p == 1 or not axes:
+        return total(sizes, axes)
+    if p == 2 and x.dtype != FLOAT:
+        return emit("sqrt", total(sizes * sizes, axes))
+    peak = emit("stop_gradient", enp.max(sizes, axes, initial=0))
+    is_extreme = (abs(emit("log2", peak)) * p > _SAFE_EXPONENT) & (peak > 0) & (peak < math.inf)
+    unit = emit("select", is_extreme, peak, 1)
+    return total((sizes / kept(unit, axes, True)) ** p, axes) ** (1 / p) * unit
+
+
+def _mean(x: Any, axes: Axes) -> Any:
+    """Integers round towards zero, and may be too large for a float or for their sum."""
+    if x.dtype.kind == "f":
+        return mean(x, axes)
+    x = as_dtype(x, np.dtype(f"{x.dtype.kind}8"))
+    count = as_dtype(most(count_of(x, axes), 1), x.dtype)
+    whole, rest = total(x // count, axes), total(x % count, axes)
+    floor = whole + rest // count
+    return floor + ((floor < 0) & (rest % count != 0))
 
 
 def _unless_empty(reduce: Reduce, identity: Callable[[Any], Any]) -> Reduce:
-    def apply(x: Any, axes: tuple[int, ...]) -> Any:
+    def apply(x: Any, axes: Axes) -> Any:
         def filled() -> Any:
             sizes = (size for axis, size in enumerate(x.shape) if axis not in axes)
             return tensor(emit("full", identity(x.dtype), *sizes))
@@ -47,13 +73,13 @@ def _unless_empty(reduce: Reduce, identity: Callable[[Any], Any]) -> Reduce:
 _REDUCTIONS: dict[str, Reduce] = {
     "Sum": total,
     "Prod": lambda x, axes: prod(x, axes, x.dtype),
-    "Mean": mean,
+    "Mean": _mean,
     "Max": _unless_empty(lambda x, axes: reduced("maximum", x, axes), lowest),
     "Min": _unless_empty(lambda x, axes: reduced("minimum", x, axes), highest),
     "L1": lambda x, axes: total(abs(x), axes),
-    "L2": lambda x, axes: emit("sqrt", total(_floats(x) ** 2, axes)),
+    "L2": lambda x, axes: norm(x, axes, 2),
     "SumSquare": lambda x, axes: total(x * x, axes),
-    "LogSum": lambda x, axes: emit("log", total(_floats(x), axes)),
+    "LogSum": lambda x, axes: emit("log", total(as_dtype(x, FLOAT), axes)),
     "LogSumExp": _unless_empty(scipy.logsumexp, lowest),
 }
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,8 @@ from eddy.onnx.values import scalars
 from eddy.staging.control import branch
 from eddy.staging.standins import FLOAT, INT, as_dtype, as_number, emit
 
+FLOAT32 = np.dtype(np.float32)
+_FINE = 2**20  # below it, float32 tells eighths apart
 _CROPS = "tf_crop_and_resize"
 _TRANSFORMS = [
     "half_pixel",
@@ -26,7 +28,13 @@ _TRANSFORMS = [
     "pytorch_half_pixel",
     "align_corners",
     "asymmetric",
+    "tf_half_pixel_for_nn",
 ]
+
+
+def _as_precise_as_a_scale(position: Any) -> Any:
+    """A scale of 0.7 is 0.69999999 in float32, and ten times that has to count as seven."""
+    return emit("select", abs(position) < _FINE, as_dtype(position, FLOAT32), position)
 
 
 @dataclass
@@ -37,26 +45,38 @@ class Resampling:
     exclude_outside: int = 0
     extrapolation_value: float = 0.0
     mode: str = "nearest"
-    nearest_mode: str = "round_prefer_floor"
+    nearest_mode: str | None = "round_prefer_floor"
+    stretches: bool = field(default=False, init=False)  # each scale is a ratio of sizes
+
+    def divided(self, at: Any, size: Any, count: Any, scale: Any) -> Any:
+        """Return `at / scale` such that a whole quotient is whole, since `nearest` can tell."""
+        if self.stretches:
+            return at * size / count
+        return _as_precise_as_a_scale(at / scale) if self.mode == "nearest" else at / scale
 
     def sources(self, size: Any, count: Any, scale: Any, region: tuple[Any, Any]) -> Any:
         """Return where each new position lies among the old ones."""
         at = as_dtype(iota(count), FLOAT)
         mode = one_of("a transformation", self.coordinate_transformation_mode, _CROPS, *_TRANSFORMS)
         if mode == "asymmetric":
-            return at / scale
+            return self.divided(at, size, count, scale)
         if mode in ("align_corners", _CROPS):
             start, end = region if mode == _CROPS else (0, 1)
             spread = at * (end - start) * (size - 1) / (count - 1) + start * (size - 1)
             return emit(
                 "select", count == 1, (start + end) * (size - 1) / 2 * (mode == _CROPS), spread
             )
-        centred = (at + 0.5) / scale - 0.5
-        if mode == "half_pixel_symmetric":
-            return centred + size / 2 * (1 - count / (scale * size))
+        if mode == "half_pixel_symmetric":  # measured from the centre, which so stays exact
+            return self.divided(at + (1 - count) / 2, size, count, scale) + (size - 1) / 2
+        middle = self.divided(at + 0.5, size, count, scale)
+        if mode == "tf_half_pixel_for_nn":
+            return middle
+        centred = middle - 0.5
         return emit("select", count == 1, 0, centred) if mode == "pytorch_half_pixel" else centred
 
-    def nearest(self, sources: Any) -> Any:
+    def nearest(self, sources: Any, scale: Any) -> Any:
+        if self.nearest_mode is None:  # before operator set 11, where shrinking rounds up
+            return as_dtype(emit("select", scale < 1, emit("ceil", sources), sources), INT)
         roundings = {
             "floor": ("floor", 0),
             "ceil": ("ceil", 0),
@@ -90,13 +110,17 @@ class Resampling:
         size = x.size_of(axis)
         sources = self.sources(size, count, scale, region)
         if one_of("mode", self.mode, "nearest", "linear", "cubic") == "nearest":
-            result = taken(x, axis, clip(self.nearest(sources), 0, size - 1))
+            result = taken(x, axis, clip(self.nearest(sources, scale), 0, size - 1))
         else:
             result = self.blend(x, axis, sources, scale)
         if self.coordinate_transformation_mode != _CROPS:
             return result
         is_outside = along((sources < 0) | (sources > size - 1), axis, x.ndim)
         return emit("select", is_outside, x.dtype.type(self.extrapolation_value), result)
+
+
+def _scaled_size(size: Any, scale: Any) -> Any:
+    return as_number(emit("floor", _as_precise_as_a_scale(scale * size)), INT)
 
 
 def _resized(x: Any, method: Resampling, axes: Any, scales: Any, sizes: Any, roi: Any) -> Any:
@@ -111,7 +135,7 @@ def _resized(x: Any, method: Resampling, axes: Any, scales: Any, sizes: Any, roi
             (roi[i], roi[len(axes) + i]) if crops else (0, 1),
         )
         size = x.size_of(axis)
-        count = sizes[i] if sizes else as_number(emit("floor", scale * size), INT)
+        count = sizes[i] if sizes else _scaled_size(size, scale)
         is_idle = (scales[i] == 1) & (region[0] == 0) & (region[1] == 1)
         compute = functools.partial(method.along, x, axis, count, scale, region)
         x = branch(is_idle, lambda x=x: x, compute)  # type: ignore[misc]
@@ -135,7 +159,7 @@ def resize(
     roi = None if roi is None else scalars(roi)
     if opset < 11:  # the second input was the scales
         return upsample(x, roi or [], **options)
-    axes = axes_of(axes, x.ndim)
+    axes, method = axes_of(axes, x.ndim), Resampling(**options)
     if sizes:
         require(len(sizes) == len(axes), ValueError, "it needs a size for each axis")
         scales = [size / x.size_of(axis) for axis, size in zip(axes, sizes, strict=True)]
@@ -143,12 +167,11 @@ def resize(
         if op := policies[one_of("a policy", keep_aspect_ratio_policy, *policies)]:
             scales = [functools.reduce(lambda a, b: emit(op, a, b), scales)] * len(axes)
             sizes = [as_number(scales[0] * x.size_of(axis) + 0.5, INT) for axis in axes]
-    return _resized(x, Resampling(**options), axes, scales or [], sizes, roi)
+        method.stretches = not op
+    return _resized(x, method, axes, scales or [], sizes, roi)
 
 
 @operator("Upsample")
 def upsample(x: Array, scales: Scalars, *, mode: str = "nearest") -> Any:
-    method = Resampling(
-        mode=mode, coordinate_transformation_mode="asymmetric", nearest_mode="floor"
-    )
+    method = Resampling(mode=mode, coordinate_transformation_mode="asymmetric", nearest_mode=None)
     return _resized(x, method, range(x.ndim), scales, None, None)

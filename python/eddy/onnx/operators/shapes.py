@@ -25,7 +25,7 @@ from eddy.onnx.operators.table import (
 )
 from eddy.staging.control import branch, each
 from eddy.staging.joins import Join
-from eddy.staging.standins import INT, Tensor, as_dtype, emit
+from eddy.staging.standins import FLOAT, INT, Tensor, as_dtype, emit
 
 
 @operator("Constant", kind=OPAQUE)
@@ -91,7 +91,8 @@ def arange(start: Operand, limit: Operand, delta: Operand, *, stash_type: int = 
     )
     if start.dtype.kind != "f":
         return as_dtype(enp.arange(start, limit, delta), start.dtype)
-    steps = emit("iota", as_dtype(emit("ceil", (limit - start) / delta), INT))
+    count = emit("ceil", as_dtype(limit - start, FLOAT) / delta)
+    steps = emit("iota", as_dtype(emit("maximum", count, 0), INT))
     return start + as_dtype(steps, start.dtype) * delta
 
 
@@ -153,6 +154,9 @@ def split(
 ) -> Any:
     axis, count = axis_of(axis, x.ndim), len(outputs)
     size = x.size_of(axis)
+    require(
+        (len(split or ()) or num_outputs) in (0, count), ValueError, "each part needs an output"
+    )
     if split:
         require(sum(split) == size, ValueError, "the parts do not add up to the size {}", size)
     elif not num_outputs:

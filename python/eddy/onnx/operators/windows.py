@@ -10,9 +10,10 @@ from eddy.numpy.arguments import count_of, either, most, product, require
 from eddy.numpy.creation import iota
 from eddy.numpy.indexing import unravelled
 from eddy.numpy.reductions import reduced
-from eddy.numpy.shapes import along, expanded, flat, moved, permuted, reshaped, sliced
+from eddy.numpy.shapes import along, expanded, flat, kept, moved, permuted, reshaped, sliced
 from eddy.onnx.folding import prepared
 from eddy.onnx.operators.layers import offset, saturated
+from eddy.onnx.operators.reductions import norm
 from eddy.onnx.operators.shapes import padded
 from eddy.onnx.operators.table import Array, Operand, Scalars, Value, lowest, one_of, operator
 from eddy.onnx.values import tensor
@@ -93,7 +94,11 @@ def _last(x: Any, count: int) -> tuple[int, ...]:
     return tuple(range(x.ndim - count, x.ndim))
 
 
-# The weights say what `kernel_shape` does.
+def _check_kernel(widths: Sequence[Any], kernel_shape: Any) -> None:
+    for width, declared in zip(widths, kernel_shape or widths, strict=True):
+        require(width == declared, ValueError, "kernel_shape has {} for {}", declared, width)
+
+
 @operator("Conv")
 def convolve(
     x: Array,
@@ -109,6 +114,7 @@ def convolve(
 ) -> Any:
     require(len(weights.shape) > 2, ValueError, "the weights need at least three axes")
     maps, channels, *widths = weights.shape
+    _check_kernel(widths, kernel_shape)
     axes = _fitted(x, _axes(widths, strides, dilations, pads), auto_pad)
     require(x.size_of(1) == channels * group, ValueError, "the input has {} channels", x.size_of(1))
     if len(axes) == 1 and group == 1:
@@ -194,6 +200,7 @@ def convolve_transposed(
 ) -> Any:
     require(x.ndim == weights.ndim > 2, ValueError, "the input and the kernel differ in rank")
     (batch, channels, *places), (_, maps, *widths) = x.shape, weights.shape
+    _check_kernel(widths, kernel_shape)
     axes, sizes = _axes(widths, strides, dilations, pads), []
     for i, axis in enumerate(axes):
         extra = output_padding[i] if output_padding else 0
@@ -278,7 +285,8 @@ def _pool_mean(x: Any, axes: list[Axis], count_include_pad: int = 0) -> Any:
 
 @_pooling("LpPool")
 def _pool_length(x: Any, axes: list[Axis], p: int = 2) -> Any:
-    return _pooled("add", _padded(abs(x) ** p, axes, 0), axes) ** (1 / p)
+    windows = _slid(_padded(x, axes, 0), axes)
+    return as_dtype(norm(windows, _last(windows, len(axes)), p), x.dtype)
 
 
 @operator("GlobalAveragePool")
@@ -293,7 +301,8 @@ def _global_largest(x: Array) -> Any:
 
 @operator("GlobalLpPool")
 def _global_length(x: Array, *, p: int = 2) -> Any:
-    return enp.sum(abs(x) ** p, _last(x, x.ndim - 2), keepdims=True) ** (1 / p)
+    axes = _last(x, x.ndim - 2)
+    return kept(as_dtype(norm(x, axes, p), x.dtype), axes, True)
 
 
 @operator("MaxUnpool")
