@@ -156,6 +156,22 @@ def test_reductions_widen_without_a_copy(function):
         assert compiled.peak_bytes < x.nbytes / 10
 
 
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x, mask: (x.sum(where=mask), x.mean(0, where=mask), x.prod(1, where=mask[0])),
+        lambda x, mask: np.where(mask, x, 7).sum(1, dtype=np.uint8),
+    ],
+)
+def test_reductions_under_a_mask_make_no_copy(function):
+    generator = np.random.default_rng(0)
+    x, mask = generator.integers(0, 4, (2000, 1001), np.uint8), generator.random((2000, 1001)) > 0.5
+    for pair in [(x, mask), (x[1:, 1:], mask[1:, 1:]), (x[2:, ::-1], np.asfortranarray(mask[2:]))]:
+        compiled = eddy.jit(function, engine="vm")
+        assert_same(compiled(*pair), function(*pair))
+        assert compiled.peak_bytes < x.nbytes / 10
+
+
 def test_cast_keeps_the_values_from_before_a_store():
     def sums(x, n):
         wide = x.astype(np.int64)

@@ -20,13 +20,13 @@ EDDY_INLINE EDDY_TARGET void EDDY_NAMED(by_dots)(int rows, int columns, eddy_pro
 EDDY_INLINE EDDY_TARGET void EDDY_NAMED(by_rows)(int rows, int vectors, eddy_product p) {
   const EDDY_REAL *a = p.a, *b = p.b;
   EDDY_REAL *out = p.out;
-  int64_t depth = is_streamed(&p) ? STREAMED_ROWS : p.k;
+  int64_t depth = is_streamed(&p) ? STREAMED_ROWS : EDDY_SUM_DEPTH;
   for (int64_t q = 0; q < p.k; q += depth)
     for (int64_t i = 0; i < p.m; i += rows)
       for (int64_t j = 0, width; j < p.n; j += width) {
         /* Tiles that add must not overlap, so leave the last a whole vector. */
         width = p.n - j <= vectors * LANES ? p.n - j : eddy_least(vectors * LANES, p.n - j - LANES);
-        EDDY_NAMED(row_tile)
+        EDDY_NAMED(shallow_tile)
         (rows, vectors, p.m - i, eddy_least(depth, p.k - q), width, a + i * p.a_row + q * p.a_col,
          p.a_row, p.a_col, b + q * p.b_row + j, p.b_row, 1, out + i * p.out_row + j, p.out_row,
          q > 0);

@@ -28,10 +28,20 @@ eddy_status eddy_map_row(eddy_run *run, eddy_loop *loop, int count, char *const 
 eddy_status eddy_map(eddy_run *run, const eddy_site *site, eddy_loop *loop, unsigned spent,
                      eddy_slot *const *in, eddy_slot *out);
 
-/* reduce.c: the kernel of `reduce`, for an operand that passes through the casts, a block at a
-   time. With any casts, the operation must have an identity. */
-eddy_status eddy_reduce(eddy_run *run, const eddy_site *site, eddy_loop *const *casts,
-                        int cast_count, const eddy_array *x, eddy_slot *out);
+/* The operand of a reduction, computed a block at a time: select(mask, casts(array), filler). With
+   a cast or a mask, the operation must have an identity. */
+typedef struct {
+  const eddy_array *array;
+  eddy_loop *const *casts;
+  int cast_count;
+  eddy_loop *select;      /* NULL without a mask */
+  const eddy_array *mask; /* of the array's sizes */
+  const eddy_slot *filler;
+} eddy_reduced;
+
+/* reduce.c: the kernel of `reduce`. */
+eddy_status eddy_reduce(eddy_run *run, const eddy_site *site, const eddy_reduced *operand,
+                        eddy_slot *out);
 
 /* combine.c: out[i] = op(a[i], b[i]) strictly in order, so that one step may read what the step
    before wrote. `out` and `a` are `step` bytes apart, and `b` is `b_step` bytes apart. */

@@ -10,6 +10,9 @@ enum {
   LEAF_ROWS = 32, /* rows that are added to the same totals one after another */
 };
 
+/* The places of the arrays in a walk. */
+enum { OPERAND, TOTALS, MASK };
+
 typedef struct {
   eddy_run *run;
   const eddy_site *site;
@@ -17,52 +20,61 @@ typedef struct {
   eddy_dtype dtype;
   eddy_loop *loop;
   eddy_fold *fold;
-  eddy_loop *const *casts;
-  int cast_count;
+  const eddy_reduced *operand;
   int64_t operand_bytes, item_bytes; /* before and after the casts */
   int64_t total_count;
   bool pairwise;
 } reduction;
 
 typedef struct {
-  _Alignas(64) char sides[2][LEAF * sizeof(double)];
+  _Alignas(64) char sides[2][LEAF * sizeof(double)], fillers[LEAF * sizeof(double)], mask[LEAF];
 } stage;
 
-/* Makes up to a leaf of elements contiguous, and of the reduction's dtype. */
-static char *load(const reduction *r, char *row, int64_t step, int64_t length, stage *room) {
+/* Makes a block of the row contiguous, and of the reduction's dtype. */
+static char *load(const reduction *r, const eddy_walk *walk, int64_t begin, int64_t length,
+                  stage *room) {
+  const eddy_reduced *operand = r->operand;
+  int64_t step = walk->step[OPERAND];
+  char *elements = walk->data[OPERAND] + begin * step;
   if (step != r->operand_bytes) {
-    eddy_copy_row(room->sides[1], r->operand_bytes, row, step, length, r->operand_bytes);
-    row = room->sides[1];
+    eddy_copy_row(room->sides[1], r->operand_bytes, elements, step, length, r->operand_bytes);
+    elements = room->sides[1];
   }
-  for (int i = 0; i < r->cast_count; i++) {
-    r->casts[i](length, room->sides[i % 2], row, NULL, NULL);
-    row = room->sides[i % 2];
+  for (int i = 0; i < operand->cast_count; i++) {
+    operand->casts[i](length, room->sides[i % 2], elements, NULL, NULL);
+    elements = room->sides[i % 2];
   }
-  return row;
+  if (!operand->select) return elements;
+  eddy_copy_row(room->mask, 1, walk->data[MASK] + begin * walk->step[MASK], walk->step[MASK],
+                length, 1);
+  operand->select(length, room->sides[0], room->mask, elements, room->fillers);
+  return room->sides[0];
 }
 
-static int64_t block_size(const reduction *r, int64_t step) {
-  return r->cast_count || step != r->operand_bytes ? LEAF : EDDY_SPAN;
+static int64_t block_size(const reduction *r, const eddy_walk *walk) {
+  bool is_staged =
+      r->operand->cast_count || r->operand->select || walk->step[OPERAND] != r->operand_bytes;
+  return is_staged ? LEAF : EDDY_SPAN;
 }
 
-/* Combines a row with one total. */
-static eddy_status fold_row(const reduction *r, void *total, char *row, int64_t step,
-                            int64_t length, stage *room) {
-  if (r->pairwise && length > LEAF) {
-    int64_t half = (length / 2 + LEAF - 1) / LEAF * LEAF;
+/* Combines the part [begin, end) of the row with one total. */
+static eddy_status fold_row(const reduction *r, const eddy_walk *walk, int64_t begin, int64_t end,
+                            void *total, stage *room) {
+  if (r->pairwise && end - begin > LEAF) {
+    int64_t middle = begin + ((end - begin) / 2 + LEAF - 1) / LEAF * LEAF;
     union {
       double f64;
       float f32;
     } sum = {0};
-    EDDY_TRY(fold_row(r, &sum, row, step, half, room));
-    EDDY_TRY(fold_row(r, &sum, row + half * step, step, length - half, room));
+    EDDY_TRY(fold_row(r, walk, begin, middle, &sum, room));
+    EDDY_TRY(fold_row(r, walk, middle, end, &sum, room));
     r->fold(1, total, &sum);
     return EDDY_OK;
   }
-  for (int64_t done = 0, part; done < length; done += part) {
-    part = eddy_least(length - done, block_size(r, step));
+  for (int64_t part; begin < end; begin += part) {
+    part = eddy_least(end - begin, block_size(r, walk));
     EDDY_TRY(eddy_run_spend(r->run, part + EDDY_SPAN_COST));
-    char *elements = load(r, row + done * step, step, part, room);
+    char *elements = load(r, walk, begin, part, room);
     if (r->fold)
       r->fold(part, total, elements);
     else
@@ -71,31 +83,32 @@ static eddy_status fold_row(const reduction *r, void *total, char *row, int64_t 
   return EDDY_OK;
 }
 
-/* Combines each element of a row with a total of its own. */
+/* Combines each element of the row with a total of its own. */
 static eddy_status merge_row(const reduction *r, const eddy_walk *walk, stage *room) {
-  int64_t bytes = r->item_bytes, step = walk->step[0], total_step = walk->step[1];
-  for (int64_t done = 0, part; done < walk->length; done += part) {
-    part = eddy_least(walk->length - done, block_size(r, step));
+  int64_t bytes = r->item_bytes, step = walk->step[TOTALS];
+  for (int64_t begin = 0, part; begin < walk->length; begin += part) {
+    part = eddy_least(walk->length - begin, block_size(r, walk));
     EDDY_TRY(eddy_run_spend(r->run, part + EDDY_SPAN_COST));
-    char *elements = load(r, walk->data[0] + done * step, step, part, room);
-    char *totals = walk->data[1] + done * total_step;
-    if (total_step == bytes)
+    char *elements = load(r, walk, begin, part, room), *totals = walk->data[TOTALS] + begin * step;
+    if (step == bytes)
       r->loop(part, totals, totals, elements, NULL);
     else
       EDDY_TRY(eddy_map_row(NULL, r->loop, 3, (char *[]){totals, totals, elements},
-                            (int64_t[]){total_step, total_step, bytes},
-                            (int64_t[]){bytes, bytes, bytes}, part));
+                            (int64_t[]){step, step, bytes}, (int64_t[]){bytes, bytes, bytes},
+                            part));
   }
   return EDDY_OK;
 }
 
-/* The walk is over the operand and the totals, and ends where it began. */
+/* The walk ends where it began. */
 static eddy_status accumulate(const reduction *r, eddy_walk *walk) {
   stage room;
+  if (r->operand->select)
+    eddy_copy_row(room.fillers, r->item_bytes, (const char *)r->operand->filler, 0,
+                  eddy_least(walk->length, LEAF), r->item_bytes);
   do {
-    EDDY_TRY(walk->step[1]
-                 ? merge_row(r, walk, &room)
-                 : fold_row(r, walk->data[1], walk->data[0], walk->step[0], walk->length, &room));
+    EDDY_TRY(walk->step[TOTALS] ? merge_row(r, walk, &room)
+                                : fold_row(r, walk, 0, walk->length, walk->data[TOTALS], &room));
   } while (eddy_walk_next(walk));
   return EDDY_OK;
 }
@@ -105,7 +118,7 @@ static eddy_walk_axis *axis_to_halve(eddy_walk *walk) {
   eddy_walk_axis *outermost = NULL;
   int64_t rows = 1;
   for (int i = walk->outer_count - 1; i >= 0; i--) {
-    if (walk->outer[i].step[1] || walk->outer[i].size == 1) continue;
+    if (walk->outer[i].step[TOTALS] || walk->outer[i].size == 1) continue;
     outermost = &walk->outer[i];
     rows *= outermost->size;
   }
@@ -116,7 +129,7 @@ static eddy_walk_axis *axis_to_halve(eddy_walk *walk) {
 static eddy_status sum_pairwise(const reduction *r, eddy_walk *walk) {
   eddy_walk_axis *axis = axis_to_halve(walk);
   if (!axis) return accumulate(r, walk);
-  char *rows = walk->data[0], *totals = walk->data[1];
+  char *rows = walk->data[OPERAND], *totals = walk->data[TOTALS], *mask = walk->data[MASK];
   int64_t size = axis->size;
   axis->size = size / 2;
   EDDY_TRY(sum_pairwise(r, walk));
@@ -124,15 +137,17 @@ static eddy_status sum_pairwise(const reduction *r, eddy_walk *walk) {
   eddy_buffer *second = eddy_buffer_create(r->run, r->total_count, (size_t)r->item_bytes);
   if (!second) return eddy_run_fail(r->site, EDDY_TOO_LARGE, 0, 0);
   memset(second->data, 0, (size_t)(r->total_count * r->item_bytes));
-  walk->data[0] = rows + size / 2 * axis->step[0];
-  walk->data[1] = second->data;
+  walk->data[OPERAND] += size / 2 * axis->step[OPERAND];
+  walk->data[MASK] += size / 2 * axis->step[MASK];
+  walk->data[TOTALS] = second->data;
   axis->size = size - size / 2;
   EDDY_TRY(sum_pairwise(r, walk));
   r->loop(r->total_count, totals, totals, second->data, NULL);
   eddy_buffer_release(r->run, second);
 
-  walk->data[0] = rows;
-  walk->data[1] = totals;
+  walk->data[OPERAND] = rows;
+  walk->data[MASK] = mask;
+  walk->data[TOTALS] = totals;
   axis->size = size;
   return EDDY_OK;
 }
@@ -171,8 +186,9 @@ static eddy_status start(const reduction *r, unsigned axes, const eddy_array *to
   return EDDY_OK;
 }
 
-eddy_status eddy_reduce(eddy_run *run, const eddy_site *site, eddy_loop *const *casts,
-                        int cast_count, const eddy_array *x, eddy_slot *out) {
+eddy_status eddy_reduce(eddy_run *run, const eddy_site *site, const eddy_reduced *operand,
+                        eddy_slot *out) {
+  const eddy_array *x = operand->array;
   eddy_scalar_op op = (eddy_scalar_op)site->attrs[0];
   unsigned axes = (unsigned)site->attrs[1];
   eddy_dtype dtype = site->out_types[0].dtype;
@@ -190,15 +206,15 @@ eddy_status eddy_reduce(eddy_run *run, const eddy_site *site, eddy_loop *const *
                  dtype,
                  .loop = eddy_scalar_loop(op, dtype),
                  .fold = eddy_fold_for(op, dtype),
-                 .casts = casts,
-                 .cast_count = cast_count,
+                 .operand = operand,
                  .operand_bytes = eddy_item_bytes(x),
                  .item_bytes = eddy_item_bytes(&totals),
                  .total_count = eddy_array_count(&totals),
                  .pairwise = op == EDDY_SCALAR_ADD && eddy_dtypes[dtype].kind == 'f'};
   EDDY_TRY(start(&r, axes, &totals, &rest));
   eddy_walk walk;
-  if (eddy_walk_begin(&walk, (const eddy_array *[]){&rest, &totals}, 2, EDDY_ANY_ORDER))
+  const eddy_array *arrays[] = {&rest, &totals, operand->mask};
+  if (eddy_walk_begin(&walk, arrays, operand->select ? 3 : 2, EDDY_ANY_ORDER))
     EDDY_TRY(r.pairwise ? sum_pairwise(&r, &walk) : accumulate(&r, &walk));
   eddy_array_drop_axes(&totals, axes);
   eddy_array_deliver(run, &totals, site->out_types[0], out);
@@ -207,5 +223,5 @@ eddy_status eddy_reduce(eddy_run *run, const eddy_site *site, eddy_loop *const *
 
 eddy_status eddy_kernel_reduce(eddy_run *run, const eddy_site *site, eddy_slot *const *in,
                                eddy_slot *const *out) {
-  return eddy_reduce(run, site, NULL, 0, &in[0]->array, out[0]);
+  return eddy_reduce(run, site, &(eddy_reduced){.array = &in[0]->array}, out[0]);
 }

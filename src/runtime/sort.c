@@ -167,6 +167,15 @@ EDDY_HOT static eddy_status select_row(eddy_run *run, const row *x, entry *best,
   return EDDY_OK;
 }
 
+/* The first distribution writes everywhere at once, and would fault in every huge page between
+   two polls. */
+static eddy_status touch_pages(eddy_run *run, entry *entries, int64_t count) {
+  EDDY_EACH_SPAN (run, span, count) {
+    entries[span.begin].key = 0;
+  }
+  return EDDY_OK;
+}
+
 /* Fills `result` with the first elements of each sorted row, or with their positions. */
 static eddy_status sort_rows(eddy_run *run, const eddy_site *site, const eddy_array *x,
                              bool positions, eddy_array *result) {
@@ -179,6 +188,7 @@ static eddy_status sort_rows(eddy_run *run, const eddy_site *site, const eddy_ar
   eddy_buffer *spare = selects ? NULL : eddy_buffer_create(run, current.size, sizeof(entry));
   if (!workspace || (!selects && !spare)) return eddy_run_fail(site, EDDY_TOO_LARGE, 0, 0);
   entry *entries = workspace->data;
+  if (spare && current.size > EDDY_SPAN) EDDY_TRY(touch_pages(run, spare->data, current.size));
 
   eddy_array starts;
   eddy_array_borrow(x, &starts);

@@ -22,7 +22,7 @@
   X(KERNEL)        /* calls the kernel */                                                          \
   X(HEAVY_KERNEL)  /* likewise, and counts its work towards the next poll */                       \
   X(MAP)           /* out = the loop over arrays, in the memory of a spent operand if it can be */ \
-  X(REDUCE)        /* out = the reduction of a, whose elements pass through the casts */           \
+  X(REDUCE)        /* out = the reduction of a; with a loop, of c where the mask b is false */     \
   X(SCALAR)        /* out = the loop over the scalars a, b and c */                                \
   X(SELECT)        /* out = a ? b : c */                                                           \
   X(TO_FLOAT)      /* out = (float64)a, an int64 */                                                \
@@ -43,7 +43,7 @@ typedef enum { EDDY_VM_CODES(EDDY_AS_ENUM) EDDY_VM_FIRST_INLINE } eddy_vm_code;
 /* What the slower instructions need besides their operands. */
 typedef struct {
   eddy_site site;
-  int *places; /* of the inputs, then the outputs */
+  int *places; /* of the inputs, then the outputs; then of a reduction's mask and filler */
   eddy_loop *loop;
   eddy_loop **casts; /* of a reduction's operand, in order */
   int cast_count;

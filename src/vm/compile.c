@@ -14,7 +14,7 @@ typedef struct {
   bool *live; /* by value: whether the code written so far, which runs later, takes its reference */
   eddy_value **trail; /* the values in the order in which they became live */
   int trail_count;
-  const bool *fused; /* by value: see eddy_vm_fuse_casts */
+  const bool *fused; /* by value: see eddy_vm_fuse */
   bool too_large;
 } compiler;
 
@@ -121,8 +121,16 @@ static eddy_loop *loop_for(const eddy_node *node) {
   return eddy_scalar_loop((eddy_scalar_op)node->op, from);
 }
 
-/* The array to read in place of `value`. The casts between them become the call's. */
+/* The array to read in place of `value`. The operations between them become the call's. */
 static eddy_value *source_of(compiler *c, eddy_value *value, eddy_vm_call *call) {
+  if (c->fused[value->id] && value->node->op == EDDY_OP_SELECT) {
+    eddy_value *const *operands = value->node->operands;
+    call->loop = loop_for(value->node);
+    call->places[2] = place_of(c, operands[0]);
+    call->places[3] = place_of(c, operands[2]);
+    release_unused(c, operands, 1);
+    value = operands[1];
+  }
   eddy_value *source = value;
   for (; c->fused[source->id]; source = source->node->operands[0]) call->cast_count++;
   if (source == value) return value;
@@ -146,10 +154,11 @@ static void compile_operation(compiler *c, const eddy_node *node) {
     places[i] = place_of(c, operand);
     if (!use(c, operand)) continue;
     release(c, operand);
-    if (call->loop) call->spent |= 1U << i;
+    if (eddy_has_flag(node, EDDY_EACH)) call->spent |= 1U << i;
   }
   instruction next = {code_for(node), places[inputs], places[0], places[1], places[2], 0, call};
   if (next.code == EDDY_VM_SIZE || next.code == EDDY_VM_PICK) next.c = (int)node->attrs[0];
+  if (next.code == EDDY_VM_REDUCE) next.b = places[2], next.c = places[3];
   emit(c, next);
 }
 
@@ -261,7 +270,7 @@ static void compile_while(compiler *c, const eddy_node *node) {
 static void compile_nodes(compiler *c, const eddy_block *block) {
   eddy_vm_program *program = c->program;
   for (const eddy_node *node = block->last; node; node = node->previous) {
-    if (node->op == EDDY_OP_CAST && c->fused[node->results[0]->id]) continue;
+    if (node->result_count && c->fused[node->results[0]->id]) continue;
     release_unused(c, node->results, node->result_count);
     if (node->op == EDDY_OP_CONST)
       EDDY_PUSH(c->arena, program->constants, program->constant_count,
@@ -293,7 +302,7 @@ static eddy_status compile(eddy_module *module, eddy_arena *scratch,
                 .places = EDDY_NEW(scratch, int, module->value_count),
                 .live = EDDY_NEW(scratch, bool, module->value_count),
                 .trail = EDDY_NEW(scratch, eddy_value *, module->value_count),
-                .fused = eddy_vm_fuse_casts(module, scratch)};
+                .fused = eddy_vm_fuse(module, scratch)};
   program->frame_bytes = sizeof(int64_t); /* so that no place is 0 */
   program->parameters = ports_of(&c, body->arguments, body->argument_count);
   program->parameter_count = body->argument_count;

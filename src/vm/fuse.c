@@ -1,7 +1,8 @@
-/* A fused cast reads its operand late, so no store may come between it and a user. Stores and the
-   edges of blocks divide the program into regions, and the cast must share one with all its users.
- */
+/* A fused operation reads its operands late, so no store may come between it and a user. Stores and
+   the edges of blocks divide the program into regions, and it must share one with all its users. */
 #include "vm/fuse.h"
+
+#include <string.h>
 
 #include "runtime/identity.h"
 
@@ -13,17 +14,25 @@ typedef struct {
   bool *fused;
 } analysis;
 
-static void note_uses(analysis *a, eddy_value *const *values, int count, int region) {
-  for (int i = 0; i < count; i++) {
-    int *used_in = &a->used_in[values[i]->id];
-    *used_in = *used_in == UNUSED || *used_in == region ? region : STORED;
-  }
+static void note_use(analysis *a, const eddy_value *value, bool can_fuse) {
+  int *used_in = &a->used_in[value->id];
+  *used_in = can_fuse && (*used_in == UNUSED || *used_in == a->region) ? a->region : STORED;
 }
 
-static bool reads_through_casts(const analysis *a, const eddy_node *node) {
+/* Whether it fills an array with a scalar where a mask of the same sizes is false. */
+static bool is_masking(const eddy_node *node) {
+  eddy_value *const *in = node->operands;
+  return node->op == EDDY_OP_SELECT && eddy_is_array(in[0]->type) && eddy_is_array(in[1]->type) &&
+         eddy_is_scalar(in[2]->type) &&
+         !memcmp(in[0]->sizes, in[1]->sizes, in[0]->type.rank * sizeof(eddy_size));
+}
+
+static bool can_fuse_operand(const analysis *a, const eddy_node *node, int index) {
+  bool is_cast = eddy_is_op(node->operands[index], EDDY_OP_CAST);
   switch (node->op) {
-  case EDDY_OP_SIZE: return true;
-  case EDDY_OP_CAST: return a->fused[node->results[0]->id];
+  case EDDY_OP_SIZE: return is_cast;
+  case EDDY_OP_CAST: return is_cast && a->fused[node->results[0]->id];
+  case EDDY_OP_SELECT: return is_cast && index == 1 && a->fused[node->results[0]->id];
   case EDDY_OP_REDUCE:
     return eddy_reduce_identity((eddy_scalar_op)node->attrs[0], node->results[0]->type.dtype,
                                 &(eddy_slot){0});
@@ -34,19 +43,19 @@ static bool reads_through_casts(const analysis *a, const eddy_node *node) {
 /* Backwards, so that a value's users come first. */
 static void visit(analysis *a, const eddy_block *block) {
   a->region++;
-  note_uses(a, block->yields, block->yield_count, STORED);
+  for (int i = 0; i < block->yield_count; i++) note_use(a, block->yields[i], false);
   for (const eddy_node *node = block->last; node; node = node->previous) {
     for (int i = 0; i < node->block_count; i++) visit(a, node->blocks[i]);
     if (eddy_has_flag(node, EDDY_WRITES | EDDY_OUTPUT)) a->region++;
-    if (node->op == EDDY_OP_CAST)
+    if (node->op == EDDY_OP_CAST || is_masking(node))
       a->fused[node->results[0]->id] = a->used_in[node->results[0]->id] == a->region;
-    note_uses(a, node->operands, node->operand_count,
-              reads_through_casts(a, node) ? a->region : STORED);
+    for (int i = 0; i < node->operand_count; i++)
+      note_use(a, node->operands[i], can_fuse_operand(a, node, i));
   }
   a->region++;
 }
 
-const bool *eddy_vm_fuse_casts(const eddy_module *module, eddy_arena *arena) {
+const bool *eddy_vm_fuse(const eddy_module *module, eddy_arena *arena) {
   analysis a = {.used_in = EDDY_NEW(arena, int, module->value_count),
                 .fused = EDDY_NEW(arena, bool, module->value_count)};
   visit(&a, module->body);

@@ -94,10 +94,13 @@ static eddy_status interpret(machine *m, const eddy_vm_instruction *at) {
       EDDY_TRY(eddy_map(m->run, &at->call->site, at->call->loop, at->call->spent,
                         find_operands(m, at->call), out));
       break;
-    case EDDY_VM_REDUCE:
-      EDDY_TRY(eddy_reduce(m->run, &at->call->site, at->call->casts, at->call->cast_count,
-                           &a->array, out));
+    case EDDY_VM_REDUCE: {
+      const eddy_vm_call *call = at->call;
+      eddy_reduced operand = {&a->array,  call->casts, call->cast_count,
+                              call->loop, &b->array,   SLOT(at->c)};
+      EDDY_TRY(eddy_reduce(m->run, &call->site, &operand, out));
       break;
+    }
     case EDDY_VM_SCALAR: at->call->loop(1, out, a, b, SLOT(at->c)); break;
     case EDDY_VM_SELECT: out->u64 = a->b8 ? b->u64 : SLOT(at->c)->u64; break;
     case EDDY_VM_TO_FLOAT: out->f64 = eddy_cast_f64_i64(a->i64); break;

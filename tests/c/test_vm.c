@@ -60,7 +60,7 @@ static const struct {
     {VECTOR "%r = slice[0] %v, " MAX ", " MIN ", -1; %x = subtract %v, %r; return %x",
      "[-4 -2 0 2 4]"},
 
-    /* Casts that only reductions read. */
+    /* Casts and masks that only reductions read. */
     {VECTOR "%b: b8[?] = cast %v; %w: f32[?] = cast %b; %s = reduce[add, 1] %w; %n = size[0] %w;"
             "%p = reduce[multiply, 1] %w; return %s, %n, %p",
      "4.0; 5; 0.0"},
@@ -69,6 +69,10 @@ static const struct {
     {"%v = iota 70; %m = reshape[0] %v, 70, 1; %b = broadcast %m, 70, 9; %w: f64[?, ?] = cast %b;"
      "%s = reduce[add, 3] %w; return %s",
      "21735.0"},
+
+    {VECTOR "%m = greater %v, 2; %w: f64[?] = cast %v; %k = select %m, %w, 0.5;"
+            "%s = reduce[add, 1] %k; %p = reduce[multiply, 1] %k; return %s, %p",
+     "8.5; 1.5"},
 
     /* Views */
     {MATRIX "%t = transpose[1, 0] %m; %r = reshape[0] %t, -1; store %r, 0; return %t",
