@@ -264,6 +264,27 @@ def test_dict_of_an_object_with_keys(n):
     return dict(Row(), n=n)
 
 
+@pytest.mark.parametrize("x", [X, X[:0]])
+def test_stop_iteration_within_a_generator(x):
+    def above(x, v):
+        return next(iter([w for w in x if w > v]))
+
+    def raises(x):
+        yield 1
+        if len(x):
+            raise StopIteration
+
+    def consumes(x):
+        for v in (w for w in x):
+            above(x, v)
+
+    assert is_same_or_refused(lambda x: list(above(x, v) for v in x), x)  # noqa: C400
+    assert is_same_or_refused(lambda x: [above(x, v) for v in x], x)
+    assert is_same_or_refused(lambda x: {v: above(x, v) for v in x}, x)
+    assert is_same_or_refused(lambda x: sum(raises(x)), x)
+    assert is_same_or_refused(consumes, x)
+
+
 def test_stop_iteration_within_map_is_refused():
     def run(x):
         return list(map(lambda v: next(iter([w for w in x if w > v])), x))  # noqa: C417

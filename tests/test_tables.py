@@ -1,6 +1,7 @@
 """Dicts and sets whose keys depend on run-time data."""
 
 import collections
+import dataclasses
 import operator
 
 import numpy as np
@@ -273,3 +274,39 @@ def test_methods_of_sets_take_any_iterable(name):
         return getattr(own, name)(x[::2].tolist()), own
 
     same_for(*INTS)(run)()
+
+
+@dataclasses.dataclass(frozen=True)
+class Cell:
+    row: int
+    label: str = dataclasses.field(default="", compare=False)
+
+
+CELLS = {Cell(3): 1.0, Cell(7): 2.0}
+
+
+@same_for(*INTS)
+def test_records_as_keys(x):
+    counts = {}
+    for v in x.tolist():
+        counts[Cell(v)] = counts.get(Cell(v), 0) + 1
+    return counts, len({Cell(v) for v in x.tolist()}), [CELLS.get(Cell(v)) for v in x.tolist()]
+
+
+@same_for((Cell(3),), (Cell(7),), (Cell(5),))
+def test_record_argument_as_key(cell):
+    return CELLS[cell]
+
+
+@same_for((np.float32(0.1),), (np.float32(0.5),))
+def test_float32_among_constant_keys(v):
+    return {0.1: 1, 0.5: 2}[v]
+
+
+REORDERED_BY_A_COPY = {676, 938}
+REORDERED_BY_A_COPY.update([717, 656, 504])
+
+
+@same_for((656,), (3,))
+def test_outer_set_keeps_its_order(v):
+    return v in REORDERED_BY_A_COPY, list(REORDERED_BY_A_COPY)

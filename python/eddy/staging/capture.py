@@ -45,6 +45,7 @@ _MOST_DEPTH = 64
 # Of these only `unwrap` is used.
 _SCRATCH = adapters.Adapter("scratch", callable, list, list)
 _AS_DICT = adapters.register(adapters.Adapter("as dict", lambda _: False, dict, dict))
+_MEMBERS = adapters.register(adapters.Adapter("members", lambda _: False, dict.fromkeys, set))
 
 
 @dataclass(eq=False)
@@ -360,7 +361,8 @@ class Capture:
             return self._log(step, self.outbox)
         if type(real) is list and (list_type := self._list_type(step, real)):
             return self._run_time_list(step, real, list_type)
-        staged = self._remember(step, type(real)())
+        # A copy of a set may have another order. Staged code cannot change an outer one.
+        staged = self._remember(step, real if type(real) is set else type(real)())
         self.stage.records[id(staged)] = Record(staged, 0, self.paths[step], is_outer=True)
         if type(real) is list:
             self._expect(step, Expect.LENGTH, (list, len(real)))
@@ -373,8 +375,8 @@ class Capture:
             self._expect(self._step(Read.UNWRAP, step, _AS_DICT), Expect.KEYS, tuple(real))
             staged.update(zip(real, self._items(step, real), strict=True))
         else:
-            self._expect(step, Expect.EQUAL, real.copy())
-            staged.update(real)
+            self._expect(step, Expect.TYPE, set)
+            self._expect(self._step(Read.UNWRAP, step, _MEMBERS), Expect.KEYS, tuple(real))
         self.mirrors.append(Mirror(step, staged, (_contents(staged), staged.copy())))
         return staged
 

@@ -27,14 +27,14 @@ from eddy.staging.arithmetic import ARITHMETIC, COMPARISONS
 from eddy.staging.calls import is_foreign
 from eddy.staging.control import DEAD, branch, each, matches, negate, relabel, truth
 from eddy.staging.control import bound as _bound
-from eddy.staging.iteration import list_of, spread, unpack
+from eddy.staging.iteration import comprehension, spread, unpack
 from eddy.staging.joins import Join
 from eddy.staging.loops import BREAK, CONTINUE, loop
 from eddy.staging.patterns import Return
 from eddy.staging.stage import UNBOUND, UNREAD, Location, current, python, refuse
 from eddy.staging.standins import DICTS, Choice, List, StandIn
 
-__all__ = ["BREAK", "CONTINUE", "Return", "list_of", "spread", "unpack"]
+__all__ = ["BREAK", "CONTINUE", "Return", "spread", "unpack"]
 
 Block = Callable[..., Any]
 _FEW_ITEMS = 4
@@ -155,7 +155,9 @@ def generator(generate: Block, *args: Any, one_for_each: bool = False) -> Any:
     """`args` is a comprehension's first iterable. It may give just one item for each of those."""
     if args and isinstance(args[0], range) and not args[0][_FEW_ITEMS:]:
         args = (tuple(args[0]),)  # unrolled, so that a short list keeps a constant length
-    made = iteration.Generator(lambda emit: generate(*args, emit))
+    made = iteration.Generator(
+        lambda emit: generate(*args, emit), producer=iteration.Producer.GENERATOR
+    )
     if one_for_each and not isinstance(args[0], (iteration.Generator, Choice)):
         made.walk = lambda: iteration.walk(args[0]).mapped(functools.partial(_item_for, generate))
     return iteration.iterator(made)
@@ -305,7 +307,7 @@ class _Splice(NamedTuple):
 def splice(iterable: Any) -> tuple[Any, ...]:
     if isinstance(iterable, (tuple, range, Choice)):
         return spread(iterable)
-    items = list_of(iterable)
+    items = iteration.list_of(iterable)
     return (_Splice(items),) if isinstance(items, List) else tuple(items)
 
 
@@ -331,12 +333,16 @@ def array_write(value: Any, _end: Any, items: Any) -> None:
     each(items, lambda one: lists.append(one, value))
 
 
+def list_of(items: Any) -> Any:
+    return iteration.list_of(comprehension(items))
+
+
 def make_dict(*pairs: tuple[Any, Any]) -> Any:
     return dict_of(track(list(pairs)) if any(isinstance(p, _Splice) for p in pairs) else pairs)
 
 
 def dict_of(pairs: Any) -> Any:
-    return call(dict, pairs)
+    return call(dict, comprehension(pairs))
 
 
 def make_set(*items: Any) -> Any:
@@ -344,7 +350,7 @@ def make_set(*items: Any) -> Any:
 
 
 def set_of(items: Any) -> Any:
-    return call(set, items)
+    return call(set, comprehension(items))
 
 
 def spread_mapping(mapping: Any) -> Any:

@@ -18,6 +18,7 @@ from eddy.staging.operators import binary
 from eddy.staging.protocols import (
     PLAIN,
     class_name,
+    hashed,
     is_list,
     is_numpy,
     is_sequence,
@@ -49,7 +50,7 @@ def contains(container: Any, item: Any) -> Any:
         return each(item, lambda one: contains(container, one))
     if isinstance(container, (str, bytes)):
         return python(operator.contains, container, constant(item, "searching text"))
-    if isinstance(container, (dict, set, frozenset)) and is_static(item):
+    if isinstance(container, (dict, set, frozenset)) and is_static(hashed(item)):
         objects.touch(container, by_key=True)
         if isinstance(container, dict):
             return matches(container.get(dict_key(item), UNBOUND), lambda one: one is not UNBOUND)
@@ -60,7 +61,7 @@ def contains(container: Any, item: Any) -> Any:
 def _is_run_time_key(key: Any) -> bool:
     return any(
         isinstance(leaf, (Number, Scalar, Choice)) or is_run_time_tuple(leaf)
-        for leaf in leaves(key)
+        for leaf in leaves(hashed(key))
     )
 
 
@@ -77,9 +78,9 @@ def dict_key(key: Any) -> Any:
 
 
 def _look_up(table: dict[Any, Any], key: Any) -> Any:
-    from eddy.staging.builtins.common import fails, same_item, search
+    from eddy.staging.builtins.common import fails, same_key, search
 
-    is_key = functools.partial(same_item, key)
+    is_key = functools.partial(same_key, key)
     return search(tuple(table), is_key, table.__getitem__, fails(KeyError, key))
 
 
@@ -169,7 +170,7 @@ def _keep_order(table: dict[Any, Any], key: Any) -> None:
 
 def _store_under_run_time_key(table: dict[Any, Any], key: Any, value: Any) -> None:
     """A dict that is older than the call keeps constant keys, so the key has to be one of them."""
-    from eddy.staging.builtins.common import refuse_unless, same_item, search
+    from eddy.staging.builtins.common import refuse_unless, same_key, search
 
     if not current().record(table).is_outer:
         objects.needs_table(table, "a dict's key depends on run-time data")
@@ -177,7 +178,7 @@ def _store_under_run_time_key(table: dict[Any, Any], key: Any, value: Any) -> No
     cause = "a dict that is older than the call gets a new key that depends on run-time data"
     search(
         tuple(table),
-        functools.partial(same_item, key),
+        functools.partial(same_key, key),
         lambda known: set_item(table, known, value),
         lambda: refuse_unless(False, cause, "work on a copy made in the function"),
     )

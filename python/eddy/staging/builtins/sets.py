@@ -161,6 +161,8 @@ def _register(
         stage, is_constant = current(), all(map(_are_constant, [list(given), *given]))
         if isinstance(held, Set) or not (changes or is_constant):
             return at_run_time(held, *given)
+        if changes and stage.record(held).is_outer:
+            refuse("a set that is older than the call changes", "work on a copy, and return it")
         if changes and not (is_constant and stage.is_local(held)):
             objects.needs_table(held, "a set changes with run-time data")
         known = map(dict_key, given) if takes_items else given
