@@ -162,10 +162,18 @@ def churn(n):
     return len(cache), len(queue), len(seen)
 
 
-def test_memory_follows_the_live_size():
-    compiled, peaks = eddy.jit(churn, engine="vm"), []
+def window(n):
+    recent = collections.deque(maxlen=10)
+    for i in range(n):
+        recent.append(i)
+    return recent[0]
+
+
+@pytest.mark.parametrize(("function", "engine"), [(churn, "vm"), (window, "native")])
+def test_memory_follows_the_live_size(function, engine):
+    compiled, peaks = eddy.jit(function, engine=engine), []
     for n in (500, 50_000):
-        assert compiled(n) == churn(n)
+        assert compiled(n) == function(n)
         peaks.append(compiled.peak_bytes)
     assert peaks[1] <= 2 * peaks[0]
 

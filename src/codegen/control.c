@@ -215,12 +215,23 @@ static void emit_trips(eddy_generator *g, const eddy_node *loop, const eddy_plac
   g->work = outer_work;
 }
 
-/* A list that gains an item in each of a known number of trips gets its room at once. */
+static bool pops(const eddy_block *block) {
+  EDDY_EACH_NODE (node, block) {
+    if (node->op == EDDY_OP_LIST_POP) return true;
+    for (int i = 0; i < node->block_count; i++)
+      if (pops(node->blocks[i])) return true;
+  }
+  return false;
+}
+
+/* A list that gains an item in each of a known number of trips gets its room at once, unless it
+   may be a queue, which needs room only for what it holds. */
 static void reserve_items(eddy_generator *g, const eddy_node *loop) {
   const eddy_block *body = loop->blocks[0];
   int64_t going;
   if (!eddy_constant_int(body->yields[0], &going) || loop->operands[0]->sizes[0] == INT64_MAX)
     return;
+  if (pops(body)) return;
   EDDY_EACH_NODE (node, body)
     if (node->op == EDDY_OP_LIST_APPEND && node->operands[0]->block != body)
       eddy_c_line(&g->w, "run->services->list_reserve(run, %s, %s);",
