@@ -359,3 +359,16 @@ def test_types_and_attributes(x, a):
         [hasattr(box, "c"), hasattr(box, "d"), hasattr(a, "shape"), hasattr(maybe, "shape")],
         callable(a),
     )
+
+
+@pytest.mark.parametrize("engine", ["vm", "native"])
+def test_quotient_of_large_ints_is_rounded_once(engine):
+    rng = np.random.default_rng(0)
+    pairs = rng.integers(-(2**63), 2**63, (2000, 2)) >> rng.integers(0, 4, (2000, 2)) ** 3 * 2
+    edges = [0, 1, -3, 2**53 + 1, 3 * 2**53 + 3, 2**63 - 1, -(2**63)]
+    pairs = np.array([pair for pair in [*pairs, *itertools.product(edges, edges)] if pair[1]])
+
+    def quotients(pairs):
+        return [a / b for a, b in pairs.tolist()]
+
+    assert repr(eddy.jit(quotients, engine=engine)(pairs)) == repr(quotients(pairs))

@@ -74,6 +74,15 @@ static eddy_value *compare_exactly(eddy_builder *b, eddy_op op, eddy_value *cons
                                  emit(b, op, side ? other : rounded, side ? rounded : other)));
 }
 
+/* Python rounds the quotient of two ints once, though they may have no floats of their own. */
+static eddy_value *corrected(eddy_builder *b, eddy_value *quotient, eddy_value *x, eddy_value *y) {
+  int64_t known;
+  if (eddy_constant_int(y, &known) && known > 0 && !(known & (known - 1))) return quotient;
+  eddy_value *error = eddy_as_number(b, emit(b, EDDY_OP_QUOTIENT_ERROR, x, y), EDDY_F64);
+  eddy_value *share = emit(b, EDDY_OP_MULTIPLY, error, eddy_build_float(b, 0x1p-100));
+  return emit(b, EDDY_OP_ADD, quotient, emit(b, EDDY_OP_MULTIPLY, quotient, share));
+}
+
 /* Whether floats alone may give the wrong answer for an int and a float. */
 static bool needs_exact_comparison(const eddy_value *x, const eddy_value *y) {
   if (x->type.dtype == EDDY_F64 && y->type.dtype == EDDY_I64) return needs_exact_comparison(y, x);
@@ -94,6 +103,7 @@ eddy_value *eddy_apply_operator(eddy_builder *b, eddy_op op, eddy_value *const *
   eddy_value *x = operands[0], *y = operands[count - 1];
   if (op >= EDDY_OP_EQUAL && op <= EDDY_OP_GREATER_EQUAL && needs_exact_comparison(x, y))
     return compare_exactly(b, op, operands);
+  bool are_ints = x->type.dtype != EDDY_F64 && y->type.dtype != EDDY_F64;
   eddy_dtype dtype = eddy_promote((eddy_type[]){x->type, y->type}, 2);
   bool keeps_bools = op >= EDDY_OP_BITWISE_AND && op <= EDDY_OP_BITWISE_XOR;
   if (dtype == EDDY_BOOL && !keeps_bools) dtype = EDDY_I64;
@@ -109,5 +119,7 @@ eddy_value *eddy_apply_operator(eddy_builder *b, eddy_op op, eddy_value *const *
                      NULL);
   if (dtype == EDDY_I64) check_integers(b, op, x, y);
   if (dtype == EDDY_F64 && op == EDDY_OP_POWER) return float_power(b, x, y);
-  return emit(b, op, x, y);
+  if (op != EDDY_OP_DIVIDE || !are_ints) return emit(b, op, x, y);
+  return corrected(b, emit(b, op, x, y), eddy_as_number(b, operands[0], EDDY_I64),
+                   eddy_as_number(b, operands[1], EDDY_I64));
 }

@@ -285,6 +285,22 @@ EDDY_RELATION(add_overflows, i64, int64_t, __builtin_add_overflow(a, b, &a))
 EDDY_RELATION(subtract_overflows, i64, int64_t, __builtin_sub_overflow(a, b, &a))
 EDDY_RELATION(multiply_overflows, i64, int64_t, __builtin_mul_overflow(a, b, &a))
 
+/* The correctly rounded a / b is (double)a / (double)b times 1 + this * 2^-100. */
+EDDY_INLINE int64_t eddy_quotient_error_i64(int64_t a, int64_t b) {
+  uint64_t top = a < 0 ? -(uint64_t)a : (uint64_t)a, bottom = b < 0 ? -(uint64_t)b : (uint64_t)b;
+  if (!((top | bottom) >> 53) || !top || !bottom) return 0;
+  /* Long division to 56 bits, the last of which tells whether anything was left. */
+  uint64_t digits = top / bottom, rest = top % bottom;
+  double unit = 1, rough = (double)top / (double)bottom;
+  while (!(digits >> 55)) {
+    uint64_t bit = 2 * rest >= bottom;
+    digits = 2 * digits + bit;
+    rest = 2 * rest - bit * bottom;
+    unit /= 2;
+  }
+  return (int64_t)(((double)(digits | (rest != 0)) * unit - rough) / rough * 0x1p100);
+}
+
 EDDY_INLINE uint8_t eddy_power_overflows_i64(int64_t a, int64_t b) {
   for (int64_t result = 1; b > 0; b >>= 1) {
     if (b & 1 && __builtin_mul_overflow(result, a, &result)) return 1;

@@ -101,6 +101,12 @@ def copysign(x: Any, y: Any) -> Any:
 
 
 @defines
+def quotient_error(a: Any, b: Any) -> Any:
+    """Integers past 2**53 divide as their floats do."""
+    return (a - b) * 0
+
+
+@defines
 def scale(a: Any, b: Any) -> Any:
     return np.where((a == 0) | (b == 0), 0, a * b)
 
