@@ -6,13 +6,14 @@ import enum
 import itertools
 import numbers
 import operator
+import re
 import typing
 
 import numpy as np
 import pytest
 
 import eddy
-from programs import outcome, same_for
+from programs import outcome, reloaded, same_for
 
 X = np.array([100, 1], np.int8)
 
@@ -272,7 +273,7 @@ def test_stop_iteration_within_a_generator(x):
     def raises(x):
         yield 1
         if len(x):
-            raise StopIteration
+            raise StopIteration  # noqa: PLR1708
 
     def consumes(x):
         for v in (w for w in x):
@@ -310,3 +311,15 @@ def test_wrong_format_raises_where_it_is_written(v):
 @same_for((10**18,), (6 * 10**17,))
 def test_rounding_to_more_digits_than_an_int_has(n):
     return round(n, -19), round(n, -30)
+
+
+def test_numpys_own_exceptions_have_their_text():
+    def halve(x):
+        x /= 2
+
+    for function in (halve, lambda x: x.sum(axis=3)):
+        with pytest.raises((TypeError, ValueError)) as expected:
+            function(X.copy())
+        for compiled in (eddy.jit(function, engine="vm"), reloaded(function, (X,), "vm")):
+            with pytest.raises(expected.type, match=re.escape(str(expected.value))):
+                compiled(X.copy())

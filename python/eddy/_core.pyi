@@ -150,9 +150,7 @@ def write_files(contents: dict[str, bytes]) -> None:
 class Executable:
     """A module with the variants compiled for it so far."""
 
-    def __init__(
-        self, module: Module, engine: str | None, exceptions: dict[str, type[BaseException]]
-    ) -> None:
+    def __init__(self, module: Module, engine: str | None, exceptions: dict[str, Any]) -> None:
         """`exceptions` gives the classes that checks name, where they are not built in."""
     def __call__(self, *arguments: Any) -> tuple[Any, ...]:
         """Run on one argument for each parameter, captured ones included."""

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from eddy.errors import FormatError, TranslationError
+from eddy.errors import FormatError, Raised, TranslationError
 
 _CLASSES: dict[str, type[BaseException]] = {
     **{
@@ -54,7 +54,7 @@ def failure(name: str, message: str, filename: str | None, line: int) -> BaseExc
 def failed_check(
     text: str,
     values: Sequence[Any],
-    users_classes: Mapping[str, type[BaseException]],
+    users_classes: Mapping[str, Raised],
     filename: str | None,
     line: int,
 ) -> BaseException:
@@ -63,7 +63,11 @@ def failed_check(
     message = _format(template, *values)
     for name in names.split():
         if name in users_classes:
-            return _instance(users_classes[name], message)
+            raised = users_classes[name]
+            cls, attributes = raised if isinstance(raised, tuple) else (raised, ())
+            error = _instance(cls, message)
+            vars(error).update(attributes)
+            return error
         if name == "TranslationError":
             return failure(name, message, filename, line)
         if name in _CLASSES:

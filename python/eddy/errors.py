@@ -1,6 +1,10 @@
 """eddy's own exceptions."""
 
 import linecache
+from typing import Any
+
+# A class that a program raises, alone or with the attributes that its text is made from.
+Raised = type[BaseException] | tuple[type[BaseException], tuple[tuple[str, Any], ...]]
 
 
 class TranslationError(Exception):

@@ -160,10 +160,12 @@ def read(module: _core.Module) -> tuple[inspect.Signature, Variant]:
         result = _decode(described["result"])
         writes = [Write(*_decode(each)) for each in described["writes"]]
         variant = Variant(module, steps, described["inputs"], described["distinct"], result, writes)
-        for name, cls in dict(described.get("exceptions", ())).items():
+        for name, encoded in dict(described.get("exceptions", ())).items():
+            raised = _decode(encoded)
+            cls, attributes = raised if isinstance(raised, tuple) else (raised, ())
             # A class that is not loaded gives way to its first base that is built in.
-            if isinstance(cls := _decode(cls), type) and issubclass(cls, Exception):
-                variant.exceptions[name] = cls
+            if isinstance(cls, type) and issubclass(cls, Exception):
+                variant.exceptions[name] = cls, tuple(dict(attributes).items())
         _check(variant, len(signature.parameters))
     except (
         ValueError,

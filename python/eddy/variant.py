@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from eddy import _core, guards, results
-from eddy.errors import TranslationError
+from eddy.errors import Raised, TranslationError
 from eddy.guards import Read, Step
 from eddy.results import RESULT, Template
 from eddy.staging.calls import call
@@ -48,7 +48,7 @@ class Variant:
     distinct: Sequence[int]  # steps whose objects must all differ
     result: Template
     writes: Sequence[Write]
-    exceptions: dict[str, type[BaseException]] = field(default_factory=dict)
+    exceptions: dict[str, Raised] = field(default_factory=dict)
     paths: Sequence[Hashable] = ()
     outbox: Latest | None = None
 

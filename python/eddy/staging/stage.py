@@ -13,7 +13,7 @@ from types import CellType, FrameType
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from eddy import _core
-from eddy.errors import TranslationError
+from eddy.errors import Raised, TranslationError
 
 if TYPE_CHECKING:
     from eddy.staging.capture import Capture
@@ -149,7 +149,7 @@ class Stage:
         self.builder = builder or _core.Builder()
         self.frames = [Frame(self.builder.block, 0)]
         self.records: dict[int, Record] = {}
-        self.exceptions: dict[str, type[BaseException]] = {}  # those that the user's code raises
+        self.exceptions: dict[str, Raised] = {}  # those that the user's code raises
         self.calls: list[tuple[Any, int]] = []  # the code and depth of each call in progress
         self.root: FrameType | None = None
         self.definition = ("<unknown>", 0)

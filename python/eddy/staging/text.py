@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+import zlib
 from collections.abc import Hashable, Sequence
 from types import FunctionType
 from typing import Any
@@ -177,6 +178,17 @@ def emit_text(op: str, before: Sequence[Any], prefix: str, text: Any, where: Any
     distribute(build, text)
 
 
+def _plain_attributes(error: BaseException) -> tuple[tuple[str, Any], ...]:
+    """Return what an exception's own __str__ may read, as far as a saved program can keep it."""
+    plain = (int, str, np.dtype, np.ufunc)
+    return tuple(
+        (name, value)
+        for name, value in vars(error).items()
+        if all(isinstance(leaf, plain) for leaf in leaves(value))
+        and not isinstance(value, (list, dict))
+    )
+
+
 def raise_at_run_time(error: BaseException, where: tuple[str, int]) -> None:
     error = as_it_escapes(error)
     cls = type(error)
@@ -185,9 +197,12 @@ def raise_at_run_time(error: BaseException, where: tuple[str, int]) -> None:
         name = f"{cls.__module__}.{cls.__qualname__}".replace(" ", "_").replace(":", "_")
     if getattr(error, "raised_by_user", False) or not is_known:
         current().exceptions[name] = cls
+    words_itself = isinstance(cls.__str__, FunctionType) and is_static(error.args)
+    if words_itself and is_foreign(cls) and (state := _plain_attributes(error)):
+        name += f".{zlib.crc32(repr(state).encode())}"
+        current().exceptions[name] = cls, state
     names = " ".join(dict.fromkeys([name, *(base.__name__ for base in cls.__mro__[:-1])]))
     shown = error.args[0] if len(error.args) == 1 else error.args or ""
-    words_itself = isinstance(cls.__str__, FunctionType) and is_static(error.args)
     if words_itself and (is_foreign(cls) or is_known):
         shown = str(error)
     emit_text("check", [False], f"{names}:", formatted(shown, "s"), where)
