@@ -119,8 +119,4 @@ if(EDDY_FUZZ)
     add_executable(fuzz_${reader} tests/fuzz/fuzz_${reader}.c)
     target_link_libraries(fuzz_${reader} PRIVATE eddy_static -fsanitize=fuzzer)
   endforeach()
-  foreach(kernel reduce argreduce argsort nonzero scatter matmul) # see tests/fuzz/exercise.h
-    target_link_options(fuzz_file PRIVATE LINKER:--wrap=eddy_kernel_${kernel})
-    target_link_options(fuzz_text PRIVATE LINKER:--wrap=eddy_kernel_${kernel})
-  endforeach()
 endif()

@@ -15,7 +15,7 @@
 
 enum { MOST_ARGUMENTS = 16, MOST_ELEMENTS = 256 };
 /* The first poll comes before the run starts. */
-enum { MOST_POLLS = 1, MOST_MEMORY = 1 << 17, MOST_READ = 1 << 14 };
+enum { MOST_POLLS = 8, MOST_MEMORY = 1 << 17 };
 
 /* Gives the module as it is read back from its text and then from its file. */
 static eddy_module *round_trip(const eddy_module *module) {
@@ -54,24 +54,6 @@ static void fill(void *elements, eddy_dtype dtype, int64_t count, int first) {
     }
 #undef AS_CASE
 }
-
-/* A run is cancelled between operations, and the memory cap bounds the time of most. These can
-   read a broadcast view of any size, so the linker puts a limit in front of them. */
-#define WITH_STEP_LIMIT(name)                                                                      \
-  eddy_kernel __real_eddy_kernel_##name;                                                           \
-  eddy_status __wrap_eddy_kernel_##name(eddy_run *run, const eddy_site *site,                      \
-                                        eddy_slot *const *in, eddy_slot *const *out) {             \
-    for (int i = 0; i < site->in_count; i++)                                                       \
-      if (eddy_is_array(site->in_types[i]) && eddy_array_count(&in[i]->array) > MOST_READ)         \
-        return eddy_fail(EDDY_CANCELLED, site->loc, "too many steps");                             \
-    return __real_eddy_kernel_##name(run, site, in, out);                                          \
-  }
-WITH_STEP_LIMIT(reduce)
-WITH_STEP_LIMIT(argreduce)
-WITH_STEP_LIMIT(argsort)
-WITH_STEP_LIMIT(nonzero)
-WITH_STEP_LIMIT(scatter)
-WITH_STEP_LIMIT(matmul)
 
 static int out_of_steps(void *polls) { return ++*(int *)polls > MOST_POLLS; }
 
