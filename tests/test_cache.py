@@ -180,6 +180,22 @@ def test_ctrl_c_ends_the_compiler(machine):
     assert [path.suffix for path in machine.files()] == [".so"]
 
 
+def test_a_signal_handler_does_not_wait_for_its_own_thread(machine):
+    script = """
+    import signal
+    program = eddy.jit(halve).program(np.ones(3), 0.3)
+    signal.signal(signal.SIGUSR1, lambda *_: program(np.ones(3), 0.3))
+    try:
+        program(np.ones(3), 0.3)
+    except ValueError as error:
+        print("being compiled" in str(error))
+    """
+    process, pipe = start_endless_compiler(machine, script)
+    with pipe:
+        process.send_signal(signal.SIGUSR1)
+        assert processes.finish(process) == ("True\n", "")
+
+
 def test_the_compiler_does_not_outlive_its_host(machine):
     process, pipe = start_endless_compiler(machine, ONE_FUNCTION)
     with pipe:

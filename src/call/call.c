@@ -1,7 +1,6 @@
 #include "call/call.h"
 
 #include <fenv.h>
-#include <float.h>
 #include <string.h>
 
 #include "base/alloc.h"
@@ -16,7 +15,7 @@ static eddy_status poll_limits(void *context) {
 
 /* A host that is linked with -ffast-math has subnormal numbers switched off. */
 static bool rounds_as_usual(void) {
-  volatile double least = DBL_TRUE_MIN;
+  volatile double least = 0x1p-1074;
   return least + least > 0 && fegetround() == FE_TONEAREST;
 }
 

@@ -22,6 +22,7 @@ struct eddy_executable {
   /* The process in which a thread is compiling, or 0. A mutex would stay locked for ever in the
      child of a fork, and could not be waited for with an eye on Ctrl-C. */
   _Atomic pid_t compiling;
+  const void *_Atomic compiling_thread;
   bool written[];
 };
 
@@ -151,12 +152,18 @@ eddy_status eddy_executable_prepare(eddy_executable *executable, eddy_run *run,
                        "the program stores into an argument whose own elements overlap, so pass a "
                        "copy");
     if (take_turn(executable)) {
+      executable->compiling_thread = run->thread;
       *out_variant = eddy_executable_find(executable, arguments);
       eddy_status status =
           *out_variant ? EDDY_OK : add_variant(executable, run, arguments, out_variant);
+      executable->compiling_thread = NULL;
       executable->compiling = 0;
       return status;
     }
+    if (executable->compiling_thread == run->thread) /* it would wait for itself */
+      return eddy_fail(EDDY_VALUE_ERROR, EDDY_NOWHERE,
+                       "a signal handler or callback called the program that is being compiled; "
+                       "call it once beforehand");
     EDDY_TRY(eddy_run_poll(run));
     nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
   }
