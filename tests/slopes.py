@@ -99,3 +99,39 @@ def assert_natively(calls):
             lambda *_, got=got: got, function, given, float_positions(given)
         )
     assert compared
+
+
+# ---- To second order, where differences show the function to be smooth ----
+
+_WIDE_STEP = 2.0**-10
+_MIXTURES = np.array([[1, 0], [0, 1], [1, 1], [1, -1], [1, 0.3], [-0.3, 1]])
+_STENCILS = np.array([[-1, 9, -45, 0, 45, -9, 1], [2, -27, 270, -490, 270, -27, 2]]) / [[60], [180]]
+
+
+def _derivatives_along(function, arguments, positions, direction):
+    """Return the first two derivatives on a line, or None unless a polynomial fits there."""
+    values = np.array(
+        [function(*moved(arguments, positions, direction, k * _WIDE_STEP)) for k in range(-3, 4)]
+    )
+    found = _STENCILS @ values / [_WIDE_STEP, _WIDE_STEP**2]
+    fits = abs(np.diff(values, 5)).max() < 1e-5 * _WIDE_STEP**2 * (1 + abs(found[1]))
+    return found if fits and abs(values).max() < 1e5 else None
+
+
+def two_derivatives(function, arguments, positions, first, second):
+    """Return the slope along `first` and its own along `second`, or None if they do not exist.
+
+    Being smooth on each line is not enough: the median of equal numbers is. The slopes must also be
+    linear in the direction, and the curvatures quadratic.
+    """
+    lines = []
+    for a, b in _MIXTURES:
+        direction = [a * u + b * v for u, v in zip(first, second, strict=True)]
+        lines.append(_derivatives_along(function, arguments, positions, direction))
+        if lines[-1] is None:
+            return None
+    (a, b), (slopes, bends) = _MIXTURES.T, np.transpose(lines)
+    gradient, linear_misfit = np.linalg.lstsq(_MIXTURES, slopes)[:2]
+    hessian, square_misfit = np.linalg.lstsq(np.transpose([a * a, 2 * a * b, b * b]), bends)[:2]
+    is_smooth = np.sqrt(linear_misfit + square_misfit) < 1e-5 * (1 + np.abs(lines).max())
+    return (gradient[0], hessian[1]) if is_smooth else None

@@ -203,6 +203,8 @@ CASES = {
     "cholesky": (np.linalg.cholesky, STACK),
     "det": (lambda a: np.linalg.det(a) / np.linalg.det(a[0]) ** 0.5, STACK),
     "slogdet": (lambda a: np.linalg.slogdet(-a)[0] * np.linalg.slogdet(a)[1], STACK),
+    "pinv": (lambda a: np.linalg.pinv(a) + np.linalg.pinv(a.mT, 0.3).mT, CUBE),
+    "lstsq": (lambda a, b: np.linalg.lstsq(a, b)[0], MATRIX.T, VECTOR[:4]),
     "eigh": (eigh, STACK),
     "eigvalsh": (np.linalg.eigvalsh, SQUARE),
     "qr, tall": (lambda a: qr(a, "reduced") + qr(a, "complete"), draw(2, 4, 3)),
@@ -379,3 +381,80 @@ def test_a_draw_has_a_gradient_in_its_location_and_scale():
     gradient = eddy.grad(lambda a, b, generator: generator.normal(a, b), (0, 1))
     standard = np.random.default_rng(0).normal()
     assert gradient(1.0, 2.0, np.random.default_rng(0)) == pytest.approx((1, standard))
+
+
+def square_root(a):
+    values, vectors = np.linalg.eigh(a)
+    return (vectors * np.sqrt(values) @ vectors.T)[1, 0]
+
+
+def root_of_rows(rows):
+    return square_root(np.array(rows))
+
+
+def roots_in_a_loop(a):
+    total = 0.0
+    for i in range(len(a)):
+        total += eddy.checkpoint(square_root)(a + i * np.diag(np.arange(len(a))))
+    return total
+
+
+@pytest.mark.parametrize(
+    ("function", "make", "engine"),
+    [
+        (square_root, np.array, "native"),
+        (square_root, np.float32, "vm"),
+        (root_of_rows, list, "vm"),
+        (roots_in_a_loop, np.array, "vm"),
+    ],
+)
+def test_a_gradient_that_repeated_eigenvalues_leave_open_is_refused(function, make, engine):
+    gradient = eddy.jit(eddy.grad(function), engine=engine)
+    assert np.asarray(gradient(make(np.diag([1.0, 4]))))[1, 0] > 0.33
+    with pytest.raises(eddy.TranslationError, match="repeat or vanish") as refusal:
+        gradient(make(np.eye(2)))
+    assert refusal.value.lineno == inspect.getsourcelines(square_root)[1] + 1
+
+
+@pytest.mark.parametrize(
+    ("function", "argument"),
+    [
+        (np.linalg.det, np.zeros((3, 3))),
+        (np.linalg.det, np.eye(3)),
+        (lambda a: np.linalg.pinv(a)[0, 1], np.eye(3)),
+        (lambda a: np.linalg.pinv(a, 0.5)[0, 1], np.diag([4.0, 4, 1])),
+    ],
+)
+def test_a_third_derivative_is_right_or_nan(function, argument):
+    towards = SQUARE - 2 * np.eye(3)
+    second = eddy.jit(eddy.grad(eddy.grad(lambda t: function(argument + t * towards))), engine="vm")
+    third = eddy.grad(second)(0.0)
+    assert np.isnan(third) or third == pytest.approx((second(1e-5) - second(-1e-5)) / 2e-5, 1e-4)
+
+
+def test_a_root_that_is_masked_has_a_second_derivative():
+    def energy(x):
+        return np.where(x > 0, np.cos(np.sqrt(x)) + np.hypot(x, x), 0).sum()
+
+    x = np.array([0.0, -1.0, 1.0])
+    (bends,) = gradient_of(lambda x: eddy.grad(energy)(x).sum(), (0,), "vm")(x)
+    np.testing.assert_allclose(bends, [0, 0, (np.sin(1) - np.cos(1)) / 4], atol=1e-12)
+
+
+def test_conventions_hold_within_a_higher_derivative():
+    def penalised(x):
+        return abs(x).sum() + np.linalg.norm(x) + np.linalg.norm(eddy.grad(lambda x: x @ x)(x))
+
+    np.testing.assert_array_equal(gradient_of(penalised, (0,), "vm")(np.zeros(2)), [[0, 0]])
+    assert eddy.grad(eddy.grad(abs))(0.0) == 0
+
+
+def test_a_square_reads_a_length_as_it_was():
+    def squares(x):
+        inner, outer = x * 2, abs(x)
+        length = abs(inner)
+        inner += 1
+        outer *= 3
+        return (length**2 + outer**2 + inner).sum()
+
+    np.testing.assert_allclose(gradient_of(squares, (0,), "vm")(-VECTOR), [2 - 26 * VECTOR])

@@ -129,7 +129,7 @@ void eddy_reverse_replay(eddy_reverse *r, eddy_step *step) {
   EDDY_EACH_NODE (node, block) eddy_node_clone(node, map, b->block, NULL);
   for (int i = 0; i < inner.output_count; i++) outputs[i] = map[outputs[i]->id];
   eddy_value **gradients = EDDY_NEW(arena, eddy_value *, inner.input_count);
-  eddy_differentiate_into(b, &inner, shadows, gradients);
+  eddy_differentiate_into(b, &inner, shadows, r->ties, gradients);
   for (int i = 0; i < inner.input_count; i++) eddy_contribute(r, in.notes[i], gradients[i]);
 }
 
@@ -166,5 +166,5 @@ void eddy_differentiate_a_copy(eddy_reverse *r, const eddy_derivative *derivativ
     silence(eddy_node_clone(s->top->steps[i]->node, map, b->block, NULL));
   again.inputs = mapped(s, map, derivative->inputs, derivative->input_count);
   again.outputs = mapped(s, map, derivative->outputs, derivative->output_count);
-  eddy_differentiate_into(b, &again, NULL, out_gradients);
+  eddy_differentiate_into(b, &again, NULL, r->ties, out_gradients);
 }

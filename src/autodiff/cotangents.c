@@ -108,3 +108,9 @@ eddy_value *eddy_unbroadcast(eddy_reverse *r, eddy_value *cotangent, const eddy_
       cotangent = sum_if_stretched(r, cotangent, operand, whole, axis);
   return cotangent;
 }
+
+void eddy_contribute_each(eddy_reverse *r, eddy_note *operand, eddy_value *cotangent,
+                          const eddy_note *result) {
+  eddy_contribute(r, operand,
+                  eddy_unbroadcast(r, cotangent, operand, result, result->value->type.rank));
+}

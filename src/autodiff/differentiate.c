@@ -80,11 +80,12 @@ static eddy_survey settled_survey(const eddy_derivative *derivative, eddy_value 
 }
 
 void eddy_differentiate_into(eddy_builder *b, const eddy_derivative *derivative,
-                             eddy_value *const *shadows, eddy_value **out_gradients) {
+                             eddy_value *const *shadows, eddy_ties *ties,
+                             eddy_value **out_gradients) {
   eddy_span span = derivative->forward;
   eddy_survey survey = settled_survey(derivative, shadows);
   if (eddy_retake_views(&survey)) survey = settled_survey(derivative, shadows);
-  eddy_reverse reverse = {b, survey, NULL, span.after ? span.after->next : span.block->first};
+  eddy_reverse reverse = {b, survey, NULL, span.after ? span.after->next : span.block->first, ties};
   eddy_reverse *r = &reverse;
   eddy_survey *s = &r->survey;
   s->deferred = b->block != span.block;
@@ -145,7 +146,7 @@ eddy_value **eddy_differentiate(eddy_builder *b, const eddy_derivative *derivati
   const char *fault = fault_in(b, derivative);
   if (fault) return eddy_builder_fail(b, eddy_fail(EDDY_TYPE_ERROR, b->loc, "%s", fault));
   eddy_value **gradients = EDDY_NEW(&b->module->arena, eddy_value *, derivative->input_count);
-  eddy_differentiate_into(b, derivative, NULL, gradients);
+  eddy_differentiate_checked(b, derivative, gradients);
   eddy_arena_deinit(&b->module->scratch);
   return b->status ? NULL : gradients;
 }

@@ -62,6 +62,11 @@ eddy_value *eddy_minus(eddy_builder *b, eddy_value *x, eddy_value *y) {
   return EDDY_EMIT(b, SUBTRACT, EDDY_OPERANDS(x, y));
 }
 
+eddy_value *eddy_reduce_all(eddy_builder *b, eddy_value *x, eddy_op op) {
+  if (!x || eddy_is_scalar(x->type)) return x;
+  return EDDY_EMIT(b, REDUCE, EDDY_OPERANDS(x), EDDY_ATTRS(op, (1 << x->type.rank) - 1));
+}
+
 eddy_value *eddy_length_of(eddy_builder *b, eddy_value *array, int axis) {
   if (array && array->sizes[axis] >= 0) return eddy_build_int(b, array->sizes[axis]);
   return EDDY_EMIT(b, SIZE, EDDY_OPERANDS(array), EDDY_ATTRS(axis));

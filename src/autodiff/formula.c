@@ -59,6 +59,12 @@ static eddy_value *call(parser *p, const char *name, size_t size, eddy_value **i
   /* The row, and the column, of each element of a matrix. */
   if (IS("rows")) return eddy_positions(b, eddy_length_of(b, in[0], rank - 2), 0, 2);
   if (IS("columns")) return eddy_positions(b, eddy_length_of(b, in[0], rank - 1), 1, 2);
+  /* A matrix of the same size with no pattern but symmetry. */
+  if (IS("generic")) {
+    eddy_terms own = *p->terms;
+    EDDY_TERM(own, 'a') = in[0];
+    return eddy_as_dtype(b, eddy_formula(&own, "sin((rows(a) + 1) * (columns(a) + 1))"), own.dtype);
+  }
   /* A vector as a column, and as a row. */
   if (IS("down")) return eddy_with_axis(b, in[0], rank);
   if (IS("across")) return eddy_with_axis(b, in[0], rank - 1);

@@ -10,11 +10,20 @@
 
 #include "autodiff/survey.h"
 
+/* See ties.c. */
+typedef struct {
+  eddy_value *met;  /* a 0-d array: whether the run has met a tie */
+  double tolerance; /* of the probe; 0 if no rule can meet one */
+  eddy_loc loc;
+  bool probing;
+} eddy_ties;
+
 typedef struct {
   eddy_builder *b;
   eddy_survey survey;
   eddy_region *region; /* the one being reversed */
   eddy_node *entry;    /* the span's first node */
+  eddy_ties *ties;
 } eddy_reverse;
 
 static inline eddy_note *eddy_operand_note(const eddy_reverse *r, const eddy_step *step, int i) {
@@ -57,6 +66,8 @@ eddy_value *eddy_real(eddy_builder *b, eddy_dtype dtype, double value);
 eddy_value *eddy_build_one(eddy_builder *b, eddy_op op, eddy_value *operand);
 eddy_value *eddy_plus(eddy_builder *b, eddy_value *x, eddy_value *y);
 eddy_value *eddy_minus(eddy_builder *b, eddy_value *x, eddy_value *y);
+/* A scalar is left as it is. */
+eddy_value *eddy_reduce_all(eddy_builder *b, eddy_value *x, eddy_op op);
 eddy_value *eddy_length_of(eddy_builder *b, eddy_value *array, int axis);
 eddy_value *eddy_pick_at(eddy_builder *b, eddy_value *array, int axis, eddy_value *index);
 /* `stop` may be NULL. */
@@ -121,6 +132,10 @@ eddy_value *eddy_part_of_shadow(eddy_reverse *r, const eddy_note *view);
 eddy_value *eddy_unbroadcast(eddy_reverse *r, eddy_value *cotangent, const eddy_note *operand,
                              const eddy_note *whole, int axes);
 
+/* Contributes to an operand of an elementwise op a cotangent in the shape of its result. */
+void eddy_contribute_each(eddy_reverse *r, eddy_note *operand, eddy_value *cotangent,
+                          const eddy_note *result);
+
 /* ---- twins.c ---- */
 
 static inline bool eddy_has_twin(eddy_note *note) {
@@ -141,10 +156,17 @@ eddy_status eddy_check_reshapes(const eddy_survey *survey);
 /* As eddy_differentiate. Where `shadows` has an array for an input, the gradient is added to that
    and not given. */
 void eddy_differentiate_into(eddy_builder *b, const eddy_derivative *derivative,
-                             eddy_value *const *shadows, eddy_value **out_gradients);
+                             eddy_value *const *shadows, eddy_ties *ties,
+                             eddy_value **out_gradients);
 
 /* Reverses a region's steps into the builder's block. */
 void eddy_reverse_steps(eddy_reverse *r, const eddy_region *region);
+
+/* ---- ties.c ---- */
+
+/* Differentiates, and makes the run fail if repeated eigenvalues leave the gradient open. */
+void eddy_differentiate_checked(eddy_builder *b, const eddy_derivative *derivative,
+                                eddy_value **out_gradients);
 
 /* ---- checkpoint.c ---- */
 

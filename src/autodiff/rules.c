@@ -15,17 +15,18 @@ static const char none[] = "0";
 #define FORMULA(id, ...) [EDDY_OP_##id] = {.formulas = {__VA_ARGS__}}
 #define FUNCTION(id, name) [EDDY_OP_##id] = {.function = (name)}
 
-/* Factors go through `scale`, so that a zero on either side stays zero against infinity and NaN. */
+/* Factors go through `scale`, so that a zero on either side stays zero against infinity and NaN.
+   No formula may select a constant where the function is smooth: its own slope would be lost. */
 static const rule rules[EDDY_OP_COUNT] = {
     FORMULA(ADD, "g", "g"),
     FORMULA(SUBTRACT, "g", "-g"),
     FORMULA(MULTIPLY, "scale(g, y)", "scale(g, x)"),
-    FORMULA(SCALE, "scale(g, y)", "scale(x, g)"),
-    FORMULA(DIVIDE, "scale(g, 1 / y)", "scale(g, -r * (1 / y))"),
+    FORMULA(DIVIDE, "scale(g, 1 / y)", "scale(scale(g, r), -1 / y)"),
     FORMULA(FLOOR_DIVIDE, none, none),
     FORMULA(REMAINDER, "g", "scale(g, -floor_divide(x, y))"),
     FORMULA(FMOD, "g", "scale(g, rint((r - x) / y))"),
-    FORMULA(POWER, "scale(g, scale(y, power(x, y - 1)))", "scale(g, scale(r, log(x)))"),
+    FORMULA(POWER, "scale(g, scale(y, power(x, y - 1)))",
+            "scale(g, r * log(select(r == 0, 1, x)))"),
     FORMULA(MAXIMUM, "select(x < y, 0, select(x == y, g * 0.5, g))",
             "select(y < x, 0, select(x == y, g * 0.5, g))"),
     FORMULA(MINIMUM, "select(x > y, 0, select(x == y, g * 0.5, g))",
@@ -35,7 +36,7 @@ static const rule rules[EDDY_OP_COUNT] = {
     FORMULA(FMIN, "select((x < y) + isnan(y), g, select(x == y, g * 0.5, 0))",
             "select((y < x) + isnan(x), g, select(x == y, g * 0.5, 0))"),
     FORMULA(NEGATIVE, "-g"),
-    FORMULA(ABSOLUTE, "scale(g, sign(x))"),
+    FORMULA(ABSOLUTE, "scale(sign(x), g)"),
     FORMULA(SIGN, none),
     FORMULA(FLOOR, none),
     FORMULA(CEIL, none),
@@ -69,11 +70,12 @@ static const rule rules[EDDY_OP_COUNT] = {
     FORMULA(POLYGAMMA, NULL, "scale(g, polygamma(x + 1, y))"),
     FORMULA(ARCTAN2, "a = hypot(x, y); scale(g, y / a / a)",
             "a = hypot(x, y); scale(g, -x / a / a)"),
-    FORMULA(HYPOT, "scale(g, scale(x, 1 / r))", "scale(g, scale(y, 1 / r))"),
-    FORMULA(COPYSIGN, "scale(g, sign(x) * copysign(1, y))", none),
+    FORMULA(HYPOT, "scale(scale(sign(r), g), select(r == 0, 1, x / r))",
+            "scale(scale(sign(r), g), select(r == 0, 1, y / r))"),
+    FORMULA(COPYSIGN, "scale(sign(x), g * copysign(1, y))", none),
     FORMULA(NEXTAFTER, "g", none),
-    FORMULA(LOGADDEXP, "scale(g, select(x == y, 0.5, 1 / (1 + exp(y - x))))",
-            "scale(g, select(x == y, 0.5, 1 / (1 + exp(x - y))))"),
+    FORMULA(LOGADDEXP, "scale(g, 1 / (1 + exp(select(isinf(x) * (x == y), 0, y - x))))",
+            "scale(g, 1 / (1 + exp(select(isinf(x) * (x == y), 0, x - y))))"),
     FORMULA(LDEXP, "ldexp(g, y)", none),
     FORMULA(LOGB, none),
     FORMULA(SELECT, none, "select(x, g, 0)", "select(x, 0, g)"),
@@ -82,6 +84,7 @@ static const rule rules[EDDY_OP_COUNT] = {
     FORMULA(FULL, "g"),
     FORMULA(COPY, "g"),
     FORMULA(ORDER_LIKE, "g", none, none),
+    FUNCTION(SCALE, eddy_reverse_scale),
     FUNCTION(CAST, eddy_reverse_cast),
     FUNCTION(PICK, eddy_reverse_view),
     FUNCTION(SLICE, eddy_reverse_view),
@@ -104,6 +107,7 @@ static const rule rules[EDDY_OP_COUNT] = {
     FUNCTION(CHOLESKY, eddy_reverse_cholesky),
     FUNCTION(DET, eddy_reverse_det),
     FUNCTION(SLOGDET, eddy_reverse_slogdet),
+    [EDDY_OP_PINV] = {{NULL, none}, eddy_reverse_pinv},
     FUNCTION(QR, eddy_reverse_qr),
     FUNCTION(EIGH, eddy_reverse_eigh),
     FUNCTION(SVD, eddy_reverse_svd),
@@ -143,6 +147,12 @@ eddy_status eddy_check_rule(const eddy_node *node, int operand) {
                    eddy_ops[op].name);
 }
 
+static eddy_value *cotangent_of(eddy_terms *terms, eddy_op op, int operand) {
+  EDDY_TERM(*terms, 'a') = eddy_formula(terms, partial(op, operand));
+  return eddy_formula(terms,
+                      eddy_keeps_nan(terms->r, terms->step, op) ? "select(isnan(g), g, a)" : "a");
+}
+
 void eddy_reverse_combining(eddy_terms *terms, eddy_op op, eddy_value *x, eddy_value *y,
                             eddy_value *cotangent) {
   eddy_builder *b = terms->r->b;
@@ -151,12 +161,13 @@ void eddy_reverse_combining(eddy_terms *terms, eddy_op op, eddy_value *x, eddy_v
   EDDY_TERM(*terms, 'r') = eddy_apply_one(b, &(eddy_spec){.op = op, EDDY_OPERANDS(x, y)});
   /* A copy, since the caller stores these where the cotangent is. */
   EDDY_TERM(*terms, 'g') = eddy_deep_copy(b, cotangent);
-  eddy_value *of_x = eddy_formula(terms, partial(op, 0));
-  EDDY_TERM(*terms, 'y') = eddy_formula(terms, partial(op, 1));
+  eddy_value *of_x = cotangent_of(terms, op, 0);
+  EDDY_TERM(*terms, 'y') = cotangent_of(terms, op, 1);
   EDDY_TERM(*terms, 'x') = of_x;
 }
 
 static void reverse_by_formulas(eddy_reverse *r, eddy_step *step) {
+  if (eddy_reverse_power_of_length(r, step)) return;
   const eddy_node *node = step->node;
   const eddy_note *result = eddy_result_note(r, step, 0);
   eddy_terms terms = {0};
@@ -165,9 +176,7 @@ static void reverse_by_formulas(eddy_reverse *r, eddy_step *step) {
     if (!eddy_is_active(operand) || !eddy_passes_gradient(node, i)) continue;
     if (!terms.step) terms = eddy_terms_of(r, step);
     if (!EDDY_TERM(terms, 'g')) return;
-    eddy_value *cotangent = eddy_formula(&terms, partial(node->op, i));
-    eddy_contribute(r, operand,
-                    eddy_unbroadcast(r, cotangent, operand, result, result->value->type.rank));
+    eddy_contribute_each(r, operand, cotangent_of(&terms, node->op, i), result);
   }
 }
 

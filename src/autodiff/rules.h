@@ -3,6 +3,8 @@
 #ifndef EDDY_AUTODIFF_RULES_H
 #define EDDY_AUTODIFF_RULES_H
 
+#include <float.h>
+
 #include "autodiff/reverse.h"
 
 typedef void eddy_rule(eddy_reverse *r, eddy_step *step);
@@ -42,6 +44,25 @@ static inline eddy_value *eddy_result_total(eddy_reverse *r, const eddy_step *st
   return eddy_total(r, eddy_result_note(r, step, 0));
 }
 
+/* A generous bound on the relative rounding of a decomposition. */
+static inline double eddy_rounding(eddy_dtype dtype) {
+  return 16 * (dtype == EDDY_F32 ? FLT_EPSILON : DBL_EPSILON);
+}
+
+/* ties.c. `tied` is a formula for where values repeat, and `probe` one that adds to the gradient
+   whatever those leave open. */
+void eddy_probe_ties(eddy_terms *terms, const char *tied, const char *probe);
+
+/* rules_singular.c */
+eddy_rule eddy_reverse_scale;
+/* Whether a NaN cotangent must pass the step's op, or the one that it combines with, even where its
+   slope is zero. Within a higher derivative it stands for a limit, which a slope that is zero at
+   this point alone does not settle.
+ */
+bool eddy_keeps_nan(const eddy_reverse *r, const eddy_step *step, eddy_op op);
+/* A square or a higher power of abs, hypot or sqrt is smooth at 0, and is reversed together with
+   it. Returns false for any other step. */
+bool eddy_reverse_power_of_length(eddy_reverse *r, eddy_step *step);
 /* rules_arrays.c */
 eddy_rule eddy_reverse_cast, eddy_reverse_view, eddy_reverse_broadcast, eddy_reverse_window,
     eddy_reverse_reshape, eddy_reverse_concat, eddy_reverse_store;
@@ -51,7 +72,7 @@ eddy_rule eddy_reverse_gather, eddy_reverse_scatter, eddy_reverse_sort;
 eddy_rule eddy_reverse_reduce, eddy_reverse_scan;
 /* rules_matrices.c */
 eddy_rule eddy_reverse_matmul, eddy_reverse_solve, eddy_reverse_cholesky, eddy_reverse_det,
-    eddy_reverse_slogdet, eddy_reverse_qr, eddy_reverse_eigh, eddy_reverse_svd;
+    eddy_reverse_slogdet, eddy_reverse_pinv, eddy_reverse_qr, eddy_reverse_eigh, eddy_reverse_svd;
 /* rules_lists.c */
 eddy_rule eddy_reverse_list_get, eddy_reverse_list_put, eddy_reverse_list_pop,
     eddy_reverse_list_extend, eddy_reverse_list_drain, eddy_reverse_list_join;

@@ -1,7 +1,5 @@
 /* Gradient rules of matrix products and linear algebra. An op that reads one triangle of its
    operand has a gradient in that triangle alone, as finite differences do. */
-#include <float.h>
-
 #include "autodiff/rules.h"
 
 static void contribute_batched(eddy_terms *terms, int index, eddy_value *cotangent) {
@@ -12,30 +10,29 @@ static void contribute_batched(eddy_terms *terms, int index, eddy_value *cotange
                   eddy_unbroadcast(r, cotangent, operand, result, operand->value->type.rank - 2));
 }
 
-static eddy_value *reduce_all(eddy_builder *b, eddy_value *x, eddy_op op) {
-  if (!x || eddy_is_scalar(x->type)) return x;
-  return EDDY_EMIT(b, REDUCE, EDDY_OPERANDS(x), EDDY_ATTRS(op, (1 << x->type.rank) - 1));
-}
-
-/* `usual`, unless the condition holds anywhere; only then is the formula computed. */
-static eddy_value *unless(eddy_terms *terms, eddy_value *condition, const char *formula,
-                          eddy_value *usual) {
+/* Computes only one of two formulas: the first if the condition holds anywhere. */
+static eddy_value *choose(eddy_terms *terms, eddy_value *condition, const char *first,
+                          const char *second) {
   eddy_builder *b = terms->r->b;
-  condition = reduce_all(b, condition, EDDY_OP_ADD);
-  eddy_terms inner = *terms;
-  eddy_cursor outside = eddy_move_into_new_block(b);
-  eddy_block *rare = eddy_leave_block(b, outside, eddy_formula(&inner, formula));
-  eddy_block *common = eddy_leave_block(b, eddy_move_into_new_block(b), usual);
-  return eddy_result(eddy_build_switch(b, condition, rare, common));
+  condition = eddy_reduce_all(b, condition, EDDY_OP_ADD);
+  eddy_block *blocks[2];
+  for (int i = 0; i < 2; i++) {
+    eddy_terms inner = *terms;
+    eddy_cursor outside = eddy_move_into_new_block(b);
+    blocks[i] = eddy_leave_block(b, outside, eddy_formula(&inner, i ? second : first));
+  }
+  return eddy_result(eddy_build_switch(b, condition, blocks[0], blocks[1]));
 }
 
 /* A product has no `scale`. If it shows a NaN, the elements in which what is not finite met only
    zeros are computed again without it. */
 void eddy_reverse_matmul(eddy_reverse *r, eddy_step *step) {
   static const struct {
-    const char *outer, *product;
-  } sides[] = {{"scale(g, y')", "u = g; v = y'; p = u @ v"},
-               {"scale(g, x')", "u = x'; v = g; p = u @ v"}};
+    const char *outer, *product, *with_nan;
+  } sides[] = {
+      {"scale(g, y')", "u = g; v = y'; p = u @ v", "select(down(row_sums(isnan(g))), 0 / 0, p)"},
+      {"scale(g, x')", "u = x'; v = g; p = u @ v",
+       "select(across(row_sums(isnan(g'))), 0 / 0, p)"}};
   static const char mended[] =
       "a = isfinite(u); b = isfinite(v);"
       "c = select(u == 0, 0, 1) @ select(b, 0, 1) + select(a, 0, 1) @ select(v == 0, 0, 1);"
@@ -46,13 +43,14 @@ void eddy_reverse_matmul(eddy_reverse *r, eddy_step *step) {
   for (int i = 0; i < 2; i++) {
     if (!eddy_is_active(eddy_operand_note(r, step, i))) continue;
     if (result->sizes[result->type.rank - 1 - i] == 1) {
-      contribute_batched(&terms, i, eddy_formula(&terms, sides[i].outer));
-      continue;
+      EDDY_TERM(terms, 'p') = eddy_formula(&terms, sides[i].outer);
+    } else {
+      eddy_value *sum = eddy_reduce_all(r->b, eddy_formula(&terms, sides[i].product), EDDY_OP_ADD);
+      EDDY_TERM(terms, 'p') = choose(&terms, eddy_build_one(r->b, EDDY_OP_ISNAN, sum), mended, "p");
     }
-    eddy_value *product = eddy_formula(&terms, sides[i].product);
-    eddy_value *spoilt =
-        eddy_build_one(r->b, EDDY_OP_ISNAN, reduce_all(r->b, product, EDDY_OP_ADD));
-    contribute_batched(&terms, i, unless(&terms, spoilt, mended, product));
+    contribute_batched(
+        &terms, i,
+        eddy_formula(&terms, eddy_keeps_nan(r, step, EDDY_OP_MATMUL) ? sides[i].with_nan : "p"));
   }
 }
 
@@ -111,24 +109,43 @@ void eddy_reverse_cholesky(eddy_reverse *r, eddy_step *step) {
 static const char invert[] = "z = down(down(r == 0)); d = rows(x) == columns(x);"
                              "e = select(d, 1, 0); v = solve(select(z, e, x), e)'";
 
-/* The gradient is the matrix of cofactors, which a singular matrix has too. */
+static void set_rounding(eddy_terms *terms) {
+  EDDY_TERM(*terms, 'e') = eddy_real(terms->r->b, terms->dtype, eddy_rounding(terms->dtype));
+}
+
+/* The cofactors of the matrices that `w` marks, to first order about their decomposition u s v,
+   which is held constant. `f` is zero, and carries the perturbation. */
+static const char expand_cofactors[] =
+    "k = down(down(det(u @ v))); f = f - stop_gradient(f); m = u' @ f @ v';"
+    "a = (u * across(row_products(select(d, 1, across(s))))) @ v * k;"
+    /* The products of all singular values but two. */
+    "n = select(s == 0, 1, 0); t = s + n; p = down(row_products(select(d, 1, across(t))));"
+    "p = select(d + (down(down(row_sums(n))) > down(n) + across(n)), 0, p / across(t));"
+    "m = select(d, down(row_sums(scale(across(row_sums(select(d, m, 0))), p))), -scale(m', p));"
+    /* The next order is not known: a zero whose first derivative is zero, and whose second is NaN.
+     */
+    "n = down(down(row_sums(row_sums(scale(f, 0 / 0))))); n = scale(scale(n, n) + 0 * a, 0 / 0);"
+    "select(w, select(z, a, stop_gradient(c)) + u @ m @ v * k + n, c)";
+
+/* The gradient is the matrix of cofactors, which a singular matrix has too. Close to one, the slope
+   of the determinant times the inverse is lost to cancellation. */
 void eddy_reverse_det(eddy_reverse *r, eddy_step *step) {
   eddy_builder *b = r->b;
   eddy_terms terms;
   if (!begin(&terms, r, step)) return;
+  set_rounding(&terms);
+  eddy_formula(&terms, "w = e * row_sums(row_sums(x * x))");
   eddy_formula(&terms, invert);
-  eddy_value *usual = eddy_formula(&terms, "c = down(down(r)) * v");
-  eddy_value *any_singular = reduce_all(b, EDDY_TERM(terms, 'z'), EDDY_OP_ADD);
+  eddy_value *usual = eddy_formula(&terms, "w = z + down(down(w * row_sums(row_sums(v * v)) > 1));"
+                                           "c = down(down(r)) * v");
+  eddy_value *any_singular = eddy_reduce_all(b, EDDY_TERM(terms, 'w'), EDDY_OP_ADD);
   eddy_terms inner = terms;
   eddy_cursor outside = eddy_move_into_new_block(b);
-  eddy_spec decompose = {EDDY_OP_SVD, EDDY_OPERANDS(eddy_formula(&inner, "select(z, x, e)")),
-                         EDDY_ATTRS(0)};
-  const eddy_node *svd = eddy_build(b, &decompose);
+  eddy_value *held = eddy_formula(&inner, "f = select(w, x, e); stop_gradient(f)");
+  const eddy_node *svd =
+      eddy_build(b, &(eddy_spec){EDDY_OP_SVD, EDDY_OPERANDS(held), EDDY_ATTRS(0)});
   for (int i = 0; svd && i < 3; i++) EDDY_TERM(inner, "usv"[i]) = svd->results[i];
-  eddy_value *cofactors = eddy_formula(&inner, "p = row_products(select(d, 1, across(s)));"
-                                               "a = (u * across(p)) @ v * down(down(det(u @ v)));"
-                                               "select(z, a, c)");
-  eddy_block *rare = eddy_leave_block(b, outside, cofactors);
+  eddy_block *rare = eddy_leave_block(b, outside, eddy_formula(&inner, expand_cofactors));
   eddy_block *common = eddy_leave_block(b, eddy_move_into_new_block(b), usual);
   EDDY_TERM(terms, 'c') = eddy_result(eddy_build_switch(b, any_singular, rare, common));
   finish(&terms, 0, "down(down(g)) * c");
@@ -141,10 +158,21 @@ void eddy_reverse_slogdet(eddy_reverse *r, eddy_step *step) {
   finish(&terms, 0, "scale(down(down(h)), select(z, 0 / 0, v))");
 }
 
-/* Sets `e` to a generous bound on the relative rounding of a decomposition. */
-static void set_rounding(eddy_terms *terms) {
-  double unit = terms->dtype == EDDY_F32 ? FLT_EPSILON : DBL_EPSILON;
-  EDDY_TERM(*terms, 'e') = eddy_real(terms->r->b, terms->dtype, 16 * unit);
+/* Golub and Pereyra's derivative at constant rank. It is in terms of the result, so it holds to any
+   order. The two forms differ in their brackets, which keep each square to the shorter side. */
+void eddy_reverse_pinv(eddy_reverse *r, eddy_step *step) {
+  static const char wide[] = "p = g' @ r; r' @ r @ (g' - p @ x) + (p - x @ r @ p - p') @ r'";
+  static const char tall[] = "p = r @ g'; (g' - x @ p) @ (r @ r') + r' @ (p - p @ (r @ x) - p')";
+  eddy_terms terms;
+  if (!begin(&terms, r, step)) return;
+  eddy_value *x = eddy_formula(&terms, "x");
+  if (!x) return;
+  eddy_value *is_wide = EDDY_EMIT(r->b, LESS,
+                                  EDDY_OPERANDS(eddy_length_of(r->b, x, x->type.rank - 2),
+                                                eddy_length_of(r->b, x, x->type.rank - 1)));
+  eddy_formula(&terms, "r");
+  EDDY_TERM(terms, 'a') = choose(&terms, is_wide, wide, tall);
+  finish(&terms, 0, "a");
 }
 
 /* Sets `m` to what turning two vectors into each other gives, from the values `w`, the vectors'
@@ -154,7 +182,13 @@ static const char turn[] = "f = across(w) - down(w); m = p - p';"
                            "l = sqrt(row_sums(l')); l = across(l) + down(l);"
                            "u = absolute(f) < sqrt(e * down(down(row_sums(w * w))));"
                            "u = u * (absolute(m) < select(f == 0, sqrt(e), e) * l);"
-                           "m = select(u + (rows(f) == columns(f)), 0, scale(m, 0.5 / f))";
+                           "m = scale(select(u + (rows(f) == columns(f)), 0, m), 0.5 / f)";
+
+/* After `turn`, sets `u` to the pairs of values that differ by no more than the rounding `l`, and
+   leaves those to the probe. */
+static const char find_ties[] = "l = 4 * e * down(sqrt(row_sums(w * w)));"
+                                "u = (absolute(f) > down(l)) + (rows(f) == columns(f)) == 0;"
+                                "m = select(u, 0, m)";
 
 void eddy_reverse_eigh(eddy_reverse *r, eddy_step *step) {
   eddy_terms terms;
@@ -165,6 +199,10 @@ void eddy_reverse_eigh(eddy_reverse *r, eddy_step *step) {
     set_rounding(&terms);
     eddy_formula(&terms, "w = r; p = s' @ h; l = p * p");
     eddy_formula(&terms, turn);
+  }
+  if (EDDY_TERM(terms, 'g') && EDDY_TERM(terms, 'h')) {
+    eddy_formula(&terms, find_ties);
+    eddy_probe_ties(&terms, "u", "m = m + select(u, generic(u), 0)");
   }
   eddy_formula(&terms, "a = s @ select(i == j, d, m) @ s'");
   finish(&terms, 0, fold_into_lower);
@@ -196,12 +234,13 @@ static void fold_completion(eddy_terms *terms, char vectors, char cotangent, edd
   eddy_cursor outside = eddy_move_into_new_block(b);
   eddy_value *matters = eddy_formula(
       &own, "p = c' @ a; absolute(p - p') > sqrt(e) * down(down(row_sums(row_sums(absolute(a)))))");
-  eddy_build_check(b, eddy_build_one(b, EDDY_OP_INVERT, reduce_all(b, matters, EDDY_OP_ADD)),
+  eddy_build_check(b, eddy_build_one(b, EDDY_OP_INVERT, eddy_reduce_all(b, matters, EDDY_OP_ADD)),
                    "TranslationError:the vectors that complete a basis are any of many, and the "
                    "result depends on which; use only the space that they span",
                    NULL);
   eddy_block *checked = eddy_leave_block(b, outside, NULL);
-  eddy_build_switch(b, reduce_all(b, is_used, EDDY_OP_ADD), checked, eddy_block_create(b->block));
+  eddy_build_switch(b, eddy_reduce_all(b, is_used, EDDY_OP_ADD), checked,
+                    eddy_block_create(b->block));
 }
 
 static eddy_value *shorter_side(eddy_reverse *r, const eddy_step *step) {
@@ -254,6 +293,7 @@ void eddy_reverse_svd(eddy_reverse *r, eddy_step *step) {
     eddy_value *size = eddy_recall_size(r, x, x->value->type.rank - 2 + i);
     EDDY_TERM(terms, "mn"[i]) = EDDY_EMIT(b, GREATER, EDDY_OPERANDS(size, side));
   }
+  eddy_formula(&terms, "b = m + n");
   eddy_formula(&terms, EDDY_TERM(terms, 'h') ? "a = (r * across(h)) @ v'" : "a = 0");
   eddy_formula(&terms, "i = 0; j = 0");
   if (EDDY_TERM(terms, 'g'))
@@ -265,7 +305,17 @@ void eddy_reverse_svd(eddy_reverse *r, eddy_step *step) {
     set_rounding(&terms);
     eddy_formula(&terms, "w = s; p = i + j; q = i - j; l = i * i + j * j");
     eddy_formula(&terms, turn);
-    eddy_formula(&terms, "a = a + r @ (m + scale(q - q', 0.5 / (across(s) + down(s)))) @ v'");
+    eddy_formula(&terms, "q = select(rows(q) == columns(q), 0, q - q')");
+    if (EDDY_TERM(terms, 'h')) {
+      /* A value of zero also ties with those that the longer side lacks. */
+      eddy_formula(&terms, find_ties);
+      eddy_formula(&terms, "z = across(s > l) == 0");
+      eddy_probe_ties(&terms, "u + z * b",
+                      "c = generic(a); i = select(z, c @ v, 0); j = select(z, c' @ r, 0);"
+                      "a = a + (i - r @ (r' @ i)) @ v' + r @ (j - v @ (v' @ j))';"
+                      "m = m + select(u, generic(u), 0)");
+    }
+    eddy_formula(&terms, "a = a + r @ (m + scale(q, 0.5 / (across(s) + down(s)))) @ v'");
   }
   finish(&terms, 0, "a");
 }

@@ -163,6 +163,7 @@ static eddy_step *survey_node(eddy_survey *s, eddy_node *node, eddy_region *regi
   eddy_step *step = EDDY_NEW(s->arena, eddy_step, 1);
   *step = (eddy_step){.node = node, .position = position, .region = region};
   bool reads_whole = eddy_has_flag(node, EDDY_EACH | EDDY_FRESH) && node->op != EDDY_OP_GATHER;
+  s->holds_gradient |= node->op == EDDY_OP_SCALE && !s->top->end;
   eddy_note *operand = NULL;
   for (int i = 0; i < node->operand_count; i++) {
     operand = use(s, node->operands[i] = eddy_resolve(node->operands[i]), region, position);

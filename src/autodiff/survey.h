@@ -105,6 +105,7 @@ typedef struct {
   eddy_arena *arena;
   eddy_region *top;
   bool deferred; /* the reverse goes into an inner block, so anything may be stored before it */
+  bool holds_gradient;        /* the span has reverse code, so this is a higher derivative */
   eddy_note **by_id, **notes; /* `notes` is in the order of definition */
   int id_count, note_count;
   eddy_extent ***symbols; /* by the id and axis that a symbol is named after */

@@ -61,6 +61,14 @@ eddy_status eddy_infer_det(eddy_node *node) {
 
 eddy_status eddy_infer_slogdet(eddy_node *node) { return eddy_infer_det(node); }
 
+eddy_status eddy_infer_pinv(eddy_node *node) {
+  EDDY_TRY(check_matrices(node));
+  const eddy_value *inverse = node->operands[1];
+  eddy_value *result = eddy_give(node, 0, inverse->type);
+  for (int axis = 0; axis < inverse->type.rank; axis++) result->sizes[axis] = inverse->sizes[axis];
+  return EDDY_OK;
+}
+
 eddy_status eddy_infer_qr(eddy_node *node) {
   EDDY_TRY(check_matrices(node));
   const eddy_value *x = node->operands[0];

@@ -105,6 +105,9 @@ enum {
   /* An array, 0-d for one matrix. */                                                              \
   X(DET, det, "a", 0, 1, EDDY_FRESH)                                                               \
   X(SLOGDET, slogdet, "a", 0, 2, EDDY_FRESH)                                                       \
+  /* (x, its pseudo-inverse): a copy of the second, which a gradient takes as a function of the    \
+     first. */                                                                                     \
+  X(PINV, pinv, "aa", 0, 1, EDDY_FRESH)                                                            \
   /* [complete] */                                                                                 \
   X(QR, qr, "a", 1, 2, EDDY_FRESH)                                                                 \
   /* Values and vectors, from the lower triangle. */                                               \

@@ -1,5 +1,5 @@
-/* The kernels cholesky, qr, eigh and svd. The last two use LAPACK at every size, if it is there,
-   because the signs of their vectors are arbitrary and should be NumPy's. */
+/* The kernels cholesky, qr, pinv, eigh and svd. The last two use LAPACK at every size, if it is
+   there, because the signs of their vectors are arbitrary and should be NumPy's. */
 #include <math.h>
 
 #include "runtime/factor.h"
@@ -203,4 +203,9 @@ eddy_status eddy_kernel_svd(eddy_run *run, const eddy_site *site, eddy_slot *con
   EDDY_TRY(eddy_linalg_result(&work, 1, 1, count, 0));
   EDDY_TRY(eddy_linalg_result(&work, 2, 2, site->attrs[0] ? work.n : count, work.n));
   return eddy_linalg_each(&work, 0, svd_one);
+}
+
+eddy_status eddy_kernel_pinv(eddy_run *run, const eddy_site *site, eddy_slot *const *in,
+                             eddy_slot *const *out) {
+  return eddy_array_clone(run, site, &in[1]->array, &out[0]->array);
 }

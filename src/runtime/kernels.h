@@ -89,6 +89,7 @@ eddy_kernel eddy_kernel_solve_triangular;
 eddy_kernel eddy_kernel_cholesky;
 eddy_kernel eddy_kernel_det;
 eddy_kernel eddy_kernel_slogdet;
+eddy_kernel eddy_kernel_pinv;
 eddy_kernel eddy_kernel_qr;
 eddy_kernel eddy_kernel_eigh;
 eddy_kernel eddy_kernel_svd;

@@ -9,6 +9,7 @@ import numpy as np
 from eddy.numpy.arguments import (
     axes_of,
     axis_of,
+    either,
     is_single,
     option,
     require,
@@ -23,7 +24,7 @@ from eddy.numpy.linalg import lstsq
 from eddy.numpy.reductions import cumsum, total
 from eddy.numpy.shapes import along, expanded, flat, moved, resized, sliced
 from eddy.numpy.sorting import argsort, searchsorted
-from eddy.staging.calls import implements
+from eddy.staging.calls import call, implements
 from eddy.staging.control import branch
 from eddy.staging.iteration import Variable, as_index
 from eddy.staging.loops import loop
@@ -114,10 +115,10 @@ def gradient(f: Any, *varargs: Any, axis: Any = None, edge_order: Any = 1) -> An
 @implements(np.trapezoid)
 def trapezoid(y: Any, x: Any = None, dx: Any = 1.0, axis: Any = -1) -> Any:
     y = array_of(y)
-    axis = axis_of(axis, y.ndim)
     if x is not None:
         x = array_of(x)
-        dx = along(diff(x), axis, y.ndim) if x.ndim == 1 else diff(x, 1, axis - y.ndim)
+        dx = along(diff(x), axis_of(axis, y.ndim), y.ndim) if x.ndim == 1 else diff(x, 1, axis)
+    axis = axis_of(axis, y.ndim)
     return total(operand_of(dx) * (sliced(y, axis, 1) + sliced(y, axis, None, -1)) / 2.0, axis)
 
 
@@ -151,13 +152,19 @@ def interp(
         x, xp, fp = x % period, xp[order] % period, fp[order]
         xp, fp = concat(0, xp[-1:] - period, xp, xp[:1] + period), concat(0, fp[-1:], fp, fp[:1])
     above = searchsorted(xp, x, "right")
-    low, high = emit("maximum", above - 1, 0), emit("minimum", above, xp.size_of(0) - 1)
+    # A knot belongs to the segment that starts there, and the last to the one that ends there.
+    high = emit("minimum", above, xp.size_of(0) - 1)
+    low = emit("maximum", high - 1, 0)
     x0, x1, y0, y1 = xp[low], xp[high], fp[low], fp[high]
     slope = (y1 - y0) / (x1 - x0)
     result = slope * (x - x0) + y0
     # An infinite sample gives NaN from one side, and perhaps not from the other.
     result = emit("select", emit("isnan", result), slope * (x - x1) + y1, result)
-    result = emit("select", (x == x0) | (emit("isnan", result) & (y0 == y1)), y0, result)
+    result = emit("select", emit("isnan", result) & (y0 == y1), y0, result)
+    # At a knot the result is its sample exactly, less a zero that carries the slope.
+    knot, sample = emit("select", x == x1, x1, x0), emit("select", x == x1, y1, y0)
+    drop = slope * (knot - x) + 0.0
+    result = emit("select", x == knot, sample - emit("select", drop == 0, drop, 0), result)
     result = emit("select", x < xp[0], fp[0] if left is None else as_dtype(left, FLOAT), result)
     result = emit("select", x > xp[-1], fp[-1] if right is None else as_dtype(right, FLOAT), result)
     return emit("select", emit("isnan", x) & (xp.size_of(0) > 1), x, result)
@@ -204,8 +211,9 @@ def polyval(p: Any, x: Any) -> Any:
 
 @implements(np.polyder)
 def polyder(p: Any, m: Any = 1) -> Any:
+    m = call(int, m)
     require(m >= 0, ValueError, "Order of derivative must be positive (see polyint)")
-    return _repeated(lambda c, _: c[:-1] * iota(c.size_of(0))[:0:-1], as_index(m), array_of(p))
+    return _repeated(lambda c, _: c[:-1] * iota(c.size_of(0))[:0:-1], m, array_of(p))
 
 
 @implements(np.polyint)
@@ -221,11 +229,11 @@ def polyfit(x: Any, y: Any, deg: Any, rcond: Any = None, *, w: Any = None) -> An
     require(x.ndim == 1 and y.ndim in (1, 2), TypeError, "expected 1D x, and 1D or 2D y")
     size = x.size_of(0)
     require((size > 0) & (size == y.size_of(0)), TypeError, "expected x and y of one length, not 0")
-    powers = vander(x, deg + 1)
+    powers = vander(x, call(int, deg) + 1)
     if w is not None:
         w = floats_of(w)
         require(same_shape(w, x), TypeError, "expected w and y to have the same length")
-        powers, y = powers * expanded(w, 1), y * along(w, 0, y.ndim)
+        powers, y = powers * expanded(w, 1), as_dtype(y * along(w, 0, y.ndim), y.dtype)
     scale = emit("sqrt", total(powers * powers, 0))
     rcond = size * np.finfo(x.dtype).eps if rcond is None else rcond
     return lstsq(powers / scale, y, rcond)[0] / along(scale, 0, y.ndim)
@@ -235,8 +243,9 @@ def _window(shape: Any) -> Any:
     """`shape` is a function of a position from -1 to 1."""
 
     def function(M: Any) -> Any:
-        count = as_index(M)
-        return emit("select", count == 1, 1.0, shape((2 * iota(count) + 1 - count) / (count - 1)))
+        width = as_dtype(M, FLOAT)  # it need not be whole
+        count = either(width < 1, 0, call(int, emit("ceil", width - 0.5)))
+        return emit("select", width == 1, 1.0, shape((2 * iota(count) + 1 - width) / (width - 1)))
 
     return function
 

@@ -27,7 +27,10 @@ from eddy.staging.calls import implements
 from eddy.staging.control import branch, constant
 from eddy.staging.iteration import Variable, as_index, spread
 from eddy.staging.loops import loop
-from eddy.staging.standins import FLOAT, INT, as_dtype, as_number, emit
+from eddy.staging.stage import Marker
+from eddy.staging.standins import FLOAT, INT, Array, as_dtype, as_number, emit
+
+_ABSENT = Marker("ABSENT")
 
 
 def _named(original: Any, *fields: Any) -> Any:
@@ -126,14 +129,60 @@ def _significant(values: Any, relative: Any) -> Any:
     return values > expanded(relative, relative.ndim) * amax(values, -1, keepdims=True, initial=0)
 
 
+def _held(x: Array) -> Any:
+    return emit("stop_gradient", x)
+
+
+def _truncated(x: Any, values: Any, vh: Any, counts: Any) -> Any:
+    """Return the matrices without the singular values that do not count, to second order.
+
+    The decomposition is held constant, as its vectors have no derivative where values repeat. Each
+    step of the chord method turns the vectors that count, and gains an order.
+    """
+    rank, transposed = counts.ndim, matrix_transpose
+    is_kept, powers = expanded(counts, rank - 1), values * values
+    start = emit("select", is_kept, transposed(vh), 0)
+    gaps = expanded(powers, rank - 1) - expanded(powers, rank)
+    inside = emit("select", is_kept & ~expanded(counts, rank), 1 / gaps, 0)
+    outside = emit("select", is_kept, 1 / expanded(powers, rank - 1), 0)
+    basis = start
+    for _ in range(2):
+        image = transposed(x) @ (x @ basis)
+        residual = image - basis @ (transposed(start) @ image)
+        residual = residual - _held(residual)
+        parts = vh @ residual
+        basis = basis + transposed(vh) @ (parts * (inside - outside)) + residual * outside
+    rest = x @ basis
+    rest = (2 * rest - rest @ (transposed(basis) @ basis)) @ transposed(basis)
+    # A zero whose third derivative is NaN, as that order is not known.
+    unknown = total(emit("scale", x - _held(x), np.nan), (-2, -1), keepdims=True)
+    return rest + emit("scale", emit("scale", unknown, unknown), unknown)
+
+
+def _inverted(x: Array, rcond: Any) -> tuple[Any, Any, Any, tuple[Any, Any]]:
+    """Return the pseudo-inverse, the singular values, those that count, and the inverse's factors.
+
+    Singular vectors have no derivative where values repeat, so the gradient goes around them.
+    """
+    u, values, vh = svd(x, full_matrices=False)
+    u, held, vh, counts = _held(u), _held(values), _held(vh), _significant(values, rcond)
+    inverses = expanded(emit("select", counts, 1 / held, 0), counts.ndim)
+    left, right = matrix_transpose(vh), inverses * matrix_transpose(u)
+    # The rule takes the rank for constant, so it needs to know of a cutoff above mere rounding.
+    is_coarse = reductions.any_of(array_of(rcond) > _default_tolerance(x, x.dtype))
+    truncates = is_coarse & reductions.any_of(~counts)
+    source = branch(truncates, lambda: _truncated(x, held, vh, counts), lambda: x)
+    return emit("pinv", source, left @ right), values, counts, (left, right)
+
+
 @implements(np.linalg.pinv)
-def pinv(a: Any, rcond: Any = None, hermitian: Any = False, *, rtol: Any = 1e-15) -> Any:
+def pinv(a: Any, rcond: Any = None, hermitian: Any = False, *, rtol: Any = _ABSENT) -> Any:
     option("hermitian", hermitian, False)
-    u, values, vh = svd(a, full_matrices=False)
+    require(rcond is None or rtol is _ABSENT, ValueError, "`rtol` and `rcond` can't be both set.")
+    x = floats_of(matrices(a))
     if rcond is None:
-        rcond = _default_tolerance(matrices(a), values.dtype) if rtol is None else rtol
-    inverses = emit("select", _significant(values, rcond), 1 / values, 0)
-    return matrix_transpose(vh) @ (expanded(inverses, values.ndim) * matrix_transpose(u))
+        rcond = 1e-15 if rtol is _ABSENT else rtol
+    return _inverted(x, _default_tolerance(x, x.dtype) if rcond is None else rcond)[0]
 
 
 @implements(np.linalg.matrix_rank)
@@ -160,10 +209,11 @@ def lstsq(a: Any, b: Any, rcond: Any = None) -> Any:
         rcond = _default_tolerance(a, FLOAT)
     else:
         rcond = emit("select", (rcond <= 0) | (rcond >= 1), np.finfo(FLOAT).eps / 2, rcond)
-    u, values, vh = svd(a, full_matrices=False)
-    counts = _significant(values, rcond)
-    inverses = expanded(emit("select", counts, 1 / values, 0), 1)
-    x, rank = matrix_transpose(vh) @ (inverses * (matrix_transpose(u) @ sides)), total(counts)
+    inverse, values, counts, (left, right) = _inverted(a, rcond)
+    # The factors, one after the other, leave a smaller residual than their product, which gives
+    # the slope alone.
+    x, rough, rank = left @ (right @ _held(sides)), inverse @ sides, total(counts)
+    x = emit("select", emit("isfinite", rough), x - (_held(rough) - rough), rough)
     errors = sides - a @ x
     residuals = total(errors * errors, 0)
     residuals = residuals[: either((rank == columns) & (rows > columns), residuals.size_of(0), 0)]
@@ -207,6 +257,10 @@ def matrix_power(a: Any, n: Any) -> Any:
 def multi_dot(arrays: Any) -> Any:
     factors = list(map(array_of, spread(arrays, "multi_dot")))
     require(len(factors) >= 2, ValueError, "Expecting at least two arrays.")
+    if len(factors) > 2:
+        ranks = [each.ndim for each in factors]
+        fits = {*ranks[1:-1]} == {2} and {*ranks} <= {1, 2}
+        require(fits, LinAlgError, "Array must be two-dimensional")
     if factors[-1].ndim == 1:  # from the right, every product is with a vector
         return functools.reduce(lambda right, left: products.dot(left, right), factors[::-1])
     return functools.reduce(products.dot, factors)
@@ -264,6 +318,7 @@ def matrix_norm(x: Any, /, *, keepdims: Any = False, ord: Any = "fro") -> Any:
 @implements(np.linalg.cond)
 def cond(x: Any, p: Any = None) -> Any:
     values = svdvals(x)
+    require(values.size_of(values.ndim - 1) > 0, LinAlgError, "cond is not defined on empty arrays")
     largest, smallest = values[..., 0], values[..., -1]
     ratio = smallest / largest if option("p", p, None, 2, -2) == -2 else largest / smallest
     return emit("select", emit("isnan", ratio), np.inf, ratio)

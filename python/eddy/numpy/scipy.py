@@ -32,14 +32,23 @@ def logsumexp(
     a: Any, axis: Any = None, b: Any = None, keepdims: Any = False, return_sign: Any = False
 ) -> Any:
     x = at_least(floats_of(a), 1)
-    if b is not None:
+    if b is None:
+        peak = _peak(x, axis)
+        # The largest term is 1, and is left out of the sum so that it cannot swamp the others.
+        is_peak = as_dtype(x == peak, x.dtype)
+        rest = total(emit("exp", x - peak) - is_peak, axis, keepdims=True)
+        rest = rest + (total(is_peak, axis, keepdims=True) - 1)
+        logs, sums = emit("log1p", rest), rest + 1
+    else:
         dtype = result_type(operand_of(a), operand_of(b), 1.0)
         x, b = broadcast_together(as_dtype(x, dtype), as_dtype(operand_of(b), dtype))
-        x = emit("select", b == 0, -np.inf, x)
-    peak = _peak(x, axis)
-    terms = emit("exp", x - peak)
-    sums = total(terms if b is None else terms * b, axis, keepdims=True)
-    results = [emit("log", abs(sums) if flag(return_sign) else sums) + peak, sums]
+        peak = _peak(emit("select", b == 0, -np.inf, x), axis)
+        terms = emit("exp", x - peak)
+        # A weight of zero hides whatever its term is, and still has a slope.
+        terms = emit("select", b == 0, emit("scale", terms, b), terms * b)
+        sums = total(terms, axis, keepdims=True)
+        logs = emit("log", abs(sums) if flag(return_sign) else sums)
+    results = [logs + peak, sums]
     if not flag(keepdims):
         results = [unwrapped(squeeze(each, axes_of(axis, x.ndim))) for each in results]
     return (results[0], emit("sign", results[1])) if flag(return_sign) else results[0]
@@ -61,8 +70,19 @@ def expit(x: Any) -> Any:
     return 1 / (1 + emit("exp", -x))
 
 
-def _times_log(log: str) -> Callable[[Any, Any], Any]:
-    return lambda x, y: emit("select", (x == 0) & ~emit("isnan", y), 0, x * emit(log, y))
+def _logit(x: Any) -> Any:
+    """Near a half, the two logarithms would cancel."""
+    middle = 2 * emit("arctanh", 2 * x - 1)
+    return emit("select", abs(x - 0.5) < 0.25, middle, emit("log", x) - emit("log1p", -x))
+
+
+def _times_log(op: str) -> Callable[[Any, Any], Any]:
+    def compute(x: Any, y: Any) -> Any:
+        log = emit(op, y)
+        log = emit("select", (x == 0) & ~emit("isfinite", log) & ~emit("isnan", y), 0, log)
+        return emit("select", x == 0, x * log + 0.0, x * log)  # a zero x gives a positive zero
+
+    return compute
 
 
 def _op(name: str) -> Callable[[Any], Any]:
@@ -72,7 +92,7 @@ def _op(name: str) -> Callable[[Any], Any]:
 _UFUNCS: dict[str, Callable[..., Any]] = {
     "expit": expit,
     "log_expit": lambda x: -emit("logaddexp", 0, -x),
-    "logit": lambda x: emit("log", x) - emit("log1p", -x),
+    "logit": _logit,
     "erf": _op("erf"),
     "erfc": _op("erfc"),
     "ndtr": lambda x: emit("erfc", x * -math.sqrt(0.5)) / 2,

@@ -243,6 +243,6 @@ def _argsort(graph: Graph, _: Site, x: Term, limit: Term) -> Term:
     return order._replace(is_distinct=x.rank == 1)
 
 
-@writes("qr", "eigh", "svd")
-def _decomposition(graph: Graph, site: Site, x: Term) -> Term:
+@writes("qr", "eigh", "svd", "pinv")
+def _decomposition(graph: Graph, site: Site, *operands: Term) -> Term:
     raise Inexpressible("ONNX has no such decomposition; compute it outside, and pass it in")
