@@ -4,10 +4,12 @@
 
 import bisect
 import collections
+import contextlib
 import copy
 import dataclasses
 import functools
 import heapq
+import io
 import itertools
 import math
 import numbers
@@ -18,6 +20,7 @@ import numpy as np
 import pytest
 
 import eddy
+from command import EDDY, output
 from programs import outcome, same_for
 
 INTS = [(np.array([3, -1, 4, 1, -5, 9, 2, 6, 4]),), (np.array([7]),), (np.zeros(0, int),)]
@@ -372,3 +375,27 @@ def test_quotient_of_large_ints_is_rounded_once(engine):
         return [a / b for a, b in pairs.tolist()]
 
     assert repr(eddy.jit(quotients, engine=engine)(pairs)) == repr(quotients(pairs))
+
+
+FLOAT_FORMATS = ["", ",", ".3", ".1", "+,.2f", "012,.1f", "z.1f", "#.0f", "#g", " ^12.1%", "_<9E"]
+INT_FORMATS = ["", ",", "#x", "#012_b", "+#X", "08,d", " <06", "*=+9_", "<"]
+
+
+def test_formats_without_python(tmp_path):
+    def show(floats, ints):
+        for v in floats.tolist():
+            print(*(format(v, spec) for spec in FLOAT_FORMATS))
+        for n in ints.tolist():
+            print(*(format(value, spec) for spec in INT_FORMATS for value in (n, n > 0)))
+        print(f"{np.float32(floats[0]):5}")
+        return 0
+
+    floats = np.array([0.1, 0.0, -0.01, 100.0, 99.96, -1234567.891, 1e20, 1e-7, np.inf, np.nan])
+    ints = np.array([0, 255, -1234, 123456789, -(2**63)])
+    eddy.jit(show).program(floats, ints).save(tmp_path / "show.eddy")
+    np.save(tmp_path / "floats.npy", floats)
+    np.save(tmp_path / "ints.npy", ints)
+    with contextlib.redirect_stdout(io.StringIO()) as expected:
+        print(show(floats, ints))
+    printed = output(EDDY, "run", "show.eddy", "floats.npy", "ints.npy", cwd=tmp_path)
+    assert printed.splitlines() == expected.getvalue().splitlines()

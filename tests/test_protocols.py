@@ -4,6 +4,7 @@ import collections
 import collections.abc
 import enum
 import itertools
+import math
 import numbers
 import operator
 import re
@@ -295,7 +296,7 @@ def test_stop_iteration_within_map_is_refused():
 
 @same_for((123,), (5,))
 def test_looking_into_text(n):
-    return str(n * 7)[0:2], "86" in str(n * 7), str(n)[-1]
+    return str(n * 7)[0:2], "86" in str(n * 7), str(n)[-1], str(n) != "5"
 
 
 @same_for((12, 2.5))
@@ -323,3 +324,44 @@ def test_numpys_own_exceptions_have_their_text():
         for compiled in (eddy.jit(function, engine="vm"), reloaded(function, (X,), "vm")):
             with pytest.raises(expected.type, match=re.escape(str(expected.value))):
                 compiled(X.copy())
+
+
+class Misleading(float):
+    def __float__(self):
+        return 4.0
+
+
+@same_for((1,), (-2,))
+def test_numbers_that_convert_themselves(n):
+    odd = FLOATS[0]
+    return float(odd), math.hypot(odd, n), "ab" * Gives(n), [1, 2, 3].pop(Gives(n)), "%d" % Gives(n)  # noqa: UP031
+
+
+FLOATS = [Misleading(1)]
+
+
+def test_constant_rounded_to_run_time_digits_is_a_float():
+    assert is_same_or_refused(lambda n: round(2.55, n), 1)
+
+
+@same_for((X,), (X.astype(np.uint64),), (X[0],))
+def test_comparison_with_ints_past_64_bits(x):
+    return x < 2**64, x == 2**63, x > -(2**70), x >= 2**63 + 5
+
+
+@same_for((X,))
+def test_aliases_of_typing(x):
+    return isinstance(x.tolist(), typing.Sized), isinstance(filter(abs, x), typing.Iterator)
+
+
+def test_the_class_of_an_iterator_is_refused():
+    assert not is_same_or_refused(lambda x: isinstance(zip(x), zip), X)
+
+
+@same_for((X,), (X[:0],))
+def test_iterator_that_has_ended_stays_so(x):
+    items = x.tolist()
+    rest = iter(items)
+    first = next(rest, None)
+    items.append(5)
+    return first, next(rest, None), list(rest)

@@ -318,3 +318,26 @@ REORDERED_BY_A_COPY.update([717, 656, 504])
 @same_for((656,), (3,))
 def test_outer_set_keeps_its_order(v):
     return v in REORDERED_BY_A_COPY, list(REORDERED_BY_A_COPY)
+
+
+def test_drained_queues_give_their_memory_back():
+    def drain(count):
+        queues = []
+        for _ in range(count):
+            queues.append(queue := collections.deque(range(20_000)))
+            while len(queue) > 1:
+                queue.popleft()
+        return [queue[0] for queue in queues]
+
+    compiled, peaks = eddy.jit(drain, engine="vm"), []
+    for count in (1, 10):
+        assert compiled(count) == drain(count)
+        peaks.append(compiled.peak_bytes)
+    assert peaks[1] <= 2 * peaks[0]
+
+
+@same_for(*INTS)
+def test_set_sees_what_updates_it(x):
+    seen = set()
+    seen.update(v for v in x.tolist() if v + 1 not in seen)
+    return seen

@@ -22,9 +22,10 @@ typedef struct {
   bool failed;
 } writer;
 
-/* [[fill]align][sign][0][width][.precision][type] */
+/* [[fill]align][sign][z][#][0][width][grouping][.precision][type] */
 typedef struct {
-  char fill, align, sign, type;
+  char fill, align, sign, grouping, type;
+  bool is_given, drops_minus_zero, is_alternate;
   int width, precision;
 } style;
 
@@ -54,15 +55,19 @@ static int read_number(const char **at, const char *end, int most) {
 
 static style read_style(const char *at, const char *end) {
   style s = PLAIN;
-  if (end - at > 1 && is_one_of(at[1], "<>^=")) s.fill = *at++;
+  s.is_given = at < end;
+  bool has_fill = end - at > 1 && is_one_of(at[1], "<>^=");
+  if (has_fill) s.fill = *at++;
   if (at < end && is_one_of(*at, "<>^=")) s.align = *at++;
   if (at < end && is_one_of(*at, "+- ")) s.sign = *at++;
+  if ((s.drops_minus_zero = at < end && *at == 'z')) at++;
+  if ((s.is_alternate = at < end && *at == '#')) at++;
   if (at < end && *at == '0') {
-    if (s.fill == ' ') s.fill = '0';
+    if (!has_fill) s.fill = '0';
     if (!s.align) s.align = '=';
   }
   s.width = read_number(&at, end, MOST_WIDTH);
-  if (at < end && is_one_of(*at, ",_")) at++;
+  if (at < end && is_one_of(*at, ",_")) s.grouping = *at++;
   if (at < end && *at == '.') {
     at++;
     s.precision = read_number(&at, end, MOST_PRECISION);
@@ -85,22 +90,38 @@ static void spell_shortest(double value, bool single, int most, char *out) {
            strtod(out, NULL));
 }
 
+/* As %g, but a digit follows the point, so the exponent comes one power of ten sooner. */
+static void spell_with_point(double value, int digits, char *out) {
+  snprintf(out, NUMBER_BYTES, "%.*e", digits - 1, value);
+  char *exponent = strchr(out, 'e'), *end = exponent;
+  if (strtol(exponent + 1, NULL, 10) >= digits - 1) {
+    while (end[-1] == '0' && end > out + 2) end--;
+    end -= end[-1] == '.';
+    memmove(end, exponent, strlen(exponent) + 1);
+    return;
+  }
+  snprintf(out, NUMBER_BYTES, "%.*g", digits, value);
+  if (!strpbrk(out, ".e")) memcpy(out + strlen(out), ".0", 3);
+}
+
 static void spell_float(double value, bool single, style s, char *out) {
   int precision = s.precision < 0 ? 6 : s.precision;
+  if (s.type == '%') value *= 100;
   if (!isfinite(value))
     snprintf(out, NUMBER_BYTES, "%s", isnan(value) ? "nan" : value < 0 ? "-inf" : "inf");
-  else if (is_one_of(s.type, "fF"))
-    snprintf(out, NUMBER_BYTES, "%.*f", precision, value);
-  else if (s.type == '%')
-    snprintf(out, NUMBER_BYTES, "%.*f%%", precision, value * 100);
+  else if (is_one_of(s.type, "fF%"))
+    snprintf(out, NUMBER_BYTES, s.is_alternate ? "%#.*f" : "%.*f", precision, value);
   else if (is_one_of(s.type, "eE"))
-    snprintf(out, NUMBER_BYTES, "%.*e", precision, value);
+    snprintf(out, NUMBER_BYTES, s.is_alternate ? "%#.*e" : "%.*e", precision, value);
   else if (s.type == 'a') /* within an array */
     spell_shortest(value, single, ARRAY_DIGITS, out);
-  else if (s.type || s.precision >= 0)
-    snprintf(out, NUMBER_BYTES, "%.*g", precision, value);
+  else if (s.type)
+    snprintf(out, NUMBER_BYTES, s.is_alternate ? "%#.*g" : "%.*g", precision, value);
+  else if (s.precision >= 0)
+    spell_with_point(value, precision ? precision : 1, out);
   else
-    spell_shortest(value, single, 16, out);
+    spell_shortest(value, single && !s.is_given, 16, out);
+  if (s.type == '%') memcpy(out + strlen(out), "%", 2);
 }
 
 static void spell_integer(uint64_t magnitude, bool negative, char type, char *out) {
@@ -124,7 +145,7 @@ static void spell(eddy_dtype dtype, const void *element, style s, char *out) {
 #undef AS_CASE
   if (eddy_dtypes[dtype].kind == 'f' || is_one_of(s.type, "eEfFgG%"))
     spell_float(real, dtype == EDDY_F32, s, out);
-  else if (dtype == EDDY_BOOL && !s.width && (!s.type || s.type == 'a'))
+  else if (dtype == EDDY_BOOL && !s.is_given)
     snprintf(out, NUMBER_BYTES, "%s", slot.b8 ? "True" : "False");
   else if (eddy_dtypes[dtype].size < 8)
     spell_integer((uint64_t)fabs(real), real < 0, s.type, out);
@@ -135,16 +156,32 @@ static void spell(eddy_dtype dtype, const void *element, style s, char *out) {
 }
 
 static void put_element(writer *w, eddy_dtype dtype, const void *element, style s) {
-  char number[NUMBER_BYTES];
+  char number[NUMBER_BYTES], head[4] = {0};
   spell(dtype, element, s, number);
   const char *digits = number + (number[0] == '-');
-  const char *sign = digits > number ? "-" : s.sign == '+' ? "+" : s.sign == ' ' ? " " : "";
-  int padding = s.width - (int)(strlen(sign) + strlen(digits));
+  bool is_zero = digits[0] == '0' && !is_one_of(digits[strspn(digits, "0.")], "123456789");
+  if (digits > number && !(s.drops_minus_zero && is_zero))
+    head[0] = '-';
+  else if (is_one_of(s.sign, "+ "))
+    head[0] = s.sign;
+  bool has_base = is_one_of(s.type, "boxX");
+  if (has_base && s.is_alternate) memcpy(head + strlen(head), (char[]){'0', s.type}, 2);
+
+  int whole = (int)(has_base ? strlen(digits) : strspn(digits, "0123456789"));
+  int group = !s.grouping || !whole ? MOST_WIDTH : has_base ? 4 : 3;
+  int room = s.width - (int)(strlen(head) + strlen(digits + whole)), places = whole;
+  /* Zeros that pad a number are grouped with its digits. */
+  while (s.fill == '0' && s.align == '=' && places + (places - 1) / group < room) places++;
+  int padding = room - places - (places - 1) / group;
   int before = s.align == '<' ? 0 : s.align == '^' ? padding / 2 : padding;
-  if (s.align == '=') put(w, sign);
+  if (s.align == '=') put(w, head);
   repeat(w, s.fill, before);
-  if (s.align != '=') put(w, sign);
-  put(w, digits);
+  if (s.align != '=') put(w, head);
+  for (int left = places; left > 0; left--) {
+    put_bytes(w, left > whole ? "0" : digits + whole - left, 1);
+    repeat(w, s.grouping, left > 1 && (left - 1) % group == 0);
+  }
+  put(w, digits + whole);
   repeat(w, s.fill, padding - before);
 }
 

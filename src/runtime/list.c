@@ -2,6 +2,8 @@
 #include "runtime/array.h"
 #include "runtime/kernels.h"
 
+enum { SHRINKS_FROM = 4096 };
+
 static char *item_at(const eddy_list *list, int64_t index) {
   return list->items + index * list->item_bytes;
 }
@@ -109,9 +111,16 @@ eddy_status eddy_kernel_list_insert(eddy_run *run, const eddy_site *site, eddy_s
   return EDDY_OK;
 }
 
+/* A queue that has drained moves to less memory, and stays where it is if there is none. */
+static void shrink(eddy_run *run, eddy_list *list) {
+  size_t capacity = list->storage->capacity;
+  if (capacity < SHRINKS_FROM || (size_t)(list->length * list->item_bytes) > capacity / 16) return;
+  list->room = list->length;
+  (void)eddy_list_reserve(run, list, 1);
+}
+
 eddy_status eddy_kernel_list_pop(eddy_run *run, const eddy_site *site, eddy_slot *const *in,
                                  eddy_slot *const *out) {
-  (void)run;
   eddy_list *list = in[0]->list;
   int64_t index = in[1]->i64;
   EDDY_TRY(wrap(site, list, &index));
@@ -120,6 +129,7 @@ eddy_status eddy_kernel_list_pop(eddy_run *run, const eddy_site *site, eddy_slot
   if (index == 0 && list->length > 0) {
     list->items += list->item_bytes;
     list->room--;
+    shrink(run, list);
   } else if (index < list->length) {
     memmove(item_at(list, index), item_at(list, index + 1),
             (size_t)((list->length - index) * list->item_bytes));

@@ -11,7 +11,6 @@ import numpy as np
 from eddy.staging.calls import call
 from eddy.staging.control import branch, distribute
 from eddy.staging.iteration import Range, is_run_time_tuple
-from eddy.staging.joins import Join
 from eddy.staging.stage import python, refuse
 from eddy.staging.standins import (
     BOOL,
@@ -25,6 +24,7 @@ from eddy.staging.standins import (
     Tensor,
     as_number,
     emit,
+    is_wide,
     operate,
     type_of,
 )
@@ -70,11 +70,10 @@ def _power(base: Any, exponent: Any) -> Any:
         exponent >= 0,
         lambda: operate("power", base, exponent),
         lambda: operate("power", as_number(base, FLOAT), exponent),
-        Join.EXACT,
     )
 
 
-def _instead_of_wide(op: str, own: Number, wide: int) -> float:
+def _instead_of_wide(op: str, own: Tensor, wide: int) -> float:
     """Return a float that does as well as a constant int past 64 bits."""
     if own.dtype == FLOAT or op == "divide":
         return python(float, wide)
@@ -92,8 +91,10 @@ def plain_number(value: Any) -> Any:
 
 def _as_operand(op: str, own: Tensor, other: Any) -> Any:
     """Return the other operand as a tensor or a number, or NotImplemented."""
-    if type(other) is int and not -MOST_INT - 1 <= other <= MOST_INT and isinstance(own, Number):
+    if is_wide(other) and isinstance(own, Number):
         return _instead_of_wide(op, own, other)
+    if is_wide(other) and own.dtype.kind in "iu" and op in COMPARISONS.values():
+        return np.uint64(other) if 0 < other < 2**64 else _instead_of_wide(op, own, other)
     if type(other) is int and abs(other) > MOST_INT and own.dtype.kind == "f":
         return python(float, other)
     if type_of(other) is not None:

@@ -13,8 +13,7 @@ from typing import Any
 
 from eddy.errors import TranslationError
 from eddy.staging import lists, objects
-from eddy.staging.control import constant, each, is_integer, matches, relabel, select
-from eddy.staging.joins import Join
+from eddy.staging.control import branch, constant, each, is_integer, matches, relabel, select
 from eddy.staging.loops import BREAK, CONTINUE, loop
 from eddy.staging.stage import Location, current, python, refuse
 from eddy.staging.standins import (
@@ -86,12 +85,20 @@ class Walk(StandIn):
     runs_code: bool = False  # `at` may have effects, so it matters which items are asked for
     is_used: bool = False
     taken: Any = 0  # by next()
+    has_ended: Any = False  # next() found nothing, which stands even if the list grows
     python_type = type(iter(()))
 
     def reaches(self, position: Any) -> Any:
         """Tell whether there is an item at a position, given those before it."""
         within = self.count is None or position < self.count
-        return within if self.has is None or within is False else within & self.has(position)
+        has = self._has_unless_ended()
+        return within if has is None or within is False else within & has(position)
+
+    def _has_unless_ended(self) -> Callable[[Any], Any] | None:
+        has, has_ended = self.has, self.has_ended
+        if has is None or has_ended is False:
+            return has
+        return lambda position: branch(has_ended, lambda: False, lambda: has(position))
 
     def mapped(self, function: Callable[[Any], Any], by: Producer = Producer.GENERATOR) -> Walk:
         def at(position: Any) -> Any:
@@ -101,7 +108,7 @@ class Walk(StandIn):
 
     def unused(self) -> Walk:
         """Return a new Walk over the items that next() has not taken."""
-        skipped, has = self.taken, self.has
+        skipped, has = self.taken, self._has_unless_ended()
         if type(skipped) is int and not skipped:
             return Walk(self.at, self.count, has, self.unrolls, self.runs_code)
         return Walk(
@@ -316,9 +323,7 @@ def for_each(
     """Stage `for item in iterable: body(item)`. The body and the result are as for loops.loop."""
     iterable = resolved(iterable)
     if isinstance(iterable, Choice):
-        return each(
-            iterable, lambda one: for_each(one, body, stores, tell_break=tell_break), Join.PATHS
-        )
+        return each(iterable, lambda one: for_each(one, body, stores, tell_break=tell_break))
     if isinstance(iterable, Generator):
         return _drive(iterable, body, tell_break)
     items = walk(iterable)

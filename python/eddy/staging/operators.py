@@ -30,7 +30,6 @@ from eddy.staging.control import (
 from eddy.staging.flags import is_bitwise, operate_on_flags
 from eddy.staging.interop import is_users_object, numpy_operator
 from eddy.staging.iteration import extend, fixed_length
-from eddy.staging.joins import Join
 from eddy.staging.nests import is_mutable, is_plain_instance, take_apart
 from eddy.staging.protocols import (
     class_name,
@@ -41,6 +40,7 @@ from eddy.staging.protocols import (
     refuse_foreign,
     sequences,
     try_method,
+    with_plain_indices,
 )
 from eddy.staging.stage import class_member, current, python, refuse
 from eddy.staging.standins import (
@@ -106,7 +106,6 @@ def _first_implemented(attempts: Sequence[Callable[[], Any]]) -> Any:
         bool(rest) and matches(result, lambda one: one is NotImplemented),
         lambda: _first_implemented(rest),
         lambda: relabel(result, lambda one: DEAD if rest and one is NotImplemented else one),
-        Join.EXACT,
     )
 
 
@@ -164,6 +163,8 @@ def _only_repeats(value: Any) -> bool:
 
 
 def _builtin_binary(name: str, a: Any, b: Any, in_place: bool) -> Any:
+    if name == "mul" and str in (class_of(a), class_of(b)):
+        a, b = with_plain_indices((a, b))
     if name == "mul" and (is_sequence(a) or is_sequence(b)):
         if in_place and is_list(a):
             sequences().repeat_in_place(a, b)
@@ -182,7 +183,7 @@ def _builtin_binary(name: str, a: Any, b: Any, in_place: bool) -> Any:
     if class_name(a) in _SETS and class_name(b) in _SETS and name in _SET_METHODS:
         return _of_sets(name, a, b, in_place and class_name(a) == "set")
     if name in ("eq", "ne"):
-        return _equal(a, b) if name == "eq" else negate(_equal(a, b))
+        return _equal(a, b) if name == "eq" else _opposite(_equal(a, b))
     if class_name(a) == class_name(b) == "dict" and name == "or":
         merged = a if in_place else call(dict, a)
         call(dict.update, merged, b)
@@ -210,6 +211,10 @@ def _builtin_binary(name: str, a: Any, b: Any, in_place: bool) -> Any:
     raise TypeError(
         f"unsupported operand types for {name}: '{class_name(a)}' and '{class_name(b)}'"
     )
+
+
+def _opposite(equal: Any) -> Any:
+    return ~equal if isinstance(equal, np.bool_) else negate(equal)
 
 
 def _has_only_known_operators(value: Any) -> bool:
@@ -258,7 +263,7 @@ def _equal(a: Any, b: Any) -> Any:
         return python(operator.eq, a, b)
     if class_name(a) == class_name(b) or not all(map(_has_only_known_operators, (a, b))):
         refuse(f"eddy cannot compare these {class_name(a)} values at run time", "compare numbers")
-    return False
+    return np.False_ if any(map(is_numpy, (a, b))) and str in map(class_of, (a, b)) else False
 
 
 def unary(name: str, value: Any) -> Any:

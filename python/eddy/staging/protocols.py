@@ -14,7 +14,7 @@ from eddy.staging import lists, objects
 from eddy.staging.attributes import get_attribute, special_method
 from eddy.staging.calls import call, is_foreign
 from eddy.staging.control import constant, each, truth
-from eddy.staging.iteration import Generator, Range, Walk
+from eddy.staging.iteration import Generator, Range, Walk, as_index
 from eddy.staging.nests import is_plain_instance
 from eddy.staging.stage import UNBOUND, class_member, current, python, refuse
 from eddy.staging.standins import (
@@ -75,6 +75,15 @@ def try_method(holder: Any, name: str, *args: Any) -> Any:
 def defines(value: Any, name: str) -> bool:
     """Tell whether a value's class has a member. hasattr would find the metaclass's too."""
     return class_member(class_of(value), name) is not UNBOUND
+
+
+def with_plain_indices(key: Any) -> Any:
+    """Replace each object of the user's that has an __index__, within a subscript, by that."""
+    if type(key) is tuple:
+        return tuple(map(with_plain_indices, key))
+    if isinstance(key, slice):
+        return slice(*map(with_plain_indices, (key.start, key.stop, key.step)))
+    return as_index(key) if special_method(key, "__index__") and not isinstance(key, int) else key
 
 
 def hashed(key: Any) -> Any:

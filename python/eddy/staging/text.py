@@ -28,6 +28,7 @@ from eddy.staging.standins import (
     StandIn,
     Tensor,
     by_own_method,
+    class_of,
     emit,
     is_static,
     leaves,
@@ -68,6 +69,11 @@ class Text(Composite):
         bounds = (index.start, index.stop, index.step) if isinstance(index, slice) else None
         known = slice(*map(constant, bounds)) if bounds else constant(index, "an index into text")
         return python(operator.getitem, constant(self, "taking a part of text"), known)
+
+    def __eq__(self, other: object) -> Any:
+        if class_of(other) is not str:
+            return NotImplemented
+        return constant(self, "comparing text") == constant(other, "comparing text")
 
     def __contains__(self, part: Any) -> Any:
         known = (constant(text, "searching text") for text in (self, part))

@@ -16,7 +16,6 @@ from eddy.staging.attributes import special_method
 from eddy.staging.calls import implements
 from eddy.staging.control import branch, each, truth
 from eddy.staging.iteration import for_each
-from eddy.staging.joins import Join
 from eddy.staging.patterns import Return
 from eddy.staging.protocols import defines
 from eddy.staging.stage import Marker, class_member, refuse
@@ -146,7 +145,7 @@ def search(
         return branch(test(item), lambda: Return(found(item)), lambda: None)
 
     ending = for_each(iterable, look, unroll_short=True)
-    return each(ending, lambda end: otherwise() if end is None else end.value, Join.PATHS)
+    return each(ending, lambda end: otherwise() if end is None else end.value)
 
 
 def fails(error: type[Exception], *message: Any) -> Callable[[], Any]:

@@ -15,7 +15,6 @@ from eddy.staging.builtins.common import compute, refuse_unless
 from eddy.staging.calls import translated
 from eddy.staging.control import branch, each
 from eddy.staging.iteration import Variable, fixed_length, for_each, is_run_time_tuple
-from eddy.staging.joins import Join
 from eddy.staging.protocols import hashed
 from eddy.staging.stage import NeedsConstant, Site, refuse
 from eddy.staging.standins import (
@@ -102,7 +101,7 @@ def _hash_float(x: Any) -> Any:
 
 
 def _code(key: Any, is_stored: bool = False) -> Any:
-    return each(key, lambda one: _hash(one, is_stored), Join.PATHS)
+    return each(key, lambda one: _hash(one, is_stored))
 
 
 def _bucket(buckets: Any, code: Any) -> Any:

@@ -46,7 +46,6 @@ from eddy.staging.iteration import (
     walk,
     zipped,
 )
-from eddy.staging.joins import Join
 from eddy.staging.loops import BREAK, loop
 from eddy.staging.nests import is_plain_instance
 from eddy.staging.stage import Location, current, refuse
@@ -96,7 +95,12 @@ def take_next(items: Walk, found: Callable[[Any], Any], otherwise: Callable[[], 
         current().store(Location(items, "taken"), position + 1)
         return found(items.at(position))
 
-    return branch(items.reaches(position), advance, otherwise)
+    def end() -> Any:
+        if items.has:
+            current().store(Location(items, "has_ended"), True)
+        return otherwise()
+
+    return branch(items.reaches(position), advance, end)
 
 
 @on_each(next)
@@ -113,7 +117,7 @@ def _next(items: Any, default: Any = ABSENT, /) -> Any:
 
 @implements(itertools.count)
 def _count(start: Any = 0, step: Any = 1) -> Any:
-    if class_of(start) is int and class_of(step) is int:
+    if issubclass(class_of(start), int) and class_of(step) is int:
         return iterator(Walk(lambda at: start + at * step))
 
     def run(emit: Emit) -> None:  # floats add up their rounding errors
@@ -338,7 +342,7 @@ def _with_previous(iterable: Any, step: Callable[[Any, Any, Emit], Any], first: 
         state = Variable(first)
 
         def advance(item: Any) -> Any:
-            following, stops = each(state.value, lambda one: step(one, item, emit), Join.PATHS)
+            following, stops = each(state.value, lambda one: step(one, item, emit))
             state.set(following)
             return stops
 
@@ -374,7 +378,7 @@ def _zip_longest(*iterables: Any, fillvalue: Any = None) -> Any:
         return search(tuple(walks), lambda one: one.reaches(at), lambda _: True, lambda: False)
 
     def item(one: Walk, at: Any) -> Any:
-        return branch(one.reaches(at), lambda: one.at(at), lambda: fillvalue, Join.EXACT)
+        return branch(one.reaches(at), lambda: one.at(at), lambda: fillvalue)
 
     return iterator(Walk(lambda at: tuple(item(one, at) for one in walks), has=has))
 

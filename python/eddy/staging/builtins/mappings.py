@@ -45,6 +45,11 @@ def _default_dict(factory: Any = None, source: Any = (), /, **named: Any) -> Any
     return made
 
 
+@on_each(defaultdict.copy)
+def _copy_default_dict(mapping: Any, /) -> Any:
+    return _default_dict(mapping.factory, mapping)
+
+
 @implements(Counter, Counter.copy, takes_choices=True)
 def _counter(source: Any = None, /, **named: Any) -> Any:
     made = new_table(Counter, current().site())

@@ -7,7 +7,7 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from eddy.staging.builtins.common import compute, own_method, require
+from eddy.staging.builtins.common import ABSENT, compute, own_method, require
 from eddy.staging.builtins.numbers import as_float
 from eddy.staging.calls import call, implements, translated
 from eddy.staging.control import branch, negate, select
@@ -95,10 +95,10 @@ for _name in ("floor", "ceil", "trunc"):
 
 
 @implements(math.log, folds=True)
-def _log(x: Any, base: Any = None, /) -> Any:
+def _log(x: Any, base: Any = ABSENT, /) -> Any:
     x = as_float(x)
     _forbid(x <= 0)
-    return compute("log", x) if base is None else compute("log", x) / _log(base)
+    return compute("log", x) if base is ABSENT else compute("log", x) / _log(base)
 
 
 @implements(math.degrees, folds=True)
@@ -140,8 +140,9 @@ def _isclose(a: Any, b: Any, *, rel_tol: Any = 1e-9, abs_tol: Any = 0.0) -> Any:
 @implements(math.modf, folds=True)
 def _modf(x: Any, /) -> Any:
     x = as_float(x)
-    whole = compute("trunc", x)
-    return compute("copysign", select(_is_infinite(x), 0.0, x - whole), x), whole
+    whole, sign = compute("trunc", x), compute("copysign", 1.0, x)
+    # A zero keeps x's sign. copysign would do that too, but it has no slope there.
+    return sign * select(_is_infinite(x), 0.0, x * sign - whole * sign), whole
 
 
 @implements(math.frexp, folds=True)
@@ -171,10 +172,11 @@ def _ulp(x: Any, /) -> Any:
 def _remainder(x: Any, y: Any, /) -> Any:
     x, y = as_float(x), abs(as_float(y))
     _forbid(_OUTSIDE["fmod"](x, y))
-    left = compute("fmod", abs(x), y)
-    is_odd = compute("fmod", abs(x), 2 * y) >= y
+    sign = compute("copysign", 1.0, x)  # abs has no slope at zero
+    left = compute("fmod", x * sign, y)
+    is_odd = compute("fmod", x * sign, 2 * y) >= y
     rounds_up = (left > y - left) | (left == y - left) & is_odd
-    return compute("copysign", 1.0, x) * select(rounds_up, left - y, left)
+    return sign * select(rounds_up, left - y, left)
 
 
 @implements(math.fsum, takes_choices=True)

@@ -29,6 +29,7 @@ from eddy.staging.standins import (
     by_own_method,
     class_of,
     emit,
+    is_static,
     type_of,
 )
 from eddy.staging.text import Text
@@ -75,10 +76,14 @@ def _given_number(value: Any, cls: type) -> Any:
 
 def as_float(value: Any) -> Any:
     """Convert as the functions of `math` do."""
+    return _float(plain_number(value) if isinstance(value, float) else value)
+
+
+@implements(float, folds=True)
+def _float(value: Any, /) -> Any:
     return _converted(value, FLOAT, "__float__")
 
 
-implements(float, folds=True)(as_float)
 implements(operator.index)(as_index)
 
 
@@ -117,6 +122,8 @@ def _round(number: Any, ndigits: Any = None) -> Any:
     if ndigits is None:
         return as_number(emit("rint", number) if is_float else number, INT)
     digits = constant(as_index(ndigits), "the number of digits")
+    if is_static(number):
+        return python(round, number, digits)
     if not isinstance(number, Number):
         return call(np.round, number, digits)
     return _round_float(number, digits) if is_float else _round_int(as_index(number), digits)
@@ -233,6 +240,11 @@ def _is_integer(number: Any, /) -> Any:
     return compute("isfinite", number) & (compute("floor", number) == number)
 
 
-@implements(int.conjugate, float.conjugate, int.real, float.real)
+@implements(int.conjugate, float.conjugate, int.real, float.real, int.numerator)
 def _real_part(number: Any, /) -> Any:
     return +number
+
+
+implements(int.imag)(lambda _, /: 0)
+implements(float.imag)(lambda _, /: 0.0)
+implements(int.denominator)(lambda _, /: 1)

@@ -178,7 +178,7 @@ def _largest(n: Any, iterable: Any, key: Any = None) -> Any:
 def _bisect(items: Any, value: Any, low: Any, high: Any, key: Any, after: bool) -> Any:
     if low < 0:
         raise ValueError("lo must be non-negative")
-    low, high = int(low), len(items) if high is None else int(high)
+    low, high = int(low), len(items) if high is None or high == -1 else int(high)
     while low < high:
         middle = (low + high) // 2
         met = items[middle] if key is None else key(items[middle])

@@ -14,7 +14,6 @@ from eddy.staging.builtins.tables import in_any_order
 from eddy.staging.calls import call, implements
 from eddy.staging.control import branch, each, negate, select, truth
 from eddy.staging.iteration import Generator, Variable, for_each, iterator, resolved, walk
-from eddy.staging.joins import Join
 from eddy.staging.stage import Location
 from eddy.staging.standins import Array, Choice, Number, as_number, class_of, emit, type_of
 
@@ -40,12 +39,10 @@ def _fold_from_first(
     if isinstance(iterable, Generator):
 
         def advance(so_far: Any, item: Any) -> Any:
-            return each(
-                so_far, lambda one: begin(item) if one is ABSENT else step(one, item), Join.PATHS
-            )
+            return each(so_far, lambda one: begin(item) if one is ABSENT else step(one, item))
 
         last = fold(iterable, advance, ABSENT)
-        return each(last, lambda one: if_empty() if one is ABSENT else finish(one), Join.PATHS)
+        return each(last, lambda one: if_empty() if one is ABSENT else finish(one))
     items = iterator(walk(iterable))
     return take_next(items, lambda first: finish(fold(items, step, begin(first))), if_empty)
 

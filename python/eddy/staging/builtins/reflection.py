@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import abc
 import builtins
 import collections
 import copy
@@ -11,7 +10,7 @@ import functools
 import inspect
 import operator
 import typing
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from types import FunctionType, UnionType
 from typing import Any
 
@@ -22,7 +21,7 @@ from eddy.staging.builtins.sequences import count_of, index_of, length
 from eddy.staging.builtins.tables import Dict, View, new_table
 from eddy.staging.calls import call, implements
 from eddy.staging.control import branch, constant, distribute, each, matches, relabel, truth
-from eddy.staging.iteration import Generator, Walk, for_each, make_range, spread
+from eddy.staging.iteration import Generator, Producer, Walk, for_each, make_range, spread
 from eddy.staging.nests import is_plain_instance, put_together, take_apart
 from eddy.staging.operators import binary, unary
 from eddy.staging.patterns import Return
@@ -32,7 +31,17 @@ from eddy.staging.standins import DICTS, Array, Choice, Composite, List, StandIn
 from eddy.staging.text import specimen
 
 _ARITHMETIC = "add sub mul matmul truediv floordiv mod pow lshift rshift and or xor"
+_ITERATORS_CLASS = (
+    "eddy does not keep the class of an iterator",
+    "test for collections.abc.Iterator",
+)
 _OTHER_OPERATORS = "eq ne lt le gt ge neg pos invert not_ is_ is_not getitem setitem delitem"
+
+
+def _is_library_iterator(value: Any) -> bool:
+    return isinstance(value, Walk) or (
+        isinstance(value, Generator) and value.producer is Producer.ITERATOR
+    )
 
 
 def _any_class(classes: Any, test: Callable[[Any], Any]) -> Any:
@@ -59,11 +68,15 @@ def _is_instance(value: Any, cls: Any) -> Any:
         return _follows_protocol(value, cls)
     if not isinstance(value, StandIn):
         return python(isinstance, value, cls)
+    origin = typing.get_origin(cls) or cls
+    if (
+        _is_library_iterator(value)
+        and origin is not Iterator
+        and python(issubclass, origin, Iterator)
+    ):
+        refuse(*_ITERATORS_CLASS)
     is_eddys = getattr(cls, "__module__", "").startswith("eddy.")
-    if isinstance(cls, abc.ABCMeta):  # which asks its __subclasscheck__
-        return python(issubclass, value.python_type, cls)
-    python(isinstance, None, cls)  # raises for what is no class
-    return (is_eddys and isinstance(value, cls)) or cls in value.python_type.__mro__
+    return (is_eddys and isinstance(value, cls)) or python(issubclass, value.python_type, cls)
 
 
 def _follows_protocol(value: Any, protocol: type) -> Any:
@@ -105,8 +118,8 @@ def _issubclass(cls: Any, classes: Any, /) -> Any:
 
 @implements(type, takes_choices=True)
 def _type(value: Any, /) -> Any:
-    if matches(value, lambda one: isinstance(one, (Walk, Generator))) is not False:
-        refuse("eddy does not keep the class of an iterator", "test with collections.abc.Iterator")
+    if matches(value, _is_library_iterator) is not False:
+        refuse(*_ITERATORS_CLASS)
     return relabel(value, class_of)
 
 

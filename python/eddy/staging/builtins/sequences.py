@@ -48,6 +48,7 @@ from eddy.staging.iteration import (
     zipped,
 )
 from eddy.staging.loops import loop
+from eddy.staging.protocols import with_plain_indices
 from eddy.staging.stage import current, python
 from eddy.staging.standins import (
     DICT_VIEWS,
@@ -323,17 +324,17 @@ on_each(list.clear)(lists.clear)
 
 @on_each(list.insert)
 def _insert(target: Any, index: Any, item: Any, /) -> None:
-    each(index, lambda at: lists.insert(target, at, item))
+    each(index, lambda at: lists.insert(target, with_plain_indices(at), item))
 
 
 @on_each(list.pop)
 def _pop(target: Any, index: Any = -1, /) -> Any:
-    return each(index, lambda at: lists.pop(target, at))
+    return each(index, lambda at: lists.pop(target, with_plain_indices(at)))
 
 
 @on_each(list.index, tuple.index, range.index)
 def index_of(items: Any, item: Any, start: Any = 0, stop: Any = None, /) -> Any:
-    places, held = walk(_positions(items, slice(start, stop))), walk(items)
+    places, held = walk(_positions(items, with_plain_indices(slice(start, stop)))), walk(items)
     return search(
         iterator(Walk(places.at, places.count, unrolls=held.unrolls and is_static(places.count))),
         lambda at: same_item(held.at(at), item),

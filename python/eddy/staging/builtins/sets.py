@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
 from eddy.staging import objects
 from eddy.staging.builtins.common import fails
 from eddy.staging.builtins.tables import Set, empty, in_any_order, new_table
-from eddy.staging.calls import implements, translated
+from eddy.staging.calls import call, implements, translated
 from eddy.staging.control import each
-from eddy.staging.iteration import for_each, list_of, spread
+from eddy.staging.iteration import Generator, Walk, for_each, list_of, spread
 from eddy.staging.protocols import hashed
 from eddy.staging.stage import current, python, refuse
 from eddy.staging.standins import is_static
 from eddy.staging.subscripts import dict_key
 
 _LONGEST_CONSTANT_RANGE = 1024
+_ITEM_BY_ITEM = {"update": set.add, "difference_update": set.discard}
 
 
 def _constants(iterable: Any) -> Any:
@@ -157,6 +159,11 @@ def _register(
     name: str, at_run_time: Callable[..., Any], *, changes: bool, takes_items: bool = False
 ) -> None:
     def run(held: Any, /, *arguments: Any) -> Any:
+        if name in _ITEM_BY_ITEM and any(isinstance(one, (Generator, Walk)) for one in arguments):
+            step = functools.partial(call, _ITEM_BY_ITEM[name], held)
+            for items in arguments:  # an iterator may look at the set as it changes
+                for_each(in_any_order(items), step, unroll_short=True)
+            return None
         given = arguments if takes_items else list(map(_constants, arguments))
         stage, is_constant = current(), all(map(_are_constant, [list(given), *given]))
         if isinstance(held, Set) or not (changes or is_constant):

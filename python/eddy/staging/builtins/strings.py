@@ -13,9 +13,11 @@ from eddy.staging.builtins.tables import Dict
 from eddy.staging.calls import call, implements
 from eddy.staging.control import branch, constant, distribute, each
 from eddy.staging.iteration import as_index, for_each, spread
+from eddy.staging.nests import is_plain_instance
+from eddy.staging.protocols import defines
 from eddy.staging.stage import python, refuse
 from eddy.staging.standins import Choice, List, class_of, is_static
-from eddy.staging.text import concatenated, emit_text, formatted
+from eddy.staging.text import Text, concatenated, emit_text, formatted
 
 _PERCENT_FIELD = re.compile(r"%(?:\(([^)]*)\))?([-+ #0]*)(\d*)(\.\d*)?[hlL]?(.?)", re.DOTALL)
 
@@ -115,10 +117,14 @@ def _join(separator: Any, iterable: Any, /) -> Any:
 @implements(str.format, takes_choices=True)
 def _format_fields(template: Any, /, *args: Any, **kwargs: Any) -> Any:
     automatic = iter(range(len(args) + 1))
+    numberings: set[bool] = set()
 
     def look_up(field: str) -> Any:
         first, *steps = re.split(r"(?=[.\[])", field)
         if first.isdigit() or not first:
+            numberings.add(first.isdigit())
+            if len(numberings) > 1:
+                raise ValueError("cannot switch between automatic and manual field numbering")
             value = python(args.__getitem__, int(first) if first else next(automatic))
         else:
             value = python(kwargs.__getitem__, first)
@@ -157,7 +163,7 @@ def percent_format(template: str, values: Any) -> Any:
             pieces.append(_percent_field(field, left.pop(0)))
         else:
             raise TypeError("not enough arguments for format string")
-    if left and not isinstance(values, (dict, list)):
+    if left and (isinstance(values, (tuple, str, Text)) or not defines(values, "__getitem__")):
         raise TypeError("not all arguments converted during string formatting")
     return concatenated([*pieces, template[end:]])
 
@@ -169,7 +175,7 @@ def _percent_field(field: re.Match[str], value: Any) -> Any:
         refuse("eddy cannot take a width or a precision from a *", "use an f-string")
     if kind in ("s", "r", "a"):
         value, kind = formatted(value, kind), "s"
-    if is_static(value):
+    if is_static(value) and not is_plain_instance(value):
         return python(str.__mod__, f"%{flags}{width}{precision}{kind}", (value,))
     align = "<" if "-" in flags else "" if "0" in flags and kind != "s" else ">"
     if kind == "s":

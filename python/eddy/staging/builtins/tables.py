@@ -17,7 +17,6 @@ from eddy.staging.builtins.hashing import Entries
 from eddy.staging.calls import call
 from eddy.staging.control import branch, negate
 from eddy.staging.iteration import Walk, extend, iterator, refuse_changed_keys
-from eddy.staging.joins import Join
 from eddy.staging.stage import Site, refuse
 from eddy.staging.standins import Composite, StandIn, class_of
 
@@ -45,7 +44,7 @@ class Table(Composite):
 
     def at_key(self, key: Any, found: Callable[[Any], Any], otherwise: Callable[[], Any]) -> Any:
         position = hashing.find(self.entries, key)
-        return branch(position >= 0, lambda: found(position), otherwise, Join.EXACT)
+        return branch(position >= 0, lambda: found(position), otherwise)
 
     def take(self, key: Any, otherwise: Callable[[], Any]) -> Any:
         return self.at_key(key, lambda position: self.take_at(position)[1], otherwise)
