@@ -1,5 +1,6 @@
 """Holds a compiled function to the promise: the same result as plain Python."""
 
+import collections
 import copy
 import dataclasses
 
@@ -8,43 +9,61 @@ import pytest
 
 import eddy
 
+NUMBERS = (int, float, np.generic)
 
-def assert_same(got, expected, where="the result"):
-    """Values, shapes and dtypes. A Python number may have been promoted where paths join."""
-    if isinstance(expected, (np.ndarray, np.generic, bool, int, float)):
+
+def type_of(value):
+    """np.longlong and np.int64 are two classes for one dtype."""
+    return np.dtype(value.dtype.name).type if isinstance(value, np.generic) else type(value)
+
+
+def is_promoted(got, expected):
+    """Whether `got` is a number of another type, and that is what the two promote to."""
+    if not (isinstance(got, NUMBERS) and isinstance(expected, NUMBERS)):
+        return False
+    joined = type(got)(0) * type(expected)(0)
+    return type_of(joined) is type_of(got) is not type_of(expected)
+
+
+def assert_same(got, expected, where="the result", promoted=False):
+    """Types, values, shapes and dtypes. With `promoted`, a number may have a promoted type."""
+    if not (promoted and is_promoted(got, expected)):
+        assert type_of(got) is type_of(expected), f"{where} is {got!r}, not {expected!r}"
+    if isinstance(expected, (np.ndarray, *NUMBERS)):
         if isinstance(expected, np.ndarray):
-            assert isinstance(got, np.ndarray), f"{where} is {got!r}, not an array"
-        if isinstance(expected, (np.ndarray, np.generic)):
-            assert isinstance(got, np.ndarray) == isinstance(expected, np.ndarray), where
-            assert np.result_type(got).name == expected.dtype.name, f"the dtype of {where}"
-        assert np.shape(got) == np.shape(expected), f"the shape of {where}"
+            assert got.dtype.name == expected.dtype.name, f"the dtype of {where}"
+            assert got.shape == expected.shape, f"the shape of {where}"
         dtype = np.result_type(expected)
         if dtype.kind == "f":
             tolerance = 1e-4 if dtype.itemsize == 4 else 1e-9
             np.testing.assert_allclose(got, expected, tolerance, tolerance / 10, err_msg=where)
         else:
             np.testing.assert_array_equal(got, expected, err_msg=where)
-        return
-    assert type(got) is type(expected), f"{where} is {got!r}, not {expected!r}"
-    if isinstance(expected, (tuple, list)):
+    elif isinstance(expected, (tuple, list, collections.deque)):
         assert len(got) == len(expected), f"the length of {where}"
         for index, pair in enumerate(zip(got, expected, strict=True)):
-            assert_same(*pair, f"{where}[{index}]")
+            assert_same(*pair, f"{where}[{index}]", promoted)
+    elif isinstance(expected, (set, frozenset)):
+        assert got == expected, where
+        ours = {item: item for item in got}
+        for item in expected:
+            assert_same(ours[item], item, f"an item of {where}", promoted)
     elif isinstance(expected, dict):
         assert list(got) == list(expected), f"the keys of {where}"
-        for key in expected:
-            assert_same(got[key], expected[key], f"{where}[{key!r}]")
+        for ours, key in zip(got, expected, strict=True):
+            assert_same(ours, key, f"a key of {where}", promoted)
+            assert_same(got[key], expected[key], f"{where}[{key!r}]", promoted)
     elif isinstance(expected, np.random.Generator):
         assert got.bit_generator.state == expected.bit_generator.state, where
     elif dataclasses.is_dataclass(expected) and not hasattr(expected, "__dict__"):
-        assert_same(dataclasses.asdict(got), dataclasses.asdict(expected), where)
+        assert_same(dataclasses.asdict(got), dataclasses.asdict(expected), where, promoted)
     elif hasattr(expected, "__dict__") and got is not expected:
-        assert_same(vars(got), vars(expected), where)
+        assert_same(vars(got), vars(expected), where, promoted)
     else:
         assert got == expected, where
 
 
-def same_as_python(function, *argument_tuples, engine=None):
+def same_as_python(function, *argument_tuples, engine=None, promoted=False):
     """Compare results, changes to arguments and exception types. Return the compiled function."""
     compiled = eddy.jit(function, engine=engine)
     for arguments in argument_tuples or [()]:
@@ -56,6 +75,6 @@ def same_as_python(function, *argument_tuples, engine=None):
             with pytest.raises(type(error)):
                 compiled(*staged)
         else:
-            assert_same(compiled(*staged), expected)
+            assert_same(compiled(*staged), expected, promoted=promoted)
         assert_same(staged, plain, "the arguments")
     return compiled

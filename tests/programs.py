@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import functools
 import importlib.util
 import inspect
 import io
@@ -62,13 +63,14 @@ def marked_lines(function):
     return {number + beside for number in marked for beside in (-1, 0, 1)}
 
 
-def same_for(*argument_tuples, may_refuse=False):
+def same_for(*argument_tuples, may_refuse=False, promoted=False):
     """Make a test of a function: on the VM it behaves as in Python, for each of these calls."""
+    compare = functools.partial(assert_same, promoted=promoted)
 
     def make_test(function):
         def test():
             try:
-                agrees(eddy.jit(function, engine="vm"), function, argument_tuples)
+                agrees(eddy.jit(function, engine="vm"), function, argument_tuples, compare)
             except eddy.TranslationError as error:
                 if not may_refuse or error.filename != function.__code__.co_filename:
                     raise

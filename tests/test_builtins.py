@@ -86,7 +86,9 @@ def test_round_sees_the_exact_value(digits):
         assert repr(compiled(n)) == repr(round(n, digits))
 
 
-@same_for((np.array([1e100, 1.0, -1e100, 0.1]),), (np.array([np.inf, -np.inf]),), *FLOATS)
+@same_for(
+    (np.array([1e100, 1.0, -1e100, 0.1]),), (np.array([np.inf, -np.inf]),), *FLOATS, promoted=True
+)
 def test_exact_sums_and_products(x):
     return math.fsum(x), math.prod(x), math.dist(x, x[::-1]), math.ldexp(1.5, len(x))
 
@@ -203,7 +205,7 @@ def test_ranges(n, step):
     return len(evens), 2 in evens, n in range(5), list(reversed(evens)), bool(evens), evens[-1]
 
 
-@same_for(*INTS)
+@same_for(*INTS, promoted=True)
 def test_iter_and_next(x):
     items = iter(x)
     first, second = next(items, -1), next(items, -2)

@@ -20,21 +20,22 @@ CASES = [
     for function, argument_tuples in import_file(path).CASES
 ]
 NATIVE_CASES = CASES if os.environ.get("EDDY_ENGINE") == "native" else CASES[::2]
+PROMOTED = {"untouched_accumulator_stays_python_int"}
 
 
-def assert_allowed(got, expected, where, is_single):
-    """As assert_same, with the differences that promotion, rounding and empty lists may make."""
+def assert_allowed(got, expected, where, is_single, promoted):
+    """As assert_same, with the differences that rounding and empty lists may make."""
     if isinstance(expected, (tuple, list, dict)) and type(got) is type(expected):
         assert len(got) == len(expected), where
         for key in expected if isinstance(expected, dict) else range(len(expected)):
-            assert_allowed(got[key], expected[key], f"{where}[{key!r}]", is_single)
+            assert_allowed(got[key], expected[key], f"{where}[{key!r}]", is_single, promoted)
     elif isinstance(expected, np.ndarray) and (expected.shape, expected.dtype) == ((0,), float):
         assert got.size == 0, where
     elif is_single and np.asarray(expected).dtype == float:  # computed from float32
-        assert type(expected) is float or np.result_type(got) == float, where
+        assert (type(got), np.result_type(got)) == (type(expected), float), where
         assert_same(np.float32(got), np.float32(expected), where)
     else:
-        assert_same(got, expected, where)
+        assert_same(got, expected, where, promoted)
 
 
 def holds_float32(value):
@@ -44,7 +45,8 @@ def holds_float32(value):
 
 
 def check(compile_it, function, argument_tuples):
-    compare = functools.partial(assert_allowed, is_single=holds_float32(argument_tuples))
+    is_single, promoted = holds_float32(argument_tuples), function.__name__ in PROMOTED
+    compare = functools.partial(assert_allowed, is_single=is_single, promoted=promoted)
     try:
         agrees(compile_it(), function, argument_tuples, compare)
     except eddy.TranslationError as error:

@@ -43,7 +43,9 @@ def test_has_aux():
 
     more = {"count": np.int64(2), "x": X, "name": "cubes"}
     assert_same(eddy.grad(with_more, has_aux=True)(X), (3 * X**2, more))
-    assert_same(eddy.value_and_grad(with_more, has_aux=True)(X), ((7.125, more), 3 * X**2))
+    assert_same(
+        eddy.value_and_grad(with_more, has_aux=True)(X), ((np.float64(7.125), more), 3 * X**2)
+    )
 
 
 @pytest.mark.parametrize("x", [1.5, np.float32(1.5), np.float64(1.5), np.array(1.5, np.float32)])

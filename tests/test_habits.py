@@ -50,7 +50,7 @@ def test_memo_table(limit):
     return max(known.items(), key=lambda pair: pair[1])
 
 
-@same_for((RNG.normal(size=(5, 4)), 3), (RNG.normal(size=(0, 2)), 2))
+@same_for((RNG.normal(size=(5, 4)), 3), (RNG.normal(size=(0, 2)), 2), promoted=True)
 def test_beam_of_lists(scores, width):
     beams = [(0.0, [])]
     for row in scores:
@@ -130,7 +130,7 @@ def scan(step, carry, xs):
     return carry, np.array(ys)
 
 
-@same_for(*VECTORS)
+@same_for(*VECTORS, promoted=True)
 def test_scan_with_a_dict_carry(x):
     def step(carry, value):
         carry = {**carry, "n": carry["n"] + 1, "sum": carry["sum"] + value}

@@ -76,7 +76,7 @@ def two_passes(items):
     yield from items
 
 
-@same_for(*INTS)
+@same_for(*INTS, promoted=True)
 def test_generator_functions(x):
     found = []
     for i, value in enumerate(two_passes(x)):

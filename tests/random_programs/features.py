@@ -4,7 +4,8 @@ import itertools
 
 import numpy as np
 
-NUMBERS = (int, float, np.generic)
+from compare import NUMBERS
+
 LARGE_CONTAINER = 100
 
 

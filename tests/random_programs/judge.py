@@ -8,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 import eddy
+from compare import NUMBERS, is_promoted, type_of
 from random_programs.allowances import is_float, noisy_runs
-from random_programs.features import NUMBERS, features
+from random_programs.features import features
 from random_programs.outcomes import load, outcomes
 
 NOISY_RUNS = 24
@@ -26,9 +27,7 @@ def form(leaf):
     """All but the values of the elements."""
     if isinstance(leaf, np.ndarray):
         return leaf.dtype, leaf.shape
-    if isinstance(leaf, np.generic):
-        return leaf.dtype.name  # np.longlong and np.int64 are one type
-    return type(leaf) if isinstance(leaf, (int, float, str)) else (leaf,)
+    return type_of(leaf) if isinstance(leaf, (*NUMBERS, str)) else (leaf,)
 
 
 def unequal(a, b):
@@ -44,16 +43,11 @@ def is_same(a, b):
     return type(form(a)) is type(form(b)) and form(a) == form(b) and not np.any(unequal(a, b))
 
 
-def is_promoted(expected, found):
-    """Whether `found` is the same number, in the type that the two would promote to."""
-    if not (isinstance(expected, NUMBERS) and isinstance(found, NUMBERS)):
+def is_same_but_promoted(expected, found):
+    if not is_promoted(found, expected):
         return False
-    zeros = [type(number)(0) for number in (expected, found)]
-    with np.errstate(all="ignore"):
-        joined = form(zeros[0] * zeros[1])
     a, b = (n.item() if isinstance(n, np.generic) else n for n in (expected, found))
-    is_equal = (a == b or np.isnan(float(a))) and not unequal(float(a), float(b))
-    return joined == form(found) != form(expected) and is_equal
+    return (a == b or np.isnan(b)) and not unequal(float(a), float(b))
 
 
 def differing(expected, found):
@@ -121,7 +115,9 @@ def judge_call(source, index, expected, found):
     paths = differing(expected.leaves, found.leaves)
     if not paths:
         return Verdict("same")
-    paths = [p for p in paths if not is_promoted(expected.leaves.get(p), found.leaves.get(p))]
+    paths = [
+        p for p in paths if not is_same_but_promoted(expected.leaves.get(p), found.leaves.get(p))
+    ]
     if not paths:
         return Verdict("promoted")
     if isinstance(found.result, OverflowError) and next(noisy_runs(source, 1))[index][1]:

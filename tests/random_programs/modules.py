@@ -147,7 +147,7 @@ class Module(Statements):
         if what in ("types", "sizes"):
             self.draw_sizes()
             if not self.smooth and self.chance(0.05):
-                self.sizes["n"] = 0
+                self.sizes["n"], self.alias = 0, []
 
     def calls(self, parameters, outer):
         changes = [each for each in alternatives(self.theme.changes) if words(each) & outer]
