@@ -17,6 +17,7 @@ import pytest
 import eddy
 from compare import assert_same
 
+FOLDER = Path(__file__).parent / "numpy_tables"
 FLAVOURS = ("float64", "float32", "int32", "uint8", "bool", "nan", "empty")
 
 
@@ -54,8 +55,21 @@ def arguments(flavour):
 
 
 def lines(name):
-    text = (Path(__file__).parent / "numpy_tables" / f"{name}.txt").read_text()
+    text = (FOLDER / f"{name}.txt").read_text()
     return [line for line in text.splitlines() if line and not line.startswith("#")]
+
+
+def every_line():
+    return [line for path in sorted(FOLDER.glob("*.txt")) for line in lines(path.stem)]
+
+
+def defined(parameters, body, **namespace):
+    source = f"def f({', '.join(parameters)}):\n{body}"
+    filename = f"<{' '.join(source.split())}>"
+    linecache.cache[filename] = len(source), None, source.splitlines(True), filename
+    namespace |= {"np": np, "__name__": __name__}
+    exec(compile(source, filename, "exec"), namespace)  # noqa: S102
+    return namespace["f"]
 
 
 def function_of(line, **namespace):
@@ -63,11 +77,7 @@ def function_of(line, **namespace):
     body = "".join(f"    {each}\n" for each in (*statements, f"return {last}"))
     names = {node.id for node in ast.walk(ast.parse(f"def f():\n{body}")) if type(node) is ast.Name}
     parameters = [name for name in arguments("float64") if name in names]
-    source, filename = f"def f({', '.join(parameters)}):\n{body}", f"<{line}>"
-    linecache.cache[filename] = len(source), None, source.splitlines(True), filename
-    namespace |= {"np": np, "__name__": __name__}
-    exec(compile(source, filename, "exec"), namespace)  # noqa: S102
-    return namespace["f"], parameters
+    return defined(parameters, body, **namespace), parameters
 
 
 def _arrays(value):

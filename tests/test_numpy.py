@@ -13,7 +13,7 @@ import eddy
 from numpy_table import arguments, check, compare, function_of, lines
 
 TABLES = ("creation", "indexing", "shapes", "ufuncs", "reductions", "sorting", "linalg", "random")
-LINES = [line for name in TABLES for line in lines(name)]
+LINES = [line for name in (*TABLES, "edges") for line in lines(name)]
 UFUNCS = sorted(
     {u.__name__ for u in vars(np).values() if isinstance(u, np.ufunc) and not u.signature}
     - {"isnat"}
@@ -32,8 +32,8 @@ def test_every_real_ufunc(name):
     check(f"np.{name}({'m + (m == 0)' if name == 'reciprocal' else operands})")
 
 
-@pytest.mark.parametrize("line", lines("scipy"))
-def test_scipy(line):
+@pytest.mark.parametrize("line", lines("scipy") + lines("keywords"))
+def test_line_with_scipy(line):
     special, linalg = map(pytest.importorskip, ("scipy.special", "scipy.linalg"))
     check(line, special=special, linalg=linalg)
 

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from eddy import _core
+from eddy.staging.builtins.common import refuse_unless
 from eddy.staging.control import constant
 from eddy.staging.iteration import as_index, spread
 from eddy.staging.stage import python, refuse
@@ -23,6 +24,7 @@ from eddy.staging.standins import (
     as_dtype,
     as_number,
     check,
+    class_of,
     emit,
     type_of,
 )
@@ -58,6 +60,15 @@ def option(name: str, value: Any, *supported: Any) -> Any:
         way_out = f"use {'one of ' * (len(supported) > 1)}{', '.join(map(repr, supported))}"
         refuse(f"eddy does not support {shown} as the argument `{name}`", way_out)
     return value
+
+
+def order_of(order: Any, default: str, *supported: str) -> str:
+    """Return a memory order in capitals."""
+    order = default if order is None else constant(order, "order")
+    require(isinstance(order, (str, bytes)), TypeError, "order must be a string")
+    order = (order.decode() if isinstance(order, bytes) else order).upper()
+    require(order in ("C", "F", "A", "K"), ValueError, "order must be one of 'C', 'F', 'A', or 'K'")
+    return str(option("order", order, *supported))
 
 
 def flag(value: Any) -> bool:
@@ -112,6 +123,27 @@ def is_weak(value: Any) -> bool:
     return isinstance(value, Number) or type(value) in (bool, int, float)
 
 
+def is_nest(value: Any) -> bool:
+    """Tell Python's sequences from arrays and numbers."""
+    return issubclass(class_of(value), (list, tuple, range))
+
+
+def require_array(value: Any, error: type[Exception] = TypeError) -> None:
+    """For an argument that NumPy does not convert."""
+    is_other = (
+        is_nest(value) or is_weak(value) or (error is TypeError and not isinstance(value, Array))
+    )
+    require(not is_other, error, f"this needs an array, not a '{class_of(value).__name__}'")
+
+
+def whole(value: Any) -> Any:
+    """As as_index, for a count that NumPy also takes as a float."""
+    if is_single(value) and result_type(value).kind == "f":
+        refuse_unless(emit("floor", value) == value, "this count is a fraction", "round it first")
+        return as_number(value, INT) if isinstance(value, Tensor) else int(value)
+    return as_index(value)
+
+
 def one_or_many(value: Any, purpose: str = "a shape or a list of axes") -> tuple[Any, ...]:
     return (value,) if value is None or is_single(value) else spread(value, purpose)
 
@@ -124,6 +156,13 @@ def axis_of(axis: Any, rank: int) -> int:
     return int(python(normalize_axis_index, static_int(axis, "an axis"), rank))
 
 
+def sole_axis(axis: Any, rank: int) -> int:
+    """As axis_of, for the functions that also take a tuple of one axis."""
+    axes = axes_of(axis, rank)
+    require(len(axes) == 1, ValueError, "this takes exactly one axis")
+    return axes[0]
+
+
 def axes_of(axes: Any, rank: int) -> tuple[int, ...]:
     """None stands for all."""
     if axes is None:
@@ -134,6 +173,15 @@ def axes_of(axes: Any, rank: int) -> tuple[int, ...]:
     if len({axis % rank for axis in given}) < len(given):
         raise ValueError("repeated axis")
     return tuple(normalize_axis_tuple(given, rank))
+
+
+def reduced_axes(axis: Any, rank: int) -> tuple[int, ...]:
+    """As NumPy's reductions take them: in a tuple only, and 0 or -1 even of a scalar."""
+    is_other = rank_of(axis) or class_of(axis) in (list, range, bool)
+    require(not is_other, TypeError, "`axis` must be None, an integer or a tuple of integers")
+    if not rank and is_single(axis) and static_int(axis, "an axis") in (0, -1):
+        return ()
+    return axes_of(axis, rank)
 
 
 def shape_of(shape: Any) -> tuple[Any, ...]:
@@ -196,13 +244,26 @@ def same_shape(a: Array, b: Array) -> Any:
     return holds
 
 
+def output(out: Any) -> Any:
+    """Return an `out` argument that is not None."""
+    if isinstance(out, tuple) or out is Ellipsis:
+        refuse("eddy takes only an array as `out` here", "pass the array itself")
+    require_array(out)
+    return out
+
+
 def deliver(result: Any, out: Any, casting: str = "unsafe") -> Any:
     """Return a result, or `out` with the result in it. Their shapes must be equal."""
     if out is None:
         return result
-    if not isinstance(out, Array):
-        raise TypeError("output must be an array")
-    require_cast(result.dtype, out.dtype, casting)
+    require_cast(result.dtype, output(out).dtype, casting)
     require(same_shape(result, out), ValueError, "the output array has the wrong shape")
     emit("store", out, as_dtype(result, out.dtype))
     return out
+
+
+def deliver_through(result: Any, out: Any) -> Any:
+    """As deliver, where NumPy works on a copy of `out`, which therefore has to cast safely."""
+    if out is not None:
+        require_cast(output(out).dtype, result.dtype, "safe")
+    return deliver(result, out)

@@ -17,6 +17,8 @@ from eddy.numpy.arguments import (
     is_single,
     methods,
     option,
+    order_of,
+    require,
     require_cast,
     require_rank,
     result_type,
@@ -31,6 +33,7 @@ from eddy.staging.loops import loop
 from eddy.staging.patterns import NOTHING, ListOf, Nest, OneOf, Pattern, Slot
 from eddy.staging.stage import current, python, refuse
 from eddy.staging.standins import (
+    BOOL,
     DTYPES,
     FLOAT,
     INT,
@@ -115,7 +118,8 @@ def _from_nest(items: Any, dtype: DType | None) -> Any:
     if dtype is None:
         dtype = result_type(*(type.dtype for type in types))
     if types[0].rank:
-        made = emit("concat", *(emit("expand", part, attrs=(0,)) for part in parts), attrs=(0,))
+        rows = [emit("expand", as_dtype(part, dtype), attrs=(0,)) for part in parts]
+        made = emit("concat", *rows, attrs=(0,))
         # A concat follows the memory order of its parts, and np.array does not.
         has_order = types[0].rank > 1 and any(isinstance(item, Array) for item in items)
         return emit("copy", made) if has_order else made
@@ -126,6 +130,13 @@ def _from_nest(items: Any, dtype: DType | None) -> Any:
 def operand_of(value: Any) -> Any:
     """As array_of, but scalars stay scalars, and Python's numbers weak."""
     return value if type_of(value) else array_of(value)
+
+
+def mask_of(where: Any) -> Any:
+    """Return a `where` argument as bools. Only an array has to be that already."""
+    if isinstance(where, Array):
+        require(where.dtype == BOOL, TypeError, "`where` must be of dtype bool")
+    return as_dtype(where, BOOL) if type_of(where) else array_of(where, BOOL)
 
 
 def strong(value: Any) -> Any:
@@ -264,7 +275,7 @@ def _from_any_list(items: Any, dtype: DType | None) -> Any:
 def copied(x: Any, order: Any = "K", dtype: DType | None = None) -> Any:
     """Return a new array in a memory order, with the elements of an Array."""
     dtype = x.dtype if dtype is None else dtype
-    order = option("order", order or "K", "C", "F", "K", *["A"] * (x.ndim < 2))
+    order = order_of(order, "K", "C", "F", "K", *["A"] * (x.ndim < 2))
     if not x.ndim:
         return emit("full", as_dtype(emit("item", x), dtype))
     if order == "K" or (x.ndim == 1 and dtype != x.dtype):
@@ -285,7 +296,8 @@ def ordered_like(x: Any, model: Any) -> Any:
 
 def in_order(x: Any, order: Any) -> Any:
     """Return the array itself if it has the memory order, and else a copy."""
-    if option("order", order, "C", "F", "K", "A", None) == "F":
+    order = order_of(order, "K", "C", "F", "K", "A")
+    if order == "F":
         return reversed_axes(in_order(reversed_axes(x), "C"))
     return emit("reshape", x, *x.shape, attrs=(1,)) if order == "C" else x
 
@@ -304,9 +316,10 @@ def array(
 ) -> Any:
     dtype = None if dtype is None else dtype_of(dtype)
     copy = None if copy is None else flag(copy)
+    order = order_of(order, "K", "C", "F", "K", "A")
     is_kept = isinstance(object, Array) and (dtype is None or dtype == object.dtype)
     if copy is False:
-        option("order", order, "K", "A", None)
+        option("order", order, "K", "A")
         if not is_kept:
             raise ValueError("Unable to avoid copy while creating an array as requested.")
 
@@ -315,8 +328,6 @@ def array(
             x = copied(x, order, dtype)
         elif isinstance(object, Array) or order == "F":
             x = in_order(array_of(x, dtype), order)
-        else:
-            option("order", order, "C", "K", "A", None)
         return at_least(x, static_int(ndmin, "ndmin"))
 
     if isinstance(object, List):
@@ -346,19 +357,19 @@ def copy(a: Any, order: Any = "K") -> Any:
 
 @implements(*methods("copy"))
 def copy_method(a: Any, /, order: Any = "C") -> Any:
+    order = order_of(order, "C", "C", "F", "K", "A")
     return copied(a, order) if isinstance(a, Array) else a
 
 
-@implements(*methods("__copy__", "__deepcopy__"))
-def _copy_protocol(a: Any, memo: Any = None, /) -> Any:
-    return copy_method(a, "K")
+implements(*methods("__copy__"))(lambda a: copy_method(a, "K"))
+implements(*methods("__deepcopy__"))(lambda a, memo: copy_method(a, "K"))
 
 
 @implements(*methods("astype"), *([np.astype] if hasattr(np, "astype") else []))
 def astype(
     a: Any, /, dtype: Any, order: Any = "K", casting: Any = "unsafe", *, copy: Any = True
 ) -> Any:
-    dtype = dtype_of(dtype)
+    dtype, order = dtype_of(dtype), order_of(order, "K", "C", "F", "K", "A")
     if not isinstance(a, (Tensor, np.generic)) or isinstance(a, Number):
         raise TypeError("Input should be a NumPy array or scalar.")
     casting = option("casting", casting, "no", "equiv", "safe", "same_kind", "unsafe")

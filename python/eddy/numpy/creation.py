@@ -9,16 +9,19 @@ import numpy as np
 
 from eddy._core import SCALAR_OPS
 from eddy.numpy.arguments import (
-    axis_of,
     dtype_of,
+    either,
     flag,
     is_exactly,
     most,
     option,
+    order_of,
     rank_of,
     require,
     result_type,
     shape_of,
+    sole_axis,
+    whole,
 )
 from eddy.numpy.convert import (
     array_of,
@@ -58,7 +61,7 @@ def full(shape: Any, fill_value: Any, dtype: Any = None, order: Any = "C") -> An
         value = strong(value)
     value = as_dtype(value, dtype)
     first = dtype.type(0) if value.ndim else value
-    if option("order", order, "C", "F") == "F":
+    if order_of(order, "C", "C", "F") == "F":
         made = reversed_axes(emit("full", first, *sizes[::-1]))
     else:
         made = emit("full", first, *sizes)
@@ -83,7 +86,7 @@ def full_like(
 ) -> Any:
     model = array_of(a)
     sizes = model.shape if shape is None else shape_of(shape)
-    keeps_order = option("order", order, "K", "C", "F") == "K"
+    keeps_order = order_of(order, "K", "K", "C", "F") == "K"
     made = full(sizes, fill_value, dtype_of(dtype, model.dtype), "C" if keeps_order else order)
     return ordered_like(made, model) if keeps_order and made.ndim == model.ndim else made
 
@@ -116,17 +119,21 @@ def arange(start: Any = None, stop: Any = None, step: Any = None, dtype: Any = N
     require(step != 0, ZeroDivisionError, "division by zero")
     if natural == INT:
         start, stop, step = (int(b) if type(b) is int else as_number(b, INT) for b in bounds)
+        if dtype.kind in "iu" and dtype != INT and not is_exactly(start, 0):
+            as_dtype(either((stop - start) * step > 0, start, 0), dtype)  # raises unless it fits
         steps = iota(stop - start if is_exactly(step, 1) else -((start - stop) // step))
         steps = steps if is_exactly(step, 1) else steps * step
         return as_dtype(steps if is_exactly(start, 0) else steps + start, dtype)
-    count = emit("ceil", as_dtype(emit("divide", stop - start, step), FLOAT))
-    require(emit("isfinite", count), ValueError, "arange: cannot compute length")
+    ratio = as_dtype(emit("divide", stop - start, step), FLOAT)
+    require(emit("isfinite", ratio), ValueError, "arange: cannot compute length")
+    underflows = (ratio == 0) & ~emit("signbit", ratio) & (stop != start)
+    positions = iota(as_number(emit("ceil", ratio), INT) + as_number(underflows, INT))
     # NumPy rounds the first two elements to the dtype, and steps by their difference.
-    first = as_dtype(start, dtype)
-    return (
-        as_dtype(iota(as_number(count, INT)), dtype) * (as_dtype(start + step, dtype) - first)
-        + first
+    first, second = as_dtype(start, dtype), as_dtype(start + step, dtype)
+    later = emit(
+        "select", positions == 1, second, as_dtype(positions, dtype) * (second - first) + first
     )
+    return emit("select", positions == 0, first, later)
 
 
 @implements(np.linspace)
@@ -151,7 +158,7 @@ def linspace(
         values = emit("select", positions == most(num - 1, 1), stop, values)
     dtype = dtype_of(dtype, working)
     values = as_dtype(emit("floor", values) if dtype.kind in "iu" else values, dtype)
-    values = moved(values, 0, axis_of(axis, values.ndim))
+    values = moved(values, 0, sole_axis(axis, values.ndim))
     return (values, emit("select", intervals > 0, step, np.nan)) if flag(retstep) else values
 
 
@@ -181,7 +188,7 @@ def geomspace(start: Any, stop: Any, num: Any = 50, endpoint: Any = True, dtype:
 
 def _above_diagonal(rows: Any, columns: Any) -> Any:
     """Return how far each element of a matrix lies above the diagonal."""
-    rows, columns = as_index(rows), as_index(rows if columns is None else columns)
+    rows, columns = whole(rows), whole(rows if columns is None else columns)
     return expanded(iota(columns), 0) - expanded(iota(rows), 1)
 
 
@@ -190,7 +197,7 @@ def eye(N: Any, M: Any = None, k: Any = 0, dtype: Any = float, order: Any = "C")
     for size in (N,) if M is None else (N, M):
         require(as_index(size) >= 0, ValueError, "negative dimensions are not allowed")
     made = as_dtype(_above_diagonal(N, M) == as_index(k), dtype_of(dtype))
-    return copied(made, "F") if option("order", order, "C", "F") == "F" else made
+    return copied(made, "F") if order_of(order, "C", "C", "F") == "F" else made
 
 
 @implements(np.identity)
@@ -200,7 +207,7 @@ def identity(n: Any, dtype: Any = None) -> Any:
 
 @implements(np.tri)
 def tri(N: Any, M: Any = None, k: Any = 0, dtype: Any = float) -> Any:
-    return as_dtype(_above_diagonal(N, M) <= as_index(k), dtype_of(dtype))
+    return as_dtype(_above_diagonal(N, M) <= whole(k), dtype_of(dtype))
 
 
 def _triangle(m: Any, keeps: Callable[[Any], Any]) -> Any:
@@ -212,12 +219,12 @@ def _triangle(m: Any, keeps: Callable[[Any], Any]) -> Any:
 
 @implements(np.tril)
 def tril(m: Any, k: Any = 0) -> Any:
-    return _triangle(m, lambda distance: distance <= as_index(k))
+    return _triangle(m, lambda distance: distance <= whole(k))
 
 
 @implements(np.triu)
 def triu(m: Any, k: Any = 0) -> Any:
-    return _triangle(m, lambda distance: distance >= as_index(k))
+    return _triangle(m, lambda distance: distance >= whole(k))
 
 
 @implements(np.diag)

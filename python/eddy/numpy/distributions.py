@@ -18,6 +18,7 @@ from eddy.numpy.arguments import (
     product,
     rank_of,
     require,
+    require_array,
     result_type,
     shape_of,
 )
@@ -86,6 +87,7 @@ def _standard(distribution: Distribution) -> Callable[..., Any]:
         require(dtype.kind == "f", TypeError, f"Unsupported dtype {dtype}")
         if out is None:
             return plain(draws(rng, distribution, size, dtype), size)
+        require_array(out, ValueError)
         require(out.dtype == dtype, TypeError, "Supplied output array has the wrong type.")
         option("rank of out", out.ndim, 1)  # NumPy fills any other in its memory order
         return deliver(draws(rng, distribution, out.shape if size is None else size, dtype), out)

@@ -9,6 +9,7 @@ import numpy as np
 from eddy.numpy.arguments import (
     axis_of,
     count_of,
+    is_nest,
     is_single,
     methods,
     most,
@@ -19,6 +20,7 @@ from eddy.numpy.arguments import (
     require_cast,
     result_type,
     shape_of,
+    whole,
 )
 from eddy.numpy.convert import array_of, at_least, copied, ordered_like, strong
 from eddy.numpy.creation import full, iota, ones, zeros
@@ -40,7 +42,7 @@ from eddy.numpy.sorting import argsort, searchsorted
 from eddy.staging.calls import implements
 from eddy.staging.control import branch
 from eddy.staging.iteration import as_index
-from eddy.staging.stage import refuse
+from eddy.staging.stage import Marker, refuse
 from eddy.staging.standins import BOOL, INT, Array, as_dtype, emit
 
 
@@ -55,7 +57,7 @@ def roll(a: Any, shift: Any, axis: Any = None) -> Any:
     require(len(shifts) == len(axes), ValueError, "'shift' and 'axis' must have the same length")
     for step, given in zip(shifts, axes, strict=True):
         along = axis_of(given, x.ndim)
-        cut = -as_index(step) % most(x.size_of(along), 1)
+        cut = -whole(step) % most(x.size_of(along), 1)
         x = concat(along, sliced(x, along, cut), sliced(x, along, None, cut))
     return x if axes else copied(x)
 
@@ -74,10 +76,10 @@ def tile(A: Any, reps: Any) -> Any:
 def repeat(a: Any, repeats: Any, axis: Any = None) -> Any:
     x, along = with_axis(a, axis)
     if is_single(repeats):
-        count, wide = as_index(repeats), expanded(x, along + 1)
+        count, wide = whole(repeats), expanded(x, along + 1)
         wide = emit("copy", broadcast_to(wide, resized(wide, along + 1, count)))
         return reshaped(wide, *resized(x, along, product([x.size_of(along), count])))
-    counts = array_of(repeats)
+    counts = array_of(repeats, INT if is_nest(repeats) else None)
     require_cast(counts.dtype, INT, "safe")
     counts = broadcast_to(as_dtype(counts, INT), x.size_of(along))
     require(holds_everywhere(counts >= 0), ValueError, "repeats may not contain negative values.")
@@ -128,18 +130,21 @@ def _source_positions(mode: str, positions: Any, size: Any) -> Any:
     return emit("minimum", phase, period - phase - (mode == "symmetric"))
 
 
+_ABSENT = Marker("ABSENT")
 _STATISTICS = {"maximum": amax, "minimum": amin, "mean": mean, "median": median}
 
 
 @implements(np.pad)
-def pad(array: Any, pad_width: Any, mode: Any = "constant", *, constant_values: Any = None) -> Any:
+def pad(
+    array: Any, pad_width: Any, mode: Any = "constant", *, constant_values: Any = _ABSENT
+) -> Any:
     x = array_of(array)
     option("mode", mode, "constant", "edge", "wrap", "reflect", "symmetric", *_STATISTICS)
-    require(mode == "constant" or constant_values is None, ValueError, "unsupported keyword")
+    require(mode == "constant" or constant_values is _ABSENT, ValueError, "unsupported keyword")
     widths = [(as_index(before), as_index(after)) for before, after in _pairs(pad_width, x.ndim)]
     for before, after in widths:
         require((before >= 0) & (after >= 0), ValueError, "index can't contain negative values")
-    value = 0 if constant_values is None else constant_values
+    value = 0 if constant_values is _ABSENT else constant_values
     if mode == "constant" and is_single(value):
         sizes = [
             before + size + after for (before, after), size in zip(widths, x.shape, strict=True)
@@ -173,8 +178,8 @@ def pad(array: Any, pad_width: Any, mode: Any = "constant", *, constant_values: 
 def delete(arr: Any, obj: Any, axis: Any = None) -> Any:
     x, along = with_axis(arr, axis)
     keeps = ones(x.size_of(along), BOOL)
-    if isinstance(obj, Array) and obj.dtype == BOOL:
-        fits = obj.ndim == 1 and obj.size_of(0) == x.size_of(along)
+    if not isinstance(obj, slice) and (mask := array_of(obj)).dtype == BOOL:
+        fits = mask.ndim == 1 and mask.size_of(0) == x.size_of(along)
         require(fits, ValueError, "a boolean `obj` must be one-dimensional and match the axis")
     keeps[obj,] = False
     result = taken(x, along, flatnonzero(keeps))

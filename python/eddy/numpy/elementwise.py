@@ -8,15 +8,18 @@ from typing import Any
 import numpy as np
 
 from eddy.numpy.arguments import (
+    count_of,
     flag,
     is_weak,
     methods,
+    output,
     require,
+    require_array,
     require_cast,
     result_type,
     same_shape,
 )
-from eddy.numpy.convert import array_of, copied, floats_of, operand_of, strong, unwrapped
+from eddy.numpy.convert import array, array_of, copied, floats_of, operand_of, strong, unwrapped
 from eddy.numpy.creation import zeros_like
 from eddy.numpy.indexing import nonzero
 from eddy.numpy.reductions import all_of, any_of
@@ -135,22 +138,28 @@ def clip(
 def around(a: Any, decimals: Any = 0, out: Any = None) -> Any:
     x, decimals = unwrapped(strong(a)), as_index(decimals)
 
+    if out is not None:
+        require(count_of(output(out)) == count_of(array_of(x)), ValueError, "invalid output shape")
+
     def scaled(x: Any, there: str, back: str, digits: Any) -> Any:
-        scale = as_dtype(emit("power", 10.0, digits), x.dtype)
-        return emit(back, emit("rint", emit(there, x, scale)), scale)
+        scale = emit("power", 10.0, digits)
+        x = emit("rint", written(emit(there, x, as_dtype(scale, x.dtype)), out))
+        return written(emit(back, x, as_dtype(scale, x.dtype)), out)
 
     def coarse() -> Any:
-        wide = x if x.dtype.kind == "f" else as_dtype(x, FLOAT)
-        return as_dtype(scaled(wide, "divide", "multiply", -decimals), x.dtype)
+        result = scaled(
+            x if x.dtype.kind == "f" else as_dtype(x, FLOAT), "divide", "multiply", -decimals
+        )
+        return as_dtype(result, x.dtype) if out is None else out
 
     def fine() -> Any:
         if x.dtype.kind in "iu":
-            return _fresh(x)
+            return written(_fresh(x), out)
         if x.dtype == BOOL or (isinstance(decimals, int) and not decimals):
-            return emit("rint", x)
+            return written(emit("rint", x), out)
         return scaled(x, "multiply", "divide", decimals)
 
-    return written(branch(decimals < 0, coarse, fine), out)
+    return branch(decimals < 0, coarse, fine)
 
 
 @implements(np.fix, folds=True)
@@ -172,7 +181,7 @@ def isneginf(x: Any, out: Any = None) -> Any:
 def nan_to_num(
     x: Any, copy: Any = True, nan: Any = 0.0, posinf: Any = None, neginf: Any = None
 ) -> Any:
-    x = result = array_of(x)
+    x = result = array(x, copy=False if copy is not None and not flag(copy) else None)
     if x.dtype.kind != "f":
         return _fresh(x) if flag(copy) else unwrapped(x)
     limits = np.finfo(x.dtype)
@@ -188,12 +197,16 @@ def nan_to_num(
 @implements(np.sinc, folds=True)
 def sinc(x: Any) -> Any:
     angle = floats_of(x) * np.pi
-    angle = emit("select", angle == 0, np.finfo(angle.dtype).eps, angle)
-    return emit("sin", angle) / angle
+    # Near 0 the slope of the quotient is lost to cancellation, and that of the series is not.
+    is_small = abs(angle) < 0.1
+    square, large = emit("select", is_small, angle, 0) ** 2, emit("select", is_small, 1, angle)
+    series = 1 - square / 6 * (1 - square / 20 * (1 - square / 42 * (1 - square / 72)))
+    return emit("select", is_small, series, emit("sin", large) / large)
 
 
 @implements(np.copyto)
 def copyto(dst: Any, src: Any, casting: Any = "same_kind", where: Any = True) -> None:
+    require_array(dst)
     src = operand_of(src)
     require_cast(result_type(src, dst) if is_weak(src) else src.dtype, dst.dtype, casting)
     src = as_dtype(src, dst.dtype)

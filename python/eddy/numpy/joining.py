@@ -14,19 +14,26 @@ from eddy.numpy.arguments import (
     axis_of,
     deliver,
     dtype_of,
+    is_nest,
     is_single,
+    is_weak,
     least,
+    output,
     require,
+    require_array,
     require_cast,
     require_rank,
     result_type,
+    sole_axis,
     static_int,
+    whole,
 )
 from eddy.numpy.convert import (
     array_of,
     asarray,
     at_least,
     copied,
+    operand_of,
     trial,
     unwrapped,
     with_column,
@@ -37,8 +44,9 @@ from eddy.staging import lists, objects
 from eddy.staging.builtins.common import fails
 from eddy.staging.calls import implements
 from eddy.staging.control import distribute, each
-from eddy.staging.iteration import Walk, as_index, fixed_length, iterator, list_of, walk
+from eddy.staging.iteration import Walk, fixed_length, iterator, list_of, walk
 from eddy.staging.patterns import NOTHING
+from eddy.staging.stage import refuse
 from eddy.staging.standins import Array, Composite, List, as_dtype, emit
 
 Prepare = Callable[[Any], Any]
@@ -66,8 +74,7 @@ def _join(
 
     def convert(part: Any, common: DType) -> Any:
         part = prepare(array_of(part))
-        if dtype is not None:
-            require_cast(part.dtype, common, casting)
+        require_cast(part.dtype, common, casting)
         return as_dtype(part, common)
 
     def join_at_run_time(common: DType) -> Any:
@@ -121,19 +128,30 @@ def _with_parts(arrays: Any, convert: Prepare, use: Callable[[Any], Any]) -> Any
     return with_column(count, part, use, fails(ValueError, _NONE_GIVEN))
 
 
+def _dtype_for(out: Any, dtype: Any) -> Any:
+    require(out is None or dtype is None, TypeError, "only one of `out` and `dtype` can be given")
+    return dtype if out is None else output(out).dtype
+
+
 @implements(np.concatenate)
 def concatenate(
     arrays: Any, /, axis: Any = 0, out: Any = None, *, dtype: Any = None, casting: Any = "same_kind"
 ) -> Any:
-    prepare, axis = (flat, 0) if axis is None else (array_of, axis)
-    return deliver(_join(arrays, prepare, axis, dtype, casting), out, casting)
+    dtype = _dtype_for(out, dtype)
+    if axis is not None:
+        return deliver(_join(arrays, array_of, axis, dtype, casting), out)
+    if isinstance(arrays, (tuple, list)) and any(map(is_weak, arrays)):  # only here they stay weak
+        objects.touch(arrays)
+        common = result_type(*map(operand_of, arrays))
+        arrays = tuple(as_dtype(part, common) if is_weak(part) else part for part in arrays)
+    return deliver(_join(arrays, flat, 0, dtype, casting), out)
 
 
 @implements(np.stack)
 def stack(
     arrays: Any, axis: Any = 0, out: Any = None, *, dtype: Any = None, casting: Any = "same_kind"
 ) -> Any:
-    return deliver(_join(arrays, array_of, axis, dtype, casting, stacks=True), out, casting)
+    return deliver(_join(arrays, array_of, axis, _dtype_for(out, dtype), casting, stacks=True), out)
 
 
 @implements(np.vstack)
@@ -160,7 +178,7 @@ def column_stack(tup: Any) -> Any:
 
 @implements(np.append)
 def append(arr: Any, values: Any, axis: Any = None) -> Any:
-    return concatenate((arr, values), axis)
+    return concatenate((array_of(arr), array_of(values)), axis)
 
 
 @implements(np.block)
@@ -203,9 +221,11 @@ _MOST_LISTED = 64
 def array_split(ary: Any, indices_or_sections: Any, axis: Any = 0) -> Any:
     x = array_of(ary)
     along, cuts = axis_of(axis, x.ndim), indices_or_sections
+    if along and is_nest(ary):
+        refuse("NumPy measures a list along its first axis, whatever `axis` says", "pass an array")
     size = x.size_of(along)
     if is_single(cuts):
-        count = as_index(cuts)
+        count = whole(cuts)
         require(count > 0, ValueError, "number sections must be larger than 0.")
         each, extra = size // count, size % count
 
@@ -226,17 +246,20 @@ def array_split(ary: Any, indices_or_sections: Any, axis: Any = 0) -> Any:
 def split(ary: Any, indices_or_sections: Any, axis: Any = 0) -> Any:
     x = array_of(ary)
     if is_single(indices_or_sections):
+        require_array(ary, AttributeError)
         require(-x.ndim <= static_int(axis, "an axis") < x.ndim, IndexError, "no such axis")
-        left = x.size_of(axis_of(axis, x.ndim)) % as_index(indices_or_sections)
+        left = x.size_of(axis_of(axis, x.ndim)) % whole(indices_or_sections)
         require(left == 0, ValueError, "array split does not result in an equal division")
-    return array_split(x, indices_or_sections, axis)
+    return array_split(ary, indices_or_sections, axis)
 
 
 def _splitter(least_rank: int, axis: int) -> Callable[..., Any]:
     def split_along(ary: Any, indices_or_sections: Any) -> Any:
         x = array_of(ary)
         require(x.ndim >= least_rank, ValueError, f"this needs {least_rank} or more dimensions")
-        return split(x, indices_or_sections, min(axis, x.ndim - 1))
+        if axis == 1:
+            require_array(ary, AttributeError)
+        return split(ary, indices_or_sections, min(axis, x.ndim - 1))
 
     return split_along
 
@@ -248,7 +271,8 @@ implements(np.dsplit)(_splitter(3, 2))
 
 @implements(*available(np, "unstack"))
 def unstack(x: Any, /, *, axis: Any = 0) -> tuple[Any, ...]:
+    require_array(x, AttributeError)
     require(x.ndim, ValueError, "Input array must be at least 1-d.")
-    along = axis_of(axis, x.ndim)
+    along = sole_axis(axis, x.ndim)
     count = static_int(x.size_of(along), "the length of a tuple")
     return tuple(unwrapped(picked(x, along, index)) for index in range(count))

@@ -7,7 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from eddy.numpy.arguments import count_of, dtype_of, either, is_single, methods, rank_of, require
+from eddy.numpy.arguments import (
+    count_of,
+    dtype_of,
+    either,
+    is_nest,
+    is_single,
+    methods,
+    rank_of,
+    require,
+)
 from eddy.numpy.convert import array_of, at_least, operand_of
 from eddy.numpy.creation import iota, zeros_like
 from eddy.numpy.indexing import getitem, setitem, stored, unravelled
@@ -62,7 +71,7 @@ def _contains(a: Any, value: Any) -> Any:
 
 @implements(*methods("item"))
 def item(a: Any, /, *args: Any) -> Any:
-    if len(args) == 1 and not is_single(args[0]):
+    if len(args) == 1 and isinstance(args[0], tuple):
         args = spread(args[0])
     if len(args) > 1:
         require(len(args) == a.ndim, ValueError, "incorrect number of indices for array")
@@ -162,6 +171,8 @@ def _sample(value: Any) -> Any:
         return np.zeros((1,) * value.ndim, value.dtype)
     if isinstance(value, Tensor):
         return value.python_type(0)
+    if is_nest(value) and isinstance(value, StandIn):
+        return [0]
     return _sample(array_of(value)) if isinstance(value, StandIn) else value
 
 

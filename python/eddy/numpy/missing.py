@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from eddy.numpy import reductions
-from eddy.numpy.arguments import deliver, require
-from eddy.numpy.convert import array_of, operand_of
+from eddy.numpy.arguments import deliver, dtype_of, output, require, require_array
+from eddy.numpy.convert import array_of, mask_of
 from eddy.staging.calls import call_library, implements, name_of
 from eddy.staging.standins import emit
 
@@ -22,10 +23,18 @@ def _filled(a: Any, value: float) -> Any:
 def _present(x: Any, where: Any) -> Any:
     if x.dtype.kind != "f":
         return where
-    return ~emit("isnan", x) if where is True else ~emit("isnan", x) & operand_of(where)
+    return ~emit("isnan", x) if where is True else ~emit("isnan", x) & mask_of(where)
+
+
+def _require_floats(x: Any, dtype: Any, out: Any) -> None:
+    if x.dtype.kind == "f":
+        require_array(out, AttributeError)
+        kinds = {dtype_of(dtype).kind, "f" if out is None else output(out).dtype.kind}
+        require(kinds == {"f"}, TypeError, "If a is inexact, then dtype and out must be inexact")
 
 
 def _derived(original: Any, plain: Callable[..., Any], value: float) -> Callable[..., Any]:
+    @functools.wraps(plain)
     def function(a: Any, *args: Any, **kwargs: Any) -> Any:
         return call_library(plain, (_filled(a, value), *args), kwargs, False, name_of(original))
 
@@ -65,6 +74,7 @@ def nanmean(
     where: Any = True,
 ) -> Any:
     x = array_of(a)
+    _require_floats(x, dtype, out)
     return reductions.mean(x, axis, dtype, out, keepdims, where=_present(x, where))
 
 
@@ -80,8 +90,9 @@ def _spread(plain: Callable[..., Any]) -> Callable[..., Any]:
         where: Any = True,
     ) -> Any:
         x = array_of(a)
+        _require_floats(x, dtype, out)
         where = _present(x, where)
-        result = plain(x, axis, dtype, None, ddof, keepdims, where=where)
+        result = plain(_filled(x, 0.0), axis, dtype, out, ddof, keepdims, where=where)
         if x.dtype.kind == "f":
             is_free = reductions.counted(x, axis, keepdims, where) > ddof
             result = emit("select", is_free, result, np.nan)

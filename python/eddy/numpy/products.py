@@ -19,6 +19,7 @@ from eddy.numpy.arguments import (
     is_single,
     methods,
     one_or_many,
+    output,
     require,
     require_cast,
     result_type,
@@ -52,6 +53,11 @@ def _require_aligned(a: Any, a_axis: int, b: Any, b_axis: int) -> None:
         require(fits, ValueError, "shapes are not aligned: the sizes {} and {} differ", *sizes)
 
 
+def _from_zero(terms: Any) -> Any:
+    """NumPy adds these to zeros, so none is a negative zero."""
+    return terms + 0 if terms.dtype.kind == "f" else terms
+
+
 def _in_dtype(arrays: Sequence[Any], dtype: Any, casting: str) -> list[Any]:
     arrays = list(map(array_of, arrays))
     common = dtype_of(dtype, result_type(*arrays))
@@ -70,10 +76,11 @@ def dot(a: Any, b: Any, out: Any = None) -> Any:
     a, b = array_of(a), array_of(b)
     if not a.ndim or not b.ndim:
         result = emit("multiply", a, b)
+        result = _from_zero(result) if result.ndim in (1, 2) else result
     else:
         result = matmul(a, b) if b.ndim <= 2 or a.ndim == 1 else tensordot(a, b, (-1, -2))
     if out is not None:
-        require(out.dtype == result.dtype, ValueError, "output array is not acceptable")
+        require(output(out).dtype == result.dtype, ValueError, "output array is not acceptable")
     return deliver(result, out)
 
 
@@ -163,7 +170,8 @@ def kron(a: Any, b: Any) -> Any:
 
 
 @implements(np.cross, np.linalg.cross)
-def cross(a: Any, b: Any, *, axis: Any = -1) -> Any:
+def cross(a: Any, b: Any, *, axis: Any = None) -> Any:
+    axis = -1 if axis is None else axis
     a, b = (moved(x, axis_of(axis, x.ndim), -1) for x in map(array_of, (a, b)))
     for x in (a, b):
         size = x.size_of(x.ndim - 1)
@@ -230,7 +238,8 @@ def _pair(left: Labelled, right: Labelled, needed: str) -> Labelled:
     )
     if not (summed and rows and columns):  # as a sum of products, which fuses
         order = "".join(dict.fromkeys(of_a + of_b if len(of_a) >= len(of_b) else of_b + of_a))
-        return _summed(_aligned(a, of_a, order) * _aligned(b, of_b, order), order, needed)
+        terms = _aligned(a, of_a, order) * _aligned(b, of_b, order)
+        return _summed(terms if summed else _from_zero(terms), order, needed)
 
     def axes(labels: str) -> tuple[list[int], list[int]]:
         return list(map(of_a.index, labels)), list(map(of_b.index, labels))
@@ -254,6 +263,8 @@ def einsum(
 ) -> Any:
     if not isinstance(subscripts, str):
         refuse("eddy's einsum takes its subscripts as a string", "write them as 'ij,jk->ik'")
+    if dtype is None and out is not None:
+        dtype = result_type(*map(array_of, operands), output(out))
     arrays = _in_dtype(operands, dtype, casting)
     terms, wanted = _parse(subscripts, [x.ndim for x in arrays])
     done, *waiting = map(_distinct, arrays, terms)

@@ -14,6 +14,7 @@ from eddy.numpy.arguments import (
     inexact,
     is_weak,
     option,
+    output,
     require,
     result_type,
 )
@@ -24,6 +25,7 @@ from eddy.numpy.reductions import count_nonzero, holds_everywhere
 from eddy.numpy.shapes import along, expanded, kept, permuted, reshaped
 from eddy.staging.calls import implements
 from eddy.staging.control import branch
+from eddy.staging.stage import refuse
 from eddy.staging.standins import INT, as_dtype, emit
 
 
@@ -63,6 +65,12 @@ def _unless_empty(samples: _Samples, compute: Callable[[], Any], leading: Any, d
     return branch(size > 0, compute, lambda: unwrapped(full((*leading, *shape), np.nan, dtype)))
 
 
+def _delivered(result: Any, out: Any) -> Any:
+    if out is not None and output(out).dtype != result.dtype:  # NumPy would round its steps to it
+        refuse(f"`out` has to be of {result.dtype} here", "convert the result afterwards")
+    return deliver(result, out)
+
+
 def _median(skips_nan: bool) -> Callable[..., Any]:
     def function(
         a: Any,
@@ -78,9 +86,10 @@ def _median(skips_nan: bool) -> Callable[..., Any]:
         def middle() -> Any:
             count = samples.count
             low, high = (as_dtype(samples.at(at), dtype) for at in ((count - 1) // 2, count // 2))
-            return samples.spoiled(emit("select", count % 2 == 1, low, (low + high) / 2))
+            # NumPy takes a mean, whose sum starts from a positive zero.
+            return samples.spoiled(emit("select", count % 2 == 1, low + 0, (low + 0 + high) / 2))
 
-        return deliver(kept(_unless_empty(samples, middle, (), dtype), axes, keepdims), out)
+        return _delivered(kept(_unless_empty(samples, middle, (), dtype), axes, keepdims), out)
 
     return function
 
@@ -154,7 +163,7 @@ def _quantile(whole: int, skips_nan: bool) -> Callable[..., Any]:
             result = _unless_empty(samples, compute, leading, dtype)
         else:
             result = compute()
-        return deliver(kept(result, [rank + axis for axis in axes], keepdims), out)
+        return _delivered(kept(result, [rank + axis for axis in axes], keepdims), out)
 
     return function
 

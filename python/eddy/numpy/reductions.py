@@ -15,18 +15,23 @@ from eddy.numpy.arguments import (
     axes_of,
     count_of,
     deliver,
+    deliver_through,
     dtype_of,
     flag,
     inexact,
+    is_single,
     methods,
+    reduced_axes,
     require,
     result_type,
+    sole_axis,
 )
-from eddy.numpy.convert import array_of, operand_of, unwrapped
+from eddy.numpy.convert import array_of, at_least, mask_of, operand_of, unwrapped
 from eddy.numpy.creation import accumulated, full
 from eddy.numpy.joining import concat
 from eddy.numpy.shapes import broadcast_to, diagonal_view, kept, resized, with_axis
 from eddy.staging.calls import implements
+from eddy.staging.stage import refuse
 from eddy.staging.standins import BOOL, INT, Array, as_dtype, emit
 
 _NEUTRAL = {"add": False, "multiply": True}  # the kernel knows these identities, and no others
@@ -45,20 +50,13 @@ def holds_everywhere(condition: Any) -> Any:
 
 
 def _mask_for(x: Any, where: Any) -> Any:
-    mask = array_of(where)
-    require(mask.dtype == BOOL, TypeError, "`where` must be of dtype bool")
-    return broadcast_to(mask, x.shape)
+    return broadcast_to(mask_of(where), x.shape)
 
 
-def _working_dtype(op: str, x: Any, dtype: Any, out: Any) -> DType:
+def working_dtype(op: str, x: Any, dtype: Any, out: Any) -> DType:
     if dtype is None and isinstance(out, Array):
         return result_type(x, out)
     return dtype_of(dtype, _core.accumulator_dtype(op, x.dtype))
-
-
-def _axes(axis: Any, x: Any) -> tuple[int, ...]:
-    # NumPy lets a scalar be reduced along axis 0 or -1.
-    return () if not x.ndim and type(axis) is int and axis in (0, -1) else axes_of(axis, x.ndim)
 
 
 def reduce(
@@ -74,18 +72,24 @@ def reduce(
 ) -> Any:
     """As ufunc.reduce, for a scalar op."""
     x = array_of(a)
-    axes, dtype = _axes(axis, x), _working_dtype(op, x, dtype, out)
+    axes, dtype = reduced_axes(axis, x.ndim), working_dtype(op, x, dtype, out)
     x = as_dtype(x, dtype)
     if initial is not None:
-        initial = as_dtype(initial, dtype)
+        require(is_single(initial), ValueError, "setting an array element with a sequence.")
+        initial = as_dtype(unwrapped(initial), dtype)
     if identity is not None:
         identity = np.array(identity).astype(dtype)[()]
     if where is not True:
         absorbs = op in ("maximum", "minimum", "fmax", "fmin")
         filler = initial if absorbs else _NEUTRAL.get(op, identity)
+        if filler is None and initial is not None:
+            refuse(f"eddy cannot reduce with {op} under a mask", "select the elements first")
         require(filler is not None, ValueError, f"'{op}' needs `initial` to use a `where` mask")
         x = array_of(emit("select", _mask_for(x, where), x, filler))
-    if op in _NEUTRAL or not axes:
+    if not axes:
+        first = _NEUTRAL.get(op, identity) if initial is None else initial
+        result = reduced(op, x, axes) if first is None else emit(op, first, x)
+    elif op in _NEUTRAL:
         result = reduced(op, x, axes)
         result = result if initial is None else emit(op, initial, result)
     elif initial is None and identity is None:
@@ -145,7 +149,7 @@ def _position(op: str) -> Callable[..., Any]:
         x, along = with_axis(given, axis)
         found = emit("argreduce", x, attrs=(SCALAR_OPS[op], along))
         axes = range(given.ndim) if axis is None or not given.ndim else [along]
-        return deliver(kept(found, axes, keepdims), out)
+        return deliver_through(kept(found, axes, keepdims), out)
 
     return function
 
@@ -153,7 +157,7 @@ def _position(op: str) -> Callable[..., Any]:
 def running(op: str) -> Callable[..., Any]:
     def function(a: Any, axis: Any = None, dtype: Any = None, out: Any = None) -> Any:
         x, along = with_axis(a, axis)
-        x = as_dtype(x, _working_dtype(op, x, dtype, out))
+        x = as_dtype(x, working_dtype(op, x, dtype, out))
         return deliver(accumulated(op, x, along), out)
 
     return function
@@ -171,8 +175,9 @@ def _cumulative(op: str) -> Callable[..., Any]:
     ) -> Any:
         x = array_of(x)
         require(axis is not None or x.ndim < 2, ValueError, "`axis` is required")
-        x, along = with_axis(x, axis)
-        totals = running(op)(x, along, dtype)
+        x = at_least(x, 1)
+        along = sole_axis(axis, x.ndim)
+        totals = running(op)(x, along, working_dtype(op, x, dtype, out))
         if flag(include_initial):
             totals = concat(along, full(resized(x, along, 1), _NEUTRAL[op], totals.dtype), totals)
         return deliver(totals, out)
@@ -202,12 +207,12 @@ def count_nonzero(a: Any, axis: Any = None, *, keepdims: Any = False) -> Any:
 @implements(np.ptp, folds=True)
 def ptp(a: Any, axis: Any = None, out: Any = None, keepdims: Any = False) -> Any:
     x = array_of(a)
-    return deliver(amax(x, axis, None, keepdims) - amin(x, axis, None, keepdims), out, "same_kind")
+    return deliver(amax(x, axis, out, keepdims) - amin(x, axis, None, keepdims), out, "same_kind")
 
 
 def counted(x: Any, axis: Any, keepdims: Any, where: Any) -> Any:
     if where is True:
-        return count_of(x, axes_of(axis, x.ndim))
+        return as_dtype(count_of(x, axes_of(axis, x.ndim)), INT)
     return count_nonzero(_mask_for(x, where), axis, keepdims=keepdims)
 
 
@@ -227,14 +232,16 @@ def mean(
     where: Any = True,
 ) -> Any:
     x = array_of(a)
-    sums = total(x, axis, dtype_of(dtype, inexact(x.dtype)), None, keepdims, None, where)
-    return deliver(_per(sums, counted(x, axis, keepdims, where)), out)
+    count = counted(x, axis, keepdims, where)
+    if dtype is None and x.dtype.kind != "f":
+        dtype = inexact(x.dtype)
+    return deliver(_per(total(x, axis, dtype, out, keepdims, None, where), count), out)
 
 
 _mean = mean
 
 
-def _spread(finish: Callable[[Any], Any]) -> Callable[..., Any]:
+def _spread(takes_root: bool) -> Callable[..., Any]:
     def function(
         a: Any,
         axis: Any = None,
@@ -254,15 +261,22 @@ def _spread(finish: Callable[[Any], Any]) -> Callable[..., Any]:
         if mean is None:
             mean = _mean(x, axis, dtype, keepdims=axis is not None, where=where)
         deviations = x - operand_of(mean)
-        sums = total(deviations * deviations, axis, dtype, None, keepdims, None, where)
         freedom = emit("maximum", counted(x, axis, keepdims, where) - ddof, 0)
-        return deliver(as_dtype(finish(_per(sums, freedom)), sums.dtype), out)
+        if dtype is None and x.dtype.kind != "f":
+            dtype = inexact(x.dtype)
+        sums = total(deviations * deviations, axis, dtype, out, keepdims, None, where)
+        result = _per(sums, freedom)
+        if takes_root:
+            is_in_place = isinstance(sums, Array)
+            require(sums.dtype.kind == "f" or not is_in_place, TypeError, "std needs a float dtype")
+            result = as_dtype(emit("sqrt", result), sums.dtype)
+        return deliver(result, out)
 
     return function
 
 
-var = implements(np.var, *methods("var"), folds=True)(_spread(lambda variance: variance))
-std = implements(np.std, *methods("std"), folds=True)(_spread(lambda v: emit("sqrt", v)))
+var = implements(np.var, *methods("var"), folds=True)(_spread(takes_root=False))
+std = implements(np.std, *methods("std"), folds=True)(_spread(takes_root=True))
 
 
 @implements(np.trace, *methods("trace"))

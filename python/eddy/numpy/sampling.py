@@ -13,6 +13,7 @@ from eddy.numpy.arguments import (
     count_of,
     either,
     flag,
+    is_nest,
     is_single,
     most,
     product,
@@ -61,8 +62,9 @@ def _mix(vector: Any, swaps: Any, partner: Any) -> Any:
 
 @implements(Generator.shuffle)
 def shuffle(rng: Any, /, x: Any, axis: Any = 0) -> None:
-    if isinstance(x, (List, list)):
+    if is_nest(x):
         require(static_int(axis, "an axis") == 0, NotImplementedError, "a list has only axis 0")
+    if isinstance(x, (List, list)):
         count = lists.length(x)
         get, put = functools.partial(lists.get, x), functools.partial(lists.put, x)
         _swap_down(count, count - 1, _interval(rng), get, put)
@@ -80,7 +82,8 @@ def shuffle(rng: Any, /, x: Any, axis: Any = 0) -> None:
 @implements(Generator.permutation)
 def permutation(rng: Any, /, x: Any, axis: Any = 0) -> Any:
     if is_integer(x) and not isinstance(x, Array):
-        return _mix(iota(x), x - 1, _interval(rng))
+        count = as_index(x)
+        return _mix(iota(count), count - 1, _interval(rng))
     x = array_of(x)
     axis = axis_of(axis, x.ndim)
     return taken(x, axis, permutation(rng, x.size_of(axis)))
@@ -147,12 +150,13 @@ def _distinct(rng: Any, population: Any, count: Any, shuffles: bool) -> Any:
 
 
 def _probabilities(p: Any, population: Any) -> Any:
-    given = array_of(p)
-    weights = as_dtype(given, FLOAT)
+    weights = array_of(p, FLOAT)
     require(weights.ndim == 1, ValueError, "p must be 1-dimensional")
     require(weights.size_of(0) == population, ValueError, "a and p must have same size")
     require_all(weights >= 0, "Probabilities contain NaN, or are not non-negative")
-    tolerance = np.finfo(given.dtype if given.dtype.kind == "f" else FLOAT).eps ** 0.5
+    tolerance = (
+        np.finfo(p.dtype if isinstance(p, Array) and p.dtype.kind == "f" else FLOAT).eps ** 0.5
+    )
     require_all(abs(total(weights) - 1) <= tolerance, "Probabilities do not sum to 1")
     return weights
 

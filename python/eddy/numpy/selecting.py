@@ -11,18 +11,32 @@ from eddy.numpy.arguments import (
     axis_of,
     count_of,
     deliver,
+    deliver_through,
     either,
     is_single,
+    is_weak,
     methods,
     option,
+    order_of,
     product,
     require,
+    require_array,
     require_cast,
     result_type,
     shape_of,
     static_int,
+    whole,
 )
-from eddy.numpy.convert import array_of, collect, copied, operand_of, stacked, strong, unwrapped
+from eddy.numpy.convert import (
+    array_of,
+    at_least,
+    collect,
+    copied,
+    operand_of,
+    stacked,
+    strong,
+    unwrapped,
+)
 from eddy.numpy.creation import iota, tri, zeros
 from eddy.numpy.indexing import flatnonzero, getitem, nonzero, setitem, taken, unravelled
 from eddy.numpy.joining import stack
@@ -45,7 +59,7 @@ from eddy.staging.standins import BOOL, INT, Array, Tensor, as_dtype, as_number,
 
 def _positions(indices: Any, size: Any, mode: Any) -> Any:
     """Return int64 indices, brought within a size if the mode says so."""
-    if isinstance(indices, Tensor):
+    if isinstance(indices, Tensor) and not is_weak(indices):
         require_cast(indices.dtype, INT)
     positions = unwrapped(array_of(indices, INT))
     if option("mode", mode, "raise", "wrap", "clip") == "wrap":
@@ -58,10 +72,11 @@ def take(a: Any, indices: Any, axis: Any = None, out: Any = None, mode: Any = "r
     x, axis = with_axis(a, axis)
     positions = _positions(indices, x.size_of(axis), mode)
     result = taken(x, axis, array_of(positions))
-    return deliver(emit("copy", result) if axis and result.ndim else result, out, "safe")
+    return deliver_through(emit("copy", result) if axis and result.ndim else result, out)
 
 
 def _along_axis(x: Any, indices: Any, axis: int) -> tuple[Any, ...]:
+    require_array(indices, AttributeError)
     is_integer = isinstance(indices, Array) and indices.dtype.kind in "iu"
     require(is_integer, IndexError, "`indices` must be an integer array")
     require(indices.ndim == x.ndim, ValueError, "`indices` and `arr` must have the same rank")
@@ -73,12 +88,14 @@ def _along_axis(x: Any, indices: Any, axis: int) -> tuple[Any, ...]:
 
 @implements(np.take_along_axis)
 def take_along_axis(arr: Any, indices: Any, axis: Any = -1) -> Any:
+    require_array(arr, AttributeError)
     x, axis = with_axis(arr, axis)
     return getitem(x, _along_axis(x, indices, axis))
 
 
 @implements(np.put_along_axis)
 def put_along_axis(arr: Any, indices: Any, values: Any, axis: Any) -> None:
+    require_array(arr, AttributeError)
     if axis is None:
         refuse("eddy does not support None as the axis of put_along_axis", "use np.put")
     setitem(arr, _along_axis(arr, indices, axis_of(axis, arr.ndim)), values)
@@ -86,7 +103,8 @@ def put_along_axis(arr: Any, indices: Any, values: Any, axis: Any) -> None:
 
 @implements(np.put)
 def put(a: Any, ind: Any, v: Any, mode: Any = "raise") -> None:
-    Flat(a)[flat(_positions(ind, count_of(a), mode))] = v
+    require_array(a)
+    Flat(at_least(a, 1))[flat(_positions(ind, count_of(a), mode))] = v
 
 
 @implements(np.ndarray.put)
@@ -102,6 +120,7 @@ def _marked(a: Any, mask: Any) -> Any:
 
 @implements(np.putmask)
 def putmask(a: Any, /, mask: Any, values: Any) -> None:
+    require_array(a)
     if isinstance(values, Array):
         require_cast(values.dtype, a.dtype, "safe")
     positions, values = _marked(a, mask), flat(array_of(values, a.dtype))
@@ -111,6 +130,7 @@ def putmask(a: Any, /, mask: Any, values: Any) -> None:
 
 @implements(np.place)
 def place(arr: Any, mask: Any, vals: Any) -> None:
+    require_array(arr)
     if isinstance(vals, Array):
         require_cast(vals.dtype, arr.dtype, "safe")
     positions, values = _marked(arr, mask), flat(array_of(vals, arr.dtype))
@@ -121,6 +141,7 @@ def place(arr: Any, mask: Any, vals: Any) -> None:
 
 @implements(np.fill_diagonal)
 def fill_diagonal(a: Any, val: Any) -> None:
+    require_array(a, AttributeError)
     require(a.ndim >= 2, ValueError, "array must be at least 2-d")
     for size in a.shape[1:] if a.ndim > 2 else ():
         require(size == a.size_of(0), ValueError, "All dimensions of input must be of equal length")
@@ -179,7 +200,7 @@ def ix_(*args: Any) -> tuple[Any, ...]:
 
 @implements(np.unravel_index, folds=True)
 def unravel_index(indices: Any, shape: Any, order: Any = "C") -> tuple[Any, ...]:
-    sizes, step = shape_of(shape), 1 if option("order", order, "C", "F") == "C" else -1
+    sizes, step = shape_of(shape), 1 if order_of(order, "C", "C", "F") == "C" else -1
     positions = _positions(strong(indices), None, "raise")
     inside = holds_everywhere((positions >= 0) & (positions < product(sizes)))
     require(inside, ValueError, "an index is out of bounds for an array of that shape")
@@ -189,10 +210,11 @@ def unravel_index(indices: Any, shape: Any, order: Any = "C") -> tuple[Any, ...]
 @implements(np.ravel_multi_index, folds=True)
 def ravel_multi_index(multi_index: Any, dims: Any, mode: Any = "raise", order: Any = "C") -> Any:
     multi_index = fixed_length(multi_index)
-    sizes, step = shape_of(dims), 1 if option("order", order, "C", "F") == "C" else -1
-    count = len(multi_index) if isinstance(multi_index, tuple) else array_of(multi_index).size_of(0)
+    sizes, step = shape_of(dims), 1 if order_of(order, "C", "C", "F") == "C" else -1
+    is_listed = isinstance(multi_index, (tuple, list))
+    indices: Any = spread(multi_index) if is_listed else array_of(multi_index)
+    count = len(indices) if is_listed else indices.size_of(0)
     require(count == len(sizes), ValueError, "multi_index needs an entry for each axis")
-    indices = multi_index if isinstance(multi_index, tuple) else array_of(multi_index)
     position: Any = 0
     for axis in range(len(sizes))[::step]:
         index = _positions(strong(indices[axis]), sizes[axis], mode)
@@ -214,11 +236,12 @@ def triu_indices(n: Any, k: Any = 0, m: Any = None) -> tuple[Any, ...]:
 
 @implements(np.diag_indices)
 def diag_indices(n: Any, ndim: Any = 2) -> tuple[Any, ...]:
-    return (iota(n),) * static_int(ndim, "a rank")
+    return (iota(whole(n)),) * static_int(ndim, "a rank")
 
 
 def _from_matrix(indices: Callable[..., Any]) -> Callable[..., Any]:
     def function(arr: Any, k: Any = 0) -> Any:
+        require_array(arr, AttributeError)
         require(arr.ndim == 2, ValueError, "input array must be 2-d")
         return indices(arr.size_of(0), k, arr.size_of(1))
 
@@ -231,6 +254,7 @@ implements(np.triu_indices_from)(_from_matrix(triu_indices))
 
 @implements(np.diag_indices_from)
 def diag_indices_from(arr: Any) -> tuple[Any, ...]:
+    require_array(arr, AttributeError)
     require(arr.ndim >= 2, ValueError, "input array must be at least 2-d")
     for size in arr.shape[1:]:
         require(size == arr.size_of(0), ValueError, "All dimensions must be of equal length")
@@ -243,7 +267,7 @@ def _index_at(position: Any, sizes: tuple[Any, ...]) -> tuple[Any, ...]:
 
 @implements(np.ndindex)
 def ndindex(*shape: Any) -> Any:
-    sizes = shape_of(shape[0] if len(shape) == 1 else shape)
+    sizes = shape_of(shape[0] if len(shape) == 1 and isinstance(shape[0], tuple) else shape)
     for size in sizes:
         require(size >= 0, ValueError, "negative dimensions are not allowed")
     return iterator(Walk(lambda position: _index_at(position, sizes), product(sizes)))

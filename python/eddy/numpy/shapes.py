@@ -18,8 +18,10 @@ from eddy.numpy.arguments import (
     most,
     one_or_many,
     option,
+    order_of,
     rank_of,
     require,
+    require_array,
     require_rank,
     shape_of,
     static_int,
@@ -121,7 +123,7 @@ def size(a: Any, axis: Any = None) -> Any:
 @implements(np.reshape, views=True)
 def reshape(a: Any, /, shape: Any, order: Any = "C", *, copy: Any = None) -> Any:
     x, sizes = array_of(a), shape_of(shape)
-    if option("order", order, "C", "F") == "F":
+    if order_of(order, "C", "C", "F") == "F":
         return reversed_axes(reshape(reversed_axes(x), sizes[::-1], copy=copy))
     return _like(a, reshaped(copied(x, "C") if option("copy", copy, None, True) else x, *sizes))
 
@@ -136,7 +138,7 @@ def _reshape_method(a: Any, /, *shape: Any, order: Any = "C", copy: Any = None) 
 @implements(np.ravel, *methods("ravel"), views=True)
 def ravel(a: Any, order: Any = "C") -> Any:
     x = array_of(a)
-    if option("order", order, "C", "F") == "F":
+    if order_of(order, "C", "C", "F") == "F":
         x = reversed_axes(x)
     return emit("reshape", x, -1, attrs=(1,))
 
@@ -144,7 +146,7 @@ def ravel(a: Any, order: Any = "C") -> Any:
 @implements(*methods("flatten"))
 def flatten(a: Any, /, order: Any = "C") -> Any:
     x = array_of(a)
-    return flat(emit("copy", reversed_axes(x) if option("order", order, "C", "F") == "F" else x))
+    return flat(emit("copy", reversed_axes(x) if order_of(order, "C", "C", "F") == "F" else x))
 
 
 @implements(np.transpose, np.permute_dims, *methods("T"), views=True)
@@ -190,6 +192,7 @@ def moveaxis(a: Any, source: Any, destination: Any) -> Any:
 
 @implements(np.rollaxis, views=True)
 def rollaxis(a: Any, axis: Any, start: Any = 0) -> Any:
+    require_array(a, AttributeError)
     x = array_of(a)
     axis, start = axis_of(axis, x.ndim), static_int(start, "an axis")
     start = x.ndim if start == x.ndim else axis_of(start, x.ndim)

@@ -15,11 +15,12 @@ from eddy.numpy.arguments import (
     require,
     result_type,
     same_shape,
+    static_int,
 )
 from eddy.numpy.convert import array_of, ordered_like, strong, unwrapped
 from eddy.numpy.creation import iota, ones, zeros
 from eddy.numpy.indexing import flatnonzero, taken
-from eddy.numpy.joining import concat
+from eddy.numpy.joining import concat, concatenate
 from eddy.numpy.reductions import any_of, cumsum, holds_everywhere
 from eddy.numpy.selecting import take_along_axis
 from eddy.numpy.shapes import flat, moved, reshaped, with_axis
@@ -33,21 +34,28 @@ from eddy.staging.standins import BOOL, INT, as_dtype, emit
 _KINDS = (None, "stable", "quicksort", "mergesort", "heapsort")
 
 
+def _check_kind(kind: Any, stable: Any) -> None:
+    option("kind", kind, *_KINDS)
+    require(
+        kind is None or stable is None, ValueError, "only one of `kind` and `stable` can be given"
+    )
+
+
 @implements(np.sort)
 def sort(a: Any, axis: Any = -1, kind: Any = None, *, stable: Any = None) -> Any:
-    option("kind", kind, *_KINDS)
+    _check_kind(kind, stable)
     x, along = with_axis(a, axis if axis is None else axis_of(axis, array_of(a).ndim))
     return ordered_like(moved(emit("sort", moved(x, along, -1)), -1, along), x)
 
 
 @implements(np.ndarray.sort)
 def _sort_in_place(a: Any, /, axis: Any = -1, kind: Any = None, *, stable: Any = None) -> None:
-    emit("store", a, sort(a, axis_of(axis, a.ndim), kind))
+    emit("store", a, sort(a, axis_of(axis, a.ndim), kind, stable=stable))
 
 
 @implements(np.argsort, *methods("argsort"))
 def argsort(a: Any, axis: Any = -1, kind: Any = None, *, stable: Any = None) -> Any:
-    option("kind", kind, *_KINDS)
+    _check_kind(kind, stable)
     x, along = with_axis(a, axis)
     order = emit("argsort", moved(x, along, -1), x.size_of(along))
     return order if along == x.ndim - 1 else emit("copy", moved(order, -1, along))
@@ -92,6 +100,7 @@ def _refined_by_rows(first: Any, keys: Any, axis: Any) -> Any:
 @implements(np.lexsort)
 def lexsort(keys: Any, axis: Any = -1) -> Any:
     require(call(len, keys) > 0, TypeError, "need sequence of keys with len > 0 in lexsort")
+    axis = static_int(axis, "an axis")
     if not isinstance(keys, (tuple, list)):
         keys = array_of(keys)
         return _refined_by_rows(argsort(keys[0], axis), keys[1:], axis)
@@ -108,7 +117,7 @@ def searchsorted(a: Any, v: Any, side: Any = "left", sorter: Any = None) -> Any:
     x, values = array_of(a), array_of(v)
     require(x.ndim == 1, ValueError, "searchsorted needs a one-dimensional array")
     require(side in ("left", "right"), ValueError, "side must be 'left' or 'right'")
-    x = x if sorter is None else x[sorter]
+    x = x if sorter is None else x[array_of(sorter)]
     return unwrapped(emit("searchsorted", x, values, attrs=(side == "right",)))
 
 
@@ -151,7 +160,7 @@ def unique(
     equal_nan: Any = True,
 ) -> Any:
     given = array_of(ar)
-    x, along = with_axis(given, axis)
+    x, along = with_axis(given, axis if axis is None else axis_of(axis, given.ndim))
     x, size = moved(x, along, 0), x.size_of(along)
     order = None
     if x.ndim > 1:
@@ -208,7 +217,7 @@ def _members(values: Any, assume_unique: Any) -> Any:
 
 @implements(np.union1d)
 def union1d(ar1: Any, ar2: Any) -> Any:
-    return unique(concat(0, flat(ar1), flat(ar2)))
+    return unique(concatenate((ar1, ar2), None))
 
 
 @implements(np.intersect1d)
@@ -223,7 +232,9 @@ def intersect1d(ar1: Any, ar2: Any, assume_unique: Any = False, return_indices: 
 
 @implements(np.setxor1d)
 def setxor1d(ar1: Any, ar2: Any, assume_unique: Any = False) -> Any:
-    both = sort(concat(0, _members(ar1, assume_unique), _members(ar2, assume_unique)))
+    both = sort(
+        concatenate((ar1, ar2) if flag(assume_unique) else (unique(ar1), unique(ar2)), None)
+    )
     alone = _run_starts(both, equal_nan=False)
     alone[:-1] = alone[:-1] & alone[1:]
     return both[alone]

@@ -24,7 +24,7 @@ from eddy.numpy.arguments import (
 from eddy.numpy.convert import array_of, at_least, operand_of
 from eddy.numpy.creation import full, linspace, zeros
 from eddy.numpy.joining import concat
-from eddy.numpy.reductions import amax, amin, holds_everywhere, mean, total
+from eddy.numpy.reductions import amax, amin, cumsum, holds_everywhere, mean, total
 from eddy.numpy.shapes import (
     along,
     diagonal_view,
@@ -41,7 +41,7 @@ from eddy.staging.control import branch, constant, select
 from eddy.staging.iteration import as_index, unpack
 from eddy.staging.joins import Join
 from eddy.staging.stage import refuse
-from eddy.staging.standins import FLOAT, INT, Array, as_dtype, emit
+from eddy.staging.standins import BOOL, FLOAT, INT, Array, as_dtype, as_number, emit
 
 
 def _weights_for(x: Any, weights: Any, axis: Any) -> Any:
@@ -67,6 +67,7 @@ def average(
     a: Any, axis: Any = None, weights: Any = None, returned: Any = False, *, keepdims: Any = False
 ) -> Any:
     x = array_of(a)
+    axis = None if axis is None else axes_of(axis, x.ndim)
     if weights is None:
         result = mean(x, axis, keepdims=keepdims)
         scale = as_dtype(count_of(x, axes_of(axis, x.ndim)), result.dtype)
@@ -85,6 +86,7 @@ def _covariances(m: Any, y: Any, rowvar: Any, ddof: Any, weights: Any, dtype: An
     given = [array_of(each) for each in (m, y) if each is not None]
     require(max(x.ndim for x in given) <= 2, ValueError, "an input has more than 2 dimensions")
     dtype = dtype_of(dtype, result_type(*given, FLOAT))
+    require(dtype.kind == "f", TypeError, "a covariance needs a float dtype")
     rows = [
         at_least(as_dtype(x, dtype), 2) if flag(rowvar) or x.ndim < 2 else transpose(x)
         for x in given
@@ -130,7 +132,11 @@ def cov(
     *,
     dtype: Any = None,
 ) -> Any:
-    ddof = 1 - flag(bias) if ddof is None else ddof
+    if ddof is None:
+        ddof = int(bias is not None and not flag(bias))
+    else:
+        require(as_number(ddof, INT) == ddof, ValueError, "ddof must be integer")
+        ddof = as_number(ddof, INT)
     matrix = _covariances(m, y, rowvar, ddof, (fweights, aweights), dtype)
     return matrix if y is not None else _scalar_if_single(matrix, reshaped)
 
@@ -140,7 +146,10 @@ def corrcoef(x: Any, y: Any = None, rowvar: Any = True, *, dtype: Any = None) ->
     matrix = _covariances(x, y, rowvar, 1, (None, None), dtype)
     deviations = emit("sqrt", diagonal_view(matrix))
     matrix = matrix / expanded(deviations, 1) / deviations
-    matrix = emit("minimum", emit("maximum", matrix, -1), 1)
+    excess = matrix - emit("minimum", emit("maximum", matrix, -1), 1)
+    # Only rounding is clipped, so the slopes stay.
+    clipped = matrix - emit("stop_gradient", excess)
+    matrix = emit("select", emit("isinf", matrix), emit("sign", matrix), clipped)
     return matrix if y is not None else _scalar_if_single(matrix, lambda one: one[0, 0])
 
 
@@ -196,12 +205,20 @@ def _edges(x: Any, bins: Any, bounds: Any, *, like_x: bool = True) -> Any:
     require(emit("isfinite", low) & emit("isfinite", high), ValueError, "the range is not finite")
     require(low <= high, ValueError, "max must be larger than min in range parameter.")
     working = result_type(low, high, 0.5)
-    margin = as_dtype(emit("select", low == high, 0.5, 0.0), working)
     dtype = inexact(result_type(low, high, x)) if like_x else working
-    return linspace(as_dtype(low, working) - margin, high + margin, bins + 1, dtype=dtype)
+    low, high, is_point = as_dtype(low, working), as_dtype(high, working), low == high
+    low, high = emit("select", is_point, low - 0.5, low), emit("select", is_point, high + 0.5, high)
+    edges = linspace(low, high, as_index(bins) + 1, dtype=dtype)
+    if like_x:
+        require(
+            holds_everywhere(~(edges[:-1] >= edges[1:])),
+            ValueError,
+            "Too many bins for data range.",
+        )
+    return edges
 
 
-def _histogram(columns: Any, edges: Any, weights: Any, density: Any) -> Any:
+def _histogram(columns: Any, edges: Any, weights: Any) -> Any:
     """Count points, given their coordinates and the edges along each axis."""
     sizes = [most(each.size_of(0) - 1, 0) for each in edges]
     inside: Any = True
@@ -209,10 +226,20 @@ def _histogram(columns: Any, edges: Any, weights: Any, density: Any) -> Any:
     for x, bounds, size in zip(columns, edges, sizes, strict=True):
         inside = inside & (x >= bounds[0]) & (x <= bounds[-1]) & (size > 0)
         position = position * size + emit("minimum", searchsorted(bounds, x, "right"), size) - 1
-    weights = None if weights is None else flat(weights)[inside]
-    counts = reshaped(_tally(position[inside], weights, product(sizes)), *sizes)
-    if not flag(density):
-        return counts
+    if weights is None:
+        return reshaped(_tally(position[inside], None, product(sizes)), *sizes)
+    wide = as_dtype(weights, FLOAT) if weights.dtype.kind == "f" else weights
+    counts = _tally(position[inside], wide[inside], product(sizes))
+    return reshaped(as_dtype(counts, weights.dtype), *sizes)
+
+
+def _spoiled_from_below(counts: Any, below: Any) -> Any:
+    """Between given edges NumPy subtracts running totals, so one that is not finite leaves NaN."""
+    before = cumsum(concat(0, expanded(below, 0), counts))[:-1]
+    return emit("select", emit("isfinite", before), counts, np.nan)
+
+
+def _density(counts: Any, edges: Any) -> Any:
     mass = total(counts)
     for axis, bounds in enumerate(edges):
         counts = counts / along(as_dtype(bounds[1:] - bounds[:-1], FLOAT), axis, len(edges))
@@ -238,7 +265,15 @@ def histogram(
         require(fits, ValueError, "weights should have the same shape as a.")
     x = _numeric(a)
     edges = _edges(x, bins, range)
-    return _histogram([x], [edges], weights, density), edges
+    weights = None if weights is None else flat(weights)
+    counts = _histogram([x], [edges], weights)
+    if weights is not None and not is_single(bins):
+        require(
+            weights.dtype != BOOL, TypeError, "weights cannot be bools, when `bins` is an array"
+        )
+        if weights.dtype.kind == "f":
+            counts = _spoiled_from_below(counts, total(weights, where=x < edges[0]))
+    return _density(counts, [edges]) if flag(density) else counts, edges
 
 
 @implements(np.histogram2d)
@@ -252,4 +287,5 @@ def histogram2d(
     bounds = (None, None) if range is None else unpack(range, 2)
     edges = [_edges(points[axis], bins[axis], bounds[axis], like_x=False) for axis in (0, 1)]
     weights = None if weights is None else array_of(weights, FLOAT)
-    return as_dtype(_histogram([points[0], points[1]], edges, weights, density), FLOAT), *edges
+    counts = as_dtype(_histogram([points[0], points[1]], edges, weights), FLOAT)
+    return _density(counts, edges) if flag(density) else counts, *edges

@@ -13,23 +13,27 @@ from eddy._core import SCALAR_OPS
 from eddy.numpy import reductions
 from eddy.numpy.arguments import (
     axes_of,
-    axis_of,
     count_of,
     deliver,
     dtype_of,
     either,
+    is_nest,
     is_weak,
     most,
     option,
+    output,
     rank_of,
     require,
+    require_array,
     require_cast,
     result_type,
+    sole_axis,
 )
 from eddy.numpy.convert import (
     array_of,
     collect,
     copied,
+    mask_of,
     operand_of,
     stacked,
     strong,
@@ -37,25 +41,16 @@ from eddy.numpy.convert import (
 )
 from eddy.numpy.creation import iota
 from eddy.numpy.indexing import getitem, scatter, selection_of, setitem, unravelled
-from eddy.numpy.shapes import broadcast_to, expanded, flat, moved, reshaped, sliced
+from eddy.numpy.shapes import broadcast_to, expanded, flat, moved, picked, reshaped, sliced
 from eddy.staging.calls import implements
 from eddy.staging.loops import loop
-from eddy.staging.stage import refuse
-from eddy.staging.standins import BOOL, FLOAT, Array, as_dtype, emit
+from eddy.staging.stage import python, refuse
+from eddy.staging.standins import BOOL, FLOAT, INT, Array, as_dtype, class_of, emit
 
 Compute = Callable[..., Any]
 _computations: dict[np.ufunc, Compute] = {}
 _LOGICAL = {np.logical_and: "multiply", np.logical_or: "add", np.logical_xor: "bitwise_xor"}
 _COMPARISONS = (np.equal, np.not_equal, np.less, np.less_equal, np.greater, np.greater_equal)
-_GIVE_BOOLS = (
-    *_COMPARISONS,
-    *_LOGICAL,
-    np.logical_not,
-    np.isnan,
-    np.isinf,
-    np.isfinite,
-    np.signbit,
-)
 
 
 def computes(*ufuncs: np.ufunc) -> Callable[[Compute], Compute]:
@@ -83,15 +78,16 @@ def _callable(ufunc: np.ufunc) -> Compute:
         outs = args[ufunc.nin :] or (out if isinstance(out, tuple) else (out,))
         outs += (None,) * (ufunc.nout - len(outs))
         require(len(outs) == ufunc.nout, ValueError, "`out` needs an entry for each output")
-        casting = option("casting", casting, "same_kind", "unsafe")
+        for each in outs:
+            if each is not None and each is not Ellipsis:
+                require_array(each)
+        casting = option("casting", casting, "same_kind", "safe", "unsafe")
         inputs = [operand_of(value) for value in args[: ufunc.nin]]
-        if dtype is not None:
-            inputs = _cast_inputs(ufunc, inputs, dtype_of(dtype), casting)
+        if dtype is not None or casting == "safe":
+            inputs = _cast_inputs(ufunc, inputs, dtype, casting)
         results = _computations[ufunc](*inputs)
         if ufunc.nout > 1:
             return tuple(written(r, o, where, casting) for r, o in zip(results, outs, strict=True))
-        if dtype is not None and results.dtype != dtype_of(dtype):
-            raise TypeError(f"No loop matching the specified dtype was found for {ufunc.__name__}")
         return written(results, outs[0], where, casting)
 
     call.__name__ = ufunc.__name__
@@ -99,24 +95,26 @@ def _callable(ufunc: np.ufunc) -> Compute:
 
 
 def _cast_inputs(ufunc: np.ufunc, inputs: list[Any], dtype: Any, casting: str) -> list[Any]:
-    if ufunc in _GIVE_BOOLS:
+    """Convert to the dtypes of the loop that NumPy would choose."""
+    given = [
+        class_of(x) if is_weak(x) and result_type(x) != BOOL else result_type(x) for x in inputs
+    ]
+    wanted = (*[None] * ufunc.nin, *[None if dtype is None else dtype_of(dtype)] * ufunc.nout)
+    loop = python(
+        ufunc.resolve_dtypes, (*given, *[None] * ufunc.nout), signature=wanted, casting=casting
+    )
+    if ufunc in _COMPARISONS:  # they are exact for a Python int of any size
         return inputs
-    cast = inputs[:1] if ufunc is np.ldexp else inputs
-    for value in cast:
-        require_cast(result_type(value, dtype) if is_weak(value) else value.dtype, dtype, casting)
-    return [as_dtype(value, dtype) for value in cast] + inputs[len(cast) :]
+    return [as_dtype(x, dtype_of(each)) for x, each in zip(inputs, loop, strict=False)]
 
 
 def written(result: Any, out: Any, where: Any = True, casting: str = "same_kind") -> Any:
     """Return an elementwise result, or `out` with the result broadcast into it."""
     if where is not True:
-        where = operand_of(where)
-        require(result_type(where) == BOOL, TypeError, "`where` must be of dtype bool")
+        where = mask_of(where)
     if out is None:
         return result if where is True else emit("select", where, result, False)
-    if not isinstance(out, Array):
-        raise TypeError("return arrays must be of ArrayType")
-    require_cast(result.dtype, out.dtype, casting)
+    require_cast(result.dtype, output(out).dtype, casting)
     require(max(result.ndim, rank_of(where)) <= out.ndim, ValueError, "`out` has too few axes")
     result = as_dtype(result, out.dtype)
     emit("store", out, result if where is True else emit("select", where, result, out))
@@ -196,8 +194,9 @@ def _heaviside(x: Any, at_zero: Any) -> Any:
 @computes(np.logaddexp2)
 def _logaddexp2(a: Any, b: Any) -> Any:
     a, b = _as_floats(a, b)
-    rest = emit("log1p", emit("exp2", -emit("absolute", a - b))) / math.log(2)
-    return emit("select", a == b, a + 1, emit("maximum", a, b) + rest)
+    high, low = emit("select", a > b, a, b), emit("select", a > b, b, a)
+    gap = emit("select", (a == b) & emit("isinf", a), 0, low - high)
+    return high + emit("log1p", emit("exp2", gap)) / math.log(2)
 
 
 @computes(np.ldexp)
@@ -218,7 +217,9 @@ def _frexp(x: Any) -> Any:
 def _modf(x: Any) -> Any:
     (x,) = _as_floats(x)
     whole = emit("trunc", x)
-    return emit("copysign", emit("select", emit("isinf", x), 0, x - whole), x), whole
+    # Unlike copysign, a negation on each side keeps the slope where the fraction is zero.
+    fraction = emit("select", emit("signbit", x), -(whole - x), x - whole)
+    return emit("select", emit("isinf", x), emit("sign", x) * 0, fraction), whole
 
 
 @computes(np.spacing)
@@ -274,24 +275,34 @@ def accumulate(
 ) -> Any:
     x = array_of(array)
     require(x.ndim, TypeError, "cannot accumulate on a scalar")
-    require(axis is not None or x.ndim == 1, ValueError, "accumulate does not allow multiple axes")
     op, dtype = _combining(ufunc, x, dtype)
-    return reductions.running(op)(x, axis, dtype, out)
+    return reductions.running(op)(x, sole_axis(axis, x.ndim), dtype, out)
 
 
 @implements(np.ufunc.reduceat)
 def reduceat(
     ufunc: np.ufunc, /, array: Any, indices: Any, axis: Any = 0, dtype: Any = None, out: Any = None
 ) -> Any:
-    x, starts = array_of(array), array_of(indices)
-    along = axis_of(axis, x.ndim)
+    x, starts = array_of(array), array_of(indices, INT if is_nest(indices) else None)
+    require(x.ndim, TypeError, "cannot reduceat on a scalar")
+    require_cast(starts.dtype, INT, "safe")
+    along, (op, dtype) = sole_axis(axis, x.ndim), _combining(ufunc, x, dtype)
+    x, starts = as_dtype(x, reductions.working_dtype(op, x, dtype, out)), as_dtype(starts, INT)
     size, count = x.size_of(along), starts.size_of(0)
     inside = reductions.holds_everywhere((starts >= 0) & (starts < size))
     require(inside, IndexError, "an index of reduceat is out of bounds")
 
     def segment(at: Any) -> Any:
         stop = either(at + 1 < count, starts[(at + 1) % most(count, 1)], size)
-        return reduce(ufunc, sliced(x, along, starts[at], most(stop, starts[at] + 1)), along, dtype)
+        terms = sliced(x, along, starts[at], most(stop, starts[at] + 1))
+        result = reductions.reduced(op, terms, [along])
+        # A segment starts from its first term, not from the identity, which signs can tell.
+        if op in ("hypot", "gcd", "lcm"):
+            return emit("select", terms.size_of(along) == 1, picked(terms, along, 0), result)
+        if op != "add" or x.dtype.kind != "f":
+            return result
+        are_negative = reductions.reduced("multiply", emit("signbit", terms), [along])
+        return emit("select", are_negative, -(0 - result), result)
 
     return deliver(moved(stacked(collect(count, segment)), 0, along), out)
 
@@ -333,7 +344,7 @@ def _combines_in_place(ufunc: np.ufunc, target: Any, value: Any) -> bool:
     op = ufunc.__name__
     if op not in SCALAR_OPS or op == "ldexp" or ufunc in _COMPARISONS:
         return False
-    if target.kind == "f":
+    if target.kind == "f" and op in ("add", "subtract", "multiply", "maximum", "minimum"):
         return True
     wraps_alike = op in ("add", "subtract", "multiply") and target != BOOL and value.kind != "f"
     dtype = emit(op, target.type(1), value.type(1)).dtype
