@@ -28,7 +28,7 @@ from eddy.staging.calls import call, implements
 from eddy.staging.control import branch
 from eddy.staging.iteration import Variable, as_index
 from eddy.staging.loops import loop
-from eddy.staging.standins import BOOL, FLOAT, as_dtype, emit
+from eddy.staging.standins import BOOL, FLOAT, INT, as_dtype, emit
 
 _MOST_UNROLLED = 8
 
@@ -59,7 +59,7 @@ def diff(a: Any, n: Any = 1, axis: Any = -1, prepend: Any = None, append: Any = 
         op = "not_equal" if x.dtype == BOOL else "subtract"
         return emit(op, sliced(x, axis, 1), sliced(x, axis, None, -1))
 
-    return branch(n > 0, lambda: _repeated(step, n, extended()), lambda: x)
+    return branch(n > 0, lambda: _repeated(step, n, extended()), lambda: a)
 
 
 @implements(np.ediff1d)
@@ -115,11 +115,11 @@ def gradient(f: Any, *varargs: Any, axis: Any = None, edge_order: Any = 1) -> An
 @implements(np.trapezoid)
 def trapezoid(y: Any, x: Any = None, dx: Any = 1.0, axis: Any = -1) -> Any:
     y = array_of(y)
+    own = axis_of(axis, y.ndim)  # `x` and the product may have other ranks
     if x is not None:
         x = array_of(x)
-        dx = along(diff(x), axis_of(axis, y.ndim), y.ndim) if x.ndim == 1 else diff(x, 1, axis)
-    axis = axis_of(axis, y.ndim)
-    return total(operand_of(dx) * (sliced(y, axis, 1) + sliced(y, axis, None, -1)) / 2.0, axis)
+        dx = along(diff(x), own, y.ndim) if x.ndim == 1 else diff(x, 1, axis)
+    return total(operand_of(dx) * (sliced(y, own, 1) + sliced(y, own, None, -1)) / 2.0, axis)
 
 
 @implements(np.unwrap)
@@ -145,6 +145,8 @@ def interp(
     require(xp.ndim == fp.ndim == 1, ValueError, "Data points must be 1-D sequences")
     require(same_shape(xp, fp), ValueError, "fp and xp are not of the same length.")
     require(xp.size_of(0) > 0, ValueError, "array of sample points is empty")
+    are_single = all(each is None or is_single(each) for each in (left, right, period))
+    require(are_single, TypeError, "left, right and period must be numbers")
     if period is not None:
         require(period != 0, ValueError, "period must be a non-zero value")
         period, left, right = abs(period), None, None
@@ -213,7 +215,12 @@ def polyval(p: Any, x: Any) -> Any:
 def polyder(p: Any, m: Any = 1) -> Any:
     m = call(int, m)
     require(m >= 0, ValueError, "Order of derivative must be positive (see polyint)")
-    return _repeated(lambda c, _: c[:-1] * iota(c.size_of(0))[:0:-1], m, array_of(p))
+    p = array_of(p)
+
+    def step(c: Any, _: Any) -> Any:
+        return c[:-1] * iota(c.size_of(0))[:0:-1]
+
+    return branch(m > 0, lambda: _repeated(step, m, as_dtype(p, result_type(p, INT))), lambda: p)
 
 
 @implements(np.polyint)

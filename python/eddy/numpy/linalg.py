@@ -203,6 +203,8 @@ def lstsq(a: Any, b: Any, rcond: Any = None) -> Any:
     a, b = floats_of(a), floats_of(b)
     require(a.ndim == 2 and b.ndim in (1, 2), LinAlgError, "Array must be two-dimensional")
     require(same_size(a, 0, b, 0), LinAlgError, "Incompatible dimensions")
+    is_finite = reductions.holds_everywhere(emit("isfinite", a))
+    require(is_finite, LinAlgError, "SVD did not converge in Linear Least Squares")
     dtype, (rows, columns) = result_type(a, b), a.shape
     a, sides = as_dtype(a, FLOAT), as_dtype(b if b.ndim == 2 else expanded(b, 1), FLOAT)
     if rcond is None:

@@ -10,13 +10,14 @@ from typing import Any
 import numpy as np
 
 from eddy.numpy import linalg
-from eddy.numpy.arguments import axes_of, flag, is_weak, option, require, result_type, same_size
+from eddy.numpy.arguments import axes_of, count_of, flag, is_weak, option, require, result_type, same_size
 from eddy.numpy.convert import array_of, at_least, floats_of, operand_of, unwrapped
 from eddy.numpy.creation import eye, tri
 from eddy.numpy.reductions import amax, holds_everywhere, total
 from eddy.numpy.shapes import broadcast_together, matrix_transpose, squeeze
 from eddy.numpy.ufuncs import computes
 from eddy.staging.calls import implements, when_imported
+from eddy.staging.control import branch
 from eddy.staging.iteration import unpack
 from eddy.staging.stage import python
 from eddy.staging.standins import as_dtype, emit
@@ -48,7 +49,7 @@ def logsumexp(
         terms = emit("select", b == 0, emit("scale", terms, b), terms * b)
         sums = total(terms, axis, keepdims=True)
         logs = emit("log", abs(sums) if flag(return_sign) else sums)
-    results = [logs + peak, sums]
+    results = [logs + peak, emit("select", count_of(x) == 0, -1, sums)]  # SciPy's sign of nothing
     if not flag(keepdims):
         results = [unwrapped(squeeze(each, axes_of(axis, x.ndim))) for each in results]
     return (results[0], emit("sign", results[1])) if flag(return_sign) else results[0]
@@ -160,13 +161,13 @@ def solve_triangular(
 
 
 def cholesky(a: Any, lower: Any = False, overwrite_a: Any = False, check_finite: Any = True) -> Any:
-    return linalg.cholesky(_square(a, check_finite), upper=not flag(lower))
+    return linalg.cholesky(_square(at_least(array_of(a), 2), check_finite), upper=not flag(lower))
 
 
 def cho_factor(
     a: Any, lower: Any = False, overwrite_a: Any = False, check_finite: Any = True
 ) -> Any:
-    x, factor = array_of(a), cholesky(a, lower, False, check_finite)
+    x, factor = at_least(array_of(a), 2), cholesky(a, lower, False, check_finite)
     inside = tri(x.size_of(x.ndim - 1), dtype=bool)
     return emit("select", inside if flag(lower) else matrix_transpose(inside), factor, x), lower
 
@@ -180,7 +181,15 @@ def cho_solve(c_and_lower: Any, b: Any, overwrite_b: Any = False, check_finite: 
 
 
 def solve(a: Any, b: Any, *, check_finite: Any = True) -> Any:
-    return linalg.solve(_square(a, check_finite), _checked(b, check_finite))
+    a = _square(at_least(array_of(a), 2), check_finite)
+    b = at_least(_checked(b, check_finite), 1)
+
+    def divided() -> Any:
+        """One number divides a right-hand side of any length."""
+        require(holds_everywhere(a != 0), np.linalg.LinAlgError, "Singular matrix")
+        return b / (a if b.ndim > 1 else a[..., 0])
+
+    return branch(count_of(a) == 1, divided, lambda: linalg.solve(a, b))
 
 
 def inv(a: Any, *, check_finite: Any = True) -> Any:
