@@ -1,5 +1,6 @@
 """grad, value_and_grad, vjp, stop_gradient and checkpoint as a user meets them."""
 
+import collections
 import dataclasses
 import inspect
 import pickle
@@ -386,3 +387,29 @@ def test_a_loop_keeps_one_array_for_each_trip_and_a_checkpoint_one_for_each_call
 def test_a_linear_loop_keeps_nothing():
     x = np.ones(1024)
     assert peak_bytes(steps(lambda v: v * 0.5 + 1), x) < 8 * x.nbytes
+
+
+def test_an_ordered_dict_is_a_nest():
+    def loss(parameters):
+        return (parameters["w"] * eddy.stop_gradient(parameters)["w"]).sum()
+
+    gradient = eddy.grad(loss)(collections.OrderedDict(w=np.ones(2)))
+    assert type(gradient) is collections.OrderedDict
+    np.testing.assert_array_equal(gradient["w"], [1, 1])
+
+
+def test_stop_gradient_refuses_what_it_cannot_look_into():
+    def of_a_view(x):
+        return sum(eddy.stop_gradient({"w": x}.values()))
+
+    def of_a_generator(x):
+        return sum(eddy.stop_gradient(y for y in [x]))
+
+    for function in (of_a_view, of_a_generator):
+        with pytest.raises(eddy.TranslationError, match="make it a list"):
+            eddy.grad(function)(1.0)
+
+
+def test_lstsq_of_nan_raises_as_in_numpy():
+    with pytest.raises(np.linalg.LinAlgError):
+        eddy.grad(lambda a: np.linalg.lstsq(a, np.ones(2))[0].sum())(np.diag([1, np.inf]))

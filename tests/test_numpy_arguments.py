@@ -15,7 +15,7 @@ from numpy_table import arguments, every_line
 special, linalg = map(pytest.importorskip, ("scipy.special", "scipy.linalg"))
 
 # The order of ties, the signs of vectors, iterators, and views that NumPy warns of storing to.
-OPEN = {"diff", "argpartition", "partition", "eigh", "svd", "qr", "ndenumerate", "broadcast_arrays"}
+OPEN = {"argpartition", "partition", "eigh", "svd", "qr", "ndenumerate", "broadcast_arrays"}
 # These refuse some nest. Any other function has to take all of them.
 REFUSE = {"array_split", "squeeze", "trim_zeros"}
 # Only the default of these is supported.

@@ -7,7 +7,7 @@ import functools
 import inspect
 import math
 import operator
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, MappingView, Sequence
 from typing import Any
 
 import numpy as np
@@ -22,6 +22,7 @@ from eddy.staging.loops import loop
 from eddy.staging.nests import is_plain_instance, put_together, take_apart
 from eddy.staging.stage import Unreachable, current, is_staging, refuse
 from eddy.staging.standins import (
+    DICTS,
     FLOAT,
     Array,
     Choice,
@@ -31,6 +32,7 @@ from eddy.staging.standins import (
     as_dtype,
     as_tensor,
     check,
+    class_of,
     emit,
     emit_values,
     type_of,
@@ -48,7 +50,7 @@ _WRONG_SHAPE = "a cotangent does not have the shape of its result"
 def _parts(nest: Any) -> tuple[Any, Sequence[Any]] | None:
     """Return the keys and parts of a nest, or None for a leaf."""
     is_instance = is_plain_instance(nest) and not isinstance(nest, StandIn)
-    if not (is_instance or isinstance(nest, (tuple, Composite)) or type(nest) in (list, dict)):
+    if not (is_instance or isinstance(nest, (tuple, Composite)) or type(nest) in (list, *DICTS)):
         return None
     keys, parts = take_apart(nest)
     if is_staging():
@@ -366,6 +368,8 @@ def _stopped(leaf: Any) -> Any:
         return List(leaf.list_type, [current().build(Builder.stopped, c) for c in leaf.columns])
     if isinstance(leaf, StandIn) and type_of(leaf):
         return wrap(current().build(Builder.stopped, leaf.ref))
+    if is_staging() and issubclass(class_of(leaf), (Iterator, MappingView)):
+        refuse("stop_gradient cannot reach the values of an iterator or a view", "make it a list")
     return leaf.copy() if isinstance(leaf, np.ndarray) else leaf
 
 

@@ -15,6 +15,7 @@ from eddy.numpy.arguments import (
     flag,
     most,
     option,
+    reduced_axes,
     require,
     result_type,
     same_size,
@@ -268,6 +269,11 @@ def multi_dot(arrays: Any) -> Any:
     return functools.reduce(products.dot, factors)
 
 
+def _axes(axis: Any, rank: int) -> tuple[int, ...]:
+    """As a reduction takes them, except that a scalar has none."""
+    return reduced_axes(axis, rank) if rank else axes_of(axis, rank)
+
+
 def _vector_norm(x: Any, order: Any, axes: tuple[int, ...]) -> Any:
     require(not isinstance(order, str), ValueError, "Invalid norm order for vectors")
     if order is None:
@@ -298,7 +304,7 @@ def _matrix_norm(x: Any, order: Any, axes: tuple[int, ...]) -> Any:
 @implements(np.linalg.norm, folds=True)
 def norm(x: Any, ord: Any = None, axis: Any = None, keepdims: Any = False) -> Any:
     x = floats_of(x)
-    axes = axes_of(axis, x.ndim)
+    axes = _axes(axis, x.ndim)
     if len(axes) == 1 or (axis is None and ord is None):
         return kept(_vector_norm(x, ord, axes), axes, keepdims)
     require(len(axes) == 2, ValueError, "Improper number of dimensions to norm.")
@@ -308,7 +314,7 @@ def norm(x: Any, ord: Any = None, axis: Any = None, keepdims: Any = False) -> An
 @implements(np.linalg.vector_norm)
 def vector_norm(x: Any, /, *, axis: Any = None, keepdims: Any = False, ord: Any = 2) -> Any:
     x = floats_of(x)
-    axes = axes_of(axis, x.ndim)
+    axes = _axes(axis, x.ndim)
     return kept(_vector_norm(x, ord, axes), axes, keepdims)
 
 

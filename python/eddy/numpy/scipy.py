@@ -10,11 +10,20 @@ from typing import Any
 import numpy as np
 
 from eddy.numpy import linalg
-from eddy.numpy.arguments import axes_of, count_of, flag, is_weak, option, require, result_type, same_size
+from eddy.numpy.arguments import (
+    axes_of,
+    count_of,
+    flag,
+    is_weak,
+    option,
+    require,
+    result_type,
+    same_size,
+)
 from eddy.numpy.convert import array_of, at_least, floats_of, operand_of, unwrapped
-from eddy.numpy.creation import eye, tri
+from eddy.numpy.creation import eye, full, tri
 from eddy.numpy.reductions import amax, holds_everywhere, total
-from eddy.numpy.shapes import broadcast_together, matrix_transpose, squeeze
+from eddy.numpy.shapes import broadcast_together, flat, matrix_transpose, squeeze
 from eddy.numpy.ufuncs import computes
 from eddy.staging.calls import implements, when_imported
 from eddy.staging.control import branch
@@ -56,14 +65,14 @@ def logsumexp(
 
 
 def softmax(x: Any, axis: Any = None) -> Any:
-    x = floats_of(x)
+    x = array_of(x)
     terms = emit("exp", x - emit("stop_gradient", amax(x, axis, keepdims=True)))
     return terms / total(terms, axis, keepdims=True)
 
 
 def log_softmax(x: Any, axis: Any = None) -> Any:
-    x = floats_of(x)
-    shifted = x - _peak(x, axis)
+    x = array_of(x)
+    shifted = x - (_peak(x, axis) if x.dtype.kind == "f" else amax(x, axis, keepdims=True))
     return shifted - emit("log", total(emit("exp", shifted), axis, keepdims=True))
 
 
@@ -169,13 +178,15 @@ def cho_factor(
 ) -> Any:
     x, factor = at_least(array_of(a), 2), cholesky(a, lower, False, check_finite)
     inside = tri(x.size_of(x.ndim - 1), dtype=bool)
-    return emit("select", inside if flag(lower) else matrix_transpose(inside), factor, x), lower
+    factor = emit("select", inside if flag(lower) else matrix_transpose(inside), factor, x)
+    return [factor, full(x.shape[:-2], lower)] if x.ndim > 2 else (factor, lower)
 
 
 def cho_solve(c_and_lower: Any, b: Any, overwrite_b: Any = False, check_finite: Any = True) -> Any:
-    factor, lower = unpack(c_and_lower, 2)
-    factor = _square(factor, check_finite)
-    factor = factor if flag(lower) else matrix_transpose(factor)
+    given, lower = unpack(c_and_lower, 2)
+    given = _square(given, check_finite)
+    is_lower = flat(lower)[0]  # a stack has a flag for each matrix, and SciPy reads the first
+    factor = branch(is_lower, lambda: given, lambda: matrix_transpose(given))
     halfway = linalg.solved("solve_triangular", factor, _checked(b, check_finite), True)
     return linalg.solved("solve_triangular", matrix_transpose(factor), halfway, False)
 
