@@ -13,7 +13,7 @@ import eddy
 from numpy_table import arguments, check, compare, function_of, lines
 
 TABLES = ("creation", "indexing", "shapes", "ufuncs", "reductions", "sorting", "linalg", "random")
-LINES = [line for name in (*TABLES, "edges") for line in lines(name)]
+LINES = [line for name in (*TABLES, "edges", "forms") for line in lines(name)]
 UFUNCS = sorted(
     {u.__name__ for u in vars(np).values() if isinstance(u, np.ufunc) and not u.signature}
     - {"isnat"}

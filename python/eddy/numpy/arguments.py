@@ -106,6 +106,12 @@ def require_cast(source: DType, target: DType, casting: str = "same_kind") -> No
         )
 
 
+def require_ufunc_cast(source: DType, target: DType, casting: str = "same_kind") -> None:
+    """As require_cast, but with the subclass of TypeError that a ufunc raises for its output."""
+    empty = np.empty(0, source)
+    python(np.maximum, empty, empty, out=np.empty(0, target), casting=casting)
+
+
 def rank_of(value: Any) -> int:
     """Of a tensor or a number."""
     return value.ndim if isinstance(value, Tensor) else 0

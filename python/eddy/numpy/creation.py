@@ -159,7 +159,9 @@ def linspace(
     dtype = dtype_of(dtype, working)
     values = as_dtype(emit("floor", values) if dtype.kind in "iu" else values, dtype)
     values = moved(values, 0, sole_axis(axis, values.ndim))
-    return (values, emit("select", intervals > 0, step, np.nan)) if flag(retstep) else values
+    return (
+        (values, branch(intervals > 0, lambda: step, lambda: np.nan)) if flag(retstep) else values
+    )
 
 
 @implements(np.logspace)

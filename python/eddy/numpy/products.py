@@ -22,6 +22,7 @@ from eddy.numpy.arguments import (
     output,
     require,
     require_cast,
+    require_ufunc_cast,
     result_type,
     same_size,
     static_int,
@@ -68,7 +69,10 @@ def _in_dtype(arrays: Sequence[Any], dtype: Any, casting: str) -> list[Any]:
 
 @implements(np.matmul, np.linalg.matmul)
 def matmul(x1: Any, x2: Any, /, out: Any = None, *, dtype: Any = None) -> Any:
-    return deliver(emit("matmul", *_in_dtype((x1, x2), dtype, "same_kind")), out, "same_kind")
+    result = emit("matmul", *_in_dtype((x1, x2), dtype, "same_kind"))
+    if out is not None:
+        require_ufunc_cast(result.dtype, output(out).dtype)
+    return deliver(result, out)
 
 
 @implements(np.dot, *methods("dot"))
@@ -263,10 +267,12 @@ def einsum(
 ) -> Any:
     if not isinstance(subscripts, str):
         refuse("eddy's einsum takes its subscripts as a string", "write them as 'ij,jk->ik'")
-    if dtype is None and out is not None:
-        dtype = result_type(*map(array_of, operands), output(out))
-    arrays = _in_dtype(operands, dtype, casting)
+    arrays = list(map(array_of, operands))
     terms, wanted = _parse(subscripts, [x.ndim for x in arrays])
+    if dtype is None and out is not None:
+        dtype = result_type(*arrays, output(out))
+    is_view = len(terms) == 1 and set(terms[0]) == set(wanted) and out is None
+    arrays = arrays if is_view else _in_dtype(arrays, dtype, casting)
     done, *waiting = map(_distinct, arrays, terms)
     while waiting:
         shared = [len(set(labels) & set(done[1])) for _, labels in waiting]

@@ -23,6 +23,7 @@ from eddy.numpy.creation import full, iota
 from eddy.numpy.indexing import getitem
 from eddy.numpy.reductions import count_nonzero, holds_everywhere
 from eddy.numpy.shapes import along, expanded, kept, permuted, reshaped
+from eddy.staging.builtins.common import refuse_unless
 from eddy.staging.calls import implements
 from eddy.staging.control import branch
 from eddy.staging.stage import refuse
@@ -159,6 +160,9 @@ def _quantile(whole: int, skips_nan: bool) -> Callable[..., Any]:
                 return samples.spoiled(samples.at(position))
             return samples.spoiled(_interpolated(samples, position, dtype))
 
+        if skips_nan and (rank or x.dtype.kind != "f"):
+            cause = "the quantiles of an empty array have another rank or dtype"
+            refuse_unless(count_of(x) > 0, cause, "test its size first")
         if skips_nan and x.dtype.kind == "f":
             result = _unless_empty(samples, compute, leading, dtype)
         else:

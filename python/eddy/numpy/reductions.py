@@ -23,6 +23,7 @@ from eddy.numpy.arguments import (
     methods,
     reduced_axes,
     require,
+    require_ufunc_cast,
     result_type,
     sole_axis,
 )
@@ -31,10 +32,12 @@ from eddy.numpy.creation import accumulated, full
 from eddy.numpy.joining import concat
 from eddy.numpy.shapes import broadcast_to, diagonal_view, kept, resized, with_axis
 from eddy.staging.calls import implements
-from eddy.staging.stage import refuse
+from eddy.staging.stage import Marker, refuse
 from eddy.staging.standins import BOOL, INT, Array, as_dtype, emit
 
-_NEUTRAL = {"add": False, "multiply": True}  # the kernel knows these identities, and no others
+NO_VALUE = Marker("NO_VALUE")  # unlike None as `initial`, this leaves the identity in use
+_DROP_SIGNS = ("gcd", "hypot")  # even when the other operand is the identity
+_NEUTRAL = {"add": False, "multiply": True}
 
 
 def reduced(op: str, x: Any, axes: Sequence[int] | None = None) -> Any:
@@ -43,6 +46,16 @@ def reduced(op: str, x: Any, axes: Sequence[int] | None = None) -> Any:
     if not x.ndim:
         return unwrapped(x)
     return emit("reduce", x, attrs=(SCALAR_OPS[op], sum(1 << axis for axis in axes)))
+
+
+def reduced_from_first(op: str, x: Any, axes: Sequence[int]) -> Any:
+    """As `reduced`, but from the first term and not from the identity, which signs can tell."""
+    result = reduced(op, x, axes)
+    if op in _DROP_SIGNS:
+        return emit("select", count_of(x, axes) == 1, reduced("minimum", x, axes), result)
+    if op != "add" or x.dtype.kind != "f":
+        return result
+    return emit("select", reduced("multiply", emit("signbit", x), axes), -(0 - result), result)
 
 
 def holds_everywhere(condition: Any) -> Any:
@@ -66,7 +79,7 @@ def reduce(
     dtype: Any = None,
     out: Any = None,
     keepdims: Any = False,
-    initial: Any = None,
+    initial: Any = NO_VALUE,
     where: Any = True,
     identity: Any = None,
 ) -> Any:
@@ -74,7 +87,13 @@ def reduce(
     x = array_of(a)
     axes, dtype = reduced_axes(axis, x.ndim), working_dtype(op, x, dtype, out)
     x = as_dtype(x, dtype)
-    if initial is not None:
+    if initial is NO_VALUE:
+        initial = None
+    elif initial is None:
+        require(where is True, ValueError, f"'{op}' needs `initial` to use a `where` mask")
+        require(count_of(x, axes) > 0, ValueError, f"'{op}' of no elements needs `initial`")
+        return deliver(kept(reduced_from_first(op, x, axes), axes, keepdims), out)
+    else:
         require(is_single(initial), ValueError, "setting an array element with a sequence.")
         initial = as_dtype(unwrapped(initial), dtype)
     if identity is not None:
@@ -86,22 +105,19 @@ def reduce(
             refuse(f"eddy cannot reduce with {op} under a mask", "select the elements first")
         require(filler is not None, ValueError, f"'{op}' needs `initial` to use a `where` mask")
         x = array_of(emit("select", _mask_for(x, where), x, filler))
+    first = _NEUTRAL.get(op, identity) if initial is None else initial
     if not axes:
-        first = _NEUTRAL.get(op, identity) if initial is None else initial
-        result = reduced(op, x, axes) if first is None else emit(op, first, x)
-    elif op in _NEUTRAL:
+        result = unwrapped(x) if first is None else emit(op, first, x)
+    elif initial is None:
         result = reduced(op, x, axes)
-        result = result if initial is None else emit(op, initial, result)
-    elif initial is None and identity is None:
-        result = reduced(op, x, axes)
+    elif op in _NEUTRAL or (identity is not None and op not in _DROP_SIGNS):
+        result = emit(op, initial, reduced_from_first(op, x, axes))
     else:
         result = x
         for along in sorted(axes, reverse=True):
-            is_last = along == min(axes)
-            first = initial if identity is None or (is_last and initial is not None) else identity
-            result = reduced(
-                op, concat(along, full(resized(result, along, 1), first), result), [along]
-            )
+            if identity is None or along == min(axes):  # an extremum may meet `initial` twice
+                result = concat(along, full(resized(result, along, 1), initial), result)
+            result = reduced_from_first(op, result, [along])
     return deliver(kept(result, axes, keepdims), out)
 
 
@@ -112,7 +128,7 @@ def _arithmetic(op: str) -> Callable[..., Any]:
         dtype: Any = None,
         out: Any = None,
         keepdims: Any = False,
-        initial: Any = None,
+        initial: Any = NO_VALUE,
         where: Any = True,
     ) -> Any:
         return reduce(op, a, axis, dtype, out, keepdims, initial, where)
@@ -126,7 +142,7 @@ def extreme(op: str) -> Callable[..., Any]:
         axis: Any = None,
         out: Any = None,
         keepdims: Any = False,
-        initial: Any = None,
+        initial: Any = NO_VALUE,
         where: Any = True,
     ) -> Any:
         return reduce(op, a, axis, None, out, keepdims, initial, where)
@@ -138,7 +154,7 @@ def _logical(op: str) -> Callable[..., Any]:
     def function(
         a: Any, axis: Any = None, out: Any = None, keepdims: Any = False, *, where: Any = True
     ) -> Any:
-        return reduce(op, a, axis, BOOL, out, keepdims, None, where)
+        return reduce(op, a, axis, BOOL, out, keepdims, where=where)
 
     return function
 
@@ -235,7 +251,7 @@ def mean(
     count = counted(x, axis, keepdims, where)
     if dtype is None and x.dtype.kind != "f":
         dtype = inexact(x.dtype)
-    return deliver(_per(total(x, axis, dtype, out, keepdims, None, where), count), out)
+    return deliver(_per(total(x, axis, dtype, out, keepdims, where=where), count), out)
 
 
 _mean = mean
@@ -264,11 +280,11 @@ def _spread(takes_root: bool) -> Callable[..., Any]:
         freedom = emit("maximum", counted(x, axis, keepdims, where) - ddof, 0)
         if dtype is None and x.dtype.kind != "f":
             dtype = inexact(x.dtype)
-        sums = total(deviations * deviations, axis, dtype, out, keepdims, None, where)
+        sums = total(deviations * deviations, axis, dtype, out, keepdims, where=where)
         result = _per(sums, freedom)
         if takes_root:
-            is_in_place = isinstance(sums, Array)
-            require(sums.dtype.kind == "f" or not is_in_place, TypeError, "std needs a float dtype")
+            if isinstance(sums, Array):  # NumPy takes the root in place
+                require_ufunc_cast(inexact(sums.dtype), sums.dtype)
             result = as_dtype(emit("sqrt", result), sums.dtype)
         return deliver(result, out)
 

@@ -20,9 +20,11 @@ from eddy.numpy.arguments import (
     option,
     order_of,
     rank_of,
+    reduced_axes,
     require,
     require_array,
     require_rank,
+    same_shape,
     shape_of,
     static_int,
 )
@@ -120,6 +122,11 @@ def size(a: Any, axis: Any = None) -> Any:
     return count_of(x, axes_of(axis, x.ndim))
 
 
+def _reading_order(order: Any, x: Any) -> str:
+    """The orders that follow the memory are known only where there is one way to read it."""
+    return order_of(order, "C", "C", "F", *("A", "K") * (x.ndim < 2))
+
+
 @implements(np.reshape, views=True)
 def reshape(a: Any, /, shape: Any, order: Any = "C", *, copy: Any = None) -> Any:
     x, sizes = array_of(a), shape_of(shape)
@@ -138,7 +145,7 @@ def _reshape_method(a: Any, /, *shape: Any, order: Any = "C", copy: Any = None) 
 @implements(np.ravel, *methods("ravel"), views=True)
 def ravel(a: Any, order: Any = "C") -> Any:
     x = array_of(a)
-    if order_of(order, "C", "C", "F") == "F":
+    if _reading_order(order, x) == "F":
         x = reversed_axes(x)
     return emit("reshape", x, -1, attrs=(1,))
 
@@ -146,7 +153,7 @@ def ravel(a: Any, order: Any = "C") -> Any:
 @implements(*methods("flatten"))
 def flatten(a: Any, /, order: Any = "C") -> Any:
     x = array_of(a)
-    return flat(emit("copy", reversed_axes(x) if order_of(order, "C", "C", "F") == "F" else x))
+    return flat(emit("copy", reversed_axes(x) if _reading_order(order, x) == "F" else x))
 
 
 @implements(np.transpose, np.permute_dims, *methods("T"), views=True)
@@ -212,7 +219,7 @@ def squeeze(a: Any, axis: Any = None) -> Any:
         purpose = "squeeze() without an axis"
         axes = tuple(i for i, size in enumerate(x.shape) if constant(size == 1, purpose))
     else:
-        axes = axes_of(axis, x.ndim)
+        axes = reduced_axes(axis, x.ndim)
     for dropped in sorted(axes, reverse=True):
         require(
             x.size_of(dropped) == 1, ValueError, "cannot squeeze out an axis whose size is not 1"
@@ -281,7 +288,12 @@ def broadcast_together(*values: Any) -> tuple[Any, ...]:
 
 @implements(np.broadcast_arrays)
 def broadcast_arrays(*args: Any) -> tuple[Any, ...]:
-    return broadcast_together(*args)
+    def unless_same(x: Any, wide: Any) -> Any:
+        """An array that has the shape stays writable."""
+        return x if x is wide else branch(same_shape(x, wide), lambda: x, lambda: wide)
+
+    arrays = tuple(map(array_of, args))
+    return tuple(map(unless_same, arrays, broadcast_together(*arrays)))
 
 
 @implements(np.flip, views=True)

@@ -18,6 +18,7 @@ from eddy.numpy.arguments import (
     product,
     require,
     require_cast,
+    require_ufunc_cast,
     result_type,
     same_shape,
 )
@@ -86,7 +87,7 @@ def _covariances(m: Any, y: Any, rowvar: Any, ddof: Any, weights: Any, dtype: An
     given = [array_of(each) for each in (m, y) if each is not None]
     require(max(x.ndim for x in given) <= 2, ValueError, "an input has more than 2 dimensions")
     dtype = dtype_of(dtype, result_type(*given, FLOAT))
-    require(dtype.kind == "f", TypeError, "a covariance needs a float dtype")
+    require_ufunc_cast(inexact(dtype), dtype)
     rows = [
         at_least(as_dtype(x, dtype), 2) if flag(rowvar) or x.ndim < 2 else transpose(x)
         for x in given

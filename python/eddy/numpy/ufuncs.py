@@ -26,6 +26,7 @@ from eddy.numpy.arguments import (
     require,
     require_array,
     require_cast,
+    require_ufunc_cast,
     result_type,
     sole_axis,
 )
@@ -41,7 +42,8 @@ from eddy.numpy.convert import (
 )
 from eddy.numpy.creation import iota
 from eddy.numpy.indexing import getitem, scatter, selection_of, setitem, unravelled
-from eddy.numpy.shapes import broadcast_to, expanded, flat, moved, picked, reshaped, sliced
+from eddy.numpy.reductions import NO_VALUE
+from eddy.numpy.shapes import broadcast_to, expanded, flat, moved, reshaped, sliced
 from eddy.staging.calls import implements
 from eddy.staging.loops import loop
 from eddy.staging.stage import python, refuse
@@ -85,6 +87,9 @@ def _callable(ufunc: np.ufunc) -> Compute:
         inputs = [operand_of(value) for value in args[: ufunc.nin]]
         if dtype is not None or casting == "safe":
             inputs = _cast_inputs(ufunc, inputs, dtype, casting)
+        if ufunc is np.power and where is not True and (common := result_type(*inputs)).kind == "i":
+            # A negative exponent is an error only where the mask holds.
+            inputs[1] = emit("select", mask_of(where), as_dtype(inputs[1], common), 0)
         results = _computations[ufunc](*inputs)
         if ufunc.nout > 1:
             return tuple(written(r, o, where, casting) for r, o in zip(results, outs, strict=True))
@@ -114,7 +119,7 @@ def written(result: Any, out: Any, where: Any = True, casting: str = "same_kind"
         where = mask_of(where)
     if out is None:
         return result if where is True else emit("select", where, result, False)
-    require_cast(result.dtype, output(out).dtype, casting)
+    require_ufunc_cast(result.dtype, output(out).dtype, casting)
     require(max(result.ndim, rank_of(where)) <= out.ndim, ValueError, "`out` has too few axes")
     result = as_dtype(result, out.dtype)
     emit("store", out, result if where is True else emit("select", where, result, out))
@@ -258,7 +263,7 @@ def reduce(
     dtype: Any = None,
     out: Any = None,
     keepdims: Any = False,
-    initial: Any = None,
+    initial: Any = NO_VALUE,
     where: Any = True,
 ) -> Any:
     x = array_of(array)
@@ -295,14 +300,7 @@ def reduceat(
     def segment(at: Any) -> Any:
         stop = either(at + 1 < count, starts[(at + 1) % most(count, 1)], size)
         terms = sliced(x, along, starts[at], most(stop, starts[at] + 1))
-        result = reductions.reduced(op, terms, [along])
-        # A segment starts from its first term, not from the identity, which signs can tell.
-        if op in ("hypot", "gcd", "lcm"):
-            return emit("select", terms.size_of(along) == 1, picked(terms, along, 0), result)
-        if op != "add" or x.dtype.kind != "f":
-            return result
-        are_negative = reductions.reduced("multiply", emit("signbit", terms), [along])
-        return emit("select", are_negative, -(0 - result), result)
+        return reductions.reduced_from_first(op, terms, [along])
 
     return deliver(moved(stacked(collect(count, segment)), 0, along), out)
 

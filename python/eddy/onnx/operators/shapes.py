@@ -112,7 +112,7 @@ def flatten(x: Array, *, axis: int = 1) -> Any:
 @operator("Squeeze", kind=MOVES)
 def squeeze(x: Array, axes: Constants = None) -> Any:
     if axes:
-        return enp.squeeze(x, axes)
+        return enp.squeeze(x, tuple(axes))
 
     def drop(x: Any, axis: int) -> Any:
         return branch(x.size_of(axis) == 1, lambda: picked(x, axis, 0), lambda: x, Join.EXACT)
