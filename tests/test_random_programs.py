@@ -117,6 +117,8 @@ def test_differences_are_seen(theirs, ours):
         ("x.sum() * 2", "np.nextafter(x.sum(), 9) * 2", "rounding"),
         ("np.tanh(x[:2])", "np.nextafter(np.tanh(x[:2]), 9)", "rounding"),
         ("x @ x > x[::-1] @ x[::-1]", "~(x @ x > x[::-1] @ x[::-1])", "rounding"),
+        ("np.append(x, -0.0).min()", "-np.append(x, -0.0).min()", "rounding"),
+        ("(x / x).astype('u4')", "np.ones(4, 'u4')", "open"),
         ("2**62 * 2", "np.int8(999)", "overflow"),
     ],
 )

@@ -35,42 +35,48 @@ def is_exact(operands, bound, dtype):
     return is_short and not np.any(bound >= 2.0 ** (bits // 2))
 
 
+def overflows(value):
+    if type(value) is list:
+        return any(map(overflows, value))
+    return type(value) is int and not -(2**63) <= value < 2**63
+
+
+def has_both_zeros(value):
+    return is_float(value) and len(set(np.signbit(np.extract(value == 0, value)))) == 2
+
+
+def replaced(value, mask, new):
+    """An array changes in place, so that it keeps its layout."""
+    if isinstance(value, np.ndarray):
+        np.copyto(value, new, where=mask)
+        return value
+    return type(value)(new) if mask else value
+
+
 class Noise:
     def __init__(self):
         self.rng = np.random.default_rng(0)
         self.overflowed = False
 
     def watch(self, value):
-        self.overflowed |= type(value) is int and not -(2**63) <= value < 2**63
+        self.overflowed |= overflows(value)
         return value
 
     def shaken(self, value, bound):
         step = np.finfo(np.result_type(value)).eps * ULPS * np.where(bound < np.inf, bound, 0)
-        moved = np.where(step > 0, value + step * self.rng.uniform(-1, 1, np.shape(value)), value)
-        if isinstance(value, np.ndarray):
-            value[...] = moved
-            return value
-        return type(value)(moved)
-
-    def untied(self, value, operand):
-        signs = np.signbit(operand)[np.asarray(operand) == 0]
-        if signs.all() or not signs.any():
-            return value
-        moved = np.where(value == 0, self.rng.choice([0.0, -0.0], np.shape(value)), value)
-        if isinstance(value, np.ndarray):
-            value[...] = moved
-            return value
-        return type(value)(moved)
+        shift = step * self.rng.uniform(-1, 1, np.shape(value))
+        return replaced(value, step > 0, value + shift)
 
     def method(self, name, owner, *args, **kwargs):
-        result = getattr(owner, name)(*args, **kwargs)
         operands = args if owner is np else (owner, *args)
-        if name == "sort" and is_float(owner):
-            self.untied(owner, owner)
-        if not is_float(result):
+        is_tied = name in TIED and has_both_zeros(operands[0])
+        result = getattr(owner, name)(*args, **kwargs)
+        if is_tied:
+            chosen = owner if result is None else result
+            chosen = replaced(chosen, chosen == 0, self.rng.choice([0.0, -0.0], np.shape(chosen)))
+            return None if result is None else chosen
+        if name in TIED or not is_float(result):
             return result
-        if name in TIED:
-            return self.untied(result, operands[0])
         if name in ELEMENTARY:
             return self.shaken(result, magnitude(result))
         bound = getattr(np, name)(*map(magnitude, operands), **kwargs)

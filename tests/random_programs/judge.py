@@ -18,7 +18,7 @@ MISSING = ("nothing",)
 
 
 class Verdict(NamedTuple):
-    kind: str  # same, promoted, rounding, overflow, refused or wrong
+    kind: str  # same, promoted, rounding, overflow, open, refused or wrong
     detail: str = ""
     features: frozenset = frozenset()
 
@@ -122,6 +122,8 @@ def judge_call(source, index, expected, found):
         return Verdict("promoted")
     if isinstance(found.result, OverflowError) and next(noisy_runs(source, 1))[index][1]:
         return Verdict("overflow")
+    if expected.is_open:
+        return Verdict("open")
     runs = (run[index][0].leaves for run in noisy_runs(source, NOISY_RUNS))
     if path := beyond_noise(expected.leaves, found.leaves, paths, runs):
         return Verdict("wrong", f"{describe(path, expected, found)} (call {index})")

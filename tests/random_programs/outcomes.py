@@ -20,6 +20,7 @@ class Outcome(NamedTuple):
     arguments: tuple
     state_before: dict
     leaves: dict
+    is_open: bool  # a float went to an integer that cannot hold it, which varies within NumPy
 
 
 def load(source):
@@ -76,11 +77,16 @@ def outcomes(names, function):
     state = names.get("state", tuple)
     for arguments in names["arguments"]():
         before = flatten({"state": state()})
-        with warnings.catch_warnings(), contextlib.redirect_stdout(io.StringIO()) as output:
+        with (
+            warnings.catch_warnings(record=True) as casts,
+            contextlib.redirect_stdout(io.StringIO()) as output,
+        ):
             warnings.simplefilter("ignore")
+            warnings.filterwarnings("always", "invalid value encountered in cast")
             try:
                 result = function(*arguments)
             except Exception as error:  # noqa: BLE001
                 result = error
         seen = {"result": result, "arguments": arguments, "state": state()}
-        yield Outcome(result, arguments, before, flatten(seen | {"output": output.getvalue()}))
+        leaves = flatten(seen | {"output": output.getvalue()})
+        yield Outcome(result, arguments, before, leaves, bool(casts))
