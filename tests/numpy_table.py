@@ -94,10 +94,6 @@ def _aliasing(result, given):
     ]
 
 
-def _public(cls):
-    return next(base for base in cls.__mro__ if "._" not in f"{base.__module__}.{base.__name__}")
-
-
 def compare(function, compiled, given):
     plain, staged = copy.deepcopy(given), copy.deepcopy(given)
     try:
@@ -105,7 +101,7 @@ def compare(function, compiled, given):
             warnings.simplefilter("ignore")
             expected = function(*plain)
     except Exception as error:  # noqa: BLE001
-        with pytest.raises(_public(type(error))):
+        with pytest.raises(type(error)):
             compiled(*staged)
         return False
     if any(x.dtype == np.float16 for x in _arrays(expected)):

@@ -112,6 +112,11 @@ def require_ufunc_cast(source: DType, target: DType, casting: str = "same_kind")
     python(np.maximum, empty, empty, out=np.empty(0, target), casting=casting)
 
 
+def require_loop(ufunc: np.ufunc, dtype: DType) -> None:
+    """Raise NumPy's own error if a ufunc does not take operands of a dtype."""
+    python(ufunc.resolve_dtypes, (dtype,) * ufunc.nin + (None,) * ufunc.nout)
+
+
 def rank_of(value: Any) -> int:
     """Of a tensor or a number."""
     return value.ndim if isinstance(value, Tensor) else 0

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from eddy.numpy.arguments import require_loop
 from eddy.numpy.arguments import (
     count_of,
     flag,
@@ -102,7 +103,8 @@ def piecewise(x: Any, condlist: Any, funclist: Any, *args: Any, **kwargs: Any) -
 def _clip_method(a: Any, /, min: Any = None, max: Any = None, out: Any = None) -> Any:
     x = strong(a)
     bounds = {op: operand_of(b) for op, b in (("maximum", min), ("minimum", max)) if b is not None}
-    require(bool(bounds) or x.dtype != BOOL, TypeError, "clip of bools needs a bound")
+    if not bounds:
+        require_loop(np.positive, x.dtype)
     dtype = result_type(x, *bounds.values())
     result = as_dtype(x, dtype) if bounds else _fresh(x)
     for op, bound in bounds.items():

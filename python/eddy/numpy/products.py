@@ -69,7 +69,10 @@ def _in_dtype(arrays: Sequence[Any], dtype: Any, casting: str) -> list[Any]:
 
 @implements(np.matmul, np.linalg.matmul)
 def matmul(x1: Any, x2: Any, /, out: Any = None, *, dtype: Any = None) -> Any:
-    result = emit("matmul", *_in_dtype((x1, x2), dtype, "same_kind"))
+    operands = array_of(x1), array_of(x2)
+    for x in operands if dtype is not None else ():
+        require_ufunc_cast(x.dtype, dtype_of(dtype))
+    result = emit("matmul", *_in_dtype(operands, dtype, "same_kind"))
     if out is not None:
         require_ufunc_cast(result.dtype, output(out).dtype)
     return deliver(result, out)

@@ -223,7 +223,10 @@ def count_nonzero(a: Any, axis: Any = None, *, keepdims: Any = False) -> Any:
 @implements(np.ptp, folds=True)
 def ptp(a: Any, axis: Any = None, out: Any = None, keepdims: Any = False) -> Any:
     x = array_of(a)
-    return deliver(amax(x, axis, out, keepdims) - amin(x, axis, None, keepdims), out, "same_kind")
+    result = amax(x, axis, out, keepdims) - amin(x, axis, None, keepdims)
+    if out is not None:
+        require_ufunc_cast(result.dtype, out.dtype)
+    return deliver(result, out)
 
 
 def counted(x: Any, axis: Any, keepdims: Any, where: Any) -> Any:

@@ -269,9 +269,7 @@ def histogram(
     weights = None if weights is None else flat(weights)
     counts = _histogram([x], [edges], weights)
     if weights is not None and not is_single(bins):
-        require(
-            weights.dtype != BOOL, TypeError, "weights cannot be bools, when `bins` is an array"
-        )
+        require_ufunc_cast(INT if weights.dtype == BOOL else weights.dtype, weights.dtype)
         if weights.dtype.kind == "f":
             counts = _spoiled_from_below(counts, total(weights, where=x < edges[0]))
     return _density(counts, [edges]) if flag(density) else counts, edges

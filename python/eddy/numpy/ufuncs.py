@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from eddy.numpy.arguments import require_loop
 from eddy._core import SCALAR_OPS
 from eddy.numpy import reductions
 from eddy.numpy.arguments import (
@@ -141,9 +142,15 @@ def _as_numeric(x: Any) -> Any:
     return as_dtype(x, np.dtype(np.int8)) if result_type(x) == BOOL else strong(x)
 
 
+def _scalar_op(ufunc: np.ufunc, *inputs: Any) -> Any:
+    if ufunc in (np.gcd, np.lcm, np.sign):  # their error is a subclass of the builder's TypeError
+        require_loop(ufunc, result_type(*inputs))
+    return emit(ufunc.__name__, *inputs)
+
+
 for _name in SCALAR_OPS:
     if isinstance(_ufunc := getattr(np, _name, None), np.ufunc):
-        computes(_ufunc)(functools.partial(emit, _name))
+        computes(_ufunc)(functools.partial(_scalar_op, _ufunc))
 
 
 def _connective(op: str) -> Compute:
@@ -169,7 +176,7 @@ def _conjugate(x: Any) -> Any:
 
 @computes(np.positive)
 def _positive(x: Any) -> Any:
-    require(result_type(x) != BOOL, TypeError, "ufunc 'positive' is not supported for bool")
+    require_loop(np.positive, result_type(x))
     return _conjugate(x)
 
 
@@ -249,7 +256,7 @@ def _combining(ufunc: np.ufunc, x: Any, dtype: Any) -> tuple[str, Any]:
     if op not in SCALAR_OPS:
         refuse(f"eddy cannot reduce with {op}", "call it in a loop")
     if dtype is None and op not in ("add", "multiply"):
-        dtype = emit(op, x.dtype.type(1), x.dtype.type(1)).dtype
+        dtype = _scalar_op(ufunc, x.dtype.type(1), x.dtype.type(1)).dtype
         require(ufunc not in _COMPARISONS or x.dtype == BOOL, TypeError, f"{op} reduces only bools")
     return op, dtype
 
