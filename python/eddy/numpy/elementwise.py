@@ -7,16 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from eddy.numpy.arguments import require_loop
 from eddy.numpy.arguments import (
     count_of,
     flag,
     is_weak,
     methods,
     output,
+    rank_of,
     require,
     require_array,
     require_cast,
+    require_loop,
     result_type,
     same_shape,
 )
@@ -107,6 +108,8 @@ def _clip_method(a: Any, /, min: Any = None, max: Any = None, out: Any = None) -
         require_loop(np.positive, x.dtype)
     dtype = result_type(x, *bounds.values())
     result = as_dtype(x, dtype) if bounds else _fresh(x)
+    # Between two scalars, NumPy keeps the sign of a zero that equals one.
+    keeps_sign = len(bounds) == 2 and not any(map(rank_of, bounds.values()))
     for op, bound in bounds.items():
         if dtype.kind in "iu" and isinstance(bound, (int, Number)):  # it may lie outside the dtype
             limits = np.iinfo(dtype)
@@ -115,8 +118,7 @@ def _clip_method(a: Any, /, min: Any = None, max: Any = None, out: Any = None) -
                 bound = limit if (bound < limit if op == "maximum" else bound > limit) else bound
             elif abs(limit) < 2**62:
                 bound = as_number(emit(op, bound, limit), np.dtype(np.int64))
-        # Between two bounds, NumPy keeps the sign of a zero that equals one.
-        result = emit(op, bound, result) if len(bounds) == 2 else emit(op, result, bound)
+        result = emit(op, bound, result) if keeps_sign else emit(op, result, bound)
     return written(result, out)
 
 

@@ -44,7 +44,7 @@ from eddy.numpy.shapes import (
 )
 from eddy.numpy.ufuncs import written
 from eddy.staging.calls import implements
-from eddy.staging.stage import refuse
+from eddy.staging.stage import python, refuse
 from eddy.staging.standins import as_dtype, emit
 
 
@@ -70,8 +70,9 @@ def _in_dtype(arrays: Sequence[Any], dtype: Any, casting: str) -> list[Any]:
 @implements(np.matmul, np.linalg.matmul)
 def matmul(x1: Any, x2: Any, /, out: Any = None, *, dtype: Any = None) -> Any:
     operands = array_of(x1), array_of(x2)
-    for x in operands if dtype is not None else ():
-        require_ufunc_cast(x.dtype, dtype_of(dtype))
+    if dtype is not None:  # for NumPy's own error, if the operands cannot be cast
+        given = (*(x.dtype for x in operands), None)
+        python(np.matmul.resolve_dtypes, given, signature=(None, None, dtype_of(dtype)))
     result = emit("matmul", *_in_dtype(operands, dtype, "same_kind"))
     if out is not None:
         require_ufunc_cast(result.dtype, output(out).dtype)

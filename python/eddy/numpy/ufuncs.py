@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from eddy.numpy.arguments import require_loop
 from eddy._core import SCALAR_OPS
 from eddy.numpy import reductions
 from eddy.numpy.arguments import (
@@ -27,6 +26,7 @@ from eddy.numpy.arguments import (
     require,
     require_array,
     require_cast,
+    require_loop,
     require_ufunc_cast,
     result_type,
     sole_axis,
