@@ -175,11 +175,21 @@ def take_step(read: int, parent: Any, key: Any, /) -> Any:
 def input_type(value: Any, /) -> Type | None:
     """The IR type that a real value has as an input, if it can be one."""
 
+def encode(root: tuple[Any, ...], schema_count: int, value: Any, /) -> tuple[Any, ...] | None:
+    """See eddy.staging.schemas."""
+
+def is_same_value(a: Any, b: Any, /) -> bool:
+    """Whether one object can stand for another. It runs none of the user's code."""
+
+def merge_list(target: list[Any], before: list[Any], after: list[Any], /) -> None:
+    """Do to a list what made `after` of `before`."""
+
 class Guards:
     def __init__(
         self,
         steps: Sequence[tuple[Any, ...]],
         distinct: Sequence[int],
+        lists: Sequence[int],
         tests: dict[Any, Callable[[Any, Any], bool]],
         /,
     ) -> None: ...
@@ -203,9 +213,17 @@ class Dispatcher:
 
     method_class: ClassVar[type[Method]]
     def accept(
-        self, names: tuple[str | None, ...], defaults: tuple[Any, ...], positional_count: int, /
+        self,
+        names: tuple[str | None, ...],
+        defaults: tuple[Any, ...],
+        positional_count: int,
+        hold: Guards,
+        /,
     ) -> None:
-        """Describe the parameters. Until then, every call is a slow one."""
+        """Describe the parameters, and drop the routes. Until then, every call is a slow one.
+
+        So is one that needs a default, unless the guards `hold`.
+        """
     def set_routes(self, routes: Sequence[Route], /) -> None: ...
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any: ...
     def __get__(self, instance: Any, owner: type | None = None, /) -> Any: ...

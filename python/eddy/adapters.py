@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +14,8 @@ class Adapter(NamedTuple):
     accepts: Callable[[Any], bool]
     unwrap: Callable[[Any], Any]  # the real object's array, or a tuple of arrays and constants
     wrap: Callable[[Any], Any]  # the stand-in, from what `unwrap` gave once that is staged
-    restore: Callable[[Any, Any], None] | None = None  # after a run, with what `unwrap` gave
+    # Around a run, for an object that takes over what the run does to what `unwrap` gave.
+    lend: Callable[[Any, Any], AbstractContextManager[None]] | None = None
 
 
 _adapters: dict[str, Adapter] = {}
@@ -37,4 +39,4 @@ def _speaks_dlpack(value: Any) -> bool:
     return hasattr(type(value), "__dlpack__") and not isinstance(value, np.ndarray)
 
 
-register(Adapter("dlpack", _speaks_dlpack, np.from_dlpack, lambda array: array))
+DLPACK = register(Adapter("dlpack", _speaks_dlpack, np.from_dlpack, lambda array: array))

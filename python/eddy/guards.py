@@ -7,7 +7,9 @@ are the program's inputs; the others only have to be as they were.
 from __future__ import annotations
 
 import enum
+import importlib
 from collections.abc import Callable, Sequence
+from contextvars import Context, ContextVar
 from types import FunctionType
 from typing import Any, NamedTuple
 
@@ -40,6 +42,7 @@ class Expect(enum.IntEnum):
     INPUT = 9  # of this IR type
     SHAPED = 10  # an input of this (IR type, shape)
     LIST = 11  # an input: a list whose items have this IR type
+    QUIET = 12  # NumPy's errstate, in which no floating-point error raises
 
 
 class Step(NamedTuple):
@@ -60,10 +63,19 @@ def _is_equal(value: Any, expected: Any) -> bool:
     return type(value) is type(expected) and identity(value) == identity(expected)
 
 
-# The extension module has the other tests, and asks about EQUAL only for another object.
+def raises_on_float_errors() -> bool:
+    return not {"raise", "call"}.isdisjoint(np.geterr().values())
+
+
+# np.geterr is too slow for every call, so the guard looks at the variable behind it.
+ERRSTATE: ContextVar[Any] = importlib.import_module("numpy._core.umath")._extobj_contextvar
+DEFAULT_ERRSTATE = Context().run(ERRSTATE.get)
+
+# The extension module has the other tests.
 _TESTS: dict[Expect, Callable[[Any, Any], bool]] = {
     Expect.EQUAL: _is_equal,
     Expect.SOURCE: lambda value, text: type(value) is FunctionType and fingerprint(value) == text,
+    Expect.QUIET: lambda _, __: not raises_on_float_errors(),
 }
 
 
@@ -74,8 +86,9 @@ def take_step(read: Read, parent: int, key: Any, arguments: Any, values: Sequenc
 
 
 def compiled(steps: Sequence[Step], distinct: Sequence[int] = ()) -> _core.Guards:
-    """`distinct` are steps whose objects must all differ."""
-    return _core.Guards(steps, distinct, _TESTS)
+    """`distinct` are steps whose objects must all differ; ~step stands for a list of objects."""
+    single = [step for step in distinct if step >= 0]
+    return _core.Guards(steps, single, [~step for step in distinct if step < 0], _TESTS)
 
 
 def describe(steps: Sequence[Step], index: int, names: Sequence[str]) -> str:

@@ -20,7 +20,8 @@ from eddy import _core, adapters, guards
 from eddy._core import Type
 from eddy.errors import FormatError
 from eddy.guards import Expect, Read, Step
-from eddy.results import RESULT, Template
+from eddy.results import RESULT, count_of
+from eddy.staging.schemas import Encoder
 from eddy.staging.stage import UNBOUND, refuse
 from eddy.variant import Variant, Write
 
@@ -44,6 +45,8 @@ def _encode(value: Any) -> Any:
         return ["type", value.kind, value.dtype.name, value.rank, value.depth]
     if isinstance(value, adapters.Adapter):
         return ["adapter", value.name]
+    if isinstance(value, Encoder):
+        return ["encoder", _encode(value.root), value.schema_count]
     if isinstance(value, (Read, Expect)):
         return int(value)
     if isinstance(value, np.generic):
@@ -93,6 +96,8 @@ def _decode(data: Any) -> Any:
             return _SINGLETONS[name]
         case ["type", kind, dtype, rank, depth]:
             return Type(kind, np.dtype(dtype), rank, depth)
+        case ["encoder", root, count]:
+            return Encoder(_decode(root), count)
         case ["adapter", name]:
             return adapters.named(name)
         case ["scalar", dtype, value]:
@@ -191,13 +196,12 @@ def _check(variant: Variant, argument_count: int) -> None:
     module = variant.module
     indices = [
         *variant.inputs,
-        *variant.distinct,
         *(w.step for w in variant.writes if w.step != -1),
     ]
     templates = [variant.result, *(each.template for each in variant.writes)]
     if (
         any(index not in range(len(variant.steps)) for index in indices)
-        or sum(map(result_count, templates)) != len(module.results)
+        or sum(map(count_of, templates)) != len(module.results)
         or len(variant.inputs) + len(module.captures) != len(module.parameters)
     ):
         raise ValueError("it does not fit the program")
@@ -231,23 +235,6 @@ def _flat(module: _core.Module) -> tuple[inspect.Signature, Variant]:
     writes = [Write(-1, False, RESULT)] * (len(module.results) - count)
     variant = Variant(module, steps, range(len(steps)), (), result, writes)
     return inspect.Signature(parameters), variant
-
-
-def result_count(template: Template) -> int:
-    match template:
-        case ("result" | "number",):
-            return 1
-        case ("constant" | "step", _):
-            return 0
-        case ("nest", cls, _, parts) if isinstance(cls, type):
-            return sum(map(result_count, parts))
-        case ("shared", parts, rest):
-            return sum(map(result_count, (*parts, rest)))
-        case ("list", _, count):
-            return int(count)
-        case ("choice", alternatives, counts):
-            return int(1 + sum(counts)) if alternatives else 0
-    raise ValueError("a template is unknown")
 
 
 def expectation(step: Step) -> str:

@@ -6,24 +6,23 @@ import functools
 import inspect
 import os
 import sys
-import threading
 import warnings
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from types import FunctionType, MethodType
 from typing import Any, overload
 
-from eddy import _core, guards, source, translate
+from eddy import _core, guards, locks, signatures, source, translate
 from eddy.errors import TranslationError
 from eddy.guards import Expect
 from eddy.program import Program, bind, package
-from eddy.staging.calls import call, is_implemented
+from eddy.staging.calls import call, is_library
 from eddy.staging.stage import UNBOUND, Memory, current, is_staging
 from eddy.travel import sources_of
-from eddy.variant import Request, Variant, stage_variant
+from eddy.variant import Request, Variant, definition_of, stage_variant
 
 MOST_VARIANTS = 64  # kept for one function
 _VARIANTS_BEFORE_WARNING = 8
-_ANY_ARGUMENTS = inspect.signature(lambda *args, **kwargs: None)
+_MOST_RACES = 8
 
 
 class RecompileWarning(UserWarning):
@@ -47,7 +46,7 @@ class BoundJitted(_core.Method):
 
     @property
     def __signature__(self) -> inspect.Signature:
-        return _signature(MethodType(self.__func__.function, self.__self__))
+        return signatures.signature_of(MethodType(self.__func__.function, self.__self__))
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self.__func__, name)
@@ -60,6 +59,7 @@ class Jitted(_core.Dispatcher):
     """A compiled function. Its base class makes the calls that need no Python."""
 
     method_class = BoundJitted
+    follows_errstate = True  # false for a spelling whose arithmetic is not NumPy's
 
     def __init__(self, function: Any, static: Iterable[str] = (), engine: str | None = None):
         if not callable(function):
@@ -68,65 +68,98 @@ class Jitted(_core.Dispatcher):
             raise ValueError(f"the engine is 'vm' or 'native', not {engine!r}")
         functools.update_wrapper(self, function, updated=())
         self.function, self.engine = function, engine
-        self.signature = _signature(function)
         self.static = frozenset([static] if isinstance(static, str) else static)
-        if unknown := self.static - self.signature.parameters.keys():
-            raise ValueError(f"static names {min(unknown)!r}, which is no parameter")
         self._variants: list[tuple[Variant, _core.Executable]] = []
-        self._varying: set[Hashable] = (
-            set()
-        )  # outer numbers and lists that have been seen to change
+        self._varying: set[Hashable] = set()  # outer numbers and containers that have changed
         self._stagings = 0
-        self._lock = threading.RLock()
-        self._accept_signature()
+        self._lock = locks.Lock()
+        self._read_signature()
+        if unknown := self.static - signatures.names_of(function):
+            raise ValueError(f"static names {min(unknown)!r}, which is no parameter")
+        for each in signatures.layers_of(function):
+            if isinstance(each, FunctionType) and not is_library(each):
+                source.take(each)
 
-    def _accept_signature(self) -> None:
+    def _read_signature(self) -> None:
+        self._signature_holds = signatures.guards_of(self.function)
+        self.signature = signatures.signature_of(self.function)
+        self._variants = []
         parameters = self.signature.parameters.values()
-        if not any(p.kind in (p.VAR_POSITIONAL, p.VAR_KEYWORD) for p in parameters):
+        self._has_routes = not any(p.kind in (p.VAR_POSITIONAL, p.VAR_KEYWORD) for p in parameters)
+        self.set_routes(())
+        if self._has_routes:
             self.accept(
                 tuple(None if p.kind == p.POSITIONAL_ONLY else p.name for p in parameters),
                 tuple(UNBOUND if p.default is p.empty else p.default for p in parameters),
                 sum(p.kind != p.KEYWORD_ONLY for p in parameters),
+                self._signature_holds,
             )
+
+    def _bind(self, args: Sequence[Any], kwargs: dict[str, Any]) -> Sequence[Any]:
+        if not isinstance(self._signature_holds.match(()), list):
+            with self._lock.current:
+                variants, names = self._variants, list(self.signature.parameters)
+                self._read_signature()
+                self._set_variants(variants if names == list(self.signature.parameters) else [])
+        return bind(self.signature, args, kwargs)
+
+    def _set_variants(self, variants: list[tuple[Variant, _core.Executable]]) -> None:
+        self._variants = variants
+        if self._has_routes:
+            self.set_routes([each.route(program, self._call) for each, program in variants])
 
     def call_slowly(self, /, *args: Any, **kwargs: Any) -> Any:
-        arguments = bind(self.signature, args, kwargs)
-        for variant, executable in self._variants:
-            values = variant.match(arguments)
-            if isinstance(values, list):
-                return variant.run(executable, values)
-        if is_staging():
+        arguments = self._bind(args, kwargs)
+        if is_staging() and not any(
+            isinstance(v.match(arguments), list) for v, _ in self._variants
+        ):
             return self.staged_call(*args, **kwargs)
-        try:
-            variant, executable, values = self._compile(arguments)
-        except TranslationError as error:
-            raise without_frames(error) from None
-        return variant.run(executable, values)
+        return self._call(arguments)
+
+    def _call(self, arguments: Sequence[Any]) -> Any:
+        for variant, executable in self._variants:
+            if isinstance(values := variant.match(arguments), list):
+                break
+        else:
+            try:
+                variant, executable, values = self._compile(arguments)
+            except TranslationError as error:
+                raise without_frames(error) from None
+        return variant.run(executable, values, self._call)
 
     def _compile(self, arguments: Sequence[Any]) -> tuple[Variant, _core.Executable, list[Any]]:
-        with self._lock:
+        """Another thread may change what the function reads, even while that is compiled."""
+        with self._lock.current:
             cause = ""
-            for variant, executable in reversed(self._variants):
-                failed = variant.match(arguments)
-                if isinstance(failed, list):  # another thread was first
-                    return variant, executable, failed
-                cause = guards.describe(variant.steps, failed, list(self.signature.parameters))
-                self._learn_from(variant, arguments)
-            self._stagings += 1
-            if self._stagings == _VARIANTS_BEFORE_WARNING + 1:
-                name = getattr(self, "__qualname__", "a function")
-                message = f"{name} keeps compiling again, because `{cause}` keeps changing"
-                warnings.warn(message, RecompileWarning, stacklevel=3)
-            variant = stage_variant(
-                self._request(arguments), Memory(self._varying, has_outbox=True)
-            )
-            executable = _core.Executable(variant.module, self.engine, variant.exceptions)
-            self._variants = [(variant, executable), *self._variants[: MOST_VARIANTS - 1]]
-            self.set_routes([each.route(program) for each, program in self._variants])
-        values = variant.match(arguments)
-        if isinstance(values, int):
-            raise RuntimeError("something that the function reads changed while it was compiled")  # noqa: TRY004
-        return variant, executable, values
+            for _ in range(_MOST_RACES):
+                for variant, executable in reversed(self._variants):
+                    failed = variant.match(arguments)
+                    if isinstance(failed, list):
+                        return variant, executable, failed
+                    cause = guards.describe(variant.steps, failed, list(self.signature.parameters))
+                    self._learn_from(variant, arguments)
+                variant, executable = self._add_variant(arguments, cause)
+                if isinstance(values := variant.match(arguments), list):
+                    return variant, executable, values
+        raise TranslationError(
+            f"`{cause}` changes whenever the function is compiled; pass in a copy of its value",
+            *definition_of(self.function),
+        )
+
+    def _add_variant(
+        self, arguments: Sequence[Any], cause: str
+    ) -> tuple[Variant, _core.Executable]:
+        self._stagings += 1
+        if self._stagings == _VARIANTS_BEFORE_WARNING + 1:
+            name = getattr(self, "__qualname__", "a function")
+            message = f"{name} keeps compiling again, because `{cause}` keeps changing"
+            warnings.warn(message, RecompileWarning, stacklevel=5)
+        raises = guards.raises_on_float_errors() if self.follows_errstate else None
+        memory = Memory(self._varying, has_outbox=True, errstate_raises=raises)
+        variant = stage_variant(self._request(arguments), memory)
+        executable = _core.Executable(variant.module, self.engine, variant.exceptions)
+        self._set_variants([(variant, executable), *self._variants[: MOST_VARIANTS - 1]])
+        return variant, executable
 
     def _learn_from(self, variant: Variant, arguments: Sequence[Any]) -> None:
         """A number or a list's length that has changed once is an input from now on."""
@@ -174,7 +207,7 @@ class Jitted(_core.Dispatcher):
     def program(self, /, *args: Any, **kwargs: Any) -> Program:
         """Return the program for such arguments, which it neither runs nor changes."""
         try:
-            return package(self._request(bind(self.signature, args, kwargs)), self.engine)
+            return package(self._request(self._bind(args, kwargs)), self.engine)
         except TranslationError as error:
             raise without_frames(error) from None
 
@@ -194,17 +227,6 @@ def _unpickled(
 ) -> Jitted:
     source.received.update(dict.fromkeys(sources))
     return Jitted(function, static, engine)
-
-
-def _signature(function: Any) -> inspect.Signature:
-    # What a call leaves out must stay so: NumPy's own defaults are not all arguments of eddy's.
-    if is_implemented(inspect.unwrap(function, stop=is_implemented)):
-        return _ANY_ARGUMENTS
-    try:
-        # A decorator's wrapper may take other arguments than what it wraps.
-        return inspect.signature(function, follow_wrapped=hasattr(function, "staged_call"))
-    except ValueError:
-        return _ANY_ARGUMENTS
 
 
 def without_frames(error: TranslationError) -> TranslationError:

@@ -5,16 +5,15 @@ from __future__ import annotations
 import dataclasses
 import inspect
 import os
-import threading
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
 import numpy as np
 
-from eddy import _core, boundary, guards, inlining, interface
+from eddy import _core, boundary, guards, inlining, interface, locks
 from eddy.errors import FormatError, TranslationError
 from eddy.guards import Expect, Read, Step
-from eddy.results import RESULT, Template
+from eddy.results import RESULT, Template, count_of
 from eddy.source import fingerprint
 from eddy.staging.stage import Memory, Restart, Stage, refuse
 from eddy.staging.standins import type_of
@@ -52,16 +51,18 @@ class Program:
         self._updates = [(i, at) for i, (_, at) in enumerate(module.captures) if at >= 0]
         written = module.written[len(module.written) - len(self._state) :]
         self._has_state = bool(self._updates) or any(written)
-        self._lock = threading.RLock()
+        self._lock = locks.Lock()
         self._executable = _core.Executable(module, engine, self._variant.exceptions)
         self.__signature__ = self._signature
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        arguments = bind(self._signature, args, kwargs)
+        return self._call(bind(self._signature, args, kwargs))
+
+    def _call(self, arguments: Sequence[Any]) -> Any:
         values = self._variant.match(arguments)
         if not isinstance(values, list):
             values = self._convert(list(arguments))
-        return self._variant.run(self._execute, values)
+        return self._variant.run(self._execute, values, self._call)
 
     def _convert(self, arguments: list[Any]) -> list[Any]:
         """Pass a scalar as the kind that was staged where no value is lost; else raise."""
@@ -79,7 +80,7 @@ class Program:
     def _execute(self, *inputs: Any) -> Sequence[Any]:
         if not self._has_state:
             return self._executable(*inputs, *self._state)
-        with self._lock:
+        with self._lock.current:
             flat = self._executable(*inputs, *self._state)
             for index, result in self._updates:
                 value = flat[result]
@@ -94,7 +95,7 @@ class Program:
 
     def reset(self) -> None:
         """Put the program's own state back as it was when the program was made or loaded."""
-        with self._lock:
+        with self._lock.current:
             self._state = [value for value, _ in self._module.captures]
 
     @property
@@ -102,7 +103,7 @@ class Program:
         """The IR, with the state as it is now."""
         if not self._has_state:
             return self._module
-        with self._lock:
+        with self._lock.current:
             updates = dict(self._updates)
             captures = [(value, updates.get(i, -1)) for i, value in enumerate(self._state)]
         order = range(len(self._module.parameters))
@@ -187,7 +188,12 @@ class _Packer:
             variant,
             steps=[self._step(index) for index in kept],
             inputs=[kept[step] for step in given],
-            distinct=[kept[step] for step in variant.distinct if step in kept],
+            distinct=[
+                kept[at] if at >= 0 else ~kept[~at]
+                for at in variant.distinct
+                if max(at, ~at) in kept
+            ],
+            blind=(),
             result=self._template(variant.result),
             writes=writes + [Write(-1, False, RESULT)] * len(updates),
         )
@@ -246,6 +252,8 @@ class _Packer:
                 return "shared", tuple(map(self._template, parts)), self._template(rest)
             case ("nest", cls, keys, parts):
                 return "nest", cls, keys, tuple(map(self._template, parts))
+            case ("numbered", nest):
+                return "numbered", self._template(nest)
             case ("list", item, count):
                 return "list", self._template(item), count
             case ("choice", alternatives, counts):
@@ -258,10 +266,10 @@ class _Packer:
         slots = {slot.step: slot for slot in self.capture.changed_slots()}
         updates: dict[int, int] = {}
         writes = []
-        position = interface.result_count(self.variant.result)
+        position = count_of(self.variant.result)
         results = list(range(position))
         for write in self.variant.writes:
-            count = interface.result_count(write.template)
+            count = count_of(write.template)
             if write.step in self.kept:
                 template = self._template(write.template)
                 writes.append(Write(self.kept[write.step], write.in_place, template))
@@ -288,7 +296,7 @@ class _Packer:
                 self._refuse_change(whole)
             for child, part in zip(children, template[3], strict=True):
                 self._update(child, part, at, updates, whole)
-                at += interface.result_count(part)
+                at += count_of(part)
         elif template not in (("step", step), ("constant", real)):
             self._refuse_change(whole)
 

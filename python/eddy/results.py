@@ -10,6 +10,7 @@ A template is a tuple whose first item says what it builds:
 | ("step", index) | the object that this step of the guards read |
 | ("shared", parts, rest) | `rest`; from then on, step -1 is the first part, -2 the second, ... |
 | ("nest", class, keys, parts) | a tuple, list, dict, instance or composite |
+| ("numbered", nest) | a number and then that nest; one object for all that have the number |
 | ("list", item, count) | a list, from `count` results that are its columns |
 | ("choice", alternatives, counts) | one alternative: a tag, then the results of each |
 """
@@ -20,11 +21,13 @@ import itertools
 import math
 from collections.abc import Iterator
 from types import FunctionType, MethodType
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from eddy._core import Value
+from eddy.staging import objects
+from eddy.staging.lists import Box
 from eddy.staging.nests import put_together
 from eddy.staging.patterns import Fixed, ListOf, Nest, OneOf, Pattern, scalar_type
 from eddy.staging.stage import current, refuse
@@ -40,53 +43,65 @@ def lay_out(pattern: Pattern, refs: list[Value], *, promotes: bool) -> tuple[Tem
 
     If it `promotes`, a choice of numbers leaves as one number wherever that has the same value.
     """
-    results: list[Value] = []
-    return _template(pattern, iter(refs), results, promotes), results
+    layout = _Layout(iter(refs), [], promotes)
+    return layout.template(pattern), layout.results
 
 
-def _template(
-    pattern: Pattern, refs: Iterator[Value], results: list[Value], promotes: bool
-) -> Template:
-    start = len(results)
-    match pattern:
-        case Fixed(value=value):
-            return _fixed(value)
-        case Nest(cls, keys, parts):
-            return "nest", cls, keys, tuple(_template(p, refs, results, promotes) for p in parts)
-        case ListOf(list_type):
-            item = _template(list_type.find().item, refs, results, promotes)
-            if len(results) == start:  # the list that counts the items
-                results.append(next(refs))
-            return "list", item, len(results) - start
-        case OneOf():
-            return _choice(pattern, refs, results, promotes)
-    results.append(next(refs))
-    return RESULT
+class _Layout(NamedTuple):
+    refs: Iterator[Value]
+    results: list[Value]
+    promotes: bool
+    in_list: bool = False
 
-
-def _choice(
-    pattern: OneOf, refs: Iterator[Value], results: list[Value], promotes: bool
-) -> Template:
-    if not pattern.alternatives:
-        return "choice", (), ()
-    promoted, tag = [next(refs)] if pattern.promoted else [], next(refs)
-    numbers = [each for each in pattern.alternatives if scalar_type(each)]
-    merges = promotes and all(_keeps_value(each, pattern) for each in numbers)
-    if merges and len(numbers) == len(pattern.alternatives):
-        results += promoted
+    def template(self, pattern: Pattern) -> Template:
+        start = len(self.results)
+        match pattern:
+            case Fixed(value=value):
+                return _fixed(value)
+            case Nest():
+                return self._nest(pattern)
+            case ListOf(list_type):
+                current().capture.bulk.note_leaving(pattern)
+                item = self._replace(in_list=True).template(list_type.find().item)
+                if len(self.results) == start:  # the list that counts the items
+                    self.results.append(next(self.refs))
+                return "list", item, len(self.results) - start
+            case OneOf():
+                return self._choice(pattern)
+        self.results.append(next(self.refs))
         return RESULT
-    results.append(tag)
-    templates, counts = [], []
-    for each in pattern.alternatives:
-        start = len(results)
-        if pattern.is_covered(each):
-            results += promoted
-            is_itself = merges or scalar_type(each) == pattern.promoted
-            templates.append(RESULT if is_itself else NUMBER)
-        else:
-            templates.append(_template(each, refs, results, promotes))
-        counts.append(len(results) - start)
-    return "choice", tuple(templates), tuple(counts)
+
+    def _nest(self, nest: Nest) -> Template:
+        stage = current()
+        if not issubclass(nest.cls, (tuple, list, slice, Composite)):
+            stage.capture.bulk.note_leaving(nest)
+            objects.note_leaving(nest.cls, in_list=self.in_list)
+        if is_numbered := nest.cls in stage.memory.numbered:
+            self.results.append(next(self.refs))
+        template = "nest", nest.cls, nest.keys, tuple(map(self.template, nest.parts))
+        return ("numbered", template) if is_numbered else template
+
+    def _choice(self, choice: OneOf) -> Template:
+        if not choice.alternatives:
+            return "choice", (), ()
+        promoted, tag = [next(self.refs)] if choice.promoted else [], next(self.refs)
+        numbers = [each for each in choice.alternatives if scalar_type(each)]
+        merges = self.promotes and all(_keeps_value(each, choice) for each in numbers)
+        if merges and len(numbers) == len(choice.alternatives):
+            self.results.extend(promoted)
+            return RESULT
+        self.results.append(tag)
+        templates, counts = [], []
+        for each in choice.alternatives:
+            start = len(self.results)
+            if choice.is_covered(each):
+                self.results.extend(promoted)
+                is_itself = merges or scalar_type(each) == choice.promoted
+                templates.append(RESULT if is_itself else NUMBER)
+            else:
+                templates.append(self.template(each))
+            counts.append(len(self.results) - start)
+        return "choice", tuple(templates), tuple(counts)
 
 
 def _keeps_value(number: Pattern, choice: OneOf) -> bool:
@@ -113,32 +128,95 @@ def _fixed(value: Any) -> Template:
 
 
 def build(template: Template, results: Iterator[Any], values: list[Any]) -> Any:
-    """Take what a template needs from `results`. `values` are those of the guards' steps."""
+    return Builder(values).build(template, results)
+
+
+class Builder:
+    """Builds the objects of one run, each once. `values` are those of the guards' steps."""
+
+    def __init__(self, values: list[Any]) -> None:
+        self.values = values
+        # By a number, or by the address of the list that stands for it: that, and the object.
+        self.built: dict[tuple[str, int], tuple[Any, Any]] = {}
+
+    def build(self, template: Template, results: Iterator[Any]) -> Any:
+        """Take what a template needs from `results`."""
+        match template:
+            case ("result",):
+                return next(results)
+            case ("number",):
+                return next(results).item()
+            case ("constant", value):
+                return value.copy() if type(value) is set else value
+            case ("step", index):
+                return self.values[index]
+            case ("shared", parts, rest):
+                self.values += [None] * len(parts)
+                for number, part in enumerate(parts):
+                    self.values[-1 - number] = self.build(part, results)
+                return self.build(rest, results)
+            case ("choice", alternatives, counts):
+                tag = next(results)
+                slots = [list(itertools.islice(results, count)) for count in counts]
+                return self.build(alternatives[tag], iter(slots[tag]))
+        if not has_identity(template):
+            return self.build_anew(template, results)
+        own = list(itertools.islice(results, count_of(template)))
+        if (key := _key(template, own[0])) not in self.built:
+            self.built[key] = own[0], self.build_anew(template, iter(own))
+        return self.built[key][1]
+
+    def build_anew(self, template: Template, results: Iterator[Any]) -> Any:
+        """Return a new container, whichever object it stands for."""
+        match template:
+            case ("numbered", nest):
+                next(results)
+                return self.build_anew(nest, results)
+            case ("list", item, count):
+                columns = list(itertools.islice(results, count))
+                if item == RESULT:
+                    return columns[0]
+                return [self.build(item, iter(row)) for row in zip(*columns, strict=True)]
+        _, cls, keys, parts = template
+        built = [self.build(part, results) for part in parts]
+        is_composite = issubclass(cls, Composite)
+        return cls.concrete(keys, built) if is_composite else put_together(cls, keys, built)
+
+    def adopt(self, template: Template, first_result: Any, original: Any) -> None:
+        """Have an object of the caller's given wherever the run's copy of it is met."""
+        if has_identity(template):
+            self.built[_key(template, first_result)] = first_result, original
+
+
+def _key(template: Template, result: Any) -> tuple[str, int]:
+    return template[0], id(result) if type(result) is list else result
+
+
+def has_identity(template: Template) -> bool:
+    """Tell whether a template's first result says which object it builds."""
+    if template[0] != "nest":
+        return template[0] in ("list", "numbered")
+    _, cls, _, parts = template
+    if issubclass(cls, Composite):
+        return cls.has_identity and parts[0][0] == "list"
+    return bool(parts) and parts[0][:2] == ("nest", Box)
+
+
+def count_of(template: Template) -> int:
+    """Return how many results a template takes."""
     match template:
-        case ("result",):
-            return next(results)
-        case ("number",):
-            return next(results).item()
-        case ("constant", value):
-            return value.copy() if type(value) is set else value
-        case ("step", index):
-            return values[index]
+        case ("result" | "number",):
+            return 1
+        case ("constant" | "step", _):
+            return 0
+        case ("nest", cls, _, parts) if isinstance(cls, type):
+            return sum(map(count_of, parts))
+        case ("numbered", ("nest", *_) as nest):
+            return 1 + count_of(nest)
         case ("shared", parts, rest):
-            values += [None] * len(parts)
-            for number, part in enumerate(parts):
-                values[-1 - number] = build(part, results, values)
-            return build(rest, results, values)
-        case ("list", item, count):
-            columns = list(itertools.islice(results, count))
-            if item == RESULT:
-                return columns[0]
-            return [build(item, iter(row), values) for row in zip(*columns, strict=True)]
+            return sum(map(count_of, (*parts, rest)))
+        case ("list", _, count):
+            return int(count)
         case ("choice", alternatives, counts):
-            tag = next(results)
-            slots = [list(itertools.islice(results, count)) for count in counts]
-            return build(alternatives[tag], iter(slots[tag]), values)
-    _, cls, keys, parts = template
-    built = [build(part, results, values) for part in parts]
-    return (
-        cls.concrete(keys, built) if issubclass(cls, Composite) else put_together(cls, keys, built)
-    )
+            return int(1 + sum(counts)) if alternatives else 0
+    raise ValueError("a template is unknown")

@@ -37,18 +37,32 @@ class Definition(NamedTuple):
 received: dict[tuple[str, str], None] = {}
 
 
+# The texts that files had when their functions were decorated.
+_taken: dict[str, dict[str, None]] = {}
+
+
+def take(function: FunctionType) -> None:
+    """Keep the text of a function's file, which may be edited before the first call."""
+    linecache.checkcache(function.__code__.co_filename)
+    if text := _read(function):
+        _taken.setdefault(function.__code__.co_filename, {})[text] = None
+
+
+def texts_of(function: FunctionType) -> Iterator[str]:
+    """Yield each text that may be that of a function's file, the likeliest first."""
+    filename = function.__code__.co_filename
+    yield from reversed(list(_taken.get(filename, ())))
+    yield _read(function)
+    linecache.checkcache(filename)  # the module may have been reloaded since its lines were cached
+    yield _read(function)
+
+
 def find_definition(function: FunctionType) -> Definition:
     """Return the def or lambda of the function's own code, whatever it claims to wrap."""
     code = function.__code__
-    text = _read(function)
-    found = _search(function, text)
-    if found is None:
-        # The module may have been reloaded since its lines were cached.
-        linecache.checkcache(code.co_filename)
-        if (newer := _read(function)) != text:
-            found = _search(function, newer)
-    if found is not None:
-        return found
+    for text in texts_of(function):
+        if (found := _search(function, text)) is not None:
+            return found
     for filename, sent in reversed(list(received)):
         if (found := _search(function, sent)) is not None:
             return found._replace(filename=filename)

@@ -6,7 +6,6 @@ original's globals and closure.
 
 import ast
 import sys
-import threading
 import warnings
 import weakref
 from collections.abc import Iterator, Mapping
@@ -14,7 +13,7 @@ from contextlib import contextmanager
 from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
-from eddy import _core, local_classes
+from eddy import _core, local_classes, locks
 from eddy.source import NoSource, find_definition
 
 __all__ = [
@@ -52,7 +51,7 @@ class _Translation(NamedTuple):
 
 # By identity, because equal code objects may come from different files.
 _translations: dict[int, _Translation] = {}
-_lock = threading.RLock()  # the recursion limit and the warning filters are shared by all threads
+_lock = locks.Lock()  # the recursion limit and the warning filters are shared by all threads
 
 
 def translated(function: FunctionType, runtime: object) -> FunctionType:
@@ -102,7 +101,7 @@ def _translation_of(function: FunctionType) -> _Translation:
 @contextmanager
 def _room_for_nesting(code: CodeType) -> Iterator[None]:
     """Each `elif` and each early return nests a function, and `ast` recurses through them all."""
-    with _lock:
+    with _lock.current:
         limit = sys.getrecursionlimit()
         sys.setrecursionlimit(limit + _FRAMES_FOR_NESTING)
         try:

@@ -5,11 +5,10 @@ compiles from source, which the receiving process may not have.
 """
 
 import gc
-import linecache
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
-from eddy.source import received
+from eddy.source import received, texts_of
 
 
 def sources_of(root: Any) -> list[tuple[str, str]]:
@@ -26,8 +25,8 @@ def sources_of(root: Any) -> list[tuple[str, str]]:
             continue
         if isinstance(value, FunctionType):
             filename, namespace = value.__code__.co_filename, value.__globals__
-            if text := "".join(linecache.getlines(filename, namespace)):
-                sources[filename, text] = None
+            if texts := list(filter(None, texts_of(value))):
+                sources.update(((filename, text), None) for text in texts)
             else:  # it may be passing through, as in a scheduler
                 sources.update(received)
             pending += (namespace.get(name) for name in _names(value.__code__))

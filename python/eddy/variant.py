@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import inspect
 import sys
-import threading
+import warnings
 from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -13,23 +13,31 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from eddy import _core, guards, results
+from eddy import _core, guards, locks, results
 from eddy.errors import Raised, TranslationError
 from eddy.guards import Read, Step
+from eddy.merging import merge
 from eddy.results import RESULT, Template
+from eddy.staging.bulk import Objects
 from eddy.staging.calls import call
 from eddy.staging.capture import Capture
 from eddy.staging.control import DEAD, staging_errors
+from eddy.staging.decoding import decode
 from eddy.staging.joins import Join
 from eddy.staging.nests import is_mutable, put_together, take_apart
 from eddy.staging.outbox import ADDED, ITSELF, WHOLE, Latest, Post
 from eddy.staging.patterns import ListOf, Pattern
+from eddy.staging.schemas import Encoding
 from eddy.staging.stage import UNBOUND, Location, Memory, Restart, Stage, refuse
 from eddy.staging.standins import List
 
 MOST_ATTEMPTS = 1000
 _FRAMES_FOR_STAGING = 8000
-_lock = threading.RLock()  # the recursion limit is shared by all threads
+_lock = locks.Lock()  # the recursion limit is shared by all threads
+
+
+Execute = Callable[..., Sequence[Any]]
+Again = Callable[[Sequence[Any]], Any]
 
 
 class Write(NamedTuple):
@@ -51,15 +59,16 @@ class Variant:
     exceptions: dict[str, Raised] = field(default_factory=dict)
     paths: Sequence[Hashable] = ()
     outbox: Latest | None = None
+    objects: Sequence[Objects] = ()
+    blind: Collection[int] = ()  # steps that are written, but whose old contents play no part
 
     @functools.cached_property
     def guards(self) -> _core.Guards:
         return guards.compiled(self.steps, self.distinct)
 
     @functools.cached_property
-    def _restored(self) -> list[tuple[int, Step]]:
-        unwrapped = (pair for pair in enumerate(self.steps) if pair[1].read == Read.UNWRAP)
-        return [(index, step) for index, step in unwrapped if step.key.restore]
+    def _lent(self) -> list[tuple[int, Step]]:
+        return [pair for pair in enumerate(self.steps) if _is_lent(pair[1])]
 
     @functools.cached_property
     def _logs(self) -> list[Post]:
@@ -67,14 +76,36 @@ class Variant:
             [post for post in self.outbox.posts if post.place.key is ADDED] if self.outbox else []
         )
 
+    @functools.cached_property
+    def _updated(self) -> list[tuple[int, Any]]:
+        """The step of each object that a run reads and then changes, and the name within it."""
+        found = [(step.parent, None) for _, step in self._lent]
+        found += {(self.steps[each.step].parent, None) for each in self.objects if each.may_change}
+        for step, in_place, _ in self.writes:
+            if step >= 0 and step not in self.blind:
+                read, parent, key, _, _ = self.steps[step]
+                is_of_class = read == Read.ENTRY and self.steps[parent].key == "__dict__"
+                holder = self.steps[parent].parent if is_of_class else parent
+                found.append((step, None) if in_place else (holder, key))
+        return found
+
+    @functools.cached_property
+    def _items(self) -> dict[int, list[int]]:
+        """The steps that read the items of each container."""
+        found: dict[int, list[int]] = {}
+        for index, step in enumerate(self.steps):
+            if step.read == Read.ITEM:
+                found.setdefault(step.parent, []).append(index)
+        return found
+
     def match(self, arguments: Sequence[Any]) -> list[Any] | int:
         """Return the values of the steps, or the first step that is not as expected."""
         return self.guards.match(arguments)
 
-    def route(self, executable: _core.Executable) -> _core.Route:
+    def route(self, executable: _core.Executable, again: Again) -> _core.Route:
         """Return `match` and `run` for a dispatcher, which needs no `run` for plain results."""
         returns = None
-        if not (self.writes or self._restored or self.outbox):
+        if not (self.writes or self._lent or self.outbox):
             match self.result:
                 case ("result",):
                     returns = "one"
@@ -82,37 +113,71 @@ class Variant:
                     returns = "nothing"
                 case ("nest", cls, _, parts) if cls is tuple and all(p == RESULT for p in parts):
                     returns = "tuple"
-        return _core.Route(self.guards, executable, self.inputs, returns, self.run)
+        run = functools.partial(self.run, again=again)
+        return _core.Route(self.guards, executable, self.inputs, returns, run)
 
-    def run(self, execute: Callable[..., Sequence[Any]], values: list[Any]) -> Any:
+    def run(self, execute: Execute, values: list[Any], again: Again | None = None) -> Any:
+        """`again` starts the call afresh from its arguments, if `values` may be out of date."""
+        if not self._updated:
+            return self._run(execute, values)
+        keys = [(id(values[step]), name) for step, name in self._updated]
+        claimed, is_stale = locks.claims.acquire(keys)
+        try:
+            if is_stale and again:
+                steps = enumerate(self.steps)
+                return again([values[at] for at, step in steps if step.read == Read.ARGUMENT])
+            return self._run_lending(execute, values, 0)
+        finally:
+            locks.claims.release(claimed)
+
+    def _run_lending(self, execute: Execute, values: list[Any], count: int) -> Any:
+        if count == len(self._lent):
+            return self._run(execute, values)
+        index, step = self._lent[count]
+        with step.key.lend(values[step.parent], values[index]):
+            return self._run_lending(execute, values, count + 1)
+
+    def _run(self, execute: Execute, values: list[Any]) -> Any:
+        builder = results.Builder(values)
         try:
             flat = iter(execute(*map(values.__getitem__, self.inputs)))
         except BaseException:
-            self.recover(values)
+            self._merge_objects(builder)
+            for post in self.outbox(values) if self.outbox else ():  # the stores before it
+                self._deliver(post, builder)
             raise
         else:
-            result = results.build(self.result, flat, values)
+            self._merge_objects(builder)
+            result = builder.build(self.result, flat)
             for write in self.writes:
-                new = results.build(write.template, flat, values)
+                build = builder.build_anew if write.in_place else builder.build
+                new = build(write.template, flat)
                 if write.step >= 0:
                     self._write(write, new, values)
             for post in self._logs:
-                self._deliver(post, values)
+                self._deliver(post, builder)
             return result
         finally:
             if self.outbox:
                 self.outbox.order_keys(values)
-            for index, step in self._restored:
-                step.key.restore(values[step.parent], values[index])
 
-    def recover(self, values: list[Any]) -> None:
-        """Write back what a run had stored when it raised."""
-        for post in self.outbox(values) if self.outbox else ():
-            self._deliver(post, values)
+    def _merge_objects(self, builder: results.Builder) -> None:
+        """Match the objects of containers that entered as data with the run's, and update them."""
+        changed = []
+        for step, number, post, may_change in self.objects:
+            encoding, template = builder.values[step], post.template[1]
+            rows = zip(*(builder.values[at][0] for at in post.columns), strict=True)
+            held = encoding[Encoding.OBJECTS][number], encoding[Encoding.SNAPSHOTS][number]
+            for row, original, before in zip(rows, *held, strict=False):  # a run may end early
+                builder.adopt(template, row[0], original)
+                if may_change and results.has_identity(template):
+                    changed.append((template, row, original, before))
+        for template, row, original, before in changed:
+            merge(original, before, builder.build_anew(template, iter(row)))
 
-    def _deliver(self, post: Post, values: list[Any]) -> None:
-        step, key = post.place
-        new = results.build(post.template, (values[at][0] for at in post.columns), values)
+    def _deliver(self, post: Post, builder: results.Builder) -> None:
+        (step, key), values = post.place, builder.values
+        new = builder.build(post.template, (values[at][0] for at in post.columns))
         if key is ADDED:
             values[step].extend(new)
         elif key is WHOLE or key is ITSELF:
@@ -124,18 +189,22 @@ class Variant:
         read, parent, key, _, _ = self.steps[write.step]
         holder = values[write.step if write.in_place else parent]
         if write.in_place:
-            new = new.copy()  # a list that was an input comes back as itself
-            holder.clear()
-            if type(holder) is list:
-                holder.extend(new)
-            else:
-                holder.update(pair for pair in new.items() if pair[1] is not UNBOUND)
+            items = self._items.get(write.step, ())
+            if type(holder) is not list:
+                present = {key: value for key, value in new.items() if value is not UNBOUND}
+                merge(holder, [(self.steps[at].key, values[at]) for at in items], present)
+            elif new is not holder:  # a list that was an input has been merged already
+                merge(holder, [values[at] for at in items], new)
         elif read == Read.ATTRIBUTE or type(holder) is dict:
             Location(holder, key, is_item=read == Read.ENTRY).set(new)
         elif new is not UNBOUND:  # the namespace of a class
             setattr(values[self.steps[parent].parent], key, new)
         elif key in holder:
             delattr(values[self.steps[parent].parent], key)
+
+
+def _is_lent(step: Step) -> bool:
+    return step.read == Read.UNWRAP and getattr(step.key, "lend", None) is not None
 
 
 class Request(NamedTuple):
@@ -149,7 +218,7 @@ class Request(NamedTuple):
 
 @contextmanager
 def room_for_staging() -> Iterator[None]:
-    with _lock, np.errstate(all="ignore"):
+    with _lock.current, np.errstate(all="ignore"):
         limit = sys.getrecursionlimit()
         sys.setrecursionlimit(limit + _FRAMES_FOR_STAGING)
         try:
@@ -169,19 +238,37 @@ def stage_variant(
             stage = Stage(memory)
             try:
                 with stage.active():
-                    return finish(stage, _attempt(stage, request))
+                    variant = finish(stage, _attempt(stage, request))
             except Restart:
                 continue
+            except TranslationError:
+                if not memory.optional:
+                    raise
+                _mirror_optional(memory)
+                continue
+            for message, (filename, line) in stage.warnings.items():
+                warnings.warn_explicit(message, UserWarning, filename, line)
+            return variant
     raise TranslationError(
         "the types of this function's lists never settle; keep the items of each list alike",
         *stage.definition,
     )
 
 
-def _definition(function: Any) -> tuple[str, int]:
+def _mirror_optional(memory: Memory) -> None:
+    """What was refused of a container's items as run-time data may work with constants."""
+    memory.mirrored |= memory.optional
+    for path in memory.optional:
+        del memory.encoders[path]
+    memory.optional.clear()
+    memory.lists.clear()
+    memory.unrolled.clear()
+
+
+def definition_of(function: Any) -> tuple[str, int]:
     for name in ("__func__", "func", "__wrapped__"):
         if not hasattr(function, "__code__") and hasattr(function, name):
-            return _definition(getattr(function, name))
+            return definition_of(getattr(function, name))
     code = getattr(function, "__code__", None)
     return (code.co_filename, code.co_firstlineno) if code else ("<unknown>", 0)
 
@@ -205,8 +292,8 @@ def _held_twice(capture: Capture, roots: Sequence[Any]) -> list[Any]:
 
 
 def _attempt(stage: Stage, request: Request) -> Variant:
-    stage.root, stage.definition = sys._getframe(), _definition(request.function)
-    capture = stage.capture = Capture(stage, request.arguments)
+    stage.root, stage.definition = sys._getframe(), definition_of(request.function)
+    capture = stage.capture = Capture(stage, request.arguments, decode)
     staged = {
         name: capture.argument(position, is_static=name in request.static)
         for position, name in enumerate(request.signature.parameters)
@@ -247,15 +334,21 @@ def _attempt(stage: Stage, request: Request) -> Variant:
             template = lay_out(put_together(type(mirror.staged), *take_apart(mirror.staged)))
         writes.append(Write(mirror.step, True, template))
     posts = capture.outbox.latest() if capture.outbox and capture.outbox.posts else None
-    restores = any(step.read == Read.UNWRAP and step.key.restore for step in capture.steps)
+    objects = capture.bulk.finish()
+    changes = writes or posts or any(map(_is_lent, capture.steps))
+    needs_apart = changes or capture.compares_identity
+    if stage.needs_quiet:
+        capture.require_quiet()
     return Variant(
         stage.builder.finish(flat),
         capture.steps,
         list(capture.inputs.values()),
-        capture.objects() if writes or restores or posts or capture.compares_identity else (),
+        capture.bulk.keep_apart(capture.objects()) if needs_apart else (),
         result,
         writes,
         stage.exceptions,
         capture.paths,
         posts,
+        objects,
+        capture.blind_steps(),
     )

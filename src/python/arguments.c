@@ -80,10 +80,8 @@ static bool import_scalar(const importer *in, eddy_type type, PyObject *object, 
 static bool import_value(const importer *in, eddy_type type, PyObject *object, void *out_value);
 
 /* The call keeps one reference to each list, so that it can be written back. */
-static eddy_list *copy_list(const importer *in, eddy_type type, PyObject *object) {
+static eddy_list *copy_list(const importer *in, eddy_type type, PyObject *items) {
   eddy_run *run = &in->call->run;
-  PyObject *items = PySequence_Tuple(object);
-  if (!items) return NULL;
   eddy_slot made;
   eddy_status status = eddy_kernel_list_new(run, &(eddy_site){.out_count = 1, .out_types = &type},
                                             NULL, (eddy_slot *[]){&made});
@@ -97,7 +95,6 @@ static eddy_list *copy_list(const importer *in, eddy_type type, PyObject *object
     else
       list = NULL;
   }
-  Py_DECREF(items);
   return list;
 }
 
@@ -114,12 +111,14 @@ static bool import_list(const importer *in, eddy_type type, PyObject *object,
   if (!key) return false;
   PyObject *known = call->lists_by_object ? PyDict_GetItem(call->lists_by_object, key) : NULL;
   eddy_list *list = known ? PyLong_AsVoidPtr(known) : NULL;
-  if (!list || !eddy_same_type(list->item, eddy_item_type(type)))
-    list = copy_list(in, type, object);
-  PyObject *address = list ? PyLong_FromVoidPtr(list) : NULL;
+  PyObject *pair = Py_BuildValue("ON", object, PySequence_Tuple(object));
+  if (pair && (!list || !eddy_same_type(list->item, eddy_item_type(type))))
+    list = copy_list(in, type, PyTuple_GET_ITEM(pair, 1));
+  PyObject *address = pair && list ? PyLong_FromVoidPtr(list) : NULL;
   bool noted = address && note(&call->lists_by_object, key, address) &&
                note(&call->objects_by_list, address, object) &&
-               (!in->written || note(&call->written_lists, address, object));
+               (!in->written || note(&call->written_lists, address, pair));
+  Py_XDECREF(pair);
   Py_XDECREF(address);
   Py_DECREF(key);
   if (noted) eddy_list_retain(*out_list = list);

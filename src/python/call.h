@@ -57,7 +57,8 @@ typedef struct {
   /* Dicts, or NULL while there is no list. */
   PyObject *lists_by_object; /* a caller's list's address: its eddy_list's */
   PyObject *objects_by_list; /* an eddy_list's address: its Python list */
-  PyObject *written_lists;   /* the same, for those of the caller's that may change */
+  PyObject
+      *written_lists; /* the same, to (list, its items at first) for the caller's that may change */
 } eddy_py_call;
 
 /* The callbacks for printing, raising and Ctrl-C (host.c). */

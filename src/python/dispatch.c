@@ -98,6 +98,7 @@ typedef struct {
   vectorcallfunc vectorcall;
   /* Tuples. There are no routes unless `accept` has given the other two. */
   PyObject *names, *defaults, *routes;
+  eddy_py_guards *defaults_hold; /* they read no arguments */
   Py_ssize_t positional_count;
   PyTypeObject *method_class;
 } dispatcher;
@@ -114,7 +115,16 @@ static Py_ssize_t find_name(PyObject *names, PyObject *name) {
   return -1;
 }
 
-/* False, with no exception, for a call that Python's own binding would refuse. */
+static bool have_defaults_held(const dispatcher *self) {
+  eddy_py_trail trail;
+  Py_ssize_t failed = eddy_py_match(self->defaults_hold, NULL, 0, &trail);
+  eddy_py_trail_deinit(&trail);
+  if (failed < 0) PyErr_Clear(); /* the slow path meets it again */
+  return failed == self->defaults_hold->step_count;
+}
+
+/* False, with no exception, for a call that Python's own binding would refuse, or that needs
+   defaults which have changed. */
 static bool bind(const dispatcher *self, PyObject *const *given, Py_ssize_t count,
                  PyObject *keywords, PyObject **out_arguments) {
   Py_ssize_t total = PyTuple_GET_SIZE(self->names);
@@ -125,6 +135,8 @@ static bool bind(const dispatcher *self, PyObject *const *given, Py_ssize_t coun
     if (i < 0 || out_arguments[i]) return false;
     out_arguments[i] = given[count + k];
   }
+  Py_ssize_t given_count = count + (keywords ? PyTuple_GET_SIZE(keywords) : 0);
+  if (given_count < total && !have_defaults_held(self)) return false;
   for (Py_ssize_t i = count; i < total; i++) {
     if (!out_arguments[i]) out_arguments[i] = PyTuple_GET_ITEM(self->defaults, i);
     if (out_arguments[i] == eddy_py_unbound()) return false;
@@ -135,12 +147,12 @@ static bool bind(const dispatcher *self, PyObject *const *given, Py_ssize_t coun
 /* NULL with no exception if no guards hold. */
 static PyObject *try_routes(const dispatcher *self, PyObject *const *arguments) {
   PyObject *routes = Py_NewRef(self->routes), *result = NULL; /* a run may see them replaced */
+  Py_ssize_t count = PyTuple_GET_SIZE(self->names);
   bool decided = false;
   for (Py_ssize_t i = 0; !decided && i < PyTuple_GET_SIZE(routes); i++) {
     const route *each = (route *)PyTuple_GET_ITEM(routes, i);
     eddy_py_trail trail;
-    Py_ssize_t failed =
-        eddy_py_match(each->guards, arguments, PyTuple_GET_SIZE(self->names), &trail);
+    Py_ssize_t failed = eddy_py_match(each->guards, arguments, count, &trail);
     if (failed == each->guards->step_count) result = take_route(each, &trail);
     decided = failed == each->guards->step_count || failed < 0;
     eddy_py_trail_deinit(&trail);
@@ -154,7 +166,8 @@ static PyObject *dispatch(PyObject *object, PyObject *const *given, size_t flagg
   const dispatcher *self = (dispatcher *)object;
   PyObject *arguments[MOST_PARAMETERS];
   if (self->routes && bind(self, given, PyVectorcall_NARGS(flagged_count), keywords, arguments)) {
-    PyObject *result = try_routes(self, arguments);
+    PyObject *defaults = Py_NewRef(self->defaults), *result = try_routes(self, arguments);
+    Py_DECREF(defaults);
     if (result || PyErr_Occurred()) return result;
   }
   PyObject *slow = PyObject_GetAttrString(object, "call_slowly");
@@ -165,17 +178,18 @@ static PyObject *dispatch(PyObject *object, PyObject *const *given, size_t flagg
 
 static PyObject *accept(PyObject *object, PyObject *arguments) {
   dispatcher *self = (dispatcher *)object;
-  PyObject *names, *defaults;
+  PyObject *names, *defaults, *guards;
   Py_ssize_t count;
-  if (!PyArg_ParseTuple(arguments, "O!O!n", &PyTuple_Type, &names, &PyTuple_Type, &defaults,
-                        &count))
+  if (!PyArg_ParseTuple(arguments, "O!O!nO!", &PyTuple_Type, &names, &PyTuple_Type, &defaults,
+                        &count, &eddy_py_guards_type, &guards))
     return NULL;
-  if (self->names || PyTuple_GET_SIZE(names) != PyTuple_GET_SIZE(defaults) ||
-      count > PyTuple_GET_SIZE(names))
-    return PyErr_Format(PyExc_ValueError, "give a name and a default for each parameter, once");
+  if (PyTuple_GET_SIZE(names) != PyTuple_GET_SIZE(defaults) || count > PyTuple_GET_SIZE(names))
+    return PyErr_Format(PyExc_ValueError, "give a name and a default for each parameter");
+  Py_CLEAR(self->routes);
   if (PyTuple_GET_SIZE(names) > MOST_PARAMETERS) Py_RETURN_NONE;
-  self->names = Py_NewRef(names);
-  self->defaults = Py_NewRef(defaults);
+  Py_XSETREF(self->names, Py_NewRef(names));
+  Py_XSETREF(self->defaults, Py_NewRef(defaults));
+  Py_XSETREF(self->defaults_hold, (eddy_py_guards *)Py_NewRef(guards));
   self->positional_count = count;
   Py_RETURN_NONE;
 }
@@ -205,6 +219,7 @@ static PyObject *create_dispatcher(PyTypeObject *type, PyObject *Py_UNUSED(argum
 
 static int traverse_dispatcher(PyObject *self, visitproc visit, void *arg) {
   Py_VISIT(((dispatcher *)self)->defaults);
+  Py_VISIT(((dispatcher *)self)->defaults_hold);
   Py_VISIT(((dispatcher *)self)->routes);
   Py_VISIT(((dispatcher *)self)->method_class);
   return 0;
@@ -215,6 +230,7 @@ static void destroy_dispatcher(PyObject *object) {
   PyObject_GC_UnTrack(object);
   Py_XDECREF(self->names);
   Py_XDECREF(self->defaults);
+  Py_XDECREF(self->defaults_hold);
   Py_XDECREF(self->routes);
   Py_XDECREF(self->method_class);
   Py_TYPE(object)->tp_free(object);

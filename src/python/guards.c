@@ -1,9 +1,10 @@
 /* The class Guards. Steps may come from a file, so they are checked as they are compiled. */
 #include "python/guards.h"
 
-/* The members of eddy.guards.Expect that are tested here. Python has a function for each other. */
+/* The members of eddy.guards.Expect that are tested here. Python has a function for each other,
+   which is not asked about the very object that is expected. */
 #define EXPECTATIONS(X)                                                                            \
-  X(ANYTHING) X(IS) X(EQUAL) X(TYPE) X(LENGTH) X(KEYS) X(CODE) X(SAME) X(INPUT) X(SHAPED) X(LIST)
+  X(ANYTHING) X(IS) X(TYPE) X(LENGTH) X(KEYS) X(CODE) X(SAME) X(INPUT) X(SHAPED) X(LIST)
 
 #define AS_ENUM(id) EXPECT_##id,
 typedef enum { EXPECTATIONS(AS_ENUM) EXPECT_OTHER } expectation;
@@ -41,7 +42,13 @@ static int has_keys(PyObject *value, PyObject *keys) {
   for (Py_ssize_t at = 0, i = 0;
        equal > 0 && i < PyTuple_GET_SIZE(keys) && PyDict_Next(value, &at, &key, NULL); i++) {
     Py_INCREF(key);
-    equal = PyObject_RichCompareBool(key, PyTuple_GET_ITEM(keys, i), Py_EQ);
+    /* 1, 1.0 and True are one key to a dict, but not to a loop over it. */
+    PyObject *wanted = PyTuple_GET_ITEM(keys, i);
+    eddy_type type;
+    equal = Py_TYPE(key) != Py_TYPE(wanted) ? 0
+            : PyTuple_Check(key) || eddy_py_input_type(key, &type)
+                ? eddy_py_is_same_value(key, wanted)
+                : PyObject_RichCompareBool(key, wanted, Py_EQ);
     Py_DECREF(key);
   }
   return equal;
@@ -70,7 +77,6 @@ static int holds(const step *s, PyObject *value, PyObject *const *earlier) {
   switch (s->expect) {
   case EXPECT_ANYTHING: return 1;
   case EXPECT_IS: return value == s->expected;
-  case EXPECT_EQUAL: return value == s->expected ? 1 : ask_python(s, value);
   case EXPECT_TYPE: return (PyObject *)Py_TYPE(value) == s->expected;
   case EXPECT_LENGTH:
     return (PyObject *)Py_TYPE(value) == s->first ? has_length(value, s->number) : 0;
@@ -83,7 +89,7 @@ static int holds(const step *s, PyObject *value, PyObject *const *earlier) {
   case EXPECT_SHAPED:
     return is_input(value, s->type) ? has_shape((PyArrayObject *)value, s->second) : 0;
   case EXPECT_LIST: return is_list_of(value, s->type);
-  default: return ask_python(s, value);
+  default: return value == s->expected ? 1 : ask_python(s, value);
   }
 }
 
@@ -104,22 +110,34 @@ static PyObject *read_step(const eddy_py_guards *guards, const step *s, PyObject
   return eddy_py_take_step(s->read, parent, s->key);
 }
 
-/* An open hash table of the objects seen so far. */
+/* Adds an object to an open hash table, and tells whether it was there. */
+static bool is_repeat(PyObject **seen, size_t size, PyObject *value) {
+  size_t at = (size_t)((uintptr_t)value * UINT64_C(0x9E3779B97F4A7C15) >> 32);
+  while (seen[at &= size - 1] && seen[at] != value) at++;
+  bool was_there = seen[at];
+  seen[at] = value;
+  return was_there;
+}
+
 static Py_ssize_t find_repeat(const eddy_py_guards *guards, PyObject *const *values) {
-  size_t size = 4;
-  while (size < 2 * (size_t)guards->distinct_count) size *= 2;
+  size_t count = (size_t)guards->distinct_count, size = 4;
+  for (Py_ssize_t i = 0; i < guards->list_count; i++) {
+    if (!PyList_Check(values[guards->lists[i]])) return guards->lists[i];
+    count += (size_t)PyList_GET_SIZE(values[guards->lists[i]]);
+  }
+  while (size < 2 * count) size *= 2;
   PyObject *few[32] = {0}, **seen = size <= 32 ? few : PyMem_Calloc(size, sizeof *seen);
   if (!seen) {
     PyErr_NoMemory();
     return -1;
   }
   Py_ssize_t repeat = guards->step_count;
-  for (Py_ssize_t i = 0; i < guards->distinct_count && repeat == guards->step_count; i++) {
-    PyObject *value = values[guards->distinct[i]];
-    size_t at = (size_t)((uintptr_t)value * UINT64_C(0x9E3779B97F4A7C15) >> 32);
-    while (seen[at &= size - 1] && seen[at] != value) at++;
-    if (seen[at]) repeat = guards->distinct[i];
-    seen[at] = value;
+  for (Py_ssize_t i = 0; i < guards->distinct_count && repeat == guards->step_count; i++)
+    if (is_repeat(seen, size, values[guards->distinct[i]])) repeat = guards->distinct[i];
+  for (Py_ssize_t i = 0; i < guards->list_count; i++) {
+    PyObject *list = values[guards->lists[i]];
+    for (Py_ssize_t k = 0; k < PyList_GET_SIZE(list); k++)
+      if (is_repeat(seen, size, PyList_GET_ITEM(list, k))) repeat = guards->lists[i];
   }
   if (seen != few) PyMem_Free(seen);
   return repeat;
@@ -145,7 +163,8 @@ Py_ssize_t eddy_py_match(const eddy_py_guards *guards, PyObject *const *argument
     }
     values[out_trail->count++] = value;
   }
-  return guards->distinct_count > 1 ? find_repeat(guards, values) : guards->step_count;
+  return guards->distinct_count > 1 || guards->list_count ? find_repeat(guards, values)
+                                                          : guards->step_count;
 }
 
 PyObject *eddy_py_trail_list(const eddy_py_trail *trail) {
@@ -204,7 +223,6 @@ static bool compile_expected(step *s, Py_ssize_t index) {
     return split_pair(s) && eddy_py_to_type(s->first, &s->type) &&
            require(eddy_is_array(s->type) && PyTuple_Check(s->second) &&
                    PyTuple_GET_SIZE(s->second) == s->type.rank);
-  case EXPECT_EQUAL:
   case EXPECT_OTHER: return require(s->test != NULL);
   default: return true;
   }
@@ -233,7 +251,8 @@ static bool compile_step(eddy_py_guards *self, Py_ssize_t index) {
   return compile_expected(s, index);
 }
 
-static bool compile(eddy_py_guards *self, PyObject *steps, PyObject *distinct, PyObject *tests) {
+static bool compile(eddy_py_guards *self, PyObject *steps, PyObject *distinct, PyObject *lists,
+                    PyObject *tests) {
   if (!(self->steps = PySequence_Tuple(steps)) || !(self->tests = PyDict_Copy(tests))) return false;
   self->step_count = PyTuple_GET_SIZE(self->steps);
   if (!(self->compiled = PyMem_Calloc((size_t)self->step_count, sizeof(step))))
@@ -241,16 +260,18 @@ static bool compile(eddy_py_guards *self, PyObject *steps, PyObject *distinct, P
   for (Py_ssize_t i = 0; i < self->step_count; i++)
     if (!compile_step(self, i)) return false;
   self->distinct = eddy_py_to_indices(distinct, self->step_count, &self->distinct_count);
-  return self->distinct != NULL;
+  if (self->distinct) self->lists = eddy_py_to_indices(lists, self->step_count, &self->list_count);
+  return self->lists != NULL;
 }
 
 /* ---- The class ---- */
 
 static PyObject *create(PyTypeObject *type, PyObject *arguments, PyObject *Py_UNUSED(keywords)) {
-  PyObject *steps, *distinct, *tests;
-  if (!PyArg_ParseTuple(arguments, "OOO!", &steps, &distinct, &PyDict_Type, &tests)) return NULL;
+  PyObject *steps, *distinct, *lists, *tests;
+  if (!PyArg_ParseTuple(arguments, "OOOO!", &steps, &distinct, &lists, &PyDict_Type, &tests))
+    return NULL;
   PyObject *self = type->tp_alloc(type, 0);
-  if (self && !compile((eddy_py_guards *)self, steps, distinct, tests)) Py_CLEAR(self);
+  if (self && !compile((eddy_py_guards *)self, steps, distinct, lists, tests)) Py_CLEAR(self);
   return self;
 }
 
@@ -267,6 +288,7 @@ static void destroy(PyObject *object) {
   Py_XDECREF(self->tests);
   PyMem_Free(self->compiled);
   PyMem_Free(self->distinct);
+  PyMem_Free(self->lists);
   Py_TYPE(object)->tp_free(object);
 }
 
@@ -295,5 +317,6 @@ PyTypeObject eddy_py_guards_type = {
 };
 
 int eddy_py_add_guards(PyObject *module) {
-  return eddy_py_add_reading(module) < 0 ? -1 : PyModule_AddType(module, &eddy_py_guards_type);
+  if (eddy_py_add_reading(module) < 0 || eddy_py_add_merging(module) < 0) return -1;
+  return PyModule_AddType(module, &eddy_py_guards_type);
 }

@@ -29,14 +29,25 @@ bool eddy_py_input_type(PyObject *object, eddy_type *out_type);
 
 int eddy_py_add_reading(PyObject *module);
 
+/* ---- Containers, on their way in (encode.c) and back (merge.c) ---- */
+
+PyObject *eddy_py_encode(PyObject *core, PyObject *arguments);
+
+/* Whether one object can stand for another: 1, 0 or -1. It runs none of the user's code. */
+int eddy_py_is_same_value(PyObject *a, PyObject *b);
+/* Does to a list what made the list `after` of the list or tuple `before`. */
+bool eddy_py_merge_list(PyObject *target, PyObject *before, PyObject *after);
+
+int eddy_py_add_merging(PyObject *module);
+
 /* ---- Guards (guards.c) ---- */
 
 typedef struct {
   PyObject ob_base;
   PyObject *steps, *tests; /* as given; they own all that `compiled` points to */
   struct eddy_py_step *compiled;
-  Py_ssize_t *distinct;
-  Py_ssize_t step_count, distinct_count, argument_count;
+  Py_ssize_t *distinct, *lists; /* steps; those of `lists` give lists of objects */
+  Py_ssize_t step_count, distinct_count, list_count, argument_count;
 } eddy_py_guards;
 
 extern PyTypeObject eddy_py_guards_type;

@@ -117,6 +117,7 @@ int eddy_py_add_reading(PyObject *module) {
       {"stored_attribute", get_stored_attribute, METH_VARARGS, NULL},
       {"take_step", take_step, METH_VARARGS, NULL},
       {"input_type", input_type, METH_O, NULL},
+      {"encode", eddy_py_encode, METH_VARARGS, NULL},
       {0},
   };
   unbound = Py_NewRef(Py_NotImplemented);

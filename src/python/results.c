@@ -1,6 +1,7 @@
 /* A program's results as Python's objects. No element is copied: an array owns the run's buffer,
    or views the argument or the constant that it lies in. */
 #include "python/call.h"
+#include "python/guards.h"
 
 #include "runtime/array.h"
 
@@ -121,10 +122,11 @@ PyObject *eddy_py_export(eddy_py_call *call, eddy_type type, const void *value, 
 }
 
 bool eddy_py_restore_lists(eddy_py_call *call) {
-  PyObject *address, *object;
-  for (Py_ssize_t at = 0; PyDict_Next(call->written_lists, &at, &address, &object);) {
+  PyObject *address, *pair;
+  for (Py_ssize_t at = 0; PyDict_Next(call->written_lists, &at, &address, &pair);) {
     PyObject *items = export_items(call, PyLong_AsVoidPtr(address));
-    bool restored = items && PyList_SetSlice(object, 0, PY_SSIZE_T_MAX, items) == 0;
+    bool restored =
+        items && eddy_py_merge_list(PyTuple_GET_ITEM(pair, 0), PyTuple_GET_ITEM(pair, 1), items);
     Py_XDECREF(items);
     if (!restored) return false;
   }

@@ -101,8 +101,11 @@ EDDY_INLINE double eddy_sinh_f64(double x) {
 }
 
 EDDY_INLINE double eddy_cosh_f64(double x) {
-  double size = __builtin_fabs(x), half = eddy_madd_f64(2, eddy_quarter_expm1_f64(size), 0.5);
-  double y = half + 0.25 / half;
+  uint64_t k;
+  double size = __builtin_fabs(x), p = eddy_reduced_expm1_f64(size, 1021, &k);
+  double scale = eddy_from_bits_f64(k << 52), quarter = eddy_madd_f64(p, scale, scale);
+  double lost = eddy_madd_f64(p, scale, scale - quarter); /* by the rounding of that */
+  double y = 2 * (quarter + (lost + 0.0625 / quarter));
   return size > 710.5 ? __builtin_inf() : y;
 }
 

@@ -207,12 +207,23 @@ static eddy_syn *rewrite_append(eddy_writer *w, const eddy_syn *node) {
                  item);
 }
 
+/* What `from` binds is read again through its module, so that it is guarded. */
 static void rewrite_import(eddy_writer *w, const eddy_syn *node) {
+  eddy_tree *tree = w->tree;
+  const eddy_syn *statement = node->Imported.statement;
   eddy_write(w, node->Imported.statement);
   for (size_t i = 0; i < node->Imported.targets->count; i++) {
-    eddy_syn *target = node->Imported.targets->items[i];
-    store(w, target, RUNTIME(w->tree, "imported", eddy_build_load(w->tree, target->Name.id)),
-          false);
+    eddy_syn *target = node->Imported.targets->items[i], *value;
+    if (IS(statement, ImportFrom)) {
+      const eddy_syn *module = statement->ImportFrom.module;
+      const eddy_syn *name = statement->ImportFrom.names->items[i]->alias.name;
+      value = RUNTIME(tree, "imported_from", eddy_build_string(tree, module ? module->chars : ""),
+                      NODE(tree, Constant, statement->ImportFrom.level),
+                      eddy_build_string(tree, name->chars));
+    } else {
+      value = RUNTIME(tree, "imported", eddy_build_load(tree, target->Name.id));
+    }
+    store(w, target, value, false);
   }
 }
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import enum
+import os
 import threading
 import weakref
 from collections.abc import Callable, Hashable, Sequence
@@ -79,6 +80,33 @@ def _restore(bits: Any, words: np.ndarray[Any, Any]) -> None:
         "has_uint32": has_spare,
         "uinteger": spare,
     }
+
+
+class _Loan:
+    """Holds NumPy's own lock, so that no thread draws from a state that a run is using."""
+
+    def __init__(self, bits: np.random.PCG64, words: np.ndarray[Any, Any]) -> None:
+        self.bits, self.words = bits, words
+
+    def __enter__(self) -> None:
+        self.bits.lock.acquire()
+        _loans.add(self)
+        self.words[:] = _words_of(self.bits)
+
+    def __exit__(self, *_: object) -> None:
+        _restore(self.bits, self.words)
+        if self in _loans:
+            _loans.remove(self)
+            self.bits.lock.release()
+
+
+def _end_loans() -> None:
+    while _loans:
+        _loans.pop().bits.lock._at_fork_reinit()  # type: ignore[attr-defined]
+
+
+_loans: set[_Loan] = set()
+os.register_at_fork(after_in_child=_end_loans)
 
 
 class Generator(Composite):
@@ -164,5 +192,5 @@ def _has_type(cls: type) -> Callable[[Any], bool]:
     return lambda value: type(value) is cls
 
 
-adapters.register(Adapter("pcg64", _has_type(np.random.PCG64), _lend_words, _Bits, _restore))
+adapters.register(Adapter("pcg64", _has_type(np.random.PCG64), _lend_words, _Bits, _Loan))
 adapters.register(Adapter("generator", _has_type(np.random.Generator), _lend_bits, _generator))

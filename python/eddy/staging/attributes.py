@@ -4,15 +4,23 @@ from __future__ import annotations
 
 import enum
 import functools
+import sys
 from types import FunctionType, MemberDescriptorType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
 
 from eddy.staging import lists, objects
-from eddy.staging.calls import call, implementations, is_foreign, is_foreign_package, is_library
+from eddy.staging.calls import (
+    call,
+    implementations,
+    is_eddys,
+    is_foreign,
+    is_foreign_package,
+    is_library,
+)
 from eddy.staging.control import bound, branch, each, matches
-from eddy.staging.nests import is_plain_instance
+from eddy.staging.nests import is_mutable_class, is_plain_instance
 from eddy.staging.stage import (
     UNBOUND,
     Location,
@@ -22,9 +30,10 @@ from eddy.staging.stage import (
     refuse,
     stored_attribute,
 )
-from eddy.staging.standins import DICTS, Choice, Scalar, StandIn
+from eddy.staging.standins import DICTS, Array, Choice, Scalar, StandIn
 
 _CONTAINERS = (list, set, *DICTS)
+_SUBCLASSED = (tuple, int, float, str, enum.Enum)
 _UNCHANGING = (
     *(int, float, str, bytes, tuple, slice, range, MethodType, enum.Enum),
     *(np.generic, np.dtype, np.ufunc, np.finfo, np.iinfo),
@@ -58,7 +67,7 @@ def find_attribute(holder: Any, name: str) -> Any:
         return _of_super(holder, name)
     if isinstance(holder, type):
         return _of_class(holder, name)
-    is_users_constant = isinstance(holder, (tuple, enum.Enum)) and not is_foreign(type(holder))
+    is_users_constant = isinstance(holder, _SUBCLASSED) and not is_foreign(type(holder))
     if is_plain_instance(holder) or is_users_constant:
         return _of_instance(holder, name)
     return _of_builtin(holder, name)
@@ -102,8 +111,12 @@ def _of_stand_in(holder: StandIn, name: str) -> Any:
     if name == "__class__":
         return cls
     member = class_member(cls, name)
-    is_eddys = cls.__module__.partition(".")[0] == "eddy"
-    if member is UNBOUND and class_member(cls, "__getattr__") is UNBOUND and not is_eddys:
+    if isinstance(holder, Array) and holder.ref in current().capture.tensors and callable(member):
+        current().warnings.setdefault(
+            f"another library's tensor is a NumPy array here, so .{name}() is NumPy's method",
+            current().user_line(),
+        )
+    if member is UNBOUND and class_member(cls, "__getattr__") is UNBOUND and not is_eddys(cls):
         return UNBOUND
     if (found := _registered(holder, member)) is not UNBOUND:
         return found
@@ -118,12 +131,29 @@ def _of_stand_in(holder: StandIn, name: str) -> Any:
 
 
 def _of_module(module: ModuleType, name: str) -> Any:
+    capture, cls, namespace = current().capture, type(module), vars(module)
+    member = UNBOUND if is_foreign(cls) or is_eddys(cls) else capture.member(cls, name)
+    if _is_data_descriptor(member):
+        return _bind(member, module, cls)
     package = module.__name__.partition(".")[0]
     if package == "eddy" or is_foreign_package(package):
-        found = getattr(module, name, UNBOUND)
-        can_change = isinstance(found, (np.ndarray, *_CONTAINERS))
-        return current().capture.constant(found) if can_change else found
-    return current().capture.load(module, name)
+        found = getattr(module, name, UNBOUND)  # which may import a submodule
+        if module is sys and name in ("stdout", "stderr"):  # print looks those up as it runs
+            return found
+        if package == "eddy" or name not in namespace:
+            capture.watch(namespace, name)
+            can_change = isinstance(found, (np.ndarray, *_CONTAINERS))
+            return capture.constant(found) if can_change else found
+
+    def missing() -> Any:
+        if member is not UNBOUND:
+            return _bind(member, module, cls)
+        fallback = capture.load(module, "__getattr__")
+        fallback = special_method(module, "__getattr__") if fallback is UNBOUND else fallback
+        return getattr(module, name, UNBOUND) if fallback is None else call(fallback, name)
+
+    own = capture.load(module, name)
+    return branch(matches(own, lambda one: one is UNBOUND), missing, lambda: own)
 
 
 def _of_builtin(holder: Any, name: str) -> Any:
@@ -139,7 +169,9 @@ def _of_builtin(holder: Any, name: str) -> Any:
     is_new = id(holder) in stage.records or isinstance(holder, BaseException)
     if is_new or isinstance(holder, _UNCHANGING):
         return found
-    if stored_attribute(holder, name) is not UNBOUND:
+    if stored_attribute(holder, name) is not UNBOUND or (
+        found is UNBOUND and hasattr(holder, "__dict__")
+    ):
         return stage.capture.load(holder, name)
     if found is not UNBOUND and not callable(found):
         refuse(f"eddy cannot follow {type(holder).__name__}.{name}", "pass that value in")
@@ -171,10 +203,27 @@ def _bind(member: Any, instance: Any, cls: type) -> Any:
 
 
 def _of_class(cls: type, name: str) -> Any:
-    if is_foreign(cls) or issubclass(cls, enum.Enum):
+    capture, meta = current().capture, type(cls)
+    if is_foreign(cls) or (isinstance(cls, enum.EnumType) and name in cls.__members__):
+        if is_mutable_class(cls):
+            capture.watch(cls, name)
         return getattr(cls, name, UNBOUND)
-    member = current().capture.member(cls, name)
-    return getattr(cls, name, UNBOUND) if member is UNBOUND else _bind(member, UNBOUND, cls)
+    if special_method(cls, "__getattribute__"):
+        refuse(f"eddy cannot follow {cls.__name__}.{name}", "use plain attributes or properties")
+    owner = next((base for base in meta.__mro__ if name in vars(base)), None)
+    of_meta = capture.member(meta, name)
+    is_users = owner is not None and not is_foreign(owner)
+    member = UNBOUND if _is_data_descriptor(of_meta) else capture.member(cls, name)
+    if member is not UNBOUND:
+        binds = not is_eddys(type(member)) and special_method(member, "__get__")
+        return call(binds, None, cls) if binds else _bind(member, UNBOUND, cls)
+    if is_users:
+        return _bind(of_meta, cls, meta)
+    if owner is None and (fallback := special_method(cls, "__getattr__")):
+        return call(fallback, name)
+    if name in ("__name__", "__qualname__", "__doc__"):
+        capture.watch(cls, name)
+    return getattr(cls, name, UNBOUND)
 
 
 def _of_super(proxy: Any, name: str) -> Any:
@@ -201,7 +250,7 @@ def _is_data_descriptor(member: Any) -> bool:
 
 def _of_instance(holder: Any, name: str) -> Any:
     capture, cls = current().capture, type(holder)
-    if isinstance(class_member(cls, "__getattribute__"), FunctionType) or name == "__dict__":
+    if isinstance(capture.member(cls, "__getattribute__"), FunctionType) or name == "__dict__":
         refuse(f"eddy cannot follow {cls.__name__}.{name}", "use plain attributes or properties")
     objects.touch(holder)
     member = capture.member(cls, name)
@@ -212,6 +261,8 @@ def _of_instance(holder: Any, name: str) -> Any:
         if member is not UNBOUND and not isinstance(member, MemberDescriptorType):
             return _bind(member, holder, cls)
         fallback = special_method(holder, "__getattr__")
+        if fallback is None and class_member(cls, "__getattr__") is not UNBOUND:
+            refuse(f"eddy cannot follow {cls.__name__}.{name}", "pass that value in")
         return UNBOUND if fallback is None else call(fallback, name)
 
     is_outer = capture.is_outer(holder) or isinstance(holder, enum.Enum)
@@ -238,12 +289,12 @@ def set_attribute(holder: Any, name: str, value: Any, *, raw: bool = False) -> N
     if isinstance(holder, Choice):
         each(holder, lambda one: set_attribute(one, name, value, raw=raw))
     elif isinstance(holder, StandIn):
-        if holder.python_type.__module__.partition(".")[0] != "eddy":
+        if not is_eddys(holder.python_type):
             refuse(f"eddy cannot store to .{name} of this value", "make a new value instead")
         setattr(holder, name, value)
-    elif isinstance(holder, (ModuleType, type, FunctionType)):
+    elif isinstance(holder, (ModuleType, type, FunctionType)) and is_foreign(type(holder)):
         _store(holder, name, value)
-    elif is_plain_instance(holder) or isinstance(holder, BaseException):
+    elif is_plain_instance(holder) or isinstance(holder, (BaseException, ModuleType, type)):
         _set_of_instance(holder, name, value, raw)
     elif hasattr(holder, "__dict__"):
         refuse(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import enum
 import functools
@@ -20,7 +21,8 @@ from eddy.errors import TranslationError
 from eddy.staging import lists, objects, promotion
 from eddy.staging.control import constant, distribute, each, substitute
 from eddy.staging.iteration import fixed_length, is_run_time_tuple
-from eddy.staging.nests import is_plain_instance
+from eddy.staging.nests import is_mutable, is_plain_instance
+from eddy.staging.patterns import identity
 from eddy.staging.stage import PACKAGE, UNBOUND, current, python, refuse
 from eddy.staging.standins import (
     Choice,
@@ -37,7 +39,10 @@ _MOST_CONDITIONAL_RECURSION = 12
 _STANDARD_LIBRARY = sysconfig.get_path("stdlib")
 _FOREIGN_PACKAGES = frozenset(["numpy", "scipy", "pandas", "jax", "torch", "numba", "sklearn"])
 # NumPy's own functions compute from their arguments alone, but for these.
-_IMPURE_IN_NUMPY = ("load", "save", "from", "gen", "set", "get", "mem", "print", "show", "test")
+_IMPURE_IN_NUMPY = (
+    *("load", "save", "from", "gen", "set", "get", "mem", "print", "show", "test"),
+    *("datetime", "array2string", "array_str", "array_repr"),
+)
 # What functools.total_ordering adds to a class.
 _FOLLOWED = [member for name, member in vars(functools).items() if re.match("_.._from_..$", name)]
 _TAKE_ANY_SEQUENCE = frozenset(
@@ -137,22 +142,36 @@ def is_library(function: Any) -> bool:
     return isinstance(function, FunctionType) and function.__code__.co_filename.startswith(PACKAGE)
 
 
+def package_of(defined: Any) -> str:
+    return (getattr(defined, "__module__", None) or "").partition(".")[0]
+
+
+def is_eddys(defined: Any) -> bool:
+    return package_of(defined) == "eddy"
+
+
+def _is_standard(filename: str) -> bool:
+    return filename.startswith(_STANDARD_LIBRARY) and "-packages" not in filename
+
+
 def is_foreign_package(name: str) -> bool:
-    return name in _FOREIGN_PACKAGES or name in sys.stdlib_module_names
+    if name not in sys.stdlib_module_names:
+        return name in _FOREIGN_PACKAGES
+    # The user's own module may have the name of a standard one.
+    filename = getattr(sys.modules.get(name), "__file__", None)
+    return filename is None or _is_standard(filename)
 
 
 def is_foreign(function: Any) -> bool:
     """Tell whether a function or class belongs to a library whose insides eddy does not follow."""
-    package = (getattr(function, "__module__", None) or "").partition(".")[0]
+    package = package_of(function)
     if not isinstance(function, FunctionType):
         return is_foreign_package(package)
     if function in _FOLLOWED:
         return False
-    filename = function.__code__.co_filename
-    is_standard = filename.startswith(_STANDARD_LIBRARY) and "-packages" not in filename
-    return is_standard or function.__globals__.get("__name__", "").partition(".")[0] in (
-        _FOREIGN_PACKAGES
-    )
+    return _is_standard(function.__code__.co_filename) or function.__globals__.get(
+        "__name__", ""
+    ).partition(".")[0] in (_FOREIGN_PACKAGES)
 
 
 def call(function: Any, /, *args: Any, **kwargs: Any) -> Any:
@@ -163,6 +182,8 @@ def call(function: Any, /, *args: Any, **kwargs: Any) -> Any:
     else:
         found = None if isinstance(function, (StandIn, MethodType)) else implementation(function)
     if found is not None:
+        if _is_numpys(function):
+            current().note_numpy_arithmetic()
         if found.folds and _is_plain((args, kwargs)):
             return _lifted(python(function, *args, **kwargs))
         if promotes := _is_numpys(function) and function not in _GIVE_NUMBERS_BACK:
@@ -200,8 +221,7 @@ def call(function: Any, /, *args: Any, **kwargs: Any) -> Any:
 
 def _is_numpys(function: Any) -> bool:
     owner = getattr(function, "__objclass__", function)
-    package = (getattr(owner, "__module__", None) or "").partition(".")[0]
-    return package in ("numpy", "scipy") or isinstance(function, np.ufunc)
+    return package_of(owner) in ("numpy", "scipy") or isinstance(function, np.ufunc)
 
 
 def _with_fewer_choices(function: Any, args: Any, kwargs: Any) -> tuple[Any, Any]:
@@ -266,11 +286,23 @@ def _call_users(function: FunctionType, args: Any, kwargs: Any) -> Any:
 
 
 def _call_cached(function: Any, args: Any, kwargs: Any) -> Any:
-    """Python would compute this once too, so the result is a constant."""
-    purpose = f"a call of the cached {function.__name__}"
-    args = [constant(argument, purpose) for argument in args]
+    """Python computes this once too, so the guards ask the cache for the result."""
+    stage, purpose = current(), f"a call of the cached {function.__name__}"
+    args = tuple(constant(argument, purpose) for argument in args)
     kwargs = {name: constant(argument, purpose) for name, argument in kwargs.items()}
-    return current().capture.constant(python(function, *args, **kwargs))
+    for leaf in leaves((args, kwargs)):
+        if isinstance(leaf, StandIn) or (is_mutable(leaf) and not stage.capture.is_outer(leaf)):
+            refuse(f"{purpose} gets what is made at run time", "pass it numbers or text")
+        stage.capture.require_same(leaf)
+    python(function, *args, **kwargs)
+
+    def ask() -> Any:
+        with contextlib.suppress(Exception):  # staging again will find where that happens
+            return function(*args, **kwargs)
+        return UNBOUND
+
+    key = identity((function, args, tuple(kwargs.items())))
+    return stage.capture.result_of(stage.memory.cached_calls.setdefault(key, ask))
 
 
 def _call_translated(function: FunctionType, args: Any, kwargs: Any) -> Any:
@@ -314,6 +346,8 @@ def _is_pure(function: Any) -> bool:
 
 def _call_unknown(function: Any, args: Any, kwargs: Any) -> Any:
     if _is_pure(function) and _is_plain((args, kwargs)):
+        if _is_numpys(function):
+            current().note_numpy_arithmetic()
         return _lifted(python(function, *args, **kwargs))
     name = name_of(function)
     owner = type(getattr(function, "__self__", None)).__name__
@@ -357,12 +391,13 @@ def _construct(cls: Any, args: Any, kwargs: Any) -> Any:
         return python(cls, *args, **kwargs)
     if issubclass(cls, BaseException):
         made: Any = cls.__new__(cls, *args)
-    elif (
-        is_foreign(cls)
-        or cls.__new__ is not object.__new__
-        or type(cls).__call__ is not type.__call__
+    elif is_foreign(cls) or any(
+        stage.capture.member(own, name) is not vars(plain)[name]
+        for own, plain, name in ((cls, object, "__new__"), (type(cls), type, "__call__"))
     ):
         return _call_unknown(cls, args, kwargs)
+    elif stage.capture.member(cls, "__del__") is not UNBOUND:
+        refuse(f"eddy cannot tell when {cls.__name__}.__del__ would run", "call a method instead")
     else:
         made = python(object.__new__, cls)
     stage.record(made)

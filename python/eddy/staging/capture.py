@@ -9,10 +9,13 @@ end is written back after each run.
 from __future__ import annotations
 
 import dataclasses
+import enum
 import functools
 import io
+import operator
 from collections import OrderedDict
 from collections.abc import (
+    Callable,
     Hashable,
     Iterator,
     MutableMapping,
@@ -21,29 +24,35 @@ from collections.abc import (
     Sequence,
 )
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from types import BuiltinFunctionType, CellType, FunctionType, MethodType, ModuleType
 from typing import Any, NoReturn
 
 import numpy as np
 
-from eddy import _core, adapters
+from eddy import _core, adapters, guards
 from eddy._core import Type, Value
 from eddy.guards import ARRAY_CLASSES, Expect, Read, Step, input_type, take_step
 from eddy.staging import lists
-from eddy.staging.calls import is_foreign, is_library
-from eddy.staging.nests import is_plain_instance, take_apart
+from eddy.staging.bulk import FEW_ITEMS, MANY_ITEMS, Bulk, Decode
+from eddy.staging.calls import is_eddys, is_foreign, is_library, package_of
+from eddy.staging.nests import is_mutable_class, is_plain_instance, take_apart
 from eddy.staging.outbox import ADDED, ITSELF, WHOLE, Outbox, Place
 from eddy.staging.patterns import Slot
-from eddy.staging.stage import UNBOUND, Location, Record, Restart, Stage, refuse
-from eddy.staging.standins import DICT_VIEWS, DICTS, List, ListType, StandIn, wrap
+from eddy.staging.schemas import CONTAINERS
+from eddy.staging.stage import UNBOUND, Location, Record, Restart, Site, Stage, refuse
+from eddy.staging.standins import DICT_VIEWS, DICTS, List, ListType, Opaque, StandIn, wrap
 
 _CONSTANTS = (bool, int, float, str, bytes, range, frozenset, np.generic, np.dtype)
 _CHANGING: tuple[type, ...] = (MutableSequence, MutableMapping, MutableSet, Iterator, *DICT_VIEWS)
 _LONG_LIST = 32  # a captured list of more numbers than this is an input, not so many constants
 _MOST_DEPTH = 64
+_FEW_SIBLINGS = 4
 # Of these only `unwrap` is used.
 _SCRATCH = adapters.Adapter("scratch", callable, list, list)
+_CALL = adapters.Adapter("call", callable, operator.call, list)
+_CONTEXT = adapters.Adapter("context", callable, ContextVar.get, list)
 _AS_DICT = adapters.register(adapters.Adapter("as dict", lambda _: False, dict, dict))
 _MEMBERS = adapters.register(adapters.Adapter("members", lambda _: False, dict.fromkeys, set))
 
@@ -67,7 +76,9 @@ class Mirror:
 
 
 class Capture:
-    def __init__(self, stage: Stage, arguments: Sequence[Any] = ()) -> None:
+    def __init__(
+        self, stage: Stage, arguments: Sequence[Any] = (), decode: Decode | None = None
+    ) -> None:
         self.stage, self.arguments = stage, arguments
         self.steps: list[Step] = []
         self.paths: list[Hashable] = []  # what names each step in every attempt
@@ -78,6 +89,10 @@ class Capture:
         self.changed_lists: dict[ListType, tuple[str, int]] = {}  # with the line that does it
         self.compares_identity = False
         self.outbox = Outbox(self) if stage.memory.has_outbox else None
+        self.bulk = Bulk(self, decode)
+        self.tensors: set[Value] = set()  # the inputs that another library's tensors gave
+        self._watched: set[tuple[int, str]] = set()
+        self._immutables: dict[int, tuple[int, Any]] = {}  # as _origins, for tuples and frozensets
         self._objects: dict[int, tuple[int, Any]] = {}  # by a real object: its step, its stand-in
         self._origins: dict[int, int] = {}  # by what staged code holds: its step
         self._constants: dict[int, int] = {}
@@ -88,15 +103,15 @@ class Capture:
     # ---- What the rest of staging asks ----
 
     def argument(self, position: int, *, is_static: bool = False) -> Any:
-        step = self._step(Read.ARGUMENT, -1, position)
+        step = self.step(Read.ARGUMENT, -1, position)
         if not is_static:
             self._dynamic.add(step)
-        return self._lift(step)
+        return self.lift(step)
 
     def constant(self, value: Any) -> Any:
         """Return what staged code holds for an object that is the same at every call."""
         if id(value) not in self._lifted_constants:
-            self._lifted_constants[id(value)] = self._lift(self._constant_step(value))
+            self._lifted_constants[id(value)] = self.lift(self._constant_step(value))
         return self._lifted_constants[id(value)]
 
     def origin(self, staged: Any) -> int | None:
@@ -140,14 +155,14 @@ class Capture:
 
     def scratch_list(self, item: Type, first: Any) -> tuple[int, Value]:
         """Add an input that is a new list of one item at each call. Return its step too."""
-        step = self._step(Read.UNWRAP, self._constant_step((first,)), _SCRATCH)
+        step = self.step(Read.UNWRAP, self._constant_step((first,)), _SCRATCH)
         with self._at_top():
-            return step, self._input(step, item._replace(depth=item.depth + 1))
+            return step, self.input(step, item._replace(depth=item.depth + 1))
 
     def attribute_names(self, holder: Any) -> list[str]:
         """Return the names of all that an outer instance stores."""
         if hasattr(holder, "__dict__"):
-            step = self._step(Read.ATTRIBUTE, self._origins[id(holder)], "__dict__")
+            step = self.step(Read.ATTRIBUTE, self._origins[id(holder)], "__dict__")
             self._expect(step, Expect.KEYS, tuple(self.values[step]))
         stored = [name for owner, name in self.slots if owner == id(holder)]
         names = dict.fromkeys([*take_apart(holder)[0], *stored])
@@ -156,13 +171,66 @@ class Capture:
     def member(self, cls: type, name: str) -> Any:
         """Look a name up in a class and its bases, without running descriptors."""
         for base in cls.__mro__:
-            if is_foreign(base) or base.__module__.partition(".")[0] == "eddy":
+            if is_foreign(base) or is_eddys(base):
                 found = vars(base).get(name, UNBOUND)
+                if found is not UNBOUND and is_mutable_class(base):
+                    self.watch(base, name)
             else:
+                self.watch(base, "__mro__")
                 found = self.load(base, name)
             if found is not UNBOUND:
                 return found
         return UNBOUND
+
+    def watch(self, holder: Any, name: str) -> None:
+        """Require that a dict, a class or another fixed object keeps what it has under a name."""
+        if (id(holder), name) not in self._watched:
+            self._watched.add((id(holder), name))
+            read = Read.ENTRY if type(holder) is dict else Read.ATTRIBUTE
+            step = self.step(read, self._constant_step(holder), name)
+            self._expect(step, Expect.IS, self.values[step])
+
+    def require_same(self, staged: Any) -> None:
+        """Require the very object that was read, where one like it would otherwise do."""
+        step = self.origin(staged)
+        if step is not None and step >= 0 and self.values[step] is staged:
+            self._expect(step, Expect.IS, staged)
+
+    def require_quiet(self) -> None:
+        variable = self._constant_step(guards.ERRSTATE)
+        self.step(Read.UNWRAP, variable, _CONTEXT, Expect.QUIET, guards.DEFAULT_ERRSTATE)
+
+    def result_of(self, compute: Callable[[], Any]) -> Any:
+        """Return what a function gives, which the guards will call again."""
+        return self.lift(self.step(Read.UNWRAP, self._constant_step(compute), _CALL))
+
+    def needs_data(self, held: Any, *, always: bool = False) -> None:
+        """Start again with an outer container as run-time data, if that is possible and pays."""
+        step = self.origin(held)
+        step = self._immutables.get(id(held), (None,))[0] if step is None else step
+        if step is None or step < 0 or isinstance(held, StandIn) or type(held) not in CONTAINERS:
+            return
+        least = MANY_ITEMS if self.is_programs_argument(step) else -1 if always else FEW_ITEMS
+        if len(held) > least and self.bulk.admit(step, is_needed=always):
+            raise Restart
+
+    def is_programs_argument(self, step: int) -> bool:
+        while self.steps[step].parent >= 0:
+            step = self.steps[step].parent
+        return self.steps[step].read == Read.ARGUMENT and not self.outbox
+
+    def site_of(self, step: int) -> Site:
+        """Name a container for what is learnt of it. Many that are alike are learnt of at once."""
+        read, parent, _, _, _ = self.steps[step]
+        if read != Read.ITEM or len(self.values[parent]) <= _FEW_SIBLINGS:
+            return self.paths[step]
+        return self.site_of(parent), frozenset(map(type, self.values[step]))
+
+    def blind_steps(self) -> set[int]:
+        """Return the steps of what is changed without a look at what it holds."""
+        lists = [mirror for mirror in self.mirrors if isinstance(mirror.staged, List)]
+        unread = {mirror.step for mirror in lists if not mirror.staged.list_type.find().is_read}
+        return unread | {slot.step for slot in self.slots.values() if not slot.is_read}
 
     def fields(self, holder: Any, *names: str) -> tuple[Any, ...]:
         """Return attributes that cannot change, such as the parts of a partial."""
@@ -217,9 +285,16 @@ class Capture:
 
     # ---- Steps ----
 
-    def _step(self, read: Read, parent: int, key: Any) -> int:
+    def step(
+        self,
+        read: Read,
+        parent: int,
+        key: Any,
+        expect: Expect = Expect.ANYTHING,
+        expected: Any = None,
+    ) -> int:
         self.values.append(take_step(read, parent, key, self.arguments, self.values))
-        self.steps.append(Step(read, parent, key, Expect.ANYTHING, None))
+        self.steps.append(Step(read, parent, key, expect, expected))
         by_identity = read in (Read.CONSTANT, Read.UNWRAP)
         self.paths.append(
             (self.paths[parent] if parent >= 0 else read, id(key) if by_identity else key)
@@ -235,22 +310,22 @@ class Capture:
 
     def _constant_step(self, value: Any) -> int:
         if id(value) not in self._constants:
-            self._constants[id(value)] = self._step(Read.CONSTANT, -1, value)
+            self._constants[id(value)] = self.step(Read.CONSTANT, -1, value)
         return self._constants[id(value)]
 
     def _slot(self, holder: Any, name: str) -> OuterSlot:
         holder = vars(holder) if isinstance(holder, ModuleType) else holder
         if (id(holder), name) not in self.slots:
             if isinstance(holder, type):
-                namespace = self._step(Read.ATTRIBUTE, self._constant_step(holder), "__dict__")
-                step = self._step(Read.ENTRY, namespace, name)
+                namespace = self.step(Read.ATTRIBUTE, self._constant_step(holder), "__dict__")
+                step = self.step(Read.ENTRY, namespace, name)
             elif type(holder) is dict:
-                step = self._step(Read.ENTRY, self._constant_step(holder), name)
+                step = self.step(Read.ENTRY, self._constant_step(holder), name)
             else:
                 origin = self.origin(holder)
                 origin = self._constant_step(holder) if origin is None else origin
-                step = self._step(Read.ATTRIBUTE, origin, name)
-            first = self._lift(step)
+                step = self.step(Read.ATTRIBUTE, origin, name)
+            first = self.lift(step)
             self.slots[id(holder), name] = OuterSlot(step, first, CellType(first))
         return self.slots[id(holder), name]
 
@@ -271,7 +346,7 @@ class Capture:
             stage.frames, stage.builder.block = frames, block
             self._depth -= 1
 
-    def _lift(self, step: int) -> Any:
+    def lift(self, step: int) -> Any:
         real = self.values[step]
         if isinstance(real, StandIn):
             refuse("a staged value was kept from another compilation", "return it instead")
@@ -287,24 +362,26 @@ class Capture:
             return self._array(step, real)
         if isinstance(real, (complex, np.number)) and input_type(real) is None:
             _refuse_dtype(np.dtype(type(real)))
-        if isinstance(real, _CONSTANTS):
-            return self._scalar(step, real)
-        if isinstance(real, tuple):
-            self._expect(step, Expect.LENGTH, (type(real), len(real)))
-            return tuple.__new__(type(real), self._items(step, range(len(real))))
-        if type(real) in (list, set, *DICTS):
-            return self._container(step, real)
+        if type(real) in CONTAINERS and (staged := self._container(step, real)) is not None:
+            return staged
+        if isinstance(real, (tuple, *_CONSTANTS)) and not hasattr(real, "n_sequence_fields"):
+            return self._immutable(step, real)
+        if any(package_of(cls) == "pandas" for cls in type(real).__mro__):
+            self._expect(step, Expect.TYPE, type(real))
+            return self._remember(step, Opaque(type(real)))
         if isinstance(real, (slice, MethodType)):
             self._expect(step, Expect.TYPE, type(real))
             names = (
                 ("start", "stop", "step") if isinstance(real, slice) else ("__func__", "__self__")
             )
-            return type(real)(*(self._lift(self._step(Read.ATTRIBUTE, step, n)) for n in names))
+            return type(real)(*(self.lift(self.step(Read.ATTRIBUTE, step, n)) for n in names))
         if isinstance(real, FunctionType) and not is_foreign(real) and not is_library(real):
             return self._function(step, real)
         if adapter := adapters.adapter_for(real):
             self._expect(step, Expect.TYPE, type(real))
-            staged = adapter.wrap(self._lift(self._step(Read.UNWRAP, step, adapter)))
+            staged = adapter.wrap(self.lift(self.step(Read.UNWRAP, step, adapter)))
+            if adapter is adapters.DLPACK:
+                self.tensors.add(staged.ref)
             return self._remember(step, staged)
         is_instance = is_plain_instance(real) and not hasattr(type(real), "staged_call")
         if is_instance or isinstance(real, (functools.partial, CellType)):
@@ -318,15 +395,28 @@ class Capture:
         self._expect(step, Expect.IS, real)
         return self._bound_builtin(real) if _is_bound_to_state(real) else real
 
+    def _immutable(self, step: int, real: Any) -> Any:
+        if isinstance(real, tuple):
+            self._expect(step, Expect.LENGTH, (type(real), len(real)))
+            staged = tuple.__new__(type(real), self._items(step, range(len(real))))
+        else:
+            staged = self._scalar(step, real)
+        if isinstance(real, (tuple, frozenset)):
+            self._immutables[id(staged)] = step, staged
+        if hasattr(real, "__dict__") and not isinstance(real, enum.Enum):  # a subclass's attributes
+            self._immutables[id(staged)] = step, staged
+            self._origins[id(staged)] = step
+        return staged
+
     def _remember(self, step: int, staged: Any) -> Any:
         self._objects[id(self.values[step])] = step, staged
         self._origins[id(staged)] = step
         return staged
 
     def _items(self, step: int, keys: Any) -> list[Any]:
-        return [self._lift(self._step(Read.ITEM, step, key)) for key in keys]
+        return [self.lift(self.step(Read.ITEM, step, key)) for key in keys]
 
-    def _input(self, step: int, type: Type, sizes: Sequence[int] | None = None) -> Value:
+    def input(self, step: int, type: Type, sizes: Sequence[int] | None = None) -> Value:
         parameter = self.stage.builder.parameter(type, None, sizes)
         self.inputs[parameter] = step
         return parameter
@@ -340,9 +430,9 @@ class Capture:
         found = input_type(real) or _refuse_dtype(real.dtype)
         if self.paths[step] in self.stage.memory.pins:
             self._expect(step, Expect.SHAPED, (found, real.shape))
-            return wrap(self._input(step, found, real.shape))
+            return wrap(self.input(step, found, real.shape))
         self._expect(step, Expect.INPUT, found)
-        return wrap(self._input(step, found))
+        return wrap(self.input(step, found))
 
     def _scalar(self, step: int, real: Any) -> Any:
         path, memory, found = self.paths[step], self.stage.memory, input_type(real)
@@ -350,20 +440,35 @@ class Capture:
             self._expect(step, Expect.EQUAL, real)
             return real
         self._expect(step, Expect.INPUT, found)
-        return wrap(self._input(step, memory.promoted.get(path, found)))
+        return wrap(self.input(step, memory.promoted.get(path, found)))
 
     def varies(self, step: int) -> bool:
         return step in self._dynamic or self.paths[step] in self.stage.memory.inputs
 
     def _container(self, step: int, real: Any) -> Any:
-        path, memory = self.paths[step], self.stage.memory
+        """Return None for what is neither data nor a list, dict or set."""
+        path, memory, bulk = self.paths[step], self.stage.memory, self.bulk
         if type(real) is list and path in memory.inputs - memory.read_lists and self.outbox:
             return self._log(step, self.outbox)
-        if type(real) is list and (list_type := self._list_type(step, real)):
+        list_type = self._list_type(step, real) if type(real) is list else None
+        if list_type and _is_input(list_type, real):
             return self._run_time_list(step, real, list_type)
+        has_no_mirror = type(real) not in (tuple, frozenset, list, set, *DICTS)
+        varies = (list_type or path in memory.inputs) and type(real) is not tuple
+        suits = (varies and self.outbox) or bulk.is_large(step, real)
+        if bulk.has_admitted(step) or (
+            (suits or has_no_mirror) and bulk.admit(step, is_needed=has_no_mirror)
+        ):
+            staged = bulk.lift(step)
+            return staged if type(real) is tuple else self._remember(step, staged)
+        if list_type:
+            return self._run_time_list(step, real, list_type)
+        return self._mirror(step, real) if type(real) in (list, set, *DICTS) else None
+
+    def _mirror(self, step: int, real: Any) -> Any:
         # A copy of a set may have another order. Staged code cannot change an outer one.
         staged = self._remember(step, real if type(real) is set else type(real)())
-        self.stage.records[id(staged)] = Record(staged, 0, self.paths[step], is_outer=True)
+        self.stage.records[id(staged)] = Record(staged, 0, self.site_of(step), is_outer=True)
         if type(real) is list:
             self._expect(step, Expect.LENGTH, (list, len(real)))
             staged.extend(self._items(step, range(len(real))))
@@ -372,11 +477,11 @@ class Capture:
             staged.update(zip(real, self._items(step, real), strict=True))
         elif type(real) is OrderedDict:
             self._expect(step, Expect.TYPE, OrderedDict)
-            self._expect(self._step(Read.UNWRAP, step, _AS_DICT), Expect.KEYS, tuple(real))
+            self._expect(self.step(Read.UNWRAP, step, _AS_DICT), Expect.KEYS, tuple(real))
             staged.update(zip(real, self._items(step, real), strict=True))
         else:
             self._expect(step, Expect.TYPE, set)
-            self._expect(self._step(Read.UNWRAP, step, _MEMBERS), Expect.KEYS, tuple(real))
+            self._expect(self.step(Read.UNWRAP, step, _MEMBERS), Expect.KEYS, tuple(real))
         self.mirrors.append(Mirror(step, staged, (_contents(staged), staged.copy())))
         return staged
 
@@ -389,24 +494,25 @@ class Capture:
         return self._remember(step, lists.Log(added, path))
 
     def _list_type(self, step: int, real: list[Any]) -> ListType | None:
-        path, memory = self.paths[step], self.stage.memory
+        path, site, memory = self.paths[step], self.site_of(step), self.stage.memory
         types = set(map(input_type, real))
         item = next(iter(types)) if len(types) == 1 else None
-        if item and path not in memory.lists and path not in memory.pins:
-            are_numbers = item.kind != _core.ARRAY
-            if path in memory.inputs or (
-                are_numbers and (step in self._dynamic or len(real) > _LONG_LIST)
-            ):
-                memory.lists[path] = ListType(Slot(item))
-        return memory.lists.get(path)
+        if item and site not in memory.lists and path not in memory.pins:
+            if item.kind == _core.ARRAY:
+                is_long = len(real) > MANY_ITEMS and self.outbox is not None
+            else:
+                is_long = step in self._dynamic or len(real) > _LONG_LIST
+            if is_long or path in memory.inputs:
+                memory.lists[site] = ListType(Slot(item))
+        return memory.lists.get(site)
 
     def _run_time_list(self, step: int, real: list[Any], list_type: ListType) -> List:
         list_type = list_type.find()
         item = list_type.item
         self.stage.laid_out.add(list_type)
-        if isinstance(item, Slot) and all(input_type(each) == item.type for each in real):
+        if isinstance(item, Slot) and _is_input(list_type, real):
             self._expect(step, Expect.LIST, item.type)
-            staged = List(list_type, [self._input(step, item.type._replace(depth=1))])
+            staged = List(list_type, [self.input(step, item.type._replace(depth=1))])
         else:
             self._expect(step, Expect.LENGTH, (list, len(real)))
             changed = dict(self.changed_lists)
@@ -426,7 +532,7 @@ class Capture:
         self._origins[id(real)] = step
         if real.__closure__:
             self._items(
-                self._step(Read.ATTRIBUTE, step, "__closure__"), range(len(real.__closure__))
+                self.step(Read.ATTRIBUTE, step, "__closure__"), range(len(real.__closure__))
             )
         return real
 
@@ -434,6 +540,12 @@ class Capture:
         from eddy.staging.attributes import get_attribute
 
         return get_attribute(self.constant(real.__self__), real.__name__)
+
+
+def _is_input(list_type: ListType, real: list[Any]) -> bool:
+    """Tell whether a program can take a list as it is."""
+    item = list_type.find().item
+    return isinstance(item, Slot) and set(map(input_type, real)) <= {item.type}
 
 
 def _is_bound_to_state(value: Any) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import builtins
 import contextlib
 import functools
+import importlib
 import sys
 from collections.abc import Callable, Sequence
 from types import CellType, FunctionType, ModuleType
@@ -24,7 +25,6 @@ from eddy.staging import (
     text,
 )
 from eddy.staging.arithmetic import ARITHMETIC, COMPARISONS
-from eddy.staging.calls import is_foreign
 from eddy.staging.control import DEAD, branch, each, matches, negate, relabel, truth
 from eddy.staging.control import bound as _bound
 from eddy.staging.iteration import comprehension, spread, unpack
@@ -143,7 +143,13 @@ def convert_with(manager: Any, body: Block) -> Any:
         if all(
             builtins.getattr(manager, mode, "raise") in (None, "ignore", "warn") for mode in modes
         ):
-            return body(None)
+            stage = current()
+            was_quiet = stage.is_quiet
+            stage.is_quiet |= builtins.getattr(manager, "_all", None) is not None
+            try:
+                return body(None)
+            finally:
+                stage.is_quiet = was_quiet
     refuse(f"eddy cannot compile `with` on a {type(manager).__name__}", "put it around the call")
 
 
@@ -242,14 +248,18 @@ def bound(value: Any, name: str) -> Any:
 
 def load_global(name: str) -> Any:
     frame = sys._getframe(1)
-    if frame.f_globals.get("__name__", "").partition(".")[0] == "eddy":
+    if is_eddys := frame.f_globals.get("__name__", "").partition(".")[0] == "eddy":
         value = frame.f_globals.get(name, UNBOUND)
     else:
         value = current().capture.load(frame.f_globals, name)
     if value is UNBOUND:
         if name in _SEE_THE_FRAME:
             refuse(f"eddy cannot compile {name}()", "use the variables themselves")
-        value = frame.f_builtins.get(name, UNBOUND)
+        value = (
+            frame.f_builtins.get(name, UNBOUND)
+            if is_eddys
+            else current().capture.load(frame.f_builtins, name)
+        )
     return _bound(value, NameError, f"name '{name}' is not defined")
 
 
@@ -278,9 +288,16 @@ def store_cell(accessor: Any, value: Any) -> None:
         stage.store(Location(cell), value)
 
 
-def imported(value: Any) -> Any:
-    is_fixed = isinstance(value, ModuleType) or (callable(value) and is_foreign(value))
-    return value if is_fixed else current().capture.constant(value)
+def imported(module: ModuleType) -> ModuleType:
+    current().capture.watch(sys.modules, module.__name__)
+    return module
+
+
+def imported_from(path: str, level: int, name: str) -> Any:
+    """Read a name that an import statement has just bound."""
+    package = sys._getframe(1).f_globals.get("__package__")
+    module = imported(importlib.import_module("." * level + path, package))
+    return attributes.get_attribute(module, name)
 
 
 # ---- Displays ----

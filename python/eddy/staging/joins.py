@@ -76,6 +76,7 @@ def unify(a: ListType, b: ListType) -> None:
         a.loops += b.loops
         a.origins |= b.origins
         a.deciders |= b.deciders
+        a.is_read |= b.is_read
         a.item = Join(Join.ITEMS).join(a.item, b.item)
 
 
@@ -147,7 +148,7 @@ class Join:
         if depth > MOST_DEPTH:
             refuse("a value contains itself, or is nested without bound", "use a flat list")
         keys, parts = take_apart(value)
-        sites = [current().record(value).site] if type(value) in (list, dict) else []
+        sites = [current().record(value).site] if is_mutable(value) else []
         patterns = tuple(self.describe(part, depth + 1) for part in parts)
         return Nest(type(value), keys, patterns, frozenset(sites))
 
@@ -228,7 +229,8 @@ class Join:
                         objects.supersede(value, for_good=self.mode != Join.ITEMS)
                     )
                 pairs = zip(parts, take_apart(value)[1], strict=True)
-                return [ref for part, held in pairs for ref in self.flatten(part, held)]
+                number = [objects.number_of(value).ref] if _is_numbered(pattern) else []
+                return number + [ref for part, held in pairs for ref in self.flatten(part, held)]
             case ListOf():
                 return list(value.columns)
             case OneOf(alternatives):
@@ -291,13 +293,14 @@ class Join:
                 return List(list_type, [next(refs) for _ in types_of(pattern)])
             case OneOf():
                 return self._rebuild_choice(pattern, [next(refs) for _ in types_of(pattern)])
+        number = Number(next(refs)) if _is_numbered(pattern) else None
         parts = [self.rebuild(part, refs) for part in pattern.parts]
         if issubclass(pattern.cls, Composite):
             return pattern.cls.from_parts(pattern.keys, parts)
         made = put_together(pattern.cls, pattern.keys, parts)
         if not isinstance(made, (tuple, slice)):
             record = current().record(made, next(iter(pattern.sites), None))
-            record.is_copy = True
+            record.is_copy, record.number = True, number
             self.copies.append(record)
             if self.mode == Join.ITEMS:  # its original stays in the list
                 record.copied_from = [Record(made, 0, record.site, still_in_use=True)]
@@ -327,6 +330,10 @@ class Join:
 def _converted(number: Any, type: Type) -> Tensor:
     made: Tensor = (as_number if type.kind == _core.NUMBER else as_dtype)(number, type.dtype)
     return made
+
+
+def _is_numbered(nest: Nest) -> bool:
+    return nest.cls in current().memory.numbered
 
 
 def _alike(nest: Nest, cls: type, keys: Any, count: int) -> bool:

@@ -121,6 +121,7 @@ def element_type(items: List) -> _core.Type | None:
 
 
 def _make_room_for(list_type: ListType, items: Sequence[Any]) -> None:
+    objects.share_list_types(items)
     join, before = Join(Join.ITEMS), list_type.item
     for item in items:
         list_type.item = join.join(list_type.item, join.describe(item))
@@ -137,6 +138,7 @@ def _flatten(target: List, item: Any) -> list[Value]:
 
 def _rebuild(source: List, op: str, index: Any) -> Any:
     item = source.list_type.find().item
+    source.list_type.find().is_read = True
     if item == NOTHING:
         raise IndexError("the list is empty")
     refs = [emit_values(op, column, index)[0] for column in source.columns]
@@ -231,9 +233,12 @@ def get(items: Any, index: Any) -> Any:
     if record and record.site and (is_uniform or all(type(item) is list for item in items)):
         objects.needs_run_time_lists([record.site])
     if is_uniform and len(items) > 4:
+        current().capture.needs_data(items)
         return get(new_run_time_list(items), index)
     if None in types:
         _prefer_constant(index)
+    current().capture.needs_data(items)
+    objects.share_list_types(items)
     count = len(items)
     check((index >= -count) & (index < count), IndexError, "index {} is out of range", index)
     if not items:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import enum
 from collections.abc import Sequence
-from types import MemberDescriptorType
+from types import MemberDescriptorType, SimpleNamespace
 from typing import Any
 
 from eddy.staging.stage import (
@@ -23,12 +23,12 @@ def is_plain_instance(value: Any) -> bool:
     """Tell whether all of an object's state is in its attributes."""
     if isinstance(value, (enum.Enum, Marker, type)) or type(value) is object:
         return False
+    return all(cls is SimpleNamespace or is_mutable_class(cls) for cls in type(value).__mro__[:-1])
+
+
+def is_mutable_class(cls: type) -> bool:
     heap_type, immutable_type = 1 << 9, 1 << 8
-    return all(
-        cls.__name__ == "SimpleNamespace"
-        or cls.__flags__ & (heap_type | immutable_type) == heap_type
-        for cls in type(value).__mro__[:-1]
-    )
+    return cls.__flags__ & (heap_type | immutable_type) == heap_type
 
 
 def is_mutable(value: Any) -> bool:
@@ -63,7 +63,7 @@ def put_together(cls: type, keys: Any, parts: Sequence[Any]) -> Any:
         return slice(*parts)
     if cls in DICTS:
         return cls(zip(keys, parts, strict=True))
-    made: Any = cls() if cls.__name__ == "SimpleNamespace" else object.__new__(cls)
+    made: Any = cls() if cls is SimpleNamespace else object.__new__(cls)
     for name, part in zip(keys, parts, strict=True):
         object.__setattr__(made, name, part)
     return made

@@ -4,6 +4,9 @@ Where paths that hold different new objects join, a copy takes their place, and 
 *superseded*. That is exact unless one of them is still in use under another name and either it or
 the copy changes. Staging then starts again with something that has an identity at run time: a
 run-time list, a table for a dict, or for an instance a *box* round each of its attributes.
+
+Copies that never change can still leave the function twice. The objects of such a class are then
+*numbered*, and the copies of one number become one object again.
 """
 
 from __future__ import annotations
@@ -14,15 +17,34 @@ from types import MappingProxyType
 from typing import Any, NoReturn
 
 from eddy.errors import TranslationError
+from eddy.staging.nests import take_apart
 from eddy.staging.stage import UNBOUND, NeedsConstant, Record, Restart, Site, current, refuse
-from eddy.staging.standins import DICT_VIEWS, DICTS, Choice, List, ListType
+from eddy.staging.standins import (
+    DICT_VIEWS,
+    DICTS,
+    NUMBER_TYPES,
+    Choice,
+    List,
+    ListType,
+    as_tensor,
+    emit,
+    emit_values,
+    wrap,
+)
 
 _MAPPINGS = (*DICTS, MappingProxyType)
 _FEW_TRIPS = 32
+_MOST_DEPTH = 8
+_ORDINALS = 1 << 20
 
 
 def needs_run_time_lists(sites: Iterable[Site], *list_types: ListType) -> NoReturn:
     """Start again, with lists of one type at all these sites."""
+    _give_one_type(sites, *list_types)
+    raise Restart
+
+
+def _give_one_type(sites: Iterable[Site], *list_types: ListType) -> None:
     from eddy.staging.joins import unify
     from eddy.staging.patterns import NOTHING
 
@@ -34,7 +56,31 @@ def needs_run_time_lists(sites: Iterable[Site], *list_types: ListType) -> NoRetu
         found.append(lists.setdefault(site, ListType(NOTHING)))
     for other in found[1:]:
         unify(found[0], other)
-    raise Restart
+
+
+def share_list_types(values: Iterable[Any]) -> None:
+    """Start again if values that are to share a pattern hold Python lists: once, not for each."""
+    stage, places = current(), dict[tuple[Any, ...], list[Any]]()
+
+    def visit(value: Any, place: tuple[Any, ...]) -> None:
+        if isinstance(value, List) or type(value) is list:
+            places.setdefault(place, []).append(value)
+        if type(value) in (list, tuple, dict) and len(place) < _MOST_DEPTH:
+            keys, parts = take_apart(value)
+            for key, part in zip(keys or range(len(parts)), parts, strict=True):
+                visit(part, (*place, type(value) is list or (key,)))
+
+    for value in values:
+        visit(value, ())
+    learns = False
+    for found in places.values():
+        sites = [stage.record(each).site for each in found if type(each) is list]
+        list_types = {each.list_type.find(): 0 for each in found if isinstance(each, List)}
+        if None not in sites and (sites or len(list_types) > 1):
+            _give_one_type(sites, *list_types)
+            learns = True
+    if learns:
+        raise Restart
 
 
 def needs_table(held: Any, cause: str) -> NoReturn:
@@ -42,6 +88,7 @@ def needs_table(held: Any, cause: str) -> NoReturn:
     stage = current()
     record = stage.record(held)
     unroll_short_loop(held)
+    stage.capture.needs_data(held, always=True)
     if record.is_outer or record.site is None:
         way_out = "give it all its keys beforehand, or work on a copy made in the function"
         refuse(cause, way_out, NeedsConstant)
@@ -105,9 +152,42 @@ def supersede(held: Any, *, for_good: bool) -> Record:
     # A later trip of an enclosing loop runs code that is staged already, and might use it.
     outlives_trip = any(frame.loop and frame.serial > record.serial for frame in stage.frames)
     record.still_in_use |= not for_good or record.is_outer or outlives_trip or is_superseded(record)
+    is_from_list = any(each.still_in_use for each in record.copied_from)
+    if is_superseded(record) or is_from_list or (not for_good and outlives_trip):
+        stage.repeated.add(type(held))
     stage.frames[-1].superseded.add(id(record))
     _check(record)
     return record
+
+
+def number_of(held: Any) -> Any:
+    """Return an object's number, which is drawn in the block that made the object."""
+    stage = current()
+    record, block = stage.record(held), stage.builder.block
+    if record.number is None:
+        if stage.counter is None:
+            stage.builder.block = stage.builder.body
+            (stage.counter,) = emit_values("list_new", type=NUMBER_TYPES[int]._replace(depth=1))
+            emit("list_append", stage.counter, as_tensor(0))
+        stage.builder.block = [f for f in stage.frames if f.serial <= record.serial][-1].block
+        record.number = wrap(emit_values("list_get", stage.counter, 0)[0])
+        emit("list_set", stage.counter, 0, record.number + 1)
+        stage.builder.block = block
+    return record.number
+
+
+def outer_number(ordinal: int, position: Any) -> Any:
+    """Return the number of an object of the caller's, by its schema and its position there."""
+    return -1 - ordinal - position * _ORDINALS
+
+
+def note_leaving(cls: type, *, in_list: bool) -> None:
+    """Start again with numbers if two copies that leave the function may be of one object."""
+    stage = current()
+    stage.leaving[cls] = stage.leaving.get(cls, 0) + 1 + in_list
+    if cls in stage.repeated - stage.memory.numbered and stage.leaving[cls] > 1:
+        stage.memory.numbered.add(cls)
+        raise Restart
 
 
 def _may_be_absent(value: Any) -> bool:

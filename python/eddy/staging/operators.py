@@ -293,6 +293,7 @@ def is_same(a: Any, b: Any) -> Any:
         return False
     if isinstance(a, Array):
         return is_same_array(a, b)
+    current().capture.compares_identity = True
     if isinstance(a, List) and isinstance(b, List):
         if a.list_type.find() is not b.list_type.find():
             return False
@@ -307,7 +308,6 @@ def is_same(a: Any, b: Any) -> Any:
         if objects.is_shared_copy(held):
             objects.give_identity(current().record(held))
             refuse("`is` on an object that run-time control flow chose", "compare a number instead")
-    current().capture.compares_identity = True
     return False
 
 

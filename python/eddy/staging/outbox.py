@@ -7,6 +7,7 @@ place. Lists keep their changes when a run fails.
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Hashable, Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -19,7 +20,7 @@ from eddy.staging.joins import Join
 from eddy.staging.nests import is_mutable, take_apart
 from eddy.staging.patterns import Pattern
 from eddy.staging.stage import Marker
-from eddy.staging.standins import DICTS, NUMBER_TYPES, Choice, as_tensor, emit
+from eddy.staging.standins import DICTS, NUMBER_TYPES, Choice, List, as_tensor, emit
 
 if TYPE_CHECKING:
     from eddy.staging.capture import Capture
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 WHOLE = Marker("WHOLE")  # the key of a place that is all of a mirror's contents
 ITSELF = Marker("ITSELF")  # the key of a place that is an attribute, a global or a cell
 ADDED = Marker("ADDED")  # the key of what is appended to a log
+KEPT = Marker("KEPT")  # the key of the objects of a container that entered as data
 _NO_POST = -1
 
 
@@ -100,18 +102,24 @@ class Outbox:
             yield from self._new_objects(part, seen)
 
     def post(self, place: Place, value: Any) -> None:
+        # A passing value may be one that cannot be written back; the last one is checked.
+        with contextlib.suppress(TranslationError):
+            self._mark(place, self._send(place, value))
+
+    def _send(self, place: Place, value: Any) -> int:
         from eddy.results import lay_out
 
         join = Join(Join.SNAPSHOT)
-        try:
-            pattern = join.describe(value)
-            template, refs = lay_out(pattern, join.flatten(pattern, value), promotes=False)
-        except TranslationError:
-            return  # a passing value that could not be written back; the last one is checked
+        pattern = join.describe(value)
+        template, refs = lay_out(pattern, join.flatten(pattern, value), promotes=False)
         number = self._number(place, pattern, template, [ref.type for ref in refs])
         for step, ref in zip(self.posts[number].columns, refs, strict=True):
             emit("list_set", self._lists[step], 0, ref)
-        self._mark(place, number)
+        return number
+
+    def keep(self, step: int, items: List) -> Post:
+        """Post a list once, for whoever keeps the post to read when the run has ended."""
+        return self.posts[self._send(Place(step, KEPT), items)]
 
     def _number(self, place: Place, pattern: Pattern, template: Any, types: list[Type]) -> int:
         if (place, pattern) not in self._numbers:

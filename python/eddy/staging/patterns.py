@@ -24,7 +24,7 @@ from eddy.staging.standins import (
     type_of,
 )
 
-_BY_VALUE = (str, bytes, int, range, frozenset, np.dtype, MethodType)
+_BY_VALUE = (str, bytes, int, np.dtype, MethodType)
 
 
 class Return(NamedTuple):
@@ -37,6 +37,10 @@ def identity(value: Any) -> Any:
     """Return what two static values have in common if they can stand in for each other."""
     if isinstance(value, (float, np.generic)):
         return type(value), repr(value)
+    if isinstance(value, (frozenset, tuple)):  # equal sets may differ in order, or in types
+        return type(value), *map(identity, value)
+    if isinstance(value, range):
+        return range, value.start, value.stop, value.step
     if isinstance(value, _BY_VALUE):
         return type(value), value
     if isinstance(value, FunctionType):
@@ -111,8 +115,9 @@ def types_of(pattern: Pattern, depth: int = 0) -> list[Type]:
     match pattern:
         case Slot(type):
             return [type._replace(depth=depth)]
-        case Nest(parts=parts):
-            return [type for part in parts for type in types_of(part, depth)]
+        case Nest(cls, parts=parts):
+            number = [Slot(NUMBER_TYPES[int])] * (cls in current().memory.numbered)
+            return [type for part in (*number, *parts) for type in types_of(part, depth)]
         case ListOf(list_type):
             current().laid_out.add(list_type.find())
             # Items without slots still need something that counts them.

@@ -56,6 +56,13 @@ class Memory:
     lists: dict[Site, ListType] = field(default_factory=dict)  # lists that exist at run time
     tables: set[Site] = field(default_factory=set)  # dicts and sets with run-time keys
     boxed: set[type] = field(default_factory=set)  # see objects.py
+    numbered: set[type] = field(default_factory=set)  # likewise
+    encoders: dict[Hashable, Any] = field(default_factory=dict)  # of containers; see bulk.py
+    optional: set[Hashable] = field(default_factory=set)  # those that could do without
+    mirrored: set[Hashable] = field(default_factory=set)  # those that have to
+    posted: set[Hashable] = field(default_factory=set)  # those that change, or let objects out
+    cached_calls: dict[Hashable, Any] = field(default_factory=dict)  # so that their steps recur
+    errstate_raises: bool | None = None  # None if the function's arithmetic is not NumPy's
     read_lists: set[Hashable] = field(default_factory=set)  # outer ones that are no mere logs
     blurred: set[_core.Type] = field(default_factory=set)  # see views.py
     tuples_grow: bool = False  # so that + in a loop gives tuples of run-time length
@@ -138,6 +145,7 @@ class Record:
     is_copy: bool = False
     still_in_use: bool = False
     copy_changed: bool = False
+    number: Any = None  # see objects.py
     has_unsure_order: bool = False  # an outer dict, whose keys may come in another order
 
 
@@ -156,6 +164,12 @@ class Stage:
         self.laid_out: set[ListType] = set()  # which cannot widen without a restart
         self.views: set[_core.Value] = set()  # see views.py
         self.compared: set[_core.Type] = set()  # the arrays that `is` has met
+        self.counter: _core.Value | None = None  # see objects.py
+        self.repeated: set[type] = set()  # classes of which an object may have been copied twice
+        self.leaving: dict[type, int] = {}  # how many copies may leave the function
+        self.is_quiet = False  # within an errstate that overrides the caller's
+        self.needs_quiet = False
+        self.warnings: dict[str, tuple[str, int]] = {}  # given once the function is staged
         self.forced_trips = 0  # of loops that had to be unrolled
         self._serial = 0
 
@@ -216,6 +230,16 @@ class Stage:
     def store(self, location: Location, value: Any) -> None:
         self.journal(location)
         location.set(value)
+
+    def note_numpy_arithmetic(self) -> None:
+        if self.is_quiet or self.memory.errstate_raises is None:
+            return
+        if self.memory.errstate_raises:
+            refuse(
+                "NumPy is set to raise on floating-point errors, which eddy does not detect",
+                'call the function within `with np.errstate(all="ignore")`',
+            )
+        self.needs_quiet = True
 
     def site(self) -> Site:
         """Name the current place so that it is recognised in a later attempt."""

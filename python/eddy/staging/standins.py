@@ -164,6 +164,7 @@ class ListType:
         self.item = item
         self.merged_into: ListType | None = None
         self.loops: list[Any] = []  # those that change the length
+        self.is_read = False  # whether an item is taken from one
         self.origins: set[Hashable] = set()  # the inputs that have this type
         self.deciders: set[Hashable] = set()  # those that say whether, or where, the lists change
 
@@ -185,6 +186,7 @@ class Composite(StandIn):
     """An immutable stand-in made of other values, which paths can join part by part."""
 
     __slots__ = ()
+    has_identity: ClassVar[bool] = False  # that of its first part, which is a run-time list
     classes: ClassVar[dict[str, type[Composite]]] = {}
 
     def __init_subclass__(cls) -> None:
@@ -202,6 +204,23 @@ class Composite(StandIn):
     def concrete(cls, key: Any, parts: Sequence[Any]) -> Any:
         """Return the real object, for a result, from real parts."""
         raise NotImplementedError
+
+
+class Opaque(StandIn):
+    """An outer object that can only be passed along, since eddy would misread it."""
+
+    def __init__(self, cls: type) -> None:
+        self.cls = cls
+
+    @property
+    def python_type(self) -> type:
+        return self.cls
+
+    def _unknown(self, *_: Any, **__: Any) -> NoReturn:
+        refuse(f"eddy cannot look into a {self.cls.__name__}", "pass in its .to_numpy() instead")
+
+    __bool__ = __hash__ = __str__ = __format__ = __index__ = __int__ = __float__ = _unknown
+    __len__ = __iter__ = __contains__ = __array__ = __getitem__ = __setitem__ = _unknown
 
 
 def method(*classes: type, name: str | None = None) -> Callable[[Function], Function]:
@@ -287,7 +306,10 @@ def operate(op: str, *operands: Any) -> Any:
     """Stage a scalar op as Python's operator (eddy_apply_operator)."""
     stage = current()
     stage.trace(op, *map(type_of, operands))
-    return wrap(stage.build(Builder.operator, op, list(map(operand, _with_wide_ints(operands)))))
+    result = stage.build(Builder.operator, op, list(map(operand, _with_wide_ints(operands))))
+    if any(found and found.kind != _core.NUMBER for found in map(type_of, operands)):
+        stage.note_numpy_arithmetic()
+    return wrap(result)
 
 
 def as_tensor(value: Any) -> Tensor:

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from eddy.staging import lists, objects, promotion
-from eddy.staging.attributes import special_method
-from eddy.staging.calls import call
+from eddy.staging.attributes import get_attribute, special_method
+from eddy.staging.calls import call, is_foreign
 from eddy.staging.control import bound, branch, constant, each, matches, truth
 from eddy.staging.iteration import Range, fixed_length, is_run_time_tuple
 from eddy.staging.operators import binary
@@ -55,6 +55,7 @@ def contains(container: Any, item: Any) -> Any:
         if isinstance(container, dict):
             return matches(container.get(dict_key(item), UNBOUND), lambda one: one is not UNBOUND)
         return python(operator.contains, container, dict_key(item))
+    current().capture.needs_data(container)
     return sequences().contains(container, item)
 
 
@@ -74,12 +75,15 @@ def dict_key(key: Any) -> Any:
     if special_method(key, "__hash__"):
         refuse("a key has a __hash__ of its own", "use a string, a number or a tuple")
     python(hash, key := constant(key, "a key"))
+    current().capture.require_same(key)
     return key
 
 
 def _look_up(table: dict[Any, Any], key: Any) -> Any:
     from eddy.staging.builtins.common import fails, same_key, search
 
+    current().capture.needs_data(table)
+    objects.share_list_types(table.values())
     is_key = functools.partial(same_key, key)
     return search(tuple(table), is_key, table.__getitem__, fails(KeyError, key))
 
@@ -98,6 +102,10 @@ def get_item(holder: Any, key: Any) -> Any:
         return call(np.ndarray.__getitem__, call(np.asarray, holder), key)
     if (result := try_method(holder, "__getitem__", key)) is not NotImplemented:
         return result
+    if isinstance(holder, type) and not is_foreign(holder):
+        member = current().capture.member(holder, "__class_getitem__")
+        if isinstance(member, classmethod) and not is_foreign(member.__func__):
+            return call(get_attribute(holder, "__class_getitem__"), key)
     if is_sequence(holder):
         is_slice = isinstance(key, slice)
         return sequences().get_slice(holder, key) if is_slice else lists.get(holder, key)
@@ -174,6 +182,7 @@ def _store_under_run_time_key(table: dict[Any, Any], key: Any, value: Any) -> No
 
     if not current().record(table).is_outer:
         objects.needs_table(table, "a dict's key depends on run-time data")
+    current().capture.needs_data(table, always=True)
     objects.touch(table)
     cause = "a dict that is older than the call gets a new key that depends on run-time data"
     search(

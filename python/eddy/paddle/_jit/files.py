@@ -117,7 +117,7 @@ class _Loaded(Program):
         return self._run(*arguments)
 
     def call_with_tensors(self, *given: Any) -> Any:
-        with self._lock:
+        with self._lock.current:
             self._owners = {id(v.array): v for v in leaves(given) if isinstance(v, Tensor)}
             args, kwargs = mapped(lambda v: v.array if isinstance(v, Tensor) else v, given)
             found = self(*args, **kwargs)

@@ -147,6 +147,8 @@ def _owner(variant: Variant, step: int) -> int | None:
 
 
 class _Compiled(Jitted):
+    follows_errstate = False
+
     def __init__(self, body: Body) -> None:
         super().__init__(body)
         self._taped: dict[int, tuple[Variant, Runnable, list[int | None]]] = {}

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import collections
-from collections.abc import Hashable, Sequence
+import contextlib
+import operator
+from collections.abc import Hashable, Iterator, Sequence
 from typing import Any, Self
 
-from eddy import adapters
+from eddy import _core, adapters
 from eddy.staging import lists
 from eddy.staging.builtins import sequences
 from eddy.staging.builtins.common import compute, require
@@ -24,6 +26,7 @@ def _holding(method: Any) -> Any:
 
 class Deque(Composite):
     python_type = collections.deque
+    has_identity = True
 
     def __init__(self, items: Any, maxlen: Any, removals: Any = None) -> None:
         self.items, self.maxlen = items, maxlen
@@ -161,9 +164,16 @@ class Deque(Composite):
         branch(count > 1, turn_either_way, lambda: None)
 
 
-def _refill(real: Any, unwrapped: Any) -> None:
-    real.clear()
-    real.extend(unwrapped[0])
+@contextlib.contextmanager
+def _lent(real: collections.deque[Any], unwrapped: tuple[list[Any], Any]) -> Iterator[None]:
+    before, after = unwrapped[0].copy(), unwrapped[0]
+    try:
+        yield
+    finally:
+        if len(before) != len(after) or any(map(operator.is_not, before, after)):
+            _core.merge_list(items := list(real), before, after)
+            real.clear()
+            real.extend(items)
 
 
 adapters.register(
@@ -172,7 +182,7 @@ adapters.register(
         lambda value: type(value) is collections.deque,
         lambda real: (list(real), real.maxlen),
         lambda staged: Deque(*staged),
-        _refill,
+        _lent,
     )
 )
 

@@ -169,6 +169,7 @@ def _register(
         if isinstance(held, Set) or not (changes or is_constant):
             return at_run_time(held, *given)
         if changes and stage.record(held).is_outer:
+            stage.capture.needs_data(held, always=True)
             refuse("a set that is older than the call changes", "work on a copy, and return it")
         if changes and not (is_constant and stage.is_local(held)):
             objects.needs_table(held, "a set changes with run-time data")

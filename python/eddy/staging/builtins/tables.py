@@ -22,6 +22,8 @@ from eddy.staging.standins import Composite, StandIn, class_of
 
 
 class Table(Composite):
+    has_identity = True
+
     def __init__(self, cls: type, entries: Entries, factory: Any = None) -> None:
         self.cls, self.entries, self.factory = cls, entries, factory
 
@@ -175,7 +177,7 @@ class Set(Table):
 
 
 def new_table(cls: type, site: Site, factory: Any = None) -> Any:
-    return (Set if cls is set else Dict)(cls, hashing.new_entries(site), factory)
+    return (Set if cls in (set, frozenset) else Dict)(cls, hashing.new_entries(site), factory)
 
 
 def in_any_order(iterable: Any) -> Any:
