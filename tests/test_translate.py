@@ -9,6 +9,7 @@ import contextlib
 import copy
 import doctest
 import functools
+import importlib
 import importlib.util
 import itertools
 import linecache
@@ -73,6 +74,10 @@ class PlainRuntime:
 
     def track(self, value):
         return value
+
+    @staticmethod
+    def imported_from(path, level, name):
+        return builtins.getattr(importlib.import_module("." * level + path), name)
 
     imported = splice = spread = spread_mapping = track
 

@@ -16,6 +16,7 @@ from eddy.errors import TranslationError
 from eddy.guards import Expect
 from eddy.program import Program, bind, package
 from eddy.staging.calls import call, is_library
+from eddy.staging.schemas import Encoder
 from eddy.staging.stage import UNBOUND, Memory, current, is_staging
 from eddy.travel import sources_of
 from eddy.variant import Request, Variant, definition_of, stage_variant
@@ -114,18 +115,21 @@ class Jitted(_core.Dispatcher):
             isinstance(v.match(arguments), list) for v, _ in self._variants
         ):
             return self.staged_call(*args, **kwargs)
-        return self._call(arguments)
+        try:
+            variant, executable, values = self._find(arguments)
+        except TranslationError as error:
+            raise without_frames(error) from None
+        return variant.run(executable, values, self._call)
 
     def _call(self, arguments: Sequence[Any]) -> Any:
+        variant, executable, values = self._find(arguments)
+        return variant.run(executable, values, self._call)
+
+    def _find(self, arguments: Sequence[Any]) -> tuple[Variant, _core.Executable, list[Any]]:
         for variant, executable in self._variants:
             if isinstance(values := variant.match(arguments), list):
-                break
-        else:
-            try:
-                variant, executable, values = self._compile(arguments)
-            except TranslationError as error:
-                raise without_frames(error) from None
-        return variant.run(executable, values, self._call)
+                return variant, executable, values
+        return self._compile(arguments)
 
     def _compile(self, arguments: Sequence[Any]) -> tuple[Variant, _core.Executable, list[Any]]:
         """Another thread may change what the function reads, even while that is compiled."""
@@ -169,6 +173,8 @@ class Jitted(_core.Dispatcher):
             is_static = step.read == guards.Read.ARGUMENT and step.expect == Expect.EQUAL
             if step.expect in (Expect.EQUAL, Expect.LENGTH) and not is_static:
                 self._varying.add(variant.paths[failed])
+            if isinstance(step.key, Encoder):
+                self._varying.add(variant.paths[step.parent])
             if step.expect != Expect.EQUAL:
                 return
             steps[failed] = step._replace(expect=Expect.ANYTHING)

@@ -121,11 +121,22 @@ def element_type(items: List) -> _core.Type | None:
 
 
 def _make_room_for(list_type: ListType, items: Sequence[Any]) -> None:
+    if _widen(list_type, items):
+        raise Restart
+
+
+def _widen(list_type: ListType, items: Sequence[Any]) -> bool:
+    """Return whether that has outdated what is staged."""
     objects.share_list_types(items)
     join, before = Join(Join.ITEMS), list_type.item
     for item in items:
         list_type.item = join.join(list_type.item, join.describe(item))
-    if list_type.item != before and list_type in current().laid_out:
+    return list_type.item != before and list_type in current().laid_out
+
+
+def make_room(*pairs: tuple[List, Any]) -> None:
+    """Prepare several lists for an item each, with at most one restart for all."""
+    if sum(_widen(target.list_type.find(), [item]) for target, item in pairs):
         raise Restart
 
 

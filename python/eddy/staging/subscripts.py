@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import operator
+from collections import deque
 from types import MethodType
 from typing import Any
 
@@ -24,6 +25,7 @@ from eddy.staging.protocols import (
     is_sequence,
     sequences,
     try_method,
+    with_plain_indices,
 )
 from eddy.staging.stage import UNBOUND, Location, current, python, refuse
 from eddy.staging.standins import (
@@ -37,6 +39,8 @@ from eddy.staging.standins import (
     is_static,
     leaves,
 )
+
+_INDEXED = (list, tuple, str, bytes, range, deque)
 
 
 def contains(container: Any, item: Any) -> Any:
@@ -89,7 +93,8 @@ def _look_up(table: dict[Any, Any], key: Any) -> Any:
 
 
 def _as_subscript(holder: Any, key: Any) -> Any:
-    return promotion.as_numpys(key) if is_numpy(holder) or is_sequence(holder) else key
+    takes_indices = is_numpy(holder) or issubclass(class_of(holder), _INDEXED)
+    return with_plain_indices(promotion.as_numpys(key)) if takes_indices else key
 
 
 def get_item(holder: Any, key: Any) -> Any:
@@ -98,7 +103,7 @@ def get_item(holder: Any, key: Any) -> Any:
     key = _as_subscript(holder, key)
     if isinstance(key, Choice):
         return each(key, lambda one: get_item(holder, one))
-    if is_numpy(holder):
+    if type(holder) is Array or (is_numpy(holder) and not isinstance(holder, Array)):
         return call(np.ndarray.__getitem__, call(np.asarray, holder), key)
     if (result := try_method(holder, "__getitem__", key)) is not NotImplemented:
         return result
@@ -197,7 +202,9 @@ def delete_item(holder: Any, key: Any) -> None:
     if isinstance(holder, Choice):
         each(holder, lambda one: delete_item(one, key))
     elif is_list(holder):
-        (sequences().del_slice if isinstance(key, slice) else lists.pop)(holder, key)
+        (sequences().del_slice if isinstance(key, slice) else lists.pop)(
+            holder, _as_subscript(holder, key)
+        )
     elif type(holder) in DICTS:
         if _is_run_time_key(key) or not current().is_local(holder):
             objects.needs_table(holder, "a dict loses a key, depending on run-time data")
