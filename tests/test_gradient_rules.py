@@ -458,3 +458,17 @@ def test_a_square_reads_a_length_as_it_was():
         return (length**2 + outer**2 + inner).sum()
 
     np.testing.assert_allclose(gradient_of(squares, (0,), "vm")(-VECTOR), [2 - 26 * VECTOR])
+
+
+def test_a_poorly_conditioned_fit_has_an_accurate_gradient():
+    x = np.linspace(0, 1, 30)
+    y = np.sin(5 * x) + np.cos(np.arange(30.0) ** 2) / 100
+
+    def by_qr(x):
+        q, r = np.linalg.qr(np.vander(x, 14))
+        return linalg.solve_triangular(r, q.T @ y)[0]
+
+    (got,), (expected,) = (
+        gradient_of(f, (0,), "vm")(x) for f in (lambda x: np.polyfit(x, y, 13)[0], by_qr)
+    )
+    np.testing.assert_allclose(got, expected, atol=1e-5 * abs(expected).max())

@@ -161,16 +161,19 @@ void eddy_reverse_slogdet(eddy_reverse *r, eddy_step *step) {
 /* Golub and Pereyra's derivative at constant rank. It is in terms of the result, so it holds to any
    order. The two forms differ in their brackets, which keep each square to the shorter side. */
 void eddy_reverse_pinv(eddy_reverse *r, eddy_step *step) {
-  static const char wide[] = "p = g' @ r; r' @ r @ (g' - p @ x) + (p - x @ r @ p - p') @ r'";
-  static const char tall[] = "p = r @ g'; (g' - x @ p) @ (r @ r') + r' @ (p - p @ (r @ x) - p')";
+  static const char wide[] =
+      "p = g' @ r; select(j, 0, r' @ r @ (g' - p @ x)) + (select(i, 0, p - x @ r @ p) - p') @ r'";
+  static const char tall[] = "p = r @ g'; select(i, 0, (g' - x @ p) @ (r @ r')) + r' @ (select(j, "
+                             "0, p - p @ (r @ x)) - p')";
   eddy_terms terms;
   if (!begin(&terms, r, step)) return;
-  eddy_value *x = eddy_formula(&terms, "x");
-  if (!x) return;
-  eddy_value *is_wide = EDDY_EMIT(r->b, LESS,
-                                  EDDY_OPERANDS(eddy_length_of(r->b, x, x->type.rank - 2),
-                                                eddy_length_of(r->b, x, x->type.rank - 1)));
-  eddy_formula(&terms, "r");
+  const eddy_note *x = eddy_operand_note(r, step, 0);
+  for (int i = 0; i < 2; i++)
+    EDDY_TERM(terms, "mn"[i]) = eddy_recall_size(r, x, x->value->type.rank - 2 + i);
+  /* A side that has full rank contributes nothing but rounding, and much of it if the condition is
+     poor. The rank is the trace of r @ x. */
+  eddy_value *is_wide = eddy_formula(
+      &terms, "k = down(down(row_sums(row_sums(r' * x)))) + 0.5; i = k > m; j = k > n; m < n");
   EDDY_TERM(terms, 'a') = choose(&terms, is_wide, wide, tall);
   finish(&terms, 0, "a");
 }
