@@ -1,4 +1,5 @@
 """Compares eddy with the real Paddle, which PADDLE_PYTHON runs. `make test-paddle` sets that up.
+FLUID_PYTHON, if it is set, has Fluid 1.8.5.
 
 Paddle's eager run is the reference. Its static forms count where they agree with that: in 3.3.1
 many loops fail to convert, or give gradients of zero.
@@ -6,6 +7,7 @@ many loops fail to convert, or give gradients of zero.
 
 import os
 import pickle
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -14,6 +16,7 @@ import pytest
 import eddy.paddle
 
 eddy.paddle.install()
+import edge_cases
 from outcomes import RUNS, assert_same
 
 
@@ -58,3 +61,15 @@ def test_enough_programs_are_compared_with_paddles_static_forms(paddles):
     print(f"\nPaddle's static forms agree on {len(programs)} programs and on", end=" ")
     print(f"{len(agreeing) - len(programs)} lines of operations")
     assert len(programs) >= 60
+
+
+@pytest.mark.parametrize("path", sorted(edge_cases.FOLDER.glob("*.txt")), ids=lambda p: p.stem)
+def test_the_kept_answers_are_paddles(path, tmp_path):
+    python = "FLUID_PYTHON" if path.stem.startswith("fluid") else "PADDLE_PYTHON"
+    if python not in os.environ:
+        pytest.skip(f"{python} is not set")
+    fresh = Path(shutil.copy(path, tmp_path))
+    environment = {**os.environ, "PYTHONPATH": "", "HOME": str(tmp_path)}
+    subprocess.run([os.environ[python], edge_cases.__file__, fresh], env=environment, check=True)
+    for (source, kept), (_, found) in zip(*map(edge_cases.cases_in, (path, fresh)), strict=True):
+        assert edge_cases.agree(found, kept), source

@@ -11,12 +11,14 @@ from typing import Any
 import numpy as np
 
 from eddy.paddle._base import dtypes, errors, modes, nests, places, storage, tape, unique_name
+from eddy.paddle._base.sizes import Size
 from eddy.paddle._base.tensors import BaseTensor, Parameter, Tensor
 from eddy.paddle._jit import analysis, converters, translator
 from eddy.paddle._jit import files as jit_files
 from eddy.paddle._jit import static as jit
 from eddy.paddle._jit.specs import InputSpec
 from eddy.paddle._nn import (
+    containers,
     decays,
     dygraph,
     initializers,
@@ -36,7 +38,7 @@ from eddy.paddle._ops import (
     reductions,
     shapes,
 )
-from eddy.paddle._ops.activations import ACTIVATIONS
+from eddy.paddle._ops.activations import ACTIVATIONS, round_half_away
 from eddy.paddle._ops.losses import LOSSES
 from eddy.paddle._ops.methods import FUNCTIONS, named
 from eddy.paddle._static import (
@@ -106,7 +108,7 @@ _PLACES = named(places, "CPUPlace CUDAPlace")
 _GRADIENT_MODES = named(modes, "no_grad enable_grad set_grad_enabled is_grad_enabled")
 _DEFAULT_DTYPE = named(dtypes, "get_default_dtype set_default_dtype")
 _NESTS = named(nests, "flatten map_structure pack_sequence_as assert_same_structure is_sequence")
-_UNIQUE_NAME = named(unique_name, "generate guard switch")
+_UNIQUE_NAME = _spelled(modes.outside_to_static, named(unique_name, "generate guard switch"))
 _PROGRAMS = named(
     program,
     "Program Variable program_guard default_main_program default_startup_program name_scope",
@@ -119,7 +121,9 @@ _CHECKS = named(printing, "Print Assert")
 _MAKERS = named(parameters, "create_parameter create_global_var")
 _OPTIMIZERS = named(optimizers, "SGD Momentum Adam Adagrad RMSProp")
 _DECAYS = named(optimizers, "L1Decay L2Decay")
-_CONTAINERS = named(layer, "Layer LayerList LayerDict ParameterList Sequential")
+_CONTAINERS = named(layer, "Layer") | named(
+    containers, "LayerList LayerDict ParameterList Sequential"
+)
 _CONVERTERS = {
     name: value for name, value in vars(converters).items() if name.startswith("convert_")
 }
@@ -165,7 +169,7 @@ _TODAY: dict[str, Names] = {
     | named(storage, "save load")
     | named(dtypes, "finfo iinfo")
     | named(np, "pi e inf nan newaxis")
-    | {"Tensor": Tensor, "dtype": dtypes.DataType, "ParamAttr": parameters.ParamAttr}
+    | {"Tensor": Tensor, "Size": Size, "dtype": dtypes.DataType, "ParamAttr": parameters.ParamAttr}
     | {"seed": random.seed, "grad": tape.grad, "batch": feeding.batch, "__version__": "3.3.1"},
     "autograd": _GRADIENT_MODES | named(tape, "backward grad"),
     "device": _DEVICE,
@@ -266,22 +270,22 @@ _FLUID_LAYERS = (
         named(
             old,
             "data zeros ones zeros_like ones_like assign sums shape mean argmax argmin argsort topk"
-            " accuracy logical_not scale pow softmax matmul mul reshape concat split squeeze"
+            " accuracy logical_not pow softmax matmul mul reshape concat split squeeze"
             " unsqueeze expand gather one_hot embedding fc pool2d dropout cross_entropy"
-            " sigmoid_cross_entropy_with_logits uniform_random cumsum mse_loss",
+            " sigmoid_cross_entropy_with_logits uniform_random cumsum mse_loss clip scatter",
         ),
         named(rows, "split_lod_tensor merge_lod_tensor"),
         named(networks, "sequence_mask"),
         named(static_networks, "create_tensor batch_norm layer_norm conv2d"),
         _some(
             _TENSOR,
-            "fill_constant cast stack unstack transpose slice clip abs sqrt rsqrt square exp log"
-            " sin cos floor ceil round reciprocal sign gather_nd scatter linspace eye",
+            "fill_constant cast stack unstack transpose slice scale abs sqrt rsqrt square exp log"
+            " sin cos floor ceil reciprocal sign gather_nd linspace eye",
         ),
         _some(ACTIVATIONS, "relu relu6 elu gelu sigmoid tanh softplus softsign log_softmax"),
         _some(LOSSES, "square_error_cost softmax_with_cross_entropy"),
         {"sum": elementwise.add_n, "range": creation.arange, "where": reductions.nonzero},
-        {"gaussian_random": random.gaussian},
+        {"gaussian_random": random.gaussian, "round": round_half_away},
         {"fill_constant_batch_size_like": rows.full_with_batch_size},
     )
     | _FLUID_CONTROL
@@ -372,7 +376,7 @@ _FLUID: dict[str, Names] = {
     ),
     "layers.utils": _NESTS,
     "nets": _spelled(recording.fluid, named(old, "simple_img_conv_pool")),
-    "optimizer": _with_suffix(_OPTIMIZERS, "Optimizer"),
+    "optimizer": _with_suffix(_OPTIMIZERS | {"Adam": optimizers.FluidAdam}, "Optimizer"),
     "param_attr": named(parameters, "ParamAttr"),
     "regularizer": _with_suffix(_DECAYS, "Regularizer"),
     "unique_name": _UNIQUE_NAME,

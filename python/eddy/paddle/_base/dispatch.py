@@ -61,7 +61,8 @@ class Operator:
     def __post_init__(self) -> None:
         self.signature = inspect.signature(self.kernel)
         self.kinds = {name: each.annotation for name, each in self.signature.parameters.items()}
-        self.names = tuple(self.kinds)
+        parameters = self.signature.parameters.values()
+        self.positional = [each.name for each in parameters if each.kind is not each.KEYWORD_ONLY]
 
 
 class Call(NamedTuple):
@@ -143,16 +144,16 @@ def _constant(value: Any) -> Any:
 
 
 def _bind(operator: Operator, args: Sequence[Any], kwargs: dict[str, Any]) -> dict[str, Any]:
-    names = operator.names
-    given = dict(zip(names, args, strict=False))
-    if len(args) == len(names) + 1 and isinstance(args[-1], (str, type(None))):
+    names, positional = operator.kinds, operator.positional
+    given = dict(zip(positional, args, strict=False))
+    if len(args) == len(positional) + 1 and isinstance(args[-1], (str, type(None))):
         args = args[:-1]  # it is the name
     kwargs = {
         key if key in names else _ALIASES.get(key, key): value
         for key, value in kwargs.items()
         if key != "name"
     }
-    if len(args) > len(names) or any(key in given or key not in names for key in kwargs):
+    if len(args) > len(positional) or any(key in given or key not in names for key in kwargs):
         try:
             operator.signature.bind(*args, **kwargs)
         except TypeError as error:
@@ -203,7 +204,9 @@ def _run(call: Call, operands: list[Any]) -> tuple[list[Any], type | None]:
     types: list[Any] = []
     for index, operand in enumerate(operands):
         if isinstance(operand, np.ndarray):
-            operand = operands[index] = Tensor(np.array(operand, dtypes.to_numpy(operand.dtype)))
+            operand = operands[index] = Tensor.holding(
+                np.array(operand, dtypes.to_numpy(operand.dtype))
+            )
         if isinstance(operand, Tensor):
             array = operand.array
             types.append((array.dtype, array.shape if operator.needs_sizes else (-1,) * array.ndim))
@@ -274,12 +277,15 @@ def view(kernel: Callable[..., Any]) -> Any:
     return op(kernel, is_view=True)
 
 
-def overwrite(target: Any, value: Any) -> Any:
-    """Give a tensor the value of another, so that all who hold it see that. Return it."""
+def overwrite(target: Any, value: Any, *, is_view: bool = False) -> Any:
+    """Give a tensor the value of another, so that all who hold it see that. Return it.
+
+    If the value is a view of the target, the target keeps its memory in the new shape.
+    """
     if isinstance(target, Tensor) and isinstance(value, Tensor):
-        tape.overwrite(target, value)
+        tape.overwrite(target, value, is_view)
     elif isinstance(target, Staged):
-        _overwrite_staged(target, value)
+        _overwrite_staged(target, value, is_view)
     elif isinstance(target, BaseTensor):
         from eddy.paddle._static.recording import record_writes
 
@@ -291,12 +297,12 @@ def overwrite(target: Any, value: Any) -> Any:
     return target
 
 
-def _overwrite_staged(target: Staged, value: Staged) -> None:
+def _overwrite_staged(target: Staged, value: Staged, is_view: bool) -> None:
     sizes = zip(target.sizes, value.sizes, strict=False)
     if target.array.type != value.array.type or any(a != b and min(a, b) >= 0 for a, b in sizes):
         if current().capture.origin(target) is not None:
             refuse("a tensor from outside gets another shape or dtype", "return the new tensor")
-        target.rebind(emit("copy", value.array))
+        target.rebind(value.array if is_view else emit("copy", value.array))
         return
     for old, new in zip(target.array.shape, value.array.shape, strict=True):
         message = "within to_static, an overwritten tensor keeps its sizes, but {} becomes {}"

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from eddy.staging import calls
 from eddy.staging.standins import Array
+from eddy.staging.subscripts import get_item
 
 
 def is_only_position(index: Any) -> bool:
@@ -45,24 +45,11 @@ class Element(np.ndarray[Any, Any]):
 class StagedElement(Array):
     __slots__ = ()
 
+    def __getitem__(self, index: Any) -> Any:
+        return get_item(Array(self.ref), () if is_only_position(index) else index)
+
 
 def lenient(array: Any) -> Any:
     if isinstance(array, Array):
         return array if array.ndim else StagedElement(array.ref)
     return array.view(Element) if array.shape in ((), (1,)) else array
-
-
-def _extend_subscripts() -> None:
-    import eddy.numpy  # noqa: F401  (it registers the subscript of plain arrays)
-
-    table = calls.implementations()
-    plain = table[np.ndarray.__getitem__]
-
-    def get_item(array: Any, index: Any) -> Any:
-        is_element = isinstance(array, StagedElement) and is_only_position(index)
-        return plain.function(array, () if is_element else index)
-
-    table[np.ndarray.__getitem__] = plain._replace(function=get_item)
-
-
-_extend_subscripts()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import enum
 import functools
+import inspect
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -187,7 +188,18 @@ class GradientMode:
                 known = current().capture.constant(function) if is_staging() else function
                 return call(known, *args, **kwargs)
 
-        return run
+        @functools.wraps(function)
+        def generate(*args: Any, **kwargs: Any) -> Any:
+            refuse_within_to_static("a generator with a gradient mode of its own")
+            items, end = function(*args, **kwargs), object()
+            while True:
+                with setting(tracks_gradients, enabled):
+                    item = next(items, end)
+                if item is end:
+                    return
+                yield item
+
+        return generate if inspect.isgeneratorfunction(function) else run
 
 
 def no_grad(func: Callable[..., Any] | None = None) -> Any:

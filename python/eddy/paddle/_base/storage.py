@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import io
 import json
-import os
 import zipfile
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from eddy import _core
 from eddy.errors import FormatError
 from eddy.paddle._base.modes import outside_to_static
 from eddy.paddle._base.tensors import Tensor
@@ -35,15 +36,10 @@ def _outline(value: Any, arrays: list[Any]) -> Any:
 def save(obj: Any, path: Any, protocol: int = 4) -> None:
     arrays: list[Any] = []
     outline = json.dumps(_outline(obj, arrays))
-    path = Path(path)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f"{path.name}.{os.getpid()}.partial")
-    try:
-        with partial.open("wb") as file:
-            np.savez(file, *arrays, outline=outline, allow_pickle=False)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    contents = io.BytesIO()
+    np.savez(contents, *arrays, outline=outline, allow_pickle=False)
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    _core.write_files({path: contents.getvalue()})
 
 
 @outside_to_static
@@ -51,7 +47,11 @@ def load(path: Any, return_numpy: bool = False) -> Any:
     def rebuilt(outline: Any) -> Any:
         match outline:
             case ["tensor", index]:
-                return stored[f"arr_{index}"] if return_numpy else Tensor(stored[f"arr_{index}"])
+                return (
+                    stored[f"arr_{index}"]
+                    if return_numpy
+                    else Tensor.holding(stored[f"arr_{index}"])
+                )
             case [kind, *parts]:
                 return {"dict": dict, "list": list, "tuple": tuple}[kind](map(rebuilt, parts))
         return outline

@@ -6,11 +6,13 @@ import heapq
 import itertools
 import weakref
 from collections.abc import Callable, Iterator, Sequence
+from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
 
 from eddy._core import Builder
+from eddy.errors import TranslationError
 from eddy.paddle._base import modes
 from eddy.paddle._base.errors import unsupported
 from eddy.paddle._base.nests import as_list
@@ -20,12 +22,19 @@ from eddy.staging import lists
 from eddy.staging.stage import current, is_staging, refuse
 from eddy.staging.standins import as_dtype, emit, wrap
 
+is_taping = ContextVar("is_taping", default=False)  # what is being staged will run on the tape
 _serials = itertools.count()
 _UNUSED = "an input has no part in the outputs; allow_unused=True gives None for it"
 _STORE_INTO_VIEW = (
     "a gradient cannot pass through a store into a view; store into the tensor itself, as in"
     " x[i, j] = v, or clone() the view"
 )
+
+
+class Tripwire(Tensor):
+    """A zero that a compiled function mixes into a value, so that no gradient may pass there."""
+
+    error: TranslationError
 
 
 class Edge:
@@ -40,12 +49,13 @@ class Edge:
 
 
 class Node:
-    __slots__ = ("__weakref__", "edges", "lists", "runnable", "saved", "serial")
+    __slots__ = ("__weakref__", "edges", "lists", "runnable", "saved", "serial", "tripwires")
 
     def __init__(self, runnable: Runnable, saved: list[Any], edges: dict[int, Edge]) -> None:
         self.runnable, self.saved, self.edges = runnable, saved, edges
         self.serial = next(_serials)
         self.lists: dict[int, list[Any]] = {}  # the results that are lists
+        self.tripwires: dict[int, Tripwire] = {}
 
 
 def edge_of(tensor: Tensor) -> Edge:
@@ -106,7 +116,10 @@ def run(runnable: Runnable, operands: Sequence[Any]) -> list[Tensor]:
     """Run on tensors and numbers, for results that are arrays."""
     arguments = [each.array if isinstance(each, Tensor) else each for each in operands]
     node = _begin(runnable, operands, arguments)
-    return [_attach(Tensor(each), node, (at,)) for at, each in enumerate(runnable.run(*arguments))]
+    return [
+        _attach(Tensor.holding(each), node, (at,))
+        for at, each in enumerate(runnable.run(*arguments))
+    ]
 
 
 class Run:
@@ -125,6 +138,7 @@ class Run:
     def attach(self, tensors: Sequence[Tensor]) -> None:
         if self.node is None:
             return
+        self.node.tripwires = {at: s for at, s in enumerate(self.sources) if type(s) is Tripwire}
         self.node.lists = {at: each for at, each in enumerate(self.results) if type(each) is list}
         paths = dict(_paths(self.results, ()))
         for tensor in tensors:
@@ -149,16 +163,18 @@ def _list_cotangent(result: Any, path: tuple[int, ...], known: dict[Any, Any]) -
     return known[path].array if path in known else np.zeros_like(result)
 
 
-def overwrite(target: Tensor, value: Tensor) -> None:
+def overwrite(target: Tensor, value: Tensor, is_view: bool) -> None:
     if modes.tracks_gradients.get():
         if needs_gradient(target) and target.is_leaf:
             raise ValueError(
                 "a leaf tensor that needs a gradient cannot be changed in place; use no_grad()"
             )
-        if target.is_view and (needs_gradient(value) or needs_gradient(target)):
+        if target.is_view and not is_view and (needs_gradient(value) or needs_gradient(target)):
             raise RuntimeError(_STORE_INTO_VIEW)
         target.edge, target.stop_gradient = value.edge, value.stop_gradient
-    if (target.sizes, target.element_type) == (value.sizes, value.element_type):
+    if is_view and value.is_view:
+        target.array = value.array
+    elif (target.sizes, target.element_type) == (value.sizes, value.element_type):
         target.will_change()
         target.array[...] = value.array
     else:
@@ -213,22 +229,28 @@ class _Sweep:
             if given is not None and given.shape != output.shape:
                 raise ValueError(f"a gradient of shape {given.shape} for one of {output.shape}")
             if needs_gradient(output):
-                ones = Tensor(np.ones_like(output.array))
+                ones = Tensor.holding(np.ones_like(output.array))
                 self.add(edge_of(output), ones if given is None else given.astype(output.dtype))
 
-    def finish(self, wanted: Callable[[Edge], bool]) -> dict[Edge, Any]:
+    def finish(self, wanted: Callable[[Edge], bool], earliest: int = -1) -> dict[Edge, Any]:
+        """Return what reached the wanted edges, before their hooks. It ends at the node with the
+        serial `earliest`, if there is one. `totals` keeps what the hooks made of the leaves' sums.
+        """
+        found: dict[Edge, Any] = {}
         while self._order:
             edges = sorted(self._waiting.pop(heapq.heappop(self._order)), key=lambda e: e.path)
+            found |= {edge: self.totals[edge] for edge in edges if wanted(edge)}
+            if edges[0].node is not None and edges[0].node.serial <= earliest:
+                break
             for edge in edges:
                 for hook in list(edge.hooks.values()):
                     if (changed := hook(self.totals[edge])) is not None:
                         self.totals[edge] = changed
             if edges[0].node is not None:
                 self._reverse(edges[0].node, edges)
-            for edge in edges:
-                if not wanted(edge):
+                for edge in edges:
                     del self.totals[edge]
-        return self.totals
+        return found
 
     def _reverse(self, node: Node, results: list[Edge]) -> None:
         if not node.saved:
@@ -239,7 +261,7 @@ class _Sweep:
         for index in node.runnable.written:
             operands[index] = operands[index].copy()
         for index, edge in node.edges.items():
-            operands[index] = Tensor(operands[index], stop_gradient=False)
+            operands[index] = Tensor.holding(operands[index], stop_gradient=False)
             operands[index].edge = edge
         known: dict[Any, Any] = {}
         for edge in results:
@@ -249,6 +271,9 @@ class _Sweep:
             at: _list_cotangent(node.lists[at], (at,), known) if at in node.lists else known[at,]
             for at in dict.fromkeys(path[0] for path in known)
         }
+        for at, tripwire in node.tripwires.items():
+            if not node.runnable.active((at,)).isdisjoint(seeds):
+                raise tripwire.error
         reverse = node.runnable.reverse(tuple(node.edges), tuple(seeds))
         found = run(reverse, [*operands, *seeds.values()])
         for edge, cotangent in zip(node.edges.values(), found, strict=True):
@@ -267,7 +292,15 @@ def backward(tensors: Any, grad_tensors: Any = None, retain_graph: bool = False)
         sweep.start(tensors, grad_tensors)
         for edge, total in sweep.finish(lambda edge: edge.receiver is not None).items():
             if edge.receiver and (tensor := edge.receiver()) is not None:
-                tensor.grad = total.clone() if tensor.grad is None else total + tensor.grad
+                _accumulate(tensor, sweep.totals.get(edge, total))
+
+
+def _accumulate(tensor: Tensor, gradient: Any) -> None:
+    """Whoever holds the earlier gradient sees the sum."""
+    if tensor._grad is None:
+        tensor.grad = gradient
+    else:
+        tensor._grad.set_value((gradient + tensor._grad).array)
 
 
 def backward_from(tensor: Tensor, grad_tensor: Any = None, retain_graph: bool = False) -> None:
@@ -305,6 +338,7 @@ def grad(
     allow_unused: bool = False,
     no_grad_vars: Any = None,
 ) -> list[Tensor | None]:
+    unsupported("grad", only_inputs=not only_inputs)
     if is_staging():
         unsupported("grad within to_static", no_grad_vars=no_grad_vars)
         return _staged_grad(
@@ -315,7 +349,8 @@ def grad(
         blocked = [edge_of(tensor) for tensor in as_list(no_grad_vars)]
         sweep = _Sweep(create_graph if retain_graph is None else retain_graph, blocked)
         sweep.start(outputs, grad_outputs)
-        totals = sweep.finish(set(edges).__contains__)
+        earliest = min((-1 if e.node is None else e.node.serial for e in edges), default=-1)
+        totals = sweep.finish(set(edges).__contains__, earliest)
     if not allow_unused and any(edge not in totals for edge in edges):
         raise ValueError(_UNUSED)
     return [totals.get(edge) for edge in edges]

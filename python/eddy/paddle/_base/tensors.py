@@ -2,22 +2,25 @@
 
 from __future__ import annotations
 
+import copy
 import math
 import weakref
 from collections.abc import Hashable, Iterator, Sequence
 from contextvars import ContextVar
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 import numpy as np
 
 from eddy.errors import TranslationError
 from eddy.paddle._base import dtypes, unique_name
+from eddy.paddle._base.compiling import Where
 from eddy.paddle._base.elements import lenient
 from eddy.paddle._base.errors import lacking
 from eddy.paddle._base.flags import FlagChange, flag_changes
 from eddy.paddle._base.modes import Mode, in_dygraph_guard
 from eddy.paddle._base.places import CPUPlace
-from eddy.staging import calls, control, iteration, lists, text
+from eddy.paddle._base.sizes import Size, staged_size
+from eddy.staging import calls, control, iteration, text
 from eddy.staging.stage import Location, current, refuse
 from eddy.staging.standins import (
     FLOAT,
@@ -72,17 +75,40 @@ class Tensor(BaseTensor):
 
     mode = Mode.EAGER
     edge: Edge | None = None
-    grad: Tensor | None = None
+    # Shared by all views: where the tape holds this memory, and needs a copy before it changes.
+    readers: list[tuple[weakref.ref[Node], int]]
+    _grad: Tensor | None = None
     persistable = False
+    need_clip = True
+    regularizer: Any = None
     is_view = False
     _stop_gradient = True
     _name: str | None = None
 
-    def __init__(self, array: Any = (), stop_gradient: bool = True) -> None:
+    def __init__(self, *data: Any, stop_gradient: bool = True) -> None:
+        """Take sizes, or else a tensor to share, or an array or a list to copy."""
+        if data and all(type(size) is int for size in data):
+            self._hold(np.zeros(data, np.float32), stop_gradient)
+            return
+        (given,) = data or ([],)
+        if isinstance(given, Tensor):
+            self._hold(given.array, stop_gradient)
+            self.readers = given.readers
+        else:
+            dtype = given.dtype if isinstance(given, np.ndarray) else np.float32
+            self._hold(np.array(given, dtypes.to_numpy(dtype), order="C"), stop_gradient)
+
+    @classmethod
+    def holding(cls, array: Any, stop_gradient: bool = True) -> Self:
+        """Return a tensor with this very array."""
+        made = cls.__new__(cls)
+        made._hold(array, stop_gradient)
+        return made
+
+    def _hold(self, array: Any, stop_gradient: bool) -> None:
         self.array: NDArray = np.asarray(array)
         self._stop_gradient = stop_gradient
-        # Shared by all views: where the tape holds this memory, and needs a copy before it changes.
-        self.readers: list[tuple[weakref.ref[Node], int]] = []
+        self.readers = []
 
     @property
     def element_type(self) -> np.dtype[Any]:
@@ -94,7 +120,16 @@ class Tensor(BaseTensor):
 
     @property
     def shape(self) -> list[int]:
-        return list(self.array.shape)
+        return (list if in_dygraph_guard.get() else Size)(self.array.shape)
+
+    @property
+    def grad(self) -> Tensor | None:
+        return self._grad
+
+    @grad.setter
+    def grad(self, value: Tensor | None) -> None:
+        """It is a copy, since backward() adds to it in place."""
+        self._grad = None if value is None else Tensor.holding(np.array(value))
 
     @property
     def size(self) -> int:
@@ -137,8 +172,10 @@ class Tensor(BaseTensor):
         return self.grad
 
     def clear_gradient(self, set_to_zero: bool = True) -> None:
-        if self.grad is not None:
-            self.grad = Tensor(np.zeros_like(self.grad.array)) if set_to_zero else None
+        if set_to_zero and self._grad is not None:
+            self._grad.set_value(np.zeros_like(self._grad.array))
+        else:
+            self._grad = None
 
     clear_grad = clear_gradient
 
@@ -190,7 +227,7 @@ class Tensor(BaseTensor):
         indent = " " * len("Tensor(")
         elements = np.array2string(self.array, separator=", ", prefix=indent)
         return (
-            f"Tensor(shape={self.shape}, dtype={self.element_type}, place={self.place},"
+            f"Tensor(shape={list(self.sizes)}, dtype={self.element_type}, place={self.place},"
             f" stop_gradient={self.stop_gradient},\n{indent}{elements})"
         )
 
@@ -201,16 +238,22 @@ class Tensor(BaseTensor):
             "readers": [],
             "edge": None,
             "is_view": False,
+            "_grad": None,
         }
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        """The copy has a name of its own, since states are saved by name."""
+        made = memo[id(self)] = type(self).__new__(type(self))
+        vars(made).update(copy.deepcopy(self.__getstate__(), memo))
+        made.name = unique_name.generate(f"{self.name}_deepcopy")
+        return made
 
 
 class Parameter(Tensor):
     persistable = True
-    need_clip = True
-    regularizer: Any = None
 
     def __init__(self, array: Any, stop_gradient: bool = False) -> None:
-        super().__init__(array, stop_gradient)
+        self._hold(array, stop_gradient)
         self.optimize_attr = {"learning_rate": 1.0}
 
     @property
@@ -272,6 +315,7 @@ class Staged(Composite, BaseTensor):
 
     mode = Mode.STAGE
     python_type = Tensor
+    leaf: tuple[Array, Where] | None = None  # its array when stop_gradient was cleared, and where
     _stopped: tuple[Array, Array] | None = None  # its array before and after stop_gradient was set
 
     def __init__(self, array: Any) -> None:
@@ -287,7 +331,7 @@ class Staged(Composite, BaseTensor):
 
     @classmethod
     def concrete(cls, key: Any, parts: Sequence[Any]) -> Any:
-        made = Tensor(parts[0])
+        made = Tensor.holding(parts[0])
         made_tensors.get([]).append(made)
         return made
 
@@ -301,7 +345,7 @@ class Staged(Composite, BaseTensor):
 
     @property
     def shape(self) -> Any:
-        return lists.new_list(self.array.shape)
+        return staged_size(self.array.shape)
 
     @property
     def size(self) -> Any:
@@ -319,6 +363,8 @@ class Staged(Composite, BaseTensor):
         if (step := stage.capture.origin(self)) is not None:
             change = FlagChange(step, bool(value), len(stage.frames) == 1, stage.user_line())
             flag_changes.get([]).append(change)
+        else:
+            self.leaf = None if value else (self.array, stage.user_line())
         is_stopped = self._stopped is not None and self._stopped[1] is self.array
         if value and not is_stopped:
             self._stopped = self.array, emit("stop_gradient", self.array)
@@ -391,6 +437,46 @@ class Staged(Composite, BaseTensor):
         return iteration.Walk(
             lambda at: Staged(emit("pick", array, at, attrs=(0,))), array.size_of(0)
         )
+
+
+class _LostLeaf(Tensor):
+    """A result of to_static that eagerly might be a leaf. Its uses there are not on the tape."""
+
+    where: Where
+
+    @property
+    def grad(self) -> Tensor | None:
+        if not self.is_leaf:
+            return self._grad
+        message = "the gradient of a leaf that to_static has made is read; make the tensor outside"
+        raise TranslationError(message, *self.where)
+
+    @grad.setter
+    def grad(self, value: Tensor | None) -> None:
+        self._grad = value
+
+
+class StagedLeaf(Staged):
+    """A result whose stop_gradient was cleared within to_static."""
+
+    def __init__(self, array: Any, where: Where) -> None:
+        super().__init__(array)
+        self.where = where
+
+    def parts(self) -> tuple[Hashable, tuple[Any, ...]]:
+        key, parts = super().parts()
+        return (key, self.where), parts
+
+    @classmethod
+    def from_parts(cls, key: Any, parts: Sequence[Any]) -> Any:
+        return cls(parts[0], key[1])
+
+    @classmethod
+    def concrete(cls, key: Any, parts: Sequence[Any]) -> Any:
+        made = _LostLeaf.holding(parts[0], stop_gradient=False)
+        made.where = key[1]
+        made_tensors.get([]).append(made)
+        return made
 
 
 class StagedParameter(Staged):

@@ -20,7 +20,8 @@ from eddy.paddle._base.runnables import Runnable
 from eddy.paddle._base.tensors import Parameter, Staged, Tensor
 from eddy.paddle._jit.specs import InputSpec
 from eddy.paddle._jit.static import Body, StaticFunction, mapped, to_static
-from eddy.paddle._nn.layer import Layer, ParameterList
+from eddy.paddle._nn.containers import ParameterList
+from eddy.paddle._nn.layer import Layer
 from eddy.program import Program, bind, package
 from eddy.staging import iteration, lists
 from eddy.staging.control import each
@@ -121,7 +122,7 @@ class _Loaded(Program):
             self._owners = {id(v.array): v for v in leaves(given) if isinstance(v, Tensor)}
             args, kwargs = mapped(lambda v: v.array if isinstance(v, Tensor) else v, given)
             found = self(*args, **kwargs)
-            found = mapped(lambda v: Tensor(v) if isinstance(v, np.ndarray) else v, found)
+            found = mapped(lambda v: Tensor.holding(v) if isinstance(v, np.ndarray) else v, found)
             self._run.attach([leaf for leaf in leaves(found) if isinstance(leaf, Tensor)])
         return found
 

@@ -23,7 +23,15 @@ from eddy.paddle._base.errors import Dygraph2StaticException, Partial
 from eddy.paddle._base.flags import FlagChange, flag_changes, set_flags
 from eddy.paddle._base.modes import Mode
 from eddy.paddle._base.runnables import Runnable
-from eddy.paddle._base.tensors import BaseTensor, Staged, Tensor, is_number, made_tensors
+from eddy.paddle._base.sizes import Size, staged_size
+from eddy.paddle._base.tensors import (
+    BaseTensor,
+    Staged,
+    StagedLeaf,
+    Tensor,
+    is_number,
+    made_tensors,
+)
 from eddy.paddle._jit.specs import InputSpec, conformed, fits
 from eddy.paddle._nn.layer import Layer
 from eddy.paddle._nn.parameters import recorded_parameters
@@ -71,6 +79,9 @@ adapters.register(
 adapters.register(
     adapters.Adapter("fluid", lambda v: isinstance(v, Variable), _sample_of, _staged_variable)
 )
+adapters.register(
+    adapters.Adapter("paddle.Size", lambda v: isinstance(v, Size), tuple, staged_size)
+)
 
 
 def mapped(function: Callable[[Any], Any], nest: Any) -> Any:
@@ -104,6 +115,8 @@ def _as_result(value: Any) -> Any:
         return each(
             value, lambda v: Staged(v) if has_tensor and is_number(v) else mapped(_as_result, v)
         )
+    if isinstance(value, Staged) and value.leaf is not None and value.leaf[0] is value.array:
+        return StagedLeaf(*value.leaf) if tape.is_taping.get() else value
     is_run_time = isinstance(value, Number) and value.ref.sources() is None
     return Staged(value) if is_run_time or isinstance(value, (Array, Scalar)) else value
 
@@ -159,7 +172,7 @@ class _Compiled(Jitted):
             if isinstance(values := variant.match(arguments), list):
                 break
         else:
-            with modes.setting(flag_changes, []):
+            with modes.setting(flag_changes, []), modes.setting(tape.is_taping, True):
                 variant, executable, values = self._compile(arguments)
                 self._flags.setdefault(id(variant), flag_changes.get())
         if id(variant) not in self._taped:

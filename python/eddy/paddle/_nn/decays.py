@@ -26,7 +26,7 @@ class LearningRateDecay:
         raise NotImplementedError(f"{type(self).__name__} has no step method")
 
     def create_lr_var(self, lr: Any) -> Any:
-        return Tensor(np.reshape(np.asarray(lr), 1)).astype(self.dtype)
+        return Tensor.holding(np.reshape(np.asarray(lr), 1)).astype(self.dtype)
 
     @outside_to_static
     def current(self) -> Any:
@@ -55,7 +55,7 @@ class FormulaDecay(LearningRateDecay):
         self._formula, self._inner = formula, inner
 
     def step(self) -> Any:
-        return self._formula(Tensor(np.array([self.step_num], np.float64)))
+        return self._formula(Tensor.holding(np.array([self.step_num], np.float64)))
 
     def __call__(self) -> Any:
         rate = super().__call__()

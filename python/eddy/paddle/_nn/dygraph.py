@@ -87,8 +87,9 @@ class BatchNorm(_Activated, layers.BatchNorm):
         *,
         use_global_stats: bool = False,
     ) -> None:
-        settings = param_attr, bias_attr, data_layout, use_global_stats or is_test
-        super().__init__(num_channels, momentum, epsilon, *settings, dtype=dtype)
+        settings = param_attr, bias_attr, data_layout, use_global_stats or is_test or None
+        with dtypes.default_set_to(dtype):
+            super().__init__(num_channels, momentum, epsilon, *settings)
         self._act = act
 
 
@@ -124,4 +125,4 @@ class Dropout(Layer):
         return fluid.dropout(input, self._p, self._is_test or not self.training, *self._settings)
 
 
-Pool2D = layers.layer_of("Pool2D", fluid.pool2d, module=__name__)
+Pool2D = layers.layer_of("Pool2D", fluid.pool2d, prefix="_", module=__name__)

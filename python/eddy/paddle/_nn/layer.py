@@ -1,4 +1,4 @@
-"""Layer and its containers. A layer's parts are its plain attributes, which to_static can guard."""
+"""Layer. A layer's parts are its plain attributes, which to_static can guard."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from eddy.staging.stage import current, is_staging, refuse
 from eddy.staging.standins import Function
 
 
-def _is_parameter(value: Any) -> bool:
+def is_parameter(value: Any) -> bool:
     if is_staging() and (step := current().capture.origin(value)) is not None:
         value = current().capture.values[step]
     return isinstance(value, Parameter) or (
@@ -29,6 +29,15 @@ def _is_parameter(value: Any) -> bool:
 
 def _joined(prefix: str, name: str) -> str:
     return f"{prefix}.{name}" if prefix else name
+
+
+def _distinct(pairs: Iterable[tuple[str, Any]]) -> Iterator[tuple[str, Any]]:
+    """Keep the first name of each object."""
+    seen = set()
+    for name, part in pairs:
+        if id(part) not in seen:
+            seen.add(id(part))
+            yield name, part
 
 
 def _listed(method: Function) -> Function:
@@ -41,7 +50,7 @@ def _listed(method: Function) -> Function:
     return run  # type: ignore[return-value]
 
 
-def _changing(method: Function) -> Function:
+def changing(method: Function) -> Function:
     """Within to_static, only a layer that was made there can gain or lose parts."""
 
     @functools.wraps(method)
@@ -73,22 +82,22 @@ class Layer:
 
     @stageable
     def __call__(self, *inputs: Any, **kwargs: Any) -> Any:
-        for hook in self._forward_pre_hooks.values():
+        for hook in tuple(self._forward_pre_hooks.values()):  # a hook may remove itself
             changed = hook(self, inputs)
             if changed is not None:
                 inputs = changed if isinstance(changed, tuple) else (changed,)
         outputs = self.forward(*inputs, **kwargs)
-        for hook in self._forward_post_hooks.values():
+        for hook in tuple(self._forward_post_hooks.values()):
             changed = hook(self, inputs, outputs)
             if changed is not None:
                 outputs = changed
         return outputs
 
-    @_changing
+    @changing
     def register_forward_pre_hook(self, hook: Callable[..., Any]) -> Hook:
         return Hook(self._forward_pre_hooks, hook)
 
-    @_changing
+    @changing
     def register_forward_post_hook(self, hook: Callable[..., Any]) -> Hook:
         return Hook(self._forward_post_hooks, hook)
 
@@ -103,23 +112,21 @@ class Layer:
         is_bias: bool = False,
         default_initializer: Any = None,
     ) -> Any:
-        return part_of(
-            self._full_name, shape, dtype or self._dtype, attr, is_bias, default_initializer
-        )
+        return part_of(self._full_name, shape, dtype, attr, is_bias, default_initializer)
 
-    @_changing
+    @changing
     def add_parameter(self, name: str, parameter: Any) -> Any:
-        if parameter is not None and not _is_parameter(parameter):
+        if parameter is not None and not is_parameter(parameter):
             raise TypeError(f"expected a parameter, not {type(parameter).__name__}")
         setattr(self, name, parameter)
         return parameter
 
-    @_changing
+    @changing
     def add_sublayer(self, name: str, sublayer: Layer) -> Layer:
         setattr(self, name, sublayer)
         return sublayer
 
-    @_changing
+    @changing
     def register_buffer(self, name: str, tensor: Any, persistable: bool = True) -> None:
         setattr(self, name, tensor)
         (self._persistable_buffers.add if persistable else self._persistable_buffers.discard)(name)
@@ -130,9 +137,12 @@ class Layer:
             return [(name, get_attribute(self, name)) for name in vars(self)]
         return list(vars(self).items())
 
+    def _named_layers(self) -> list[tuple[str, Layer]]:
+        return [(name, part) for name, part in self._parts() if isinstance(part, Layer)]
+
     @_listed
     def named_children(self) -> Iterator[tuple[str, Layer]]:
-        return ((name, part) for name, part in self._parts() if isinstance(part, Layer))
+        return _distinct(self._named_layers())
 
     @_listed
     def children(self) -> Iterator[Layer]:
@@ -142,37 +152,33 @@ class Layer:
     def named_sublayers(
         self, prefix: str = "", include_self: bool = False
     ) -> Iterator[tuple[str, Layer]]:
-        seen, pending = set(), [(prefix, self)]
-        while pending:
-            name, layer = pending.pop()
-            if id(layer) not in seen:
-                seen.add(id(layer))
-                if include_self or layer is not self:
-                    yield name, layer
-                pending += [(_joined(name, key), child) for key, child in layer.named_children()][
-                    ::-1
-                ]
+        found = _distinct(self._tree(prefix))
+        return ((name, layer) for name, layer in found if include_self or layer is not self)
+
+    def _tree(self, path: str, above: tuple[Layer, ...] = ()) -> Iterator[tuple[str, Layer]]:
+        """Yield this layer and all within it. One that is shared comes under each of its names."""
+        if not any(self is each for each in above):
+            yield path, self
+            for name, child in self._named_layers():
+                yield from child._tree(_joined(path, name), (*above, self))
 
     def sublayers(self, include_self: bool = False) -> list[Layer]:
         return [layer for _, layer in self.named_sublayers(include_self=include_self)]
 
     def _named_tensors(self, prefix: str, deep: bool) -> Iterator[tuple[str, Any, bool]]:
         """Yield each tensor's name, the tensor, and whether it is part of the state."""
-        for path, layer in self.named_sublayers(prefix, True) if deep else [(prefix, self)]:
+        for path, layer in self._tree(prefix) if deep else [(prefix, self)]:
             tensors = [pair for pair in layer._parts() if isinstance(pair[1], BaseTensor)]
-            for name, part in sorted(tensors, key=lambda pair: not _is_parameter(pair[1])):
-                is_kept = _is_parameter(part) or name in layer._persistable_buffers
+            for name, part in sorted(tensors, key=lambda pair: not is_parameter(pair[1])):
+                is_kept = is_parameter(part) or name in layer._persistable_buffers
                 yield _joined(path, name), part, is_kept
 
     @_listed
     def named_parameters(
         self, prefix: str = "", include_sublayers: bool = True
     ) -> Iterator[tuple[str, Any]]:
-        seen = set()
-        for name, part, _ in self._named_tensors(prefix, include_sublayers):
-            if _is_parameter(part) and id(part) not in seen:
-                seen.add(id(part))
-                yield name, part
+        found = self._named_tensors(prefix, include_sublayers)
+        return _distinct((name, part) for name, part, _ in found if is_parameter(part))
 
     def parameters(self, include_sublayers: bool = True) -> list[Any]:
         return [part for _, part in self.named_parameters("", include_sublayers)]
@@ -182,14 +188,16 @@ class Layer:
         self, prefix: str = "", include_sublayers: bool = True
     ) -> Iterator[tuple[str, Any]]:
         found = self._named_tensors(prefix, include_sublayers)
-        return ((name, part) for name, part, _ in found if not _is_parameter(part))
+        return _distinct((name, part) for name, part, _ in found if not is_parameter(part))
 
     def buffers(self, include_sublayers: bool = True) -> list[Any]:
         return [part for _, part in self.named_buffers("", include_sublayers)]
 
-    def state_dict(self, include_sublayers: bool = True) -> dict[str, Any]:
+    def state_dict(self, destination: Any = None, include_sublayers: bool = True) -> dict[str, Any]:
+        state: dict[str, Any] = collections.OrderedDict() if destination is None else destination
         found = self._named_tensors("", include_sublayers)
-        return collections.OrderedDict((name, part) for name, part, is_kept in found if is_kept)
+        state.update((name, part) for name, part, is_kept in found if is_kept)
+        return state
 
     @outside_to_static
     def set_state_dict(self, state_dict: dict[str, Any]) -> tuple[list[str], list[str]]:
@@ -201,7 +209,7 @@ class Layer:
             else:
                 warnings.warn(f"the state has no {name} of shape {tensor.shape}", stacklevel=2)
                 missing.append(name)
-        return missing, [name for name in state_dict if name not in own]
+        return missing, [name for name in state_dict if name not in own or name in missing]
 
     set_dict = load_dict = set_state_dict
 
@@ -222,154 +230,11 @@ class Layer:
     @outside_to_static
     def clear_gradients(self, set_to_zero: bool = True) -> None:
         for parameter in self.parameters():
-            parameter.clear_gradient(set_to_zero)
+            if parameter.trainable:
+                parameter.clear_gradient(set_to_zero)
 
     def __repr__(self) -> str:
         lines = [
             f"({name}): {child!r}".replace("\n", "\n  ") for name, child in self.named_children()
         ]
         return "\n  ".join([f"{type(self).__name__}(", *lines]) + "\n" * bool(lines) + ")"
-
-
-class _Container(Layer):
-    """Its items have names, which are their positions unless they were given others."""
-
-    def __init__(self, items: Iterable[Any] | None = None) -> None:
-        super().__init__()
-        self._items: list[Any] = list(items or ())
-        self._names: dict[int, str] = {}
-
-    def _parts(self) -> Iterable[tuple[str, Any]]:
-        attributes = dict(super()._parts())
-        items = enumerate(attributes["_items"])
-        return [*((self._names.get(at, str(at)), item) for at, item in items), *attributes.items()]
-
-    @stageable
-    def __len__(self) -> int:
-        return len(self._items)
-
-    @stageable
-    def __iter__(self) -> Iterator[Any]:
-        return iter(self._items)
-
-    @stageable
-    def __getitem__(self, index: Any) -> Any:
-        if isinstance(index, str):
-            return self._items[list(self._names)[list(self._names.values()).index(index)]]
-        return (
-            type(self)._of(self._items[index]) if isinstance(index, slice) else self._items[index]
-        )
-
-    @stageable
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("_") or name not in self._names.values():
-            raise AttributeError(f"{type(self).__name__} has no attribute {name!r}")
-        return self[name]
-
-    @classmethod
-    def _of(cls, items: list[Any]) -> Any:
-        return cls(items)
-
-    @_changing
-    def __setitem__(self, index: int, item: Any) -> None:
-        self._items[index] = item
-
-    @_changing
-    def __delitem__(self, index: Any) -> None:
-        del self._items[index]
-        self._names.clear()
-
-    @_changing
-    def add_sublayer(self, name: str, sublayer: Layer) -> Layer:
-        self._names[len(self._items)] = name
-        self._items.append(sublayer)
-        return sublayer
-
-    @_changing
-    def append(self, item: Any) -> Any:
-        self._items.append(item)
-        return self
-
-    @_changing
-    def extend(self, items: Iterable[Any]) -> Any:
-        self._items.extend(items)
-        return self
-
-    @_changing
-    def insert(self, index: int, item: Any) -> None:
-        self._items.insert(index, item)
-        self._names.clear()
-
-
-class LayerList(_Container):
-    def __init__(self, sublayers: Iterable[Layer] | None = None) -> None:
-        super().__init__(sublayers)
-
-
-class ParameterList(_Container):
-    def __init__(self, parameters: Iterable[Any] | None = None) -> None:
-        super().__init__(parameters)
-
-
-class LayerDict(Layer):
-    def __init__(self, sublayers: Any = ()) -> None:
-        super().__init__()
-        self._items: dict[str, Layer] = dict(sublayers or ())
-
-    def _parts(self) -> Iterable[tuple[str, Any]]:
-        attributes = dict(super()._parts())
-        return [*attributes["_items"].items(), *attributes.items()]
-
-    @_changing
-    def __setitem__(self, key: str, sublayer: Layer) -> None:
-        self._items[key] = sublayer
-
-    @_changing
-    def update(self, sublayers: Any) -> None:
-        self._items.update(sublayers)
-
-    @stageable
-    def __getitem__(self, key: str) -> Any:
-        return self._items[key]
-
-    @stageable
-    def __contains__(self, key: str) -> Any:
-        return key in self._items
-
-    @stageable
-    def __len__(self) -> Any:
-        return len(self._items)
-
-    @stageable
-    def __iter__(self) -> Any:
-        return iter(self._items)
-
-    @stageable
-    def keys(self) -> Any:
-        return self._items.keys()
-
-    @stageable
-    def values(self) -> Any:
-        return self._items.values()
-
-    @stageable
-    def items(self) -> Any:
-        return self._items.items()
-
-
-class Sequential(_Container):
-    def __init__(self, *layers: Any) -> None:
-        super().__init__()
-        if len(layers) == 1 and isinstance(layers[0], dict):
-            layers = tuple(layers[0].items())
-        for at, layer in enumerate(layers):
-            self.add_sublayer(*(layer if isinstance(layer, (tuple, list)) else (str(at), layer)))
-
-    @classmethod
-    def _of(cls, items: list[Any]) -> Any:
-        return cls(*items)
-
-    def forward(self, input: Any) -> Any:
-        for layer in self._items:
-            input = layer(input)
-        return input

@@ -48,6 +48,7 @@ class Embedding(Layer):
         name: str | None = None,
     ) -> None:
         super().__init__()
+        unsupported("Embedding", max_norm=not isinstance(sparse, bool | None))  # in that position
         if padding_idx is not None and not -num_embeddings <= padding_idx < num_embeddings:
             raise ValueError(f"padding_idx {padding_idx} is not one of {num_embeddings} rows")
         self._padding_idx = padding_idx
@@ -92,11 +93,10 @@ class BatchNorm(Layer):
         data_format: str = "NCHW",
         use_global_stats: bool | None = None,
         name: str | None = None,
-        *,
-        dtype: Any = None,
     ) -> None:
-        super().__init__("batch_norm", dtype)
-        self._settings = momentum, epsilon, data_format, use_global_stats
+        super().__init__("batch_norm")
+        self._momentum, self._epsilon = momentum, epsilon
+        self._data_format, self._use_global_stats = data_format, use_global_stats
         size = [num_features]
         self.weight = self.create_parameter(size, weight_attr, default_initializer=Constant(1.0))
         self.bias = self.create_parameter(size, bias_attr, is_bias=True)
@@ -107,18 +107,26 @@ class BatchNorm(Layer):
 
     def forward(self, input: Any) -> Any:
         tensors = self._mean, self._variance, self.weight, self.bias
-        return networks.batch_norm(input, *tensors, self.training, *self._settings)
+        settings = self._momentum, self._epsilon, self._data_format, self._use_global_stats
+        return networks.batch_norm(input, *tensors, self.training, *settings)
 
 
 class Dropout(Layer):
     def __init__(
-        self, p: float = 0.5, axis: Any = None, mode: str = "upscale_in_train", name: Any = None
+        self,
+        p: float = 0.5,
+        inplace: Any = False,
+        axis: Any = None,
+        mode: str = "upscale_in_train",
+        name: Any = None,
     ) -> None:
         super().__init__()
-        self.p, self.axis, self.mode = p, axis, mode
+        if not isinstance(inplace, bool):  # the axis and the mode used to have these positions
+            inplace, axis, mode = False, inplace, axis or mode
+        self.p, self.inplace, self.axis, self.mode = p, inplace, axis, mode
 
     def forward(self, input: Any) -> Any:
-        return random.dropout(input, self.p, self.axis, self.training, self.mode)
+        return random.dropout(input, self.p, self.axis, self.training, self.inplace, self.mode)
 
 
 class Conv2D(Layer):
@@ -143,30 +151,45 @@ class Conv2D(Layer):
         shape = [out_channels, in_channels // groups, *window]
         self.weight = self.create_parameter(shape, weight_attr, default_initializer=first)
         self.bias = self.create_parameter([out_channels], bias_attr, is_bias=True)
-        self._settings = stride, padding, dilation, groups, data_format
+        self._stride, self._padding, self._dilation = stride, padding, dilation
+        self._groups, self._data_format = groups, data_format
 
     def forward(self, x: Any) -> Any:
-        return networks.conv2d(x, self.weight, self.bias, *self._settings)
+        settings = self._stride, self._padding, self._dilation, self._groups, self._data_format
+        return networks.conv2d(x, self.weight, self.bias, *settings)
 
 
 class _OfFunction(Layer):
     """A layer without parameters, made with the arguments that follow its function's inputs."""
 
     function: Any
-    input_count = 1
+    signature: inspect.Signature  # of those arguments
+    attributes: tuple[tuple[str, str], ...]  # each argument's name, and that of its attribute
 
     def __init__(self, *args: Any, name: str | None = None, **kwargs: Any) -> None:
         super().__init__()
-        inspect.signature(self.function).bind(*[None] * self.input_count, *args, **kwargs)
-        self._args, self._kwargs = args, kwargs
+        if len(args) == len(self.attributes) + 1 and isinstance(args[-1], str | None):
+            args = args[:-1]  # it is the name
+        given = self.signature.bind(*args, **kwargs)
+        given.apply_defaults()
+        for argument, attribute in self.attributes:
+            setattr(self, attribute, given.arguments[argument])
 
     def forward(self, *inputs: Any) -> Any:
-        return type(self).function(*inputs, *self._args, **self._kwargs)
+        settings = {argument: getattr(self, attribute) for argument, attribute in self.attributes}
+        return type(self).function(*inputs, **settings)
 
 
-def layer_of(name: str, function: Any, input_count: int = 1, module: str = __name__) -> type:
-    members = {"function": staticmethod(function), "input_count": input_count}
-    return type(name, (_OfFunction,), {**members, "__module__": module})
+def layer_of(
+    name: str, function: Any, input_count: int = 1, prefix: str = "", module: str = __name__
+) -> type:
+    """The attributes have Paddle's names, which for some layers have a prefix."""
+    own = list(inspect.signature(function).parameters.values())[input_count:]
+    own = [each for each in own if each.name != "dtype"]
+    attributes = [(p.name, prefix + p.name.replace("kernel_size", "ksize")) for p in own]
+    members = {"signature": inspect.Signature(own), "attributes": tuple(attributes)}
+    members |= {"function": staticmethod(function), "__module__": module}
+    return type(name, (_OfFunction,), members)
 
 
 def _flatten(x: Any, start_axis: int = 1, stop_axis: int = -1) -> Any:
@@ -183,14 +206,17 @@ _LOSSES = {
     "L1Loss": losses.l1_loss,
     "SmoothL1Loss": losses.smooth_l1_loss,
     "KLDivLoss": losses.kl_div,
-    "NLLLoss": losses.nll_loss,
     "CrossEntropyLoss": losses.cross_entropy,
     "BCELoss": losses.binary_cross_entropy,
     "BCEWithLogitsLoss": losses.binary_cross_entropy_with_logits,
 }
 PLAIN_LAYERS = {
-    **{name: layer_of(name, _BY_LETTERS[name.lower()]) for name in _ACTIVATION_NAMES.split()},
+    **{
+        name: layer_of(name, _BY_LETTERS[name.lower()], prefix="_")
+        for name in _ACTIVATION_NAMES.split()
+    },
     **{name: layer_of(name, function, 2) for name, function in _LOSSES.items()},
+    "NLLLoss": layer_of("NLLLoss", losses.nll_loss, 2, "_"),
     "Flatten": layer_of("Flatten", _flatten),
     "MaxPool2D": layer_of("MaxPool2D", networks.max_pool2d),
     "AvgPool2D": layer_of("AvgPool2D", networks.avg_pool2d),

@@ -40,11 +40,24 @@ class L1Decay(L2Decay):
         return parameter.sign() * self.coeff
 
 
-class ClipGradByValue:
+class _Clip:
+    def clipped(self, gradients: list[Any]) -> Any:
+        raise NotImplementedError
+
+    def __call__(self, params_grads: Pairs) -> Pairs:
+        pairs = [pair for pair in params_grads if pair[1] is not None]
+        chosen = [at for at, (parameter, _) in enumerate(pairs) if parameter.need_clip]
+        found = self.clipped([pairs[at][1] for at in chosen]) if chosen else []
+        for at, gradient in zip(chosen, found, strict=True):
+            pairs[at] = pairs[at][0], gradient
+        return pairs
+
+
+class ClipGradByValue(_Clip):
     def __init__(self, max: float, min: float | None = None) -> None:
         self.max, self.min = max, -max if min is None else min
 
-    def __call__(self, gradients: list[Any]) -> Any:
+    def clipped(self, gradients: list[Any]) -> Any:
         return [clip(each, self.min, self.max) for each in gradients]
 
 
@@ -55,16 +68,19 @@ def _within_norm(gradients: Inputs, limit: float) -> Any:
     return [each * converted(factor, each.dtype) for each in gradients]
 
 
-class ClipGradByGlobalNorm:
+class ClipGradByGlobalNorm(_Clip):
     def __init__(self, clip_norm: float) -> None:
         self.clip_norm = clip_norm
 
-    def __call__(self, gradients: list[Any]) -> Any:
-        return _within_norm(gradients, self.clip_norm)
+    def clipped(self, gradients: list[Any]) -> Any:
+        found = _within_norm(gradients, self.clip_norm)
+        if modes.mode_of(gradients) is not Mode.EAGER:
+            return found
+        return list(map(overwrite, gradients, found))  # the parameters' `grad` shows this
 
 
 class ClipGradByNorm(ClipGradByGlobalNorm):
-    def __call__(self, gradients: list[Any]) -> Any:
+    def clipped(self, gradients: list[Any]) -> Any:
         return [_within_norm([each], self.clip_norm)[0] for each in gradients]
 
 
@@ -83,6 +99,10 @@ def _update(
     direction, *held = rule(parameter, gradient, *held, *settings)
     step = converted(element(rate), parameter.dtype) * factor * direction
     return [parameter - emit("stop_gradient", step), *held]
+
+
+def _state_name(parameter: str, kind: str) -> str:
+    return f"{parameter}_{kind}{'_acc' * kind.endswith('_pow')}_0"
 
 
 class Optimizer:
@@ -115,8 +135,8 @@ class Optimizer:
         self.regularization = L2Decay(decay) if isinstance(decay, (int, float)) else decay
         self._grad_clip, self._learning_rate = grad_clip, learning_rate
         if not isinstance(learning_rate, (BaseTensor, *_SCHEDULES)):
-            self._learning_rate = Tensor(np.array(learning_rate, np.float64))
-        self._accumulators: dict[str, Tensor] = {}
+            self._learning_rate = Tensor.holding(np.array(learning_rate, np.float64))
+        self._accumulators: dict[Tensor, dict[str, Tensor]] = {}  # by parameter and kind
         self._loaded: dict[str, Any] = {}
 
     @modes.stageable
@@ -134,30 +154,34 @@ class Optimizer:
         self._learning_rate.array[...] = value
 
     def _accumulator(self, parameter: Any, kind: str, first: float) -> Any:
-        name = f"{parameter.name}_{kind}_0"
         shape = [1] if kind.endswith("_pow") else list(parameter.sizes)
         if isinstance(parameter, Variable):
-            made = global_variable(name, shape, parameter.dtype, Constant(first))
+            made = global_variable(
+                f"{parameter.name}_{kind}_0", shape, parameter.dtype, Constant(first)
+            )
             made.stop_gradient = True
             return made
-        if name not in self._accumulators:
-            value = np.broadcast_to(np.asarray(self._loaded.get(name, first)), shape)
-            self._accumulators[name] = Tensor(value.astype(parameter.element_type))
-        return self._accumulators[name]
+        held = self._accumulators.setdefault(parameter, {})
+        if kind not in held:
+            value = self._loaded_value(parameter.name, kind) if self._loaded else first
+            held[kind] = Tensor.holding(np.full(shape, value, parameter.element_type))
+        return held[kind]
+
+    def _loaded_value(self, name: str, kind: str) -> Any:
+        """A deep copy also takes the state of its original."""
+        for owner in (name, name.partition("_deepcopy_")[0]):
+            for key in (_state_name(owner, kind), f"{owner}_{kind}_0"):  # earlier files have this
+                if key in self._loaded:
+                    return self._loaded[key]
+        raise AssertionError(f"the optimizer's loaded state has no {_state_name(name, kind)}")
 
     def _prepared(self, pairs: Pairs) -> Pairs:
         """Clip, then regularise."""
-        clipped = [at for at, (parameter, _) in enumerate(pairs) if parameter.need_clip]
-        gradients = [gradient for _, gradient in pairs]
-        if self._grad_clip and clipped:
-            for at, new in zip(
-                clipped, self._grad_clip([gradients[at] for at in clipped]), strict=True
-            ):
-                gradients[at] = new
+        pairs = self._grad_clip(pairs) if self._grad_clip else pairs
         decays = [parameter.regularizer or self.regularization for parameter, _ in pairs]
         return [
             (parameter, gradient + decay(parameter) if decay else gradient)
-            for (parameter, _), gradient, decay in zip(pairs, gradients, decays, strict=True)
+            for (parameter, gradient), decay in zip(pairs, decays, strict=True)
         ]
 
     def _settings_for(self, parameter: Any) -> tuple[Any, ...]:
@@ -169,14 +193,13 @@ class Optimizer:
             if mode is Mode.RECORD:
                 raise TypeError("this decay is for eager code; make one within the static program")
             rate = rate()
-        rate = rate.tensor if isinstance(rate, LRScheduler) else rate
+        if isinstance(rate, LRScheduler):
+            rate = rate.tensor if mode is Mode.RECORD else float(rate())
         rate = state(rate, mode) if isinstance(rate, Tensor) else rate
         for parameter, gradient in self._prepared(pairs):
             held = [self._accumulator(parameter, *each) for each in self.kept]
-            factor, settings = (
-                parameter.optimize_attr["learning_rate"],
-                self._settings_for(parameter),
-            )
+            factor = getattr(parameter, "optimize_attr", {}).get("learning_rate", 1.0)
+            settings = self._settings_for(parameter)
             new = _update(self.rule, parameter, gradient, rate, factor, held, settings=settings)
             for target, value in zip([parameter, *held], new, strict=True):
                 overwrite(target, value)
@@ -240,7 +263,11 @@ class Optimizer:
             return self.apply_gradients(pairs), pairs
 
     def state_dict(self) -> dict[str, Any]:
-        found = self._loaded | self._accumulators
+        found = self._loaded | {
+            _state_name(parameter.name, kind): value
+            for parameter, held in self._accumulators.items()
+            for kind, value in held.items()
+        }
         if isinstance(self._learning_rate, _SCHEDULES):
             found["LR_Scheduler"] = self._learning_rate.state_dict()
         return found
@@ -340,6 +367,16 @@ class Adam(Optimizer):
         direction = mean / (1 - element(power1)) / spread
         direction = direction + parameter * decay if decay else direction
         return direction, mean, squares, power1 * beta1, power2 * beta2
+
+
+class FluidAdam(Adam):
+    """It adds epsilon before it corrects the bias of the squares."""
+
+    @staticmethod
+    def rule(parameter: Any, gradient: Any, *rest: Any) -> Any:
+        *held, power2, beta1, beta2, epsilon, decay = rest
+        epsilon = epsilon / emit("sqrt", 1 - element(power2))
+        return Adam.rule(parameter, gradient, *held, power2, beta1, beta2, epsilon, decay)
 
 
 class AdamW(Adam):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
@@ -25,6 +26,7 @@ from eddy.staging.stage import current, not_staging
 
 # While a function is staged for a static program: the parameters that it has made, by their site.
 recorded_parameters: ContextVar[dict[Any, Variable] | None] = ContextVar("made", default=None)
+_owner: ContextVar[str | None] = ContextVar("owner", default=None)
 
 
 @dataclass
@@ -72,7 +74,7 @@ def create_parameter(
 ) -> Any:
     if attr is False:
         return None
-    attr, mode = _as_attr(attr), modes.mode_of()
+    attr, mode, dtype = _as_attr(attr), modes.mode_of(), dtypes.to_numpy(dtype)
     first = attr.initializer or default_initializer or (Constant() if is_bias else Xavier())
     if mode is Mode.STAGE:
         sizes = [constant(size, "a parameter's size") for size in spread(shape)]
@@ -98,13 +100,18 @@ def create_parameter(
     return made
 
 
+def named_after(owner: str | None) -> AbstractContextManager[None]:
+    """Have the parameters of the layers made within take this name in place of their layer's."""
+    return modes.setting(_owner, owner)
+
+
 def part_of(
     owner: str, shape: Any, dtype: Any, attr: Any, is_bias: bool = False, first: Any = None
 ) -> Any:
     """Make a parameter that is named after its layer, as in fc_0.w_0."""
     if attr is False:
         return None
-    name = unique_name.generate(f"{owner}.{'b' if is_bias else 'w'}")
+    name = unique_name.generate(f"{_owner.get() or owner}.{'b' if is_bias else 'w'}")
     return create_parameter(shape, dtype, name, attr, is_bias, first)
 
 

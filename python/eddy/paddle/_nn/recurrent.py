@@ -8,8 +8,10 @@ from eddy.paddle._base import modes
 from eddy.paddle._base.dispatch import Input, op, xp
 from eddy.paddle._base.modes import Mode, stageable
 from eddy.paddle._jit.static import to_static
-from eddy.paddle._nn.initializers import Uniform
-from eddy.paddle._nn.layer import Layer, LayerList
+from eddy.paddle._nn.containers import LayerList
+from eddy.paddle._nn.initializers import Constant, Uniform
+from eddy.paddle._nn.layer import Layer
+from eddy.paddle._nn.parameters import ParamAttr
 from eddy.paddle._ops import random, shapes
 from eddy.paddle._ops.activations import activated, sigmoid, tanh
 from eddy.paddle._ops.creation import filled
@@ -50,8 +52,21 @@ def _gru_step(
 
 
 @op
-def _blank_state(x: Input, size: int, batch_axis: int = 0) -> Any:
-    return filled([x.shape[batch_axis], size], 0, x.dtype)
+def _blank_state(x: Input, shape: Any, dtype: Any, value: float, batch_axis: int) -> Any:
+    sizes = shape[1:] if shape[0] == -1 else shape
+    return filled([x.shape[batch_axis], *sizes], value, dtype or x.dtype)
+
+
+def _blank_states(x: Any, shape: Any, *settings: Any) -> Any:
+    if isinstance(shape[0], (list, tuple)):
+        return tuple(_blank_states(x, each, *settings) for each in shape)
+    return _blank_state(x, shape, *settings)
+
+
+@op
+def _zero_at_padding(outputs: Input, lengths: Input, time_major: bool) -> Any:
+    is_running = xp.arange(outputs.shape[0 if time_major else 1])[:, None] < lengths
+    return xp.where((is_running if time_major else xp.transpose(is_running))[..., None], outputs, 0)
 
 
 @op
@@ -60,11 +75,18 @@ def _where_running(is_running: Input, new: Input, old: Input) -> Any:
 
 
 class RNNCellBase(Layer):
-    hidden_size: int
-
     @stageable
-    def get_initial_states(self, batch_ref: Any, batch_dim_idx: int = 0) -> Any:
-        return _blank_state(batch_ref, self.hidden_size, batch_dim_idx)
+    def get_initial_states(
+        self,
+        batch_ref: Any,
+        shape: Any = None,
+        dtype: Any = None,
+        init_value: float = 0.0,
+        batch_dim_idx: int = 0,
+    ) -> Any:
+        if shape is None:
+            shape = self.state_shape if hasattr(self, "state_shape") else (self.hidden_size,)  # type: ignore[attr-defined]
+        return _blank_states(batch_ref, shape, dtype, init_value, batch_dim_idx)
 
 
 class _Cell(RNNCellBase):
@@ -82,18 +104,17 @@ class _Cell(RNNCellBase):
     ) -> None:
         super().__init__()
         self.input_size, self.hidden_size = input_size, hidden_size
-        rows, first = (
-            self.gate_count * hidden_size,
-            Uniform(-(hidden_size**-0.5), hidden_size**-0.5),
-        )
-        self.weight_ih = self.create_parameter(
-            [rows, input_size], weight_ih_attr, None, False, first
-        )
-        self.weight_hh = self.create_parameter(
-            [rows, hidden_size], weight_hh_attr, None, False, first
-        )
-        self.bias_ih = self.create_parameter([rows], bias_ih_attr, None, True, first)
-        self.bias_hh = self.create_parameter([rows], bias_hh_attr, None, True, first)
+        rows = self.gate_count * hidden_size
+        self.weight_ih = self._part([rows, input_size], weight_ih_attr)
+        self.weight_hh = self._part([rows, hidden_size], weight_hh_attr)
+        self.bias_ih = self._part([rows], bias_ih_attr)
+        self.bias_hh = self._part([rows], bias_hh_attr)
+
+    def _part(self, shape: list[int], attr: Any) -> Any:
+        is_bias, bound = len(shape) == 1, self.hidden_size**-0.5
+        if attr is False:  # it is there all the same, but does not learn
+            attr = ParamAttr(initializer=Constant(0.0 if is_bias else 1.0), trainable=False)
+        return self.create_parameter(shape, attr, None, is_bias, Uniform(-bound, bound))
 
     @stageable
     def _weights(self) -> tuple[Any, ...]:
@@ -127,10 +148,9 @@ class GRUCell(_Cell):
 class LSTMCell(_Cell):
     gate_count = 4
 
-    @stageable
-    def get_initial_states(self, batch_ref: Any, batch_dim_idx: int = 0) -> Any:
-        h = _blank_state(batch_ref, self.hidden_size, batch_dim_idx)
-        return h, h.clone()
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.state_shape = (self.hidden_size,), (self.hidden_size,)
 
     def forward(self, inputs: Any, states: Any = None) -> Any:
         h, c = self.get_initial_states(inputs) if states is None else states
@@ -144,43 +164,56 @@ def _held_where_ended(is_running: Any, new: Any, old: Any) -> Any:
     return _where_running(is_running, new, old)
 
 
-class RNN(Layer):
+class _Walker(Layer):
+    """Runs cells along a sequence, of which the steps are rows if `time_major` is set."""
+
+    time_major: bool
+
+    @stageable
+    def _one_way(self, cell: Any, inputs: Any, states: Any, lengths: Any, back: bool) -> Any:
+        is_recorded = modes.mode_of([inputs]) is Mode.RECORD
+        walk = to_static(self._walk) if is_recorded else self._walk
+        return walk(cell, inputs, states, lengths, back)
+
+    @stageable
+    def _both_ways(self, cells: Any, inputs: Any, states: Any, lengths: Any) -> Any:
+        first, second = (None, None) if states is None else states
+        ahead, first = self._one_way(cells.cell_fw, inputs, first, lengths, False)
+        back, second = self._one_way(cells.cell_bw, inputs, second, lengths, True)
+        return shapes.concat([ahead, back], -1), (first, second)
+
+    @stageable
+    def _walk(self, cell: Any, inputs: Any, states: Any, lengths: Any, back: bool) -> Any:
+        axis = 0 if self.time_major else 1
+        if states is None:
+            states = cell.get_initial_states(batch_ref=inputs, batch_dim_idx=1 - axis)
+        states = tuple(states) if isinstance(states, list) else states
+        steps, outputs = inputs.shape[axis], []
+        for step in range(steps):
+            at = steps - 1 - step if back else step
+            output, new = cell(inputs[at] if self.time_major else inputs[:, at], states)
+            states = new if lengths is None else _held_where_ended(lengths > at, new, states)
+            outputs.append(output)
+        stacked = shapes.stack(outputs, axis)
+        return (shapes.flip(stacked, axis) if back else stacked), states
+
+
+class RNN(_Walker):
     def __init__(self, cell: Any, is_reverse: bool = False, time_major: bool = False) -> None:
         super().__init__()
         self.cell, self.is_reverse, self.time_major = cell, is_reverse, time_major
 
     def forward(self, inputs: Any, initial_states: Any = None, sequence_length: Any = None) -> Any:
-        is_recorded = modes.mode_of([inputs]) is Mode.RECORD
-        walk = to_static(self._walk) if is_recorded else self._walk
-        return walk(inputs, initial_states, sequence_length)
-
-    @stageable
-    def _walk(self, inputs: Any, states: Any, lengths: Any) -> Any:
-        axis = 0 if self.time_major else 1
-        if states is None:
-            states = self.cell.get_initial_states(batch_ref=inputs, batch_dim_idx=1 - axis)
-        states = tuple(states) if isinstance(states, list) else states
-        steps, outputs = inputs.shape[axis], []
-        for step in range(steps):
-            at = steps - 1 - step if self.is_reverse else step
-            output, new = self.cell(inputs[at] if self.time_major else inputs[:, at], states)
-            states = new if lengths is None else _held_where_ended(lengths > at, new, states)
-            outputs.append(output)
-        stacked = shapes.stack(outputs, axis)
-        return (shapes.flip(stacked, axis) if self.is_reverse else stacked), states
+        return self._one_way(self.cell, inputs, initial_states, sequence_length, self.is_reverse)
 
 
-class BiRNN(Layer):
+class BiRNN(_Walker):
     def __init__(self, cell_fw: Any, cell_bw: Any, time_major: bool = False) -> None:
         super().__init__()
-        self.cell_fw, self.cell_bw = cell_fw, cell_bw
-        self._walks = RNN(cell_fw, False, time_major), RNN(cell_bw, True, time_major)
+        self.cell_fw, self.cell_bw, self.time_major = cell_fw, cell_bw, time_major
 
     def forward(self, inputs: Any, initial_states: Any = None, sequence_length: Any = None) -> Any:
-        first, second = (None, None) if initial_states is None else initial_states
-        ahead, first = self._walks[0](inputs, first, sequence_length)
-        back, second = self._walks[1](inputs, second, sequence_length)
-        return shapes.concat([ahead, back], -1), (first, second)
+        return self._both_ways(self, inputs, initial_states, sequence_length)
 
 
 def _state_at(states: Any, index: int) -> Any:
@@ -195,7 +228,7 @@ def _stacked(states: tuple[Any, ...]) -> Any:
     return shapes.stack(states)
 
 
-class _Stack(LayerList):
+class _Stack(LayerList, _Walker):
     cell_class: type[_Cell]
 
     def __init__(
@@ -213,6 +246,7 @@ class _Stack(LayerList):
             raise ValueError(f"the direction is 'forward' or 'bidirectional', not {direction!r}")
         self.num_directions, self.dropout = 1 if direction == "forward" else 2, dropout
         self.input_size, self.hidden_size, self.num_layers = input_size, hidden_size, num_layers
+        self.time_major = time_major
         for depth in range(num_layers):
             size = hidden_size * self.num_directions if depth else input_size
             suffixes = ["", "_reverse"][: self.num_directions]
@@ -225,14 +259,19 @@ class _Stack(LayerList):
 
     def forward(self, inputs: Any, initial_states: Any = None, sequence_length: Any = None) -> Any:
         finals: tuple[Any, ...] = ()
-        for depth, layer in enumerate(self._items):
+        for depth, layer in enumerate(self._members.values()):
             if depth:
                 inputs = random.dropout(inputs, self.dropout, training=self.training)
             first = _state_at(initial_states, depth * self.num_directions)
             if self.num_directions == 2:
                 first = first, _state_at(initial_states, 2 * depth + 1)
-            inputs, last = layer(inputs, first, sequence_length)
-            finals += last if self.num_directions == 2 else (last,)
+                inputs, last = self._both_ways(layer, inputs, first, sequence_length)
+                finals += last
+            else:
+                inputs, last = self._one_way(layer.cell, inputs, first, sequence_length, False)
+                finals += (last,)
+        if sequence_length is not None:
+            inputs = _zero_at_padding(inputs, sequence_length, self.time_major)
         return inputs, _stacked(finals)
 
 

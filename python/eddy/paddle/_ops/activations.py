@@ -3,20 +3,24 @@
 from __future__ import annotations
 
 import math
+import operator
 from typing import Any
 
 from eddy.paddle._base import dtypes
 from eddy.paddle._base.dispatch import Input, op, xp
-from eddy.paddle._ops.elementwise import UNARY, clip, sigmoid
+from eddy.paddle._ops import elementwise
+from eddy.paddle._ops.elementwise import UNARY, clip_inside, sigmoid
 from eddy.paddle._ops.shapes import split
+from eddy.paddle._ops.slopes import with_slope
 from eddy.staging.standins import as_dtype, emit
 
 tanh = UNARY["tanh"]
+_LEAST_LOGIT = -64  # below the largest; Paddle clamps there, but lets the gradient through
 
 
 @op
 def relu(x: Input) -> Any:
-    return emit("select", x <= 0, 0, x)
+    return emit("select", x > 0, x, 0)
 
 
 @op
@@ -26,7 +30,7 @@ def relu6(x: Input) -> Any:
 
 @op
 def leaky_relu(x: Input, negative_slope: float = 0.01) -> Any:
-    return emit("select", x > 0, x, x * negative_slope)
+    return emit("select", x < 0, x * negative_slope, x)
 
 
 @op
@@ -40,8 +44,10 @@ def selu(x: Input, scale: float = 1.0507009873554805, alpha: float = 1.673263242
 
 
 @op
-def gelu(x: Input, approximate: bool = False) -> Any:
-    if approximate:
+def gelu(x: Input, approximate: bool | str = False) -> Any:
+    if isinstance(approximate, str) and approximate not in ("none", "tanh"):
+        raise ValueError(f"gelu: approximate is 'none' or 'tanh', not {approximate!r}")
+    if approximate and approximate != "none":
         return 0.5 * x * (1 + tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x * x * x)))
     return 0.5 * x * (1 + emit("erf", x * math.sqrt(0.5)))
 
@@ -73,12 +79,12 @@ def log_sigmoid(x: Input) -> Any:
 
 @op
 def hardtanh(x: Input, min: float = -1.0, max: float = 1.0) -> Any:
-    return clip(x, min, max)
+    return clip_inside(x, min, max)
 
 
 @op
 def hardsigmoid(x: Input, slope: float = 0.1666667, offset: float = 0.5) -> Any:
-    return clip(x * slope + offset, 0, 1)
+    return clip_inside(x * slope + offset, 0, 1)
 
 
 @op
@@ -96,12 +102,13 @@ def _shifted(x: Any, axis: int, dtype: Any) -> Any:
     x = x if dtype is None else as_dtype(x, dtypes.to_numpy(dtype))
     if x.dtype.kind != "f":
         raise TypeError(f"softmax takes floats, not {x.dtype}")
-    return x - xp.max(emit("stop_gradient", x), axis=axis, keepdims=True)
+    shifted = x - xp.max(emit("stop_gradient", x), axis=operator.index(axis), keepdims=True)
+    return emit("select", shifted < _LEAST_LOGIT, with_slope(_LEAST_LOGIT, shifted), shifted)
 
 
 @op
 def softmax(x: Input, axis: int = -1, dtype: Any = None) -> Any:
-    powers = emit("exp", _shifted(x, axis, dtype))
+    powers = emit("select", x == -math.inf, 0, emit("exp", _shifted(x, axis, dtype)))
     return powers / xp.sum(powers, axis=axis, keepdims=True)
 
 
@@ -120,11 +127,32 @@ ACTIVATIONS = {
 } | {"swish": silu}
 
 
+@op
+def round_half_away(x: Input) -> Any:
+    """Fluid's round, which is C's."""
+    whole = UNARY["trunc"](x)
+    return emit("select", abs(x - whole) >= 0.5, whole + emit("sign", x), whole)
+
+
+_OF_FLUID = {"round": round_half_away, "leaky_relu": lambda x: leaky_relu(x, 0.02)}
+
+
 def activated(x: Any, name: str | None) -> Any:
     """Apply Fluid's `act` argument."""
     if name is None:
         return x
-    function = ACTIVATIONS.get(name) or UNARY.get(name)
+    function = _OF_FLUID.get(name) or ACTIVATIONS.get(name) or UNARY.get(name)
     if function is None:
         raise ValueError(f"eddy has no activation named {name!r}")
     return function(x)
+
+
+def activated_scale(
+    x: Any,
+    scale: Any = 1.0,
+    bias: Any = 0.0,
+    bias_after_scale: bool = True,
+    act: str | None = None,
+    name: str | None = None,
+) -> Any:
+    return activated(elementwise.scale(x, scale, bias, bias_after_scale), act)

@@ -21,9 +21,10 @@ from eddy.paddle._base.tensors import (
     is_number,
 )
 from eddy.paddle._ops.elementwise import cast, clone, converted
+from eddy.paddle._ops.slopes import stopped
 from eddy.staging.control import constant
 from eddy.staging.iteration import spread
-from eddy.staging.standins import FLOAT, Array, List, StandIn, as_dtype, emit, is_static
+from eddy.staging.standins import FLOAT, Array, List, StandIn, as_dtype, check, emit, is_static
 
 
 def sizes_of(shape: Any) -> list[Any]:
@@ -109,14 +110,20 @@ def ones_like(x: Any, dtype: Any = None, name: str | None = None) -> Any:
 def arange(start: Shape = 0, end: Shape = None, step: Shape = 1, dtype: Any = None) -> Any:
     bounds = [element(each) for each in ((0, start, step) if end is None else (start, end, step))]
     kind = "f" if any(dtype_of(each).kind == "f" for each in bounds) else "i"
-    wide = [converted(each, FLOAT) if kind == "f" else integer(each) for each in bounds]
-    return as_dtype(xp.arange(*wide), dtypes.to_numpy(dtype or dtypes.of_number(kind)))
+    dtype = dtypes.to_numpy(dtype or dtypes.of_number(kind))
+    start, end, step = (converted(each, dtype) for each in bounds)  # before they are counted
+    if dtype.kind != "f":
+        return as_dtype(xp.arange(*map(integer, (start, end, step))), dtype)
+    check(step != 0, ValueError, "arange: the step is 0")
+    counts = xp.arange(integer(emit("ceil", (end - start) / step)))
+    return stopped(as_dtype(counts * as_dtype(step, FLOAT) + start, dtype))
 
 
 @op
 def linspace(start: Shape, stop: Shape, num: Shape, dtype: Any = None) -> Any:
-    start, stop = (converted(element(each), FLOAT) for each in (start, stop))
-    return as_dtype(xp.linspace(start, stop, integer(num)), dtypes.to_numpy(dtype))
+    dtype = dtypes.to_numpy(dtype)
+    start, stop = (as_dtype(converted(element(each), dtype), FLOAT) for each in (start, stop))
+    return stopped(as_dtype(xp.linspace(start, stop, integer(num)), dtype))
 
 
 @op
@@ -152,13 +159,20 @@ def _assemble(data: Operand, dtype: Any) -> Any:
     return converted(data if is_number(data) else made, dtypes.to_numpy(dtype))
 
 
+def _default_for(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    return dtypes.of_number(dtype.kind) if dtype.kind == "f" or dtype == np.int32 else dtype
+
+
+def _has_own_dtype(data: Any) -> bool:
+    """Within a list, even NumPy's numbers and arrays get the default dtypes."""
+    is_numpy = isinstance(data, (np.ndarray, np.generic))
+    return is_numpy or any(isinstance(leaf, BaseTensor) for leaf in flatten(data))
+
+
 def _real_array(data: Any, dtype: Any) -> np.ndarray[Any, Any]:
     array = np.array(data)
-    has_own_dtype = any(
-        isinstance(leaf, (np.ndarray, np.generic, Tensor)) for leaf in flatten(data)
-    )
     if dtype is None:
-        dtype = None if array.dtype.kind == "f" and not has_own_dtype else array.dtype
+        dtype = array.dtype if _has_own_dtype(data) else _default_for(array.dtype)
     return array.astype(dtypes.to_numpy(dtype), order="C", copy=False)
 
 
@@ -166,17 +180,19 @@ def to_tensor(data: Any, dtype: Any = None, place: Any = None, stop_gradient: bo
     leaves = flatten(data)
     mode = modes.mode_of(leaves)
     if mode is Mode.EAGER:
-        return Tensor(_real_array(data, dtype), stop_gradient)
+        return Tensor.holding(_real_array(data, dtype), stop_gradient)
     if is_static(data) and not any(isinstance(leaf, BaseTensor) for leaf in leaves):
         made = clone(_real_array(data, dtype))
-        if mode is Mode.STAGE:
+        if mode is Mode.STAGE and stop_gradient:
             return made
     elif isinstance(data, StandIn) and issubclass(data.python_type, np.generic):
         made = cast(Staged(data), dtype or data.dtype)
     else:
         made = _assemble(data, dtype)
+        if dtype is None and isinstance(data, (list, tuple)) and not _has_own_dtype(data):
+            made = cast(made, _default_for(made.element_type))
     made.stop_gradient = stop_gradient
-    return clone(made) if mode is Mode.STAGE else made  # a copy can be stored to
+    return clone(made) if mode is Mode.STAGE and stop_gradient else made  # a copy can be stored to
 
 
 def to_variable(

@@ -10,14 +10,15 @@ import numpy as np
 from eddy.paddle._base import dtypes
 from eddy.paddle._base.dispatch import Input, Inputs, Operand, op, xp
 from eddy.paddle._base.tensors import dtype_of, is_number
-from eddy.staging.standins import BOOL, List, as_dtype, check, emit
+from eddy.paddle._ops.slopes import flat, stopped
+from eddy.staging.standins import BOOL, FLOAT, List, as_dtype, check, emit
 
 _RANK_OF_KIND = {"b": 0, "u": 1, "i": 1, "f": 2}
 
 # What becomes of two tensors of different dtypes.
 STRICT = "strict"  # as in Paddle 3: a TypeError, unless both are floats or one is 0-d
-LENIENT = "lenient"  # the same, but the left dtype takes the place of the error
-LEFT = "left"  # as in Fluid: the left dtype
+LENIENT = "lenient"  # the same, but no error if the left dtype holds the right values
+LEFT = "left"  # as in Fluid: the left dtype, and Fluid's arithmetic
 
 
 def _common_dtype(x: Any, y: Any, mixed: str) -> np.dtype[Any]:
@@ -39,6 +40,10 @@ def _common_dtype(x: Any, y: Any, mixed: str) -> np.dtype[Any]:
 
 def promoted(x: Any, y: Any, mixed: str = STRICT) -> tuple[Any, Any]:
     dtype = _common_dtype(x, y, mixed)
+    is_pair = not is_number(x) and not is_number(y) and x.ndim and y.ndim
+    if mixed == LENIENT and is_pair and dtype.kind != "f" and not np.can_cast(y.dtype, dtype):
+        message = f"tensors of {dtype} and {y.dtype} cannot be combined; cast one of them"
+        check(xp.all(as_dtype(y, dtype) == y), TypeError, message)
     return as_dtype(x, dtype), as_dtype(y, dtype)
 
 
@@ -51,9 +56,18 @@ def _divide(x: Any, y: Any) -> Any:
 
 
 def _sigmoid(x: Any) -> Any:
-    """The exponent is capped where the result is about to underflow, so nothing overflows."""
-    cap = 87 if x.dtype == np.float32 else 708
-    return 1 / (1 + emit("exp", emit("minimum", -x, cap)))
+    """The exponent is never positive, so neither the value nor the gradient overflows."""
+    power = emit("exp", emit("select", x < 0, x, -x))
+    return emit("select", x < 0, power, 1) / (1 + power)
+
+
+def _arctan2(x: Any, y: Any) -> Any:
+    dtype = x.dtype if x.dtype.kind == "f" else FLOAT
+    return emit("arctan2", as_dtype(x, dtype), as_dtype(y, dtype))
+
+
+def _step(name: str) -> Callable[..., Any]:
+    return lambda x: flat(emit(name, x), x)
 
 
 def _on_truth(name: str) -> Callable[..., Any]:
@@ -79,7 +93,9 @@ def _primitives(names: str, prefix: str = "") -> dict[str, Callable[..., Any]]:
 
 _TRIGONOMETRY = "sin cos tan sinh cosh tanh"
 _BINARY = {
-    **_primitives("add subtract multiply maximum minimum fmax fmin gcd lcm"),
+    **_primitives("add subtract multiply maximum minimum gcd lcm"),
+    "fmax": lambda x, y: emit("select", (x >= y) | emit("isnan", y), x, y),
+    "fmin": lambda x, y: emit("select", (x <= y) | emit("isnan", y), x, y),
     **{name: _dividing(name) for name in ("floor_divide", "remainder")},
     **{f"bitwise_{name}": _primitive(name) for name in ("left_shift", "right_shift")},
     **_primitives("equal not_equal greater_equal less_equal bitwise_and bitwise_or bitwise_xor"),
@@ -87,7 +103,7 @@ _BINARY = {
     "pow": _primitive("power"),
     "less_than": _primitive("less"),
     "greater_than": _primitive("greater"),
-    "atan2": lambda x, y: emit("arctan2", floating(x), floating(y)),
+    "atan2": _arctan2,
     "logaddexp": lambda x, y: emit("logaddexp", floating(x), floating(y)),
     "hypot": lambda x, y: emit("hypot", floating(x), floating(y)),
     "logical_and": _on_truth("bitwise_and"),
@@ -96,9 +112,28 @@ _BINARY = {
 }
 
 
+def _of_integers(compute: Callable[..., Any], otherwise: str) -> Callable[..., Any]:
+    return lambda x, y: (compute if x.dtype.kind in "iu" else _BINARY[otherwise])(x, y)
+
+
+def _truncated_quotient(x: Any, y: Any) -> Any:
+    return emit("floor_divide", x - _dividing("fmod")(x, y), y)
+
+
+# Fluid divides integers as C does, and gives the gradient of a tie to the second operand.
+_OF_FLUID = {
+    **{name: _of_integers(_truncated_quotient, name) for name in ("divide", "floor_divide")},
+    "remainder": _of_integers(_dividing("fmod"), "remainder"),
+    "maximum": lambda x, y: emit("select", x > y, x, y),
+    "minimum": lambda x, y: emit("select", x < y, x, y),
+}
+
+
 def _binary(name: str, compute: Callable[[Any, Any], Any]) -> Any:
     def kernel(x: Operand, y: Operand, *, mixed: str = STRICT) -> Any:
-        return compute(*promoted(x, y, mixed))
+        if name == "pow" and mixed == STRICT and is_number(y) and not is_number(x):
+            y = converted(y, x.dtype)  # unlike **, paddle.pow keeps an integer dtype
+        return (_OF_FLUID.get(name, compute) if mixed == LEFT else compute)(*promoted(x, y, mixed))
 
     return op(kernel, name)
 
@@ -119,14 +154,15 @@ _OF_FLOATS = {
     "logit": lambda x: emit("log", x / (1 - x)),
 }
 _OF_ANY = {
-    **_primitives("sign floor ceil trunc isnan isinf isfinite"),
+    **_primitives("isnan isinf isfinite"),
+    **{name: _step(name) for name in ("sign", "floor", "ceil", "trunc")},
     "abs": _primitive("absolute"),
     "neg": _primitive("negative"),
     "bitwise_not": _primitive("invert"),
     "logical_not": lambda x: emit("equal", x, False),
     "square": lambda x: x * x,
     "frac": lambda x: x - emit("trunc", x),
-    "round": lambda x: emit("rint", x) if x.dtype.kind == "f" else x,
+    "round": lambda x: _step("rint")(x) if x.dtype.kind == "f" else x,
 }
 
 BINARY = {name: _binary(name, compute) for name, compute in _BINARY.items()}
@@ -152,13 +188,19 @@ def cast(x: Input, dtype: Any) -> Any:
 def scale(
     x: Input, scale: Operand = 1.0, bias: Operand = 0.0, bias_after_scale: bool = True
 ) -> Any:
-    factor, shift = converted(scale, x.dtype), converted(bias, x.dtype)
+    factor, shift = converted(stopped(scale), x.dtype), converted(bias, x.dtype)
     return x * factor + shift if bias_after_scale else (x + shift) * factor
 
 
 @op
 def clip(x: Input, min: Operand = None, max: Operand = None) -> Any:
-    for bound, beyond in ((min, "less"), (max, "greater")):
+    if min is not None and max is not None:
+        check(~xp.any(min > max), ValueError, "clip: min is greater than max")
+    is_float = x.dtype.kind == "f"
+    for bound, beyond, sign in ((min, "less", -1), (max, "greater", 1)):
+        if is_float:  # without a bound, Paddle clips to the largest finite number
+            largest = sign * float(np.finfo(x.dtype).max)
+            bound = converted(largest if bound is None else stopped(bound), x.dtype)
         if bound is not None:  # a select, so that the gradient passes at the bound itself
             x, bound = promoted(x, bound, LENIENT)
             x = emit("select", emit(beyond, x, bound), bound, x)
@@ -166,7 +208,16 @@ def clip(x: Input, min: Operand = None, max: Operand = None) -> Any:
 
 
 @op
+def clip_inside(x: Input, min: float, max: float) -> Any:
+    """As clip, but no gradient passes at the bounds."""
+    low, high = converted(min, x.dtype), converted(max, x.dtype)
+    return emit("select", x <= low, low, emit("select", x >= high, high, x))
+
+
+@op
 def select(condition: Input, x: Operand, y: Operand) -> Any:
+    if not is_number(x) and not is_number(y) and x.dtype.kind == y.dtype.kind == "f":
+        return emit("select", condition, x, y)  # the wider dtype, even that of a 0-d tensor
     return emit("select", condition, *promoted(x, y))
 
 
@@ -183,7 +234,7 @@ def add_n(inputs: Inputs) -> Any:
 
 @op
 def lerp(x: Input, y: Input, weight: Operand) -> Any:
-    return x + weight * (y - x)
+    return x + stopped(weight) * (y - x)
 
 
 @op

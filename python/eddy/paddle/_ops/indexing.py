@@ -13,13 +13,13 @@ from eddy.paddle._base.dispatch import Input, Operand, Shape, op, overwrite, vie
 from eddy.paddle._base.errors import unsupported
 from eddy.paddle._base.modes import Mode
 from eddy.paddle._base.nests import flatten
-from eddy.paddle._base.tensors import as_array, integer
+from eddy.paddle._base.tensors import as_array, dtype_of, integer, is_number
 from eddy.paddle._ops.creation import sizes_of
 from eddy.paddle._ops.elementwise import converted, select
 from eddy.paddle._ops.reductions import nonzero
 from eddy.paddle._ops.shapes import unbind
 from eddy.staging.calls import call
-from eddy.staging.standins import Array, emit
+from eddy.staging.standins import Array, check, emit
 
 
 def _numpy_index(index: Any) -> tuple[Any, ...]:
@@ -29,11 +29,41 @@ def _numpy_index(index: Any) -> tuple[Any, ...]:
             return builtins.slice(*(None if each is None else integer(each) for each in bounds))
         if isinstance(part, Array) and not part.ndim and part.dtype.kind in "iu":
             return integer(part)
-        return xp.array(part) if isinstance(part, list) else part
+        return xp.array(part) if isinstance(part, (list, tuple)) else part
 
     parts = tuple(map(convert, index if isinstance(index, tuple) else (index,)))
     # With an ellipsis, even one element is a view.
     return parts if any(part is Ellipsis for part in parts) else (*parts, Ellipsis)
+
+
+def _axes_taken(part: Any) -> int:
+    if part is None or part is Ellipsis:
+        return 0
+    is_mask = not isinstance(part, builtins.slice) and dtype_of(part).kind == "b"
+    return getattr(part, "ndim", 0) if is_mask else 1
+
+
+def _located(x: Any, index: Any) -> tuple[Any, tuple[Any, ...]]:
+    """Return a view of x, and an index into it that has NumPy's meaning.
+
+    Paddle applies integers first, so they have no say in where the axes of index arrays go.
+    """
+    parts = _numpy_index(index)
+    free = x.ndim - sum(map(_axes_taken, parts))
+    if free < 0 or not any(isinstance(part, Array) and part.ndim for part in parts):
+        return x, parts
+    rest: list[Any] = []
+    axis = 0
+    for part in parts:
+        if part is Ellipsis:
+            rest += [builtins.slice(None)] * free
+            axis += free
+        elif is_number(part) and _axes_taken(part):
+            x = x[(*[builtins.slice(None)] * axis, part, ...)]
+        else:
+            rest.append(part)
+            axis += _axes_taken(part)
+    return x, tuple(rest)
 
 
 def _with_arrays(index: Any) -> Any:
@@ -47,7 +77,8 @@ def _with_arrays(index: Any) -> Any:
 
 @view
 def _getitem(x: Input, index: Operand) -> Any:
-    return x[_numpy_index(index)]
+    x, parts = _located(x, index)
+    return x[parts]
 
 
 def getitem(x: Any, index: Any) -> Any:
@@ -57,7 +88,8 @@ def getitem(x: Any, index: Any) -> Any:
 @op
 def _store(x: Input, index: Operand, value: Operand) -> Any:
     value = xp.array(value) if isinstance(value, (list, tuple)) else value
-    x[_numpy_index(index)] = converted(value, x.dtype)
+    x, parts = _located(x, index)
+    x[parts] = converted(value, x.dtype)
     return ()
 
 
@@ -90,6 +122,8 @@ def slice(input: Any, axes: Any, starts: Any, ends: Any) -> Any:
 
 @op
 def gather(x: Input, index: Input, axis: int | None = None) -> Any:
+    if index.ndim:
+        check(xp.size(index) == index.shape[0], ValueError, "gather takes one column of indices")
     return xp.take(x, xp.reshape(index, -1) if index.ndim else index, axis=axis or 0)
 
 
@@ -150,7 +184,8 @@ def index_add(x: Input, index: Input, axis: int, value: Input) -> Any:
 
 @op
 def masked_select(x: Input, mask: Input) -> Any:
-    return x[xp.broadcast_to(mask, x.shape)]
+    x, mask = xp.broadcast_arrays(x, mask)
+    return x[mask]
 
 
 def where(condition: Any, x: Any = None, y: Any = None, name: str | None = None) -> Any:

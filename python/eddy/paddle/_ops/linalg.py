@@ -6,6 +6,9 @@ from typing import Any
 
 from eddy.paddle._base.dispatch import Input, Inputs, op, xp
 from eddy.paddle._base.errors import unsupported
+from eddy.paddle._ops.slopes import with_slope
+from eddy.staging.control import constant
+from eddy.staging.standins import as_dtype
 
 
 def _flipped(x: Any, flips: bool) -> Any:
@@ -59,7 +62,7 @@ def addmm(input: Input, x: Input, y: Input, beta: float = 1.0, alpha: float = 1.
 
 @op
 def trace(x: Input, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Any:
-    return xp.trace(x, offset, axis1, axis2)
+    return as_dtype(xp.trace(x, offset, axis1, axis2), x.dtype)
 
 
 @op
@@ -68,7 +71,7 @@ def _einsum(equation: str, operands: Inputs) -> Any:
 
 
 def einsum(equation: str, *operands: Any) -> Any:
-    return _einsum(equation, operands)
+    return _einsum(equation.lower(), operands)
 
 
 @op
@@ -83,9 +86,14 @@ def det(x: Input) -> Any:
 
 @op
 def solve(x: Input, y: Input) -> Any:
+    sizes = zip(x.shape, y.shape, strict=False)
+    if 1 < y.ndim == x.ndim - 1 and all(constant(a) == constant(b) for a, b in sizes):
+        return xp.linalg.solve(x, y[..., None])[..., 0]  # a vector for each matrix
     return xp.linalg.solve(x, y)
 
 
 @op
 def cholesky(x: Input, upper: bool = False) -> Any:
-    return _flipped(xp.linalg.cholesky(x), upper)
+    """It reads one triangle, but its gradient is symmetric."""
+    read = with_slope(_flipped(x, upper), (x + _flipped(x, True)) / 2)
+    return _flipped(xp.linalg.cholesky(read), upper)

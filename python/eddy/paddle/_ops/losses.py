@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 from eddy.paddle._base.dispatch import Input, op, xp
+from eddy.paddle._base.errors import unsupported
 from eddy.paddle._ops.activations import log_softmax, softmax
 from eddy.paddle._ops.elementwise import clip
+from eddy.paddle._ops.slopes import stopped, with_slope
 from eddy.staging.standins import as_dtype, check, emit
 
 
@@ -45,8 +48,12 @@ def smooth_l1_loss(input: Input, label: Input, reduction: str = "mean", delta: f
 def binary_cross_entropy(
     input: Input, label: Input, weight: Input = None, reduction: str = "mean"
 ) -> Any:
+    check(xp.all((input >= 0) & (input <= 1)), ValueError, "a probability is not within 0 and 1")
+    label, spread = stopped(label), input * (1 - input)
     hit, miss = (clip(emit("log", each), -100) for each in (input, 1 - input))
-    return _reduced(-(label * hit + (1 - label) * miss), reduction, weight)
+    loss = -(label * hit + (1 - label) * miss)
+    saturated = with_slope(loss, input, (input - label) / 1e-12)
+    return _reduced(emit("select", spread < 1e-12, saturated, loss), reduction, weight)
 
 
 @op
@@ -57,12 +64,15 @@ def binary_cross_entropy_with_logits(
     reduction: str = "mean",
     pos_weight: Input = None,
 ) -> Any:
+    label = stopped(label)
     factor = 1 if pos_weight is None else (pos_weight - 1) * label + 1
-    return _reduced((1 - label) * logit + factor * emit("logaddexp", 0, -logit), reduction, weight)
+    loss = (1 - label) * logit + factor * emit("logaddexp", 0, -logit)
+    return _reduced(emit("select", label == -100, 0, loss), reduction, weight)
 
 
 @op
 def kl_div(input: Input, label: Input, reduction: str = "mean") -> Any:
+    label = stopped(label)
     loss = emit("select", label > 0, label * (emit("log", label) - input), 0)
     return xp.sum(loss) / input.shape[0] if reduction == "batchmean" else _reduced(loss, reduction)
 
@@ -97,6 +107,10 @@ def nll_loss(
     return _of_classes(input, label, weight, ignore_index, reduction, 1)
 
 
+def _finite_log(x: Any) -> Any:
+    return emit("select", x == 0, with_slope(-1e20, x, math.inf), emit("log", x))
+
+
 @op
 def cross_entropy(
     input: Input,
@@ -109,13 +123,19 @@ def cross_entropy(
     use_softmax: bool = True,
     label_smoothing: float = 0.0,
 ) -> Any:
-    logs = log_softmax(input, axis) if use_softmax else emit("log", input)
+    logs = log_softmax(input, axis) if use_softmax else _finite_log(input)
     if not soft_label and not label_smoothing:
+        if reduction == "mean" and weight is None and ignore_index < 0:  # ignored rows count too
+            return xp.mean(_of_classes(logs, label, None, ignore_index, "none", axis))
         return _of_classes(logs, label, weight, ignore_index, reduction, axis)
+    unsupported(
+        "cross_entropy of soft labels", ignore_index=ignore_index >= 0 and reduction == "mean"
+    )
     logs, classes = xp.moveaxis(logs, axis, -1), input.shape[axis]
     if label.dtype.kind == "f":
-        shares = xp.moveaxis(label, axis, -1)
+        shares = xp.moveaxis(stopped(label), axis, -1)
     else:
+        check(xp.all((label >= 0) & (label < classes)), ValueError, "a label is not a class")
         numbers = xp.reshape(label, (*logs.shape[:-1], 1))
         shares = as_dtype(numbers == xp.arange(classes), input.dtype)
     shares = shares * (1 - label_smoothing) + label_smoothing / classes

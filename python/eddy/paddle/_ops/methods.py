@@ -7,15 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from eddy.paddle._base import modes, tape
+from eddy.paddle._base import dtypes, modes, tape
 from eddy.paddle._base.dispatch import overwrite
 from eddy.paddle._base.elements import is_only_position
 from eddy.paddle._base.modes import Mode
 from eddy.paddle._base.places import CPUPlace, set_device
-from eddy.paddle._base.tensors import BaseTensor, Staged, Tensor
+from eddy.paddle._base.tensors import BaseTensor, Staged, Tensor, dtype_of, is_number
 from eddy.paddle._ops import creation, elementwise, indexing, linalg, reductions, shapes
+from eddy.paddle._ops.activations import activated_scale
 from eddy.paddle._ops.elementwise import BINARY, LEFT, LENIENT, UNARY
 from eddy.paddle._static.program import default_main_program
+from eddy.staging.control import constant
 from eddy.staging.standins import Tensor as StagedValue
 
 _OPERANDS = (BaseTensor, bool, int, float, np.ndarray, np.generic, StagedValue)
@@ -33,10 +35,8 @@ _ARITHMETIC = {
     "lshift": "bitwise_left_shift",
     "rshift": "bitwise_right_shift",
 }
-_IN_PLACE = (
-    "add subtract multiply divide scale clip exp sqrt tanh floor ceil scatter masked_fill reshape"
-    " squeeze unsqueeze flatten"
-)
+_IN_PLACE = "add subtract multiply divide scale clip exp sqrt tanh floor ceil scatter masked_fill"
+_IN_PLACE_VIEWS = "reshape squeeze unsqueeze flatten"
 _COMPARISONS = {
     "eq": "equal",
     "ne": "not_equal",
@@ -55,7 +55,7 @@ def named(module: Any, names: str) -> dict[str, Any]:
 FUNCTIONS: dict[str, Any] = (
     BINARY
     | UNARY
-    | named(elementwise, "cast scale clip lerp masked_fill isclose allclose equal_all clone")
+    | named(elementwise, "cast clip lerp masked_fill isclose allclose equal_all clone")
     | named(elementwise, "nan_to_num isin")
     | named(reductions, "nanmean bincount diff dist")
     | named(shapes, "swapaxes diagonal")
@@ -78,7 +78,7 @@ FUNCTIONS: dict[str, Any] = (
         " put_along_axis scatter scatter_nd_add masked_select where",
     )
     | named(linalg, "matmul mm bmm mv dot outer trace cholesky")
-    | {"broadcast_to": shapes.expand, "inverse": linalg.inv}
+    | {"scale": activated_scale, "broadcast_to": shapes.expand, "inverse": linalg.inv}
 )
 
 
@@ -88,12 +88,27 @@ def _follows_fluid(*operands: Any) -> bool:
     return modes.in_dygraph_guard.get()
 
 
-def _operator(function: Callable[..., Any], is_reflected: bool) -> Callable[..., Any]:
+def _as_fluid_operand(tensor: Any, other: Any, name: str) -> Any:
+    """Fluid gives a Python float the dtype of an integer tensor.
+
+    1.8.5 cannot add, subtract or multiply by a fraction. That gives floats, as in later releases.
+    """
+    is_float = is_number(other) and dtype_of(other).kind == "f"
+    if not is_float or tensor.element_type.kind not in "iu":
+        return other
+    if name in ("add", "subtract", "multiply") and constant(other, "this factor or term") % 1:
+        return other
+    return modes.call(int, other)
+
+
+def _operator(name: str, is_reflected: bool) -> Callable[..., Any]:
     def apply(self: Any, other: Any) -> Any:
         if not isinstance(other, _OPERANDS):
             return NotImplemented
+        is_fluid = _follows_fluid(self, other)
+        other = _as_fluid_operand(self, other, name) if is_fluid else other
         x, y = (other, self) if is_reflected else (self, other)
-        return function(x, y, mixed=LEFT if _follows_fluid(x, y) else LENIENT)
+        return BINARY[name](x, y, mixed=LEFT if is_fluid else LENIENT)
 
     return apply
 
@@ -103,8 +118,22 @@ def _getitem(x: Any, index: Any) -> Any:
     return indexing.getitem(x, ... if is_element else index)
 
 
-def _in_place(function: Callable[..., Any]) -> Callable[..., Any]:
-    return lambda self, *args, **kwargs: overwrite(self, function(self, *args, **kwargs))
+def _in_place(function: Callable[..., Any], is_view: bool = False) -> Callable[..., Any]:
+    def change(self: Any, *args: Any, **kwargs: Any) -> Any:
+        return overwrite(self, function(self, *args, **kwargs), is_view=is_view)
+
+    return change
+
+
+def _astype(x: Any, dtype: Any) -> Any:
+    is_same = x.mode is not Mode.RECORD and dtypes.to_numpy(dtype) == x.element_type
+    return x if is_same else elementwise.cast(x, dtype)
+
+
+def _contiguous(x: Any) -> Any:
+    if x.mode is Mode.EAGER:
+        return x if x.array.flags.c_contiguous else elementwise.clone(x)
+    return shapes.contiguous(x)
 
 
 def _detach(x: Any) -> Any:
@@ -140,7 +169,7 @@ def _to(x: Any, *args: Any, dtype: Any = None, device: Any = None) -> Any:
 
 def _methods() -> dict[str, Any]:
     methods = FUNCTIONS | {
-        "astype": elementwise.cast,
+        "astype": _astype,
         "detach": _detach,
         "reshape": _reshape,
         "view": _reshape,
@@ -151,7 +180,7 @@ def _methods() -> dict[str, Any]:
         "dim": lambda x: x.ndim,
         "ndimension": lambda x: x.ndim,
         "cpu": lambda x: x,
-        "contiguous": lambda x: x,
+        "contiguous": _contiguous,
         "fill_": _in_place(creation.full_like),
         "zero_": _in_place(creation.zeros_like),
         "__getitem__": _getitem,
@@ -164,11 +193,13 @@ def _methods() -> dict[str, Any]:
         "__rmatmul__": lambda y, x: linalg.matmul(x, y),
     }
     for short, name in (_ARITHMETIC | _COMPARISONS).items():
-        methods[f"__{short}__"] = _operator(BINARY[name], False)
+        methods[f"__{short}__"] = _operator(name, False)
     for short, name in _ARITHMETIC.items():
-        methods[f"__r{short}__"] = _operator(BINARY[name], True)
+        methods[f"__r{short}__"] = _operator(name, True)
     for name in _IN_PLACE.split():
         methods[f"{name}_"] = _in_place(FUNCTIONS[name])
+    for name in _IN_PLACE_VIEWS.split():
+        methods[f"{name}_"] = _in_place(FUNCTIONS[name], is_view=True)
     return methods
 
 

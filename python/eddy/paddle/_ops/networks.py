@@ -25,6 +25,7 @@ def linear(x: Input, weight: Input, bias: Input = None) -> Any:
 
 @op
 def embedding(x: Input, weight: Input, padding_idx: int | None = None, sparse: bool = False) -> Any:
+    unsupported("embedding", max_norm=not isinstance(sparse, bool | None))  # it has that position
     if x.dtype.kind not in "iu":
         raise TypeError(f"embedding takes integer ids, not {x.dtype}")
     check(xp.all(x >= 0), ValueError, "embedding: an id is negative")
@@ -54,6 +55,7 @@ def normalize(x: Input, p: float = 2, axis: int = 1, epsilon: float = 1e-12) -> 
 
 @op
 def cosine_similarity(x1: Input, x2: Input, axis: int = 1, eps: float = 1e-8) -> Any:
+    x1, x2 = xp.broadcast_arrays(x1, x2)
     lengths = xp.sum(x1 * x1, axis=axis) * xp.sum(x2 * x2, axis=axis)
     return xp.sum(x1 * x2, axis=axis) / emit("sqrt", clip(lengths, eps * eps))
 
@@ -84,8 +86,9 @@ def _batch_norm(
     x: Input,
     running_mean: Input,
     running_var: Input,
-    weight: Input,
-    bias: Input,
+    weight: Input = None,
+    bias: Input = None,
+    *,
     training: bool,
     momentum: float,
     epsilon: float,
@@ -93,13 +96,18 @@ def _batch_norm(
 ) -> Any:
     shape = tuple(-1 if axis == channels else 1 for axis in range(x.ndim))
     running = [emit("stop_gradient", each) for each in (running_mean, running_var)]
-    if training:
-        mean, variance = _moments(x, tuple(axis for axis in range(x.ndim) if axis != channels))
-        found = (xp.reshape(emit("stop_gradient", each), -1) for each in (mean, variance))
-        running = [a * momentum + b * (1 - momentum) for a, b in zip(running, found, strict=True)]
-    else:
-        mean, variance = (xp.reshape(each, shape) for each in running)
-    return _affine((x - mean) / emit("sqrt", variance + epsilon), weight, bias, shape), *running
+
+    def normalized(mean: Any, variance: Any) -> Any:
+        return _affine((x - mean) / emit("sqrt", variance + epsilon), weight, bias, shape)
+
+    if not training:
+        return normalized(*(xp.reshape(each, shape) for each in running)), *running
+    moments = _moments(x, tuple(axis for axis in range(x.ndim) if axis != channels))
+    found = (xp.reshape(emit("stop_gradient", each), -1) for each in moments)
+    updated = [a * momentum + b * (1 - momentum) for a, b in zip(running, found, strict=True)]
+    is_lone = xp.size(x) == x.shape[channels]  # Paddle passes one sample through as it is
+    pairs = zip((x, *running), (normalized(*moments), *updated), strict=True)
+    return tuple(emit("select", is_lone, old, new) for old, new in pairs)
 
 
 def batch_norm(
@@ -116,9 +124,12 @@ def batch_norm(
     name: str | None = None,
 ) -> Any:
     running = running_mean, running_var
-    training = constant(training, "`training`") and not use_global_stats
+    if use_global_stats is not None:
+        training = not constant(use_global_stats, "`use_global_stats`")
+    training = constant(training, "`training`")
     channels = 1 if data_format.startswith("NC") else x.ndim - 1
-    result, *updated = _batch_norm(x, *running, weight, bias, training, momentum, epsilon, channels)
+    settings = {"momentum": momentum, "epsilon": epsilon, "channels": channels}
+    result, *updated = _batch_norm(x, *running, weight, bias, training=training, **settings)
     if training:
         with modes.setting(modes.tracks_gradients, False):
             for target, value in zip(running, updated, strict=True):
@@ -145,10 +156,11 @@ def _padded(x: Any, widths: Any, value: float) -> Any:
 def pad(
     x: Input, pad: Any, mode: str = "constant", value: float = 0.0, data_format: Any = None
 ) -> Any:
-    unsupported("pad", mode=mode != "constant")
+    unsupported("pad", mode=mode != "constant", pad=min(pad, default=0) < 0)
     widths = list(zip(pad[::2], pad[1::2], strict=True))
     if len(widths) < x.ndim:  # the last axis comes first
-        widths = widths[::-1] + [(0, 0)] * (data_format in ("NLC", "NHWC", "NDHWC"))
+        ends_in_channels = len(widths) == x.ndim - 2 and (data_format or "").upper().endswith("C")
+        widths = widths[::-1] + [(0, 0)] * ends_in_channels
         widths = [(0, 0)] * (x.ndim - len(widths)) + widths
     return _padded(x, widths, value if x.dtype.kind == "f" else int(value))
 

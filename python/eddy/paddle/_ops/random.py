@@ -9,10 +9,10 @@ import numpy as np
 
 from eddy import _core
 from eddy.paddle._base import dtypes, modes
-from eddy.paddle._base.dispatch import Input, Operand, Shape, op, xp
+from eddy.paddle._base.dispatch import Input, Operand, Shape, op, overwrite, xp
 from eddy.paddle._base.errors import unsupported
 from eddy.paddle._base.modes import Mode
-from eddy.paddle._base.tensors import Tensor, integer
+from eddy.paddle._base.tensors import BaseTensor, Tensor, integer
 from eddy.paddle._ops.creation import sizes_of
 from eddy.paddle._ops.elementwise import clone
 from eddy.paddle._ops.shapes import shape as shape_of
@@ -31,7 +31,7 @@ def seeded_state(seed: int | None) -> np.ndarray[Any, Any]:
     return np.array([*words, 0, 0], np.uint64)
 
 
-GLOBAL_STATE = Tensor(seeded_state(None))
+GLOBAL_STATE = Tensor.holding(seeded_state(None))
 
 
 def seed(seed: int) -> None:
@@ -93,7 +93,7 @@ def _state_for(seed: int, *operands: Any) -> Any:
 def uniform(
     shape: Any,
     dtype: Any = None,
-    min: float = -1.0,
+    min: float = 0.0,
     max: float = 1.0,
     seed: int = 0,
     name: str | None = None,
@@ -148,12 +148,12 @@ def randperm(n: Any, dtype: Any = "int64", name: str | None = None) -> Any:
 
 
 @op
-def _bernoulli(state: Input, x: Input) -> Any:
-    return as_dtype(draw(state, x.shape, x.dtype) < x, x.dtype)
+def _bernoulli(state: Input, x: Input, p: Operand) -> Any:
+    return as_dtype(draw(state, x.shape, x.dtype) < (x if p is None else p), x.dtype)
 
 
-def bernoulli(x: Any, name: str | None = None) -> Any:
-    return _bernoulli(generator(x), x)
+def bernoulli(x: Any, p: Any = None, name: str | None = None) -> Any:
+    return _bernoulli(generator(x), x, p)
 
 
 def multinomial(
@@ -177,17 +177,23 @@ def dropout(
     p: float = 0.5,
     axis: Any = None,
     training: bool = True,
+    inplace: Any = False,
     mode: str = "upscale_in_train",
     name: str | None = None,
     *,
     seed: int = 0,
 ) -> Any:
+    if isinstance(inplace, str):  # the mode used to have this position
+        inplace, mode = False, inplace
     p, training = constant(p, "a dropout rate"), constant(training, "`training`")
     if not 0 <= p <= 1:
         raise ValueError(f"a dropout rate lies between 0 and 1, unlike {p}")
     if mode not in ("upscale_in_train", "downscale_in_infer", "downgrade_in_infer"):
         raise ValueError(f"dropout has no mode {mode!r}")
+    if p == 0 and isinstance(x, BaseTensor) and x.mode is not Mode.RECORD:
+        return x
     axes = [axis] if isinstance(axis, int) else axis
     with modes.using(modes.mode_of([x])):
         draws = _state_for(seed, x)
-    return _dropout(draws, x, p, axes, training and p > 0, mode == "upscale_in_train")
+    result = _dropout(draws, x, p, axes, training and p > 0, mode == "upscale_in_train")
+    return overwrite(x, result) if constant(inplace, "`inplace`") else result

@@ -12,6 +12,7 @@ from eddy.paddle._base.dispatch import Input, Shape, op, xp
 from eddy.paddle._base.errors import unsupported
 from eddy.paddle._base.tensors import as_array, integer
 from eddy.paddle._ops.elementwise import floating
+from eddy.paddle._ops.slopes import over_ties, stopped
 from eddy.staging.standins import INT, as_dtype, check, emit
 
 
@@ -41,17 +42,30 @@ def _logsumexp(x: Any, axis: Any, keepdims: bool) -> Any:
     return total if keepdims else xp.sum(total, axis=axis)
 
 
-max, min, amax, amin, all, any = (
-    _reduction(name, getattr(xp, name)) for name in ("max", "min", "amax", "amin", "all", "any")
+max, min, amax, amin = (
+    _reduction(name, over_ties(getattr(xp, name))) for name in ("max", "min", "amax", "amin")
 )
-nanmean = _reduction("nanmean", xp.nanmean)
-median = _reduction("median", lambda x, **more: xp.median(floating(x), **more))
+# Each of the equal extremes gets the whole gradient.
+undivided_max, undivided_min = (
+    _reduction(name, over_ties(getattr(xp, name), shares=False)) for name in ("max", "min")
+)
+all, any, nanmean = (_reduction(name, getattr(xp, name)) for name in ("all", "any", "nanmean"))
+_median = _reduction("median", lambda x, **more: over_ties(xp.median)(floating(x), **more))
 logsumexp = _reduction("logsumexp", _logsumexp)
 count_nonzero = _reduction("count_nonzero", lambda x, **more: xp.sum(x != 0, **more))
 
 
+def median(
+    x: Any, axis: Any = None, keepdim: bool = False, mode: str = "avg", name: str | None = None
+) -> Any:
+    unsupported("median", mode=mode != "avg")
+    return _median(x, axis, keepdim)
+
+
 @op
 def sum(x: Input, axis: Any = None, dtype: Any = None, keepdim: bool = False) -> Any:
+    if dtype is None and x.dtype.kind in "iu" and x.dtype.itemsize < 4:
+        dtype = x.dtype
     return _in_dtype(xp.sum(_in_dtype(x, dtype), axis=_axes(x, axis), keepdims=keepdim), dtype)
 
 
@@ -69,7 +83,9 @@ def prod(x: Input, axis: Any = None, keepdim: bool = False, dtype: Any = None) -
 
 @op
 def var(x: Input, axis: Any = None, unbiased: bool = True, keepdim: bool = False) -> Any:
-    return xp.var(x, axis=_axes(x, axis), ddof=int(unbiased), keepdims=keepdim)
+    return xp.var(
+        x, axis=_axes(x, axis), ddof=int(unbiased is None or bool(unbiased)), keepdims=keepdim
+    )
 
 
 @op
@@ -79,20 +95,23 @@ def std(x: Input, axis: Any = None, unbiased: bool = True, keepdim: bool = False
 
 @op
 def norm(x: Input, p: Any = None, axis: Any = None, keepdim: bool = False) -> Any:
-    is_matrix_norm = isinstance(axis, (list, tuple)) and len(axis) == 2 and p not in (None, "fro")
-    unsupported("norm", p=is_matrix_norm or p == "nuc")
+    is_matrix_norm = isinstance(axis, (list, tuple)) and len(axis) == 2 and p != "fro"
+    unsupported("norm", p=(is_matrix_norm and p not in (None, 2)) or p == "nuc")
+    if is_matrix_norm:
+        return xp.linalg.norm(x, 2, tuple(axis), keepdim)
     if p in (None, "fro", 2):
         return emit("sqrt", sum(x * x, axis, keepdim=keepdim))
     if p == 0:
         return as_dtype(count_nonzero(x, axis, keepdim), x.dtype)
     if math.isinf(p):
-        return (max if p > 0 else min)(abs(x), axis, keepdim)
+        return (undivided_max if p > 0 else undivided_min)(abs(x), axis, keepdim)
     return sum(abs(x) ** p, axis, keepdim=keepdim) ** (1 / p)
 
 
 @op
 def cumsum(x: Input, axis: int | None = None, dtype: Any = None) -> Any:
-    return _in_dtype(xp.cumsum(_in_dtype(x, dtype), axis=axis), dtype)
+    totals = _in_dtype(xp.cumsum(_in_dtype(x, dtype), axis=axis), dtype)
+    return totals if x.ndim or axis is None else xp.reshape(totals, ())
 
 
 @op
@@ -101,21 +120,23 @@ def cumprod(x: Input, dim: int | None = None, dtype: Any = None) -> Any:
     return as_dtype(xp.cumprod(x, axis=dim), x.dtype)
 
 
-def _position(name: str) -> Any:
+def _position(name: str, worst: float) -> Any:
     def kernel(x: Input, axis: Any = None, keepdim: bool = False, dtype: Any = "int64") -> Any:
+        x = emit("select", emit("isnan", x), worst, x) if x.dtype.kind == "f" else x
         return _in_dtype(getattr(xp, name)(x, axis=axis, keepdims=keepdim), dtype)
 
     return op(kernel, name)
 
 
-argmax, argmin = _position("argmax"), _position("argmin")
+argmax, argmin = _position("argmax", -math.inf), _position("argmin", math.inf)
 
 
 def _order(x: Any, axis: int, descending: bool, limit: Any) -> Any:
-    """Equal elements keep their order either way."""
+    """Equal elements keep their order either way, and NaN is the largest."""
     keys = xp.moveaxis(emit("stop_gradient", x), axis, -1)
     if descending:
-        keys = -keys if x.dtype.kind == "f" else ~keys
+        is_float = x.dtype.kind == "f"
+        keys = emit("select", emit("isnan", keys), -math.inf, -keys) if is_float else ~keys
     order = emit("argsort", keys, keys.shape[-1] if limit is None else limit)
     return xp.moveaxis(order, -1, axis)
 
@@ -151,13 +172,15 @@ def nonzero(x: Input, as_tuple: bool = False) -> Any:
 def unique(
     x: Input, return_index: bool = False, return_inverse: bool = False, return_counts: bool = False
 ) -> Any:
-    return xp.unique(xp.reshape(x, -1), return_index, return_inverse, return_counts)
+    return xp.unique(xp.reshape(stopped(x), -1), return_index, return_inverse, return_counts)
 
 
 @op
 def bincount(x: Input, weights: Input = None, minlength: int = 0) -> Any:
     counts = count_bins(x, weights, minlength)
-    return counts if weights is None else as_dtype(counts, weights.dtype)
+    return (
+        counts if weights is None or weights.dtype.kind != "f" else as_dtype(counts, weights.dtype)
+    )
 
 
 @op

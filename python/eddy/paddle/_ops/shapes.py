@@ -9,6 +9,7 @@ from typing import Any
 from numpy.lib.array_utils import normalize_axis_index
 
 from eddy.errors import TranslationError
+from eddy.numpy.shapes import diagonal_view
 from eddy.paddle._base import dtypes
 from eddy.paddle._base.dispatch import Input, Inputs, Shape, op, view, xp
 from eddy.paddle._base.nests import as_list
@@ -107,9 +108,14 @@ def swapaxes(x: Input, axis1: int, axis2: int) -> Any:
     return xp.swapaxes(x, axis1, axis2)
 
 
-@op
+@view
+def contiguous(x: Input) -> Any:
+    return xp.ascontiguousarray(x) if x.ndim else x
+
+
+@view
 def diagonal(x: Input, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Any:
-    return emit("copy", xp.diagonal(x, offset, axis1, axis2))
+    return diagonal_view(x, offset, axis1, axis2)
 
 
 @op

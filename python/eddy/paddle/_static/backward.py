@@ -7,15 +7,28 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from eddy._core import Builder, Value
+from eddy.errors import TranslationError
 from eddy.paddle._base.errors import unsupported
 from eddy.paddle._base.nests import as_list
 from eddy.paddle._ops.creation import ones_like
-from eddy.paddle._static.program import Block, Operation, Variable, program_guard
+from eddy.paddle._static.program import (
+    Block,
+    Operation,
+    Program,
+    Variable,
+    program_guard,
+    users_line,
+)
 from eddy.paddle._static.recording import record, visible
 from eddy.paddle._static.replay import Level, Replay, mark
 from eddy.staging.control import relabel
 from eddy.staging.stage import UNBOUND, current, refuse
 from eddy.staging.standins import Array, Choice, List, as_dtype, emit, wrap
+
+UNPRINTED_GRADIENT = (
+    "Print cannot show a gradient within to_static, a branch or a loop; give it"
+    " print_phase='forward'"
+)
 
 
 def _floats(value: Any) -> list[Value]:
@@ -77,7 +90,7 @@ def _gradient_of(found: dict[Value, Value], value: Any) -> Any:
     return wrap(found[value.ref]) if _floats(value) else UNBOUND
 
 
-def _influences(targets: Sequence[Variable], block: Block) -> set[str]:
+def _influences(targets: Sequence[Variable], block: Block, blocked: set[str]) -> set[str]:
     """Return the variables from which a gradient may reach the targets' values."""
     program = block.program
     variables = {variable.name: variable for variable in program.list_vars()}
@@ -95,7 +108,7 @@ def _influences(targets: Sequence[Variable], block: Block) -> set[str]:
         found.add(variable.name)
         for operation in writers.get(variable.name, []):
             # stop_gradient holds for a variable's first value, and not for what overwrites that.
-            is_stopped = variable.stop_gradient or variable.name in program.blocked
+            is_stopped = variable.stop_gradient or variable.name in blocked
             if not variable.is_parameter and (operation.has_effect or not is_stopped):
                 pending += operation.inputs
     return found
@@ -109,15 +122,38 @@ def _names(items: Any, role: str) -> list[str]:
     return [item if isinstance(item, str) else visible(item).name for item in items or ()]
 
 
+def _note_blocked(program: Program, reached: set[str], blocked: set[str]) -> None:
+    """A run cuts a computed variable off for all of its gradients, so they have to agree."""
+    outputs = {name for block in program.blocks for op in block.ops for name in op.outputs}
+    computed = {v.name for v in program.list_vars() if not (v.is_parameter or v.is_data)} & outputs
+    program.blocked |= reached & blocked & computed
+    program.crossed |= reached - blocked
+    if both := program.blocked & program.crossed:
+        message = (
+            f"{min(both)} is in the no_grad_set of one gradient, and another passes through it"
+        )
+        raise TranslationError(f"{message}; use detach() for the first", *users_line())
+
+
+def _check_prints(block: Block, reached: set[str]) -> None:
+    around = list(block.chain())
+    for closed in (each for each in block.program.blocks if each not in around):
+        for operation in closed.ops:
+            if operation.printed_gradient and operation.outputs[0] in reached:
+                raise TranslationError(UNPRINTED_GRADIENT, *operation.where)
+
+
 def _record_gradients(
     targets: Sequence[Variable], cotangents: Sequence[Variable], no_grad_set: Any
 ) -> dict[str, Variable]:
     block = targets[0].block.program.open_block
-    block.program.blocked.update(_names(no_grad_set, "no_grad_set"))
-    reached = _influences(targets, block)
+    blocked = set(_names(no_grad_set, "no_grad_set"))
+    reached = _influences(targets, block, blocked)
+    _note_blocked(block.program, reached, blocked)
+    _check_prints(block, reached)
     gradients = {}
     for variable in [each for outer in block.chain() for each in outer.vars.values()]:
-        is_stopped = variable.stop_gradient or variable.name in block.program.blocked
+        is_stopped = variable.stop_gradient or variable.name in blocked
         if variable.name in reached and not is_stopped and not variable.is_array:
             name = variable.grad_name
             while block.find(name) is not None:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Sequence
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from eddy.paddle._base import modes
 from eddy.paddle._base.modes import Mode
 from eddy.paddle._base.nests import flatten, map_structure, nest_alike, pack_sequence_as
 from eddy.paddle._base.tensors import BaseTensor, is_number
-from eddy.paddle._ops.creation import assign, to_tensor
+from eddy.paddle._ops.creation import assign, full, to_tensor
 from eddy.paddle._ops.elementwise import equal
 from eddy.paddle._static.blocks import While, check_name, checked_condition
 from eddy.paddle._static.program import Variable, default_main_program, users_line
@@ -202,14 +202,41 @@ def _stage_loop(cond: Any, body: Any, loop_vars: Sequence[Any]) -> Any:
     return lists.new_list(carried.value)
 
 
+class _Alias:
+    """A loop variable is the tensor that it started as, until a trip returns another for it."""
+
+    def __init__(self, given: Variable, cell: Variable) -> None:
+        self.given, self.cell = visible(given), cell
+        self.flag: Variable | None = None  # only a change in place needs one
+
+    def _holds(self) -> Variable:
+        if self.flag is None:
+            with self.cell.block.program.inside(self.cell.block):
+                self.flag = full([], True)
+        return self.flag
+
+    @contextmanager
+    def linked(self) -> Iterator[None]:
+        before = self.given.aliases
+        self.given.aliases += ((self.cell, self._holds),)
+        self.cell.aliases = ((self.given, self._holds),)
+        try:
+            yield
+        finally:
+            self.given.aliases, self.cell.aliases = before, ()
+
+
 def record_loop(cond: Any, body: Any, loop_vars: Any, overwrites: bool) -> Any:
-    """In Fluid the given variables are the loop's own. Today they keep their values."""
+    """In Fluid the given variables are the loop's own. Today only changes in place reach them."""
     given = flatten(loop_vars)
     cells: list[Any] = []
-    for value in given:
+    aliases = {}
+    for at, value in enumerate(given):
         is_own = isinstance(value, Variable) and (overwrites or value.is_array)
         is_own = is_own and not any(value is other for other in cells)
         cells.append(value if is_own else assign(_as_tensor(value)))
+        if isinstance(value, Variable) and not overwrites and not value.is_array:
+            aliases[at] = _Alias(value, cells[at])
     is_same = overwrites and all(a is b for a, b in zip(given, cells, strict=True))
     carried = loop_vars if is_same else pack_sequence_as(list(loop_vars), cells)
 
@@ -217,12 +244,24 @@ def record_loop(cond: Any, body: Any, loop_vars: Any, overwrites: bool) -> Any:
         return map_structure(lambda same: same, carried)
 
     going = assign(checked_condition(cond(*arguments()), "while_loop"))
+    results = list(cells)
     with While(going).block():
-        values = _next_values(body(*arguments()), carried)
+        with ExitStack() as links:
+            for alias in aliases.values():
+                links.enter_context(alias.linked())
+            values = _next_values(body(*arguments()), carried)
         if not nest_alike(values, carried):
             raise ValueError("the body of while_loop must return the same structure as loop_vars")
-        changed = [(a, b) for a, b in zip(cells, flatten(values), strict=True) if a is not b]
+        values = flatten(values)
+        changed = [(a, b) for a, b in zip(cells, values, strict=True) if a is not b]
+        for at, alias in aliases.items():
+            if alias.flag is None:
+                continue
+            if values[at] is alias.cell or values[at] is given[at]:
+                results[at] = given[at]
+            else:
+                changed.append((alias.flag, False))
         if changed:
             record_writes([a for a, _ in changed], [_as_tensor(b) for _, b in changed])
         record_writes([going], [checked_condition(cond(*arguments()), "while_loop")])
-    return carried
+    return carried if is_same else pack_sequence_as(list(loop_vars), results)

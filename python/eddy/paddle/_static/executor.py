@@ -129,7 +129,7 @@ def generator_of(program: Program) -> Tensor:
         return random.GLOBAL_STATE
     has_data = any(variable.is_data for variable in program.global_block().vars.values())
     if program.own_generator is None or program.own_generator[0] != seed or not has_data:
-        program.own_generator = seed, Tensor(random.seeded_state(seed))
+        program.own_generator = seed, Tensor.holding(random.seeded_state(seed))
     return program.own_generator[1]
 
 

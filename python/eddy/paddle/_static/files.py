@@ -142,7 +142,7 @@ def _read_model(path: Path) -> list[Any]:
             data(name or f"input_{at}", [-1] * type.rank, type.dtype)
             for at, (name, type) in enumerate(given)
         ]
-        held = [program.adopt(Tensor(value)) for value, _ in module.captures]
+        held = [program.adopt(Tensor.holding(value)) for value, _ in module.captures]
         return [program, [each.name for each in inputs], record_module(module, [*inputs, *held])]
 
 

@@ -25,7 +25,7 @@ from eddy.paddle._ops.activations import softmax as _softmax
 from eddy.paddle._ops.elementwise import BINARY, UNARY
 from eddy.paddle._static import arrays
 from eddy.paddle._static import networks as static
-from eddy.staging.standins import as_dtype, emit
+from eddy.staging.standins import emit
 
 
 def _with_an_axis(x: Any) -> Any:
@@ -181,10 +181,10 @@ def logical_not(x: Any, out: Any = None, name: str | None = None) -> Any:
 def _aligned(kind: str, x: Input, y: Input, axis: int) -> Any:
     """`axis` is where the axes of the operand with fewer of them start in the other."""
     rank = max(x.ndim, y.ndim)
+    while axis > 0 and x.ndim >= y.ndim > rank - axis:  # axes of size 1 may hang over the end
+        y = xp.squeeze(y, -1)
     if axis >= 0 and x.ndim != y.ndim:
         x, y = (v[(..., *[None] * (rank - axis - v.ndim))] for v in (x, y))
-    if kind == "divide" and x.dtype.kind != "f":
-        return as_dtype(emit("floor_divide", x - emit("fmod", x, y), y), x.dtype)
     return BINARY[kind](x, y, mixed=elementwise.LEFT)
 
 
@@ -195,15 +195,15 @@ def _elementwise(kind: str) -> Callable[..., Any]:
     return combine
 
 
-def scale(
-    x: Any,
-    scale: Any = 1.0,
-    bias: float = 0.0,
-    bias_after_scale: bool = True,
-    act: str | None = None,
-    name: str | None = None,
+def clip(x: Any, min: float, max: float, name: str | None = None) -> Any:
+    has_tensor = isinstance(min, BaseTensor) or isinstance(max, BaseTensor)
+    return (elementwise.clip if has_tensor else elementwise.clip_inside)(x, min, max)
+
+
+def scatter(
+    input: Any, index: Any, updates: Any, name: str | None = None, overwrite: bool = True
 ) -> Any:
-    return activated(elementwise.scale(x, scale, bias, bias_after_scale), act)
+    return input.scatter(index, updates, overwrite)
 
 
 def pow(x: Any, factor: Any = 1.0, name: str | None = None) -> Any:
@@ -222,6 +222,10 @@ def matmul(
     alpha: float = 1.0,
     name: str | None = None,
 ) -> Any:
+    if x.ndim == 1 and transpose_x:  # a vector on the left is a row, and on the right a column
+        x, transpose_x = shapes.unsqueeze(x, 1), False
+    if y.ndim == 1 and transpose_y:
+        y, transpose_y = shapes.unsqueeze(y, 0), False
     product = _with_an_axis(linalg.matmul(x, y, transpose_x, transpose_y))
     return product if alpha == 1 else product * alpha
 
@@ -240,7 +244,10 @@ def reshape(
     inplace: bool = False,
     name: str | None = None,
 ) -> Any:
-    return activated(shapes.reshape(x, shape if actual_shape is None else actual_shape), act)
+    result = shapes.reshape(x, shape if actual_shape is None else actual_shape)
+    if result.mode is not Mode.RECORD:  # eagerly, Fluid copies whatever `inplace` says
+        return activated(elementwise.clone(result), act)
+    return activated(overwrite(x, result) if inplace and not x.is_data else result, act)
 
 
 def concat(input: Any, axis: int = 0, name: str | None = None) -> Any:
@@ -291,6 +298,12 @@ def fc(
     return static.fc(input, size, num_flatten_dims, param_attr, bias_attr, act, name)
 
 
+@op
+def _first_max(images: Input) -> Any:
+    pixels = shapes.flatten(images, 2)
+    return xp.take_along_axis(pixels, xp.argmax(pixels, axis=2, keepdims=True), 2)[..., None]
+
+
 def pool2d(
     input: Any,
     pool_size: Any = -1,
@@ -303,7 +316,7 @@ def pool2d(
     if pool_type not in ("max", "avg"):
         raise ValueError(f"pool_type is 'max' or 'avg', not {pool_type!r}")
     if global_pooling:
-        return (reductions.max if pool_type == "max" else reductions.mean)(input, [2, 3], True)
+        return _first_max(input) if pool_type == "max" else reductions.mean(input, [2, 3], True)
     pool = networks.max_pool2d if pool_type == "max" else networks.avg_pool2d
     return pool(input, pool_size, pool_stride, pool_padding)
 
@@ -334,7 +347,9 @@ def dropout(
 ) -> Any:
     follows_layers = is_test is None and modes.mode_of([x]) is not Mode.RECORD
     training = modes.is_training() if follows_layers else not is_test
-    return random.dropout(x, dropout_prob, None, training, dropout_implementation, seed=seed or 0)
+    return random.dropout(
+        x, dropout_prob, training=training, mode=dropout_implementation, seed=seed or 0
+    )
 
 
 def cross_entropy(
@@ -343,7 +358,10 @@ def cross_entropy(
     return losses.cross_entropy(input, label, None, ignore_index, "none", soft_label, -1, False)
 
 
-def sigmoid_cross_entropy_with_logits(x: Any, label: Any, name: str | None = None) -> Any:
+def sigmoid_cross_entropy_with_logits(
+    x: Any, label: Any, ignore_index: int = -100, name: str | None = None
+) -> Any:
+    unsupported("sigmoid_cross_entropy_with_logits", ignore_index=ignore_index != -100)
     return losses.binary_cross_entropy_with_logits(x, label, reduction="none")
 
 
@@ -369,8 +387,10 @@ FAMILIES = {
     **{f"logical_{kind}": _logical(BINARY[f"logical_{kind}"]) for kind in ("and", "or", "xor")},
     **{
         f"reduce_{kind}": _reduction(getattr(reductions, kind), kind == "sum")
-        for kind in ("sum", "mean", "max", "min", "prod", "all", "any")
+        for kind in ("sum", "mean", "prod", "all", "any")
     },
+    "reduce_max": _reduction(reductions.undivided_max),
+    "reduce_min": _reduction(reductions.undivided_min),
     **{
         kind: _comparison(kind)
         for kind in ("less_equal", "greater_than", "greater_equal", "equal", "not_equal")

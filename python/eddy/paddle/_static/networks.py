@@ -11,7 +11,7 @@ from eddy.paddle._base.modes import Mode
 from eddy.paddle._base.nests import as_list
 from eddy.paddle._base.tensors import BaseTensor
 from eddy.paddle._nn import layers
-from eddy.paddle._nn.parameters import part_of
+from eddy.paddle._nn.parameters import named_after, part_of
 from eddy.paddle._ops import networks, shapes
 from eddy.paddle._ops.activations import activated
 from eddy.paddle._ops.creation import zeros
@@ -100,8 +100,10 @@ def batch_norm(
     use_global_stats: bool = False,
 ) -> Any:
     size = _known_size(input, 1 if data_layout.startswith("NC") else -1)
-    settings = momentum, epsilon, param_attr, bias_attr, data_layout, use_global_stats or is_test
-    return activated(layers.BatchNorm(size, *settings, dtype=input.dtype)(input), act)
+    settings = momentum, epsilon, param_attr, bias_attr, data_layout
+    with dtypes.default_set_to(input.element_type), named_after(name):
+        layer = layers.BatchNorm(size, *settings, use_global_stats or is_test or None)
+    return activated(layer(input), act)
 
 
 def layer_norm(
@@ -116,7 +118,7 @@ def layer_norm(
     name: str | None = None,
 ) -> Any:
     shape = [_known_size(input, axis) for axis in range(begin_norm_axis, input.ndim)]
-    with dtypes.default_set_to(input.element_type):
+    with dtypes.default_set_to(input.element_type), named_after(name):
         layer = layers.LayerNorm(shape, epsilon, scale and param_attr, shift and bias_attr)
     return activated(layer(input), act)
 
@@ -137,6 +139,6 @@ def conv2d(
 ) -> Any:
     settings = filter_size, stride, padding, dilation, groups or 1, "zeros", param_attr, bias_attr
     channels = _known_size(input, 1)
-    with dtypes.default_set_to(input.element_type):
+    with dtypes.default_set_to(input.element_type), named_after(name):
         layer = layers.Conv2D(channels, num_filters, *settings)
     return activated(layer(input), act)

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from eddy.errors import TranslationError
 from eddy.paddle._base import modes, tape
 from eddy.paddle._base.dispatch import Input, op, xp
 from eddy.paddle._base.errors import EnforceNotMet
@@ -15,6 +16,7 @@ from eddy.paddle._base.modes import Mode
 from eddy.paddle._base.nests import as_list
 from eddy.paddle._base.tensors import BaseTensor, Tensor, element
 from eddy.paddle._ops.elementwise import UNARY, clone
+from eddy.paddle._static.backward import UNPRINTED_GRADIENT
 from eddy.paddle._static.control import cond as branch_on
 from eddy.paddle._static.program import default_main_program
 from eddy.paddle._static.recording import state
@@ -94,7 +96,16 @@ def _name_of(tensor: Any) -> str:
 
 
 def _counter(format: _Format, mode: Mode) -> Any:
-    return state(Tensor(np.zeros((), INT)), mode) if format.first_n > 0 else None
+    return state(Tensor.holding(np.zeros((), INT)), mode) if format.first_n > 0 else None
+
+
+def _without_backward(x: Any) -> Any:
+    """Return x, such that backward() through it is refused."""
+    if not tape.is_taping.get():
+        return x
+    tripwire = tape.Tripwire.holding(np.zeros((), x.element_type))
+    tripwire.error = TranslationError(UNPRINTED_GRADIENT, *current().user_line())
+    return x - state(tripwire, Mode.STAGE)
 
 
 def Print(
@@ -118,8 +129,10 @@ def Print(
     format = _Format(name, message, summarize, first_n, *flags)
     if phase != "backward":
         _print(input, _counter(format, mode), format=format)
-    if phase == "forward" or mode is Mode.STAGE or input.element_type.kind != "f":
+    if phase == "forward" or input.element_type.kind != "f":
         return input
+    if mode is Mode.STAGE:
+        return _without_backward(input)
     result = clone(input)
     format = dataclasses.replace(format, name=name and f"{name}@GRAD")
     show = functools.partial(_print, count=_counter(format, mode), format=format)

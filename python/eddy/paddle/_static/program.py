@@ -15,8 +15,9 @@ import numpy as np
 
 from eddy.paddle._base import modes, unique_name
 from eddy.paddle._base.compiling import Where
-from eddy.paddle._base.errors import Partial
+from eddy.paddle._base.errors import Partial, lacking
 from eddy.paddle._base.modes import Mode
+from eddy.paddle._base.sizes import Size
 from eddy.paddle._base.tensors import BaseTensor, Parameter, Tensor
 from eddy.staging.stage import is_users
 
@@ -38,16 +39,6 @@ def grad_var_name(var_name: str) -> str:
     return f"{var_name}@GRAD"
 
 
-class Sizes(list[int]):
-    """A Variable's shape, which was a tuple in Fluid and is a list today."""
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, (list, tuple)) and tuple(self) == tuple(other)
-
-    def __ne__(self, other: object) -> bool:
-        return not self == other
-
-
 class Variable(BaseTensor):
     """A cell of a program. Its dtype and sizes are those of what was last recorded into it."""
 
@@ -60,6 +51,8 @@ class Variable(BaseTensor):
     regularizer: Any = None
     lod_level = 0
     tensor: Tensor | None = None  # holds its value between runs, in place of the scope
+    # The variables that are the same tensor as this one, each while its bool variable is true.
+    aliases: tuple[tuple[Variable, Callable[[], Variable]], ...] = ()
     left_out_because: str | None = None  # why code outside its block cannot see it
 
     def __init__(
@@ -74,6 +67,13 @@ class Variable(BaseTensor):
         super().__setattr__(name, value)
         self.block.program.changed()
 
+    def __deepcopy__(self, memo: dict[int, Any]) -> Variable:
+        if self.is_parameter and id(self.block) not in memo:  # one name would be one parameter
+            raise NotImplementedError(lacking("deep copies of a static program's parameters"))
+        made = memo[id(self)] = object.__new__(type(self))
+        vars(made).update(copy.deepcopy(vars(self), memo))
+        return made
+
     @property
     def element_type(self) -> np.dtype[Any]:
         return self.declared_type
@@ -83,8 +83,8 @@ class Variable(BaseTensor):
         return (-1,) if self.declared_sizes is None else self.declared_sizes
 
     @property
-    def shape(self) -> Sizes:
-        return Sizes(self.sizes)
+    def shape(self) -> Size:
+        return Size(self.sizes)
 
     @property
     def trainable(self) -> bool:
@@ -226,7 +226,8 @@ class Program(Partial):
         self.own_generator: tuple[int, Tensor] | None = None
         self.is_fluid = False  # it uses the old spelling, and so gets the old rules
         self.role = Role.FORWARD
-        self.blocked: set[str] = set()  # variables that no_grad_set has named
+        self.blocked: set[str] = set()  # computed variables that no_grad_set has named
+        self.crossed: set[str] = set()  # variables that some gradient passes through
         self.open_block = Block(self, None)
 
     @property
@@ -274,7 +275,9 @@ class Program(Partial):
         name = None if block.has_var(tensor.name) else tensor.name
         made = block.declare(tensor.element_type, tensor.sizes, name)
         made.tensor, made.persistable, made.stop_gradient = tensor, True, tensor.stop_gradient
-        made.is_parameter = isinstance(tensor, Parameter)
+        if isinstance(tensor, Parameter):
+            made.is_parameter, made.optimize_attr = True, tensor.optimize_attr
+            made.need_clip, made.regularizer = tensor.need_clip, tensor.regularizer
         return made
 
     def generator(self) -> Variable:
@@ -315,7 +318,7 @@ class Program(Partial):
     def clone(self, for_test: bool = False) -> Program:
         made = Program()
         made.random_seed, made.is_fluid = self.random_seed, self.is_fluid
-        made.blocked = set(self.blocked)
+        made.blocked, made.crossed = set(self.blocked), set(self.crossed)
         _copy_block(self.global_block(), made.global_block(), for_test)
         for name in self._names_used() - made._names_used():
             for block in made.blocks:

@@ -23,7 +23,7 @@ from eddy.paddle._static.program import (
     default_main_program,
     users_line,
 )
-from eddy.paddle._static.replay import Replay, stage_call, stage_writes
+from eddy.paddle._static.replay import Replay, stage_branch, stage_call, stage_writes
 from eddy.staging.stage import current
 from eddy.staging.standins import Function, leaves, literal_array
 
@@ -194,6 +194,21 @@ def record_writes(targets: Sequence[Any], values: Sequence[Any], has_effect: boo
         if not output.is_data:
             note_write(output, value)
     record("assign", stage_writes, inputs, outputs, has_effect=has_effect)
+    for output in outputs:
+        _write_through(output, None)
+
+
+def _write_through(source: Variable, writer: Variable | None) -> None:
+    """Pass a variable's new value on to its aliases, except for the one that it came from."""
+    for alias, holds in source.aliases:
+        if alias is not writer:
+            condition = holds()
+            with new_block() as block:
+                if not alias.is_data:
+                    note_write(alias, source)
+                record("assign", stage_writes, [source], [visible(alias)], has_effect=True)
+                _write_through(alias, source)
+            record("conditional_block", stage_branch, [condition], blocks=[block])
 
 
 def state(tensor: Tensor, mode: Mode) -> Any:

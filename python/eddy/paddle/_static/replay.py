@@ -61,11 +61,31 @@ def mark() -> Value:
     return current().builder.constant(0)
 
 
+def _recomputed(block: Block) -> set[str]:
+    """Return the persistables that a run computes before it reads them. What an earlier run left
+    in one is not its first value.
+    """
+    seen, found = set[str](), set()
+    for operation in block.ops:
+        seen.update(operation.inputs)
+        for name in set(operation.outputs) - seen:
+            variable = block.vars[name]
+            overwrites = operation.has_effect and operation.call is None
+            is_kept = overwrites and (operation.blocks or variable.stop_gradient)
+            if variable.persistable and not is_kept:
+                found.add(name)
+        seen.update(operation.outputs)
+    return found
+
+
 class Replay:
     def __init__(self, block: Block, inputs: dict[str, Any], wanted: Iterable[str]) -> None:
         self.levels: list[Level] = []
         self.needed = {*wanted, *(name for op in block.walk() for name in op.inputs)}
-        self._enter(block, {}, False).firsts.update(inputs)
+        stale = _recomputed(block)
+        self._enter(block, {}, False).firsts.update(
+            {name: value for name, value in inputs.items() if name not in stale}
+        )
         for name, value in inputs.items():
             self.write(name, value)
         self._run_operations()
