@@ -181,7 +181,7 @@ def test_a_no_grad_set_holds_for_its_own_gradient_alone():
         hidden = a * b
         assert [p for p, _ in static.append_backward(hidden, no_grad_set={a})] == [b]
         assert static.gradients(hidden * a, [a])[0] is not None
-        with pytest.raises(eddy.TranslationError, match="no_grad_set of one gradient"):
+        with pytest.raises(eddy.TranslationError, match="stops one gradient"):
             static.gradients(hidden * a, [a], no_grad_set={hidden})
         with pytest.raises(NotImplementedError, match="deep copies"):
             copy.deepcopy(nn.Linear(1, 1))

@@ -112,7 +112,7 @@ class Optimizer:
 
     rule: Any
     kept: Sequence[tuple[str, float]] = ()  # names and first values; a "_pow" is one number
-    settings: tuple[Any, ...] = ()
+    settings: Sequence[str] = ()  # the attributes that hold them, under Paddle's names
 
     def __init__(
         self,
@@ -185,7 +185,7 @@ class Optimizer:
         ]
 
     def _settings_for(self, parameter: Any) -> tuple[Any, ...]:
-        return self.settings
+        return tuple(getattr(self, name) for name in self.settings)
 
     def _apply(self, pairs: Pairs, mode: Mode) -> None:
         rate = self._learning_rate
@@ -221,7 +221,8 @@ class Optimizer:
 
     def clear_grad(self, set_to_zero: bool = True) -> None:
         for parameter in self._own_parameters():
-            parameter.clear_gradient(set_to_zero)
+            if not parameter.stop_gradient:
+                parameter.clear_gradient(set_to_zero)
 
     clear_gradients = clear_grad
 
@@ -290,6 +291,7 @@ class SGD(Optimizer):
 
 class Momentum(Optimizer):
     kept = (("velocity", 0.0),)
+    settings = "_momentum", "_use_nesterov"
 
     def __init__(
         self,
@@ -301,7 +303,7 @@ class Momentum(Optimizer):
         **kwargs: Any,
     ) -> None:
         super().__init__(learning_rate, parameters, *args, **kwargs)
-        self.settings = momentum, use_nesterov
+        self._momentum, self._use_nesterov = momentum, use_nesterov
 
     @staticmethod
     def rule(
@@ -312,6 +314,8 @@ class Momentum(Optimizer):
 
 
 class Adagrad(Optimizer):
+    settings = ("_epsilon",)
+
     def __init__(
         self,
         learning_rate: Any,
@@ -321,7 +325,7 @@ class Adagrad(Optimizer):
         **kwargs: Any,
     ) -> None:
         super().__init__(learning_rate, *args, **kwargs)
-        self.settings, self.kept = (epsilon,), (("moment", initial_accumulator_value),)
+        self._epsilon, self.kept = epsilon, (("moment", initial_accumulator_value),)
 
     @staticmethod
     def rule(parameter: Any, gradient: Any, squares: Any, epsilon: float) -> Any:
@@ -331,10 +335,11 @@ class Adagrad(Optimizer):
 
 class RMSProp(Optimizer):
     kept = (("mean_square", 0.0),)
+    settings = "_rho", "_epsilon"
 
     def __init__(self, learning_rate: Any, rho: float = 0.95, epsilon: float = 1e-6, **kwargs: Any):
         super().__init__(learning_rate, **kwargs)
-        self.settings = rho, epsilon
+        self._rho, self._epsilon = rho, epsilon
 
     @staticmethod
     def rule(parameter: Any, gradient: Any, squares: Any, rho: float, epsilon: float) -> Any:
@@ -343,6 +348,9 @@ class RMSProp(Optimizer):
 
 
 class Adam(Optimizer):
+    settings = "_beta1", "_beta2", "_epsilon", "_weight_decay"
+    _weight_decay = 0.0  # of the parameter itself, which only AdamW has
+
     def __init__(
         self,
         learning_rate: Any = 0.001,
@@ -355,7 +363,7 @@ class Adam(Optimizer):
         super().__init__(learning_rate, *args, **kwargs)
         if not (0 <= beta1 < 1 and 0 <= beta2 < 1 and epsilon >= 0):
             raise ValueError("Adam needs betas from 0 up to 1, and an epsilon that is not negative")
-        self.settings = beta1, beta2, epsilon, 0.0
+        self._beta1, self._beta2, self._epsilon = beta1, beta2, epsilon
         self.kept = ("moment1", 0.0), ("moment2", 0.0), ("beta1_pow", beta1), ("beta2_pow", beta2)
 
     @staticmethod
@@ -393,7 +401,8 @@ class AdamW(Adam):
         **kwargs: Any,
     ) -> None:
         super().__init__(learning_rate, beta1, beta2, epsilon, parameters, **kwargs)
-        self._decay, self._decays = weight_decay, apply_decay_param_fun or (lambda name: True)
+        self._weight_decay, self._decays = weight_decay, apply_decay_param_fun
 
     def _settings_for(self, parameter: Any) -> tuple[Any, ...]:
-        return *self.settings[:-1], self._decay if self._decays(parameter.name) else 0.0
+        *others, decay = super()._settings_for(parameter)
+        return *others, decay if self._decays is None or self._decays(parameter.name) else 0.0

@@ -25,7 +25,7 @@ def relu(x: Input) -> Any:
 
 @op
 def relu6(x: Input) -> Any:
-    return emit("select", x >= 6, 6, relu(x))
+    return clip_inside(x, 0, 6)
 
 
 @op

@@ -104,6 +104,7 @@ def nll_loss(
     ignore_index: int = -100,
     reduction: str = "mean",
 ) -> Any:
+    label = label[:, 0] if label.ndim == input.ndim else label
     return _of_classes(input, label, weight, ignore_index, reduction, 1)
 
 

@@ -124,14 +124,14 @@ def _names(items: Any, role: str) -> list[str]:
 
 def _note_blocked(program: Program, reached: set[str], blocked: set[str]) -> None:
     """A run cuts a computed variable off for all of its gradients, so they have to agree."""
+    variables = [v for v in program.list_vars() if v.name in reached]
     outputs = {name for block in program.blocks for op in block.ops for name in op.outputs}
-    computed = {v.name for v in program.list_vars() if not (v.is_parameter or v.is_data)} & outputs
-    program.blocked |= reached & blocked & computed
-    program.crossed |= reached - blocked
+    computed = {v.name for v in variables if not (v.is_parameter or v.is_data)} & outputs
+    stopped = blocked | {v.name for v in variables if v.stop_gradient}
+    program.blocked |= computed & stopped
+    program.crossed |= computed - stopped
     if both := program.blocked & program.crossed:
-        message = (
-            f"{min(both)} is in the no_grad_set of one gradient, and another passes through it"
-        )
+        message = f"{min(both)} stops one gradient, and another passes through it"
         raise TranslationError(f"{message}; use detach() for the first", *users_line())
 
 

@@ -226,8 +226,8 @@ class Program(Partial):
         self.own_generator: tuple[int, Tensor] | None = None
         self.is_fluid = False  # it uses the old spelling, and so gets the old rules
         self.role = Role.FORWARD
-        self.blocked: set[str] = set()  # computed variables that no_grad_set has named
-        self.crossed: set[str] = set()  # variables that some gradient passes through
+        self.blocked: set[str] = set()  # computed variables at which some gradient stops
+        self.crossed: set[str] = set()  # and those that some gradient passes through
         self.open_block = Block(self, None)
 
     @property

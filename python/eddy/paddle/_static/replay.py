@@ -143,7 +143,9 @@ class Replay:
 
     def _note_first(self, level: Level, variable: Variable) -> None:
         value = self.location(variable.name).get()
-        if variable.stop_gradient or variable.name in level.block.program.blocked:
+        program = level.block.program
+        is_stopped = variable.stop_gradient and variable.name not in program.crossed
+        if is_stopped or variable.name in program.blocked:
             value = each(value, _without_gradient)
             self.write(variable.name, value)
         if value is not UNBOUND:
