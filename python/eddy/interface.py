@@ -140,6 +140,8 @@ def write(signature: inspect.Signature, variant: Variant) -> str:
             "exceptions": {name: _encode(cls) for name, cls in variant.exceptions.items()},
             "writes": [_encode(each) for each in variant.writes],
         }
+        if variant.compared:
+            described["compared"] = list(variant.compared)
     except _Unsaveable as error:
         refuse(
             f"a Program cannot take or return a {error}", "use arrays, numbers and nests of them"
@@ -165,6 +167,7 @@ def read(module: _core.Module) -> tuple[inspect.Signature, Variant]:
         result = _decode(described["result"])
         writes = [Write(*_decode(each)) for each in described["writes"]]
         variant = Variant(module, steps, described["inputs"], described["distinct"], result, writes)
+        variant.compared = [(list(at), str(name), int(line)) for at, name, line in described.get("compared", ())]
         for name, encoded in dict(described.get("exceptions", ())).items():
             raised = _decode(encoded)
             cls, attributes = raised if isinstance(raised, tuple) else (raised, ())
@@ -196,6 +199,7 @@ def _check(variant: Variant, argument_count: int) -> None:
     module = variant.module
     indices = [
         *variant.inputs,
+        *(step for steps, _, _ in variant.compared for step in steps),
         *(w.step for w in variant.writes if w.step != -1),
     ]
     templates = [variant.result, *(each.template for each in variant.writes)]

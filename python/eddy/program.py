@@ -193,6 +193,7 @@ class _Packer:
                 for at in variant.distinct
                 if max(at, ~at) in kept
             ],
+            compared=[([kept[at] for at in steps if at in kept], filename, line) for steps, filename, line in variant.compared],
             blind=(),
             result=self._template(variant.result),
             writes=writes + [Write(-1, False, RESULT)] * len(updates),

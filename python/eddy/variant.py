@@ -30,6 +30,7 @@ from eddy.staging.patterns import ListOf, Pattern
 from eddy.staging.schemas import Encoding
 from eddy.staging.stage import UNBOUND, Location, Memory, Restart, Stage, refuse
 from eddy.staging.standins import List
+from eddy.staging.views import refuse_equal_views
 
 MOST_ATTEMPTS = 1000
 _FRAMES_FOR_STAGING = 8000
@@ -60,6 +61,7 @@ class Variant:
     paths: Sequence[Hashable] = ()
     outbox: Latest | None = None
     objects: Sequence[Objects] = ()
+    compared: Sequence[tuple[Sequence[int], str, int]] = ()  # inputs that a line's `is` may meet
     blind: Collection[int] = ()  # steps that are written, but whose old contents play no part
 
     @functools.cached_property
@@ -105,7 +107,7 @@ class Variant:
     def route(self, executable: _core.Executable, again: Again) -> _core.Route:
         """Return `match` and `run` for a dispatcher, which needs no `run` for plain results."""
         returns = None
-        if not (self.writes or self._lent or self.outbox):
+        if not (self.writes or self._lent or self.outbox or self.compared):
             match self.result:
                 case ("result",):
                     returns = "one"
@@ -138,6 +140,8 @@ class Variant:
             return self._run_lending(execute, values, count + 1)
 
     def _run(self, execute: Execute, values: list[Any]) -> Any:
+        for steps, filename, line in self.compared:
+            refuse_equal_views(map(values.__getitem__, steps), filename, line)
         builder = results.Builder(values)
         try:
             flat = iter(execute(*map(values.__getitem__, self.inputs)))
@@ -350,5 +354,6 @@ def _attempt(stage: Stage, request: Request) -> Variant:
         capture.paths,
         posts,
         objects,
+        [(capture.inputs_of(type), *where) for type, where in stage.told_apart.items()],
         capture.blind_steps(),
     )

@@ -66,7 +66,7 @@ eddy_contract eddy_contract_of(eddy_module *module) {
   int argument_count = body->argument_count - module->capture_count;
   bool *written = EDDY_NEW(arena, bool, body->argument_count);
   bool *is_update = EDDY_NEW(arena, bool, body->yield_count);
-  eddy_find_written_parameters(module, written);
+  eddy_find_parameter_uses(module, written, NULL);
 
   eddy_parameter *parameters = EDDY_NEW(arena, eddy_parameter, body->argument_count);
   for (int i = 0; i < body->argument_count; i++) {

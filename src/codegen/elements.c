@@ -150,7 +150,7 @@ static eddy_term compute_product(eddy_generator *g, const eddy_node *node, const
   const eddy_place *result = eddy_place_of(g, node->results[0]);
   const char *type = eddy_c_type(result->type), *suffix = eddy_dtypes[result->type.dtype].suffix;
   int last = result->type.rank - 1;
-  eddy_term inner = eddy_place_of(g, node->operands[0])->sizes[last], sum = {0};
+  eddy_term inner = eddy_place_of(g, node->operands[0])->sizes[last], sum = eddy_c_int(w, 0);
   for (int64_t k = 0; k < inner.value; k++) {
     eddy_term factors[2], at[EDDY_MAX_RANK], sizes[EDDY_MAX_RANK];
     for (int i = 0; i < 2; i++) {
@@ -161,10 +161,10 @@ static eddy_term compute_product(eddy_generator *g, const eddy_node *node, const
       factors[i] = eddy_element(g, node->operands[i], sizes, at);
     }
     int level = eddy_c_deeper(sum.level, eddy_c_deeper(factors[0].level, factors[1].level));
-    eddy_term term =
-        eddy_c_text(w, "eddy_multiply_%s(%s, %s)", suffix, factors[0].text, factors[1].text);
-    sum = k ? eddy_c_let(w, level, 'v', type, "eddy_add_%s(%s, %s)", suffix, sum.text, term.text)
-            : eddy_c_let(w, level, 'v', type, "%s", term.text);
+    const char *a = factors[0].text, *b = factors[1].text;
+    sum = eddy_is_float(result->type)
+              ? eddy_c_let(w, level, 'v', type, "eddy_madd_%s(%s, %s, %s)", suffix, a, b, sum.text)
+              : eddy_c_let(w, level, 'v', type, "eddy_add_%s(%s, eddy_multiply_%s(%s, %s))", suffix, sum.text, suffix, a, b);
   }
   return sum;
 }

@@ -40,6 +40,7 @@ typedef struct {
   eddy_place
       target;   /* for a reduction to a scalar, `value` is an array with room for each thread */
   bool follows; /* its total is that of the search before it */
+  const eddy_value *mask; /* of a store; may be NULL */
 } eddy_member;
 
 typedef struct {
@@ -197,11 +198,13 @@ typedef struct {
   enum { EDDY_BY_ELEMENT, EDDY_BY_LANES, EDDY_BY_COLUMNS } reduces;
   bool is_vector;
   eddy_term begin, end, part;
+  eddy_term run, fuel; /* set if the loops are long enough to poll */
 } eddy_schedule;
 
 /* Where each member of a nest keeps its total and, for a search, the position of that. */
 typedef struct {
   eddy_term totals[EDDY_MOST_MEMBERS], positions[EDDY_MOST_MEMBERS];
+  eddy_term highs[EDDY_MOST_MEMBERS], lows[EDDY_MOST_MEMBERS]; /* of a long sum: see lanes.h */
 } eddy_totals;
 
 void eddy_emit_nest(eddy_generator *g, const eddy_nest *nest);
@@ -218,10 +221,12 @@ eddy_totals eddy_totals_at(eddy_generator *g, const eddy_nest *nest, const eddy_
 void eddy_start_totals(eddy_generator *g, const eddy_nest *nest, const eddy_totals *totals);
 void eddy_accumulate(eddy_generator *g, const eddy_member *member, eddy_term total,
                      eddy_term position, eddy_term element, eddy_term index);
-/* A float64 zero for each float32 sum. eddy_move_sums adds those that both have, and clears `from`.
- */
-eddy_totals eddy_declare_wide_sums(eddy_generator *g, const eddy_nest *nest);
-void eddy_move_sums(eddy_generator *g, const eddy_totals *to, const eddy_totals *from);
+/* Gives each sum of floats a wide sum, to which eddy_carry_sums moves the total now and then. */
+bool eddy_has_float_sums(const eddy_nest *nest);
+void eddy_declare_wide_sums(eddy_generator *g, const eddy_nest *nest, int lanes, eddy_totals *totals);
+void eddy_carry_sums(eddy_generator *g, const eddy_nest *nest, const eddy_totals *totals);
+/* Moves the wide sums back into the totals. */
+void eddy_settle_sums(eddy_generator *g, const eddy_nest *nest, const eddy_totals *totals);
 /* Combines `count` lanes into single totals. */
 void eddy_fold_lanes(eddy_generator *g, const eddy_nest *nest, const eddy_totals *lanes, int count,
                      const eddy_totals *totals);

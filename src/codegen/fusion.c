@@ -45,6 +45,7 @@ static bool takes_lazy(const eddy_node *node, eddy_way way, int index) {
   case EDDY_OP_SIZE: return true;
   case EDDY_OP_GATHER: return false; /* it checks its indices in a pass of their own */
   case EDDY_OP_STORE:
+  case EDDY_OP_STORE_WHERE: return index > 0;
   case EDDY_OP_SCATTER: return way == EDDY_WAY_SINK && index == 1;
   default: return way != EDDY_WAY_OTHER;
   }
@@ -122,7 +123,7 @@ static bool is_overwritten(const fusion *f, const eddy_value *value, const deman
     if (written_at < d->until || d->is_shared) return true;
     const eddy_value *target = d->sink->operands[0];
     if (eddy_may_overlap(f->plan, d->reads[i].array, target) &&
-        (d->path || d->sink->op != EDDY_OP_STORE || !d->reads[i].in_step ||
+        (d->path || !eddy_is_store(d->sink) || !d->reads[i].in_step ||
          !eddy_are_aligned(d->reads[i].array, target)))
       return true;
   }
@@ -154,7 +155,7 @@ static void want(demand *d, const demand *by) {
 static bool repeats_operand(const eddy_node *node, int index) {
   const eddy_value *operand = node->operands[index];
   if (eddy_has_flag(node, EDDY_EACH)) return !eddy_reads_in_step(node, index);
-  for (int axis = 0; node->op == EDDY_OP_STORE && axis < operand->type.rank; axis++)
+  for (int axis = 0; eddy_is_store(node) && axis < operand->type.rank; axis++)
     if (operand->sizes[axis] == 1 && node->operands[0]->sizes[axis] != 1) return true;
   return node->op == EDDY_OP_MATMUL || node->op == EDDY_OP_BROADCAST || node->op == EDDY_OP_WINDOW;
 }

@@ -7,6 +7,7 @@ enum {
   ALWAYS_INLINE = 16,   /* elements */
   MOST_INLINE = 2048,   /* in elements times cost; a larger nest is a function of its own */
   THREAD_WORK = 800000, /* in bytes times cost */
+  UNINTERRUPTED = 1 << 23, /* elements; so that Ctrl-C leaves no modest argument half written */
 };
 
 /* Threads that share a reduced axis each leave a total, for which only a scalar has room. */
@@ -56,6 +57,11 @@ static eddy_term call_task(eddy_generator *g, const char *body, int first_variab
   return parts;
 }
 
+static void let_poll(eddy_generator *g, eddy_schedule *s, eddy_term run) {
+  s->run = run;
+  if (run.text) s->fuel = eddy_c_let(&g->w, 0, 'n', "int64_t", "%d", UNINTERRUPTED);
+}
+
 void eddy_emit_nest(eddy_generator *g, const eddy_nest *nest) {
   eddy_writer *w = &g->w;
   eddy_term count = eddy_count_of(g, nest->sizes, nest->rank);
@@ -64,7 +70,8 @@ void eddy_emit_nest(eddy_generator *g, const eddy_nest *nest) {
   bool is_inline = count.is_known && count.value >= 0 && count.value <= MOST_INLINE &&
                    (count.value <= ALWAYS_INLINE || cost.value <= (g->is_long ? 0 : MOST_INLINE));
   if (eddy_c_is(count, 0) && nest->reduced < 0) return;
-  eddy_charge(g, count);
+  bool is_long = !count.is_known || (uint64_t)count.value > UNINTERRUPTED;
+  eddy_term run = is_long ? eddy_c_let(w, 0, 'r', "eddy_run *", "run") : (eddy_term){0};
 
   int first_variable = w->variable_count, indent = w->scopes[w->depth].indent;
   eddy_text hopes = {.arena = w->arena};
@@ -74,6 +81,7 @@ void eddy_emit_nest(eddy_generator *g, const eddy_nest *nest) {
   eddy_term pieces = is_inline || (count.is_known && count.value <= EDDY_TOO_FEW_FOR_THREADS)
                          ? eddy_c_int(w, 0)
                          : share_out(g, nest, &s, work);
+  let_poll(g, &s, run);
   eddy_emit_loops(g, nest, &s);
   g->hopes = NULL;
   const char *body = eddy_c_close_apart(w);
@@ -95,9 +103,16 @@ void eddy_emit_nest(eddy_generator *g, const eddy_nest *nest) {
     first_variable = w->variable_count;
     eddy_c_open_apart(w, 1);
     s = eddy_schedule_for(g, nest);
+    let_poll(g, &s, run);
     eddy_emit_loops(g, nest, &s);
     call_task(g, eddy_c_close_apart(w), first_variable, eddy_c_int(w, 0), work);
     eddy_c_close(w);
+  }
+  if (count.is_known && count.value >= 0 && count.value < EDDY_FUEL / 4) {
+    eddy_charge(g, count);
+  } else {
+    eddy_c_line(w, "fuel -= %s;", count.text);
+    eddy_c_line(w, "EDDY_POLL();");
   }
   eddy_finish_totals(g, nest, hopes.size ? parts : took_part);
 }

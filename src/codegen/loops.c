@@ -10,8 +10,8 @@
 enum {
   HEAVY = 16,     /* the cost from which one vector at a time keeps the processor busy */
   TILE = 512,     /* columns */
-  RUN = 4096,     /* float32 elements are summed in runs this long, for accuracy */
-  FEW_ROWS = 256, /* the float32 sums of more rows are added up as float64 */
+  RUN = 64,       /* the most additions that one total of a float sum takes before it is carried */
+  STRIP = 1 << 16, /* trips between two looks at the fuel */
 };
 
 typedef struct {
@@ -45,8 +45,11 @@ static void emit_members(walker *k, const eddy_totals *totals) {
     if (scatters && member->node->attrs[0] >= 0)
       element = eddy_c_text(&g->w, "eddy_%s_%s(%s, %s)", eddy_ops[member->node->attrs[0]].name,
                             eddy_dtypes[member->target.type.dtype].suffix, to, element.text);
-    eddy_c_line(&g->w, "%s = %s;", to, element.text);
-    if (member->node && member->node->op == EDDY_OP_STORE) eddy_forget_stored(g);
+    if (member->mask)
+      eddy_c_line(&g->w, "if (%s) %s = %s;", eddy_element(g, member->mask, nest->sizes, k->index).text, to, element.text);
+    else
+      eddy_c_line(&g->w, "%s = %s;", to, element.text);
+    if (member->node && eddy_is_store(member->node)) eddy_forget_stored(g);
   }
 }
 
@@ -62,22 +65,31 @@ static eddy_term end_of_piece(eddy_writer *w, eddy_term start, int most, eddy_te
                     end.text);
 }
 
-static bool has_member(const eddy_nest *nest, eddy_duty duty, int dtype) {
+static bool has_search(const eddy_nest *nest) {
   for (int i = 0; i < nest->member_count; i++)
-    if (nest->members[i].duty == duty &&
-        (dtype < 0 || nest->members[i].source->type.dtype == dtype))
-      return true;
+    if (nest->members[i].duty == EDDY_SEARCH) return true;
   return false;
 }
 
-static void emit_lanes(walker *k, eddy_term begin, eddy_term end, const eddy_totals *totals) {
+static void spend(const walker *k, eddy_term begin, eddy_term end) {
+  if (k->s->fuel.text)
+    eddy_c_line(&k->g->w, "EDDY_SPEND(%s, %s, %s - %s);", k->s->run.text, k->s->fuel.text, end.text, begin.text);
+}
+
+/* Opens a loop over pieces of a range, and narrows the range to one, unless it is that short. */
+static bool open_pieces(eddy_writer *w, eddy_term *begin, eddy_term *end, int most) {
+  if (end->is_known && end->value <= most) return false;
+  *begin = eddy_c_loop(w, false, *begin, *end, most);
+  *end = end_of_piece(w, *begin, most, *end);
+  return true;
+}
+
+/* `trips` is -1 if they are not known. */
+static int count_lanes(const walker *k, int64_t trips, int *out_width) {
   eddy_generator *g = k->g;
-  eddy_writer *w = &g->w;
-  eddy_term zero = eddy_c_int(w, 0), *index = &k->index[k->s->axes[k->s->count - 1]];
-  int64_t trips = begin.is_known && end.is_known ? end.value : -1;
   int width = g->target->vector_bytes / eddy_widest_item(k->nest);
   /* Several vectors hide the wait for each total, unless the work or the next row does that. */
-  bool is_busy = k->nest->cost >= HEAVY || has_member(k->nest, EDDY_SEARCH, -1) ||
+  bool is_busy = k->nest->cost >= HEAVY || has_search(k->nest) ||
                  (k->s->kept_count && trips >= 0 && trips <= 8 * width);
   int count = is_busy ? 1 : trips < 0 && !k->s->begin.text ? 2 : 4;
   while (trips >= 0 && width > trips && width > 1) width /= 2;
@@ -87,7 +99,16 @@ static void emit_lanes(walker *k, eddy_term begin, eddy_term end, const eddy_tot
   /* The compiler wants a whole vector of the narrowest type, such as a mask's bytes. */
   int filling = g->target->vector_bytes / eddy_narrowest_item(g, k->nest);
   if (filling > width * count && (trips < 0 || trips >= filling)) count = filling / width;
-  int lanes = (int)eddy_least((int64_t)width * count, EDDY_MOST_LANES);
+  *out_width = width;
+  return (int)eddy_least((int64_t)width * count, EDDY_MOST_LANES);
+}
+
+static void emit_lanes(walker *k, eddy_term begin, eddy_term end, int64_t whole, const eddy_totals *totals) {
+  eddy_generator *g = k->g;
+  eddy_writer *w = &g->w;
+  eddy_term zero = eddy_c_int(w, 0), *index = &k->index[k->s->axes[k->s->count - 1]];
+  int64_t trips = begin.is_known && end.is_known ? end.value : -1;
+  int width, lanes = count_lanes(k, whole, &width);
   if (k->s->is_vector) {
     eddy_term rest = trips >= 0 ? eddy_c_int(w, trips - trips % lanes)
                                 : eddy_c_let(w, w->depth, 'n', "int64_t", "%s - (%s - %s) %% %d",
@@ -126,13 +147,25 @@ static void emit_row(walker *k, int position, const eddy_totals *totals) {
   eddy_writer *w = &k->g->w;
   eddy_term begin, end;
   find_range(k, position, &begin, &end);
-  if (!has_member(k->nest, EDDY_REDUCE, EDDY_F32) || (end.is_known && end.value <= RUN)) {
-    emit_lanes(k, begin, end, totals);
-    return;
-  }
-  eddy_term start = eddy_c_loop(w, false, begin, end, RUN);
-  emit_lanes(k, start, end_of_piece(w, start, RUN, end), totals);
-  eddy_c_close(w);
+  int64_t whole = begin.is_known && end.is_known ? end.value : -1;
+  int width, run = RUN * (k->s->is_vector ? count_lanes(k, whole, &width) : 1);
+  bool has_sums = eddy_has_float_sums(k->nest);
+  bool in_pieces = (has_sums || k->s->fuel.text) && open_pieces(w, &begin, &end, has_sums ? run : STRIP);
+  emit_lanes(k, begin, end, whole, totals);
+  eddy_carry_sums(k->g, k->nest, totals);
+  spend(k, begin, end);
+  if (in_pieces) eddy_c_close(w);
+}
+
+/* Whether a total would take more than a run of additions, with so many lanes along a row. */
+static bool is_long_sum(const walker *k, int lanes) {
+  eddy_term sizes[EDDY_MAX_RANK];
+  int count = k->s->count - k->s->kept_count;
+  for (int i = 0; i < count; i++) sizes[i] = k->s->sizes[k->s->axes[k->s->kept_count + i]];
+  if (lanes > 1 && sizes[count - 1].is_known)
+    sizes[count - 1] = eddy_c_int(&k->g->w, (sizes[count - 1].value - 1) / lanes + 1);
+  eddy_term trips = eddy_count_of(k->g, sizes, count);
+  return eddy_has_float_sums(k->nest) && (!trips.is_known || (uint64_t)trips.value > RUN);
 }
 
 static void emit_columns(walker *k, int position) {
@@ -147,8 +180,11 @@ static void emit_columns(walker *k, int position) {
     width = eddy_c_let(w, w->depth, 'n', "int64_t", "eddy_least(%d, %s - %s)", TILE, width.text,
                        start.text);
   }
-  eddy_totals arrays =
-      eddy_declare_totals(g, k->nest, is_tiled || !width.value ? TILE : (int)width.value);
+  int lanes = is_tiled || !width.value ? TILE : (int)width.value;
+  eddy_totals arrays = eddy_declare_totals(g, k->nest, lanes);
+  bool is_long = is_long_sum(k, 1);
+  eddy_term rows_done = is_long ? eddy_c_variable(w, 'n', "int64_t") : zero;
+  if (is_long) eddy_declare_wide_sums(g, k->nest, lanes, &arrays);
   for (int phase = 0; phase < 3; phase++) {
     int rows = phase == 1 ? s->count - s->kept_count : 0;
     for (int i = 0; i < rows; i++) {
@@ -160,8 +196,18 @@ static void emit_columns(walker *k, int position) {
     *column = eddy_c_sum(w, start, lane);
     if (phase == 0) eddy_start_totals(g, k->nest, &totals);
     if (phase == 1) emit_members(k, &totals);
+    if (phase == 2) eddy_settle_sums(g, k->nest, &totals);
     if (phase == 2) eddy_store_totals(g, k->nest, &totals, k->index, s->part);
-    for (int i = 0; i <= rows; i++) eddy_c_close(w);
+    eddy_c_close(w);
+    if (phase == 1 && is_long) {
+      eddy_c_open(w, "if (++%s %% %d == 0)", rows_done.text, RUN);
+      totals = eddy_totals_at(g, k->nest, &arrays, eddy_c_loop(w, s->is_vector, zero, width, 1));
+      eddy_carry_sums(g, k->nest, &totals);
+      eddy_c_close(w);
+      eddy_c_close(w);
+    }
+    if (phase == 1) spend(k, zero, width);
+    for (int i = 0; i < rows; i++) eddy_c_close(w);
   }
   if (is_tiled) eddy_c_close(w);
 }
@@ -177,8 +223,12 @@ static void emit_from(walker *k, int position, const eddy_totals *totals) {
   const eddy_schedule *s = k->s;
   if (!totals && k->nest->reduced >= 0 && position == s->kept_count) {
     eddy_totals own = eddy_declare_totals(k->g, k->nest, 0);
+    int lanes = s->is_vector ? k->g->target->vector_bytes / eddy_widest_item(k->nest) : 1;
+    if (s->reduces == EDDY_BY_LANES && is_long_sum(k, lanes))
+      eddy_declare_wide_sums(k->g, k->nest, 0, &own);
     eddy_start_totals(k->g, k->nest, &own);
     emit_from(k, position, &own);
+    eddy_settle_sums(k->g, k->nest, &own);
     eddy_store_totals(k->g, k->nest, &own, k->index, s->part);
   } else if (position == s->count) {
     emit_members(k, totals);
@@ -196,17 +246,16 @@ static void emit_from(walker *k, int position, const eddy_totals *totals) {
     find_range(k, position, &begin, &end);
     bool is_vector = s->is_vector && position == s->unrolled_from - 1 && position < s->kept_count &&
                      is_independent(k->nest, s->axes[position]);
-    bool sums_many_rows =
-        totals && s->reduces == EDDY_BY_LANES && (!end.is_known || end.value > FEW_ROWS);
-    eddy_totals wide = sums_many_rows ? eddy_declare_wide_sums(k->g, k->nest) : (eddy_totals){0};
+    bool spends = s->fuel.text && position == s->unrolled_from - 1;
+    bool in_pieces = spends && open_pieces(w, &begin, &end, STRIP);
     k->index[s->axes[position]] = eddy_c_loop(w, is_vector, begin, end, 1);
     const eddy_trail *trail = position == 0 && k->nest->trail.source ? &k->nest->trail : NULL;
     if (trail && trail->is_second_pass) eddy_skip_inner_row(k->g, trail, k->index[0]);
     emit_from(k, position + 1, totals);
     if (trail && !trail->is_second_pass) eddy_copy_trailing_row(k->g, trail, k->index[0]);
-    if (sums_many_rows) eddy_move_sums(k->g, &wide, totals);
     eddy_c_close(w);
-    if (sums_many_rows) eddy_move_sums(k->g, totals, &wide);
+    if (spends) spend(k, begin, end);
+    if (in_pieces) eddy_c_close(w);
   }
 }
 

@@ -92,6 +92,8 @@ void eddy_make_room(eddy_generator *g, eddy_member member, const eddy_term *size
     add_operand_reads(g, &list, member.node, true);
   else if (eddy_is_array(source->type))
     add_reads(g, &list, member.source, have_same_sizes(source->sizes, sizes, rank));
+  if (member.mask)
+    add_reads(g, &list, member.mask, have_same_sizes(eddy_place_of(g, member.mask)->sizes, sizes, rank));
   if (written.array) EDDY_PUSH(g->w.arena, list.accesses, list.count, written);
 
   if (nest->member_count && (!can_join(g, member, sizes, rank, reduced) || conflicts(g, &list)))
@@ -114,7 +116,7 @@ void eddy_add_member(eddy_generator *g, eddy_member member) {
 
 void eddy_copy_into(eddy_generator *g, const eddy_value *source, eddy_place target,
                     eddy_access written) {
-  eddy_member member = {EDDY_WRITE, NULL, source, target, false};
+  eddy_member member = {EDDY_WRITE, NULL, source, target, .follows = false};
   eddy_make_room(g, member, target.sizes, target.type.rank, -1, written);
   eddy_add_member(g, member);
 }

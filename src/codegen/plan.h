@@ -34,6 +34,10 @@ static inline eddy_choice *eddy_choice_for(const eddy_plan *plan, const eddy_val
   return &plan->choices[value->id];
 }
 
+static inline bool eddy_is_store(const eddy_node *node) {
+  return node->op == EDDY_OP_STORE || node->op == EDDY_OP_STORE_WHERE;
+}
+
 /* ways.c */
 eddy_way eddy_way_of(const eddy_plan *plan, const eddy_node *node);
 /* Whether a map reads this operand at the index of the element that it computes. */

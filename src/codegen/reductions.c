@@ -52,19 +52,39 @@ eddy_totals eddy_declare_totals(eddy_generator *g, const eddy_nest *nest, int la
   return totals;
 }
 
-eddy_totals eddy_declare_wide_sums(eddy_generator *g, const eddy_nest *nest) {
-  eddy_totals sums = {0};
-  EACH_TOTAL(i, member, nest) {
-    if (member->node->attrs[0] == EDDY_OP_ADD && dtype_of(member) == EDDY_F32)
-      sums.totals[i] = eddy_c_variable(&g->w, 'v', "double");
-  }
-  return sums;
+static bool is_float_sum(const eddy_member *member) {
+  return member->node->attrs[0] == EDDY_OP_ADD && eddy_is_float(member->source->type);
 }
 
-void eddy_move_sums(eddy_generator *g, const eddy_totals *to, const eddy_totals *from) {
-  for (int i = 0; i < EDDY_MOST_MEMBERS; i++) {
-    const char *sum = to->totals[i].text, *part = from->totals[i].text;
-    if (sum && part) eddy_c_line(&g->w, "%s += %s, %s = 0;", sum, part, part);
+bool eddy_has_float_sums(const eddy_nest *nest) {
+  EACH_TOTAL(i, member, nest) if (is_float_sum(member)) return true;
+  return false;
+}
+
+void eddy_declare_wide_sums(eddy_generator *g, const eddy_nest *nest, int lanes, eddy_totals *totals) {
+  eddy_writer *w = &g->w;
+  EACH_TOTAL(i, member, nest) {
+    if (!is_float_sum(member)) continue;
+    totals->highs[i] = lanes ? eddy_c_array(w, "double", lanes) : eddy_c_variable(w, 'v', "double");
+    if (dtype_of(member) == EDDY_F64)
+      totals->lows[i] = lanes ? eddy_c_array(w, "double", lanes) : eddy_c_variable(w, 'v', "double");
+  }
+}
+
+void eddy_carry_sums(eddy_generator *g, const eddy_nest *nest, const eddy_totals *totals) {
+  EACH_TOTAL(i, member, nest) {
+    const char *total = totals->totals[i].text, *high = totals->highs[i].text, *low = totals->lows[i].text;
+    if (low) eddy_c_line(&g->w, "%s += eddy_sum_error(%s, %s);", low, high, total);
+    if (high) eddy_c_line(&g->w, "%s += %s, %s = 0;", high, total, total);
+  }
+}
+
+void eddy_settle_sums(eddy_generator *g, const eddy_nest *nest, const eddy_totals *totals) {
+  eddy_carry_sums(g, nest, totals);
+  EACH_TOTAL(i, member, nest) {
+    const char *total = totals->totals[i].text, *high = totals->highs[i].text, *low = totals->lows[i].text;
+    if (low) eddy_c_line(&g->w, "%s = eddy_compensated(%s, %s);", total, high, low);
+    else if (high) eddy_c_line(&g->w, "%s = %s;", total, high);
   }
 }
 
@@ -78,6 +98,8 @@ eddy_totals eddy_totals_at(eddy_generator *g, const eddy_nest *nest, const eddy_
   EACH_TOTAL(i, member, nest) {
     totals.totals[i] = lane_of(g, arrays->totals[i], lane);
     if (member->duty == EDDY_SEARCH) totals.positions[i] = lane_of(g, arrays->positions[i], lane);
+    if (arrays->highs[i].text) totals.highs[i] = lane_of(g, arrays->highs[i], lane);
+    if (arrays->lows[i].text) totals.lows[i] = lane_of(g, arrays->lows[i], lane);
   }
   return totals;
 }
@@ -86,6 +108,8 @@ void eddy_start_totals(eddy_generator *g, const eddy_nest *nest, const eddy_tota
   EACH_TOTAL(i, member, nest) {
     eddy_c_line(&g->w, "%s = %s;", totals->totals[i].text, start_of(g, member).text);
     if (member->duty == EDDY_SEARCH) eddy_c_line(&g->w, "%s = 0;", totals->positions[i].text);
+    if (totals->highs[i].text) eddy_c_line(&g->w, "%s = 0;", totals->highs[i].text);
+    if (totals->lows[i].text) eddy_c_line(&g->w, "%s = 0;", totals->lows[i].text);
   }
 }
 

@@ -41,6 +41,7 @@ static bool can_flatten(const eddy_generator *g, const eddy_nest *nest) {
   for (int i = 0; i < nest->member_count; i++) {
     const eddy_member *member = &nest->members[i];
     if (member->duty == EDDY_SCATTER || (member->duty < EDDY_REDUCE && !member->target.is_dense) ||
+        (member->mask && !is_flat(g, nest, member->mask, false)) ||
         !is_flat(g, nest, member->source, member->duty == EDDY_COMPUTE))
       return false;
   }

@@ -10,7 +10,7 @@ void eddy_emit_map(eddy_generator *g, const eddy_node *node) {
   const eddy_value *result = node->results[0];
   eddy_define(g, result, eddy_shape_of_map(g, node));
   if (eddy_choice_for(&g->plan, result)->is_lazy) return;
-  eddy_member member = {EDDY_COMPUTE, node, result, *eddy_place_of(g, result), false};
+  eddy_member member = {EDDY_COMPUTE, node, result, *eddy_place_of(g, result), .follows = false};
   eddy_make_room(g, member, member.target.sizes, result->type.rank, -1,
                  (eddy_access){result, true, true});
   eddy_allocate(g, node, &member.target, escapes(g, result));
@@ -48,10 +48,15 @@ static void store_by_way_of_copy(eddy_generator *g, const eddy_node *node, eddy_
 
 static void emit_store(eddy_generator *g, const eddy_node *node) {
   const eddy_value *target = node->operands[0], *source = node->operands[1];
-  eddy_member member = {EDDY_WRITE, node, source, *eddy_place_of(g, target), false};
+  eddy_member member = {EDDY_WRITE, node, source, *eddy_place_of(g, target), .follows = false};
   check_store(g, node, member.target.sizes);
-  if (eddy_trail_store(g, node)) return;
-  if (eddy_may_overlap(&g->plan, target, source) && !eddy_are_aligned(target, source)) {
+  if (node->op == EDDY_OP_STORE_WHERE) {
+    member.mask = node->operands[2];
+    for (int axis = 0; axis < target->type.rank; axis++)
+      eddy_check_fit(g, node, eddy_place_of(g, member.mask)->sizes[axis], member.target.sizes[axis]);
+  } else if (eddy_trail_store(g, node)) {
+    return;
+  } else if (eddy_may_overlap(&g->plan, target, source) && !eddy_are_aligned(target, source)) {
     /* Vectors with unequal steps are stored in NumPy's order, which the kernel knows. */
     const eddy_term *steps[] = {member.target.strides, eddy_place_of(g, source)->strides};
     if (target->type.rank == 1 && !eddy_c_same(steps[0][0], steps[1][0])) {
@@ -69,8 +74,7 @@ static void emit_store(eddy_generator *g, const eddy_node *node) {
 
 static void emit_scatter(eddy_generator *g, const eddy_node *node) {
   int rank;
-  eddy_member member = {EDDY_SCATTER, node, node->operands[1], *eddy_place_of(g, node->operands[0]),
-                        false};
+  eddy_member member = {EDDY_SCATTER, node, node->operands[1], *eddy_place_of(g, node->operands[0]), .follows = false};
   eddy_flush(g);
   const eddy_term *sizes = eddy_check_indices(g, node, 2, &rank);
   check_store(g, node, sizes);
@@ -85,7 +89,7 @@ static void emit_reduction(eddy_generator *g, const eddy_node *node) {
   bool searches = node->op == EDDY_OP_ARGREDUCE;
   int64_t reduced = searches ? (int64_t)1 << node->attrs[1] : node->attrs[1];
   eddy_member member = {searches ? EDDY_SEARCH : EDDY_REDUCE, node, node->operands[0],
-                        eddy_new_place(g, result), false};
+                        eddy_new_place(g, result), .follows = false};
   eddy_term zero = eddy_c_int(&g->w, 0);
   for (int axis = 0, kept = 0; axis < source->type.rank; axis++) {
     eddy_term size = source->sizes[axis];
@@ -154,13 +158,16 @@ static void emit_item(eddy_generator *g, const eddy_node *node) {
   g->w.scopes[g->w.depth].memo = NULL;
   g->w.floor = -1;
   element.level = 0;
+  if (node->results[0]->type.dtype == EDDY_BOOL) /* see eddy_load_item */
+    element = eddy_c_let(&g->w, 0, 'v', "uint8_t", "%s != 0", element.text);
   eddy_define(g, node->results[0], (eddy_place){.value = element});
 }
 
 void eddy_emit_sink(eddy_generator *g, const eddy_node *node) {
   switch (node->op) {
   case EDDY_OP_ITEM: emit_item(g, node); break;
-  case EDDY_OP_STORE: emit_store(g, node); break;
+  case EDDY_OP_STORE:
+  case EDDY_OP_STORE_WHERE: emit_store(g, node); break;
   case EDDY_OP_SCATTER: emit_scatter(g, node); break;
   case EDDY_OP_CONCAT: emit_concat(g, node); break;
   case EDDY_OP_SOLVE: eddy_emit_solve(g, node); break;

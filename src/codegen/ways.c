@@ -48,6 +48,7 @@ eddy_way eddy_way_of(const eddy_plan *plan, const eddy_node *node) {
   case EDDY_OP_WINDOW: return either(!node->may_fail, EDDY_WAY_VIEW);
   case EDDY_OP_ITEM:
   case EDDY_OP_STORE:
+  case EDDY_OP_STORE_WHERE:
   case EDDY_OP_ARGREDUCE:
   case EDDY_OP_CONCAT: return EDDY_WAY_SINK;
   case EDDY_OP_SCATTER: return either(!overlaps_target(plan, node), EDDY_WAY_SINK);

@@ -23,7 +23,7 @@ struct eddy_executable {
      child of a fork, and could not be waited for with an eye on Ctrl-C. */
   _Atomic pid_t compiling;
   const void *_Atomic compiling_thread;
-  bool written[];
+  bool written[]; /* by parameter; and after those, whether each is scanned */
 };
 
 static eddy_status choose_engine(const char *name, bool *out_native) {
@@ -46,7 +46,7 @@ static bool compares(const eddy_block *block) {
 
 static eddy_status find_written(eddy_module *module, bool *out_written) {
   eddy_status status;
-  EDDY_PROTECT(status, (eddy_find_written_parameters(module, out_written), EDDY_OK));
+  EDDY_PROTECT(status, (eddy_find_parameter_uses(module, out_written, out_written + module->body->argument_count), EDDY_OK));
   eddy_arena_deinit(&module->scratch);
   return status;
 }
@@ -57,7 +57,7 @@ eddy_status eddy_executable_create(eddy_module *module, const char *engine,
   bool native;
   EDDY_TRY(choose_engine(engine, &native));
   int count = module->body->argument_count;
-  eddy_executable *executable = eddy_malloc(sizeof *executable + (size_t)count * sizeof(bool));
+  eddy_executable *executable = eddy_malloc(sizeof *executable + 2 * (size_t)count * sizeof(bool));
   if (!executable) return eddy_no_memory();
   *executable =
       (eddy_executable){.module = module, .native = native, .compares = compares(module->body)};
@@ -79,6 +79,10 @@ void eddy_executable_destroy(eddy_executable *executable) {
 
 const bool *eddy_executable_written(const eddy_executable *executable) {
   return executable->written;
+}
+
+const bool *eddy_executable_scanned(const eddy_executable *executable) {
+  return executable->written + executable->module->body->argument_count;
 }
 
 int eddy_executable_compilations(const eddy_executable *executable) {

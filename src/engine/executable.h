@@ -24,6 +24,8 @@ eddy_status eddy_executable_run(eddy_executable *executable, eddy_run *run,
 
 /* For each parameter, whether the program may change its elements. */
 const bool *eddy_executable_written(const eddy_executable *executable);
+/* For each, whether it may read more than one element at a time. A bool is then 0 or 1. */
+const bool *eddy_executable_scanned(const eddy_executable *executable);
 int eddy_executable_compilations(const eddy_executable *executable);
 
 /* ---- The steps of eddy_executable_run, for a host that acts between them ---- */

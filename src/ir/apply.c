@@ -91,7 +91,8 @@ static eddy_value *compare_integers(eddy_builder *b, eddy_op op, eddy_value **in
                                   build_elementwise(b, op, in, 2)));
 }
 
-static void check_exponent(eddy_builder *b, eddy_value *exponent) {
+/* NumPy looks at the exponent of each element, so an empty base passes. */
+static void check_exponent(eddy_builder *b, eddy_value *base, eddy_value *exponent) {
   int64_t known;
   if (eddy_dtypes[exponent->type.dtype].kind != 'i') return;
   if (eddy_constant_int(exponent, &known) && known >= 0) return;
@@ -99,6 +100,11 @@ static void check_exponent(eddy_builder *b, eddy_value *exponent) {
   if (exponent->type.rank)
     holds = EDDY_EMIT(b, REDUCE, EDDY_OPERANDS(holds),
                       EDDY_ATTRS(EDDY_OP_MULTIPLY, (1 << exponent->type.rank) - 1));
+  for (int axis = 0; axis < base->type.rank; axis++) {
+    eddy_value *size = EDDY_EMIT(b, SIZE, EDDY_OPERANDS(base), EDDY_ATTRS(axis));
+    eddy_value *is_empty = EDDY_APPLY(b, EQUAL, EDDY_OPERANDS(size, eddy_build_int(b, 0)));
+    holds = EDDY_APPLY(b, BITWISE_OR, EDDY_OPERANDS(holds, is_empty));
+  }
   eddy_build_check(b, holds, "ValueError:Integers to negative integer powers are not allowed.",
                    NULL);
 }
@@ -109,7 +115,7 @@ static eddy_value *apply_scalar_op(eddy_builder *b, eddy_op op, eddy_value **in,
       is_comparison(op) && count == 2 ? compare_integers(b, op, in, dtype) : NULL;
   if (compared || b->status) return compared;
   dtype = loop_dtype(b, op, dtype);
-  if (op == EDDY_OP_POWER && eddy_dtypes[dtype].kind == 'i') check_exponent(b, in[count - 1]);
+  if (op == EDDY_OP_POWER && eddy_dtypes[dtype].kind == 'i') check_exponent(b, in[0], in[count - 1]);
   cast_all(b, in, count, dtype);
   return build_elementwise(b, op, in, count);
 }

@@ -171,6 +171,12 @@ eddy_status eddy_infer_store(eddy_node *node) {
   return EDDY_OK;
 }
 
+eddy_status eddy_infer_store_where(eddy_node *node) {
+  eddy_type mask = eddy_array_type(EDDY_BOOL, node->operands[0]->type.rank);
+  EDDY_REQUIRE(node, eddy_same_type(node->operands[2]->type, mask), "a mask of its target's rank");
+  return eddy_infer_store(node);
+}
+
 /* Checks the indices, from operand `first` on, and gives the rank of what they select. */
 static eddy_status indexed_rank(eddy_node *node, int first, int *out_rank) {
   int count = node->operand_count - first, index_rank = node->operands[first]->type.rank;

@@ -71,6 +71,9 @@ enum {
   X(ORDER_LIKE, order_like, "aa*", 0, 1, EDDY_FRESH)                                               \
   /* (target, scalar or array of its rank): broadcasts; as in NumPy if the two overlap. */         \
   X(STORE, store, "ae", 0, 0, EDDY_WRITES)                                                         \
+  /* (target, value, bool mask), as store; it touches only where the mask holds. The operands do  \
+     not overlap the target. */ \
+  X(STORE_WHERE, store_where, "aea", 0, 0, EDDY_WRITES) \
   /* (x, int64 arrays of one rank): indexes the leading axes. The result's axes are those of the   \
      broadcast indices, then the rest of x. */                                                     \
   X(GATHER, gather, "aaa*", 0, 1, EDDY_FRESH)                                                      \

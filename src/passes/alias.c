@@ -3,6 +3,7 @@
 #include "base/sets.h"
 #include "ir/flow.h"
 #include "passes/passes.h"
+#include "passes/stages.h"
 
 typedef struct source {
   const eddy_value *value;
@@ -102,11 +103,29 @@ bool eddy_is_anonymous(const eddy_aliases *aliases, const eddy_value *value) {
          !aliases->compared[eddy_group(aliases, value)];
 }
 
-void eddy_find_written_parameters(eddy_module *module, bool *out_written) {
+static void mark_scanned(const eddy_aliases *aliases, const eddy_block *block, bool *is_scanned) {
+  EDDY_EACH_NODE (node, block) {
+    for (int i = 0; i < node->operand_count; i++) {
+      const eddy_value *operand = node->operands[i];
+      bool is_target = i == 0 && node->op == EDDY_OP_STORE;
+      if (eddy_is_array(operand->type) || node->op == EDDY_OP_LIST_JOIN)
+        is_scanned[eddy_group(aliases, operand)] |=
+            eddy_reads_memory(node, i) && !is_target && node->op != EDDY_OP_ITEM && !node->block_count;
+    }
+    for (int i = 0; i < node->block_count; i++) mark_scanned(aliases, node->blocks[i], is_scanned);
+  }
+}
+
+void eddy_find_parameter_uses(eddy_module *module, bool *out_written, bool *out_scanned) {
   bool overlap = module->arguments_overlap;
   module->arguments_overlap = false;
   eddy_aliases aliases = eddy_find_aliases(module);
   module->arguments_overlap = overlap;
-  for (int i = 0; i < module->body->argument_count; i++)
-    out_written[i] = !eddy_is_immutable(&aliases, module->body->arguments[i]);
+  bool *is_scanned = EDDY_NEW(&module->scratch, bool, module->value_count);
+  mark_scanned(&aliases, module->body, is_scanned);
+  for (int i = 0; i < module->body->argument_count; i++) {
+    const eddy_value *parameter = module->body->arguments[i];
+    out_written[i] = !eddy_is_immutable(&aliases, parameter);
+    if (out_scanned) out_scanned[i] = is_scanned[eddy_group(&aliases, parameter)];
+  }
 }

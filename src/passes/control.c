@@ -77,3 +77,9 @@ bool eddy_simplify_loop(eddy_node *node) {
   if (never) eddy_node_unlink(node);
   return changed;
 }
+
+eddy_value *eddy_build_has_trips(eddy_builder *b, const eddy_node *loop) {
+  eddy_value *zero = eddy_build_int(b, 0);
+  eddy_value *has_room = EDDY_EMIT(b, GREATER, EDDY_OPERANDS(loop->operands[0], zero));
+  return EDDY_EMIT(b, BITWISE_AND, EDDY_OPERANDS(has_room, loop->operands[1]));
+}

@@ -1,12 +1,18 @@
 /* Moves what every trip computes alike in front of its loop, innermost loops first. Only what
-   cannot fail moves, so a loop without trips behaves as before. */
+   cannot fail moves, and what may be large moves under a test that the loop has a trip. */
+#include "ir/bounds.h"
 #include "passes/stages.h"
+
+enum { MOST_SPECULATED = 1 << 20 }; /* elements */
 
 typedef struct {
   eddy_aliases aliases;
   const eddy_node **written_in; /* by group: the loop in hand, if that writes it */
   const eddy_node **fixed_in;   /* by value: the loop in hand, if it is the same on every trip */
   const eddy_node **wanted_by;  /* by value: the loop in hand, if a node that moves uses it */
+  bool *is_guarded;             /* by value: it has moved, but only as far as its loop's test */
+  eddy_node **guarded;          /* pairs: the first node that has, and the loop */
+  int guarded_count;
   bool changed;
 } hoisting;
 
@@ -19,7 +25,7 @@ static void note_writes(hoisting *h, const eddy_block *block, const eddy_node *l
 }
 
 static bool is_invariant(const hoisting *h, const eddy_node *node, const eddy_node *loop) {
-  if (!eddy_is_pure(node) || node->may_fail || node->result_count != 1) return false;
+  if (!eddy_is_pure(node) || node->may_fail || node->result_count != 1 || h->is_guarded[node->results[0]->id]) return false;
   for (int i = 0; i < node->operand_count; i++) {
     const eddy_value *operand = node->operands[i];
     if (operand->block == node->block && h->fixed_in[operand->id] != loop) return false;
@@ -50,6 +56,17 @@ static bool pays_to_move(const hoisting *h, const eddy_node *node, const eddy_no
   return is_as_large;
 }
 
+static bool is_small(const eddy_value *value) {
+  return !eddy_is_array(value->type) || (uint64_t)eddy_constant_count(value) <= MOST_SPECULATED;
+}
+
+static bool can_speculate(const eddy_node *node) {
+  bool is_cheap = is_small(node->results[0]);
+  for (int i = 0; i < node->operand_count; i++)
+    is_cheap &= !eddy_reads_memory(node, i) || is_small(node->operands[i]);
+  return is_cheap || (eddy_has_flag(node, EDDY_VIEW) && !eddy_reads_memory(node, 0));
+}
+
 static void hoist_from(hoisting *h, eddy_node *loop) {
   eddy_block *body = loop->blocks[0];
   note_writes(h, body, loop);
@@ -62,12 +79,40 @@ static void hoist_from(hoisting *h, eddy_node *loop) {
     if (node->result_count != 1 || h->wanted_by[node->results[0]->id] != loop) continue;
     for (int i = 0; i < node->operand_count; i++) h->wanted_by[node->operands[i]->id] = loop;
   }
+  bool has_trips = eddy_bounds_of(loop->operands[0]).least > 0 && eddy_bounds_of(loop->operands[1]).least > 0;
+  eddy_node *first_guarded = NULL;
   EDDY_EACH_NODE (node, body) {
     if (node->result_count != 1 || h->wanted_by[node->results[0]->id] != loop) continue;
     eddy_node_unlink(node);
     eddy_node_insert(node, loop->block, loop);
     h->changed = true;
+    h->is_guarded[node->results[0]->id] = !has_trips && !can_speculate(node);
+    if (!first_guarded && h->is_guarded[node->results[0]->id]) first_guarded = node;
   }
+  if (!first_guarded) return;
+  EDDY_PUSH(&body->module->scratch, h->guarded, h->guarded_count, first_guarded);
+  EDDY_PUSH(&body->module->scratch, h->guarded, h->guarded_count, loop);
+}
+
+/* Puts the nodes from `first` to the loop under a test that it has a trip. */
+static void guard(eddy_node *first, eddy_node *loop) {
+  eddy_module *module = loop->block->module;
+  eddy_builder b = eddy_builder_before(first);
+  eddy_value *starts = eddy_build_has_trips(&b, loop);
+  eddy_block *taken = eddy_block_create(b.block), *skipped = eddy_block_create(b.block);
+  eddy_value **map = EDDY_NEW(&module->scratch, eddy_value *, module->value_count);
+  for (const eddy_node *node = first; node != loop->next; node = node->next)
+    eddy_node_clone(node, map, taken, NULL);
+  for (int i = 0; i < loop->result_count; i++) {
+    eddy_block_add_yield(taken, taken->last->results[i]);
+    eddy_block_add_yield(skipped, loop->operands[i + 2]);
+  }
+  const eddy_node *guarded = eddy_build_switch(&b, starts, taken, skipped);
+  eddy_status_destroy(b.status);
+  if (!guarded) return; /* the blocks would nest too deep */
+  for (int i = 0; i < loop->result_count; i++) eddy_replace(loop->results[i], guarded->results[i]);
+  for (const eddy_node *end = loop->next; guarded->next != end;) eddy_node_unlink(guarded->next);
+  eddy_resolve_block(guarded->block);
 }
 
 static void hoist_in_block(hoisting *h, eddy_block *block) {
@@ -82,7 +127,8 @@ bool eddy_hoist_invariants(eddy_module *module) {
   hoisting h = {eddy_find_aliases(module),
                 EDDY_NEW(scratch, const eddy_node *, module->value_count),
                 EDDY_NEW(scratch, const eddy_node *, module->value_count),
-                EDDY_NEW(scratch, const eddy_node *, module->value_count), false};
+                EDDY_NEW(scratch, const eddy_node *, module->value_count), .is_guarded = EDDY_NEW(scratch, bool, module->value_count)};
   hoist_in_block(&h, module->body);
+  for (int i = 0; i < h.guarded_count; i += 2) guard(h.guarded[i], h.guarded[i + 1]);
   return h.changed;
 }

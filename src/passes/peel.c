@@ -69,8 +69,7 @@ static bool peel(eddy_node *loop) {
   for (int i = 0; i < loop->operand_count; i++) loop->operands[i] = eddy_resolve(loop->operands[i]);
   eddy_builder b = eddy_builder_before(loop), inner = b;
   eddy_value *zero = eddy_build_int(&b, 0);
-  eddy_value *has_trips = EDDY_EMIT(&b, GREATER, EDDY_OPERANDS(loop->operands[0], zero));
-  eddy_value *starts = EDDY_EMIT(&b, BITWISE_AND, EDDY_OPERANDS(has_trips, loop->operands[1]));
+  eddy_value *starts = eddy_build_has_trips(&b, loop);
   eddy_block *taken = eddy_block_create(b.block), *skipped = eddy_block_create(b.block);
   inner.block = taken;
   inner.before = NULL;

@@ -144,7 +144,9 @@ static eddy_value *simplify_array(const sweep *s, eddy_builder *b, const eddy_no
   case EDDY_OP_MATMUL: { /* an outer product is elementwise, and so fuses */
     int last = result->type.rank - 1;
     bool is_outer = in[0]->sizes[last] == 1 && in[1]->sizes[last - 1] == 1;
-    return is_outer ? EDDY_EMIT(b, MULTIPLY, EDDY_OPERANDS(in[0], in[1])) : NULL;
+    eddy_value *product = is_outer ? EDDY_EMIT(b, MULTIPLY, EDDY_OPERANDS(in[0], in[1])) : NULL;
+    if (!product || !eddy_is_float(result->type)) return product;
+    return EDDY_APPLY(b, ADD, EDDY_OPERANDS(product, eddy_build_int(b, 0))); /* a sum has no -0 */
   }
   default: return NULL;
   }

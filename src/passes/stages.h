@@ -16,6 +16,7 @@ bool eddy_select_under_masks(eddy_module *module);
 bool eddy_peel_first_trips(eddy_module *module);
 bool eddy_hoist_invariants(eddy_module *module);
 bool eddy_prepare_fusion(eddy_module *module);
+bool eddy_mask_stores(eddy_module *module);
 
 /* ---- The rules of eddy_simplify. Each may build in front of the node. ---- */
 
@@ -24,6 +25,7 @@ eddy_value *eddy_fold_scalar(eddy_builder *b, const eddy_node *node);
 /* control.c: both take a node whose blocks are simplified. */
 bool eddy_simplify_switch(eddy_builder *b, eddy_node *node);
 bool eddy_simplify_loop(eddy_node *node);
+eddy_value *eddy_build_has_trips(eddy_builder *b, const eddy_node *loop);
 
 /* Replaces a scalar with one of its dtype, converting the kind if need be. */
 void eddy_replace_scalar(eddy_builder *b, eddy_value *value, eddy_value *with);

@@ -8,7 +8,7 @@
 typedef struct {
   eddy_py_call *call;
   int index;
-  bool written;
+  bool written, scanned;
 } importer;
 
 static eddy_status wrong_type(const importer *in, eddy_arena *arena, const char *found) {
@@ -63,7 +63,8 @@ static bool import_array(const importer *in, eddy_type type, PyObject *object,
   Py_INCREF(object);
   *loan = (eddy_py_loan){.object = array, .view = out_view, .written = in->written};
   eddy_py_to_view(array, out_view);
-  in->call->needs_mirrors |= !eddy_py_is_plain(array);
+  loan->needs_mirror = !eddy_py_is_plain(array) || (in->scanned && eddy_py_has_odd_bools(out_view));
+  in->call->needs_mirrors |= loan->needs_mirror;
   return true;
 }
 
@@ -134,8 +135,9 @@ static bool import_value(const importer *in, eddy_type type, PyObject *object, v
 bool eddy_py_import(eddy_py_call *call, PyObject *const *arguments, eddy_slot *out_slots) {
   const eddy_block *body = call->executable->source->module->body;
   const bool *written = eddy_executable_written(call->executable->executable);
+  const bool *scanned = eddy_executable_scanned(call->executable->executable);
   for (int i = 0; i < body->argument_count; i++)
-    if (!import_value(&(importer){call, i, written[i]}, body->arguments[i]->type, arguments[i],
+    if (!import_value(&(importer){call, i, written[i], scanned[i]}, body->arguments[i]->type, arguments[i],
                       &out_slots[i]))
       return false;
   return !call->needs_mirrors || eddy_py_make_mirrors(call);

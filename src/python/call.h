@@ -26,7 +26,7 @@ bool eddy_py_run(eddy_py_executable *executable, PyObject *const *arguments,
 typedef struct {
   PyArrayObject *object; /* a reference */
   eddy_array *view;      /* where its view went; in a list, the program may then overwrite that */
-  bool written;
+  bool written, needs_mirror;
   /* If it sees a copy: element i of `mirror` stands for the one at `origin` + i * `step`. */
   PyArrayObject *mirror; /* a reference, or NULL */
   char *origin;
@@ -70,6 +70,7 @@ bool eddy_py_import(eddy_py_call *call, PyObject *const *arguments, eddy_slot *o
 void eddy_py_end_loans(eddy_py_call *call);
 
 /* Points the views of arrays that are not plain to copies, and writes those back (mirrors.c). */
+bool eddy_py_has_odd_bools(const eddy_array *view);
 bool eddy_py_make_mirrors(eddy_py_call *call);
 bool eddy_py_restore_mirrored(const eddy_py_call *call);
 

@@ -1,4 +1,4 @@
-/* Copies of arguments that are unaligned or byte-swapped.
+/* Copies of arguments that are unaligned or byte-swapped, or whose bools are not all 0 or 1.
 
    Copying each by itself would hide from the program that two of them overlap. So a mirror copies a
    stretch of memory instead: every place at which an element of those arguments could lie. Their
@@ -6,6 +6,7 @@
 #include "python/call.h"
 
 #include "runtime/array.h"
+#include "runtime/vectorize.h"
 
 eddy_py_span eddy_py_span_of(PyArrayObject *array) {
   char *data = PyArray_DATA(array);
@@ -16,6 +17,27 @@ eddy_py_span eddy_py_span_of(PyArrayObject *array) {
     *(reach < 0 ? &span.begin : &span.end) += reach;
   }
   return span;
+}
+
+EDDY_HOT static uint8_t all_bits(const uint8_t *bytes, int64_t count, int64_t step) {
+  uint8_t bits = 0;
+  if (step == 1)
+    for (int64_t i = 0; i < count; i++) bits |= bytes[i];
+  else
+    for (int64_t i = 0; i < count; i++) bits |= bytes[i * step];
+  return bits;
+}
+
+bool eddy_py_has_odd_bools(const eddy_array *view) {
+  if (view->dtype != EDDY_BOOL) return false;
+  eddy_array once; /* without what a broadcast repeats */
+  eddy_array_borrow(view, &once);
+  for (int axis = 0; axis < once.rank; axis++)
+    if (!once.dims[axis].stride && once.dims[axis].size) once.dims[axis].size = 1;
+  eddy_walk walk;
+  EDDY_EACH_ROW (&walk, (const eddy_array *[]){&once}, 1, EDDY_ANY_ORDER)
+    if (all_bits((uint8_t *)walk.data[0], walk.length, walk.step[0]) > 1) return true;
+  return false;
 }
 
 static bool spans_meet(eddy_py_span a, eddy_py_span b) {
@@ -76,6 +98,8 @@ static bool make_mirror(eddy_py_call *call, PyArrayObject *array) {
   Py_INCREF(native);
   PyObject *mirror = PyArray_CastToType((PyArrayObject *)stretch, native, 0);
   Py_DECREF(stretch);
+  uint8_t *bools = mirror && native->type_num == NPY_BOOL ? PyArray_DATA((PyArrayObject *)mirror) : NULL;
+  for (int64_t i = 0; bools && i < places.dims[0].size; i++) bools[i] = bools[i] != 0;
   for (Py_ssize_t i = 0; mirror && i < call->loan_count; i++) {
     eddy_py_loan *loan = &call->loans[i];
     if (!belongs(loan, descr, span)) continue;
@@ -101,7 +125,7 @@ static bool check_apart(const eddy_py_loan *written, const eddy_py_loan *other) 
 bool eddy_py_make_mirrors(eddy_py_call *call) {
   for (Py_ssize_t i = 0; i < call->loan_count; i++) {
     const eddy_py_loan *loan = &call->loans[i];
-    if (!loan->mirror && !eddy_py_is_plain(loan->object) && !make_mirror(call, loan->object))
+    if (!loan->mirror && loan->needs_mirror && !make_mirror(call, loan->object))
       return false;
   }
   for (Py_ssize_t i = 0; i < call->loan_count; i++)

@@ -61,7 +61,7 @@ static PyObject *get_written(PyObject *self, void *Py_UNUSED(closure)) {
   bool *written = PyMem_Malloc((size_t)count);
   if (!written) return PyErr_NoMemory();
   eddy_status status;
-  EDDY_PROTECT(status, (eddy_find_written_parameters(module, written), EDDY_OK));
+  EDDY_PROTECT(status, (eddy_find_parameter_uses(module, written, NULL), EDDY_OK));
   eddy_arena_deinit(&module->scratch);
   PyObject *flags = status ? eddy_py_raise(status) : eddy_py_tuple(count, flag_at, written);
   PyMem_Free(written);

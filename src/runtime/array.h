@@ -59,6 +59,12 @@ static inline void eddy_copy_item(void *to, const void *from, int64_t item_bytes
   }
 }
 
+/* The element of a 0-d array. An argument that is read only so may have any byte for true. */
+static inline void eddy_load_item(eddy_slot *out_slot, const eddy_array *array) {
+  eddy_copy_item(out_slot, array->data, eddy_item_bytes(array));
+  if (array->dtype == EDDY_BOOL) out_slot->b8 = out_slot->b8 != 0;
+}
+
 /* Copies the view, without a new reference. */
 static inline void eddy_array_borrow(const eddy_array *array, eddy_array *out_view) {
   int rank = array->rank;

@@ -51,6 +51,13 @@
     EDDY_TRY(run->services->run_poll(run));                                                        \
   }
 
+/* Within a task, which has fuel of its own. Its caller then finds `run->interruption`. */
+#define EDDY_SPEND(run, fuel, elements)                                                            \
+  if (EDDY_RARELY(((fuel) -= (elements)) < 0)) {                                                   \
+    (fuel) = EDDY_FUEL;                                                                            \
+    if ((run)->services->run_interrupted(run)) return;                                             \
+  }
+
 /* A product of sizes, or -1 from the moment that it overflows. */
 EDDY_INLINE int64_t eddy_times(int64_t a, int64_t b) {
   int64_t product;

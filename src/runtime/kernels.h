@@ -31,6 +31,7 @@ eddy_kernel eddy_kernel_order_like;
 
 /* store.c */
 eddy_kernel eddy_kernel_store;
+eddy_kernel eddy_kernel_store_where;
 
 /* loops.c */
 eddy_kernel eddy_kernel_elementwise;

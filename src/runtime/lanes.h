@@ -35,6 +35,17 @@ enum { EDDY_MOST_LANES = 64 };
 EDDY_DEFINE_RUNNING(f32, float)
 EDDY_DEFINE_RUNNING(f64, double)
 
+/* A long sum is taken in short runs, whose totals go to a wide sum: a float64 for float32, and for
+   float64 a compensated sum, whose low part gathers what each addition has lost (TwoSum). */
+EDDY_INLINE double eddy_sum_error(double a, double b) {
+  double sum = a + b, of_b = sum - a;
+  return (a - (sum - of_b)) + (b - of_b);
+}
+
+EDDY_INLINE double eddy_compensated(double high, double low) {
+  return low == low ? high + low : high; /* an infinity makes the low part NaN */
+}
+
 #define EDDY_DEFINE_FOLDS(name, merged)                                                            \
   EDDY_DEFINE_FOLD(name, f32, float, merged, b = (quad){a[2], a[3], a[0], a[1]}; a = merged;       \
                    b = (quad){a[1], a[0], a[3], a[2]}; a = merged;)                                \

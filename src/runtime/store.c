@@ -68,3 +68,35 @@ eddy_status eddy_kernel_store(eddy_run *run, const eddy_site *site, eddy_slot *c
   eddy_buffer_release(run, copy.buffer);
   return EDDY_OK;
 }
+
+EDDY_INLINE void copy_where(const eddy_walk *walk, eddy_span span, int64_t bytes) {
+  for (int64_t i = span.begin; i < span.end; i++) {
+    int64_t unused; /* a choice of address, since a mask is often hard to predict */
+    char *to = walk->data[2][i * walk->step[2]] ? walk->data[0] + i * walk->step[0] : (char *)&unused;
+    memcpy(to, walk->data[1] + i * walk->step[1], (size_t)bytes);
+  }
+}
+
+eddy_status eddy_kernel_store_where(eddy_run *run, const eddy_site *site, eddy_slot *const *in,
+                                    eddy_slot *const *out) {
+  (void)out;
+  eddy_array spare;
+  const eddy_array *target = &in[0]->array;
+  const eddy_array *arrays[] = {target, eddy_as_array(site->in_types[1], in[1], &spare),
+                                &in[2]->array};
+  if (target->read_only) return eddy_run_fail(site, EDDY_READ_ONLY, 0, 0);
+  for (int i = 1; i < 3; i++) EDDY_TRY(eddy_array_check_fit(site, arrays[i], target));
+  eddy_run *polled = eddy_array_count(target) > EDDY_WHOLE_STORE ? run : NULL;
+  eddy_walk walk;
+  EDDY_EACH_ROW (&walk, arrays, 3, EDDY_ANY_ORDER) {
+    EDDY_EACH_SPAN (polled, span, walk.length) {
+      switch (eddy_item_bytes(target)) {
+      case 8: copy_where(&walk, span, 8); break;
+      case 4: copy_where(&walk, span, 4); break;
+      case 2: copy_where(&walk, span, 2); break;
+      default: copy_where(&walk, span, 1);
+      }
+    }
+  }
+  return EDDY_OK;
+}

@@ -58,7 +58,7 @@ eddy_status eddy_kernel_same(eddy_run *run, const eddy_site *site, eddy_slot *co
 eddy_status eddy_kernel_item(eddy_run *run, const eddy_site *site, eddy_slot *const *in,
                              eddy_slot *const *out) {
   (void)run, (void)site;
-  eddy_copy_item(out[0], in[0]->array.data, eddy_item_bytes(&in[0]->array));
+  eddy_load_item(out[0], &in[0]->array);
   return EDDY_OK;
 }
 

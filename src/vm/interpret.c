@@ -114,7 +114,7 @@ static eddy_status interpret(machine *m, const eddy_vm_instruction *at) {
       eddy_array_pick(&a->array, at->c, index, &out->array);
       break;
     }
-    case EDDY_VM_LOAD: eddy_copy_item(out, a->array.data, eddy_item_bytes(&a->array)); break;
+    case EDDY_VM_LOAD: eddy_load_item(out, &a->array); break;
     case EDDY_VM_STORE:
       if (a->array.read_only) return call_kernel(m, at->call);
       eddy_copy_item(a->array.data, b, eddy_item_bytes(&a->array));

@@ -248,6 +248,10 @@ class Capture:
         )
         return positional, named
 
+    def inputs_of(self, type: Type) -> list[int]:
+        """Return the steps of the inputs of a type, or of lists of it."""
+        return [step for ref, step in self.inputs.items() if ref.type._replace(depth=0) == type]
+
     def paths_of(self, sources: Sequence[Value] | None) -> set[Hashable]:
         return {self.paths[self.inputs[each]] for each in sources or () if each in self.inputs}
 

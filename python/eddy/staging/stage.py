@@ -164,6 +164,7 @@ class Stage:
         self.laid_out: set[ListType] = set()  # which cannot widen without a restart
         self.views: set[_core.Value] = set()  # see views.py
         self.compared: set[_core.Type] = set()  # the arrays that `is` has met
+        self.told_apart: dict[_core.Type, tuple[str, int]] = {}  # by the run, with the line
         self.counter: _core.Value | None = None  # see objects.py
         self.repeated: set[type] = set()  # classes of which an object may have been copied twice
         self.leaving: dict[type, int] = {}  # how many copies may leave the function

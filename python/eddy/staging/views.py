@@ -8,11 +8,19 @@ That knowledge is lost once a view passes through a run-time branch, loop or lis
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any
+
+import numpy as np
 
 from eddy.errors import TranslationError
 from eddy.staging.stage import Restart, current
-from eddy.staging.standins import BOOL, Array, as_number, check, emit
+from eddy.staging.standins import BOOL, Array, as_number, check, emit, leaves
+
+_UNSURE = (
+    "`is` cannot tell one array from two views of the same elements, such as x and x[:];"
+    " compare the indices that made them, or keep a flag"
+)
 
 
 def new_view(result: Any, base: Any) -> Any:
@@ -47,10 +55,17 @@ def is_same_array(a: Array, b: Array) -> Any:
     if a.type not in stage.memory.blurred:
         if a.ref == b.ref or a.ref in stage.views or b.ref in stage.views:
             return a.ref == b.ref
+        stage.told_apart.setdefault(a.type, stage.user_line())
         return as_number(emit("same", a, b), BOOL)
-    message = (
-        "`is` cannot tell one array from two views of the same elements, such as x and x[:];"
-        " compare the indices that made them, or keep a flag"
-    )
-    check(emit("equal", emit("same", a, b), False), TranslationError, message)
+    check(emit("equal", emit("same", a, b), False), TranslationError, _UNSURE)
     return False
+
+
+def refuse_equal_views(inputs: Iterable[Any], filename: str, line: int) -> None:
+    """Call before a run that applies `is` to some of these arrays, or lists of them."""
+    seen: dict[Any, Any] = {}
+    for array in leaves(tuple(inputs)):
+        if isinstance(array, np.ndarray):
+            steps = [step for step, size in zip(array.strides, array.shape, strict=True) if size > 1]
+            if seen.setdefault((array.ctypes.data, array.shape, *steps), array) is not array:
+                raise TranslationError(_UNSURE, filename, line)

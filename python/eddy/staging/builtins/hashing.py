@@ -144,6 +144,7 @@ def _find(entries: Entries, key: Any, code: Any) -> Any:
 @translated
 def put(entries: Entries, key: Any, value: Any) -> None:
     code = _code(key, is_stored=True)
+    _make_room(entries, key, value)
     at = _find(entries, key, code)
     if at >= 0:
         entries.values[at] = value
@@ -172,8 +173,13 @@ def _add(entries: Entries, key: Any, value: Any, code: Any, last: bool) -> None:
         hashes.insert(0, code)
 
 
+def _make_room(entries: Entries, key: Any, value: Any) -> None:
+    keys, values, links, _, hashes, _ = entries
+    lists.make_room((keys, key), (values, value), (links, 0), (hashes, 0))
+
+
 # So that a key reaches them as it is.
-for _function in (_code, _same_hash, _find, find, _add):
+for _function in (_code, _same_hash, _find, find, _add, _make_room):
     _function.takes_choices = True  # type: ignore[union-attr]
 
 
