@@ -72,6 +72,16 @@ def test_to_static_shares_memory_as_eager_code_does(function):
     assert paddle.jit.to_static(function)(x).tolist() == function(x).tolist()
 
 
+def test_a_shape_mixes_with_tuples_within_to_static():
+    def compared(x):
+        s = x.shape
+        return s == (2, 3), (2, 3) != s, s[1:] == (3,), s + (1,) == (2, 3, 1), list(s) == (2, 3)
+
+    compiled = paddle.jit.to_static(compared)
+    for x in (paddle.ones([2, 3]), paddle.ones([4, 5])):
+        assert tuple(map(bool, compiled(x))) == compared(x)
+
+
 def test_a_shape_from_outside_enters_to_static():
     held = paddle.ones([2, 3]).shape
 

@@ -236,3 +236,15 @@ def is_shared_copy(held: Any) -> bool:
     """Tell whether `is` could give another answer for this object than Python would."""
     record = current().records.get(id(held))
     return record is not None and record.is_copy
+
+
+def takes_tuples(value: Any) -> bool:
+    record = current().records.get(id(value))
+    return record is not None and record.takes_tuples
+
+
+def like_any(made: Any, *sources: Any) -> Any:
+    """Return a new list, which takes tuples if one of its sources does."""
+    if any(map(takes_tuples, sources)):
+        current().record(made).takes_tuples = True
+    return made

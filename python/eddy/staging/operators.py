@@ -175,9 +175,11 @@ def _builtin_binary(name: str, a: Any, b: Any, in_place: bool) -> Any:
     if name == "add" and in_place and is_list(a):
         extend(a, b)
         return a
+    if name in ("add", "eq", "ne") and any(map(objects.takes_tuples, (a, b))):
+        a, b = (lists.new_list(x) if isinstance(x, tuple) else x for x in (a, b))
     if is_sequence(a) and is_sequence(b) and is_list(a) == is_list(b):
         if name == "add":
-            return sequences().concatenate(a, b)
+            return objects.like_any(sequences().concatenate(a, b), a, b)
         if name in COMPARISONS:
             return sequences().compare(name, a, b)
     if class_name(a) in _SETS and class_name(b) in _SETS and name in _SET_METHODS:

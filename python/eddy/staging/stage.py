@@ -147,6 +147,7 @@ class Record:
     copy_changed: bool = False
     number: Any = None  # see objects.py
     has_unsure_order: bool = False  # an outer dict, whose keys may come in another order
+    takes_tuples: bool = False  # a list that equals tuples and adds them, as Paddle's shapes do
 
 
 class Stage:

@@ -6,7 +6,9 @@ import math
 from collections.abc import Iterable
 from typing import Any
 
+from eddy.paddle._base.modes import in_dygraph_guard
 from eddy.staging import lists
+from eddy.staging.stage import current
 
 
 class Size(list[int]):
@@ -34,4 +36,7 @@ class Size(list[int]):
 
 def staged_size(sizes: Iterable[Any]) -> Any:
     """Return what stands for a Size within to_static."""
-    return lists.new_list(sizes)
+    made = lists.new_list(sizes)
+    if not in_dygraph_guard.get():  # Fluid's is a plain list
+        current().record(made).takes_tuples = True
+    return made

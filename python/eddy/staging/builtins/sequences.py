@@ -145,7 +145,7 @@ def get_slice(items: Any, cut: slice) -> Any:
         return distribute(of_tuple, cut.start, cut.stop, cut.step)
     if type(items) is list and is_static(cut):
         objects.touch(items)
-        return lists.new_list(python(list.__getitem__, items, cut))
+        return objects.like_any(lists.new_list(python(list.__getitem__, items, cut)), items)
     made = lists.new_list_like(items)
     for_each(_positions(items, cut), lambda at: lists.append(made, lists.get(items, at)))
     return made
