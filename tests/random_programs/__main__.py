@@ -24,25 +24,28 @@ BATCH = {"vm": 100, "native": 10}
 PROGRESS_SECONDS = 30
 
 
-def in_child(work, seconds):
-    reader, writer = os.pipe()
-    if (child := os.fork()) == 0:
-        signal.setitimer(signal.ITIMER_PROF, seconds)
-        signal.setitimer(
-            signal.ITIMER_REAL, 60 + 20 * seconds
-        )  # a deadlock takes no processor time
-        try:
-            verdict = work()
-        except BaseException:  # noqa: BLE001
-            verdict = Verdict("wrong", f"the comparison failed: {traceback.format_exc()}")
-        with open(writer, "wb") as pipe:
-            pickle.dump(verdict, pipe)
-        os._exit(0)
-    os.close(writer)
-    with open(reader, "rb") as pipe:
-        answer = pipe.read()
-    code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-    return Verdict("wrong", f"ended with {code}:") if code else pickle.loads(answer)
+def in_child(work, items, seconds):
+    """The verdict of `work` on each item, up to the first that ends the child."""
+    with tempfile.TemporaryFile(buffering=0) as file:
+        if (child := os.fork()) == 0:
+            for item in items:
+                signal.setitimer(signal.ITIMER_PROF, seconds)
+                signal.setitimer(signal.ITIMER_REAL, 60 + 20 * seconds)  # for a deadlock
+                try:
+                    verdict = work(item)
+                except BaseException:  # noqa: BLE001
+                    verdict = Verdict("wrong", f"the comparison failed: {traceback.format_exc()}")
+                pickle.dump(verdict, file)
+            os._exit(0)
+        code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+        end, found = file.tell(), []
+        file.seek(0)
+        while file.tell() < end:
+            found.append(pickle.load(file))
+    if len(found) < len(items):
+        is_late = -code in (signal.SIGPROF, signal.SIGALRM)
+        found.append(Verdict("wrong", "out of time:" if is_late else f"ended with {code}:"))
+    return found
 
 
 def cause(verdict):
@@ -54,33 +57,30 @@ def cause(verdict):
 def verdicts(seeds, options):
     """A fork costs as much as a program, so they share one until something goes wrong."""
 
-    def judge_all():
-        found = []
-        for seed in seeds:
-            signal.setitimer(signal.ITIMER_PROF, options.seconds)
-            found.append(options.judge(generate(seed, options.smooth), options.engine))
-        return found
+    def judge_seed(seed):
+        return options.judge(generate(seed, options.smooth), options.engine)
 
-    answer = in_child(judge_all, options.seconds)
-    if isinstance(answer, list):
-        return answer
-    return [answer] if len(seeds) == 1 else [verdicts([seed], options)[0] for seed in seeds]
+    found = []
+    while rest := seeds[len(found) :]:
+        found += in_child(judge_seed, rest, options.seconds)
+    return found
 
 
-def ends_in_python(source):
-    def run():
-        names = load(source)
-        list(outcomes(names, names["f"]))
-
-    return in_child(run, 0.3) is None
+def run_in_python(source):
+    names = load(source)
+    list(outcomes(names, names["f"]))
+    return Verdict("same")
 
 
 def shrunk(source, verdict, options):
     def judged(text):
-        return in_child(lambda: options.judge(text, options.engine), options.seconds)
+        work = functools.partial(options.judge, engine=options.engine)
+        return in_child(work, [text], options.seconds)[0]
 
     def fails_alike(text):
-        other = judged(text) if ends_in_python(text) else Verdict("same")
+        if in_child(run_in_python, [text], 0.3)[0].kind != "same":
+            return False
+        other = judged(text)
         return other.kind == verdict.kind and cause(other) == cause(verdict)
 
     source = shrink(source, fails_alike)

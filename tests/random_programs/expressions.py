@@ -24,6 +24,16 @@ def words(text):
     return set(re.findall(r"\w+", text))
 
 
+@functools.cache
+def without(templates, kinds):
+    """The alternatives that mention none of these kinds, as `<set>`, `<SET>` or `set0`."""
+    return [
+        each
+        for each in alternatives(templates)
+        if kinds.isdisjoint(re.findall(r"[a-z]+(?=[>\d])", each.lower()))
+    ]
+
+
 class Expressions:
     """`sample` has a value for each variable, on which to try a new text."""
 
@@ -36,6 +46,7 @@ class Expressions:
         if smooth:
             self.dtypes, self.values = ["np.float64"], "smooth"
         self.variables = {}
+        self.left_out = frozenset()  # kinds of the theme's variables
         self.counting = []  # the variables of the enclosing loops over positions
         self.offsets = ["", " - 1"] if smooth else [""] * 12 + [" - 1"] * 4 + [" + 1", " * 2"]
         self.sample = {}
@@ -45,8 +56,9 @@ class Expressions:
 
     def pick(self, common, themed):
         """One of the theme's templates, or else of the common ones."""
-        is_themed = themed and (not common or self.chance(self.theme.share))
-        return self.random.choice(alternatives(themed if is_themed else common))
+        own = without(themed or "", self.left_out)
+        is_themed = own and (not common or self.chance(self.theme.share))
+        return self.random.choice(own if is_themed else alternatives(common))
 
     def fill(self, template, depth=0):
         return re.sub(r"<(\w+)>", lambda match: self.expand(match[1], depth), template)

@@ -78,6 +78,10 @@ class Module(Statements):
         self.globals, self.cells = by_name(theme.globals), by_name(theme.cells)
         for name in [*self.prologue, *theme.parameters, *self.globals, "u0"]:
             self.variables.setdefault(name[:-1], []).append(name)
+        if theme.focus:
+            own = [*by_name(theme.prologue), *theme.parameters, *self.globals, *self.cells]
+            kinds = [name[:-1] for name in own]
+            self.left_out = frozenset(kinds) - {*self.random.sample(kinds, theme.focus)}
         self.schedule = self.random.choices(list(SCHEDULES), SCHEDULES.values())[0]
         if smooth:
             self.schedule = ("sizes",)

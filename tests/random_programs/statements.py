@@ -76,7 +76,7 @@ class Statements(Expressions):
         if depth > 0 and self.chance(0.5):
             return (self.branch if self.chance(0.52) else self.loop)(depth - 1, exits)
         if self.theme.effects and self.chance(self.theme.share):
-            return [self.working(self.theme.effects, depth=self.theme.operators)]
+            return [self.working("", self.theme.effects, self.theme.operators)]
         if not self.smooth and self.chance(0.05):
             return [self.working(grammar.FUSING, depth=0) for _ in range(self.random.randint(2, 4))]
         if self.has_inner and self.chance(0.3):

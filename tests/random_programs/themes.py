@@ -13,6 +13,7 @@ class Theme:
     statements: tuple = (2, 3)  # the fewest and the most at the top of `f`
     depths: tuple = (0, 1, 1, 2)  # of their nesting
     operators: int = 2  # how deep they nest in its effects
+    focus: int = 0  # if set, a program draws this many of its variables, and uses only their kinds
     globals: str = ""
     cells: str = ""
     changes: str = ""  # to those, between calls
@@ -96,6 +97,7 @@ SHAPES = Theme(
 
 OUTER_STATE = Theme(
     weight=11,
+    focus=4,
     globals="""count0 = 2 | scale0 = 0.5 | flag0 = True | weights0 = np.arange(3.0)
         | history0 = [1, 2] | config0 = {"rate": 0.25, "steps": [2, 3]} | model0 = Box(np.ones(2))
         | module0 = types.ModuleType("options"); module0.gain = 3
@@ -131,6 +133,7 @@ OUTER_STATE = Theme(
 # Each has `size` items, which is a few or some hundreds.
 CONTAINERS = Theme(
     weight=9,
+    focus=3,
     operators=1,
     depths=(0, 1, 1),
     parameters={
@@ -171,7 +174,8 @@ CONTAINERS = Theme(
 )
 
 COLLECTIONS = Theme(
-    weight=7,
+    weight=6,
+    focus=2,
     operators=1,
     statements=(1, 3),
     depths=(0, 1, 1),
