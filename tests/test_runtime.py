@@ -32,6 +32,34 @@ def norm(x):
 
 
 @ENGINES
+@pytest.mark.parametrize(
+    "work",
+    ["x.sum()", "x.max(axis=0)", "x[:, 0].sum() + x.reshape(-1).sum()"],
+)
+def test_ctrl_c_stops_one_long_operation(work, engine, tmp_path):
+    script = f"""
+        import signal
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+
+        @eddy.jit
+        def work(x):
+            return {work}
+
+        for size in (2, 3, 3_000_000):  # the last would take hours
+            signal.setitimer(signal.ITIMER_REAL, 0.2 * (size > 3))
+            try:
+                work(np.broadcast_to(1.0, (size, size)))
+            except KeyboardInterrupt:
+                print("stopped")
+    """
+    process = processes.start(tmp_path, script, EDDY_ENGINE=engine)
+    try:
+        assert process.communicate(timeout=60)[0] == "stopped\n"
+    finally:
+        process.kill()
+
+
+@ENGINES
 def test_ctrl_c_stops_an_endless_loop(engine, tmp_path):
     script = """
         import signal

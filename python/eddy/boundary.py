@@ -8,14 +8,22 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from eddy import _core, guards
 from eddy.guards import Expect, Step
+from eddy.staging.standins import INT
 from eddy.staging.text import escaped
 
 if TYPE_CHECKING:
     from eddy.variant import Variant
+
+
+class TagTest(NamedTuple):
+    """Stands for 1 if a result is a tag of this value, else 0. Without a position it is the tag."""
+
+    position: int | None
+    tag: int
 
 
 def argument_of(steps: Sequence[Step], index: int) -> int:
@@ -27,7 +35,7 @@ def argument_of(steps: Sequence[Step], index: int) -> int:
 def enclose(
     variant: Variant,
     parameters: Sequence[int],
-    results: Sequence[int],
+    results: Sequence[int | TagTest],
     names: Sequence[str],
     definition: tuple[str, int],
 ) -> _core.Module:
@@ -43,7 +51,16 @@ def enclose(
         values[index] = builder.parameter(type, name or None)
         _check_pin(builder, values[index], step, name)
     flat = builder.inline(variant.module, [values[index] for index in variant.inputs])
-    return builder.finish([flat[at] for at in results])
+
+    def result(wanted: int | TagTest) -> _core.Value:
+        if isinstance(wanted, int):
+            return flat[wanted]
+        if wanted.position is None:
+            return builder.constant(wanted.tag)
+        (holds,) = builder.apply("equal", [flat[wanted.position], wanted.tag])
+        return builder.as_number(holds, INT)
+
+    return builder.finish(list(map(result, results)))
 
 
 def _check_pin(builder: _core.Builder, value: _core.Value, step: Step, name: str) -> None:

@@ -13,13 +13,16 @@ import numpy as np
 from eddy import _core, boundary, guards, inlining, interface, locks
 from eddy.errors import FormatError, TranslationError
 from eddy.guards import Expect, Read, Step
-from eddy.results import RESULT, Template, count_of
+from eddy.results import NUMBER, RESULT, Template, count_of
 from eddy.source import fingerprint
-from eddy.staging.stage import Memory, Restart, Stage, refuse
+from eddy.staging.patterns import identity
+from eddy.staging.stage import Memory, MixedState, Restart, Stage, refuse
 from eddy.staging.standins import type_of
 from eddy.variant import Request, Variant, Write, stage_variant
 
 _POSITIONAL = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD)
+
+Updates = dict[int, int | boundary.TagTest]  # by a captured step: its value at the next call
 
 
 def bind(signature: inspect.Signature, args: Sequence[Any], kwargs: Any) -> Sequence[Any]:
@@ -193,7 +196,10 @@ class _Packer:
                 for at in variant.distinct
                 if max(at, ~at) in kept
             ],
-            compared=[([kept[at] for at in steps if at in kept], filename, line) for steps, filename, line in variant.compared],
+            compared=[
+                ([kept[at] for at in steps if at in kept], filename, line)
+                for steps, filename, line in variant.compared
+            ],
             blind=(),
             result=self._template(variant.result),
             writes=writes + [Write(-1, False, RESULT)] * len(updates),
@@ -224,7 +230,10 @@ class _Packer:
             memory.pins.add(path)
             memory.lists.clear()
             raise Restart
-        return _as_scalar(value, memory.promoted[path]) if path in memory.promoted else value
+        is_mixed = (
+            path in memory.states and guards.input_type(value) != memory.states[path].promoted
+        )
+        return _as_scalar(value, memory.states[path].promoted) if is_mixed else value
 
     def _step(self, index: int) -> Step:
         step = self.variant.steps[index]
@@ -261,11 +270,11 @@ class _Packer:
                 return "choice", tuple(map(self._template, alternatives)), counts
         return template
 
-    def _split_writes(self) -> tuple[dict[int, int], list[Write], list[int]]:
+    def _split_writes(self) -> tuple[Updates, list[Write], list[int]]:
         """Return the result that updates each captured input, the writes to arguments, and the
         results that the caller gets."""
         slots = {slot.step: slot for slot in self.capture.changed_slots()}
-        updates: dict[int, int] = {}
+        updates: Updates = {}
         writes = []
         position = count_of(self.variant.result)
         results = list(range(position))
@@ -282,14 +291,11 @@ class _Packer:
             position += count
         return updates, writes, results
 
-    def _update(
-        self, step: int, template: Template, at: int, updates: dict[int, int], whole: int
-    ) -> None:
+    def _update(self, step: int, template: Template, at: int, updates: Updates, whole: int) -> None:
         """Match what a captured value becomes with what it was, part by part."""
         steps, real = self.variant.steps, self.capture.values[step]
-        if template == RESULT and guards.input_type(real):
-            self._settle_type(step, self.variant.module.results[at], whole)
-            updates[step] = at
+        if guards.input_type(real) and (template == RESULT or template[0] == "choice"):
+            self._update_number(step, template, at, updates, whole)
         elif template[0] == "nest" and template[1] is type(real) and isinstance(real, _NESTS):
             children = [i for i, each in enumerate(steps) if each.parent == step]
             keys = tuple(real) if isinstance(real, dict) else None
@@ -301,26 +307,53 @@ class _Packer:
         elif template not in (("step", step), ("constant", real)):
             self._refuse_change(whole)
 
-    def _settle_type(self, step: int, after: _core.Type, whole: int) -> None:
-        memory, path = self.stage.memory, self.capture.paths[step]
-        real = self.capture.values[step]
-        before = memory.promoted.get(path, guards.input_type(real))
-        assert before is not None
-        if step not in self.variant.inputs and path not in memory.inputs:
+    def _update_number(
+        self, step: int, template: Template, at: int, updates: Updates, whole: int
+    ) -> None:
+        """An array keeps its type. A number may also be Python's at some calls only."""
+        memory, path, real = self.stage.memory, self.capture.paths[step], self.capture.values[step]
+        if step not in self.variant.inputs:
+            if path in memory.inputs:
+                self._refuse_change(whole)
             memory.inputs.add(path)
             raise Restart
-        if before == after and step in self.variant.inputs:
-            return
-        are_scalars = _core.ARRAY not in (before.kind, after.kind)
-        known = real if type(real) is int else None
-        if (
-            before == after
-            or not are_scalars
-            or _core.join_scalars(before, known, after, None) != after
-        ):
+        alternatives = (RESULT,) if template == RESULT else template[1]
+        first, start = guards.input_type(real), at + (template != RESULT)  # after the tag
+        types = set(self.variant.module.results[start : at + count_of(template)])
+        after = next(iter(types - {first}), first)
+        assert first is not None and after is not None
+        pythons = [each for each in alternatives if each != RESULT]
+        if first != after:
+            if first.kind != _core.NUMBER or _as_scalar(real, after) is None:
+                self._refuse_change(whole)
+            pythons.append(("constant", real))
+        state = self._mixed_state(after, pythons) if pythons else None
+        if state and path not in memory.states:
+            memory.states[path] = state
+            raise Restart
+        is_settled = alternatives.count(RESULT) == 1 and len(alternatives) <= 2
+        if not is_settled or bool(pythons) != bool(state) or state != memory.states.get(path):
             self._refuse_change(whole)
-        memory.promoted[path] = after
-        raise Restart
+        updates[step] = start
+        if not state:
+            return
+        tag = 0 if template == RESULT else 1 - alternatives.index(RESULT)
+        updates[self.capture.flags[step]] = boundary.TagTest(
+            None if template == RESULT else at, tag
+        )
+
+    @staticmethod
+    def _mixed_state(promoted: _core.Type, pythons: list[Template]) -> MixedState | None:
+        constants = {identity(each[1]): each[1] for each in pythons if each[0] == "constant"}
+        types = [type_of(value) for value in constants.values()]
+        if not all(each == NUMBER or each[0] == "constant" for each in pythons) or not all(
+            found and found.kind == _core.NUMBER for found in types
+        ):
+            return None
+        if all(found and found.dtype == promoted.dtype for found in types):
+            return MixedState(promoted, None)
+        is_one = len(constants) == 1 and NUMBER not in pythons
+        return MixedState(promoted, *constants.values()) if is_one else None
 
     def _refuse_change(self, step: int) -> NoReturn:
         raise TranslationError(

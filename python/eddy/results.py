@@ -78,7 +78,9 @@ class _Layout(NamedTuple):
             objects.note_leaving(nest.cls, in_list=self.in_list)
         if is_numbered := nest.cls in stage.memory.numbered:
             self.results.append(next(self.refs))
-        template = "nest", nest.cls, nest.keys, tuple(map(self.template, nest.parts))
+        is_text = getattr(nest.cls, "python_type", None) is str  # which shows its numbers' types
+        inner = self._replace(promotes=False) if is_text else self
+        template = "nest", nest.cls, nest.keys, tuple(map(inner.template, nest.parts))
         return ("numbered", template) if is_numbered else template
 
     def _choice(self, choice: OneOf) -> Template:

@@ -313,7 +313,7 @@ def _attempt(stage: Stage, request: Request) -> Variant:
             return "step", capture.origin(value)
         pattern = pattern or join.describe(value)
         refs = join.flatten(pattern, value)
-        template, refs = results.lay_out(pattern, refs, promotes=promotes or not capture.outbox)
+        template, refs = results.lay_out(pattern, refs, promotes=promotes)
         flat.extend(refs)
         return template
 
@@ -322,20 +322,24 @@ def _attempt(stage: Stage, request: Request) -> Variant:
         roots += take_apart(mirror.staged)[1] if isinstance(mirror.staged, (list, dict)) else ()
     shared = []
     for held in _held_twice(capture, roots):
-        shared.append(lay_out(held))
+        shared.append(lay_out(held, promotes=not capture.outbox))
         capture.adopt(held, -len(shared))
     result, writes = lay_out(None if returned is DEAD else returned, promotes=True), []
     if shared:
         result = "shared", tuple(shared), result
     for slot in capture.changed_slots():
-        writes.append(Write(slot.step, False, lay_out(slot.cell.cell_contents)))
+        promotes = capture.is_programs_argument(slot.step)
+        writes.append(Write(slot.step, False, lay_out(slot.cell.cell_contents, None, promotes)))
     for mirror in capture.changed_mirrors():
+        promotes = capture.is_programs_argument(mirror.step)
         if isinstance(mirror.staged, List):
-            template = lay_out(mirror.staged, ListOf(mirror.staged.list_type.find()))
+            template = lay_out(mirror.staged, ListOf(mirror.staged.list_type.find()), promotes)
         elif type(mirror.staged) is set:
             refuse("a set that is older than the call changes", "use a list, or return a new set")
         else:
-            template = lay_out(put_together(type(mirror.staged), *take_apart(mirror.staged)))
+            template = lay_out(
+                put_together(type(mirror.staged), *take_apart(mirror.staged)), None, promotes
+            )
         writes.append(Write(mirror.step, True, template))
     posts = capture.outbox.latest() if capture.outbox and capture.outbox.posts else None
     objects = capture.bulk.finish()

@@ -182,8 +182,7 @@ def call(function: Any, /, *args: Any, **kwargs: Any) -> Any:
     else:
         found = None if isinstance(function, (StandIn, MethodType)) else implementation(function)
     if found is not None:
-        if _is_numpys(function):
-            current().note_numpy_arithmetic()
+        _note_arithmetic(function)
         if found.folds and _is_plain((args, kwargs)):
             return _lifted(python(function, *args, **kwargs))
         if promotes := _is_numpys(function) and function not in _GIVE_NUMBERS_BACK:
@@ -222,6 +221,11 @@ def call(function: Any, /, *args: Any, **kwargs: Any) -> Any:
 def _is_numpys(function: Any) -> bool:
     owner = getattr(function, "__objclass__", function)
     return package_of(owner) in ("numpy", "scipy") or isinstance(function, np.ufunc)
+
+
+def _note_arithmetic(function: Any) -> None:
+    if _is_numpys(function) and function is not np.errstate:
+        current().note_numpy_arithmetic()
 
 
 def _with_fewer_choices(function: Any, args: Any, kwargs: Any) -> tuple[Any, Any]:
@@ -346,8 +350,7 @@ def _is_pure(function: Any) -> bool:
 
 def _call_unknown(function: Any, args: Any, kwargs: Any) -> Any:
     if _is_pure(function) and _is_plain((args, kwargs)):
-        if _is_numpys(function):
-            current().note_numpy_arithmetic()
+        _note_arithmetic(function)
         return _lifted(python(function, *args, **kwargs))
     name = name_of(function)
     owner = type(getattr(function, "__self__", None)).__name__

@@ -42,7 +42,18 @@ from eddy.staging.outbox import ADDED, ITSELF, WHOLE, Outbox, Place
 from eddy.staging.patterns import Slot
 from eddy.staging.schemas import CONTAINERS
 from eddy.staging.stage import UNBOUND, Location, Record, Restart, Site, Stage, refuse
-from eddy.staging.standins import DICT_VIEWS, DICTS, List, ListType, Opaque, StandIn, wrap
+from eddy.staging.standins import (
+    DICT_VIEWS,
+    DICTS,
+    NUMBER_TYPES,
+    Choice,
+    List,
+    ListType,
+    Opaque,
+    StandIn,
+    as_number,
+    wrap,
+)
 
 _CONSTANTS = (bool, int, float, str, bytes, range, frozenset, np.generic, np.dtype)
 _CHANGING: tuple[type, ...] = (MutableSequence, MutableMapping, MutableSet, Iterator, *DICT_VIEWS)
@@ -91,6 +102,7 @@ class Capture:
         self.outbox = Outbox(self) if stage.memory.has_outbox else None
         self.bulk = Bulk(self, decode)
         self.tensors: set[Value] = set()  # the inputs that another library's tensors gave
+        self.flags: dict[int, int] = {}  # for mixed state, the step of whether it is Python's now
         self._watched: set[tuple[int, str]] = set()
         self._immutables: dict[int, tuple[int, Any]] = {}  # as _origins, for tuples and frozensets
         self._objects: dict[int, tuple[int, Any]] = {}  # by a real object: its step, its stand-in
@@ -444,7 +456,13 @@ class Capture:
             self._expect(step, Expect.EQUAL, real)
             return real
         self._expect(step, Expect.INPUT, found)
-        return wrap(self.input(step, memory.promoted.get(path, found)))
+        if path not in memory.states:
+            return wrap(self.input(step, found))
+        promoted, constant = memory.states[path]
+        number = wrap(self.input(step, promoted))
+        flag = self.flags[step] = self.step(Read.CONSTANT, -1, int(found != promoted))
+        own = as_number(number, promoted.dtype) if constant is None else constant
+        return Choice(wrap(self.input(flag, NUMBER_TYPES[int])), {1: own, 0: number}, None, number)
 
     def varies(self, step: int) -> bool:
         return step in self._dynamic or self.paths[step] in self.stage.memory.inputs

@@ -173,7 +173,7 @@ class Join:
         if len(joined) > MOST_ALTERNATIVES and all(map(_is_text, joined)):
             refuse(
                 f"text takes more than {MOST_ALTERNATIVES} forms, depending on the path taken",
-                "print each part as it is made, or use numbers",
+                "use numbers in place of names, or print each part as it is made",
             )
         if len(joined) > MOST_ALTERNATIVES:
             refuse(

@@ -10,7 +10,7 @@ from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from types import CellType, FrameType
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 from eddy import _core
 from eddy.errors import Raised, TranslationError
@@ -45,13 +45,20 @@ class Unreachable(BaseException):
     """Every path to here has raised."""
 
 
+class MixedState(NamedTuple):
+    """A number in a Program's state that is of one type at some calls, and Python's at others."""
+
+    promoted: _core.Type
+    constant: bool | int | float | None  # Python's; None if that is any of the promoted dtype
+
+
 @dataclass
 class Memory:
     """What earlier attempts at one function have learnt."""
 
     inputs: set[Hashable] = field(default_factory=set)  # outer numbers that keep changing
     has_outbox: bool = False  # stores to outer objects are to survive an exception
-    promoted: dict[Hashable, _core.Type] = field(default_factory=dict)  # state, by its later type
+    states: dict[Hashable, MixedState] = field(default_factory=dict)
     pins: set[Hashable] = field(default_factory=set)  # inputs that Python needs as constants
     lists: dict[Site, ListType] = field(default_factory=dict)  # lists that exist at run time
     tables: set[Site] = field(default_factory=set)  # dicts and sets with run-time keys

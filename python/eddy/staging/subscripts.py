@@ -34,6 +34,7 @@ from eddy.staging.standins import (
     Choice,
     List,
     Number,
+    Opaque,
     Scalar,
     class_of,
     is_static,
@@ -92,7 +93,14 @@ def _look_up(table: dict[Any, Any], key: Any) -> Any:
     return search(tuple(table), is_key, table.__getitem__, fails(KeyError, key))
 
 
+def _as_array_index(key: Any) -> Any:
+    is_other = isinstance(key, Opaque) or special_method(key, "__array__") is not None
+    return call(np.asarray, key) if is_other else key
+
+
 def _as_subscript(holder: Any, key: Any) -> Any:
+    if is_numpy(holder):
+        key = tuple(map(_as_array_index, key)) if type(key) is tuple else _as_array_index(key)
     takes_indices = is_numpy(holder) or issubclass(class_of(holder), _INDEXED)
     return with_plain_indices(promotion.as_numpys(key)) if takes_indices else key
 
