@@ -144,6 +144,13 @@ def test_fluids_integer_rules_hold_within_to_static():
         assert paddle.jit.to_static(lambda n: n.sum().numpy()[0])(found[0][:1]).item() == 3
 
 
+def test_a_run_does_not_compute_what_only_its_gradient_needs(monkeypatch, capfd):
+    x = paddle.ones([3, 5])
+    monkeypatch.setenv("EDDY_DEBUG", "optimized")
+    paddle.jit.to_static(lambda x: x.max(0))(x)
+    assert capfd.readouterr().err.count("reduce") == 1
+
+
 def test_importing_paddle_changes_none_of_numpys_rules():
     script = (
         "import eddy.numpy; from eddy.staging.calls import implementations as rules;"

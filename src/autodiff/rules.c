@@ -80,6 +80,7 @@ static const rule rules[EDDY_OP_COUNT] = {
     FORMULA(LOGB, none),
     FORMULA(SELECT, none, "select(x, g, 0)", "select(x, 0, g)"),
     FORMULA(STOP_GRADIENT, none),
+    FORMULA(WITH_GRADIENT, none, "g"),
     FORMULA(ITEM, "g"),
     FORMULA(FULL, "g"),
     FORMULA(COPY, "g"),

@@ -136,6 +136,8 @@ static eddy_value *simplify_array(const sweep *s, eddy_builder *b, const eddy_no
     return is_one(in[0])   ? instead_of_new(s, result, in[1])
            : is_one(in[1]) ? instead_of_new(s, result, in[0])
                            : NULL;
+  case EDDY_OP_WITH_GRADIENT:
+    return has_same_shape(result, in[0]) ? EDDY_EMIT(b, COPY, EDDY_OPERANDS(in[0])) : NULL;
   case EDDY_OP_POWER: return simplify_power(b, in[0], in[1]);
   case EDDY_OP_ORDER_LIKE:
     for (int i = 1; i < node->operand_count; i++)

@@ -107,6 +107,7 @@
   EDDY_BINARY(multiply, S, T, (a * b))                                                             \
   EDDY_BINARY(divide, S, T, a / b)                                                                 \
   EDDY_BINARY(scale, S, T, ((b == 0 ? 0 : a) * (a == 0 ? 0 : b)))                                  \
+  EDDY_BINARY(with_gradient, S, T, ((void)b, a))                                                   \
   /* With `a` in two arms, GCC joins their tests, and then may fail to vectorise. */               \
   EDDY_BINARY(maximum, S, T, a != a ? a + b : a > b ? a : b)                                       \
   EDDY_BINARY(minimum, S, T, a != a ? a + b : a < b ? a : b)                                       \

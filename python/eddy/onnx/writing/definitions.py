@@ -112,6 +112,11 @@ def scale(a: Any, b: Any) -> Any:
 
 
 @defines
+def with_gradient(a: Any, b: Any) -> Any:
+    return np.where(np.isnan(b), a, a)  # b takes part in the shape
+
+
+@defines
 def remainder(a: Any, b: Any) -> Any:
     left = np.fmod(a, b)
     left = np.where((left != 0) & ((left < 0) != (b < 0)), left + b, left)

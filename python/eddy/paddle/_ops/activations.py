@@ -103,7 +103,7 @@ def _shifted(x: Any, axis: int, dtype: Any) -> Any:
     if x.dtype.kind != "f":
         raise TypeError(f"softmax takes floats, not {x.dtype}")
     shifted = x - xp.max(emit("stop_gradient", x), axis=operator.index(axis), keepdims=True)
-    return emit("select", shifted < _LEAST_LOGIT, with_slope(_LEAST_LOGIT, shifted), shifted)
+    return with_slope(emit("maximum", shifted, _LEAST_LOGIT), shifted)
 
 
 @op

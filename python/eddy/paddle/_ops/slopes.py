@@ -13,20 +13,14 @@ def stopped(x: Any) -> Any:
     return emit("stop_gradient", x) if isinstance(x, Array) and x.dtype.kind == "f" else x
 
 
-def _nothing(x: Any) -> Any:
-    """Zeros with a slope of -1 in x. Subtracting them keeps even the sign of a zero."""
-    return emit("select", emit("isfinite", x), stopped(x) - x, 0)
-
-
 def with_slope(value: Any, x: Any, slope: Any = None) -> Any:
     """Return `value`, with the derivative `slope` in x, or else 1."""
-    zeros = _nothing(x) if slope is None else emit("scale", _nothing(x), stopped(slope))
-    return stopped(value) - zeros
+    return emit("with_gradient", value, x if slope is None else emit("scale", x, stopped(slope)))
 
 
 def flat(value: Any, x: Any) -> Any:
     """Return a step function's value, which gives x a gradient of zeros rather than none."""
-    return value - emit("scale", x, 0) if x.dtype.kind == "f" else value
+    return with_slope(value, x, 0) if x.dtype.kind == "f" else value
 
 
 def over_ties(pick: Callable[..., Any], *, shares: bool = True) -> Callable[..., Any]:
@@ -36,11 +30,11 @@ def over_ties(pick: Callable[..., Any], *, shares: bool = True) -> Callable[...,
         if x.dtype.kind != "f":
             return pick(x, axis=axis, keepdims=keepdims)
         value = pick(x, axis=axis, keepdims=True)
-        ties = (x == value) & emit("isfinite", value)
+        ties = x == value
         count = xp.sum(as_dtype(ties, x.dtype), axis=axis, keepdims=True)
-        zeros = xp.sum(emit("select", ties, stopped(x) - x, 0), axis=axis, keepdims=True)
-        zeros = zeros / emit("maximum", count, 1) if shares else zeros
-        value = emit("select", count > 0, stopped(value) - zeros, value)
+        total = xp.sum(emit("select", ties, x, 0), axis=axis, keepdims=True)
+        total = total / emit("maximum", count, 1) if shares else total
+        value = with_slope(value, emit("select", count > 0, total, value))
         return value if keepdims else xp.squeeze(value, axis)
 
     return reduce
