@@ -150,9 +150,6 @@ def judge(source, engine, jit=eddy.jit):
         if verdict.kind != "same":
             kind = verdict.kind
         agreed.append(found)
-        # From here on the two sides may rightly start from unlike states. A Program that raises
-        # drops its stores to its own attributes.
-        has_failed = is_saved and isinstance(found.result, Exception)
-        if "state" in names and (kind != "same" or has_failed):
-            break
+        if "state" in names and kind != "same":
+            break  # the two sides would go on from unlike states
     return Verdict(kind, "", features(agreed, None if is_saved else function.compilations))
