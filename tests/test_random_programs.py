@@ -11,7 +11,7 @@ from random_programs.expressions import DTYPES
 from random_programs.modules import theme_of
 from random_programs.themes import THEMES
 
-SEEDS = range(300)
+SEEDS = range(500)
 
 FEATURES = {
     *(np.dtype(getattr(np, name.removeprefix("np."))).name for name in DTYPES),

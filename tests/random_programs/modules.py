@@ -154,12 +154,13 @@ class Module(Statements):
                 self.sizes["n"], self.alias = 0, []
 
     def calls(self, parameters, outer):
-        changes = [each for each in alternatives(self.theme.changes) if words(each) & outer]
+        changes = alternatives("" if self.is_saved else self.theme.changes)
+        changes = [[each for each in changes if name in words(each)] for name in outer]
         lines = []
         for index, what in enumerate(["values", *self.schedule]):
             self.change(what)
-            if index and changes and not self.is_saved:
-                lines += map(self.fill, self.random.choices(changes, k=self.random.randint(1, 2)))
+            due = (each for each in changes if index and each and self.chance(0.6))
+            lines += [self.fill(self.random.choice(each)) for each in due]
             lines += self.argument_lines(parameters, self.sizes)
             lines.append(f"yield {', '.join(parameters)},")
         return lines
@@ -206,7 +207,7 @@ class Module(Statements):
         )
         outer, cells = among(self.globals | self.cells, used), among(self.cells, used)
         lines = [f"def f({', '.join(parameters)}):", *indented(body), "def arguments():"]
-        lines += indented([*self.declarations(used), *self.calls(parameters, set(outer))])
+        lines += indented([*self.declarations(used), *self.calls(parameters, outer)])
         if outer:
             # A Program has copies of its own, which only its later results show.
             shown = ", ".join(dictionary([] if self.is_saved else outer))
