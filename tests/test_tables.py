@@ -341,3 +341,14 @@ def test_set_sees_what_updates_it(x):
     seen = set()
     seen.update(v for v in x.tolist() if v + 1 not in seen)
     return seen
+
+
+@same_for((1,), (5,))
+def test_what_constants_make_takes_run_time_keys(k):
+    sets = {1, 2} | {3}, {1, 2} & {2}, {1, 2} - {2}, {1, 2}.symmetric_difference([2, 3])
+    dicts = {1: 0} | {2: 0}, dict.fromkeys([1, 2], 0), {1: 0}.copy()
+    for each in sets:
+        each.add(k)
+    for each in dicts:
+        each[k] = 1
+    return sets, dicts

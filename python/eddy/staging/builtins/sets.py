@@ -13,7 +13,7 @@ from eddy.staging.calls import call, implements, translated
 from eddy.staging.control import each
 from eddy.staging.iteration import Generator, Walk, for_each, list_of, spread
 from eddy.staging.protocols import hashed
-from eddy.staging.stage import current, python, refuse
+from eddy.staging.stage import Site, current, python, refuse
 from eddy.staging.standins import is_static
 from eddy.staging.subscripts import dict_key
 
@@ -43,6 +43,10 @@ def make_set(iterable: Any = (), /) -> Any:
     if _are_constant(items) and site not in stage.memory.tables:
         return stage.record(python(set, items), site).held
     objects.unroll_short_loop(items)
+    return _table_of(items, site)
+
+
+def _table_of(items: Any, site: Site) -> Any:
     made = new_table(set, site)
     for_each(in_any_order(items), made.add)
     return made
@@ -175,7 +179,11 @@ def _register(
             objects.needs_table(held, "a set changes with run-time data")
         known = map(dict_key, given) if takes_items else given
         result = python(getattr(type(held), name), held, *known)
-        return stage.record(result, stage.site()).held if type(result) is set else result
+        if type(result) is not set:
+            return result
+        if (site := stage.site()) in stage.memory.tables:
+            return _table_of(tuple(result), site)
+        return stage.record(result, site).held
 
     originals = [getattr(cls, name) for cls in (set, frozenset) if hasattr(cls, name)]
     implements(*originals, takes_choices=True)(
