@@ -365,3 +365,57 @@ def test_iterator_that_has_ended_stays_so(x):
     first = next(rest, None)
     items.append(5)
     return first, next(rest, None), list(rest)
+
+
+class Reason(enum.Enum):
+    LARGE = 1
+
+
+class Diverged(ArithmeticError):
+    def __init__(self, step, x):
+        super().__init__(step, f"at {step}")
+        self.code, self.state = 3, {"x": x * 2, "steps": [step, x[0]]}
+        self.reason = Reason.LARGE if step > 1 else None
+
+    def __str__(self):
+        return f"{self.code}: {self.state}, {self.reason}"
+
+
+def raises(x, kind):
+    if kind < 3:
+        raise Diverged(kind, x)
+    if kind == 3:
+        raise ValueError("too large", x.sum(), kind)
+    if kind == 4:
+        raise KeyError(kind)
+    if kind == 5:
+        raise OSError(2, "missing", "name")
+    if kind == 6:
+        raise ValueError(Answers)
+    return {9: 1}[kind]
+
+
+@pytest.mark.parametrize("engine", ["vm", "native"])
+def test_an_exception_keeps_what_it_holds(engine, tmp_path):
+    def caught(function, kind):
+        with pytest.raises((ArithmeticError, ValueError, KeyError, OSError)) as found:
+            function(X, kind)
+        return repr(found.value), str(found.value), repr(vars(found.value))
+
+    compiled = eddy.jit(raises, engine=engine)
+    compiled.program(X, 9).save(tmp_path / "raises.eddy")
+    for function in (compiled, eddy.load(tmp_path / "raises.eddy", engine="vm")):
+        for kind in range(1, 8):
+            assert caught(function, kind) == caught(raises, kind)
+
+
+def test_an_exception_that_holds_an_object_is_refused_when_it_is_raised():
+    def holding(n):
+        if n:
+            raise ValueError("no", [math.sin])
+        return n
+
+    compiled = eddy.jit(holding, engine="vm")
+    assert compiled(0) == 0
+    with pytest.raises(eddy.TranslationError, match="cannot raise a ValueError that holds"):
+        compiled(1)

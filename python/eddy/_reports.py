@@ -1,12 +1,14 @@
 """What the extension module has to tell the user: exceptions, printed text and warnings."""
 
 import builtins
+import copy
 import linecache
 import os
 import string
 import sys
 import warnings
 from collections.abc import Mapping, Sequence
+from types import MemberDescriptorType
 from typing import Any
 
 import numpy as np
@@ -61,18 +63,44 @@ def failed_check(
     """The exception for a `check`. What the user raised keeps exactly the user's message."""
     names, _, template = text.partition(":")
     message = _format(template, *values)
-    for name in names.split():
+    # A last name such as #2.4711 has recipes for the attributes, which use the last two values.
+    for name in sorted(names.split(), key=lambda name: not name.startswith("#")):
         if name in users_classes:
             raised = users_classes[name]
             cls, attributes = raised if isinstance(raised, tuple) else (raised, ())
             error = _instance(cls, message)
-            vars(error).update(attributes)
+            for key, recipe in attributes:
+                own = values[len(values) - int(name[1:].partition(".")[0]) :]
+                _restore(error, key, _made(recipe, own))
             return error
         if name == "TranslationError":
             return failure(name, message, filename, line)
         if name in _CLASSES:
             return _instance(_CLASSES[name], _located(message, filename, line))
     return Exception(_located(message, filename, line))
+
+
+def _restore(error: BaseException, name: str, value: Any) -> None:
+    """A file may choose the name, so no property runs."""
+    if name == "args" or isinstance(getattr(type(error), name, None), MemberDescriptorType):
+        BaseException.__setattr__(error, name, value)
+    else:
+        vars(error)[name] = value
+
+
+def _made(recipe: Sequence[Any], values: Sequence[Any]) -> Any:
+    match recipe:
+        case "constant", value:
+            return value
+        case "value", index:
+            return copy.deepcopy(values[index])  # an array's memory ends with the run
+        case "member", cls, name:
+            return getattr(cls, "__members__", {}).get(name, name)
+        case "text", template, *parts:
+            return _format(template, *(_made(part, values) for part in parts))
+        case "tuple" | "list" | "dict" as kind, *parts:
+            return getattr(builtins, kind)(_made(part, values) for part in parts)
+    raise FormatError("the program describes an exception in an unknown way")
 
 
 def _instance(cls: type[BaseException], message: str) -> BaseException:

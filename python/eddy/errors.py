@@ -3,7 +3,7 @@
 import linecache
 from typing import Any
 
-# A class that a program raises, alone or with the attributes that its text is made from.
+# A class that a program raises, alone or with a recipe for each attribute; see staging/raising.py.
 Raised = type[BaseException] | tuple[type[BaseException], tuple[tuple[str, Any], ...]]
 
 

@@ -223,7 +223,7 @@ def staging_errors(function: Callable[[], Any]) -> Any:
 
 
 def _stage_error(error: Exception) -> None:
-    from eddy.staging.text import raise_at_run_time
+    from eddy.staging.raising import raise_at_run_time
 
     where, last = current().user_line(), error.__traceback__
     assert last is not None

@@ -3,21 +3,17 @@
 from __future__ import annotations
 
 import operator
-import zlib
 from collections.abc import Hashable, Sequence
-from types import FunctionType
 from typing import Any
 
 import numpy as np
 
 from eddy._core import Builder
-from eddy.errors import TranslationError
 from eddy.staging import lists, objects
 from eddy.staging.attributes import special_method
-from eddy.staging.calls import is_foreign
 from eddy.staging.control import constant, distribute
 from eddy.staging.flags import Flags
-from eddy.staging.iteration import as_it_escapes, list_of
+from eddy.staging.iteration import list_of
 from eddy.staging.nests import is_plain_instance
 from eddy.staging.stage import current, python, refuse
 from eddy.staging.standins import (
@@ -182,35 +178,3 @@ def emit_text(op: str, before: Sequence[Any], prefix: str, text: Any, where: Any
         stage.build(apply)
 
     distribute(build, text)
-
-
-def _plain_attributes(error: BaseException) -> tuple[tuple[str, Any], ...]:
-    """Return what an exception's own __str__ may read, as far as a saved program can keep it."""
-    plain = (int, str, np.dtype, np.ufunc)
-    return tuple(
-        (name, value)
-        for name, value in vars(error).items()
-        if all(isinstance(leaf, plain) for leaf in leaves(value))
-        and not isinstance(value, (list, dict))
-    )
-
-
-def raise_at_run_time(error: BaseException, where: tuple[str, int]) -> None:
-    error = as_it_escapes(error)
-    cls = type(error)
-    name, is_known = cls.__name__, cls.__module__ == "builtins" or cls is TranslationError
-    if not is_known:  # classes of one name must stay apart
-        name = f"{cls.__module__}.{cls.__qualname__}".replace(" ", "_").replace(":", "_")
-    if getattr(error, "raised_by_user", False) or not is_known:
-        current().exceptions[name] = cls
-    words_itself = isinstance(cls.__str__, FunctionType) and is_static(error.args)
-    if words_itself and is_foreign(cls) and (state := _plain_attributes(error)):
-        name += f".{zlib.crc32(repr(state).encode())}"
-        current().exceptions[name] = cls, state
-    names = " ".join(dict.fromkeys([name, *(base.__name__ for base in cls.__mro__[:-1])]))
-    shown = error.args[0] if len(error.args) == 1 else error.args or ""
-    if words_itself and (is_foreign(cls) or is_known):
-        shown = str(error)
-    emit_text("check", [False], f"{names}:", formatted(shown, "s"), where)
-    if isinstance(shown, Choice):  # so that the block is seen to end here
-        emit_text("check", [False], f"{names}:", "", where)
