@@ -141,3 +141,25 @@ def test_a_fused_loop_reads_what_it_has_stored():
     check(
         "x = np.zeros((3, 2)); x[:] = h; np.concatenate([x, b]), x * b[:3]", "native", ["float64"]
     )
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "x, y = np.broadcast_arrays(m, r); y[0] = 1; 0",
+        "x, y = np.meshgrid(v, r, copy=False); x.T[i] += 1; 0",
+    ],
+)
+def test_a_store_into_what_was_broadcast_is_refused(line):
+    function, parameters = function_of(line)
+    with pytest.raises(eddy.TranslationError, match="store into a copy"):
+        eddy.jit(function, engine="vm")(*(arguments("float64")[p].copy() for p in parameters))
+
+
+def test_an_object_with_index_is_a_size_or_an_axis():
+    class One:
+        def __index__(self):
+            return 1
+
+    line = "np.zeros(one), m.mean(one), np.flip(m, one), np.roll(v, one), rng.normal(size=one)"
+    check(line, flavours=["float64"], one=One())

@@ -155,8 +155,13 @@ def whole(value: Any) -> Any:
     return as_index(value)
 
 
+def _is_only_an_index(value: Any) -> bool:
+    return hasattr(class_of(value), "__index__") and not hasattr(class_of(value), "__len__")
+
+
 def one_or_many(value: Any, purpose: str = "a shape or a list of axes") -> tuple[Any, ...]:
-    return (value,) if value is None or is_single(value) else spread(value, purpose)
+    is_one = value is None or is_single(value) or _is_only_an_index(value)
+    return (value,) if is_one else spread(value, purpose)
 
 
 def static_int(value: Any, purpose: str) -> int:

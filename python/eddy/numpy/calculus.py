@@ -10,6 +10,7 @@ from eddy.numpy.arguments import (
     axes_of,
     axis_of,
     either,
+    is_exactly,
     is_single,
     option,
     require,
@@ -24,6 +25,7 @@ from eddy.numpy.linalg import lstsq
 from eddy.numpy.reductions import cumsum, total
 from eddy.numpy.shapes import along, expanded, flat, moved, resized, sliced
 from eddy.numpy.sorting import argsort, searchsorted
+from eddy.staging.builtins.common import refuse_unless
 from eddy.staging.calls import call, implements
 from eddy.staging.control import branch
 from eddy.staging.iteration import Variable, as_index
@@ -207,6 +209,12 @@ def correlate(a: Any, v: Any, mode: Any = "valid") -> Any:
 @implements(np.polyval)
 def polyval(p: Any, x: Any) -> Any:
     p, x = array_of(p), strong(x)
+    require(p.ndim, TypeError, "iteration over a 0-d array")
+    if is_exactly(p.size_of(0), 0):
+        return zeros(array_of(x).shape, x.dtype)
+    if not x.ndim or x.dtype != result_type(p, x):
+        cause = "a polynomial without coefficients has a value of another type"
+        refuse_unless(p.size_of(0) > 0, cause, "give it a zero")
     start = unwrapped(zeros(array_of(x).shape, result_type(p, x)))
     return _repeated(lambda value, at: value * x + p[at], p.size_of(0), start)
 
@@ -216,6 +224,7 @@ def polyder(p: Any, m: Any = 1) -> Any:
     m = call(int, m)
     require(m >= 0, ValueError, "Order of derivative must be positive (see polyint)")
     p = array_of(p)
+    require(p.ndim, TypeError, "len() of unsized object")
 
     def step(c: Any, _: Any) -> Any:
         return c[:-1] * iota(c.size_of(0))[:0:-1]

@@ -34,6 +34,7 @@ from eddy.numpy.convert import (
 )
 from eddy.numpy.shapes import (
     along,
+    broadcast_arrays,
     broadcast_together,
     diagonal,
     diagonal_view,
@@ -268,7 +269,7 @@ def meshgrid(*xi: Any, copy: Any = True, sparse: Any = False, indexing: Any = "x
         axes[:2] = 1, 0
     grids: Any = [along(flat(x), axis, len(xi)) for x, axis in zip(xi, axes, strict=True)]
     if not flag(sparse):
-        grids = broadcast_together(*grids)
+        grids = (broadcast_together if flag(copy) else broadcast_arrays)(*grids)
     if flag(copy):
         return tuple(copied(grid, "C") for grid in grids)
     return lists.new_list(grids) if flag(sparse) else grids
@@ -277,8 +278,8 @@ def meshgrid(*xi: Any, copy: Any = True, sparse: Any = False, indexing: Any = "x
 @implements(np.indices)
 def indices(dimensions: Any, dtype: Any = int, sparse: Any = False) -> Any:
     ranges = [as_dtype(iota(size), dtype_of(dtype)) for size in shape_of(dimensions)]
-    grids = meshgrid(*ranges, copy=False, sparse=sparse, indexing="ij")
-    return tuple(grids) if flag(sparse) else array_of(grids, dtype_of(dtype))
+    grids = meshgrid(*ranges, copy=False, sparse=True, indexing="ij")
+    return tuple(grids) if flag(sparse) else array_of(broadcast_together(*grids), dtype_of(dtype))
 
 
 @implements(np.fromfunction)

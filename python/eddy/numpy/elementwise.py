@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from eddy.numpy.arguments import (
     count_of,
     flag,
+    is_single,
     is_weak,
     methods,
     output,
@@ -26,11 +28,22 @@ from eddy.numpy.creation import zeros_like
 from eddy.numpy.indexing import nonzero
 from eddy.numpy.reductions import all_of, any_of
 from eddy.numpy.ufuncs import written
-from eddy.staging.calls import call, implements
+from eddy.staging import lists
+from eddy.staging.calls import call, implements, translated
 from eddy.staging.control import branch
 from eddy.staging.iteration import as_index, spread
 from eddy.staging.stage import Marker, python
-from eddy.staging.standins import BOOL, FLOAT, Number, as_dtype, as_number, emit, is_wide
+from eddy.staging.standins import (
+    BOOL,
+    FLOAT,
+    List,
+    Number,
+    as_dtype,
+    as_number,
+    class_of,
+    emit,
+    is_wide,
+)
 
 _ABSENT = Marker("ABSENT")
 
@@ -237,10 +250,36 @@ def allclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: Any 
     return as_number(all_of(isclose(a, b, rtol, atol, equal_nan)), BOOL)
 
 
+def _is_ragged(value: Any) -> Any:
+    if class_of(value) not in (list, tuple):
+        return False
+    if isinstance(value, List) and (found := lists.element_type(value)) and not found.rank:
+        return False
+    if isinstance(value, (list, tuple)) and all(map(is_single, value)):
+        return False
+    return _has_unlike_items(value)
+
+
+@translated
+def _has_unlike_items(items: Any) -> Any:
+    for item in items:
+        if _is_ragged(item) or np.shape(item) != np.shape(items[0]):
+            return True
+    return False
+
+
+def _unless_ragged(compare: Callable[[Any, Any], Any], a1: Any, a2: Any) -> Any:
+    """NumPy finds what it cannot convert unequal to anything."""
+    is_ragged = branch(_is_ragged(a1), lambda: True, lambda: _is_ragged(a2))
+    return branch(is_ragged, lambda: False, lambda: compare(array_of(a1), array_of(a2)))
+
+
 @implements(np.array_equal, folds=True)
 def array_equal(a1: Any, a2: Any, equal_nan: Any = False) -> Any:
-    a, b = array_of(a1), array_of(a2)
+    return _unless_ragged(lambda a, b: _are_equal(a, b, equal_nan), a1, a2)
 
+
+def _are_equal(a: Any, b: Any, equal_nan: Any) -> Any:
     def compare() -> Any:
         equal = a == b
         if flag(equal_nan):
@@ -252,7 +291,10 @@ def array_equal(a1: Any, a2: Any, equal_nan: Any = False) -> Any:
 
 @implements(np.array_equiv, folds=True)
 def array_equiv(a1: Any, a2: Any) -> Any:
-    a, b = array_of(a1), array_of(a2)
+    return _unless_ragged(_are_equivalent, a1, a2)
+
+
+def _are_equivalent(a: Any, b: Any) -> Any:
     fits: Any = True
     for m, n in zip(a.shape[::-1], b.shape[::-1], strict=False):
         fits = fits & ((m == n) | (m == 1) | (n == 1))

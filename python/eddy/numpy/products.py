@@ -22,7 +22,6 @@ from eddy.numpy.arguments import (
     output,
     require,
     require_cast,
-    require_ufunc_cast,
     result_type,
     same_size,
     static_int,
@@ -74,9 +73,11 @@ def matmul(x1: Any, x2: Any, /, out: Any = None, *, dtype: Any = None) -> Any:
         given = (*(x.dtype for x in operands), None)
         python(np.matmul.resolve_dtypes, given, signature=(None, None, dtype_of(dtype)))
     result = emit("matmul", *_in_dtype(operands, dtype, "same_kind"))
-    if out is not None:
-        require_ufunc_cast(result.dtype, output(out).dtype)
-    return deliver(result, out)
+    if out is not None:  # the stack is broadcast into it, but not the matrices
+        require(output(out).ndim >= result.ndim, ValueError, "`out` has too few axes")
+        for back in range(1, 1 + sum(x.ndim > 1 for x in operands)):
+            _require_aligned(result, result.ndim - back, out, out.ndim - back)
+    return written(result, out)
 
 
 @implements(np.dot, *methods("dot"))

@@ -11,6 +11,7 @@ from eddy.numpy.arguments import (
     axes_of,
     count_of,
     deliver,
+    flag,
     inexact,
     is_weak,
     option,
@@ -23,6 +24,7 @@ from eddy.numpy.creation import full, iota
 from eddy.numpy.indexing import getitem
 from eddy.numpy.reductions import count_nonzero, holds_everywhere
 from eddy.numpy.shapes import along, expanded, kept, permuted, reshaped
+from eddy.numpy.ufuncs import written
 from eddy.staging.builtins.common import refuse_unless
 from eddy.staging.calls import implements
 from eddy.staging.control import branch
@@ -66,10 +68,12 @@ def _unless_empty(samples: _Samples, compute: Callable[[], Any], leading: Any, d
     return branch(size > 0, compute, lambda: unwrapped(full((*leading, *shape), np.nan, dtype)))
 
 
-def _delivered(result: Any, out: Any) -> Any:
+def _delivered(result: Any, out: Any, keepdims: Any, *, broadcasts: bool) -> Any:
     if out is not None and output(out).dtype != result.dtype:  # NumPy would round its steps to it
         refuse(f"`out` has to be of {result.dtype} here", "convert the result afterwards")
-    return deliver(result, out)
+    if flag(keepdims):
+        return deliver(array_of(result), out)
+    return written(result, out) if broadcasts else deliver(result, out)
 
 
 def _median(skips_nan: bool) -> Callable[..., Any]:
@@ -90,7 +94,8 @@ def _median(skips_nan: bool) -> Callable[..., Any]:
             # NumPy takes a mean, whose sum starts from a positive zero.
             return samples.spoiled(emit("select", count % 2 == 1, low + 0, (low + 0 + high) / 2))
 
-        return _delivered(kept(_unless_empty(samples, middle, (), dtype), axes, keepdims), out)
+        result = kept(_unless_empty(samples, middle, (), dtype), axes, keepdims)
+        return _delivered(result, out, keepdims, broadcasts=skips_nan)
 
     return function
 
@@ -122,9 +127,11 @@ def _position(method: str, count: Any, fraction: Any) -> Any:
     return emit(_ROUNDINGS[method], position) if method in _ROUNDINGS else position
 
 
-def _interpolated(samples: _Samples, position: Any, dtype: Any) -> Any:
+def _interpolated(samples: _Samples, position: Any, dtype: Any, method: str) -> Any:
     below = emit("floor", position)
     low, high = samples.at(below), samples.at(below + 1)
+    if method != "midpoint":  # NumPy's weights at the ends, which decide the sign of a zero
+        below = emit("select", position >= samples.count - 1, -1, emit("maximum", below, 0))
     weight, gap = as_dtype(position - below, dtype), high - low
     return emit("select", weight >= 0.5, high - gap * (1 - weight), low + gap * weight)
 
@@ -158,7 +165,7 @@ def _quantile(whole: int, skips_nan: bool) -> Callable[..., Any]:
             position = _position(method, samples.count, fraction)
             if method in picks or is_exact:
                 return samples.spoiled(samples.at(position))
-            return samples.spoiled(_interpolated(samples, position, dtype))
+            return samples.spoiled(_interpolated(samples, position, dtype, method))
 
         if skips_nan and (rank or x.dtype.kind != "f"):
             cause = "the quantiles of an empty array have another rank or dtype"
@@ -167,7 +174,9 @@ def _quantile(whole: int, skips_nan: bool) -> Callable[..., Any]:
             result = _unless_empty(samples, compute, leading, dtype)
         else:
             result = compute()
-        return _delivered(kept(result, [rank + axis for axis in axes], keepdims), out)
+        result = kept(result, [rank + axis for axis in axes], keepdims)
+        interpolates = method not in picks and not is_exact
+        return _delivered(result, out, keepdims, broadcasts=skips_nan or interpolates)
 
     return function
 

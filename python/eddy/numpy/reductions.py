@@ -32,6 +32,7 @@ from eddy.numpy.creation import accumulated, full
 from eddy.numpy.joining import concat
 from eddy.numpy.shapes import broadcast_to, diagonal_view, kept, resized, with_axis
 from eddy.staging.calls import implements
+from eddy.staging.iteration import as_index
 from eddy.staging.stage import Marker, refuse
 from eddy.staging.standins import BOOL, INT, Array, as_dtype, emit
 
@@ -86,7 +87,7 @@ def reduce(
     """As ufunc.reduce, for a scalar op."""
     x = array_of(a)
     axes, dtype = reduced_axes(axis, x.ndim), working_dtype(op, x, dtype, out)
-    x = as_dtype(x, dtype)
+    x, keepdims = as_dtype(x, dtype), as_index(keepdims)
     if initial is NO_VALUE:
         initial = None
     elif initial is None:
@@ -294,8 +295,19 @@ def _spread(takes_root: bool) -> Callable[..., Any]:
     return function
 
 
-var = implements(np.var, *methods("var"), folds=True)(_spread(takes_root=False))
-std = implements(np.std, *methods("std"), folds=True)(_spread(takes_root=True))
+def _as_method(function: Callable[..., Any]) -> Callable[..., Any]:
+    def method(a: Any, /, *args: Any, where: Any = True, mean: Any = None, **more: Any) -> Any:
+        is_known = more.keys() <= {"axis", "dtype", "out", "ddof", "keepdims"}
+        require(is_known, TypeError, "the method got an unexpected keyword argument")
+        return function(a, *args, where=where, mean=mean, **more)
+
+    return method
+
+
+var = implements(np.var, folds=True)(_spread(takes_root=False))
+std = implements(np.std, folds=True)(_spread(takes_root=True))
+implements(*methods("var"), folds=True)(_as_method(var))
+implements(*methods("std"), folds=True)(_as_method(std))
 
 
 @implements(np.trace, *methods("trace"))

@@ -32,6 +32,7 @@ from eddy.numpy.convert import array_of, at_least, copied, operand_of, reversed_
 from eddy.staging.calls import implements
 from eddy.staging.control import branch, constant
 from eddy.staging.iteration import as_index
+from eddy.staging.stage import current
 from eddy.staging.standins import MOST_INT, Array, Scalar, emit
 
 LEAST_INT = -MOST_INT - 1
@@ -290,7 +291,12 @@ def broadcast_together(*values: Any) -> tuple[Any, ...]:
 def broadcast_arrays(*args: Any) -> tuple[Any, ...]:
     def unless_same(x: Any, wide: Any) -> Any:
         """An array that has the shape stays writable."""
-        return x if x is wide else branch(same_shape(x, wide), lambda: x, lambda: wide)
+        if x is wide:
+            return x
+        has_shape = same_shape(x, wide)
+        result = branch(has_shape, lambda: x, lambda: wide)
+        current().broadcasts[result.ref] = has_shape
+        return result
 
     arrays = tuple(map(array_of, args))
     return tuple(map(unless_same, arrays, broadcast_together(*arrays)))

@@ -165,6 +165,8 @@ class Stage:
         self.builder = builder or _core.Builder()
         self.frames = [Frame(self.builder.block, 0)]
         self.records: dict[int, Record] = {}
+        # Views from np.broadcast_arrays, each with whether it can be stored to.
+        self.broadcasts: dict[Any, Any] = {}
         self.exceptions: dict[str, Raised] = {}  # those that the user's code raises
         self.calls: list[tuple[Any, int]] = []  # the code and depth of each call in progress
         self.root: FrameType | None = None

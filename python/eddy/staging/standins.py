@@ -11,6 +11,7 @@ import numpy as np
 
 from eddy import _core
 from eddy._core import Builder, Type, Value
+from eddy.errors import TranslationError
 from eddy.staging.stage import NeedsConstant, current, python, refuse
 
 if TYPE_CHECKING:
@@ -24,6 +25,7 @@ NUMBER_TYPES = {
     float: Type(_core.NUMBER, FLOAT, 0, 0),
 }
 DICTS = (dict, OrderedDict)
+_VIEWS = ("pick", "slice", "expand", "transpose")
 MOST_INT = 2**63 - 1
 DICT_VIEWS: tuple[type[Any], ...] = (type({}.keys()), type({}.values()), type({}.items()))
 
@@ -293,7 +295,14 @@ def emit_values(op: str, *operands: Any, attrs: Sequence[int] = (), **more: Any)
     stage = current()
     refs = [operand(value) for value in _with_wide_ints(operands)]
     stage.trace(op, *(ref.type if isinstance(ref, Value) else type(ref) for ref in refs))
-    return list(stage.build(Builder.apply, op, refs, attrs, more.get("text"), more.get("type")))
+    is_writable = stage.broadcasts.get(refs[0]) if refs and isinstance(refs[0], Value) else None
+    if is_writable is not None and op in ("store", "scatter"):
+        cause = "this stores into an array that was broadcast, which NumPy deprecates"
+        check(is_writable, TranslationError, f"{cause}; store into a copy")
+    made = list(stage.build(Builder.apply, op, refs, attrs, more.get("text"), more.get("type")))
+    if is_writable is not None and op in _VIEWS:
+        stage.broadcasts[made[0]] = is_writable
+    return made
 
 
 def emit(op: str, *operands: Any, attrs: Sequence[int] = (), **more: Any) -> Any:
