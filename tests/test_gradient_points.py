@@ -138,3 +138,51 @@ def test_every_expression_of_a_table(table):
     found = [each for line in lines(table) for each in expressions(line)]
     # Of equal elements an intersection keeps the first, which its neighbourhood may not.
     assert sum(check(each, True) for each in found if "intersect1d" not in each)
+
+
+def slope_of(line, *point):
+    function, _ = function_of(f"np.sum({line})")
+    return eddy.grad(eddy.jit(function, engine="vm"))(*point)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "np.cos(np.sqrt(v))",
+        "np.cos(v**0.5 * np.arange(1, 3)[:, None])",
+        "np.cos(np.sqrt(v[:1]).sum()) + v[1]",
+        "np.cbrt(v) ** 3",
+        "np.sqrt(v) * np.sqrt(v)",
+        "(2 * np.sqrt(v).astype(np.float32)) ** 2",
+        "np.cos(2 * np.arccos(1 - v))",
+        "np.exp(x := np.sqrt(v)) - x",
+        "np.copysign(np.log1p(abs(v)), v)",
+    ],
+)
+def test_a_slope_that_is_a_limit_is_not_taken_for_zero(line):
+    at_zero, elsewhere = slope_of(line, np.array([0.0, 0.5]))
+    assert np.isnan(at_zero)
+    assert np.isfinite(elsewhere)
+
+
+@pytest.mark.parametrize(
+    ("line", "slope"),
+    [
+        ("np.sign(v) * np.log1p(3 * abs(v))", 3),
+        ("np.maximum(abs(v) - 0.1, 0) * np.sign(v)", 0),
+        ("np.sqrt(v) ** 2", 1),
+        ("v * np.sqrt(v)", 0),
+        ("np.where(v > 0, np.cos(np.sqrt(v)), 0)", 0),
+        ("np.cos(np.where(v > 0, np.sqrt(v), 0))", 0),
+        ("np.cos(np.sqrt(v) * np.array([0, 1]))", 0),
+        ("np.cos(np.sqrt(v)) * np.array([0, 1])", 0),
+        ("np.cos(np.sqrt(v))[1]", 0),
+        ("np.cos(np.sqrt(v * v))", 0),
+        ("np.cos(np.sqrt(np.maximum(v, 0)))", 0),
+        ("np.cos(np.sqrt(np.clip(v, 0, None)))", 0),
+        ("np.cos(np.sqrt(np.clip(v, 0, 9)))", 0),
+        ("np.cos(np.linalg.norm(v[:, None, None] - v[:, None], axis=-1))", 2 * np.sin(0.5)),
+    ],
+)
+def test_a_zero_that_is_selected_stays_zero(line, slope):
+    assert slope_of(line, np.array([0.0, 0.5]))[0] == pytest.approx(slope)

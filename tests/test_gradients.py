@@ -413,3 +413,20 @@ def test_stop_gradient_refuses_what_it_cannot_look_into():
 def test_lstsq_of_nan_raises_as_in_numpy():
     with pytest.raises(np.linalg.LinAlgError):
         eddy.grad(lambda a: np.linalg.lstsq(a, np.ones(2))[0].sum())(np.diag([1, np.inf]))
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: collections.OrderedDict(a=2 * x, b=3 * x[::-1]),
+        lambda x: collections.deque([2 * x, 3 * x[::-1]]),
+        lambda x: {i: (2 + i) * x for i in range(len(x))},
+    ],
+)
+def test_vjp_of_a_collection(function):
+    def pulled_back(x):
+        result, pullback = eddy.vjp(function, x)
+        return pullback(result)[0]
+
+    for each in (pulled_back, eddy.jit(pulled_back, engine="vm")):
+        np.testing.assert_array_equal(each(np.array([1.0, 2.0])), [13, 26])

@@ -7,6 +7,7 @@ import functools
 import inspect
 import math
 import operator
+from collections import deque
 from collections.abc import Callable, Iterator, MappingView, Sequence
 from typing import Any
 
@@ -16,7 +17,9 @@ from eddy._core import SCALAR, Builder, Type, Value
 from eddy.jit import BoundJitted, Jitted
 from eddy.staging import lists, objects
 from eddy.staging.attributes import get_attribute
-from eddy.staging.calls import call
+from eddy.staging.builtins.deques import Deque
+from eddy.staging.builtins.tables import Dict, Set
+from eddy.staging.calls import call, translated
 from eddy.staging.control import branch, each
 from eddy.staging.loops import loop
 from eddy.staging.nests import is_plain_instance, put_together, take_apart
@@ -49,6 +52,8 @@ _WRONG_SHAPE = "a cotangent does not have the shape of its result"
 
 def _parts(nest: Any) -> tuple[Any, Sequence[Any]] | None:
     """Return the keys and parts of a nest, or None for a leaf."""
+    if type(nest) is deque:
+        return None, list(nest)
     is_instance = is_plain_instance(nest) and not isinstance(nest, StandIn)
     if not (is_instance or isinstance(nest, (tuple, Composite)) or type(nest) in (list, *DICTS)):
         return None
@@ -75,6 +80,8 @@ def _map(change: Callable[[Any], Any], nest: Any, path: tuple[int, ...] = ()) ->
     parts = [_map(change, part, (*path, i)) for i, part in enumerate(opened[1])]
     if isinstance(nest, Composite):
         return nest.from_parts(opened[0], parts)
+    if type(nest) is deque:
+        return deque(parts, nest.maxlen)
     if is_staging():
         return lists.new_nest(type(nest), opened[0], parts, path)
     return put_together(type(nest), opened[0], parts)
@@ -93,10 +100,28 @@ def _describe(value: Any) -> str:
     return f"of type {(value.python_type if isinstance(value, StandIn) else type(value)).__name__}"
 
 
+@translated
+def _values_by_key(table: Any, keys: Any) -> Any:
+    if not isinstance(table, dict) or len(table) != len(keys):
+        raise TypeError(_WRONG_NESTING)
+    return [table[key] for key in keys]
+
+
 def _paired(outputs: Any, cotangents: Any) -> Iterator[tuple[Any, Any]]:
     """Yield each float and each run-time list among the outputs with its cotangent."""
     if isinstance(outputs, Choice):
-        refuse("the type of a result of vjp depends on the path taken", "give it one type")
+        refuse(
+            "the type of a result of vjp depends on the path taken, or on its place in a container",
+            "give it one type, or return a tuple or a plain dict with constant keys",
+        )
+    if isinstance(outputs, Set):
+        refuse("a result of vjp is a set", "return a sorted list")
+    outputs, cotangents = (n.items if isinstance(n, Deque) else n for n in (outputs, cotangents))
+    if isinstance(outputs, Dict):
+        outputs, cotangents = _values_by_key(outputs, outputs), _values_by_key(cotangents, outputs)
+    elif isinstance(cotangents, Dict) and isinstance(outputs, dict):
+        check(cotangents.__len__() == len(outputs), TypeError, _WRONG_NESTING)
+        cotangents = {key: cotangents[key] for key in outputs}
     if isinstance(outputs, List):
         if any(column.type.dtype.kind == "f" for column in outputs.columns):
             yield outputs, cotangents

@@ -102,6 +102,7 @@ void eddy_differentiate_into(eddy_builder *b, const eddy_derivative *derivative,
   }
   eddy_plan_recomputation(s);
   eddy_find_replays(s, s->top);
+  eddy_find_limits(r);
 
   eddy_loc loc = b->loc;
   eddy_mirror(r);

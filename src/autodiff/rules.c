@@ -48,6 +48,7 @@ static const rule rules[EDDY_OP_COUNT] = {
     FORMULA(EXP2, "scale(g, r * 0.6931471805599453)"),
     FORMULA(EXPM1, "scale(g, exp(x))"),
     FORMULA(LOG, "scale(g, 1 / x)"),
+    FORMULA(LIBM_LOG, "scale(g, 1 / x)"),
     FORMULA(LOG2, "scale(g, 1.4426950408889634 / x)"),
     FORMULA(LOG10, "scale(g, 0.4342944819032518 / x)"),
     FORMULA(LOG1P, "scale(g, 1 / (1 + x))"),
@@ -125,12 +126,14 @@ static const rule rules[EDDY_OP_COUNT] = {
     FUNCTION(SWITCH, eddy_reverse_switch),
 };
 
-static const char *partial(eddy_op op, int operand) {
+const char *eddy_partial(eddy_op op, int operand) {
   return rules[op].formulas[operand < FORMULAS ? operand : FORMULAS - 1];
 }
 
+bool eddy_has_formulas(eddy_op op) { return !rules[op].function && rules[op].formulas[0]; }
+
 bool eddy_passes_gradient(const eddy_node *node, int operand) {
-  return partial(node->op, operand) != none;
+  return eddy_partial(node->op, operand) != none;
 }
 
 eddy_status eddy_check_rule(const eddy_node *node, int operand) {
@@ -138,8 +141,8 @@ eddy_status eddy_check_rule(const eddy_node *node, int operand) {
   bool combines = op == EDDY_OP_REDUCE || op == EDDY_OP_SCAN || op == EDDY_OP_SCATTER;
   if (combines && node->attrs[0] >= 0) {
     op = (eddy_op)node->attrs[0];
-    if (partial(op, 0) && partial(op, 1)) return EDDY_OK;
-  } else if (rules[op].function || partial(op, operand)) {
+    if (eddy_partial(op, 0) && eddy_partial(op, 1)) return EDDY_OK;
+  } else if (rules[op].function || eddy_partial(op, operand)) {
     return EDDY_OK;
   }
   return eddy_fail(EDDY_UNSUPPORTED, node->loc,
@@ -149,7 +152,7 @@ eddy_status eddy_check_rule(const eddy_node *node, int operand) {
 }
 
 static eddy_value *cotangent_of(eddy_terms *terms, eddy_op op, int operand) {
-  EDDY_TERM(*terms, 'a') = eddy_formula(terms, partial(op, operand));
+  EDDY_TERM(*terms, 'a') = eddy_formula(terms, eddy_partial(op, operand));
   return eddy_formula(terms,
                       eddy_keeps_nan(terms->r, terms->step, op) ? "select(isnan(g), g, a)" : "a");
 }
@@ -177,8 +180,10 @@ static void reverse_by_formulas(eddy_reverse *r, eddy_step *step) {
     if (!eddy_is_active(operand) || !eddy_passes_gradient(node, i)) continue;
     if (!terms.step) terms = eddy_terms_of(r, step);
     if (!EDDY_TERM(terms, 'g')) return;
-    eddy_contribute_each(r, operand, cotangent_of(&terms, node->op, i), result);
+    eddy_value *cotangent = cotangent_of(&terms, node->op, i);
+    eddy_contribute_each(r, operand, i ? cotangent : eddy_with_limit(&terms, cotangent), result);
   }
+  if (terms.step) eddy_pass_limits(&terms);
 }
 
 /* An array that goes by reference is active even if what it is made from is not. */
@@ -191,5 +196,10 @@ static bool has_active_operand(const eddy_reverse *r, const eddy_step *step) {
 void eddy_reverse_step(eddy_reverse *r, eddy_step *step) {
   if (!eddy_has_flag(step->node, EDDY_BLOCKS | EDDY_WRITES) && !has_active_operand(r, step)) return;
   eddy_rule *function = rules[step->node->op].function;
+  const eddy_note *result = step->node->result_count ? eddy_result_note(r, step, 0) : NULL;
+  if (function && result && (result->steep || result->kink)) {
+    eddy_terms terms = eddy_terms_of(r, step);
+    eddy_pass_limits(&terms);
+  }
   (function ? function : reverse_by_formulas)(r, step);
 }

@@ -11,6 +11,9 @@ typedef void eddy_rule(eddy_reverse *r, eddy_step *step);
 
 /* ---- The table (rules.c) ---- */
 
+/* The formula for an operand's cotangent, and whether formulas are all of an op's rule. */
+const char *eddy_partial(eddy_op op, int operand);
+bool eddy_has_formulas(eddy_op op);
 /* False where the derivative is zero almost everywhere. */
 bool eddy_passes_gradient(const eddy_node *node, int operand);
 /* Fails if there is no rule for an active operand. */
@@ -53,7 +56,14 @@ static inline double eddy_rounding(eddy_dtype dtype) {
    whatever those leave open. */
 void eddy_probe_ties(eddy_terms *terms, const char *tied, const char *probe);
 
+/* limits.c. The first marks the values that second cotangents go through, and the second takes
+   those back over a step. The third adds what they show to the cotangent of its first operand. */
+void eddy_find_limits(const eddy_reverse *r);
+void eddy_pass_limits(eddy_terms *terms);
+eddy_value *eddy_with_limit(eddy_terms *terms, eddy_value *cotangent);
+
 /* rules_singular.c */
+bool eddy_is_constant_real(const eddy_value *value, double *out_known);
 eddy_rule eddy_reverse_scale;
 /* Whether a NaN cotangent must pass the step's op, or the one that it combines with, even where its
    slope is zero. Within a higher derivative it stands for a limit, which a slope that is zero at
@@ -70,6 +80,7 @@ eddy_rule eddy_reverse_cast, eddy_reverse_view, eddy_reverse_broadcast, eddy_rev
 eddy_rule eddy_reverse_gather, eddy_reverse_scatter, eddy_reverse_sort;
 /* rules_reductions.c */
 eddy_rule eddy_reverse_reduce, eddy_reverse_scan;
+eddy_value *eddy_spread_sum(eddy_reverse *r, const eddy_note *operand, int64_t axes, eddy_value *g);
 /* rules_matrices.c */
 eddy_rule eddy_reverse_matmul, eddy_reverse_solve, eddy_reverse_cholesky, eddy_reverse_det,
     eddy_reverse_slogdet, eddy_reverse_pinv, eddy_reverse_qr, eddy_reverse_eigh, eddy_reverse_svd;

@@ -87,8 +87,8 @@ static eddy_value *by_scans(eddy_terms *terms, eddy_value *x, int64_t axes, eddy
   return unscan(terms, op, x, all, axis);
 }
 
-static eddy_value *spread_sum(eddy_reverse *r, const eddy_note *operand, int64_t axes,
-                              eddy_value *g) {
+eddy_value *eddy_spread_sum(eddy_reverse *r, const eddy_note *operand, int64_t axes,
+                            eddy_value *g) {
   if (eddy_is_scalar(g->type)) return eddy_shaped_as(r, EDDY_OP_FULL, g, operand);
   for (int axis = 0; axes >> axis; axis++)
     if (axes >> axis & 1) g = eddy_with_axis(r->b, g, axis);
@@ -102,7 +102,7 @@ void eddy_reverse_reduce(eddy_reverse *r, eddy_step *step) {
   eddy_note *operand = eddy_operand_note(r, step, 0);
   int64_t op = step->node->attrs[0], axes = step->node->attrs[1];
   if (op == EDDY_OP_ADD)
-    g = spread_sum(r, operand, axes, g);
+    g = eddy_spread_sum(r, operand, axes, g);
   else if (op == EDDY_OP_MAXIMUM || op == EDDY_OP_MINIMUM)
     g = to_extremes(r, step, operand->value, axes, g);
   else

@@ -63,7 +63,7 @@ static const eddy_step *length_under(const eddy_reverse *r, const eddy_step *ste
 }
 
 /* An exponent is often written as an integer, and cast. */
-static bool is_constant(const eddy_value *value, double *out_known) {
+bool eddy_is_constant_real(const eddy_value *value, double *out_known) {
   while (value->node && value->node->op == EDDY_OP_CAST && eddy_is_float(value->type))
     value = value->node->operands[0];
   int64_t whole;
@@ -76,7 +76,7 @@ bool eddy_reverse_power_of_length(eddy_reverse *r, eddy_step *step) {
   eddy_value *const *operands = step->node->operands;
   double exponent = 2;
   bool is_smooth = step->node->op == EDDY_OP_POWER
-                       ? is_constant(operands[1], &exponent) && exponent >= 2
+                       ? eddy_is_constant_real(operands[1], &exponent) && exponent >= 2
                        : step->node->op == EDDY_OP_MULTIPLY && operands[0] == operands[1];
   const eddy_step *length = is_smooth ? length_under(r, step) : NULL;
   if (!length) return false;

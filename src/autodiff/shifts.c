@@ -38,6 +38,7 @@ static bool follow(const eddy_node *node, drift x, drift y, drift *out) {
   case EDDY_OP_DIVIDE: return combine(node->op, x, y, out);
   case EDDY_OP_NEGATIVE: out->amount = x.scales ? x.amount : -x.amount; return true;
   case EDDY_OP_EXP: out->scales = true; return !x.scales;
+  case EDDY_OP_LIBM_LOG:
   case EDDY_OP_LOG: out->scales = false; return x.scales;
   case EDDY_OP_SIZE: out->amount = 0; return true;
   case EDDY_OP_FULL:

@@ -80,6 +80,11 @@ struct eddy_note {
   eddy_note *cell; /* union-find: values that are active together */
   bool varied, useful;
 
+  /* See limits.c. */
+  bool steep;            /* it is, or is made from, a root */
+  const eddy_note *kink; /* the x of an abs(x) that it is made from */
+  eddy_value *doubt, *inner;
+
   bool recomputed, invariant;
   int chain, sole_leaves; /* see tape.c */
   eddy_value *recalled, *cotangent, *shadow;

@@ -127,6 +127,7 @@
   EDDY_LIBM_UNARY(sqrt, S, T, F, sqrt)                                                             \
   EDDY_LIBM_UNARY(cbrt, S, T, F, cbrt)                                                             \
   EDDY_LIBM_UNARY(exp2, S, T, F, exp2)                                                             \
+  EDDY_LIBM_UNARY(libm_log, S, T, F, log)                                                          \
   EDDY_LIBM_UNARY(log2, S, T, F, log2)                                                             \
   EDDY_LIBM_UNARY(log10, S, T, F, log10)                                                           \
   EDDY_LIBM_UNARY(logb, S, T, F, logb)                                                             \

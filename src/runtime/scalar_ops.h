@@ -79,7 +79,8 @@
   X(LOGADDEXP, logaddexp, 2, FLOAT, SAME)                                                          \
   X(LDEXP, ldexp, 2, FLOAT, SAME) /* the exponent is a float too */                                \
   X(LOGB, logb, 1, FLOAT, SAME)                                                                    \
-  X(SCALE, scale, 2, FLOAT, SAME) /* a * b, but 0 where either is 0: for cotangents */             \
+  X(LIBM_LOG, libm_log, 1, FLOAT, SAME) /* the C library's, as Python's math.log is */             \
+  X(SCALE, scale, 2, FLOAT, SAME)       /* a * b, but 0 where either is 0: for cotangents */       \
   X(WITH_GRADIENT, with_gradient, 2, FLOAT, SAME)   /* a, which a gradient takes for b */          \
   X(QUOTIENT_ERROR, quotient_error, 2, INT64, SAME) /* for Python's int / int */                   \
   X(ADD_OVERFLOWS, add_overflows, 2, INT64, BOOL)                                                  \

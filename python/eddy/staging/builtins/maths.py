@@ -98,7 +98,8 @@ for _name in ("floor", "ceil", "trunc"):
 def _log(x: Any, base: Any = ABSENT, /) -> Any:
     x = as_float(x)
     _forbid(x <= 0)
-    return compute("log", x) if base is ABSENT else compute("log", x) / _log(base)
+    logarithm = compute("libm_log", x)  # int() of a quotient of two shows the last bit
+    return logarithm if base is ABSENT else logarithm / _log(base)
 
 
 @implements(math.degrees, folds=True)
