@@ -21,6 +21,7 @@ import pytest
 
 import eddy
 from command import EDDY, output
+from compare import same_as_python
 from programs import outcome, same_for
 
 INTS = [(np.array([3, -1, 4, 1, -5, 9, 2, 6, 4]),), (np.array([7]),), (np.zeros(0, int),)]
@@ -401,3 +402,92 @@ def test_formats_without_python(tmp_path):
         print(show(floats, ints))
     printed = output(EDDY, "run", "show.eddy", "floats.npy", "ints.npy", cwd=tmp_path)
     assert printed.splitlines() == expected.getvalue().splitlines()
+
+
+@pytest.mark.parametrize("engine", ["vm", "native"])
+def test_logarithms_of_powers(engine):
+    pairs = np.array([(b**k, b) for b in range(2, 40) for k in range(40) if b**k < 2**63])
+
+    def logarithms(pairs):
+        return [(math.log(n, b), math.log2(n), math.log10(n)) for n, b in pairs.tolist()]
+
+    assert eddy.jit(logarithms, engine=engine)(pairs) == logarithms(pairs)
+
+
+def cycle_of_an_array(x, n):
+    seen = []
+    for i, item in zip(range(n), itertools.cycle(x)):
+        x[(i + 1) % len(x)] += 10
+        seen.append(item)
+    return seen
+
+
+def cycle_of_a_growing_list(x, n):
+    items = x.tolist()
+    turns = itertools.cycle(items)
+    items.append(7.0)
+    return [next(turns) for _ in range(n)]
+
+
+def cycle_of_a_generator(x, n):
+    def counted():
+        for item in itertools.count():
+            x[0] += 1
+            if item == 3:
+                return
+            yield item
+
+    return list(itertools.islice(itertools.cycle(counted()), n))
+
+
+def sort_hides_its_items(x, n):
+    known, found = [x[0], x[1], x[2]], x.tolist()
+    known.sort(key=lambda item: item * (len(known) - 1))
+    found.sort(key=lambda item: item * (len(found) - 1))
+    return known, found
+
+
+def sort_notices_a_change(x, n):
+    items = x.tolist()
+    items.sort(key=lambda item: items.append(item) or item)
+
+
+def generator_notices_a_new_key(x, n):
+    table = {"a": 1}
+    keys = (key for key in table)
+    table["b"] = 2
+    return list(keys)
+
+
+def generator_notices_a_run_time_key(x, n):
+    table = {n: 1}
+    values = (value for value in table.values())
+    table[2] = 2
+    return list(values)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        cycle_of_an_array,
+        cycle_of_a_growing_list,
+        cycle_of_a_generator,
+        sort_hides_its_items,
+        sort_notices_a_change,
+        generator_notices_a_new_key,
+        generator_notices_a_run_time_key,
+    ],
+)
+def test_when_a_container_is_read(function):
+    same_as_python(function, (np.arange(3.0), 2), (np.arange(3.0), 9), engine="vm")
+
+
+def test_cycle_refuses_a_change_to_known_items():
+    def changed(x):
+        items = [1, 2]
+        turns = itertools.cycle(items)
+        items[0] = x
+        return next(turns)
+
+    with pytest.raises(eddy.TranslationError, match="cycle over a copy"):
+        eddy.jit(changed)(3)

@@ -161,6 +161,8 @@ def generator(generate: Block, *args: Any, one_for_each: bool = False) -> Any:
     """`args` is a comprehension's first iterable. It may give just one item for each of those."""
     if args and isinstance(args[0], range) and not args[0][_FEW_ITEMS:]:
         args = (tuple(args[0]),)  # unrolled, so that a short list keeps a constant length
+    if args:
+        args = (iteration.begun(args[0]),)
     made = iteration.Generator(
         lambda emit: generate(*args, emit), producer=iteration.Producer.GENERATOR
     )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import enum
 import operator
-from collections import OrderedDict
+from collections import Counter, OrderedDict, defaultdict, deque
 from collections.abc import Callable, Hashable, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -40,6 +40,7 @@ _ORDERED: tuple[type, ...] = (
     OrderedDict,
     *(type(getattr(OrderedDict(), view)()) for view in ("keys", "values", "items")),
 )
+_NOTICE_CHANGES = (dict, defaultdict, Counter, deque, *_ORDERED, *DICT_VIEWS)
 
 
 class Producer(enum.Enum):
@@ -259,6 +260,14 @@ def walk(iterable: Any) -> Walk:
     from eddy.staging.protocols import object_iterable
 
     return walk(object_iterable(iterable))
+
+
+def begun(iterable: Any) -> Any:
+    """Stage iter() for a container whose iterator notices changes; leave all else as it is."""
+    notices = type(iterable) is set or (
+        not isinstance(iterable, Choice) and class_of(iterable) in _NOTICE_CHANGES
+    )
+    return iterator(walk(iterable)) if notices else iterable
 
 
 def _walk_static(iterable: Any) -> Walk:

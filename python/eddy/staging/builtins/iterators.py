@@ -6,7 +6,8 @@ One whose items can be reached by position is a Walk, and any other a Generator.
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Sequence
+import operator
+from collections.abc import Callable, ItemsView, Sequence
 from typing import Any
 
 from eddy.staging import convert, lists
@@ -49,7 +50,7 @@ from eddy.staging.iteration import (
 from eddy.staging.loops import BREAK, loop
 from eddy.staging.nests import is_plain_instance
 from eddy.staging.stage import Location, current, refuse
-from eddy.staging.standins import Choice, List, StandIn, class_of
+from eddy.staging.standins import DICT_VIEWS, Choice, List, StandIn, class_of
 
 Emit = Callable[[Any], Any]  # takes an item, and tells whether to stop
 
@@ -310,9 +311,63 @@ def _repeat(object: Any, times: Any = ABSENT) -> Any:
 
 @implements(itertools.cycle, takes_choices=True)
 def _cycle(iterable: Any, /) -> Any:
-    pool = list_of(iterable)
+    iterable = resolved(iterable)
+    if isinstance(iterable, (tuple, str, bytes, range, list, dict, set, frozenset, *DICT_VIEWS)):
+        return _cycle_of_known(iterable)
+    source, pool = _source(iterable), lists.new_list()
+    if isinstance(source, Generator) and source.walk:
+        source = iterator(walk(source))
+    if isinstance(source, Walk) and not source.unrolls:
+        items = iterator(walk(source))
+
+        def has(at: Any) -> Any:
+            return branch(at > 0, lambda: True, lambda: items.reaches(0))
+
+        def item(at: Any) -> Any:
+            is_new = branch(at == length(pool), lambda: items.reaches(at), lambda: False)
+            branch(is_new, lambda: lists.append(pool, items.at(at)), lambda: None)
+            return lists.get(pool, at % length(pool))
+
+        return iterator(Walk(item, has=has, runs_code=True))
+
+    def run(emit: Emit) -> None:
+        def saved(item: Any) -> Any:
+            lists.append(pool, item)
+            return emit(item)
+
+        branch(_feed(source, saved), lambda: True, lambda: _feed(_round_and_round(pool), emit))
+
+    return _generator(run)
+
+
+def _round_and_round(pool: Any, check: Callable[[], None] = lambda: None) -> Any:
     count = length(pool)
-    return iterator(Walk(lambda at: lists.get(pool, at % count), has=lambda _: count > 0))
+
+    def has(_: Any) -> Any:
+        check()
+        return count > 0
+
+    return iterator(Walk(lambda at: lists.get(pool, at % count), has=has))
+
+
+def _cycle_of_known(items: Any) -> Any:
+    """Staging holds these items, and so sees whether they stay what they are now."""
+    pool = list_of(items)
+    if isinstance(items, (tuple, str, bytes, range, frozenset)):
+        return _round_and_round(pool)
+
+    def contents() -> list[Any]:
+        is_pairs = isinstance(items, ItemsView)
+        return [part for item in items for part in item] if is_pairs else list(items)
+
+    before = contents()
+
+    def check() -> None:
+        now = contents()
+        if len(now) != len(before) or not all(map(operator.is_, now, before)):
+            refuse("the source of itertools.cycle changes while it is read", "cycle over a copy")
+
+    return _round_and_round(pool, check)
 
 
 @implements(itertools.islice, takes_choices=True)

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import bisect
+import contextlib
 import functools
 import heapq
+from collections.abc import Iterator
 from typing import Any
 
 from eddy import _core
 from eddy.staging import convert, lists
 from eddy.staging.builtins import sequences
-from eddy.staging.builtins.common import on_each, refuse_unless
+from eddy.staging.builtins.common import on_each, refuse_unless, require
 from eddy.staging.builtins.tables import in_any_order
 from eddy.staging.calls import call, implements, translated
 from eddy.staging.control import constant, distribute, truth
@@ -99,7 +101,32 @@ def _sorted(iterable: Any, /, *, key: Any = None, reverse: Any = False) -> Any:
 
 @on_each(list.sort)
 def _sort(target: Any, /, *, key: Any = None, reverse: Any = False) -> None:
-    sequences.set_slice(target, slice(None), _sorted(target, key=key, reverse=reverse))
+    if key is None:
+        sequences.set_slice(target, slice(None), _sorted(target, reverse=reverse))
+        return
+    items = list_of(target)
+    with _seeming_empty(target):
+        items = _sorted(items, key=key, reverse=reverse)
+        is_untouched = lists.length(target) == 0
+    sequences.set_slice(target, slice(None), items)
+    require(is_untouched, ValueError, "list modified during sort")
+
+
+@contextlib.contextmanager
+def _seeming_empty(target: Any) -> Iterator[None]:
+    """CPython shows a key function an empty list, and puts the items back if that raises."""
+    if isinstance(target, List):
+        columns, target.columns = target.columns, lists.run_time_list(target.list_type).columns
+        try:
+            yield
+        finally:
+            target.columns = columns
+    else:
+        items, target[:] = list(target), []
+        try:
+            yield
+        finally:
+            target[:] = items
 
 
 def _in_python(*originals: Any) -> Any:
