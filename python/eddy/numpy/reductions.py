@@ -296,10 +296,12 @@ def _spread(takes_root: bool) -> Callable[..., Any]:
 
 
 def _as_method(function: Callable[..., Any]) -> Callable[..., Any]:
-    def method(a: Any, /, *args: Any, where: Any = True, mean: Any = None, **more: Any) -> Any:
-        is_known = more.keys() <= {"axis", "dtype", "out", "ddof", "keepdims"}
+    def method(
+        a: Any, axis: Any = None, dtype: Any = None, out: Any = None, *args: Any, **more: Any
+    ) -> Any:
+        is_known = more.keys() <= {"ddof", "keepdims", "where", "mean"}
         require(is_known, TypeError, "the method got an unexpected keyword argument")
-        return function(a, *args, where=where, mean=mean, **more)
+        return function(a, axis, dtype, out, *args, **more)
 
     return method
 
