@@ -163,3 +163,10 @@ def test_an_object_with_index_is_a_size_or_an_axis():
 
     line = "np.zeros(one), m.mean(one), np.flip(m, one), np.roll(v, one), rng.normal(size=one)"
     check(line, flavours=["float64"], one=One())
+
+
+def test_argmax_of_a_large_array_with_gaps():
+    x = np.random.default_rng(0).integers(0, 99, (3, 701, 2002), np.int8)[:, ::-1, ::2]
+    function, _ = function_of("t.argmax(0), t.argmin(1), t.argmax(2)")
+    for got, expected in zip(eddy.jit(function, engine="vm")(x), function(x), strict=True):
+        np.testing.assert_array_equal(got, expected)

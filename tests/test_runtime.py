@@ -34,7 +34,7 @@ def norm(x):
 @ENGINES
 @pytest.mark.parametrize(
     "work",
-    ["x.sum()", "x.max(axis=0)", "x[:, 0].sum() + x.reshape(-1).sum()"],
+    ["x.sum()", "x.max(axis=0)", "x.argmax(axis=1)", "x[:, 0].sum() + x.reshape(-1).sum()"],
 )
 def test_ctrl_c_stops_one_long_operation(work, engine, tmp_path):
     script = f"""

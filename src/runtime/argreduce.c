@@ -4,7 +4,7 @@
 #include "runtime/loops.h"
 #include "runtime/vectorize.h"
 
-enum { BLOCK = 256 };
+enum { BLOCK = 256, MOST_COPIED = 1 << 20 };
 
 /* Reduces the first axis of a dense matrix of `size` by `width`. */
 typedef eddy_status search(eddy_run *run, const void *matrix, int64_t size, int64_t width,
@@ -62,29 +62,50 @@ EDDY_FOR_NUMERIC(DEFINE_SEARCH, argmin, <)
 
 #define AS_ENTRY(dtype, suffix, type, name) [EDDY_##dtype] = name##_##suffix,
 
-eddy_status eddy_kernel_argreduce(eddy_run *run, const eddy_site *site, eddy_slot *const *in,
-                                  eddy_slot *const *out) {
+static eddy_status search_dense(eddy_run *run, const eddy_site *site, const eddy_array *given,
+                                int64_t *positions) {
   static search *const maxima[] = {argmax_u8, EDDY_FOR_NUMERIC(AS_ENTRY, argmax)};
   static search *const minima[] = {argmin_u8, EDDY_FOR_NUMERIC(AS_ENTRY, argmin)};
   eddy_scalar_op op = (eddy_scalar_op)site->attrs[0];
-  int axis = (int)site->attrs[1];
-  int64_t size = in[0]->array.dims[axis].size;
-  if (size == 0) return eddy_run_fail(site, EDDY_EMPTY_REDUCTION, 0, 0);
+  eddy_array x;
+  EDDY_TRY(eddy_array_dense(run, site, given, &x));
+  search *find = (op == EDDY_SCALAR_MAXIMUM ? maxima : minima)[x.dtype];
+  eddy_fold *fold = eddy_fold_for(op, x.dtype);
+  int64_t size = x.dims[site->attrs[1]].size, width = x.dims[site->attrs[1]].stride;
+  int64_t count = eddy_array_count(&x) / size;
+  for (int64_t done = 0; done < count; done += width)
+    EDDY_TRY(find(run, (char *)x.data + done * size * eddy_item_bytes(&x), size, width, fold,
+                  positions + done));
+  eddy_buffer_release(run, x.buffer);
+  return EDDY_OK;
+}
 
+/* A large array with gaps or repeats is halved across the result, so that its copies stay small. */
+static eddy_status search_in_parts(eddy_run *run, const eddy_site *site, eddy_array x,
+                                   int64_t *positions) {
+  int axis = (int)site->attrs[1], cut = 0;
+  while (cut < x.rank && (cut == axis || x.dims[cut].size == 1)) cut++;
+  if (cut == x.rank || eddy_array_count(&x) <= MOST_COPIED || eddy_array_is_dense(&x))
+    return search_dense(run, site, &x, positions);
+  int64_t whole = x.dims[cut].size, half = x.dims[cut].size = whole / 2;
+  EDDY_TRY(search_in_parts(run, site, x, positions));
+  positions += eddy_array_count(&x) / x.dims[axis].size;
+  x.data = (char *)x.data + half * x.dims[cut].stride * eddy_item_bytes(&x);
+  x.dims[cut].size = whole - half;
+  return search_in_parts(run, site, x, positions);
+}
+
+eddy_status eddy_kernel_argreduce(eddy_run *run, const eddy_site *site, eddy_slot *const *in,
+                                  eddy_slot *const *out) {
+  int axis = (int)site->attrs[1];
+  if (in[0]->array.dims[axis].size == 0) return eddy_run_fail(site, EDDY_EMPTY_REDUCTION, 0, 0);
   eddy_array x, result;
-  EDDY_TRY(eddy_array_dense(run, site, &in[0]->array, &x));
+  eddy_array_borrow(&in[0]->array, &x);
   eddy_array_borrow(&x, &result);
   eddy_array_drop_axes(&result, 1U << axis);
   result.dtype = EDDY_I64;
   EDDY_TRY(eddy_array_allocate(run, site, &result));
-
-  search *find = (op == EDDY_SCALAR_MAXIMUM ? maxima : minima)[x.dtype];
-  eddy_fold *fold = eddy_fold_for(op, x.dtype);
-  int64_t width = x.dims[axis].stride, count = eddy_array_count(&result);
-  for (int64_t done = 0; done < count; done += width)
-    EDDY_TRY(find(run, (char *)x.data + done * size * eddy_item_bytes(&x), size, width, fold,
-                  (int64_t *)result.data + done));
-  eddy_buffer_release(run, x.buffer);
+  EDDY_TRY(search_in_parts(run, site, x, result.data));
   eddy_array_deliver(run, &result, site->out_types[0], out[0]);
   return EDDY_OK;
 }
