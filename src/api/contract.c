@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "analysis/effects.h"
 #include "ir/literal.h"
 #include "ir/text.h"
 #include "passes/passes.h"

@@ -5,8 +5,9 @@
 #include "api/program.h"
 #include "base/alloc.h"
 #include "call/fault.h"
-#include "ir/assemble.h"
+#include "formats/assemble.h"
 #include "runtime/array.h"
+#include "typing/infer.h"
 
 struct eddy_draft {
   eddy_builder builder;

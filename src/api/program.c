@@ -7,8 +7,8 @@
 #include "api/contract.h"
 #include "base/alloc.h"
 #include "call/fault.h"
-#include "ir/file.h"
-#include "ir/text.h"
+#include "formats/file.h"
+#include "formats/parse.h"
 
 const char *eddy_version(void) { return EDDY_VERSION; }
 

@@ -1,6 +1,6 @@
 /* Gradient rules of views and stores. Each costs the size of the part that it touches. */
+#include "analysis/layout.h"
 #include "autodiff/rules.h"
-#include "ir/layout.h"
 
 void eddy_reverse_cast(eddy_reverse *r, eddy_step *step) {
   eddy_note *operand = eddy_operand_note(r, step, 0);

@@ -4,8 +4,8 @@
 #include <assert.h>
 #include <limits.h>
 
+#include "analysis/layout.h"
 #include "autodiff/survey.h"
-#include "ir/layout.h"
 
 static bool may_be_foreign(const eddy_note *note) {
   const eddy_sharers *group = eddy_sharers_of(note);

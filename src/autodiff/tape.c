@@ -7,8 +7,6 @@
 /* Recalling recurses along a chain of recomputed values, so every so often one is taped. */
 enum { LONGEST_CHAIN = 64 };
 
-static bool is_cheap_on_scalars(eddy_op op) { return op < EDDY_OP_SQRT && op != EDDY_OP_POWER; }
-
 /* A pass over elements costs less than writing them to a tape and reading them back. */
 static bool is_cheap(const eddy_survey *s, const eddy_note *note) {
   const eddy_node *node = note->step->node;
@@ -25,8 +23,7 @@ static bool is_cheap(const eddy_survey *s, const eddy_note *note) {
   default:
     if (!eddy_has_flag(node, EDDY_EACH | EDDY_VIEW)) return false;
     if (eddy_is_array(type)) return true;
-    return type.dtype != EDDY_BOOL &&
-           (!eddy_is_scalar_op(node->op) || is_cheap_on_scalars(node->op));
+    return type.dtype != EDDY_BOOL && !eddy_has_flag(node, EDDY_TAPED);
   }
 }
 

@@ -2,7 +2,7 @@
 #ifndef EDDY_CLI_SOURCE_LINES_H
 #define EDDY_CLI_SOURCE_LINES_H
 
-#include "ir/picture.h"
+#include "formats/picture.h"
 
 /* A saved program can name any path, so this reads only regular files that end in .py. Needs
    protection, and so does the reader. */

@@ -193,8 +193,7 @@ static bool emit_inline(eddy_generator *g, const eddy_node *node) {
   case EDDY_OP_DATA: return emit_literal(g, node);
   case EDDY_OP_SCAN: return emit_running_total(g, node);
   case EDDY_OP_SEARCHSORTED: return emit_one_search(g, node);
-  default:
-    return node->op >= EDDY_OP_LIST_NEW && node->op <= EDDY_OP_LIST_JOIN && eddy_emit_list(g, node);
+  default: return eddy_has_flag(node, EDDY_ON_LISTS) && eddy_emit_list(g, node);
   }
 }
 

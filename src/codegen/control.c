@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "codegen/emit.h"
-#include "ir/infer.h"
 
 static const char ORIGIN[] = "const eddy_array *";
 

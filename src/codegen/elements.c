@@ -136,7 +136,7 @@ void eddy_follow_indices(eddy_generator *g, const eddy_node *node, int first,
   int count = node->operand_count - first, index_rank = node->operands[first]->type.rank;
   for (int axis = 0; axis < count; axis++) {
     eddy_term given = eddy_element(g, node->operands[first + axis], sizes, index);
-    out_index[axis] = eddy_search_behind(&g->plan, node->operands[first + axis])
+    out_index[axis] = eddy_positions_behind(&g->plan.aliases, node->operands[first + axis])
                           ? given
                           : eddy_c_let(&g->w, given.level, 'i', "int64_t", "eddy_wrapped(%s, %s)",
                                        given.text, source->sizes[axis].text);
@@ -164,7 +164,8 @@ static eddy_term compute_product(eddy_generator *g, const eddy_node *node, const
     const char *a = factors[0].text, *b = factors[1].text;
     sum = eddy_is_float(result->type)
               ? eddy_c_let(w, level, 'v', type, "eddy_madd_%s(%s, %s, %s)", suffix, a, b, sum.text)
-              : eddy_c_let(w, level, 'v', type, "eddy_add_%s(%s, eddy_multiply_%s(%s, %s))", suffix, sum.text, suffix, a, b);
+              : eddy_c_let(w, level, 'v', type, "eddy_add_%s(%s, eddy_multiply_%s(%s, %s))", suffix,
+                           sum.text, suffix, a, b);
   }
   return sum;
 }

@@ -122,7 +122,7 @@ static bool is_overwritten(const fusion *f, const eddy_value *value, const deman
     if (written_at > d->until) continue;
     if (written_at < d->until || d->is_shared) return true;
     const eddy_value *target = d->sink->operands[0];
-    if (eddy_may_overlap(f->plan, d->reads[i].array, target) &&
+    if (eddy_may_overlap(&f->plan->aliases, d->reads[i].array, target) &&
         (d->path || !eddy_is_store(d->sink) || !d->reads[i].in_step ||
          !eddy_are_aligned(d->reads[i].array, target)))
       return true;

@@ -116,15 +116,6 @@ static void emit_body(eddy_generator *g, const eddy_block *body) {
   eddy_release_dead(g, INT32_MAX);
 }
 
-static int count_nodes(const eddy_block *block) {
-  int count = 0;
-  EDDY_EACH_NODE (node, block) {
-    count++;
-    for (int i = 0; i < node->block_count; i++) count += count_nodes(node->blocks[i]);
-  }
-  return count;
-}
-
 static void assemble(eddy_generator *g, eddy_text *code) {
 #define AS_NAME(id, ...) #id,
   static const char *const dtype_names[] = {EDDY_DTYPES(AS_NAME)};
@@ -145,7 +136,7 @@ static void assemble(eddy_generator *g, eddy_text *code) {
                    "    const eddy_slot *arguments, eddy_slot *results) {\n"
                    "  int64_t fuel = EDDY_FUEL;\n",
                    g->tasks.size ? g->tasks.data : "",
-                   count_nodes(g->plan.module->body) > HUGE_PROGRAM ? "EDDY_HASTY " : "",
+                   eddy_count_nodes(g->plan.module->body) > HUGE_PROGRAM ? "EDDY_HASTY " : "",
                    g->target->entry_name);
   if (g->slot_count)
     eddy_text_printf(code,
@@ -168,7 +159,7 @@ static eddy_status generate(eddy_module *module, const eddy_target *target,
                       .places = EDDY_NEW(scratch, eddy_place, module->value_count),
                       .frame = &frame,
                       .tasks = {.arena = scratch},
-                      .is_long = count_nodes(module->body) > LONG_PROGRAM,
+                      .is_long = eddy_count_nodes(module->body) > LONG_PROGRAM,
                       .dtypes = 1U << EDDY_I64};
   eddy_plan_lists(&g.plan);
   eddy_plan_fusion(&g.plan);

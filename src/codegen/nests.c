@@ -39,7 +39,7 @@ static bool share_memory(const eddy_generator *g, const eddy_value *a, const edd
   const eddy_aliases *aliases = &g->plan.aliases;
   if (eddy_is_list(a->type) || eddy_is_list(b->type)) return a == b; /* a packed one */
   if (eddy_is_immutable(aliases, a)) return eddy_root_of(a) == eddy_root_of(b);
-  return eddy_may_overlap(&g->plan, a, b);
+  return eddy_may_overlap(&g->plan.aliases, a, b);
 }
 
 static bool conflicts(const eddy_generator *g, const access_list *list) {
@@ -93,7 +93,8 @@ void eddy_make_room(eddy_generator *g, eddy_member member, const eddy_term *size
   else if (eddy_is_array(source->type))
     add_reads(g, &list, member.source, have_same_sizes(source->sizes, sizes, rank));
   if (member.mask)
-    add_reads(g, &list, member.mask, have_same_sizes(eddy_place_of(g, member.mask)->sizes, sizes, rank));
+    add_reads(g, &list, member.mask,
+              have_same_sizes(eddy_place_of(g, member.mask)->sizes, sizes, rank));
   if (written.array) EDDY_PUSH(g->w.arena, list.accesses, list.count, written);
 
   if (nest->member_count && (!can_join(g, member, sizes, rank, reduced) || conflicts(g, &list)))

@@ -2,8 +2,9 @@
 #ifndef EDDY_CODEGEN_PLAN_H
 #define EDDY_CODEGEN_PLAN_H
 
-#include "passes/alias.h"
-#include "passes/costs.h"
+#include "analysis/alias.h"
+#include "analysis/costs.h"
+#include "analysis/effects.h"
 
 /* How the generator carries a node out. */
 typedef enum {
@@ -47,15 +48,6 @@ bool eddy_reads_in_step(const eddy_node *node, int index);
 bool eddy_gathers_elements(const eddy_node *node);
 /* A costly function of rows too short for vectors. By itself it can run through them as one row. */
 bool eddy_runs_alone(const eddy_node *node);
-/* The array whose memory a view shares. */
-const eddy_value *eddy_root_of(const eddy_value *value);
-/* The nonzero, argsort or argreduce whose positions these indices still are; or NULL. */
-const eddy_node *eddy_search_behind(const eddy_plan *plan, const eddy_value *indices);
-/* Whether two values that are both in use may share memory. */
-bool eddy_may_overlap(const eddy_plan *plan, const eddy_value *a, const eddy_value *b);
-/* Whether two arrays of one shape can share an element only at the same index. */
-bool eddy_are_aligned(const eddy_value *a, const eddy_value *b);
-
 /* In this order. */
 void eddy_plan_lists(eddy_plan *plan);
 void eddy_plan_fusion(eddy_plan *plan);

@@ -74,7 +74,8 @@ static bool find_line(proof *p, const eddy_value *value, line *out_line) {
     return true;
   }
   if (node && node->op == EDDY_OP_CAST) return find_line(p, node->operands[0], out_line);
-  if (node && node->op <= EDDY_OP_MULTIPLY && combine(p, node, node->op, out_line)) return true;
+  if (node && eddy_has_flag(node, EDDY_POLYNOMIAL) && combine(p, node, node->op, out_line))
+    return true;
   EDDY_PUSH(p->g->w.arena, p->lines, p->count, (line){.value = value});
   return false;
 }
@@ -115,7 +116,7 @@ const char *eddy_prove_ranges(eddy_generator *g, const eddy_node *loop) {
   EDDY_EACH_NODE (node, p.body) {
     line unused;
     if (node->op == EDDY_OP_PICK && node->may_fail) pays |= prove_index(&p, node);
-    if (node->op >= EDDY_OP_ADD_OVERFLOWS && node->op <= EDDY_OP_MULTIPLY_OVERFLOWS)
+    if (eddy_has_flag(node, EDDY_TESTS_OVERFLOW))
       eddy_place_of(g, node->results[0])->is_proved =
           find_line(&p, node->operands[0], &unused) && find_line(&p, node->operands[1], &unused);
   }

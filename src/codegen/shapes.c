@@ -1,6 +1,6 @@
 /* The sizes of maps, and the checks that nodes make before any element is touched. */
+#include "analysis/bounds.h"
 #include "codegen/emit.h"
-#include "ir/bounds.h"
 
 /* A lazy array of more elements than this could not have been allocated either. */
 static const int64_t MOST_ELEMENTS = (int64_t)1 << 37;
@@ -76,7 +76,7 @@ static bool is_in_range(const eddy_generator *g, const eddy_node *node, const ed
                         eddy_term size) {
   enum { LOOK_BACK = 64 };
   if (!eddy_is_immutable(&g->plan.aliases, indices)) return false;
-  const eddy_node *maker = eddy_search_behind(&g->plan, indices);
+  const eddy_node *maker = eddy_positions_behind(&g->plan.aliases, indices);
   if (maker) {
     const eddy_place *searched = eddy_place_of(g, maker->operands[0]);
     int64_t axis = maker->op == EDDY_OP_ARGREDUCE ? maker->attrs[1] : searched->type.rank - 1;

@@ -53,10 +53,12 @@ static void emit_store(eddy_generator *g, const eddy_node *node) {
   if (node->op == EDDY_OP_STORE_WHERE) {
     member.mask = node->operands[2];
     for (int axis = 0; axis < target->type.rank; axis++)
-      eddy_check_fit(g, node, eddy_place_of(g, member.mask)->sizes[axis], member.target.sizes[axis]);
+      eddy_check_fit(g, node, eddy_place_of(g, member.mask)->sizes[axis],
+                     member.target.sizes[axis]);
   } else if (eddy_trail_store(g, node)) {
     return;
-  } else if (eddy_may_overlap(&g->plan, target, source) && !eddy_are_aligned(target, source)) {
+  } else if (eddy_may_overlap(&g->plan.aliases, target, source) &&
+             !eddy_are_aligned(target, source)) {
     /* Vectors with unequal steps are stored in NumPy's order, which the kernel knows. */
     const eddy_term *steps[] = {member.target.strides, eddy_place_of(g, source)->strides};
     if (target->type.rank == 1 && !eddy_c_same(steps[0][0], steps[1][0])) {
@@ -74,7 +76,8 @@ static void emit_store(eddy_generator *g, const eddy_node *node) {
 
 static void emit_scatter(eddy_generator *g, const eddy_node *node) {
   int rank;
-  eddy_member member = {EDDY_SCATTER, node, node->operands[1], *eddy_place_of(g, node->operands[0]), .follows = false};
+  eddy_member member = {EDDY_SCATTER, node, node->operands[1], *eddy_place_of(g, node->operands[0]),
+                        .follows = false};
   eddy_flush(g);
   const eddy_term *sizes = eddy_check_indices(g, node, 2, &rank);
   check_store(g, node, sizes);

@@ -23,7 +23,7 @@ static bool find_reach(const eddy_generator *g, const eddy_value *target, eddy_t
   const eddy_value *base = find_base(g, target, &target_row);
   for (int i = 0; i < g->nest.access_count; i++) {
     eddy_access access = g->nest.accesses[i];
-    if (!eddy_may_overlap(&g->plan, access.array, target)) continue;
+    if (!eddy_may_overlap(&g->plan.aliases, access.array, target)) continue;
     if (access.writes || !access.in_step || find_base(g, access.array, &row) != base) return false;
     if (row - target_row > trail->ahead) trail->ahead = row - target_row;
     if (target_row - row > trail->behind) trail->behind = target_row - row;

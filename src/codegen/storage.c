@@ -1,8 +1,7 @@
 /* Decides where arrays lie: packed in a list, copied by value, on the stack, or in counted memory.
    Copying is for arrays whose elements never change, so that nobody can tell. */
+#include "analysis/flow.h"
 #include "codegen/plan.h"
-#include "ir/flow.h"
-#include "ir/infer.h"
 
 enum { MOST_BY_VALUE = 512, MOST_COPIED_OUT = 4096 }; /* bytes */
 

@@ -1,7 +1,7 @@
 /* Views. Each is first described as a map from its index to its operand's. A lazy view keeps that
    map, and one of memory turns it into a pointer and strides. */
+#include "analysis/affine.h"
 #include "codegen/emit.h"
-#include "ir/bounds.h"
 #include "runtime/indexing.h"
 
 static eddy_axis_map along(eddy_generator *g, int axis) {

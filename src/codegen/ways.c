@@ -16,15 +16,9 @@ static bool is_small_system(const eddy_node *node) {
          b->sizes[1] > 0 && b->sizes[1] <= 2 * SMALL_SYSTEM;
 }
 
-/* Those whose elements may be combined in any order. */
-static bool is_plain_reduction(int64_t op) {
-  return op == EDDY_OP_ADD || op == EDDY_OP_MULTIPLY || op == EDDY_OP_MAXIMUM ||
-         op == EDDY_OP_MINIMUM || (op >= EDDY_OP_BITWISE_AND && op <= EDDY_OP_BITWISE_XOR);
-}
-
 static bool overlaps_target(const eddy_plan *plan, const eddy_node *node) {
   for (int i = 1; i < node->operand_count; i++)
-    if (eddy_may_overlap(plan, node->operands[i], node->operands[0])) return true;
+    if (eddy_may_overlap(&plan->aliases, node->operands[i], node->operands[0])) return true;
   return false;
 }
 
@@ -52,7 +46,8 @@ eddy_way eddy_way_of(const eddy_plan *plan, const eddy_node *node) {
   case EDDY_OP_ARGREDUCE:
   case EDDY_OP_CONCAT: return EDDY_WAY_SINK;
   case EDDY_OP_SCATTER: return either(!overlaps_target(plan, node), EDDY_WAY_SINK);
-  case EDDY_OP_REDUCE: return either(is_plain_reduction(node->attrs[0]), EDDY_WAY_SINK);
+  case EDDY_OP_REDUCE:
+    return either(eddy_op_has_flag(eddy_combiner_of(node), EDDY_REORDERS), EDDY_WAY_SINK);
   case EDDY_OP_SOLVE: return either(is_small_system(node), EDDY_WAY_SINK);
   case EDDY_OP_LIST_APPEND:
   case EDDY_OP_LIST_SET:
@@ -85,42 +80,4 @@ bool eddy_runs_alone(const eddy_node *node) {
   int64_t count = eddy_constant_count(result);
   return row > 1 && row < 24 && row * eddy_dtypes[result->type.dtype].size % 32 &&
          (count < 0 || count >= 4 * row);
-}
-
-const eddy_value *eddy_root_of(const eddy_value *value) {
-  while (value->node && eddy_has_flag(value->node, EDDY_VIEW)) value = value->node->operands[0];
-  return value;
-}
-
-const eddy_node *eddy_search_behind(const eddy_plan *plan, const eddy_value *indices) {
-  const eddy_node *maker = eddy_root_of(indices)->node;
-  bool searches = maker && (maker->op == EDDY_OP_NONZERO || maker->op == EDDY_OP_ARGSORT ||
-                            maker->op == EDDY_OP_ARGREDUCE);
-  return searches && eddy_is_immutable(&plan->aliases, indices) ? maker : NULL;
-}
-
-/* Whether `root` was allocated apart from `other`, or after that was given to its block. */
-static bool is_newer(const eddy_value *root, const eddy_value *other) {
-  return root->node && eddy_has_flag(root->node, EDDY_FRESH) &&
-         (other->node ? eddy_has_flag(other->node, EDDY_FRESH)
-                      : eddy_block_contains(other->block, root->block));
-}
-
-bool eddy_may_overlap(const eddy_plan *plan, const eddy_value *a, const eddy_value *b) {
-  if (eddy_group(&plan->aliases, a) != eddy_group(&plan->aliases, b)) return false;
-  a = eddy_root_of(a);
-  b = eddy_root_of(b);
-  return a == b || !(is_newer(a, b) || is_newer(b, a));
-}
-
-bool eddy_are_aligned(const eddy_value *a, const eddy_value *b) {
-  if (a == b) return true;
-  const eddy_node *x = a->node, *y = b->node;
-  if (!x || !y || x->op != y->op || (x->op != EDDY_OP_PICK && x->op != EDDY_OP_SLICE) ||
-      x->attrs[0] != y->attrs[0])
-    return false;
-  /* Two rows are one and the same, or apart. */
-  for (int i = 1; x->op == EDDY_OP_SLICE && i < x->operand_count; i++)
-    if (x->operands[i] != y->operands[i]) return false;
-  return eddy_are_aligned(x->operands[0], y->operands[0]);
 }

@@ -1,6 +1,5 @@
 #include "engine/assumptions.h"
 
-#include "ir/infer.h"
 #include "runtime/array.h"
 
 /* Arguments that keep changing in new ways lose all their sizes, and then their layouts. */

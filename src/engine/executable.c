@@ -8,6 +8,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "analysis/effects.h"
 #include "base/alloc.h"
 #include "passes/passes.h"
 #include "runtime/array.h"
@@ -46,7 +47,9 @@ static bool compares(const eddy_block *block) {
 
 static eddy_status find_written(eddy_module *module, bool *out_written) {
   eddy_status status;
-  EDDY_PROTECT(status, (eddy_find_parameter_uses(module, out_written, out_written + module->body->argument_count), EDDY_OK));
+  EDDY_PROTECT(status, (eddy_find_parameter_uses(module, out_written,
+                                                 out_written + module->body->argument_count),
+                        EDDY_OK));
   eddy_arena_deinit(&module->scratch);
   return status;
 }

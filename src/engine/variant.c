@@ -12,6 +12,8 @@
 #include "native/sources.h"
 #include "passes/passes.h"
 #include "runtime/threads.h"
+#include "typing/clone.h"
+#include "typing/infer.h"
 
 static const char entry_name[] = "eddy_main";
 

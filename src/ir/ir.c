@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/alloc.h"
-#include "ir/infer.h"
 
 bool eddy_type_is_valid(eddy_type type) {
   if (type.dtype >= EDDY_DTYPE_COUNT || type.depth > EDDY_MAX_LIST_DEPTH) return false;
@@ -54,6 +53,20 @@ eddy_loc eddy_module_loc(eddy_module *module, const char *file, int line) {
   const char *copy = eddy_arena_copy(&module->arena, file, strlen(file));
   EDDY_PUSH(&module->arena, module->files, module->file_count, copy);
   return (eddy_loc){copy, line};
+}
+
+void eddy_set_type(eddy_module *module, eddy_value *value, eddy_type type) {
+  int count = eddy_size_count(type);
+  if (!value->sizes || count > eddy_size_count(value->type))
+    value->sizes = EDDY_NEW(&module->arena, eddy_size, count + 1);
+  value->type = type;
+  value->dense = eddy_is_array(type) && type.rank == 0;
+  for (int axis = 0; axis < count; axis++) value->sizes[axis] = eddy_own_size(value, axis);
+}
+
+void eddy_copy_constant_sizes(eddy_value *value, const eddy_size *sizes) {
+  for (int axis = 0; axis < eddy_size_count(value->type); axis++)
+    value->sizes[axis] = sizes[axis] >= 0 ? sizes[axis] : eddy_own_size(value, axis);
 }
 
 static eddy_value *create_value(eddy_module *module, eddy_type type) {
@@ -198,6 +211,12 @@ int64_t eddy_constant_count(const eddy_value *array) {
     if (array->sizes[axis] < 0 || __builtin_mul_overflow(count, array->sizes[axis], &count))
       return -1;
   return count;
+}
+
+size_t eddy_dense_bytes(const eddy_array *array) {
+  size_t size = eddy_dtypes[array->dtype].size;
+  for (int axis = 0; axis < array->rank; axis++) size *= (size_t)array->dims[axis].size;
+  return size;
 }
 
 static const eddy_type *types_of(eddy_value *const *values, int count, eddy_arena *arena) {

@@ -13,6 +13,7 @@ enum { EDDY_MAX_NESTING = 512 };
 
 typedef struct eddy_module eddy_module;
 typedef struct eddy_block eddy_block;
+typedef struct eddy_node eddy_node;
 
 /* A constant if it is not negative, else a symbol. Equal symbols are equal sizes. */
 typedef int64_t eddy_size;
@@ -113,17 +114,27 @@ static inline bool eddy_same_type(eddy_type a, eddy_type b) {
 static inline bool eddy_is_float(eddy_type type) { return eddy_dtypes[type.dtype].kind == 'f'; }
 
 static inline bool eddy_has_flag(const eddy_node *node, unsigned flags) {
-  return eddy_ops[node->op].flags & flags;
+  return eddy_op_has_flag(node->op, flags);
 }
 
 bool eddy_type_is_valid(eddy_type type);
 
-/* NULL without memory. These three need no protection. */
+/* The symbol that stands for this axis of this value, and claims nothing. */
+static inline eddy_size eddy_own_size(const eddy_value *value, int axis) {
+  return -1 - ((eddy_size)value->id * EDDY_MAX_RANK + axis);
+}
+
+/* How many `sizes` a type has. */
+static inline int eddy_size_count(eddy_type type) { return eddy_is_scalar(type) ? 1 : type.rank; }
+
+/* Also forgets the value's facts. */
+void eddy_set_type(eddy_module *module, eddy_value *value, eddy_type type);
+/* Takes the constants among `sizes`, and the value's own symbols for the rest. */
+void eddy_copy_constant_sizes(eddy_value *value, const eddy_size *sizes);
+
+/* NULL without memory. These two need no protection. */
 eddy_module *eddy_module_create(void);
 void eddy_module_destroy(eddy_module *module);
-/* Copies the reachable IR and its facts. Captured arrays stay the original's, which must outlive
-   the copy if they are used. */
-eddy_status eddy_module_clone(const eddy_module *module, eddy_module **out_module);
 
 /* The module's own copy of a location. */
 eddy_loc eddy_module_loc(eddy_module *module, const char *file, int line);
@@ -141,11 +152,6 @@ void eddy_node_add_block(eddy_node *node, eddy_block *block);
 /* At the end of the block if `before` is NULL. */
 void eddy_node_insert(eddy_node *node, eddy_block *block, eddy_node *before);
 void eddy_node_unlink(eddy_node *node);
-
-/* Copies a node and its blocks into `block`. `map`, indexed by id, gives the stand-in for each
-   value (NULL: the value itself), and gains the copies of all that the node defines. */
-eddy_node *eddy_node_clone(const eddy_node *node, eddy_value **map, eddy_block *block,
-                           eddy_node *before);
 
 /* There are no use lists: a replacement takes effect where eddy_resolve or eddy_resolve_block
  * looks. */
@@ -174,21 +180,10 @@ int64_t eddy_constant_count(const eddy_value *array);
 /* Whether two arrays certainly have one shape. */
 bool eddy_same_sizes(const eddy_value *a, const eddy_value *b);
 
+/* The bytes of an array in C order. */
+size_t eddy_dense_bytes(const eddy_array *array);
+
 /* What a kernel needs to know of a node. It points into the node and `arena`. */
 eddy_site eddy_node_site(const eddy_node *node, eddy_arena *arena);
-
-/* Checks a node's operands and attributes, and sets its results' types and facts and `may_fail`.
-   Sizes that cannot fit are no error: they fail when the node runs, as they would in Python. */
-eddy_status eddy_infer_node(eddy_node *node);
-
-/* Infers all facts again, through loops and lists to a fixed point, from those of the parameters.
- */
-eddy_status eddy_infer(eddy_module *module);
-
-/* Checks scopes, types and limits. A module that passes is safe to run, wherever it came from.
-   Facts are inferred again, never trusted. */
-eddy_status eddy_verify(eddy_module *module);
-/* The same, but the parameters keep the facts that they were given. */
-eddy_status eddy_verify_keeping_parameters(eddy_module *module);
 
 #endif

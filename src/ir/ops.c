@@ -3,7 +3,6 @@
 
 #include <string.h>
 
-#include "ir/infer.h"
 #include "runtime/kernels.h"
 
 enum {
@@ -17,29 +16,29 @@ enum {
   GIVES_BOOL = true,
 };
 
-#define SCALAR_ROW(id, text, count, dtypes, result)                                                \
+#define SCALAR_ROW(id, text, count, dtypes, result, price, traits)                                 \
   {.name = #text,                                                                                  \
    .operands = (count) == 1 ? "e" : "ee",                                                          \
    .result_count = 1,                                                                              \
-   .flags = EDDY_EACH | EDDY_FRESH,                                                                \
+   .flags = EDDY_EACH | EDDY_FRESH | (traits),                                                     \
+   .cost = EDDY_##price##_COST,                                                                    \
    .domain = DOMAIN_##dtypes,                                                                      \
    .gives_bool = GIVES_##result,                                                                   \
-   .infer = eddy_infer_elementwise,                                                                \
    .kernel = eddy_kernel_elementwise},
-#define ROW(id, text, pattern, attrs, results, traits)                                             \
+#define ROW(id, text, pattern, attrs, results, price, traits)                                      \
   {.name = #text,                                                                                  \
    .operands = (pattern),                                                                          \
    .attr_count = (attrs),                                                                          \
    .result_count = (results),                                                                      \
+   .cost = (price),                                                                                \
    .flags = (traits),                                                                              \
-   .infer = eddy_infer_##text,                                                                     \
    .kernel = eddy_kernel_##text},
 #define CONTROL_ROW(id, text, pattern, attrs)                                                      \
   {.name = #text,                                                                                  \
    .operands = (pattern),                                                                          \
    .attr_count = (attrs),                                                                          \
-   .flags = EDDY_BLOCKS,                                                                           \
-   .infer = eddy_infer_##text},
+   .cost = EDDY_UNIT_COST,                                                                         \
+   .flags = EDDY_BLOCKS},
 
 const eddy_op_info eddy_ops[EDDY_OP_COUNT] = {EDDY_SCALAR_OPS(SCALAR_ROW) EDDY_OPS(ROW)
                                                   EDDY_CONTROL_OPS(CONTROL_ROW)};

@@ -1,4 +1,5 @@
-/* The op table. Enums, names, the verifier, the builder and both engines derive from it. */
+/* The op table. Enums, names, the verifier, the builder and both engines derive from it.
+   The order of its rows means nothing. */
 #ifndef EDDY_IR_OPS_H
 #define EDDY_IR_OPS_H
 
@@ -17,10 +18,33 @@ enum {
   EDDY_OUTPUT = 1 << 7, /* has an effect outside the program */
   EDDY_TYPED = 1 << 8,  /* the result's type is given, not inferred */
   EDDY_BLOCKS = 1 << 9, /* owns blocks; the engines carry it out themselves */
+
+  /* Of scalar ops. */
+  EDDY_POLYNOMIAL = 1 << 10,     /* a sum, a difference or a product */
+  EDDY_COMPARES = 1 << 11,       /* one of the six comparisons */
+  EDDY_BITWISE = 1 << 12,        /* and, or, xor */
+  EDDY_REORDERS = 1 << 13,       /* a reduction by it may combine the elements in any order */
+  EDDY_TESTS_OVERFLOW = 1 << 14, /* of a polynomial op, so false if both operands fit 32 bits */
+  EDDY_HAS_LANE_FORM = 1 << 15,  /* runtime/powers.h has a form of it for vector loops */
+  EDDY_REFUSES_BOOLS = 1 << 16,  /* NumPy raises for bools, where other ops take them as int8 */
+  EDDY_TAPED = 1 << 17, /* a gradient saves a scalar result rather than computing it again */
+
+  /* Of the others. */
+  EDDY_ON_LISTS = 1 << 18,        /* makes a list, or works on the list that is operand 0 */
+  EDDY_STORES = 1 << 19,          /* broadcasts operand 1 into operand 0 */
+  EDDY_COMBINES = 1 << 20,        /* its first attribute is the scalar op that combines elements */
+  EDDY_GIVES_POSITIONS = 1 << 21, /* the result holds indices that are in range for operand 0 */
+  EDDY_GENERATES = 1 << 22,   /* makes an array from scalars alone, for nothing where it is fused */
+  EDDY_REPEATS = 1 << 23,     /* a read-only view that may show an element more than once */
+  EDDY_KEEPS_ORDER = 1 << 24, /* NumPy lays the result out as the operands are, as for EDDY_EACH */
+  EDDY_LINALG = 1 << 25,      /* a routine of numpy.linalg, which takes integers as float64 */
 };
 
+/* Rough costs of computing one element of a result, in simple operations. */
+enum { EDDY_UNIT_COST = 1, EDDY_DIVISION_COST = 4, EDDY_FUNCTION_COST = 20 };
+
 /* Besides the rows of EDDY_SCALAR_OPS, whose array operands share one rank of at least 1:
-   id, name, operands, attributes (-1: any number), results, flags.
+   id, name, operands, attributes (-1: any number), results, cost, flags.
 
    Operands are a letter each, and `*` repeats the letter before it, zero or more times:
    a array, s scalar, e either, i int64 scalar, b bool scalar, l list, v anything.
@@ -28,121 +52,121 @@ enum {
    Axes are never negative. Indices wrap around once, as in Python, and are checked. */
 #define EDDY_OPS(X)                                                                                \
   /* The attribute holds the scalar's bytes, as an eddy_slot does. */                              \
-  X(CONST, const, "", 1, 1, EDDY_TYPED)                                                            \
+  X(CONST, const, "", 1, 1, 1, EDDY_TYPED)                                                         \
   /* A read-only array in C order: the attributes are its shape, and the text its bytes. */        \
-  X(DATA, data, "", -1, 1, EDDY_TYPED)                                                             \
+  X(DATA, data, "", -1, 1, 1, EDDY_TYPED)                                                          \
   /* As astype: floats are truncated; what does not fit is wrapped, never a trap. */               \
-  X(CAST, cast, "e", 0, 1, EDDY_EACH | EDDY_FRESH | EDDY_TYPED)                                    \
+  X(CAST, cast, "e", 0, 1, 1, EDDY_EACH | EDDY_FRESH | EDDY_TYPED)                                 \
   /* (bool condition, if true, if false) */                                                        \
-  X(SELECT, select, "eee", 0, 1, EDDY_EACH | EDDY_FRESH)                                           \
+  X(SELECT, select, "eee", 0, 1, 1, EDDY_EACH | EDDY_FRESH)                                        \
   /* Its operand, as far as anything but a gradient can tell. */                                   \
-  X(STOP_GRADIENT, stop_gradient, "e", 0, 1, EDDY_VIEW)                                            \
+  X(STOP_GRADIENT, stop_gradient, "e", 0, 1, 0, EDDY_VIEW)                                         \
   /* [axis] */                                                                                     \
-  X(SIZE, size, "a", 1, 1, EDDY_SHAPE)                                                             \
+  X(SIZE, size, "a", 1, 1, 1, EDDY_SHAPE)                                                          \
   /* Whether two lists are one, or two arrays are the same view of the same memory. With an        \
      attribute, whether the address ranges of two arrays of any types meet. */                     \
-  X(SAME, same, "vv", -1, 1, EDDY_SHAPE)                                                           \
+  X(SAME, same, "vv", -1, 1, 1, EDDY_SHAPE)                                                        \
   /* The element of a 0-d array. */                                                                \
-  X(ITEM, item, "a", 0, 1, 0)                                                                      \
+  X(ITEM, item, "a", 0, 1, 1, 0)                                                                   \
   /* (x, index) [axis]: drops the axis. */                                                         \
-  X(PICK, pick, "ai", 1, 1, EDDY_VIEW)                                                             \
+  X(PICK, pick, "ai", 1, 1, 0, EDDY_VIEW)                                                          \
   /* (x, start, stop, step) [axis]: bounds wrap and clamp as in Python. */                         \
-  X(SLICE, slice, "aiii", 1, 1, EDDY_VIEW)                                                         \
+  X(SLICE, slice, "aiii", 1, 1, 0, EDDY_VIEW)                                                      \
   /* [axis]: adds an axis of size 1. */                                                            \
-  X(EXPAND, expand, "a", 1, 1, EDDY_VIEW)                                                          \
+  X(EXPAND, expand, "a", 1, 1, 0, EDDY_VIEW)                                                       \
   /* [the source of each axis] */                                                                  \
-  X(TRANSPOSE, transpose, "a", -1, 1, EDDY_VIEW)                                                   \
+  X(TRANSPOSE, transpose, "a", -1, 1, 0, EDDY_VIEW)                                                \
   /* (x, a size for each axis): read-only. */                                                      \
-  X(BROADCAST, broadcast, "ai*", 0, 1, EDDY_VIEW)                                                  \
+  X(BROADCAST, broadcast, "ai*", 0, 1, 0, EDDY_VIEW | EDDY_REPEATS)                                \
   /* The diagonal of the last two axes, as the last axis. */                                       \
-  X(DIAGONAL, diagonal, "a", 0, 1, EDDY_VIEW)                                                      \
+  X(DIAGONAL, diagonal, "a", 0, 1, 0, EDDY_VIEW)                                                   \
   /* (x, width) [axis]: sliding windows along a new last axis; read-only. 0 <= width <= size. */   \
-  X(WINDOW, window, "ai", 1, 1, EDDY_VIEW)                                                         \
+  X(WINDOW, window, "ai", 1, 1, 0, EDDY_VIEW | EDDY_REPEATS)                                       \
   /* (x, sizes, of which one may be -1) [dense]: a view where NumPy makes one, else a copy. With   \
      `dense`, as in ravel, only an array in C order is viewed. Unlike other views it may read. */  \
-  X(RESHAPE, reshape, "ai*", 1, 1, EDDY_VIEW)                                                      \
+  X(RESHAPE, reshape, "ai*", 1, 1, 0, EDDY_VIEW)                                                   \
   /* (value, sizes) */                                                                             \
-  X(FULL, full, "si*", 0, 1, EDDY_FRESH)                                                           \
+  X(FULL, full, "si*", 0, 1, 0, EDDY_FRESH | EDDY_GENERATES)                                       \
   /* (n): int64 0 to n - 1; empty if n is negative. */                                             \
-  X(IOTA, iota, "i", 0, 1, EDDY_FRESH)                                                             \
-  X(COPY, copy, "a", 0, 1, EDDY_FRESH)                                                             \
+  X(IOTA, iota, "i", 0, 1, 0, EDDY_FRESH | EDDY_GENERATES)                                         \
+  X(COPY, copy, "a", 0, 1, 1, EDDY_FRESH)                                                          \
   /* (x, models of the same rank): a new copy of x in the memory order that NumPy gives a ufunc's  \
      result for those operands. The one exception to C order. */                                   \
-  X(ORDER_LIKE, order_like, "aa*", 0, 1, EDDY_FRESH)                                               \
+  X(ORDER_LIKE, order_like, "aa*", 0, 1, 1, EDDY_FRESH | EDDY_KEEPS_ORDER)                         \
   /* (target, scalar or array of its rank): broadcasts; as in NumPy if the two overlap. */         \
-  X(STORE, store, "ae", 0, 0, EDDY_WRITES)                                                         \
-  /* (target, value, bool mask), as store; it touches only where the mask holds. The operands do  \
-     not overlap the target. */ \
-  X(STORE_WHERE, store_where, "aea", 0, 0, EDDY_WRITES) \
+  X(STORE, store, "ae", 0, 0, 1, EDDY_WRITES | EDDY_STORES)                                        \
+  /* (target, value, bool mask), as store; it touches only where the mask holds. The operands do   \
+     not overlap the target. */                                                                    \
+  X(STORE_WHERE, store_where, "aea", 0, 0, 1, EDDY_WRITES | EDDY_STORES)                           \
   /* (x, int64 arrays of one rank): indexes the leading axes. The result's axes are those of the   \
      broadcast indices, then the rest of x. */                                                     \
-  X(GATHER, gather, "aaa*", 0, 1, EDDY_FRESH)                                                      \
+  X(GATHER, gather, "aaa*", 0, 1, 2, EDDY_FRESH)                                                   \
   /* (x, value, indices as in gather) [an eddy_scalar_op that combines old and new, or -1]: stores \
      in order. The value is a scalar or broadcasts to what gather would give, in that rank.        \
      Indices are checked before any store, and operands may overlap x. */                          \
-  X(SCATTER, scatter, "aeaa*", 1, 0, EDDY_WRITES)                                                  \
+  X(SCATTER, scatter, "aeaa*", 1, 0, 1, EDDY_WRITES | EDDY_COMBINES)                               \
   /* The positions where a bool vector is true. */                                                 \
-  X(NONZERO, nonzero, "a", 0, 1, EDDY_FRESH)                                                       \
+  X(NONZERO, nonzero, "a", 0, 1, 1, EDDY_FRESH | EDDY_GIVES_POSITIONS)                             \
   /* [eddy_scalar_op, a bit for each axis]: drops those axes; a scalar if none is left. */         \
-  X(REDUCE, reduce, "a", 2, 1, EDDY_FRESH)                                                         \
+  X(REDUCE, reduce, "a", 2, 1, 1, EDDY_FRESH | EDDY_COMBINES | EDDY_KEEPS_ORDER)                   \
   /* [maximum or minimum, axis]: the first such position, or that of the first NaN; as reduce. */  \
-  X(ARGREDUCE, argreduce, "a", 2, 1, EDDY_FRESH)                                                   \
+  X(ARGREDUCE, argreduce, "a", 2, 1, 1, EDDY_FRESH | EDDY_COMBINES | EDDY_GIVES_POSITIONS)         \
   /* [eddy_scalar_op, axis]: as ufunc.accumulate. */                                               \
-  X(SCAN, scan, "a", 2, 1, EDDY_FRESH)                                                             \
+  X(SCAN, scan, "a", 2, 1, 1, EDDY_FRESH | EDDY_COMBINES | EDDY_KEEPS_ORDER)                       \
   /* [axis] */                                                                                     \
-  X(CONCAT, concat, "aa*", 1, 1, EDDY_FRESH)                                                       \
+  X(CONCAT, concat, "aa*", 1, 1, 1, EDDY_FRESH | EDDY_KEEPS_ORDER)                                 \
   /* Operands of one rank, at least 2; leading axes broadcast. Any dtype. */                       \
-  X(MATMUL, matmul, "aa", 0, 1, EDDY_FRESH)                                                        \
+  X(MATMUL, matmul, "aa", 0, 1, 2, EDDY_FRESH)                                                     \
   /* Along the last axis, stable, NaN last. */                                                     \
-  X(SORT, sort, "a", 0, 1, EDDY_FRESH)                                                             \
+  X(SORT, sort, "a", 0, 1, 1, EDDY_FRESH)                                                          \
   /* (x, limit): as sort; gives only the first `limit` positions, none if it is negative. */       \
-  X(ARGSORT, argsort, "ai", 0, 1, EDDY_FRESH)                                                      \
+  X(ARGSORT, argsort, "ai", 0, 1, 1, EDDY_FRESH | EDDY_GIVES_POSITIONS)                            \
   /* (sorted vector, array of values) [right] */                                                   \
-  X(SEARCHSORTED, searchsorted, "aa", 1, 1, EDDY_FRESH)                                            \
+  X(SEARCHSORTED, searchsorted, "aa", 1, 1, 1, EDDY_FRESH)                                         \
   /* Linear algebra takes float matrices in the last two axes, and fails as numpy.linalg does.     \
      Two operands have one rank, and their leading axes broadcast. */                              \
-  X(SOLVE, solve, "aa", 0, 1, EDDY_FRESH)                                                          \
+  X(SOLVE, solve, "aa", 0, 1, 1, EDDY_FRESH | EDDY_LINALG)                                         \
   /* [lower] */                                                                                    \
-  X(SOLVE_TRIANGULAR, solve_triangular, "aa", 1, 1, EDDY_FRESH)                                    \
-  X(CHOLESKY, cholesky, "a", 0, 1, EDDY_FRESH)                                                     \
+  X(SOLVE_TRIANGULAR, solve_triangular, "aa", 1, 1, 1, EDDY_FRESH | EDDY_LINALG)                   \
+  X(CHOLESKY, cholesky, "a", 0, 1, 1, EDDY_FRESH | EDDY_LINALG)                                    \
   /* An array, 0-d for one matrix. */                                                              \
-  X(DET, det, "a", 0, 1, EDDY_FRESH)                                                               \
-  X(SLOGDET, slogdet, "a", 0, 2, EDDY_FRESH)                                                       \
+  X(DET, det, "a", 0, 1, 1, EDDY_FRESH | EDDY_LINALG)                                              \
+  X(SLOGDET, slogdet, "a", 0, 2, 1, EDDY_FRESH | EDDY_LINALG)                                      \
   /* (x, its pseudo-inverse): a copy of the second, which a gradient takes as a function of the    \
      first. */                                                                                     \
-  X(PINV, pinv, "aa", 0, 1, EDDY_FRESH)                                                            \
+  X(PINV, pinv, "aa", 0, 1, 1, EDDY_FRESH | EDDY_LINALG)                                           \
   /* [complete] */                                                                                 \
-  X(QR, qr, "a", 1, 2, EDDY_FRESH)                                                                 \
+  X(QR, qr, "a", 1, 2, 1, EDDY_FRESH | EDDY_LINALG)                                                \
   /* Values and vectors, from the lower triangle. */                                               \
-  X(EIGH, eigh, "a", 0, 2, EDDY_FRESH)                                                             \
+  X(EIGH, eigh, "a", 0, 2, 1, EDDY_FRESH | EDDY_LINALG)                                            \
   /* [full matrices]: u, s, vh. */                                                                 \
-  X(SVD, svd, "a", 1, 3, EDDY_FRESH)                                                               \
+  X(SVD, svd, "a", 1, 3, 1, EDDY_FRESH | EDDY_LINALG)                                              \
   /* (generator state as a uint64 vector, count, parameters) [distribution]: a vector of draws. */ \
-  X(RANDOM, random, "ais*", 1, 1, EDDY_WRITES | EDDY_FRESH | EDDY_TYPED)                           \
-  X(LIST_NEW, list_new, "", 0, 1, EDDY_FRESH | EDDY_TYPED)                                         \
-  X(LIST_LENGTH, list_length, "l", 0, 1, 0)                                                        \
+  X(RANDOM, random, "ais*", 1, 1, 1, EDDY_WRITES | EDDY_FRESH | EDDY_TYPED)                        \
+  X(LIST_NEW, list_new, "", 0, 1, 1, EDDY_FRESH | EDDY_TYPED | EDDY_ON_LISTS)                      \
+  X(LIST_LENGTH, list_length, "l", 0, 1, 1, EDDY_ON_LISTS)                                         \
   /* An attribute, if there is one, says that the index is in range, as on a gradient's tape. It   \
      is checked all the same, but a read that is not used may go. */                               \
-  X(LIST_GET, list_get, "li", -1, 1, EDDY_TAKES)                                                   \
-  X(LIST_SET, list_set, "liv", 0, 0, EDDY_WRITES | EDDY_HOLDS)                                     \
-  X(LIST_APPEND, list_append, "lv", 0, 0, EDDY_WRITES | EDDY_HOLDS)                                \
+  X(LIST_GET, list_get, "li", -1, 1, 1, EDDY_TAKES | EDDY_ON_LISTS)                                \
+  X(LIST_SET, list_set, "liv", 0, 0, 1, EDDY_WRITES | EDDY_HOLDS | EDDY_ON_LISTS)                  \
+  X(LIST_APPEND, list_append, "lv", 0, 0, 1, EDDY_WRITES | EDDY_HOLDS | EDDY_ON_LISTS)             \
   /* The index clamps, as in Python. Constant time at either end. */                               \
-  X(LIST_INSERT, list_insert, "liv", 0, 0, EDDY_WRITES | EDDY_HOLDS)                               \
+  X(LIST_INSERT, list_insert, "liv", 0, 0, 1, EDDY_WRITES | EDDY_HOLDS | EDDY_ON_LISTS)            \
   /* Constant time at either end. */                                                               \
-  X(LIST_POP, list_pop, "li", 0, 1, EDDY_WRITES | EDDY_TAKES)                                      \
+  X(LIST_POP, list_pop, "li", 0, 1, 1, EDDY_WRITES | EDDY_TAKES | EDDY_ON_LISTS)                   \
   /* Appends the elements of an array, in C order, to a list of scalars of its dtype. */           \
-  X(LIST_EXTEND, list_extend, "la", 0, 0, EDDY_WRITES)                                             \
+  X(LIST_EXTEND, list_extend, "la", 0, 0, 1, EDDY_WRITES | EDDY_ON_LISTS)                          \
   /* A list of scalars as a vector. */                                                             \
-  X(LIST_COPY, list_copy, "l", 0, 1, EDDY_FRESH)                                                   \
+  X(LIST_COPY, list_copy, "l", 0, 1, 1, EDDY_FRESH | EDDY_ON_LISTS)                                \
   /* As list_copy, but takes the list's memory and leaves it empty. */                             \
-  X(LIST_DRAIN, list_drain, "l", 0, 1, EDDY_WRITES | EDDY_FRESH)                                   \
+  X(LIST_DRAIN, list_drain, "l", 0, 1, 1, EDDY_WRITES | EDDY_FRESH | EDDY_ON_LISTS)                \
   /* [axis, stack]: concatenates or stacks a list of arrays; ValueError if it is empty. */         \
-  X(LIST_JOIN, list_join, "l", 2, 1, EDDY_FRESH)                                                   \
+  X(LIST_JOIN, list_join, "l", 2, 1, 1, EDDY_FRESH | EDDY_ON_LISTS)                                \
   /* (condition, values): raises unless it holds. The text is the names of the exception's class   \
      and bases, separated by spaces, then a colon and a str.format template for the values. */     \
-  X(CHECK, check, "bv*", 0, 0, 0)                                                                  \
+  X(CHECK, check, "bv*", 0, 0, 1, 0)                                                               \
   /* The text is a str.format template for the values. */                                          \
-  X(PRINT, print, "v*", 0, 0, EDDY_OUTPUT)
+  X(PRINT, print, "v*", 0, 0, 1, EDDY_OUTPUT)
 
 /* id, name, operands, attributes. Results are what the blocks yield. */
 #define EDDY_CONTROL_OPS(X)                                                                        \
@@ -160,21 +184,23 @@ typedef enum {
 } eddy_op;
 #undef EDDY_AS_ENUM
 
-typedef struct eddy_node eddy_node;
-
 typedef struct {
   const char *name, *operands;
   int attr_count, result_count;
+  int cost; /* eddy_cost_of refines it for a node */
   unsigned flags;
   unsigned domain; /* of a scalar op: a bit for each dtype */
   bool gives_bool; /* of a scalar op */
-  eddy_status (*infer)(eddy_node *node);
   eddy_kernel *kernel;
 } eddy_op_info;
 
 extern const eddy_op_info eddy_ops[EDDY_OP_COUNT];
 
 static inline bool eddy_is_scalar_op(int64_t op) { return op >= 0 && op < EDDY_SCALAR_OP_COUNT; }
+
+static inline bool eddy_op_has_flag(eddy_op op, unsigned flags) {
+  return eddy_ops[op].flags & flags;
+}
 
 /* EDDY_OP_COUNT if there is none of that name. */
 eddy_op eddy_op_named(const char *name, size_t size);

@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "ir/assemble.h"
+#include "ir/access.h"
 #include "ir/literal.h"
 #include "ir/names.h"
 

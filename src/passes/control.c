@@ -22,7 +22,7 @@ static bool is_cheap(const eddy_node *node) {
   case EDDY_OP_CAST:
   case EDDY_OP_SELECT: break;
   default:
-    if (node->op < EDDY_OP_EQUAL || node->op > EDDY_OP_GREATER_EQUAL) return false;
+    if (!eddy_has_flag(node, EDDY_COMPARES)) return false;
   }
   return eddy_is_scalar(node->results[0]->type);
 }

@@ -66,7 +66,7 @@ static bool can_merge(const table *t, const eddy_node *node) {
   for (int i = 0; allocates && i < node->result_count; i++)
     if (!eddy_is_anonymous(&t->aliases, node->results[i])) return false;
   /* Two of these cost nothing where they fuse, but one that is shared may need memory. */
-  return node->op != EDDY_OP_FULL && node->op != EDDY_OP_IOTA;
+  return !eddy_has_flag(node, EDDY_GENERATES);
 }
 
 static void merge(table *t, eddy_node *node) {

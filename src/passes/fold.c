@@ -1,7 +1,7 @@
 /* Scalars: constants are folded by the kernels' own loops, and what bounds decide is decided. */
 #include <string.h>
 
-#include "ir/bounds.h"
+#include "analysis/bounds.h"
 #include "passes/stages.h"
 #include "runtime/loops.h"
 

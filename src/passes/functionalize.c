@@ -1,7 +1,7 @@
 /* Rewrites a module for a target that has values but no memory. Each write gives a new version of
    its root, a view is taken again from the latest version wherever it is read, and loops and
    switches pass on the roots that they write. */
-#include "ir/layout.h"
+#include "analysis/layout.h"
 #include "passes/passes.h"
 #include "passes/roots.h"
 #include "passes/stages.h"
@@ -114,7 +114,7 @@ static eddy_value *count_of(eddy_builder *b, eddy_value *x) {
 
 /* Where each element of a view lies in its root. */
 static eddy_value *places_of(eddy_builder *b, eddy_value *x) {
-  if (x != eddy_root(x))
+  if (x != eddy_certain_root_of(x))
     return eddy_build_again(b, x->node, places_of(b, x->node->operands[0]), NULL);
   return shaped(b, EDDY_OP_RESHAPE, EDDY_EMIT(b, IOTA, EDDY_OPERANDS(count_of(b, x))), x);
 }
@@ -142,8 +142,8 @@ static eddy_value *sources_in_order(eddy_builder *b, eddy_value *target, eddy_va
     lowest[i] = of_two(b, EDDY_OP_MINIMUM, last, first);
   }
   eddy_value *own = EDDY_EMIT(b, IOTA, EDDY_OPERANDS(size_of(b, target, 0)));
-  eddy_value *writers =
-      EDDY_EMIT(b, FULL, EDDY_OPERANDS(eddy_build_int(b, -1), count_of(b, eddy_root(target))));
+  eddy_value *writers = EDDY_EMIT(
+      b, FULL, EDDY_OPERANDS(eddy_build_int(b, -1), count_of(b, eddy_certain_root_of(target))));
   EDDY_EMIT(b, SCATTER, EDDY_OPERANDS(writers, own, places[0]), EDDY_ATTRS(-1));
   eddy_value *writer = of_two(b, EDDY_OP_GATHER, writers, places[1]);
   eddy_value *in_turn =
@@ -163,9 +163,9 @@ static eddy_value *sources_in_order(eddy_builder *b, eddy_value *target, eddy_va
 /* `reread` is the value as it was before the rewrite, if the store may reread it; else NULL. */
 static void rewrite_store(rewriter *r, eddy_node *node, eddy_value *reread) {
   eddy_value *target = node->operands[0], *contents = written(r, node);
-  if (reread && eddy_root(reread) == eddy_root(target))
+  if (reread && eddy_certain_root_of(reread) == eddy_certain_root_of(target))
     contents = of_two(&r->b, EDDY_OP_GATHER, contents, sources_in_order(&r->b, target, reread));
-  for (; target != eddy_root(target); target = target->node->operands[0])
+  for (; target != eddy_certain_root_of(target); target = target->node->operands[0])
     contents = with_part(r, target->node, contents);
   r->latest[target->id] = contents;
   eddy_node_unlink(node);
@@ -182,7 +182,7 @@ static void find_outer_roots(const eddy_node *owner, const eddy_block *block, ro
   EDDY_EACH_NODE (node, block) {
     for (int k = 0; k < node->block_count; k++) find_outer_roots(owner, node->blocks[k], set);
     if (!eddy_has_flag(node, EDDY_WRITES)) continue;
-    eddy_value *root = eddy_root(node->operands[0]);
+    eddy_value *root = eddy_certain_root_of(node->operands[0]);
     bool is_wanted = eddy_block_contains(root->block, owner->block);
     for (int i = 0; i < set->count; i++) is_wanted &= set->roots[i] != root;
     if (is_wanted) EDDY_PUSH(&block->module->scratch, set->roots, set->count, root);

@@ -1,6 +1,6 @@
 /* Moves what every trip computes alike in front of its loop, innermost loops first. Only what
    cannot fail moves, and what may be large moves under a test that the loop has a trip. */
-#include "ir/bounds.h"
+#include "analysis/bounds.h"
 #include "passes/stages.h"
 
 enum { MOST_SPECULATED = 1 << 20 }; /* elements */
@@ -25,7 +25,9 @@ static void note_writes(hoisting *h, const eddy_block *block, const eddy_node *l
 }
 
 static bool is_invariant(const hoisting *h, const eddy_node *node, const eddy_node *loop) {
-  if (!eddy_is_pure(node) || node->may_fail || node->result_count != 1 || h->is_guarded[node->results[0]->id]) return false;
+  if (!eddy_is_pure(node) || node->may_fail || node->result_count != 1 ||
+      h->is_guarded[node->results[0]->id])
+    return false;
   for (int i = 0; i < node->operand_count; i++) {
     const eddy_value *operand = node->operands[i];
     if (operand->block == node->block && h->fixed_in[operand->id] != loop) return false;
@@ -41,7 +43,7 @@ static bool is_invariant(const hoisting *h, const eddy_node *node, const eddy_no
 static bool pays_to_move(const hoisting *h, const eddy_node *node, const eddy_node *loop) {
   const eddy_value *result = node->results[0];
   if (eddy_is_scalar(result->type)) return true;
-  if (node->op == EDDY_OP_FULL || node->op == EDDY_OP_IOTA) return false;
+  if (eddy_has_flag(node, EDDY_GENERATES)) return false;
   if (!eddy_has_flag(node, EDDY_EACH | EDDY_VIEW)) return true;
   bool is_as_large = eddy_has_flag(node, EDDY_VIEW);
   for (int i = 0; i < node->operand_count; i++) {
@@ -79,7 +81,8 @@ static void hoist_from(hoisting *h, eddy_node *loop) {
     if (node->result_count != 1 || h->wanted_by[node->results[0]->id] != loop) continue;
     for (int i = 0; i < node->operand_count; i++) h->wanted_by[node->operands[i]->id] = loop;
   }
-  bool has_trips = eddy_bounds_of(loop->operands[0]).least > 0 && eddy_bounds_of(loop->operands[1]).least > 0;
+  bool has_trips =
+      eddy_bounds_of(loop->operands[0]).least > 0 && eddy_bounds_of(loop->operands[1]).least > 0;
   eddy_node *first_guarded = NULL;
   EDDY_EACH_NODE (node, body) {
     if (node->result_count != 1 || h->wanted_by[node->results[0]->id] != loop) continue;
@@ -127,7 +130,8 @@ bool eddy_hoist_invariants(eddy_module *module) {
   hoisting h = {eddy_find_aliases(module),
                 EDDY_NEW(scratch, const eddy_node *, module->value_count),
                 EDDY_NEW(scratch, const eddy_node *, module->value_count),
-                EDDY_NEW(scratch, const eddy_node *, module->value_count), .is_guarded = EDDY_NEW(scratch, bool, module->value_count)};
+                EDDY_NEW(scratch, const eddy_node *, module->value_count),
+                .is_guarded = EDDY_NEW(scratch, bool, module->value_count)};
   hoist_in_block(&h, module->body);
   for (int i = 0; i < h.guarded_count; i += 2) guard(h.guarded[i], h.guarded[i + 1]);
   return h.changed;

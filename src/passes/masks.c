@@ -4,7 +4,7 @@
 
    An array is *compact* if it has a row for each position. Either all that uses the positions of
    one mask is rewritten, or none of it. */
-#include "passes/costs.h"
+#include "analysis/costs.h"
 #include "passes/stages.h"
 #include "runtime/identity.h"
 

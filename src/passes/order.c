@@ -2,7 +2,7 @@
    either views or copies, and something is then stored; and where a store rereads what it has
    written. There, and only there, results are given NumPy's order. This runs first, since it is no
    optimisation. */
-#include "ir/layout.h"
+#include "analysis/layout.h"
 #include "passes/stages.h"
 
 typedef struct {

@@ -14,8 +14,4 @@ eddy_status eddy_optimize(eddy_module *module);
    Arguments are taken not to overlap. Needs no protection. */
 eddy_status eddy_functionalize(eddy_module *module);
 
-/* For each parameter: whether the program may change its elements, and whether it may read more
-   than one at a time. `out_scanned` may be NULL. */
-void eddy_find_parameter_uses(eddy_module *module, bool *out_written, bool *out_scanned);
-
 #endif

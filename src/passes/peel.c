@@ -5,17 +5,6 @@
 
 enum { MOST_NODES = 400 };
 
-/* Far too many if there is a loop among them. */
-static int count_nodes(const eddy_block *block) {
-  int count = 0;
-  EDDY_EACH_NODE (node, block) {
-    count += node->op == EDDY_OP_WHILE ? MOST_NODES + 1 : 1;
-    for (int i = 0; i < node->block_count; i++) count += count_nodes(node->blocks[i]);
-    if (count > MOST_NODES) break;
-  }
-  return count;
-}
-
 static bool settles_after_first_trip(const eddy_node *loop, const int *uses) {
   const eddy_block *body = loop->blocks[0];
   bool has_tag = false, has_array = false;
@@ -91,7 +80,8 @@ static bool peel(eddy_node *loop) {
 static bool peel_in_block(eddy_block *block, const int *uses) {
   bool changed = false;
   EDDY_EACH_NODE (node, block) {
-    if (node->op == EDDY_OP_WHILE && count_nodes(node->blocks[0]) <= MOST_NODES &&
+    if (node->op == EDDY_OP_WHILE && !eddy_block_has_op(eddy_loop_body(node), EDDY_OP_WHILE) &&
+        eddy_count_nodes(eddy_loop_body(node)) <= MOST_NODES &&
         block->depth < EDDY_MAX_NESTING - MOST_NODES) {
       changed |= settles_after_first_trip(node, uses) && peel(node);
       continue;

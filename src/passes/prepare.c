@@ -8,16 +8,12 @@
 
 enum { WINDOW = 24 }; /* how many nodes are searched */
 
-static int64_t reduced_axes(const eddy_node *node) {
-  if (node->op == EDDY_OP_ARGREDUCE) return (int64_t)1 << node->attrs[1];
-  return node->op == EDDY_OP_REDUCE ? node->attrs[1] : 0;
-}
-
 static bool join_sibling(const eddy_aliases *aliases, eddy_node *node) {
   if (node->may_fail || !eddy_is_immutable(aliases, node->operands[0])) return false;
   eddy_node *earlier = node->previous;
   for (int i = 0; earlier && i < WINDOW; i++, earlier = earlier->previous) {
-    if (reduced_axes(earlier) != reduced_axes(node) || earlier->operands[0] != node->operands[0])
+    if (eddy_reduced_axes(earlier) != eddy_reduced_axes(node) ||
+        earlier->operands[0] != node->operands[0])
       continue;
     eddy_node_unlink(node); /* a search goes first, since it finds the extremum as well */
     eddy_node_insert(node, earlier->block, node->op == EDDY_OP_ARGREDUCE ? earlier : earlier->next);
@@ -81,7 +77,7 @@ static bool prepare_block(const eddy_aliases *aliases, eddy_block *block) {
       node->operands[i] = aligned_copy(aliases, node, node->operands[i]);
       changed |= node->operands[i] != given;
     }
-    if (reduced_axes(node)) changed |= join_sibling(aliases, node);
+    if (eddy_reduced_axes(node)) changed |= join_sibling(aliases, node);
     if (eddy_has_flag(node, EDDY_EACH)) changed |= copy_repeated_operands(aliases, node);
   }
   return changed;

@@ -28,7 +28,7 @@ typedef struct {
 } analysis;
 
 static void give_place(analysis *a, eddy_value *value) {
-  bool has_place = !eddy_is_immutable(a->aliases, value) && eddy_root(value) == value;
+  bool has_place = !eddy_is_immutable(a->aliases, value) && eddy_certain_root_of(value) == value;
   a->places[value->id] = has_place ? a->place_count : -1;
   if (has_place) a->place_count += 1 + eddy_is_list(value->type);
 }
@@ -43,7 +43,7 @@ static void give_places(analysis *a, const eddy_block *block) {
 }
 
 static int place_of(const analysis *a, eddy_value *value) {
-  return a->places[eddy_root(value)->id];
+  return a->places[eddy_certain_root_of(value)->id];
 }
 
 static state *ready(const analysis *a, state *s) {

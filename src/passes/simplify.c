@@ -4,7 +4,7 @@
  */
 #include <math.h>
 
-#include "ir/bounds.h"
+#include "analysis/bounds.h"
 #include "passes/stages.h"
 
 enum { LOOK_BACK = 16 };

@@ -3,8 +3,9 @@
 #ifndef EDDY_PASSES_STAGES_H
 #define EDDY_PASSES_STAGES_H
 
-#include "ir/builder.h"
-#include "passes/alias.h"
+#include "analysis/alias.h"
+#include "analysis/effects.h"
+#include "typing/builder.h"
 
 bool eddy_keep_memory_order(eddy_module *module);
 bool eddy_simplify(eddy_module *module);
@@ -29,18 +30,5 @@ eddy_value *eddy_build_has_trips(eddy_builder *b, const eddy_node *loop);
 
 /* Replaces a scalar with one of its dtype, converting the kind if need be. */
 void eddy_replace_scalar(eddy_builder *b, eddy_value *value, eddy_value *with);
-
-/* ---- uses.c ---- */
-
-/* By value, in the scratch arena: how many operands and yields it is. */
-int *eddy_count_uses(eddy_module *module);
-
-/* Whether running the node twice, or not at all, differs in nothing but failures and identity. */
-static inline bool eddy_is_pure(const eddy_node *node) {
-  return !eddy_has_flag(node, EDDY_WRITES | EDDY_OUTPUT | EDDY_BLOCKS);
-}
-
-/* Whether the node's results depend on the elements or items of this operand. */
-bool eddy_reads_memory(const eddy_node *node, int index);
 
 #endif

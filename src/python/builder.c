@@ -1,9 +1,10 @@
 /* The class Builder. Converted arguments live in the module's arena, so nothing needs freeing. */
 #include "python/handles.h"
 
-#include "ir/assemble.h"
-#include "ir/infer.h"
+#include "formats/assemble.h"
 #include "runtime/array.h"
+#include "typing/clone.h"
+#include "typing/infer.h"
 
 typedef eddy_py_builder builder;
 

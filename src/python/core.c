@@ -5,9 +5,9 @@
 #include <dlfcn.h>
 #include <limits.h>
 
-#include "ir/builder.h"
 #include "python/syntax.h"
 #include "runtime/blas.h"
+#include "typing/builder.h"
 
 static PyObject *dtype_object(eddy_dtype dtype) { return Py_NewRef(eddy_py_descr(dtype)); }
 

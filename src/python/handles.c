@@ -1,6 +1,6 @@
 #include "python/handles.h"
 
-#include "ir/deciders.h"
+#include "analysis/deciders.h"
 
 PyObject *eddy_py_wrap(eddy_py_builder *builder, PyTypeObject *type, void *target) {
   eddy_py_handle *handle = PyObject_New(eddy_py_handle, type);

@@ -4,7 +4,7 @@
 
 #include "python/core.h"
 
-#include "ir/builder.h"
+#include "typing/builder.h"
 
 typedef struct {
   PyObject ob_base;

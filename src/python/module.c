@@ -1,13 +1,17 @@
 /* The class Module, and the functions that read one. */
 #include "python/core.h"
 
+#include "analysis/effects.h"
 #include "base/alloc.h"
 #include "base/files.h"
-#include "ir/assemble.h"
-#include "ir/file.h"
-#include "ir/picture.h"
+#include "formats/assemble.h"
+#include "formats/file.h"
+#include "formats/parse.h"
+#include "formats/picture.h"
 #include "ir/text.h"
 #include "passes/passes.h"
+#include "typing/clone.h"
+#include "typing/infer.h"
 
 static eddy_module *module_of(void *self) { return ((eddy_py_module *)self)->module; }
 

@@ -2,6 +2,7 @@
 #include "python/core.h"
 
 #include "passes/passes.h"
+#include "typing/clone.h"
 
 static PyObject *integer_at(void *integers, Py_ssize_t i) {
   return PyLong_FromLongLong(((int64_t *)integers)[i]);

@@ -18,7 +18,7 @@
 #define CASES_2_BOOL(domain, ...) COMPARISONS_##domain(__VA_ARGS__)
 #define COMPARISONS_ALL(...) EDDY_FOR_BOOL(AS_CASE, __VA_ARGS__)
 #define COMPARISONS_INT64(...)
-#define AS_CASES(id, name, arity, domain, result)                                                  \
+#define AS_CASES(id, name, arity, domain, result, ...)                                             \
   CASES_##arity##_##result(domain, EDDY_SCALAR_##id, eddy_##name##_)
 
 void eddy_combine(eddy_scalar_op op, eddy_dtype dtype, int64_t count, char *out, const char *a,

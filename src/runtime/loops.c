@@ -27,12 +27,12 @@
     for (int64_t i = 0; i < count; i++)                                                            \
       ((result(type) *)out)[i] = function##suffix(operands(type));                                 \
   }
-#define DEFINE_LOOPS(id, name, arity, domain, result)                                              \
+#define DEFINE_LOOPS(id, name, arity, domain, result, ...)                                         \
   EDDY_FOR_##domain(DEFINE_LOOP, eddy_##name##_, OPERANDS_##arity, RESULT_##result)
 EDDY_SCALAR_OPS(DEFINE_LOOPS)
 
 #define AS_ENTRY(dtype, suffix, type, function) [EDDY_##dtype] = loop_##function##suffix,
-#define AS_ROW(id, name, arity, domain, result) {EDDY_FOR_##domain(AS_ENTRY, eddy_##name##_)},
+#define AS_ROW(id, name, arity, domain, result, ...) {EDDY_FOR_##domain(AS_ENTRY, eddy_##name##_)},
 
 eddy_loop *eddy_scalar_loop(eddy_scalar_op op, eddy_dtype dtype) {
   static eddy_loop *const loops[][EDDY_DTYPE_COUNT] = {EDDY_SCALAR_OPS(AS_ROW)};

@@ -4,89 +4,96 @@
 #ifndef EDDY_RUNTIME_SCALAR_OPS_H
 #define EDDY_RUNTIME_SCALAR_OPS_H
 
-/* id, name, operands, domain, result. Operands share one dtype of the domain: ALL, NUMERIC (all but
-   bool), BITS (all but floats), INTEGER, FLOAT or INT64. The result has the SAME dtype, or is BOOL.
- */
+/* id, name, operands, domain, result, cost, traits. Operands share one dtype of the domain: ALL,
+   NUMERIC (all but bool), BITS (all but floats), INTEGER, FLOAT or INT64. The result has the SAME
+   dtype, or is BOOL. Costs and traits are for the compiler, and ir/ops.h defines them. The order of
+   the rows means nothing. */
 #define EDDY_SCALAR_OPS(X)                                                                         \
-  X(ADD, add, 2, ALL, SAME)                                                                        \
-  X(SUBTRACT, subtract, 2, NUMERIC, SAME)                                                          \
-  X(MULTIPLY, multiply, 2, ALL, SAME)                                                              \
-  X(DIVIDE, divide, 2, FLOAT, SAME)                                                                \
-  X(FLOOR_DIVIDE, floor_divide, 2, NUMERIC, SAME)                                                  \
-  X(REMAINDER, remainder, 2, NUMERIC, SAME)                                                        \
-  X(FMOD, fmod, 2, NUMERIC, SAME)                                                                  \
-  X(POWER, power, 2, NUMERIC, SAME)                                                                \
-  X(MAXIMUM, maximum, 2, ALL, SAME)                                                                \
-  X(MINIMUM, minimum, 2, ALL, SAME)                                                                \
-  X(FMAX, fmax, 2, ALL, SAME)                                                                      \
-  X(FMIN, fmin, 2, ALL, SAME)                                                                      \
-  X(NEGATIVE, negative, 1, NUMERIC, SAME)                                                          \
-  X(ABSOLUTE, absolute, 1, ALL, SAME)                                                              \
-  X(SIGN, sign, 1, NUMERIC, SAME)                                                                  \
-  X(BITWISE_AND, bitwise_and, 2, BITS, SAME)                                                       \
-  X(BITWISE_OR, bitwise_or, 2, BITS, SAME)                                                         \
-  X(BITWISE_XOR, bitwise_xor, 2, BITS, SAME)                                                       \
-  X(INVERT, invert, 1, BITS, SAME)                                                                 \
-  X(LEFT_SHIFT, left_shift, 2, INTEGER, SAME)                                                      \
-  X(RIGHT_SHIFT, right_shift, 2, INTEGER, SAME)                                                    \
-  X(GCD, gcd, 2, INTEGER, SAME)                                                                    \
-  X(LCM, lcm, 2, INTEGER, SAME)                                                                    \
-  X(POPCOUNT, popcount, 1, INTEGER, SAME)                                                          \
-  X(EQUAL, equal, 2, ALL, BOOL)                                                                    \
-  X(NOT_EQUAL, not_equal, 2, ALL, BOOL)                                                            \
-  X(LESS, less, 2, ALL, BOOL)                                                                      \
-  X(LESS_EQUAL, less_equal, 2, ALL, BOOL)                                                          \
-  X(GREATER, greater, 2, ALL, BOOL)                                                                \
-  X(GREATER_EQUAL, greater_equal, 2, ALL, BOOL)                                                    \
-  X(ISNAN, isnan, 1, ALL, BOOL)                                                                    \
-  X(ISINF, isinf, 1, ALL, BOOL)                                                                    \
-  X(ISFINITE, isfinite, 1, ALL, BOOL)                                                              \
-  X(SIGNBIT, signbit, 1, FLOAT, BOOL)                                                              \
-  X(FLOOR, floor, 1, ALL, SAME)                                                                    \
-  X(CEIL, ceil, 1, ALL, SAME)                                                                      \
-  X(TRUNC, trunc, 1, ALL, SAME)                                                                    \
-  X(RINT, rint, 1, FLOAT, SAME)                                                                    \
-  X(SQRT, sqrt, 1, FLOAT, SAME)                                                                    \
-  X(CBRT, cbrt, 1, FLOAT, SAME)                                                                    \
-  X(EXP, exp, 1, FLOAT, SAME)                                                                      \
-  X(EXP2, exp2, 1, FLOAT, SAME)                                                                    \
-  X(EXPM1, expm1, 1, FLOAT, SAME)                                                                  \
-  X(LOG, log, 1, FLOAT, SAME)                                                                      \
-  X(LOG2, log2, 1, FLOAT, SAME)                                                                    \
-  X(LOG10, log10, 1, FLOAT, SAME)                                                                  \
-  X(LOG1P, log1p, 1, FLOAT, SAME)                                                                  \
-  X(SIN, sin, 1, FLOAT, SAME)                                                                      \
-  X(COS, cos, 1, FLOAT, SAME)                                                                      \
-  X(TAN, tan, 1, FLOAT, SAME)                                                                      \
-  X(ARCSIN, arcsin, 1, FLOAT, SAME)                                                                \
-  X(ARCCOS, arccos, 1, FLOAT, SAME)                                                                \
-  X(ARCTAN, arctan, 1, FLOAT, SAME)                                                                \
-  X(SINH, sinh, 1, FLOAT, SAME)                                                                    \
-  X(COSH, cosh, 1, FLOAT, SAME)                                                                    \
-  X(TANH, tanh, 1, FLOAT, SAME)                                                                    \
-  X(ARCSINH, arcsinh, 1, FLOAT, SAME)                                                              \
-  X(ARCCOSH, arccosh, 1, FLOAT, SAME)                                                              \
-  X(ARCTANH, arctanh, 1, FLOAT, SAME)                                                              \
-  X(ERF, erf, 1, FLOAT, SAME)                                                                      \
-  X(ERFC, erfc, 1, FLOAT, SAME)                                                                    \
-  X(GAMMA, gamma, 1, FLOAT, SAME)                                                                  \
-  X(LGAMMA, lgamma, 1, FLOAT, SAME)                                                                \
-  X(POLYGAMMA, polygamma, 2, FLOAT, SAME) /* (order, x) */                                         \
-  X(ARCTAN2, arctan2, 2, FLOAT, SAME)                                                              \
-  X(HYPOT, hypot, 2, FLOAT, SAME)                                                                  \
-  X(COPYSIGN, copysign, 2, FLOAT, SAME)                                                            \
-  X(NEXTAFTER, nextafter, 2, FLOAT, SAME)                                                          \
-  X(LOGADDEXP, logaddexp, 2, FLOAT, SAME)                                                          \
-  X(LDEXP, ldexp, 2, FLOAT, SAME) /* the exponent is a float too */                                \
-  X(LOGB, logb, 1, FLOAT, SAME)                                                                    \
-  X(LIBM_LOG, libm_log, 1, FLOAT, SAME) /* the C library's, as Python's math.log is */             \
-  X(SCALE, scale, 2, FLOAT, SAME)       /* a * b, but 0 where either is 0: for cotangents */       \
-  X(WITH_GRADIENT, with_gradient, 2, FLOAT, SAME)   /* a, which a gradient takes for b */          \
-  X(QUOTIENT_ERROR, quotient_error, 2, INT64, SAME) /* for Python's int / int */                   \
-  X(ADD_OVERFLOWS, add_overflows, 2, INT64, BOOL)                                                  \
-  X(SUBTRACT_OVERFLOWS, subtract_overflows, 2, INT64, BOOL)                                        \
-  X(MULTIPLY_OVERFLOWS, multiply_overflows, 2, INT64, BOOL)                                        \
-  X(POWER_OVERFLOWS, power_overflows, 2, INT64, BOOL)
+  X(ADD, add, 2, ALL, SAME, UNIT, EDDY_POLYNOMIAL | EDDY_REORDERS)                                 \
+  X(SUBTRACT, subtract, 2, NUMERIC, SAME, UNIT, EDDY_POLYNOMIAL | EDDY_REFUSES_BOOLS)              \
+  X(MULTIPLY, multiply, 2, ALL, SAME, UNIT, EDDY_POLYNOMIAL | EDDY_REORDERS)                       \
+  X(DIVIDE, divide, 2, FLOAT, SAME, DIVISION, 0)                                                   \
+  X(FLOOR_DIVIDE, floor_divide, 2, NUMERIC, SAME, FUNCTION, 0)                                     \
+  X(REMAINDER, remainder, 2, NUMERIC, SAME, FUNCTION, 0)                                           \
+  X(FMOD, fmod, 2, NUMERIC, SAME, FUNCTION, 0)                                                     \
+  X(POWER, power, 2, NUMERIC, SAME, FUNCTION, EDDY_HAS_LANE_FORM | EDDY_TAPED)                     \
+  X(MAXIMUM, maximum, 2, ALL, SAME, UNIT, EDDY_REORDERS)                                           \
+  X(MINIMUM, minimum, 2, ALL, SAME, UNIT, EDDY_REORDERS)                                           \
+  X(FMAX, fmax, 2, ALL, SAME, UNIT, 0)                                                             \
+  X(FMIN, fmin, 2, ALL, SAME, UNIT, 0)                                                             \
+  X(NEGATIVE, negative, 1, NUMERIC, SAME, UNIT, EDDY_REFUSES_BOOLS)                                \
+  X(ABSOLUTE, absolute, 1, ALL, SAME, UNIT, 0)                                                     \
+  X(SIGN, sign, 1, NUMERIC, SAME, UNIT, EDDY_REFUSES_BOOLS)                                        \
+  X(BITWISE_AND, bitwise_and, 2, BITS, SAME, UNIT, EDDY_BITWISE | EDDY_REORDERS)                   \
+  X(BITWISE_OR, bitwise_or, 2, BITS, SAME, UNIT, EDDY_BITWISE | EDDY_REORDERS)                     \
+  X(BITWISE_XOR, bitwise_xor, 2, BITS, SAME, UNIT, EDDY_BITWISE | EDDY_REORDERS)                   \
+  X(INVERT, invert, 1, BITS, SAME, UNIT, 0)                                                        \
+  X(LEFT_SHIFT, left_shift, 2, INTEGER, SAME, UNIT, 0)                                             \
+  X(RIGHT_SHIFT, right_shift, 2, INTEGER, SAME, UNIT, 0)                                           \
+  X(GCD, gcd, 2, INTEGER, SAME, FUNCTION, EDDY_REFUSES_BOOLS)                                      \
+  X(LCM, lcm, 2, INTEGER, SAME, FUNCTION, EDDY_REFUSES_BOOLS)                                      \
+  X(POPCOUNT, popcount, 1, INTEGER, SAME, UNIT, 0)                                                 \
+  X(EQUAL, equal, 2, ALL, BOOL, UNIT, EDDY_COMPARES)                                               \
+  X(NOT_EQUAL, not_equal, 2, ALL, BOOL, UNIT, EDDY_COMPARES)                                       \
+  X(LESS, less, 2, ALL, BOOL, UNIT, EDDY_COMPARES)                                                 \
+  X(LESS_EQUAL, less_equal, 2, ALL, BOOL, UNIT, EDDY_COMPARES)                                     \
+  X(GREATER, greater, 2, ALL, BOOL, UNIT, EDDY_COMPARES)                                           \
+  X(GREATER_EQUAL, greater_equal, 2, ALL, BOOL, UNIT, EDDY_COMPARES)                               \
+  X(ISNAN, isnan, 1, ALL, BOOL, UNIT, 0)                                                           \
+  X(ISINF, isinf, 1, ALL, BOOL, UNIT, 0)                                                           \
+  X(ISFINITE, isfinite, 1, ALL, BOOL, UNIT, 0)                                                     \
+  X(SIGNBIT, signbit, 1, FLOAT, BOOL, UNIT, 0)                                                     \
+  X(FLOOR, floor, 1, ALL, SAME, UNIT, 0)                                                           \
+  X(CEIL, ceil, 1, ALL, SAME, UNIT, 0)                                                             \
+  X(TRUNC, trunc, 1, ALL, SAME, UNIT, 0)                                                           \
+  X(RINT, rint, 1, FLOAT, SAME, UNIT, 0)                                                           \
+  X(SQRT, sqrt, 1, FLOAT, SAME, DIVISION, EDDY_TAPED)                                              \
+  X(CBRT, cbrt, 1, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                              \
+  X(EXP, exp, 1, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                                \
+  X(EXP2, exp2, 1, FLOAT, SAME, FUNCTION, EDDY_HAS_LANE_FORM | EDDY_TAPED)                         \
+  X(EXPM1, expm1, 1, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                            \
+  X(LOG, log, 1, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                                \
+  X(LOG2, log2, 1, FLOAT, SAME, FUNCTION, EDDY_HAS_LANE_FORM | EDDY_TAPED)                         \
+  X(LOG10, log10, 1, FLOAT, SAME, FUNCTION, EDDY_HAS_LANE_FORM | EDDY_TAPED)                       \
+  X(LOG1P, log1p, 1, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                            \
+  X(SIN, sin, 1, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                                \
+  X(COS, cos, 1, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                                \
+  X(TAN, tan, 1, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                                \
+  X(ARCSIN, arcsin, 1, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                          \
+  X(ARCCOS, arccos, 1, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                          \
+  X(ARCTAN, arctan, 1, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                          \
+  X(SINH, sinh, 1, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                              \
+  X(COSH, cosh, 1, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                              \
+  X(TANH, tanh, 1, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                              \
+  X(ARCSINH, arcsinh, 1, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                        \
+  X(ARCCOSH, arccosh, 1, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                        \
+  X(ARCTANH, arctanh, 1, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                        \
+  X(ERF, erf, 1, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                                \
+  X(ERFC, erfc, 1, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                              \
+  X(GAMMA, gamma, 1, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                            \
+  X(LGAMMA, lgamma, 1, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                          \
+  /* (order, x) */                                                                                 \
+  X(POLYGAMMA, polygamma, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                    \
+  X(ARCTAN2, arctan2, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                        \
+  X(HYPOT, hypot, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                            \
+  X(COPYSIGN, copysign, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                      \
+  X(NEXTAFTER, nextafter, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                    \
+  X(LOGADDEXP, logaddexp, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                    \
+  /* the exponent is a float too */                                                                \
+  X(LDEXP, ldexp, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                            \
+  X(LOGB, logb, 1, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                              \
+  /* the C library's, as Python's math.log is */                                                   \
+  X(LIBM_LOG, libm_log, 1, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                      \
+  /* a * b, but 0 where either is 0: for cotangents */                                             \
+  X(SCALE, scale, 2, FLOAT, SAME, UNIT, EDDY_TAPED)                                                \
+  /* a, which a gradient takes for b */                                                            \
+  X(WITH_GRADIENT, with_gradient, 2, FLOAT, SAME, UNIT, EDDY_TAPED)                                \
+  /* for Python's int / int */                                                                     \
+  X(QUOTIENT_ERROR, quotient_error, 2, INT64, SAME, UNIT, EDDY_TAPED)                              \
+  X(ADD_OVERFLOWS, add_overflows, 2, INT64, BOOL, UNIT, EDDY_TESTS_OVERFLOW)                       \
+  X(SUBTRACT_OVERFLOWS, subtract_overflows, 2, INT64, BOOL, UNIT, EDDY_TESTS_OVERFLOW)             \
+  X(MULTIPLY_OVERFLOWS, multiply_overflows, 2, INT64, BOOL, UNIT, EDDY_TESTS_OVERFLOW)             \
+  X(POWER_OVERFLOWS, power_overflows, 2, INT64, BOOL, UNIT, 0)
 
 #define EDDY_AS_ENUM(id, ...) EDDY_SCALAR_##id,
 typedef enum { EDDY_SCALAR_OPS(EDDY_AS_ENUM) EDDY_SCALAR_OP_COUNT } eddy_scalar_op;

@@ -10,6 +10,7 @@
 #include "native/sources.h"
 #include "passes/passes.h"
 #include "ship/folder.h"
+#include "typing/infer.h"
 
 #define REFUSE(...) eddy_fail(EDDY_VALUE_ERROR, EDDY_NOWHERE, __VA_ARGS__)
 

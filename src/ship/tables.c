@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "base/checksum.h"
-#include "ir/assemble.h"
-#include "ir/encoding.h"
+#include "formats/assemble.h"
+#include "formats/encoding.h"
 #include "ship/folder.h"
 
 enum {

@@ -57,7 +57,7 @@ static eddy_status call_heavy_kernel(machine *m, const eddy_vm_call *call) {
   case EDDY_VM_INLINE(op, EDDY_##dtype):                                                           \
     result(suffix) = function##suffix(operands(suffix));                                           \
     break;
-#define AS_CASES(id, name, arity, domain, result)                                                  \
+#define AS_CASES(id, name, arity, domain, result, ...)                                             \
   INLINE_##domain(AS_CASE, EDDY_SCALAR_##id, eddy_##name##_, OPERANDS_##arity, RESULT_##result)
 
 static eddy_status interpret(machine *m, const eddy_vm_instruction *at) {

@@ -2,7 +2,7 @@
 #ifndef EDDY_TESTS_RUNNING_H
 #define EDDY_TESTS_RUNNING_H
 
-#include "ir/text.h"
+#include "formats/parse.h"
 #include "numerics.h"
 #include "runtime/format.h"
 #include "vm/vm.h"

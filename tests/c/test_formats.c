@@ -7,8 +7,9 @@
 
 #include "base/alloc.h"
 #include "base/files.h"
-#include "ir/encoding.h"
-#include "ir/file.h"
+#include "formats/encoding.h"
+#include "formats/file.h"
+#include "formats/parse.h"
 #include "ir/text.h"
 #include "numerics.h"
 

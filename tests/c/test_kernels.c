@@ -1,8 +1,9 @@
 /* Random operations, each run as soon as the verifier's rules accept it. Whatever they accept must
    be safe to run, must bear out the inferred facts, and must not depend on its operands' layout.
    An argument sets the number of programs. */
-#include "ir/builder.h"
+#include "ir/text.h"
 #include "running.h"
+#include "typing/builder.h"
 
 enum { MOST_VALUES = 96, MOST_OPERANDS = 4, ATTEMPTS = 1500, MOST_ELEMENTS = 20000 };
 
@@ -131,9 +132,19 @@ static void run_node(program *p, eddy_node *node, eddy_slot *const *in) {
   p->count += node->result_count;
 }
 
+/* Mostly not elementwise, and never one that needs text or blocks. */
+static eddy_op random_op(void) {
+  for (bool may_be_scalar = !below(8);;) {
+    eddy_op op = (eddy_op)below(EDDY_OP_COUNT);
+    if (eddy_is_scalar_op(op) ? may_be_scalar
+                              : op != EDDY_OP_CONST && op != EDDY_OP_DATA && op != EDDY_OP_CHECK &&
+                                    !eddy_op_has_flag(op, EDDY_OUTPUT | EDDY_BLOCKS))
+      return op;
+  }
+}
+
 static void attempt(program *p) {
-  int first = below(8) ? EDDY_OP_CAST : 0;
-  eddy_op op = (eddy_op)(first + below(EDDY_OP_CHECK - first));
+  eddy_op op = random_op();
   const eddy_op_info *info = &eddy_ops[op];
   eddy_value *operands[MOST_OPERANDS];
   eddy_slot *in[MOST_OPERANDS];

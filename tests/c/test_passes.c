@@ -4,6 +4,7 @@
 
 #include "base/alloc.h"
 #include "base/files.h"
+#include "formats/parse.h"
 #include "ir/text.h"
 #include "numerics.h"
 #include "passes/passes.h"

@@ -1,7 +1,7 @@
 /* Named variables, read and written through nested loops and switches. */
 #include "base/alloc.h"
-#include "ir/builder.h"
 #include "running.h"
+#include "typing/builder.h"
 
 enum { DEPTH = 50 };
 

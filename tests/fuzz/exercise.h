@@ -6,9 +6,10 @@
 
 #include "api/program.h"
 #include "base/alloc.h"
+#include "formats/file.h"
+#include "formats/parse.h"
+#include "formats/picture.h"
 #include "fuzz.h"
-#include "ir/file.h"
-#include "ir/picture.h"
 #include "ir/text.h"
 #include "runtime/array.h"
 #include "ship/ship.h"

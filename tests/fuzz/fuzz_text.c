@@ -1,6 +1,7 @@
 /* IR text is refused with a FormatError, or is a program that is safe to run. */
 #include "exercise.h"
-#include "ir/lexer.h"
+#include "formats/lexer.h"
+#include "formats/parse.h"
 #include "ir/literal.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

@@ -1,0 +1,34 @@
+#include "analysis/affine.h"
+
+enum { MOST_DEPTH = 5 };
+
+/* An affine expression: scale * base + offset */
+typedef struct {
+  const eddy_value *base;
+  uint64_t scale, offset;
+} affine;
+
+static affine affine_of(const eddy_value *value, int depth) {
+  int64_t known;
+  if (eddy_constant_int(value, &known)) return (affine){NULL, 0, (uint64_t)known};
+  const eddy_node *node = value->node;
+  affine itself = {value, 1, 0};
+  if (!node || !depth-- || !eddy_has_flag(node, EDDY_EACH) ||
+      node->operands[0]->type.dtype != EDDY_I64)
+    return itself;
+  if (node->op == EDDY_OP_CAST) return affine_of(node->operands[0], depth);
+  if (!eddy_has_flag(node, EDDY_POLYNOMIAL)) return itself;
+  affine a = affine_of(node->operands[0], depth), b = affine_of(node->operands[1], depth);
+  if (a.base && b.base) return itself;
+  if (node->op == EDDY_OP_SUBTRACT) b = (affine){b.base, -b.scale, -b.offset};
+  const eddy_value *base = a.base ? a.base : b.base;
+  return node->op == EDDY_OP_MULTIPLY
+             ? (affine){base, a.scale * b.offset + b.scale * a.offset, a.offset * b.offset}
+             : (affine){base, a.scale + b.scale, a.offset + b.offset};
+}
+
+bool eddy_constant_difference(const eddy_value *a, const eddy_value *b, int64_t *out_difference) {
+  affine p = affine_of(a, MOST_DEPTH), q = affine_of(b, MOST_DEPTH);
+  *out_difference = (int64_t)(p.offset - q.offset);
+  return p.base == q.base && p.scale == q.scale;
+}

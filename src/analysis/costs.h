@@ -1,0 +1,11 @@
+/* Rough costs, for choices between two ways of doing the same. */
+#ifndef EDDY_ANALYSIS_COSTS_H
+#define EDDY_ANALYSIS_COSTS_H
+
+#include "ir/access.h"
+
+/* Of computing one element of the result, in simple operations: the op table's cost, refined by
+   what is known of the operands. */
+int eddy_cost_of(const eddy_node *node);
+
+#endif

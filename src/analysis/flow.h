@@ -1,0 +1,14 @@
+/* Where values go unchanged: into loops and out of blocks, into lists and out of them. */
+#ifndef EDDY_ANALYSIS_FLOW_H
+#define EDDY_ANALYSIS_FLOW_H
+
+#include "ir/access.h"
+
+/* `to` may be `from`, a view of it, a list that holds it, or an item of it. */
+typedef void eddy_flow_visitor(void *context, const eddy_node *node, eddy_value *from,
+                               eddy_value *to);
+
+/* Visits every such pair of arrays or lists in the block and those within it, in order. */
+void eddy_visit_flows(const eddy_block *block, eddy_flow_visitor *visit, void *context);
+
+#endif

@@ -1,0 +1,139 @@
+/* Named accessors for the attributes of nodes, and for the parts of loops and switches. Each takes
+   a node of the op that it is meant for, whose attributes and operands have been counted. */
+#ifndef EDDY_IR_ACCESS_H
+#define EDDY_IR_ACCESS_H
+
+#include "ir/ir.h"
+#include "runtime/attributes.h"
+
+/* ---- Attributes ---- */
+
+/* Whether an attribute holds an eddy_scalar_op, which text and files give by name. */
+static inline bool eddy_attr_is_op(eddy_op op, int index) {
+  return index == EDDY_ATTR_COMBINER && eddy_op_has_flag(op, EDDY_COMBINES);
+}
+
+/* Of any op that has one axis. */
+static inline int64_t eddy_axis_of(const eddy_node *node) {
+  return node->attrs[eddy_has_flag(node, EDDY_COMBINES) ? EDDY_ATTR_COMBINED_AXIS : EDDY_ATTR_AXIS];
+}
+
+/* The eddy_op of a reduce, argreduce, scan or scatter; -1 for a scatter that only stores. */
+static inline int64_t eddy_combiner_of(const eddy_node *node) {
+  return node->attrs[EDDY_ATTR_COMBINER];
+}
+
+/* A bit for each axis that a reduce or an argreduce drops; 0 for any other op. */
+static inline int64_t eddy_reduced_axes(const eddy_node *node) {
+  if (node->op == EDDY_OP_ARGREDUCE) return (int64_t)1 << eddy_axis_of(node);
+  return node->op == EDDY_OP_REDUCE ? node->attrs[EDDY_ATTR_REDUCED_AXES] : 0;
+}
+
+/* The axis of the operand that becomes this axis of the result. */
+static inline int64_t eddy_source_axis(const eddy_node *transpose, int64_t axis) {
+  return transpose->attrs[axis];
+}
+
+static inline int64_t eddy_data_size(const eddy_node *data, int axis) { return data->attrs[axis]; }
+
+static inline bool eddy_stacks(const eddy_node *list_join) {
+  return list_join->attrs[EDDY_ATTR_STACKS];
+}
+
+/* An eddy_distribution. */
+static inline int64_t eddy_distribution_of(const eddy_node *random) {
+  return random->attrs[EDDY_ATTR_DISTRIBUTION];
+}
+
+static inline bool eddy_searches_right(const eddy_node *searchsorted) {
+  return searchsorted->attrs[EDDY_ATTR_RIGHT];
+}
+
+/* Whether it copies all but an array in C order, as ravel does. */
+static inline bool eddy_views_dense_only(const eddy_node *reshape) {
+  return reshape->attrs[EDDY_ATTR_DENSE_ONLY];
+}
+
+static inline bool eddy_is_lower(const eddy_node *solve_triangular) {
+  return solve_triangular->attrs[EDDY_ATTR_LOWER];
+}
+
+/* Of a qr or an svd. */
+static inline bool eddy_gives_full_matrices(const eddy_node *node) {
+  return node->attrs[EDDY_ATTR_FULL_MATRICES];
+}
+
+/* The scalar's eight bytes, as an eddy_slot holds them. */
+static inline const void *eddy_constant_bytes(const eddy_node *constant) {
+  return &constant->attrs[EDDY_ATTR_BYTES];
+}
+
+/* The same bytes as one word, for making an equal constant. */
+static inline int64_t eddy_constant_word(const eddy_node *constant) {
+  return constant->attrs[EDDY_ATTR_BYTES];
+}
+
+/* These three take any node, and ask for a mark that its op may have. */
+static inline bool eddy_is_tape_read(const eddy_node *node) {
+  return node->op == EDDY_OP_LIST_GET && node->attr_count;
+}
+
+static inline bool eddy_is_checkpoint(const eddy_node *node) {
+  return node->op == EDDY_OP_SWITCH && node->attr_count;
+}
+
+static inline bool eddy_tests_overlap(const eddy_node *node) {
+  return node->op == EDDY_OP_SAME && node->attr_count;
+}
+
+/* ---- Loops. Each of the three arrays has an entry for each result. ---- */
+
+/* How many operands precede the first values, and how many of the block's arguments and yields
+   precede the carried and the next values. */
+enum { EDDY_LOOP_CONTROLS = 2, EDDY_BODY_CONTROLS = 1 };
+
+static inline eddy_block *eddy_loop_body(const eddy_node *loop) { return loop->blocks[0]; }
+
+/* The most trips. */
+static inline eddy_value *eddy_loop_limit(const eddy_node *loop) { return loop->operands[0]; }
+
+/* Whether to make the first trip. */
+static inline eddy_value *eddy_loop_starts(const eddy_node *loop) { return loop->operands[1]; }
+
+/* The number of trips done, as the body sees it. */
+static inline eddy_value *eddy_loop_trip(const eddy_node *loop) {
+  return eddy_loop_body(loop)->arguments[0];
+}
+
+/* Whether to make another trip. */
+static inline eddy_value *eddy_loop_goes_on(const eddy_node *loop) {
+  return eddy_loop_body(loop)->yields[0];
+}
+
+static inline eddy_value **eddy_loop_firsts(const eddy_node *loop) {
+  return loop->operands + EDDY_LOOP_CONTROLS;
+}
+
+static inline eddy_value **eddy_loop_carried(const eddy_node *loop) {
+  return eddy_loop_body(loop)->arguments + EDDY_BODY_CONTROLS;
+}
+
+static inline eddy_value **eddy_loop_nexts(const eddy_node *loop) {
+  return eddy_loop_body(loop)->yields + EDDY_BODY_CONTROLS;
+}
+
+/* ---- Switches ---- */
+
+static inline eddy_value *eddy_switch_condition(const eddy_node *node) { return node->operands[0]; }
+
+/* The block that runs if the condition holds, and the one that runs if not. */
+static inline eddy_block *eddy_switch_case(const eddy_node *node) { return node->blocks[0]; }
+
+static inline eddy_block *eddy_switch_default(const eddy_node *node) { return node->blocks[1]; }
+
+/* What block `index` of a loop or a switch yields for the node's results. */
+static inline eddy_value **eddy_yielded_values(const eddy_node *node, int index) {
+  return node->op == EDDY_OP_WHILE ? eddy_loop_nexts(node) : node->blocks[index]->yields;
+}
+
+#endif

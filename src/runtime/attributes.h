@@ -1,0 +1,19 @@
+/* Where each attribute stands among those of a node, and so of its kernel's call site. */
+#ifndef EDDY_RUNTIME_ATTRIBUTES_H
+#define EDDY_RUNTIME_ATTRIBUTES_H
+
+enum {
+  EDDY_ATTR_BYTES = 0,         /* const */
+  EDDY_ATTR_AXIS = 0,          /* size, pick, slice, expand, window, concat, list_join */
+  EDDY_ATTR_STACKS = 1,        /* list_join */
+  EDDY_ATTR_COMBINER = 0,      /* reduce, argreduce, scan, scatter */
+  EDDY_ATTR_COMBINED_AXIS = 1, /* argreduce, scan */
+  EDDY_ATTR_REDUCED_AXES = 1,  /* reduce */
+  EDDY_ATTR_DENSE_ONLY = 0,    /* reshape */
+  EDDY_ATTR_RIGHT = 0,         /* searchsorted */
+  EDDY_ATTR_LOWER = 0,         /* solve_triangular */
+  EDDY_ATTR_FULL_MATRICES = 0, /* qr, svd */
+  EDDY_ATTR_DISTRIBUTION = 0,  /* random */
+};
+
+#endif

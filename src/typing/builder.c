@@ -1,0 +1,130 @@
+/* Builds nodes exactly as the op table describes them, inferring each as it goes. */
+#include "typing/builder.h"
+
+#include <string.h>
+
+eddy_builder eddy_builder_for(eddy_module *module) {
+  return (eddy_builder){.module = module, .block = module->body};
+}
+
+eddy_builder eddy_builder_before(eddy_node *node) {
+  return (eddy_builder){
+      .module = node->block->module, .block = node->block, .before = node, .loc = node->loc};
+}
+
+eddy_status eddy_builder_take_status(eddy_builder *b) {
+  eddy_status status = b->status;
+  b->status = EDDY_OK;
+  return status;
+}
+
+void *eddy_builder_fail(eddy_builder *b, eddy_status status) {
+  if (b->status)
+    eddy_status_destroy(status);
+  else
+    b->status = status;
+  return NULL;
+}
+
+bool eddy_builder_can_use(eddy_builder *b, eddy_value *const *values, int count) {
+  for (int i = 0; i < count && !b->status; i++)
+    if (!values[i] || !eddy_block_contains(values[i]->block, b->block))
+      eddy_builder_fail(
+          b, eddy_fail(EDDY_VALUE_ERROR, b->loc, "a value is used outside the block that made it"));
+  return !b->status;
+}
+
+static eddy_node *place(eddy_builder *b, eddy_node *node) {
+  if (b->block->depth + (node->block_count > 0) > EDDY_MAX_NESTING)
+    return eddy_builder_fail(b, eddy_fail(EDDY_UNSUPPORTED, b->loc,
+                                          "blocks are nested more than %d deep; flatten them",
+                                          EDDY_MAX_NESTING));
+  eddy_node_insert(node, b->block, b->before);
+  b->status = eddy_infer_node(node);
+  if (!b->status) return node;
+  eddy_node_unlink(node);
+  return NULL;
+}
+
+eddy_node *eddy_build(eddy_builder *b, const eddy_spec *spec) {
+  if (!eddy_builder_can_use(b, spec->operands, spec->operand_count)) return NULL;
+  return place(b, eddy_node_create(b->module, spec, b->loc));
+}
+
+eddy_value *eddy_build_constant(eddy_builder *b, eddy_type type, const eddy_slot *value) {
+  int64_t bits = 0;
+  memcpy(&bits, value, eddy_dtypes[type.dtype].size);
+  return EDDY_EMIT(b, CONST, EDDY_ATTRS(bits), .type = type);
+}
+
+eddy_value *eddy_build_bool(eddy_builder *b, bool value) {
+  return eddy_build_constant(b, eddy_number_type(EDDY_BOOL), &(eddy_slot){.b8 = value});
+}
+
+eddy_value *eddy_build_int(eddy_builder *b, int64_t value) {
+  return EDDY_EMIT(b, CONST, EDDY_ATTRS(value), .type = eddy_number_type(EDDY_I64));
+}
+
+eddy_value *eddy_build_float(eddy_builder *b, double value) {
+  return eddy_build_constant(b, eddy_number_type(EDDY_F64), &(eddy_slot){.f64 = value});
+}
+
+eddy_value *eddy_build_placeholder(eddy_builder *b, eddy_type type) {
+  if (eddy_is_list(type)) return EDDY_EMIT(b, LIST_NEW, .type = type);
+  if (eddy_is_scalar(type) || !eddy_type_is_valid(type))
+    return EDDY_EMIT(b, CONST, EDDY_ATTRS(0), .type = type);
+  eddy_value *operands[EDDY_MAX_RANK + 1];
+  operands[0] = eddy_build_placeholder(b, eddy_scalar_type(type.dtype));
+  for (int axis = 1; axis <= type.rank; axis++) operands[axis] = eddy_build_int(b, 0);
+  return EDDY_EMIT(b, FULL, .operands = operands, .operand_count = type.rank + 1);
+}
+
+void eddy_build_check(eddy_builder *b, eddy_value *condition, const char *text, eddy_value *shown) {
+  eddy_value *operands[] = {condition, shown};
+  EDDY_EMIT(b, CHECK, .operands = operands, .operand_count = shown ? 2 : 1, .text = text,
+            .text_size = strlen(text));
+}
+
+/* The first `hidden` yields of the first block are not results. */
+static eddy_node *build_control(eddy_builder *b, const eddy_spec *spec, eddy_block *first,
+                                eddy_block *second, int hidden) {
+  if (!eddy_builder_can_use(b, spec->operands, spec->operand_count)) return NULL;
+  eddy_node *node = eddy_node_create(b->module, spec, b->loc);
+  eddy_block *blocks[] = {first, second}, *outer = b->block;
+  for (int i = 0; i < (second ? 2 : 1); i++) {
+    if (blocks[i]->parent != outer || blocks[i]->owner)
+      return eddy_builder_fail(b, eddy_fail(EDDY_VALUE_ERROR, b->loc,
+                                            "a block belongs to the block that it was made in"));
+    b->block = blocks[i];
+    bool usable = eddy_builder_can_use(b, blocks[i]->yields, blocks[i]->yield_count);
+    b->block = outer;
+    if (!usable) return NULL;
+    eddy_node_add_block(node, blocks[i]);
+  }
+  for (int i = hidden; i < first->yield_count; i++)
+    eddy_node_add_result(b->module, node, first->yields[i]->type);
+  return place(b, node);
+}
+
+eddy_node *eddy_build_switch(eddy_builder *b, eddy_value *condition, eddy_block *if_true,
+                             eddy_block *if_false) {
+  return build_control(b, &(eddy_spec){.op = EDDY_OP_SWITCH, EDDY_OPERANDS(condition)}, if_true,
+                       if_false, 0);
+}
+
+eddy_node *eddy_build_while(eddy_builder *b, eddy_value *const *operands, int operand_count,
+                            eddy_block *body) {
+  eddy_spec spec = {.op = EDDY_OP_WHILE, .operands = operands, .operand_count = operand_count};
+  return build_control(b, &spec, body, NULL, 1);
+}
+
+eddy_value *eddy_build_again(eddy_builder *b, const eddy_node *node, eddy_value *first,
+                             eddy_value *last) {
+  int count = node->operand_count;
+  eddy_value **operands =
+      eddy_arena_copy(&b->module->scratch, node->operands, (size_t)count * sizeof(eddy_value *));
+  operands[0] = first;
+  if (last) operands[count - 1] = last;
+  eddy_spec spec = {node->op, operands, count, node->attrs, .attr_count = node->attr_count};
+  return eddy_result(eddy_build(b, &spec));
+}

@@ -1,0 +1,121 @@
+/* Inference for a whole module. It starts from the hope that every carried value keeps its first
+   shape and that a list's arrays are all alike, and gives up each hope that proves false, until
+   none does. A hope is never taken up again, so nested loops cost no more than one. */
+#include "analysis/flow.h"
+#include "base/sets.h"
+#include "typing/rules.h"
+
+enum { DENSITY = EDDY_MAX_RANK, EVERYTHING = (2 << DENSITY) - 1 };
+
+typedef struct {
+  int *families;      /* lists that may be one, or hold one another */
+  eddy_size **models; /* by family: the sizes of the first array put in */
+  unsigned *varies;   /* by carried value or family: a bit for each axis, and DENSITY */
+  bool changed;
+} inference;
+
+static void unite_lists(void *context, const eddy_node *node, eddy_value *from, eddy_value *to) {
+  (void)node;
+  if (eddy_is_list(from->type) && eddy_is_list(to->type))
+    eddy_sets_unite(context, from->id, to->id);
+}
+
+static void compare(inference *s, int id, const eddy_size *hoped, const eddy_value *found) {
+  unsigned varies = s->varies[id] | (unsigned)!found->dense << DENSITY;
+  for (int axis = 0; axis < eddy_size_count(found->type); axis++)
+    varies |= (unsigned)(hoped[axis] != found->sizes[axis]) << axis;
+  s->changed |= varies != s->varies[id];
+  s->varies[id] = varies;
+}
+
+static void assume(eddy_value *value, const eddy_size *hoped, unsigned varies) {
+  value->dense = !(varies >> DENSITY & 1);
+  for (int axis = 0; axis < eddy_size_count(value->type); axis++)
+    value->sizes[axis] = varies >> axis & 1 ? eddy_own_size(value, axis) : hoped[axis];
+}
+
+static void note_item(inference *s, const eddy_value *list, const eddy_value *item) {
+  int family = eddy_sets_find(s->families, list->id);
+  if (!s->models[family])
+    s->models[family] = eddy_arena_copy(&list->block->module->scratch, item->sizes,
+                                        item->type.rank * sizeof(eddy_size));
+  compare(s, family, s->models[family], item);
+}
+
+/* A list is described just before each use. One that is read before anything is put in has given
+   its reader no facts, so it promises none later either. */
+static void describe_list(inference *s, eddy_value *list) {
+  int family = eddy_sets_find(s->families, list->id);
+  if (!s->models[family]) s->varies[family] = EVERYTHING;
+  assume(list, s->models[family] ? s->models[family] : list->sizes, s->varies[family]);
+  eddy_copy_constant_sizes(list, list->sizes);
+}
+
+static eddy_status infer_block(inference *s, eddy_block *block);
+
+static eddy_status infer_loop_body(inference *s, const eddy_node *loop) {
+  eddy_block *body = loop->blocks[0];
+  for (int i = 1; i < body->argument_count; i++) {
+    eddy_value *carried = body->arguments[i];
+    const eddy_value *first = loop->operands[i + 1];
+    if (eddy_is_list(carried->type)) continue;
+    if (!first->dense) s->varies[carried->id] |= 1 << DENSITY;
+    assume(carried, first->sizes, s->varies[carried->id]);
+  }
+  EDDY_TRY(infer_block(s, body));
+  for (int i = 1; i < body->argument_count; i++)
+    if (!eddy_is_list(body->arguments[i]->type))
+      compare(s, body->arguments[i]->id, body->arguments[i]->sizes, body->yields[i]);
+  return EDDY_OK;
+}
+
+static eddy_status infer_block(inference *s, eddy_block *block) {
+  EDDY_EACH_NODE (node, block) {
+    if (node->op == EDDY_OP_WHILE)
+      EDDY_TRY(infer_loop_body(s, node));
+    else
+      for (int i = 0; i < node->block_count; i++) EDDY_TRY(infer_block(s, node->blocks[i]));
+    if (eddy_has_flag(node, EDDY_TAKES) || node->op == EDDY_OP_LIST_JOIN)
+      describe_list(s, node->operands[0]);
+    EDDY_TRY(eddy_infer_node(node));
+    if (!eddy_has_flag(node, EDDY_HOLDS)) continue;
+    const eddy_value *item = node->operands[node->operand_count - 1];
+    if (eddy_is_array(item->type)) note_item(s, node->operands[0], item);
+  }
+  return EDDY_OK;
+}
+
+/* A parameter's size is a constant, its own symbol, or one that an earlier array has as its own. */
+static void keep_given_sizes(const eddy_block *body, int index) {
+  eddy_value *parameter = body->arguments[index];
+  for (int axis = 0; axis < eddy_size_count(parameter->type); axis++) {
+    eddy_size size = parameter->sizes[axis], own = eddy_own_size(parameter, axis);
+    bool known = size >= 0 || size == own;
+    for (int i = 0; i <= index && !known && eddy_is_array(parameter->type); i++) {
+      const eddy_value *other = body->arguments[i];
+      for (int k = 0; eddy_is_array(other->type) && k < other->type.rank; k++)
+        known |= size == eddy_own_size(other, k) && size == other->sizes[k];
+    }
+    if (!known) parameter->sizes[axis] = own;
+  }
+}
+
+eddy_status eddy_infer(eddy_module *module) {
+  eddy_arena *scratch = &module->scratch;
+  inference s = {.families = eddy_sets_create(scratch, module->value_count),
+                 .models = EDDY_NEW(scratch, eddy_size *, module->value_count),
+                 .varies = EDDY_NEW(scratch, unsigned, module->value_count)};
+  eddy_visit_flows(module->body, unite_lists, s.families);
+  for (int i = 0; i < module->body->argument_count; i++) {
+    eddy_value *parameter = module->body->arguments[i];
+    if (eddy_is_list(parameter->type))
+      s.varies[eddy_sets_find(s.families, parameter->id)] = EVERYTHING;
+    else
+      keep_given_sizes(module->body, i);
+  }
+  do {
+    s.changed = false;
+    EDDY_TRY(infer_block(&s, module->body));
+  } while (s.changed);
+  return EDDY_OK;
+}

@@ -1,0 +1,97 @@
+/* Type rules of matrix products and linear algebra. */
+#include "typing/rules.h"
+
+static eddy_size rows_of(const eddy_value *x) { return x->sizes[x->type.rank - 2]; }
+static eddy_size columns_of(const eddy_value *x) { return x->sizes[x->type.rank - 1]; }
+
+/* Marks a size as unknown for give_batched. */
+static const eddy_size UNKNOWN = INT64_MIN;
+
+static eddy_size shorter_side(const eddy_value *x) {
+  eddy_size rows = rows_of(x), columns = columns_of(x);
+  if (rows != columns && (rows < 0 || columns < 0)) return UNKNOWN;
+  return rows < columns ? rows : columns;
+}
+
+static eddy_status check_matrices(eddy_node *node) {
+  eddy_type type = node->operands[0]->type;
+  EDDY_REQUIRE(
+      node, type.rank >= 2 && eddy_same_type(type, node->operands[node->operand_count - 1]->type),
+      "matrices of one type");
+  if (node->op == EDDY_OP_MATMUL) return EDDY_OK;
+  EDDY_REQUIRE(node, eddy_is_float(type), "floats");
+  node->may_fail = true;
+  return EDDY_OK;
+}
+
+/* The result has the operands' leading axes, and then `count` of `first` and `second`. */
+static void give_batched(eddy_node *node, int index, int count, eddy_size first, eddy_size second) {
+  eddy_type type = node->operands[0]->type;
+  int leading = type.rank - 2;
+  eddy_value *result = eddy_give(node, index, eddy_array_type(type.dtype, leading + count));
+  eddy_broadcast_sizes(node, node->operands, node->operand_count, leading, result);
+  if (count > 0 && first != UNKNOWN) result->sizes[leading] = first;
+  if (count > 1 && second != UNKNOWN) result->sizes[leading + 1] = second;
+}
+
+eddy_status eddy_infer_matmul(eddy_node *node) {
+  EDDY_TRY(check_matrices(node));
+  const eddy_value *a = node->operands[0], *b = node->operands[1];
+  eddy_equate_sizes(node, columns_of(a), rows_of(b));
+  give_batched(node, 0, 2, rows_of(a), columns_of(b));
+  return EDDY_OK;
+}
+
+/* The result is shaped like the matrices of the last operand. */
+eddy_status eddy_infer_solve(eddy_node *node) {
+  EDDY_TRY(check_matrices(node));
+  const eddy_value *last = node->operands[node->operand_count - 1];
+  give_batched(node, 0, 2, rows_of(last), columns_of(last));
+  return EDDY_OK;
+}
+
+eddy_status eddy_infer_solve_triangular(eddy_node *node) { return eddy_infer_solve(node); }
+eddy_status eddy_infer_cholesky(eddy_node *node) { return eddy_infer_solve(node); }
+
+eddy_status eddy_infer_det(eddy_node *node) {
+  EDDY_TRY(check_matrices(node));
+  for (int i = 0; i < node->result_count; i++) give_batched(node, i, 0, UNKNOWN, UNKNOWN);
+  return EDDY_OK;
+}
+
+eddy_status eddy_infer_slogdet(eddy_node *node) { return eddy_infer_det(node); }
+
+eddy_status eddy_infer_pinv(eddy_node *node) {
+  EDDY_TRY(check_matrices(node));
+  const eddy_value *inverse = node->operands[1];
+  eddy_value *result = eddy_give(node, 0, inverse->type);
+  for (int axis = 0; axis < inverse->type.rank; axis++) result->sizes[axis] = inverse->sizes[axis];
+  return EDDY_OK;
+}
+
+eddy_status eddy_infer_qr(eddy_node *node) {
+  EDDY_TRY(check_matrices(node));
+  const eddy_value *x = node->operands[0];
+  eddy_size inner = node->attrs[0] ? rows_of(x) : shorter_side(x);
+  give_batched(node, 0, 2, rows_of(x), inner);
+  give_batched(node, 1, 2, inner, columns_of(x));
+  return EDDY_OK;
+}
+
+eddy_status eddy_infer_eigh(eddy_node *node) {
+  EDDY_TRY(check_matrices(node));
+  eddy_size side = rows_of(node->operands[0]);
+  give_batched(node, 0, 1, side, UNKNOWN);
+  give_batched(node, 1, 2, side, side);
+  return EDDY_OK;
+}
+
+eddy_status eddy_infer_svd(eddy_node *node) {
+  EDDY_TRY(check_matrices(node));
+  const eddy_value *x = node->operands[0];
+  eddy_size inner = shorter_side(x);
+  give_batched(node, 0, 2, rows_of(x), node->attrs[0] ? rows_of(x) : inner);
+  give_batched(node, 1, 1, inner, UNKNOWN);
+  give_batched(node, 2, 2, node->attrs[0] ? columns_of(x) : inner, columns_of(x));
+  return EDDY_OK;
+}
