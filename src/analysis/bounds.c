@@ -35,10 +35,10 @@ static eddy_bounds bounds_of(const eddy_value *value, int64_t most_size, int dep
   if (value->type.dtype != EDDY_I64 || !eddy_is_scalar(value->type) || !depth--) return ANY;
   const eddy_node *node = value->node, *loop = value->block->owner;
   if (!node) {
-    if (!loop || loop->op != EDDY_OP_WHILE || !loop->operand_count ||
-        value != value->block->arguments[0])
+    if (!loop || loop->op != EDDY_OP_WHILE || !loop->operand_count || value != eddy_loop_trip(loop))
       return ANY;
-    return (eddy_bounds){0, greater(bounds_of(loop->operands[0], most_size, depth).most, 1) - 1};
+    return (eddy_bounds){0,
+                         greater(bounds_of(eddy_loop_limit(loop), most_size, depth).most, 1) - 1};
   }
   if (node->op == EDDY_OP_SIZE || node->op == EDDY_OP_LIST_LENGTH)
     return (eddy_bounds){0, most_size};

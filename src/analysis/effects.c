@@ -16,6 +16,12 @@ int *eddy_count_uses(eddy_module *module) {
   return uses;
 }
 
+bool eddy_is_pure_between(const eddy_node *first, const eddy_node *end) {
+  for (const eddy_node *node = first; node != end; node = node->next)
+    if (!eddy_is_pure(node)) return false;
+  return true;
+}
+
 bool eddy_reads_memory(const eddy_node *node, int index) {
   const eddy_value *operand = node->operands[index];
   if (eddy_is_scalar(operand->type) || eddy_has_flag(node, EDDY_SHAPE)) return false;

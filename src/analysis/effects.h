@@ -12,6 +12,9 @@ static inline bool eddy_is_pure(const eddy_node *node) {
   return !eddy_has_flag(node, EDDY_WRITES | EDDY_OUTPUT | EDDY_BLOCKS);
 }
 
+/* Whether every node is pure from `first` up to `end`, which follows it in one block. */
+bool eddy_is_pure_between(const eddy_node *first, const eddy_node *end);
+
 /* Whether the node's results depend on the elements or items of this operand. */
 bool eddy_reads_memory(const eddy_node *node, int index);
 

@@ -1,32 +1,44 @@
 #include "analysis/flow.h"
 
+void eddy_visit_entry_flows(const eddy_node *node, eddy_flow_visitor *visit, void *context) {
+  for (int i = 0; node->op == EDDY_OP_WHILE && i < node->result_count; i++)
+    visit(context, node, eddy_loop_firsts(node)[i], eddy_loop_carried(node)[i]);
+}
+
+void eddy_visit_exit_flows(const eddy_node *node, int block, eddy_flow_visitor *visit,
+                           void *context) {
+  for (int i = 0; i < node->result_count; i++) {
+    eddy_value *leaving = eddy_yielded_values(node, block)[i];
+    if (node->op == EDDY_OP_WHILE) {
+      visit(context, node, leaving, eddy_loop_carried(node)[i]);
+      leaving = eddy_loop_carried(node)[i];
+    }
+    visit(context, node, leaving, node->results[i]);
+  }
+}
+
 typedef struct {
   eddy_flow_visitor *visit;
   void *context;
 } visitor;
 
-static void flow(visitor v, const eddy_node *node, eddy_value *from, eddy_value *to) {
-  if (!eddy_is_scalar(from->type) && !eddy_is_scalar(to->type)) v.visit(v.context, node, from, to);
+static void unless_scalar(void *context, const eddy_node *node, eddy_value *from, eddy_value *to) {
+  const visitor *v = context;
+  if (!eddy_is_scalar(from->type) && !eddy_is_scalar(to->type))
+    v->visit(v->context, node, from, to);
 }
 
 void eddy_visit_flows(const eddy_block *block, eddy_flow_visitor *visit, void *context) {
   visitor v = {visit, context};
   EDDY_EACH_NODE (node, block) {
-    eddy_value *const *in = node->operands;
-    if (eddy_has_flag(node, EDDY_VIEW | EDDY_TAKES)) flow(v, node, in[0], node->results[0]);
-    if (eddy_has_flag(node, EDDY_HOLDS)) flow(v, node, in[node->operand_count - 1], in[0]);
+    if (eddy_has_flag(node, EDDY_VIEW | EDDY_TAKES))
+      unless_scalar(&v, node, node->operands[0], node->results[0]);
+    if (eddy_has_flag(node, EDDY_HOLDS))
+      unless_scalar(&v, node, eddy_held_item(node), node->operands[0]);
     for (int k = 0; k < node->block_count; k++) {
-      const eddy_block *inner = node->blocks[k];
-      eddy_visit_flows(inner, visit, context);
-      for (int i = 0; i < node->result_count; i++) {
-        if (node->op == EDDY_OP_SWITCH) {
-          flow(v, node, inner->yields[i], node->results[i]);
-          continue;
-        }
-        flow(v, node, in[i + 2], inner->arguments[i + 1]);
-        flow(v, node, inner->yields[i + 1], inner->arguments[i + 1]);
-        flow(v, node, inner->arguments[i + 1], node->results[i]);
-      }
+      eddy_visit_flows(node->blocks[k], visit, context);
+      eddy_visit_entry_flows(node, unless_scalar, &v);
+      eddy_visit_exit_flows(node, k, unless_scalar, &v);
     }
   }
 }

@@ -11,4 +11,10 @@ typedef void eddy_flow_visitor(void *context, const eddy_node *node, eddy_value 
 /* Visits every such pair of arrays or lists in the block and those within it, in order. */
 void eddy_visit_flows(const eddy_block *block, eddy_flow_visitor *visit, void *context);
 
+/* The pairs at the edges of one loop or switch, scalars included: from a loop's first values into
+   its body, and from the yields of one block to the next trip and to the results. */
+void eddy_visit_entry_flows(const eddy_node *node, eddy_flow_visitor *visit, void *context);
+void eddy_visit_exit_flows(const eddy_node *node, int block, eddy_flow_visitor *visit,
+                           void *context);
+
 #endif

@@ -8,25 +8,26 @@ bool eddy_follows_operands(const eddy_node *node) {
 typedef struct {
   const eddy_value *array;
   int64_t axis, step;
-} course;
+} strided_run;
 
-static course course_of(const eddy_value *vector) {
-  course c = {vector, 0, 1};
-  for (const eddy_node *view; (view = c.array->node); c.array = view->operands[0]) {
+static strided_run strides_of(const eddy_value *vector) {
+  strided_run run = {vector, 0, 1};
+  for (const eddy_node *view; (view = run.array->node); run.array = view->operands[0]) {
     int64_t step = 1;
     if (view->op == EDDY_OP_PICK) {
-      c.axis += c.axis >= view->attrs[0];
+      run.axis += run.axis >= eddy_axis_of(view);
     } else if (view->op == EDDY_OP_TRANSPOSE) {
-      c.axis = view->attrs[c.axis];
+      run.axis = eddy_source_axis(view, run.axis);
     } else if (view->op == EDDY_OP_SLICE &&
-               (view->attrs[0] != c.axis || eddy_constant_int(view->operands[3], &step)) &&
-               !__builtin_mul_overflow(step, c.step, &step)) {
-      c.step = step;
+               (eddy_axis_of(view) != run.axis ||
+                eddy_constant_int(eddy_slice_step(view), &step)) &&
+               !__builtin_mul_overflow(step, run.step, &step)) {
+      run.step = step;
     } else {
       break;
     }
   }
-  return c;
+  return run;
 }
 
 bool eddy_may_reread(const eddy_node *node) {
@@ -34,7 +35,7 @@ bool eddy_may_reread(const eddy_node *node) {
   const eddy_value *target = node->operands[0], *value = node->operands[1];
   if (value->type.rank != 1 || value->sizes[0] == 1 || (target->dense && value->dense))
     return false;
-  course to = course_of(target), from = course_of(value);
+  strided_run to = strides_of(target), from = strides_of(value);
   return to.array != from.array || to.axis != from.axis ||
          (to.step != from.step && (to.step < 0) == (from.step < 0));
 }

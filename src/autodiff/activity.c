@@ -1,62 +1,47 @@
 /* A value is active if it is varied (it depends on an input) and useful (an output depends on it).
    Order is ignored: an array that is ever given a varied element is varied throughout. */
+#include "analysis/flow.h"
 #include "autodiff/rules.h"
+#include "base/sets.h"
 
 typedef struct {
-  eddy_note *from, *to;
+  int from, to; /* ids of values */
 } edge;
 
 typedef struct {
   eddy_survey *survey;
+  int *classes; /* union-find, by value: those that are active together */
   edge *edges;
   int edge_count;
 } graph;
 
-static eddy_note *cell_of(eddy_note *note) {
-  while (note->cell != note) note = note->cell = note->cell->cell;
-  return note;
-}
-
-bool eddy_is_varied(eddy_note *note) { return cell_of(note)->varied; }
-
-bool eddy_is_active(eddy_note *note) {
-  return note && cell_of(note)->varied && cell_of(note)->useful;
-}
-
 static void depend(graph *g, eddy_note *from, eddy_note *to) {
   if (eddy_is_float(from->value->type) && eddy_is_float(to->value->type) && !to->value->forward)
-    EDDY_PUSH(g->survey->arena, g->edges, g->edge_count, (edge){from, to});
+    EDDY_PUSH(g->survey->arena, g->edges, g->edge_count, (edge){from->value->id, to->value->id});
 }
 
 /* Lists, and arrays that go by reference, need a shadow wherever they may go. */
 static void flow(graph *g, eddy_note *from, eddy_note *to) {
   bool lists = eddy_is_list(from->value->type) && eddy_is_list(to->value->type);
   if (!to->value->forward && (lists || eddy_by_reference(from)))
-    cell_of(from)->cell = cell_of(to);
+    eddy_sets_unite(g->classes, from->value->id, to->value->id);
   else
     depend(g, from, to);
 }
 
 static void link_region(graph *g, const eddy_region *region);
 
+static void link_flow(void *context, const eddy_node *node, eddy_value *from, eddy_value *to) {
+  (void)node;
+  graph *g = context;
+  flow(g, eddy_note_of(g->survey, from), eddy_note_of(g->survey, to));
+}
+
 static void link_control(graph *g, const eddy_step *step) {
-  const eddy_survey *s = g->survey;
-  const eddy_node *node = step->node;
-  for (int k = 0; k < node->block_count; k++) {
-    const eddy_block *block = node->blocks[k];
-    for (int i = 1; i < block->argument_count; i++)
-      flow(g, eddy_note_of(s, node->operands[i + 1]), eddy_note_of(s, block->arguments[i]));
+  eddy_visit_entry_flows(step->node, link_flow, g);
+  for (int k = 0; k < step->node->block_count; k++) {
     link_region(g, step->inner[k]);
-    for (int i = 0; i < node->result_count; i++) {
-      eddy_note *result = eddy_note_of(s, node->results[i]);
-      if (node->op == EDDY_OP_SWITCH) {
-        flow(g, eddy_note_of(s, block->yields[i]), result);
-        continue;
-      }
-      eddy_note *carried = eddy_note_of(s, block->arguments[i + 1]);
-      flow(g, eddy_note_of(s, block->yields[i + 1]), carried);
-      flow(g, carried, result);
-    }
+    eddy_visit_exit_flows(step->node, k, link_flow, g);
   }
 }
 
@@ -69,7 +54,7 @@ static void link_step(graph *g, const eddy_step *step) {
   if (node->block_count) {
     link_control(g, step);
   } else if (eddy_has_flag(node, EDDY_HOLDS)) {
-    flow(g, eddy_note_of(s, node->operands[node->operand_count - 1]), first);
+    flow(g, eddy_note_of(s, eddy_held_item(node)), first);
   } else if (!result) {
     if (eddy_has_flag(node, EDDY_WRITES))
       depend(g, eddy_note_of(s, node->operands[1]), eddy_shadow_root(first));
@@ -87,19 +72,23 @@ static void link_region(graph *g, const eddy_region *region) {
     if (!eddy_cancels_out(g->survey, region, i)) link_step(g, region->steps[i]);
 }
 
-static bool spread(const bool *from, bool *to) {
-  if (!*from || *to) return false;
-  return *to = true;
+static bool *flag_of(const graph *g, bool *flags, int id) {
+  return &flags[eddy_sets_find(g->classes, id)];
+}
+
+static bool spread(const graph *g, bool *flags, int from, int to) {
+  if (!*flag_of(g, flags, from) || *flag_of(g, flags, to)) return false;
+  return *flag_of(g, flags, to) = true;
 }
 
 /* Edges are in the order of the text, so only loops and stores take further sweeps. */
-static void spread_all(const graph *g) {
+static void spread_all(const graph *g, bool *varied, bool *useful) {
   for (bool changed = true; changed;) {
     changed = false;
     for (int i = 0; i < g->edge_count; i++) {
       edge ahead = g->edges[i], back = g->edges[g->edge_count - 1 - i];
-      changed |= spread(&cell_of(ahead.from)->varied, &cell_of(ahead.to)->varied);
-      changed |= spread(&cell_of(back.to)->useful, &cell_of(back.from)->useful);
+      changed |= spread(g, varied, ahead.from, ahead.to);
+      changed |= spread(g, useful, back.to, back.from);
     }
   }
 }
@@ -134,13 +123,20 @@ static eddy_status mark_steps(const eddy_survey *s, const eddy_region *region) {
 }
 
 eddy_status eddy_find_activity(eddy_survey *survey, const eddy_derivative *derivative) {
-  graph g = {.survey = survey};
+  graph g = {.survey = survey, .classes = eddy_sets_create(survey->arena, survey->id_count)};
+  bool *varied = EDDY_NEW(survey->arena, bool, survey->id_count);
+  bool *useful = EDDY_NEW(survey->arena, bool, survey->id_count);
   link_region(&g, survey->top);
   for (int i = 0; i < derivative->input_count; i++)
-    cell_of(eddy_note_of(survey, eddy_resolve(derivative->inputs[i])))->varied = true;
+    *flag_of(&g, varied, eddy_resolve(derivative->inputs[i])->id) = true;
   for (int i = 0; i < derivative->output_count; i++)
     if (eddy_is_float(derivative->outputs[i]->type))
-      cell_of(eddy_note_of(survey, eddy_resolve(derivative->outputs[i])))->useful = true;
-  spread_all(&g);
+      *flag_of(&g, useful, eddy_resolve(derivative->outputs[i])->id) = true;
+  spread_all(&g, varied, useful);
+  for (int i = 0; i < survey->note_count; i++) {
+    eddy_note *note = survey->notes[i];
+    note->varied = *flag_of(&g, varied, note->value->id);
+    note->useful = *flag_of(&g, useful, note->value->id);
+  }
   return mark_steps(survey, survey->top);
 }

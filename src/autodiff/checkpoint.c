@@ -27,7 +27,7 @@ static void read_values(reading *in, eddy_value *const *values, int count) {
 static bool may_lie_outside(const reading *in, const eddy_note *note) {
   if (!note->root->is_merged) return !eddy_region_contains(in->checkpoint, note->root->region);
   for (int i = 0; i < in->count; i++)
-    if (eddy_sharers_of(in->notes[i]) == eddy_sharers_of(note)) return true;
+    if (in->notes[i]->group == note->group) return true;
   return false;
 }
 
@@ -62,7 +62,7 @@ static reading read_checkpoint(const eddy_survey *survey, const eddy_step *step)
 
 /* A result with a twin counts as a new array, so it has to be one. */
 static bool gives_new_arrays(const reading *in, const eddy_node *node) {
-  eddy_value *const *yields = node->blocks[0]->yields;
+  eddy_value *const *yields = eddy_switch_case(node)->yields;
   for (int i = 0; i < node->result_count; i++) {
     if (!eddy_has_twin(eddy_note_of(in->survey, node->results[i]))) continue;
     const eddy_note *made = eddy_note_of(in->survey, yields[i]);
@@ -76,11 +76,10 @@ static bool gives_new_arrays(const reading *in, const eddy_node *node) {
 }
 
 static bool can_replay(const eddy_survey *survey, const eddy_step *step) {
-  int64_t holds;
-  if (!eddy_constant_int(step->node->operands[0], &holds) || !holds) return false;
+  if (!eddy_is_int(eddy_switch_condition(step->node), 1)) return false;
   reading in = read_checkpoint(survey, step);
   for (int i = 0; i < in.count; i++) {
-    const eddy_sharers *group = eddy_sharers_of(in.notes[i]);
+    const eddy_sharers *group = in.notes[i]->group;
     if (eddy_is_list(in.notes[i]->value->type) &&
         (eddy_is_active(in.notes[i]) || group->items_written || group->stored || survey->deferred))
       return false;
@@ -93,7 +92,7 @@ void eddy_find_replays(const eddy_survey *survey, const eddy_region *region) {
     eddy_step *step = region->steps[i];
     const eddy_node *node = step->node;
     if (!step->active) continue;
-    step->replayed = node->op == EDDY_OP_SWITCH && node->attr_count && can_replay(survey, step);
+    step->replayed = eddy_is_checkpoint(node) && can_replay(survey, step);
     for (int k = 0; k < node->block_count && !step->replayed; k++)
       eddy_find_replays(survey, step->inner[k]);
   }
@@ -102,7 +101,7 @@ void eddy_find_replays(const eddy_survey *survey, const eddy_region *region) {
 void eddy_reverse_replay(eddy_reverse *r, eddy_step *step) {
   eddy_builder *b = r->b;
   eddy_arena *arena = r->survey.arena;
-  const eddy_block *block = step->node->blocks[0];
+  const eddy_block *block = eddy_switch_case(step->node);
   reading in = read_checkpoint(&r->survey, step);
   eddy_value **map = EDDY_NEW(arena, eddy_value *, r->survey.id_count);
   eddy_value **inputs = EDDY_NEW(arena, eddy_value *, in.count);
@@ -134,8 +133,7 @@ void eddy_reverse_replay(eddy_reverse *r, eddy_step *step) {
 }
 
 static void silence(eddy_node *node) {
-  for (int k = 0; k < node->block_count; k++)
-    EDDY_EACH_NODE (inner, node->blocks[k]) silence(inner);
+  for (int k = 0; k < node->block_count; k++) eddy_block_silence(node->blocks[k]);
   if (eddy_has_flag(node, EDDY_OUTPUT)) eddy_node_unlink(node);
 }
 

@@ -55,7 +55,7 @@ static void check_apart(eddy_reverse *r) {
   const eddy_survey *s = &r->survey;
   for (int i = 0; i < s->note_count; i++) {
     eddy_note *target = s->notes[i];
-    bool is_stored_to = target->written || eddy_sharers_of(target)->tangled;
+    bool is_stored_to = target->written || target->group->tangled;
     if (!is_stored_to || !is_outer_array(s, target) || !eddy_is_varied(target)) continue;
     for (int k = 0; k < s->note_count; k++) {
       eddy_value *other = s->notes[k]->value;
@@ -170,7 +170,7 @@ int eddy_keep_stored(eddy_builder *b, eddy_span span, eddy_value **inputs, int c
   int kept = 0;
   for (int i = 0; i < count; i++) {
     const eddy_note *note = eddy_note_of(&survey, eddy_resolve(inputs[i]));
-    if (note->written || eddy_sharers_of(note)->tangled) inputs[kept++] = inputs[i];
+    if (note->written || note->group->tangled) inputs[kept++] = inputs[i];
   }
   if (!b->status) b->status = eddy_check_reshapes(&survey);
   eddy_arena_deinit(&span.block->module->scratch);

@@ -12,7 +12,7 @@
 #include "autodiff/rules.h"
 
 static bool is_sum(const eddy_node *node) {
-  return node->op == EDDY_OP_REDUCE && node->attrs[0] == EDDY_OP_ADD;
+  return node->op == EDDY_OP_REDUCE && eddy_combiner_of(node) == EDDY_OP_ADD;
 }
 
 static bool is_elementwise(const eddy_node *node) {
@@ -23,7 +23,7 @@ static bool is_elementwise(const eddy_node *node) {
 static eddy_note *followed(const eddy_reverse *r, const eddy_step *step, int i) {
   eddy_note *operand = eddy_operand_note(r, step, i);
   bool follows = eddy_is_active(operand) && eddy_passes_gradient(step->node, i) &&
-                 operand->region == step->region && !eddy_sharers_of(operand)->stored;
+                 operand->region == step->region && !operand->group->stored;
   return follows ? operand : NULL;
 }
 
@@ -103,10 +103,10 @@ static eddy_value *pulled_back(eddy_terms *terms, int i, eddy_value *value) {
   const eddy_node *node = terms->step->node;
   const eddy_note *operand = eddy_operand_note(r, terms->step, i);
   if (!value) return NULL;
-  if (is_sum(node)) return eddy_spread_sum(r, operand, node->attrs[1], value);
+  if (is_sum(node)) return eddy_spread_sum(r, operand, eddy_reduced_axes(node), value);
   if (node->op == EDDY_OP_CAST) return eddy_as_dtype(r->b, value, operand->value->type.dtype);
   if (node->op == EDDY_OP_EXPAND)
-    return eddy_pick_at(r->b, value, (int)node->attrs[0], eddy_build_int(r->b, 0));
+    return eddy_pick_at(r->b, value, (int)eddy_axis_of(node), eddy_build_int(r->b, 0));
   eddy_terms own = *terms;
   EDDY_TERM(own, 'g') = value;
   return eddy_formula(&own, eddy_partial(node->op, i));
@@ -126,7 +126,7 @@ static void pass_doubt(eddy_terms *terms, int i, eddy_value *doubt) {
 /* The inner cotangent that starts at this operand, or NULL. */
 static const char *inner_start(const eddy_reverse *r, const eddy_step *step, int i) {
   const eddy_note *kink = eddy_operand_note(r, step, i)->kink;
-  if (eddy_sharers_of(kink)->stored) return NULL;
+  if (kink->group->stored) return NULL;
   if (step->node->op == EDDY_OP_COPYSIGN && eddy_operand_note(r, step, 1) == kink)
     return "select((g == 0) + (x < 0) + (x > 0), 0, g * (0 / 0))";
   if (step->node->op != EDDY_OP_MULTIPLY) return NULL;

@@ -138,9 +138,8 @@ bool eddy_passes_gradient(const eddy_node *node, int operand) {
 
 eddy_status eddy_check_rule(const eddy_node *node, int operand) {
   eddy_op op = node->op;
-  bool combines = op == EDDY_OP_REDUCE || op == EDDY_OP_SCAN || op == EDDY_OP_SCATTER;
-  if (combines && node->attrs[0] >= 0) {
-    op = (eddy_op)node->attrs[0];
+  if (eddy_has_flag(node, EDDY_COMBINES) && eddy_combiner_of(node) >= 0) {
+    op = (eddy_op)eddy_combiner_of(node);
     if (eddy_partial(op, 0) && eddy_partial(op, 1)) return EDDY_OK;
   } else if (rules[op].function || eddy_partial(op, operand)) {
     return EDDY_OK;

@@ -10,7 +10,7 @@ void eddy_reverse_cast(eddy_reverse *r, eddy_step *step) {
 
 static eddy_value *transposed_back(eddy_builder *b, const eddy_node *node, eddy_value *g) {
   int64_t sources[EDDY_MAX_RANK];
-  for (int axis = 0; axis < node->attr_count; axis++) sources[node->attrs[axis]] = axis;
+  for (int axis = 0; axis < node->attr_count; axis++) sources[eddy_source_axis(node, axis)] = axis;
   return EDDY_APPLY(b, TRANSPOSE, EDDY_OPERANDS(g), .attrs = sources,
                     .attr_count = node->attr_count);
 }
@@ -22,11 +22,13 @@ void eddy_reverse_view(eddy_reverse *r, eddy_step *step) {
   eddy_value *g = eddy_total(r, view);
   if (!g) return;
   /* An axis of size 1 can be put back without a shadow. */
-  bool only_squeezes = node->op == EDDY_OP_PICK && view->base->value->sizes[node->attrs[0]] == 1;
+  bool only_squeezes =
+      node->op == EDDY_OP_PICK && view->base->value->sizes[eddy_axis_of(node)] == 1;
   if (only_squeezes)
-    eddy_contribute(r, view->base, eddy_with_axis(b, g, (int)node->attrs[0]));
+    eddy_contribute(r, view->base, eddy_with_axis(b, g, (int)eddy_axis_of(node)));
   else if (node->op == EDDY_OP_EXPAND)
-    eddy_contribute(r, view->base, eddy_pick_at(b, g, (int)node->attrs[0], eddy_build_int(b, 0)));
+    eddy_contribute(r, view->base,
+                    eddy_pick_at(b, g, (int)eddy_axis_of(node), eddy_build_int(b, 0)));
   else if (node->op == EDDY_OP_TRANSPOSE)
     eddy_contribute(r, view->base, transposed_back(b, node, g));
   else
@@ -44,7 +46,7 @@ void eddy_reverse_window(eddy_reverse *r, eddy_step *step) {
   eddy_note *view = eddy_result_note(r, step, 0);
   eddy_value *g = eddy_total(r, view);
   if (!g) return;
-  int axis = (int)step->node->attrs[0], last = view->value->type.rank - 1;
+  int axis = (int)eddy_axis_of(step->node), last = view->value->type.rank - 1;
   eddy_value *shadow = eddy_shadow(r, view->base), *count = eddy_length_of(b, g, axis);
   eddy_counted_loop loop = eddy_open_loop(b, eddy_length_of(b, g, last));
   eddy_value *shifted = eddy_cut(b, shadow, axis, loop.trip, eddy_plus(b, loop.trip, count));
@@ -71,7 +73,7 @@ void eddy_reverse_reshape(eddy_reverse *r, eddy_step *step) {
 void eddy_reverse_concat(eddy_reverse *r, eddy_step *step) {
   eddy_value *g = eddy_result_total(r, step);
   if (!g) return;
-  int axis = (int)step->node->attrs[0];
+  int axis = (int)eddy_axis_of(step->node);
   eddy_value *start = eddy_build_int(r->b, 0);
   for (int i = 0; i < step->node->operand_count; i++) {
     eddy_note *part = eddy_operand_note(r, step, i);
@@ -94,8 +96,7 @@ static eddy_note *increment_of(const eddy_reverse *r, const eddy_step *step, boo
 }
 
 static bool shadows_may_overlap(eddy_note *a, eddy_note *b) {
-  return eddy_shadow_root(a) == eddy_shadow_root(b) ||
-         (eddy_sharers_of(a) == eddy_sharers_of(b) && eddy_sharers_of(a)->tangled);
+  return eddy_shadow_root(a) == eddy_shadow_root(b) || (a->group == b->group && a->group->tangled);
 }
 
 /* To see which element of the value each of the target ended up with, the store is made again on

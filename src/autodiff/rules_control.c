@@ -21,12 +21,12 @@ static void enter(eddy_reverse *r, eddy_region *region) {
 static eddy_value *recall_trip_count(eddy_reverse *r, eddy_step *step) {
   eddy_builder *b = r->b;
   eddy_node *node = step->node;
-  eddy_block *body = node->blocks[0];
+  eddy_block *body = eddy_loop_body(node);
   eddy_cursor back = eddy_move(b, eddy_before_step(r, step));
   eddy_node_add_operand(b->module, node, eddy_build_int(b, 0));
   eddy_move(b, (eddy_cursor){body, NULL});
-  eddy_type type = eddy_block_add_argument(body, body->arguments[0]->type)->type;
-  eddy_yield(b, eddy_plus(b, body->arguments[0], eddy_build_int(b, 1)));
+  eddy_type type = eddy_block_add_argument(body, eddy_loop_trip(node)->type)->type;
+  eddy_yield(b, eddy_plus(b, eddy_loop_trip(node), eddy_build_int(b, 1)));
   eddy_move(b, back);
   return eddy_recall(r,
                      eddy_added_note(r, eddy_node_add_result(b->module, node, type), step->region));
@@ -36,13 +36,13 @@ void eddy_reverse_while(eddy_reverse *r, eddy_step *step) {
   eddy_builder *b = r->b;
   const eddy_survey *s = &r->survey;
   eddy_region *region = step->inner[0];
-  const eddy_block *body = region->block;
+  const eddy_node *node = step->node;
   int *carried = NULL, count = 0;
   eddy_value **lasts = EDDY_NEW(s->arena, eddy_value *, step->node->result_count);
   for (int i = 0; i < step->node->result_count; i++) {
-    if (!is_carried(eddy_note_of(s, body->arguments[i + 1]))) continue;
+    if (!is_carried(eddy_note_of(s, eddy_loop_carried(node)[i]))) continue;
     lasts[count] = total_to_carry(r, eddy_result_note(r, step, i));
-    EDDY_PUSH(s->arena, carried, count, i + 1);
+    EDDY_PUSH(s->arena, carried, count, i);
   }
   eddy_value *trips = recall_trip_count(r, step);
   eddy_value *last_trip = eddy_minus(b, trips, eddy_build_int(b, 1));
@@ -50,14 +50,15 @@ void eddy_reverse_while(eddy_reverse *r, eddy_step *step) {
   eddy_counted_loop loop = eddy_open_loop(b, trips);
   enter(r, region);
   eddy_value *trip = eddy_minus(b, last_trip, loop.trip);
-  eddy_note_of(s, body->arguments[0])->recalled = trip;
+  eddy_note_of(s, eddy_loop_trip(node))->recalled = trip;
   if (!step->region->loop) region->turn = trip;
   for (int i = 0; i < count; i++)
-    eddy_contribute(r, eddy_note_of(s, body->yields[carried[i]]), eddy_carry(b, &loop, lasts[i]));
+    eddy_contribute(r, eddy_note_of(s, eddy_loop_nexts(node)[carried[i]]),
+                    eddy_carry(b, &loop, lasts[i]));
   eddy_reverse_steps(r, region);
   b->loc = step->node->loc;
   for (int i = 0; i < count; i++)
-    eddy_yield(b, total_to_carry(r, eddy_note_of(s, body->arguments[carried[i]])));
+    eddy_yield(b, total_to_carry(r, eddy_note_of(s, eddy_loop_carried(node)[carried[i]])));
   for (const eddy_debt *debt = region->debts; debt < region->debts + region->debt_count; debt++) {
     eddy_cursor inside = eddy_move(b, loop.outside);
     eddy_value *zero = eddy_real(b, debt->note->value->type.dtype, 0);
@@ -68,9 +69,10 @@ void eddy_reverse_while(eddy_reverse *r, eddy_step *step) {
   const eddy_node *reverse = eddy_close_loop(b, &loop);
 
   for (int i = 0; reverse && i < reverse->result_count; i++)
-    eddy_contribute(
-        r, i < count ? eddy_operand_note(r, step, carried[i] + 1) : region->debts[i - count].note,
-        reverse->results[i]);
+    eddy_contribute(r,
+                    i < count ? eddy_note_of(s, eddy_loop_firsts(node)[carried[i]])
+                              : region->debts[i - count].note,
+                    reverse->results[i]);
 }
 
 void eddy_reverse_switch(eddy_reverse *r, eddy_step *step) {

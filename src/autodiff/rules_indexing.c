@@ -7,9 +7,9 @@ typedef struct {
   int index_count;
 } indexing;
 
-static indexing indexing_of(eddy_reverse *r, eddy_step *step, int first_index) {
+static indexing indexing_of(eddy_reverse *r, eddy_step *step) {
   indexing at = {{eddy_shadow(r, eddy_operand_note(r, step, 0))}, 0};
-  for (int i = first_index; i < step->node->operand_count; i++)
+  for (int i = eddy_first_index(step->node); i < step->node->operand_count; i++)
     at.operands[2 + at.index_count++] = eddy_recall_at(r, eddy_operand_note(r, step, i), step);
   return at;
 }
@@ -27,12 +27,12 @@ static void scatter(eddy_builder *b, indexing at, eddy_value *value, int64_t com
 
 void eddy_reverse_gather(eddy_reverse *r, eddy_step *step) {
   eddy_value *g = eddy_result_total(r, step);
-  if (g) scatter(r->b, indexing_of(r, step, 1), g, EDDY_OP_ADD);
+  if (g) scatter(r->b, indexing_of(r, step), g, EDDY_OP_ADD);
 }
 
 static bool has_distinct_indices(const eddy_reverse *r, const eddy_step *step) {
   const eddy_note *index = eddy_operand_note(r, step, 2);
-  return step->node->operand_count == 3 && !eddy_sharers_of(index)->stored && index->step &&
+  return step->node->operand_count == 3 && !index->group->stored && index->step &&
          (eddy_is_op(index->value, EDDY_OP_NONZERO) || eddy_is_op(index->value, EDDY_OP_IOTA));
 }
 
@@ -99,7 +99,7 @@ enum { NEW_VALUES, OLD_VALUES, COTANGENTS };
 
 static void redo_store(one_by_one *each, eddy_value *part) {
   eddy_builder *b = each->terms.r->b;
-  eddy_op op = (eddy_op)each->terms.step->node->attrs[0];
+  eddy_op op = (eddy_op)eddy_combiner_of(each->terms.step->node);
   EDDY_EMIT(b, STORE, EDDY_OPERANDS(each->beside[OLD_VALUES], part));
   eddy_spec combine = {.op = op, EDDY_OPERANDS(part, each->beside[NEW_VALUES])};
   EDDY_EMIT(b, STORE, EDDY_OPERANDS(part, eddy_apply_one(b, &combine)));
@@ -107,7 +107,7 @@ static void redo_store(one_by_one *each, eddy_value *part) {
 
 static void undo_store(one_by_one *each, eddy_value *part) {
   eddy_builder *b = each->terms.r->b;
-  eddy_op op = (eddy_op)each->terms.step->node->attrs[0];
+  eddy_op op = (eddy_op)eddy_combiner_of(each->terms.step->node);
   eddy_reverse_combining(&each->terms, op, each->beside[OLD_VALUES], each->beside[NEW_VALUES],
                          part);
   EDDY_EMIT(b, STORE, EDDY_OPERANDS(each->beside[COTANGENTS], EDDY_TERM(each->terms, 'y')));
@@ -149,10 +149,10 @@ static eddy_value *reverse_combining_scatter(eddy_reverse *r, eddy_step *step, i
 void eddy_reverse_scatter(eddy_reverse *r, eddy_step *step) {
   eddy_builder *b = r->b;
   eddy_note *value = eddy_operand_note(r, step, 1);
-  int64_t op = step->node->attrs[0];
+  int64_t op = eddy_combiner_of(step->node);
   bool is_sum = op == EDDY_OP_ADD || op == EDDY_OP_SUBTRACT, wanted = eddy_is_active(value);
   if (is_sum && !wanted) return;
-  indexing at = indexing_of(r, step, 2);
+  indexing at = indexing_of(r, step);
   eddy_value *g = wanted || op >= 0 ? gather(b, at) : NULL;
   if (op < 0) {
     if (wanted && !has_distinct_indices(r, step)) g = keep_last_stores(b, at, g);

@@ -112,10 +112,11 @@ void eddy_reverse_list_join(eddy_reverse *r, eddy_step *step) {
   const eddy_node *node = step->node;
   eddy_value *g = eddy_result_total(r, step);
   if (!g) return;
-  int axis = node->attr_count ? (int)node->attrs[0] : 0;
+  bool joins_arrays = node->op == EDDY_OP_LIST_JOIN; /* and else scalars, as list_copy does */
+  int axis = joins_arrays ? (int)eddy_axis_of(node) : 0;
   eddy_value *list = twin_list(r, step), *zero = eddy_build_int(b, 0), *part;
   eddy_counted_loop loop = eddy_open_loop(b, length_of(b, list));
-  if (!node->attr_count || node->attrs[1]) {
+  if (!joins_arrays || eddy_stacks(node)) {
     part = eddy_pick_at(b, g, axis, loop.trip);
   } else {
     eddy_value *start = eddy_carry(b, &loop, zero);

@@ -86,7 +86,7 @@ void eddy_reverse_solve(eddy_reverse *r, eddy_step *step) {
   };
   eddy_terms terms;
   if (!begin(&terms, r, step)) return;
-  int kind = step->node->op == EDDY_OP_SOLVE ? 2 : step->node->attrs[0] != 0;
+  int kind = step->node->op == EDDY_OP_SOLVE ? 2 : eddy_is_lower(step->node);
   eddy_formula(&terms, kinds[kind].of_right_side);
   finish(&terms, 0, kinds[kind].of_matrix);
   finish(&terms, 1, "b");
@@ -264,7 +264,7 @@ void eddy_reverse_qr(eddy_reverse *r, eddy_step *step) {
   eddy_value *side = shorter_side(r, step);
   int last = step->node->operands[0]->type.rank - 1;
   eddy_formula(&terms, "r; s");
-  if (step->node->attrs[0]) {
+  if (eddy_gives_full_matrices(step->node)) {
     fold_completion(&terms, 'r', 'g', side);
     keep_first(&terms, 's', -2, side);
     keep_first(&terms, 'h', -2, side);
@@ -287,7 +287,7 @@ void eddy_reverse_svd(eddy_reverse *r, eddy_step *step) {
   if (!begin(&terms, r, step)) return;
   eddy_value *side = shorter_side(r, step);
   eddy_formula(&terms, EDDY_TERM(terms, 'k') ? "r; v = t'; k = k'" : "r; v = t'");
-  if (step->node->attrs[0]) {
+  if (eddy_gives_full_matrices(step->node)) {
     fold_completion(&terms, 'r', 'g', side);
     fold_completion(&terms, 'v', 'k', side);
   }

@@ -33,8 +33,8 @@ void eddy_reverse_scan(eddy_reverse *r, eddy_step *step) {
   eddy_terms terms = eddy_terms_of(r, step);
   eddy_value *g = EDDY_TERM(terms, 'g');
   if (!g) return;
-  eddy_op op = (eddy_op)step->node->attrs[0];
-  int axis = (int)step->node->attrs[1];
+  eddy_op op = (eddy_op)eddy_combiner_of(step->node);
+  int axis = (int)eddy_axis_of(step->node);
   if (op == EDDY_OP_ADD)
     g = flipped(b, EDDY_EMIT(b, SCAN, EDDY_OPERANDS(flipped(b, g, axis)), EDDY_ATTRS(op, axis)),
                 axis);
@@ -54,7 +54,7 @@ static eddy_value *to_extremes(eddy_reverse *r, eddy_step *step, eddy_value *x, 
                                eddy_value *g) {
   eddy_builder *b = r->b;
   if (!axes || b->status) return g;
-  eddy_op op = (eddy_op)step->node->attrs[0];
+  eddy_op op = (eddy_op)eddy_combiner_of(step->node);
   int axis = last_axis(axes);
   axes ^= (int64_t)1 << axis;
   eddy_cursor back = eddy_move(b, eddy_before_step(r, step));
@@ -77,7 +77,7 @@ static eddy_value *to_extremes(eddy_reverse *r, eddy_step *step, eddy_value *x, 
 static eddy_value *by_scans(eddy_terms *terms, eddy_value *x, int64_t axes, eddy_value *g) {
   eddy_builder *b = terms->r->b;
   if (!axes) return g;
-  eddy_op op = (eddy_op)terms->step->node->attrs[0];
+  eddy_op op = (eddy_op)eddy_combiner_of(terms->step->node);
   int axis = last_axis(axes);
   axes ^= (int64_t)1 << axis;
   if (axes) g = by_scans(terms, reduce_axis(b, x, op, axis), axes, g);
@@ -100,7 +100,7 @@ void eddy_reverse_reduce(eddy_reverse *r, eddy_step *step) {
   eddy_value *g = EDDY_TERM(terms, 'g');
   if (!g) return;
   eddy_note *operand = eddy_operand_note(r, step, 0);
-  int64_t op = step->node->attrs[0], axes = step->node->attrs[1];
+  int64_t op = eddy_combiner_of(step->node), axes = eddy_reduced_axes(step->node);
   if (op == EDDY_OP_ADD)
     g = eddy_spread_sum(r, operand, axes, g);
   else if (op == EDDY_OP_MAXIMUM || op == EDDY_OP_MINIMUM)

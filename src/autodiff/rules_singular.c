@@ -54,7 +54,7 @@ static const eddy_step *length_under(const eddy_reverse *r, const eddy_step *ste
   if (!length || length->region != step->region) return NULL;
   eddy_op op = length->node->op;
   if (op != EDDY_OP_ABSOLUTE && op != EDDY_OP_HYPOT && op != EDDY_OP_SQRT) return NULL;
-  bool is_stored = eddy_sharers_of(eddy_operand_note(r, step, 0))->stored;
+  bool is_stored = eddy_operand_note(r, step, 0)->group->stored;
   for (int i = 0; i < length->node->operand_count; i++) {
     const eddy_note *operand = eddy_operand_note(r, length, i);
     is_stored |= eddy_stored_between(&r->survey, operand, length->position, step->position);

@@ -8,22 +8,21 @@
 #include "autodiff/survey.h"
 
 static bool may_be_foreign(const eddy_note *note) {
-  const eddy_sharers *group = eddy_sharers_of(note);
+  const eddy_sharers *group = note->group;
   const eddy_note *root = note->root;
   if (root->is_merged || group->tangled) return group->foreign;
   return !root->step && !root->is_input;
 }
 
 static bool may_reach(const eddy_note *target, const eddy_note *note) {
-  const eddy_sharers *group = eddy_sharers_of(note);
-  if (target->root == note->root || (group->tangled && group == eddy_sharers_of(target)))
-    return true;
+  const eddy_sharers *group = note->group;
+  if (target->root == note->root || (group->tangled && group == target->group)) return true;
   return target->value->type.dtype == note->value->type.dtype && may_be_foreign(target) &&
          may_be_foreign(note);
 }
 
 bool eddy_stored_between(const eddy_survey *survey, const eddy_note *note, int from, int to) {
-  if (!eddy_sharers_of(note)->stored && !may_be_foreign(note)) return false;
+  if (!note->group->stored && !may_be_foreign(note)) return false;
   for (int i = survey->store_count; i-- > 0 && survey->stores[i].position > from;)
     if (survey->stores[i].position < to && may_reach(survey->stores[i].target, note)) return true;
   return false;
@@ -33,19 +32,19 @@ bool eddy_stored_between(const eddy_survey *survey, const eddy_note *note, int f
  */
 static int horizon(const eddy_survey *survey, const eddy_note *note, const eddy_step *step) {
   const eddy_region *home =
-      note->root->is_merged || eddy_sharers_of(note)->tangled ? survey->top : note->root->region;
+      note->root->is_merged || note->group->tangled ? survey->top : note->root->region;
   const eddy_region *loop = eddy_outermost_loop(step->region, home);
   return loop ? loop->owner->position : step->position - 1;
 }
 
 bool eddy_changes_after(const eddy_survey *survey, const eddy_note *note, const eddy_step *step) {
   if (eddy_is_scalar(note->value->type)) return false;
-  if (survey->deferred && eddy_sharers_of(note)->at_top) return true;
+  if (survey->deferred && note->group->at_top) return true;
   return eddy_stored_between(survey, note, horizon(survey, note, step), INT_MAX);
 }
 
 static void tangle(const eddy_note *note) {
-  eddy_sharers *group = eddy_sharers_of(note);
+  eddy_sharers *group = note->group;
   group->tangled = group->by_reference = true;
 }
 
@@ -84,10 +83,11 @@ static bool is_read_in_part(const eddy_survey *survey, const eddy_note *result) 
     return false;
   const eddy_note *root = eddy_note_of(survey, node->operands[0])->root;
   if (!root->is_merged || !root->region->loop || root->read_whole) return false;
-  const eddy_block *body = root->region->block;
-  for (int i = 1; i < body->argument_count; i++) {
-    const eddy_value *next = body->yields[i];
-    if (body->arguments[i] == root->value && next->block == body && next->node)
+  const eddy_node *loop = root->region->loop->owner->node;
+  for (int i = 0; i < loop->result_count; i++) {
+    const eddy_value *next = eddy_loop_nexts(loop)[i];
+    if (eddy_loop_carried(loop)[i] == root->value && next->block == eddy_loop_body(loop) &&
+        next->node)
       return !eddy_has_flag(next->node, EDDY_FRESH | EDDY_EACH);
   }
   return true;
@@ -95,28 +95,24 @@ static bool is_read_in_part(const eddy_survey *survey, const eddy_note *result) 
 
 bool eddy_meets_a_store(const eddy_survey *survey, const eddy_note *view) {
   if (view->written) return true;
-  if (view->first_escape && eddy_sharers_of(view)->tangled) return true;
+  if (view->first_escape && view->group->tangled) return true;
   int until = view->last_loop ? view->last_loop->end : view->last_use;
-  return eddy_sharers_of(view)->stored &&
-         eddy_stored_between(survey, view, view->step->position, until);
+  return view->group->stored && eddy_stored_between(survey, view, view->step->position, until);
 }
 
 static bool keeps_density(const eddy_node *view) {
-  int64_t step;
   switch (view->op) {
-  case EDDY_OP_PICK: return view->attrs[0] == 0;
-  case EDDY_OP_SLICE:
-    return view->attrs[0] == 0 && eddy_constant_int(view->operands[3], &step) && step == 1;
+  case EDDY_OP_PICK: return eddy_axis_of(view) == 0;
+  case EDDY_OP_SLICE: return eddy_axis_of(view) == 0 && eddy_is_int(eddy_slice_step(view), 1);
   default: return view->op == EDDY_OP_EXPAND || view->op == EDDY_OP_RESHAPE;
   }
 }
 
 static eddy_link link_of(const eddy_survey *survey, const eddy_note *view) {
-  const eddy_sharers *group = eddy_sharers_of(view);
+  const eddy_sharers *group = view->group;
   eddy_op op = view->step->node->op;
-  /* The elements of the first two overlap, so nothing can be added through them. */
-  if (op == EDDY_OP_BROADCAST || op == EDDY_OP_WINDOW || op == EDDY_OP_STOP_GRADIENT ||
-      view->is_input)
+  /* Nothing can be added through a view whose elements overlap. */
+  if (eddy_op_has_flag(op, EDDY_REPEATS) || op == EDDY_OP_STOP_GRADIENT || view->is_input)
     return EDDY_OWN;
   if (op != EDDY_OP_RESHAPE) return EDDY_SHARED;
   if (view->base->dense_shadow && (view->base->in_c_order || !group->stored)) return EDDY_SHARED;
@@ -138,8 +134,8 @@ static bool link_views(const eddy_survey *survey) {
       note->dense_shadow = note->shadow->dense;
     else
       note->dense_shadow = !eddy_by_reference(note) || note->in_c_order ||
-                           (note->value->dense && !eddy_sharers_of(note)->stored);
-    if (note->link == EDDY_UNCERTAIN && !eddy_sharers_of(note)->tangled) {
+                           (note->value->dense && !note->group->stored);
+    if (note->link == EDDY_UNCERTAIN && !note->group->tangled) {
       tangle(note);
       changed = true;
     }
@@ -155,7 +151,7 @@ void eddy_settle_sharing(eddy_survey *survey) {
   for (int i = 0; i < survey->note_count; i++) {
     const eddy_note *note = survey->notes[i];
     if (is_read_in_part(survey, note))
-      eddy_sharers_of(eddy_note_of(survey, note->step->node->operands[0]))->by_reference = true;
+      eddy_note_of(survey, note->step->node->operands[0])->group->by_reference = true;
   }
   while (link_views(survey)) continue;
   for (int i = 0; i < survey->note_count; i++) {
@@ -163,7 +159,7 @@ void eddy_settle_sharing(eddy_survey *survey) {
     if (!note->base || note->link != EDDY_OWN) continue;
     /* No gradient passes through what is only read from stop_gradient, whenever it is read. */
     note->outdated = note->step->node->op == EDDY_OP_STOP_GRADIENT
-                         ? note->written || (note->first_escape && eddy_sharers_of(note)->tangled)
+                         ? note->written || (note->first_escape && note->group->tangled)
                          : eddy_meets_a_store(survey, note);
   }
 }

@@ -44,22 +44,22 @@ static bool follow(const eddy_node *node, drift x, drift y, drift *out) {
   case EDDY_OP_FULL:
   case EDDY_OP_ITEM:
   case EDDY_OP_COPY: return true;
-  case EDDY_OP_EXPAND: out->axes += x.axes >> node->attrs[0] << node->attrs[0]; return true;
+  case EDDY_OP_EXPAND: out->axes += x.axes >> eddy_axis_of(node) << eddy_axis_of(node); return true;
   case EDDY_OP_PICK:
-    out->axes = without_axis(x.axes, node->attrs[0]);
-    return !(x.axes >> node->attrs[0] & 1);
+    out->axes = without_axis(x.axes, eddy_axis_of(node));
+    return !(x.axes >> eddy_axis_of(node) & 1);
   case EDDY_OP_REDUCE:
     for (int axis = EDDY_MAX_RANK; axis-- > 0;)
-      if (node->attrs[1] >> axis & 1) out->axes = without_axis(out->axes, axis);
-    return node->attrs[0] == EDDY_OP_ADD && x.scales && !(x.axes & node->attrs[1]);
+      if (eddy_reduced_axes(node) >> axis & 1) out->axes = without_axis(out->axes, axis);
+    return eddy_combiner_of(node) == EDDY_OP_ADD && x.scales && !(x.axes & eddy_reduced_axes(node));
   default: return false;
   }
 }
 
 bool eddy_cancels_out(const eddy_survey *survey, const eddy_region *region, int index) {
   const eddy_node *extreme = region->steps[index]->node;
-  if (extreme->op != EDDY_OP_REDUCE ||
-      (extreme->attrs[0] != EDDY_OP_MAXIMUM && extreme->attrs[0] != EDDY_OP_MINIMUM))
+  if (extreme->op != EDDY_OP_REDUCE || (eddy_combiner_of(extreme) != EDDY_OP_MAXIMUM &&
+                                        eddy_combiner_of(extreme) != EDDY_OP_MINIMUM))
     return false;
   const eddy_note *start = eddy_note_of(survey, extreme->results[0]);
   drift drifts[MOST_STEPS] = {{start, 1, false, (1U << start->value->type.rank) - 1}};

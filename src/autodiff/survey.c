@@ -1,6 +1,8 @@
 /* One walk over the forward code, and over what follows it, that notes each value and each store.
  */
 #include "autodiff/survey.h"
+#include "analysis/flow.h"
+#include "base/sets.h"
 
 #include <assert.h>
 
@@ -10,22 +12,15 @@ static void resolve_unchanged(eddy_node *node) {
   for (int k = 0; k < node->block_count; k++)
     EDDY_EACH_NODE (inner, node->blocks[k]) resolve_unchanged(inner);
   for (int i = 0; node->block_count && i < node->result_count; i++) {
-    const eddy_block *block = node->blocks[0];
+    eddy_value *yielded = eddy_resolve(eddy_yielded_values(node, 0)[i]);
     if (node->op == EDDY_OP_SWITCH) {
-      eddy_value *first = eddy_resolve(block->yields[i]);
-      if (first == eddy_resolve(node->blocks[1]->yields[i])) eddy_replace(node->results[i], first);
-    } else if (eddy_resolve(block->yields[i + 1]) == block->arguments[i + 1]) {
-      eddy_replace(block->arguments[i + 1], node->operands[i + 2]);
-      eddy_replace(node->results[i], node->operands[i + 2]);
+      if (yielded == eddy_resolve(eddy_switch_default(node)->yields[i]))
+        eddy_replace(node->results[i], yielded);
+    } else if (yielded == eddy_loop_carried(node)[i]) {
+      eddy_replace(yielded, eddy_loop_firsts(node)[i]);
+      eddy_replace(node->results[i], eddy_loop_firsts(node)[i]);
     }
   }
-}
-
-eddy_sharers *eddy_sharers_of(const eddy_note *note) {
-  eddy_sharers *group = note->group;
-  for (; group->merged_into; group = group->merged_into)
-    if (group->merged_into->merged_into) group->merged_into = group->merged_into->merged_into;
-  return group;
 }
 
 const eddy_region *eddy_outermost_loop(const eddy_region *inner, const eddy_region *outer) {
@@ -34,16 +29,6 @@ const eddy_region *eddy_outermost_loop(const eddy_region *inner, const eddy_regi
        loop = loop->parent->loop)
     found = loop;
   return found;
-}
-
-static void unite(const eddy_note *a, const eddy_note *b) {
-  eddy_sharers *from = eddy_sharers_of(a), *into = eddy_sharers_of(b);
-  if (from == into) return;
-  from->merged_into = into;
-  into->stored |= from->stored;
-  into->items_written |= from->items_written;
-  into->foreign |= from->foreign;
-  into->at_top |= from->at_top;
 }
 
 static eddy_extent *extent_of(eddy_survey *s, eddy_note *array, int axis) {
@@ -60,7 +45,7 @@ static eddy_extent *extent_of(eddy_survey *s, eddy_note *array, int axis) {
 
 static eddy_note *add_note(eddy_survey *s, eddy_value *value, eddy_region *region) {
   eddy_note *note = s->by_id[value->id] = EDDY_NEW(s->arena, eddy_note, 1);
-  *note = (eddy_note){.value = value, .region = region, .root = note, .cell = note};
+  *note = (eddy_note){.value = value, .region = region, .root = note};
   note->group = EDDY_NEW(s->arena, eddy_sharers, 1);
   note->group->at_top = region == s->top;
   note->extents = EDDY_NEW(s->arena, eddy_extent *, value->type.rank);
@@ -98,11 +83,18 @@ static eddy_note *use(eddy_survey *s, eddy_value *value, const eddy_region *regi
   return note;
 }
 
-static void flow(eddy_note *from, const eddy_note *to, int position) {
-  if (eddy_is_scalar(from->value->type) || to->value->forward) return;
-  unite(from, to);
-  for (; from; from = from->base)
-    if (!from->first_escape) from->first_escape = position;
+typedef struct {
+  eddy_survey *survey;
+  int position;
+} escape;
+
+static void record_escape(void *context, const eddy_node *node, eddy_value *from, eddy_value *to) {
+  (void)node;
+  const escape *at = context;
+  if (eddy_is_scalar(from->type) || to->forward) return;
+  eddy_sets_unite(at->survey->groups, from->id, to->id);
+  for (eddy_note *each = eddy_note_of(at->survey, from); each; each = each->base)
+    if (!each->first_escape) each->first_escape = at->position;
 }
 
 static eddy_region *survey_block(eddy_survey *s, eddy_step *owner, eddy_block *block) {
@@ -110,30 +102,25 @@ static eddy_region *survey_block(eddy_survey *s, eddy_step *owner, eddy_block *b
   *region = (eddy_region){.block = block, .parent = owner->region, .owner = owner};
   bool is_loop = owner->node->op == EDDY_OP_WHILE;
   region->loop = is_loop ? region : owner->region->loop;
-  for (int i = 0; i < block->argument_count; i++) {
-    eddy_note *carried = add_note(s, block->arguments[i], region);
-    carried->is_merged = true;
-    if (i) flow(eddy_note_of(s, owner->node->operands[i + 1]), carried, owner->position);
-  }
+  for (int i = 0; i < block->argument_count; i++)
+    add_note(s, block->arguments[i], region)->is_merged = true;
+  eddy_visit_entry_flows(owner->node, record_escape, &(escape){s, owner->position});
   EDDY_EACH_NODE (node, block) {
     eddy_step *step = survey_node(s, node, region, ++s->position);
     EDDY_PUSH(s->arena, region->steps, region->step_count, step);
   }
   region->end = ++s->position;
-  for (int i = 0; i < block->yield_count; i++) {
-    eddy_note *yielded = use(s, block->yields[i], region, region->end);
-    if (is_loop && i) flow(yielded, eddy_note_of(s, block->arguments[i]), region->end);
-  }
+  for (int i = 0; i < block->yield_count; i++) use(s, block->yields[i], region, region->end);
   return region;
 }
 
 static void note_write(eddy_survey *s, const eddy_step *step) {
   eddy_note *target = eddy_note_of(s, step->node->operands[0]);
   if (eddy_is_list(target->value->type)) {
-    eddy_sharers_of(target)->items_written = true;
+    target->group->items_written = true;
     return;
   }
-  eddy_sharers_of(target)->stored = true;
+  target->group->stored = true;
   EDDY_PUSH(s->arena, s->stores, s->store_count,
             (eddy_store){step->position, target, step->region, step->node});
   for (; target; target = target->base) target->written = true;
@@ -146,16 +133,10 @@ static void note_result(eddy_survey *s, eddy_step *step, int index) {
   result->is_merged = eddy_has_flag(node, EDDY_BLOCKS | EDDY_TAKES);
   if (eddy_is_scalar(result->value->type)) return;
   if (eddy_has_flag(node, EDDY_VIEW | EDDY_TAKES))
-    unite(result, eddy_note_of(s, node->operands[0]));
+    eddy_sets_unite(s->groups, result->value->id, node->operands[0]->id);
   if (eddy_has_flag(node, EDDY_VIEW)) {
     result->base = eddy_note_of(s, node->operands[0]);
     result->root = result->base->root;
-  }
-  for (int k = 0; k < node->block_count; k++) {
-    const eddy_block *block = node->blocks[k];
-    eddy_value *from =
-        node->op == EDDY_OP_WHILE ? block->arguments[index + 1] : block->yields[index];
-    flow(eddy_note_of(s, from), result, step->inner[k]->end);
   }
 }
 
@@ -164,18 +145,33 @@ static eddy_step *survey_node(eddy_survey *s, eddy_node *node, eddy_region *regi
   *step = (eddy_step){.node = node, .position = position, .region = region};
   bool reads_whole = eddy_has_flag(node, EDDY_EACH | EDDY_FRESH) && node->op != EDDY_OP_GATHER;
   s->holds_gradient |= node->op == EDDY_OP_SCALE && !s->top->end;
-  eddy_note *operand = NULL;
   for (int i = 0; i < node->operand_count; i++) {
-    operand = use(s, node->operands[i] = eddy_resolve(node->operands[i]), region, position);
+    eddy_note *operand =
+        use(s, node->operands[i] = eddy_resolve(node->operands[i]), region, position);
     operand->read_whole |= reads_whole && operand->region == region;
   }
-  if (operand && eddy_has_flag(node, EDDY_HOLDS))
-    flow(operand, eddy_note_of(s, node->operands[0]), position);
+  if (eddy_has_flag(node, EDDY_HOLDS))
+    record_escape(&(escape){s, position}, node, eddy_held_item(node), node->operands[0]);
   if (eddy_has_flag(node, EDDY_WRITES)) note_write(s, step);
   for (int k = 0; k < node->block_count; k++)
     step->inner[k] = survey_block(s, step, node->blocks[k]);
   for (int i = 0; i < node->result_count; i++) note_result(s, step, i);
+  for (int k = 0; k < node->block_count; k++)
+    eddy_visit_exit_flows(node, k, record_escape, &(escape){s, step->inner[k]->end});
   return step;
+}
+
+/* Gives the members of each group one record, with all that was found of any of them. */
+static void merge_groups(const eddy_survey *s) {
+  for (int i = 0; i < s->note_count; i++) {
+    eddy_note *note = s->notes[i];
+    eddy_sharers *shared = s->by_id[eddy_sets_find(s->groups, note->value->id)]->group;
+    shared->stored |= note->group->stored;
+    shared->items_written |= note->group->items_written;
+    shared->foreign |= note->group->foreign;
+    shared->at_top |= note->group->at_top;
+    note->group = shared;
+  }
 }
 
 static bool lies_in(eddy_span span, const eddy_value *value) {
@@ -194,6 +190,7 @@ eddy_survey eddy_survey_span(const eddy_derivative *derivative) {
 
   eddy_survey survey = {.arena = &module->scratch, .id_count = module->value_count}, *s = &survey;
   s->by_id = EDDY_NEW(s->arena, eddy_note *, s->id_count);
+  s->groups = eddy_sets_create(s->arena, s->id_count);
   s->symbols = EDDY_NEW(s->arena, eddy_extent **, s->id_count);
   eddy_region *top = s->top = EDDY_NEW(s->arena, eddy_region, 1);
   top->block = span.block;
@@ -213,5 +210,6 @@ eddy_survey eddy_survey_span(const eddy_derivative *derivative) {
   for (int i = 0; i < derivative->input_count; i++)
     note_outer(s, eddy_resolve(derivative->inputs[i]), true)->is_input = true;
   for (eddy_node *node = beyond; node; node = node->next) survey_node(s, node, top, ++s->position);
+  merge_groups(s);
   return survey;
 }

@@ -48,8 +48,7 @@ typedef enum {
 } eddy_link;
 
 /* Arrays and lists that may share memory. A list is in one group with all that it holds. */
-typedef struct eddy_sharers {
-  struct eddy_sharers *merged_into;
+typedef struct {
   bool stored, items_written;
   bool foreign; /* it has a member from before the span, other than an input */
   bool at_top;  /* it has a member outside every block of the span */
@@ -65,7 +64,7 @@ struct eddy_note {
   eddy_region *region;          /* the top one for a value from before the span */
   eddy_step *step;              /* NULL for a block's argument, and for most values from before */
   eddy_note *base, *root;       /* what it is a view of, or NULL; and the start of that chain */
-  eddy_sharers *group;          /* ask eddy_sharers_of */
+  eddy_sharers *group;          /* its own, until the walk has ended */
   struct eddy_extent **extents; /* by axis; NULL for a constant */
   int uses, last_use;           /* `last_use` counts its views too */
   const eddy_region *last_loop; /* the loop, if any, that repeats that use */
@@ -77,8 +76,7 @@ struct eddy_note {
   bool dense_shadow;
   eddy_link link;
 
-  eddy_note *cell; /* union-find: values that are active together */
-  bool varied, useful;
+  bool varied, useful; /* see activity.c */
 
   /* See limits.c. */
   bool steep;            /* it is, or is made from, a root */
@@ -113,6 +111,7 @@ typedef struct {
   bool holds_gradient;        /* the span has reverse code, so this is a higher derivative */
   eddy_note **by_id, **notes; /* `notes` is in the order of definition */
   int id_count, note_count;
+  int *groups;            /* union-find, by id */
   eddy_extent ***symbols; /* by the id and axis that a symbol is named after */
   eddy_store *stores;
   int store_count, position;
@@ -127,8 +126,6 @@ eddy_survey eddy_survey_span(const eddy_derivative *derivative);
 static inline eddy_note *eddy_note_of(const eddy_survey *survey, const eddy_value *value) {
   return value->id < survey->id_count ? survey->by_id[value->id] : NULL;
 }
-
-eddy_sharers *eddy_sharers_of(const eddy_note *note);
 
 static inline bool eddy_region_contains(const eddy_region *outer, const eddy_region *inner) {
   return eddy_block_contains(outer->block, inner->block);
@@ -150,9 +147,7 @@ bool eddy_changes_after(const eddy_survey *survey, const eddy_note *note, const 
 /* Whether the view and its array may differ from a copy of it and that array. */
 bool eddy_meets_a_store(const eddy_survey *survey, const eddy_note *view);
 
-static inline bool eddy_by_reference(const eddy_note *note) {
-  return eddy_sharers_of(note)->by_reference;
-}
+static inline bool eddy_by_reference(const eddy_note *note) { return note->group->by_reference; }
 
 /* The array whose shadow holds this one's. */
 static inline eddy_note *eddy_shadow_root(eddy_note *note) {
@@ -177,8 +172,11 @@ bool eddy_cancels_out(const eddy_survey *survey, const eddy_region *region, int 
    differentiated among them. */
 eddy_status eddy_find_activity(eddy_survey *survey, const eddy_derivative *derivative);
 
-bool eddy_is_varied(eddy_note *note);
+static inline bool eddy_is_varied(const eddy_note *note) { return note->varied; }
+
 /* Accepts NULL. */
-bool eddy_is_active(eddy_note *note);
+static inline bool eddy_is_active(const eddy_note *note) {
+  return note && note->varied && note->useful;
+}
 
 #endif

@@ -33,7 +33,7 @@ static bool can_repeat(const eddy_survey *s, const eddy_note *note) {
       eddy_is_list(note->value->type) || node->op == EDDY_OP_SAME)
     return false;
   if (note->base && node->op != EDDY_OP_RESHAPE) return true;
-  if (note->written || eddy_sharers_of(note)->tangled) return false;
+  if (note->written || note->group->tangled) return false;
   for (int i = 0; i < node->operand_count && node->op != EDDY_OP_SIZE; i++) {
     const eddy_note *operand = eddy_note_of(s, node->operands[i]);
     if (eddy_is_list(operand->value->type) || eddy_changes_after(s, operand, note->step))
@@ -124,7 +124,7 @@ static eddy_value *from_tape(eddy_reverse *r, const eddy_note *note) {
 static eddy_value *recompute(eddy_reverse *r, const eddy_note *note) {
   const eddy_node *node = note->step->node;
   if (node->op == EDDY_OP_SIZE)
-    return eddy_recall_size(r, eddy_operand_note(r, note->step, 0), (int)node->attrs[0]);
+    return eddy_recall_size(r, eddy_operand_note(r, note->step, 0), (int)eddy_axis_of(node));
   eddy_value **operands = EDDY_NEW(r->survey.arena, eddy_value *, node->operand_count);
   for (int i = 0; i < node->operand_count; i++)
     operands[i] = eddy_recall(r, eddy_operand_note(r, note->step, i));

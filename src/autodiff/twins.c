@@ -72,8 +72,7 @@ static eddy_value *twin_of(eddy_reverse *r, eddy_note *note) {
     twin = EDDY_EMIT(b, LIST_NEW, .type = value->type);
   } else if (!twin) {
     twin = eddy_zeros_like(b, value);
-    if (eddy_is_array(value->type) && !note->in_c_order &&
-        (!value->dense || eddy_sharers_of(note)->stored))
+    if (eddy_is_array(value->type) && !note->in_c_order && (!value->dense || note->group->stored))
       twin = EDDY_EMIT(b, ORDER_LIKE, EDDY_OPERANDS(twin, value));
   }
   eddy_move(b, back);
@@ -119,19 +118,19 @@ static void mirror_control(eddy_reverse *r, const eddy_step *step) {
   eddy_module *module = r->b->module;
   int count = node->result_count;
   for (int i = 0; i < count && node->op == EDDY_OP_WHILE; i++) {
-    eddy_note *carried = eddy_note_of(&r->survey, node->blocks[0]->arguments[i + 1]);
+    eddy_note *carried = eddy_note_of(&r->survey, eddy_loop_carried(node)[i]);
     if (!eddy_has_twin(carried)) continue;
-    eddy_node_add_operand(module, node, twin_of(r, eddy_operand_note(r, step, i + 2)));
-    set_twin(r, carried, eddy_block_add_argument(node->blocks[0], carried->value->type));
+    eddy_node_add_operand(module, node,
+                          twin_of(r, eddy_note_of(&r->survey, eddy_loop_firsts(node)[i])));
+    set_twin(r, carried, eddy_block_add_argument(eddy_loop_body(node), carried->value->type));
   }
   for (int k = 0; k < node->block_count; k++) mirror_region(r, step->inner[k]);
   for (int i = 0; i < count; i++) {
     eddy_note *result = eddy_result_note(r, step, i);
     if (!eddy_has_twin(result)) continue;
     for (int k = 0; k < node->block_count; k++) {
-      eddy_block *block = node->blocks[k];
-      const eddy_value *yielded = block->yields[i + (node->op == EDDY_OP_WHILE)];
-      eddy_block_add_yield(block, twin_of(r, eddy_note_of(&r->survey, yielded)));
+      const eddy_value *yielded = eddy_yielded_values(node, k)[i];
+      eddy_block_add_yield(node->blocks[k], twin_of(r, eddy_note_of(&r->survey, yielded)));
     }
     set_twin(r, result, eddy_node_add_result(module, node, result->value->type));
   }

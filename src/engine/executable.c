@@ -36,15 +36,6 @@ static eddy_status choose_engine(const char *name, bool *out_native) {
                    source, name);
 }
 
-static bool compares(const eddy_block *block) {
-  EDDY_EACH_NODE (node, block) {
-    if (node->op == EDDY_OP_SAME) return true;
-    for (int i = 0; i < node->block_count; i++)
-      if (compares(node->blocks[i])) return true;
-  }
-  return false;
-}
-
 static eddy_status find_written(eddy_module *module, bool *out_written) {
   eddy_status status;
   EDDY_PROTECT(status, (eddy_find_parameter_uses(module, out_written,
@@ -62,8 +53,9 @@ eddy_status eddy_executable_create(eddy_module *module, const char *engine,
   int count = module->body->argument_count;
   eddy_executable *executable = eddy_malloc(sizeof *executable + 2 * (size_t)count * sizeof(bool));
   if (!executable) return eddy_no_memory();
-  *executable =
-      (eddy_executable){.module = module, .native = native, .compares = compares(module->body)};
+  *executable = (eddy_executable){.module = module,
+                                  .native = native,
+                                  .compares = eddy_block_has_op(module->body, EDDY_OP_SAME)};
   eddy_status status = find_written(module, executable->written);
   if (status) {
     eddy_free(executable);

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "ir/access.h"
 #include "ir/literal.h"
 #include "ir/print.h"
 #include "ir/text.h"
@@ -92,9 +93,9 @@ static void add_block(outliner *o, const eddy_block *block, eddy_outline *outlin
       eddy_print_node(&o->printer, node, &line);
     if (node->block_count) o->loc = EDDY_NOWHERE; /* a block always says where it is from */
     eddy_step *step = add_line(outline, heading_of(o, node->loc), node->block_count, &line);
-    if (!o->summarize && node->block_count && node->blocks[0]->argument_count) {
+    if (!o->summarize && node->op == EDDY_OP_WHILE) {
       line.size = 0;
-      eddy_print_arguments(&o->printer, node->blocks[0], &line);
+      eddy_print_arguments(&o->printer, eddy_loop_body(node), &line);
       EDDY_PUSH(line.arena, step->lines, step->line_count, clip(&line));
     }
     for (int i = 0; i < node->block_count; i++) add_block(o, node->blocks[i], &step->blocks[i]);

@@ -86,6 +86,25 @@ static inline bool eddy_tests_overlap(const eddy_node *node) {
   return node->op == EDDY_OP_SAME && node->attr_count;
 }
 
+/* ---- Operands ---- */
+
+static inline eddy_value *eddy_slice_start(const eddy_node *slice) { return slice->operands[1]; }
+static inline eddy_value *eddy_slice_stop(const eddy_node *slice) { return slice->operands[2]; }
+static inline eddy_value *eddy_slice_step(const eddy_node *slice) { return slice->operands[3]; }
+
+/* The operand at which the index arrays of a gather or a scatter begin. */
+static inline int eddy_first_index(const eddy_node *node) {
+  return node->op == EDDY_OP_SCATTER ? 2 : 1;
+}
+
+/* The operand at which the parameters of a `random` begin. */
+enum { EDDY_FIRST_PARAMETER = 2 };
+
+/* What an EDDY_HOLDS op puts into its list. */
+static inline eddy_value *eddy_held_item(const eddy_node *node) {
+  return node->operands[node->operand_count - 1];
+}
+
 /* ---- Loops. Each of the three arrays has an entry for each result. ---- */
 
 /* How many operands precede the first values, and how many of the block's arguments and yields

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "ir/access.h"
 
 bool eddy_type_is_valid(eddy_type type) {
   if (type.dtype >= EDDY_DTYPE_COUNT || type.depth > EDDY_MAX_LIST_DEPTH) return false;
@@ -167,7 +168,7 @@ bool eddy_block_contains(const eddy_block *outer, const eddy_block *inner) {
 
 static bool constant_slot(const eddy_value *value, eddy_slot *out_slot) {
   if (!eddy_is_op(value, EDDY_OP_CONST)) return false;
-  memcpy(out_slot, value->node->attrs, sizeof(int64_t));
+  memcpy(out_slot, eddy_constant_bytes(value->node), sizeof(int64_t));
   return true;
 }
 

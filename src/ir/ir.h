@@ -173,6 +173,10 @@ static inline bool eddy_is_op(const eddy_value *value, eddy_op op) {
 
 /* Whether the value is an integer or bool constant that int64 holds. */
 bool eddy_constant_int(const eddy_value *value, int64_t *out_int);
+static inline bool eddy_is_int(const eddy_value *value, int64_t wanted) {
+  int64_t known;
+  return eddy_constant_int(value, &known) && known == wanted;
+}
 /* Whether the value is a constant of any dtype. */
 bool eddy_constant_double(const eddy_value *value, double *out_double);
 /* An array's number of elements, or -1 if that is not a constant. */

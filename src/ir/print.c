@@ -86,7 +86,7 @@ static void print_uses(const eddy_printer *p, eddy_value *const *values, int cou
     put(out, i ? ", " : " ");
     const eddy_value *value = values[i] ? eddy_resolve(values[i]) : NULL;
     if (value && eddy_is_op(value, EDDY_OP_CONST) && value->node->attr_count == 1) {
-      print_literal(value->type, value->node->attrs, out);
+      print_literal(value->type, eddy_constant_bytes(value->node), out);
       continue;
     }
     bool defined = value && value->id < p->module->value_count && p->names[value->id];
@@ -245,7 +245,7 @@ static void print_block(eddy_printer *p, const eddy_block *block, int depth, edd
     indent(depth, out);
     eddy_print_node(p, node, out);
     if (node->block_count) {
-      eddy_print_arguments(p, node->blocks[0], out);
+      eddy_print_arguments(p, eddy_loop_body(node), out);
       put(out, " {");
     }
     if (p->detail != EDDY_TEXT_BARE && !eddy_same_loc(*loc, node->loc)) {

@@ -36,39 +36,38 @@ static bool can_speculate(const eddy_block *arm) {
 
 bool eddy_simplify_switch(eddy_builder *b, eddy_node *node) {
   int64_t holds;
-  if (eddy_constant_int(node->operands[0], &holds)) {
-    eddy_block *taken = node->blocks[!holds];
+  if (eddy_constant_int(eddy_switch_condition(node), &holds)) {
+    eddy_block *taken = holds ? eddy_switch_case(node) : eddy_switch_default(node);
     move_out(taken, node);
     for (int i = 0; i < node->result_count; i++) eddy_replace(node->results[i], taken->yields[i]);
     eddy_node_unlink(node);
     return true;
   }
   bool changed = false;
-  if (can_speculate(node->blocks[0]) && can_speculate(node->blocks[1])) {
+  if (can_speculate(eddy_switch_case(node)) && can_speculate(eddy_switch_default(node))) {
     for (int i = 0; i < 2; i++) move_out(node->blocks[i], node);
   }
   for (int i = 0; i < node->result_count; i++) {
-    eddy_value *x = node->blocks[0]->yields[i], *y = node->blocks[1]->yields[i];
-    if (x->block == node->blocks[0] || y->block == node->blocks[1]) continue;
+    eddy_value *x = eddy_switch_case(node)->yields[i], *y = eddy_switch_default(node)->yields[i];
+    if (x->block == eddy_switch_case(node) || y->block == eddy_switch_default(node)) continue;
     if (x == y)
       eddy_replace(node->results[i], x);
     else if (eddy_is_scalar(x->type))
       eddy_replace_scalar(b, node->results[i],
-                          EDDY_EMIT(b, SELECT, EDDY_OPERANDS(node->operands[0], x, y)));
+                          EDDY_EMIT(b, SELECT, EDDY_OPERANDS(eddy_switch_condition(node), x, y)));
     changed |= node->results[i]->forward != NULL;
   }
   return changed;
 }
 
 bool eddy_simplify_loop(eddy_node *node) {
-  int64_t limit, starts;
-  bool never = (eddy_constant_int(node->operands[0], &limit) && limit <= 0) ||
-               (eddy_constant_int(node->operands[1], &starts) && !starts);
-  const eddy_block *body = node->blocks[0];
+  int64_t limit;
+  bool never = (eddy_constant_int(eddy_loop_limit(node), &limit) && limit <= 0) ||
+               eddy_is_int(eddy_loop_starts(node), 0);
   bool changed = never;
   for (int i = 0; i < node->result_count; i++) {
-    eddy_value *first = node->operands[i + 2], *carried = body->arguments[i + 1];
-    const eddy_value *next = body->yields[i + 1];
+    eddy_value *first = eddy_loop_firsts(node)[i], *carried = eddy_loop_carried(node)[i];
+    const eddy_value *next = eddy_loop_nexts(node)[i];
     if (!never && next != carried && next != first) continue;
     eddy_replace(carried, first);
     eddy_replace(node->results[i], first);
@@ -80,6 +79,6 @@ bool eddy_simplify_loop(eddy_node *node) {
 
 eddy_value *eddy_build_has_trips(eddy_builder *b, const eddy_node *loop) {
   eddy_value *zero = eddy_build_int(b, 0);
-  eddy_value *has_room = EDDY_EMIT(b, GREATER, EDDY_OPERANDS(loop->operands[0], zero));
-  return EDDY_EMIT(b, BITWISE_AND, EDDY_OPERANDS(has_room, loop->operands[1]));
+  eddy_value *has_room = EDDY_EMIT(b, GREATER, EDDY_OPERANDS(eddy_loop_limit(loop), zero));
+  return EDDY_EMIT(b, BITWISE_AND, EDDY_OPERANDS(has_room, eddy_loop_starts(loop)));
 }

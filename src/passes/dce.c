@@ -17,17 +17,19 @@ static void need(liveness *l, const eddy_value *value) {
 
 /* What it takes to run a node, whichever of its results are used. */
 static void need_node(liveness *l, const eddy_node *node) {
-  int count = node->op == EDDY_OP_WHILE ? 2 : node->operand_count;
-  for (int i = 0; i < count; i++) need(l, node->operands[i]);
-  if (node->op == EDDY_OP_WHILE) need(l, node->blocks[0]->yields[0]);
+  if (node->op == EDDY_OP_WHILE) {
+    need(l, eddy_loop_limit(node));
+    need(l, eddy_loop_starts(node));
+    need(l, eddy_loop_goes_on(node));
+  } else {
+    for (int i = 0; i < node->operand_count; i++) need(l, node->operands[i]);
+  }
 }
 
 /* A loop that may never end has to stay: not ending is its effect. */
 static bool has_own_effect(const eddy_node *node) {
-  int64_t limit;
-  if (node->op == EDDY_OP_WHILE)
-    return eddy_constant_int(node->operands[0], &limit) && limit == INT64_MAX;
-  if (node->op == EDDY_OP_LIST_GET && node->attr_count) return false; /* a tape's read */
+  if (node->op == EDDY_OP_WHILE) return eddy_is_int(eddy_loop_limit(node), INT64_MAX);
+  if (eddy_is_tape_read(node)) return false;
   return node->op != EDDY_OP_SWITCH && (node->may_fail || !eddy_is_pure(node));
 }
 
@@ -55,37 +57,35 @@ static void need_sources(liveness *l, const eddy_value *value) {
   if (node->op == EDDY_OP_SWITCH) {
     int i = position_in(node->results, value);
     for (int k = 0; k < 2; k++) need(l, node->blocks[k]->yields[i]);
-  } else if (node->op == EDDY_OP_WHILE) {
-    const eddy_block *body = node->blocks[0];
-    int i =
-        value->node ? position_in(node->results, value) + 1 : position_in(body->arguments, value);
-    if (!i) return;
-    need(l, body->arguments[i]);
-    need(l, body->yields[i]);
-    need(l, node->operands[i + 1]);
+  } else if (node->op == EDDY_OP_WHILE && value != eddy_loop_trip(node)) {
+    int i = position_in(value->node ? node->results : eddy_loop_carried(node), value);
+    need(l, eddy_loop_carried(node)[i]);
+    need(l, eddy_loop_nexts(node)[i]);
+    need(l, eddy_loop_firsts(node)[i]);
   }
 }
 
 static void remove_dead_results(liveness *l, eddy_node *node) {
-  int kept = 0, hidden = node->op == EDDY_OP_WHILE;
-  eddy_block *body = node->blocks[0];
+  bool is_loop = node->op == EDDY_OP_WHILE;
+  int kept = 0;
   for (int i = 0; i < node->result_count; i++) {
-    if (!l->is_live[(hidden ? body->arguments[i + 1] : node->results[i])->id]) continue;
+    if (!l->is_live[(is_loop ? eddy_loop_carried(node) : node->results)[i]->id]) continue;
     node->results[kept] = node->results[i];
     for (int k = 0; k < node->block_count; k++)
-      node->blocks[k]->yields[kept + hidden] = node->blocks[k]->yields[i + hidden];
-    if (hidden) {
-      body->arguments[kept + 1] = body->arguments[i + 1];
-      node->operands[kept + 2] = node->operands[i + 2];
+      eddy_yielded_values(node, k)[kept] = eddy_yielded_values(node, k)[i];
+    if (is_loop) {
+      eddy_loop_carried(node)[kept] = eddy_loop_carried(node)[i];
+      eddy_loop_firsts(node)[kept] = eddy_loop_firsts(node)[i];
     }
     kept++;
   }
-  l->changed |= kept < node->result_count;
+  int removed = node->result_count - kept;
+  l->changed |= removed > 0;
   node->result_count = kept;
-  for (int k = 0; k < node->block_count; k++) node->blocks[k]->yield_count = kept + hidden;
-  if (hidden) {
-    body->argument_count = kept + 1;
-    node->operand_count = kept + 2;
+  for (int k = 0; k < node->block_count; k++) node->blocks[k]->yield_count -= removed;
+  if (is_loop) {
+    eddy_loop_body(node)->argument_count -= removed;
+    node->operand_count -= removed;
   }
 }
 

@@ -5,16 +5,11 @@
 #include "passes/stages.h"
 #include "runtime/loops.h"
 
-static bool is_int(const eddy_value *value, int64_t wanted) {
-  int64_t known;
-  return eddy_constant_int(value, &known) && known == wanted;
-}
-
 static eddy_value *evaluate(eddy_builder *b, const eddy_node *node) {
   eddy_slot in[2] = {0}, out = {0};
   for (int i = 0; i < node->operand_count; i++) {
     if (!eddy_is_op(node->operands[i], EDDY_OP_CONST)) return NULL;
-    memcpy(&in[i], node->operands[i]->node->attrs, sizeof(int64_t));
+    memcpy(&in[i], eddy_constant_bytes(node->operands[i]->node), sizeof(int64_t));
   }
   eddy_type type = node->results[0]->type;
   eddy_dtype from = node->operands[0]->type.dtype;
@@ -26,11 +21,12 @@ static eddy_value *evaluate(eddy_builder *b, const eddy_node *node) {
 
 static eddy_value *fold_select(eddy_builder *b, eddy_value *condition, eddy_value *x,
                                eddy_value *y) {
-  if (is_int(condition, 1) || x == y) return x;
-  if (is_int(condition, 0)) return y;
+  if (eddy_is_int(condition, 1) || x == y) return x;
+  if (eddy_is_int(condition, 0)) return y;
   if (x->type.dtype != EDDY_BOOL) return NULL;
-  if (is_int(x, 1) && is_int(y, 0)) return condition;
-  return is_int(x, 0) && is_int(y, 1) ? EDDY_EMIT(b, INVERT, EDDY_OPERANDS(condition)) : NULL;
+  if (eddy_is_int(x, 1) && eddy_is_int(y, 0)) return condition;
+  return eddy_is_int(x, 0) && eddy_is_int(y, 1) ? EDDY_EMIT(b, INVERT, EDDY_OPERANDS(condition))
+                                                : NULL;
 }
 
 /* Whether the value is a few selections among constants, as the tag of a choice is. */
@@ -43,7 +39,7 @@ static bool is_tag(eddy_value *value, int depth) {
 
 static eddy_value *tag_equals(eddy_builder *b, eddy_value *tag, int64_t wanted) {
   tag = eddy_plain(tag);
-  if (eddy_is_op(tag, EDDY_OP_CONST)) return eddy_build_bool(b, is_int(tag, wanted));
+  if (eddy_is_op(tag, EDDY_OP_CONST)) return eddy_build_bool(b, eddy_is_int(tag, wanted));
   eddy_value *const *in = tag->node->operands;
   eddy_value *x = tag_equals(b, in[1], wanted), *y = tag_equals(b, in[2], wanted);
   eddy_value *folded = fold_select(b, in[0], x, y);
@@ -77,10 +73,10 @@ static eddy_value *fold_ints(eddy_builder *b, eddy_op op, eddy_value *x, eddy_va
   if (op == EDDY_OP_EQUAL && eddy_is_op(y, EDDY_OP_CONST) && is_tag(x, 4))
     return tag_equals(b, x, q.least);
   switch (op) {
-  case EDDY_OP_ADD: return is_int(y, 0) ? x : is_int(x, 0) ? y : NULL;
-  case EDDY_OP_SUBTRACT: return is_int(y, 0) ? x : same ? eddy_build_int(b, 0) : NULL;
-  case EDDY_OP_MULTIPLY: return is_int(y, 1) ? x : is_int(x, 1) ? y : NULL;
-  case EDDY_OP_FLOOR_DIVIDE: return is_int(y, 1) ? x : NULL;
+  case EDDY_OP_ADD: return eddy_is_int(y, 0) ? x : eddy_is_int(x, 0) ? y : NULL;
+  case EDDY_OP_SUBTRACT: return eddy_is_int(y, 0) ? x : same ? eddy_build_int(b, 0) : NULL;
+  case EDDY_OP_MULTIPLY: return eddy_is_int(y, 1) ? x : eddy_is_int(x, 1) ? y : NULL;
+  case EDDY_OP_FLOOR_DIVIDE: return eddy_is_int(y, 1) ? x : NULL;
   case EDDY_OP_MAXIMUM: return at_least ? x : at_most ? y : NULL;
   case EDDY_OP_MINIMUM: return at_most ? x : at_least ? y : NULL;
   case EDDY_OP_EQUAL: return decided(b, same, below || above);
@@ -127,8 +123,9 @@ eddy_value *eddy_fold_scalar(eddy_builder *b, const eddy_node *node) {
 
 void eddy_replace_scalar(eddy_builder *b, eddy_value *value, eddy_value *with) {
   if (with && !eddy_same_type(value->type, with->type))
-    with = eddy_is_op(with, EDDY_OP_CONST)
-               ? EDDY_EMIT(b, CONST, EDDY_ATTRS(with->node->attrs[0]), .type = value->type)
-               : EDDY_EMIT(b, CAST, EDDY_OPERANDS(with), .type = value->type);
+    with =
+        eddy_is_op(with, EDDY_OP_CONST)
+            ? EDDY_EMIT(b, CONST, EDDY_ATTRS(eddy_constant_word(with->node)), .type = value->type)
+            : EDDY_EMIT(b, CAST, EDDY_OPERANDS(with), .type = value->type);
   if (with) eddy_replace(value, with);
 }

@@ -65,29 +65,33 @@ static eddy_value *replaced(eddy_builder *b, eddy_value *x, int first, int axes,
 static eddy_value *with_part(rewriter *r, const eddy_node *view, eddy_value *part) {
   eddy_builder *b = &r->b;
   eddy_value *const *in = view->operands;
-  int axis = view->attr_count ? (int)view->attrs[0] : 0;
   int64_t sources[EDDY_MAX_RANK];
   switch (view->op) {
   case EDDY_OP_STOP_GRADIENT: return part;
   case EDDY_OP_RESHAPE: return shaped(b, EDDY_OP_RESHAPE, part, in[0]);
   case EDDY_OP_EXPAND:
-    return EDDY_EMIT(b, PICK, EDDY_OPERANDS(part, eddy_build_int(b, 0)), EDDY_ATTRS(axis));
+    return EDDY_EMIT(b, PICK, EDDY_OPERANDS(part, eddy_build_int(b, 0)),
+                     EDDY_ATTRS(eddy_axis_of(view)));
   case EDDY_OP_TRANSPOSE:
-    for (int i = 0; i < view->attr_count; i++) sources[view->attrs[i]] = i;
+    for (int i = 0; i < in[0]->type.rank; i++) sources[eddy_source_axis(view, i)] = i;
     return transposed(b, part, sources);
-  case EDDY_OP_PICK:
+  case EDDY_OP_PICK: {
+    int axis = (int)eddy_axis_of(view);
     return replaced(b, latest(r, in[0]), axis, 1,
                     EDDY_EMIT(b, FULL, EDDY_OPERANDS(in[1], eddy_build_int(b, 1))),
                     EDDY_EMIT(b, EXPAND, EDDY_OPERANDS(part), EDDY_ATTRS(axis)));
+  }
   case EDDY_OP_SLICE: {
+    int axis = (int)eddy_axis_of(view);
     eddy_value *all = EDDY_EMIT(b, IOTA, EDDY_OPERANDS(size_of(b, in[0], axis)));
     eddy_value *some = EDDY_EMIT(b, SLICE, EDDY_OPERANDS(all, in[1], in[2], in[3]), EDDY_ATTRS(0));
     return replaced(b, latest(r, in[0]), axis, 1, some, part);
   }
-  case EDDY_OP_DIAGONAL:
-    axis = in[0]->type.rank - 2;
+  case EDDY_OP_DIAGONAL: {
+    int axis = in[0]->type.rank - 2;
     return replaced(b, latest(r, in[0]), axis, 2,
                     EDDY_EMIT(b, IOTA, EDDY_OPERANDS(size_of(b, part, axis))), part);
+  }
   default:
     return eddy_builder_fail(b, eddy_fail(EDDY_UNSUPPORTED, b->loc,
                                           "this stores into a read-only view; store into a copy"));

@@ -70,7 +70,7 @@ static bool can_speculate(const eddy_node *node) {
 }
 
 static void hoist_from(hoisting *h, eddy_node *loop) {
-  eddy_block *body = loop->blocks[0];
+  eddy_block *body = eddy_loop_body(loop);
   note_writes(h, body, loop);
   EDDY_EACH_NODE (node, body) {
     if (!is_invariant(h, node, loop)) continue;
@@ -81,8 +81,8 @@ static void hoist_from(hoisting *h, eddy_node *loop) {
     if (node->result_count != 1 || h->wanted_by[node->results[0]->id] != loop) continue;
     for (int i = 0; i < node->operand_count; i++) h->wanted_by[node->operands[i]->id] = loop;
   }
-  bool has_trips =
-      eddy_bounds_of(loop->operands[0]).least > 0 && eddy_bounds_of(loop->operands[1]).least > 0;
+  bool has_trips = eddy_bounds_of(eddy_loop_limit(loop)).least > 0 &&
+                   eddy_bounds_of(eddy_loop_starts(loop)).least > 0;
   eddy_node *first_guarded = NULL;
   EDDY_EACH_NODE (node, body) {
     if (node->result_count != 1 || h->wanted_by[node->results[0]->id] != loop) continue;
@@ -108,7 +108,7 @@ static void guard(eddy_node *first, eddy_node *loop) {
     eddy_node_clone(node, map, taken, NULL);
   for (int i = 0; i < loop->result_count; i++) {
     eddy_block_add_yield(taken, taken->last->results[i]);
-    eddy_block_add_yield(skipped, loop->operands[i + 2]);
+    eddy_block_add_yield(skipped, eddy_loop_firsts(loop)[i]);
   }
   const eddy_node *guarded = eddy_build_switch(&b, starts, taken, skipped);
   eddy_status_destroy(b.status);

@@ -8,7 +8,8 @@ static bool is_stable(const eddy_aliases *aliases, const eddy_value *value) {
 }
 
 /* x[p // n, p % n], as a mask of two axes gives it, is x[p] with those axes as one. */
-static bool merge_axes(const eddy_aliases *aliases, eddy_node *node, int first) {
+static bool merge_axes(const eddy_aliases *aliases, eddy_node *node) {
+  int first = eddy_first_index(node);
   eddy_value **in = node->operands, *x = in[0];
   if (node->operand_count < first + 2 || !x->dense ||
       !eddy_is_op(in[first], EDDY_OP_FLOOR_DIVIDE) || !eddy_is_op(in[first + 1], EDDY_OP_REMAINDER))
@@ -74,7 +75,7 @@ static bool simplify_in(const eddy_aliases *aliases, const int *counts, eddy_blo
       changed |= simplify_in(aliases, counts, node->blocks[i]);
     if (node->op == EDDY_OP_STORE) changed |= skip_store(counts, aliases->count, node);
     if (node->op == EDDY_OP_GATHER || node->op == EDDY_OP_SCATTER)
-      while (merge_axes(aliases, node, node->op == EDDY_OP_GATHER ? 1 : 2)) changed = true;
+      while (merge_axes(aliases, node)) changed = true;
   }
   return changed;
 }

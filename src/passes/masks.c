@@ -64,30 +64,31 @@ static bool rows_fit(const eddy_value *from, const eddy_value *to) {
   return true;
 }
 
-static bool indexes_by(const survey *s, const eddy_node *node, int first, const search *found) {
+static bool indexes_by(const survey *s, const eddy_node *node, const search *found) {
+  int first = eddy_first_index(node);
   const eddy_value *array = node->operands[0];
   return node->operand_count == first + 1 && is_positions(s, node->operands[first], found) &&
          !search_of(s, array) && has_row_for_each(array, found->mask) && has_short_rows(array);
 }
 
 static bool drops_rows(const eddy_node *node) {
-  return node->op == EDDY_OP_REDUCE && node->attrs[1] & 1;
+  return node->op == EDDY_OP_REDUCE && eddy_reduced_axes(node) & 1;
 }
 
 static bool can_do_without(const survey *s, const eddy_node *node, const search *found) {
   eddy_value *const *in = node->operands;
   switch (node->op) {
   case EDDY_OP_SIZE: return true;
-  case EDDY_OP_GATHER: return indexes_by(s, node, 1, found);
+  case EDDY_OP_GATHER: return indexes_by(s, node, found);
   case EDDY_OP_SCATTER:
-    return indexes_by(s, node, 2, found) && goes_with(s, in[1], found) && rows_fit(in[1], in[0]) &&
-           node->attrs[0] < 0;
+    return indexes_by(s, node, found) && goes_with(s, in[1], found) && rows_fit(in[1], in[0]) &&
+           eddy_combiner_of(node) < 0;
   case EDDY_OP_REDUCE:
     return goes_with(s, in[0], found) && !node->may_fail &&
-           (!drops_rows(node) || node->attrs[0] == EDDY_OP_ADD ||
-            node->attrs[0] == EDDY_OP_MULTIPLY);
+           (!drops_rows(node) || eddy_combiner_of(node) == EDDY_OP_ADD ||
+            eddy_combiner_of(node) == EDDY_OP_MULTIPLY);
   case EDDY_OP_EXPAND:
-  case EDDY_OP_PICK: return goes_with(s, in[0], found) && node->attrs[0] > 0;
+  case EDDY_OP_PICK: return goes_with(s, in[0], found) && eddy_axis_of(node) > 0;
   default: break;
   }
   if (!eddy_has_flag(node, EDDY_EACH)) return false;
@@ -155,10 +156,10 @@ static void rewrite(eddy_node *node, search *found) {
     eddy_node_unlink(node);
   } else if (drops_rows(node)) {
     eddy_slot identity = {0};
-    eddy_reduce_identity((eddy_scalar_op)node->attrs[0], first->type.dtype, &identity);
+    eddy_reduce_identity((eddy_scalar_op)eddy_combiner_of(node), first->type.dtype, &identity);
     eddy_value *neutral = eddy_build_constant(&b, eddy_scalar_type(first->type.dtype), &identity);
     node->operands[0] = selected(&b, found, first, neutral, first->type.rank);
-  } else if (node->op == EDDY_OP_SIZE && node->attrs[0] == 0) {
+  } else if (node->op == EDDY_OP_SIZE && eddy_axis_of(node) == 0) {
     eddy_value *ones =
         EDDY_EMIT(&b, CAST, EDDY_OPERANDS(found->kept), .type = eddy_array_type(EDDY_I64, 1));
     eddy_replace_scalar(&b, node->results[0],

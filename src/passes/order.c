@@ -44,7 +44,7 @@ static void give_order(eddy_node *node) {
                                                         .attr_count = node->attr_count,
                                                         .type = result->type}));
   /* A reduction's result has its operand's rank while it is ordered. */
-  int64_t dropped = node->op == EDDY_OP_REDUCE ? node->attrs[1] : 0;
+  int64_t dropped = eddy_reduced_axes(node);
   for (int axis = 0; axis < EDDY_MAX_RANK; axis++)
     if (dropped >> axis & 1)
       operands[0] = EDDY_EMIT(&b, EXPAND, EDDY_OPERANDS(operands[0]), EDDY_ATTRS(axis));

@@ -6,27 +6,27 @@
 enum { MOST_NODES = 400 };
 
 static bool settles_after_first_trip(const eddy_node *loop, const int *uses) {
-  const eddy_block *body = loop->blocks[0];
   bool has_tag = false, has_array = false;
-  for (int i = 1; i < body->argument_count; i++) {
+  for (int i = 0; i < loop->result_count; i++) {
     int64_t first, next;
-    const eddy_value *carried = body->arguments[i];
+    const eddy_value *carried = eddy_loop_carried(loop)[i];
     if (!uses[carried->id]) continue;
     has_array |= eddy_is_array(carried->type) && eddy_constant_count(carried) < 0;
-    has_tag |= eddy_constant_int(loop->operands[i + 1], &first) &&
-               eddy_constant_int(body->yields[i], &next) && first != next;
+    has_tag |= eddy_constant_int(eddy_loop_firsts(loop)[i], &first) &&
+               eddy_constant_int(eddy_loop_nexts(loop)[i], &next) && first != next;
   }
   return has_tag && has_array;
 }
 
 /* Copies a trip to where the builder is, and gives what it yields. */
-static eddy_value **copy_trip(eddy_builder *b, const eddy_block *body, eddy_value *trip,
+static eddy_value **copy_trip(eddy_builder *b, const eddy_node *loop, eddy_value *trip,
                               eddy_value *const *carried) {
+  const eddy_block *body = eddy_loop_body(loop);
   eddy_arena *scratch = &b->module->scratch;
   eddy_value **map = EDDY_NEW(scratch, eddy_value *, b->module->value_count);
   eddy_value **yields = EDDY_NEW(scratch, eddy_value *, body->yield_count);
-  for (int i = 0; i < body->argument_count; i++)
-    map[body->arguments[i]->id] = i ? carried[i - 1] : trip;
+  map[eddy_loop_trip(loop)->id] = trip;
+  for (int i = 0; i < loop->result_count; i++) map[eddy_loop_carried(loop)[i]->id] = carried[i];
   EDDY_EACH_NODE (node, body) eddy_node_clone(node, map, b->block, NULL);
   for (int i = 0; i < body->yield_count; i++) {
     eddy_value *yield = eddy_resolve(body->yields[i]);
@@ -35,23 +35,26 @@ static eddy_value **copy_trip(eddy_builder *b, const eddy_block *body, eddy_valu
   return yields;
 }
 
-static eddy_node *build_later_trips(eddy_builder *b, const eddy_node *loop, eddy_value **firsts) {
-  const eddy_block *old = loop->blocks[0];
+/* `yields` are those of the first trip: whether to go on, and the values to carry. */
+static eddy_node *build_later_trips(eddy_builder *b, const eddy_node *loop, eddy_value **yields) {
+  const eddy_block *old = eddy_loop_body(loop);
   eddy_block *outer = b->block, *body = eddy_block_create(outer);
-  eddy_value **operands = EDDY_NEW(&b->module->scratch, eddy_value *, loop->operand_count);
-  eddy_value *one = eddy_build_int(b, 1), *limit = loop->operands[0];
-  operands[0] =
-      limit->sizes[0] == INT64_MAX ? limit : EDDY_EMIT(b, SUBTRACT, EDDY_OPERANDS(limit, one));
-  for (int i = 0; i < old->argument_count; i++) {
-    operands[i + 1] = firsts[i];
-    eddy_block_add_argument(body, old->arguments[i]->type);
-  }
+  eddy_arena *scratch = &b->module->scratch;
+  eddy_value **operands = NULL;
+  int count = 0;
+  eddy_value *one = eddy_build_int(b, 1), *limit = eddy_loop_limit(loop);
+  if (limit->sizes[0] != INT64_MAX) limit = EDDY_EMIT(b, SUBTRACT, EDDY_OPERANDS(limit, one));
+  EDDY_PUSH(scratch, operands, count, limit);
+  for (int i = 0; i < old->yield_count; i++) EDDY_PUSH(scratch, operands, count, yields[i]);
+  eddy_value *later_trip = eddy_block_add_argument(body, eddy_loop_trip(loop)->type);
+  for (int i = 0; i < loop->result_count; i++)
+    eddy_block_add_argument(body, eddy_loop_carried(loop)[i]->type);
   b->block = body;
-  eddy_value *trip = EDDY_EMIT(b, ADD, EDDY_OPERANDS(body->arguments[0], one));
-  eddy_value **nexts = copy_trip(b, old, trip, body->arguments + 1);
+  eddy_value *trip = EDDY_EMIT(b, ADD, EDDY_OPERANDS(later_trip, one));
+  eddy_value **nexts = copy_trip(b, loop, trip, body->arguments + EDDY_BODY_CONTROLS);
   for (int i = 0; i < old->yield_count; i++) eddy_block_add_yield(body, nexts[i]);
   b->block = outer;
-  return eddy_build_while(b, operands, loop->operand_count, body);
+  return eddy_build_while(b, operands, count, body);
 }
 
 static bool peel(eddy_node *loop) {
@@ -63,10 +66,10 @@ static bool peel(eddy_node *loop) {
   inner.block = taken;
   inner.before = NULL;
   const eddy_node *rest =
-      build_later_trips(&inner, loop, copy_trip(&inner, loop->blocks[0], zero, loop->operands + 2));
+      build_later_trips(&inner, loop, copy_trip(&inner, loop, zero, eddy_loop_firsts(loop)));
   for (int i = 0; rest && i < loop->result_count; i++) {
     eddy_block_add_yield(taken, rest->results[i]);
-    eddy_block_add_yield(skipped, loop->operands[i + 2]);
+    eddy_block_add_yield(skipped, eddy_loop_firsts(loop)[i]);
   }
   const eddy_node *peeled = rest ? eddy_build_switch(&b, starts, taken, skipped) : NULL;
   eddy_status_destroy(inner.status);

@@ -127,7 +127,7 @@ static eddy_status note_read(const analysis *a, const state *s, eddy_value *valu
 }
 
 static eddy_status note_write(const analysis *a, state *s, const eddy_node *node) {
-  eddy_value *target = node->operands[0], *held = node->operands[node->operand_count - 1];
+  eddy_value *target = node->operands[0];
   int contents = place_of(a, target), place = contents + eddy_is_list(target->type);
   for (int q = 0; q < a->place_count; q++) {
     if (!may_share(a, s, place, q)) continue;
@@ -137,7 +137,7 @@ static eddy_status note_write(const analysis *a, state *s, const eddy_node *node
                        "return it");
     if (q != place && !s->stale[q]) s->stale[q] = node;
   }
-  int item = eddy_has_flag(node, EDDY_HOLDS) ? place_of(a, held) : -1;
+  int item = eddy_has_flag(node, EDDY_HOLDS) ? place_of(a, eddy_held_item(node)) : -1;
   for (int q = 0; item >= 0 && q < a->place_count; q++)
     if (may_share(a, s, item, q)) set_shared(a, s, contents, q, true);
   return EDDY_OK;
@@ -147,17 +147,17 @@ static eddy_status follow_block(analysis *a, state *s, const eddy_block *block);
 
 /* The state at a loop's head is kept, so that nested loops do not cost 2^depth passes. */
 static eddy_status follow_loop(analysis *a, state *s, const eddy_node *node) {
-  const eddy_block *body = node->blocks[0];
-  state *head = ready(a, &a->heads[body->arguments[0]->id]);
-  assign(a, s, body->arguments + 1, node->operands + 2, node->result_count);
+  const eddy_block *body = eddy_loop_body(node);
+  state *head = ready(a, &a->heads[eddy_loop_trip(node)->id]);
+  assign(a, s, eddy_loop_carried(node), eddy_loop_firsts(node), node->result_count);
   join_state(a, head, s);
   do {
     copy_state(a, s, head);
     EDDY_TRY(follow_block(a, s, body));
-    assign(a, s, body->arguments + 1, body->yields + 1, node->result_count);
+    assign(a, s, eddy_loop_carried(node), eddy_loop_nexts(node), node->result_count);
   } while (join_state(a, head, s));
   copy_state(a, s, head);
-  assign(a, s, node->results, body->arguments + 1, node->result_count);
+  assign(a, s, node->results, eddy_loop_carried(node), node->result_count);
   return EDDY_OK;
 }
 

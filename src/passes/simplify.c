@@ -15,11 +15,6 @@ typedef struct {
   bool changed;
 } sweep;
 
-static bool is_int(const eddy_value *value, int64_t wanted) {
-  int64_t known;
-  return eddy_constant_int(value, &known) && known == wanted;
-}
-
 static bool has_same_shape(const eddy_value *a, const eddy_value *b) {
   return eddy_same_type(a->type, b->type) && eddy_same_sizes(a, b);
 }
@@ -73,19 +68,19 @@ static eddy_value *simplify_power(eddy_builder *b, eddy_value *x, const eddy_val
 
 /* A sort that is read only through [:count] need not order the rest. */
 static eddy_value *limit_sort(const sweep *s, eddy_builder *b, const eddy_node *slice) {
-  eddy_value *const *in = slice->operands, *sorted = in[0], *count = in[2];
+  eddy_value *sorted = slice->operands[0], *count = eddy_slice_stop(slice);
   eddy_node *sort = sorted->node;
   if (!sort || !is_known(s, sorted) || s->uses[sorted->id] != 1 || sort->block != slice->block ||
-      slice->attrs[0] != sorted->type.rank - 1 || !is_int(in[1], 0) || !is_int(in[3], 1))
+      eddy_axis_of(slice) != sorted->type.rank - 1 || !eddy_is_int(eddy_slice_start(slice), 0) ||
+      !eddy_is_int(eddy_slice_step(slice), 1))
     return NULL;
   bool is_vector_sort = sort->op == EDDY_OP_SORT && sorted->type.rank == 1;
   if (!is_vector_sort && sort->op != EDDY_OP_ARGSORT) return NULL;
   eddy_value *x = sort->operands[0];
-  if (!is_vector_sort && !is_int(sort->operands[1], INT64_MAX) &&
+  if (!is_vector_sort && !eddy_is_int(sort->operands[1], INT64_MAX) &&
       sort->operands[1]->sizes[0] != x->sizes[x->type.rank - 1])
     return NULL;
-  for (const eddy_node *node = sort; node != slice; node = node->next)
-    if (!eddy_is_pure(node)) return NULL;
+  if (!eddy_is_pure_between(sort, slice)) return NULL;
   if (eddy_bounds_of(count).least < 0) { /* a negative end counts from the back */
     eddy_value *size = EDDY_EMIT(b, SIZE, EDDY_OPERANDS(x), EDDY_ATTRS(x->type.rank - 1));
     eddy_value *wraps = EDDY_EMIT(b, LESS, EDDY_OPERANDS(count, eddy_build_int(b, 0)));
@@ -102,19 +97,23 @@ static eddy_value *simplify_view(const sweep *s, eddy_builder *b, const eddy_nod
   switch (node->op) {
   case EDDY_OP_STOP_GRADIENT: return x;
   case EDDY_OP_SLICE:
-    return has_same_shape(result, x) && is_int(node->operands[3], 1) ? x : limit_sort(s, b, node);
+    return has_same_shape(result, x) && eddy_is_int(eddy_slice_step(node), 1)
+               ? x
+               : limit_sort(s, b, node);
   case EDDY_OP_RESHAPE:
-    return has_same_shape(result, x) && (x->dense || !node->attrs[0]) ? x : NULL;
+    return has_same_shape(result, x) && (x->dense || !eddy_views_dense_only(node)) ? x : NULL;
   case EDDY_OP_BROADCAST:
     return has_same_shape(result, x) && eddy_is_anonymous(&s->aliases, result) ? x : NULL;
   case EDDY_OP_PICK:
-    return maker && maker->op == EDDY_OP_EXPAND && maker->attrs[0] == node->attrs[0]
+    return maker && maker->op == EDDY_OP_EXPAND && eddy_axis_of(maker) == eddy_axis_of(node)
                ? maker->operands[0]
                : NULL;
   case EDDY_OP_TRANSPOSE: {
     bool undoes = maker && maker->op == EDDY_OP_TRANSPOSE;
-    for (int axis = 0; axis < node->attr_count; axis++)
-      if ((undoes ? maker->attrs[node->attrs[axis]] : node->attrs[axis]) != axis) return NULL;
+    for (int axis = 0; axis < x->type.rank; axis++) {
+      int64_t source = eddy_source_axis(node, axis);
+      if ((undoes ? eddy_source_axis(maker, source) : source) != axis) return NULL;
+    }
     return undoes ? maker->operands[0] : x;
   }
   default: return NULL;

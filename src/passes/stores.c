@@ -15,9 +15,7 @@ static bool is_masked(const search *s, const eddy_node *store) {
       !eddy_is_array(select->operands[0]->type) || select->block != store->block ||
       !s->is_callers[eddy_group(&s->aliases, target)])
     return false;
-  for (const eddy_node *node = select; node != store; node = node->next)
-    if (!eddy_is_pure(node)) return false;
-  return true;
+  return eddy_is_pure_between(select, store);
 }
 
 static eddy_value *apart_from(const search *s, eddy_builder *b, eddy_value *value,

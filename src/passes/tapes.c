@@ -15,15 +15,11 @@ typedef struct {
   bool changed;
 } search;
 
-static bool is_read(const eddy_node *node) {
-  return node->op == EDDY_OP_LIST_GET && node->attr_count;
-}
-
 static void find_tapes(search *s, const eddy_block *block) {
   EDDY_EACH_NODE (node, block) {
     for (int i = 0; i < node->block_count; i++) find_tapes(s, node->blocks[i]);
     if (node->op == EDDY_OP_LIST_APPEND) s->tapes[node->operands[0]->id].append = node;
-    if (is_read(node) && s->tapes[node->operands[0]->id].append)
+    if (eddy_is_tape_read(node) && s->tapes[node->operands[0]->id].append)
       s->tapes[node->operands[0]->id].reads++;
   }
 }
@@ -58,7 +54,7 @@ static void simplify_read(search *s, eddy_node *node, const tape *own) {
   if (!is_steady(own->append)) return;
   if (eddy_is_op(item, EDDY_OP_CONST)) {
     eddy_builder b = eddy_builder_before(node);
-    item = EDDY_EMIT(&b, CONST, EDDY_ATTRS(item->node->attrs[0]), .type = item->type);
+    item = EDDY_EMIT(&b, CONST, EDDY_ATTRS(eddy_constant_word(item->node)), .type = item->type);
   }
   eddy_replace(node->results[0], item);
   s->changed = true;
@@ -67,9 +63,9 @@ static void simplify_read(search *s, eddy_node *node, const tape *own) {
 static void simplify_tapes(search *s, const eddy_block *block) {
   EDDY_EACH_NODE (node, block) {
     for (int i = 0; i < node->block_count; i++) simplify_tapes(s, node->blocks[i]);
-    if (node->op != EDDY_OP_LIST_APPEND && !is_read(node)) continue;
+    if (node->op != EDDY_OP_LIST_APPEND && !eddy_is_tape_read(node)) continue;
     const tape *own = tape_of(s, node->operands[0]);
-    if (own) (is_read(node) ? simplify_read : simplify_append)(s, node, own);
+    if (own) (eddy_is_tape_read(node) ? simplify_read : simplify_append)(s, node, own);
   }
 }
 

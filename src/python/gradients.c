@@ -92,7 +92,7 @@ PyObject *eddy_py_checkpoint(eddy_py_builder *self, PyObject *handle) {
   const eddy_value *condition = value_of(self, handle);
   if (!condition) return NULL;
   eddy_node *node = self->b.block->last;
-  while (node && (node->op != EDDY_OP_SWITCH || node->operands[0] != condition))
+  while (node && (node->op != EDDY_OP_SWITCH || eddy_switch_condition(node) != condition))
     node = node->previous;
   if (!node) return PyErr_Format(PyExc_ValueError, "no switch here has this condition");
   EDDY_PY_BUILD(self, eddy_mark_checkpoint(node));

@@ -50,7 +50,7 @@ static PyObject *get_sizes(PyObject *self, void *Py_UNUSED(closure)) {
 static PyObject *get_constant(PyObject *self, void *Py_UNUSED(closure)) {
   const eddy_value *value = target(self);
   if (eddy_is_op(value, EDDY_OP_CONST)) {
-    eddy_slot slot = {.i64 = value->node->attrs[0]};
+    eddy_slot slot = {.i64 = eddy_constant_word(value->node)};
     if (value->type.kind == EDDY_NUMBER) return eddy_py_scalar(value->type, &slot);
     PyObject *scalar = eddy_py_scalar(value->type, &slot);
     PyObject *number = scalar ? PyObject_CallMethod(scalar, "item", NULL) : NULL;

@@ -66,12 +66,13 @@ static eddy_status search_dense(eddy_run *run, const eddy_site *site, const eddy
                                 int64_t *positions) {
   static search *const maxima[] = {argmax_u8, EDDY_FOR_NUMERIC(AS_ENTRY, argmax)};
   static search *const minima[] = {argmin_u8, EDDY_FOR_NUMERIC(AS_ENTRY, argmin)};
-  eddy_scalar_op op = (eddy_scalar_op)site->attrs[0];
+  eddy_scalar_op op = (eddy_scalar_op)site->attrs[EDDY_ATTR_COMBINER];
   eddy_array x;
   EDDY_TRY(eddy_array_dense(run, site, given, &x));
   search *find = (op == EDDY_SCALAR_MAXIMUM ? maxima : minima)[x.dtype];
   eddy_fold *fold = eddy_fold_for(op, x.dtype);
-  int64_t size = x.dims[site->attrs[1]].size, width = x.dims[site->attrs[1]].stride;
+  int64_t size = x.dims[site->attrs[EDDY_ATTR_COMBINED_AXIS]].size,
+          width = x.dims[site->attrs[EDDY_ATTR_COMBINED_AXIS]].stride;
   int64_t count = eddy_array_count(&x) / size;
   for (int64_t done = 0; done < count; done += width)
     EDDY_TRY(find(run, (char *)x.data + done * size * eddy_item_bytes(&x), size, width, fold,
@@ -83,7 +84,7 @@ static eddy_status search_dense(eddy_run *run, const eddy_site *site, const eddy
 /* A large array with gaps or repeats is halved across the result, so that its copies stay small. */
 static eddy_status search_in_parts(eddy_run *run, const eddy_site *site, eddy_array x,
                                    int64_t *positions) {
-  int axis = (int)site->attrs[1], cut = 0;
+  int axis = (int)site->attrs[EDDY_ATTR_COMBINED_AXIS], cut = 0;
   while (cut < x.rank && (cut == axis || x.dims[cut].size == 1)) cut++;
   if (cut == x.rank || eddy_array_count(&x) <= MOST_COPIED || eddy_array_is_dense(&x))
     return search_dense(run, site, &x, positions);
@@ -97,7 +98,7 @@ static eddy_status search_in_parts(eddy_run *run, const eddy_site *site, eddy_ar
 
 eddy_status eddy_kernel_argreduce(eddy_run *run, const eddy_site *site, eddy_slot *const *in,
                                   eddy_slot *const *out) {
-  int axis = (int)site->attrs[1];
+  int axis = (int)site->attrs[EDDY_ATTR_COMBINED_AXIS];
   if (in[0]->array.dims[axis].size == 0) return eddy_run_fail(site, EDDY_EMPTY_REDUCTION, 0, 0);
   eddy_array x, result;
   eddy_array_borrow(&in[0]->array, &x);

@@ -55,13 +55,14 @@ static eddy_status join(eddy_run *run, const eddy_site *site, const parts *all,
 
 eddy_status eddy_kernel_concat(eddy_run *run, const eddy_site *site, eddy_slot *const *in,
                                eddy_slot *const *out) {
-  parts all = {.operands = in, .count = site->in_count, .axis = (int)site->attrs[0]};
+  parts all = {.operands = in, .count = site->in_count, .axis = (int)site->attrs[EDDY_ATTR_AXIS]};
   return join(run, site, &all, &out[0]->array);
 }
 
 eddy_status eddy_kernel_list_join(eddy_run *run, const eddy_site *site, eddy_slot *const *in,
                                   eddy_slot *const *out) {
-  parts all = {NULL, in[0]->list, in[0]->list->length, (int)site->attrs[0], site->attrs[1]};
+  parts all = {NULL, in[0]->list, in[0]->list->length, (int)site->attrs[EDDY_ATTR_AXIS],
+               site->attrs[EDDY_ATTR_STACKS]};
   if (all.count == 0)
     return eddy_fail(EDDY_VALUE_ERROR, site->loc, "need at least one array to %s",
                      all.stack ? "stack" : "concatenate");

@@ -99,7 +99,7 @@ eddy_status eddy_kernel_qr(eddy_run *run, const eddy_site *site, eddy_slot *cons
                            eddy_slot *const *out) {
   eddy_linalg work;
   EDDY_TRY(eddy_linalg_init(&work, run, site, in, out, false));
-  work.columns = site->attrs[0] ? work.m : eddy_least(work.m, work.n);
+  work.columns = site->attrs[EDDY_ATTR_FULL_MATRICES] ? work.m : eddy_least(work.m, work.n);
   EDDY_TRY(eddy_linalg_result(&work, 0, 2, work.m, work.columns));
   EDDY_TRY(eddy_linalg_result(&work, 1, 2, work.columns, work.n));
   return eddy_linalg_each(&work, LAPACK_FROM, qr_one);
@@ -147,7 +147,7 @@ static eddy_status svd_failed(const eddy_linalg *work) {
 }
 
 static eddy_status svd_by_lapack(eddy_linalg *work, double *a, double *values) {
-  bool full = work->site->attrs[0];
+  bool full = work->site->attrs[EDDY_ATTR_FULL_MATRICES];
   int m = (int)work->m, n = (int)work->n, count = m < n ? m : n, height = full ? n : count, failed;
   const char *job = full ? "A" : "S";
   double wanted, *u, *vh, *space, *integers;
@@ -170,7 +170,7 @@ static eddy_status svd_by_lapack(eddy_linalg *work, double *a, double *values) {
 static eddy_status svd_by_jacobi(eddy_linalg *work, double *values) {
   bool wide = work->m < work->n;
   int64_t m = wide ? work->n : work->m, n = wide ? work->m : work->n;
-  int64_t columns = work->site->attrs[0] ? m : n;
+  int64_t columns = work->site->attrs[EDDY_ATTR_FULL_MATRICES] ? m : n;
   double *u, *v, *scratch;
   EDDY_TRY(eddy_linalg_area(work, LEFT, m, columns, &u));
   EDDY_TRY(eddy_linalg_area(work, RIGHT, n, n, &v));
@@ -199,9 +199,11 @@ eddy_status eddy_kernel_svd(eddy_run *run, const eddy_site *site, eddy_slot *con
   eddy_linalg work;
   EDDY_TRY(eddy_linalg_init(&work, run, site, in, out, false));
   int64_t count = eddy_least(work.m, work.n);
-  EDDY_TRY(eddy_linalg_result(&work, 0, 2, work.m, site->attrs[0] ? work.m : count));
+  EDDY_TRY(eddy_linalg_result(&work, 0, 2, work.m,
+                              site->attrs[EDDY_ATTR_FULL_MATRICES] ? work.m : count));
   EDDY_TRY(eddy_linalg_result(&work, 1, 1, count, 0));
-  EDDY_TRY(eddy_linalg_result(&work, 2, 2, site->attrs[0] ? work.n : count, work.n));
+  EDDY_TRY(eddy_linalg_result(&work, 2, 2, site->attrs[EDDY_ATTR_FULL_MATRICES] ? work.n : count,
+                              work.n));
   return eddy_linalg_each(&work, 0, svd_one);
 }
 

@@ -209,7 +209,8 @@ eddy_status eddy_kernel_scatter(eddy_run *run, const eddy_site *site, eddy_slot 
   take_axes(x, count, x->rank, &block);
   bool is_long =
       (double)eddy_array_count(&offsets) * (double)eddy_array_count(&block) > EDDY_WHOLE_STORE;
-  EDDY_TRY(scatter_blocks(is_long ? run : NULL, site->attrs[0], &block, &offsets, &source));
+  EDDY_TRY(scatter_blocks(is_long ? run : NULL, site->attrs[EDDY_ATTR_COMBINER], &block, &offsets,
+                          &source));
   eddy_buffer_release(run, source.buffer);
   eddy_buffer_release(run, offsets.buffer);
   return EDDY_OK;

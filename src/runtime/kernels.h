@@ -3,6 +3,7 @@
 #ifndef EDDY_RUNTIME_KERNELS_H
 #define EDDY_RUNTIME_KERNELS_H
 
+#include "runtime/attributes.h"
 #include "runtime/run.h"
 
 /* views.c */

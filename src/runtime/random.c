@@ -323,7 +323,7 @@ static void fill_integers(uint64_t *state, eddy_distribution distribution, uint6
 eddy_status eddy_kernel_random(eddy_run *run, const eddy_site *site, eddy_slot *const *in,
                                eddy_slot *const *out) {
   const eddy_array *vector = &in[0]->array;
-  eddy_distribution distribution = (eddy_distribution)site->attrs[0];
+  eddy_distribution distribution = (eddy_distribution)site->attrs[EDDY_ATTR_DISTRIBUTION];
   if (vector->read_only) return eddy_run_fail(site, EDDY_READ_ONLY, 0, 0);
   if (vector->dims[0].size != EDDY_RANDOM_STATE_SIZE)
     return eddy_fail(EDDY_VALUE_ERROR, site->loc, "a generator's state has %d words, not %lld",

@@ -189,8 +189,8 @@ static eddy_status start(const reduction *r, unsigned axes, const eddy_array *to
 eddy_status eddy_reduce(eddy_run *run, const eddy_site *site, const eddy_reduced *operand,
                         eddy_slot *out) {
   const eddy_array *x = operand->array;
-  eddy_scalar_op op = (eddy_scalar_op)site->attrs[0];
-  unsigned axes = (unsigned)site->attrs[1];
+  eddy_scalar_op op = (eddy_scalar_op)site->attrs[EDDY_ATTR_COMBINER];
+  unsigned axes = (unsigned)site->attrs[EDDY_ATTR_REDUCED_AXES];
   eddy_dtype dtype = site->out_types[0].dtype;
   eddy_array rest, totals; /* which keep the reduced axes, with size 1 */
   eddy_array_borrow(x, &rest);

@@ -66,7 +66,7 @@ eddy_status eddy_kernel_reshape(eddy_run *run, const eddy_site *site, eddy_slot 
 
   if (count == 0 || eddy_array_is_dense(x)) {
     eddy_array_pack(result);
-  } else if (site->attrs[0] || !find_strides(x, result)) {
+  } else if (site->attrs[EDDY_ATTR_DENSE_ONLY] || !find_strides(x, result)) {
     eddy_array copy;
     EDDY_TRY(eddy_array_clone(run, site, x, &copy));
     result->buffer = copy.buffer;

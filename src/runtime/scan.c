@@ -28,11 +28,11 @@ eddy_status eddy_kernel_scan(eddy_run *run, const eddy_site *site, eddy_slot *co
                              eddy_slot *const *out) {
   eddy_array *result = &out[0]->array;
   EDDY_TRY(eddy_array_clone(run, site, &in[0]->array, result));
-  eddy_dim along = result->dims[site->attrs[1]];
+  eddy_dim along = result->dims[site->attrs[EDDY_ATTR_COMBINED_AXIS]];
   int64_t count = eddy_array_count(result);
   for (int64_t done = 0; done < count; done += along.size * along.stride) {
     EDDY_EACH_SPAN (run, span, (along.size - 1) * along.stride) {
-      scan((eddy_scalar_op)site->attrs[0], result->dtype,
+      scan((eddy_scalar_op)site->attrs[EDDY_ATTR_COMBINER], result->dtype,
            (char *)result->data + (done + span.begin) * eddy_item_bytes(result), span.size,
            along.stride);
     }

@@ -42,7 +42,7 @@ eddy_status eddy_kernel_searchsorted(eddy_run *run, const eddy_site *site, eddy_
   EDDY_EACH_ROW (&walk, &values, 1, EDDY_C_ORDER) {
     EDDY_EACH_SPAN (run, span, walk.length) {
       searches[sorted->dtype](sorted, walk.data[0] + span.begin * walk.step[0], span.size,
-                              walk.step[0], site->attrs[0], position);
+                              walk.step[0], site->attrs[EDDY_ATTR_RIGHT], position);
       position += span.size;
     }
   }

@@ -55,7 +55,7 @@ static eddy_status solve_triangle(eddy_linalg *work) {
   EDDY_TRY(load_system(work, EDDY_BY_ROWS, &a, &b));
   for (int64_t i = 0; i < work->n; i++)
     if (a[i * work->n + i] == 0) return eddy_run_fail(work->site, EDDY_SINGULAR, 0, 0);
-  bool lower = work->site->attrs[0];
+  bool lower = work->site->attrs[EDDY_ATTR_LOWER];
   if (work->lapack) {
     /* Read by columns, the system is its own transpose: x' a' = b'. */
     int n = (int)work->n, columns = (int)work->columns;

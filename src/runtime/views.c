@@ -6,7 +6,7 @@
 eddy_status eddy_kernel_const(eddy_run *run, const eddy_site *site, eddy_slot *const *in,
                               eddy_slot *const *out) {
   (void)run, (void)in;
-  memcpy(out[0], site->attrs, sizeof(int64_t));
+  memcpy(out[0], &site->attrs[EDDY_ATTR_BYTES], sizeof(int64_t));
   return EDDY_OK;
 }
 
@@ -39,7 +39,7 @@ eddy_status eddy_kernel_stop_gradient(eddy_run *run, const eddy_site *site, eddy
 eddy_status eddy_kernel_size(eddy_run *run, const eddy_site *site, eddy_slot *const *in,
                              eddy_slot *const *out) {
   (void)run;
-  out[0]->i64 = in[0]->array.dims[site->attrs[0]].size;
+  out[0]->i64 = in[0]->array.dims[site->attrs[EDDY_ATTR_AXIS]].size;
   return EDDY_OK;
 }
 
@@ -71,7 +71,7 @@ static eddy_array *view_of(eddy_slot *const *in, eddy_slot *const *out) {
 eddy_status eddy_kernel_pick(eddy_run *run, const eddy_site *site, eddy_slot *const *in,
                              eddy_slot *const *out) {
   (void)run;
-  int axis = (int)site->attrs[0];
+  int axis = (int)site->attrs[EDDY_ATTR_AXIS];
   int64_t index = in[1]->i64, size = in[0]->array.dims[axis].size;
   if (!eddy_wrap_index(&index, size)) return eddy_run_fail(site, EDDY_OUT_OF_BOUNDS, index, size);
   eddy_array_pick(&in[0]->array, axis, index, &out[0]->array);
@@ -83,7 +83,7 @@ eddy_status eddy_kernel_slice(eddy_run *run, const eddy_site *site, eddy_slot *c
   (void)run;
   int64_t step = in[3]->i64;
   if (step == 0) return eddy_run_fail(site, EDDY_ZERO_STEP, 0, 0);
-  int axis = (int)site->attrs[0];
+  int axis = (int)site->attrs[EDDY_ATTR_AXIS];
   eddy_array *view = view_of(in, out);
   eddy_dim *dim = &view->dims[axis];
   eddy_range range = eddy_slice_range(dim->size, in[1]->i64, in[2]->i64, step);
@@ -96,7 +96,7 @@ eddy_status eddy_kernel_slice(eddy_run *run, const eddy_site *site, eddy_slot *c
 eddy_status eddy_kernel_expand(eddy_run *run, const eddy_site *site, eddy_slot *const *in,
                                eddy_slot *const *out) {
   (void)run;
-  eddy_array_insert_axis(view_of(in, out), (int)site->attrs[0]);
+  eddy_array_insert_axis(view_of(in, out), (int)site->attrs[EDDY_ATTR_AXIS]);
   return EDDY_OK;
 }
 
@@ -137,7 +137,7 @@ eddy_status eddy_kernel_window(eddy_run *run, const eddy_site *site, eddy_slot *
                                eddy_slot *const *out) {
   (void)run;
   eddy_array *view = view_of(in, out);
-  eddy_dim *dim = &view->dims[site->attrs[0]];
+  eddy_dim *dim = &view->dims[site->attrs[EDDY_ATTR_AXIS]];
   int64_t width = in[1]->i64;
   if (width < 0 || width > dim->size)
     return eddy_fail(EDDY_VALUE_ERROR, site->loc,

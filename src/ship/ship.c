@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analysis/effects.h"
 #include "api/contract.h"
 #include "base/files.h"
 #include "ir/literal.h"
@@ -58,21 +59,12 @@ static eddy_status bind_shape(eddy_module *module, const char *shape) {
                 shape, signature);
 }
 
-static bool asks_identity(const eddy_block *block) {
-  for (const eddy_node *node = block->first; node; node = node->next) {
-    if (node->op == EDDY_OP_SAME) return true;
-    for (int i = 0; i < node->block_count; i++)
-      if (asks_identity(node->blocks[i])) return true;
-  }
-  return false;
-}
-
 /* The contract makes arrays dense and refuses overlap that a store would show. It does not look
    into lists, nor at arrays that are only read, which `same` could tell apart. */
 static void bind_layout(eddy_module *module) {
   const eddy_block *body = module->body;
   int first_capture = body->argument_count - module->capture_count;
-  module->arguments_overlap = asks_identity(body);
+  module->arguments_overlap = eddy_block_has_op(body, EDDY_OP_SAME);
   for (int i = 0; i < body->argument_count; i++) {
     eddy_value *parameter = body->arguments[i];
     module->arguments_overlap |= eddy_is_list(parameter->type);

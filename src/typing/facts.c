@@ -54,18 +54,17 @@ static void describe_list(inference *s, eddy_value *list) {
 static eddy_status infer_block(inference *s, eddy_block *block);
 
 static eddy_status infer_loop_body(inference *s, const eddy_node *loop) {
-  eddy_block *body = loop->blocks[0];
-  for (int i = 1; i < body->argument_count; i++) {
-    eddy_value *carried = body->arguments[i];
-    const eddy_value *first = loop->operands[i + 1];
-    if (eddy_is_list(carried->type)) continue;
-    if (!first->dense) s->varies[carried->id] |= 1 << DENSITY;
-    assume(carried, first->sizes, s->varies[carried->id]);
+  eddy_value *const *carried = eddy_loop_carried(loop);
+  for (int i = 0; i < loop->result_count; i++) {
+    const eddy_value *first = eddy_loop_firsts(loop)[i];
+    if (eddy_is_list(carried[i]->type)) continue;
+    if (!first->dense) s->varies[carried[i]->id] |= 1 << DENSITY;
+    assume(carried[i], first->sizes, s->varies[carried[i]->id]);
   }
-  EDDY_TRY(infer_block(s, body));
-  for (int i = 1; i < body->argument_count; i++)
-    if (!eddy_is_list(body->arguments[i]->type))
-      compare(s, body->arguments[i]->id, body->arguments[i]->sizes, body->yields[i]);
+  EDDY_TRY(infer_block(s, eddy_loop_body(loop)));
+  for (int i = 0; i < loop->result_count; i++)
+    if (!eddy_is_list(carried[i]->type))
+      compare(s, carried[i]->id, carried[i]->sizes, eddy_loop_nexts(loop)[i]);
   return EDDY_OK;
 }
 
@@ -79,7 +78,7 @@ static eddy_status infer_block(inference *s, eddy_block *block) {
       describe_list(s, node->operands[0]);
     EDDY_TRY(eddy_infer_node(node));
     if (!eddy_has_flag(node, EDDY_HOLDS)) continue;
-    const eddy_value *item = node->operands[node->operand_count - 1];
+    const eddy_value *item = eddy_held_item(node);
     if (eddy_is_array(item->type)) note_item(s, node->operands[0], item);
   }
   return EDDY_OK;

@@ -19,7 +19,7 @@ eddy_status eddy_infer_data(eddy_node *node) {
                "a size for each axis");
   int64_t room = 1, item_bytes = eddy_dtypes[result->type.dtype].size;
   for (int axis = 0; axis < node->attr_count; axis++) {
-    int64_t size = result->sizes[axis] = node->attrs[axis];
+    int64_t size = result->sizes[axis] = eddy_data_size(node, axis);
     EDDY_REQUIRE(node, size >= 0 && !__builtin_mul_overflow(room, size ? size : 1, &room),
                  "sizes that can be");
   }
@@ -99,17 +99,17 @@ eddy_status eddy_infer_select(eddy_node *node) {
 }
 
 eddy_status eddy_infer_size(eddy_node *node) {
-  EDDY_REQUIRE(node, eddy_has_axis(node->operands[0], node->attrs[0]), "an axis of its array");
+  EDDY_REQUIRE(node, eddy_has_axis(node->operands[0], eddy_axis_of(node)), "an axis of its array");
   eddy_give(node, 0, eddy_number_type(EDDY_I64))->sizes[0] =
-      node->operands[0]->sizes[node->attrs[0]];
+      node->operands[0]->sizes[eddy_axis_of(node)];
   return EDDY_OK;
 }
 
 eddy_status eddy_infer_same(eddy_node *node) {
   eddy_type type = node->operands[0]->type, other = node->operands[1]->type;
   EDDY_REQUIRE(node,
-               node->attr_count ? eddy_is_array(type) && eddy_is_array(other)
-                                : !eddy_is_scalar(type) && eddy_same_type(type, other),
+               eddy_tests_overlap(node) ? eddy_is_array(type) && eddy_is_array(other)
+                                        : !eddy_is_scalar(type) && eddy_same_type(type, other),
                "two arrays or lists of one type");
   eddy_give(node, 0, eddy_number_type(EDDY_BOOL));
   return EDDY_OK;
@@ -196,7 +196,7 @@ eddy_status eddy_infer_gather(eddy_node *node) {
   EDDY_TRY(indexed_rank(node, 1, &rank));
   const eddy_value *source = node->operands[0];
   eddy_value *result = eddy_give(node, 0, eddy_array_type(source->type.dtype, rank));
-  eddy_broadcast_sizes(node, node->operands + 1, count, index_rank, result);
+  eddy_broadcast_sizes(node, node->operands + eddy_first_index(node), count, index_rank, result);
   for (int axis = index_rank; axis < rank; axis++)
     result->sizes[axis] = source->sizes[axis - index_rank + count];
   return EDDY_OK;
@@ -208,7 +208,8 @@ eddy_status eddy_infer_scatter(eddy_node *node) {
   EDDY_TRY(indexed_rank(node, 2, &rank));
   EDDY_REQUIRE(node, can_store(node->operands[1], dtype, rank),
                "a value of its target's dtype, in the rank of what it selects");
-  EDDY_REQUIRE(node, node->attrs[0] == -1 || eddy_can_combine(node->attrs[0], dtype),
+  EDDY_REQUIRE(node,
+               eddy_combiner_of(node) == -1 || eddy_can_combine(eddy_combiner_of(node), dtype),
                "an op that combines its dtype");
   return EDDY_OK;
 }
@@ -235,7 +236,7 @@ static void give_reduced(eddy_node *node, int64_t axes, eddy_dtype dtype, bool h
 
 eddy_status eddy_infer_reduce(eddy_node *node) {
   eddy_type type = node->operands[0]->type;
-  int64_t op = node->attrs[0], axes = node->attrs[1];
+  int64_t op = eddy_combiner_of(node), axes = eddy_reduced_axes(node);
   EDDY_REQUIRE(node, eddy_can_combine(op, type.dtype), "an op that combines its dtype");
   EDDY_REQUIRE(node, axes >= 0 && !(axes >> type.rank), "axes of its array");
   bool has_identity = eddy_reduce_identity((eddy_scalar_op)op, type.dtype, &(eddy_slot){0});
@@ -246,23 +247,25 @@ eddy_status eddy_infer_reduce(eddy_node *node) {
 }
 
 eddy_status eddy_infer_argreduce(eddy_node *node) {
-  EDDY_REQUIRE(node, node->attrs[0] == EDDY_OP_MAXIMUM || node->attrs[0] == EDDY_OP_MINIMUM,
-               "maximum or minimum");
-  EDDY_REQUIRE(node, eddy_has_axis(node->operands[0], node->attrs[1]), "an axis of its array");
-  give_reduced(node, (int64_t)1 << node->attrs[1], EDDY_I64, false);
+  EDDY_REQUIRE(
+      node, eddy_combiner_of(node) == EDDY_OP_MAXIMUM || eddy_combiner_of(node) == EDDY_OP_MINIMUM,
+      "maximum or minimum");
+  EDDY_REQUIRE(node, eddy_has_axis(node->operands[0], eddy_axis_of(node)), "an axis of its array");
+  give_reduced(node, eddy_reduced_axes(node), EDDY_I64, false);
   return EDDY_OK;
 }
 
 eddy_status eddy_infer_scan(eddy_node *node) {
   eddy_dtype dtype = node->operands[0]->type.dtype;
-  EDDY_REQUIRE(node, eddy_can_combine(node->attrs[0], dtype), "an op that combines its dtype");
-  EDDY_REQUIRE(node, eddy_has_axis(node->operands[0], node->attrs[1]), "an axis of its array");
+  EDDY_REQUIRE(node, eddy_can_combine(eddy_combiner_of(node), dtype),
+               "an op that combines its dtype");
+  EDDY_REQUIRE(node, eddy_has_axis(node->operands[0], eddy_axis_of(node)), "an axis of its array");
   return eddy_infer_copy(node);
 }
 
 eddy_status eddy_infer_concat(eddy_node *node) {
   const eddy_value *first = node->operands[0];
-  int64_t along = node->attrs[0];
+  int64_t along = eddy_axis_of(node);
   EDDY_REQUIRE(node, eddy_has_axis(first, along), "an axis of its arrays");
   eddy_value *result = give_shape_of(node, 0, first->type.dtype);
   for (int i = 1; i < node->operand_count; i++) {
@@ -311,12 +314,12 @@ eddy_status eddy_infer_random(eddy_node *node) {
   enum { MOST_PARAMETERS = 4 };
   eddy_type parameters[MOST_PARAMETERS];
   eddy_dtype dtype = node->results[0]->type.dtype;
-  int count = node->operand_count - 2;
+  int count = node->operand_count - EDDY_FIRST_PARAMETER;
   EDDY_REQUIRE(node, count <= MOST_PARAMETERS, "fewer parameters");
-  for (int i = 0; i < count; i++) parameters[i] = node->operands[i + 2]->type;
+  for (int i = 0; i < count; i++) parameters[i] = node->operands[EDDY_FIRST_PARAMETER + i]->type;
   EDDY_REQUIRE(node,
                eddy_same_type(node->operands[0]->type, eddy_array_type(EDDY_U64, 1)) &&
-                   eddy_random_accepts(node->attrs[0], dtype, parameters, count),
+                   eddy_random_accepts(eddy_distribution_of(node), dtype, parameters, count),
                "a generator's state, and the parameters of a distribution");
   eddy_give(node, 0, eddy_array_type(dtype, 1))->sizes[0] = node->operands[1]->sizes[0];
   node->may_fail = true;

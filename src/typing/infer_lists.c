@@ -27,7 +27,7 @@ eddy_status eddy_infer_list_get(eddy_node *node) {
 eddy_status eddy_infer_list_pop(eddy_node *node) { return eddy_infer_list_get(node); }
 
 eddy_status eddy_infer_list_append(eddy_node *node) {
-  EDDY_REQUIRE(node, eddy_same_type(node->operands[node->operand_count - 1]->type, item_of(node)),
+  EDDY_REQUIRE(node, eddy_same_type(eddy_held_item(node)->type, item_of(node)),
                "an item of the list's type");
   return EDDY_OK;
 }
@@ -56,8 +56,8 @@ eddy_status eddy_infer_list_drain(eddy_node *node) { return eddy_infer_list_copy
 
 eddy_status eddy_infer_list_join(eddy_node *node) {
   eddy_type item = item_of(node);
-  int64_t along = node->attrs[0];
-  int added = node->attrs[1] != 0, rank = item.rank + added;
+  int64_t along = eddy_axis_of(node);
+  int added = eddy_stacks(node), rank = item.rank + added;
   EDDY_REQUIRE(node, eddy_is_array(item) && rank <= EDDY_MAX_RANK && along >= 0 && along < rank,
                "a list of arrays, and an axis of the result");
   eddy_value *result = eddy_give(node, 0, eddy_array_type(item.dtype, rank));

@@ -72,7 +72,7 @@ eddy_status eddy_infer_pinv(eddy_node *node) {
 eddy_status eddy_infer_qr(eddy_node *node) {
   EDDY_TRY(check_matrices(node));
   const eddy_value *x = node->operands[0];
-  eddy_size inner = node->attrs[0] ? rows_of(x) : shorter_side(x);
+  eddy_size inner = eddy_gives_full_matrices(node) ? rows_of(x) : shorter_side(x);
   give_batched(node, 0, 2, rows_of(x), inner);
   give_batched(node, 1, 2, inner, columns_of(x));
   return EDDY_OK;
@@ -90,8 +90,8 @@ eddy_status eddy_infer_svd(eddy_node *node) {
   EDDY_TRY(check_matrices(node));
   const eddy_value *x = node->operands[0];
   eddy_size inner = shorter_side(x);
-  give_batched(node, 0, 2, rows_of(x), node->attrs[0] ? rows_of(x) : inner);
+  give_batched(node, 0, 2, rows_of(x), eddy_gives_full_matrices(node) ? rows_of(x) : inner);
   give_batched(node, 1, 1, inner, UNKNOWN);
-  give_batched(node, 2, 2, node->attrs[0] ? columns_of(x) : inner, columns_of(x));
+  give_batched(node, 2, 2, eddy_gives_full_matrices(node) ? columns_of(x) : inner, columns_of(x));
   return EDDY_OK;
 }

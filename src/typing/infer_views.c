@@ -30,7 +30,7 @@ eddy_status eddy_infer_stop_gradient(eddy_node *node) {
 
 eddy_status eddy_infer_pick(eddy_node *node) {
   const eddy_value *x = node->operands[0];
-  int64_t picked = node->attrs[0], index;
+  int64_t picked = eddy_axis_of(node), index;
   EDDY_REQUIRE(node, eddy_has_axis(x, picked), "an axis of its array");
   eddy_value *result = give_view(node, x->type.rank - 1);
   for (int axis = 0; axis < result->type.rank; axis++)
@@ -53,11 +53,11 @@ static bool has_fixed_length(const eddy_node *node, eddy_size size, int64_t *out
 
 eddy_status eddy_infer_slice(eddy_node *node) {
   const eddy_value *x = node->operands[0];
-  int64_t axis = node->attrs[0], start, stop, step, length;
+  int64_t axis = eddy_axis_of(node), start, stop, step, length;
   EDDY_REQUIRE(node, eddy_has_axis(x, axis), "an axis of its array");
   EDDY_TRY(eddy_infer_stop_gradient(node));
   eddy_value *result = node->results[0];
-  if (!eddy_constant_int(node->operands[3], &step)) step = 0;
+  if (!eddy_constant_int(eddy_slice_step(node), &step)) step = 0;
   node->may_fail = step == 0;
   bool constant = step && is_known(node->operands[1], &start) && is_known(node->operands[2], &stop);
   bool whole = constant && (step == 1 ? start == 0 && stop == INT64_MAX
@@ -74,7 +74,7 @@ eddy_status eddy_infer_slice(eddy_node *node) {
 
 eddy_status eddy_infer_expand(eddy_node *node) {
   const eddy_value *x = node->operands[0];
-  int64_t added = node->attrs[0];
+  int64_t added = eddy_axis_of(node);
   EDDY_REQUIRE(node, added >= 0 && added <= x->type.rank && x->type.rank < EDDY_MAX_RANK,
                "room for the axis");
   eddy_value *result = give_view(node, x->type.rank + 1);
@@ -92,7 +92,7 @@ eddy_status eddy_infer_transpose(eddy_node *node) {
   result->dense = x->dense;
   int64_t seen = 0, latest = -1;
   for (int axis = 0; axis < x->type.rank; axis++) {
-    int64_t source = node->attrs[axis];
+    int64_t source = eddy_source_axis(node, axis);
     EDDY_REQUIRE(node, eddy_has_axis(x, source) && !(seen >> source & 1), "each axis once");
     seen |= (int64_t)1 << source;
     result->sizes[axis] = x->sizes[source];
@@ -130,7 +130,7 @@ eddy_status eddy_infer_diagonal(eddy_node *node) {
 
 eddy_status eddy_infer_window(eddy_node *node) {
   const eddy_value *x = node->operands[0];
-  int64_t along = node->attrs[0];
+  int64_t along = eddy_axis_of(node);
   EDDY_REQUIRE(node, eddy_has_axis(x, along) && x->type.rank < EDDY_MAX_RANK,
                "an axis of its array, and room for another");
   eddy_value *result = give_view(node, x->type.rank + 1);
@@ -165,6 +165,6 @@ eddy_status eddy_infer_reshape(eddy_node *node) {
                                : given == 1 && x->type.rank == 1 ? x->sizes[0]
                                                                  : eddy_own_size(result, open_axis);
   }
-  result->dense |= x->dense || node->attrs[0];
+  result->dense |= x->dense || eddy_views_dense_only(node);
   return EDDY_OK;
 }

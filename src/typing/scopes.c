@@ -141,16 +141,17 @@ void eddy_begin_default(eddy_builder *b) {
 static eddy_node *close_loop(eddy_builder *b, const eddy_scope *scope) {
   eddy_value *going = as_condition(b, eddy_read(b, scope->loop_condition));
   if (!going) return NULL;
-  eddy_value **operands = EDDY_NEW(&b->module->arena, eddy_value *, scope->link_count + 2);
+  eddy_value **operands =
+      EDDY_NEW(&b->module->arena, eddy_value *, scope->link_count + EDDY_LOOP_CONTROLS);
   eddy_block_add_yield(scope->block, going);
   for (int i = 0; i < scope->link_count; i++) {
-    operands[i + 2] = scope->links[i].outside;
+    operands[EDDY_LOOP_CONTROLS + i] = scope->links[i].outside;
     eddy_block_add_yield(scope->block, scope->links[i].variable->value);
   }
   b->block = scope->block->parent;
   operands[0] = eddy_build_int(b, INT64_MAX);
   operands[1] = scope->condition;
-  return eddy_build_while(b, operands, scope->link_count + 2, scope->block);
+  return eddy_build_while(b, operands, scope->link_count + EDDY_LOOP_CONTROLS, scope->block);
 }
 
 static eddy_node *close_switch(eddy_builder *b, const eddy_scope *scope) {

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/debug.h"
+#include "ir/access.h"
 #include "vm/bytecode.h"
 #include "vm/fuse.h"
 
@@ -157,7 +158,7 @@ static void compile_operation(compiler *c, const eddy_node *node) {
     if (eddy_has_flag(node, EDDY_EACH)) call->spent |= 1U << i;
   }
   instruction next = {code_for(node), places[inputs], places[0], places[1], places[2], 0, call};
-  if (next.code == EDDY_VM_SIZE || next.code == EDDY_VM_PICK) next.c = (int)node->attrs[0];
+  if (next.code == EDDY_VM_SIZE || next.code == EDDY_VM_PICK) next.c = (int)eddy_axis_of(node);
   if (next.code == EDDY_VM_REDUCE) next.b = places[2], next.c = places[3];
   emit(c, next);
 }
@@ -202,11 +203,11 @@ static void release_others(compiler *c, const branch *own, const branch *other) 
 /* The default's releases are known only once the case is written, so they lie before the case. */
 static void compile_switch(compiler *c, const eddy_node *node) {
   int end = next_to_run(c);
-  branch otherwise = compile_branch(c, node, node->blocks[1]);
+  branch otherwise = compile_branch(c, node, eddy_switch_default(node));
   if (otherwise.start != end) emit_jump(c, (instruction){.code = EDDY_VM_JUMP}, end);
-  branch then = compile_branch(c, node, node->blocks[0]);
+  branch then = compile_branch(c, node, eddy_switch_case(node));
   release_others(c, &then, &otherwise);
-  int target = otherwise.start, condition = place_of(c, node->operands[0]);
+  int target = otherwise.start, condition = place_of(c, eddy_switch_condition(node));
   if (then.count) {
     int then_start = next_to_run(c);
     emit_jump(c, (instruction){.code = EDDY_VM_JUMP}, otherwise.start);
@@ -233,38 +234,39 @@ static void keep_outer_values(compiler *c, const eddy_block *block, int depth) {
   keep_values(c, block->yields, block->yield_count, depth);
 }
 
-/* Whether yield `index` is another of the block's arguments, which a move may overwrite first. */
-static bool is_crossed(const eddy_block *body, int index) {
-  const eddy_value *value = body->yields[index];
-  return !value->node && value->block == body && (index == 0 || value != body->arguments[index]);
+/* Where a yielded value waits for the end of the trip. An argument of the body needs a place of its
+   own, since a move may overwrite it first, unless it only passes on to itself, as `target`. */
+static int waiting_place(compiler *c, const eddy_block *body, const eddy_value *value,
+                         const eddy_value *target) {
+  bool is_crossed = !value->node && value->block == body && value != target;
+  return is_crossed ? new_place(c, value->type) : place_of(c, value);
 }
 
 static void compile_while(compiler *c, const eddy_node *node) {
-  const eddy_block *body = node->blocks[0];
-  eddy_value *const *carried = body->arguments + 1;
+  const eddy_block *body = eddy_loop_body(node);
+  eddy_value *const *carried = eddy_loop_carried(node);
   int count = node->result_count;
   for (int i = 0; i < count; i++) c->places[carried[i]->id] = place_of(c, node->results[i]);
   keep_outer_values(c, body, body->depth);
 
-  int end = next_to_run(c), *sources = EDDY_NEW(c->scratch, int, count + 1);
-  for (int i = 0; i <= count; i++)
-    sources[i] =
-        is_crossed(body, i) ? new_place(c, body->yields[i]->type) : place_of(c, body->yields[i]);
-  instruction test = {EDDY_VM_REPEAT, place_of(c, body->arguments[0]), sources[0],
-                      .b = place_of(c, node->operands[0])};
+  eddy_value *const *nexts = eddy_loop_nexts(node), *goes_on = eddy_loop_goes_on(node);
+  int end = next_to_run(c), condition = waiting_place(c, body, goes_on, NULL);
+  int *sources = EDDY_NEW(c->scratch, int, count);
+  for (int i = 0; i < count; i++) sources[i] = waiting_place(c, body, nexts[i], carried[i]);
+  instruction test = {EDDY_VM_REPEAT, place_of(c, eddy_loop_trip(node)), condition,
+                      .b = place_of(c, eddy_loop_limit(node))};
   int repeat = emit(c, test);
-  for (int i = 0; i < count; i++)
-    move(c, carried[i]->type, place_of(c, carried[i]), sources[i + 1]);
-  for (int i = 0; i <= count; i++)
-    move(c, body->yields[i]->type, sources[i], place_of(c, body->yields[i]));
-  hand_over(c, body->yields + 1, count);
+  for (int i = 0; i < count; i++) move(c, carried[i]->type, place_of(c, carried[i]), sources[i]);
+  move(c, goes_on->type, condition, place_of(c, goes_on));
+  for (int i = 0; i < count; i++) move(c, nexts[i]->type, sources[i], place_of(c, nexts[i]));
+  hand_over(c, nexts, count);
   compile_nodes(c, body);
   c->program->code[repeat].jump = repeat - next_to_run(c);
 
   test.code = EDDY_VM_ENTER;
-  test.a = place_of(c, node->operands[1]);
+  test.a = place_of(c, eddy_loop_starts(node));
   emit_jump(c, test, end);
-  move_all(c, carried, node->operands + 2, count);
+  move_all(c, carried, eddy_loop_firsts(node), count);
 }
 
 static void compile_nodes(compiler *c, const eddy_block *block) {
@@ -274,7 +276,7 @@ static void compile_nodes(compiler *c, const eddy_block *block) {
     release_unused(c, node->results, node->result_count);
     if (node->op == EDDY_OP_CONST)
       EDDY_PUSH(c->arena, program->constants, program->constant_count,
-                (eddy_vm_constant){place_of(c, node->results[0]), node->attrs[0]});
+                (eddy_vm_constant){place_of(c, node->results[0]), eddy_constant_word(node)});
     else if (node->op == EDDY_OP_SWITCH)
       compile_switch(c, node);
     else if (node->op == EDDY_OP_WHILE)

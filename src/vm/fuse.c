@@ -2,8 +2,6 @@
    the edges of blocks divide the program into regions, and it must share one with all its users. */
 #include "vm/fuse.h"
 
-#include <string.h>
-
 #include "runtime/identity.h"
 
 enum { UNUSED = 0, STORED = -1 };
@@ -23,8 +21,7 @@ static void note_use(analysis *a, const eddy_value *value, bool can_fuse) {
 static bool is_masking(const eddy_node *node) {
   eddy_value *const *in = node->operands;
   return node->op == EDDY_OP_SELECT && eddy_is_array(in[0]->type) && eddy_is_array(in[1]->type) &&
-         eddy_is_scalar(in[2]->type) &&
-         !memcmp(in[0]->sizes, in[1]->sizes, in[0]->type.rank * sizeof(eddy_size));
+         eddy_is_scalar(in[2]->type) && eddy_same_sizes(in[0], in[1]);
 }
 
 static bool can_fuse_operand(const analysis *a, const eddy_node *node, int index) {
@@ -34,8 +31,8 @@ static bool can_fuse_operand(const analysis *a, const eddy_node *node, int index
   case EDDY_OP_CAST: return is_cast && a->fused[node->results[0]->id];
   case EDDY_OP_SELECT: return is_cast && index == 1 && a->fused[node->results[0]->id];
   case EDDY_OP_REDUCE:
-    return eddy_reduce_identity((eddy_scalar_op)node->attrs[0], node->results[0]->type.dtype,
-                                &(eddy_slot){0});
+    return eddy_reduce_identity((eddy_scalar_op)eddy_combiner_of(node),
+                                node->results[0]->type.dtype, &(eddy_slot){0});
   default: return false;
   }
 }

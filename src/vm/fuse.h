@@ -2,7 +2,7 @@
 #ifndef EDDY_VM_FUSE_H
 #define EDDY_VM_FUSE_H
 
-#include "ir/ir.h"
+#include "ir/access.h"
 
 /* By value: whether it is a cast or a select that is never stored, because its users read its
    operands instead. Those are reductions with an identity and, for a cast, sizes and fused values.
