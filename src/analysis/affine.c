@@ -1,3 +1,4 @@
+/* Finds the affine expression of an integer, by a bounded walk over its operands. */
 #include "analysis/affine.h"
 
 enum { MOST_DEPTH = 5 };

@@ -1,3 +1,4 @@
+/* Alias analysis by union-find over value flows, and queries that refine it for views. */
 #include "analysis/alias.h"
 
 #include "analysis/flow.h"

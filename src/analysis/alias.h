@@ -1,4 +1,9 @@
-/* Which arrays and lists may share memory. A list is in one group with all that it holds. */
+/* Alias analysis: which arrays and lists may share memory. It is flow-insensitive and works by
+   unification, as Steensgaard's does. A list is in one group with all that it holds.
+
+   Two clients need more, and build it from the same parts. passes/roots.c tells two swapped buffers
+   apart, at a cost that only export can afford. autodiff/analysis.c groups the values of one span,
+   in a module that is still being built. */
 #ifndef EDDY_ANALYSIS_ALIAS_H
 #define EDDY_ANALYSIS_ALIAS_H
 

@@ -1,3 +1,4 @@
+/* Interval arithmetic over the operands of an integer, to a bounded depth. */
 #include "analysis/bounds.h"
 
 enum { MOST_DEPTH = 5 };

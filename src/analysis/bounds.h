@@ -1,4 +1,6 @@
-/* What an integer may be, as far as the few nodes before it tell. */
+/* Value range analysis: the least and the most that an integer may be, as far as the few nodes
+   before it tell. These are constants, for every run. A relation between two values is for
+   analysis/affine.h, and a size that is one constant is inferred with the types. */
 #ifndef EDDY_ANALYSIS_BOUNDS_H
 #define EDDY_ANALYSIS_BOUNDS_H
 

@@ -1,3 +1,4 @@
+/* The cost model: the op table's costs, refined for a node's operands. */
 #include "analysis/costs.h"
 
 static bool is_power_of_two(const eddy_value *value) {

@@ -1,4 +1,4 @@
-/* Rough costs, for choices between two ways of doing the same. */
+/* The cost model: rough costs, for deciding between two forms of the same computation. */
 #ifndef EDDY_ANALYSIS_COSTS_H
 #define EDDY_ANALYSIS_COSTS_H
 

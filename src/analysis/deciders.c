@@ -1,4 +1,4 @@
-/* A walk back from the scalar, in which an array stands for its shape. */
+/* Backward slicing from a scalar, in which an array stands for its shape. */
 #include "analysis/deciders.h"
 
 typedef struct {
@@ -6,48 +6,48 @@ typedef struct {
   bool *seen;
   const eddy_value **pending;
   int pending_count;
-} search;
+} worklist;
 
-static void need(search *s, const eddy_value *value) {
-  if (!s->seen[value->id]) s->pending[s->pending_count++] = value;
-  s->seen[value->id] = true;
+static void need(worklist *w, const eddy_value *value) {
+  if (!w->seen[value->id]) w->pending[w->pending_count++] = value;
+  w->seen[value->id] = true;
 }
 
 /* True if the size is a constant or a parameter's. */
-static bool settle_size(search *s, eddy_size size) {
-  const eddy_block *body = s->module->body;
+static bool settle_size(worklist *w, eddy_size size) {
+  const eddy_block *body = w->module->body;
   for (int i = 0; size < 0 && i < body->argument_count; i++) {
     const eddy_value *parameter = body->arguments[i];
     for (int axis = 0; eddy_is_array(parameter->type) && axis < parameter->type.rank; axis++) {
       if (size != eddy_own_size(parameter, axis)) continue;
-      need(s, parameter);
+      need(w, parameter);
       return true;
     }
   }
   return size >= 0;
 }
 
-static bool settle_sizes(search *s, const eddy_value *value) {
+static bool settle_sizes(worklist *w, const eddy_value *value) {
   bool settled = true;
   for (int axis = 0; axis < eddy_size_count(value->type); axis++)
-    settled &= settle_size(s, value->sizes[axis]);
+    settled &= settle_size(w, value->sizes[axis]);
   return settled;
 }
 
-static void need_yields(search *s, const eddy_value *result) {
+static void need_yields(worklist *w, const eddy_value *result) {
   const eddy_node *node = result->node;
   for (int i = 0; i < node->result_count; i++)
     for (int k = 0; node->results[i] == result && k < node->block_count; k++)
-      need(s, node->blocks[k]->yields[i]);
+      need(w, node->blocks[k]->yields[i]);
 }
 
-static bool follow(search *s, const eddy_value *value) {
+static bool follow(worklist *w, const eddy_value *value) {
   const eddy_node *node = value->node;
   if (eddy_is_list(value->type)) return false;
-  if (settle_sizes(s, value)) return true;
-  if (!node) return value->block == s->module->body;
+  if (settle_sizes(w, value)) return true;
+  if (!node) return value->block == w->module->body;
   if (node->op == EDDY_OP_WHILE || node->op == EDDY_OP_NONZERO) return false;
-  if (node->op == EDDY_OP_SWITCH) need_yields(s, value);
+  if (node->op == EDDY_OP_SWITCH) need_yields(w, value);
   for (int i = 0; i < node->operand_count; i++) {
     const eddy_value *operand = node->operands[i];
     char letter = eddy_operand_letter(node->op, i);
@@ -57,20 +57,20 @@ static bool follow(search *s, const eddy_value *value) {
                (letter == 'e' || letter == 's' || node->op == EDDY_OP_PICK)) {
       continue; /* it has a say in the elements alone */
     }
-    need(s, operand);
+    need(w, operand);
   }
   return true;
 }
 
 bool *eddy_find_deciders(const eddy_value *scalar) {
   eddy_module *module = scalar->block->module;
-  search s = {module, EDDY_NEW(&module->scratch, bool, module->value_count),
-              EDDY_NEW(&module->scratch, const eddy_value *, module->value_count), 0};
-  need(&s, scalar);
-  while (s.pending_count)
-    if (!follow(&s, s.pending[--s.pending_count])) return NULL;
+  worklist w = {module, EDDY_NEW(&module->scratch, bool, module->value_count),
+                EDDY_NEW(&module->scratch, const eddy_value *, module->value_count), 0};
+  need(&w, scalar);
+  while (w.pending_count)
+    if (!follow(&w, w.pending[--w.pending_count])) return NULL;
   bool *deciders = EDDY_NEW(&module->scratch, bool, module->body->argument_count + 1);
   for (int i = 0; i < module->body->argument_count; i++)
-    deciders[i] = s.seen[module->body->arguments[i]->id];
+    deciders[i] = w.seen[module->body->arguments[i]->id];
   return deciders;
 }

@@ -1,4 +1,5 @@
-/* Which parameters a scalar follows from, so that staging can pin them to make it a constant. */
+/* Backward slicing: which parameters a scalar follows from, so that staging can pin them to make it
+   a constant. */
 #ifndef EDDY_ANALYSIS_DECIDERS_H
 #define EDDY_ANALYSIS_DECIDERS_H
 

@@ -1,3 +1,4 @@
+/* Finds uses and side effects by walking blocks. */
 #include "analysis/effects.h"
 
 #include "analysis/alias.h"

@@ -1,3 +1,4 @@
+/* Enumerates the edges of the value-flow graph. */
 #include "analysis/flow.h"
 
 void eddy_visit_entry_flows(const eddy_node *node, eddy_flow_visitor *visit, void *context) {

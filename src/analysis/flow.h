@@ -1,4 +1,5 @@
-/* Where values go unchanged: into loops and out of blocks, into lists and out of them. */
+/* The value-flow graph, on which the alias analyses are built. Its edges are where values go
+   unchanged: into views, into loops and out of blocks, into lists and out of them. */
 #ifndef EDDY_ANALYSIS_FLOW_H
 #define EDDY_ANALYSIS_FLOW_H
 

@@ -1,3 +1,4 @@
+/* Layout analysis, by following strides through chains of views. */
 #include "analysis/layout.h"
 
 bool eddy_follows_operands(const eddy_node *node) {

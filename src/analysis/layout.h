@@ -1,4 +1,4 @@
-/* Where the order of elements in memory shows in NumPy's results. */
+/* Layout analysis: where the order of elements in memory shows in NumPy's results. */
 #ifndef EDDY_ANALYSIS_LAYOUT_H
 #define EDDY_ANALYSIS_LAYOUT_H
 

@@ -1,3 +1,4 @@
+/* Derives the contract of a call from a module's parameters and their uses. */
 #include "api/contract.h"
 
 #include <inttypes.h>

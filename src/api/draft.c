@@ -1,4 +1,4 @@
-/* The public builder, over ir/builder.h. A term is an eddy_value. C callers know only scalars and
+/* The public builder, over the IR's own. A term is an eddy_value. C callers know only scalars and
    arrays of rank 1 and up, so numbers and 0-d arrays become scalars wherever they are stored. */
 #include <string.h>
 
@@ -20,7 +20,7 @@ static void *refuse(eddy_builder *b, const char *format, const char *word) {
   return eddy_builder_fail(b, eddy_fail(EDDY_VALUE_ERROR, b->loc, "%s", message));
 }
 
-/* All that a public function passes on; each step reads the members that it needs. */
+/* All that a public function passes on; each action reads the members that it needs. */
 typedef struct {
   const char *name;
   eddy_term *const *terms;
@@ -34,20 +34,20 @@ typedef struct {
   eddy_slot number;
 } request;
 
-typedef eddy_value *step(eddy_builder *b, const request *r);
+typedef eddy_value *action(eddy_builder *b, const request *r);
 
-static eddy_status run_step(eddy_builder *b, step *carry_out, const request *r,
-                            eddy_value **out_value) {
+static eddy_status run_action(eddy_builder *b, action *carry_out, const request *r,
+                              eddy_value **out_value) {
   eddy_status status;
   EDDY_PROTECT(status, (*out_value = carry_out(b, r), EDDY_OK));
   return status;
 }
 
 /* The one way in: it skips a failed draft, and protects the rest. */
-static eddy_term *perform(eddy_draft *draft, step *carry_out, const request *r) {
+static eddy_term *perform(eddy_draft *draft, action *carry_out, const request *r) {
   if (!draft || draft->builder.status) return NULL;
   eddy_value *value = NULL;
-  eddy_status status = run_step(&draft->builder, carry_out, r, &value);
+  eddy_status status = run_action(&draft->builder, carry_out, r, &value);
   if (status) eddy_builder_fail(&draft->builder, status);
   return draft->builder.status ? NULL : (eddy_term *)value;
 }

@@ -1,5 +1,6 @@
-/* A value is active if it is varied (it depends on an input) and useful (an output depends on it).
-   Order is ignored: an array that is ever given a varied element is varied throughout. */
+/* Activity analysis. A value is active if it is varied (it depends on an input) and useful (an
+   output depends on it). Order is ignored: an array that is ever given a varied element is varied
+   throughout. */
 #include "analysis/flow.h"
 #include "autodiff/rules.h"
 #include "base/sets.h"
@@ -9,19 +10,19 @@ typedef struct {
 } edge;
 
 typedef struct {
-  eddy_survey *survey;
+  eddy_analysis *analysis;
   int *classes; /* union-find, by value: those that are active together */
   edge *edges;
   int edge_count;
 } graph;
 
-static void depend(graph *g, eddy_note *from, eddy_note *to) {
+static void depend(graph *g, eddy_value_info *from, eddy_value_info *to) {
   if (eddy_is_float(from->value->type) && eddy_is_float(to->value->type) && !to->value->forward)
-    EDDY_PUSH(g->survey->arena, g->edges, g->edge_count, (edge){from->value->id, to->value->id});
+    EDDY_PUSH(g->analysis->arena, g->edges, g->edge_count, (edge){from->value->id, to->value->id});
 }
 
 /* Lists, and arrays that go by reference, need a shadow wherever they may go. */
-static void flow(graph *g, eddy_note *from, eddy_note *to) {
+static void flow(graph *g, eddy_value_info *from, eddy_value_info *to) {
   bool lists = eddy_is_list(from->value->type) && eddy_is_list(to->value->type);
   if (!to->value->forward && (lists || eddy_by_reference(from)))
     eddy_sets_unite(g->classes, from->value->id, to->value->id);
@@ -34,42 +35,42 @@ static void link_region(graph *g, const eddy_region *region);
 static void link_flow(void *context, const eddy_node *node, eddy_value *from, eddy_value *to) {
   (void)node;
   graph *g = context;
-  flow(g, eddy_note_of(g->survey, from), eddy_note_of(g->survey, to));
+  flow(g, eddy_info_of(g->analysis, from), eddy_info_of(g->analysis, to));
 }
 
-static void link_control(graph *g, const eddy_step *step) {
-  eddy_visit_entry_flows(step->node, link_flow, g);
-  for (int k = 0; k < step->node->block_count; k++) {
-    link_region(g, step->inner[k]);
-    eddy_visit_exit_flows(step->node, k, link_flow, g);
+static void link_control(graph *g, const eddy_primal_op *primal) {
+  eddy_visit_entry_flows(primal->node, link_flow, g);
+  for (int k = 0; k < primal->node->block_count; k++) {
+    link_region(g, primal->inner[k]);
+    eddy_visit_exit_flows(primal->node, k, link_flow, g);
   }
 }
 
-static void link_step(graph *g, const eddy_step *step) {
-  const eddy_survey *s = g->survey;
-  const eddy_node *node = step->node;
+static void link_primal(graph *g, const eddy_primal_op *primal) {
+  const eddy_analysis *a = g->analysis;
+  const eddy_node *node = primal->node;
   if (!node->operand_count) return;
-  eddy_note *first = eddy_note_of(s, node->operands[0]);
-  eddy_note *result = node->result_count ? eddy_note_of(s, node->results[0]) : NULL;
+  eddy_value_info *first = eddy_info_of(a, node->operands[0]);
+  eddy_value_info *result = node->result_count ? eddy_info_of(a, node->results[0]) : NULL;
   if (node->block_count) {
-    link_control(g, step);
+    link_control(g, primal);
   } else if (eddy_has_flag(node, EDDY_HOLDS)) {
-    flow(g, eddy_note_of(s, eddy_held_item(node)), first);
+    flow(g, eddy_info_of(a, eddy_held_item(node)), first);
   } else if (!result) {
     if (eddy_has_flag(node, EDDY_WRITES))
-      depend(g, eddy_note_of(s, node->operands[1]), eddy_shadow_root(first));
+      depend(g, eddy_info_of(a, node->operands[1]), eddy_shadow_root(first));
   } else if (eddy_has_flag(node, EDDY_TAKES) || result->link != EDDY_OWN) {
     flow(g, first, result);
   } else {
     for (int i = 0; i < node->operand_count; i++)
       for (int k = 0; k < node->result_count && eddy_passes_gradient(node, i); k++)
-        depend(g, eddy_note_of(s, node->operands[i]), eddy_note_of(s, node->results[k]));
+        depend(g, eddy_info_of(a, node->operands[i]), eddy_info_of(a, node->results[k]));
   }
 }
 
 static void link_region(graph *g, const eddy_region *region) {
-  for (int i = 0; i < region->step_count; i++)
-    if (!eddy_cancels_out(g->survey, region, i)) link_step(g, region->steps[i]);
+  for (int i = 0; i < region->primal_count; i++)
+    if (!eddy_cancels_out(g->analysis, region, i)) link_primal(g, region->primals[i]);
 }
 
 static bool *flag_of(const graph *g, bool *flags, int id) {
@@ -93,50 +94,51 @@ static void spread_all(const graph *g, bool *varied, bool *useful) {
   }
 }
 
-static eddy_status check_step(const eddy_survey *s, const eddy_step *step) {
-  const eddy_node *node = step->node;
-  const eddy_note *result = node->result_count ? eddy_note_of(s, node->results[0]) : NULL;
+static eddy_status check_primal(const eddy_analysis *a, const eddy_primal_op *primal) {
+  const eddy_node *node = primal->node;
+  const eddy_value_info *result = node->result_count ? eddy_info_of(a, node->results[0]) : NULL;
   bool stops = node->op == EDDY_OP_STOP_GRADIENT;
-  if (result && result->outdated && (stops ? eddy_is_active(result->base) : step->active))
+  if (result && result->outdated && (stops ? eddy_is_active(result->base) : primal->active))
     return eddy_fail(EDDY_UNSUPPORTED, node->loc,
                      "eddy cannot differentiate a view made by %s while its memory is stored to; "
                      "take a copy of the view",
                      eddy_ops[node->op].name);
-  for (int i = 0; step->active && i < node->operand_count; i++)
-    if (eddy_is_active(eddy_note_of(s, node->operands[i]))) EDDY_TRY(eddy_check_rule(node, i));
+  for (int i = 0; primal->active && i < node->operand_count; i++)
+    if (eddy_is_active(eddy_info_of(a, node->operands[i]))) EDDY_TRY(eddy_check_rule(node, i));
   return EDDY_OK;
 }
 
-static eddy_status mark_steps(const eddy_survey *s, const eddy_region *region) {
-  for (int i = 0; i < region->step_count; i++) {
-    eddy_step *step = region->steps[i];
-    const eddy_node *node = step->node;
-    for (int k = 0; k < node->block_count; k++) EDDY_TRY(mark_steps(s, step->inner[k]));
+static eddy_status mark_primals(const eddy_analysis *a, const eddy_region *region) {
+  for (int i = 0; i < region->primal_count; i++) {
+    eddy_primal_op *primal = region->primals[i];
+    const eddy_node *node = primal->node;
+    for (int k = 0; k < node->block_count; k++) EDDY_TRY(mark_primals(a, primal->inner[k]));
     for (int k = 0; k < node->result_count; k++)
-      step->active |= eddy_is_active(eddy_note_of(s, node->results[k]));
+      primal->active |= eddy_is_active(eddy_info_of(a, node->results[k]));
     if (eddy_has_flag(node, EDDY_WRITES))
-      step->active |= eddy_is_active(eddy_shadow_root(eddy_note_of(s, node->operands[0])));
-    if (region->owner) region->owner->active |= step->active;
-    EDDY_TRY(check_step(s, step));
+      primal->active |= eddy_is_active(eddy_shadow_root(eddy_info_of(a, node->operands[0])));
+    if (region->owner) region->owner->active |= primal->active;
+    EDDY_TRY(check_primal(a, primal));
   }
   return EDDY_OK;
 }
 
-eddy_status eddy_find_activity(eddy_survey *survey, const eddy_derivative *derivative) {
-  graph g = {.survey = survey, .classes = eddy_sets_create(survey->arena, survey->id_count)};
-  bool *varied = EDDY_NEW(survey->arena, bool, survey->id_count);
-  bool *useful = EDDY_NEW(survey->arena, bool, survey->id_count);
-  link_region(&g, survey->top);
+eddy_status eddy_find_activity(eddy_analysis *analysis, const eddy_derivative *derivative) {
+  graph g = {.analysis = analysis,
+             .classes = eddy_sets_create(analysis->arena, analysis->id_count)};
+  bool *varied = EDDY_NEW(analysis->arena, bool, analysis->id_count);
+  bool *useful = EDDY_NEW(analysis->arena, bool, analysis->id_count);
+  link_region(&g, analysis->top);
   for (int i = 0; i < derivative->input_count; i++)
     *flag_of(&g, varied, eddy_resolve(derivative->inputs[i])->id) = true;
   for (int i = 0; i < derivative->output_count; i++)
     if (eddy_is_float(derivative->outputs[i]->type))
       *flag_of(&g, useful, eddy_resolve(derivative->outputs[i])->id) = true;
   spread_all(&g, varied, useful);
-  for (int i = 0; i < survey->note_count; i++) {
-    eddy_note *note = survey->notes[i];
-    note->varied = *flag_of(&g, varied, note->value->id);
-    note->useful = *flag_of(&g, useful, note->value->id);
+  for (int i = 0; i < analysis->info_count; i++) {
+    eddy_value_info *info = analysis->infos[i];
+    info->varied = *flag_of(&g, varied, info->value->id);
+    info->useful = *flag_of(&g, useful, info->value->id);
   }
-  return mark_steps(survey, survey->top);
+  return mark_primals(analysis, analysis->top);
 }

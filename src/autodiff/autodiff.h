@@ -12,10 +12,10 @@ typedef struct {
   eddy_block *block;
   eddy_node *after; /* the node before them; NULL if they start the block */
   eddy_node *last;  /* NULL if they end it */
-} eddy_span;
+} eddy_node_span;
 
 typedef struct {
-  eddy_span forward; /* in the builder's block, or in one around it */
+  eddy_node_span forward; /* in the builder's block, or in one around it */
   /* Distinct floats, float arrays or lists of them, from before the span or from its own block.
      An array that the span stores to shares no memory with another from before the span. */
   eddy_value *const *inputs;
@@ -38,7 +38,7 @@ eddy_value *eddy_build_stopped(eddy_builder *b, eddy_value *value);
 
 /* Keeps those of some independent inputs that the span may store to, and returns how many they are.
    Makes the span fail where such a store would show that an input is a copy. */
-int eddy_keep_stored(eddy_builder *b, eddy_span span, eddy_value **inputs, int count);
+int eddy_keep_stored(eddy_builder *b, eddy_node_span span, eddy_value **inputs, int count);
 
 /* Keeps those of the outputs from which a gradient may reach an input, and returns how many they
    are. `kept` may be the outputs' own array. Cotangents are not read, and lists count too. */

@@ -1,70 +1,73 @@
-/* Gathers the cotangent of each active value, as a sum of values or in its shadow. */
+/* Cotangent accumulation: gathers that of each active value, as a sum of values or in its
+   shadow. */
 #include "autodiff/reverse.h"
 
-static eddy_value *zeros_as(eddy_reverse *r, const eddy_note *array) {
+static eddy_value *zeros_as(eddy_reverse *r, const eddy_value_info *array) {
   return eddy_shaped_as(r, EDDY_OP_FULL, eddy_real(r->b, array->value->type.dtype, 0), array);
 }
 
-eddy_value *eddy_part_of_shadow(eddy_reverse *r, const eddy_note *view) {
-  const eddy_node *node = view->step->node;
+eddy_value *eddy_part_of_shadow(eddy_reverse *r, const eddy_value_info *view) {
+  const eddy_node *node = view->primal->node;
   eddy_value *operands[EDDY_MAX_RANK + 1] = {eddy_shadow(r, view->base)};
   for (int i = 1; i < node->operand_count; i++)
-    operands[i] = eddy_recall(r, eddy_operand_note(r, view->step, i));
+    operands[i] = eddy_recall(r, eddy_operand_info(r, view->primal, i));
   eddy_spec spec = {node->op, operands, node->operand_count, node->attrs,
                     .attr_count = node->attr_count};
   return eddy_result(eddy_build(r->b, &spec));
 }
 
-eddy_value *eddy_shadow(eddy_reverse *r, eddy_note *note) {
-  if (note->shadow) return note->shadow;
-  eddy_cursor back = eddy_move(r->b, (eddy_cursor){note->region->reverse, NULL});
-  if (note->link == EDDY_SHARED)
-    note->shadow = eddy_part_of_shadow(r, note);
+eddy_value *eddy_shadow(eddy_reverse *r, eddy_value_info *info) {
+  if (info->shadow) return info->shadow;
+  eddy_cursor back = eddy_move(r->b, (eddy_cursor){info->region->reverse, NULL});
+  if (info->link == EDDY_SHARED)
+    info->shadow = eddy_part_of_shadow(r, info);
   else
-    note->shadow = note->twin ? eddy_recall(r, note->twin) : zeros_as(r, note);
+    info->shadow = info->forward_shadow ? eddy_recall(r, info->forward_shadow) : zeros_as(r, info);
   eddy_move(r->b, back);
-  return note->shadow;
+  return info->shadow;
 }
 
-eddy_value **eddy_debt_to(const eddy_reverse *r, eddy_region *region, eddy_note *note) {
-  for (int i = 0; i < region->debt_count; i++)
-    if (region->debts[i].note == note) return &region->debts[i].cotangent;
-  EDDY_PUSH(r->survey.arena, region->debts, region->debt_count, (eddy_debt){note, NULL});
-  return &region->debts[region->debt_count - 1].cotangent;
+eddy_value **eddy_pending_adjoint_of(const eddy_reverse *r, eddy_region *region,
+                                     eddy_value_info *info) {
+  for (int i = 0; i < region->pending_count; i++)
+    if (region->pending[i].info == info) return &region->pending[i].cotangent;
+  EDDY_PUSH(r->analysis.arena, region->pending, region->pending_count,
+            (eddy_pending_adjoint){info, NULL});
+  return &region->pending[region->pending_count - 1].cotangent;
 }
 
 /* The reverse of a store looks at the shadow, so nothing may be held back from that. */
-static bool adds_in_place(const eddy_reverse *r, eddy_note *array) {
+static bool adds_in_place(const eddy_reverse *r, eddy_value_info *array) {
   return array->region != r->region || eddy_by_reference(array) || eddy_shadow_root(array)->written;
 }
 
-void eddy_contribute(eddy_reverse *r, eddy_note *note, eddy_value *cotangent) {
-  if (!cotangent || !eddy_is_active(note)) return;
-  eddy_type type = note->value->type;
+void eddy_contribute(eddy_reverse *r, eddy_value_info *info, eddy_value *cotangent) {
+  if (!cotangent || !eddy_is_active(info)) return;
+  eddy_type type = info->value->type;
   if (!type.rank) cotangent = eddy_as_type(r->b, cotangent, eddy_scalar_type(type.dtype));
-  if (eddy_is_array(type) && adds_in_place(r, note)) {
-    eddy_add_into(r->b, eddy_shadow(r, note), cotangent);
+  if (eddy_is_array(type) && adds_in_place(r, info)) {
+    eddy_add_into(r->b, eddy_shadow(r, info), cotangent);
     return;
   }
   eddy_value **sum =
-      note->region == r->region ? &note->cotangent : eddy_debt_to(r, r->region, note);
+      info->region == r->region ? &info->cotangent : eddy_pending_adjoint_of(r, r->region, info);
   *sum = *sum ? eddy_plus(r->b, *sum, cotangent) : cotangent;
 }
 
-eddy_value *eddy_total(eddy_reverse *r, eddy_note *note) {
-  if (!eddy_is_active(note)) return NULL;
-  if (note->link == EDDY_SHARED || (!note->shadow && !note->twin)) return note->cotangent;
-  eddy_type type = note->value->type;
-  eddy_value *shadow = eddy_shadow(r, note);
+eddy_value *eddy_total(eddy_reverse *r, eddy_value_info *info) {
+  if (!eddy_is_active(info)) return NULL;
+  if (info->link == EDDY_SHARED || (!info->shadow && !info->forward_shadow)) return info->cotangent;
+  eddy_type type = info->value->type;
+  eddy_value *shadow = eddy_shadow(r, info);
   if (!type.rank) shadow = eddy_as_type(r->b, shadow, eddy_scalar_type(type.dtype));
-  return note->cotangent ? eddy_plus(r->b, shadow, note->cotangent) : shadow;
+  return info->cotangent ? eddy_plus(r->b, shadow, info->cotangent) : shadow;
 }
 
-eddy_value *eddy_total_or_zeros(eddy_reverse *r, eddy_note *note) {
-  eddy_value *total = eddy_total(r, note);
+eddy_value *eddy_total_or_zeros(eddy_reverse *r, eddy_value_info *info) {
+  eddy_value *total = eddy_total(r, info);
   if (total) return total;
-  eddy_type type = note->value->type;
-  return type.rank ? zeros_as(r, note) : eddy_real(r->b, type.dtype, 0);
+  eddy_type type = info->value->type;
+  return type.rank ? zeros_as(r, info) : eddy_real(r->b, type.dtype, 0);
 }
 
 static eddy_value *sum_over(eddy_builder *b, eddy_value *array, int64_t axes) {
@@ -81,7 +84,8 @@ static eddy_value *sum_keeping_axes(eddy_builder *b, eddy_value *array, int64_t 
 /* The test is on forward sizes where there are any: those of a cotangent that a loop carries become
    known only after this switch has folded. */
 static eddy_value *sum_if_stretched(eddy_reverse *r, eddy_value *cotangent,
-                                    const eddy_note *operand, const eddy_note *whole, int axis) {
+                                    const eddy_value_info *operand, const eddy_value_info *whole,
+                                    int axis) {
   eddy_builder *b = r->b;
   eddy_value *own = eddy_recall_size(r, operand, axis);
   eddy_value *full = whole ? eddy_recall_size(r, whole, axis) : eddy_length_of(b, cotangent, axis);
@@ -93,8 +97,8 @@ static eddy_value *sum_if_stretched(eddy_reverse *r, eddy_value *cotangent,
   return eddy_result(eddy_build_switch(b, fits, as_it_is, summed));
 }
 
-eddy_value *eddy_unbroadcast(eddy_reverse *r, eddy_value *cotangent, const eddy_note *operand,
-                             const eddy_note *whole, int axes) {
+eddy_value *eddy_unbroadcast(eddy_reverse *r, eddy_value *cotangent, const eddy_value_info *operand,
+                             const eddy_value_info *whole, int axes) {
   if (!cotangent || !cotangent->type.rank) return cotangent;
   if (!operand->value->type.rank)
     return sum_over(r->b, cotangent, ((int64_t)1 << cotangent->type.rank) - 1);
@@ -109,8 +113,8 @@ eddy_value *eddy_unbroadcast(eddy_reverse *r, eddy_value *cotangent, const eddy_
   return cotangent;
 }
 
-void eddy_contribute_each(eddy_reverse *r, eddy_note *operand, eddy_value *cotangent,
-                          const eddy_note *result) {
+void eddy_contribute_each(eddy_reverse *r, eddy_value_info *operand, eddy_value *cotangent,
+                          const eddy_value_info *result) {
   eddy_contribute(r, operand,
                   eddy_unbroadcast(r, cotangent, operand, result, result->value->type.rank));
 }

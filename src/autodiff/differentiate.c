@@ -1,15 +1,16 @@
-/* The transform from end to end: survey, activity, twins, and then the steps in reverse. */
+/* Reverse-mode differentiation from end to end: analysis, activity, forward shadows, and then the
+   primal ops in reverse. */
 #include "autodiff/rules.h"
 
-void eddy_reverse_steps(eddy_reverse *r, const eddy_region *region) {
-  for (int i = region->step_count; i-- > 0 && !r->b->status;) {
-    eddy_step *step = region->steps[i];
-    r->b->loc = step->node->loc;
-    if (step->active) eddy_reverse_step(r, step);
+void eddy_reverse_region(eddy_reverse *r, const eddy_region *region) {
+  for (int i = region->primal_count; i-- > 0 && !r->b->status;) {
+    eddy_primal_op *primal = region->primals[i];
+    r->b->loc = primal->node->loc;
+    if (primal->active) eddy_reverse_primal(r, primal);
   }
 }
 
-static void seed(eddy_reverse *r, eddy_note *output, eddy_value *cotangent) {
+static void seed(eddy_reverse *r, eddy_value_info *output, eddy_value *cotangent) {
   eddy_builder *b = r->b;
   if (!eddy_is_active(output)) return;
   int rank = output->value->type.rank;
@@ -23,7 +24,7 @@ static void seed(eddy_reverse *r, eddy_note *output, eddy_value *cotangent) {
   eddy_contribute(r, output, cotangent);
 }
 
-static eddy_value *gradient_of(eddy_reverse *r, eddy_note *input) {
+static eddy_value *gradient_of(eddy_reverse *r, eddy_value_info *input) {
   eddy_builder *b = r->b;
   if (!eddy_is_active(input)) return eddy_zeros_like(b, input->value);
   if (eddy_is_list(input->value->type)) return eddy_deep_copy(b, eddy_shadow(r, input));
@@ -32,34 +33,34 @@ static eddy_value *gradient_of(eddy_reverse *r, eddy_note *input) {
   return eddy_as_type(b, total, input->value->type);
 }
 
-/* Twins are used up by one run of the reverse code, which a loop around it would repeat. */
-static bool would_reuse_twins(const eddy_reverse *r) {
-  const eddy_survey *s = &r->survey;
+/* One run of the reverse code uses up the forward shadows, and a loop around it would repeat it. */
+static bool would_reuse_forward_shadows(const eddy_reverse *r) {
+  const eddy_analysis *a = &r->analysis;
   bool repeats = false;
-  for (const eddy_block *block = r->b->block; block != s->top->block; block = block->parent)
+  for (const eddy_block *block = r->b->block; block != a->top->block; block = block->parent)
     repeats |= block->argument_count > 0;
-  for (int i = 0; repeats && i < s->note_count; i++)
-    if (eddy_has_twin(s->notes[i])) return true;
+  for (int i = 0; repeats && i < a->info_count; i++)
+    if (eddy_has_forward_shadow(a->infos[i])) return true;
   return false;
 }
 
-static bool is_outer_array(const eddy_survey *s, const eddy_note *note) {
-  return note->region == s->top && !note->step && !note->is_input && note->uses &&
-         eddy_is_array(note->value->type);
+static bool is_outer_array(const eddy_analysis *a, const eddy_value_info *info) {
+  return info->region == a->top && !info->primal && !info->is_input && info->uses &&
+         eddy_is_array(info->value->type);
 }
 
 /* Arrays from before the span have a shadow each. If one is given active values, no other may show
    them, and only the run can tell. */
 static void check_apart(eddy_reverse *r) {
   eddy_builder *b = r->b;
-  const eddy_survey *s = &r->survey;
-  for (int i = 0; i < s->note_count; i++) {
-    eddy_note *target = s->notes[i];
-    bool is_stored_to = target->written || target->group->tangled;
-    if (!is_stored_to || !is_outer_array(s, target) || !eddy_is_varied(target)) continue;
-    for (int k = 0; k < s->note_count; k++) {
-      eddy_value *other = s->notes[k]->value;
-      if (k == i || !is_outer_array(s, s->notes[k]) ||
+  const eddy_analysis *a = &r->analysis;
+  for (int i = 0; i < a->info_count; i++) {
+    eddy_value_info *target = a->infos[i];
+    bool is_stored_to = target->written || target->group->stored_indirectly;
+    if (!is_stored_to || !is_outer_array(a, target) || !eddy_is_varied(target)) continue;
+    for (int k = 0; k < a->info_count; k++) {
+      eddy_value *other = a->infos[k]->value;
+      if (k == i || !is_outer_array(a, a->infos[k]) ||
           other->type.dtype != target->value->type.dtype)
         continue;
       eddy_value *meet = EDDY_EMIT(b, SAME, EDDY_OPERANDS(target->value, other), EDDY_ATTRS(1));
@@ -71,45 +72,47 @@ static void check_apart(eddy_reverse *r) {
   }
 }
 
-static eddy_survey settled_survey(const eddy_derivative *derivative, eddy_value *const *shadows) {
-  eddy_survey survey = eddy_survey_span(derivative);
+static eddy_analysis settled_analysis(const eddy_derivative *derivative,
+                                      eddy_value *const *shadows) {
+  eddy_analysis analysis = eddy_analyze_span(derivative);
   for (int i = 0; shadows && i < derivative->input_count; i++)
-    eddy_note_of(&survey, eddy_resolve(derivative->inputs[i]))->shadow = shadows[i];
-  eddy_settle_sharing(&survey);
-  return survey;
+    eddy_info_of(&analysis, eddy_resolve(derivative->inputs[i]))->shadow = shadows[i];
+  eddy_settle_sharing(&analysis);
+  return analysis;
 }
 
 void eddy_differentiate_into(eddy_builder *b, const eddy_derivative *derivative,
                              eddy_value *const *shadows, eddy_ties *ties,
                              eddy_value **out_gradients) {
-  eddy_span span = derivative->forward;
-  eddy_survey survey = settled_survey(derivative, shadows);
-  if (eddy_retake_views(&survey)) survey = settled_survey(derivative, shadows);
-  eddy_reverse reverse = {b, survey, NULL, span.after ? span.after->next : span.block->first, ties};
+  eddy_node_span span = derivative->forward;
+  eddy_analysis analysis = settled_analysis(derivative, shadows);
+  if (eddy_retake_views(&analysis)) analysis = settled_analysis(derivative, shadows);
+  eddy_reverse reverse = {b, analysis, NULL, span.after ? span.after->next : span.block->first,
+                          ties};
   eddy_reverse *r = &reverse;
-  eddy_survey *s = &r->survey;
-  s->deferred = b->block != span.block;
-  r->region = s->top;
-  s->top->reverse = b->block;
-  eddy_note **inputs = EDDY_NEW(s->arena, eddy_note *, derivative->input_count);
+  eddy_analysis *a = &r->analysis;
+  a->deferred = b->block != span.block;
+  r->region = a->top;
+  a->top->reverse = b->block;
+  eddy_value_info **inputs = EDDY_NEW(a->arena, eddy_value_info *, derivative->input_count);
   for (int i = 0; i < derivative->input_count; i++)
-    inputs[i] = eddy_note_of(s, eddy_resolve(derivative->inputs[i]));
-  if ((b->status = eddy_find_activity(s, derivative))) return;
+    inputs[i] = eddy_info_of(a, eddy_resolve(derivative->inputs[i]));
+  if ((b->status = eddy_find_activity(a, derivative))) return;
   check_apart(r);
-  if (would_reuse_twins(r)) {
+  if (would_reuse_forward_shadows(r)) {
     eddy_differentiate_a_copy(r, derivative, out_gradients);
     return;
   }
-  eddy_plan_recomputation(s);
-  eddy_find_replays(s, s->top);
+  eddy_plan_recomputation(a);
+  eddy_find_replays(a, a->top);
   eddy_find_limits(r);
 
   eddy_loc loc = b->loc;
-  eddy_mirror(r);
+  eddy_add_forward_shadows(r);
   b->loc = loc;
   for (int i = 0; i < derivative->output_count && !b->status; i++)
-    seed(r, eddy_note_of(s, eddy_resolve(derivative->outputs[i])), derivative->cotangents[i]);
-  eddy_reverse_steps(r, s->top);
+    seed(r, eddy_info_of(a, eddy_resolve(derivative->outputs[i])), derivative->cotangents[i]);
+  eddy_reverse_region(r, a->top);
   b->loc = loc;
   for (int i = 0; i < derivative->input_count && !b->status; i++) {
     if (!shadows || !shadows[i])
@@ -165,26 +168,27 @@ eddy_value *eddy_build_stopped(eddy_builder *b, eddy_value *value) {
   return eddy_deep_copy(b, eddy_build_one(b, EDDY_OP_STOP_GRADIENT, value));
 }
 
-int eddy_keep_stored(eddy_builder *b, eddy_span span, eddy_value **inputs, int count) {
-  eddy_survey survey = settled_survey(&(eddy_derivative){span, inputs, .input_count = count}, NULL);
+int eddy_keep_stored(eddy_builder *b, eddy_node_span span, eddy_value **inputs, int count) {
+  eddy_analysis analysis =
+      settled_analysis(&(eddy_derivative){span, inputs, .input_count = count}, NULL);
   int kept = 0;
   for (int i = 0; i < count; i++) {
-    const eddy_note *note = eddy_note_of(&survey, eddy_resolve(inputs[i]));
-    if (note->written || note->group->tangled) inputs[kept++] = inputs[i];
+    const eddy_value_info *info = eddy_info_of(&analysis, eddy_resolve(inputs[i]));
+    if (info->written || info->group->stored_indirectly) inputs[kept++] = inputs[i];
   }
-  if (!b->status) b->status = eddy_check_reshapes(&survey);
+  if (!b->status) b->status = eddy_check_reshapes(&analysis);
   eddy_arena_deinit(&span.block->module->scratch);
   return kept;
 }
 
 int eddy_keep_active(const eddy_derivative *derivative, eddy_value **kept) {
-  eddy_survey survey = settled_survey(derivative, NULL);
+  eddy_analysis analysis = settled_analysis(derivative, NULL);
   /* An operation without a rule matters only once the gradient is asked for. */
-  eddy_status_destroy(eddy_find_activity(&survey, derivative));
+  eddy_status_destroy(eddy_find_activity(&analysis, derivative));
   int count = 0;
   for (int i = 0; i < derivative->output_count; i++) {
     eddy_value *output = derivative->outputs[i];
-    if (eddy_is_active(eddy_note_of(&survey, eddy_resolve(output)))) kept[count++] = output;
+    if (eddy_is_active(eddy_info_of(&analysis, eddy_resolve(output)))) kept[count++] = output;
   }
   eddy_arena_deinit(&derivative->forward.block->module->scratch);
   return count;

@@ -12,11 +12,11 @@ typedef struct {
   const char *at;
 } parser;
 
-eddy_terms eddy_terms_of(eddy_reverse *r, eddy_step *step) {
-  const eddy_node *node = step->node;
-  eddy_terms terms = {r, step, .dtype = node->results[0]->type.dtype};
+eddy_terms eddy_terms_of(eddy_reverse *r, eddy_primal_op *primal) {
+  const eddy_node *node = primal->node;
+  eddy_terms terms = {r, primal, .dtype = node->results[0]->type.dtype};
   for (int i = 0; i < node->result_count; i++)
-    EDDY_TERM(terms, "ghk"[i]) = eddy_total(r, eddy_result_note(r, step, i));
+    EDDY_TERM(terms, "ghk"[i]) = eddy_total(r, eddy_result_info(r, primal, i));
   return terms;
 }
 
@@ -85,9 +85,9 @@ static eddy_value *variable(const parser *p, char letter) {
   eddy_value **value = &EDDY_TERM(*terms, letter);
   if (*value || p->b->status) return *value;
   assert(letter >= 'x' || (letter >= 'r' && letter <= 't'));
-  eddy_note *note = letter >= 'x' ? eddy_operand_note(terms->r, terms->step, letter - 'x')
-                                  : eddy_result_note(terms->r, terms->step, letter - 'r');
-  return *value = eddy_recall_at(terms->r, note, terms->step);
+  eddy_value_info *info = letter >= 'x' ? eddy_operand_info(terms->r, terms->primal, letter - 'x')
+                                        : eddy_result_info(terms->r, terms->primal, letter - 'r');
+  return *value = eddy_recall_at(terms->r, info, terms->primal);
 }
 
 /* Not strtod, which follows the locale. */

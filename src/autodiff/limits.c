@@ -1,4 +1,5 @@
-/* Slopes that are limits, where the chain rule meets 0 * inf or 0 * 0 and the whole is smooth.
+/* Gradients at removable singularities: slopes that are limits, where the chain rule meets 0 * inf
+   or 0 * 0 and the whole is smooth.
 
    `scale` takes a zero cotangent for an element that was not selected. A cotangent can also be zero
    at this point alone, as that of the root in cos(sqrt(x)) is. A second cotangent, the *doubt*,
@@ -8,7 +9,7 @@
 
    In sign(x) * f(abs(x)), the *inner* cotangent leaves out the sign, and gives the slope at 0.
 
-   Both follow elementwise steps within one block, on values that nothing stores to. */
+   Both follow elementwise primal ops within one block, on values that nothing stores to. */
 #include "autodiff/rules.h"
 
 static bool is_sum(const eddy_node *node) {
@@ -20,10 +21,10 @@ static bool is_elementwise(const eddy_node *node) {
 }
 
 /* The operand, if a second cotangent can go to it. */
-static eddy_note *followed(const eddy_reverse *r, const eddy_step *step, int i) {
-  eddy_note *operand = eddy_operand_note(r, step, i);
-  bool follows = eddy_is_active(operand) && eddy_passes_gradient(step->node, i) &&
-                 operand->region == step->region && !operand->group->stored;
+static eddy_value_info *followed(const eddy_reverse *r, const eddy_primal_op *primal, int i) {
+  eddy_value_info *operand = eddy_operand_info(r, primal, i);
+  bool follows = eddy_is_active(operand) && eddy_passes_gradient(primal->node, i) &&
+                 operand->region == primal->region && !operand->group->stored;
   return follows ? operand : NULL;
 }
 
@@ -36,63 +37,64 @@ static bool is_clamped(const eddy_value *value) {
 
 /* Whether the slope can be infinite where the value is finite. A clamped operand has a flat side,
    whose slope of zero is as good as any. */
-static bool is_root(const eddy_reverse *r, const eddy_step *step) {
-  eddy_op op = step->node->op;
+static bool is_root(const eddy_reverse *r, const eddy_primal_op *primal) {
+  eddy_op op = primal->node->op;
   double exponent;
   bool has_steep_point = op == EDDY_OP_POWER
-                             ? !eddy_is_constant_real(step->node->operands[1], &exponent) ||
+                             ? !eddy_is_constant_real(primal->node->operands[1], &exponent) ||
                                    (exponent > 0 && exponent < 1)
                              : op == EDDY_OP_SQRT || op == EDDY_OP_CBRT || op == EDDY_OP_ARCSIN ||
                                    op == EDDY_OP_ARCCOS || op == EDDY_OP_ARCCOSH;
-  return has_steep_point && eddy_is_active(eddy_operand_note(r, step, 0)) &&
-         !is_clamped(step->node->operands[0]);
+  return has_steep_point && eddy_is_active(eddy_operand_info(r, primal, 0)) &&
+         !is_clamped(primal->node->operands[0]);
 }
 
-static bool is_steep(const eddy_reverse *r, const eddy_step *step, int i) {
-  const eddy_note *operand = followed(r, step, i);
+static bool is_steep(const eddy_reverse *r, const eddy_primal_op *primal, int i) {
+  const eddy_value_info *operand = followed(r, primal, i);
   if (!operand || !operand->steep) return false;
   /* A quotient has no value where its divisor's root is 0. This spares normalisations. */
-  bool divides = step->node->op == EDDY_OP_DIVIDE && i == 1;
-  return !divides || operand->step->node->op != EDDY_OP_SQRT;
+  bool divides = primal->node->op == EDDY_OP_DIVIDE && i == 1;
+  return !divides || operand->primal->node->op != EDDY_OP_SQRT;
 }
 
 void eddy_find_limits(const eddy_reverse *r) {
-  for (int n = 0; n < r->survey.note_count; n++) {
-    eddy_note *note = r->survey.notes[n];
-    const eddy_step *step = note->step;
-    if (!step || !step->active || !step->position) continue;
-    const eddy_node *node = step->node;
+  for (int n = 0; n < r->analysis.info_count; n++) {
+    eddy_value_info *info = r->analysis.infos[n];
+    const eddy_primal_op *primal = info->primal;
+    if (!primal || !primal->active || !primal->position) continue;
+    const eddy_node *node = primal->node;
     if (!is_elementwise(node) && !is_sum(node) && node->op != EDDY_OP_EXPAND) continue;
-    note->steep = is_root(r, step);
-    if (node->op == EDDY_OP_ABSOLUTE) note->kink = eddy_operand_note(r, step, 0);
+    info->steep = is_root(r, primal);
+    if (node->op == EDDY_OP_ABSOLUTE) info->kink = eddy_operand_info(r, primal, 0);
     for (int i = 0; i < node->operand_count; i++) {
-      note->steep |= is_steep(r, step, i);
-      const eddy_note *operand = followed(r, step, i);
-      if (operand && !note->kink && is_elementwise(node)) note->kink = operand->kink;
+      info->steep |= is_steep(r, primal, i);
+      const eddy_value_info *operand = followed(r, primal, i);
+      if (operand && !info->kink && is_elementwise(node)) info->kink = operand->kink;
     }
   }
 }
 
 /* Whether the slope by an operand can be zero at one point alone, and as steep as the operand. */
-static bool can_vanish(const eddy_reverse *r, const eddy_step *step, int i) {
-  switch (step->node->op) {
+static bool can_vanish(const eddy_reverse *r, const eddy_primal_op *primal, int i) {
+  switch (primal->node->op) {
   case EDDY_OP_COS:
   case EDDY_OP_COSH:
   case EDDY_OP_ABSOLUTE:
   case EDDY_OP_HYPOT: return true;
   case EDDY_OP_POWER: return i == 0;
-  case EDDY_OP_MULTIPLY: return is_steep(r, step, 1 - i);
+  case EDDY_OP_MULTIPLY: return is_steep(r, primal, 1 - i);
   default: return false;
   }
 }
 
-/* Adds to a second cotangent of an operand. An elementwise step gives it in its result's shape. */
+/* Adds to a second cotangent of an operand. An elementwise primal op gives it in its result's
+   shape. */
 static void add_to(const eddy_terms *terms, int i, eddy_value **sum, eddy_value *value) {
   eddy_reverse *r = terms->r;
-  const eddy_note *operand = eddy_operand_note(r, terms->step, i);
-  const eddy_note *result = eddy_result_note(r, terms->step, 0);
+  const eddy_value_info *operand = eddy_operand_info(r, terms->primal, i);
+  const eddy_value_info *result = eddy_result_info(r, terms->primal, 0);
   eddy_type type = operand->value->type;
-  if (eddy_has_formulas(terms->step->node->op))
+  if (eddy_has_formulas(terms->primal->node->op))
     value = eddy_unbroadcast(r, value, operand, result, result->value->type.rank);
   if (!type.rank) value = eddy_as_type(r->b, value, eddy_scalar_type(type.dtype));
   *sum = *sum ? eddy_plus(r->b, *sum, value) : value;
@@ -100,8 +102,8 @@ static void add_to(const eddy_terms *terms, int i, eddy_value **sum, eddy_value 
 
 static eddy_value *pulled_back(eddy_terms *terms, int i, eddy_value *value) {
   eddy_reverse *r = terms->r;
-  const eddy_node *node = terms->step->node;
-  const eddy_note *operand = eddy_operand_note(r, terms->step, i);
+  const eddy_node *node = terms->primal->node;
+  const eddy_value_info *operand = eddy_operand_info(r, terms->primal, i);
   if (!value) return NULL;
   if (is_sum(node)) return eddy_spread_sum(r, operand, eddy_reduced_axes(node), value);
   if (node->op == EDDY_OP_CAST) return eddy_as_dtype(r->b, value, operand->value->type.dtype);
@@ -113,8 +115,8 @@ static eddy_value *pulled_back(eddy_terms *terms, int i, eddy_value *value) {
 }
 
 static void pass_doubt(eddy_terms *terms, int i, eddy_value *doubt) {
-  eddy_note *operand = eddy_operand_note(terms->r, terms->step, i);
-  bool vanishes = can_vanish(terms->r, terms->step, i);
+  eddy_value_info *operand = eddy_operand_info(terms->r, terms->primal, i);
+  bool vanishes = can_vanish(terms->r, terms->primal, i);
   /* The cotangents from several uses may cancel. */
   if (EDDY_TERM(*terms, 'g') && (vanishes || operand->uses > 1)) {
     eddy_value *selected = eddy_formula(terms, "select(g == 0, g, 0 / 0)");
@@ -124,20 +126,20 @@ static void pass_doubt(eddy_terms *terms, int i, eddy_value *doubt) {
 }
 
 /* The inner cotangent that starts at this operand, or NULL. */
-static const char *inner_start(const eddy_reverse *r, const eddy_step *step, int i) {
-  const eddy_note *kink = eddy_operand_note(r, step, i)->kink;
+static const char *inner_start(const eddy_reverse *r, const eddy_primal_op *primal, int i) {
+  const eddy_value_info *kink = eddy_operand_info(r, primal, i)->kink;
   if (kink->group->stored) return NULL;
-  if (step->node->op == EDDY_OP_COPYSIGN && eddy_operand_note(r, step, 1) == kink)
+  if (primal->node->op == EDDY_OP_COPYSIGN && eddy_operand_info(r, primal, 1) == kink)
     return "select((g == 0) + (x < 0) + (x > 0), 0, g * (0 / 0))";
-  if (step->node->op != EDDY_OP_MULTIPLY) return NULL;
-  const eddy_step *sign = eddy_operand_note(r, step, 1 - i)->step;
-  bool signs = sign && sign->node->op == EDDY_OP_SIGN && eddy_operand_note(r, sign, 0) == kink;
+  if (primal->node->op != EDDY_OP_MULTIPLY) return NULL;
+  const eddy_primal_op *sign = eddy_operand_info(r, primal, 1 - i)->primal;
+  bool signs = sign && sign->node->op == EDDY_OP_SIGN && eddy_operand_info(r, sign, 0) == kink;
   return signs ? "g" : NULL;
 }
 
-static void pass_inner(eddy_terms *terms, int i, const eddy_note *result) {
-  eddy_note *operand = eddy_operand_note(terms->r, terms->step, i);
-  const char *start = EDDY_TERM(*terms, 'g') ? inner_start(terms->r, terms->step, i) : NULL;
+static void pass_inner(eddy_terms *terms, int i, const eddy_value_info *result) {
+  eddy_value_info *operand = eddy_operand_info(terms->r, terms->primal, i);
+  const char *start = EDDY_TERM(*terms, 'g') ? inner_start(terms->r, terms->primal, i) : NULL;
   if (start)
     add_to(terms, i, &operand->inner, eddy_formula(terms, start));
   else if (result->inner && operand->kink == result->kink)
@@ -146,24 +148,24 @@ static void pass_inner(eddy_terms *terms, int i, const eddy_note *result) {
 
 void eddy_pass_limits(eddy_terms *terms) {
   eddy_reverse *r = terms->r;
-  const eddy_step *step = terms->step;
-  const eddy_note *result = eddy_result_note(r, step, 0);
-  for (int i = 0; i < step->node->operand_count && !r->b->status; i++) {
-    const eddy_note *operand = followed(r, step, i);
-    if (result->steep && is_steep(r, step, i)) pass_doubt(terms, i, result->doubt);
+  const eddy_primal_op *primal = terms->primal;
+  const eddy_value_info *result = eddy_result_info(r, primal, 0);
+  for (int i = 0; i < primal->node->operand_count && !r->b->status; i++) {
+    const eddy_value_info *operand = followed(r, primal, i);
+    if (result->steep && is_steep(r, primal, i)) pass_doubt(terms, i, result->doubt);
     if (result->kink && operand && operand->kink) pass_inner(terms, i, result);
   }
 }
 
 eddy_value *eddy_with_limit(eddy_terms *terms, eddy_value *cotangent) {
-  const eddy_note *result = eddy_result_note(terms->r, terms->step, 0);
+  const eddy_value_info *result = eddy_result_info(terms->r, terms->primal, 0);
   eddy_terms own = *terms;
   EDDY_TERM(own, 'a') = cotangent;
-  if (result->inner && terms->step->node->op == EDDY_OP_ABSOLUTE) {
+  if (result->inner && terms->primal->node->op == EDDY_OP_ABSOLUTE) {
     EDDY_TERM(own, 'i') = result->inner;
     return eddy_formula(&own, "a + select(x == 0, i, 0)");
   }
-  if (!result->doubt || !is_root(terms->r, terms->step)) return cotangent;
+  if (!result->doubt || !is_root(terms->r, terms->primal)) return cotangent;
   EDDY_TERM(own, 'd') = result->doubt;
   EDDY_TERM(own, 'e') = pulled_back(terms, 0, eddy_real(terms->r->b, terms->dtype, 1));
   /* A product, so that the next derivative is NaN too. */

@@ -4,11 +4,12 @@
    A cotangent has its value's shape, and is a NumPy scalar for a value without axes. It is an
    ordinary immutable value wherever it can be. A *shadow* is an array that cotangents are added to
    in place: for parts of an array, for arrays from outside a block, and for all that is stored to.
-   A *twin* is a shadow that the forward code makes, to follow a list or an array by reference. */
+   A *forward shadow* is a shadow that the forward code makes, to follow a list or an array by
+   reference. */
 #ifndef EDDY_AUTODIFF_REVERSE_H
 #define EDDY_AUTODIFF_REVERSE_H
 
-#include "autodiff/survey.h"
+#include "autodiff/analysis.h"
 
 /* See ties.c. */
 typedef struct {
@@ -20,18 +21,20 @@ typedef struct {
 
 typedef struct {
   eddy_builder *b;
-  eddy_survey survey;
+  eddy_analysis analysis;
   eddy_region *region; /* the one being reversed */
   eddy_node *entry;    /* the span's first node */
   eddy_ties *ties;
 } eddy_reverse;
 
-static inline eddy_note *eddy_operand_note(const eddy_reverse *r, const eddy_step *step, int i) {
-  return eddy_note_of(&r->survey, step->node->operands[i]);
+static inline eddy_value_info *eddy_operand_info(const eddy_reverse *r,
+                                                 const eddy_primal_op *primal, int i) {
+  return eddy_info_of(&r->analysis, primal->node->operands[i]);
 }
 
-static inline eddy_note *eddy_result_note(const eddy_reverse *r, const eddy_step *step, int i) {
-  return eddy_note_of(&r->survey, step->node->results[i]);
+static inline eddy_value_info *eddy_result_info(const eddy_reverse *r, const eddy_primal_op *primal,
+                                                int i) {
+  return eddy_info_of(&r->analysis, primal->node->results[i]);
 }
 
 /* ---- Small pieces of IR (emit.c) ---- */
@@ -99,57 +102,59 @@ eddy_value *eddy_marks(eddy_builder *b, eddy_value *numbers, int shift, eddy_dty
 
 /* ---- Forward values in the reverse code (tape.c) ---- */
 
-void eddy_plan_recomputation(const eddy_survey *survey);
+void eddy_plan_recomputation(const eddy_analysis *analysis);
 
-eddy_cursor eddy_before_step(const eddy_reverse *r, const eddy_step *step);
-eddy_cursor eddy_after_step(const eddy_reverse *r, const eddy_step *step);
+eddy_cursor eddy_before_primal(const eddy_reverse *r, const eddy_primal_op *primal);
+eddy_cursor eddy_after_primal(const eddy_reverse *r, const eddy_primal_op *primal);
 /* For a value that the transform adds to the forward code. */
-eddy_note *eddy_added_note(const eddy_reverse *r, eddy_value *value, eddy_region *region);
+eddy_value_info *eddy_added_info(const eddy_reverse *r, eddy_value *value, eddy_region *region);
 
 /* The same scalar, or the same array whatever it holds by now. */
-eddy_value *eddy_recall(eddy_reverse *r, eddy_note *note);
-/* An operand or result with the elements that it had at the step. */
-eddy_value *eddy_recall_at(eddy_reverse *r, eddy_note *note, eddy_step *step);
-eddy_value *eddy_recall_size(eddy_reverse *r, const eddy_note *array, int axis);
+eddy_value *eddy_recall(eddy_reverse *r, eddy_value_info *info);
+/* An operand or result with the elements that it had at the primal op. */
+eddy_value *eddy_recall_at(eddy_reverse *r, eddy_value_info *info, eddy_primal_op *primal);
+eddy_value *eddy_recall_size(eddy_reverse *r, const eddy_value_info *array, int axis);
 /* eddy_shaped with the sizes of a forward array. */
-eddy_value *eddy_shaped_as(eddy_reverse *r, eddy_op op, eddy_value *value, const eddy_note *array);
+eddy_value *eddy_shaped_as(eddy_reverse *r, eddy_op op, eddy_value *value,
+                           const eddy_value_info *array);
 
 /* ---- Cotangents (cotangents.c) ---- */
 
 /* Adds to a value's cotangent; does nothing if it is not active. */
-void eddy_contribute(eddy_reverse *r, eddy_note *note, eddy_value *cotangent);
+void eddy_contribute(eddy_reverse *r, eddy_value_info *info, eddy_value *cotangent);
 /* Where a region's reverse block keeps its cotangent for an outer scalar; NULL there for none. */
-eddy_value **eddy_debt_to(const eddy_reverse *r, eddy_region *region, eddy_note *note);
+eddy_value **eddy_pending_adjoint_of(const eddy_reverse *r, eddy_region *region,
+                                     eddy_value_info *info);
 /* What has been added, once all its uses are reversed; NULL for nothing. Of a view that shares its
    array's shadow, only what is not in that shadow yet. */
-eddy_value *eddy_total(eddy_reverse *r, eddy_note *note);
-eddy_value *eddy_total_or_zeros(eddy_reverse *r, eddy_note *note);
-eddy_value *eddy_shadow(eddy_reverse *r, eddy_note *note);
+eddy_value *eddy_total(eddy_reverse *r, eddy_value_info *info);
+eddy_value *eddy_total_or_zeros(eddy_reverse *r, eddy_value_info *info);
+eddy_value *eddy_shadow(eddy_reverse *r, eddy_value_info *info);
 /* The same view of the shadow of what it is a view of. */
-eddy_value *eddy_part_of_shadow(eddy_reverse *r, const eddy_note *view);
+eddy_value *eddy_part_of_shadow(eddy_reverse *r, const eddy_value_info *view);
 /* Sums a cotangent over those of the first `axes` axes along which the operand was broadcast. The
    cotangent has the shape of `whole` there, which may be NULL. */
-eddy_value *eddy_unbroadcast(eddy_reverse *r, eddy_value *cotangent, const eddy_note *operand,
-                             const eddy_note *whole, int axes);
+eddy_value *eddy_unbroadcast(eddy_reverse *r, eddy_value *cotangent, const eddy_value_info *operand,
+                             const eddy_value_info *whole, int axes);
 
 /* Contributes to an operand of an elementwise op a cotangent in the shape of its result. */
-void eddy_contribute_each(eddy_reverse *r, eddy_note *operand, eddy_value *cotangent,
-                          const eddy_note *result);
+void eddy_contribute_each(eddy_reverse *r, eddy_value_info *operand, eddy_value *cotangent,
+                          const eddy_value_info *result);
 
-/* ---- twins.c ---- */
+/* ---- shadows.c ---- */
 
-static inline bool eddy_has_twin(eddy_note *note) {
-  return eddy_is_active(note) && (eddy_is_list(note->value->type) || eddy_by_reference(note));
+static inline bool eddy_has_forward_shadow(eddy_value_info *info) {
+  return eddy_is_active(info) && (eddy_is_list(info->value->type) || eddy_by_reference(info));
 }
 
-/* Adds the twins to the forward code. */
-void eddy_mirror(eddy_reverse *r);
+/* Adds the forward shadows to the forward code. */
+void eddy_add_forward_shadows(eddy_reverse *r);
 
 /* Whether a reshape gave a view. */
 eddy_value *eddy_reshape_is_view(eddy_builder *b, eddy_value *result, eddy_value *operand);
 /* Adds a check to each reshape of an input whose being a view shows: the input is a copy without
    gaps, and a reshape of its original might have copied. */
-eddy_status eddy_check_reshapes(const eddy_survey *survey);
+eddy_status eddy_check_reshapes(const eddy_analysis *analysis);
 
 /* ---- differentiate.c ---- */
 
@@ -159,8 +164,8 @@ void eddy_differentiate_into(eddy_builder *b, const eddy_derivative *derivative,
                              eddy_value *const *shadows, eddy_ties *ties,
                              eddy_value **out_gradients);
 
-/* Reverses a region's steps into the builder's block. */
-void eddy_reverse_steps(eddy_reverse *r, const eddy_region *region);
+/* Reverses a region's primal ops into the builder's block. */
+void eddy_reverse_region(eddy_reverse *r, const eddy_region *region);
 
 /* ---- ties.c ---- */
 
@@ -171,8 +176,8 @@ void eddy_differentiate_checked(eddy_builder *b, const eddy_derivative *derivati
 /* ---- checkpoint.c ---- */
 
 /* Sets `replayed` on the checkpoints that can be run again. */
-void eddy_find_replays(const eddy_survey *survey, const eddy_region *region);
-void eddy_reverse_replay(eddy_reverse *r, eddy_step *step);
+void eddy_find_replays(const eddy_analysis *analysis, const eddy_region *region);
+void eddy_reverse_replay(eddy_reverse *r, eddy_primal_op *primal);
 /* Builds the whole span again, on copies of all that it started from, and differentiates that. */
 void eddy_differentiate_a_copy(eddy_reverse *r, const eddy_derivative *derivative,
                                eddy_value **out_gradients);

@@ -153,7 +153,7 @@ eddy_status eddy_check_rule(const eddy_node *node, int operand) {
 static eddy_value *cotangent_of(eddy_terms *terms, eddy_op op, int operand) {
   EDDY_TERM(*terms, 'a') = eddy_formula(terms, eddy_partial(op, operand));
   return eddy_formula(terms,
-                      eddy_keeps_nan(terms->r, terms->step, op) ? "select(isnan(g), g, a)" : "a");
+                      eddy_keeps_nan(terms->r, terms->primal, op) ? "select(isnan(g), g, a)" : "a");
 }
 
 void eddy_reverse_combining(eddy_terms *terms, eddy_op op, eddy_value *x, eddy_value *y,
@@ -169,36 +169,38 @@ void eddy_reverse_combining(eddy_terms *terms, eddy_op op, eddy_value *x, eddy_v
   EDDY_TERM(*terms, 'x') = of_x;
 }
 
-static void reverse_by_formulas(eddy_reverse *r, eddy_step *step) {
-  if (eddy_reverse_power_of_length(r, step)) return;
-  const eddy_node *node = step->node;
-  const eddy_note *result = eddy_result_note(r, step, 0);
+static void reverse_by_formulas(eddy_reverse *r, eddy_primal_op *primal) {
+  if (eddy_reverse_power_of_length(r, primal)) return;
+  const eddy_node *node = primal->node;
+  const eddy_value_info *result = eddy_result_info(r, primal, 0);
   eddy_terms terms = {0};
   for (int i = 0; i < node->operand_count; i++) {
-    eddy_note *operand = eddy_operand_note(r, step, i);
+    eddy_value_info *operand = eddy_operand_info(r, primal, i);
     if (!eddy_is_active(operand) || !eddy_passes_gradient(node, i)) continue;
-    if (!terms.step) terms = eddy_terms_of(r, step);
+    if (!terms.primal) terms = eddy_terms_of(r, primal);
     if (!EDDY_TERM(terms, 'g')) return;
     eddy_value *cotangent = cotangent_of(&terms, node->op, i);
     eddy_contribute_each(r, operand, i ? cotangent : eddy_with_limit(&terms, cotangent), result);
   }
-  if (terms.step) eddy_pass_limits(&terms);
+  if (terms.primal) eddy_pass_limits(&terms);
 }
 
 /* An array that goes by reference is active even if what it is made from is not. */
-static bool has_active_operand(const eddy_reverse *r, const eddy_step *step) {
-  for (int i = 0; i < step->node->operand_count; i++)
-    if (eddy_is_active(eddy_operand_note(r, step, i))) return true;
+static bool has_active_operand(const eddy_reverse *r, const eddy_primal_op *primal) {
+  for (int i = 0; i < primal->node->operand_count; i++)
+    if (eddy_is_active(eddy_operand_info(r, primal, i))) return true;
   return false;
 }
 
-void eddy_reverse_step(eddy_reverse *r, eddy_step *step) {
-  if (!eddy_has_flag(step->node, EDDY_BLOCKS | EDDY_WRITES) && !has_active_operand(r, step)) return;
-  eddy_rule *function = rules[step->node->op].function;
-  const eddy_note *result = step->node->result_count ? eddy_result_note(r, step, 0) : NULL;
+void eddy_reverse_primal(eddy_reverse *r, eddy_primal_op *primal) {
+  if (!eddy_has_flag(primal->node, EDDY_BLOCKS | EDDY_WRITES) && !has_active_operand(r, primal))
+    return;
+  eddy_rule *function = rules[primal->node->op].function;
+  const eddy_value_info *result =
+      primal->node->result_count ? eddy_result_info(r, primal, 0) : NULL;
   if (function && result && (result->steep || result->kink)) {
-    eddy_terms terms = eddy_terms_of(r, step);
+    eddy_terms terms = eddy_terms_of(r, primal);
     eddy_pass_limits(&terms);
   }
-  (function ? function : reverse_by_formulas)(r, step);
+  (function ? function : reverse_by_formulas)(r, primal);
 }

@@ -1,5 +1,5 @@
-/* The gradient rules. A rule adds the reverse of one active step: it takes the cotangents of the
-   results and contributes to those of the operands. */
+/* The gradient rules. A rule adds the reverse of one active primal op: it takes the cotangents of
+   the results and contributes to those of the operands. */
 #ifndef EDDY_AUTODIFF_RULES_H
 #define EDDY_AUTODIFF_RULES_H
 
@@ -7,7 +7,7 @@
 
 #include "autodiff/reverse.h"
 
-typedef void eddy_rule(eddy_reverse *r, eddy_step *step);
+typedef void eddy_rule(eddy_reverse *r, eddy_primal_op *primal);
 
 /* ---- The table (rules.c) ---- */
 
@@ -18,23 +18,23 @@ bool eddy_has_formulas(eddy_op op);
 bool eddy_passes_gradient(const eddy_node *node, int operand);
 /* Fails if there is no rule for an active operand. */
 eddy_status eddy_check_rule(const eddy_node *node, int operand);
-eddy_rule eddy_reverse_step;
+eddy_rule eddy_reverse_primal;
 
 /* ---- Formulas (formula.c) ----
 
    `a = expression; ...; expression`, with + - * / @ < > ==, a postfix ' that transposes matrices,
    numbers, and calls of ops and of the helpers in formula.c. Variables are letters. Unless they are
-   set, x, y and z are the step's operands and r, s and t its results, which are recalled only if a
-   formula names them. By custom g, h and k are the cotangents of the results. */
+   set, x, y and z are the primal op's operands and r, s and t its results, which are recalled only
+   if a formula names them. By custom g, h and k are the cotangents of the results. */
 typedef struct {
   eddy_reverse *r;
-  eddy_step *step;
+  eddy_primal_op *primal;
   eddy_dtype dtype; /* of numbers */
   eddy_value *letters['z' - 'a' + 1];
 } eddy_terms;
 
 /* With the cotangents set; those of results that have none are NULL. */
-eddy_terms eddy_terms_of(eddy_reverse *r, eddy_step *step);
+eddy_terms eddy_terms_of(eddy_reverse *r, eddy_primal_op *primal);
 eddy_value *eddy_formula(eddy_terms *terms, const char *text);
 
 #define EDDY_TERM(terms, letter) ((terms).letters[(letter) - 'a'])
@@ -43,8 +43,8 @@ eddy_value *eddy_formula(eddy_terms *terms, const char *text);
 void eddy_reverse_combining(eddy_terms *terms, eddy_op op, eddy_value *x, eddy_value *y,
                             eddy_value *cotangent);
 
-static inline eddy_value *eddy_result_total(eddy_reverse *r, const eddy_step *step) {
-  return eddy_total(r, eddy_result_note(r, step, 0));
+static inline eddy_value *eddy_result_total(eddy_reverse *r, const eddy_primal_op *primal) {
+  return eddy_total(r, eddy_result_info(r, primal, 0));
 }
 
 /* A generous bound on the relative rounding of a decomposition. */
@@ -57,7 +57,8 @@ static inline double eddy_rounding(eddy_dtype dtype) {
 void eddy_probe_ties(eddy_terms *terms, const char *tied, const char *probe);
 
 /* limits.c. The first marks the values that second cotangents go through, and the second takes
-   those back over a step. The third adds what they show to the cotangent of its first operand. */
+   those back over a primal op. The third adds what they show to the cotangent of its first
+   operand. */
 void eddy_find_limits(const eddy_reverse *r);
 void eddy_pass_limits(eddy_terms *terms);
 eddy_value *eddy_with_limit(eddy_terms *terms, eddy_value *cotangent);
@@ -65,14 +66,13 @@ eddy_value *eddy_with_limit(eddy_terms *terms, eddy_value *cotangent);
 /* rules_singular.c */
 bool eddy_is_constant_real(const eddy_value *value, double *out_known);
 eddy_rule eddy_reverse_scale;
-/* Whether a NaN cotangent must pass the step's op, or the one that it combines with, even where its
-   slope is zero. Within a higher derivative it stands for a limit, which a slope that is zero at
-   this point alone does not settle.
- */
-bool eddy_keeps_nan(const eddy_reverse *r, const eddy_step *step, eddy_op op);
+/* Whether a NaN cotangent must pass the op, or the one that it combines with, even
+   where its slope is zero. Within a higher derivative it stands for a limit, which a slope that is
+   zero at this point alone does not settle. */
+bool eddy_keeps_nan(const eddy_reverse *r, const eddy_primal_op *primal, eddy_op op);
 /* A square or a higher power of abs, hypot or sqrt is smooth at 0, and is reversed together with
-   it. Returns false for any other step. */
-bool eddy_reverse_power_of_length(eddy_reverse *r, eddy_step *step);
+   it. Returns false for any other primal op. */
+bool eddy_reverse_power_of_length(eddy_reverse *r, eddy_primal_op *primal);
 /* rules_arrays.c */
 eddy_rule eddy_reverse_cast, eddy_reverse_view, eddy_reverse_broadcast, eddy_reverse_window,
     eddy_reverse_reshape, eddy_reverse_concat, eddy_reverse_store;
@@ -80,7 +80,8 @@ eddy_rule eddy_reverse_cast, eddy_reverse_view, eddy_reverse_broadcast, eddy_rev
 eddy_rule eddy_reverse_gather, eddy_reverse_scatter, eddy_reverse_sort;
 /* rules_reductions.c */
 eddy_rule eddy_reverse_reduce, eddy_reverse_scan;
-eddy_value *eddy_spread_sum(eddy_reverse *r, const eddy_note *operand, int64_t axes, eddy_value *g);
+eddy_value *eddy_spread_sum(eddy_reverse *r, const eddy_value_info *operand, int64_t axes,
+                            eddy_value *g);
 /* rules_matrices.c */
 eddy_rule eddy_reverse_matmul, eddy_reverse_solve, eddy_reverse_cholesky, eddy_reverse_det,
     eddy_reverse_slogdet, eddy_reverse_pinv, eddy_reverse_qr, eddy_reverse_eigh, eddy_reverse_svd;

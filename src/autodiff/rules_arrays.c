@@ -2,9 +2,9 @@
 #include "analysis/layout.h"
 #include "autodiff/rules.h"
 
-void eddy_reverse_cast(eddy_reverse *r, eddy_step *step) {
-  eddy_note *operand = eddy_operand_note(r, step, 0);
-  eddy_value *g = eddy_result_total(r, step);
+void eddy_reverse_cast(eddy_reverse *r, eddy_primal_op *primal) {
+  eddy_value_info *operand = eddy_operand_info(r, primal, 0);
+  eddy_value *g = eddy_result_total(r, primal);
   if (g) eddy_contribute(r, operand, eddy_as_dtype(r->b, g, operand->value->type.dtype));
 }
 
@@ -15,10 +15,10 @@ static eddy_value *transposed_back(eddy_builder *b, const eddy_node *node, eddy_
                     .attr_count = node->attr_count);
 }
 
-void eddy_reverse_view(eddy_reverse *r, eddy_step *step) {
+void eddy_reverse_view(eddy_reverse *r, eddy_primal_op *primal) {
   eddy_builder *b = r->b;
-  const eddy_node *node = step->node;
-  eddy_note *view = eddy_result_note(r, step, 0);
+  const eddy_node *node = primal->node;
+  eddy_value_info *view = eddy_result_info(r, primal, 0);
   eddy_value *g = eddy_total(r, view);
   if (!g) return;
   /* An axis of size 1 can be put back without a shadow. */
@@ -35,18 +35,18 @@ void eddy_reverse_view(eddy_reverse *r, eddy_step *step) {
     eddy_add_into(b, eddy_part_of_shadow(r, view), g);
 }
 
-void eddy_reverse_broadcast(eddy_reverse *r, eddy_step *step) {
-  eddy_note *view = eddy_result_note(r, step, 0);
+void eddy_reverse_broadcast(eddy_reverse *r, eddy_primal_op *primal) {
+  eddy_value_info *view = eddy_result_info(r, primal, 0);
   eddy_value *g = eddy_total(r, view);
   eddy_contribute(r, view->base, eddy_unbroadcast(r, g, view->base, view, view->value->type.rank));
 }
 
-void eddy_reverse_window(eddy_reverse *r, eddy_step *step) {
+void eddy_reverse_window(eddy_reverse *r, eddy_primal_op *primal) {
   eddy_builder *b = r->b;
-  eddy_note *view = eddy_result_note(r, step, 0);
+  eddy_value_info *view = eddy_result_info(r, primal, 0);
   eddy_value *g = eddy_total(r, view);
   if (!g) return;
-  int axis = (int)eddy_axis_of(step->node), last = view->value->type.rank - 1;
+  int axis = (int)eddy_axis_of(primal->node), last = view->value->type.rank - 1;
   eddy_value *shadow = eddy_shadow(r, view->base), *count = eddy_length_of(b, g, axis);
   eddy_counted_loop loop = eddy_open_loop(b, eddy_length_of(b, g, last));
   eddy_value *shifted = eddy_cut(b, shadow, axis, loop.trip, eddy_plus(b, loop.trip, count));
@@ -54,9 +54,9 @@ void eddy_reverse_window(eddy_reverse *r, eddy_step *step) {
   eddy_close_loop(b, &loop);
 }
 
-void eddy_reverse_reshape(eddy_reverse *r, eddy_step *step) {
+void eddy_reverse_reshape(eddy_reverse *r, eddy_primal_op *primal) {
   eddy_builder *b = r->b;
-  eddy_note *view = eddy_result_note(r, step, 0);
+  eddy_value_info *view = eddy_result_info(r, primal, 0);
   if (view->link != EDDY_UNCERTAIN) {
     eddy_value *g = eddy_total(r, view);
     if (g) eddy_contribute(r, view->base, eddy_shaped_as(r, EDDY_OP_RESHAPE, g, view->base));
@@ -70,13 +70,13 @@ void eddy_reverse_reshape(eddy_reverse *r, eddy_step *step) {
   eddy_build_switch(b, is_view, in_place, eddy_leave_block(b, outside, NULL));
 }
 
-void eddy_reverse_concat(eddy_reverse *r, eddy_step *step) {
-  eddy_value *g = eddy_result_total(r, step);
+void eddy_reverse_concat(eddy_reverse *r, eddy_primal_op *primal) {
+  eddy_value *g = eddy_result_total(r, primal);
   if (!g) return;
-  int axis = (int)eddy_axis_of(step->node);
+  int axis = (int)eddy_axis_of(primal->node);
   eddy_value *start = eddy_build_int(r->b, 0);
-  for (int i = 0; i < step->node->operand_count; i++) {
-    eddy_note *part = eddy_operand_note(r, step, i);
+  for (int i = 0; i < primal->node->operand_count; i++) {
+    eddy_value_info *part = eddy_operand_info(r, primal, i);
     eddy_value *stop = eddy_plus(r->b, start, eddy_recall_size(r, part, axis));
     if (eddy_is_active(part)) eddy_contribute(r, part, eddy_cut(r->b, g, axis, start, stop));
     start = stop;
@@ -84,19 +84,22 @@ void eddy_reverse_concat(eddy_reverse *r, eddy_step *step) {
 }
 
 /* For `x += e` gives e, with whether it is subtracted: the cotangent of x passes unchanged. */
-static eddy_note *increment_of(const eddy_reverse *r, const eddy_step *step, bool *out_negated) {
-  const eddy_note *value = eddy_operand_note(r, step, 1);
-  const eddy_step *sum = value->step;
-  if (!sum || value->uses != 1 || value->is_input || sum->region != step->region ||
-      sum->position != step->position - 1 || sum->node->operands[0] != step->node->operands[0] ||
+static eddy_value_info *increment_of(const eddy_reverse *r, const eddy_primal_op *primal,
+                                     bool *out_negated) {
+  const eddy_value_info *value = eddy_operand_info(r, primal, 1);
+  const eddy_primal_op *sum = value->primal;
+  if (!sum || value->uses != 1 || value->is_input || sum->region != primal->region ||
+      sum->position != primal->position - 1 ||
+      sum->node->operands[0] != primal->node->operands[0] ||
       (sum->node->op != EDDY_OP_ADD && sum->node->op != EDDY_OP_SUBTRACT))
     return NULL;
   *out_negated = sum->node->op == EDDY_OP_SUBTRACT;
-  return eddy_operand_note(r, sum, 1);
+  return eddy_operand_info(r, sum, 1);
 }
 
-static bool shadows_may_overlap(eddy_note *a, eddy_note *b) {
-  return eddy_shadow_root(a) == eddy_shadow_root(b) || (a->group == b->group && a->group->tangled);
+static bool shadows_may_overlap(eddy_value_info *a, eddy_value_info *b) {
+  return eddy_shadow_root(a) == eddy_shadow_root(b) ||
+         (a->group == b->group && a->group->stored_indirectly);
 }
 
 /* To see which element of the value each of the target ended up with, the store is made again on
@@ -120,19 +123,21 @@ static void reverse_rereading_store(eddy_builder *b, eddy_value *target, eddy_va
   EDDY_EMIT(b, SCATTER, EDDY_OPERANDS(value, g, sources), EDDY_ATTRS(EDDY_OP_ADD));
 }
 
-void eddy_reverse_store(eddy_reverse *r, eddy_step *step) {
+void eddy_reverse_store(eddy_reverse *r, eddy_primal_op *primal) {
   eddy_builder *b = r->b;
-  eddy_note *target = eddy_operand_note(r, step, 0), *value = eddy_operand_note(r, step, 1);
-  if (eddy_may_reread(step->node) && eddy_is_active(value) && shadows_may_overlap(target, value)) {
+  eddy_value_info *target = eddy_operand_info(r, primal, 0),
+                  *value = eddy_operand_info(r, primal, 1);
+  if (eddy_may_reread(primal->node) && eddy_is_active(value) &&
+      shadows_may_overlap(target, value)) {
     eddy_value *of_target = eddy_shadow(r, target);
     reverse_rereading_store(b, of_target, eddy_shadow(r, value));
     return;
   }
   eddy_type type = target->value->type;
   bool negated = false;
-  eddy_note *increment = eddy_is_array(value->value->type) && eddy_is_active(value)
-                             ? increment_of(r, step, &negated)
-                             : NULL;
+  eddy_value_info *increment = eddy_is_array(value->value->type) && eddy_is_active(value)
+                                   ? increment_of(r, primal, &negated)
+                                   : NULL;
   if (increment) value = increment;
   eddy_value *shadow = eddy_shadow(r, target), *g = NULL;
   if (eddy_is_active(value) && type.rank)

@@ -4,8 +4,8 @@
 
 static void contribute_batched(eddy_terms *terms, int index, eddy_value *cotangent) {
   eddy_reverse *r = terms->r;
-  eddy_note *operand = eddy_operand_note(r, terms->step, index);
-  const eddy_note *result = eddy_result_note(r, terms->step, 0);
+  eddy_value_info *operand = eddy_operand_info(r, terms->primal, index);
+  const eddy_value_info *result = eddy_result_info(r, terms->primal, 0);
   eddy_contribute(r, operand,
                   eddy_unbroadcast(r, cotangent, operand, result, operand->value->type.rank - 2));
 }
@@ -26,7 +26,7 @@ static eddy_value *choose(eddy_terms *terms, eddy_value *condition, const char *
 
 /* A product has no `scale`. If it shows a NaN, the elements in which what is not finite met only
    zeros are computed again without it. */
-void eddy_reverse_matmul(eddy_reverse *r, eddy_step *step) {
+void eddy_reverse_matmul(eddy_reverse *r, eddy_primal_op *primal) {
   static const struct {
     const char *outer, *product, *with_nan;
   } sides[] = {
@@ -37,11 +37,11 @@ void eddy_reverse_matmul(eddy_reverse *r, eddy_step *step) {
       "a = isfinite(u); b = isfinite(v);"
       "c = select(u == 0, 0, 1) @ select(b, 0, 1) + select(a, 0, 1) @ select(v == 0, 0, 1);"
       "select(c > 0, p, select(a, u, 0) @ select(b, v, 0))";
-  eddy_terms terms = eddy_terms_of(r, step);
+  eddy_terms terms = eddy_terms_of(r, primal);
   if (!EDDY_TERM(terms, 'g')) return;
-  const eddy_value *result = step->node->results[0];
+  const eddy_value *result = primal->node->results[0];
   for (int i = 0; i < 2; i++) {
-    if (!eddy_is_active(eddy_operand_note(r, step, i))) continue;
+    if (!eddy_is_active(eddy_operand_info(r, primal, i))) continue;
     if (result->sizes[result->type.rank - 1 - i] == 1) {
       EDDY_TERM(terms, 'p') = eddy_formula(&terms, sides[i].outer);
     } else {
@@ -50,18 +50,18 @@ void eddy_reverse_matmul(eddy_reverse *r, eddy_step *step) {
     }
     contribute_batched(
         &terms, i,
-        eddy_formula(&terms, eddy_keeps_nan(r, step, EDDY_OP_MATMUL) ? sides[i].with_nan : "p"));
+        eddy_formula(&terms, eddy_keeps_nan(r, primal, EDDY_OP_MATMUL) ? sides[i].with_nan : "p"));
   }
 }
 
 /* Sets `o` to whether each matrix's cotangents are all zero. Returns false if there are none. */
-static bool begin(eddy_terms *terms, eddy_reverse *r, eddy_step *step) {
-  *terms = eddy_terms_of(r, step);
-  int leading = step->node->operands[0]->type.rank - 2;
-  for (int i = 0; i < step->node->result_count; i++) {
+static bool begin(eddy_terms *terms, eddy_reverse *r, eddy_primal_op *primal) {
+  *terms = eddy_terms_of(r, primal);
+  int leading = primal->node->operands[0]->type.rank - 2;
+  for (int i = 0; i < primal->node->result_count; i++) {
     if (!(EDDY_TERM(*terms, 'a') = EDDY_TERM(*terms, "ghk"[i]))) continue;
     eddy_formula(terms, "a = a == 0");
-    for (int axis = step->node->results[i]->type.rank; axis > leading; axis--)
+    for (int axis = primal->node->results[i]->type.rank; axis > leading; axis--)
       eddy_formula(terms, "a = row_products(a)");
     eddy_formula(terms, EDDY_TERM(*terms, 'o') ? "o = o * down(down(a))" : "o = down(down(a))");
   }
@@ -71,12 +71,12 @@ static bool begin(eddy_terms *terms, eddy_reverse *r, eddy_step *step) {
 /* Zero cotangents give zero or NaN. Only the NaN is replaced: a second derivative needs the rest.
  */
 static void finish(eddy_terms *terms, int operand, const char *formula) {
-  if (!eddy_is_active(eddy_operand_note(terms->r, terms->step, operand))) return;
+  if (!eddy_is_active(eddy_operand_info(terms->r, terms->primal, operand))) return;
   EDDY_TERM(*terms, 'a') = eddy_formula(terms, formula);
   contribute_batched(terms, operand, eddy_formula(terms, "select(o * isnan(a), 0, a)"));
 }
 
-void eddy_reverse_solve(eddy_reverse *r, eddy_step *step) {
+void eddy_reverse_solve(eddy_reverse *r, eddy_primal_op *primal) {
   static const struct {
     const char *of_right_side, *of_matrix;
   } kinds[] = {
@@ -85,8 +85,8 @@ void eddy_reverse_solve(eddy_reverse *r, eddy_step *step) {
       {"b = solve(x', g)", "-b @ r'"},
   };
   eddy_terms terms;
-  if (!begin(&terms, r, step)) return;
-  int kind = step->node->op == EDDY_OP_SOLVE ? 2 : eddy_is_lower(step->node);
+  if (!begin(&terms, r, primal)) return;
+  int kind = primal->node->op == EDDY_OP_SOLVE ? 2 : eddy_is_lower(primal->node);
   eddy_formula(&terms, kinds[kind].of_right_side);
   finish(&terms, 0, kinds[kind].of_matrix);
   finish(&terms, 1, "b");
@@ -95,9 +95,9 @@ void eddy_reverse_solve(eddy_reverse *r, eddy_step *step) {
 /* From `a`, for a matrix whose upper triangle mirrors the lower. */
 static const char fold_into_lower[] = "select(i > j, a + a', select(i == j, a, 0))";
 
-void eddy_reverse_cholesky(eddy_reverse *r, eddy_step *step) {
+void eddy_reverse_cholesky(eddy_reverse *r, eddy_primal_op *primal) {
   eddy_terms terms;
-  if (!begin(&terms, r, step)) return;
+  if (!begin(&terms, r, primal)) return;
   eddy_formula(&terms, "i = rows(r); j = columns(r); p = r' @ select(i < j, 0, g);"
                        "p = select(i > j, p, select(i == j, p * 0.5, 0));"
                        "a = solve_upper(r', solve_upper(r', p)')");
@@ -129,10 +129,10 @@ static const char expand_cofactors[] =
 
 /* The gradient is the matrix of cofactors, which a singular matrix has too. Close to one, the slope
    of the determinant times the inverse is lost to cancellation. */
-void eddy_reverse_det(eddy_reverse *r, eddy_step *step) {
+void eddy_reverse_det(eddy_reverse *r, eddy_primal_op *primal) {
   eddy_builder *b = r->b;
   eddy_terms terms;
-  if (!begin(&terms, r, step)) return;
+  if (!begin(&terms, r, primal)) return;
   set_rounding(&terms);
   eddy_formula(&terms, "w = e * row_sums(row_sums(x * x))");
   eddy_formula(&terms, invert);
@@ -151,23 +151,23 @@ void eddy_reverse_det(eddy_reverse *r, eddy_step *step) {
   finish(&terms, 0, "down(down(g)) * c");
 }
 
-void eddy_reverse_slogdet(eddy_reverse *r, eddy_step *step) {
+void eddy_reverse_slogdet(eddy_reverse *r, eddy_primal_op *primal) {
   eddy_terms terms;
-  if (!begin(&terms, r, step) || !EDDY_TERM(terms, 'h')) return;
+  if (!begin(&terms, r, primal) || !EDDY_TERM(terms, 'h')) return;
   eddy_formula(&terms, invert);
   finish(&terms, 0, "scale(down(down(h)), select(z, 0 / 0, v))");
 }
 
 /* Golub and Pereyra's derivative at constant rank. It is in terms of the result, so it holds to any
    order. The two forms differ in their brackets, which keep each square to the shorter side. */
-void eddy_reverse_pinv(eddy_reverse *r, eddy_step *step) {
+void eddy_reverse_pinv(eddy_reverse *r, eddy_primal_op *primal) {
   static const char wide[] =
       "p = g' @ r; select(j, 0, r' @ r @ (g' - p @ x)) + (select(i, 0, p - x @ r @ p) - p') @ r'";
   static const char tall[] = "p = r @ g'; select(i, 0, (g' - x @ p) @ (r @ r')) + r' @ (select(j, "
                              "0, p - p @ (r @ x)) - p')";
   eddy_terms terms;
-  if (!begin(&terms, r, step)) return;
-  const eddy_note *x = eddy_operand_note(r, step, 0);
+  if (!begin(&terms, r, primal)) return;
+  const eddy_value_info *x = eddy_operand_info(r, primal, 0);
   for (int i = 0; i < 2; i++)
     EDDY_TERM(terms, "mn"[i]) = eddy_recall_size(r, x, x->value->type.rank - 2 + i);
   /* A side that has full rank contributes nothing but rounding, and much of it if the condition is
@@ -193,9 +193,9 @@ static const char find_ties[] = "l = 4 * e * down(sqrt(row_sums(w * w)));"
                                 "u = (absolute(f) > down(l)) + (rows(f) == columns(f)) == 0;"
                                 "m = select(u, 0, m)";
 
-void eddy_reverse_eigh(eddy_reverse *r, eddy_step *step) {
+void eddy_reverse_eigh(eddy_reverse *r, eddy_primal_op *primal) {
   eddy_terms terms;
-  if (!begin(&terms, r, step)) return;
+  if (!begin(&terms, r, primal)) return;
   eddy_formula(&terms, "i = rows(s); j = columns(s); m = 0; d = 0");
   if (EDDY_TERM(terms, 'g')) eddy_formula(&terms, "d = across(g)");
   if (EDDY_TERM(terms, 'h')) {
@@ -246,25 +246,25 @@ static void fold_completion(eddy_terms *terms, char vectors, char cotangent, edd
                     eddy_block_create(b->block));
 }
 
-static eddy_value *shorter_side(eddy_reverse *r, const eddy_step *step) {
-  const eddy_note *x = eddy_operand_note(r, step, 0);
+static eddy_value *shorter_side(eddy_reverse *r, const eddy_primal_op *primal) {
+  const eddy_value_info *x = eddy_operand_info(r, primal, 0);
   int rank = x->value->type.rank;
   eddy_value *rows = eddy_recall_size(r, x, rank - 2);
   return EDDY_EMIT(r->b, MINIMUM, EDDY_OPERANDS(rows, eddy_recall_size(r, x, rank - 1)));
 }
 
 /* A wide matrix is a square one, and further columns `w` that are only rotated. */
-void eddy_reverse_qr(eddy_reverse *r, eddy_step *step) {
+void eddy_reverse_qr(eddy_reverse *r, eddy_primal_op *primal) {
   eddy_builder *b = r->b;
   eddy_terms terms;
-  if (!begin(&terms, r, step)) return;
+  if (!begin(&terms, r, primal)) return;
   for (int i = 0; i < 2; i++)
     if (!EDDY_TERM(terms, "gh"[i]))
-      EDDY_TERM(terms, "gh"[i]) = eddy_total_or_zeros(r, eddy_result_note(r, step, i));
-  eddy_value *side = shorter_side(r, step);
-  int last = step->node->operands[0]->type.rank - 1;
+      EDDY_TERM(terms, "gh"[i]) = eddy_total_or_zeros(r, eddy_result_info(r, primal, i));
+  eddy_value *side = shorter_side(r, primal);
+  int last = primal->node->operands[0]->type.rank - 1;
   eddy_formula(&terms, "r; s");
-  if (eddy_gives_full_matrices(step->node)) {
+  if (eddy_gives_full_matrices(primal->node)) {
     fold_completion(&terms, 'r', 'g', side);
     keep_first(&terms, 's', -2, side);
     keep_first(&terms, 'h', -2, side);
@@ -281,17 +281,17 @@ void eddy_reverse_qr(eddy_reverse *r, eddy_step *step) {
   finish(&terms, 0, "a");
 }
 
-void eddy_reverse_svd(eddy_reverse *r, eddy_step *step) {
+void eddy_reverse_svd(eddy_reverse *r, eddy_primal_op *primal) {
   eddy_builder *b = r->b;
   eddy_terms terms;
-  if (!begin(&terms, r, step)) return;
-  eddy_value *side = shorter_side(r, step);
+  if (!begin(&terms, r, primal)) return;
+  eddy_value *side = shorter_side(r, primal);
   eddy_formula(&terms, EDDY_TERM(terms, 'k') ? "r; v = t'; k = k'" : "r; v = t'");
-  if (eddy_gives_full_matrices(step->node)) {
+  if (eddy_gives_full_matrices(primal->node)) {
     fold_completion(&terms, 'r', 'g', side);
     fold_completion(&terms, 'v', 'k', side);
   }
-  const eddy_note *x = eddy_operand_note(r, step, 0);
+  const eddy_value_info *x = eddy_operand_info(r, primal, 0);
   for (int i = 0; i < 2; i++) { /* whether x is tall, and whether it is wide */
     eddy_value *size = eddy_recall_size(r, x, x->value->type.rank - 2 + i);
     EDDY_TERM(terms, "mn"[i]) = EDDY_EMIT(b, GREATER, EDDY_OPERANDS(size, side));

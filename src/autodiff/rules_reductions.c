@@ -28,19 +28,19 @@ static eddy_value *unscan(eddy_terms *terms, eddy_op op, eddy_value *x, eddy_val
   return g;
 }
 
-void eddy_reverse_scan(eddy_reverse *r, eddy_step *step) {
+void eddy_reverse_scan(eddy_reverse *r, eddy_primal_op *primal) {
   eddy_builder *b = r->b;
-  eddy_terms terms = eddy_terms_of(r, step);
+  eddy_terms terms = eddy_terms_of(r, primal);
   eddy_value *g = EDDY_TERM(terms, 'g');
   if (!g) return;
-  eddy_op op = (eddy_op)eddy_combiner_of(step->node);
-  int axis = (int)eddy_axis_of(step->node);
+  eddy_op op = (eddy_op)eddy_combiner_of(primal->node);
+  int axis = (int)eddy_axis_of(primal->node);
   if (op == EDDY_OP_ADD)
     g = flipped(b, EDDY_EMIT(b, SCAN, EDDY_OPERANDS(flipped(b, g, axis)), EDDY_ATTRS(op, axis)),
                 axis);
   else
     g = unscan(&terms, op, eddy_formula(&terms, "x"), eddy_deep_copy(b, g), axis);
-  eddy_contribute(r, eddy_operand_note(r, step, 0), g);
+  eddy_contribute(r, eddy_operand_info(r, primal, 0), g);
 }
 
 /* The next two take the axes one at a time, from the last. `x` is what is left of the operand once
@@ -50,24 +50,24 @@ static int last_axis(int64_t axes) { return 63 - __builtin_clzll((uint64_t)axes)
 
 /* The forward code records where the extreme lies. Comparing with it in the reverse code would not
    do: an operand that is computed again may round differently. */
-static eddy_value *to_extremes(eddy_reverse *r, eddy_step *step, eddy_value *x, int64_t axes,
+static eddy_value *to_extremes(eddy_reverse *r, eddy_primal_op *primal, eddy_value *x, int64_t axes,
                                eddy_value *g) {
   eddy_builder *b = r->b;
   if (!axes || b->status) return g;
-  eddy_op op = (eddy_op)eddy_combiner_of(step->node);
+  eddy_op op = (eddy_op)eddy_combiner_of(primal->node);
   int axis = last_axis(axes);
   axes ^= (int64_t)1 << axis;
-  eddy_cursor back = eddy_move(b, eddy_before_step(r, step));
+  eddy_cursor back = eddy_move(b, eddy_before_primal(r, primal));
   eddy_value *where = EDDY_EMIT(b, ARGREDUCE, EDDY_OPERANDS(x), EDDY_ATTRS(op, axis));
   eddy_value *rest = axes ? reduce_axis(b, x, op, axis) : NULL;
   eddy_move(b, back);
-  g = to_extremes(r, step, rest, axes, g);
-  where = eddy_recall(r, eddy_added_note(r, where, step->region));
+  g = to_extremes(r, primal, rest, axes, g);
+  where = eddy_recall(r, eddy_added_info(r, where, primal->region));
   if (x->type.rank > 1) {
     g = eddy_with_axis(b, g, axis);
     where = eddy_with_axis(b, where, axis);
   }
-  eddy_value *size = eddy_recall_size(r, eddy_operand_note(r, step, 0), axis);
+  eddy_value *size = eddy_recall_size(r, eddy_operand_info(r, primal, 0), axis);
   eddy_value *is_extreme =
       EDDY_EMIT(b, EQUAL, EDDY_OPERANDS(eddy_positions(b, size, axis, x->type.rank), where));
   return EDDY_EMIT(b, SELECT, EDDY_OPERANDS(is_extreme, g, eddy_real(b, x->type.dtype, 0)));
@@ -77,7 +77,7 @@ static eddy_value *to_extremes(eddy_reverse *r, eddy_step *step, eddy_value *x, 
 static eddy_value *by_scans(eddy_terms *terms, eddy_value *x, int64_t axes, eddy_value *g) {
   eddy_builder *b = terms->r->b;
   if (!axes) return g;
-  eddy_op op = (eddy_op)eddy_combiner_of(terms->step->node);
+  eddy_op op = (eddy_op)eddy_combiner_of(terms->primal->node);
   int axis = last_axis(axes);
   axes ^= (int64_t)1 << axis;
   if (axes) g = by_scans(terms, reduce_axis(b, x, op, axis), axes, g);
@@ -87,7 +87,7 @@ static eddy_value *by_scans(eddy_terms *terms, eddy_value *x, int64_t axes, eddy
   return unscan(terms, op, x, all, axis);
 }
 
-eddy_value *eddy_spread_sum(eddy_reverse *r, const eddy_note *operand, int64_t axes,
+eddy_value *eddy_spread_sum(eddy_reverse *r, const eddy_value_info *operand, int64_t axes,
                             eddy_value *g) {
   if (eddy_is_scalar(g->type)) return eddy_shaped_as(r, EDDY_OP_FULL, g, operand);
   for (int axis = 0; axes >> axis; axis++)
@@ -95,16 +95,16 @@ eddy_value *eddy_spread_sum(eddy_reverse *r, const eddy_note *operand, int64_t a
   return eddy_shaped_as(r, EDDY_OP_BROADCAST, g, operand);
 }
 
-void eddy_reverse_reduce(eddy_reverse *r, eddy_step *step) {
-  eddy_terms terms = eddy_terms_of(r, step);
+void eddy_reverse_reduce(eddy_reverse *r, eddy_primal_op *primal) {
+  eddy_terms terms = eddy_terms_of(r, primal);
   eddy_value *g = EDDY_TERM(terms, 'g');
   if (!g) return;
-  eddy_note *operand = eddy_operand_note(r, step, 0);
-  int64_t op = eddy_combiner_of(step->node), axes = eddy_reduced_axes(step->node);
+  eddy_value_info *operand = eddy_operand_info(r, primal, 0);
+  int64_t op = eddy_combiner_of(primal->node), axes = eddy_reduced_axes(primal->node);
   if (op == EDDY_OP_ADD)
     g = eddy_spread_sum(r, operand, axes, g);
   else if (op == EDDY_OP_MAXIMUM || op == EDDY_OP_MINIMUM)
-    g = to_extremes(r, step, operand->value, axes, g);
+    g = to_extremes(r, primal, operand->value, axes, g);
   else
     g = by_scans(&terms, eddy_formula(&terms, "x"), axes, g);
   eddy_contribute(r, operand, g);

@@ -3,42 +3,43 @@
    a wrong number where the whole is smooth, as cos(norm(x)) is, so a second derivative is NaN. */
 #include "autodiff/rules.h"
 
-static const eddy_step *source_of(const eddy_reverse *r, const eddy_step *step, int operand) {
-  return eddy_operand_note(r, step, operand)->step;
+static const eddy_primal_op *source_of(const eddy_reverse *r, const eddy_primal_op *primal,
+                                       int operand) {
+  return eddy_operand_info(r, primal, operand)->primal;
 }
 
 /* The rule of a kink puts its sign first, where no other has anything but a cotangent. */
-static bool is_varied_kink(const eddy_reverse *r, const eddy_step *step) {
-  const eddy_step *sign = source_of(r, step, 0);
-  return sign && sign->node->op == EDDY_OP_SIGN && eddy_is_varied(eddy_operand_note(r, sign, 0));
+static bool is_varied_kink(const eddy_reverse *r, const eddy_primal_op *primal) {
+  const eddy_primal_op *sign = source_of(r, primal, 0);
+  return sign && sign->node->op == EDDY_OP_SIGN && eddy_is_varied(eddy_operand_info(r, sign, 0));
 }
 
 /* The NaN goes to the zero that met an infinity. If that zero comes from a mask, and so stays zero
    nearby, it goes no further. */
-void eddy_reverse_scale(eddy_reverse *r, eddy_step *step) {
-  eddy_terms terms = eddy_terms_of(r, step);
+void eddy_reverse_scale(eddy_reverse *r, eddy_primal_op *primal) {
+  eddy_terms terms = eddy_terms_of(r, primal);
   if (!EDDY_TERM(terms, 'g')) return;
-  eddy_note *x = eddy_operand_note(r, step, 0), *y = eddy_operand_note(r, step, 1);
-  const eddy_note *result = eddy_result_note(r, step, 0);
+  eddy_value_info *x = eddy_operand_info(r, primal, 0), *y = eddy_operand_info(r, primal, 1);
+  const eddy_value_info *result = eddy_result_info(r, primal, 0);
   if (eddy_is_active(x)) {
     const char *formula =
         eddy_is_active(y) ? "select((x == 0) * isinf(y), 0 / 0, scale(g, y))" : "scale(g, y)";
     eddy_contribute_each(r, x, eddy_formula(&terms, formula), result);
   }
   if (eddy_is_active(y)) {
-    eddy_formula(&terms, is_varied_kink(r, step) ? "a = x == 0" : "a = isinf(x) * (y == 0)");
+    eddy_formula(&terms, is_varied_kink(r, primal) ? "a = x == 0" : "a = isinf(x) * (y == 0)");
     eddy_contribute_each(r, y, eddy_formula(&terms, "scale(g, select(a, 0 / 0, x))"), result);
   }
 }
 
-bool eddy_keeps_nan(const eddy_reverse *r, const eddy_step *step, eddy_op op) {
-  if (!r->survey.holds_gradient) return false;
+bool eddy_keeps_nan(const eddy_reverse *r, const eddy_primal_op *primal, eddy_op op) {
+  if (!r->analysis.holds_gradient) return false;
   switch (op) {
   case EDDY_OP_MULTIPLY:
   case EDDY_OP_MATMUL:
-    return op != step->node->op || (eddy_is_active(eddy_operand_note(r, step, 0)) &&
-                                    eddy_is_active(eddy_operand_note(r, step, 1)));
-  case EDDY_OP_POWER: return eddy_is_active(eddy_operand_note(r, step, 0));
+    return op != primal->node->op || (eddy_is_active(eddy_operand_info(r, primal, 0)) &&
+                                      eddy_is_active(eddy_operand_info(r, primal, 1)));
+  case EDDY_OP_POWER: return eddy_is_active(eddy_operand_info(r, primal, 0));
   case EDDY_OP_ABSOLUTE:
   case EDDY_OP_COPYSIGN:
   case EDDY_OP_HYPOT:
@@ -48,16 +49,16 @@ bool eddy_keeps_nan(const eddy_reverse *r, const eddy_step *step, eddy_op op) {
   }
 }
 
-/* The step that made the base of a power, if it is a length and no store comes between. */
-static const eddy_step *length_under(const eddy_reverse *r, const eddy_step *step) {
-  const eddy_step *length = source_of(r, step, 0);
-  if (!length || length->region != step->region) return NULL;
+/* The primal op that made the base of a power, if it is a length and no store comes between. */
+static const eddy_primal_op *length_under(const eddy_reverse *r, const eddy_primal_op *primal) {
+  const eddy_primal_op *length = source_of(r, primal, 0);
+  if (!length || length->region != primal->region) return NULL;
   eddy_op op = length->node->op;
   if (op != EDDY_OP_ABSOLUTE && op != EDDY_OP_HYPOT && op != EDDY_OP_SQRT) return NULL;
-  bool is_stored = eddy_operand_note(r, step, 0)->group->stored;
+  bool is_stored = eddy_operand_info(r, primal, 0)->group->stored;
   for (int i = 0; i < length->node->operand_count; i++) {
-    const eddy_note *operand = eddy_operand_note(r, length, i);
-    is_stored |= eddy_stored_between(&r->survey, operand, length->position, step->position);
+    const eddy_value_info *operand = eddy_operand_info(r, length, i);
+    is_stored |= eddy_stored_between(&r->analysis, operand, length->position, primal->position);
   }
   return is_stored ? NULL : length;
 }
@@ -72,15 +73,15 @@ bool eddy_is_constant_real(const eddy_value *value, double *out_known) {
   return true;
 }
 
-bool eddy_reverse_power_of_length(eddy_reverse *r, eddy_step *step) {
-  eddy_value *const *operands = step->node->operands;
+bool eddy_reverse_power_of_length(eddy_reverse *r, eddy_primal_op *primal) {
+  eddy_value *const *operands = primal->node->operands;
   double exponent = 2;
-  bool is_smooth = step->node->op == EDDY_OP_POWER
+  bool is_smooth = primal->node->op == EDDY_OP_POWER
                        ? eddy_is_constant_real(operands[1], &exponent) && exponent >= 2
-                       : step->node->op == EDDY_OP_MULTIPLY && operands[0] == operands[1];
-  const eddy_step *length = is_smooth ? length_under(r, step) : NULL;
+                       : primal->node->op == EDDY_OP_MULTIPLY && operands[0] == operands[1];
+  const eddy_primal_op *length = is_smooth ? length_under(r, primal) : NULL;
   if (!length) return false;
-  eddy_terms terms = eddy_terms_of(r, step);
+  eddy_terms terms = eddy_terms_of(r, primal);
   if (!EDDY_TERM(terms, 'g')) return true;
   static const char *const formulas[2][2] = {
       {"scale(g, p * a * power(x, p - 2))", "scale(g, 2 * a)"},
@@ -88,11 +89,11 @@ bool eddy_reverse_power_of_length(eddy_reverse *r, eddy_step *step) {
   bool is_root = length->node->op == EDDY_OP_SQRT;
   EDDY_TERM(terms, 'p') = eddy_real(r->b, terms.dtype, exponent);
   for (int i = 0; i < length->node->operand_count; i++) {
-    eddy_note *operand = eddy_operand_note(r, length, i);
+    eddy_value_info *operand = eddy_operand_info(r, length, i);
     if (!eddy_is_active(operand)) continue;
-    if (!is_root) EDDY_TERM(terms, 'a') = eddy_recall_at(r, operand, step);
+    if (!is_root) EDDY_TERM(terms, 'a') = eddy_recall_at(r, operand, primal);
     eddy_contribute_each(r, operand, eddy_formula(&terms, formulas[is_root][exponent == 2]),
-                         eddy_result_note(r, step, 0));
+                         eddy_result_info(r, primal, 0));
   }
   return true;
 }

@@ -1,8 +1,8 @@
-/* Repeated eigenvalues and singular values. Where a result uses both values and vectors, their
-   cotangents say nothing of the perturbations that mix two vectors of one value: the rule gives
-   0 / 0. That is harmless if no input can cause such a perturbation, as when the values are equal
-   by construction. So the rules take it for zero, and a run that met a tie pulls back a probe in
-   its place. If the probe reaches an input, the gradient is refused. */
+/* Gradients at repeated eigenvalues and singular values. Where a result uses both values and
+   vectors, their cotangents say nothing of the perturbations that mix two vectors of one value: the
+   rule gives 0 / 0. That is harmless if no input can cause such a perturbation, as when the values
+   are equal by construction. So the rules take it for zero, and a run that met a tie pulls back a
+   probe in its place. If the probe reaches an input, the gradient is refused. */
 #include <math.h>
 
 #include "autodiff/rules.h"
@@ -20,7 +20,7 @@ void eddy_probe_ties(eddy_terms *terms, const char *tied, const char *probe) {
     return;
   }
   eddy_value *met = eddy_reduce_all(b, eddy_formula(terms, tied), EDDY_OP_ADD);
-  if (terms->r->survey.holds_gradient) { /* a probe speaks for the first order only */
+  if (terms->r->analysis.holds_gradient) { /* a probe speaks for the first order only */
     eddy_build_check(b, eddy_build_one(b, EDDY_OP_INVERT, met), refusal, NULL);
     return;
   }

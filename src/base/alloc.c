@@ -1,3 +1,4 @@
+/* The allocator: malloc and free, behind a hook that tests can make fail. */
 #include "base/alloc.h"
 
 #include <stdbool.h>

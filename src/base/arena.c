@@ -1,3 +1,4 @@
+/* Arena allocation, with growable arrays and text on top of it. */
 #include "base/arena.h"
 
 #include <stdalign.h>

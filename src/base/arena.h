@@ -1,4 +1,5 @@
-/* Memory that is freed all at once, and the growable arrays and text that live in it.
+/* Arena allocation: memory that is freed all at once, and the growable arrays and text that live in
+   it.
 
    An arena never returns NULL. When memory runs out it jumps to the innermost EDDY_PROTECT, so the
    compiler has no failure paths for it. Code under EDDY_PROTECT must therefore own nothing but

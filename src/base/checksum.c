@@ -1,3 +1,4 @@
+/* The XXH64 checksum. */
 #include "base/checksum.h"
 
 #include <string.h>

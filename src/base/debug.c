@@ -1,3 +1,4 @@
+/* Reads the list of stages in EDDY_DEBUG. */
 #include "base/debug.h"
 
 #include <stdlib.h>

@@ -1,4 +1,5 @@
-/* EDDY_DEBUG: "all", or the stages to print to stderr, separated by commas or spaces. */
+/* The switch for dumps of the compiler's stages. EDDY_DEBUG is "all", or the stages to print to
+   stderr, separated by commas or spaces. */
 #ifndef EDDY_BASE_DEBUG_H
 #define EDDY_BASE_DEBUG_H
 

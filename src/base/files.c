@@ -1,3 +1,4 @@
+/* Reads whole files, and replaces them atomically by writing beside them and renaming. */
 #ifndef _XOPEN_SOURCE
 #define _XOPEN_SOURCE 700 /* NOLINT: the name is POSIX's */
 #endif

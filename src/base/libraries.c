@@ -1,3 +1,4 @@
+/* Loads and unloads shared libraries, guarding against forks and changed float modes. */
 #ifndef _POSIX_C_SOURCE
 #define _POSIX_C_SOURCE 200809L
 #endif

@@ -1,3 +1,4 @@
+/* Makes and frees the statuses that describe failures. */
 #include "base/status.h"
 
 #include <stdarg.h>

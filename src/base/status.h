@@ -1,4 +1,5 @@
-/* Failures are values: NULL is success, and anything else is destroyed by whoever handles it. */
+/* Error handling by status values: NULL is success, and anything else is destroyed by whoever
+   handles it. */
 #ifndef EDDY_BASE_STATUS_H
 #define EDDY_BASE_STATUS_H
 

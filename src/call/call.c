@@ -1,3 +1,4 @@
+/* One call from outside, from the caller's tensors to its results. */
 #include "call/call.h"
 
 #include <fenv.h>

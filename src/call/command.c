@@ -1,3 +1,4 @@
+/* Reads a call's arguments from the command line, makes the call, and puts out the results. */
 #include "call/command.h"
 
 #include <errno.h>

@@ -1,3 +1,4 @@
+/* Converts statuses to the faults of the public C API. */
 #include "call/fault.h"
 
 #include <string.h>

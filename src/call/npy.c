@@ -1,5 +1,6 @@
-/* A file is the magic, a version, the length of a header, the header and the elements. The header
-   is a Python dict: {'descr': '<f8', 'fortran_order': False, 'shape': (2, 3), } */
+/* The reader and writer of .npy files. A file is the magic, a version, the length of a header, the
+   header and the elements. The header is a Python dict: {'descr': '<f8', 'fortran_order': False,
+   'shape': (2, 3), } */
 #include "call/npy.h"
 
 #include <stdio.h>

@@ -1,3 +1,4 @@
+/* The instances of a shipped program, and calls of them. */
 #include "call/shipped.h"
 
 #include <math.h>

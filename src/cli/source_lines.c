@@ -1,3 +1,4 @@
+/* Reads lines from a program's Python files. */
 #include "cli/source_lines.h"
 
 #include <string.h>

@@ -1,3 +1,4 @@
+/* Derives a variant's assumptions from arguments, binds them to a module, and tests them. */
 #include "engine/assumptions.h"
 
 #include "runtime/array.h"

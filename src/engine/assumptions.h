@@ -1,5 +1,6 @@
-/* What a variant takes for granted about its arguments. The first assumes all that is true of the
-   first call. Each later one keeps only what has been true of every call that was compiled for. */
+/* Specialisation on shapes: what a variant takes for granted about its arguments. The first variant
+   assumes all that is true of the first call. Each later one keeps only what has been true of every
+   call that was compiled for. */
 #ifndef EDDY_ENGINE_ASSUMPTIONS_H
 #define EDDY_ENGINE_ASSUMPTIONS_H
 

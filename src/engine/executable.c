@@ -1,4 +1,5 @@
-/* Variants are only ever added, so finding one takes no lock. One thread compiles at a time. */
+/* Finds the variant that fits a call's arguments, or compiles one. Variants are only ever added, so
+   finding one takes no lock. One thread compiles at a time. */
 #define _POSIX_C_SOURCE 200809L
 #include "engine/executable.h"
 

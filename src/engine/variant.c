@@ -63,7 +63,7 @@ static eddy_status load_native(eddy_variant *variant, eddy_run *run) {
                    "what the C compiler %s made has no entry point", compiler.words[0]);
 }
 
-static eddy_status note_warning(eddy_variant *variant, const char *cause) {
+static eddy_status record_warning(eddy_variant *variant, const char *cause) {
   variant->warning = eddy_arena_printf(
       &variant->module->arena,
       "eddy runs on its VM, which is slower than native code (EDDY_ENGINE=vm asks for that): %s",
@@ -76,7 +76,7 @@ static eddy_status excuse(eddy_variant *variant, eddy_status failure) {
   if (failure->code == EDDY_NO_MEMORY || failure->code == EDDY_CANCELLED) return failure;
   eddy_status status = EDDY_OK;
   if (failure->code != EDDY_UNSUPPORTED)
-    EDDY_PROTECT(status, note_warning(variant, failure->message));
+    EDDY_PROTECT(status, record_warning(variant, failure->message));
   eddy_status_destroy(failure);
   return status;
 }

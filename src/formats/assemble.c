@@ -1,3 +1,4 @@
+/* Builds nodes and arrays from the unchecked parts that a reader has found. */
 #include "formats/assemble.h"
 
 #include <string.h>

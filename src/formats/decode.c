@@ -1,6 +1,7 @@
-/* The body of a file to verified IR. The checksum only rules out accidents, so every count is held
-   against the bytes that are left, and memory stays in proportion to the file. A failure is sticky:
-   it lives in the builder, and after one every read gives zero. */
+/* The decoder of .eddy files, from a file's body to verified IR. The checksum only rules out
+   accidents, so every count is held against the bytes that are left, and memory stays in proportion
+   to the file. A failure is sticky: it lives in the builder, and after one every read gives
+   zero. */
 #include <limits.h>
 #include <string.h>
 

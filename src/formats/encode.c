@@ -1,5 +1,5 @@
-/* IR to the body of a file. It walks the module twice, to measure and then to write, so that large
-   weights are copied once. Equal modules give equal bytes. */
+/* The encoder of .eddy files, from IR to a file's body. It walks the module twice, to measure and
+   then to write, so that large weights are copied once. Equal modules give equal bytes. */
 #include <string.h>
 
 #include "base/alloc.h"

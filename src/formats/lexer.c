@@ -1,3 +1,4 @@
+/* The lexer of the IR text. */
 #include "formats/lexer.h"
 
 #include <inttypes.h>

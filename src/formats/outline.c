@@ -1,3 +1,4 @@
+/* Groups a module's lines into the sections that pictures show. */
 #include "formats/outline.h"
 
 #include <string.h>
@@ -47,16 +48,16 @@ static const char *heading_of(outliner *o, eddy_loc loc) {
   return clip(&text);
 }
 
-/* A line joins the last step, unless it has a heading or either has blocks. */
-static eddy_step *add_line(eddy_outline *outline, const char *heading, int block_count,
-                           const eddy_text *line) {
-  if (heading || block_count || !outline->step_count ||
-      outline->steps[outline->step_count - 1].block_count)
-    EDDY_PUSH(line->arena, outline->steps, outline->step_count,
-              (eddy_step){.heading = heading, .block_count = block_count});
-  eddy_step *step = &outline->steps[outline->step_count - 1];
-  EDDY_PUSH(line->arena, step->lines, step->line_count, clip(line));
-  return step;
+/* A line joins the last section, unless it has a heading or either has blocks. */
+static eddy_section *add_line(eddy_outline *outline, const char *heading, int block_count,
+                              const eddy_text *line) {
+  if (heading || block_count || !outline->section_count ||
+      outline->sections[outline->section_count - 1].block_count)
+    EDDY_PUSH(line->arena, outline->sections, outline->section_count,
+              (eddy_section){.heading = heading, .block_count = block_count});
+  eddy_section *section = &outline->sections[outline->section_count - 1];
+  EDDY_PUSH(line->arena, section->lines, section->line_count, clip(line));
+  return section;
 }
 
 static void append_types(eddy_value *const *values, int count, eddy_text *line) {
@@ -92,13 +93,13 @@ static void add_block(outliner *o, const eddy_block *block, eddy_outline *outlin
     else
       eddy_print_node(&o->printer, node, &line);
     if (node->block_count) o->loc = EDDY_NOWHERE; /* a block always says where it is from */
-    eddy_step *step = add_line(outline, heading_of(o, node->loc), node->block_count, &line);
+    eddy_section *section = add_line(outline, heading_of(o, node->loc), node->block_count, &line);
     if (!o->summarize && node->op == EDDY_OP_WHILE) {
       line.size = 0;
       eddy_print_arguments(&o->printer, eddy_loop_body(node), &line);
-      EDDY_PUSH(line.arena, step->lines, step->line_count, clip(&line));
+      EDDY_PUSH(line.arena, section->lines, section->line_count, clip(&line));
     }
-    for (int i = 0; i < node->block_count; i++) add_block(o, node->blocks[i], &step->blocks[i]);
+    for (int i = 0; i < node->block_count; i++) add_block(o, node->blocks[i], &section->blocks[i]);
   }
   if (!block->yield_count || (o->summarize && block->parent)) return;
   eddy_text line = {.arena = o->printer.arena};
@@ -122,7 +123,7 @@ eddy_outline eddy_outline_of(const eddy_module *module, const eddy_source_reader
   outliner o = {eddy_printer_for(module, EDDY_TEXT_BRIEF, arena), reader, EDDY_NOWHERE,
                 has_source(module->body, reader)};
   eddy_outline outline = {0};
-  EDDY_PUSH(arena, outline.steps, outline.step_count, (eddy_step){.heading = "program"});
+  EDDY_PUSH(arena, outline.sections, outline.section_count, (eddy_section){.heading = "program"});
   for (int i = 0; i < module->body->argument_count; i++) {
     eddy_text line = {.arena = arena};
     eddy_print_parameter(&o.printer, i, &line);

@@ -6,19 +6,19 @@
 #include "formats/picture.h"
 
 typedef struct {
-  struct eddy_step *steps;
-  int step_count;
+  struct eddy_section *sections;
+  int section_count;
 } eddy_outline;
 
 /* Plain nodes of one source line, or one node with its blocks. */
-typedef struct eddy_step {
+typedef struct eddy_section {
   const char *heading; /* NULL if there is nothing new to say */
   const char **lines;
   int line_count, block_count; /* a loop has one block, and a switch two */
   eddy_outline blocks[2];
-} eddy_step;
+} eddy_section;
 
-/* The first step lists the parameters. */
+/* The first section lists the parameters. */
 eddy_outline eddy_outline_of(const eddy_module *module, const eddy_source_reader *reader,
                              eddy_arena *arena);
 

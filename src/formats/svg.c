@@ -37,24 +37,24 @@ static void add_row(canvas *c, int depth, const char *ink, bool is_heading, cons
 
 static void add_outline(canvas *c, const eddy_outline *outline, int depth);
 
-static void add_lines(canvas *c, const eddy_step *step, int depth, const char *heading_ink) {
-  if (step->heading) add_row(c, depth, heading_ink, true, step->heading);
-  for (int i = 0; i < step->line_count; i++)
-    add_row(c, depth, EDDY_CODE_INK, false, step->lines[i]);
+static void add_lines(canvas *c, const eddy_section *section, int depth, const char *heading_ink) {
+  if (section->heading) add_row(c, depth, heading_ink, true, section->heading);
+  for (int i = 0; i < section->line_count; i++)
+    add_row(c, depth, EDDY_CODE_INK, false, section->lines[i]);
 }
 
-static void add_frame(canvas *c, const eddy_step *step, int depth) {
-  bool is_loop = step->block_count == 1, visible = c->row_count < MOST_ROWS;
+static void add_frame(canvas *c, const eddy_section *section, int depth) {
+  bool is_loop = section->block_count == 1, visible = c->row_count < MOST_ROWS;
   const char *ink = is_loop ? EDDY_LOOP_INK : EDDY_SWITCH_INK;
   int index = c->frame_count;
   if (visible) {
     EDDY_PUSH(c->rows.arena, c->frames, c->frame_count, (frame){depth, c->y + GAP, 0, is_loop});
     c->y += 2 * GAP;
   }
-  add_lines(c, step, depth, ink);
-  for (int i = 0; i < step->block_count; i++) {
-    if (i && step->blocks[i].step_count) add_row(c, depth, ink, true, "default");
-    add_outline(c, &step->blocks[i], depth);
+  add_lines(c, section, depth, ink);
+  for (int i = 0; i < section->block_count; i++) {
+    if (i && section->blocks[i].section_count) add_row(c, depth, ink, true, "default");
+    add_outline(c, &section->blocks[i], depth);
   }
   if (visible) {
     c->frames[index].bottom = c->y + GAP;
@@ -63,11 +63,11 @@ static void add_frame(canvas *c, const eddy_step *step, int depth) {
 }
 
 static void add_outline(canvas *c, const eddy_outline *outline, int depth) {
-  for (int i = 0; i < outline->step_count; i++) {
-    if (outline->steps[i].block_count)
-      add_frame(c, &outline->steps[i], depth + 1);
+  for (int i = 0; i < outline->section_count; i++) {
+    if (outline->sections[i].block_count)
+      add_frame(c, &outline->sections[i], depth + 1);
     else
-      add_lines(c, &outline->steps[i], depth, EDDY_SOURCE_INK);
+      add_lines(c, &outline->sections[i], depth, EDDY_SOURCE_INK);
   }
 }
 

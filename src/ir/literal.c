@@ -1,3 +1,4 @@
+/* Prints and parses the literals of the IR text. */
 #include "ir/literal.h"
 
 #include <inttypes.h>

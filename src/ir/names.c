@@ -1,3 +1,4 @@
+/* A hash table keyed by strings. */
 #include "ir/names.h"
 
 #include <string.h>

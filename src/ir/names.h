@@ -11,7 +11,7 @@ typedef struct {
   size_t count, capacity;
 } eddy_names;
 
-/* The place of a name's pointer, NULL at first, until the next call. The table keeps `name`. */
+/* Where a name's pointer is kept, NULL at first, until the next call. The table keeps `name`. */
 void **eddy_names_at(eddy_names *names, const char *name, size_t size);
 
 #endif

@@ -18,26 +18,27 @@ enum {
   EDDY_OUTPUT = 1 << 7, /* has an effect outside the program */
   EDDY_TYPED = 1 << 8,  /* the result's type is given, not inferred */
   EDDY_BLOCKS = 1 << 9, /* owns blocks; the engines carry it out themselves */
+  EDDY_SPECULATED = 1 << 10, /* on scalars it costs less than a branch around it */
 
   /* Of scalar ops. */
-  EDDY_POLYNOMIAL = 1 << 10,     /* a sum, a difference or a product */
-  EDDY_COMPARES = 1 << 11,       /* one of the six comparisons */
-  EDDY_BITWISE = 1 << 12,        /* and, or, xor */
-  EDDY_REORDERS = 1 << 13,       /* a reduction by it may combine the elements in any order */
-  EDDY_TESTS_OVERFLOW = 1 << 14, /* of a polynomial op, so false if both operands fit 32 bits */
-  EDDY_HAS_LANE_FORM = 1 << 15,  /* runtime/powers.h has a form of it for vector loops */
-  EDDY_REFUSES_BOOLS = 1 << 16,  /* NumPy raises for bools, where other ops take them as int8 */
-  EDDY_TAPED = 1 << 17, /* a gradient saves a scalar result rather than computing it again */
+  EDDY_POLYNOMIAL = 1 << 11,     /* a sum, a difference or a product */
+  EDDY_COMPARES = 1 << 12,       /* one of the six comparisons */
+  EDDY_BITWISE = 1 << 13,        /* and, or, xor */
+  EDDY_REORDERS = 1 << 14,       /* a reduction by it may combine the elements in any order */
+  EDDY_TESTS_OVERFLOW = 1 << 15, /* of a polynomial op, so false if both operands fit 32 bits */
+  EDDY_HAS_LANE_FORM = 1 << 16,  /* runtime/powers.h has a form of it for vector loops */
+  EDDY_REFUSES_BOOLS = 1 << 17,  /* NumPy raises for bools, where other ops take them as int8 */
+  EDDY_TAPED = 1 << 18, /* a gradient saves a scalar result rather than computing it again */
 
   /* Of the others. */
-  EDDY_ON_LISTS = 1 << 18,        /* makes a list, or works on the list that is operand 0 */
-  EDDY_STORES = 1 << 19,          /* broadcasts operand 1 into operand 0 */
-  EDDY_COMBINES = 1 << 20,        /* its first attribute is the scalar op that combines elements */
-  EDDY_GIVES_POSITIONS = 1 << 21, /* the result holds indices that are in range for operand 0 */
-  EDDY_GENERATES = 1 << 22,   /* makes an array from scalars alone, for nothing where it is fused */
-  EDDY_REPEATS = 1 << 23,     /* a read-only view that may show an element more than once */
-  EDDY_KEEPS_ORDER = 1 << 24, /* NumPy lays the result out as the operands are, as for EDDY_EACH */
-  EDDY_LINALG = 1 << 25,      /* a routine of numpy.linalg, which takes integers as float64 */
+  EDDY_ON_LISTS = 1 << 19,        /* makes a list, or works on the list that is operand 0 */
+  EDDY_STORES = 1 << 20,          /* broadcasts operand 1 into operand 0 */
+  EDDY_COMBINES = 1 << 21,        /* its first attribute is the scalar op that combines elements */
+  EDDY_GIVES_POSITIONS = 1 << 22, /* the result holds indices that are in range for operand 0 */
+  EDDY_GENERATES = 1 << 23,   /* makes an array from scalars alone, for nothing where it is fused */
+  EDDY_REPEATS = 1 << 24,     /* a read-only view that may show an element more than once */
+  EDDY_KEEPS_ORDER = 1 << 25, /* NumPy lays the result out as the operands are, as for EDDY_EACH */
+  EDDY_LINALG = 1 << 26,      /* a routine of numpy.linalg, which takes integers as float64 */
 };
 
 /* Rough costs of computing one element of a result, in simple operations. */
@@ -52,13 +53,13 @@ enum { EDDY_UNIT_COST = 1, EDDY_DIVISION_COST = 4, EDDY_FUNCTION_COST = 20 };
    Axes are never negative. Indices wrap around once, as in Python, and are checked. */
 #define EDDY_OPS(X)                                                                                \
   /* The attribute holds the scalar's bytes, as an eddy_slot does. */                              \
-  X(CONST, const, "", 1, 1, 1, EDDY_TYPED)                                                         \
+  X(CONST, const, "", 1, 1, 1, EDDY_TYPED | EDDY_SPECULATED)                                       \
   /* A read-only array in C order: the attributes are its shape, and the text its bytes. */        \
   X(DATA, data, "", -1, 1, 1, EDDY_TYPED)                                                          \
   /* As astype: floats are truncated; what does not fit is wrapped, never a trap. */               \
-  X(CAST, cast, "e", 0, 1, 1, EDDY_EACH | EDDY_FRESH | EDDY_TYPED)                                 \
+  X(CAST, cast, "e", 0, 1, 1, EDDY_EACH | EDDY_FRESH | EDDY_TYPED | EDDY_SPECULATED)               \
   /* (bool condition, if true, if false) */                                                        \
-  X(SELECT, select, "eee", 0, 1, 1, EDDY_EACH | EDDY_FRESH)                                        \
+  X(SELECT, select, "eee", 0, 1, 1, EDDY_EACH | EDDY_FRESH | EDDY_SPECULATED)                      \
   /* Its operand, as far as anything but a gradient can tell. */                                   \
   X(STOP_GRADIENT, stop_gradient, "e", 0, 1, 0, EDDY_VIEW)                                         \
   /* [axis] */                                                                                     \

@@ -1,4 +1,5 @@
-/* IR to text. The output depends on the module's structure alone, never on ids or addresses. */
+/* The IR's printer. The output depends on the module's structure alone, never on ids or
+   addresses. */
 #include "ir/print.h"
 
 #include <inttypes.h>
@@ -24,17 +25,17 @@ static int axis_count(const eddy_value *value) {
   return value->type.kind == EDDY_ARRAY ? value->type.rank : 0;
 }
 
-/* From 1, the place among the parameters' sizes where a symbol first stands; 0 if it stands once.
- */
+/* From 1, the position among the parameters' sizes where a symbol first stands; 0 if it stands
+   once. */
 static int shared_symbol_number(const eddy_block *body, eddy_size symbol) {
-  int place = 0, first = 0;
+  int ordinal = 0, first = 0;
   for (int i = 0; i < body->argument_count; i++) {
     const eddy_value *parameter = body->arguments[i];
     for (int axis = 0; axis < axis_count(parameter); axis++) {
-      place++;
+      ordinal++;
       if (!parameter->sizes || parameter->sizes[axis] != symbol) continue;
       if (first) return first;
-      first = place;
+      first = ordinal;
     }
   }
   return 0;

@@ -1,6 +1,7 @@
-/* An entry is a shared library named after its key, followed by a seal: the digest of the key and
-   the library. It is built under another name and renamed when whole, so there are no locks; and
-   the seal is checked before each load, so there is no need to sync. */
+/* The disk cache of compiled code. An entry is a shared library named after its key, followed by a
+   seal: the digest of the key and the library. It is built under another name and renamed when
+   whole, so there are no locks; and the seal is checked before each load, so there is no need to
+   sync. */
 #define _GNU_SOURCE
 #include "native/cache.h"
 

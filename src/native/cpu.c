@@ -1,3 +1,4 @@
+/* Identifies this processor, and the width of its vectors. */
 #include "native/cpu.h"
 
 #if defined(__x86_64__)

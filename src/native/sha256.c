@@ -1,3 +1,4 @@
+/* The SHA-256 hash function. */
 #include "native/sha256.h"
 
 #include <string.h>

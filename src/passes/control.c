@@ -1,4 +1,5 @@
-/* Switches and loops: decided ones go, and so does what they pass along unchanged. */
+/* Control-flow simplification: branch folding, if-conversion of cheap switches, and the removal of
+   loops without trips and of values that are passed along unchanged. */
 #include "passes/stages.h"
 
 enum { MOST_SPECULATED = 4 }; /* nodes of an arm that run whichever way the switch goes */
@@ -11,20 +12,7 @@ static void move_out(eddy_block *block, eddy_node *before) {
 }
 
 static bool is_cheap(const eddy_node *node) {
-  switch (node->op) {
-  case EDDY_OP_CONST:
-  case EDDY_OP_ADD:
-  case EDDY_OP_SUBTRACT:
-  case EDDY_OP_NEGATIVE:
-  case EDDY_OP_INVERT:
-  case EDDY_OP_BITWISE_AND:
-  case EDDY_OP_BITWISE_OR:
-  case EDDY_OP_CAST:
-  case EDDY_OP_SELECT: break;
-  default:
-    if (!eddy_has_flag(node, EDDY_COMPARES)) return false;
-  }
-  return eddy_is_scalar(node->results[0]->type);
+  return eddy_has_flag(node, EDDY_SPECULATED) && eddy_is_scalar(node->results[0]->type);
 }
 
 static bool can_speculate(const eddy_block *arm) {

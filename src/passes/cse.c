@@ -1,5 +1,6 @@
-/* Replaces a node with an earlier one that does the same. Constants move to the top, so that equal
-   ones are one value. A read of memory counts as the same only until its group is written. */
+/* Common subexpression elimination. It replaces a node with an earlier one that does the same.
+   Constants move to the top, so that equal ones are one value. A read of memory counts as the same
+   only until its group is written. */
 #include <string.h>
 
 #include "passes/stages.h"
@@ -116,7 +117,7 @@ static void merge_in_block(table *t, eddy_block *block) {
   }
 }
 
-bool eddy_merge_repeats(eddy_module *module) {
+bool eddy_eliminate_common_subexpressions(eddy_module *module) {
   table t = {.module = module,
              .aliases = eddy_find_aliases(module),
              .buckets = EDDY_NEW(&module->scratch, entry *, module->value_count + 1),

@@ -1,4 +1,5 @@
-/* Removes all that no effect, check or result needs, carried values included. */
+/* Dead code elimination, by marking and sweeping. It removes all that no effect, check or result
+   needs, carried values included. */
 #include "passes/stages.h"
 
 typedef struct {

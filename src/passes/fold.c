@@ -1,4 +1,5 @@
-/* Scalars: constants are folded by the kernels' own loops, and what bounds decide is decided. */
+/* Constant folding and algebraic simplification of scalars. Constants are folded by the kernels'
+   own loops, and comparisons by value ranges. */
 #include <string.h>
 
 #include "analysis/bounds.h"

@@ -1,6 +1,6 @@
-/* Rewrites a module for a target that has values but no memory. Each write gives a new version of
-   its root, a view is taken again from the latest version wherever it is read, and loops and
-   switches pass on the roots that they write. */
+/* Functionalization: the removal of mutation. It rewrites a module for a target that has values but
+   no memory. Each write gives a new version of its root, a view is taken again from the latest
+   version wherever it is read, and loops and switches pass on the roots that they write. */
 #include "analysis/layout.h"
 #include "passes/passes.h"
 #include "passes/roots.h"
@@ -117,9 +117,9 @@ static eddy_value *count_of(eddy_builder *b, eddy_value *x) {
 }
 
 /* Where each element of a view lies in its root. */
-static eddy_value *places_of(eddy_builder *b, eddy_value *x) {
+static eddy_value *positions_in_root(eddy_builder *b, eddy_value *x) {
   if (x != eddy_certain_root_of(x))
-    return eddy_build_again(b, x->node, places_of(b, x->node->operands[0]), NULL);
+    return eddy_build_again(b, x->node, positions_in_root(b, x->node->operands[0]), NULL);
   return shaped(b, EDDY_OP_RESHAPE, EDDY_EMIT(b, IOTA, EDDY_OPERANDS(count_of(b, x))), x);
 }
 
@@ -137,19 +137,19 @@ static eddy_value *of_two(eddy_builder *b, eddy_op op, eddy_value *x, eddy_value
 
 /* Which element of `value` each of `target` gets from a store in the order of runtime/store.c. */
 static eddy_value *sources_in_order(eddy_builder *b, eddy_value *target, eddy_value *value) {
-  eddy_value *places[] = {places_of(b, target),
-                          shaped(b, EDDY_OP_BROADCAST, places_of(b, value), target)};
+  eddy_value *positions[] = {positions_in_root(b, target),
+                             shaped(b, EDDY_OP_BROADCAST, positions_in_root(b, value), target)};
   eddy_value *descends[2], *lowest[2];
   for (int i = 0; i < 2; i++) {
-    eddy_value *first = end_of(b, places[i], false), *last = end_of(b, places[i], true);
+    eddy_value *first = end_of(b, positions[i], false), *last = end_of(b, positions[i], true);
     descends[i] = of_two(b, EDDY_OP_LESS, last, first);
     lowest[i] = of_two(b, EDDY_OP_MINIMUM, last, first);
   }
   eddy_value *own = EDDY_EMIT(b, IOTA, EDDY_OPERANDS(size_of(b, target, 0)));
   eddy_value *writers = EDDY_EMIT(
       b, FULL, EDDY_OPERANDS(eddy_build_int(b, -1), count_of(b, eddy_certain_root_of(target))));
-  EDDY_EMIT(b, SCATTER, EDDY_OPERANDS(writers, own, places[0]), EDDY_ATTRS(-1));
-  eddy_value *writer = of_two(b, EDDY_OP_GATHER, writers, places[1]);
+  EDDY_EMIT(b, SCATTER, EDDY_OPERANDS(writers, own, positions[0]), EDDY_ATTRS(-1));
+  eddy_value *writer = of_two(b, EDDY_OP_GATHER, writers, positions[1]);
   eddy_value *in_turn =
       of_two(b, EDDY_OP_EQUAL, of_two(b, EDDY_OP_LESS, lowest[1], lowest[0]), descends[0]);
   eddy_value *conditions[] = {

@@ -1,5 +1,6 @@
-/* Moves what every trip computes alike in front of its loop, innermost loops first. Only what
-   cannot fail moves, and what may be large moves under a test that the loop has a trip. */
+/* Loop-invariant code motion. It moves what every trip computes alike in front of its loop,
+   innermost loops first. Only what cannot fail moves, and what may be large moves under a test that
+   the loop has a trip. */
 #include "analysis/bounds.h"
 #include "passes/stages.h"
 
@@ -16,11 +17,11 @@ typedef struct {
   bool changed;
 } hoisting;
 
-static void note_writes(hoisting *h, const eddy_block *block, const eddy_node *loop) {
+static void record_writes(hoisting *h, const eddy_block *block, const eddy_node *loop) {
   EDDY_EACH_NODE (node, block) {
     if (eddy_has_flag(node, EDDY_WRITES))
       h->written_in[eddy_group(&h->aliases, node->operands[0])] = loop;
-    for (int i = 0; i < node->block_count; i++) note_writes(h, node->blocks[i], loop);
+    for (int i = 0; i < node->block_count; i++) record_writes(h, node->blocks[i], loop);
   }
 }
 
@@ -71,7 +72,7 @@ static bool can_speculate(const eddy_node *node) {
 
 static void hoist_from(hoisting *h, eddy_node *loop) {
   eddy_block *body = eddy_loop_body(loop);
-  note_writes(h, body, loop);
+  record_writes(h, body, loop);
   EDDY_EACH_NODE (node, body) {
     if (!is_invariant(h, node, loop)) continue;
     h->fixed_in[node->results[0]->id] = loop;

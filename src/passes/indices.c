@@ -1,4 +1,4 @@
-/* Rules for gathers and scatters, which undo what Python's spelling of them adds. */
+/* Peephole rules for gathers and scatters, which undo what Python's spelling of them adds. */
 #include "passes/stages.h"
 
 enum { LOOK_BACK = 32 };
@@ -16,9 +16,9 @@ static bool merge_axes(const eddy_aliases *aliases, eddy_node *node) {
     return false;
   eddy_value *const *row = in[first]->node->operands, *const *column =
                                                           in[first + 1]->node->operands;
-  const eddy_value *searched = row[0];
-  while (eddy_is_op(searched, EDDY_OP_FLOOR_DIVIDE)) searched = searched->node->operands[0];
-  if (!eddy_is_op(searched, EDDY_OP_NONZERO) || row[0] != column[0] || row[1] != column[1] ||
+  const eddy_value *positions = row[0];
+  while (eddy_is_op(positions, EDDY_OP_FLOOR_DIVIDE)) positions = positions->node->operands[0];
+  if (!eddy_is_op(positions, EDDY_OP_NONZERO) || row[0] != column[0] || row[1] != column[1] ||
       !eddy_is_scalar(row[1]->type) || row[1]->sizes[0] != x->sizes[1] ||
       !is_stable(aliases, row[0]) || !is_stable(aliases, in[first]) ||
       !is_stable(aliases, in[first + 1]))

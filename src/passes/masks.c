@@ -1,6 +1,6 @@
-/* Work under a mask, `x[m] = f(x[m], y[m])` or `x[m].sum()`, is staged as a search for positions,
-   gathers, and a scatter. Where that work is cheap, this does it on every element instead, and
-   selects: a vector loop, with no positions and no copies.
+/* Predication of masked work. Work under a mask, `x[m] = f(x[m], y[m])` or `x[m].sum()`, is staged
+   as a nonzero, gathers, and a scatter. Where that work is cheap, this does it on every element
+   instead, and selects: a vector loop, with no positions and no copies.
 
    An array is *compact* if it has a row for each position. Either all that uses the positions of
    one mask is rewritten, or none of it. */
@@ -15,19 +15,19 @@ enum {
 
 typedef struct {
   const eddy_value *mask;
-  eddy_value *kept; /* the mask as it was at the search */
+  eddy_value *kept; /* the mask as it was at the nonzero */
   int gain;
   bool is_needed; /* something wants the positions themselves, or a compact array as it is */
-} search;
+} mask_info;
 
 typedef struct {
   eddy_aliases aliases;
-  search **searches; /* by value: for positions and compact arrays */
+  mask_info **masks; /* by value: for positions and compact arrays */
   bool changed;
-} survey;
+} analysis;
 
-static search *search_of(const survey *s, const eddy_value *value) {
-  return value->id < s->aliases.count ? s->searches[value->id] : NULL;
+static mask_info *mask_of(const analysis *a, const eddy_value *value) {
+  return value->id < a->aliases.count ? a->masks[value->id] : NULL;
 }
 
 static bool is_flattened(const eddy_value *vector) {
@@ -48,13 +48,13 @@ static bool has_short_rows(const eddy_value *array) {
   return true;
 }
 
-static bool is_positions(const survey *s, const eddy_value *value, const search *found) {
-  return search_of(s, value) == found && eddy_is_op(value, EDDY_OP_NONZERO);
+static bool is_positions(const analysis *a, const eddy_value *value, const mask_info *found) {
+  return mask_of(a, value) == found && eddy_is_op(value, EDDY_OP_NONZERO);
 }
 
 /* Compact, or the same for every row. */
-static bool goes_with(const survey *s, const eddy_value *value, const search *found) {
-  if (search_of(s, value)) return search_of(s, value) == found && !is_positions(s, value, found);
+static bool goes_with(const analysis *a, const eddy_value *value, const mask_info *found) {
+  if (mask_of(a, value)) return mask_of(a, value) == found && !is_positions(a, value, found);
   return eddy_is_scalar(value->type) || value->sizes[0] == 1;
 }
 
@@ -64,75 +64,75 @@ static bool rows_fit(const eddy_value *from, const eddy_value *to) {
   return true;
 }
 
-static bool indexes_by(const survey *s, const eddy_node *node, const search *found) {
+static bool indexes_by(const analysis *a, const eddy_node *node, const mask_info *found) {
   int first = eddy_first_index(node);
   const eddy_value *array = node->operands[0];
-  return node->operand_count == first + 1 && is_positions(s, node->operands[first], found) &&
-         !search_of(s, array) && has_row_for_each(array, found->mask) && has_short_rows(array);
+  return node->operand_count == first + 1 && is_positions(a, node->operands[first], found) &&
+         !mask_of(a, array) && has_row_for_each(array, found->mask) && has_short_rows(array);
 }
 
 static bool drops_rows(const eddy_node *node) {
   return node->op == EDDY_OP_REDUCE && eddy_reduced_axes(node) & 1;
 }
 
-static bool can_do_without(const survey *s, const eddy_node *node, const search *found) {
+static bool can_do_without(const analysis *a, const eddy_node *node, const mask_info *found) {
   eddy_value *const *in = node->operands;
   switch (node->op) {
   case EDDY_OP_SIZE: return true;
-  case EDDY_OP_GATHER: return indexes_by(s, node, found);
+  case EDDY_OP_GATHER: return indexes_by(a, node, found);
   case EDDY_OP_SCATTER:
-    return indexes_by(s, node, found) && goes_with(s, in[1], found) && rows_fit(in[1], in[0]) &&
+    return indexes_by(a, node, found) && goes_with(a, in[1], found) && rows_fit(in[1], in[0]) &&
            eddy_combiner_of(node) < 0;
   case EDDY_OP_REDUCE:
-    return goes_with(s, in[0], found) && !node->may_fail &&
+    return goes_with(a, in[0], found) && !node->may_fail &&
            (!drops_rows(node) || eddy_combiner_of(node) == EDDY_OP_ADD ||
             eddy_combiner_of(node) == EDDY_OP_MULTIPLY);
   case EDDY_OP_EXPAND:
-  case EDDY_OP_PICK: return goes_with(s, in[0], found) && eddy_axis_of(node) > 0;
+  case EDDY_OP_PICK: return goes_with(a, in[0], found) && eddy_axis_of(node) > 0;
   default: break;
   }
   if (!eddy_has_flag(node, EDDY_EACH)) return false;
   for (int i = 0; i < node->operand_count; i++)
-    if (!goes_with(s, in[i], found)) return false;
+    if (!goes_with(a, in[i], found)) return false;
   return !node->may_fail && eddy_cost_of(node) < EDDY_FUNCTION_COST;
 }
 
-static void mark(survey *s, const eddy_value *value, search *found) {
-  s->searches[value->id] = found;
-  found->is_needed |= !eddy_is_anonymous(&s->aliases, value) || !has_short_rows(value);
+static void mark(analysis *a, const eddy_value *value, mask_info *found) {
+  a->masks[value->id] = found;
+  found->is_needed |= !eddy_is_anonymous(&a->aliases, value) || !has_short_rows(value);
 }
 
-static void follow(survey *s, const eddy_node *node, search *found) {
-  if (!can_do_without(s, node, found)) {
+static void follow(analysis *a, const eddy_node *node, mask_info *found) {
+  if (!can_do_without(a, node, found)) {
     found->is_needed = true;
     return;
   }
   bool moves_rows = node->op == EDDY_OP_GATHER || node->op == EDDY_OP_SCATTER;
   found->gain += moves_rows ? SAVING : -eddy_cost_of(node);
   if (node->result_count && node->op != EDDY_OP_SIZE && !drops_rows(node))
-    mark(s, node->results[0], found);
+    mark(a, node->results[0], found);
 }
 
-static void survey_block(survey *s, const eddy_block *block) {
+static void analyze_block(analysis *a, const eddy_block *block) {
   EDDY_EACH_NODE (node, block) {
-    const search *last = NULL;
+    const mask_info *last = NULL;
     for (int i = 0; i < node->operand_count; i++) {
-      search *found = search_of(s, node->operands[i]);
-      if (found && found != last) follow(s, node, found);
+      mask_info *found = mask_of(a, node->operands[i]);
+      if (found && found != last) follow(a, node, found);
       if (found) last = found;
     }
     if (node->op == EDDY_OP_NONZERO) {
-      search *found = EDDY_NEW(&block->module->scratch, search, 1);
-      *found = (search){.mask = node->operands[0], .gain = SAVING};
-      mark(s, node->results[0], found);
+      mask_info *found = EDDY_NEW(&block->module->scratch, mask_info, 1);
+      *found = (mask_info){.mask = node->operands[0], .gain = SAVING};
+      mark(a, node->results[0], found);
     }
-    for (int i = 0; i < node->block_count; i++) survey_block(s, node->blocks[i]);
+    for (int i = 0; i < node->block_count; i++) analyze_block(a, node->blocks[i]);
   }
   for (int i = 0; i < block->yield_count; i++)
-    if (search_of(s, block->yields[i])) search_of(s, block->yields[i])->is_needed = true;
+    if (mask_of(a, block->yields[i])) mask_of(a, block->yields[i])->is_needed = true;
 }
 
-static eddy_value *selected(eddy_builder *b, const search *found, eddy_value *value,
+static eddy_value *selected(eddy_builder *b, const mask_info *found, eddy_value *value,
                             eddy_value *otherwise, int rank) {
   eddy_value *mask = found->kept;
   for (int axis = 1; axis < rank; axis++)
@@ -141,7 +141,7 @@ static eddy_value *selected(eddy_builder *b, const search *found, eddy_value *va
 }
 
 /* Each gather becomes a copy where it stands, so that later stores do not show in it. */
-static void rewrite(eddy_node *node, search *found) {
+static void rewrite(eddy_node *node, mask_info *found) {
   eddy_builder b = eddy_builder_before(node);
   eddy_value *first = node->operands[0];
   if (node->op == EDDY_OP_NONZERO) {
@@ -168,22 +168,22 @@ static void rewrite(eddy_node *node, search *found) {
   }
 }
 
-static void rewrite_block(survey *s, eddy_block *block) {
+static void rewrite_block(analysis *a, eddy_block *block) {
   EDDY_EACH_NODE (node, block) {
-    for (int i = 0; i < node->block_count; i++) rewrite_block(s, node->blocks[i]);
-    search *found = node->op == EDDY_OP_NONZERO ? search_of(s, node->results[0]) : NULL;
-    for (int i = 0; !found && i < node->operand_count; i++) found = search_of(s, node->operands[i]);
+    for (int i = 0; i < node->block_count; i++) rewrite_block(a, node->blocks[i]);
+    mask_info *found = node->op == EDDY_OP_NONZERO ? mask_of(a, node->results[0]) : NULL;
+    for (int i = 0; !found && i < node->operand_count; i++) found = mask_of(a, node->operands[i]);
     if (!found || found->is_needed || found->gain < 0) continue;
     rewrite(node, found);
-    s->changed = true;
+    a->changed = true;
   }
 }
 
 bool eddy_select_under_masks(eddy_module *module) {
-  survey s = {eddy_find_aliases(module), EDDY_NEW(&module->scratch, search *, module->value_count),
-              false};
-  survey_block(&s, module->body);
-  rewrite_block(&s, module->body);
+  analysis a = {eddy_find_aliases(module),
+                EDDY_NEW(&module->scratch, mask_info *, module->value_count), false};
+  analyze_block(&a, module->body);
+  rewrite_block(&a, module->body);
   eddy_resolve_block(module->body);
-  return s.changed;
+  return a.changed;
 }

@@ -1,4 +1,5 @@
-/* The pipeline. The IR is verified after each pass that changes it, which also renews its facts. */
+/* The pass pipeline. The IR is verified after each pass that changes it, which also renews its
+   facts. */
 #include <stdio.h>
 
 #include "base/debug.h"
@@ -41,7 +42,7 @@ static void clean_up(pipeline *p) {
   bool changed = true;
   for (int round = 0; changed && round < MOST_ROUNDS; round++) {
     changed = run(p, "simplify", eddy_simplify);
-    changed |= run(p, "cse", eddy_merge_repeats);
+    changed |= run(p, "cse", eddy_eliminate_common_subexpressions);
     changed |= run(p, "tapes", eddy_simplify_tapes);
     changed |= run(p, "dce", eddy_remove_dead_code);
   }

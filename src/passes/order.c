@@ -1,7 +1,7 @@
-/* New arrays are in C order, while NumPy's follow their operands. That shows only where a reshape
-   either views or copies, and something is then stored; and where a store rereads what it has
-   written. There, and only there, results are given NumPy's order. This runs first, since it is no
-   optimisation. */
+/* Layout assignment. New arrays are in C order, while NumPy's follow their operands. That shows
+   only where a reshape either views or copies, and something is then stored; and where a store
+   rereads what it has written. There, and only there, results are given NumPy's order. This runs
+   first, since it is no optimisation. */
 #include "analysis/layout.h"
 #include "passes/stages.h"
 

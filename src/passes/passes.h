@@ -1,4 +1,5 @@
-/* IR to IR. Every pass takes verified IR and leaves verified IR with the same behaviour. */
+/* The optimiser's entry points. Every pass takes verified IR and leaves verified IR with the same
+   behaviour. */
 #ifndef EDDY_PASSES_PASSES_H
 #define EDDY_PASSES_PASSES_H
 

@@ -1,6 +1,6 @@
-/* Runs the first trip of an innermost loop apart, where a choice has one alternative before the
-   loop and another ever after. The loop that is left has no tag, and its arrays have known shapes.
- */
+/* Loop peeling. It runs the first trip of an innermost loop apart, where a tagged union has one
+   alternative before the loop and another ever after. The loop that is left has no tag, and its
+   arrays have known shapes. */
 #include "passes/stages.h"
 
 enum { MOST_NODES = 400 };

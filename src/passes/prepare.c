@@ -1,4 +1,4 @@
-/* Changes that only help the generated loops.
+/* Preparation for loop fusion: changes that only help the generated loops.
 
    Reductions of one array along the same axes move next to each other, to share a pass over it. And
    in `a[1:] -= column * row`, where both are parts of `a`, those two are copied, so that their
@@ -15,7 +15,7 @@ static bool join_sibling(const eddy_aliases *aliases, eddy_node *node) {
     if (eddy_reduced_axes(earlier) != eddy_reduced_axes(node) ||
         earlier->operands[0] != node->operands[0])
       continue;
-    eddy_node_unlink(node); /* a search goes first, since it finds the extremum as well */
+    eddy_node_unlink(node); /* an argreduce goes first, since it finds the extremum as well */
     eddy_node_insert(node, earlier->block, node->op == EDDY_OP_ARGREDUCE ? earlier : earlier->next);
     return true;
   }

@@ -1,5 +1,5 @@
-/* What eddy_functionalize rests on. A root is an array or list that is no certain view of another:
-   a new one, a parameter, an item of a list, or what paths have joined. */
+/* The legality check of eddy_functionalize. A root is an array or list that is no certain view of
+   another: a new one, a parameter, an item of a list, or what paths have joined. */
 #ifndef EDDY_PASSES_ROOTS_H
 #define EDDY_PASSES_ROOTS_H
 

@@ -1,7 +1,6 @@
-/* One forward sweep of local rules. Each node is inferred again first, so constants and sizes
-   travel all the way in one sweep. What is replaced stays in place, with its checks, for dead-code
-   removal.
- */
+/* Peephole simplification, in one forward sweep. Each node is inferred again first, so constants
+   and sizes travel all the way at once. What is replaced stays in place, with its checks, for dead
+   code elimination. */
 #include <math.h>
 
 #include "analysis/bounds.h"
@@ -13,18 +12,18 @@ typedef struct {
   eddy_aliases aliases;
   const int *uses;
   bool changed;
-} sweep;
+} simplifier;
 
 static bool has_same_shape(const eddy_value *a, const eddy_value *b) {
   return eddy_same_type(a->type, b->type) && eddy_same_sizes(a, b);
 }
 
-static bool is_known(const sweep *s, const eddy_value *value) {
+static bool is_known(const simplifier *s, const eddy_value *value) {
   return value->id < s->aliases.count;
 }
 
 /* An array in place of a new one that equals it, if nobody could tell. */
-static eddy_value *instead_of_new(const sweep *s, const eddy_value *result, eddy_value *same) {
+static eddy_value *instead_of_new(const simplifier *s, const eddy_value *result, eddy_value *same) {
   bool fits = is_known(s, same) && has_same_shape(result, same) && same->dense &&
               eddy_is_anonymous(&s->aliases, result) && eddy_is_immutable(&s->aliases, same);
   return fits ? same : NULL;
@@ -67,7 +66,7 @@ static eddy_value *simplify_power(eddy_builder *b, eddy_value *x, const eddy_val
 }
 
 /* A sort that is read only through [:count] need not order the rest. */
-static eddy_value *limit_sort(const sweep *s, eddy_builder *b, const eddy_node *slice) {
+static eddy_value *limit_sort(const simplifier *s, eddy_builder *b, const eddy_node *slice) {
   eddy_value *sorted = slice->operands[0], *count = eddy_slice_stop(slice);
   eddy_node *sort = sorted->node;
   if (!sort || !is_known(s, sorted) || s->uses[sorted->id] != 1 || sort->block != slice->block ||
@@ -91,7 +90,7 @@ static eddy_value *limit_sort(const sweep *s, eddy_builder *b, const eddy_node *
   return is_vector_sort ? EDDY_EMIT(b, GATHER, EDDY_OPERANDS(x, order)) : order;
 }
 
-static eddy_value *simplify_view(const sweep *s, eddy_builder *b, const eddy_node *node) {
+static eddy_value *simplify_view(const simplifier *s, eddy_builder *b, const eddy_node *node) {
   eddy_value *x = node->operands[0], *result = node->results[0];
   const eddy_node *maker = x->node;
   switch (node->op) {
@@ -125,7 +124,7 @@ static bool is_one(const eddy_value *value) {
   return eddy_constant_double(value, &known) && known == 1;
 }
 
-static eddy_value *simplify_array(const sweep *s, eddy_builder *b, const eddy_node *node) {
+static eddy_value *simplify_array(const simplifier *s, eddy_builder *b, const eddy_node *node) {
   eddy_value *const *in = node->operands, *result = node->results[0];
   if (eddy_has_flag(node, EDDY_VIEW)) return simplify_view(s, b, node);
   switch (node->op) {
@@ -164,7 +163,7 @@ static bool is_idle(const eddy_node *node) {
 }
 
 /* The scalar in place of an array that only repeats it, where another operand gives the shape. */
-static bool use_scalars(const sweep *s, eddy_node *node) {
+static bool use_scalars(const simplifier *s, eddy_node *node) {
   for (int i = 0; i < node->operand_count; i++) {
     const eddy_value *operand = node->operands[i];
     if (!eddy_is_op(operand, EDDY_OP_FULL) || !is_known(s, operand) ||
@@ -189,7 +188,7 @@ static bool is_plain_product(const eddy_node *node) {
   return false;
 }
 
-static void simplify_result(sweep *s, eddy_builder *b, const eddy_node *node) {
+static void simplify_result(simplifier *s, eddy_builder *b, const eddy_node *node) {
   eddy_value *result = node->results[0];
   if (!is_known(s, result) || !s->uses[result->id]) return;
   if (node->op == EDDY_OP_STOP_GRADIENT || eddy_is_array(result->type)) {
@@ -204,7 +203,7 @@ static void simplify_result(sweep *s, eddy_builder *b, const eddy_node *node) {
   s->changed |= result->forward != NULL;
 }
 
-static void simplify_block(sweep *s, eddy_block *block) {
+static void simplify_block(simplifier *s, eddy_block *block) {
   EDDY_EACH_NODE (node, block) {
     for (int i = 0; i < node->operand_count; i++) {
       char letter = eddy_operand_letter(node->op, i);
@@ -231,7 +230,7 @@ static void simplify_block(sweep *s, eddy_block *block) {
 }
 
 bool eddy_simplify(eddy_module *module) {
-  sweep s = {eddy_find_aliases(module), eddy_count_uses(module), false};
+  simplifier s = {eddy_find_aliases(module), eddy_count_uses(module), false};
   simplify_block(&s, module->body);
   eddy_resolve_block(module->body);
   return s.changed;

@@ -99,7 +99,7 @@ static eddy_list *copy_list(const importer *in, eddy_type type, PyObject *items)
   return list;
 }
 
-static bool note(PyObject **dict, PyObject *key, PyObject *value) {
+static bool record(PyObject **dict, PyObject *key, PyObject *value) {
   return (*dict || (*dict = PyDict_New())) && PyDict_SetItem(*dict, key, value) == 0;
 }
 
@@ -116,14 +116,14 @@ static bool import_list(const importer *in, eddy_type type, PyObject *object,
   if (pair && (!list || !eddy_same_type(list->item, eddy_item_type(type))))
     list = copy_list(in, type, PyTuple_GET_ITEM(pair, 1));
   PyObject *address = pair && list ? PyLong_FromVoidPtr(list) : NULL;
-  bool noted = address && note(&call->lists_by_object, key, address) &&
-               note(&call->objects_by_list, address, object) &&
-               (!in->written || note(&call->written_lists, address, pair));
+  bool recorded = address && record(&call->lists_by_object, key, address) &&
+                  record(&call->objects_by_list, address, object) &&
+                  (!in->written || record(&call->written_lists, address, pair));
   Py_XDECREF(pair);
   Py_XDECREF(address);
   Py_DECREF(key);
-  if (noted) eddy_list_retain(*out_list = list);
-  return noted;
+  if (recorded) eddy_list_retain(*out_list = list);
+  return recorded;
 }
 
 static bool import_value(const importer *in, eddy_type type, PyObject *object, void *out_value) {
@@ -137,8 +137,8 @@ bool eddy_py_import(eddy_py_call *call, PyObject *const *arguments, eddy_slot *o
   const bool *written = eddy_executable_written(call->executable->executable);
   const bool *scanned = eddy_executable_scanned(call->executable->executable);
   for (int i = 0; i < body->argument_count; i++)
-    if (!import_value(&(importer){call, i, written[i], scanned[i]}, body->arguments[i]->type, arguments[i],
-                      &out_slots[i]))
+    if (!import_value(&(importer){call, i, written[i], scanned[i]}, body->arguments[i]->type,
+                      arguments[i], &out_slots[i]))
       return false;
   return !call->needs_mirrors || eddy_py_make_mirrors(call);
 }

@@ -64,7 +64,7 @@ typedef struct {
 /* The callbacks for printing, raising and Ctrl-C (host.c). */
 eddy_host eddy_py_host(eddy_py_call *call);
 
-/* Fills a slot for each parameter, and notes the loans (arguments.c). */
+/* Fills a slot for each parameter, and records the loans (arguments.c). */
 bool eddy_py_import(eddy_py_call *call, PyObject *const *arguments, eddy_slot *out_slots);
 /* Drops the references that a call has gathered. */
 void eddy_py_end_loans(eddy_py_call *call);

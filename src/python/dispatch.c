@@ -27,14 +27,14 @@ static PyObject *run_inputs(const route *self, PyObject *const *inputs) {
   return PyObject_Vectorcall((PyObject *)self->executable, inputs, (size_t)self->input_count, NULL);
 }
 
-static PyObject *take_route(const route *self, const eddy_py_trail *trail) {
+static PyObject *take_route(const route *self, const eddy_py_matched *matched) {
   if (self->ending == BY_PYTHON)
-    return PyObject_CallFunction(self->run, "ON", self->executable, eddy_py_trail_list(trail));
+    return PyObject_CallFunction(self->run, "ON", self->executable, eddy_py_matched_list(matched));
   PyObject *few[EDDY_PY_FEW];
   PyObject **inputs =
       self->input_count <= EDDY_PY_FEW ? few : PyMem_New(PyObject *, self->input_count);
   if (!inputs) return PyErr_NoMemory();
-  for (Py_ssize_t i = 0; i < self->input_count; i++) inputs[i] = trail->items[self->inputs[i]];
+  for (Py_ssize_t i = 0; i < self->input_count; i++) inputs[i] = matched->items[self->inputs[i]];
   PyObject *result = run_inputs(self, inputs);
   if (inputs != few) PyMem_Free(inputs);
   return result;
@@ -116,9 +116,9 @@ static Py_ssize_t find_name(PyObject *names, PyObject *name) {
 }
 
 static bool have_defaults_held(const dispatcher *self) {
-  eddy_py_trail trail;
-  Py_ssize_t failed = eddy_py_match(self->defaults_hold, NULL, 0, &trail);
-  eddy_py_trail_deinit(&trail);
+  eddy_py_matched matched;
+  Py_ssize_t failed = eddy_py_match(self->defaults_hold, NULL, 0, &matched);
+  eddy_py_matched_deinit(&matched);
   if (failed < 0) PyErr_Clear(); /* the slow path meets it again */
   return failed == self->defaults_hold->step_count;
 }
@@ -151,11 +151,11 @@ static PyObject *try_routes(const dispatcher *self, PyObject *const *arguments) 
   bool decided = false;
   for (Py_ssize_t i = 0; !decided && i < PyTuple_GET_SIZE(routes); i++) {
     const route *each = (route *)PyTuple_GET_ITEM(routes, i);
-    eddy_py_trail trail;
-    Py_ssize_t failed = eddy_py_match(each->guards, arguments, count, &trail);
-    if (failed == each->guards->step_count) result = take_route(each, &trail);
+    eddy_py_matched matched;
+    Py_ssize_t failed = eddy_py_match(each->guards, arguments, count, &matched);
+    if (failed == each->guards->step_count) result = take_route(each, &matched);
     decided = failed == each->guards->step_count || failed < 0;
-    eddy_py_trail_deinit(&trail);
+    eddy_py_matched_deinit(&matched);
   }
   Py_DECREF(routes);
   return result;

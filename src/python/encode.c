@@ -14,7 +14,7 @@ typedef struct {
   Py_ssize_t count, room;
   PyObject *objects, *snapshots; /* lists, with a list for each schema */
   PyObject *everything;          /* a list of all mutable objects */
-  PyObject *places;              /* a dict from their addresses to their schemas and positions */
+  PyObject *positions;           /* a dict from their addresses to their schemas and positions */
 } encoder;
 
 /* Each step gives 1, 0 if the value does not fit the schema, or -1. */
@@ -145,14 +145,14 @@ static int encode_new(encoder *e, const schema *s, PyObject *value) {
 /* An object that is met again is given by its position, which only its own schema can read. */
 static int encode_mutable(encoder *e, const schema *s, PyObject *value) {
   Py_ssize_t schemas = PyList_GET_SIZE(e->objects);
-  Py_ssize_t place = PyList_GET_SIZE(PyList_GET_ITEM(e->objects, s->index)) * schemas + s->index;
-  PyObject *address = PyLong_FromVoidPtr(value), *own = PyLong_FromSsize_t(place);
-  PyObject *first = address && own ? PyDict_SetDefault(e->places, address, own) : NULL;
+  Py_ssize_t position = PyList_GET_SIZE(PyList_GET_ITEM(e->objects, s->index)) * schemas + s->index;
+  PyObject *address = PyLong_FromVoidPtr(value), *own = PyLong_FromSsize_t(position);
+  PyObject *first = address && own ? PyDict_SetDefault(e->positions, address, own) : NULL;
   Py_ssize_t found = first ? PyLong_AsSsize_t(first) : -1;
   Py_XDECREF(address);
   Py_XDECREF(own);
   if (!first) return -1;
-  if (found == place) return encode_new(e, s, value);
+  if (found == position) return encode_new(e, s, value);
   return found % schemas == s->index ? put(e, found / schemas) : 0;
 }
 
@@ -205,13 +205,13 @@ PyObject *eddy_py_encode(PyObject *Py_UNUSED(core), PyObject *arguments) {
   if (!PyArg_ParseTuple(arguments, "OnO", &root, &count, &value)) return NULL;
   encoder e = {0};
   bool is_ready = (e.objects = new_lists(count)) && (e.snapshots = new_lists(count)) &&
-                  (e.everything = PyList_New(0)) && (e.places = PyDict_New());
+                  (e.everything = PyList_New(0)) && (e.positions = PyDict_New());
   int fits = is_ready ? encode(&e, root, value) : -1;
   PyObject *encoding = fits > 0 ? encoding_of(&e) : fits ? NULL : Py_NewRef(Py_None);
   PyMem_Free(e.words);
   Py_XDECREF(e.objects);
   Py_XDECREF(e.snapshots);
   Py_XDECREF(e.everything);
-  Py_XDECREF(e.places);
+  Py_XDECREF(e.positions);
   return encoding;
 }

@@ -8,7 +8,8 @@ static eddy_value *value_of(eddy_py_builder *self, PyObject *handle) {
 }
 
 /* Each mark is None, or a value of a node. */
-static bool to_span(eddy_py_builder *self, PyObject *start, PyObject *end, eddy_span *out_span) {
+static bool to_span(eddy_py_builder *self, PyObject *start, PyObject *end,
+                    eddy_node_span *out_span) {
   eddy_node *nodes[2] = {NULL, NULL};
   eddy_block *block = NULL;
   for (int i = 0; i < 2; i++) {
@@ -24,7 +25,7 @@ static bool to_span(eddy_py_builder *self, PyObject *start, PyObject *end, eddy_
     }
     block = mark->block;
   }
-  *out_span = (eddy_span){block ? block : self->b.block, nodes[0], nodes[1]};
+  *out_span = (eddy_node_span){block ? block : self->b.block, nodes[0], nodes[1]};
   return true;
 }
 
@@ -63,7 +64,7 @@ PyObject *eddy_py_stopped(eddy_py_builder *self, PyObject *handle) {
 
 PyObject *eddy_py_stored_to(eddy_py_builder *self, PyObject *arguments) {
   PyObject *start, *given;
-  eddy_span span;
+  eddy_node_span span;
   eddy_value **values;
   int count;
   if (!PyArg_ParseTuple(arguments, "OO", &start, &given) ||

@@ -144,11 +144,11 @@ static Py_ssize_t find_repeat(const eddy_py_guards *guards, PyObject *const *val
 }
 
 Py_ssize_t eddy_py_match(const eddy_py_guards *guards, PyObject *const *arguments, Py_ssize_t count,
-                         eddy_py_trail *out_trail) {
-  bool fits = (size_t)guards->step_count <= Py_ARRAY_LENGTH(out_trail->few);
-  PyObject **values = fits ? out_trail->few : PyMem_New(PyObject *, guards->step_count);
-  out_trail->items = values;
-  out_trail->count = 0;
+                         eddy_py_matched *out_matched) {
+  bool fits = (size_t)guards->step_count <= Py_ARRAY_LENGTH(out_matched->few);
+  PyObject **values = fits ? out_matched->few : PyMem_New(PyObject *, guards->step_count);
+  out_matched->items = values;
+  out_matched->count = 0;
   if (!values || count < guards->argument_count) {
     values ? PyErr_Format(PyExc_TypeError, "the guards read more arguments") : PyErr_NoMemory();
     return -1;
@@ -161,22 +161,22 @@ Py_ssize_t eddy_py_match(const eddy_py_guards *guards, PyObject *const *argument
       Py_XDECREF(value);
       return outcome < 0 ? -1 : i;
     }
-    values[out_trail->count++] = value;
+    values[out_matched->count++] = value;
   }
   return guards->distinct_count > 1 || guards->list_count ? find_repeat(guards, values)
                                                           : guards->step_count;
 }
 
-PyObject *eddy_py_trail_list(const eddy_py_trail *trail) {
-  PyObject *list = PyList_New(trail->count);
-  for (Py_ssize_t i = 0; list && i < trail->count; i++)
-    PyList_SET_ITEM(list, i, Py_NewRef(trail->items[i]));
+PyObject *eddy_py_matched_list(const eddy_py_matched *matched) {
+  PyObject *list = PyList_New(matched->count);
+  for (Py_ssize_t i = 0; list && i < matched->count; i++)
+    PyList_SET_ITEM(list, i, Py_NewRef(matched->items[i]));
   return list;
 }
 
-void eddy_py_trail_deinit(eddy_py_trail *trail) {
-  for (Py_ssize_t i = 0; i < trail->count; i++) Py_DECREF(trail->items[i]);
-  if (trail->items != trail->few) PyMem_Free(trail->items);
+void eddy_py_matched_deinit(eddy_py_matched *matched) {
+  for (Py_ssize_t i = 0; i < matched->count; i++) Py_DECREF(matched->items[i]);
+  if (matched->items != matched->few) PyMem_Free(matched->items);
 }
 
 /* ---- Compiling them ---- */
@@ -296,13 +296,13 @@ static PyObject *match(PyObject *object, PyObject *given) {
   const eddy_py_guards *self = (eddy_py_guards *)object;
   PyObject *arguments = PySequence_Tuple(given);
   if (!arguments) return NULL;
-  eddy_py_trail trail;
+  eddy_py_matched matched;
   Py_ssize_t failed =
-      eddy_py_match(self, PySequence_Fast_ITEMS(arguments), PyTuple_GET_SIZE(arguments), &trail);
+      eddy_py_match(self, PySequence_Fast_ITEMS(arguments), PyTuple_GET_SIZE(arguments), &matched);
   PyObject *result = failed < 0                   ? NULL
-                     : failed == self->step_count ? eddy_py_trail_list(&trail)
+                     : failed == self->step_count ? eddy_py_matched_list(&matched)
                                                   : PyLong_FromSsize_t(failed);
-  eddy_py_trail_deinit(&trail);
+  eddy_py_matched_deinit(&matched);
   Py_DECREF(arguments);
   return result;
 }

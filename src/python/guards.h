@@ -56,14 +56,14 @@ extern PyTypeObject eddy_py_guards_type;
 typedef struct {
   PyObject **items, *few[64];
   Py_ssize_t count;
-} eddy_py_trail;
+} eddy_py_matched;
 
 /* Gives the first step that is not as expected, `step_count` if all are, or -1. In each case the
-   caller ends the trail. */
+   caller calls eddy_py_matched_deinit. */
 Py_ssize_t eddy_py_match(const eddy_py_guards *guards, PyObject *const *arguments, Py_ssize_t count,
-                         eddy_py_trail *out_trail);
-PyObject *eddy_py_trail_list(const eddy_py_trail *trail);
-void eddy_py_trail_deinit(eddy_py_trail *trail);
+                         eddy_py_matched *out_matched);
+PyObject *eddy_py_matched_list(const eddy_py_matched *matched);
+void eddy_py_matched_deinit(eddy_py_matched *matched);
 
 /* A sequence of numbers below `limit`, which the caller frees with PyMem_Free. */
 Py_ssize_t *eddy_py_to_indices(PyObject *sequence, Py_ssize_t limit, Py_ssize_t *out_count);

@@ -1,3 +1,4 @@
+/* The Python classes that stand for the builder's values and blocks. */
 #include "python/handles.h"
 
 #include "analysis/deciders.h"

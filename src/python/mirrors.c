@@ -1,7 +1,7 @@
 /* Copies of arguments that are unaligned or byte-swapped, or whose bools are not all 0 or 1.
 
    Copying each by itself would hide from the program that two of them overlap. So a mirror copies a
-   stretch of memory instead: every place at which an element of those arguments could lie. Their
+   stretch of memory instead: every address at which an element of those arguments could lie. Their
    views then overlap in the mirror exactly as they do outside it. */
 #include "python/call.h"
 
@@ -91,15 +91,16 @@ static bool make_mirror(eddy_py_call *call, PyArrayObject *array) {
   PyArray_Descr *descr = PyArray_DESCR(array), *native = eddy_py_descr(eddy_py_dtype_of(descr));
   eddy_py_span span = widen(call, descr, eddy_py_span_of(array));
   npy_intp step = common_step(call, descr, span);
-  eddy_array places = {.data = span.begin, .rank = 1, .read_only = true};
-  places.dims[0] = (eddy_dim){(span.end - span.begin - PyArray_ITEMSIZE(array)) / step + 1, 1};
-  PyObject *stretch = eddy_py_view_as(&places, descr, step, NULL);
+  eddy_array elements = {.data = span.begin, .rank = 1, .read_only = true};
+  elements.dims[0] = (eddy_dim){(span.end - span.begin - PyArray_ITEMSIZE(array)) / step + 1, 1};
+  PyObject *stretch = eddy_py_view_as(&elements, descr, step, NULL);
   if (!stretch) return false;
   Py_INCREF(native);
   PyObject *mirror = PyArray_CastToType((PyArrayObject *)stretch, native, 0);
   Py_DECREF(stretch);
-  uint8_t *bools = mirror && native->type_num == NPY_BOOL ? PyArray_DATA((PyArrayObject *)mirror) : NULL;
-  for (int64_t i = 0; bools && i < places.dims[0].size; i++) bools[i] = bools[i] != 0;
+  uint8_t *bools =
+      mirror && native->type_num == NPY_BOOL ? PyArray_DATA((PyArrayObject *)mirror) : NULL;
+  for (int64_t i = 0; bools && i < elements.dims[0].size; i++) bools[i] = bools[i] != 0;
   for (Py_ssize_t i = 0; mirror && i < call->loan_count; i++) {
     eddy_py_loan *loan = &call->loans[i];
     if (!belongs(loan, descr, span)) continue;
@@ -125,8 +126,7 @@ static bool check_apart(const eddy_py_loan *written, const eddy_py_loan *other) 
 bool eddy_py_make_mirrors(eddy_py_call *call) {
   for (Py_ssize_t i = 0; i < call->loan_count; i++) {
     const eddy_py_loan *loan = &call->loans[i];
-    if (!loan->mirror && loan->needs_mirror && !make_mirror(call, loan->object))
-      return false;
+    if (!loan->mirror && loan->needs_mirror && !make_mirror(call, loan->object)) return false;
   }
   for (Py_ssize_t i = 0; i < call->loan_count; i++)
     for (Py_ssize_t j = 0; call->loans[i].written && j < call->loan_count; j++)

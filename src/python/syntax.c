@@ -1,7 +1,7 @@
-/* syntax.c: carries `ast` objects to the translator's tree and back.
+/* Carries `ast` objects to the translator's tree and back.
 
-   A failure leaves through the tree's escape, so no function here may own a reference: each new
-   one goes into bridge->owned, and is borrowed from there. */
+   A failure leaves through the tree's escape, so no function here may own a reference: each new one
+   goes into bridge->owned, and is borrowed from there. */
 #include "python/syntax.h"
 
 #include <string.h>
@@ -75,7 +75,7 @@ static eddy_syn *read_literal(const bridge *b, PyObject *object) {
 }
 
 /* A node without a position takes that of the node around it. */
-static eddy_span read_span(const bridge *b, PyObject *object) {
+static eddy_source_span read_span(const bridge *b, PyObject *object) {
   int numbers[4];
   for (size_t i = 0; i < 4; i++) {
     PyObject *number = attribute(b, object, own(b, PyUnicode_FromString(span_attributes[i])));
@@ -83,7 +83,7 @@ static eddy_span read_span(const bridge *b, PyObject *object) {
     numbers[i] = (int)PyLong_AsLong(number);
     check(b, !PyErr_Occurred());
   }
-  return (eddy_span){numbers[0], numbers[1], numbers[2], numbers[3]};
+  return (eddy_source_span){numbers[0], numbers[1], numbers[2], numbers[3]};
 }
 
 static eddy_syn *read_value(const bridge *b, PyObject *object);
@@ -101,7 +101,7 @@ static eddy_syn *read_node(const bridge *b, PyObject *object) {
   eddy_syn_kind kind = 0;
   while (kind < EDDY_SYN_Other && strcmp(eddy_syn_infos[kind].name, class_name) != 0) kind++;
 
-  eddy_span outer = eddy_tree_enter(b->tree, read_span(b, object));
+  eddy_source_span outer = eddy_tree_enter(b->tree, read_span(b, object));
   eddy_syn *node = eddy_syn_create(b->tree, kind);
   node->origin = object;
   if (kind == EDDY_SYN_Other) {
@@ -187,7 +187,7 @@ static void translate_job(eddy_tree *tree, void *context) {
   PyObject *paddle = NULL;
   PyObject *numpy = NULL;
   int keeps_asserts = 0;
-  eddy_source source = {0};
+  eddy_function_source source = {0};
   check(b, PyArg_ParseTuple(b->args, "O!OsOOp:translate", b->node_class, &definition,
                             &free_variables, &source.class_name, &paddle, &numpy, &keeps_asserts));
   source.definition = read_node(b, definition);

@@ -1,4 +1,4 @@
-/* syntax.h: the translator's entry points in the extension module. */
+/* The translator's entry points in the extension module. */
 #ifndef EDDY_PYTHON_SYNTAX_H
 #define EDDY_PYTHON_SYNTAX_H
 

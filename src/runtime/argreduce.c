@@ -1,4 +1,4 @@
-/* argmax and argmin. A NaN beats everything, and the first of equals wins. */
+/* The argreduce kernel: argmax and argmin. A NaN beats everything, and the first of equals wins. */
 #include "runtime/domains.h"
 #include "runtime/kernels.h"
 #include "runtime/loops.h"
@@ -7,15 +7,15 @@
 enum { BLOCK = 256, MOST_COPIED = 1 << 20 };
 
 /* Reduces the first axis of a dense matrix of `size` by `width`. */
-typedef eddy_status search(eddy_run *run, const void *matrix, int64_t size, int64_t width,
-                           eddy_fold *fold, int64_t *positions);
+typedef eddy_status argreduce_loop(eddy_run *run, const void *matrix, int64_t size, int64_t width,
+                                   eddy_fold *fold, int64_t *positions);
 
 #define IS_NAN(x) __builtin_isnan((double)(x))
 #define BEATS(x, best, order) ((!IS_NAN(best)) & (IS_NAN(x) | ((x)order(best))))
 
 /* Along a row, a vector fold finds the block that holds the winner, and only that is searched.
    Across rows, a block of columns is searched at once. */
-#define DEFINE_SEARCH(dtype, suffix, type, name, order)                                            \
+#define DEFINE_LOOPS(dtype, suffix, type, name, order)                                             \
   static eddy_status name##_of_row_##suffix(eddy_run *run, const type *x, int64_t size,            \
                                             eddy_fold *fold, int64_t *position) {                  \
     type best = x[0];                                                                              \
@@ -57,19 +57,19 @@ typedef eddy_status search(eddy_run *run, const void *matrix, int64_t size, int6
     }                                                                                              \
     return EDDY_OK;                                                                                \
   }
-EDDY_FOR_NUMERIC(DEFINE_SEARCH, argmax, >)
-EDDY_FOR_NUMERIC(DEFINE_SEARCH, argmin, <)
+EDDY_FOR_NUMERIC(DEFINE_LOOPS, argmax, >)
+EDDY_FOR_NUMERIC(DEFINE_LOOPS, argmin, <)
 
 #define AS_ENTRY(dtype, suffix, type, name) [EDDY_##dtype] = name##_##suffix,
 
-static eddy_status search_dense(eddy_run *run, const eddy_site *site, const eddy_array *given,
-                                int64_t *positions) {
-  static search *const maxima[] = {argmax_u8, EDDY_FOR_NUMERIC(AS_ENTRY, argmax)};
-  static search *const minima[] = {argmin_u8, EDDY_FOR_NUMERIC(AS_ENTRY, argmin)};
+static eddy_status argreduce_dense(eddy_run *run, const eddy_site *site, const eddy_array *given,
+                                   int64_t *positions) {
+  static argreduce_loop *const maxima[] = {argmax_u8, EDDY_FOR_NUMERIC(AS_ENTRY, argmax)};
+  static argreduce_loop *const minima[] = {argmin_u8, EDDY_FOR_NUMERIC(AS_ENTRY, argmin)};
   eddy_scalar_op op = (eddy_scalar_op)site->attrs[EDDY_ATTR_COMBINER];
   eddy_array x;
   EDDY_TRY(eddy_array_dense(run, site, given, &x));
-  search *find = (op == EDDY_SCALAR_MAXIMUM ? maxima : minima)[x.dtype];
+  argreduce_loop *find = (op == EDDY_SCALAR_MAXIMUM ? maxima : minima)[x.dtype];
   eddy_fold *fold = eddy_fold_for(op, x.dtype);
   int64_t size = x.dims[site->attrs[EDDY_ATTR_COMBINED_AXIS]].size,
           width = x.dims[site->attrs[EDDY_ATTR_COMBINED_AXIS]].stride;
@@ -82,18 +82,18 @@ static eddy_status search_dense(eddy_run *run, const eddy_site *site, const eddy
 }
 
 /* A large array with gaps or repeats is halved across the result, so that its copies stay small. */
-static eddy_status search_in_parts(eddy_run *run, const eddy_site *site, eddy_array x,
-                                   int64_t *positions) {
+static eddy_status argreduce_in_parts(eddy_run *run, const eddy_site *site, eddy_array x,
+                                      int64_t *positions) {
   int axis = (int)site->attrs[EDDY_ATTR_COMBINED_AXIS], cut = 0;
   while (cut < x.rank && (cut == axis || x.dims[cut].size == 1)) cut++;
   if (cut == x.rank || eddy_array_count(&x) <= MOST_COPIED || eddy_array_is_dense(&x))
-    return search_dense(run, site, &x, positions);
+    return argreduce_dense(run, site, &x, positions);
   int64_t whole = x.dims[cut].size, half = x.dims[cut].size = whole / 2;
-  EDDY_TRY(search_in_parts(run, site, x, positions));
+  EDDY_TRY(argreduce_in_parts(run, site, x, positions));
   positions += eddy_array_count(&x) / x.dims[axis].size;
   x.data = (char *)x.data + half * x.dims[cut].stride * eddy_item_bytes(&x);
   x.dims[cut].size = whole - half;
-  return search_in_parts(run, site, x, positions);
+  return argreduce_in_parts(run, site, x, positions);
 }
 
 eddy_status eddy_kernel_argreduce(eddy_run *run, const eddy_site *site, eddy_slot *const *in,
@@ -106,7 +106,7 @@ eddy_status eddy_kernel_argreduce(eddy_run *run, const eddy_site *site, eddy_slo
   eddy_array_drop_axes(&result, 1U << axis);
   result.dtype = EDDY_I64;
   EDDY_TRY(eddy_array_allocate(run, site, &result));
-  EDDY_TRY(search_in_parts(run, site, x, result.data));
+  EDDY_TRY(argreduce_in_parts(run, site, x, result.data));
   eddy_array_deliver(run, &result, site->out_types[0], out[0]);
   return EDDY_OK;
 }

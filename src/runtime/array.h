@@ -79,9 +79,9 @@ static inline void eddy_array_share(const eddy_array *array, eddy_array *out_vie
   eddy_buffer_retain(array->buffer);
 }
 
-static inline void eddy_array_insert_axis(eddy_array *array, int place) {
-  for (int axis = array->rank++; axis > place; axis--) array->dims[axis] = array->dims[axis - 1];
-  array->dims[place] = (eddy_dim){1, 0};
+static inline void eddy_array_insert_axis(eddy_array *array, int position) {
+  for (int axis = array->rank++; axis > position; axis--) array->dims[axis] = array->dims[axis - 1];
+  array->dims[position] = (eddy_dim){1, 0};
 }
 
 /* `axes` has a bit for each axis to drop. */

@@ -112,9 +112,9 @@ static bool load(void) {
   void *handle = open_library();
   bool found =
       handle && find(handle, "scipy_openblas_set_num_threads", (void *)&library.set_threads);
-#define AS_SEARCH(name, parameters)                                                                \
+#define AS_LOOKUP(name, parameters)                                                                \
   found = found && find(handle, "scipy_" #name "_", (void *)&library.routines.name);
-  EDDY_BLAS_ROUTINES(AS_SEARCH)
+  EDDY_BLAS_ROUTINES(AS_LOOKUP)
   if (!found) return false;
   library.set_threads(1);
   static pthread_once_t once = PTHREAD_ONCE_INIT;

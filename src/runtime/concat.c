@@ -40,15 +40,15 @@ static eddy_status join(eddy_run *run, const eddy_site *site, const parts *all,
   EDDY_TRY(joined_shape(site, all, result));
   EDDY_TRY(eddy_array_allocate(run, site, result));
   if (eddy_array_count(result) == 0) return EDDY_OK;
-  eddy_array place, part;
-  eddy_array_borrow(result, &place);
-  eddy_dim *along = &place.dims[all->axis];
+  eddy_array target, part;
+  eddy_array_borrow(result, &target);
+  eddy_dim *along = &target.dims[all->axis];
   for (int64_t i = 0; i < all->count; i++) {
     get_part(all, i, &part);
     along->size = part.dims[all->axis].size;
     int64_t bytes = along->size * along->stride * eddy_item_bytes(result);
-    EDDY_TRY(eddy_array_assign(run, &place, &part));
-    place.data = (char *)place.data + bytes;
+    EDDY_TRY(eddy_array_assign(run, &target, &part));
+    target.data = (char *)target.data + bytes;
   }
   return EDDY_OK;
 }

@@ -60,14 +60,14 @@ eddy_status eddy_kernel_order_like(eddy_run *run, const eddy_site *site, eddy_sl
   const eddy_array *x = &in[0]->array;
   int order[EDDY_MAX_RANK]; /* innermost first */
   for (int i = 0; i < x->rank; i++) {
-    int axis = x->rank - 1 - i, place = i;
+    int axis = x->rank - 1 - i, position = i;
     for (int j = i - 1; j >= 0; j--) {
       verdict found = compare_axes(in + 1, site->in_count - 1, axis, order[j]);
       if (found == STAYS) break;
-      if (found == MOVES_INWARD) place = j;
+      if (found == MOVES_INWARD) position = j;
     }
-    for (int j = i; j > place; j--) order[j] = order[j - 1];
-    order[place] = axis;
+    for (int j = i; j > position; j--) order[j] = order[j - 1];
+    order[position] = axis;
   }
 
   eddy_array *result = &out[0]->array;

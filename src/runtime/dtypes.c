@@ -1,3 +1,4 @@
+/* The table of dtypes. */
 #include "runtime/value.h"
 
 #define AS_INFO(id, suffix, type, name, kind) {#suffix, #type, name, kind, sizeof(type)},

@@ -12,7 +12,7 @@ enum { VECTOR_BYTES = 32 };
   EDDY_ROLLED for (int j = 0; j < LANES; j++)(lanes)[j] = function((lanes)[j], (x)[j])
 
 #define DEFINE_FOLD(dtype, suffix, type, name)                                                     \
-  EDDY_HOT static void name##_##suffix(int64_t count, void *total, const void *elements) {         \
+  EDDY_HOT static void name##_##suffix(int64_t count, void *accumulator, const void *elements) {   \
     enum { LANES = VECTOR_BYTES / sizeof(type) };                                                  \
     enum { SECOND = LANES, THIRD = 2 * LANES, FOURTH = 3 * LANES, GROUP = 4 * LANES };             \
     const type *x = elements;                                                                      \
@@ -38,7 +38,7 @@ enum { VECTOR_BYTES = 32 };
       result = *x++, count--;                                                                      \
     }                                                                                              \
     for (int64_t i = 0; i < count; i++) result = eddy_##name##_##suffix(result, x[i]);             \
-    *(type *)total = eddy_##name##_##suffix(*(type *)total, result);                               \
+    *(type *)accumulator = eddy_##name##_##suffix(*(type *)accumulator, result);                   \
   }
 EDDY_FOR_NUMERIC(DEFINE_FOLD, add)
 EDDY_FOR_NUMERIC(DEFINE_FOLD, maximum)

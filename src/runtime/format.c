@@ -1,4 +1,5 @@
-/* Templates come from files, so no part of one ever reaches printf as a format. */
+/* Python's str.format, for programs that run without Python. Templates come from files, so no part
+   of one ever reaches printf as a format. */
 #include "runtime/format.h"
 
 #include <math.h>
@@ -169,15 +170,16 @@ static void put_element(writer *w, eddy_dtype dtype, const void *element, style 
 
   int whole = (int)(has_base ? strlen(digits) : strspn(digits, "0123456789"));
   int group = !s.grouping || !whole ? MOST_WIDTH : has_base ? 4 : 3;
-  int room = s.width - (int)(strlen(head) + strlen(digits + whole)), places = whole;
+  int room = s.width - (int)(strlen(head) + strlen(digits + whole)), digit_count = whole;
   /* Zeros that pad a number are grouped with its digits. */
-  while (s.fill == '0' && s.align == '=' && places + (places - 1) / group < room) places++;
-  int padding = room - places - (places - 1) / group;
+  while (s.fill == '0' && s.align == '=' && digit_count + (digit_count - 1) / group < room)
+    digit_count++;
+  int padding = room - digit_count - (digit_count - 1) / group;
   int before = s.align == '<' ? 0 : s.align == '^' ? padding / 2 : padding;
   if (s.align == '=') put(w, head);
   repeat(w, s.fill, before);
   if (s.align != '=') put(w, head);
-  for (int left = places; left > 0; left--) {
+  for (int left = digit_count; left > 0; left--) {
     put_bytes(w, left > whole ? "0" : digits + whole - left, 1);
     repeat(w, s.grouping, left > 1 && (left - 1) % group == 0);
   }

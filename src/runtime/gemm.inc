@@ -85,7 +85,7 @@ static EDDY_TARGET void EDDY_NAMED(by_elements)(eddy_product p) {
   const EDDY_REAL *a = p.a, *b = p.b;
   for (int64_t i = 0; i < p.m; i++)
     for (int64_t j = 0; j < p.n; j += WIDTH) {
-      EDDY_REAL totals[WIDTH] = {0};
+      EDDY_REAL accumulators[WIDTH] = {0};
       for (int64_t q = 0; q < p.k;) {
         EDDY_REAL sums[WIDTH] = {0};
         for (int64_t end = eddy_least(q + DEPTH, p.k); q < end; q++) {
@@ -95,11 +95,11 @@ static EDDY_TARGET void EDDY_NAMED(by_elements)(eddy_product p) {
                        b[q * p.b_row + eddy_least(j + c, p.n - 1) * p.b_col];
         }
         EDDY_UNROLLED
-        for (int c = 0; c < WIDTH; c++) totals[c] += sums[c];
+        for (int c = 0; c < WIDTH; c++) accumulators[c] += sums[c];
       }
       EDDY_UNROLLED
       for (int c = 0; c < WIDTH; c++)
-        ((EDDY_REAL *)p.out)[i * p.out_row + eddy_least(j + c, p.n - 1)] = totals[c];
+        ((EDDY_REAL *)p.out)[i * p.out_row + eddy_least(j + c, p.n - 1)] = accumulators[c];
     }
 }
 

@@ -48,8 +48,9 @@ eddy_status eddy_reduce(eddy_run *run, const eddy_site *site, const eddy_reduced
 void eddy_combine(eddy_scalar_op op, eddy_dtype dtype, int64_t count, char *out, const char *a,
                   int64_t step, const char *b, int64_t b_step);
 
-/* Combines contiguous elements, at least one, in any order, and then `*total` with the result. */
-typedef void eddy_fold(int64_t count, void *total, const void *elements);
+/* Combines contiguous elements, at least one, in any order, and then `*accumulator` with the
+   result. */
+typedef void eddy_fold(int64_t count, void *accumulator, const void *elements);
 
 /* folds.c: NULL unless the operation is a sum, a maximum or a minimum, or comes to one for bools.
  */

@@ -49,8 +49,8 @@ static bool can_hold(const eddy_array *operand, const eddy_array *result) {
          (int64_t)buffer->capacity / 2 <= eddy_array_count(result) * eddy_item_bytes(result) + 64;
 }
 
-static eddy_status place_result(eddy_run *run, const eddy_site *site, unsigned spent,
-                                eddy_slot *const *in, eddy_array *result) {
+static eddy_status allocate_result(eddy_run *run, const eddy_site *site, unsigned spent,
+                                   eddy_slot *const *in, eddy_array *result) {
   for (int k = 0; k < site->in_count; k++) {
     if (!(spent >> k & 1) || !can_hold(&in[k]->array, result)) continue;
     eddy_array_share(&in[k]->array, result);
@@ -101,7 +101,7 @@ eddy_status eddy_map(eddy_run *run, const eddy_site *site, eddy_loop *loop, unsi
           return eddy_run_fail(site, EDDY_NO_BROADCAST, size, arrays[k]->dims[axis].size);
       result->dims[axis].size = size;
     }
-    EDDY_TRY(place_result(run, site, spent, in, result));
+    EDDY_TRY(allocate_result(run, site, spent, in, result));
   }
   arrays[0] = eddy_as_array(type, out, &spare[0]);
   return map_arrays(run, loop, arrays, count + 1);

@@ -1,4 +1,5 @@
-/* eddy_lane_<name>_<suffix> for power, exp2, log2 and log10: what generated code applies to arrays.
+/* Vectorisable powers and logarithms. Generated code applies eddy_lane_<name>_<suffix> to arrays,
+   for power, exp2, log2 and log10.
 
    libm is faster for one number, but keeps a loop scalar. These carry extra bits, so that a result
    which a float can hold, such as 10 ** 3 or log10(1000), is exact. */

@@ -1,5 +1,6 @@
-/* Draws from PCG64 that match NumPy's Generator bit for bit, and leave the same state. Every
-   algorithm is therefore fixed, down to which bits of a word it uses and when it takes one. */
+/* Random number generation. Draws from PCG64 that match NumPy's Generator bit for bit, and leave
+   the same state. Every algorithm is therefore fixed, down to which bits of a word it uses and when
+   it takes one. */
 #include "runtime/random.h"
 
 #include <math.h>

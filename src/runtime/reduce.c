@@ -7,11 +7,11 @@
 
 enum {
   LEAF = 512,     /* elements that are staged, or summed, at once */
-  LEAF_ROWS = 32, /* rows that are added to the same totals one after another */
+  LEAF_ROWS = 32, /* rows that are added to the same accumulators one after another */
 };
 
-/* The places of the arrays in a walk. */
-enum { OPERAND, TOTALS, MASK };
+/* The positions of the arrays in a walk. */
+enum { OPERAND, ACCUMULATORS, MASK };
 
 typedef struct {
   eddy_run *run;
@@ -22,7 +22,7 @@ typedef struct {
   eddy_fold *fold;
   const eddy_reduced *operand;
   int64_t operand_bytes, item_bytes; /* before and after the casts */
-  int64_t total_count;
+  int64_t accumulator_count;
   bool pairwise;
 } reduction;
 
@@ -57,9 +57,9 @@ static int64_t block_size(const reduction *r, const eddy_walk *walk) {
   return is_staged ? LEAF : EDDY_SPAN;
 }
 
-/* Combines the part [begin, end) of the row with one total. */
+/* Combines the part [begin, end) of the row with one accumulator. */
 static eddy_status fold_row(const reduction *r, const eddy_walk *walk, int64_t begin, int64_t end,
-                            void *total, stage *room) {
+                            void *accumulator, stage *room) {
   if (r->pairwise && end - begin > LEAF) {
     int64_t middle = begin + ((end - begin) / 2 + LEAF - 1) / LEAF * LEAF;
     union {
@@ -68,7 +68,7 @@ static eddy_status fold_row(const reduction *r, const eddy_walk *walk, int64_t b
     } sum = {0};
     EDDY_TRY(fold_row(r, walk, begin, middle, &sum, room));
     EDDY_TRY(fold_row(r, walk, middle, end, &sum, room));
-    r->fold(1, total, &sum);
+    r->fold(1, accumulator, &sum);
     return EDDY_OK;
   }
   for (int64_t part; begin < end; begin += part) {
@@ -76,24 +76,25 @@ static eddy_status fold_row(const reduction *r, const eddy_walk *walk, int64_t b
     EDDY_TRY(eddy_run_spend(r->run, part + EDDY_SPAN_COST));
     char *elements = load(r, walk, begin, part, room);
     if (r->fold)
-      r->fold(part, total, elements);
+      r->fold(part, accumulator, elements);
     else
-      eddy_combine(r->op, r->dtype, part, total, total, 0, elements, r->item_bytes);
+      eddy_combine(r->op, r->dtype, part, accumulator, accumulator, 0, elements, r->item_bytes);
   }
   return EDDY_OK;
 }
 
-/* Combines each element of the row with a total of its own. */
+/* Combines each element of the row with an accumulator of its own. */
 static eddy_status merge_row(const reduction *r, const eddy_walk *walk, stage *room) {
-  int64_t bytes = r->item_bytes, step = walk->step[TOTALS];
+  int64_t bytes = r->item_bytes, step = walk->step[ACCUMULATORS];
   for (int64_t begin = 0, part; begin < walk->length; begin += part) {
     part = eddy_least(walk->length - begin, block_size(r, walk));
     EDDY_TRY(eddy_run_spend(r->run, part + EDDY_SPAN_COST));
-    char *elements = load(r, walk, begin, part, room), *totals = walk->data[TOTALS] + begin * step;
+    char *elements = load(r, walk, begin, part, room),
+         *accumulators = walk->data[ACCUMULATORS] + begin * step;
     if (step == bytes)
-      r->loop(part, totals, totals, elements, NULL);
+      r->loop(part, accumulators, accumulators, elements, NULL);
     else
-      EDDY_TRY(eddy_map_row(NULL, r->loop, 3, (char *[]){totals, totals, elements},
+      EDDY_TRY(eddy_map_row(NULL, r->loop, 3, (char *[]){accumulators, accumulators, elements},
                             (int64_t[]){step, step, bytes}, (int64_t[]){bytes, bytes, bytes},
                             part));
   }
@@ -107,59 +108,63 @@ static eddy_status accumulate(const reduction *r, eddy_walk *walk) {
     eddy_copy_row(room.fillers, r->item_bytes, (const char *)r->operand->filler, 0,
                   eddy_least(walk->length, LEAF), r->item_bytes);
   do {
-    EDDY_TRY(walk->step[TOTALS] ? merge_row(r, walk, &room)
-                                : fold_row(r, walk, 0, walk->length, walk->data[TOTALS], &room));
+    EDDY_TRY(walk->step[ACCUMULATORS]
+                 ? merge_row(r, walk, &room)
+                 : fold_row(r, walk, 0, walk->length, walk->data[ACCUMULATORS], &room));
   } while (eddy_walk_next(walk));
   return EDDY_OK;
 }
 
-/* The outermost axis to cut in two, or NULL if few enough rows meet in each total. */
+/* The outermost axis to cut in two, or NULL if few enough rows meet in each accumulator. */
 static eddy_walk_axis *axis_to_halve(eddy_walk *walk) {
   eddy_walk_axis *outermost = NULL;
   int64_t rows = 1;
   for (int i = walk->outer_count - 1; i >= 0; i--) {
-    if (walk->outer[i].step[TOTALS] || walk->outer[i].size == 1) continue;
+    if (walk->outer[i].step[ACCUMULATORS] || walk->outer[i].size == 1) continue;
     outermost = &walk->outer[i];
     rows *= outermost->size;
   }
   return rows > LEAF_ROWS ? outermost : NULL;
 }
 
-/* As accumulate, for totals of zero. The second half of the rows gets totals of its own. */
+/* As accumulate, for accumulators of zero. The second half of the rows gets accumulators of its
+   own. */
 static eddy_status sum_pairwise(const reduction *r, eddy_walk *walk) {
   eddy_walk_axis *axis = axis_to_halve(walk);
   if (!axis) return accumulate(r, walk);
-  char *rows = walk->data[OPERAND], *totals = walk->data[TOTALS], *mask = walk->data[MASK];
+  char *rows = walk->data[OPERAND], *accumulators = walk->data[ACCUMULATORS],
+       *mask = walk->data[MASK];
   int64_t size = axis->size;
   axis->size = size / 2;
   EDDY_TRY(sum_pairwise(r, walk));
 
-  eddy_buffer *second = eddy_buffer_create(r->run, r->total_count, (size_t)r->item_bytes);
+  eddy_buffer *second = eddy_buffer_create(r->run, r->accumulator_count, (size_t)r->item_bytes);
   if (!second) return eddy_run_fail(r->site, EDDY_TOO_LARGE, 0, 0);
-  memset(second->data, 0, (size_t)(r->total_count * r->item_bytes));
+  memset(second->data, 0, (size_t)(r->accumulator_count * r->item_bytes));
   walk->data[OPERAND] += size / 2 * axis->step[OPERAND];
   walk->data[MASK] += size / 2 * axis->step[MASK];
-  walk->data[TOTALS] = second->data;
+  walk->data[ACCUMULATORS] = second->data;
   axis->size = size - size / 2;
   EDDY_TRY(sum_pairwise(r, walk));
-  r->loop(r->total_count, totals, totals, second->data, NULL);
+  r->loop(r->accumulator_count, accumulators, accumulators, second->data, NULL);
   eddy_buffer_release(r->run, second);
 
   walk->data[OPERAND] = rows;
   walk->data[MASK] = mask;
-  walk->data[TOTALS] = totals;
+  walk->data[ACCUMULATORS] = accumulators;
   axis->size = size;
   return EDDY_OK;
 }
 
-/* Sets the totals to the identity or to the first elements, and leaves in `rest` what remains. */
-static eddy_status start(const reduction *r, unsigned axes, const eddy_array *totals,
+/* Sets the accumulators to the identity or to the first elements, and leaves in `rest` what
+   remains. */
+static eddy_status start(const reduction *r, unsigned axes, const eddy_array *accumulators,
                          eddy_array *rest) {
   const eddy_site *site = r->site;
   eddy_slot identity;
   if (eddy_reduce_identity(r->op, r->dtype, &identity)) {
-    EDDY_EACH_SPAN (r->run, span, r->total_count) {
-      eddy_copy_row((char *)totals->data + span.begin * r->item_bytes, r->item_bytes,
+    EDDY_EACH_SPAN (r->run, span, r->accumulator_count) {
+      eddy_copy_row((char *)accumulators->data + span.begin * r->item_bytes, r->item_bytes,
                     (char *)&identity, 0, span.size, r->item_bytes);
     }
     return EDDY_OK;
@@ -178,7 +183,7 @@ static eddy_status start(const reduction *r, unsigned axes, const eddy_array *to
     rest->data = (char *)rest->data + eddy_array_step(rest, axis);
     rest->dims[axis].size--;
   }
-  EDDY_TRY(eddy_array_assign(r->run, totals, &first));
+  EDDY_TRY(eddy_array_assign(r->run, accumulators, &first));
   if (!axes) { /* nothing remains */
     rest->rank = 1;
     rest->dims[0].size = 0;
@@ -192,13 +197,13 @@ eddy_status eddy_reduce(eddy_run *run, const eddy_site *site, const eddy_reduced
   eddy_scalar_op op = (eddy_scalar_op)site->attrs[EDDY_ATTR_COMBINER];
   unsigned axes = (unsigned)site->attrs[EDDY_ATTR_REDUCED_AXES];
   eddy_dtype dtype = site->out_types[0].dtype;
-  eddy_array rest, totals; /* which keep the reduced axes, with size 1 */
+  eddy_array rest, accumulators; /* which keep the reduced axes, with size 1 */
   eddy_array_borrow(x, &rest);
-  eddy_array_borrow(x, &totals);
-  totals.dtype = (uint8_t)dtype;
+  eddy_array_borrow(x, &accumulators);
+  accumulators.dtype = (uint8_t)dtype;
   for (int axis = 0; axis < x->rank; axis++)
-    if (axes >> axis & 1) totals.dims[axis].size = 1;
-  EDDY_TRY(eddy_array_allocate(run, site, &totals));
+    if (axes >> axis & 1) accumulators.dims[axis].size = 1;
+  EDDY_TRY(eddy_array_allocate(run, site, &accumulators));
 
   reduction r = {run,
                  site,
@@ -208,16 +213,16 @@ eddy_status eddy_reduce(eddy_run *run, const eddy_site *site, const eddy_reduced
                  .fold = eddy_fold_for(op, dtype),
                  .operand = operand,
                  .operand_bytes = eddy_item_bytes(x),
-                 .item_bytes = eddy_item_bytes(&totals),
-                 .total_count = eddy_array_count(&totals),
+                 .item_bytes = eddy_item_bytes(&accumulators),
+                 .accumulator_count = eddy_array_count(&accumulators),
                  .pairwise = op == EDDY_SCALAR_ADD && eddy_dtypes[dtype].kind == 'f'};
-  EDDY_TRY(start(&r, axes, &totals, &rest));
+  EDDY_TRY(start(&r, axes, &accumulators, &rest));
   eddy_walk walk;
-  const eddy_array *arrays[] = {&rest, &totals, operand->mask};
+  const eddy_array *arrays[] = {&rest, &accumulators, operand->mask};
   if (eddy_walk_begin(&walk, arrays, operand->select ? 3 : 2, EDDY_ANY_ORDER))
     EDDY_TRY(r.pairwise ? sum_pairwise(&r, &walk) : accumulate(&r, &walk));
-  eddy_array_drop_axes(&totals, axes);
-  eddy_array_deliver(run, &totals, site->out_types[0], out);
+  eddy_array_drop_axes(&accumulators, axes);
+  eddy_array_deliver(run, &accumulators, site->out_types[0], out);
   return EDDY_OK;
 }
 

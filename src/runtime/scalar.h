@@ -1,5 +1,5 @@
-/* eddy_<name>_<suffix> for every row of scalar_ops.h, and eddy_cast_<to>_<from>, with NumPy's
-   results and no undefined behaviour.
+/* The scalar operations: eddy_<name>_<suffix> for every row of scalar_ops.h, and
+   eddy_cast_<to>_<from>, with NumPy's results and no undefined behaviour.
 
    Generated code includes this file at every compile, so it reads no header of the C library. An
    includer that defines EDDY_SOME_DTYPES gets only the dtypes that it names with EDDY_WITH_<ID>.

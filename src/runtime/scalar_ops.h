@@ -9,8 +9,9 @@
    dtype, or is BOOL. Costs and traits are for the compiler, and ir/ops.h defines them. The order of
    the rows means nothing. */
 #define EDDY_SCALAR_OPS(X)                                                                         \
-  X(ADD, add, 2, ALL, SAME, UNIT, EDDY_POLYNOMIAL | EDDY_REORDERS)                                 \
-  X(SUBTRACT, subtract, 2, NUMERIC, SAME, UNIT, EDDY_POLYNOMIAL | EDDY_REFUSES_BOOLS)              \
+  X(ADD, add, 2, ALL, SAME, UNIT, EDDY_POLYNOMIAL | EDDY_REORDERS | EDDY_SPECULATED)               \
+  X(SUBTRACT, subtract, 2, NUMERIC, SAME, UNIT,                                                    \
+    EDDY_POLYNOMIAL | EDDY_REFUSES_BOOLS | EDDY_SPECULATED)                                        \
   X(MULTIPLY, multiply, 2, ALL, SAME, UNIT, EDDY_POLYNOMIAL | EDDY_REORDERS)                       \
   X(DIVIDE, divide, 2, FLOAT, SAME, DIVISION, 0)                                                   \
   X(FLOOR_DIVIDE, floor_divide, 2, NUMERIC, SAME, FUNCTION, 0)                                     \
@@ -21,24 +22,24 @@
   X(MINIMUM, minimum, 2, ALL, SAME, UNIT, EDDY_REORDERS)                                           \
   X(FMAX, fmax, 2, ALL, SAME, UNIT, 0)                                                             \
   X(FMIN, fmin, 2, ALL, SAME, UNIT, 0)                                                             \
-  X(NEGATIVE, negative, 1, NUMERIC, SAME, UNIT, EDDY_REFUSES_BOOLS)                                \
+  X(NEGATIVE, negative, 1, NUMERIC, SAME, UNIT, EDDY_REFUSES_BOOLS | EDDY_SPECULATED)              \
   X(ABSOLUTE, absolute, 1, ALL, SAME, UNIT, 0)                                                     \
   X(SIGN, sign, 1, NUMERIC, SAME, UNIT, EDDY_REFUSES_BOOLS)                                        \
-  X(BITWISE_AND, bitwise_and, 2, BITS, SAME, UNIT, EDDY_BITWISE | EDDY_REORDERS)                   \
-  X(BITWISE_OR, bitwise_or, 2, BITS, SAME, UNIT, EDDY_BITWISE | EDDY_REORDERS)                     \
+  X(BITWISE_AND, bitwise_and, 2, BITS, SAME, UNIT, EDDY_BITWISE | EDDY_REORDERS | EDDY_SPECULATED) \
+  X(BITWISE_OR, bitwise_or, 2, BITS, SAME, UNIT, EDDY_BITWISE | EDDY_REORDERS | EDDY_SPECULATED)   \
   X(BITWISE_XOR, bitwise_xor, 2, BITS, SAME, UNIT, EDDY_BITWISE | EDDY_REORDERS)                   \
-  X(INVERT, invert, 1, BITS, SAME, UNIT, 0)                                                        \
+  X(INVERT, invert, 1, BITS, SAME, UNIT, EDDY_SPECULATED)                                          \
   X(LEFT_SHIFT, left_shift, 2, INTEGER, SAME, UNIT, 0)                                             \
   X(RIGHT_SHIFT, right_shift, 2, INTEGER, SAME, UNIT, 0)                                           \
   X(GCD, gcd, 2, INTEGER, SAME, FUNCTION, EDDY_REFUSES_BOOLS)                                      \
   X(LCM, lcm, 2, INTEGER, SAME, FUNCTION, EDDY_REFUSES_BOOLS)                                      \
   X(POPCOUNT, popcount, 1, INTEGER, SAME, UNIT, 0)                                                 \
-  X(EQUAL, equal, 2, ALL, BOOL, UNIT, EDDY_COMPARES)                                               \
-  X(NOT_EQUAL, not_equal, 2, ALL, BOOL, UNIT, EDDY_COMPARES)                                       \
-  X(LESS, less, 2, ALL, BOOL, UNIT, EDDY_COMPARES)                                                 \
-  X(LESS_EQUAL, less_equal, 2, ALL, BOOL, UNIT, EDDY_COMPARES)                                     \
-  X(GREATER, greater, 2, ALL, BOOL, UNIT, EDDY_COMPARES)                                           \
-  X(GREATER_EQUAL, greater_equal, 2, ALL, BOOL, UNIT, EDDY_COMPARES)                               \
+  X(EQUAL, equal, 2, ALL, BOOL, UNIT, EDDY_COMPARES | EDDY_SPECULATED)                             \
+  X(NOT_EQUAL, not_equal, 2, ALL, BOOL, UNIT, EDDY_COMPARES | EDDY_SPECULATED)                     \
+  X(LESS, less, 2, ALL, BOOL, UNIT, EDDY_COMPARES | EDDY_SPECULATED)                               \
+  X(LESS_EQUAL, less_equal, 2, ALL, BOOL, UNIT, EDDY_COMPARES | EDDY_SPECULATED)                   \
+  X(GREATER, greater, 2, ALL, BOOL, UNIT, EDDY_COMPARES | EDDY_SPECULATED)                         \
+  X(GREATER_EQUAL, greater_equal, 2, ALL, BOOL, UNIT, EDDY_COMPARES | EDDY_SPECULATED)             \
   X(ISNAN, isnan, 1, ALL, BOOL, UNIT, 0)                                                           \
   X(ISINF, isinf, 1, ALL, BOOL, UNIT, 0)                                                           \
   X(ISFINITE, isfinite, 1, ALL, BOOL, UNIT, 0)                                                     \

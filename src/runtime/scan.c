@@ -1,4 +1,4 @@
-/* Running totals, computed in place in a copy of the operand. */
+/* The scan kernel: prefix sums and their like, computed in place in a copy of the operand. */
 #include "runtime/kernels.h"
 #include "runtime/loops.h"
 

@@ -1,4 +1,5 @@
-/* searchsorted. Several searches go in step, since each waits for its last comparison. */
+/* The searchsorted kernel: binary search. Several searches go in step, since each waits for its
+   last comparison. */
 #include "runtime/search.h"
 
 #include "runtime/array.h"

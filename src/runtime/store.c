@@ -1,5 +1,5 @@
-/* target[...] = value, as if the value were read in full before anything is written; but see
-   run_alike. */
+/* The kernels that store into an array: target[...] = value, as if the value were read in full
+   before anything is written; but see run_alike. */
 #include <stdlib.h>
 
 #include "runtime/array.h"
@@ -72,7 +72,8 @@ eddy_status eddy_kernel_store(eddy_run *run, const eddy_site *site, eddy_slot *c
 EDDY_INLINE void copy_where(const eddy_walk *walk, eddy_span span, int64_t bytes) {
   for (int64_t i = span.begin; i < span.end; i++) {
     int64_t unused; /* a choice of address, since a mask is often hard to predict */
-    char *to = walk->data[2][i * walk->step[2]] ? walk->data[0] + i * walk->step[0] : (char *)&unused;
+    char *to =
+        walk->data[2][i * walk->step[2]] ? walk->data[0] + i * walk->step[0] : (char *)&unused;
     memcpy(to, walk->data[1] + i * walk->step[1], (size_t)bytes);
   }
 }

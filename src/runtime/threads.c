@@ -1,5 +1,5 @@
-/* eddy_parallel_for. The split depends only on the count and the number of threads, never on who
-   runs a part, so results have the same bits every time. */
+/* The thread pool behind eddy_parallel_for. The split depends only on the count and the number of
+   threads, never on who runs a part, so results have the same bits every time. */
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE
 #endif

@@ -1,4 +1,4 @@
-/* build.c: constructors for the pieces of Python that the passes generate. */
+/* Constructors for the pieces of Python that the passes generate. */
 #include "translate/build.h"
 
 #include "translate/kinds.h"
@@ -56,7 +56,7 @@ eddy_syn *eddy_build_attribute(eddy_tree *tree, eddy_syn *name, const char *attr
                         eddy_syn_text(tree, attribute), LEAF(tree, Load));
   /* CPython reports a method call at the last line of its attribute, so keep that to the first. */
   if (node->span.end_line != node->span.line)
-    node->span = (eddy_span){node->span.line, -1, node->span.line, -1};
+    node->span = (eddy_source_span){node->span.line, -1, node->span.line, -1};
   return generated(node);
 }
 

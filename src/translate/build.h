@@ -1,4 +1,4 @@
-/* build.h: shorthands with which the passes write Python. Private to src/translate. */
+/* Shorthands with which the passes write Python. Private to src/translate. */
 #ifndef EDDY_TRANSLATE_BUILD_H
 #define EDDY_TRANSLATE_BUILD_H
 

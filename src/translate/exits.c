@@ -1,4 +1,5 @@
-/* exits.c: moves the code that follows a conditional exit to where the exit is not taken.
+/* Exit elimination. It moves the code that follows a conditional exit to where the exit is not
+   taken.
 
    A block can then hand its exit to its caller as a result, and no flag has to guard the rest. */
 #include "translate/build.h"
@@ -72,7 +73,7 @@ static void nest_within(eddy_tree *tree, eddy_syn *node) {
 }
 
 void eddy_nest_exits(eddy_tree *tree, eddy_syn *block) {
-  eddy_span outer = eddy_tree_enter(tree, tree->at);
+  eddy_source_span outer = eddy_tree_enter(tree, tree->at);
   for (size_t i = 0; i < block->count; i++) {
     unsigned ends = ends_of(block->items[i]);
     if (ends != EDDY_ENDS_NORMALLY && i + 1 < block->count) {

@@ -1,4 +1,4 @@
-/* flow.c: definite assignment, forwards, and liveness, backwards.
+/* Dataflow analyses: definite assignment, forwards, and liveness, backwards.
 
    Both rely on the fields of a node being in order of evaluation. */
 #include "translate/flow.h"
@@ -9,13 +9,13 @@
 
 typedef struct {
   eddy_tree *tree;
-  const eddy_scope *scope;
+  const eddy_syn_scope *scope;
   size_t set_size;
   uint64_t *at_break, *at_continue; /* of the innermost loop */
   bool changed;
 } analysis;
 
-static analysis start(eddy_tree *tree, const eddy_scope *scope) {
+static analysis start(eddy_tree *tree, const eddy_syn_scope *scope) {
   /* Outside any loop these are never read, but they spare every use a test. */
   return (analysis){.tree = tree,
                     .scope = scope,
@@ -46,7 +46,7 @@ static void assign_through(analysis *a, eddy_syn *node, uint64_t *assigned);
 
 static void assign_through_loop(analysis *a, eddy_syn *node, uint64_t *assigned) {
   /* Only `del` can make a later trip start with less than the first. */
-  for (const eddy_variable *variable = a->scope->variables; variable; variable = variable->next)
+  for (const eddy_syn_variable *variable = a->scope->variables; variable; variable = variable->next)
     if (variable->is_deleted) eddy_set_remove(assigned, variable);
   assign_through(a, node->Loop.test, assigned);
 
@@ -60,7 +60,7 @@ static void assign_through_loop(analysis *a, eddy_syn *node, uint64_t *assigned)
 
 static void assign_through(analysis *a, eddy_syn *node, uint64_t *assigned) {
   if (!node) return;
-  const eddy_variable *variable = eddy_scope_local(a->scope, node);
+  const eddy_syn_variable *variable = eddy_scope_local(a->scope, node);
   switch (node->kind) {
   case EDDY_SYN_Name:
     if (!variable) return;
@@ -89,10 +89,10 @@ static void assign_through(analysis *a, eddy_syn *node, uint64_t *assigned) {
     unreachable(a, assigned);
 }
 
-void eddy_find_unbound_reads(eddy_tree *tree, const eddy_scope *scope) {
+void eddy_find_unbound_reads(eddy_tree *tree, const eddy_syn_scope *scope) {
   analysis a = start(tree, scope);
   uint64_t *assigned = eddy_set_create(tree, scope);
-  for (const eddy_variable *variable = scope->variables; variable; variable = variable->next)
+  for (const eddy_syn_variable *variable = scope->variables; variable; variable = variable->next)
     if (variable->is_parameter) eddy_set_add(assigned, variable);
   assign_through(&a, scope->function->Function.body, assigned);
 }
@@ -131,7 +131,7 @@ static void live_through_loop(analysis *a, eddy_syn *node, uint64_t *live) {
 static void live_through(analysis *a, eddy_syn *node, uint64_t *live) {
   if (!node) return;
   if (IS(node, If) || IS(node, Loop) || IS(node, Sequel)) record_live_after(a, node, live);
-  const eddy_variable *variable = eddy_scope_local(a->scope, node);
+  const eddy_syn_variable *variable = eddy_scope_local(a->scope, node);
   switch (node->kind) {
   case EDDY_SYN_Name:
     if (variable && IS(node->Name.ctx, Store))
@@ -173,7 +173,7 @@ static void live_through(analysis *a, eddy_syn *node, uint64_t *live) {
   for (size_t i = eddy_syn_count(node); i-- > 0;) live_through(a, eddy_syn_children(node)[i], live);
 }
 
-void eddy_find_live_variables(eddy_tree *tree, const eddy_scope *scope) {
+void eddy_find_live_variables(eddy_tree *tree, const eddy_syn_scope *scope) {
   analysis a = start(tree, scope);
   do {
     a.changed = false;

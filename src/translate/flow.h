@@ -1,4 +1,4 @@
-/* flow.h: the analyses of a lowered function's control flow. */
+/* The analyses of a lowered function's control flow. */
 #ifndef EDDY_TRANSLATE_FLOW_H
 #define EDDY_TRANSLATE_FLOW_H
 
@@ -18,10 +18,10 @@ enum {
 void eddy_nest_exits(eddy_tree *tree, eddy_syn *block);
 
 /* Sets `maybe_unbound` in the reads of the scope's variables. */
-void eddy_find_unbound_reads(eddy_tree *tree, const eddy_scope *scope);
+void eddy_find_unbound_reads(eddy_tree *tree, const eddy_syn_scope *scope);
 
 /* Sets `live_after` in each If, Loop and Sequel, whichever way it ends; for a Loop it includes
    what is live from trip to trip. Assumes nested exits. Leaves out variables that escape. */
-void eddy_find_live_variables(eddy_tree *tree, const eddy_scope *scope);
+void eddy_find_live_variables(eddy_tree *tree, const eddy_syn_scope *scope);
 
 #endif

@@ -1,4 +1,4 @@
-/* kinds.c: the inference of kinds. It reads the tree as parsed, before any lowering. */
+/* The inference of kinds. It reads the tree as parsed, before any lowering. */
 #include "translate/kinds.h"
 
 #include "translate/build.h"

@@ -1,4 +1,4 @@
-/* kinds.h: guesses, in one forward pass, which expressions are tensors.
+/* Guesses, in one forward pass, which expressions are tensors.
 
    The kinds are those of Paddle's NodeVarType. They only choose between translations that behave
    alike, so a wrong guess is never a wrong result. */

@@ -1,4 +1,4 @@
-/* lower.h: the first pass. It resolves names and reduces Python to a small core.
+/* Desugaring, the first pass. It resolves names and reduces Python to a small core.
 
    Operators, calls and the like become calls of the runtime. What is left for later passes is all
    that depends on the flow of control: Name, NamedExpr, Thunk and Function among expressions;
@@ -10,7 +10,7 @@
 
 typedef struct {
   eddy_tree *tree;
-  eddy_scope *scope;
+  eddy_syn_scope *scope;
   eddy_syn *emit, *iterable; /* the names of a generator's parameters */
   bool keeps_asserts;
 } eddy_lowering;

@@ -1,4 +1,4 @@
-/* lower_expression.c: routes expressions through the runtime, in Python's order of evaluation. */
+/* Routes expressions through the runtime, in Python's order of evaluation. */
 #include <assert.h>
 
 #include "translate/build.h"
@@ -243,16 +243,16 @@ static eddy_syn *lower_by_kind(eddy_lowering *low, eddy_syn *node, bool is_test)
 }
 
 /* In a chain of methods over several lines, Python reports the line that names the attribute. */
-static eddy_span reported_span(const eddy_syn *node) {
+static eddy_source_span reported_span(const eddy_syn *node) {
   const eddy_syn *named = IS(node, Call) ? node->Call.func : node;
   if (!IS(named, Attribute) || named->span.line == named->span.end_line) return node->span;
-  return (eddy_span){named->span.end_line, -1, named->span.end_line, -1};
+  return (eddy_source_span){named->span.end_line, -1, named->span.end_line, -1};
 }
 
 static eddy_syn *lower(eddy_lowering *low, eddy_syn *node, bool is_test) {
   if (!node) return NULL;
   if (IS(node, Seq) || node->generated) return lower_children(low, node);
-  eddy_span outer = eddy_tree_enter(low->tree, reported_span(node));
+  eddy_source_span outer = eddy_tree_enter(low->tree, reported_span(node));
   node = lower_by_kind(low, node, is_test);
   eddy_tree_leave(low->tree, outer);
   return node;

@@ -1,4 +1,4 @@
-/* lower_function.c: defs, lambdas, generators and comprehensions all become Function nodes.
+/* Defs, lambdas, generators and comprehensions all become Function nodes.
 
    A generator pushes its items instead of being resumed: it calls emit(item), and stops when that
    returns true. Its loops can then be staged like any others, with the consumer inside them. */
@@ -28,7 +28,7 @@ static eddy_syn *open_function(eddy_lowering *low, eddy_scope_role role, eddy_sy
   eddy_lower_expression(low, arguments->arguments.kw_defaults);
 
   eddy_syn *function = NODE(tree, Function, arguments);
-  eddy_scope *scope = function->scope = eddy_scope_create(tree, low->scope, role);
+  eddy_syn_scope *scope = function->scope = eddy_scope_create(tree, low->scope, role);
   scope->function = function;
   const eddy_syn *parameters = eddy_syn_parameters(tree, arguments);
   for (size_t i = 0; i < parameters->count; i++) {
@@ -59,7 +59,7 @@ static eddy_syn *lower_generator_body(eddy_lowering *low, eddy_syn *statements) 
   eddy_tree *tree = low->tree;
   eddy_syn *names = SEQ(tree, low->emit);
   eddy_syn *defaults = EMPTY(tree);
-  for (const eddy_variable *parameter = low->scope->variables; parameter;
+  for (const eddy_syn_variable *parameter = low->scope->variables; parameter;
        parameter = parameter->next) {
     eddy_syn_push(tree, names, parameter->name);
     eddy_syn_push(tree, defaults, NODE(tree, Name, parameter->name, LEAF(tree, Load)));

@@ -1,4 +1,4 @@
-/* lower_match.c: a `match` on values becomes a chain of `if` statements. */
+/* A `match` on values becomes a chain of `if` statements. */
 #include "translate/build.h"
 #include "translate/lower.h"
 
@@ -71,7 +71,7 @@ eddy_syn *eddy_lower_match(eddy_tree *tree, const eddy_syn *node) {
   eddy_syn *chain = EMPTY(tree);
   for (size_t i = node->Match.cases->count; i-- > 0;) {
     const eddy_syn *match_case = node->Match.cases->items[i];
-    eddy_span outer = eddy_tree_enter(tree, match_case->match_case.pattern->span);
+    eddy_source_span outer = eddy_tree_enter(tree, match_case->match_case.pattern->span);
     chain = is_supported(match_case->match_case.pattern)
                 ? try_case(tree, match_case, subject, chain)
                 : SEQ(tree, NODE(tree, Expr, eddy_lower_unsupported(tree, node)));

@@ -1,4 +1,4 @@
-/* lower_statement.c: reduces statements to the core, and notes which lists a tensor controls. */
+/* Reduces statements to the core, and records which lists a tensor controls. */
 #include "translate/build.h"
 #include "translate/kinds.h"
 #include "translate/lower.h"
@@ -22,10 +22,10 @@ static eddy_syn *lower_controlled(eddy_lowering *low, const eddy_syn *statements
   return block;
 }
 
-/* Notes that the object which `node` names is being changed. */
-static void note_change(const eddy_lowering *low, const eddy_syn *node) {
+/* Records that the object which `node` names is being changed. */
+static void record_change(const eddy_lowering *low, const eddy_syn *node) {
   if (!IS(node, Name) || !low->scope->tensor_depth) return;
-  eddy_variable *variable = eddy_scope_find(low->scope, node->Name.id);
+  eddy_syn_variable *variable = eddy_scope_find(low->scope, node->Name.id);
   if (variable && variable->owner == low->scope) variable->changes_under_tensor = true;
 }
 
@@ -38,13 +38,13 @@ static bool changes_a_list(const eddy_syn *method) {
 }
 
 /* Looks through a simple statement for list methods and for stores to subscripts. */
-static void note_changes(const eddy_lowering *low, eddy_syn *node) {
+static void record_changes(const eddy_lowering *low, eddy_syn *node) {
   if (IS(node, Attribute) && changes_a_list(node->Attribute.attr))
-    note_change(low, node->Attribute.value);
+    record_change(low, node->Attribute.value);
   if (IS(node, Subscript) && !IS(node->Subscript.ctx, Load))
-    note_change(low, node->Subscript.value);
+    record_change(low, node->Subscript.value);
   if (IS(node, Lambda)) return;
-  for (size_t i = 0; i < eddy_syn_count(node); i++) note_changes(low, eddy_syn_children(node)[i]);
+  for (size_t i = 0; i < eddy_syn_count(node); i++) record_changes(low, eddy_syn_children(node)[i]);
 }
 
 /* Whether `node` does more with the list called `name` than read its items. */
@@ -88,7 +88,7 @@ static void lower_expression_statement(eddy_lowering *low, eddy_syn *value, eddy
 
 static eddy_syn *lower_assignment(eddy_lowering *low, eddy_syn *value, eddy_syn *targets) {
   eddy_syn *node = eddy_lower_expression(low, NODE(low->tree, Assign, value, targets));
-  eddy_variable *variable = eddy_scope_local(low->scope, targets->items[0]);
+  eddy_syn_variable *variable = eddy_scope_local(low->scope, targets->items[0]);
   if (variable && targets->count == 1 && IS(value, List) && value->List.elts->count == 0)
     variable->stores_of_empty_list++;
   return node;
@@ -139,7 +139,7 @@ static eddy_syn *lower_def(eddy_lowering *low, eddy_syn *node) {
   if (decorators->count > EDDY_SYN_MAX_DEPTH) eddy_tree_fail(tree, EDDY_TREE_TOO_DEEP);
   eddy_syn *value = eddy_lower_function(low, node);
   for (size_t i = decorators->count; i-- > 0;) {
-    eddy_span outer = eddy_tree_enter(tree, decorators->items[i]->span);
+    eddy_source_span outer = eddy_tree_enter(tree, decorators->items[i]->span);
     value = RUNTIME(tree, "call", decorators->items[i], value);
     eddy_tree_leave(tree, outer);
   }
@@ -220,11 +220,11 @@ static eddy_syn *lower_by_kind(eddy_lowering *low, eddy_syn *node, eddy_syn *out
 }
 
 static void lower_statement(eddy_lowering *low, eddy_syn *node, eddy_syn *out) {
-  eddy_span span = node->span;
-  if (span.end_line != span.line) span = (eddy_span){span.line, -1, span.line, -1};
-  eddy_span outer = eddy_tree_enter(low->tree, span);
+  eddy_source_span span = node->span;
+  if (span.end_line != span.line) span = (eddy_source_span){span.line, -1, span.line, -1};
+  eddy_source_span outer = eddy_tree_enter(low->tree, span);
   if (IS(node, Expr) || IS(node, Assign) || IS(node, AugAssign) || IS(node, Delete))
-    note_changes(low, node);
+    record_changes(low, node);
   eddy_syn *last = lower_by_kind(low, node, out);
   if (last) eddy_syn_push(low->tree, out, last);
   eddy_tree_leave(low->tree, outer);

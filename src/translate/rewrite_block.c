@@ -1,13 +1,13 @@
-/* rewrite_block.c: control flow becomes block functions and the calls that run them.
+/* Control flow becomes block functions and the calls that run them.
 
    A block returns a signal: None when it ends normally, or else the exit that it took. */
 #include "translate/build.h"
 #include "translate/flow.h"
 #include "translate/rewrite.h"
 
-eddy_syn *eddy_names_in(const eddy_writer *w, const uint64_t *set) {
+eddy_syn *eddy_names_in(const eddy_rewriter *w, const uint64_t *set) {
   eddy_syn *names = EMPTY(w->tree);
-  for (const eddy_variable *variable = w->scope->variables; variable; variable = variable->next)
+  for (const eddy_syn_variable *variable = w->scope->variables; variable; variable = variable->next)
     if (eddy_set_has(set, variable)) eddy_syn_push(w->tree, names, variable->name);
   return names;
 }
@@ -19,8 +19,8 @@ void eddy_pass_names(eddy_tree *tree, eddy_syn *call, const char *keyword, const
   if (names->count) eddy_build_keyword(tree, call, keyword, eddy_build_tuple(tree, strings));
 }
 
-eddy_writer eddy_open_block(eddy_writer *w) {
-  eddy_writer block = *w;
+eddy_rewriter eddy_open_block(eddy_rewriter *w) {
+  eddy_rewriter block = *w;
   block.parent = w;
   block.is_block = true;
   block.out = EMPTY(w->tree);
@@ -28,7 +28,7 @@ eddy_writer eddy_open_block(eddy_writer *w) {
   return block;
 }
 
-eddy_syn *eddy_close_block(eddy_writer *block, eddy_syn *name, const eddy_syn *parameters,
+eddy_syn *eddy_close_block(eddy_rewriter *block, eddy_syn *name, const eddy_syn *parameters,
                            uint64_t *writes) {
   eddy_tree *tree = block->tree;
   eddy_syn *written = eddy_names_in(block, block->writes);
@@ -41,22 +41,23 @@ eddy_syn *eddy_close_block(eddy_writer *block, eddy_syn *name, const eddy_syn *p
   return eddy_build_load(tree, name);
 }
 
-static void rewrite_statements(eddy_writer *w, const eddy_syn *statements, size_t start);
+static void rewrite_statements(eddy_rewriter *w, const eddy_syn *statements, size_t start);
 
-static eddy_syn *define_block(eddy_writer *w, const char *stem, const eddy_syn *statements,
+static eddy_syn *define_block(eddy_rewriter *w, const char *stem, const eddy_syn *statements,
                               uint64_t *writes) {
   eddy_syn *name = eddy_syn_fresh(w->tree, stem);
-  eddy_writer block = eddy_open_block(w);
+  eddy_rewriter block = eddy_open_block(w);
   rewrite_statements(&block, statements, 0);
   return eddy_close_block(&block, name, EMPTY(w->tree), writes);
 }
 
 /* Tells the runtime which of the variables that a statement writes are of any use after it. */
-static eddy_syn *pass_writes(const eddy_writer *w, eddy_syn *call, const eddy_syn *statement,
+static eddy_syn *pass_writes(const eddy_rewriter *w, eddy_syn *call, const eddy_syn *statement,
                              const uint64_t *writes) {
   eddy_syn *keep = EMPTY(w->tree);
   eddy_syn *drop = EMPTY(w->tree);
-  for (const eddy_variable *variable = w->scope->variables; variable; variable = variable->next) {
+  for (const eddy_syn_variable *variable = w->scope->variables; variable;
+       variable = variable->next) {
     if (!eddy_set_has(writes, variable)) continue;
     bool is_live = variable->escapes || eddy_set_has(statement->live_after, variable);
     eddy_syn_push(w->tree, is_live ? keep : drop, variable->name);
@@ -66,7 +67,7 @@ static eddy_syn *pass_writes(const eddy_writer *w, eddy_syn *call, const eddy_sy
   return call;
 }
 
-static eddy_syn *convert_if(eddy_writer *w, const eddy_syn *node, uint64_t *writes) {
+static eddy_syn *convert_if(eddy_rewriter *w, const eddy_syn *node, uint64_t *writes) {
   eddy_syn *test = eddy_rewrite_expression(w, node->If.test);
   eddy_syn *if_true = define_block(w, "true_fn", node->If.body, writes);
   eddy_syn *if_false = node->If.orelse->count ? define_block(w, "false_fn", node->If.orelse, writes)
@@ -74,11 +75,11 @@ static eddy_syn *convert_if(eddy_writer *w, const eddy_syn *node, uint64_t *writ
   return RUNTIME(w->tree, "convert_ifelse", test, if_true, if_false);
 }
 
-static eddy_syn *convert_loop(eddy_writer *w, const eddy_syn *node, uint64_t *writes) {
+static eddy_syn *convert_loop(eddy_rewriter *w, const eddy_syn *node, uint64_t *writes) {
   eddy_tree *tree = w->tree;
   eddy_syn *over = node->Loop.over;
   eddy_syn *name = eddy_syn_fresh(tree, over ? "for_loop_condition" : "while_condition");
-  eddy_writer block = eddy_open_block(w);
+  eddy_rewriter block = eddy_open_block(w);
   eddy_write(&block, NODE(tree, Return, eddy_rewrite_expression(&block, node->Loop.test)));
   eddy_syn *condition = eddy_close_block(&block, name, EMPTY(tree), writes);
   eddy_syn *body = define_block(w, over ? "for_loop_body" : "while_body", node->Loop.body, writes);
@@ -90,17 +91,17 @@ static eddy_syn *convert_loop(eddy_writer *w, const eddy_syn *node, uint64_t *wr
   return call;
 }
 
-static eddy_syn *convert_with(eddy_writer *w, const eddy_syn *node, uint64_t *writes) {
+static eddy_syn *convert_with(eddy_rewriter *w, const eddy_syn *node, uint64_t *writes) {
   eddy_syn *manager = eddy_rewrite_expression(w, node->Managed.manager);
   eddy_syn *name = eddy_syn_fresh(w->tree, "with_body");
-  eddy_writer block = eddy_open_block(w);
+  eddy_rewriter block = eddy_open_block(w);
   rewrite_statements(&block, node->Managed.body, 0);
   eddy_syn *body = eddy_close_block(&block, name, SEQ(w->tree, node->Managed.entered), writes);
   return RUNTIME(w->tree, "convert_with", manager, body);
 }
 
 /* Defines the blocks of a compound statement, and returns the call that gives its signal. */
-static eddy_syn *convert(eddy_writer *w, const eddy_syn *node) {
+static eddy_syn *convert(eddy_rewriter *w, const eddy_syn *node) {
   uint64_t *writes = eddy_set_create(w->tree, w->scope);
   if (IS(node, Managed)) return convert_with(w, node, writes);
   if (IS(node, If)) return pass_writes(w, convert_if(w, node, writes), node, writes);
@@ -110,19 +111,19 @@ static eddy_syn *convert(eddy_writer *w, const eddy_syn *node) {
   return pass_writes(w, RUNTIME(w->tree, "then", first, after), node, writes);
 }
 
-static eddy_syn *rewrite_compound(eddy_writer *w, const eddy_syn *node) {
+static eddy_syn *rewrite_compound(eddy_rewriter *w, const eddy_syn *node) {
   eddy_syn *signal = convert(w, node);
   if (!(node->ends & EDDY_ENDS_BY_EXIT)) return NODE(w->tree, Expr, signal);
   return NODE(w->tree, Return, w->is_block ? signal : RUNTIME(w->tree, "result", signal));
 }
 
-static eddy_syn *rewrite_return(eddy_writer *w, const eddy_syn *node) {
+static eddy_syn *rewrite_return(eddy_rewriter *w, const eddy_syn *node) {
   eddy_syn *value = eddy_rewrite_expression(w, node->Return.value);
   if (w->is_block) value = RUNTIME(w->tree, "Return", value ? value : eddy_build_none(w->tree));
   return NODE(w->tree, Return, value);
 }
 
-static void rewrite_statement(eddy_writer *w, eddy_syn *node) {
+static void rewrite_statement(eddy_rewriter *w, eddy_syn *node) {
   eddy_tree *tree = w->tree;
   switch (node->kind) {
   case EDDY_SYN_If:
@@ -144,8 +145,8 @@ static void rewrite_statement(eddy_writer *w, eddy_syn *node) {
   }
 }
 
-static void rewrite_statements(eddy_writer *w, const eddy_syn *statements, size_t start) {
-  eddy_span outer = eddy_tree_enter(w->tree, w->tree->at);
+static void rewrite_statements(eddy_rewriter *w, const eddy_syn *statements, size_t start) {
+  eddy_source_span outer = eddy_tree_enter(w->tree, w->tree->at);
   for (size_t i = start; i < statements->count; i++) {
     w->tree->at = statements->items[i]->span;
     rewrite_statement(w, statements->items[i]);
@@ -154,10 +155,10 @@ static void rewrite_statements(eddy_writer *w, const eddy_syn *statements, size_
 }
 
 /* Gives a cell to each variable that a block or an inner function may reach before any store. */
-static void write_prologue(eddy_tree *tree, const eddy_scope *scope, eddy_syn *out) {
+static void write_prologue(eddy_tree *tree, const eddy_syn_scope *scope, eddy_syn *out) {
   eddy_syn *unbound = EMPTY(tree);
   eddy_syn *captured = EMPTY(tree);
-  for (const eddy_variable *variable = scope->variables; variable; variable = variable->next) {
+  for (const eddy_syn_variable *variable = scope->variables; variable; variable = variable->next) {
     if (variable->is_captured) eddy_syn_push(tree, captured, eddy_build_load(tree, variable->name));
     if (!variable->is_parameter && (variable->is_captured || variable->needs_initial_value))
       eddy_syn_push(tree, unbound, eddy_build_store(tree, variable->name));
@@ -174,15 +175,15 @@ static void write_prologue(eddy_tree *tree, const eddy_scope *scope, eddy_syn *o
   eddy_syn_push(tree, out, NODE(tree, Expr, RUNTIME(tree, "own", cells)));
 }
 
-eddy_syn *eddy_rewrite_body(eddy_writer *w, const eddy_syn *function) {
+eddy_syn *eddy_rewrite_body(eddy_rewriter *w, const eddy_syn *function) {
   eddy_tree *tree = w->tree;
   const eddy_syn *statements = function->Function.body;
-  eddy_writer inner = {.tree = tree,
-                       .true_names = w->true_names,
-                       .parent = w,
-                       .scope = function->scope,
-                       .out = EMPTY(tree),
-                       .writes = eddy_set_create(tree, function->scope)};
+  eddy_rewriter inner = {.tree = tree,
+                         .true_names = w->true_names,
+                         .parent = w,
+                         .scope = function->scope,
+                         .out = EMPTY(tree),
+                         .writes = eddy_set_create(tree, function->scope)};
   eddy_syn *first = statements->count ? statements->items[0] : NULL;
   bool has_docstring = first && IS(first, Expr) && IS(first->Expr.value, Constant);
   eddy_syn *body = SEQ(tree, has_docstring ? first : NULL);

@@ -1,25 +1,25 @@
-/* rewrite_expression.c: reads of variables, walruses, thunks and inner functions. */
+/* Reads of variables, walruses, thunks and inner functions. */
 #include "translate/build.h"
 #include "translate/rewrite.h"
 
-static void note_use(eddy_variable *variable) {
+static void record_use(eddy_syn_variable *variable) {
   if (!variable->is_bound_outside_blocks) variable->needs_initial_value = true;
 }
 
-void eddy_note_write(eddy_writer *w, eddy_variable *variable, bool by_statement) {
+void eddy_record_write(eddy_rewriter *w, eddy_syn_variable *variable, bool by_statement) {
   if (by_statement && !w->is_block) variable->is_bound_outside_blocks = true;
-  note_use(variable);
+  record_use(variable);
   eddy_set_add(w->writes, variable);
 }
 
-bool eddy_is_stable(const eddy_writer *w, const eddy_syn *node) {
+bool eddy_is_stable(const eddy_rewriter *w, const eddy_syn *node) {
   if (IS(node, Tuple)) return eddy_is_stable(w, node->Tuple.elts);
   if (IS(node, Seq)) {
     for (size_t i = 0; i < node->count; i++)
       if (node->items[i] && !eddy_is_stable(w, node->items[i])) return false;
     return true;
   }
-  const eddy_variable *variable = eddy_scope_local(w->scope, node);
+  const eddy_syn_variable *variable = eddy_scope_local(w->scope, node);
   if (variable) return !node->maybe_unbound && !variable->is_volatile;
   /* Lowering leaves a UnaryOp only in a negative literal. */
   return IS(node, Constant) || IS(node, UnaryOp) || (IS(node, Name) && node->generated);
@@ -29,31 +29,31 @@ static eddy_syn *cell_of(eddy_tree *tree, const eddy_syn *name) {
   return eddy_build_lambda(tree, eddy_build_load(tree, name->Name.id));
 }
 
-eddy_syn *eddy_rewrite_read(eddy_writer *w, const eddy_syn *name) {
+eddy_syn *eddy_rewrite_read(eddy_rewriter *w, const eddy_syn *name) {
   eddy_tree *tree = w->tree;
   eddy_syn *id = name->Name.id;
   if (!name->variable) return RUNTIME(tree, "load_global", NODE(tree, Constant, id));
   if (name->variable->owner != w->scope) return RUNTIME(tree, "load_cell", cell_of(tree, name));
-  note_use(name->variable);
+  record_use(name->variable);
   eddy_syn *read = eddy_build_load(tree, id);
   return name->maybe_unbound ? RUNTIME(tree, "bound", read, NODE(tree, Constant, id)) : read;
 }
 
-eddy_syn *eddy_rewrite_outer_store(eddy_writer *w, const eddy_syn *name, eddy_syn *value) {
+eddy_syn *eddy_rewrite_outer_store(eddy_rewriter *w, const eddy_syn *name, eddy_syn *value) {
   eddy_tree *tree = w->tree;
   if (!name->variable)
     return RUNTIME(tree, "store_global", NODE(tree, Constant, name->Name.id), value);
   return RUNTIME(tree, "store_cell", cell_of(tree, name), value);
 }
 
-static eddy_syn *rewrite_walrus(eddy_writer *w, eddy_syn *node) {
+static eddy_syn *rewrite_walrus(eddy_rewriter *w, eddy_syn *node) {
   eddy_tree *tree = w->tree;
   const eddy_syn *target = node->NamedExpr.target;
   eddy_syn *value = node->NamedExpr.value = eddy_rewrite_expression(w, node->NamedExpr.value);
   /* In a comprehension, it is a write by the block that holds the comprehension. */
-  for (eddy_writer *holder = w; holder && target->variable; holder = holder->parent) {
+  for (eddy_rewriter *holder = w; holder && target->variable; holder = holder->parent) {
     if (holder->scope == target->variable->owner) {
-      eddy_note_write(holder, target->variable, false);
+      eddy_record_write(holder, target->variable, false);
       break;
     }
     if (holder->scope->role == EDDY_SCOPE_DEF) break;
@@ -66,9 +66,9 @@ static eddy_syn *rewrite_walrus(eddy_writer *w, eddy_syn *node) {
 }
 
 /* A walrus in a lambda would bind a variable of the lambda, so such a thunk has to be a def. */
-static eddy_syn *rewrite_thunk(eddy_writer *w, const eddy_syn *node, uint64_t *writes) {
+static eddy_syn *rewrite_thunk(eddy_rewriter *w, const eddy_syn *node, uint64_t *writes) {
   eddy_tree *tree = w->tree;
-  eddy_writer thunk = eddy_open_block(w);
+  eddy_rewriter thunk = eddy_open_block(w);
   eddy_syn *value = eddy_rewrite_expression(&thunk, node->Thunk.value);
   if (eddy_names_in(w, thunk.writes)->count == 0) {
     eddy_syn_extend(tree, w->out, thunk.out, 0);
@@ -79,7 +79,7 @@ static eddy_syn *rewrite_thunk(eddy_writer *w, const eddy_syn *node, uint64_t *w
 }
 
 /* Thunks stand among a call's arguments, or in tuples there. */
-static void rewrite_arguments(eddy_writer *w, eddy_syn *args, uint64_t **thunk_writes) {
+static void rewrite_arguments(eddy_rewriter *w, eddy_syn *args, uint64_t **thunk_writes) {
   for (size_t i = 0; i < args->count; i++) {
     eddy_syn *arg = args->items[i];
     if (IS(arg, Tuple)) {
@@ -93,7 +93,7 @@ static void rewrite_arguments(eddy_writer *w, eddy_syn *args, uint64_t **thunk_w
   }
 }
 
-static eddy_syn *rewrite_call(eddy_writer *w, eddy_syn *node) {
+static eddy_syn *rewrite_call(eddy_rewriter *w, eddy_syn *node) {
   uint64_t *thunk_writes = NULL;
   rewrite_arguments(w, node->Call.args, &thunk_writes);
   eddy_rewrite_expression(w, node->Call.keywords);
@@ -101,7 +101,7 @@ static eddy_syn *rewrite_call(eddy_writer *w, eddy_syn *node) {
   return node;
 }
 
-void eddy_rewrite_def(eddy_writer *w, const eddy_syn *function, eddy_syn *name) {
+void eddy_rewrite_def(eddy_rewriter *w, const eddy_syn *function, eddy_syn *name) {
   eddy_syn *arguments = eddy_rewrite_expression(w, function->Function.args);
   eddy_write(w, eddy_build_def(w->tree, name, arguments, eddy_rewrite_body(w, function)));
 }
@@ -118,7 +118,7 @@ static void pass_defaults(eddy_tree *tree, eddy_syn *defaults, eddy_syn *names, 
 }
 
 /* A def that is moved ahead of its statement must leave the evaluation of its defaults behind. */
-static eddy_syn *define_through_factory(eddy_writer *w, eddy_syn *def) {
+static eddy_syn *define_through_factory(eddy_rewriter *w, eddy_syn *def) {
   eddy_tree *tree = w->tree;
   eddy_syn *names = EMPTY(tree);
   eddy_syn *values = EMPTY(tree);
@@ -130,7 +130,7 @@ static eddy_syn *define_through_factory(eddy_writer *w, eddy_syn *def) {
   return eddy_build_call(tree, eddy_build_load(tree, factory), values);
 }
 
-static eddy_syn *rewrite_function(eddy_writer *w, const eddy_syn *function) {
+static eddy_syn *rewrite_function(eddy_rewriter *w, const eddy_syn *function) {
   eddy_tree *tree = w->tree;
   eddy_syn *true_name = function->Function.name;
   eddy_syn *arguments = function->Function.args;
@@ -155,7 +155,7 @@ static eddy_syn *rewrite_function(eddy_writer *w, const eddy_syn *function) {
   return RUNTIME(tree, "track", eddy_build_load(tree, name));
 }
 
-static eddy_syn *rewrite_by_kind(eddy_writer *w, eddy_syn *node) {
+static eddy_syn *rewrite_by_kind(eddy_rewriter *w, eddy_syn *node) {
   switch (node->kind) {
   case EDDY_SYN_Name: return node->generated ? node : eddy_rewrite_read(w, node);
   case EDDY_SYN_NamedExpr: return rewrite_walrus(w, node);
@@ -168,9 +168,9 @@ static eddy_syn *rewrite_by_kind(eddy_writer *w, eddy_syn *node) {
   }
 }
 
-eddy_syn *eddy_rewrite_expression(eddy_writer *w, eddy_syn *node) {
+eddy_syn *eddy_rewrite_expression(eddy_rewriter *w, eddy_syn *node) {
   if (!node) return NULL;
-  eddy_span outer = eddy_tree_enter(w->tree, node->span);
+  eddy_source_span outer = eddy_tree_enter(w->tree, node->span);
   node = rewrite_by_kind(w, node);
   eddy_tree_leave(w->tree, outer);
   return node;

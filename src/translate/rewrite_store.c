@@ -1,4 +1,4 @@
-/* rewrite_store.c: assignments, deletions and appends.
+/* Assignments, deletions and appends.
 
    Python evaluates the right side of an assignment before its targets, while a call of setitem
    takes it last. A temporary restores the order wherever the difference could be seen. */
@@ -9,31 +9,33 @@
 static bool is_display(const eddy_syn *node) { return IS(node, Tuple) || IS(node, List); }
 
 /* Whether Python's own assignment can store to `target`. */
-static bool is_plain(const eddy_writer *w, const eddy_syn *target) {
+static bool is_plain(const eddy_rewriter *w, const eddy_syn *target) {
   return IS(target, Name) && (target->generated || eddy_scope_local(w->scope, target));
 }
 
-static bool are_plain(const eddy_writer *w, const eddy_syn *targets) {
+static bool are_plain(const eddy_rewriter *w, const eddy_syn *targets) {
   for (size_t i = 0; i < targets->count; i++)
     if (!is_plain(w, targets->items[i])) return false;
   return true;
 }
 
-static void note_stores(eddy_writer *w, const eddy_syn *targets) {
+static void record_stores(eddy_rewriter *w, const eddy_syn *targets) {
   for (size_t i = 0; i < targets->count; i++)
-    if (targets->items[i]->variable) eddy_note_write(w, targets->items[i]->variable, true);
+    if (targets->items[i]->variable) eddy_record_write(w, targets->items[i]->variable, true);
 }
 
-static void write_call(eddy_writer *w, eddy_syn *call) { eddy_write(w, NODE(w->tree, Expr, call)); }
+static void write_call(eddy_rewriter *w, eddy_syn *call) {
+  eddy_write(w, NODE(w->tree, Expr, call));
+}
 
 /* Evaluates a rewritten `value` now, and returns a read of it. */
-static eddy_syn *hold(eddy_writer *w, const char *stem, eddy_syn *value) {
+static eddy_syn *hold(eddy_rewriter *w, const char *stem, eddy_syn *value) {
   eddy_syn *name = eddy_syn_fresh(w->tree, stem);
   eddy_write(w, eddy_build_assign(w->tree, name, value));
   return eddy_build_load(w->tree, name);
 }
 
-static eddy_syn *rewrite_once(eddy_writer *w, const char *stem, eddy_syn *node) {
+static eddy_syn *rewrite_once(eddy_rewriter *w, const char *stem, eddy_syn *node) {
   bool is_stable = eddy_is_stable(w, node);
   node = eddy_rewrite_expression(w, node);
   return is_stable ? node : hold(w, stem, node);
@@ -43,17 +45,17 @@ static eddy_syn *rewrite_once(eddy_writer *w, const char *stem, eddy_syn *node) 
 typedef struct {
   eddy_syn *object, *key;
   const char *get, *set, *remove;
-} place;
+} lvalue;
 
-static place place_of(eddy_tree *tree, const eddy_syn *target) {
+static lvalue lvalue_of(eddy_tree *tree, const eddy_syn *target) {
   if (IS(target, Subscript))
-    return (place){target->Subscript.value, target->Subscript.slice, "getitem", "setitem",
-                   "delitem"};
-  return (place){target->Attribute.value, NODE(tree, Constant, target->Attribute.attr), "getattr",
-                 "setattr", "delattr"};
+    return (lvalue){target->Subscript.value, target->Subscript.slice, "getitem", "setitem",
+                    "delitem"};
+  return (lvalue){target->Attribute.value, NODE(tree, Constant, target->Attribute.attr), "getattr",
+                  "setattr", "delattr"};
 }
 
-static void store(eddy_writer *w, eddy_syn *target, eddy_syn *value, bool value_is_stable);
+static void store(eddy_rewriter *w, eddy_syn *target, eddy_syn *value, bool value_is_stable);
 
 static size_t star_index(const eddy_syn *items) {
   size_t i = 0;
@@ -62,7 +64,7 @@ static size_t star_index(const eddy_syn *items) {
 }
 
 /* Stores the items of `values`, a tuple of the right length, from left to right. */
-static void store_each(eddy_writer *w, const eddy_syn *targets, eddy_syn *values) {
+static void store_each(eddy_rewriter *w, const eddy_syn *targets, eddy_syn *values) {
   eddy_tree *tree = w->tree;
   eddy_syn *direct = EMPTY(tree);
   eddy_syn *receivers = EMPTY(tree);
@@ -75,7 +77,7 @@ static void store_each(eddy_writer *w, const eddy_syn *targets, eddy_syn *values
     eddy_syn_push(tree, receivers,
                   all_plain ? direct->items[i]
                             : eddy_build_store(tree, eddy_syn_fresh(tree, "value")));
-  note_stores(w, receivers);
+  record_stores(w, receivers);
   eddy_write(
       w, NODE(tree, Assign, values, SEQ(tree, NODE(tree, Tuple, receivers, LEAF(tree, Store)))));
   for (size_t i = 0; !all_plain && i < direct->count; i++)
@@ -83,11 +85,11 @@ static void store_each(eddy_writer *w, const eddy_syn *targets, eddy_syn *values
 }
 
 /* `value` is already rewritten. */
-static void store(eddy_writer *w, eddy_syn *target, eddy_syn *value, bool value_is_stable) {
+static void store(eddy_rewriter *w, eddy_syn *target, eddy_syn *value, bool value_is_stable) {
   eddy_tree *tree = w->tree;
   if (is_plain(w, target)) {
     eddy_syn *targets = SEQ(tree, target);
-    note_stores(w, targets);
+    record_stores(w, targets);
     eddy_write(w, NODE(tree, Assign, value, targets));
   } else if (IS(target, Name)) {
     write_call(w, eddy_rewrite_outer_store(w, target, value));
@@ -99,7 +101,7 @@ static void store(eddy_writer *w, eddy_syn *target, eddy_syn *value, bool value_
       eddy_build_keyword(tree, values, "star", eddy_build_integer(tree, star));
     store_each(w, targets, values);
   } else {
-    place at = place_of(tree, target);
+    lvalue at = lvalue_of(tree, target);
     if (!value_is_stable && !(eddy_is_stable(w, at.object) && eddy_is_stable(w, at.key)))
       value = hold(w, "value", value);
     write_call(w, RUNTIME(tree, at.set, eddy_rewrite_expression(w, at.object),
@@ -107,7 +109,7 @@ static void store(eddy_writer *w, eddy_syn *target, eddy_syn *value, bool value_
   }
 }
 
-static bool is_tensor_array(const eddy_variable *variable) {
+static bool is_tensor_array(const eddy_syn_variable *variable) {
   return variable && variable->changes_under_tensor && !variable->is_parameter &&
          !variable->is_volatile && variable->stores > 0 &&
          variable->stores == variable->stores_of_empty_list;
@@ -121,9 +123,9 @@ static bool is_pairwise(const eddy_syn *target, const eddy_syn *value) {
          star_index(value->Tuple.elts) == count;
 }
 
-static void rewrite_single_assignment(eddy_writer *w, eddy_syn *target, eddy_syn *value) {
+static void rewrite_single_assignment(eddy_rewriter *w, eddy_syn *target, eddy_syn *value) {
   eddy_tree *tree = w->tree;
-  eddy_variable *variable = eddy_scope_local(w->scope, target);
+  eddy_syn_variable *variable = eddy_scope_local(w->scope, target);
   bool is_def = variable && IS(value, Function) && value->Function.name == variable->name;
   if (is_tensor_array(variable)) {
     store(w, target, eddy_build_runtime_call(tree, "create_array", EMPTY(tree)), false);
@@ -142,7 +144,7 @@ static void rewrite_single_assignment(eddy_writer *w, eddy_syn *target, eddy_syn
   }
 }
 
-static void rewrite_assignment(eddy_writer *w, eddy_syn *node) {
+static void rewrite_assignment(eddy_rewriter *w, eddy_syn *node) {
   eddy_syn *targets = node->Assign.targets;
   if (targets->count == 1) {
     rewrite_single_assignment(w, targets->items[0], node->Assign.value);
@@ -150,7 +152,7 @@ static void rewrite_assignment(eddy_writer *w, eddy_syn *node) {
   }
   eddy_syn *value = eddy_rewrite_expression(w, node->Assign.value);
   if (are_plain(w, targets)) {
-    note_stores(w, targets);
+    record_stores(w, targets);
     eddy_write(w, NODE(w->tree, Assign, value, targets));
     return;
   }
@@ -158,7 +160,7 @@ static void rewrite_assignment(eddy_writer *w, eddy_syn *node) {
   for (size_t i = 0; i < targets->count; i++) store(w, targets->items[i], value, true);
 }
 
-static void rewrite_augmented(eddy_writer *w, const eddy_syn *node) {
+static void rewrite_augmented(eddy_rewriter *w, const eddy_syn *node) {
   eddy_tree *tree = w->tree;
   eddy_syn *target = node->AugAssign.target;
   const char *op = eddy_operator_name(node->AugAssign.op, true);
@@ -168,7 +170,7 @@ static void rewrite_augmented(eddy_writer *w, const eddy_syn *node) {
           false);
     return;
   }
-  place at = place_of(tree, target);
+  lvalue at = lvalue_of(tree, target);
   eddy_syn *object = rewrite_once(w, "target", at.object);
   eddy_syn *key = rewrite_once(w, "key", at.key);
   eddy_syn *old = RUNTIME(tree, at.get, object, key);
@@ -176,7 +178,7 @@ static void rewrite_augmented(eddy_writer *w, const eddy_syn *node) {
                         RUNTIME(tree, op, old, eddy_rewrite_expression(w, node->AugAssign.value))));
 }
 
-static void rewrite_deletion(eddy_writer *w, const eddy_syn *target) {
+static void rewrite_deletion(eddy_rewriter *w, const eddy_syn *target) {
   eddy_tree *tree = w->tree;
   if (IS(target, Seq)) {
     for (size_t i = 0; i < target->count; i++) rewrite_deletion(w, target->items[i]);
@@ -184,19 +186,19 @@ static void rewrite_deletion(eddy_writer *w, const eddy_syn *target) {
     rewrite_deletion(w, target->Tuple.elts);
   } else if (is_plain(w, target)) {
     if (target->maybe_unbound) write_call(w, eddy_rewrite_read(w, target));
-    eddy_note_write(w, target->variable, true);
+    eddy_record_write(w, target->variable, true);
     eddy_write(w, eddy_build_assign(tree, target->Name.id, eddy_build_runtime(tree, "UNBOUND")));
   } else if (IS(target, Name)) {
     write_call(w, eddy_build_refusal(tree, "`del` of a global or nonlocal name cannot be compiled",
                                      "assign None to it instead"));
   } else {
-    place at = place_of(tree, target);
+    lvalue at = lvalue_of(tree, target);
     write_call(w, RUNTIME(tree, at.remove, eddy_rewrite_expression(w, at.object),
                           eddy_rewrite_expression(w, at.key)));
   }
 }
 
-static eddy_syn *rewrite_append(eddy_writer *w, const eddy_syn *node) {
+static eddy_syn *rewrite_append(eddy_rewriter *w, const eddy_syn *node) {
   eddy_tree *tree = w->tree;
   bool is_array = is_tensor_array(eddy_scope_local(w->scope, node->Append.list));
   eddy_syn *list = eddy_rewrite_expression(w, node->Append.list);
@@ -208,7 +210,7 @@ static eddy_syn *rewrite_append(eddy_writer *w, const eddy_syn *node) {
 }
 
 /* What `from` binds is read again through its module, so that it is guarded. */
-static void rewrite_import(eddy_writer *w, const eddy_syn *node) {
+static void rewrite_import(eddy_rewriter *w, const eddy_syn *node) {
   eddy_tree *tree = w->tree;
   const eddy_syn *statement = node->Imported.statement;
   eddy_write(w, node->Imported.statement);
@@ -227,7 +229,7 @@ static void rewrite_import(eddy_writer *w, const eddy_syn *node) {
   }
 }
 
-void eddy_rewrite_store(eddy_writer *w, eddy_syn *node) {
+void eddy_rewrite_store(eddy_rewriter *w, eddy_syn *node) {
   if (IS(node, Assign))
     rewrite_assignment(w, node);
   else if (IS(node, AugAssign))

@@ -1,4 +1,4 @@
-/* scope.c: binding, resolution and mangling of names. */
+/* Binding, resolution and mangling of names. */
 #include "translate/scope.h"
 
 #include <string.h>
@@ -25,13 +25,13 @@ void eddy_mangle(eddy_tree *tree, eddy_syn *node, const char *class_name) {
   }
 }
 
-eddy_scope *eddy_scope_create(eddy_tree *tree, eddy_scope *parent, eddy_scope_role role) {
-  eddy_scope *scope = eddy_tree_alloc(tree, sizeof *scope);
-  *scope = (eddy_scope){.parent = parent,
-                        .role = role,
-                        .globals = EMPTY(tree),
-                        .nonlocals = EMPTY(tree),
-                        .outer_reads = EMPTY(tree)};
+eddy_syn_scope *eddy_scope_create(eddy_tree *tree, eddy_syn_scope *parent, eddy_scope_role role) {
+  eddy_syn_scope *scope = eddy_tree_alloc(tree, sizeof *scope);
+  *scope = (eddy_syn_scope){.parent = parent,
+                            .role = role,
+                            .globals = EMPTY(tree),
+                            .nonlocals = EMPTY(tree),
+                            .outer_reads = EMPTY(tree)};
   if (parent) {
     scope->next = parent->next;
     parent->next = scope;
@@ -39,12 +39,12 @@ eddy_scope *eddy_scope_create(eddy_tree *tree, eddy_scope *parent, eddy_scope_ro
   return scope;
 }
 
-eddy_variable *eddy_scope_declare(eddy_tree *tree, eddy_scope *scope, eddy_syn *name) {
-  eddy_variable **link = &scope->variables;
+eddy_syn_variable *eddy_scope_declare(eddy_tree *tree, eddy_syn_scope *scope, eddy_syn *name) {
+  eddy_syn_variable **link = &scope->variables;
   while (*link && (*link)->name != name) link = &(*link)->next;
   if (!*link) {
     *link = eddy_tree_alloc(tree, sizeof **link);
-    **link = (eddy_variable){.owner = scope, .name = name, .index = scope->variable_count++};
+    **link = (eddy_syn_variable){.owner = scope, .name = name, .index = scope->variable_count++};
   }
   return *link;
 }
@@ -82,7 +82,7 @@ static const eddy_syn *inner_part(const eddy_syn *node) {
   }
 }
 
-void eddy_scope_declare_bound(eddy_tree *tree, eddy_scope *scope, eddy_syn *node) {
+void eddy_scope_declare_bound(eddy_tree *tree, eddy_syn_scope *scope, eddy_syn *node) {
   if (!node) return;
   /* Python demands that these come before any binding of the name. */
   if (IS(node, Global)) eddy_syn_extend(tree, scope->globals, node->Global.names, 0);
@@ -98,17 +98,17 @@ void eddy_scope_declare_bound(eddy_tree *tree, eddy_scope *scope, eddy_syn *node
   }
 }
 
-eddy_variable *eddy_scope_find(const eddy_scope *scope, const eddy_syn *name) {
+eddy_syn_variable *eddy_scope_find(const eddy_syn_scope *scope, const eddy_syn *name) {
   for (; scope && !eddy_syn_contains(scope->globals, name); scope = scope->parent) {
     if (eddy_syn_contains(scope->nonlocals, name)) continue;
-    for (eddy_variable *variable = scope->variables; variable; variable = variable->next)
+    for (eddy_syn_variable *variable = scope->variables; variable; variable = variable->next)
       if (variable->name == name) return variable;
   }
   return NULL;
 }
 
-void eddy_scope_resolve(eddy_tree *tree, eddy_scope *scope, eddy_syn *node) {
-  eddy_variable *variable = node->variable = eddy_scope_find(scope, node->Name.id);
+void eddy_scope_resolve(eddy_tree *tree, eddy_syn_scope *scope, eddy_syn *node) {
+  eddy_syn_variable *variable = node->variable = eddy_scope_find(scope, node->Name.id);
   if (!variable) return;
   bool is_read = IS(node->Name.ctx, Load);
   if (IS(node->Name.ctx, Store)) variable->stores++;
@@ -123,7 +123,7 @@ void eddy_scope_resolve(eddy_tree *tree, eddy_scope *scope, eddy_syn *node) {
   }
 }
 
-bool eddy_set_unite(const eddy_scope *scope, uint64_t *set, const uint64_t *more) {
+bool eddy_set_unite(const eddy_syn_scope *scope, uint64_t *set, const uint64_t *more) {
   uint64_t added = 0;
   for (size_t i = 0; i < eddy_set_words(scope); i++) {
     added |= more[i] & ~set[i];

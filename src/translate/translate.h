@@ -1,4 +1,4 @@
-/* translate.h: rewrites a Python function so that a runtime sees all that it does.
+/* Rewrites a Python function so that a runtime sees all that it does.
 
    Control flow becomes small functions handed to convert_* calls; operators, calls and the use of
    outer names become calls too. With a runtime that just obeys, the function behaves as before.
@@ -14,7 +14,7 @@ typedef struct {
   const char *class_name;   /* of the innermost class around it, or "" */
   eddy_libraries libraries;
   bool keeps_asserts;
-} eddy_source;
+} eddy_function_source;
 
 typedef struct {
   eddy_syn *def;        /* without decorators, annotations or defaults */
@@ -23,6 +23,6 @@ typedef struct {
 } eddy_translation;
 
 /* Consumes the source's tree. */
-eddy_translation eddy_translate(eddy_tree *tree, const eddy_source *source);
+eddy_translation eddy_translate(eddy_tree *tree, const eddy_function_source *source);
 
 #endif

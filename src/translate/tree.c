@@ -1,4 +1,4 @@
-/* tree.c: allocation, interning and sequences for the syntax tree. */
+/* Allocation, interning and sequences for the syntax tree. */
 #include "translate/tree.h"
 
 #include <string.h>
@@ -37,14 +37,14 @@ void *eddy_tree_alloc(eddy_tree *tree, size_t size) {
   return eddy_arena_alloc(&tree->arena, 1, size);
 }
 
-eddy_span eddy_tree_enter(eddy_tree *tree, eddy_span span) {
+eddy_source_span eddy_tree_enter(eddy_tree *tree, eddy_source_span span) {
   if (++tree->depth > EDDY_SYN_MAX_DEPTH) eddy_tree_fail(tree, EDDY_TREE_TOO_DEEP);
-  eddy_span outer = tree->at;
+  eddy_source_span outer = tree->at;
   tree->at = span;
   return outer;
 }
 
-void eddy_tree_leave(eddy_tree *tree, eddy_span outer) {
+void eddy_tree_leave(eddy_tree *tree, eddy_source_span outer) {
   tree->depth--;
   tree->at = outer;
 }

@@ -1,8 +1,8 @@
-/* tree.h: a Python syntax tree in an arena, shaped like CPython's `ast`.
+/* A Python syntax tree in an arena, shaped like CPython's `ast`.
 
-   One table describes every node, so a pass can name a field (node->Call.args) or walk all
-   children without knowing the kind. Nothing here returns a status: a failure leaves through
-   tree->escape, which eddy_tree_run sets, and the arena frees whatever was half built. */
+   One table describes every node, so a pass can name a field (node->Call.args) or walk all children
+   without knowing the kind. Nothing here returns a status: a failure leaves through tree->escape,
+   which eddy_tree_run sets, and the arena frees whatever was half built. */
 #ifndef EDDY_TRANSLATE_TREE_H
 #define EDDY_TRANSLATE_TREE_H
 
@@ -120,13 +120,13 @@ extern const eddy_syn_info eddy_syn_infos[EDDY_SYN_KIND_COUNT];
 /* Columns of -1 stand for the whole line. */
 typedef struct {
   int line, column, end_line, end_column;
-} eddy_span;
+} eddy_source_span;
 
 typedef struct eddy_syn eddy_syn, *eddy_syn_ref;
 
 struct eddy_syn {
   eddy_syn_kind kind;
-  eddy_span span;
+  eddy_source_span span;
   void *origin; /* the caller's object that this node was read from, if any */
   union {
     eddy_syn_ref fields[EDDY_SYN_MAX_FIELDS];
@@ -150,12 +150,12 @@ struct eddy_syn {
   };
 
   /* What the passes find out. */
-  bool generated;                 /* already in its final form, though its operands may not be */
-  bool maybe_unbound;             /* a Name read where it is not definitely assigned */
-  unsigned kinds;                 /* a set of EDDY_KIND_* */
-  unsigned ends;                  /* a set of EDDY_ENDS_*: the ways in which a statement can end */
-  struct eddy_variable *variable; /* of a Name; NULL for a global or a temporary */
-  struct eddy_scope *scope;       /* of a Function */
+  bool generated;     /* already in its final form, though its operands may not be */
+  bool maybe_unbound; /* a Name read where it is not definitely assigned */
+  unsigned kinds;     /* a set of EDDY_KIND_* */
+  unsigned ends;      /* a set of EDDY_ENDS_*: the ways in which a statement can end */
+  struct eddy_syn_variable *variable; /* of a Name; NULL for a global or a temporary */
+  struct eddy_syn_scope *scope;       /* of a Function */
   uint64_t *live_after, *live_at_head;
 };
 
@@ -169,8 +169,8 @@ typedef enum {
 typedef struct {
   eddy_arena arena;
   eddy_syn *buckets[EDDY_TREE_BUCKETS];
-  eddy_span at;      /* given to each new node */
-  eddy_syn *runtime; /* the name by which generated code knows the runtime */
+  eddy_source_span at; /* given to each new node */
+  eddy_syn *runtime;   /* the name by which generated code knows the runtime */
   int depth;
   jmp_buf escape;
   eddy_tree_outcome outcome;
@@ -185,8 +185,8 @@ void *eddy_tree_alloc(eddy_tree *tree, size_t size);
 
 /* Brackets a level of any recursion that can deepen the tree, and makes `span` current.
    Bounding these bounds every other walk. Give eddy_tree_leave what eddy_tree_enter returned. */
-eddy_span eddy_tree_enter(eddy_tree *tree, eddy_span span);
-void eddy_tree_leave(eddy_tree *tree, eddy_span outer);
+eddy_source_span eddy_tree_enter(eddy_tree *tree, eddy_source_span span);
+void eddy_tree_leave(eddy_tree *tree, eddy_source_span outer);
 
 eddy_syn *eddy_syn_create(eddy_tree *tree, eddy_syn_kind kind);
 eddy_syn *eddy_syn_text(eddy_tree *tree, const char *chars);

@@ -1,4 +1,5 @@
-/* Operations as NumPy takes them: operands are brought into the form that the op table demands. */
+/* Implicit conversions and broadcasting, as in NumPy. Operands are brought into the form that the
+   op table demands. */
 #include "typing/builder.h"
 
 static eddy_value *without_0d(eddy_builder *b, eddy_value *value) {

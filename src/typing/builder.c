@@ -34,7 +34,7 @@ bool eddy_builder_can_use(eddy_builder *b, eddy_value *const *values, int count)
   return !b->status;
 }
 
-static eddy_node *place(eddy_builder *b, eddy_node *node) {
+static eddy_node *infer_and_insert(eddy_builder *b, eddy_node *node) {
   if (b->block->depth + (node->block_count > 0) > EDDY_MAX_NESTING)
     return eddy_builder_fail(b, eddy_fail(EDDY_UNSUPPORTED, b->loc,
                                           "blocks are nested more than %d deep; flatten them",
@@ -48,7 +48,7 @@ static eddy_node *place(eddy_builder *b, eddy_node *node) {
 
 eddy_node *eddy_build(eddy_builder *b, const eddy_spec *spec) {
   if (!eddy_builder_can_use(b, spec->operands, spec->operand_count)) return NULL;
-  return place(b, eddy_node_create(b->module, spec, b->loc));
+  return infer_and_insert(b, eddy_node_create(b->module, spec, b->loc));
 }
 
 eddy_value *eddy_build_constant(eddy_builder *b, eddy_type type, const eddy_slot *value) {
@@ -103,7 +103,7 @@ static eddy_node *build_control(eddy_builder *b, const eddy_spec *spec, eddy_blo
   }
   for (int i = hidden; i < first->yield_count; i++)
     eddy_node_add_result(b->module, node, first->yields[i]->type);
-  return place(b, node);
+  return infer_and_insert(b, node);
 }
 
 eddy_node *eddy_build_switch(eddy_builder *b, eddy_value *condition, eddy_block *if_true,

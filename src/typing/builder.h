@@ -1,4 +1,4 @@
-/* The one way that front ends and passes make IR.
+/* The IR builder: the one way that front ends and passes make IR.
 
    A failure is sticky: it is kept in `status`, the call returns NULL, and so does every later call,
    whatever its operands. So a sequence of calls needs one test, at its end. */

@@ -1,6 +1,7 @@
-/* Inference for a whole module. It starts from the hope that every carried value keeps its first
-   shape and that a list's arrays are all alike, and gives up each hope that proves false, until
-   none does. A hope is never taken up again, so nested loops cost no more than one. */
+/* Shape inference for a whole module, as an optimistic fixed point. It starts from the assumption
+   that every carried value keeps its first shape and that a list's arrays are all alike, and drops
+   each assumption that proves false, until none does. A dropped one is never taken up again, so
+   nested loops cost no more than one. */
 #include "analysis/flow.h"
 #include "base/sets.h"
 #include "typing/rules.h"
@@ -20,21 +21,21 @@ static void unite_lists(void *context, const eddy_node *node, eddy_value *from, 
     eddy_sets_unite(context, from->id, to->id);
 }
 
-static void compare(inference *s, int id, const eddy_size *hoped, const eddy_value *found) {
+static void compare(inference *s, int id, const eddy_size *assumed, const eddy_value *found) {
   unsigned varies = s->varies[id] | (unsigned)!found->dense << DENSITY;
   for (int axis = 0; axis < eddy_size_count(found->type); axis++)
-    varies |= (unsigned)(hoped[axis] != found->sizes[axis]) << axis;
+    varies |= (unsigned)(assumed[axis] != found->sizes[axis]) << axis;
   s->changed |= varies != s->varies[id];
   s->varies[id] = varies;
 }
 
-static void assume(eddy_value *value, const eddy_size *hoped, unsigned varies) {
+static void assume(eddy_value *value, const eddy_size *assumed, unsigned varies) {
   value->dense = !(varies >> DENSITY & 1);
   for (int axis = 0; axis < eddy_size_count(value->type); axis++)
-    value->sizes[axis] = varies >> axis & 1 ? eddy_own_size(value, axis) : hoped[axis];
+    value->sizes[axis] = varies >> axis & 1 ? eddy_own_size(value, axis) : assumed[axis];
 }
 
-static void note_item(inference *s, const eddy_value *list, const eddy_value *item) {
+static void record_item(inference *s, const eddy_value *list, const eddy_value *item) {
   int family = eddy_sets_find(s->families, list->id);
   if (!s->models[family])
     s->models[family] = eddy_arena_copy(&list->block->module->scratch, item->sizes,
@@ -79,7 +80,7 @@ static eddy_status infer_block(inference *s, eddy_block *block) {
     EDDY_TRY(eddy_infer_node(node));
     if (!eddy_has_flag(node, EDDY_HOLDS)) continue;
     const eddy_value *item = eddy_held_item(node);
-    if (eddy_is_array(item->type)) note_item(s, node->operands[0], item);
+    if (eddy_is_array(item->type)) record_item(s, node->operands[0], item);
   }
   return EDDY_OK;
 }

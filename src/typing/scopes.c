@@ -1,6 +1,7 @@
-/* Named variables over SSA. Each open scope has a link for every outer variable that was touched
-   within it. A loop's link takes a block argument at once, since a later write may change what an
-   earlier read sees; those that turn out not to change are left for the simplifier. */
+/* SSA construction from named variables. Each open scope has a link for every outer variable that
+   was touched within it. A loop's link takes a block argument at once, since a later write may
+   change what an earlier read sees; those that turn out not to change are left for the
+   simplifier. */
 #include <string.h>
 
 #include "typing/builder.h"

@@ -1,4 +1,5 @@
-/* Checks that a module is well formed: scopes, limits and captures here, types in the rules. */
+/* The verifier. It checks that a module is well formed: scopes, limits and captures here, types in
+   the rules. */
 #include "typing/rules.h"
 
 static eddy_status broken(eddy_loc loc, const char *what) {

@@ -43,7 +43,7 @@ typedef enum { EDDY_VM_CODES(EDDY_AS_ENUM) EDDY_VM_FIRST_INLINE } eddy_vm_code;
 /* What the slower instructions need besides their operands. */
 typedef struct {
   eddy_site site;
-  int *places; /* of the inputs, then the outputs; then of a reduction's mask and filler */
+  int *offsets; /* of the inputs, then the outputs; then of a reduction's mask and filler */
   eddy_loop *loop;
   eddy_loop **casts; /* of a reduction's operand, in order */
   int cast_count;
@@ -56,12 +56,12 @@ typedef struct {
 } eddy_vm_instruction;
 
 typedef struct {
-  int place;
+  int offset;
   int64_t bits;
 } eddy_vm_constant;
 
 typedef struct {
-  int place;
+  int offset;
   eddy_type type;
 } eddy_vm_port;
 
@@ -70,8 +70,8 @@ struct eddy_vm_program {
   eddy_vm_constant *constants;
   eddy_vm_port *parameters, *results;
   int code_count, constant_count, parameter_count, result_count;
-  int frame_bytes; /* a whole slot may be read at any place */
-  int most_places; /* of one call */
+  int frame_bytes;   /* a whole slot may be read at any offset */
+  int most_operands; /* of one call */
 };
 
 #endif

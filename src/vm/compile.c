@@ -1,5 +1,5 @@
-/* Verified IR to bytecode. Code is written backwards, so the first use met of an array or list is
-   its last, where it is released, or moved rather than shared. */
+/* The bytecode compiler, which takes verified IR. Code is written backwards, so the first use met
+   of an array or list is its last, where it is released, or moved rather than shared. */
 #include <limits.h>
 #include <stdio.h>
 
@@ -11,10 +11,10 @@
 typedef struct {
   eddy_arena *arena, *scratch;
   eddy_vm_program *program;
-  int *places; /* by value; 0 until it has one */
+  int *offsets; /* by value; 0 until it has one */
   bool *live; /* by value: whether the code written so far, which runs later, takes its reference */
-  eddy_value **trail; /* the values in the order in which they became live */
-  int trail_count;
+  eddy_value **live_stack; /* the values in the order in which they became live */
+  int live_count;
   const bool *fused; /* by value: see eddy_vm_fuse */
   bool too_large;
 } compiler;
@@ -34,30 +34,30 @@ static void emit_jump(compiler *c, instruction jump, int target) {
   emit(c, jump);
 }
 
-static int new_place(compiler *c, eddy_type type) {
-  int place = c->program->frame_bytes;
-  c->too_large |= place > INT_MAX / 2;
+static int new_offset(compiler *c, eddy_type type) {
+  int offset = c->program->frame_bytes;
+  c->too_large |= offset > INT_MAX / 2;
   if (!c->too_large)
     c->program->frame_bytes += (int)(eddy_is_array(type) ? sizeof(eddy_slot) : sizeof(int64_t));
-  return place;
+  return offset;
 }
 
-static int place_of(compiler *c, const eddy_value *value) {
-  if (!c->places[value->id]) c->places[value->id] = new_place(c, value->type);
-  return c->places[value->id];
+static int frame_offset(compiler *c, const eddy_value *value) {
+  if (!c->offsets[value->id]) c->offsets[value->id] = new_offset(c, value->type);
+  return c->offsets[value->id];
 }
 
-/* Notes a use, and returns whether it is the last of an array or a list. */
+/* Records a use, and returns whether it is the last of an array or a list. */
 static bool use(compiler *c, eddy_value *value) {
   if (eddy_is_scalar(value->type) || c->live[value->id]) return false;
   c->live[value->id] = true;
-  c->trail[c->trail_count++] = value;
+  c->live_stack[c->live_count++] = value;
   return true;
 }
 
 static void release(compiler *c, const eddy_value *value) {
   int code = eddy_is_list(value->type) ? EDDY_VM_RELEASE_LIST : EDDY_VM_RELEASE_ARRAY;
-  emit(c, (instruction){.code = code, .a = place_of(c, value)});
+  emit(c, (instruction){.code = code, .a = frame_offset(c, value)});
 }
 
 static void release_unused(compiler *c, eddy_value *const *values, int count) {
@@ -70,7 +70,7 @@ static void hand_over(compiler *c, eddy_value *const *values, int count) {
   for (int i = 0; i < count; i++) {
     if (eddy_is_scalar(values[i]->type) || use(c, values[i])) continue;
     int code = eddy_is_list(values[i]->type) ? EDDY_VM_RETAIN_LIST : EDDY_VM_RETAIN_ARRAY;
-    emit(c, (instruction){.code = code, .a = place_of(c, values[i])});
+    emit(c, (instruction){.code = code, .a = frame_offset(c, values[i])});
   }
 }
 
@@ -80,7 +80,8 @@ static void move(compiler *c, eddy_type type, int to, int from) {
 }
 
 static void move_all(compiler *c, eddy_value *const *to, eddy_value *const *from, int count) {
-  for (int i = 0; i < count; i++) move(c, to[i]->type, place_of(c, to[i]), place_of(c, from[i]));
+  for (int i = 0; i < count; i++)
+    move(c, to[i]->type, frame_offset(c, to[i]), frame_offset(c, from[i]));
   hand_over(c, from, count);
 }
 
@@ -127,8 +128,8 @@ static eddy_value *source_of(compiler *c, eddy_value *value, eddy_vm_call *call)
   if (c->fused[value->id] && value->node->op == EDDY_OP_SELECT) {
     eddy_value *const *operands = value->node->operands;
     call->loop = loop_for(value->node);
-    call->places[2] = place_of(c, operands[0]);
-    call->places[3] = place_of(c, operands[2]);
+    call->offsets[2] = frame_offset(c, operands[0]);
+    call->offsets[3] = frame_offset(c, operands[2]);
     release_unused(c, operands, 1);
     value = operands[1];
   }
@@ -144,22 +145,23 @@ static eddy_value *source_of(compiler *c, eddy_value *value, eddy_vm_call *call)
 static void compile_operation(compiler *c, const eddy_node *node) {
   int inputs = node->operand_count, count = inputs + node->result_count;
   eddy_vm_call *call = EDDY_NEW(c->arena, eddy_vm_call, 1);
-  int *places = call->places = EDDY_NEW(c->arena, int, count + 3);
+  int *offsets = call->offsets = EDDY_NEW(c->arena, int, count + 3);
   call->site = eddy_node_site(node, c->arena);
-  if (count > c->program->most_places) c->program->most_places = count;
+  if (count > c->program->most_operands) c->program->most_operands = count;
   if (eddy_has_flag(node, EDDY_EACH)) call->loop = loop_for(node);
 
-  for (int i = 0; i < node->result_count; i++) places[inputs + i] = place_of(c, node->results[i]);
+  for (int i = 0; i < node->result_count; i++)
+    offsets[inputs + i] = frame_offset(c, node->results[i]);
   for (int i = 0; i < inputs; i++) {
     eddy_value *operand = source_of(c, node->operands[i], call);
-    places[i] = place_of(c, operand);
+    offsets[i] = frame_offset(c, operand);
     if (!use(c, operand)) continue;
     release(c, operand);
     if (eddy_has_flag(node, EDDY_EACH)) call->spent |= 1U << i;
   }
-  instruction next = {code_for(node), places[inputs], places[0], places[1], places[2], 0, call};
+  instruction next = {code_for(node), offsets[inputs], offsets[0], offsets[1], offsets[2], 0, call};
   if (next.code == EDDY_VM_SIZE || next.code == EDDY_VM_PICK) next.c = (int)eddy_axis_of(node);
-  if (next.code == EDDY_VM_REDUCE) next.b = places[2], next.c = places[3];
+  if (next.code == EDDY_VM_REDUCE) next.b = offsets[2], next.c = offsets[3];
   emit(c, next);
 }
 
@@ -173,18 +175,18 @@ typedef struct {
 
 /* Leaves liveness as it found it. */
 static branch compile_branch(compiler *c, const eddy_node *node, const eddy_block *block) {
-  int mark = c->trail_count;
+  int mark = c->live_count;
   for (int i = 0; i < node->result_count; i++) {
     const eddy_value *value = block->yields[i];
     bool made_in_place =
-        value->block == block && !c->places[value->id] && !eddy_is_op(value, EDDY_OP_CONST);
-    if (made_in_place) c->places[value->id] = place_of(c, node->results[i]);
+        value->block == block && !c->offsets[value->id] && !eddy_is_op(value, EDDY_OP_CONST);
+    if (made_in_place) c->offsets[value->id] = frame_offset(c, node->results[i]);
   }
   move_all(c, node->results, block->yields, node->result_count);
   compile_nodes(c, block);
   branch result = {.start = next_to_run(c)};
-  for (; c->trail_count > mark; c->trail_count--) {
-    eddy_value *value = c->trail[c->trail_count - 1];
+  for (; c->live_count > mark; c->live_count--) {
+    eddy_value *value = c->live_stack[c->live_count - 1];
     c->live[value->id] = false;
     if (value->block->depth < block->depth)
       EDDY_PUSH(c->scratch, result.taken, result.count, value);
@@ -207,7 +209,7 @@ static void compile_switch(compiler *c, const eddy_node *node) {
   if (otherwise.start != end) emit_jump(c, (instruction){.code = EDDY_VM_JUMP}, end);
   branch then = compile_branch(c, node, eddy_switch_case(node));
   release_others(c, &then, &otherwise);
-  int target = otherwise.start, condition = place_of(c, eddy_switch_condition(node));
+  int target = otherwise.start, condition = frame_offset(c, eddy_switch_condition(node));
   if (then.count) {
     int then_start = next_to_run(c);
     emit_jump(c, (instruction){.code = EDDY_VM_JUMP}, otherwise.start);
@@ -234,37 +236,38 @@ static void keep_outer_values(compiler *c, const eddy_block *block, int depth) {
   keep_values(c, block->yields, block->yield_count, depth);
 }
 
-/* Where a yielded value waits for the end of the trip. An argument of the body needs a place of its
+/* Where a yielded value waits for the end of the trip. An argument of the body needs a slot of its
    own, since a move may overwrite it first, unless it only passes on to itself, as `target`. */
-static int waiting_place(compiler *c, const eddy_block *body, const eddy_value *value,
-                         const eddy_value *target) {
+static int waiting_offset(compiler *c, const eddy_block *body, const eddy_value *value,
+                          const eddy_value *target) {
   bool is_crossed = !value->node && value->block == body && value != target;
-  return is_crossed ? new_place(c, value->type) : place_of(c, value);
+  return is_crossed ? new_offset(c, value->type) : frame_offset(c, value);
 }
 
 static void compile_while(compiler *c, const eddy_node *node) {
   const eddy_block *body = eddy_loop_body(node);
   eddy_value *const *carried = eddy_loop_carried(node);
   int count = node->result_count;
-  for (int i = 0; i < count; i++) c->places[carried[i]->id] = place_of(c, node->results[i]);
+  for (int i = 0; i < count; i++) c->offsets[carried[i]->id] = frame_offset(c, node->results[i]);
   keep_outer_values(c, body, body->depth);
 
   eddy_value *const *nexts = eddy_loop_nexts(node), *goes_on = eddy_loop_goes_on(node);
-  int end = next_to_run(c), condition = waiting_place(c, body, goes_on, NULL);
+  int end = next_to_run(c), condition = waiting_offset(c, body, goes_on, NULL);
   int *sources = EDDY_NEW(c->scratch, int, count);
-  for (int i = 0; i < count; i++) sources[i] = waiting_place(c, body, nexts[i], carried[i]);
-  instruction test = {EDDY_VM_REPEAT, place_of(c, eddy_loop_trip(node)), condition,
-                      .b = place_of(c, eddy_loop_limit(node))};
+  for (int i = 0; i < count; i++) sources[i] = waiting_offset(c, body, nexts[i], carried[i]);
+  instruction test = {EDDY_VM_REPEAT, frame_offset(c, eddy_loop_trip(node)), condition,
+                      .b = frame_offset(c, eddy_loop_limit(node))};
   int repeat = emit(c, test);
-  for (int i = 0; i < count; i++) move(c, carried[i]->type, place_of(c, carried[i]), sources[i]);
-  move(c, goes_on->type, condition, place_of(c, goes_on));
-  for (int i = 0; i < count; i++) move(c, nexts[i]->type, sources[i], place_of(c, nexts[i]));
+  for (int i = 0; i < count; i++)
+    move(c, carried[i]->type, frame_offset(c, carried[i]), sources[i]);
+  move(c, goes_on->type, condition, frame_offset(c, goes_on));
+  for (int i = 0; i < count; i++) move(c, nexts[i]->type, sources[i], frame_offset(c, nexts[i]));
   hand_over(c, nexts, count);
   compile_nodes(c, body);
   c->program->code[repeat].jump = repeat - next_to_run(c);
 
   test.code = EDDY_VM_ENTER;
-  test.a = place_of(c, eddy_loop_starts(node));
+  test.a = frame_offset(c, eddy_loop_starts(node));
   emit_jump(c, test, end);
   move_all(c, carried, eddy_loop_firsts(node), count);
 }
@@ -276,7 +279,7 @@ static void compile_nodes(compiler *c, const eddy_block *block) {
     release_unused(c, node->results, node->result_count);
     if (node->op == EDDY_OP_CONST)
       EDDY_PUSH(c->arena, program->constants, program->constant_count,
-                (eddy_vm_constant){place_of(c, node->results[0]), eddy_constant_word(node)});
+                (eddy_vm_constant){frame_offset(c, node->results[0]), eddy_constant_word(node)});
     else if (node->op == EDDY_OP_SWITCH)
       compile_switch(c, node);
     else if (node->op == EDDY_OP_WHILE)
@@ -290,7 +293,7 @@ static void compile_nodes(compiler *c, const eddy_block *block) {
 static eddy_vm_port *ports_of(compiler *c, eddy_value *const *values, int count) {
   eddy_vm_port *ports = EDDY_NEW(c->arena, eddy_vm_port, count);
   for (int i = 0; i < count; i++)
-    ports[i] = (eddy_vm_port){place_of(c, values[i]), values[i]->type};
+    ports[i] = (eddy_vm_port){frame_offset(c, values[i]), values[i]->type};
   return ports;
 }
 
@@ -301,11 +304,11 @@ static eddy_status compile(eddy_module *module, eddy_arena *scratch,
   compiler c = {.arena = &module->arena,
                 .scratch = scratch,
                 .program = program,
-                .places = EDDY_NEW(scratch, int, module->value_count),
+                .offsets = EDDY_NEW(scratch, int, module->value_count),
                 .live = EDDY_NEW(scratch, bool, module->value_count),
-                .trail = EDDY_NEW(scratch, eddy_value *, module->value_count),
+                .live_stack = EDDY_NEW(scratch, eddy_value *, module->value_count),
                 .fused = eddy_vm_fuse(module, scratch)};
-  program->frame_bytes = sizeof(int64_t); /* so that no place is 0 */
+  program->frame_bytes = sizeof(int64_t); /* so that no offset is 0 */
   program->parameters = ports_of(&c, body->arguments, body->argument_count);
   program->parameter_count = body->argument_count;
   program->results = ports_of(&c, body->yields, body->yield_count);

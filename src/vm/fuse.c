@@ -1,5 +1,6 @@
-/* A fused operation reads its operands late, so no store may come between it and a user. Stores and
-   the edges of blocks divide the program into regions, and it must share one with all its users. */
+/* Finds the operations that the VM fuses into reductions. A fused operation reads its operands
+   late, so no store may come between it and a user. Stores and the edges of blocks divide the
+   program into regions, and it must share one with all its users. */
 #include "vm/fuse.h"
 
 #include "runtime/identity.h"
@@ -12,7 +13,7 @@ typedef struct {
   bool *fused;
 } analysis;
 
-static void note_use(analysis *a, const eddy_value *value, bool can_fuse) {
+static void record_use(analysis *a, const eddy_value *value, bool can_fuse) {
   int *used_in = &a->used_in[value->id];
   *used_in = can_fuse && (*used_in == UNUSED || *used_in == a->region) ? a->region : STORED;
 }
@@ -40,14 +41,14 @@ static bool can_fuse_operand(const analysis *a, const eddy_node *node, int index
 /* Backwards, so that a value's users come first. */
 static void visit(analysis *a, const eddy_block *block) {
   a->region++;
-  for (int i = 0; i < block->yield_count; i++) note_use(a, block->yields[i], false);
+  for (int i = 0; i < block->yield_count; i++) record_use(a, block->yields[i], false);
   for (const eddy_node *node = block->last; node; node = node->previous) {
     for (int i = 0; i < node->block_count; i++) visit(a, node->blocks[i]);
     if (eddy_has_flag(node, EDDY_WRITES | EDDY_OUTPUT)) a->region++;
     if (node->op == EDDY_OP_CAST || is_masking(node))
       a->fused[node->results[0]->id] = a->used_in[node->results[0]->id] == a->region;
     for (int i = 0; i < node->operand_count; i++)
-      note_use(a, node->operands[i], can_fuse_operand(a, node, i));
+      record_use(a, node->operands[i], can_fuse_operand(a, node, i));
   }
   a->region++;
 }

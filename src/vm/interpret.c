@@ -1,4 +1,4 @@
-/* Runs bytecode. A failure leaves references behind, which the end of the run frees. */
+/* The bytecode interpreter. A failure leaves references behind, which the end of the run frees. */
 #include "runtime/domains.h"
 #include "runtime/scalar.h"
 #include "vm/bytecode.h"
@@ -15,12 +15,12 @@ typedef struct {
   int64_t fuel;
 } machine;
 
-#define SLOT(place) ((eddy_slot *)(frame + (place)))
+#define SLOT(offset) ((eddy_slot *)(frame + (offset)))
 
 static eddy_slot **find_operands(const machine *m, const eddy_vm_call *call) {
   char *frame = m->frame;
   for (int i = 0, count = call->site.in_count + call->site.out_count; i < count; i++)
-    m->operands[i] = SLOT(call->places[i]);
+    m->operands[i] = SLOT(call->offsets[i]);
   return m->operands;
 }
 
@@ -127,24 +127,24 @@ static eddy_status interpret(machine *m, const eddy_vm_instruction *at) {
 static eddy_status run_in(const eddy_vm_program *program, eddy_run *run, char *frame,
                           const eddy_slot *arguments, eddy_slot *results) {
   for (int i = 0; i < program->constant_count; i++)
-    SLOT(program->constants[i].place)->i64 = program->constants[i].bits;
+    SLOT(program->constants[i].offset)->i64 = program->constants[i].bits;
   for (int i = 0; i < program->parameter_count; i++) {
     eddy_vm_port port = program->parameters[i];
-    memcpy(SLOT(port.place), &arguments[i], eddy_slot_bytes(port.type));
+    memcpy(SLOT(port.offset), &arguments[i], eddy_slot_bytes(port.type));
     eddy_slot_retain(port.type, &arguments[i]);
   }
   machine m = {run, frame, (eddy_slot **)(frame + program->frame_bytes), EDDY_FUEL};
   EDDY_TRY(interpret(&m, program->code));
   for (int i = 0; i < program->result_count; i++) {
     eddy_vm_port port = program->results[i];
-    memcpy(&results[i], SLOT(port.place), eddy_slot_bytes(port.type));
+    memcpy(&results[i], SLOT(port.offset), eddy_slot_bytes(port.type));
   }
   return EDDY_OK;
 }
 
 eddy_status eddy_vm_run(const eddy_vm_program *program, eddy_run *run, const eddy_slot *arguments,
                         eddy_slot *results) {
-  int64_t bytes = program->frame_bytes + program->most_places * (int64_t)sizeof(eddy_slot *);
+  int64_t bytes = program->frame_bytes + program->most_operands * (int64_t)sizeof(eddy_slot *);
   if (bytes <= SMALL_FRAME) {
     eddy_slot frame[SMALL_FRAME / sizeof(eddy_slot) + 1];
     return run_in(program, run, (char *)frame, arguments, results);
