@@ -70,14 +70,15 @@ static bool can_merge(const table *t, const eddy_node *node) {
   return !eddy_has_flag(node, EDDY_GENERATES);
 }
 
-static void merge(table *t, eddy_node *node) {
+/* `block` is the one being walked, which a constant has already left. */
+static void merge(table *t, eddy_node *node, const eddy_block *block) {
   uint64_t hash = hash_of(node);
   entry **bucket = &t->buckets[hash % (uint64_t)(t->module->value_count + 1)];
   for (entry **link = bucket; *link;) {
     entry *earlier = *link;
     bool is_valid = is_still_valid(t, earlier);
     /* What is out of date only within this loop may serve again after it. */
-    if (!eddy_block_contains(earlier->node->block, node->block) ||
+    if (!eddy_block_contains(earlier->node->block, block) ||
         (!is_valid && earlier->time >= t->loop_time)) {
       *link = earlier->next;
       continue;
@@ -113,7 +114,7 @@ static void merge_in_block(table *t, eddy_block *block) {
     if (eddy_has_flag(node, EDDY_WRITES))
       t->written_at[eddy_group(&t->aliases, node->operands[0])] = t->time;
     else if (can_merge(t, node))
-      merge(t, node);
+      merge(t, node, block);
   }
 }
 
