@@ -77,14 +77,14 @@ test-packaging: install .venv/has-test
 
 # Ships every workload with each compiler that is installed, and for aarch64 under qemu-user.
 test-shipping: install .venv/has-test
-	"$(BIN)/pytest" --quiet -rs tests/ship_everything.py $(ARGS)
+	"$(BIN)/pytest" --quiet -rs tests/ship/ship_everything.py $(ARGS)
 
 # The real Paddle lives in an environment of its own, of about 1 GB.
 PADDLE_PYTHON ?= $(CURDIR)/build/paddle/bin/python
 export PADDLE_PYTHON
 
 test-paddle: install .venv/has-test $(PADDLE_PYTHON)
-	"$(BIN)/pytest" --quiet --capture=no tests/paddle_peer/against_paddle.py $(ARGS)
+	"$(BIN)/pytest" --quiet --capture=no tests/libraries/paddle/peer/against_paddle.py $(ARGS)
 
 bench-paddle: install $(PADDLE_PYTHON)
 	"$(BIN)/python" benchmarks/paddle_peer.py $(ARGS)

@@ -2,7 +2,7 @@
 
    Control flow becomes small functions handed to convert_* calls; operators, calls and the use of
    outer names become calls too. With a runtime that just obeys, the function behaves as before.
-   PlainRuntime in tests/test_translate.py is such a runtime, and shows every call. */
+   PlainRuntime in tests/translate/test_translate.py is such a runtime, and shows every call. */
 #ifndef EDDY_TRANSLATE_TRANSLATE_H
 #define EDDY_TRANSLATE_TRANSLATE_H
 

@@ -1,4 +1,4 @@
-/* The cache from several threads, and on several processors. tests/test_cache.py has the rest. */
+/* The cache from several threads and processors. tests/engine/test_cache.py has the rest. */
 #include <dirent.h>
 #include <dlfcn.h>
 #include <pthread.h>

@@ -1,4 +1,4 @@
-"""to_static, its converters and its files. test_paddle_programs.py has the control flow itself."""
+"""to_static, its converters and its files. test_programs.py has the control flow itself."""
 
 import ast
 import inspect

@@ -5,18 +5,18 @@ To save time only half of them run natively, unless EDDY_ENGINE is `native`.
 
 import functools
 import os
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 import eddy
 from compare import assert_same
+from paths import TESTS
 from programs import agrees, import_file, marked_lines, reloaded
 
 CASES = [
     pytest.param(function, argument_tuples, id=f"{path.stem}.{function.__name__}")
-    for path in sorted(Path(__file__).with_name("corpus").glob("*.py"))
+    for path in sorted((TESTS / "corpus").glob("*.py"))
     for function, argument_tuples in import_file(path).CASES
 ]
 NATIVE_CASES = CASES if os.environ.get("EDDY_ENGINE") == "native" else CASES[::2]

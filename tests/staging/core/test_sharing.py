@@ -1,6 +1,6 @@
 """Random programs that share and change lists, dicts and instances under run-time control flow.
 
-`python tests/test_sharing.py FIRST COUNT` tries more seeds than the tests do.
+As a script, with tests/ on PYTHONPATH, this takes FIRST and COUNT and tries more seeds.
 """
 
 import collections

@@ -3,7 +3,6 @@
 import copy
 import itertools
 import random
-from pathlib import Path
 
 import numpy as np
 import onnx
@@ -11,11 +10,12 @@ import pytest
 
 import eddy
 import random_programs
-import test_workloads as workloads
+import workloads
 from eddy import _core
 from eddy.guards import Expect
 from eddy.program import Program
 from onnx_running import exported, run
+from paths import TESTS
 from programs import import_file, marked_lines, outcome, stores_overlapping_vectors
 
 
@@ -396,7 +396,7 @@ def agrees_or_is_refused(function, calls):
 
 @pytest.mark.parametrize("name", ["aliasing", "indexing", "lists", "loops", "programs"])
 def test_corpus(name):
-    cases = import_file(Path(__file__).with_name("corpus") / f"{name}.py").CASES
+    cases = import_file(TESTS / "corpus" / f"{name}.py").CASES
     assert sum(agrees_or_is_refused(*case) for case in cases) >= len(cases) // 3
 
 

@@ -9,7 +9,7 @@ import eddy.paddle
 from eddy.paddle._base import modes
 
 eddy.paddle.install()
-sys.path.insert(0, str(Path(__file__).parent / "paddle_peer"))
+sys.path.insert(0, str(Path(__file__).parent / "peer"))
 from outcomes import RUNS, assert_same
 
 STATIC = [key for key in RUNS if key[2] != "eager" and (*key[:2], "eager") in RUNS]

@@ -95,7 +95,7 @@ def test_a_run_changes_no_feed_and_shares_no_memory():
 def test_an_error_at_run_time_names_its_line():
     x = fluid.data("x", [-1])
     at, _ = line(), x[5]
-    with pytest.raises(IndexError, match=f"test_paddle_static.py:{at}"):
+    with pytest.raises(IndexError, match=f"test_static.py:{at}"):
         run(x=floats(1, 2))
 
 
@@ -232,7 +232,7 @@ def test_other_work_between_cases_names_its_line(spelling, between):
         with switch.case(a > 1):
             pass
     named = between.__code__.co_firstlineno if between.__name__ == "<lambda>" else at
-    assert f"test_paddle_static.py:{named}:" in str(caught.value)
+    assert f"test_static.py:{named}:" in str(caught.value)
 
 
 def test_a_value_from_between_cases_ends_with_the_switch():

@@ -2,13 +2,13 @@
 
 import copy
 import itertools
-from pathlib import Path
 from unittest import mock
 
 import numpy as np
 import pytest
 
 import eddy
+from paths import ROOT, TESTS
 from programs import import_file, marked_lines, outcome
 from random_programs import generate
 from random_programs.gradients import judge_gradient
@@ -102,7 +102,7 @@ def compiles(function, arguments):
 
 
 def corpus_cases():
-    for path in sorted(Path(__file__).with_name("corpus").glob("*.py")):
+    for path in sorted((TESTS / "corpus").glob("*.py")):
         for function, argument_tuples in import_file(path).CASES:
             if marked_lines(function) and not compiles(function, argument_tuples[0]):
                 continue
@@ -138,7 +138,7 @@ def test_corpus_natively(cases):
 
 @pytest.mark.parametrize("name", ["lstm", "ode", "sinkhorn"])
 def test_workloads(name):
-    workload = import_file(Path(__file__).parents[1] / "benchmarks" / "workloads" / f"{name}.py")
+    workload = import_file(ROOT / "benchmarks" / "workloads" / f"{name}.py")
     arguments = workload.inputs(np.random.default_rng(0))
     got = eddy.jit(eddy.grad(workload.loss), engine="native")(*arguments)
     assert got.dtype == arguments[0].dtype
@@ -155,7 +155,7 @@ def test_random_programs(seed):
 
 
 def run_example(name):
-    return import_file(Path(__file__).parents[1] / "examples" / f"{name}.py").main()
+    return import_file(ROOT / "examples" / f"{name}.py").main()
 
 
 def test_the_ode_example_finds_the_rates():

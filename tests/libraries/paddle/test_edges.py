@@ -16,7 +16,7 @@ from eddy.paddle import fluid, nn, static
 from eddy.paddle._base import modes
 
 paddle.install()
-sys.path.insert(0, str(Path(__file__).parent / "paddle_peer"))
+sys.path.insert(0, str(Path(__file__).parent / "peer"))
 import edge_cases
 
 CASES = [

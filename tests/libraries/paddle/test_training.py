@@ -10,7 +10,7 @@ from eddy.paddle.fluid.backward import append_backward
 import eddy
 from eddy import paddle
 from eddy.paddle import fluid
-from test_paddle_static import count, floats, number, run
+from test_static import count, floats, number, run
 
 pytestmark = pytest.mark.usefixtures("fresh_programs")
 

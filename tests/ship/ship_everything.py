@@ -10,7 +10,7 @@ from command import SAVED, assert_results, call, output
 from eddy.paddle import fluid
 from saved_results import CASES
 from shipping import MOST_BYTES, STRICT, binary, build, objects_of
-from test_workloads import NAMES, assert_close, expected, inputs, workload
+from workloads import NAMES, assert_close, expected, inputs, workload
 
 PLAIN = ("cc", "-O2")
 ARM = ("aarch64-linux-gnu-gcc", "-O2", "-static")

@@ -1,13 +1,12 @@
 """The GPT-2 example, on a small model with random weights."""
 
-from pathlib import Path
-
 import numpy as np
 
 import eddy
+from paths import ROOT
 from programs import import_file
 
-gpt2 = import_file(Path(__file__).parents[1] / "examples" / "gpt2.py")
+gpt2 = import_file(ROOT / "examples" / "gpt2.py")
 VOCABULARY, WIDTH = 4000, 32
 
 

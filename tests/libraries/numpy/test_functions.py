@@ -4,13 +4,13 @@ import re
 import runpy
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 import eddy
 from numpy_table import arguments, check, compare, function_of, lines
+from paths import ROOT
 
 TABLES = ("creation", "indexing", "shapes", "ufuncs", "reductions", "sorting", "linalg", "random")
 LINES = [line for name in (*TABLES, "edges", "forms") for line in lines(name)]
@@ -100,7 +100,7 @@ def test_scipy_is_not_imported():
 
 def test_the_list_in_the_docs_is_current():
     pytest.importorskip("scipy")
-    tool = runpy.run_path(str(Path(__file__).parent.parent / "tools" / "numpy_list.py"))
+    tool = runpy.run_path(str(ROOT / "tools" / "numpy_list.py"))
     listed, current = (
         set(re.findall(r"`(\w+)`", text.partition(tool["MARK"])[2]))
         for text in (tool["PAGE"].read_text(), tool["page"]())

@@ -2,7 +2,6 @@
 
 import collections
 import pickle
-from pathlib import Path
 
 import numpy as np
 import onnx
@@ -12,6 +11,7 @@ import eddy
 import onnx_cases
 from onnx_cases import DTYPE, OPERATOR, PASSED, assert_matches
 from onnx_running import run
+from paths import ROOT
 
 RNG = np.random.default_rng(0)
 REFUSED = {"BitCast", "DFT", "DeformConv", "DequantizePacked", "Dropout", "GridSample", "STFT"}
@@ -34,7 +34,7 @@ def test_node_cases():
         refused |= {operator} if operator and "." not in operator else set()
     assert counts[PASSED] >= 1799 and counts["natively"] == len(NATIVELY)
     assert refused == REFUSED
-    page = (Path(__file__).parents[1] / "docs" / "onnx.md").read_text()
+    page = (ROOT / "docs" / "onnx.md").read_text()
     assert all(f"| {counts[end]:,} |" in page for end in (PASSED, DTYPE, OPERATOR))
 
 

@@ -4,7 +4,6 @@ import copy
 import os
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,8 +12,8 @@ import eddy
 from eddy import paddle
 from eddy.paddle import fluid, nn
 from eddy.paddle._base import modes
+from paths import ROOT
 
-ROOT = Path(__file__).parent.parent
 pytestmark = pytest.mark.usefixtures("fresh_programs")
 
 

@@ -1,7 +1,6 @@
 """How an np.random.Generator gets into and out of a program. numpy_tables/ has the draws."""
 
 import runpy
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,8 +8,9 @@ from numpy.random import default_rng
 
 import eddy
 from compare import assert_same, same_as_python
+from paths import ROOT
 
-EXAMPLES = Path(__file__).parent.parent / "examples"
+EXAMPLES = ROOT / "examples"
 
 
 def walk(rng, limit):

@@ -1,15 +1,13 @@
-"""The benchmarks' programs give NumPy's results."""
+"""The benchmarks' programs, their inputs, and the results that NumPy gives."""
 
 import functools
-from pathlib import Path
 
 import numpy as np
-import pytest
 
-import eddy
-from programs import import_file, reloaded
+from paths import ROOT
+from programs import import_file
 
-BENCHMARKS = Path(__file__).parents[1] / "benchmarks"
+BENCHMARKS = ROOT / "benchmarks"
 PATHS = {
     path.stem: path for name in ("workloads", "more") for path in BENCHMARKS.glob(f"{name}/*.py")
 }
@@ -40,15 +38,3 @@ def assert_close(got, want):
     assert (got.dtype, got.shape) == (want.dtype, want.shape)
     tolerance = {"float32": 1e-3, "float64": 1e-6}.get(want.dtype.name, 0)
     np.testing.assert_allclose(got, want, rtol=0, atol=tolerance * np.abs(want).max())
-
-
-@pytest.mark.parametrize("name", sorted(PATHS))
-def test_native(name):
-    compiled = eddy.jit(workload(name).run, engine="native")
-    assert_close(compiled(*inputs(name, 0)), expected(name, 0))
-
-
-@pytest.mark.parametrize("name", NAMES)
-def test_vm_after_saving_with_other_inputs(name):
-    program = reloaded(workload(name).run, inputs(name, 1), "vm")
-    assert_close(program(*inputs(name, 0)), expected(name, 0))

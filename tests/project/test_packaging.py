@@ -8,10 +8,10 @@ from pathlib import Path
 import pytest
 
 import processes
+from paths import ROOT
 
 pytestmark = pytest.mark.packaging
 
-ROOT = Path(__file__).parent.parent
 USE = """
     assert eddy.__file__.startswith(sys.prefix)
     a = np.random.default_rng(0).normal(size=(400, 400))

@@ -1,4 +1,4 @@
-"""Runs ONNX's own backend node tests. `python tests/onnx_cases.py [PATTERN]` prints the counts."""
+"""Runs ONNX's own backend node tests. As a script with an optional PATTERN, prints the counts."""
 
 import collections
 import functools

@@ -5,7 +5,6 @@ import subprocess
 import sys
 import wave
 import zipfile
-from pathlib import Path
 
 import numpy as np
 import onnx
@@ -14,6 +13,7 @@ import pytest
 import eddy
 from command import complaint, output
 from onnx_running import session
+from paths import ROOT
 
 pytestmark = pytest.mark.silero
 
@@ -74,7 +74,7 @@ def test_matches_onnxruntime_with_its_own_state(model, engine, rate, tmp_path):
 
 
 def test_the_c_program_finds_the_sentences(model, tmp_path):
-    output(sys.executable, Path(__file__).parents[1] / "examples/silero/build.py", model, tmp_path)
+    output(sys.executable, ROOT / "examples/silero/build.py", model, tmp_path)
     command = tmp_path / "segments", tmp_path / "vad.weights"
     recording, _, spans = speak(tmp_path, 16000)
     found = np.loadtxt(output(*command, recording).splitlines())
