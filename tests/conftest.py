@@ -1,3 +1,5 @@
+"""Fixtures that keep tests apart from the user's cache and from one another."""
+
 import os
 import tempfile
 

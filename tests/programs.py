@@ -11,9 +11,10 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 import eddy
-from compare import assert_same
+from compare import assert_same, same_as_python
 
 
 def import_file(path):
@@ -75,7 +76,19 @@ def same_for(*argument_tuples, may_refuse=False, promoted=False):
                 if not may_refuse or error.filename != function.__code__.co_filename:
                     raise
 
-        test.program, test.argument_tuples = function, argument_tuples
+        return test
+
+    return make_test
+
+
+def same_on_both_engines(*argument_tuples):
+    """Make a test of a function: each engine behaves as Python does, for each of these calls."""
+
+    def make_test(function):
+        @pytest.mark.parametrize("engine", ["vm", "native"])
+        def test(engine):
+            same_as_python(function, *argument_tuples, engine=engine)
+
         return test
 
     return make_test

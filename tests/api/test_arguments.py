@@ -1,4 +1,4 @@
-"""Arguments as people bring them."""
+"""A compiled function takes the same arguments as its original, of any kind."""
 
 import collections
 import dataclasses
@@ -166,3 +166,25 @@ def test_a_saved_program_raises_the_users_class_and_builds_any_result():
     agrees(program, run, [(X, 0), (X[:1], 5), (X, -1)])
     with pytest.raises(Diverged, match=r"^n is -3$"):
         program(X, -3)
+
+
+COUNTS = [(0,), (1,), (2,), (5,)]
+
+
+@same_for(*COUNTS)
+def test_arguments_are_pinned_for_lengths(n):
+    digits = [int(digit) for digit in str(n + 100)]
+    return "-".join(str(i) for i in range(n)), np.zeros(tuple(range(1, n + 1))).shape, digits
+
+
+@same_for(([1, 2.5, True], 1), ([], 0), ([[1, 2], [3]], 1), ([np.ones(2), None], 0))
+def test_lists_as_arguments(items, at):
+    items.append(items[at])
+    items.reverse()
+    return items[at], items[1:]
+
+
+@same_for(("abc", 1), ("", 0), ("hello", -9))
+def test_text_arguments(word, at):
+    vowels = sum(letter in "aeiou" for letter in word)
+    return vowels, "ell" in word, word[at], [ord(letter) + at for letter in word], word * at

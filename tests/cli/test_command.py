@@ -1,4 +1,4 @@
-"""`eddy run` and `eddy show`."""
+"""`eddy run` and `eddy show` run and describe a saved program."""
 
 import io
 import re

@@ -1,4 +1,4 @@
-"""The comparison that the other tests rely on."""
+"""The comparison that the other tests rely on notices what differs."""
 
 from collections import deque
 

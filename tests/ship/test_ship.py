@@ -1,4 +1,4 @@
-"""`eddy build`. ship_everything.py has the slow, complete set."""
+"""`eddy build` writes C that runs without Python. ship_everything.py has the slow, complete set."""
 
 import shutil
 

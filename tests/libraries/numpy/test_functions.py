@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import eddy
+from compare import same_as_python
 from numpy_table import arguments, check, compare, function_of, lines
 from paths import ROOT
 
@@ -170,3 +171,12 @@ def test_argmax_of_a_large_array_with_gaps():
     function, _ = function_of("t.argmax(0), t.argmin(1), t.argmax(2)")
     for got, expected in zip(eddy.jit(function, engine="vm")(x), function(x), strict=True):
         np.testing.assert_array_equal(got, expected)
+
+
+def test_what_numpy_does_by_accident_is_refused():
+    count = same_as_python(lambda i: np.bincount(i, i * 0.5), (np.arange(3),), engine="vm")
+    with pytest.raises(eddy.TranslationError, match="empty array"):
+        count(np.arange(0))
+    place = same_as_python(lambda bins: np.digitize(1.5, bins), (np.arange(3.0),), engine="vm")
+    with pytest.raises(eddy.TranslationError, match="NaN"):
+        place(np.array([1, np.nan, 2]))

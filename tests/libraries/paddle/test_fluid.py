@@ -1,4 +1,4 @@
-"""The habits of programs from Fluid's day: one-element results, eager decays, dygraph layers."""
+"""Fluid's own conventions: one-element results, eager decays and dygraph layers."""
 
 import ast
 import pickle

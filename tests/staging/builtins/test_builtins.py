@@ -1,6 +1,6 @@
 """Python's built-in functions and standard library, on values known only at run time."""
 
-# ruff: noqa: UP031, UP032
+# ruff: noqa: RUF017, UP031, UP032
 
 import bisect
 import collections
@@ -491,3 +491,29 @@ def test_cycle_refuses_a_change_to_known_items():
 
     with pytest.raises(eddy.TranslationError, match="cycle over a copy"):
         eddy.jit(changed)(3)
+
+
+COUNTS = [(0,), (1,), (2,), (5,)]
+
+
+@same_for(*COUNTS)
+def test_sums_of_sequences(n):
+    rows = [[i] * i for i in range(n)]
+    return sum(rows, []), sum((np.ones(2) * i for i in range(n)), np.zeros(2)), sum(((), (n,)), ())
+
+
+@same_for((5, np.array([[0, 1, 4], [0, 2, 1], [2, 1, 2], [1, 3, 1]])), (1, np.zeros((0, 3), int)))
+def test_shortest_paths_with_a_heap(n, edges):
+    neighbours = [[] for _ in range(n)]
+    for u, v, w in edges.tolist():
+        neighbours[u].append((v, w))
+    distance, heap = [math.inf] * n, [(0, 0)]
+    while heap:
+        d, u = heapq.heappop(heap)
+        if d >= distance[u]:
+            continue
+        distance[u] = d
+        for v, w in neighbours[u]:
+            heapq.heappush(heap, (d + w, v))
+    print(neighbours, distance)
+    return distance

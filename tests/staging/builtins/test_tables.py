@@ -352,3 +352,42 @@ def test_what_constants_make_takes_run_time_keys(k):
     for each in dicts:
         each[k] = 1
     return sets, dicts
+
+
+COUNTS = [(0,), (1,), (2,), (5,)]
+
+
+@same_for(*COUNTS)
+def test_dict_view_is_live(n):
+    table = {"a": 1}
+    values = table.values()
+    for _ in range(n):
+        table["a"] *= 2
+    return sum(values), list(values), 4 in values
+
+
+@same_for((1,), (30,))
+def test_memo_table(limit):
+    known = {1: 0}
+    for start in range(1, limit):
+        path, n = [], start
+        while n not in known:
+            path.append(n)
+            n = 3 * n + 1 if n % 2 else n // 2
+        for steps, seen in enumerate(reversed(path), known[n] + 1):
+            known[seen] = steps
+    print(known)
+    return max(known.items(), key=lambda pair: pair[1])
+
+
+VECTORS = [(np.array([1.5, -2.0, 0.0, 4.0]),), (np.array([3.0]),), (np.zeros(0),)]
+
+
+@same_for(VECTORS[0])
+def test_keys_of_a_length_that_only_the_run_knows(x):
+    seen, when = {(3.0,)}, {}
+    while tuple(x) not in seen:
+        seen.add(tuple(x))
+        when[tuple(x)] = len(when)
+        x = np.abs(x[1:]) // 2
+    return when.get(tuple(x)), list(when.values())
