@@ -33,3 +33,28 @@ bool eddy_constant_difference(const eddy_value *a, const eddy_value *b, int64_t 
   *out_difference = (int64_t)(p.offset - q.offset);
   return p.base == q.base && p.scale == q.scale;
 }
+
+static eddy_evolution evolve(const eddy_evolution *evolutions, const eddy_node *node) {
+  if (node->op != EDDY_OP_CAST && !eddy_has_flag(node, EDDY_POLYNOMIAL)) return EDDY_IRREGULAR;
+  eddy_evolution a = eddy_evolution_in(evolutions, node->block, node->operands[0]);
+  if (node->op == EDDY_OP_CAST) return a;
+  eddy_evolution b = eddy_evolution_in(evolutions, node->block, node->operands[1]);
+  if (a == EDDY_IRREGULAR || b == EDDY_IRREGULAR ||
+      (node->op == EDDY_OP_MULTIPLY && a == EDDY_AFFINE && b == EDDY_AFFINE))
+    return EDDY_IRREGULAR;
+  return a == EDDY_AFFINE ? a : b;
+}
+
+static void evolve_in(eddy_evolution *evolutions, const eddy_block *block) {
+  EDDY_EACH_NODE (node, block) {
+    if (node->op == EDDY_OP_WHILE) evolutions[eddy_loop_trip(node)->id] = EDDY_AFFINE;
+    for (int i = 0; i < node->block_count; i++) evolve_in(evolutions, node->blocks[i]);
+    if (node->result_count) evolutions[node->results[0]->id] = evolve(evolutions, node);
+  }
+}
+
+const eddy_evolution *eddy_find_evolutions(eddy_module *module) {
+  eddy_evolution *evolutions = EDDY_NEW(&module->scratch, eddy_evolution, module->value_count);
+  evolve_in(evolutions, module->body);
+  return evolutions;
+}

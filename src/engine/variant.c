@@ -6,7 +6,7 @@
 
 #include "base/debug.h"
 #include "base/libraries.h"
-#include "codegen/generate.h"
+#include "backend/generate.h"
 #include "native/cache.h"
 #include "native/cpu.h"
 #include "native/sources.h"

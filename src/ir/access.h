@@ -116,6 +116,10 @@ static inline eddy_block *eddy_loop_body(const eddy_node *loop) { return loop->b
 /* The most trips. */
 static inline eddy_value *eddy_loop_limit(const eddy_node *loop) { return loop->operands[0]; }
 
+static inline void eddy_set_loop_limit(eddy_node *loop, eddy_value *limit) {
+  loop->operands[0] = limit;
+}
+
 /* Whether to make the first trip. */
 static inline eddy_value *eddy_loop_starts(const eddy_node *loop) { return loop->operands[1]; }
 

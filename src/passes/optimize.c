@@ -57,6 +57,7 @@ static eddy_status optimize(eddy_module *module) {
   if (run(&p, "indices", eddy_simplify_indexing)) clean_up(&p);
   if (run(&p, "masks", eddy_select_under_masks)) clean_up(&p);
   if (run(&p, "hoist", eddy_hoist_invariants)) clean_up(&p);
+  if (run(&p, "induction", eddy_count_loops)) clean_up(&p);
   run(&p, "prepare", eddy_prepare_fusion);
   run(&p, "stores", eddy_mask_stores);
   dump(module, "optimized");

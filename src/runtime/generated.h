@@ -23,6 +23,8 @@
 /* As good as never: at the usual one in ten, what a loop carries is kept in memory for the call. */
 #define EDDY_RARELY(condition) __builtin_expect_with_probability(!!(condition), 1, 1e-4)
 #define EDDY_SIMD _Pragma("omp simd")
+#define EDDY_PRAGMA(text) _Pragma(#text)
+#define EDDY_SIMD_OR(variable) EDDY_PRAGMA(omp simd reduction(| : variable))
 #define EDDY_ALIGNED __attribute__((aligned(64)))
 #define EDDY_TASK __attribute__((noinline)) static void
 
@@ -39,17 +41,17 @@
 /* The first `count` slots are the inputs, and the outputs follow. */
 #define EDDY_CALL(site, count) EDDY_TRY(sites[site].kernel(run, sites + (site), at, at + (count)))
 
-/* Loops take their work from `fuel`. When that is gone they pause, so that the host has its say. */
-#define EDDY_PAUSE(paused)                                                                         \
-  if (EDDY_RARELY(fuel < 0)) {                                                                     \
-    (paused) = 1;                                                                                  \
-    break;                                                                                         \
-  }
+/* Loops take their work from `fuel`. When that is gone, the host has its say. */
 #define EDDY_POLL()                                                                                \
   if (EDDY_RARELY(fuel < 0)) {                                                                     \
     fuel = EDDY_FUEL;                                                                              \
     EDDY_TRY(run->services->run_poll(run));                                                        \
   }
+
+/* `parts` is 0 if this thread has done all the pieces. */
+#define EDDY_SHARE(task, context, parts, is_large, pieces)                                         \
+  if (!((parts) = (is_large) ? run->services->parallel_for(run, pieces, task, context) : 0))       \
+  task(context, 0, 0, pieces)
 
 /* Within a task, which has fuel of its own. Its caller then finds `run->interruption`. */
 #define EDDY_SPEND(run, fuel, elements)                                                            \
@@ -58,38 +60,16 @@
     if ((run)->services->run_interrupted(run)) return;                                             \
   }
 
-/* A product of sizes, or -1 from the moment that it overflows. */
-EDDY_INLINE int64_t eddy_times(int64_t a, int64_t b) {
-  int64_t product;
-  return __builtin_mul_overflow(a, b, &product) || (a | b) < 0 ? -1 : product;
-}
-
-EDDY_INLINE int64_t eddy_wrapped(int64_t index, int64_t size) {
-  return index + (index >> 63 & size);
-}
-
-/* Negative if the index is out of range even once it is wrapped. */
-EDDY_INLINE int64_t eddy_margins(int64_t index, int64_t size) {
-  return (int64_t)(((uint64_t)index + (uint64_t)size) | ((uint64_t)size - 1 - (uint64_t)index));
-}
-
-EDDY_INLINE int eddy_within(int64_t index, int64_t size) {
-  return (uint64_t)index < (uint64_t)size;
-}
-
-/* Sums and products of two such numbers cannot overflow. */
-EDDY_INLINE int eddy_is_modest(int64_t a) { return (uint64_t)a + (1U << 31) < (uint64_t)1 << 32; }
-
-/* Whether `a` takes the lead in a search for the first maximum, or minimum: NaN beats all. */
+/* Whether `a` takes the lead in an argreduce, which wants the first extremum: NaN beats all. */
 #define EDDY_ABOVE(a, best) ((int)!((a) <= (best)) & ((best) == (best)))
 #define EDDY_BELOW(a, best) ((int)!((a) >= (best)) & ((best) == (best)))
 
-/* For codegen/stencils.c: whether only rows of its own band read what this row replaces. */
+/* For lower/stencils.c: whether only rows of its own band read what this row replaces. */
 EDDY_INLINE bool eddy_is_inner_row(int64_t row, int64_t rows, int band, int ahead, int behind) {
   return row % band >= ahead && row % band < band - behind && row < rows - behind;
 }
 
-/* Where a row waits: inner rows take turns in the first few places of their band. */
+/* Where a row waits: inner rows take turns in the first few rows of their band. */
 EDDY_INLINE int64_t eddy_ring_row(int64_t row, int64_t rows, int band, int ahead, int behind) {
   if (!eddy_is_inner_row(row, rows, band, ahead, behind)) return row;
   return row - (row % band - ahead) / (behind + 1) * (behind + 1);
@@ -102,6 +82,11 @@ EDDY_INLINE void eddy_describe(eddy_array *array, eddy_buffer *buffer, const voi
   array->dtype = (uint8_t)dtype;
   array->rank = (uint8_t)rank;
   array->read_only = read_only;
+}
+
+EDDY_INLINE void eddy_list_pack(eddy_list *list, int64_t item_bytes) {
+  list->item.kind = EDDY_SCALAR;
+  list->item_bytes = item_bytes;
 }
 
 EDDY_INLINE bool eddy_has_room(eddy_run *run, eddy_list *list) {

@@ -1,4 +1,4 @@
-/* eddy_fold_<op>_<suffix>(lanes, count) combines the float totals of a vector loop's lanes. `count`
+/* eddy_fold_<op>_<suffix>(lanes, count) combines the float accumulators of a vector loop. `count`
    is a constant power of two, from 16 bytes up to EDDY_MOST_LANES. Written with scalars, this
    becomes branches. */
 #ifndef EDDY_RUNTIME_LANES_H
@@ -27,7 +27,7 @@ enum { EDDY_MOST_LANES = 64 };
     __VA_ARGS__ return a[0];                                                                       \
   }
 
-/* The steps of a total. These wait less than those of scalar.h, and vectorise as well where `a` is
+/* For accumulators. These wait less than those of scalar.h, and vectorise as well where `a` is
    no selection itself. */
 #define EDDY_DEFINE_RUNNING(S, T)                                                                  \
   EDDY_INLINE T eddy_running_maximum_##S(T a, T b) { return a != a || a > b ? a : b; }             \
@@ -35,7 +35,7 @@ enum { EDDY_MOST_LANES = 64 };
 EDDY_DEFINE_RUNNING(f32, float)
 EDDY_DEFINE_RUNNING(f64, double)
 
-/* A long sum is taken in short runs, whose totals go to a wide sum: a float64 for float32, and for
+/* A long sum is taken in short runs, whose sums go to a wide sum: a float64 for float32, and for
    float64 a compensated sum, whose low part gathers what each addition has lost (TwoSum). */
 EDDY_INLINE double eddy_sum_error(double a, double b) {
   double sum = a + b, of_b = sum - a;

@@ -3,7 +3,7 @@
 #ifndef EDDY_SHIP_SHIP_H
 #define EDDY_SHIP_SHIP_H
 
-#include "codegen/generate.h"
+#include "backend/generate.h"
 
 typedef struct {
   const char *name;          /* starts the name of every file and symbol */

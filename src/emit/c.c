@@ -1,0 +1,185 @@
+/* Statements and functions in C's syntax, written in the macros of runtime/generated.h. */
+#include "emit/c.h"
+
+#include <inttypes.h>
+
+#include "emit/expressions.h"
+
+enum { MOST_INDENT = 40 };
+
+static void indent(eddy_emitter *e, int depth) {
+  EDDY_PUT(e, "%*s", 2 * (depth < MOST_INDENT ? depth : MOST_INDENT), "");
+}
+
+static void emit_operands(eddy_emitter *e, const char *template, const eddy_stmt *stmt) {
+  eddy_emit_template(e, template, stmt->operands, EDDY_STMT_OPERANDS);
+}
+
+static void emit_list(eddy_emitter *e, const eddy_stmts *list, int depth);
+
+static void emit_block(eddy_emitter *e, const eddy_stmts *list, int depth) {
+  EDDY_PUT(e, " {\n");
+  emit_list(e, list, depth + 1);
+  indent(e, depth);
+  EDDY_PUT(e, "}");
+}
+
+static void emit_memory(eddy_emitter *e, const eddy_stmt *stmt) {
+  bool is_table = stmt->kind == EDDY_STMT_TABLE;
+  EDDY_PUT(e, "%s%s ", is_table ? "static const " : "", eddy_dtypes[stmt->var->type.dtype].c_type);
+  eddy_print_var(stmt->var, e->out);
+  emit_operands(e,
+                is_table                 ? "[] = $0;"
+                : stmt->value->value > 4 ? "[$0] EDDY_ALIGNED;"
+                                         : "[$0];",
+                stmt);
+}
+
+static void emit_check(eddy_emitter *e, const eddy_stmt *stmt) {
+#define AS_NAME(id, ...) #id,
+  static const char *const problems[] = {EDDY_PROBLEMS(AS_NAME)};
+#undef AS_NAME
+  emit_operands(e, "EDDY_ENSURE($0, ", stmt);
+  EDDY_PUT(e, "%d, %s", stmt->site, problems[stmt->problem]);
+  emit_operands(e, ", $1, $2);", stmt);
+}
+
+static void emit_for(eddy_emitter *e, const eddy_stmt *stmt, int depth) {
+  if (stmt->loop.is_vector->value)
+    emit_operands(e, stmt->loop.gathered ? "EDDY_SIMD_OR($4) " : "EDDY_SIMD ", stmt);
+  struct eddy_expr_node counter = {EDDY_EXPR_VAR, .var = stmt->var};
+  eddy_expr parts[] = {&counter, stmt->loop.begin, stmt->loop.end, stmt->loop.step};
+  eddy_emit_template(e, "for (int64_t $0 = $1; $0 < #2; $0 += $3)", parts, 4);
+  emit_block(e, &stmt->body, depth);
+}
+
+static void emit_call(eddy_emitter *e, const eddy_stmt *stmt, int depth) {
+  int number = stmt->callee->number;
+  EDDY_PUT(e, "{\n");
+  indent(e, depth + 1);
+  EDDY_PUT(e, "struct task_%d context = ", number);
+  eddy_emit_expr(e, stmt->task.arguments);
+  EDDY_PUT(e, ";\n");
+  indent(e, depth + 1);
+  eddy_expr sharing[] = {stmt->task.parts, stmt->task.is_large, stmt->task.pieces};
+  if (stmt->task.parts) {
+    EDDY_PUT(e, "EDDY_SHARE(task_%d, &context, ", number);
+    eddy_emit_template(e, "$*);\n", sharing, 3);
+  } else {
+    EDDY_PUT(e, "task_%d(&context, 0, 0, 0);\n", number);
+  }
+  indent(e, depth);
+  EDDY_PUT(e, "}");
+}
+
+static void emit_stmt(eddy_emitter *e, const eddy_stmt *stmt, int depth) {
+  switch (stmt->kind) {
+  case EDDY_STMT_LET:
+    eddy_emit_declarator(e, stmt->var);
+    emit_operands(e, " = $0;", stmt);
+    break;
+  case EDDY_STMT_ALLOCATE:
+  case EDDY_STMT_TABLE: emit_memory(e, stmt); break;
+  case EDDY_STMT_ASSIGN: emit_operands(e, "$0 = $1;", stmt); break;
+  case EDDY_STMT_DO:
+    emit_operands(e, "$0;", stmt);
+    if (stmt->value->code == EDDY_IN_KERNEL)
+      EDDY_PUT(e, " /* %s */", eddy_ops[e->lir->sites[stmt->value->operands[0]->value]->op].name);
+    break;
+  case EDDY_STMT_CHECK: emit_check(e, stmt); break;
+  case EDDY_STMT_IF:
+    emit_operands(e, stmt->is_rare ? "if (EDDY_RARELY($0))" : "if ($0)", stmt);
+    emit_block(e, &stmt->body, depth);
+    if (!stmt->orelse.first) break;
+    EDDY_PUT(e, " else");
+    emit_block(e, &stmt->orelse, depth);
+    break;
+  case EDDY_STMT_FOR: emit_for(e, stmt, depth); break;
+  case EDDY_STMT_REPEAT:
+    EDDY_PUT(e, "for (;;)");
+    emit_block(e, &stmt->body, depth);
+    break;
+  case EDDY_STMT_BREAK: EDDY_PUT(e, "break;"); break;
+  case EDDY_STMT_CONTINUE: EDDY_PUT(e, "continue;"); break;
+  case EDDY_STMT_CALL: emit_call(e, stmt, depth); break;
+  default: break; /* the verifier has seen that the passes removed the others */
+  }
+}
+
+static void emit_list(eddy_emitter *e, const eddy_stmts *list, int depth) {
+  EDDY_EACH_STMT(stmt, list) {
+    if (stmt->line) {
+      indent(e, depth);
+      EDDY_PUT(e, "/* The %s at line %d of the source */\n",
+               stmt->kind == EDDY_STMT_IF ? "branch" : "loop", stmt->line);
+    }
+    indent(e, depth);
+    emit_stmt(e, stmt, depth);
+    EDDY_PUT(e, "\n");
+  }
+}
+
+static void emit_function(eddy_emitter *e, const eddy_function *function) {
+  int number = function->number;
+  EDDY_PUT(e, "struct task_%d {%s", number, function->parameter_count ? "" : " char unused;");
+  for (int i = 0; i < function->parameter_count; i++) {
+    EDDY_PUT(e, " ");
+    eddy_emit_declarator(e, function->parameters[i]);
+    EDDY_PUT(e, ";");
+  }
+  EDDY_PUT(e,
+           " };\nEDDY_TASK task_%d(void *context, int part, int64_t begin, int64_t end) {\n"
+           "  const struct task_%d *in = context;\n",
+           number, number);
+  for (int i = 0; i < function->parameter_count; i++) {
+    indent(e, 1);
+    eddy_emit_declarator(e, function->parameters[i]);
+    EDDY_PUT(e, " = in->");
+    eddy_print_var(function->parameters[i], e->out);
+    EDDY_PUT(e, ";\n");
+  }
+  emit_list(e, &function->body, 1);
+  EDDY_PUT(e, "}\n\n");
+}
+
+static void emit_entry(eddy_emitter *e, const char *name) {
+  int slots = e->lir->slot_count;
+  EDDY_PUT(e,
+           "%seddy_status %s(eddy_run *run, const eddy_site *sites,\n"
+           "    const eddy_slot *arguments, eddy_slot *results) {\n"
+           "  int64_t fuel = EDDY_FUEL;\n",
+           e->lir->is_huge ? "EDDY_HASTY " : "", name);
+  if (slots)
+    EDDY_PUT(e,
+             "  eddy_slot slots[%d], *at[%d];\n"
+             "  for (int i = 0; i < %d; i++) at[i] = slots + i;\n",
+             slots, slots, slots);
+  emit_list(e, &e->lir->entry, 1);
+  EDDY_PUT(e, "  return EDDY_OK;\n}\n");
+}
+
+static void emit_preamble(const eddy_emitter *body, eddy_text *out) {
+#define AS_NAME(id, ...) #id,
+  static const char *const dtype_names[] = {EDDY_DTYPES(AS_NAME)};
+#undef AS_NAME
+  eddy_text_printf(out, "/* Generated by eddy. */\n#define EDDY_SOME_DTYPES\n");
+  if (body->lir->has_element_loops) eddy_text_printf(out, "#define EDDY_ELEMENT_LOOPS\n");
+  for (int dtype = 0; dtype < EDDY_DTYPE_COUNT; dtype++)
+    if (body->dtypes >> dtype & 1)
+      eddy_text_printf(out, "#define EDDY_WITH_%s\n", dtype_names[dtype]);
+  eddy_text_printf(out, "#include \"runtime/generated.h\"\n%s\n",
+                   body->uses_matrices ? "#include \"runtime/small_matrices.h\"\n" : "");
+  eddy_text_printf(out, "#pragma GCC diagnostic ignored \"-Wunused-parameter\"\n"
+                        "#pragma GCC diagnostic ignored \"-Wunused-variable\"\n"
+                        "#pragma GCC diagnostic ignored \"-Wunused-but-set-variable\"\n"
+                        "#pragma GCC diagnostic ignored \"-Wunknown-pragmas\"\n\n");
+}
+
+void eddy_emit_c(const eddy_lir *lir, const char *entry_name, eddy_text *out_code) {
+  eddy_text body = {.arena = lir->arena};
+  eddy_emitter e = {lir, &body, 1U << EDDY_I64, false};
+  for (const eddy_function *f = lir->functions; f; f = f->next) emit_function(&e, f);
+  emit_entry(&e, entry_name);
+  emit_preamble(&e, out_code);
+  eddy_text_append(out_code, body.data, body.size);
+}

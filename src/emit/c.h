@@ -1,0 +1,11 @@
+/* Prints the loop IR as C. It decides nothing: each statement has one spelling. */
+#ifndef EDDY_EMIT_C_H
+#define EDDY_EMIT_C_H
+
+#include "loops/lir.h"
+
+/* The code defines one external function, an eddy_entry, and starts with #include "..." lines that
+   name files under src/. It holds no text or file name of the user's: those are in the sites. */
+void eddy_emit_c(const eddy_lir *lir, const char *entry_name, eddy_text *out_code);
+
+#endif

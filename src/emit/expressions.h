@@ -1,0 +1,25 @@
+/* Expressions and types in C's syntax. */
+#ifndef EDDY_EMIT_EXPRESSIONS_H
+#define EDDY_EMIT_EXPRESSIONS_H
+
+#include "loops/lir.h"
+
+typedef struct {
+  const eddy_lir *lir;
+  eddy_text *out;
+  /* What the code so far needs of the runtime's headers. */
+  unsigned dtypes;
+  bool uses_matrices;
+} eddy_emitter;
+
+#define EDDY_PUT(emitter, ...) eddy_text_printf((emitter)->out, __VA_ARGS__)
+
+/* It can stand anywhere without parentheses. */
+void eddy_emit_expr(eddy_emitter *e, eddy_expr x);
+/* As `double *p3`. */
+void eddy_emit_declarator(eddy_emitter *e, const eddy_var *var);
+/* In the template, $0 to $9 are the operands, and $* all of them. Each stands bare. */
+void eddy_emit_template(eddy_emitter *e, const char *template, const eddy_expr *operands,
+                        int count);
+
+#endif
