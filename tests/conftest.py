@@ -1,9 +1,13 @@
-"""Fixtures that keep tests apart from the user's cache and from one another."""
+"""The suite's options, and fixtures that keep tests apart from the user's cache and each other."""
 
 import os
 import tempfile
 
 import pytest
+
+
+def pytest_addoption(parser):
+    parser.addoption("--update-golden", action="store_true", help="rewrite tests/loops/golden")
 
 
 @pytest.fixture(scope="session", autouse=True)
