@@ -243,6 +243,100 @@ def test_a_result_of_two_types(x):
     return x if x[0] > 0 else None  # refused here
 
 
+def test_a_result_of_two_ranks_is_refused():
+    def array_or_number(x):
+        return x if x[0] > 0 else 0.0
+
+    with pytest.raises(eddy.TranslationError, match="same types on every path"):
+        exported(program_of(array_or_number, V))
+
+
+def hinge(x):
+    return np.sum([max(0, 1 - v) ** 2 for v in x])
+
+
+def rectified(x):
+    return [max(v, 0) for v in x]
+
+
+def rectified_pairs(x):
+    return [(max(v, 0), min(v, 1)) for v in x]
+
+
+def mean_of_positives(x):
+    total = count = 0
+    for v in x:
+        if v > 0:
+            total, count = total + v, count + 1
+    return total / max(count, 1)
+
+
+def early_constant(x):
+    if x[0] < 0:
+        return 0.1
+    return x[0] ** 2
+
+
+def signs_or_tail(x):
+    return x > 0 if x[0] < 0 else x[1:]
+
+
+def element_or_count(x):
+    return x[0] if x[0] < 0 else len(x) * 100
+
+
+@pytest.mark.parametrize(
+    ("function", "given", "promoted"),
+    [
+        (hinge, "f8", "f8"),
+        (rectified, "f8", "f8"),
+        (rectified, "f4", "f4"),
+        (rectified_pairs, "f4", "f4"),
+        (mean_of_positives, "f4", "f4"),
+        (early_constant, "f4", "f4"),
+        (signs_or_tail, "f4", "f4"),
+        (element_or_count, "i1", "i8"),
+    ],
+)
+def test_a_result_of_several_dtypes_is_promoted(function, given, promoted):
+    calls = [np.array(x, given) for x in ([1, 2, -3], [-1, -2], [4, 5, 6, 7])]
+    model = exported(program_of(function, calls[0]))
+    for x in calls:
+        expected = function(x)
+        if function is rectified_pairs:
+            expected = list(zip(*expected, strict=True))
+        expected = [leaf.astype(promoted) for leaf in flattened(expected)]
+        assert_same_leaves(run(model, x), expected)
+
+
+@exports((V,), (V[:2],))
+def test_a_dict_with_integer_keys(x):
+    totals = {}
+    for i in range(len(x)):
+        totals[i % 2] = totals.get(i % 2, 0) + x[i] ** 2
+    return totals[0] * totals[1]
+
+
+@exports((np.array([0.5, 2, 0.5, 1e-310, 1e300, -0.1, 1e-310, np.inf]),))
+def test_a_dict_with_float_keys(x):
+    counts = {}
+    for v in x:
+        counts[v] = counts.get(v, 0) + 1
+    return len(counts), counts[x[0]], counts[x[3]]
+
+
+def test_exponents_are_exact():
+    def parts(x, by):
+        return *np.frexp(x), np.ldexp(x, by)
+
+    x = np.array([5e-324, 3e-310, 1 - 2**-53, 1, -1.5, 2.0**1023, 1.7e308, 0, np.inf, np.nan])
+    by = np.array([2090, -3, -1074, 1024, -1074, -2097, -5000, 5000, -5000, 1])
+    with np.errstate(all="ignore"):
+        expected = parts(x, by)
+    for got, wanted in zip(run(exported(program_of(parts, x, by)), x, by), expected, strict=True):
+        np.testing.assert_array_equal(got, wanted, strict=True)
+
+
 def test_state_is_refused_and_no_file_is_left(tmp_path):
     class Counter:
         total = None
@@ -318,7 +412,7 @@ def test_windows(x):
     return np.lib.stride_tricks.sliding_window_view(x, (2, 3))[:, ::2] * 1
 
 
-LACKED = {"popcount", "erfc", "gamma", "lgamma", "polygamma", "nextafter", "ldexp", "logb"}
+LACKED = {"erfc", "gamma", "lgamma", "polygamma", "nextafter"}
 FLOATS = [0, 1, -1, 0.5, -0.75, 2, 3, -7.5, 8, 1e-12, 88, 1e20, np.inf, -np.inf, np.nan]
 
 

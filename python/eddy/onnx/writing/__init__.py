@@ -2,7 +2,8 @@
 
 | Module | Job |
 |---|---|
-| model | Inputs, outputs and weights |
+| model | Inputs and weights, and what no model can do |
+| outputs | Results, as outputs of one type each |
 | graph | An ONNX graph being built |
 | blocks | The walk over the IR, loops, switches and lists |
 | elementwise, arrays | The ops that ONNX has in some form |

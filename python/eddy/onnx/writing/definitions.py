@@ -152,6 +152,37 @@ def lcm(a: Any, b: Any) -> Any:
     return abs(a) // np.gcd(a, b) * abs(b)
 
 
+@defines
+def popcount(x: Any) -> Any:
+    """Add neighbouring counts in fields of 2, 4 and 8 bits; a product then adds the 8 bytes."""
+    bits = abs(x.astype(np.int64)) if x.dtype.kind == "i" else x.astype(np.int64)
+    bits = bits - ((bits >> 1) & 0x5555555555555555)
+    bits = (bits & 0x3333333333333333) + ((bits >> 2) & 0x3333333333333333)
+    bits = (bits + (bits >> 4)) & 0x0F0F0F0F0F0F0F0F
+    return ((bits * 0x0101010101010101) >> 56).astype(x.dtype)
+
+
+@defines
+def logb(x: Any) -> Any:
+    """Search for the exponent by exact scalings, since a logarithm rounds."""
+    size, exponent = abs(x.astype(np.float64)), np.zeros(x.shape)
+    for step in (512, 512, 256, 128, 64, 32, 16, 8, 4, 2, 1):
+        shift = np.where(size >= 2.0**step, step, np.where(size < 2.0 ** (1 - step), -step, 0.0))
+        size, exponent = size * 2**-shift, exponent + shift
+    return np.where(x == 0, -np.inf, np.where(np.isfinite(x), exponent, size)).astype(x.dtype)
+
+
+@defines
+def ldexp(x: Any, by: Any) -> Any:
+    """Scale to [1, 2) first, so that only the last product rounds."""
+    is_ordinary = (np.isfinite(x) & (x != 0)) | np.isnan(by)
+    scaled, exponent = x.astype(np.float64), emit("logb", x).astype(np.float64)
+    for shift in (-exponent, np.clip(exponent + np.trunc(by), -1100, 1100)):
+        half = np.floor(shift / 2)  # the whole power of two may not be a float
+        scaled = scaled * 2**half * 2 ** (shift - half)
+    return np.where(is_ordinary, scaled.astype(x.dtype), x)
+
+
 # ---- Elementary functions. Dividing by what exp or log made of x cancels their rounding. ----
 
 

@@ -6,8 +6,7 @@ import importlib
 import io
 import os
 import re
-from collections.abc import Iterator
-from typing import Any
+from typing import NoReturn
 
 import numpy as np
 import onnx
@@ -18,9 +17,9 @@ from eddy import _core
 from eddy.errors import TranslationError
 from eddy.guards import Expect, Step
 from eddy.onnx.writing.blocks import write_block
-from eddy.onnx.writing.graph import Graph, Term, names_read
+from eddy.onnx.writing.graph import Graph, Inexpressible, Term, names_read
+from eddy.onnx.writing.outputs import kinds_in, write_outputs
 from eddy.program import Program
-from eddy.results import Template
 
 OPSET, IR_VERSION = 20, 9
 _MOST_BYTES = 2**31 - 2**24  # of weights in the model's own file, as protobuf ends at 2 GB
@@ -64,7 +63,11 @@ def to_model(program: Program) -> onnx.ModelProto:
             terms[i] = term._replace(name=_name(module.parameters[i][0] or f"input_{i}", taken))
             inputs.append(_described(terms[i], step))
     results = write_block(graph, body, terms, {})
-    proto = graph.finish([], results, [f"output_{i}" for i in range(len(results))])
+    try:
+        outputs = write_outputs(graph, variant.result, zip(results, module.results, strict=True))
+    except Inexpressible as error:
+        _refuse(program, str(error))
+    proto = graph.finish([], outputs, [f"output_{i}" for i in range(len(outputs))])
     proto.name = "eddy"
     proto.input.extend(inputs)
     read = {name for node in proto.node for name in names_read(node)}
@@ -90,29 +93,22 @@ def _described(term: Term, step: Step) -> onnx.ValueInfoProto:
     return term.described(step.expected[1] if step.expect == Expect.SHAPED else None)
 
 
-def _kinds(template: Any) -> Iterator[Any]:
-    if isinstance(template, tuple) and template:
-        if isinstance(template[0], str):
-            yield template[0]
-        for part in template if template[0] != "constant" else ():
-            yield from _kinds(part)
-
-
 def _check_boundary(program: Program) -> None:
-    """Refuse what Python does around the module, at the line that makes the last result."""
-    _, nodes, yields = program.module.walk()
-    result: Template = program.variant.result
+    """Refuse what Python does around the module."""
     if program.variant.writes or any(update >= 0 for _, update in program.module.captures):
-        lacked = "cannot change its inputs or keep state; take the state in, and return it"
-    elif "choice" in _kinds(result):
-        lacked = "has outputs of one type each; return the same types on every path"
-    elif "step" in _kinds(result):
-        lacked = "cannot return an object that it was given; return the arrays in it"
-    elif any(type.depth > 1 for _, type in program.module.parameters):
-        lacked = "has no lists of lists; use arrays as items"
-    elif not yields:
-        lacked = "needs an output; return an array or a number"
-    else:
-        return
+        _refuse(program, "cannot change its inputs or keep state; take the state in, and return it")
+    if "step" in kinds_in(program.variant.result):
+        _refuse(program, "cannot return an object that it was given; return the arrays in it")
+    if any(type.depth > 1 for _, type in program.module.parameters):
+        _refuse(program, "has no lists of lists; use arrays as items")
+    if not program.module.results:
+        _refuse(program, "needs an output; return an array or a number")
+
+
+def _refuse(program: Program, lacked: str) -> NoReturn:
+    """Name the line that makes the last result."""
+    _, nodes, yields = program.module.walk()
     makers = [node for node in nodes if yields and yields[-1] in node[2]] or nodes
-    raise TranslationError(f"an ONNX model {lacked}", *(makers[-1][-2:] if makers else ()))
+    raise TranslationError(
+        f"an ONNX model {lacked}", *(makers[-1][-2:] if makers else ())
+    ) from None
