@@ -4,6 +4,9 @@
 
 #include "loops/lir.h"
 
+/* What each translation unit starts with that a user's C compiler gets. */
+#define EDDY_FIRST_INCLUDE "#include \"runtime/ieee.h\"\n"
+
 /* The code defines one external function, an eddy_entry, and starts with #include "..." lines that
    name files under src/. It holds no text or file name of the user's: those are in the sites. */
 void eddy_emit_c(const eddy_lir *lir, const char *entry_name, eddy_text *out_code);

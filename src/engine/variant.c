@@ -4,9 +4,10 @@
 #include <dlfcn.h>
 #include <stdio.h>
 
+#include "backend/generate.h"
 #include "base/debug.h"
 #include "base/libraries.h"
-#include "backend/generate.h"
+#include "emit/c.h"
 #include "native/cache.h"
 #include "native/cpu.h"
 #include "native/sources.h"

@@ -5,9 +5,6 @@
 
 #include "base/arena.h"
 
-/* What each translation unit starts with that a user's C compiler gets. */
-#define EDDY_FIRST_INCLUDE "#include \"runtime/ieee.h\"\n"
-
 typedef struct {
   const char *name; /* as it is included: "runtime/value.h" */
   const char *text; /* followed by a zero byte */

@@ -1,5 +1,7 @@
 /* Binds what is known of the parameters, generates the code, and writes the folder. Nothing is
    written until all of it is made, and no file is replaced that `eddy build` did not make. */
+#include "ship/ship.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,6 +10,7 @@
 #include "api/contract.h"
 #include "base/files.h"
 #include "ir/literal.h"
+#include "ir/print.h"
 #include "native/sources.h"
 #include "passes/passes.h"
 #include "ship/folder.h"
@@ -146,6 +149,21 @@ static eddy_status write_folder(eddy_folder *folder, const char *where) {
   return EDDY_OK;
 }
 
+static const char **argument_names(eddy_module *module, int count) {
+  const char **names = EDDY_NEW(&module->arena, const char *, count);
+  eddy_printer printer = eddy_printer_for(module, EDDY_TEXT_BRIEF, &module->arena);
+  for (int i = 0; i < count; i++) {
+    const char *name = printer.names[module->body->arguments[i]->id];
+    names[i] = name ? name : eddy_arena_printf(&module->arena, "%d", i);
+  }
+  return names;
+}
+
+static eddy_text *add_file(eddy_folder *folder, const char *ending, bool needed) {
+  const char *name = eddy_arena_printf(folder->arena, "%s%s", folder->bundle.name, ending);
+  return eddy_folder_add(folder, name, needed);
+}
+
 static eddy_status ship(eddy_module *module, const eddy_ship_options *options, const char *where) {
   const char *name = options->name;
   if (!eddy_is_identifier(name) || name[0] == '_' || strlen(name) > LONGEST_NAME ||
@@ -155,25 +173,30 @@ static eddy_status ship(eddy_module *module, const eddy_ship_options *options, c
                   LONGEST_NAME);
   eddy_arena *arena = &module->arena;
   EDDY_TRY(specialize(module, options));
-  eddy_folder folder = {.module = module,
-                        .arena = arena,
-                        .name = name,
-                        .contract = eddy_contract_of(module),
-                        .bundled = EDDY_NEW(arena, bool, eddy_source_count),
-                        .searched = {.arena = arena}};
-  folder.contract.dense = folder.contract.disjoint;
-  EDDY_TRY(generate(module, &folder.code));
+  eddy_contract contract = eddy_contract_of(module);
+  contract.dense = contract.disjoint;
+  eddy_generated code;
+  EDDY_TRY(generate(module, &code));
 
-  eddy_text *code = eddy_folder_add(&folder, eddy_arena_printf(arena, "%s_code.c", name), true);
-  eddy_ship_prologue(&folder, code);
-  eddy_ship_link(&folder, folder.code.code.data, code);
-  /* The runtime pastes these names together, so its text does not show that it needs them. */
-#define AS_USE(result, service, parameters) eddy_ship_linked(&folder, "eddy_" #service);
-  EDDY_SERVICES(AS_USE)
-#undef AS_USE
-  eddy_ship_tables(&folder);
-  eddy_ship_interface(&folder, options->with_main);
-  eddy_ship_list_unneeded(&folder);
+  const eddy_source *shared = eddy_source_named(EDDY_SHARED_HEADER, strlen(EDDY_SHARED_HEADER));
+  eddy_folder folder = {.arena = arena,
+                        .bundle = {arena, name, shared->text, .referred = {.arena = arena}}};
+  eddy_shipping_plan plan = {.contract = contract,
+                             .argument_names = argument_names(module, contract.argument_count),
+                             .captures = module->captures,
+                             .sites = code.nodes,
+                             .calls_kernel = code.calls_kernel,
+                             .site_count = code.node_count};
+  plan.weights_file = eddy_ship_weights(&folder, &plan);
+
+  eddy_bundle *bundle = &folder.bundle;
+  eddy_emit_source(bundle, code.code.data, false, add_file(&folder, "_code.c", true));
+  eddy_emit_tables(bundle, &plan, add_file(&folder, "_tables.c", true));
+  eddy_emit_header(bundle, &plan, add_file(&folder, ".h", true));
+  eddy_emit_functions(bundle, &plan, add_file(&folder, ".c", true));
+  eddy_text *main_file = add_file(&folder, "_main.c", options->with_main);
+  if (main_file) eddy_emit_main(bundle, main_file);
+  eddy_ship_link(&folder);
   return write_folder(&folder, where);
 }
 

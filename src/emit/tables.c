@@ -3,22 +3,15 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "base/checksum.h"
-#include "formats/assemble.h"
-#include "formats/encoding.h"
-#include "ship/folder.h"
+#include "emit/shipped.h"
 
-enum {
-  MOST_INLINE_BYTES = 16 * 1024, /* of all arrays together, before there is a weights file */
-  SMALLEST_WEIGHT = 256,
-  LITERAL_WIDTH = 80,
-};
+enum { LITERAL_WIDTH = 80 };
 
 typedef struct {
-  eddy_folder *folder;
-  eddy_text *out, *weights;
-  eddy_text weight_rows;
-  int weight_count;
+  eddy_bundle *bundle;
+  const eddy_shipping_plan *plan;
+  eddy_text *out;
+  int next_weight;
 } tables;
 
 /* Octal escapes end by themselves, unlike hexadecimal ones, and `?` could start a trigraph. */
@@ -43,7 +36,7 @@ static void put_type(eddy_text *out, eddy_type type) {
 }
 
 static void put_types(tables *t, eddy_text *out, const eddy_type *types, int count) {
-  eddy_text_printf(out, "%s", count ? eddy_ship_linked(t->folder, "(const eddy_type[]){") : "NULL");
+  eddy_text_printf(out, "%s", count ? eddy_renamed(t->bundle, "(const eddy_type[]){") : "NULL");
   for (int i = 0; i < count; i++) {
     put_type(out, types[i]);
     eddy_text_printf(out, i + 1 < count ? ", " : "}");
@@ -61,18 +54,18 @@ static void put_integers(eddy_text *out, const int64_t *integers, int count) {
   }
 }
 
-/* Stores an array's elements, and gives the expression for their address. */
-static const char *place(tables *t, bool of_site, int index, const char *bytes, size_t size) {
-  if (t->weights && size >= SMALLEST_WEIGHT) {
-    static const char zeros[EDDY_PAYLOAD_ALIGNMENT];
-    eddy_text_append(t->weights, zeros, -t->weights->size % sizeof zeros);
-    eddy_text_printf(&t->weight_rows, "    {%d, %d, %zuu},\n", of_site, index, t->weights->size);
-    eddy_text_append(t->weights, bytes, size);
-    t->weight_count++;
+/* Prints an array's elements unless they are a weight, and gives the expression for their address.
+ */
+static const char *put_elements(tables *t, bool of_site, int index, const char *bytes,
+                                size_t size) {
+  const eddy_weights_file *file = &t->plan->weights_file;
+  const eddy_weight *next = t->next_weight < file->count ? &file->weights[t->next_weight] : NULL;
+  if (next && next->of_site == of_site && next->index == index) {
+    t->next_weight++;
     return "NULL";
   }
   const char *name =
-      eddy_arena_printf(t->folder->arena, "%s_%d", of_site ? "data" : "capture", index);
+      eddy_arena_printf(t->bundle->arena, "%s_%d", of_site ? "data" : "capture", index);
   eddy_text_printf(t->out, "static const any_elements %s[] = {", name);
   for (size_t at = 0; at < size || !at; at += 8) {
     uint64_t word = 0;
@@ -80,7 +73,7 @@ static const char *place(tables *t, bool of_site, int index, const char *bytes, 
     eddy_text_printf(t->out, "%s{0x%016" PRIx64 "},", at % 32 ? " " : "\n    ", word);
   }
   eddy_text_printf(t->out, "\n};\n\n");
-  return eddy_arena_printf(t->folder->arena, "(char *)%s", name);
+  return eddy_arena_printf(t->bundle->arena, "(char *)%s", name);
 }
 
 /* Elements are spelled as bits, so that every value is exact, and read through their own type. */
@@ -94,12 +87,12 @@ static void put_element_union(eddy_text *out) {
 }
 
 static void put_site(tables *t, int index, eddy_text *rows) {
-  const eddy_node *node = t->folder->code.nodes[index];
-  eddy_site site = eddy_node_site(node, t->folder->arena);
+  const eddy_node *node = t->plan->sites[index];
+  eddy_site site = eddy_node_site(node, t->bundle->arena);
   const char *op = eddy_ops[node->op].name, *kernel = "NULL";
-  if (site.kernel && t->folder->code.calls_kernel[index])
-    kernel = eddy_ship_linked(t->folder, "eddy_kernel_%s",
-                              eddy_is_scalar_op(node->op) ? "elementwise" : op);
+  if (site.kernel && t->plan->calls_kernel[index])
+    kernel =
+        eddy_renamed(t->bundle, "eddy_kernel_%s", eddy_is_scalar_op(node->op) ? "elementwise" : op);
   eddy_text_printf(rows, "    /* %d: %s */\n    {.kernel = %s, .op = %d, .loc = {", index, op,
                    kernel, site.op);
   put_name(rows, site.loc.file);
@@ -114,20 +107,17 @@ static void put_site(tables *t, int index, eddy_text *rows) {
   if (site.text || node->op == EDDY_OP_DATA) {
     eddy_text_printf(rows, ",\n     .text_size = %zuu, .text = ", site.text_size);
     if (node->op == EDDY_OP_DATA)
-      eddy_text_printf(rows, "%s", place(t, true, index, site.text, site.text_size));
+      eddy_text_printf(rows, "%s", put_elements(t, true, index, site.text, site.text_size));
     else
       put_string(rows, site.text, site.text_size);
   }
   eddy_text_printf(rows, "},\n");
 }
 
-static eddy_type capture_type(const eddy_folder *folder, int index) {
-  return folder->contract.parameters[folder->contract.argument_count + index].type;
-}
-
 static void put_capture(tables *t, int index, eddy_text *rows) {
-  eddy_type type = capture_type(t->folder, index);
-  const eddy_slot *value = &t->folder->module->captures[index].value;
+  const eddy_contract *contract = &t->plan->contract;
+  eddy_type type = contract->parameters[contract->argument_count + index].type;
+  const eddy_slot *value = &t->plan->captures[index].value;
   if (!eddy_is_array(type)) {
     uint64_t bits = 0;
     memcpy(&bits, value, eddy_dtypes[type.dtype].size);
@@ -136,7 +126,7 @@ static void put_capture(tables *t, int index, eddy_text *rows) {
   }
   const eddy_array *array = &value->array;
   eddy_text_printf(rows, "    {.array = {.data = %s, .dtype = %d, .rank = %d",
-                   place(t, false, index, array->data, eddy_dense_bytes(array)), type.dtype,
+                   put_elements(t, false, index, array->data, eddy_dense_bytes(array)), type.dtype,
                    type.rank);
   for (int axis = 0; axis < type.rank; axis++)
     eddy_text_printf(rows, "%s{%" PRId64 ", %" PRId64 "}", axis ? ", " : ", .dims = {",
@@ -145,7 +135,7 @@ static void put_capture(tables *t, int index, eddy_text *rows) {
 }
 
 static void put_parameter(tables *t, int index, eddy_text *rows) {
-  const eddy_parameter *parameter = &t->folder->contract.parameters[index];
+  const eddy_parameter *parameter = &t->plan->contract.parameters[index];
   eddy_text_printf(rows, "    {");
   put_name(rows, parameter->label);
   eddy_text_printf(rows, ", ");
@@ -155,26 +145,27 @@ static void put_parameter(tables *t, int index, eddy_text *rows) {
   eddy_text_printf(rows, ", %d},\n", parameter->update);
 }
 
+static void put_weight(tables *t, int index, eddy_text *rows) {
+  const eddy_weight *weight = &t->plan->weights_file.weights[index];
+  eddy_text_printf(rows, "    {%d, %d, %zuu},\n", weight->of_site, weight->index, weight->offset);
+}
+
 /* C has no empty arrays, so a table without rows is a null pointer. */
-static const char *put_table(tables *t, const char *type, const char *name, const eddy_text *rows) {
-  if (!rows->size) return "NULL";
+static const char *put_table(tables *t, const char *type, const char *name, int count,
+                             void (*put_row)(tables *t, int index, eddy_text *rows)) {
+  if (!count) return "NULL";
+  eddy_text rows = {.arena = t->bundle->arena};
+  for (int i = 0; i < count; i++) put_row(t, i, &rows);
   eddy_text_printf(t->out, "static const %s %s[] = {\n%s};\n\n",
-                   eddy_ship_linked(t->folder, "%s", type), name, rows->data);
+                   eddy_renamed(t->bundle, "%s", type), name, rows.data);
   return name;
 }
 
-static const char *put_rows(tables *t, const char *type, const char *name, int count,
-                            void (*put_row)(tables *t, int index, eddy_text *rows)) {
-  eddy_text rows = {.arena = t->folder->arena};
-  for (int i = 0; i < count; i++) put_row(t, i, &rows);
-  return put_table(t, type, name, &rows);
-}
-
 static void put_contract(tables *t) {
-  const eddy_contract *c = &t->folder->contract;
-  const char *parameters = put_rows(t, "eddy_parameter", "parameters",
-                                    c->argument_count + c->capture_count, put_parameter);
-  eddy_ship_link(t->folder, "static const eddy_contract contract = {\n", t->out);
+  const eddy_contract *c = &t->plan->contract;
+  const char *parameters = put_table(t, "eddy_parameter", "parameters",
+                                     c->argument_count + c->capture_count, put_parameter);
+  eddy_emit_renamed(t->bundle, "static const eddy_contract contract = {\n", t->out);
   eddy_text_printf(t->out,
                    "    .argument_count = %d, .capture_count = %d, .parameters = %s,\n"
                    "    .dense = %d, .disjoint = %d,\n"
@@ -187,49 +178,33 @@ static void put_contract(tables *t) {
   eddy_text_printf(t->out, "};\n\n");
 }
 
-static size_t array_bytes(const eddy_folder *folder) {
-  size_t total = 0;
-  for (int i = 0; i < folder->code.node_count; i++)
-    if (folder->code.nodes[i]->op == EDDY_OP_DATA) total += folder->code.nodes[i]->text_size;
-  for (int i = 0; i < folder->contract.capture_count; i++)
-    if (eddy_is_array(capture_type(folder, i)))
-      total += eddy_dense_bytes(&folder->module->captures[i].value.array);
-  return total;
-}
-
-void eddy_ship_tables(eddy_folder *folder) {
-  eddy_arena *arena = folder->arena;
-  folder->has_weights = array_bytes(folder) > MOST_INLINE_BYTES;
-  const char *weights_name = eddy_arena_printf(arena, "%s.weights", folder->name);
-  tables t = {folder,
-              eddy_folder_add(folder, eddy_arena_printf(arena, "%s_tables.c", folder->name), true),
-              eddy_folder_add(folder, weights_name, folder->has_weights),
-              {.arena = arena},
-              0};
-  eddy_ship_link(folder,
-                 "#include \"call/shipped.h\"\n#include \"runtime/kernels.h\"\n\n"
-                 "eddy_entry " EDDY_SHIPPED_ENTRY ";\n\n",
-                 t.out);
+void eddy_emit_tables(eddy_bundle *bundle, const eddy_shipping_plan *plan, eddy_text *out_text) {
+  tables t = {bundle, plan, out_text, 0};
+  const eddy_weights_file *file = &plan->weights_file;
+  eddy_emit_renamed(bundle,
+                    "#include \"call/shipped.h\"\n#include \"runtime/kernels.h\"\n\n"
+                    "eddy_entry " EDDY_SHIPPED_ENTRY ";\n\n",
+                    t.out);
   put_element_union(t.out);
   put_contract(&t);
-  const char *sites = put_rows(&t, "eddy_site", "sites", folder->code.node_count, put_site);
+  const char *sites = put_table(&t, "eddy_site", "sites", plan->site_count, put_site);
   const char *captures =
-      put_rows(&t, "eddy_slot", "captures", folder->contract.capture_count, put_capture);
-  const char *weights = put_table(&t, "eddy_weight", "weights", &t.weight_rows);
+      put_table(&t, "eddy_slot", "captures", plan->contract.capture_count, put_capture);
+  const char *weights = put_table(&t, "eddy_weight", "weights", file->count, put_weight);
 
-  eddy_ship_link(folder,
-                 "const eddy_shipment eddy_shipped = {\n"
-                 "    .entry = " EDDY_SHIPPED_ENTRY ", .contract = &contract,\n",
-                 t.out);
+  eddy_emit_renamed(bundle,
+                    "const eddy_shipment eddy_shipped = {\n"
+                    "    .entry = " EDDY_SHIPPED_ENTRY ", .contract = &contract,\n",
+                    t.out);
   eddy_text_printf(t.out,
                    "    .name = \"%s\", .captures = %s,\n    .sites = %s, .site_count = %d,\n"
                    "    .weights = %s, .weight_count = %d,\n",
-                   folder->name, captures, sites, folder->code.node_count, weights, t.weight_count);
-  if (t.weights)
+                   bundle->name, captures, sites, plan->site_count, weights, file->count);
+  if (file->name)
     eddy_text_printf(t.out,
                      "    .read_weights = %s, .weights_name = \"%s\",\n"
                      "    .weights_size = %zuu, .weights_checksum = 0x%" PRIx64 ",\n",
-                     eddy_ship_linked(folder, "eddy_read_weights"), weights_name, t.weights->size,
-                     eddy_checksum(t.weights->data, t.weights->size));
+                     eddy_renamed(bundle, "eddy_read_weights"), file->name, file->size,
+                     file->checksum);
   eddy_text_printf(t.out, "};\n");
 }

@@ -3,12 +3,11 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "ir/print.h"
-#include "ship/folder.h"
+#include "emit/shipped.h"
 
 typedef struct {
-  eddy_folder *folder;
-  const char **names; /* of the parameters, all different */
+  eddy_bundle *bundle;
+  const eddy_shipping_plan *plan;
 } interface;
 
 /* Appends a template in which $ is the program's name, and ~ is the prefix of the runtime. */
@@ -16,9 +15,9 @@ static void put(const interface *in, eddy_text *out, const char *pattern) {
   for (const char *at = pattern; *at;) {
     size_t size = 1 + strspn(at + 1, "abcdefghijklmnopqrstuvwxyz_");
     if (*at == '~')
-      eddy_text_printf(out, "%s", eddy_ship_linked(in->folder, "eddy_%.*s", (int)size - 1, at + 1));
+      eddy_text_printf(out, "%s", eddy_renamed(in->bundle, "eddy_%.*s", (int)size - 1, at + 1));
     else if (*at == '$')
-      eddy_text_printf(out, "%s%.*s", in->folder->name, (int)size - 1, at + 1);
+      eddy_text_printf(out, "%s%.*s", in->bundle->name, (int)size - 1, at + 1);
     else
       eddy_text_append(out, at, size);
     at += size;
@@ -34,11 +33,11 @@ static bool needs_shape(const eddy_parameter *parameter) {
 }
 
 static void put_run_prototype(const interface *in, eddy_text *out) {
-  const eddy_contract *contract = &in->folder->contract;
+  const eddy_contract *contract = &in->plan->contract;
   put(in, out, "eddy_fault *$_program_run(\n    $_program *program,\n");
   for (int i = 0; i < contract->argument_count; i++) {
     const eddy_parameter *p = &contract->parameters[i];
-    const char *element = eddy_dtypes[p->type.dtype].c_type, *name = in->names[i];
+    const char *element = eddy_dtypes[p->type.dtype].c_type, *name = in->plan->argument_names[i];
     if (eddy_is_list(p->type)) {
       eddy_text_printf(out, "    eddy_tensor in_%s, /* a list of %s */\n", name, element);
     } else if (eddy_is_scalar(p->type)) {
@@ -57,7 +56,7 @@ static void put_run_prototype(const interface *in, eddy_text *out) {
 }
 
 static void put_outputs(const interface *in, eddy_text *out) {
-  const eddy_contract *contract = &in->folder->contract;
+  const eddy_contract *contract = &in->plan->contract;
   put(in, out, "/* The results, in order. Arrays are in C order. */\ntypedef struct {\n");
   for (int i = 0; i < contract->result_count; i++) {
     eddy_type type = contract->results[i];
@@ -78,7 +77,7 @@ static void put_outputs(const interface *in, eddy_text *out) {
 
 static void put_header(const interface *in, eddy_text *out) {
   put(in, out, "#ifndef EDDY_SHIPPED_$_H\n#define EDDY_SHIPPED_$_H\n\n");
-  eddy_ship_link(in->folder, "#include \"eddy_data.h\"\n\n", out);
+  eddy_emit_renamed(in->bundle, "#include \"eddy_data.h\"\n\n", out);
   put(in, out,
       "#ifdef __cplusplus\nextern \"C\" {\n#endif\n\n"
       "/* A function that can fail returns NULL, or a fault for the caller to free. Whatever\n"
@@ -86,12 +85,12 @@ static void put_header(const interface *in, eddy_text *out) {
       "void $_fault_free(eddy_fault *fault);\n"
       "void $_results_free(eddy_results *results);\n\n");
   put(in, out,
-      eddy_contract_keeps_state(&in->folder->contract)
+      eddy_contract_keeps_state(&in->plan->contract)
           ? "/* It keeps state from run to run, so each thread needs its own. */\n"
           : "/* It keeps no state, so any number of threads may run one at once. */\n");
   put(in, out, "typedef struct $_program $_program;\n\n");
   put(in, out,
-      in->folder->has_weights
+      in->plan->weights_file.name
           ? "/* Reads the weights; a NULL path means $.weights in the working directory. */\n"
           : "/* This program needs no weights file, so pass NULL. */\n");
   put(in, out,
@@ -112,8 +111,8 @@ static void put_header(const interface *in, eddy_text *out) {
 }
 
 static void put_argument(const interface *in, int index, eddy_text *out) {
-  const eddy_parameter *p = &in->folder->contract.parameters[index];
-  const char *name = in->names[index];
+  const eddy_parameter *p = &in->plan->contract.parameters[index];
+  const char *name = in->plan->argument_names[index];
   if (eddy_is_list(p->type)) {
     eddy_text_printf(out, "      in_%s,\n", name);
     return;
@@ -124,12 +123,12 @@ static void put_argument(const interface *in, int index, eddy_text *out) {
     eddy_text_printf(out, ", .shape = shape_%s", name);
   else if (p->type.rank)
     eddy_text_printf(out, ",\n       .shape = %s.contract->parameters[%d].sizes",
-                     eddy_ship_linked(in->folder, "eddy_shipped"), index);
+                     eddy_renamed(in->bundle, "eddy_shipped"), index);
   eddy_text_printf(out, "},\n");
 }
 
 static void put_result(const interface *in, int i, eddy_text *out) {
-  eddy_type type = in->folder->contract.results[i];
+  eddy_type type = in->plan->contract.results[i];
   const char *value = eddy_arena_printf(out->arena, "out->memory->values[%d]", i);
   if (eddy_is_list(type) && !is_vector(type))
     eddy_text_printf(out, "  out->r%d = %s;\n", i, value);
@@ -143,9 +142,9 @@ static void put_result(const interface *in, int i, eddy_text *out) {
 }
 
 static void put_functions(const interface *in, eddy_text *out) {
-  const eddy_contract *contract = &in->folder->contract;
+  const eddy_contract *contract = &in->plan->contract;
   put(in, out, "#include \"$.h\"\n\n#include <string.h>\n\n");
-  eddy_ship_link(in->folder, "#include \"call/fault.h\"\n#include \"call/shipped.h\"\n\n", out);
+  eddy_emit_renamed(in->bundle, "#include \"call/fault.h\"\n#include \"call/shipped.h\"\n\n", out);
   put(in, out,
       "extern const ~shipment ~shipped;\n\n"
       "void $_fault_free(eddy_fault *fault) { ~fault_destroy(fault); }\n\n"
@@ -177,26 +176,18 @@ static void put_functions(const interface *in, eddy_text *out) {
   put(in, out, "  return NULL;\n}\n");
 }
 
-static eddy_text *add_file(eddy_folder *folder, const char *ending, bool needed) {
-  return eddy_folder_add(folder, eddy_arena_printf(folder->arena, "%s%s", folder->name, ending),
-                         needed);
+void eddy_emit_header(eddy_bundle *bundle, const eddy_shipping_plan *plan, eddy_text *out_text) {
+  put_header(&(interface){bundle, plan}, out_text);
 }
 
-void eddy_ship_interface(eddy_folder *folder, bool with_main) {
-  int count = folder->contract.argument_count;
-  interface in = {folder, EDDY_NEW(folder->arena, const char *, count)};
-  eddy_printer printer = eddy_printer_for(folder->module, EDDY_TEXT_BRIEF, folder->arena);
-  for (int i = 0; i < count; i++) {
-    const char *name = printer.names[folder->module->body->arguments[i]->id];
-    in.names[i] = name ? name : eddy_arena_printf(folder->arena, "%d", i);
-  }
-  put_header(&in, add_file(folder, ".h", true));
-  put_functions(&in, add_file(folder, ".c", true));
-  eddy_text *main_file = add_file(folder, "_main.c", with_main);
-  if (!main_file) return;
-  eddy_ship_link(folder,
-                 "#include \"call/shipped.h\"\n\nextern const eddy_shipment eddy_shipped;\n\n"
-                 "int main(int argc, char **argv) {\n"
-                 "  return eddy_shipped_main(&eddy_shipped, __FILE__, argc, argv);\n}\n",
-                 main_file);
+void eddy_emit_functions(eddy_bundle *bundle, const eddy_shipping_plan *plan, eddy_text *out_text) {
+  put_functions(&(interface){bundle, plan}, out_text);
+}
+
+void eddy_emit_main(eddy_bundle *bundle, eddy_text *out_text) {
+  eddy_emit_renamed(bundle,
+                    "#include \"call/shipped.h\"\n\nextern const eddy_shipment eddy_shipped;\n\n"
+                    "int main(int argc, char **argv) {\n"
+                    "  return eddy_shipped_main(&eddy_shipped, __FILE__, argc, argv);\n}\n",
+                    out_text);
 }
