@@ -163,6 +163,8 @@ class _Recording:
             return None
         if isinstance(leaf, Choice):
             refuse("the type of a differentiated argument depends on the path", "give it one type")
+        if isinstance(leaf, List) and not _is_float(leaf) and current().memory.optional:
+            refuse("a differentiated container has entered as data", "pass an array")
         if not _is_float(leaf):
             raise TypeError(
                 f"a gradient is taken with respect to floats, but an argument is {_describe(leaf)};"

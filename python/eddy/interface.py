@@ -167,7 +167,9 @@ def read(module: _core.Module) -> tuple[inspect.Signature, Variant]:
         result = _decode(described["result"])
         writes = [Write(*_decode(each)) for each in described["writes"]]
         variant = Variant(module, steps, described["inputs"], described["distinct"], result, writes)
-        variant.compared = [(list(at), str(name), int(line)) for at, name, line in described.get("compared", ())]
+        variant.compared = [
+            (list(at), str(name), int(line)) for at, name, line in described.get("compared", ())
+        ]
         for name, encoded in dict(described.get("exceptions", ())).items():
             raised = _decode(encoded)
             cls, attributes = raised if isinstance(raised, tuple) else (raised, ())

@@ -25,7 +25,7 @@ class _Claims:
         self.mutex = threading.Lock()
         self.released = threading.Condition(self.mutex)
         self.owners: dict[Hashable, int] = {}
-        self.last = threading.get_ident()  # the thread that released some last
+        self.last = threading.get_ident()  # the thread that took or released some last
         self.waiting = 0
 
     def acquire(self, keys: Sequence[Hashable]) -> tuple[list[Hashable], bool]:
@@ -36,7 +36,8 @@ class _Claims:
             if any(key in self.owners for key in new):
                 self._wait(new, me)
             self.owners.update(dict.fromkeys(new, me))
-            return new, bool(new) and self.last != me
+            is_stale, self.last = bool(new) and self.last != me, me
+            return new, is_stale
 
     def _wait(self, keys: list[Hashable], me: int) -> None:
         # A thread that waits holds nothing, so there is no deadlock.

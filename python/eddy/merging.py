@@ -9,6 +9,7 @@ from collections.abc import Mapping, MutableMapping
 from typing import Any
 
 from eddy import _core
+from eddy.staging.stage import UNBOUND
 
 
 def merge(target: Any, before: list[Any], after: Any) -> None:
@@ -16,8 +17,10 @@ def merge(target: Any, before: list[Any], after: Any) -> None:
     if isinstance(target, list):
         _core.merge_list(target, before, after)
     elif isinstance(target, set):
-        target.difference_update(set(before) - after)
-        target.update(after.difference(before))
+        old = {member: member for member in before}
+        new = {m for m in after if m not in old or not _core.is_same_value(old[m], m)}
+        target.difference_update(old.keys() - (after - new))  # 3.0 may have replaced 3
+        target.update(new)
     elif isinstance(target, dict):
         _merge_entries(target, dict(before), after)
     else:
@@ -29,6 +32,7 @@ def _merge_entries(
 ) -> None:
     # Keys from the first that is out of its old order have been taken out and put in again.
     in_order = iter(before)
+    after = {key: value for key, value in after.items() if value is not UNBOUND}
     for key in before.keys() - after.keys():
         target.pop(key, None)
     for key, value in after.items():

@@ -29,11 +29,15 @@ from eddy.staging.outbox import ADDED, ITSELF, WHOLE, Latest, Post
 from eddy.staging.patterns import ListOf, Pattern
 from eddy.staging.schemas import Encoding
 from eddy.staging.stage import UNBOUND, Location, Memory, Restart, Stage, refuse
-from eddy.staging.standins import List
+from eddy.staging.standins import Choice, List
 from eddy.staging.views import refuse_equal_views
 
 MOST_ATTEMPTS = 1000
 _FRAMES_FOR_STAGING = 8000
+_STORES_ARE_LOST = (
+    "A Program that raises leaves attributes, dict entries and lists of fixed length as they were"
+    " before the call. A function under eddy.jit keeps the stores that it has made."
+)
 _lock = locks.Lock()  # the recursion limit is shared by all threads
 
 
@@ -88,7 +92,8 @@ class Variant:
                 read, parent, key, _, _ = self.steps[step]
                 is_of_class = read == Read.ENTRY and self.steps[parent].key == "__dict__"
                 holder = self.steps[parent].parent if is_of_class else parent
-                found.append((step, None) if in_place else (holder, key))
+                if read != Read.UNWRAP:  # what an adapter lends is new at each call
+                    found.append((step, None) if in_place else (holder, key))
         return found
 
     @functools.cached_property
@@ -145,7 +150,9 @@ class Variant:
         builder = results.Builder(values)
         try:
             flat = iter(execute(*map(values.__getitem__, self.inputs)))
-        except BaseException:
+        except BaseException as error:
+            if self.writes and not self.outbox:
+                error.add_note(_STORES_ARE_LOST)
             self._merge_objects(builder)
             for post in self.outbox(values) if self.outbox else ():  # the stores before it
                 self._deliver(post, builder)
@@ -195,8 +202,7 @@ class Variant:
         if write.in_place:
             items = self._items.get(write.step, ())
             if type(holder) is not list:
-                present = {key: value for key, value in new.items() if value is not UNBOUND}
-                merge(holder, [(self.steps[at].key, values[at]) for at in items], present)
+                merge(holder, [(self.steps[at].key, values[at]) for at in items], new)
             elif new is not holder:  # a list that was an input has been merged already
                 merge(holder, [values[at] for at in items], new)
         elif read == Read.ATTRIBUTE or type(holder) is dict:
@@ -283,6 +289,8 @@ def _held_twice(capture: Capture, roots: Sequence[Any]) -> list[Any]:
     found = []
 
     def visit(value: Any) -> None:
+        for alternative in value.possible().values() if isinstance(value, Choice) else ():
+            visit(alternative)
         is_new = is_mutable(value) and capture.origin(value) is None
         if is_new:
             visits[id(value)] = visits.get(id(value), 0) + 1

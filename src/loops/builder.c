@@ -24,7 +24,25 @@ void eddy_link_stmt(eddy_stmts *list, eddy_stmt *stmt) {
   list->last = stmt;
 }
 
+static int operand_count(eddy_stmt_kind kind) {
+  switch (kind) {
+  case EDDY_STMT_REPEAT:
+  case EDDY_STMT_BREAK:
+  case EDDY_STMT_CONTINUE:
+  case EDDY_STMT_VERSIONED: return 0;
+  case EDDY_STMT_ASSIGN: return 2;
+  case EDDY_STMT_CHECK:
+  case EDDY_STMT_TRIPS: return 3;
+  case EDDY_STMT_FOR:
+  case EDDY_STMT_NEST:
+  case EDDY_STMT_CALL: return EDDY_STMT_OPERANDS;
+  default: return 1;
+  }
+}
+
 eddy_stmt *eddy_append(eddy_lir *lir, eddy_stmt stmt) {
+  /* Initialising a short member of a union leaves the rest of the union unspecified. */
+  for (int i = operand_count(stmt.kind); i < EDDY_STMT_OPERANDS; i++) stmt.operands[i] = NULL;
   eddy_stmt *made = eddy_arena_copy(lir->arena, &stmt, sizeof stmt);
   eddy_link_stmt(lir->open[lir->depth - 1], made);
   return made;
@@ -102,5 +120,5 @@ eddy_stmt *eddy_open_for(eddy_lir *lir, eddy_expr begin, eddy_expr end, int64_t 
   const eddy_var *counter = eddy_new_var(lir, eddy_value_of(EDDY_I64), EDDY_VAR_COUNTER);
   return eddy_open_stmt(lir, (eddy_stmt){EDDY_STMT_FOR, .var = counter,
                                          .loop = {begin, end, eddy_int(lir, step),
-                                                  is_vector ? is_vector : eddy_int(lir, 0)}});
+                                                  is_vector ? is_vector : eddy_int(lir, 0), NULL}});
 }

@@ -262,7 +262,7 @@ static inline eddy_expr eddy_minus(eddy_lir *lir, eddy_expr a, eddy_expr b) {
   return eddy_operate(lir, EDDY_MINUS, a, b);
 }
 
-static inline eddy_expr eddy_product(eddy_lir *lir, eddy_expr a, eddy_expr b) {
+static inline eddy_expr eddy_multiply(eddy_lir *lir, eddy_expr a, eddy_expr b) {
   return eddy_operate(lir, EDDY_TIMES, a, b);
 }
 

@@ -5,15 +5,16 @@
 
 static void open_counted(eddy_lir *lir, const eddy_stmt *trips, eddy_expr begin) {
   eddy_stmt *loop = eddy_append(
-      lir, (eddy_stmt){EDDY_STMT_FOR, .var = trips->var, .body = trips->body, .line = trips->line,
-                       .loop = {begin, trips->trips.limit, eddy_int(lir, 1), eddy_int(lir, 0)}});
+      lir,
+      (eddy_stmt){EDDY_STMT_FOR, .var = trips->var, .body = trips->body, .line = trips->line,
+                  .loop = {begin, trips->trips.limit, eddy_int(lir, 1), eddy_int(lir, 0), NULL}});
   eddy_open(lir, &loop->body);
 }
 
 static void lower_brief(eddy_lir *lir, const eddy_stmt *trips) {
   open_counted(lir, trips, eddy_int(lir, 0));
   eddy_close(lir);
-  EDDY_DO(lir, CHARGE, eddy_product(lir, eddy_let(lir, trips->trips.limit), trips->trips.work));
+  EDDY_DO(lir, CHARGE, eddy_multiply(lir, eddy_let(lir, trips->trips.limit), trips->trips.work));
   EDDY_DO(lir, POLL, NULL);
 }
 

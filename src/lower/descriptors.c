@@ -56,7 +56,7 @@ void eddy_make_dense(eddy_lowering *l, eddy_descriptor *array) {
   array->strides = EDDY_NEW(l->lir->arena, eddy_expr, array->type.rank);
   for (int axis = array->type.rank - 1; axis >= 0; axis--) {
     array->strides[axis] = stride;
-    stride = eddy_product(l->lir, stride, array->sizes[axis]);
+    stride = eddy_multiply(l->lir, stride, array->sizes[axis]);
   }
   array->is_dense = true;
 }

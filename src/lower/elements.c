@@ -38,7 +38,7 @@ static eddy_expr load(eddy_lowering *l, const eddy_descriptor *array, const eddy
     eddy_expr stride = array->strides[axis];
     if (stride->is_likely_one && is_innermost(l, index[axis]))
       stride = speculate(l, stride, one, one, stride);
-    offset = eddy_plus(lir, offset, eddy_product(lir, index[axis], stride));
+    offset = eddy_plus(lir, offset, eddy_multiply(lir, index[axis], stride));
   }
   return eddy_load(lir, array->value, offset, kind);
 }
@@ -117,7 +117,7 @@ eddy_expr eddy_element(eddy_lowering *l, const eddy_value *value, const eddy_exp
     eddy_expr size = array->sizes[axis];
     own[axis] = eddy_is_exactly(size, 1) ? zero : index[axis];
     if (eddy_is_known(size) || eddy_same_size(size, sizes[axis])) continue;
-    eddy_expr general = eddy_product(lir, index[axis], eddy_broadcast_step(lir, size));
+    eddy_expr general = eddy_multiply(lir, index[axis], eddy_broadcast_step(lir, size));
     own[axis] = eddy_shortened(l, size->is_likely_one
                                       ? speculate(l, size, eddy_int(lir, 1), zero, general)
                                       : speculate(l, size, sizes[axis], index[axis], general));
@@ -192,7 +192,7 @@ static eddy_expr compute(eddy_lowering *l, const eddy_node *node, const eddy_exp
     parts[axis] = map->offset;
     for (int i = 0; i < map->count; i++)
       parts[axis] =
-          eddy_plus(lir, parts[axis], eddy_product(lir, index[map->axes[i]], map->steps[i]));
+          eddy_plus(lir, parts[axis], eddy_multiply(lir, index[map->axes[i]], map->steps[i]));
     parts[axis] = eddy_shortened(l, parts[axis]);
   }
   return element_at(l, first, parts);

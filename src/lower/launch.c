@@ -37,8 +37,8 @@ static eddy_expr share_out(eddy_lir *lir, const eddy_nest *nest, eddy_schedule *
   if (in_bands && is_at_most(size, 2 * EDDY_BAND - 1)) return NULL;
   eddy_expr band = eddy_int(lir, in_bands ? EDDY_BAND : 1);
   s->part = EDDY_CALL_OF(lir, PART, NULL);
-  s->begin = eddy_product(lir, EDDY_CALL_OF(lir, BEGIN, NULL), band);
-  s->end = eddy_product(lir, EDDY_CALL_OF(lir, END, NULL), band);
+  s->begin = eddy_multiply(lir, EDDY_CALL_OF(lir, BEGIN, NULL), band);
+  s->end = eddy_multiply(lir, EDDY_CALL_OF(lir, END, NULL), band);
   if (in_bands) s->end = EDDY_CALL_OF(lir, LEAST, s->end, size);
   return eddy_operate(lir, EDDY_OVER, eddy_plus(lir, size, eddy_int(lir, band->value - 1)), band);
 }
@@ -78,8 +78,8 @@ void eddy_lower_nest(eddy_lowering *l, const eddy_nest *nest) {
   eddy_lir *lir = l->lir;
   eddy_expr count = eddy_count_of(l, nest->sizes, nest->rank), one = eddy_int(lir, 1);
   if (eddy_is_exactly(count, 0) && nest->reduced < 0) return;
-  eddy_expr cost = eddy_product(lir, count, eddy_int(lir, nest->cost));
-  eddy_expr work = eddy_product(lir, cost, eddy_int(lir, eddy_widest_item(nest)));
+  eddy_expr cost = eddy_multiply(lir, count, eddy_int(lir, nest->cost));
+  eddy_expr work = eddy_multiply(lir, cost, eddy_int(lir, eddy_widest_item(nest)));
   bool is_inline = is_at_most(count, ALWAYS_INLINE) ||
                    (!l->is_long && is_at_most(count, MOST_INLINE) && is_at_most(cost, MOST_INLINE));
   eddy_schedule s = eddy_schedule_for(l, nest, false);

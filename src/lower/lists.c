@@ -12,7 +12,7 @@ static eddy_expr item_at(eddy_lowering *l, const eddy_value *list, eddy_expr ind
                         ? eddy_int(lir, count * eddy_dtypes[type.dtype].size)
                         : EDDY_CALL_OF(lir, ITEM_BYTES, eddy_expr_of(l, list));
   return eddy_plus(lir, EDDY_CALL_OF(lir, ITEMS, eddy_expr_of(l, list)),
-                   eddy_product(lir, index, bytes));
+                   eddy_multiply(lir, index, bytes));
 }
 
 static eddy_expr length_of(eddy_lowering *l, const eddy_value *list) {
@@ -78,7 +78,7 @@ static void lower_packed_join(eddy_lowering *l, const eddy_node *node) {
   eddy_descriptor joined = eddy_new_descriptor(l, result);
   for (int axis = 0; axis < plan->item->type.rank; axis++)
     joined.sizes[axis + stacks] = eddy_int(lir, plan->item->sizes[axis]);
-  joined.sizes[0] = stacks ? length : eddy_product(lir, length, joined.sizes[0]);
+  joined.sizes[0] = stacks ? length : eddy_multiply(lir, length, joined.sizes[0]);
   if (list->block == node->block && plan->last_use == 2 * l->block->position) {
     joined.buffer = eddy_let(lir, EDDY_CALL_OF(lir, STORAGE, eddy_expr_of(l, list)));
     joined.is_owner = true;

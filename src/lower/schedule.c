@@ -69,7 +69,7 @@ eddy_schedule eddy_schedule_for(eddy_lowering *l, const eddy_nest *nest, bool is
   s.is_flat = !is_plain && long_axes > 1 && can_flatten(l, nest);
   if (s.is_flat) {
     for (int axis = 0; axis < last; axis++) {
-      s.sizes[last] = eddy_product(l->lir, s.sizes[last], s.sizes[axis]);
+      s.sizes[last] = eddy_multiply(l->lir, s.sizes[last], s.sizes[axis]);
       s.sizes[axis] = eddy_int(l->lir, 1);
     }
   }

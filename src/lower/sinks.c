@@ -143,7 +143,7 @@ static void lower_concat(eddy_lowering *l, const eddy_node *node) {
     part.sizes = eddy_input(l, node, i)->sizes;
     part.is_dense = along == 0;
     eddy_copy_into(l, node->operands[i], part, (eddy_access){result, false, true});
-    eddy_expr skipped = eddy_product(lir, part.sizes[along], whole.strides[along]);
+    eddy_expr skipped = eddy_multiply(lir, part.sizes[along], whole.strides[along]);
     part.value = eddy_let(lir, eddy_plus(lir, part.value, skipped));
   }
 }

@@ -98,10 +98,10 @@ static void apply_to_memory(eddy_lowering *l, const eddy_descriptor *from, eddy_
   for (int axis = 0; axis < view->type.rank; axis++) strides[axis] = offset;
   for (int axis = 0; axis < from->type.rank; axis++) {
     const eddy_axis_map *map = &view->map[axis];
-    offset = eddy_plus(lir, offset, eddy_product(lir, map->offset, from->strides[axis]));
+    offset = eddy_plus(lir, offset, eddy_multiply(lir, map->offset, from->strides[axis]));
     for (int i = 0; i < map->count; i++)
       strides[map->axes[i]] = eddy_plus(lir, strides[map->axes[i]],
-                                        eddy_product(lir, map->steps[i], from->strides[axis]));
+                                        eddy_multiply(lir, map->steps[i], from->strides[axis]));
   }
   for (int axis = 0; axis < view->type.rank; axis++)
     strides[axis] = eddy_shortened(l, strides[axis]);

@@ -117,7 +117,7 @@ static bool import_list(const importer *in, eddy_type type, PyObject *object,
     list = copy_list(in, type, PyTuple_GET_ITEM(pair, 1));
   PyObject *address = pair && list ? PyLong_FromVoidPtr(list) : NULL;
   bool recorded = address && record(&call->lists_by_object, key, address) &&
-                  record(&call->objects_by_list, address, object) &&
+                  record(&call->exported, address, object) &&
                   (!in->written || record(&call->written_lists, address, pair));
   Py_XDECREF(pair);
   Py_XDECREF(address);
@@ -150,6 +150,6 @@ void eddy_py_end_loans(eddy_py_call *call) {
   }
   if (call->loans != call->few_loans) PyMem_Free(call->loans);
   Py_XDECREF(call->lists_by_object);
-  Py_XDECREF(call->objects_by_list);
+  Py_XDECREF(call->exported);
   Py_XDECREF(call->written_lists);
 }

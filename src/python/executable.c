@@ -93,7 +93,7 @@ bool eddy_py_run(eddy_py_executable *executable, PyObject *const *arguments,
   call.loans = call.few_loans;
   call.loan_room = EDDY_PY_FEW;
   call.needs_mirrors = false;
-  call.lists_by_object = call.objects_by_list = call.written_lists = NULL;
+  call.lists_by_object = call.exported = call.written_lists = NULL;
   eddy_host host = eddy_py_host(&call);
   eddy_run_init(&call.run, &host);
 

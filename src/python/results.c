@@ -77,12 +77,28 @@ static PyObject *view_of_loan(const eddy_py_loan *loan, const eddy_array *view) 
                          Py_NewRef(loan->object));
 }
 
+static PyObject *export_owned(eddy_py_call *call, const eddy_array *view) {
+  PyObject *owner = owner_of(&call->run, view->buffer);
+  return owner ? eddy_py_view(view, owner) : NULL;
+}
+
+/* An array that is reached twice, as in `[a] * n`, is one object. */
+static PyObject *export_shared(eddy_py_call *call, const eddy_array *view) {
+  if (!call->exported && !(call->exported = PyDict_New())) return NULL;
+  PyObject *key = Py_BuildValue("Niy#", PyLong_FromVoidPtr(view->data), 2 * view->dtype + view->read_only,
+                                view->dims, (Py_ssize_t)(view->rank * sizeof *view->dims));
+  if (!key) return NULL;
+  PyObject *array = Py_XNewRef(PyDict_GetItem(call->exported, key));
+  if (!array && (array = export_owned(call, view)) && PyDict_SetItem(call->exported, key, array) < 0)
+    Py_CLEAR(array);
+  Py_DECREF(key);
+  return array;
+}
+
 static PyObject *export_array(eddy_py_call *call, eddy_type type, const eddy_array *view,
                               bool is_view) {
-  if (view->buffer) {
-    PyObject *owner = owner_of(&call->run, view->buffer);
-    return owner ? eddy_py_view(view, owner) : NULL;
-  }
+  if (view->buffer)
+    return is_view || view->buffer->references == 1 ? export_owned(call, view) : export_shared(call, view);
   const eddy_py_loan *loan = is_view ? NULL : find_loan(call, view, is_whole);
   if (loan) return Py_NewRef(loan->object);
   if (eddy_array_count(view) == 0) return eddy_py_copy(type, view);
@@ -104,12 +120,12 @@ static PyObject *export_items(eddy_py_call *call, const eddy_list *list) {
 /* A list that is reached twice is one object. */
 static PyObject *export_list(eddy_py_call *call, eddy_list *list) {
   if (list->buffer->references == 1 && !call->lists_by_object) return export_items(call, list);
-  if (!call->objects_by_list && !(call->objects_by_list = PyDict_New())) return NULL;
+  if (!call->exported && !(call->exported = PyDict_New())) return NULL;
   PyObject *address = PyLong_FromVoidPtr(list);
   if (!address) return NULL;
-  PyObject *items = Py_XNewRef(PyDict_GetItem(call->objects_by_list, address));
+  PyObject *items = Py_XNewRef(PyDict_GetItem(call->exported, address));
   if (!items && (items = export_items(call, list)) &&
-      PyDict_SetItem(call->objects_by_list, address, items) < 0)
+      PyDict_SetItem(call->exported, address, items) < 0)
     Py_CLEAR(items);
   Py_DECREF(address);
   return items;

@@ -154,17 +154,22 @@ static void rewrite_statements(eddy_rewriter *w, const eddy_syn *statements, siz
   eddy_tree_leave(w->tree, outer);
 }
 
-/* Gives a cell to each variable that a block or an inner function may reach before any store. */
+/* Gives a cell to each variable that a block or an inner function may reach before any store. One
+   that no read can find unbound starts as UNREAD, which leaves no trace where paths join. */
 static void write_prologue(eddy_tree *tree, const eddy_syn_scope *scope, eddy_syn *out) {
   eddy_syn *unbound = EMPTY(tree);
+  eddy_syn *unread = EMPTY(tree);
   eddy_syn *captured = EMPTY(tree);
   for (const eddy_syn_variable *variable = scope->variables; variable; variable = variable->next) {
     if (variable->is_captured) eddy_syn_push(tree, captured, eddy_build_load(tree, variable->name));
     if (!variable->is_parameter && (variable->is_captured || variable->needs_initial_value))
-      eddy_syn_push(tree, unbound, eddy_build_store(tree, variable->name));
+      eddy_syn_push(tree, variable->is_captured || variable->is_checked ? unbound : unread,
+                    eddy_build_store(tree, variable->name));
   }
   if (unbound->count)
     eddy_syn_push(tree, out, NODE(tree, Assign, eddy_build_runtime(tree, "UNBOUND"), unbound));
+  if (unread->count)
+    eddy_syn_push(tree, out, NODE(tree, Assign, eddy_build_runtime(tree, "UNREAD"), unread));
   const eddy_syn *keywords = scope->function->Function.args->arguments.kwarg;
   if (keywords) /* a new dict, which the runtime has not seen being made */
     eddy_syn_push(

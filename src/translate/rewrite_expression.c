@@ -35,6 +35,7 @@ eddy_syn *eddy_rewrite_read(eddy_rewriter *w, const eddy_syn *name) {
   if (!name->variable) return RUNTIME(tree, "load_global", NODE(tree, Constant, id));
   if (name->variable->owner != w->scope) return RUNTIME(tree, "load_cell", cell_of(tree, name));
   record_use(name->variable);
+  name->variable->is_checked |= name->maybe_unbound;
   eddy_syn *read = eddy_build_load(tree, id);
   return name->maybe_unbound ? RUNTIME(tree, "bound", read, NODE(tree, Constant, id)) : read;
 }

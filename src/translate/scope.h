@@ -24,6 +24,7 @@ typedef struct eddy_syn_variable {
   bool escapes;     /* ... at a time that the analysis cannot see, so it is always live */
   bool is_volatile; /* evaluating an expression may rebind it */
   bool is_deleted;
+  bool is_checked; /* a read tests that it is bound */
 
   /* Whether it is a list that becomes a tensor array. */
   size_t stores, stores_of_empty_list;

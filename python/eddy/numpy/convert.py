@@ -28,7 +28,6 @@ from eddy.staging import lists, objects
 from eddy.staging.calls import Undecided, implements
 from eddy.staging.control import branch, distribute, each
 from eddy.staging.iteration import Range, Variable, list_of, walk
-from eddy.staging.joins import Join
 from eddy.staging.loops import loop
 from eddy.staging.patterns import NOTHING, ListOf, Nest, OneOf, Pattern, Slot
 from eddy.staging.stage import current, python, refuse
@@ -194,7 +193,7 @@ def with_column(
 
         return use(collect(count, lambda position: each(make(position), checked)))
 
-    return branch(count > 0, lambda: each(make(0), like), if_empty, Join.EXACT)
+    return branch(count > 0, lambda: each(make(0), like), if_empty)
 
 
 def stacked(column: Value) -> Any:
@@ -331,7 +330,7 @@ def array(
         return at_least(x, static_int(ndmin, "ndmin"))
 
     if isinstance(object, List):
-        return each(_from_any_list(object, dtype), finish, Join.EXACT)
+        return each(_from_any_list(object, dtype), finish)
     return finish(object if isinstance(object, Array) else array_of(object, dtype))
 
 

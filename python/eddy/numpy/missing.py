@@ -11,7 +11,7 @@ import numpy as np
 from eddy.numpy import reductions
 from eddy.numpy.arguments import deliver, dtype_of, output, require, require_array
 from eddy.numpy.convert import array_of, mask_of
-from eddy.staging.calls import call_library, implements, name_of
+from eddy.staging.calls import call_library, implements
 from eddy.staging.standins import emit
 
 
@@ -36,7 +36,7 @@ def _require_floats(x: Any, dtype: Any, out: Any) -> None:
 def _derived(original: Any, plain: Callable[..., Any], value: float) -> Callable[..., Any]:
     @functools.wraps(plain)
     def function(a: Any, *args: Any, **kwargs: Any) -> Any:
-        return call_library(plain, (_filled(a, value), *args), kwargs, False, name_of(original))
+        return call_library(plain, (_filled(a, value), *args), kwargs, False, original)
 
     return implements(original)(function)
 

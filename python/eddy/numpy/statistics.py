@@ -40,7 +40,6 @@ from eddy.staging.builtins.common import refuse_unless
 from eddy.staging.calls import call, implements
 from eddy.staging.control import branch, constant, select
 from eddy.staging.iteration import as_index, unpack
-from eddy.staging.joins import Join
 from eddy.staging.stage import refuse
 from eddy.staging.standins import BOOL, FLOAT, INT, Array, as_dtype, as_number, emit
 
@@ -118,7 +117,7 @@ def _covariances(m: Any, y: Any, rowvar: Any, ddof: Any, weights: Any, dtype: An
 
 
 def _scalar_if_single(matrix: Any, scalar: Any) -> Any:
-    return branch(matrix.size_of(0) == 1, lambda: scalar(matrix), lambda: matrix, Join.EXACT)
+    return branch(matrix.size_of(0) == 1, lambda: scalar(matrix), lambda: matrix)
 
 
 @implements(np.cov)

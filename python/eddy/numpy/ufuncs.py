@@ -345,11 +345,11 @@ def at(ufunc: np.ufunc, a: Any, indices: Any, b: Any = None, /) -> None:
 
 
 def _combines_in_place(ufunc: np.ufunc, target: Any, value: Any) -> bool:
-    """Tell whether casting the values first changes no more than the rounding."""
+    """Tell whether casting the values first changes nothing."""
     op = ufunc.__name__
     if op not in SCALAR_OPS or op == "ldexp" or ufunc in _COMPARISONS:
         return False
-    if target.kind == "f" and op in ("add", "subtract", "multiply", "maximum", "minimum"):
+    if target.kind == "f" and op in ("maximum", "minimum"):
         return True
     wraps_alike = op in ("add", "subtract", "multiply") and target != BOOL and value.kind != "f"
     dtype = emit(op, target.type(1), value.type(1)).dtype

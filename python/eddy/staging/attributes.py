@@ -166,7 +166,8 @@ def _of_builtin(holder: Any, name: str) -> Any:
     if callable(member) and of_arrays in implementations():
         return MethodType(of_arrays, holder)
     stage, found = current(), getattr(holder, name, UNBOUND)
-    is_new = id(holder) in stage.records or isinstance(holder, BaseException)
+    is_outer = stage.capture.origin(holder) is not None
+    is_new = id(holder) in stage.records or (isinstance(holder, BaseException) and not is_outer)
     if is_new or isinstance(holder, _UNCHANGING):
         return found
     if stored_attribute(holder, name) is not UNBOUND or (

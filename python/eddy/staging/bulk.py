@@ -48,7 +48,7 @@ class _Container:
     encoding: int  # the step
     everything: int  # the step of a list of all its mutable objects
     objects: dict[int, List]
-    posts: dict[int, Post]
+    posts: dict[int, int]  # by schema: the number of its post
 
 
 class Bulk:
@@ -57,11 +57,11 @@ class Bulk:
         self.containers: list[_Container] = []
         self._leaving: list[ListOf | Nest] = []
 
-    def is_large(self, step: int, real: Any) -> bool:
+    def is_large(self, real: Any) -> bool:
         if len(real) <= _FEW_PARTS or isinstance(real, (set, frozenset)):
             return False
-        if self.capture.is_programs_argument(step):  # those keep a parameter for each part
-            return len(real) > MANY_ITEMS
+        if not self.capture.outbox:  # a Program keeps a parameter or a constant for each part
+            return count_numbers(real, _MOST_MIRRORED) > _MOST_MIRRORED
         if isinstance(real, dict) and all(type(key) is str for key in real):
             return False
         return len(real) > MANY_ITEMS or count_numbers(real, _MANY_NUMBERS) > _MANY_NUMBERS
@@ -163,10 +163,13 @@ class Bulk:
                     container.path
                 )
                 raise Restart
-            found += [
-                Objects(container.encoding, number, post, changes)
-                for number, post in container.posts.items()
-            ]
+            if outbox := self.capture.outbox:
+                leaving = len(self._leaving)
+                found += [
+                    Objects(container.encoding, number, outbox.kept(post), changes)
+                    for number, post in container.posts.items()
+                ]
+                del self._leaving[leaving:]
         return found
 
     def keep_apart(self, others: list[int]) -> list[int]:

@@ -10,7 +10,7 @@ import inspect
 import re
 import sys
 import sysconfig
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping
 from types import BuiltinFunctionType, FunctionType, MethodType, SimpleNamespace
 from typing import Any, NamedTuple
 
@@ -23,11 +23,12 @@ from eddy.staging.control import constant, distribute, each, substitute
 from eddy.staging.iteration import fixed_length, is_run_time_tuple
 from eddy.staging.nests import is_mutable, is_plain_instance
 from eddy.staging.patterns import identity
-from eddy.staging.stage import PACKAGE, UNBOUND, current, python, refuse
+from eddy.staging.stage import PACKAGE, UNBOUND, class_member, current, python, refuse
 from eddy.staging.standins import (
     Choice,
     Function,
     StandIn,
+    is_number,
     is_static,
     leaves,
     literal_array,
@@ -45,9 +46,11 @@ _IMPURE_IN_NUMPY = (
 )
 # What functools.total_ordering adds to a class.
 _FOLLOWED = [member for name, member in vars(functools).items() if re.match("_.._from_..$", name)]
-_TAKE_ANY_SEQUENCE = frozenset(
-    ["array", "asarray", "stack", "vstack", "hstack", "concatenate", "sum", "mean", "min", "max"]
+_TAKE_ANY_SEQUENCE = (
+    *(np.array, np.asarray, np.stack, np.vstack, np.hstack, np.concatenate),
+    *(np.sum, np.mean, np.min, np.max),
 )
+_SUBSCRIPTS = (np.ndarray.__getitem__, np.ndarray.__setitem__)
 _GIVE_NUMBERS_BACK = (np.real, np.imag)
 _FEW_CHOICES = 3
 _CACHED = type(functools.cache(id))
@@ -187,7 +190,7 @@ def call(function: Any, /, *args: Any, **kwargs: Any) -> Any:
             return _lifted(python(function, *args, **kwargs))
         if promotes := _is_numpys(function) and function not in _GIVE_NUMBERS_BACK:
             args, kwargs = _with_fewer_choices(function, args, kwargs)
-        result = call_library(found.function, args, kwargs, found.takes_choices, name_of(function))
+        result = call_library(found.function, args, kwargs, found.takes_choices, function)
         if promotes and isinstance(result, Choice) and result.is_number():
             result = result if result.promoted is None else result.promoted  # NumPy gives one type
         return new_view(result, args[0]) if found.views and args else result
@@ -196,7 +199,7 @@ def call(function: Any, /, *args: Any, **kwargs: Any) -> Any:
     if isinstance(function, FunctionType) and translate.is_translated(function.__code__):
         return _call_translated(function, args, kwargs)
     if is_library(function):
-        return call_library(function, args, kwargs, False, function.__name__)
+        return call_library(function, args, kwargs, False, function)
     if isinstance(function, FunctionType) and not is_foreign(function):
         return _call_users(function, args, kwargs)
     if isinstance(function, functools.partial):
@@ -233,11 +236,17 @@ def _with_fewer_choices(function: Any, args: Any, kwargs: Any) -> tuple[Any, Any
     if isinstance(function, np.ufunc) and len(args) == function.nin and not kwargs:
         args = promotion.for_ufunc(args)
     args, kwargs = promotion.for_numpy((args, kwargs))
-    if function in (np.array, np.asarray) and args and type(args[0]) in (list, tuple):
-        choices = [leaf for leaf in leaves(args[0]) if isinstance(leaf, Choice)]
-        if len(choices) > _FEW_CHOICES:
-            args = (lists.new_run_time_list(args[0]), *args[1:])
-    return args, kwargs
+    first = 2 if function in _SUBSCRIPTS else 0  # a tuple is no list to a subscript
+    return (*args[:first], *map(_with_one_tag_column, args[first:])), kwargs
+
+
+def _with_one_tag_column(value: Any) -> Any:
+    """Return a sequence of many numbers of mixed types as a run-time list."""
+    found = list(leaves(value)) if type(value) in (list, tuple) else []
+    choices = [leaf for leaf in found if isinstance(leaf, Choice) and leaf.is_number()]
+    if len(choices) <= _FEW_CHOICES or len(choices) + sum(map(is_number, found)) < len(found):
+        return value
+    return lists.new_run_time_list(value)
 
 
 def name_of(function: Any) -> str:
@@ -248,8 +257,10 @@ def name_of(function: Any) -> str:
 
 
 def call_library(
-    function: Callable[..., Any], args: Any, kwargs: Any, takes_choices: bool, name: str
+    function: Callable[..., Any], args: Any, kwargs: Any, takes_choices: bool, original: Any
 ) -> Any:
+    """Call the function that eddy has for an original, which may be that function itself."""
+
     def run(args: Any, kwargs: Any) -> Any:
         try:
             return function(*args, **kwargs)
@@ -263,20 +274,21 @@ def call_library(
             return distribute(
                 run, *substitute((args, kwargs), undecided.argument, undecided.decide())
             )
+        name = original.__name__ if original is function else name_of(original)
         refuse(f"eddy's {name} {problem}", "leave that argument out, or write the step yourself")
 
     for argument in args:
         objects.touch(argument, by_key=True)
     if takes_choices or getattr(function, "takes_choices", False):
         return run(args, kwargs)
-    return distribute(lambda *known: run(*_with_plain_tuples(name, *known)), args, kwargs)
+    return distribute(lambda *known: run(*_with_plain_tuples(original, *known)), args, kwargs)
 
 
-def _with_plain_tuples(name: str, args: Any, kwargs: Any) -> Any:
+def _with_plain_tuples(original: Any, args: Any, kwargs: Any) -> Any:
     """NumPy tells tuples from lists in most places, so there they need a constant length."""
-    if name.endswith(("ndarray.__getitem__", "ndarray.__setitem__")):  # the rank gives the length
+    if original in _SUBSCRIPTS:  # the rank gives the length
         return args, kwargs
-    if args and is_run_time_tuple(args[0]) and name.removeprefix("numpy.") in _TAKE_ANY_SEQUENCE:
+    if args and is_run_time_tuple(args[0]) and original in _TAKE_ANY_SEQUENCE:
         args = (args[0].items, *args[1:])
     return list(map(fixed_length, args)), {key: fixed_length(kwargs[key]) for key in kwargs}
 
@@ -340,7 +352,9 @@ def _is_plain(value: Any) -> bool:
 
 def _is_pure(function: Any) -> bool:
     module = getattr(function, "__module__", None) or ""
-    if isinstance(function, np.ufunc) or module in ("math", "cmath"):
+    if isinstance(function, np.ufunc):  # np.frompyfunc makes those that take only objects
+        return any(set(types) - set("O->") for types in function.types)
+    if module in ("math", "cmath"):
         return True
     if module in ("numpy", "numpy.linalg", "numpy.fft"):
         return not function.__name__.startswith(_IMPURE_IN_NUMPY)
@@ -380,10 +394,12 @@ def _construct(cls: Any, args: Any, kwargs: Any) -> Any:
 
     stage = current()
     if issubclass(cls, tuple) and hasattr(cls, "_fields") and not _is_users(cls.__new__):
-        omitted = cls._field_defaults.keys() - {*cls._fields[: len(args)], *kwargs}
-        defaults = {name: stage.capture.constant(cls._field_defaults[name]) for name in omitted}
-        return python(cls, *args, **kwargs, **defaults)
+        return python(cls, *args, **kwargs, **_omitted(cls.__new__, len(args) + 1, kwargs))
     if issubclass(cls, enum.Enum) and _is_plain(args):
+        missing = getattr(class_member(cls, "_missing_"), "__func__", None)
+        is_member = len(args) != 1 or any(member.value == args[0] for member in cls)
+        if not is_member and _is_users(missing) and not is_foreign(missing):
+            refuse(f"eddy does not follow {cls.__name__}._missing_", "look the member up outside")
         return python(cls, *args, **kwargs)
     if cls is SimpleNamespace and not args:
         namespace = stage.record(cls()).held
@@ -421,17 +437,31 @@ def _is_users(function: Any) -> bool:
     return isinstance(function, FunctionType) and not function.__code__.co_filename.startswith("<s")
 
 
+def _omitted(generated: FunctionType, count: int, kwargs: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the defaults that a call with so many positional arguments takes."""
+    code = generated.__code__
+    left = code.co_varnames[count : code.co_argcount + code.co_kwonlyargcount]
+    if kwargs.keys() >= set(left):
+        return {}
+    positional, named = current().capture.function(generated)
+    names = reversed(code.co_varnames[: code.co_argcount])
+    defaults = {**dict(zip(names, reversed(positional or ()), strict=False)), **(named or {})}
+    return {name: defaults[name] for name in left if name in defaults and name not in kwargs}
+
+
 def _dataclass_fields(cls: Any, initialise: FunctionType, args: Any, kwargs: Any) -> dict[str, Any]:
     given = python(inspect.signature(initialise).bind, None, *args, **kwargs).arguments
     fields = dataclasses.fields(cls)
     if given.keys() - {field.name for field in fields} - {"self"}:
         refuse("eddy does not compile a dataclass's InitVar", "make it a field")
-    values = {}
+    values, omitted = {}, _omitted(initialise, len(args) + 1, kwargs)
     for field in fields:
         if field.name in given:
             values[field.name] = given[field.name]
         elif field.default_factory is not dataclasses.MISSING:
             values[field.name] = call(current().capture.constant(field.default_factory))
+        elif field.name in omitted:
+            values[field.name] = omitted[field.name]
         elif field.default is not dataclasses.MISSING:
             values[field.name] = current().capture.constant(field.default)
     return values

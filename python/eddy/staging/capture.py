@@ -17,6 +17,7 @@ from collections import OrderedDict
 from collections.abc import (
     Callable,
     Hashable,
+    Iterable,
     Iterator,
     MutableMapping,
     MutableSequence,
@@ -107,6 +108,7 @@ class Capture:
         self._immutables: dict[int, tuple[int, Any]] = {}  # as _origins, for tuples and frozensets
         self._objects: dict[int, tuple[int, Any]] = {}  # by a real object: its step, its stand-in
         self._origins: dict[int, int] = {}  # by what staged code holds: its step
+        self._compared: dict[int, int] = {}  # by a real tuple that `is` has met: its step
         self._constants: dict[int, int] = {}
         self._lifted_constants: dict[int, Any] = {}
         self._dynamic: set[int] = set()  # steps whose numbers are inputs from the start
@@ -137,7 +139,7 @@ class Capture:
 
     def objects(self) -> list[int]:
         """Return the steps of the objects that have an identity; no two were the same."""
-        return [step for step, _ in self._objects.values()]
+        return [*(step for step, _ in self._objects.values()), *self._compared.values()]
 
     def is_outer(self, holder: Any) -> bool:
         return id(holder) in self._origins or isinstance(holder, (type, ModuleType))
@@ -208,6 +210,20 @@ class Capture:
         if step is not None and step >= 0 and self.values[step] is staged:
             self._expect(step, Expect.IS, staged)
 
+    def are_one(self, a: Any, b: Any) -> bool:
+        """Tell whether two tuples or frozensets are one outer object, and require that to last."""
+        if id(a) not in self._immutables or id(b) not in self._immutables:
+            return False
+        first, second = (self._immutables[id(each)][0] for each in (a, b))
+        if self.values[first] is self.values[second]:
+            self.step(*self.steps[first][:3], Expect.SAME, second)
+            return True
+        for step in (first, second):
+            earlier = self._compared.setdefault(id(self.values[step]), step)
+            if earlier != step:
+                self.step(*self.steps[step][:3], Expect.SAME, earlier)
+        return False
+
     def require_quiet(self) -> None:
         variable = self._constant_step(guards.ERRSTATE)
         self.step(Read.UNWRAP, variable, _CONTEXT, Expect.QUIET, guards.DEFAULT_ERRSTATE)
@@ -222,8 +238,10 @@ class Capture:
         step = self._immutables.get(id(held), (None,))[0] if step is None else step
         if step is None or step < 0 or isinstance(held, StandIn) or type(held) not in CONTAINERS:
             return
-        least = MANY_ITEMS if self.is_programs_argument(step) else -1 if always else FEW_ITEMS
+        is_part_by_part = self.is_programs_argument(step) or not (always or self.outbox)
+        least = MANY_ITEMS if is_part_by_part else -1 if always else FEW_ITEMS
         if len(held) > least and self.bulk.admit(step, is_needed=always):
+            self.stage.memory.data_sites.add(self.site_of(step))
             raise Restart
 
     def is_programs_argument(self, step: int) -> bool:
@@ -254,11 +272,10 @@ class Capture:
         """Return the defaults of a function that is about to be called."""
         if self.origin(function) is None:
             self.constant(function)
-        positional, named = (
-            getattr(function, name) and self.load(function, name)
-            for name in ("__defaults__", "__kwdefaults__")
-        )
-        return positional, named
+        code = function.__code__
+        positional = code.co_argcount and self.load(function, "__defaults__")
+        named = code.co_kwonlyargcount and self.load(function, "__kwdefaults__")
+        return positional or None, named or None
 
     def inputs_of(self, type: Type) -> list[int]:
         """Return the steps of the inputs of a type, or of lists of it."""
@@ -409,6 +426,8 @@ class Capture:
                 "convert it to a list, a dict or an array first",
             )
         self._expect(step, Expect.IS, real)
+        if isinstance(real, BaseException):
+            self._origins[id(real)] = step
         return self._bound_builtin(real) if _is_bound_to_state(real) else real
 
     def _immutable(self, step: int, real: Any) -> Any:
@@ -417,6 +436,7 @@ class Capture:
             staged = tuple.__new__(type(real), self._items(step, range(len(real))))
         else:
             staged = self._scalar(step, real)
+            self._follow_keys(real if isinstance(real, frozenset) else ())
         if isinstance(real, (tuple, frozenset)):
             self._immutables[id(staged)] = step, staged
         if hasattr(real, "__dict__") and not isinstance(real, enum.Enum):  # a subclass's attributes
@@ -477,19 +497,29 @@ class Capture:
             return self._run_time_list(step, real, list_type)
         has_no_mirror = type(real) not in (tuple, frozenset, list, set, *DICTS)
         varies = (list_type or path in memory.inputs) and type(real) is not tuple
-        suits = (varies and self.outbox) or bulk.is_large(step, real)
+        suits = (varies and self.outbox) or bulk.is_large(real)
+        suits = suits or (len(real) > FEW_ITEMS and self.site_of(step) in memory.data_sites)
         if bulk.has_admitted(step) or (
             (suits or has_no_mirror) and bulk.admit(step, is_needed=has_no_mirror)
         ):
             staged = bulk.lift(step)
-            return staged if type(real) is tuple else self._remember(step, staged)
+            if type(real) is not tuple:
+                return self._remember(step, staged)
+            self._immutables[id(staged)] = step, staged
+            return staged
         if list_type:
             return self._run_time_list(step, real, list_type)
         return self._mirror(step, real) if type(real) in (list, set, *DICTS) else None
 
     def _mirror(self, step: int, real: Any) -> Any:
         # A copy of a set may have another order. Staged code cannot change an outer one.
-        staged = self._remember(step, real if type(real) is set else type(real)())
+        staged = real
+        if type(real) is not set:  # the types of lists may name a mirror of an earlier attempt
+            staged = self.stage.memory.mirrors.setdefault(
+                (self.paths[step], type(real)), type(real)()
+            )
+            staged.clear()
+        self._remember(step, staged)
         self.stage.records[id(staged)] = Record(staged, 0, self.site_of(step), is_outer=True)
         if type(real) is list:
             self._expect(step, Expect.LENGTH, (list, len(real)))
@@ -504,8 +534,17 @@ class Capture:
         else:
             self._expect(step, Expect.TYPE, set)
             self._expect(self.step(Read.UNWRAP, step, _MEMBERS), Expect.KEYS, tuple(real))
+        self._follow_keys(() if type(real) is list else real)
         self.mirrors.append(Mirror(step, staged, (_contents(staged), staged.copy())))
         return staged
+
+    def _follow_keys(self, keys: Iterable[Any]) -> None:
+        """An instance that is a key, or part of one, has attributes like any other."""
+        for key in keys:
+            if isinstance(key, (tuple, frozenset)):
+                self._follow_keys(key)
+            elif is_plain_instance(key) and self.origin(key) is None:
+                self.constant(key)
 
     def _log(self, step: int, outbox: Outbox) -> Any:
         """A list whose length has changed between calls may be one that is only appended to."""

@@ -109,7 +109,7 @@ def _truth_of_choice(choice: Choice) -> Any:
         outcomes[tag] = truth(value)
         return outcomes[tag]
 
-    holds = _dispatch(choice, list(choice.possible().items()), test, Join.EXACT)
+    holds = _dispatch(choice, list(choice.possible().items()), test)
     if not isinstance(holds, Number):
         return holds
     may_hold, may_fail = (
@@ -171,15 +171,15 @@ def bound(value: Any, error: type[Exception], message: str) -> Any:
     return relabel(value, lambda each: DEAD if each is UNBOUND else each)
 
 
-def each(value: Any, function: Callable[[Any], Any], mode: str = Join.EXACT) -> Any:
+def each(value: Any, function: Callable[[Any], Any]) -> Any:
     """Apply a function to a value, or to whichever alternative of a choice holds at run time."""
     if not isinstance(value, Choice):
         return function(value)
-    return _dispatch(value, list(value.possible().items()), lambda _, one: function(one), mode)
+    return _dispatch(value, list(value.possible().items()), lambda _, one: function(one))
 
 
 def _dispatch(
-    choice: Choice, left: list[tuple[int, Any]], function: Callable[[int, Any], Any], mode: str
+    choice: Choice, left: list[tuple[int, Any]], function: Callable[[int, Any], Any]
 ) -> Any:
     if not left:
         raise Unreachable
@@ -187,8 +187,7 @@ def _dispatch(
     return branch(
         _has_tag(choice, frozenset([tag]), frozenset(tag for tag, _ in others)),
         lambda: function(tag, value),
-        lambda: _dispatch(choice, others, function, mode),
-        mode,
+        lambda: _dispatch(choice, others, function),
     )
 
 
@@ -260,9 +259,7 @@ def _pinning_flags(condition: Number) -> Iterator[None]:
         raise
 
 
-def branch(
-    test: Any, if_true: Callable[[], Any], if_false: Callable[[], Any], mode: str = Join.PATHS
-) -> Any:
+def branch(test: Any, if_true: Callable[[], Any], if_false: Callable[[], Any]) -> Any:
     """Stage `if_true() if test else if_false()`."""
     condition = truth(test)
     if isinstance(condition, bool):
@@ -280,7 +277,7 @@ def branch(
         frame.possible, frame.condition = dict(possible), condition.ref
         with _pinning_flags(condition), stage.inside(frame):
             arms[frame] = staging_errors(function)
-    return _join_arms(condition, arms, Join(mode))
+    return _join_arms(condition, arms, Join())
 
 
 def _join_arms(condition: Number, arms: dict[Frame, Any], join: Join) -> Any:

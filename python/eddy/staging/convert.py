@@ -28,7 +28,6 @@ from eddy.staging.arithmetic import ARITHMETIC, COMPARISONS
 from eddy.staging.control import DEAD, branch, each, matches, negate, relabel, truth
 from eddy.staging.control import bound as _bound
 from eddy.staging.iteration import comprehension, spread, unpack
-from eddy.staging.joins import Join
 from eddy.staging.loops import BREAK, CONTINUE, loop
 from eddy.staging.patterns import Return
 from eddy.staging.stage import UNBOUND, UNREAD, Location, current, python, refuse
@@ -154,7 +153,7 @@ def convert_with(manager: Any, body: Block) -> Any:
 
 
 def result(signal: Any) -> Any:
-    return each(signal, lambda end: None if end is None else end.value, Join.PATHS)
+    return each(signal, lambda end: None if end is None else end.value)
 
 
 def generator(generate: Block, *args: Any, one_for_each: bool = False) -> Any:

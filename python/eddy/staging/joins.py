@@ -83,7 +83,7 @@ def unify(a: ListType, b: ListType) -> None:
 class Join:
     """One meeting of paths, or one way into or out of a list."""
 
-    PATHS = EXACT = "paths"
+    PATHS = "paths"
     ITEMS = "items"  # objects are laid out wherever they were made, and constants are slots
     RESULT = "result"  # as PATHS, and objects made at the top are laid out too
     SNAPSHOT = "snapshot"  # as RESULT, of a value that stays in use as it is
@@ -175,6 +175,12 @@ class Join:
                 f"text takes more than {MOST_ALTERNATIVES} forms, depending on the path taken",
                 "use numbers in place of names, or print each part as it is made",
             )
+        if len(joined) > MOST_ALTERNATIVES and not any(isinstance(e, Slot) for e in joined):
+            refuse(
+                f"run-time data picks among more than {MOST_ALTERNATIVES} objects that are not"
+                " alike, or that hold text or one another",
+                "keep the numbers that are needed in an array, or in lists of their own",
+            )
         if len(joined) > MOST_ALTERNATIVES:
             refuse(
                 f"a value has more than {MOST_ALTERNATIVES} types, depending on the path taken",
@@ -191,7 +197,9 @@ class Join:
         if isinstance(a, Nest) or isinstance(b, Nest):
             a, b = (
                 self._open(each.value)
-                if isinstance(each, Fixed) and is_mutable(each.value) and type(each.value) is cls
+                if isinstance(each, Fixed)
+                and type(each.value) is cls
+                and self._may_copy(each.value)
                 else each
                 for each, cls in ((a, getattr(b, "cls", None)), (b, getattr(a, "cls", None)))
             )
@@ -206,6 +214,11 @@ class Join:
         opened = [self._open(each.value) if isinstance(each, Fixed) else each for each in (a, b)]
         sites = [site for each in opened if isinstance(each, Nest) for site in each.sites]
         objects.needs_run_time_lists(sites, *list_types)
+
+    def _may_copy(self, value: Any) -> bool:
+        """An outer object in a list stays itself, since the caller may look for it there."""
+        is_outer = current().capture.origin(value) is not None
+        return is_mutable(value) and not (is_outer and self.mode == Join.ITEMS)
 
     def flatten(self, pattern: Pattern, value: Any) -> list[Value]:
         if value is UNREAD:

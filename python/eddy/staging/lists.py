@@ -272,7 +272,6 @@ def _choose(items: Sequence[Any], index: Any, low: int, high: int) -> Any:
         index < middle,
         lambda: _choose(items, index, low, middle),
         lambda: _choose(items, index, middle, high),
-        Join.EXACT,
     )
 
 

@@ -65,5 +65,6 @@ def put_together(cls: type, keys: Any, parts: Sequence[Any]) -> Any:
         return cls(zip(keys, parts, strict=True))
     made: Any = cls() if cls is SimpleNamespace else object.__new__(cls)
     for name, part in zip(keys, parts, strict=True):
-        object.__setattr__(made, name, part)
+        if part is not UNBOUND:  # a run has deleted it
+            object.__setattr__(made, name, part)
     return made

@@ -310,7 +310,7 @@ def is_same(a: Any, b: Any) -> Any:
         if objects.is_shared_copy(held):
             objects.give_identity(current().record(held))
             refuse("`is` on an object that run-time control flow chose", "compare a number instead")
-    return False
+    return current().capture.are_one(a, b)
 
 
 def _own_list(value: Any) -> List | None:

@@ -16,6 +16,7 @@ import numpy as np
 from eddy import _core
 from eddy._core import Type, Value
 from eddy.errors import TranslationError
+from eddy.results import lay_out
 from eddy.staging.joins import Join
 from eddy.staging.nests import is_mutable, take_apart
 from eddy.staging.patterns import Pattern
@@ -50,6 +51,7 @@ class Outbox:
         self.marks: dict[Place, int] = {}  # the step of a list that holds the latest post's number
         self._numbers: dict[Hashable, int] = {}
         self._lists: dict[int, Value] = {}
+        self._kept: dict[int, tuple[Pattern, list[Value]]] = {}
         self._gains: list[Place] = []  # keys that outer dicts may gain
         self._gained: int | None = None  # the step of a list of those gained, by their numbers
 
@@ -107,19 +109,25 @@ class Outbox:
             self._mark(place, self._send(place, value))
 
     def _send(self, place: Place, value: Any) -> int:
-        from eddy.results import lay_out
-
         join = Join(Join.SNAPSHOT)
         pattern = join.describe(value)
-        template, refs = lay_out(pattern, join.flatten(pattern, value), promotes=False)
+        flat = join.flatten(pattern, value)
+        template, refs = lay_out(pattern, flat, promotes=False)
         number = self._number(place, pattern, template, [ref.type for ref in refs])
+        if place.key is KEPT:
+            self._kept[number] = pattern, flat
         for step, ref in zip(self.posts[number].columns, refs, strict=True):
             emit("list_set", self._lists[step], 0, ref)
         return number
 
-    def keep(self, step: int, items: List) -> Post:
-        """Post a list once, for whoever keeps the post to read when the run has ended."""
-        return self.posts[self._send(Place(step, KEPT), items)]
+    def keep(self, step: int, items: List) -> int:
+        """Post a list once, for whoever keeps the number to read when the run has ended."""
+        return self._send(Place(step, KEPT), items)
+
+    def kept(self, number: int) -> Post:
+        """Lay the list out again, since it may hold outer objects that were read after it."""
+        template, _ = lay_out(*self._kept[number], promotes=False)
+        return self.posts[number]._replace(template=template)
 
     def _number(self, place: Place, pattern: Pattern, template: Any, types: list[Type]) -> int:
         if (place, pattern) not in self._numbers:

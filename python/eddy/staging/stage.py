@@ -62,9 +62,11 @@ class Memory:
     pins: set[Hashable] = field(default_factory=set)  # inputs that Python needs as constants
     lists: dict[Site, ListType] = field(default_factory=dict)  # lists that exist at run time
     tables: set[Site] = field(default_factory=set)  # dicts and sets with run-time keys
+    mirrors: dict[Hashable, Any] = field(default_factory=dict)  # of outer lists and dicts
     boxed: set[type] = field(default_factory=set)  # see objects.py
     numbered: set[type] = field(default_factory=set)  # likewise
     encoders: dict[Hashable, Any] = field(default_factory=dict)  # of containers; see bulk.py
+    data_sites: set[Site] = field(default_factory=set)  # those whose like are needed as data
     optional: set[Hashable] = field(default_factory=set)  # those that could do without
     mirrored: set[Hashable] = field(default_factory=set)  # those that have to
     posted: set[Hashable] = field(default_factory=set)  # those that change, or let objects out

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import functools
 import operator
-from collections.abc import Hashable, Sequence
+import string
+from collections.abc import Hashable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from eddy._core import Builder
-from eddy.staging import lists, objects
+from eddy.staging import lists, objects, promotion
 from eddy.staging.attributes import special_method
 from eddy.staging.control import constant, distribute
 from eddy.staging.flags import Flags
@@ -17,6 +19,7 @@ from eddy.staging.iteration import list_of
 from eddy.staging.nests import is_plain_instance
 from eddy.staging.stage import current, python, refuse
 from eddy.staging.standins import (
+    FLOAT,
     Array,
     Choice,
     Composite,
@@ -29,7 +32,10 @@ from eddy.staging.standins import (
     is_static,
     leaves,
     operand,
+    type_of,
 )
+
+_MOST_CHOICES = 6  # in one message, which is staged for each combination
 
 
 def escaped(text: str) -> str:
@@ -37,7 +43,7 @@ def escaped(text: str) -> str:
 
 
 class Text(Composite):
-    """A template for str.format, and a tensor or List for each of its fields."""
+    """A template for str.format, and for each field a tensor, a List or a choice of numbers."""
 
     python_type = str
 
@@ -97,7 +103,7 @@ def formatted(value: Any, conversion: str | None = None, spec: Any = "") -> Any:
     shown = by_own_method(value, *(("__str__",) if conversion else ("__format__", spec)))
     if shown is not value:
         return shown
-    if isinstance(value, Choice):
+    if isinstance(value, Choice) and not _is_one_field(value, conversion, spec):
         return distribute(lambda one: formatted(one, conversion, spec), value)
     if isinstance(value, Text) and conversion in (None, "s") and not spec:
         return value
@@ -105,13 +111,16 @@ def formatted(value: Any, conversion: str | None = None, spec: Any = "") -> Any:
         return formatted(value.values[0], value.template[2], spec)
     if isinstance(value, Flags) and conversion in (None, "s"):
         return formatted(value.value, conversion, spec)
-    if isinstance(value, Tensor) or (isinstance(value, List) and lists.item_type(value)):
+    if isinstance(value, Choice):
+        value = _fewest_types(value, conversion, spec)
+    if isinstance(value, (Tensor, Choice)) or (isinstance(value, List) and lists.item_type(value)):
         if "{" in spec or "}" in spec:
             refuse("a format fills with a brace", "use another character")
-        if spec:  # the text may never be shown, but Python would raise here
+        if spec and not isinstance(
+            value, Choice
+        ):  # Python raises even if it is never shown
             python(format, "" if conversion else specimen(value), spec)
-        field = f"{{{'!' + conversion if conversion else ''}{':' + spec if spec else ''}}}"
-        return Text(field, [_snapshot(value)])
+        return Text(_field(conversion, spec), [_snapshot(value)])
     is_users = is_plain_instance(value) and not isinstance(value, StandIn)
     if is_users or (isinstance(value, tuple) and _shows_itself(value, conversion)):
         return object_text(value, conversion, spec)
@@ -121,6 +130,25 @@ def formatted(value: Any, conversion: str | None = None, spec: Any = "") -> Any:
     if spec or not (isinstance(value, tuple) or type(value) in (list, dict)):
         refuse("eddy cannot format this value at run time", "format its numbers one by one")
     return _container_text(value)
+
+
+def _is_one_field(choice: Choice, conversion: str | None, spec: str) -> bool:
+    """Tell whether each alternative is a number that the format takes."""
+    if not choice.is_number() or not all(map(type_of, choice.possible().values())):
+        return False
+    try:
+        for one in choice.possible().values():
+            format("" if conversion else class_of(one)(), spec)
+    except (TypeError, ValueError):
+        return False
+    return True
+
+
+def _fewest_types(choice: Choice, conversion: str | None, spec: str) -> Any:
+    """Return one number in place of a choice, if that reads the same."""
+    if not conversion and spec.endswith(tuple("eEfFgG%")):
+        return promotion.converted(choice, FLOAT)
+    return choice if conversion in ("r", "a") or spec else promotion.as_numpys(choice)
 
 
 def _shows_itself(value: Any, conversion: str | None) -> bool:
@@ -159,14 +187,32 @@ def _container_text(value: Any) -> Any:
     return concatenated([*pieces, closing])
 
 
+def _field(conversion: str | None, spec: str | None) -> str:
+    return f"{{{'!' + conversion if conversion else ''}{':' + spec if spec else ''}}}"
+
+
+def _fields(text: Text) -> Iterator[Text]:
+    """Split a text into parts that have at most one value each."""
+    values = iter(text.values)
+    for literal, name, spec, conversion in string.Formatter().parse(text.template):
+        if name is None:
+            yield Text(escaped(literal))
+        else:
+            yield Text(escaped(literal) + _field(conversion, spec), [next(values)])
+
+
 def emit_text(op: str, before: Sequence[Any], prefix: str, text: Any, where: Any = None) -> None:
     """Stage a `print` or a `check` that shows a str, a Text, or a choice of those."""
 
     def build(known: Any) -> None:
         known = Text(escaped(known)) if isinstance(known, str) else known
-        distribute(lambda *values: build_with(known.template, values), *known.values)
+        choices = sum(isinstance(value, Choice) for value in known.values)
+        if op != "print" and choices > _MOST_CHOICES:
+            refuse("this message shows too many numbers whose types depend on the path", "use :g")
+        for part in _fields(known) if op == "print" and choices > 1 else [known]:
+            distribute(functools.partial(build_with, part.template), *part.values)
 
-    def build_with(template: str, values: Sequence[Any]) -> None:
+    def build_with(template: str, *values: Any) -> None:
         stage = current()
         refs = [value.columns[0] if isinstance(value, List) else operand(value) for value in values]
 

@@ -66,6 +66,8 @@ def refuse_equal_views(inputs: Iterable[Any], filename: str, line: int) -> None:
     seen: dict[Any, Any] = {}
     for array in leaves(tuple(inputs)):
         if isinstance(array, np.ndarray):
-            steps = [step for step, size in zip(array.strides, array.shape, strict=True) if size > 1]
+            steps = [
+                step for step, size in zip(array.strides, array.shape, strict=True) if size > 1
+            ]
             if seen.setdefault((array.ctypes.data, array.shape, *steps), array) is not array:
                 raise TranslationError(_UNSURE, filename, line)

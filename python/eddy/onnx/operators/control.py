@@ -16,7 +16,6 @@ from eddy.onnx import values
 from eddy.onnx.operators.table import OPAQUE, Value, operator
 from eddy.staging.control import branch, distribute, each, truth
 from eddy.staging.iteration import Variable
-from eddy.staging.joins import Join
 from eddy.staging.loops import loop
 from eddy.staging.stage import current, refuse
 from eddy.staging.standins import BOOL, INT, Tensor, as_dtype, as_number, emit, emit_values
@@ -46,7 +45,7 @@ def choose(condition: Value, *, then_branch: Graph, else_branch: Graph) -> Any:
     holds = truth(_scalar(condition, truth))
     if isinstance(holds, bool):
         return (then_branch if holds else else_branch)()
-    return branch(holds, lambda: _staged(then_branch()), lambda: _staged(else_branch()), Join.EXACT)
+    return branch(holds, lambda: _staged(then_branch()), lambda: _staged(else_branch()))
 
 
 class _Collected:

@@ -24,7 +24,6 @@ from eddy.onnx.operators.table import (
     operator,
 )
 from eddy.staging.control import branch, each
-from eddy.staging.joins import Join
 from eddy.staging.standins import FLOAT, INT, Tensor, as_dtype, emit
 
 
@@ -115,7 +114,7 @@ def squeeze(x: Array, axes: Constants = None) -> Any:
         return enp.squeeze(x, tuple(axes))
 
     def drop(x: Any, axis: int) -> Any:
-        return branch(x.size_of(axis) == 1, lambda: picked(x, axis, 0), lambda: x, Join.EXACT)
+        return branch(x.size_of(axis) == 1, lambda: picked(x, axis, 0), lambda: x)
 
     for axis in reversed(range(x.ndim)):  # the sizes decide the rank
         x = each(x, lambda one, axis=axis: drop(one, axis))  # type: ignore[misc]

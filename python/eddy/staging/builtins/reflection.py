@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import abc
 import builtins
 import collections
 import copy
@@ -19,10 +20,10 @@ from eddy.staging.attributes import find_attribute, set_attribute, special_metho
 from eddy.staging.builtins.common import ABSENT, on_each, own_method, search
 from eddy.staging.builtins.sequences import count_of, index_of, length
 from eddy.staging.builtins.tables import Dict, View, new_table
-from eddy.staging.calls import call, implements
+from eddy.staging.calls import call, implements, is_eddys, is_foreign
 from eddy.staging.control import branch, constant, distribute, each, matches, relabel, truth
 from eddy.staging.iteration import Generator, Producer, Walk, for_each, make_range, spread
-from eddy.staging.nests import is_plain_instance, put_together, take_apart
+from eddy.staging.nests import is_mutable_class, is_plain_instance, put_together, take_apart
 from eddy.staging.operators import binary, unary
 from eddy.staging.patterns import Return
 from eddy.staging.protocols import defines
@@ -59,6 +60,16 @@ def _asks_user(classes: Any) -> bool:
     return bool(_any_class(classes, lambda cls: bool(special_method(cls, "__instancecheck__"))))
 
 
+def _watch_hierarchy(cls: Any, base: Any) -> None:
+    """Bases can be assigned to, and an abstract class can adopt others."""
+    capture = current().capture
+    if isinstance(cls, type) and is_mutable_class(cls) and not is_eddys(cls):
+        capture.watch(cls, "__mro__")
+    if isinstance(base, abc.ABCMeta) and isinstance(cls, type) and not is_foreign(base):
+        ask = functools.partial(issubclass, cls, base)
+        capture.result_of(current().memory.cached_calls.setdefault((cls, base), ask))
+
+
 def _is_instance(value: Any, cls: Any) -> Any:
     if class_of(value) is cls:
         return True
@@ -66,6 +77,7 @@ def _is_instance(value: Any, cls: Any) -> Any:
         return truth(call(own, value))
     if isinstance(cls, type) and typing.Protocol in cls.__bases__:
         return _follows_protocol(value, cls)
+    _watch_hierarchy(class_of(value), cls)
     if not isinstance(value, StandIn):
         return python(isinstance, value, cls)
     origin = typing.get_origin(cls) or cls
@@ -75,8 +87,8 @@ def _is_instance(value: Any, cls: Any) -> Any:
         and python(issubclass, origin, Iterator)
     ):
         refuse(*_ITERATORS_CLASS)
-    is_eddys = getattr(cls, "__module__", "").startswith("eddy.")
-    return (is_eddys and isinstance(value, cls)) or python(issubclass, value.python_type, cls)
+    is_own = getattr(cls, "__module__", "").startswith("eddy.")
+    return (is_own and isinstance(value, cls)) or python(issubclass, value.python_type, cls)
 
 
 def _follows_protocol(value: Any, protocol: type) -> Any:
@@ -111,7 +123,11 @@ def _isinstance(value: Any, classes: Any, /) -> Any:
 def _issubclass(cls: Any, classes: Any, /) -> Any:
     def test(base: Any) -> Any:
         own = special_method(base, "__subclasscheck__")
-        return python(issubclass, cls, base) if own is None else truth(call(own, cls))
+        if own is not None:
+            return truth(call(own, cls))
+        holds = python(issubclass, cls, base)
+        _watch_hierarchy(cls, base)
+        return holds
 
     return _any_class(classes, test)
 
