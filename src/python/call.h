@@ -56,7 +56,7 @@ typedef struct {
   bool needs_mirrors;
   /* Dicts, or NULL while there is no list. */
   PyObject *lists_by_object; /* a caller's list's address: its eddy_list's */
-  PyObject *exported; /* by where a list or a shared array lies: its object */
+  PyObject *exported;        /* by where a list or a shared array lies: its object */
   PyObject
       *written_lists; /* the same, to (list, its items at first) for the caller's that may change */
 } eddy_py_call;

@@ -85,11 +85,13 @@ static PyObject *export_owned(eddy_py_call *call, const eddy_array *view) {
 /* An array that is reached twice, as in `[a] * n`, is one object. */
 static PyObject *export_shared(eddy_py_call *call, const eddy_array *view) {
   if (!call->exported && !(call->exported = PyDict_New())) return NULL;
-  PyObject *key = Py_BuildValue("Niy#", PyLong_FromVoidPtr(view->data), 2 * view->dtype + view->read_only,
-                                view->dims, (Py_ssize_t)(view->rank * sizeof *view->dims));
+  PyObject *key =
+      Py_BuildValue("Niy#", PyLong_FromVoidPtr(view->data), 2 * view->dtype + view->read_only,
+                    view->dims, (Py_ssize_t)(view->rank * sizeof *view->dims));
   if (!key) return NULL;
   PyObject *array = Py_XNewRef(PyDict_GetItem(call->exported, key));
-  if (!array && (array = export_owned(call, view)) && PyDict_SetItem(call->exported, key, array) < 0)
+  if (!array && (array = export_owned(call, view)) &&
+      PyDict_SetItem(call->exported, key, array) < 0)
     Py_CLEAR(array);
   Py_DECREF(key);
   return array;
@@ -98,7 +100,8 @@ static PyObject *export_shared(eddy_py_call *call, const eddy_array *view) {
 static PyObject *export_array(eddy_py_call *call, eddy_type type, const eddy_array *view,
                               bool is_view) {
   if (view->buffer)
-    return is_view || view->buffer->references == 1 ? export_owned(call, view) : export_shared(call, view);
+    return is_view || view->buffer->references == 1 ? export_owned(call, view)
+                                                    : export_shared(call, view);
   const eddy_py_loan *loan = is_view ? NULL : find_loan(call, view, is_whole);
   if (loan) return Py_NewRef(loan->object);
   if (eddy_array_count(view) == 0) return eddy_py_copy(type, view);

@@ -53,7 +53,7 @@ def test_huge_programs_reach_threads_and_stencils(monkeypatch, capfd):
     monkeypatch.setenv("EDDY_DEBUG", "c")
     assert_none_wrong({seed: judge(generate(seed), "native") for seed in first_seeds("huge", 3)})
     code = capfd.readouterr().err
-    assert "parallel_for(" in code
+    assert "EDDY_SHARE(" in code
     assert "eddy_ring_row(" in code
 
 

@@ -110,3 +110,12 @@ def test_child_of_a_fork_compiles_while_the_parent_was_staging():
     may_go_on.set()
     thread.join()
     assert code == 0
+
+
+def test_a_deque_changes_from_another_thread():
+    queue, pop = collections.deque([1, 2, 3]), eddy.jit(lambda q: q.popleft(), engine="vm")
+    assert pop(queue) == 1
+    other = threading.Thread(target=pop, args=(queue,))
+    other.start()
+    other.join()
+    assert list(queue) == [3]

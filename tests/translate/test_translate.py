@@ -62,6 +62,7 @@ class PlainRuntime:
     """
 
     BREAK, CONTINUE, UNBOUND, DROPPED = object(), object(), object(), object()
+    UNREAD = DROPPED
     getattr, setattr, delattr, slice, iterate = getattr, setattr, delattr, slice, Iteration
     list_of, set_of, dict_of, create_array, array_length = list, set, dict, list, len
 
@@ -631,7 +632,7 @@ def test_rewritten_source():
 
     assert translate.rewritten_source(f) == textwrap.dedent("""\
         def f(x, n):
-            t = _e.UNBOUND
+            t = _e.UNREAD
 
             def while_condition_0():
                 return _e.gt(x, n)

@@ -232,6 +232,11 @@ class Capture:
         """Return what a function gives, which the guards will call again."""
         return self.lift(self.step(Read.UNWRAP, self._constant_step(compute), _CALL))
 
+    def require_result(self, compute: Callable[[], Any]) -> None:
+        """Require that a function goes on giving the very object that it gives now."""
+        step = self.step(Read.UNWRAP, self._constant_step(compute), _CALL)
+        self._expect(step, Expect.IS, self.values[step])
+
     def needs_data(self, held: Any, *, always: bool = False) -> None:
         """Start again with an outer container as run-time data, if that is possible and pays."""
         step = self.origin(held)

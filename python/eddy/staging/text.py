@@ -116,9 +116,7 @@ def formatted(value: Any, conversion: str | None = None, spec: Any = "") -> Any:
     if isinstance(value, (Tensor, Choice)) or (isinstance(value, List) and lists.item_type(value)):
         if "{" in spec or "}" in spec:
             refuse("a format fills with a brace", "use another character")
-        if spec and not isinstance(
-            value, Choice
-        ):  # Python raises even if it is never shown
+        if spec and not isinstance(value, Choice):  # Python raises even if it is never shown
             python(format, "" if conversion else specimen(value), spec)
         return Text(_field(conversion, spec), [_snapshot(value)])
     is_users = is_plain_instance(value) and not isinstance(value, StandIn)

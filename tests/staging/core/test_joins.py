@@ -120,3 +120,40 @@ def test_state_keeps_its_type_between_calls(first, as_program):
         compiled = compiled.program(X, 0)
     for action in (0, 0, 1, 0, 1, 0):
         assert_same(compiled(X, action), plain.read(X, action))
+
+
+def test_many_mixed_numbers_in_one_text(capsys):
+    def report(x):
+        a = b = c = d = e = 0
+        for v in x:
+            a, b, c, d, e = a + v, b + 2 * v, c + 3 * v, d + 4 * v, e + 5 * v
+        print(f"{a} {b} {c!r} {d:.2f} {e:>6}")
+        return f"{a} {b} {c} {d} {e}"
+
+    same_as_python(report, (np.ones(2),), (np.ones(0),), engine="vm")
+    assert capsys.readouterr().out.count("0 0 0 0.00      0") == 2
+
+
+def test_many_mixed_numbers_in_one_call():
+    def spread(x):
+        values = [max(x[0] * k, 0) for k in (1, -2, 3, -4, 5, -6, 7, -8, 9, -10, 11, -12) * 2]
+        x[:] = values
+        return np.mean(values), np.std(tuple(values))
+
+    same_as_python(spread, (np.ones(24),), engine="vm")
+
+
+def test_a_list_that_leaves_directly_and_through_a_choice():
+    def pair(k):
+        first, second = k, [1]
+        if k > 0:
+            first = second
+        return first, second
+
+    first, second = eddy.jit(pair, engine="vm")(1)
+    assert first is second
+
+
+def test_an_array_that_a_list_repeats():
+    items = eddy.jit(lambda n: [np.zeros(2)] * n, engine="vm")(3)
+    assert items[0] is items[2]

@@ -8,7 +8,9 @@ import types
 import typing
 
 import numpy as np
+import pytest
 
+from compare import same_as_python
 from programs import same_for, same_on_both_engines
 
 COUNTS = [(0,), (1,), (2,), (5,)]
@@ -167,3 +169,32 @@ def test_solver_with_a_status(x):
         return Result(x, status, f"gave up at {x:.2e}")
     print(status.name.lower(), int(status), not status, status in (Status.RUNNING,))
     return Result(x, status)
+
+
+def up(i, bound):
+    trips = 0
+    while i < bound:
+        i, trips = i + 3, trips + 1
+    return i, trips
+
+
+def down(i, bound):
+    seen = []
+    while bound <= i:
+        if i % 7 == 5:
+            break
+        seen.append(i)
+        i -= 2
+    return i, seen
+
+
+@pytest.mark.parametrize("engine", ["vm", "native"])
+@pytest.mark.parametrize("count", [up, down])
+def test_counted_while(count, engine):
+    most = 2**63 - 9
+    ends = [(0, 0), (0, 1), (0, 9), (0, 10), (10, 0), (4, -4), (most - 6, most), (6 - most, -most)]
+    same_as_python(count, *ends, engine=engine)
+
+
+def test_counted_while_that_spans_more_than_an_int64():
+    same_as_python(down, (2**63 - 1, -(2**63)), engine="vm")

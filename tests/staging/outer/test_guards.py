@@ -1,6 +1,9 @@
 """Whatever staging reads from outside is checked at each call, or the function is refused."""
 
+import abc
 import builtins
+import collections
+import dataclasses
 import enum
 import functools
 import importlib
@@ -258,3 +261,51 @@ def test_is_on_equal_views_among_the_arguments_is_refused():
         assert (each(X, X), each(X, X.copy())) == (True, False)
         with pytest.raises(eddy.TranslationError, match="two views"):
             each(X, X[:])
+
+
+class Item:
+    def __init__(self, weight):
+        self.weight = weight
+
+
+@pytest.mark.parametrize("holder", [dict.fromkeys, set, frozenset])
+def test_instances_that_are_keys(holder):
+    key = Item(1.0)
+    keys = holder([key])
+    sees(lambda x: x * sum(each.weight for each in keys), lambda: setattr(key, "weight", 5.0))
+
+
+def test_defaults_of_generated_constructors():
+    @dataclasses.dataclass
+    class Record:
+        a: float = 1.0
+
+    named = collections.namedtuple("Named", "a", defaults=[1.0])
+    sees(
+        lambda x: x * Record().a + named().a,
+        lambda: setattr(Record.__init__, "__defaults__", (4.0,)),
+        lambda: setattr(named.__new__, "__defaults__", (8.0,)),
+    )
+
+
+def test_class_hierarchies():
+    first, second = type("First", (), {}), type("Second", (), {})
+    derived, abstract = type("Derived", (first,), {}), abc.ABCMeta("Abstract", (), {})
+    instance = derived()
+    sees(
+        lambda x: x * issubclass(derived, second) + 2 * isinstance(instance, abstract),
+        lambda: setattr(derived, "__bases__", (second,)),
+        lambda: abstract.register(derived),
+    )
+
+
+def test_attributes_of_an_outer_exception():
+    error = ValueError()
+    error.code = 1
+    sees(lambda x: x * error.code, lambda: setattr(error, "code", 2))
+
+
+def test_identity_of_outer_tuples():
+    table = tuple(range(3))
+    compiled = eddy.jit(lambda given: given is table, engine="vm")
+    assert [compiled(each) for each in (table, (0, 1, 2), table)] == [True, False, True]

@@ -227,3 +227,35 @@ def test_new_object_that_a_run_time_list_holds_twice_is_one():
     assert found[0] is found[2] is record and found[1] is not found[4]
     first, second, *_ = eddy.jit(table_twice, engine="vm")(SYMBOLS)
     assert first is second
+
+
+class Body:
+    def __init__(self, x):
+        self.x, self.v = x, 0.0
+
+
+@pytest.mark.parametrize("make", [Body, lambda x: {"x": x}])
+def test_an_outer_object_that_is_appended_stays_itself(make):
+    append = eddy.jit(lambda items, new: items.append(new), engine="vm")
+    for _ in range(2):
+        items, new = [make(float(i)) for i in range(100)], make(-1.0)
+        append(items, new)
+        assert items[-1] is new
+
+
+def test_deleted_attributes_and_replaced_members():
+    def change(items, members, i):
+        del items[i].v
+        members.discard(i)
+        members.add(float(i))
+
+    items, members = [Body(float(i)) for i in range(100)], set(range(100))
+    eddy.jit(change, engine="vm")(items, members, 3)
+    assert vars(items[3]) == {"x": 3.0}
+    assert [member for member in members if type(member) is float] == [3.0]
+
+
+def test_gradient_of_a_large_dict():
+    weights = {i: 0.5 * i for i in range(100)}
+    slopes = eddy.grad(lambda w: sum(v * v for v in w.values()))(weights)
+    assert slopes == {i: float(i) for i in range(100)}

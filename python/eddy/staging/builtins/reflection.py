@@ -65,9 +65,9 @@ def _watch_hierarchy(cls: Any, base: Any) -> None:
     capture = current().capture
     if isinstance(cls, type) and is_mutable_class(cls) and not is_eddys(cls):
         capture.watch(cls, "__mro__")
-    if isinstance(base, abc.ABCMeta) and isinstance(cls, type) and not is_foreign(base):
+    if isinstance(base, abc.ABCMeta) and isinstance(cls, type) and not is_foreign(cls):
         ask = functools.partial(issubclass, cls, base)
-        capture.result_of(current().memory.cached_calls.setdefault((cls, base), ask))
+        capture.require_result(current().memory.cached_calls.setdefault((cls, base), ask))
 
 
 def _is_instance(value: Any, cls: Any) -> Any:
