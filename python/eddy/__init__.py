@@ -1,13 +1,14 @@
 """eddy compiles array programs whose control flow depends on their data."""
 
-import eddy.numpy  # registers NumPy's functions
-import eddy.staging.builtins  # noqa: F401 (registers Python's own functions)
+import eddy.numpy  # noqa: F401 (registers NumPy's functions)
+from eddy._moved import keep_old_names
+from eddy.api.jit import RecompileWarning, jit
+from eddy.api.program import Program, load
 from eddy.errors import FormatError, TranslationError
-from eddy.gradients import checkpoint, grad, stop_gradient, value_and_grad, vjp
-from eddy.jit import RecompileWarning, jit
 from eddy.onnx import from_onnx
-from eddy.program import Program, load
+from eddy.transforms.gradients import checkpoint, grad, stop_gradient, value_and_grad, vjp
 
+keep_old_names()
 to_static = jit
 
 __all__ = [

@@ -176,7 +176,7 @@ def input_type(value: Any, /) -> Type | None:
     """The IR type that a real value has as an input, if it can be one."""
 
 def encode(root: tuple[Any, ...], schema_count: int, value: Any, /) -> tuple[Any, ...] | None:
-    """See eddy.staging.schemas."""
+    """See eddy.staging.outer.schemas."""
 
 def is_same_value(a: Any, b: Any, /) -> bool:
     """Whether one object can stand for another. It runs none of the user's code."""

@@ -34,7 +34,7 @@
 /* Takes a failure, and sets its exception unless one is set already. Returns NULL. */
 void *eddy_py_raise(eddy_status status);
 
-/* Calls a function of eddy._reports with the arguments of a Py_BuildValue format. */
+/* Calls a function of eddy.base.reports with the arguments of a Py_BuildValue format. */
 PyObject *eddy_py_report(const char *function, const char *format, ...);
 /* Takes an exception, or NULL if one is set, and raises it from a line of the user's. */
 void *eddy_py_raise_at(PyObject *error, eddy_loc loc);

@@ -1,4 +1,4 @@
-/* Statuses as exceptions. The classes and the wording are chosen in eddy._reports. */
+/* Statuses as exceptions. The classes and the wording are chosen in eddy.base.reports. */
 #include "python/core.h"
 
 #include <frameobject.h>
@@ -8,7 +8,7 @@ PyObject *eddy_py_report(const char *function, const char *format, ...) {
   va_start(list, format);
   PyObject *arguments = Py_VaBuildValue(format, list);
   va_end(list);
-  PyObject *reports = arguments ? PyImport_ImportModule("eddy._reports") : NULL;
+  PyObject *reports = arguments ? PyImport_ImportModule("eddy.base.reports") : NULL;
   PyObject *result = reports ? PyObject_CallMethod(reports, function, "O", arguments) : NULL;
   Py_XDECREF(reports);
   Py_XDECREF(arguments);

@@ -1,4 +1,4 @@
-/* The steps that eddy.guards describes, in a form that a call can follow without running Python. */
+/* The steps that eddy.staging.outer.guards describes, in a form that a call can follow without running Python. */
 #ifndef EDDY_PYTHON_GUARDS_H
 #define EDDY_PYTHON_GUARDS_H
 
@@ -6,7 +6,7 @@
 
 /* ---- Looking into the user's objects (reading.c) ---- */
 
-/* The members of eddy.guards.Read. */
+/* The members of eddy.staging.outer.guards.Read. */
 #define EDDY_PY_READS(X) X(ARGUMENT) X(CONSTANT) X(ENTRY) X(ITEM) X(ATTRIBUTE) X(UNWRAP)
 
 #define EDDY_AS_ENUM(id) EDDY_READ_##id,

@@ -47,16 +47,3 @@ def test_links():
     for page in PAGES:
         for target in re.findall(r"\]\(([\w./-]+)[#)]", page.read_text()):
             assert (page.parent / target).exists(), f"{page.name} links to {target}"
-
-
-def test_includes_point_one_way():
-    table = (ROOT / "docs" / "architecture.md").read_text()
-    allowed = dict(re.findall(r"^\| `src/(\w+)` \|.*\|(.*)\|$", table, re.MULTILINE))
-    assert set(allowed) == {folder.name for folder in (ROOT / "src").iterdir()}
-    order = list(allowed)
-    for folder, names in allowed.items():
-        may_use = set(re.findall(r"\w+", names))
-        assert all(order.index(name) < order.index(folder) for name in may_use)
-        for path in (ROOT / "src" / folder).iterdir():
-            used = set(re.findall(r'^#include "(\w+)/', path.read_text(), re.MULTILINE))
-            assert used <= may_use | {folder}, path

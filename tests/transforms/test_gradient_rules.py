@@ -8,8 +8,8 @@ import pytest
 from scipy import linalg, special
 
 import eddy
-from eddy.staging.calls import implements
-from eddy.staging.standins import emit
+from eddy.staging.core.standins import emit
+from eddy.staging.model.calls import implements
 from slopes import (
     assert_gradient,
     assert_natively,

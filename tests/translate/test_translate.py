@@ -22,7 +22,7 @@ import types
 
 import pytest
 
-from eddy import translate
+from eddy.frontend import translate
 
 
 class Refused(Exception):

@@ -26,7 +26,7 @@ from eddy.numpy import (  # noqa: F401 (each registers its functions, and those 
 from eddy.numpy.convert import asarray
 from eddy.numpy.generator import state_of
 from eddy.numpy.indexing import getitem, setitem
-from eddy.staging.calls import implementation
+from eddy.staging import implementation
 
 __all__ = ["asarray", "getitem", "is_supported", "linalg", "setitem", "state_of"]
 

@@ -10,11 +10,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from eddy import _core
-from eddy.staging.builtins.common import refuse_unless
-from eddy.staging.control import constant
-from eddy.staging.iteration import as_index, spread
-from eddy.staging.stage import python, refuse
-from eddy.staging.standins import (
+from eddy.staging import (
     DTYPES,
     INT,
     Array,
@@ -22,10 +18,16 @@ from eddy.staging.standins import (
     StandIn,
     Tensor,
     as_dtype,
+    as_index,
     as_number,
     check,
     class_of,
+    constant,
     emit,
+    python,
+    refuse,
+    refuse_unless,
+    spread,
     type_of,
 )
 
@@ -134,7 +136,7 @@ def is_weak(value: Any) -> bool:
     return isinstance(value, Number) or type(value) in (bool, int, float)
 
 
-def is_nest(value: Any) -> bool:
+def is_nested(value: Any) -> bool:
     """Tell Python's sequences from arrays and numbers."""
     return issubclass(class_of(value), (list, tuple, range))
 
@@ -142,7 +144,7 @@ def is_nest(value: Any) -> bool:
 def require_array(value: Any, error: type[Exception] = TypeError) -> None:
     """For an argument that NumPy does not convert."""
     is_other = (
-        is_nest(value) or is_weak(value) or (error is TypeError and not isinstance(value, Array))
+        is_nested(value) or is_weak(value) or (error is TypeError and not isinstance(value, Array))
     )
     require(not is_other, error, f"this needs an array, not a '{class_of(value).__name__}'")
 

@@ -25,12 +25,20 @@ from eddy.numpy.linalg import lstsq
 from eddy.numpy.reductions import cumsum, total
 from eddy.numpy.shapes import along, expanded, flat, moved, resized, sliced
 from eddy.numpy.sorting import argsort, searchsorted
-from eddy.staging.builtins.common import refuse_unless
-from eddy.staging.calls import call, implements
-from eddy.staging.control import branch
-from eddy.staging.iteration import Variable, as_index
-from eddy.staging.loops import loop
-from eddy.staging.standins import BOOL, FLOAT, INT, as_dtype, emit
+from eddy.staging import (
+    BOOL,
+    FLOAT,
+    INT,
+    Variable,
+    as_dtype,
+    as_index,
+    branch,
+    call,
+    emit,
+    implements,
+    loop,
+    refuse_unless,
+)
 
 _MOST_UNROLLED = 8
 

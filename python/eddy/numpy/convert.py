@@ -1,4 +1,4 @@
-"""Whatever NumPy takes for an array: numbers, nests of them, and run-time lists."""
+"""Whatever NumPy takes for an array: numbers, nested sequences, and run-time lists."""
 
 from __future__ import annotations
 
@@ -24,34 +24,48 @@ from eddy.numpy.arguments import (
     result_type,
     static_int,
 )
-from eddy.staging import lists, objects
-from eddy.staging.calls import Undecided, implements
-from eddy.staging.control import branch, distribute, each
-from eddy.staging.iteration import Range, Variable, list_of, walk
-from eddy.staging.loops import loop
-from eddy.staging.patterns import NOTHING, ListOf, Nest, OneOf, Pattern, Slot
-from eddy.staging.stage import current, python, refuse
-from eddy.staging.standins import (
+from eddy.staging import (
     BOOL,
     DTYPES,
     FLOAT,
     INT,
+    NOTHING,
     Array,
     Choice,
     Composite,
     List,
+    ListOf,
     Number,
+    OneOf,
+    Pattern,
+    PyTree,
+    Range,
+    Slot,
     StandIn,
     Tensor,
+    Undecided,
+    Variable,
     as_dtype,
     as_number,
+    branch,
+    current,
+    distribute,
+    each,
     emit,
     emit_values,
+    implements,
     is_static,
     is_wide,
     leaves,
+    list_of,
+    lists,
     literal_array,
+    loop,
+    objects,
+    python,
+    refuse,
     type_of,
+    walk,
 )
 
 
@@ -81,7 +95,7 @@ def array_of(value: Any, dtype: DType | None = None) -> Any:
         return literal_array(known) if known.ndim else emit("full", _scalar(known))
     if not isinstance(value, (tuple, list)):
         refuse("eddy cannot make an array of this", "use numbers, arrays, lists or tuples")
-    return _from_nest(value, dtype)
+    return _from_pytree(value, dtype)
 
 
 _ARRAY_LIKE = (StandIn, int, float, complex, str, range, np.generic, np.ndarray)
@@ -92,10 +106,10 @@ def _scalar(known: np.ndarray[Any, Any]) -> Any:
     return known[()]
 
 
-def _touch(nest: Any) -> None:
-    if isinstance(nest, (tuple, list)):
-        objects.touch(nest)
-        for item in nest:
+def _touch(pytree: Any) -> None:
+    if isinstance(pytree, (tuple, list)):
+        objects.touch(pytree)
+        for item in pytree:
             _touch(item)
 
 
@@ -106,7 +120,7 @@ def _as_element(value: Any, dtype: DType) -> Any:
     return as_dtype(value, dtype)
 
 
-def _from_nest(items: Any, dtype: DType | None) -> Any:
+def _from_pytree(items: Any, dtype: DType | None) -> Any:
     parts = [
         item if type_of(item) and not is_wide(item) else array_of(item, dtype) for item in items
     ]
@@ -215,7 +229,7 @@ def _slots(pattern: Pattern) -> Iterator[Type]:
             yield type
         case ListOf(list_type):
             yield from _slots(list_type.find().item)
-        case Nest(parts=parts) | OneOf(alternatives=parts):
+        case PyTree(parts=parts) | OneOf(alternatives=parts):
             for part in parts:
                 yield from _slots(part)
 
@@ -225,7 +239,7 @@ def with_dtype_of_items(items: List, function: Callable[[DType], Any]) -> Any:
     item = items.list_type.find().item
     dtypes = {type.dtype for type in _slots(item)} or {FLOAT}
     widest = result_type(*dtypes)
-    is_record = isinstance(item, Nest) and all(isinstance(part, Slot) for part in item.parts)
+    is_record = isinstance(item, PyTree) and all(isinstance(part, Slot) for part in item.parts)
     if len(dtypes) == 1 or is_record:
         return function(widest)
     model = Variable(None)
@@ -256,7 +270,7 @@ def _from_any_list(items: Any, dtype: DType | None) -> Any:
     )
     if casts_at_once and lists.element_type(items):
         return as_dtype(stacked(items.columns[0]), dtype)
-    parts = item.parts if isinstance(item, Nest) and issubclass(item.cls, tuple) else ()
+    parts = item.parts if isinstance(item, PyTree) and issubclass(item.cls, tuple) else ()
     if casts_at_once and parts and all(isinstance(p, Slot) and not p.type.rank for p in parts):
         columns = [emit("expand", stacked(column), attrs=(1,)) for column in items.columns]
         return emit("concat", *(as_dtype(column, dtype) for column in columns), attrs=(1,))

@@ -43,11 +43,19 @@ from eddy.numpy.shapes import (
     moved,
     sliced,
 )
-from eddy.staging import lists
-from eddy.staging.calls import call, implements
-from eddy.staging.control import branch
-from eddy.staging.iteration import as_index, list_of
-from eddy.staging.standins import FLOAT, INT, as_dtype, as_number, emit
+from eddy.staging import (
+    FLOAT,
+    INT,
+    as_dtype,
+    as_index,
+    as_number,
+    branch,
+    call,
+    emit,
+    implements,
+    list_of,
+    lists,
+)
 
 
 def iota(count: Any) -> Any:

@@ -27,9 +27,7 @@ from eddy.numpy.creation import zeros
 from eddy.numpy.generator import WORD, Distribution, draws
 from eddy.numpy.reductions import holds_everywhere
 from eddy.numpy.shapes import broadcast_shapes, broadcast_to, flat
-from eddy.staging.calls import implements
-from eddy.staging.loops import loop
-from eddy.staging.standins import BOOL, FLOAT, INT, Array, as_dtype, as_number, emit
+from eddy.staging import BOOL, FLOAT, INT, Array, as_dtype, as_number, emit, implements, loop
 
 
 def reals(*parameters: Any) -> list[Any]:

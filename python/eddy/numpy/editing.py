@@ -9,7 +9,7 @@ import numpy as np
 from eddy.numpy.arguments import (
     axis_of,
     count_of,
-    is_nest,
+    is_nested,
     is_single,
     methods,
     most,
@@ -39,11 +39,18 @@ from eddy.numpy.shapes import (
     with_axis,
 )
 from eddy.numpy.sorting import argsort, searchsorted
-from eddy.staging.calls import implements
-from eddy.staging.control import branch
-from eddy.staging.iteration import as_index
-from eddy.staging.stage import Marker, refuse
-from eddy.staging.standins import BOOL, INT, Array, as_dtype, emit
+from eddy.staging import (
+    BOOL,
+    INT,
+    Array,
+    Marker,
+    as_dtype,
+    as_index,
+    branch,
+    emit,
+    implements,
+    refuse,
+)
 
 
 @implements(np.roll)
@@ -79,7 +86,7 @@ def repeat(a: Any, repeats: Any, axis: Any = None) -> Any:
         count, wide = whole(repeats), expanded(x, along + 1)
         wide = emit("copy", broadcast_to(wide, resized(wide, along + 1, count)))
         return reshaped(wide, *resized(x, along, product([x.size_of(along), count])))
-    counts = array_of(repeats, INT if is_nest(repeats) else None)
+    counts = array_of(repeats, INT if is_nested(repeats) else None)
     require_cast(counts.dtype, INT, "safe")
     counts = broadcast_to(as_dtype(counts, INT), x.size_of(along))
     require(holds_everywhere(counts >= 0), ValueError, "repeats may not contain negative values.")

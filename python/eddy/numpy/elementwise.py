@@ -28,21 +28,25 @@ from eddy.numpy.creation import zeros_like
 from eddy.numpy.indexing import nonzero
 from eddy.numpy.reductions import all_of, any_of
 from eddy.numpy.ufuncs import written
-from eddy.staging import lists
-from eddy.staging.calls import call, implements, translated
-from eddy.staging.control import branch
-from eddy.staging.iteration import as_index, spread
-from eddy.staging.stage import Marker, python
-from eddy.staging.standins import (
+from eddy.staging import (
     BOOL,
     FLOAT,
     List,
+    Marker,
     Number,
     as_dtype,
+    as_index,
     as_number,
+    branch,
+    call,
     class_of,
     emit,
+    implements,
     is_wide,
+    lists,
+    python,
+    spread,
+    translated,
 )
 
 _ABSENT = Marker("ABSENT")

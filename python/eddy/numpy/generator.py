@@ -11,21 +11,23 @@ from typing import Any
 
 import numpy as np
 
-from eddy import _core, adapters
-from eddy.adapters import Adapter
+from eddy import _core
+from eddy.base import adapters
+from eddy.base.adapters import Adapter
 from eddy.numpy.arguments import DType, product, require, shape_of
 from eddy.numpy.shapes import reshaped
-from eddy.staging.calls import implements
-from eddy.staging.control import is_integer
-from eddy.staging.stage import python, refuse
-from eddy.staging.standins import (
+from eddy.staging import (
     FLOAT,
     Composite,
     as_dtype,
     emit,
+    implements,
+    is_integer,
     is_static,
     leaves,
     literal_array,
+    python,
+    refuse,
 )
 
 WORD = np.dtype(np.uint64)

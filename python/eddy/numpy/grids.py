@@ -11,10 +11,7 @@ from eddy.numpy.convert import operand_of
 from eddy.numpy.creation import arange, linspace, meshgrid
 from eddy.numpy.joining import concatenate, stack
 from eddy.numpy.shapes import atleast_1d, expanded
-from eddy.staging.calls import implements
-from eddy.staging.iteration import fixed_length
-from eddy.staging.stage import refuse
-from eddy.staging.standins import as_dtype
+from eddy.staging import as_dtype, fixed_length, implements, refuse
 
 
 def _range_of(bounds: slice) -> Any:

@@ -9,24 +9,24 @@ import numpy as np
 from eddy.numpy.arguments import is_single, methods, rank_of, require, require_rank, same_size
 from eddy.numpy.convert import array_of, at_least, copied, unwrapped
 from eddy.numpy.shapes import expanded, flat, permuted, picked, sliced
-from eddy.staging import lists
-from eddy.staging.builtins.common import refuse_unless
-from eddy.staging.calls import implements
-from eddy.staging.iteration import fixed_length
-from eddy.staging.stage import NeedsConstant
-from eddy.staging.standins import (
+from eddy.staging import (
     BOOL,
     INT,
     MOST_INT,
     Array,
     Composite,
     List,
+    NeedsConstant,
     Scalar,
     StandIn,
     as_dtype,
     emit,
+    fixed_length,
+    implements,
     leaves,
+    lists,
     method,
+    refuse_unless,
     type_of,
 )
 

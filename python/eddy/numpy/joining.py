@@ -14,7 +14,7 @@ from eddy.numpy.arguments import (
     axis_of,
     deliver,
     dtype_of,
-    is_nest,
+    is_nested,
     is_single,
     is_weak,
     least,
@@ -40,14 +40,26 @@ from eddy.numpy.convert import (
     with_dtype_of_items,
 )
 from eddy.numpy.shapes import atleast_1d, atleast_2d, atleast_3d, expanded, flat, picked, sliced
-from eddy.staging import lists, objects
-from eddy.staging.builtins.common import fails
-from eddy.staging.calls import implements
-from eddy.staging.control import distribute, each
-from eddy.staging.iteration import Walk, fixed_length, iterator, list_of, walk
-from eddy.staging.patterns import NOTHING
-from eddy.staging.stage import refuse
-from eddy.staging.standins import Array, Composite, List, as_dtype, emit
+from eddy.staging import (
+    NOTHING,
+    Array,
+    Composite,
+    List,
+    Walk,
+    as_dtype,
+    distribute,
+    each,
+    emit,
+    fails,
+    fixed_length,
+    implements,
+    iterator,
+    list_of,
+    lists,
+    objects,
+    refuse,
+    walk,
+)
 
 Prepare = Callable[[Any], Any]
 _NONE_GIVEN = "need at least one array to join"
@@ -183,25 +195,25 @@ def append(arr: Any, values: Any, axis: Any = None) -> Any:
 
 @implements(np.block)
 def block(arrays: Any) -> Any:
-    def measure(nest: Any) -> tuple[int, int]:
+    def measure(pytree: Any) -> tuple[int, int]:
         """Return the depth of the lists, and the largest rank in them."""
-        if isinstance(nest, List):
-            lists.needs_static(nest, "np.block")
+        if isinstance(pytree, List):
+            lists.needs_static(pytree, "np.block")
         require(
-            not isinstance(fixed_length(nest), tuple), TypeError, "only lists can arrange blocks"
+            not isinstance(fixed_length(pytree), tuple), TypeError, "only lists can arrange blocks"
         )
-        if not isinstance(nest, list):
-            return 0, array_of(nest).ndim
-        objects.touch(nest)
-        require(len(nest), ValueError, "a list of blocks cannot be empty")
-        depths, ranks = zip(*map(measure, nest), strict=True)
+        if not isinstance(pytree, list):
+            return 0, array_of(pytree).ndim
+        objects.touch(pytree)
+        require(len(pytree), ValueError, "a list of blocks cannot be empty")
+        depths, ranks = zip(*map(measure, pytree), strict=True)
         require(len(set(depths)) == 1, ValueError, "List depths are mismatched.")
         return depths[0] + 1, max(ranks)
 
-    def build(nest: Any, depth: int) -> Any:
+    def build(pytree: Any, depth: int) -> Any:
         if not depth:
-            return at_least(array_of(nest), rank)
-        return concat(rank - depth, *(build(item, depth - 1) for item in nest))
+            return at_least(array_of(pytree), rank)
+        return concat(rank - depth, *(build(item, depth - 1) for item in pytree))
 
     depth, rank = measure(arrays)
     rank = max(depth, rank)
@@ -221,7 +233,7 @@ _MOST_LISTED = 64
 def array_split(ary: Any, indices_or_sections: Any, axis: Any = 0) -> Any:
     x = array_of(ary)
     along, cuts = axis_of(axis, x.ndim), indices_or_sections
-    if along and is_nest(ary):
+    if along and is_nested(ary):
         refuse("NumPy measures a list along its first axis, whatever `axis` says", "pass an array")
     size = x.size_of(along)
     if is_single(cuts):

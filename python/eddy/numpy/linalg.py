@@ -24,12 +24,22 @@ from eddy.numpy.convert import array_of, copied, floats_of, unwrapped
 from eddy.numpy.creation import eye, full
 from eddy.numpy.reductions import amax, amin, count_nonzero, reduced, total
 from eddy.numpy.shapes import expanded, kept, matrix_transpose, moveaxis
-from eddy.staging.calls import implements
-from eddy.staging.control import branch, constant
-from eddy.staging.iteration import Variable, as_index, spread
-from eddy.staging.loops import loop
-from eddy.staging.stage import Marker
-from eddy.staging.standins import FLOAT, INT, Array, as_dtype, as_number, emit
+from eddy.staging import (
+    FLOAT,
+    INT,
+    Array,
+    Marker,
+    Variable,
+    as_dtype,
+    as_index,
+    as_number,
+    branch,
+    constant,
+    emit,
+    implements,
+    loop,
+    spread,
+)
 
 _ABSENT = Marker("ABSENT")
 

@@ -11,7 +11,7 @@ from eddy.numpy.arguments import (
     count_of,
     dtype_of,
     either,
-    is_nest,
+    is_nested,
     is_single,
     methods,
     rank_of,
@@ -22,11 +22,7 @@ from eddy.numpy.creation import iota, zeros_like
 from eddy.numpy.indexing import getitem, setitem, stored, unravelled
 from eddy.numpy.reductions import any_of
 from eddy.numpy.shapes import flat, ravel, read_only, reshaped, size
-from eddy.staging.calls import implements
-from eddy.staging.control import is_integer
-from eddy.staging.iteration import Walk, as_index, iterator, list_of, row, spread, walk
-from eddy.staging.stage import python, refuse
-from eddy.staging.standins import (
+from eddy.staging import (
     BOOL,
     FLOAT,
     INT,
@@ -35,8 +31,19 @@ from eddy.staging.standins import (
     Number,
     StandIn,
     Tensor,
+    Walk,
+    as_index,
     as_number,
     emit,
+    implements,
+    is_integer,
+    iterator,
+    list_of,
+    python,
+    refuse,
+    row,
+    spread,
+    walk,
 )
 
 implements(*methods("dtype"))(lambda a: a.dtype)
@@ -171,7 +178,7 @@ def _sample(value: Any) -> Any:
         return np.zeros((1,) * value.ndim, value.dtype)
     if isinstance(value, Tensor):
         return value.python_type(0)
-    if is_nest(value) and isinstance(value, StandIn):
+    if is_nested(value) and isinstance(value, StandIn):
         return [0]
     return _sample(array_of(value)) if isinstance(value, StandIn) else value
 

@@ -11,8 +11,7 @@ import numpy as np
 from eddy.numpy import reductions
 from eddy.numpy.arguments import deliver, dtype_of, output, require, require_array
 from eddy.numpy.convert import array_of, mask_of
-from eddy.staging.calls import call_library, implements
-from eddy.staging.standins import emit
+from eddy.staging import call_library, emit, implements
 
 
 def _filled(a: Any, value: float) -> Any:

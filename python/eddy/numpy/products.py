@@ -42,9 +42,7 @@ from eddy.numpy.shapes import (
     resized,
 )
 from eddy.numpy.ufuncs import written
-from eddy.staging.calls import implements
-from eddy.staging.stage import python, refuse
-from eddy.staging.standins import as_dtype, emit
+from eddy.staging import as_dtype, emit, implements, python, refuse
 
 
 def _require_aligned(a: Any, a_axis: int, b: Any, b_axis: int) -> None:

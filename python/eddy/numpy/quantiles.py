@@ -25,11 +25,7 @@ from eddy.numpy.indexing import getitem
 from eddy.numpy.reductions import count_nonzero, holds_everywhere
 from eddy.numpy.shapes import along, expanded, kept, permuted, reshaped
 from eddy.numpy.ufuncs import written
-from eddy.staging.builtins.common import refuse_unless
-from eddy.staging.calls import implements
-from eddy.staging.control import branch
-from eddy.staging.stage import refuse
-from eddy.staging.standins import INT, as_dtype, emit
+from eddy.staging import INT, as_dtype, branch, emit, implements, refuse, refuse_unless
 
 
 class _Samples(NamedTuple):

@@ -31,10 +31,7 @@ from eddy.numpy.convert import array_of, at_least, mask_of, operand_of, unwrappe
 from eddy.numpy.creation import accumulated, full
 from eddy.numpy.joining import concat
 from eddy.numpy.shapes import broadcast_to, diagonal_view, kept, resized, with_axis
-from eddy.staging.calls import implements
-from eddy.staging.iteration import as_index
-from eddy.staging.stage import Marker, refuse
-from eddy.staging.standins import BOOL, INT, Array, as_dtype, emit
+from eddy.staging import BOOL, INT, Array, Marker, as_dtype, as_index, emit, implements, refuse
 
 NO_VALUE = Marker("NO_VALUE")  # unlike None as `initial`, this leaves the identity in use
 _DROP_SIGNS = ("gcd", "hypot")  # even when the other operand is the identity

@@ -25,10 +25,7 @@ from eddy.numpy.distributions import (
 )
 from eddy.numpy.reductions import total
 from eddy.numpy.shapes import reshaped
-from eddy.staging.calls import implements, translated
-from eddy.staging.control import distribute
-from eddy.staging.stage import refuse
-from eddy.staging.standins import FLOAT, INT, as_dtype
+from eddy.staging import FLOAT, INT, as_dtype, distribute, implements, refuse, translated
 
 
 def _sampled(draw: Any, rng: Any, size: Any, dtype: Any, *parameters: Any) -> Any:

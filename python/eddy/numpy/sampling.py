@@ -13,7 +13,7 @@ from eddy.numpy.arguments import (
     count_of,
     either,
     flag,
-    is_nest,
+    is_nested,
     is_single,
     most,
     product,
@@ -30,12 +30,22 @@ from eddy.numpy.reductions import count_nonzero, cumsum, total
 from eddy.numpy.selecting import take
 from eddy.numpy.shapes import reshaped
 from eddy.numpy.sorting import searchsorted, sort, unique
-from eddy.staging import lists
-from eddy.staging.calls import implements
-from eddy.staging.control import branch, is_integer
-from eddy.staging.iteration import Variable, as_index
-from eddy.staging.loops import loop
-from eddy.staging.standins import FLOAT, INT, Array, List, as_dtype, as_number, emit
+from eddy.staging import (
+    FLOAT,
+    INT,
+    Array,
+    List,
+    Variable,
+    as_dtype,
+    as_index,
+    as_number,
+    branch,
+    emit,
+    implements,
+    is_integer,
+    lists,
+    loop,
+)
 
 
 def _swap_down(count: Any, swaps: Any, partner: Any, get: Any, put: Any) -> None:
@@ -62,7 +72,7 @@ def _mix(vector: Any, swaps: Any, partner: Any) -> Any:
 
 @implements(Generator.shuffle)
 def shuffle(rng: Any, /, x: Any, axis: Any = 0) -> None:
-    if is_nest(x):
+    if is_nested(x):
         require(static_int(axis, "an axis") == 0, NotImplementedError, "a list has only axis 0")
     if isinstance(x, (List, list)):
         count = lists.length(x)

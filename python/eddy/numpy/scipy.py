@@ -25,11 +25,7 @@ from eddy.numpy.creation import eye, full, tri
 from eddy.numpy.reductions import amax, holds_everywhere, total
 from eddy.numpy.shapes import broadcast_together, flat, matrix_transpose, squeeze
 from eddy.numpy.ufuncs import computes
-from eddy.staging.calls import implements, when_imported
-from eddy.staging.control import branch
-from eddy.staging.iteration import unpack
-from eddy.staging.stage import python
-from eddy.staging.standins import as_dtype, emit
+from eddy.staging import as_dtype, branch, emit, implements, python, unpack, when_imported
 
 
 def _peak(x: Any, axis: Any) -> Any:

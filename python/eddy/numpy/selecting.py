@@ -51,10 +51,22 @@ from eddy.numpy.shapes import (
     reshaped,
     with_axis,
 )
-from eddy.staging.calls import call, implements
-from eddy.staging.iteration import Walk, fixed_length, iterator, spread
-from eddy.staging.stage import refuse
-from eddy.staging.standins import BOOL, INT, Array, Tensor, as_dtype, as_number, emit
+from eddy.staging import (
+    BOOL,
+    INT,
+    Array,
+    Tensor,
+    Walk,
+    as_dtype,
+    as_number,
+    call,
+    emit,
+    fixed_length,
+    implements,
+    iterator,
+    refuse,
+    spread,
+)
 
 
 def _positions(indices: Any, size: Any, mode: Any) -> Any:

@@ -29,11 +29,17 @@ from eddy.numpy.arguments import (
     static_int,
 )
 from eddy.numpy.convert import array_of, at_least, copied, operand_of, reversed_axes, unwrapped
-from eddy.staging.calls import implements
-from eddy.staging.control import branch, constant
-from eddy.staging.iteration import as_index
-from eddy.staging.stage import current
-from eddy.staging.standins import MOST_INT, Array, Scalar, emit
+from eddy.staging import (
+    MOST_INT,
+    Array,
+    Scalar,
+    as_index,
+    branch,
+    constant,
+    current,
+    emit,
+    implements,
+)
 
 LEAST_INT = -MOST_INT - 1
 

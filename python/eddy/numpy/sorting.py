@@ -24,12 +24,18 @@ from eddy.numpy.joining import concat, concatenate
 from eddy.numpy.reductions import any_of, cumsum, holds_everywhere
 from eddy.numpy.selecting import take_along_axis
 from eddy.numpy.shapes import flat, moved, reshaped, with_axis
-from eddy.staging.builtins.common import refuse_unless
-from eddy.staging.calls import call, implements
-from eddy.staging.control import branch
-from eddy.staging.iteration import Variable
-from eddy.staging.loops import loop
-from eddy.staging.standins import BOOL, INT, as_dtype, emit
+from eddy.staging import (
+    BOOL,
+    INT,
+    Variable,
+    as_dtype,
+    branch,
+    call,
+    emit,
+    implements,
+    loop,
+    refuse_unless,
+)
 
 _KINDS = (None, "stable", "quicksort", "mergesort", "heapsort")
 

@@ -36,12 +36,24 @@ from eddy.numpy.shapes import (
     transpose,
 )
 from eddy.numpy.sorting import searchsorted
-from eddy.staging.builtins.common import refuse_unless
-from eddy.staging.calls import call, implements
-from eddy.staging.control import branch, constant, select
-from eddy.staging.iteration import as_index, unpack
-from eddy.staging.stage import refuse
-from eddy.staging.standins import BOOL, FLOAT, INT, Array, as_dtype, as_number, emit
+from eddy.staging import (
+    BOOL,
+    FLOAT,
+    INT,
+    Array,
+    as_dtype,
+    as_index,
+    as_number,
+    branch,
+    call,
+    constant,
+    emit,
+    implements,
+    refuse,
+    refuse_unless,
+    select,
+    unpack,
+)
 
 
 def _weights_for(x: Any, weights: Any, axis: Any) -> Any:

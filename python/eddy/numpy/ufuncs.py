@@ -17,7 +17,7 @@ from eddy.numpy.arguments import (
     deliver,
     dtype_of,
     either,
-    is_nest,
+    is_nested,
     is_weak,
     most,
     option,
@@ -45,10 +45,19 @@ from eddy.numpy.creation import iota
 from eddy.numpy.indexing import getitem, scatter, selection_of, setitem, unravelled
 from eddy.numpy.reductions import NO_VALUE
 from eddy.numpy.shapes import broadcast_to, expanded, flat, moved, reshaped, sliced
-from eddy.staging.calls import implements
-from eddy.staging.loops import loop
-from eddy.staging.stage import python, refuse
-from eddy.staging.standins import BOOL, FLOAT, INT, Array, as_dtype, class_of, emit
+from eddy.staging import (
+    BOOL,
+    FLOAT,
+    INT,
+    Array,
+    as_dtype,
+    class_of,
+    emit,
+    implements,
+    loop,
+    python,
+    refuse,
+)
 
 Compute = Callable[..., Any]
 _computations: dict[np.ufunc, Compute] = {}
@@ -295,7 +304,7 @@ def accumulate(
 def reduceat(
     ufunc: np.ufunc, /, array: Any, indices: Any, axis: Any = 0, dtype: Any = None, out: Any = None
 ) -> Any:
-    x, starts = array_of(array), array_of(indices, INT if is_nest(indices) else None)
+    x, starts = array_of(array), array_of(indices, INT if is_nested(indices) else None)
     require(x.ndim, TypeError, "cannot reduceat on a scalar")
     require_cast(starts.dtype, INT, "safe")
     along, (op, dtype) = sole_axis(axis, x.ndim), _combining(ufunc, x, dtype)

@@ -14,10 +14,9 @@ from __future__ import annotations
 import importlib.util
 import os
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    from eddy.program import Program
+from eddy.api.program import Program, exporters
 
 
 def _require_onnx() -> None:
@@ -39,8 +38,11 @@ def from_onnx(
     return import_model(path_or_model, constants or {}, engine)
 
 
-def export(program: Program, path: str | os.PathLike[str]) -> None:
+def _export(program: Program, path: str | os.PathLike[str]) -> None:
     _require_onnx()
     from eddy.onnx.writing.model import write_model
 
     write_model(program, path)
+
+
+exporters["onnx"] = _export

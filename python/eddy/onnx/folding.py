@@ -10,9 +10,7 @@ import numpy as np
 
 from eddy import _core
 from eddy.onnx.values import MOST_ELEMENTS, Elements, arranged, as_elements, tensor
-from eddy.staging.capture import Capture
-from eddy.staging.stage import Stage, current
-from eddy.staging.standins import INT, Tensor
+from eddy.staging import INT, Capture, Stage, Tensor, current
 
 Compute = Callable[[Sequence[Any]], tuple[Any, ...]]
 _MOST_GROWTH = 4096  # elements; what grows by more is cheaper to make than to store

@@ -15,9 +15,7 @@ from eddy.errors import TranslationError
 from eddy.onnx import folding, values
 from eddy.onnx.operators import OPERATORS
 from eddy.onnx.operators.table import EACH, MOVES, OPAQUE, Operator
-from eddy.staging.control import distribute
-from eddy.staging.stage import Unreachable, current, refuse
-from eddy.staging.standins import Array, Tensor
+from eddy.staging import Array, Tensor, Unreachable, current, distribute, refuse
 
 LEAST_OPSET = 7  # before it, broadcasting was not NumPy's
 _MOST_CALL_DEPTH = 64

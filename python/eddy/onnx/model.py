@@ -13,21 +13,30 @@ import numpy as np
 import onnx
 from google.protobuf.message import DecodeError  # type: ignore[import-untyped]
 
+from eddy.api.jit import without_frames
+from eddy.api.program import Program, bind, package
 from eddy.errors import FormatError, TranslationError
-from eddy.jit import without_frames
 from eddy.numpy.arguments import require
 from eddy.numpy.convert import array_of
 from eddy.numpy.shapes import reshaped
 from eddy.onnx import values
 from eddy.onnx.graphs import Graph, Scope
-from eddy.program import Program, bind, package
-from eddy.staging import lists
-from eddy.staging.control import DEAD, each, matches, relabel
-from eddy.staging.loops import loop
-from eddy.staging.stage import Restart, Stage, current, refuse
-from eddy.staging.standins import Tensor, emit
-from eddy.staging.text import escaped
-from eddy.variant import Request
+from eddy.staging import (
+    DEAD,
+    Request,
+    Restart,
+    Stage,
+    Tensor,
+    current,
+    each,
+    emit,
+    escaped,
+    lists,
+    loop,
+    matches,
+    refuse,
+    relabel,
+)
 
 _OPEN = object()  # the sample of an input whose declaration does not settle its type
 

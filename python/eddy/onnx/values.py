@@ -24,20 +24,22 @@ import onnx
 from eddy._core import Builder
 from eddy.numpy.convert import array_of, unwrapped
 from eddy.numpy.shapes import picked, reshaped
-from eddy.staging import lists
-from eddy.staging.control import each
-from eddy.staging.loops import loop
-from eddy.staging.patterns import NOTHING
-from eddy.staging.stage import Stage, current, refuse
-from eddy.staging.standins import (
+from eddy.staging import (
     DTYPES,
+    NOTHING,
     Composite,
     List,
     ListType,
+    Stage,
     Tensor,
     as_dtype,
     as_tensor,
+    current,
+    each,
     emit,
+    lists,
+    loop,
+    refuse,
     wrap,
 )
 

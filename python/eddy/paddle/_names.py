@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from eddy.paddle._base import dtypes, errors, modes, nests, places, storage, tape, unique_name
+from eddy.paddle._base import dtypes, errors, modes, places, pytrees, storage, tape, unique_name
 from eddy.paddle._base.sizes import Size
 from eddy.paddle._base.tensors import BaseTensor, Parameter, Tensor
 from eddy.paddle._jit import analysis, converters, translator
@@ -107,7 +107,7 @@ _DEVICE = named(places, "is_compiled_with_cuda get_device set_device")
 _PLACES = named(places, "CPUPlace CUDAPlace")
 _GRADIENT_MODES = named(modes, "no_grad enable_grad set_grad_enabled is_grad_enabled")
 _DEFAULT_DTYPE = named(dtypes, "get_default_dtype set_default_dtype")
-_NESTS = named(nests, "flatten map_structure pack_sequence_as assert_same_structure is_sequence")
+_NESTS = named(pytrees, "flatten map_structure pack_sequence_as assert_same_structure is_sequence")
 _UNIQUE_NAME = _spelled(modes.outside_to_static, named(unique_name, "generate guard switch"))
 _PROGRAMS = named(
     program,

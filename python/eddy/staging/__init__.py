@@ -1,20 +1,235 @@
 """Staging: the translated function runs on stand-ins, which call the builder.
 
-| Module | Job |
-|---|---|
-| stage | The open blocks, the journal of stores, and what survives a restart |
-| standins | Number, Scalar, Array, Choice and List; `emit` |
-| nests, patterns, joins | How Python values are taken apart, laid out and joined |
-| objects, views | The identity of containers, and of arrays |
-| control, loops | Branches, choices, staged errors and pins; loops |
-| iteration, lists, text | `for`, lists and f-strings |
-| calls, attributes, operators, subscripts, protocols | Python's data model |
-| capture, outbox | Arguments and all else that is older than the call; stores to those |
-| convert | What translated code calls |
-| builtins/ | Python's built-in functions, the methods of its containers, and `math` |
-
-A spelling is plain Python over stand-ins. It registers functions with `calls.implements` and
-methods with `standins.method`. It builds with `standins.emit`, `control.branch` and `loops.loop`,
-or has its own control flow staged with `calls.translated`. To raise as Python would, it raises, or
-uses `standins.check` for what only the run can tell. For a gap in eddy it calls `stage.refuse`.
+This module is all of staging that a spelling imports. A spelling is plain Python over stand-ins. It
+registers functions with `implements` and methods with `method`. It builds with `emit`, `branch` and
+`loop`, or has its own control flow staged with `translated`. To raise as Python would, it raises,
+or uses `check` for what only the run can tell. For a gap in eddy it calls `refuse`.
 """
+
+from eddy.staging import convert
+from eddy.staging.builtins import sequences, strings
+from eddy.staging.core import control, iteration, joins, lists, objects, standins
+from eddy.staging.core.control import (
+    DEAD,
+    bound,
+    branch,
+    constant,
+    distribute,
+    each,
+    is_integer,
+    matches,
+    pin,
+    refuse_unless,
+    relabel,
+    select,
+    staging_errors,
+    truth,
+)
+from eddy.staging.core.iteration import (
+    Range,
+    Variable,
+    Walk,
+    as_index,
+    extend,
+    fixed_length,
+    iterator,
+    list_of,
+    row,
+    spread,
+    unpack,
+    walk,
+)
+from eddy.staging.core.joins import Join
+from eddy.staging.core.loops import loop
+from eddy.staging.core.patterns import NOTHING, ListOf, OneOf, Pattern, PyTree, Slot
+from eddy.staging.core.pytrees import put_together, take_apart
+from eddy.staging.core.stage import (
+    UNBOUND,
+    Location,
+    Marker,
+    Memory,
+    NeedsConstant,
+    Restart,
+    Stage,
+    Unreachable,
+    current,
+    is_staging,
+    is_users,
+    not_staging,
+    python,
+    refuse,
+)
+from eddy.staging.core.standins import (
+    BOOL,
+    DTYPES,
+    FLOAT,
+    INT,
+    MOST_INT,
+    NUMBER_TYPES,
+    Array,
+    Choice,
+    Composite,
+    Function,
+    List,
+    ListType,
+    Number,
+    Scalar,
+    StandIn,
+    Tensor,
+    as_dtype,
+    as_number,
+    as_tensor,
+    check,
+    class_of,
+    emit,
+    emit_values,
+    is_static,
+    is_wide,
+    leaves,
+    literal_array,
+    method,
+    type_of,
+    wrap,
+)
+from eddy.staging.core.upcalls import upcalls
+from eddy.staging.driver import Request, StagedFunction, room_for_staging, stage_function
+from eddy.staging.model import calls, construction, protocols, raising, text
+from eddy.staging.model.attributes import get_attribute
+from eddy.staging.model.calls import (
+    Undecided,
+    call,
+    call_library,
+    implementation,
+    implements,
+    translated,
+    when_imported,
+)
+from eddy.staging.model.searching import fails
+from eddy.staging.model.subscripts import get_item
+from eddy.staging.model.text import escaped
+from eddy.staging.outer import results
+from eddy.staging.outer.capture import Capture
+from eddy.staging.outer.guards import Expect, Read, Step
+from eddy.staging.outer.results import Template, count_of
+
+upcalls.unify = joins.unify
+upcalls.object_truth = protocols.object_truth
+upcalls.object_iterable = protocols.object_iterable
+upcalls.object_index = protocols.object_index
+upcalls.call_object = construction.call_object
+upcalls.raise_at_run_time = raising.raise_at_run_time
+upcalls.sequences = sequences
+upcalls.percent_format = strings.percent_format
+upcalls.runtime = convert
+
+__all__ = [
+    "BOOL",
+    "DEAD",
+    "DTYPES",
+    "FLOAT",
+    "INT",
+    "MOST_INT",
+    "NOTHING",
+    "NUMBER_TYPES",
+    "UNBOUND",
+    "Array",
+    "Capture",
+    "Choice",
+    "Composite",
+    "Expect",
+    "Function",
+    "Join",
+    "List",
+    "ListOf",
+    "ListType",
+    "Location",
+    "Marker",
+    "Memory",
+    "NeedsConstant",
+    "Number",
+    "OneOf",
+    "Pattern",
+    "PyTree",
+    "Range",
+    "Read",
+    "Request",
+    "Restart",
+    "Scalar",
+    "Slot",
+    "Stage",
+    "StagedFunction",
+    "StandIn",
+    "Step",
+    "Template",
+    "Tensor",
+    "Undecided",
+    "Unreachable",
+    "Variable",
+    "Walk",
+    "as_dtype",
+    "as_index",
+    "as_number",
+    "as_tensor",
+    "bound",
+    "branch",
+    "call",
+    "call_library",
+    "calls",
+    "check",
+    "class_of",
+    "constant",
+    "control",
+    "count_of",
+    "current",
+    "distribute",
+    "each",
+    "emit",
+    "emit_values",
+    "escaped",
+    "extend",
+    "fails",
+    "fixed_length",
+    "get_attribute",
+    "get_item",
+    "implementation",
+    "implements",
+    "is_integer",
+    "is_staging",
+    "is_static",
+    "is_users",
+    "is_wide",
+    "iteration",
+    "iterator",
+    "leaves",
+    "list_of",
+    "lists",
+    "literal_array",
+    "loop",
+    "matches",
+    "method",
+    "not_staging",
+    "objects",
+    "pin",
+    "put_together",
+    "python",
+    "refuse",
+    "refuse_unless",
+    "relabel",
+    "results",
+    "room_for_staging",
+    "row",
+    "select",
+    "spread",
+    "stage_function",
+    "staging_errors",
+    "standins",
+    "take_apart",
+    "text",
+    "translated",
+    "truth",
+    "type_of",
+    "unpack",
+    "walk",
+    "when_imported",
+    "wrap",
+]

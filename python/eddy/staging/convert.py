@@ -9,29 +9,20 @@ import importlib
 import sys
 from collections.abc import Callable, Sequence
 from types import CellType, FunctionType, ModuleType
-from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
-from eddy.staging import (
-    attributes,
-    calls,
-    iteration,
-    lists,
-    objects,
-    operators,
-    promotion,
-    subscripts,
-    text,
-)
-from eddy.staging.arithmetic import ARITHMETIC, COMPARISONS
-from eddy.staging.control import DEAD, branch, each, matches, negate, relabel, truth
-from eddy.staging.control import bound as _bound
-from eddy.staging.iteration import comprehension, spread, unpack
-from eddy.staging.loops import BREAK, CONTINUE, loop
-from eddy.staging.patterns import Return
-from eddy.staging.stage import UNBOUND, UNREAD, Location, current, python, refuse
-from eddy.staging.standins import DICTS, Choice, List, StandIn
+from eddy.staging.builtins.tuples import transposed
+from eddy.staging.core import iteration, lists, objects
+from eddy.staging.core.control import DEAD, branch, each, matches, negate, relabel, truth
+from eddy.staging.core.control import bound as _bound
+from eddy.staging.core.iteration import comprehension, spread, unpack
+from eddy.staging.core.loops import BREAK, CONTINUE, loop
+from eddy.staging.core.patterns import Return
+from eddy.staging.core.stage import UNBOUND, UNREAD, Location, current, python, refuse
+from eddy.staging.core.standins import DICTS, Choice, List, StandIn
+from eddy.staging.model import attributes, calls, operations, text
 
 __all__ = ["BREAK", "CONTINUE", "Return", "spread", "unpack"]
 
@@ -331,8 +322,6 @@ def splice(iterable: Any) -> tuple[Any, ...]:
 
 def call(function: Any, /, *args: Any, **kwargs: Any) -> Any:
     if any(isinstance(argument, _Splice) for argument in args):
-        from eddy.staging.builtins.tuples import transposed
-
         if function is zip and len(args) == 1 and (found := transposed(args[0].items)) is not None:
             return found
         args = spread(track(list(args)))
@@ -375,12 +364,12 @@ def spread_mapping(mapping: Any) -> Any:
     if type(mapping) in DICTS:
         objects.touch(mapping)
         return mapping
-    return dict(spread(call(getattr(mapping, "items")), "unpacking with **"))
+    return dict(spread(call(operations.getattr(mapping, "items")), "unpacking with **"))
 
 
 def spread_items(mapping: Any) -> Any:
     if isinstance(mapping, StandIn):
-        return splice(call(getattr(mapping, "items")))
+        return splice(call(operations.getattr(mapping, "items")))
     return spread_mapping(mapping).items()
 
 
@@ -390,49 +379,11 @@ def fstring(*parts: Any) -> Any:
 
 # ---- Operators ----
 
-getattr = attributes.get_attribute
-setattr = attributes.set_attribute
-delattr = attributes.delete_attribute
-getitem = subscripts.get_item
-setitem = subscripts.set_item
-delitem = subscripts.delete_item
-is_ = operators.is_same
-not_ = negate
-
 
 def slice(start: Any, stop: Any, step: Any) -> Any:
     return python(builtins.slice, start, stop, step)
 
 
-def is_not(a: Any, b: Any) -> Any:
-    return negate(operators.is_same(a, b))
-
-
-def in_(item: Any, container: Any) -> Any:
-    return subscripts.contains(container, item)
-
-
-def not_in(item: Any, container: Any) -> Any:
-    return negate(subscripts.contains(container, item))
-
-
-def _binary(name: str, a: Any, b: Any, *, in_place: bool = False) -> Any:
-    operate = functools.partial(operators.binary, name, in_place=in_place)
-    return promotion.binary(operate, name, a, b)
-
-
-def _define_operators(namespace: dict[str, Any]) -> None:
-    for name in (*ARITHMETIC, *COMPARISONS):
-        spelling = f"{name}_" if name in ("and", "or") else name
-        namespace[spelling] = functools.partial(_binary, name)
-    for name in ARITHMETIC:
-        namespace[f"i{name}"] = functools.partial(_binary, name, in_place=True)
-    for name in ("neg", "pos", "invert"):
-        namespace[name] = functools.partial(operators.unary, name)
-
-
-_define_operators(globals())
-
-if TYPE_CHECKING:
-
-    def __getattr__(name: str) -> Block: ...
+def __getattr__(name: str) -> Any:
+    """Translated code finds the operators here too."""
+    return builtins.getattr(operations, name)

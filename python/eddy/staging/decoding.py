@@ -9,18 +9,19 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
-from eddy.staging import convert, lists
-from eddy.staging.attributes import set_attribute
 from eddy.staging.builtins.common import compute
 from eddy.staging.builtins.tables import new_table
 from eddy.staging.builtins.tuples import Tuple
-from eddy.staging.control import branch
-from eddy.staging.iteration import Variable, row
-from eddy.staging.loops import loop
-from eddy.staging.objects import outer_number
-from eddy.staging.schemas import Kind, Schema
-from eddy.staging.stage import Location, current
-from eddy.staging.standins import INT, Array, List, as_number, emit
+from eddy.staging.core import lists
+from eddy.staging.core.control import branch
+from eddy.staging.core.iteration import Variable, row
+from eddy.staging.core.loops import loop
+from eddy.staging.core.objects import outer_number
+from eddy.staging.core.stage import Location, current
+from eddy.staging.core.standins import INT, Array, List, as_number, emit
+from eddy.staging.model import operations
+from eddy.staging.model.attributes import set_attribute
+from eddy.staging.outer.schemas import Kind, Schema
 
 
 def decode(
@@ -127,7 +128,7 @@ class _Decoder:
             stage.record(made, site).number = outer_number(self.first + schema.number, position)
         for key, part in zip(schema.detail, parts, strict=True):
             if schema.cls is dict:
-                convert.setitem(made, key, part)
+                operations.setitem(made, key, part)
             else:
                 set_attribute(made, key, part, raw=True)
         return made

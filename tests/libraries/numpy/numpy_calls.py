@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import eddy
-from eddy.staging.calls import implementation
+from eddy.staging.model.calls import implementation
 from numpy_table import arguments, compare, defined, function_of
 
 

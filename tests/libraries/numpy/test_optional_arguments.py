@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import eddy
-from eddy.staging.calls import implementation, implementations, name_of
+from eddy.staging.model.calls import implementation, implementations, name_of
 from numpy_calls import Call, calls_of, replay
 from numpy_table import arguments, every_line
 

@@ -12,8 +12,8 @@ import eddy
 import random_programs
 import workloads
 from eddy import _core
-from eddy.guards import Expect
-from eddy.program import Program
+from eddy.api.program import Program
+from eddy.staging.outer.guards import Expect
 from onnx_running import exported, run
 from paths import TESTS
 from programs import import_file, marked_lines, outcome, stores_overlapping_vectors

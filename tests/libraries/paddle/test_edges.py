@@ -153,7 +153,7 @@ def test_a_run_does_not_compute_what_only_its_gradient_needs(monkeypatch, capfd)
 
 def test_importing_paddle_changes_none_of_numpys_rules():
     script = (
-        "import eddy.numpy; from eddy.staging.calls import implementations as rules;"
+        "import eddy.numpy; from eddy.staging.model.calls import implementations as rules;"
         " before = dict(rules()); import eddy.paddle;"
         " assert all(rules()[name] is rule for name, rule in before.items())"
     )

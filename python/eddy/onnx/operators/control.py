@@ -14,11 +14,23 @@ from eddy.numpy.convert import array_of
 from eddy.numpy.shapes import reshaped
 from eddy.onnx import values
 from eddy.onnx.operators.table import OPAQUE, Value, operator
-from eddy.staging.control import branch, distribute, each, truth
-from eddy.staging.iteration import Variable
-from eddy.staging.loops import loop
-from eddy.staging.stage import current, refuse
-from eddy.staging.standins import BOOL, INT, Tensor, as_dtype, as_number, emit, emit_values
+from eddy.staging import (
+    BOOL,
+    INT,
+    Tensor,
+    Variable,
+    as_dtype,
+    as_number,
+    branch,
+    current,
+    distribute,
+    each,
+    emit,
+    emit_values,
+    loop,
+    refuse,
+    truth,
+)
 
 Graph = Callable[..., tuple[Any, ...]]
 

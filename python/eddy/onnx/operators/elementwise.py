@@ -12,7 +12,7 @@ import numpy as np
 from eddy.numpy.scipy import expit
 from eddy.onnx import values
 from eddy.onnx.operators.table import EACH, Operand, Scalar, Value, one_of, operator
-from eddy.staging.standins import BOOL, FLOAT, as_dtype, check, emit
+from eddy.staging import BOOL, FLOAT, as_dtype, check, emit
 
 _UNARY = {
     "Abs": "absolute",

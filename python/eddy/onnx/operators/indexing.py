@@ -16,11 +16,7 @@ from eddy.numpy.shapes import along, expanded, flat, moved, picked, sliced
 from eddy.onnx import values
 from eddy.onnx.operators.elementwise import divide
 from eddy.onnx.operators.table import MOVES, Array, Operand, Scalar, one_of, operator
-from eddy.staging import lists
-from eddy.staging.iteration import Variable
-from eddy.staging.loops import loop
-from eddy.staging.stage import refuse
-from eddy.staging.standins import INT, as_dtype, as_number, emit
+from eddy.staging import INT, Variable, as_dtype, as_number, emit, lists, loop, refuse
 
 _REDUCTIONS = {"add": "add", "mul": "multiply", "max": "maximum", "min": "minimum", "mean": "add"}
 

@@ -17,7 +17,7 @@ from eddy.onnx import values
 from eddy.onnx.folding import prepared
 from eddy.onnx.operators.elementwise import clip
 from eddy.onnx.operators.table import Array, Operand, Value, operator
-from eddy.staging.standins import FLOAT, as_dtype, emit
+from eddy.staging import FLOAT, as_dtype, emit
 
 INT32 = np.dtype(np.int32)
 

@@ -12,7 +12,7 @@ from eddy.onnx import values
 from eddy.onnx.operators.reductions import Axes, norm
 from eddy.onnx.operators.shapes import padded
 from eddy.onnx.operators.table import Array, Operand, operator
-from eddy.staging.standins import FLOAT, as_dtype, emit
+from eddy.staging import FLOAT, as_dtype, emit
 
 
 def _mean_square(x: Any, axes: Axes) -> Any:

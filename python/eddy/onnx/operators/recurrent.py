@@ -13,9 +13,7 @@ from eddy.numpy.shapes import expanded, reshaped
 from eddy.onnx.folding import prepared
 from eddy.onnx.operators import elementwise
 from eddy.onnx.operators.table import OPERATORS, Array, Value, one_of, operator
-from eddy.staging.iteration import Variable
-from eddy.staging.loops import loop
-from eddy.staging.standins import emit
+from eddy.staging import Variable, emit, loop
 
 Activation = Callable[[Any], Any]
 

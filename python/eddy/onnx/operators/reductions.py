@@ -19,8 +19,7 @@ from eddy.numpy.shapes import along, kept, reshaped, resized, sliced
 from eddy.onnx.operators.shapes import flatten
 from eddy.onnx.operators.table import Array, Constant, Constants, highest, lowest, operator
 from eddy.onnx.values import tensor
-from eddy.staging.control import branch
-from eddy.staging.standins import FLOAT, as_dtype, emit
+from eddy.staging import FLOAT, as_dtype, branch, emit
 
 Axes = tuple[int, ...]
 Reduce = Callable[[Any, Axes], Any]

@@ -16,8 +16,7 @@ from eddy.numpy.shapes import along, expanded
 from eddy.onnx.operators.elementwise import clip
 from eddy.onnx.operators.table import Array, Scalars, Value, one_of, operator
 from eddy.onnx.values import scalars
-from eddy.staging.control import branch
-from eddy.staging.standins import FLOAT, INT, as_dtype, as_number, emit
+from eddy.staging import FLOAT, INT, as_dtype, as_number, branch, emit
 
 FLOAT32 = np.dtype(np.float32)
 _FINE = 2**20  # below it, float32 tells eighths apart

@@ -13,10 +13,7 @@ from eddy.numpy.convert import array_of
 from eddy.numpy.shapes import picked, sliced
 from eddy.onnx.operators.table import OPAQUE, Array, Operand, Scalar, Value, operator
 from eddy.onnx.values import Sequence, dtype_of, new_list, staged, tensor
-from eddy.staging import lists
-from eddy.staging.control import branch, each
-from eddy.staging.loops import loop
-from eddy.staging.standins import INT, as_dtype, as_number
+from eddy.staging import INT, as_dtype, as_number, branch, each, lists, loop
 
 
 def _whole(items: Any) -> Sequence:

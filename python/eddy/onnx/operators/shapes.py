@@ -23,8 +23,7 @@ from eddy.onnx.operators.table import (
     one_of,
     operator,
 )
-from eddy.staging.control import branch, each
-from eddy.staging.standins import FLOAT, INT, Tensor, as_dtype, emit
+from eddy.staging import FLOAT, INT, Tensor, as_dtype, branch, each, emit
 
 
 @operator("Constant", kind=OPAQUE)

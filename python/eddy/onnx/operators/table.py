@@ -16,8 +16,7 @@ import numpy as np
 from eddy.numpy.convert import array_of
 from eddy.numpy.shapes import reshaped
 from eddy.onnx import values
-from eddy.staging.stage import refuse
-from eddy.staging.standins import Function, is_static
+from eddy.staging import Function, is_static, refuse
 
 Operand: TypeAlias = Any  # a Scalar, or an Array with axes
 Array: TypeAlias = Any  # an Array, perhaps 0-d

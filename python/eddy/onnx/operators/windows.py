@@ -17,8 +17,7 @@ from eddy.onnx.operators.reductions import norm
 from eddy.onnx.operators.shapes import padded
 from eddy.onnx.operators.table import Array, Operand, Scalars, Value, lowest, one_of, operator
 from eddy.onnx.values import tensor
-from eddy.staging.loops import loop
-from eddy.staging.standins import FLOAT, INT, as_dtype, emit
+from eddy.staging import FLOAT, INT, as_dtype, emit, loop
 
 
 class Axis(NamedTuple):

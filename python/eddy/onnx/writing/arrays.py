@@ -10,7 +10,7 @@ from eddy.onnx.writing.blocks import write_function
 from eddy.onnx.writing.definitions import DEFINITIONS, OP_NAMES
 from eddy.onnx.writing.elementwise import UINT, ordered, where, widened
 from eddy.onnx.writing.graph import Graph, Inexpressible, Site, Term, writes
-from eddy.staging.standins import BOOL, INT
+from eddy.staging import BOOL, INT
 
 
 @writes("const")

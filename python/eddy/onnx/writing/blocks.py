@@ -10,11 +10,11 @@ import numpy as np
 from onnx import helper
 
 from eddy import _core
+from eddy.api.jit import jit
 from eddy.errors import TranslationError
-from eddy.jit import jit
 from eddy.onnx.writing.definitions import DEFINITIONS
 from eddy.onnx.writing.graph import RULES, Graph, Inexpressible, Site, Term, writes
-from eddy.staging.standins import BOOL, INT
+from eddy.staging import BOOL, INT
 
 Block = tuple[Any, ...]
 Terms = dict[int, Term]  # by IR value

@@ -13,8 +13,7 @@ from typing import Any
 import numpy as np
 
 from eddy._core import SCALAR_OPS
-from eddy.staging.calls import translated
-from eddy.staging.standins import Function, emit
+from eddy.staging import Function, emit, translated
 
 DEFINITIONS: dict[str, Callable[..., Any]] = {}
 _MULTIPLY = SCALAR_OPS["multiply"]

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from eddy.onnx.writing.graph import RULES, Graph, Site, Term, writes
-from eddy.staging.standins import BOOL, INT
+from eddy.staging import BOOL, INT
 
 UINT = np.dtype(np.uint64)
 

@@ -10,7 +10,7 @@ import numpy as np
 import onnx
 from onnx import helper
 
-from eddy.staging.standins import INT, Function
+from eddy.staging import INT, Function
 
 DType = np.dtype[Any]
 

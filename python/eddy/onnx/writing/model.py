@@ -14,12 +14,12 @@ from onnx import helper
 from onnx.external_data_helper import set_external_data
 
 from eddy import _core
+from eddy.api.program import Program
 from eddy.errors import TranslationError
-from eddy.guards import Expect, Step
 from eddy.onnx.writing.blocks import write_block
 from eddy.onnx.writing.graph import Graph, Inexpressible, Term, names_read
 from eddy.onnx.writing.outputs import kinds_in, write_outputs
-from eddy.program import Program
+from eddy.staging import Expect, Step
 
 OPSET, IR_VERSION = 20, 9
 _MOST_BYTES = 2**31 - 2**24  # of weights in the model's own file, as protobuf ends at 2 GB

@@ -11,8 +11,7 @@ import numpy as np
 from eddy import _core
 from eddy.onnx.writing.blocks import write_op
 from eddy.onnx.writing.graph import DType, Graph, Inexpressible, Site, Term
-from eddy.results import Template, count_of
-from eddy.staging.standins import BOOL, INT
+from eddy.staging import BOOL, INT, Template, count_of
 
 Result = tuple[Term, _core.Type]
 _SEVERAL_TYPES = "has outputs of one type each; return the same types on every path"
@@ -23,8 +22,8 @@ def write_outputs(graph: Graph, template: Template, results: Iterator[Result]) -
     match template:
         case ("nest", _, _, parts):
             return [term for part in parts for term in write_outputs(graph, part, results)]
-        case ("numbered", nest):
-            return [next(results)[0], *write_outputs(graph, nest, results)]
+        case ("numbered", pytree):
+            return [next(results)[0], *write_outputs(graph, pytree, results)]
         case ("shared", parts, rest):
             return [term for part in (*parts, rest) for term in write_outputs(graph, part, results)]
         case ("list", item, count) if "choice" in kinds_in(item):

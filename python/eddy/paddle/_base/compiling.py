@@ -9,10 +9,16 @@ from typing import Any, TypeVar
 import numpy as np
 
 from eddy import _core
-from eddy.staging.capture import Capture
-from eddy.staging.stage import Memory, Restart, Stage, current
-from eddy.staging.standins import NUMBER_TYPES, wrap
-from eddy.variant import room_for_staging
+from eddy.staging import (
+    NUMBER_TYPES,
+    Capture,
+    Memory,
+    Restart,
+    Stage,
+    current,
+    room_for_staging,
+    wrap,
+)
 
 T = TypeVar("T")
 Where = tuple[str, int]

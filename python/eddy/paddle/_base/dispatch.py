@@ -19,11 +19,20 @@ from eddy.paddle._base.compiling import NeedsSizes, array_parameter, number_para
 from eddy.paddle._base.modes import Mode
 from eddy.paddle._base.runnables import Runnable
 from eddy.paddle._base.tensors import BaseTensor, Staged, Tensor, as_array, element, is_number
-from eddy.staging import calls, control, standins
-from eddy.staging.iteration import spread
-from eddy.staging.patterns import Nest
-from eddy.staging.stage import current, refuse
-from eddy.staging.standins import Array, List, ListType, StandIn, emit
+from eddy.staging import (
+    Array,
+    List,
+    ListType,
+    PyTree,
+    StandIn,
+    calls,
+    control,
+    current,
+    emit,
+    refuse,
+    spread,
+    standins,
+)
 
 Input = Any  # a tensor, or None if that is the default
 Inputs = Any  # a list of tensors or a tensor array; the kernel gets a list or a List
@@ -242,7 +251,7 @@ def unwrapped(value: Any) -> Any:
         return standins.as_number(value, _NUMBERS.get(value.dtype.kind, standins.INT))
     if isinstance(value, List):
         item = value.list_type.find().item
-        if isinstance(item, Nest) and issubclass(item.cls, Staged):
+        if isinstance(item, PyTree) and issubclass(item.cls, Staged):
             return List(ListType(item.parts[0]), value.columns)
     if isinstance(value, BaseTensor):
         refuse(

@@ -10,8 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from eddy.staging.standins import Array
-from eddy.staging.subscripts import get_item
+from eddy.staging import Array, get_item
 
 
 def is_only_position(index: Any) -> bool:

@@ -10,9 +10,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, TypeVar
 
-from eddy.staging import calls
-from eddy.staging.stage import current, is_staging, refuse
-from eddy.staging.standins import Function
+from eddy.staging import Function, calls, current, is_staging, refuse
 
 T = TypeVar("T")
 

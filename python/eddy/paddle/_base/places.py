@@ -7,7 +7,7 @@ from eddy.paddle._base.errors import lacking
 
 class CPUPlace:
     def __repr__(self) -> str:
-        return "Place(cpu)"
+        return "Target(cpu)"
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, CPUPlace)

@@ -14,11 +14,18 @@ import numpy as np
 from eddy import _core
 from eddy._core import Value
 from eddy.paddle._base.compiling import staged
-from eddy.staging import iteration
-from eddy.staging.calls import call
-from eddy.staging.loops import loop
-from eddy.staging.stage import current
-from eddy.staging.standins import FLOAT, as_dtype, as_tensor, emit, emit_values, wrap
+from eddy.staging import (
+    FLOAT,
+    as_dtype,
+    as_tensor,
+    call,
+    current,
+    emit,
+    emit_values,
+    iteration,
+    loop,
+    wrap,
+)
 
 
 def _inner_product(a: Value, b: Value) -> Any:

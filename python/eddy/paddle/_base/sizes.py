@@ -7,8 +7,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from eddy.paddle._base.modes import in_dygraph_guard
-from eddy.staging import lists
-from eddy.staging.stage import current
+from eddy.staging import current, lists
 
 
 class Size(list[int]):

@@ -15,12 +15,10 @@ from eddy._core import Builder
 from eddy.errors import TranslationError
 from eddy.paddle._base import modes
 from eddy.paddle._base.errors import unsupported
-from eddy.paddle._base.nests import as_list
+from eddy.paddle._base.pytrees import as_list
 from eddy.paddle._base.runnables import Runnable
 from eddy.paddle._base.tensors import Staged, Tensor
-from eddy.staging import lists
-from eddy.staging.stage import current, is_staging, refuse
-from eddy.staging.standins import as_dtype, emit, wrap
+from eddy.staging import as_dtype, current, emit, is_staging, lists, refuse, wrap
 
 is_taping = ContextVar("is_taping", default=False)  # what is being staged will run on the tape
 _serials = itertools.count()

@@ -20,17 +20,22 @@ from eddy.paddle._base.flags import FlagChange, flag_changes
 from eddy.paddle._base.modes import Mode, in_dygraph_guard
 from eddy.paddle._base.places import CPUPlace
 from eddy.paddle._base.sizes import Size, staged_size
-from eddy.staging import calls, control, iteration, text
-from eddy.staging.stage import Location, current, refuse
-from eddy.staging.standins import (
+from eddy.staging import (
     FLOAT,
     INT,
     Array,
     Composite,
+    Location,
     as_dtype,
     as_number,
+    calls,
     check,
+    control,
+    current,
     emit,
+    iteration,
+    refuse,
+    text,
     type_of,
 )
 

@@ -8,7 +8,7 @@ import enum
 from dataclasses import dataclass, field
 from typing import Any
 
-from eddy.translate import infer_kinds
+from eddy.frontend.translate import infer_kinds
 
 NodeVarType: Any = enum.Enum(  # type: ignore[misc]
     "NodeVarType",

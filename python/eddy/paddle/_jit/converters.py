@@ -10,7 +10,7 @@ from typing import Any
 
 from eddy.paddle._base import modes
 from eddy.paddle._base.modes import Mode, stageable
-from eddy.paddle._base.nests import as_list
+from eddy.paddle._base.pytrees import as_list
 from eddy.paddle._base.tensors import BaseTensor
 from eddy.paddle._ops import shapes
 from eddy.paddle._ops.creation import full_like
@@ -19,7 +19,7 @@ from eddy.paddle._static import control
 from eddy.paddle._static.arrays import array_length, create_array
 from eddy.paddle._static.printing import Assert, Print, print_line
 from eddy.paddle._static.program import Block, Variable, default_main_program
-from eddy.staging.stage import Location
+from eddy.staging import Location
 
 _COMPARISONS = {
     "<": operator.lt,

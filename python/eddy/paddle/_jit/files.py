@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 
 from eddy import _core
+from eddy.api.jit import without_frames
+from eddy.api.program import Program, bind, package
 from eddy.errors import TranslationError
-from eddy.jit import without_frames
 from eddy.paddle._base import dtypes, modes, tape
 from eddy.paddle._base.errors import unsupported
 from eddy.paddle._base.modes import Mode
@@ -22,12 +23,7 @@ from eddy.paddle._jit.specs import InputSpec
 from eddy.paddle._jit.static import Body, StaticFunction, mapped, to_static
 from eddy.paddle._nn.containers import ParameterList
 from eddy.paddle._nn.layer import Layer
-from eddy.program import Program, bind, package
-from eddy.staging import iteration, lists
-from eddy.staging.control import each
-from eddy.staging.stage import current
-from eddy.staging.standins import Array, Choice, List, leaves
-from eddy.variant import Request
+from eddy.staging import Array, Choice, List, Request, current, each, iteration, leaves, lists
 
 
 def _as_arrays(value: Any) -> Any:

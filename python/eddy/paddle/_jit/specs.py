@@ -6,7 +6,7 @@ from typing import Any
 
 from eddy.paddle._base import dtypes
 from eddy.paddle._base.tensors import BaseTensor, Staged, with_sizes
-from eddy.staging.standins import Array
+from eddy.staging import Array
 
 
 class InputSpec:
@@ -52,7 +52,7 @@ class InputSpec:
 
 
 def fits(value: Any, spec: Any) -> bool:
-    """Tell whether a spec, or a nest of them, describes an argument."""
+    """Tell whether a spec, or a pytree of them, describes an argument."""
     if isinstance(spec, (list, tuple)) and isinstance(value, (list, tuple)):
         return all(map(fits, value, spec))
     if isinstance(spec, dict) and isinstance(value, dict):

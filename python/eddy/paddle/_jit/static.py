@@ -13,10 +13,10 @@ from typing import Any
 
 import numpy as np
 
-from eddy import adapters, results
+from eddy.api.jit import Jitted, without_frames
+from eddy.api.program import bind
+from eddy.base import adapters
 from eddy.errors import TranslationError
-from eddy.guards import Expect, Read
-from eddy.jit import Jitted, without_frames
 from eddy.paddle._base import dtypes, modes, tape
 from eddy.paddle._base.elements import Element
 from eddy.paddle._base.errors import Dygraph2StaticException, Partial
@@ -41,13 +41,28 @@ from eddy.paddle._static.control import switch_case
 from eddy.paddle._static.modules import record_module
 from eddy.paddle._static.networks import data
 from eddy.paddle._static.program import Program, Variable, default_main_program, program_guard
-from eddy.program import bind
-from eddy.staging import calls
-from eddy.staging.control import each, pin
-from eddy.staging.nests import put_together, take_apart
-from eddy.staging.stage import Memory, current, is_staging, refuse
-from eddy.staging.standins import Array, Choice, Number, Scalar, leaves
-from eddy.variant import Request, Variant, stage_variant
+from eddy.staging import (
+    Array,
+    Choice,
+    Expect,
+    Memory,
+    Number,
+    Read,
+    Request,
+    Scalar,
+    StagedFunction,
+    calls,
+    current,
+    each,
+    is_staging,
+    leaves,
+    pin,
+    put_together,
+    refuse,
+    results,
+    stage_function,
+    take_apart,
+)
 
 _is_enabled = True
 
@@ -84,14 +99,14 @@ adapters.register(
 )
 
 
-def mapped(function: Callable[[Any], Any], nest: Any) -> Any:
-    """Map the leaves of a nest. A container in which nothing changes stays itself."""
-    if not isinstance(nest, tuple) and type(nest) not in (list, dict):
-        return function(nest)
-    keys, parts = take_apart(nest)
+def mapped(function: Callable[[Any], Any], pytree: Any) -> Any:
+    """Map the leaves of a pytree. A container in which nothing changes stays itself."""
+    if not isinstance(pytree, tuple) and type(pytree) not in (list, dict):
+        return function(pytree)
+    keys, parts = take_apart(pytree)
     changed = [mapped(function, part) for part in parts]
     is_same = all(a is b for a, b in zip(parts, changed, strict=True))
-    return nest if is_same else put_together(type(nest), keys, changed)
+    return pytree if is_same else put_together(type(pytree), keys, changed)
 
 
 def _check_alike(choice: Choice) -> None:
@@ -151,7 +166,7 @@ class Body:
             return mapped(_as_result, found)
 
 
-def _owner(variant: Variant, step: int) -> int | None:
+def _owner(variant: StagedFunction, step: int) -> int | None:
     """Return the step that read the tensor whose array a step read."""
     if variant.steps[step].read == Read.ITEM:
         step = variant.steps[step].parent
@@ -164,7 +179,7 @@ class _Compiled(Jitted):
 
     def __init__(self, body: Body) -> None:
         super().__init__(body)
-        self._taped: dict[int, tuple[Variant, Runnable, list[int | None]]] = {}
+        self._taped: dict[int, tuple[StagedFunction, Runnable, list[int | None]]] = {}
         self._flags: dict[int, list[FlagChange]] = {}
 
     def run(self, arguments: Sequence[Any]) -> Any:
@@ -198,7 +213,7 @@ def _inline(request: Request) -> Any:
     """Stage a function, and record the outcome as one operation of the current program."""
     memory = Memory()
     with modes.setting(recorded_parameters, {}):
-        variant = stage_variant(request, memory)
+        variant = stage_function(request, memory)
     values = variant.match(request.arguments)
     assert isinstance(values, list)
     operands = []
@@ -208,7 +223,7 @@ def _inline(request: Request) -> Any:
         if variant.steps[step].expect == Expect.SHAPED and -1 in getattr(source, "sizes", ()):
             raise ValueError(f"{request.function.__wrapped__} needs the sizes of {source!r}")
         operands.append(default_main_program().generator() if source is GLOBAL_STATE else source)
-    if variant.writes or variant.outbox:
+    if variant.writes or variant.commit_log:
         raise ValueError("within a static program, to_static cannot change Python's objects")
     outputs = iter(record_module(variant.module, operands, "to_static"))
     return _rebuilt(variant.result, outputs, values)
@@ -364,8 +379,8 @@ class StaticFunction(Partial):
         return variables_in(self.concrete_program.outputs)
 
 
-def variables_in(nest: Any) -> list[Any]:
-    return [each for each in leaves(nest) if isinstance(each, Variable)]
+def variables_in(pytree: Any) -> list[Any]:
+    return [each for each in leaves(pytree) if isinstance(each, Variable)]
 
 
 def _from_ndarray(value: Any) -> Any:

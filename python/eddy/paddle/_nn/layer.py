@@ -14,9 +14,7 @@ from eddy.paddle._base.modes import call, outside_to_static, set_training, stage
 from eddy.paddle._base.tape import Hook
 from eddy.paddle._base.tensors import BaseTensor, Parameter
 from eddy.paddle._nn.parameters import part_of
-from eddy.staging.attributes import get_attribute
-from eddy.staging.stage import current, is_staging, refuse
-from eddy.staging.standins import Function
+from eddy.staging import Function, current, get_attribute, is_staging, refuse
 
 
 def is_parameter(value: Any) -> bool:

@@ -7,7 +7,7 @@ import math
 from typing import Any
 
 from eddy.paddle._base.errors import unsupported
-from eddy.paddle._base.nests import as_list
+from eddy.paddle._base.pytrees import as_list
 from eddy.paddle._nn.initializers import Constant, Normal
 from eddy.paddle._nn.layer import Layer
 from eddy.paddle._nn.parameters import ParamAttr

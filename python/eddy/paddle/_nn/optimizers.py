@@ -21,7 +21,7 @@ from eddy.paddle._ops.reductions import norm
 from eddy.paddle._static.backward import append_backward
 from eddy.paddle._static.program import Variable, program_guard
 from eddy.paddle._static.recording import state
-from eddy.staging.standins import emit
+from eddy.staging import emit
 
 Pairs = list[tuple[Any, Any]]  # of a parameter and its gradient
 _SCHEDULES = (LRScheduler, LearningRateDecay)

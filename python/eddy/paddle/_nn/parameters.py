@@ -20,9 +20,7 @@ from eddy.paddle._static.program import (
     program_guard,
 )
 from eddy.paddle._static.recording import record_writes
-from eddy.staging.control import constant
-from eddy.staging.iteration import spread
-from eddy.staging.stage import current, not_staging
+from eddy.staging import constant, current, not_staging, spread
 
 # While a function is staged for a static program: the parameters that it has made, by their site.
 recorded_parameters: ContextVar[dict[Any, Variable] | None] = ContextVar("made", default=None)

@@ -12,7 +12,7 @@ from eddy.paddle._ops import elementwise
 from eddy.paddle._ops.elementwise import UNARY, clip_inside, sigmoid
 from eddy.paddle._ops.shapes import split
 from eddy.paddle._ops.slopes import with_slope
-from eddy.staging.standins import as_dtype, emit
+from eddy.staging import as_dtype, emit
 
 tanh = UNARY["tanh"]
 _LEAST_LOGIT = -64  # below the largest; Paddle clamps there, but lets the gradient through

@@ -9,7 +9,7 @@ import numpy as np
 from eddy.paddle._base import dtypes, modes, tape
 from eddy.paddle._base.dispatch import Input, Operand, Shape, op, overwrite, xp
 from eddy.paddle._base.modes import Mode
-from eddy.paddle._base.nests import flatten
+from eddy.paddle._base.pytrees import flatten
 from eddy.paddle._base.tensors import (
     BaseTensor,
     Staged,
@@ -22,9 +22,18 @@ from eddy.paddle._base.tensors import (
 )
 from eddy.paddle._ops.elementwise import cast, clone, converted
 from eddy.paddle._ops.slopes import stopped
-from eddy.staging.control import constant
-from eddy.staging.iteration import spread
-from eddy.staging.standins import FLOAT, Array, List, StandIn, as_dtype, check, emit, is_static
+from eddy.staging import (
+    FLOAT,
+    Array,
+    List,
+    StandIn,
+    as_dtype,
+    check,
+    constant,
+    emit,
+    is_static,
+    spread,
+)
 
 
 def sizes_of(shape: Any) -> list[Any]:

@@ -11,7 +11,7 @@ from eddy.paddle._base import dtypes
 from eddy.paddle._base.dispatch import Input, Inputs, Operand, op, xp
 from eddy.paddle._base.tensors import dtype_of, is_number
 from eddy.paddle._ops.slopes import flat, stopped
-from eddy.staging.standins import BOOL, FLOAT, List, as_dtype, check, emit
+from eddy.staging import BOOL, FLOAT, List, as_dtype, check, emit
 
 _RANK_OF_KIND = {"b": 0, "u": 1, "i": 1, "f": 2}
 

@@ -7,8 +7,7 @@ from typing import Any
 from eddy.paddle._base.dispatch import Input, Inputs, op, xp
 from eddy.paddle._base.errors import unsupported
 from eddy.paddle._ops.slopes import with_slope
-from eddy.staging.control import constant
-from eddy.staging.standins import as_dtype
+from eddy.staging import as_dtype, constant
 
 
 def _flipped(x: Any, flips: bool) -> Any:

@@ -10,7 +10,7 @@ from eddy.paddle._base.errors import unsupported
 from eddy.paddle._ops.activations import log_softmax, softmax
 from eddy.paddle._ops.elementwise import clip
 from eddy.paddle._ops.slopes import stopped, with_slope
-from eddy.staging.standins import as_dtype, check, emit
+from eddy.staging import as_dtype, check, emit
 
 
 def _reduced(loss: Any, reduction: str, weight: Any = None) -> Any:

@@ -17,8 +17,8 @@ from eddy.paddle._ops import creation, elementwise, indexing, linalg, reductions
 from eddy.paddle._ops.activations import activated_scale
 from eddy.paddle._ops.elementwise import BINARY, LEFT, LENIENT, UNARY
 from eddy.paddle._static.program import default_main_program
-from eddy.staging.control import constant
-from eddy.staging.standins import Tensor as StagedValue
+from eddy.staging import Tensor as StagedValue
+from eddy.staging import constant
 
 _OPERANDS = (BaseTensor, bool, int, float, np.ndarray, np.generic, StagedValue)
 _ARITHMETIC = {

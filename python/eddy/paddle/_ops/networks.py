@@ -8,13 +8,12 @@ from typing import Any
 from eddy.paddle._base import dtypes, modes
 from eddy.paddle._base.dispatch import Input, Shape, op, overwrite, xp
 from eddy.paddle._base.errors import unsupported
-from eddy.paddle._base.nests import as_list
+from eddy.paddle._base.pytrees import as_list
 from eddy.paddle._base.tensors import integer
 from eddy.paddle._ops.elementwise import clip
 from eddy.paddle._ops.linalg import matmul
 from eddy.paddle._ops.reductions import norm
-from eddy.staging.control import constant
-from eddy.staging.standins import as_dtype, check, emit
+from eddy.staging import as_dtype, check, constant, emit
 
 
 @op

@@ -18,9 +18,7 @@ from eddy.paddle._ops.elementwise import clone
 from eddy.paddle._ops.shapes import shape as shape_of
 from eddy.paddle._static.program import default_main_program
 from eddy.paddle._static.recording import state
-from eddy.staging.control import constant
-from eddy.staging.stage import is_staging
-from eddy.staging.standins import FLOAT, as_dtype, check, emit, leaves
+from eddy.staging import FLOAT, as_dtype, check, constant, emit, is_staging, leaves
 
 _UNIFORM, _NORMAL = 0, 1  # rows of EDDY_DISTRIBUTIONS
 

@@ -13,7 +13,7 @@ from eddy.paddle._base.errors import unsupported
 from eddy.paddle._base.tensors import as_array, integer
 from eddy.paddle._ops.elementwise import floating
 from eddy.paddle._ops.slopes import over_ties, stopped
-from eddy.staging.standins import INT, as_dtype, check, emit
+from eddy.staging import INT, as_dtype, check, emit
 
 
 def _axes(x: Any, axis: Any) -> Any:

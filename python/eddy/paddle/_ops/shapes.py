@@ -12,12 +12,10 @@ from eddy.errors import TranslationError
 from eddy.numpy.shapes import diagonal_view
 from eddy.paddle._base import dtypes
 from eddy.paddle._base.dispatch import Input, Inputs, Shape, op, view, xp
-from eddy.paddle._base.nests import as_list
+from eddy.paddle._base.pytrees import as_list
 from eddy.paddle._base.tensors import Parameter, integer
 from eddy.paddle._ops.creation import sizes_of
-from eddy.staging.control import constant
-from eddy.staging.stage import current
-from eddy.staging.standins import INT, Array, List, as_dtype, check, emit
+from eddy.staging import INT, Array, List, as_dtype, check, constant, current, emit
 
 
 def _is(size: Any, value: int) -> bool:

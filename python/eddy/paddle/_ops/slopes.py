@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from eddy.paddle._base.dispatch import xp
-from eddy.staging.standins import Array, as_dtype, emit
+from eddy.staging import Array, as_dtype, emit
 
 
 def stopped(x: Any) -> Any:

@@ -14,10 +14,18 @@ from eddy.paddle._ops.shapes import concat, stack
 from eddy.paddle._static.program import Operation, Variable
 from eddy.paddle._static.recording import common_sizes, declare, record, record_writes, visible
 from eddy.paddle._static.replay import Replay, StagedArray, new_array
-from eddy.staging import iteration, lists
-from eddy.staging.control import branch, distribute
-from eddy.staging.loops import loop
-from eddy.staging.standins import INT, List, as_dtype, check, emit
+from eddy.staging import (
+    INT,
+    List,
+    as_dtype,
+    branch,
+    check,
+    distribute,
+    emit,
+    iteration,
+    lists,
+    loop,
+)
 
 
 class ArrayVariable(Variable):

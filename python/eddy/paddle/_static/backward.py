@@ -9,7 +9,7 @@ from typing import Any
 from eddy._core import Builder, Value
 from eddy.errors import TranslationError
 from eddy.paddle._base.errors import unsupported
-from eddy.paddle._base.nests import as_list
+from eddy.paddle._base.pytrees import as_list
 from eddy.paddle._ops.creation import ones_like
 from eddy.paddle._static.program import (
     Block,
@@ -21,9 +21,18 @@ from eddy.paddle._static.program import (
 )
 from eddy.paddle._static.recording import record, visible
 from eddy.paddle._static.replay import Level, Replay, mark
-from eddy.staging.control import relabel
-from eddy.staging.stage import UNBOUND, current, refuse
-from eddy.staging.standins import Array, Choice, List, as_dtype, emit, wrap
+from eddy.staging import (
+    UNBOUND,
+    Array,
+    Choice,
+    List,
+    as_dtype,
+    current,
+    emit,
+    refuse,
+    relabel,
+    wrap,
+)
 
 UNPRINTED_GRADIENT = (
     "Print cannot show a gradient within to_static, a branch or a loop; give it"

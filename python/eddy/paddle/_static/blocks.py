@@ -12,7 +12,7 @@ from eddy.paddle._base.dispatch import Inputs, op
 from eddy.paddle._static.program import Block, Operation, Variable, default_main_program, users_line
 from eddy.paddle._static.recording import make_operation, new_block, record, visible
 from eddy.paddle._static.replay import stage_branch, stage_loop
-from eddy.staging.standins import BOOL
+from eddy.staging import BOOL
 
 
 def check_name(name: Any) -> None:

@@ -11,7 +11,7 @@ import numpy as np
 
 from eddy.paddle._base import modes
 from eddy.paddle._base.modes import Mode
-from eddy.paddle._base.nests import flatten, map_structure, nest_alike, pack_sequence_as
+from eddy.paddle._base.pytrees import flatten, map_structure, pack_sequence_as, pytree_alike
 from eddy.paddle._base.tensors import BaseTensor, is_number
 from eddy.paddle._ops.creation import assign, full, to_tensor
 from eddy.paddle._ops.elementwise import equal
@@ -26,12 +26,18 @@ from eddy.paddle._static.recording import (
     visible,
 )
 from eddy.paddle._static.replay import stage_branch
-from eddy.staging import iteration, lists
-from eddy.staging.control import branch, each
-from eddy.staging.loops import loop
-from eddy.staging.stage import Location, is_staging
-from eddy.staging.standins import List, leaves
-from eddy.variant import room_for_staging
+from eddy.staging import (
+    List,
+    Location,
+    branch,
+    each,
+    is_staging,
+    iteration,
+    leaves,
+    lists,
+    loop,
+    room_for_staging,
+)
 
 _MISMATCH = "Incompatible return values of true_fn and false_fn in cond"
 
@@ -80,7 +86,7 @@ def _record_cond(pred: Variable, *functions: Callable[[], Any]) -> Any:
         with new_block() as block:
             returned.append(function())
         blocks.append(block)
-    if not nest_alike(*returned):
+    if not pytree_alike(*returned):
         raise ValueError(f"{_MISMATCH}: they are not nested alike")
     results, outputs, sides = [], [], []
     for a, b in zip(*map(flatten, returned), strict=True):
@@ -250,7 +256,7 @@ def record_loop(cond: Any, body: Any, loop_vars: Any, overwrites: bool) -> Any:
             for alias in aliases.values():
                 links.enter_context(alias.linked())
             values = _next_values(body(*arguments()), carried)
-        if not nest_alike(values, carried):
+        if not pytree_alike(values, carried):
             raise ValueError("the body of while_loop must return the same structure as loop_vars")
         values = flatten(values)
         changed = [(a, b) for a, b in zip(cells, values, strict=True) if a is not b]

@@ -9,20 +9,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from eddy import _core, results
+from eddy import _core
 from eddy.paddle._base import dtypes
 from eddy.paddle._base.compiling import NeedsSizes, array_parameter, staged
 from eddy.paddle._base.elements import lenient
 from eddy.paddle._base.errors import EnforceNotMet, Partial, unsupported
-from eddy.paddle._base.nests import as_list, flatten
 from eddy.paddle._base.places import CPUPlace
+from eddy.paddle._base.pytrees import as_list, flatten
 from eddy.paddle._base.tensors import NDArray, Tensor
 from eddy.paddle._ops import random
 from eddy.paddle._static.program import GENERATOR, Program, Variable, default_main_program
 from eddy.paddle._static.replay import Replay, StagedArray
-from eddy.staging.control import DEAD, each, relabel, staging_errors
-from eddy.staging.joins import Join
-from eddy.staging.stage import UNBOUND, current
+from eddy.staging import DEAD, UNBOUND, Join, current, each, relabel, results, staging_errors
 
 Signature = tuple[tuple[str, np.dtype[Any], tuple[int, ...]], ...]  # of the inputs
 

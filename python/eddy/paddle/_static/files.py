@@ -9,7 +9,7 @@ from typing import Any
 
 from eddy import _core
 from eddy.paddle._base.compiling import NeedsSizes, array_parameter, staged
-from eddy.paddle._base.nests import as_list
+from eddy.paddle._base.pytrees import as_list
 from eddy.paddle._base.storage import load, save
 from eddy.paddle._base.tensors import Parameter, Tensor
 from eddy.paddle._static.executor import (
@@ -24,8 +24,7 @@ from eddy.paddle._static.modules import record_module
 from eddy.paddle._static.networks import data
 from eddy.paddle._static.program import GENERATOR, Program, Variable, program_guard
 from eddy.paddle._static.replay import Replay
-from eddy.staging.stage import current
-from eddy.staging.standins import Array
+from eddy.staging import Array, current
 
 _MODEL, _PERSISTABLES = "model.eddy", "persistables.npz"
 

@@ -25,7 +25,7 @@ from eddy.paddle._ops.activations import softmax as _softmax
 from eddy.paddle._ops.elementwise import BINARY, UNARY
 from eddy.paddle._static import arrays
 from eddy.paddle._static import networks as static
-from eddy.staging.standins import emit
+from eddy.staging import emit
 
 
 def _with_an_axis(x: Any) -> Any:

@@ -13,11 +13,7 @@ from eddy.paddle._static.arrays import ArrayVariable
 from eddy.paddle._static.program import GENERATOR, Operation, Variable, users_line
 from eddy.paddle._static.recording import declare, record, visible
 from eddy.paddle._static.replay import Replay, new_array
-from eddy.staging import lists
-from eddy.staging.control import distribute
-from eddy.staging.loops import loop
-from eddy.staging.stage import current
-from eddy.staging.standins import emit, wrap
+from eddy.staging import current, distribute, emit, lists, loop, wrap
 
 
 def _inline(module: Module, written: Sequence[int], values: Sequence[Any]) -> list[Value]:

@@ -8,7 +8,7 @@ from typing import Any
 from eddy.paddle._base import dtypes, modes, unique_name
 from eddy.paddle._base.errors import unsupported
 from eddy.paddle._base.modes import Mode
-from eddy.paddle._base.nests import as_list
+from eddy.paddle._base.pytrees import as_list
 from eddy.paddle._base.tensors import BaseTensor
 from eddy.paddle._nn import layers
 from eddy.paddle._nn.parameters import named_after, part_of
@@ -17,7 +17,7 @@ from eddy.paddle._ops.activations import activated
 from eddy.paddle._ops.creation import zeros
 from eddy.paddle._ops.elementwise import add_n
 from eddy.paddle._static.program import Variable, default_main_program
-from eddy.staging.control import constant
+from eddy.staging import constant
 
 
 def data(name: str, shape: Any, dtype: Any = None, lod_level: int = 0) -> Variable:

@@ -19,7 +19,7 @@ from eddy.paddle._base.errors import Partial, lacking
 from eddy.paddle._base.modes import Mode
 from eddy.paddle._base.sizes import Size
 from eddy.paddle._base.tensors import BaseTensor, Parameter, Tensor
-from eddy.staging.stage import is_users
+from eddy.staging import is_users
 
 if TYPE_CHECKING:
     from eddy.paddle._base.dispatch import Call

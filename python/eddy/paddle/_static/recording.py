@@ -24,8 +24,7 @@ from eddy.paddle._static.program import (
     users_line,
 )
 from eddy.paddle._static.replay import Replay, stage_branch, stage_call, stage_writes
-from eddy.staging.stage import current
-from eddy.staging.standins import Function, leaves, literal_array
+from eddy.staging import Function, current, leaves, literal_array
 
 Action = Callable[[Replay, Operation], None]
 Declared = tuple[np.dtype[Any], tuple[int, ...] | None]

@@ -12,13 +12,27 @@ from eddy._core import Value
 from eddy.paddle._base.dispatch import xp
 from eddy.paddle._base.tensors import with_sizes
 from eddy.paddle._static.program import Block, Operation, Variable
-from eddy.staging import lists
-from eddy.staging.control import bound, branch, distribute, each
-from eddy.staging.iteration import extend
-from eddy.staging.loops import loop
-from eddy.staging.patterns import NOTHING, Slot
-from eddy.staging.stage import UNBOUND, Location, NeedsConstant, current
-from eddy.staging.standins import NUMBER_TYPES, Array, List, ListType, check, emit
+from eddy.staging import (
+    NOTHING,
+    NUMBER_TYPES,
+    UNBOUND,
+    Array,
+    List,
+    ListType,
+    Location,
+    NeedsConstant,
+    Slot,
+    bound,
+    branch,
+    check,
+    current,
+    distribute,
+    each,
+    emit,
+    extend,
+    lists,
+    loop,
+)
 
 
 class StagedArray(NamedTuple):

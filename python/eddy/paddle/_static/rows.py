@@ -14,8 +14,7 @@ from eddy.paddle._static.blocks import ConditionalBlock, While, check_name, chec
 from eddy.paddle._static.control import cond
 from eddy.paddle._static.program import Block, Variable, default_main_program
 from eddy.paddle._static.recording import record_writes
-from eddy.staging.control import branch
-from eddy.staging.standins import check, emit
+from eddy.staging import branch, check, emit
 
 
 def _variable(value: Any, role: str) -> Variable:

@@ -8,15 +8,16 @@ import operator
 from collections.abc import Hashable, Iterator, Sequence
 from typing import Any, Self
 
-from eddy import _core, adapters
-from eddy.staging import lists
+from eddy import _core
+from eddy.base import adapters
 from eddy.staging.builtins import sequences
 from eddy.staging.builtins.common import compute, require
-from eddy.staging.calls import implements
-from eddy.staging.control import branch, each
-from eddy.staging.iteration import Walk, as_index, for_each, iterator, list_of
-from eddy.staging.loops import loop
-from eddy.staging.standins import Choice, Composite
+from eddy.staging.core import lists
+from eddy.staging.core.control import branch, each
+from eddy.staging.core.iteration import Walk, as_index, for_each, iterator, list_of
+from eddy.staging.core.loops import loop
+from eddy.staging.core.standins import Choice, Composite
+from eddy.staging.model.calls import implements
 
 
 def _holding(method: Any) -> Any:

@@ -10,14 +10,12 @@ import contextlib
 from collections.abc import Hashable
 from typing import Any, NamedTuple
 
-from eddy.staging import lists
-from eddy.staging.builtins.common import compute, refuse_unless
-from eddy.staging.calls import translated
-from eddy.staging.control import branch, each
-from eddy.staging.iteration import Variable, fixed_length, for_each, is_run_time_tuple
-from eddy.staging.protocols import hashed
-from eddy.staging.stage import NeedsConstant, Site, refuse
-from eddy.staging.standins import (
+from eddy.staging.builtins.common import compute
+from eddy.staging.core import lists
+from eddy.staging.core.control import branch, each, refuse_unless
+from eddy.staging.core.iteration import Variable, fixed_length, for_each, is_run_time_tuple
+from eddy.staging.core.stage import NeedsConstant, Site, refuse
+from eddy.staging.core.standins import (
     FLOAT,
     NUMBER_TYPES,
     StandIn,
@@ -28,7 +26,9 @@ from eddy.staging.standins import (
     emit,
     type_of,
 )
-from eddy.staging.subscripts import dict_key
+from eddy.staging.model.calls import translated
+from eddy.staging.model.protocols import hashed
+from eddy.staging.model.subscripts import dict_key
 
 _NONE, _DELETED = -1, -2  # links
 _GOLDEN = -0x61C8864680B583EB  # 2^64 over the golden ratio, which spreads regular keys

@@ -10,19 +10,10 @@ import operator
 from collections.abc import Callable, ItemsView, Sequence
 from typing import Any
 
-from eddy.staging import convert, lists
-from eddy.staging.builtins.common import (
-    ABSENT,
-    fails,
-    greatest,
-    on_each,
-    own_method,
-    require,
-    search,
-)
+from eddy.staging.builtins.common import ABSENT, greatest, on_each, require
 from eddy.staging.builtins.sequences import length
-from eddy.staging.calls import call, implements
-from eddy.staging.control import (
+from eddy.staging.core import lists
+from eddy.staging.core.control import (
     branch,
     constant,
     distribute,
@@ -32,7 +23,7 @@ from eddy.staging.control import (
     select,
     truth,
 )
-from eddy.staging.iteration import (
+from eddy.staging.core.iteration import (
     Generator,
     Producer,
     Variable,
@@ -47,10 +38,14 @@ from eddy.staging.iteration import (
     walk,
     zipped,
 )
-from eddy.staging.loops import BREAK, loop
-from eddy.staging.nests import is_plain_instance
-from eddy.staging.stage import Location, current, refuse
-from eddy.staging.standins import DICT_VIEWS, Choice, List, StandIn, class_of
+from eddy.staging.core.loops import BREAK, loop
+from eddy.staging.core.pytrees import is_plain_instance
+from eddy.staging.core.stage import Location, current, refuse
+from eddy.staging.core.standins import DICT_VIEWS, Choice, List, StandIn, class_of
+from eddy.staging.model import operations
+from eddy.staging.model.calls import call, implements
+from eddy.staging.model.protocols import own_method
+from eddy.staging.model.searching import fails, search
 
 Emit = Callable[[Any], Any]  # takes an item, and tells whether to stop
 
@@ -126,7 +121,7 @@ def _count(start: Any = 0, step: Any = 1) -> Any:
 
         def trip(_: Any) -> Any:
             item = value.value
-            value.set(convert.add(item, step))
+            value.set(operations.add(item, step))
             return select(emit(item), BREAK, None)
 
         loop(trip)
@@ -226,7 +221,7 @@ def _reversed(items: Any, /) -> Any:
     if (own := own_method(items, "__reversed__")) is not None:
         return call(own)
     if is_plain_instance(items) and not isinstance(items, StandIn):
-        forwards = Walk(lambda at: convert.getitem(items, at))
+        forwards = Walk(lambda at: operations.getitem(items, at))
     else:
         forwards = walk(items)
     count = length(items)
@@ -411,7 +406,7 @@ def _with_previous(iterable: Any, step: Callable[[Any, Any, Emit], Any], first: 
 def _accumulate(iterable: Any, func: Any = None, *, initial: Any = None) -> Any:
     def step(total: Any, item: Any, emit: Emit) -> Any:
         if total is not ABSENT:
-            item = convert.add(total, item) if func is None else call(func, total, item)
+            item = operations.add(total, item) if func is None else call(func, total, item)
         return item, emit(item)
 
     return _with_previous(iterable, step, ABSENT if initial is None else initial)
@@ -472,7 +467,7 @@ def _selections(iterable: Any, size: Any, positions: Callable[[Any, Any], Any]) 
     pool = _pool(iterable)
     count = length(pool)
     chosen = _nested(_tuple_size(count if size is None else size), lambda at: positions(at, count))
-    return _mapped(chosen, lambda places: tuple(convert.getitem(pool, at) for at in places))
+    return _mapped(chosen, lambda places: tuple(operations.getitem(pool, at) for at in places))
 
 
 @implements(itertools.combinations, takes_choices=True)
@@ -488,6 +483,6 @@ def _combinations_with_replacement(iterable: Any, r: Any) -> Any:
 @implements(itertools.permutations, takes_choices=True)
 def _permutations(iterable: Any, r: Any = None) -> Any:
     def unused(taken: Any, count: Any) -> Any:
-        return _where(make_range(count), lambda at: convert.not_in(at, taken))
+        return _where(make_range(count), lambda at: operations.not_in(at, taken))
 
     return _selections(iterable, r, unused)

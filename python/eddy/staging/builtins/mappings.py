@@ -5,15 +5,17 @@ from __future__ import annotations
 from collections import Counter, OrderedDict, defaultdict
 from typing import Any
 
-from eddy.staging import convert, lists, objects
 from eddy.staging.builtins import hashing
-from eddy.staging.builtins.common import ABSENT, fails, on_each, require
+from eddy.staging.builtins.common import ABSENT, on_each, require
 from eddy.staging.builtins.tables import Dict, View, empty, new_table
-from eddy.staging.calls import call, implements, translated
-from eddy.staging.control import branch, constant, each, select, truth
-from eddy.staging.iteration import for_each, unpack
-from eddy.staging.stage import UNBOUND, class_member, current
-from eddy.staging.standins import class_of
+from eddy.staging.core import lists, objects
+from eddy.staging.core.control import branch, constant, each, select, truth
+from eddy.staging.core.iteration import for_each, unpack
+from eddy.staging.core.stage import UNBOUND, class_member, current
+from eddy.staging.core.standins import class_of
+from eddy.staging.model import operations
+from eddy.staging.model.calls import call, implements, translated
+from eddy.staging.model.searching import fails
 
 
 def _methods(name: str) -> list[Any]:
@@ -97,7 +99,7 @@ def _total(counter: Any) -> Any:
 @implements(dict.fromkeys, takes_choices=True)
 def _from_keys(keys: Any, value: Any = None, /) -> Any:
     made = make_dict()
-    for_each(keys, lambda key: convert.setitem(made, key, value))
+    for_each(keys, lambda key: operations.setitem(made, key, value))
     return made
 
 
@@ -106,11 +108,13 @@ def _update(target: Any, source: Any = (), /, **named: Any) -> None:
     def store_all(known: Any) -> None:
         is_dict = issubclass(class_of(known), dict)
         if not is_dict and class_member(class_of(known), "keys") is not UNBOUND:
-            keys = call(convert.getattr(known, "keys"))
-            for_each(keys, lambda key: convert.setitem(target, key, convert.getitem(known, key)))
+            keys = call(operations.getattr(known, "keys"))
+            for_each(
+                keys, lambda key: operations.setitem(target, key, operations.getitem(known, key))
+            )
             return
         pairs = _view(known, "items") if is_dict else known
-        for_each(pairs, lambda pair: convert.setitem(target, *unpack(pair, 2)))
+        for_each(pairs, lambda pair: operations.setitem(target, *unpack(pair, 2)))
 
     each(source, store_all)
     store_all(named)
@@ -133,26 +137,32 @@ def _get(mapping: Any, key: Any, default: Any = None, /) -> Any:
         return mapping.at_key(
             key, lambda at: lists.get(mapping.entries.values, at), lambda: default
         )
-    return branch(convert.in_(key, mapping), lambda: convert.getitem(mapping, key), lambda: default)
+    return branch(
+        operations.in_(key, mapping), lambda: operations.getitem(mapping, key), lambda: default
+    )
 
 
 @on_each(*_methods("setdefault"))
 def _set_default(mapping: Any, key: Any, default: Any = None, /) -> Any:
-    branch(convert.in_(key, mapping), lambda: None, lambda: convert.setitem(mapping, key, default))
-    return convert.getitem(mapping, key)
+    branch(
+        operations.in_(key, mapping),
+        lambda: None,
+        lambda: operations.setitem(mapping, key, default),
+    )
+    return operations.getitem(mapping, key)
 
 
 @on_each(*_methods("pop"))
 def _pop(mapping: Any, key: Any, default: Any = ABSENT, /) -> Any:
     def take() -> Any:
-        value = convert.getitem(mapping, key)
-        convert.delitem(mapping, key)
+        value = operations.getitem(mapping, key)
+        operations.delitem(mapping, key)
         return value
 
     otherwise = fails(KeyError, key) if default is ABSENT else lambda: default
     if isinstance(mapping, Dict):
         return mapping.take(key, otherwise)
-    return branch(convert.in_(key, mapping), take, otherwise)
+    return branch(operations.in_(key, mapping), take, otherwise)
 
 
 def _pop_end(mapping: Any, last: Any) -> Any:
@@ -173,10 +183,10 @@ def _move_to_end(mapping: Any, /, key: Any, last: Any = True) -> None:
         entries = mapping.entries
         mapping.at_key(key, lambda at: hashing.move_to_end(entries, at, last), fails(KeyError, key))
         return
-    convert.setitem(mapping, key, _pop(mapping, key))
+    operations.setitem(mapping, key, _pop(mapping, key))
     if not constant(truth(last), "which end to move to"):
         for other in list(mapping)[:-1]:
-            convert.setitem(mapping, other, _pop(mapping, other))
+            operations.setitem(mapping, other, _pop(mapping, other))
 
 
 @on_each(*_methods("clear"))
@@ -185,4 +195,4 @@ def _clear(mapping: Any, /) -> None:
         empty(mapping)
     else:
         for key in list(mapping):
-            convert.delitem(mapping, key)
+            operations.delitem(mapping, key)

@@ -7,12 +7,13 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from eddy.staging.builtins.common import ABSENT, compute, own_method, require
+from eddy.staging.builtins.common import ABSENT, compute, require
 from eddy.staging.builtins.numbers import as_float
-from eddy.staging.calls import call, implements, translated
-from eddy.staging.control import branch, negate, select
-from eddy.staging.iteration import as_index
-from eddy.staging.standins import INT, as_number, class_of
+from eddy.staging.core.control import branch, negate, select
+from eddy.staging.core.iteration import as_index
+from eddy.staging.core.standins import INT, as_number, class_of
+from eddy.staging.model.calls import call, implements, translated
+from eddy.staging.model.protocols import own_method
 
 _RENAMED = {"fabs": "absolute", "atan2": "arctan2", "pow": "power"} | {
     f"a{name}": f"arc{name}" for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")

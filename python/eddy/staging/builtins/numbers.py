@@ -8,17 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from eddy.staging import convert
-from eddy.staging.arithmetic import plain_number
-from eddy.staging.attributes import special_method
-from eddy.staging.builtins.common import compute, lacks, own_method, require
-from eddy.staging.calls import call, implements, translated
-from eddy.staging.control import branch, constant, each, select, truth
-from eddy.staging.iteration import as_index
-from eddy.staging.operators import binary
-from eddy.staging.protocols import defines
-from eddy.staging.stage import python, refuse
-from eddy.staging.standins import (
+from eddy.staging.builtins.common import compute, lacks, require
+from eddy.staging.core.control import branch, constant, each, select, truth
+from eddy.staging.core.iteration import as_index
+from eddy.staging.core.stage import python, refuse
+from eddy.staging.core.standins import (
     FLOAT,
     INT,
     MOST_INT,
@@ -32,7 +26,13 @@ from eddy.staging.standins import (
     is_static,
     type_of,
 )
-from eddy.staging.text import Text
+from eddy.staging.model import operations
+from eddy.staging.model.arithmetic import plain_number
+from eddy.staging.model.attributes import special_method
+from eddy.staging.model.calls import call, implements, translated
+from eddy.staging.model.operators import binary
+from eddy.staging.model.protocols import defines, own_method
+from eddy.staging.model.text import Text
 
 _EXACT_POWERS_OF_TEN = 22
 
@@ -174,7 +174,7 @@ def _product_error(a: Any, b: float, product: Any) -> Any:
 @implements(pow, folds=True)
 def _pow(base: Any, exp: Any, mod: Any = None) -> Any:
     if mod is None:
-        return convert.pow(base, exp)
+        return operations.pow(base, exp)
     if (own := special_method(base, "__pow__")) is not None:
         return call(own, exp, mod)
     base, exp, mod = map(plain_number, (base, exp, mod))

@@ -10,14 +10,15 @@ from collections.abc import Iterator
 from typing import Any
 
 from eddy import _core
-from eddy.staging import convert, lists
 from eddy.staging.builtins import sequences
-from eddy.staging.builtins.common import on_each, refuse_unless, require
+from eddy.staging.builtins.common import on_each, require
 from eddy.staging.builtins.tables import in_any_order
-from eddy.staging.calls import call, implements, translated
-from eddy.staging.control import constant, distribute, truth
-from eddy.staging.iteration import for_each, iterator, list_of, walk
-from eddy.staging.standins import Array, List, Tensor, emit, leaves
+from eddy.staging.core import lists
+from eddy.staging.core.control import constant, distribute, refuse_unless, truth
+from eddy.staging.core.iteration import for_each, iterator, list_of, walk
+from eddy.staging.core.standins import Array, List, Tensor, emit, leaves
+from eddy.staging.model import operations
+from eddy.staging.model.calls import call, implements, translated
 
 
 class _DependsOnData(Exception):
@@ -28,7 +29,7 @@ def _order_now(keys: list[Any]) -> list[int] | None:
     """Return the sorted positions, if no comparison depends on run-time data."""
 
     def compare(a: int, b: int) -> int:
-        precedes = truth(convert.lt(keys[a], keys[b]))
+        precedes = truth(operations.lt(keys[a], keys[b]))
         if not isinstance(precedes, bool):
             raise _DependsOnData
         return -precedes
@@ -224,7 +225,7 @@ def _register_bisection(find: Any, insert: Any, after: bool) -> None:
     @implements(insert, takes_choices=True)
     def put(a: Any, x: Any, lo: Any = 0, hi: Any = None, *, key: Any = None) -> None:
         at = _bisect(a, x if key is None else call(key, x), lo, hi, key, after)
-        call(convert.getattr(a, "insert"), at, x)
+        call(operations.getattr(a, "insert"), at, x)
 
 
 _register_bisection(bisect.bisect_left, bisect.insort_left, after=False)

@@ -7,22 +7,15 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from eddy.staging import convert
-from eddy.staging.builtins.common import ABSENT, fails, greatest, least, search
+from eddy.staging.builtins.common import ABSENT, fold, greatest, least
 from eddy.staging.builtins.iterators import take_next
 from eddy.staging.builtins.tables import in_any_order
-from eddy.staging.calls import call, implements
-from eddy.staging.control import branch, each, negate, select, truth
-from eddy.staging.iteration import Generator, Variable, for_each, iterator, resolved, walk
-from eddy.staging.stage import Location
-from eddy.staging.standins import Array, Choice, Number, as_number, class_of, emit, type_of
-
-
-def fold(iterable: Any, step: Callable[[Any, Any], Any], first: Any) -> Any:
-    total = Variable(first)
-    stores = [Location(total, "value")]
-    for_each(iterable, lambda item: total.set(step(total.value, item)), stores, unroll_short=True)
-    return total.value
+from eddy.staging.core.control import branch, each, negate, select, truth
+from eddy.staging.core.iteration import Generator, iterator, resolved, walk
+from eddy.staging.core.standins import Array, Choice, Number, as_number, class_of, emit, type_of
+from eddy.staging.model import operations
+from eddy.staging.model.calls import call, implements
+from eddy.staging.model.searching import fails, search
 
 
 def _fold_from_first(
@@ -51,12 +44,12 @@ def _fold_from_first(
 def _sum(iterable: Any, /, start: Any = 0) -> Any:
     if isinstance(start, str):
         raise TypeError("sum() can't sum strings [use ''.join(seq) instead]")
-    return fold(in_any_order(iterable), convert.add, start)
+    return fold(in_any_order(iterable), operations.add, start)
 
 
 @implements(math.prod, takes_choices=True)
 def _product(iterable: Any, /, *, start: Any = 1) -> Any:
-    return fold(iterable, convert.mul, start)
+    return fold(iterable, operations.mul, start)
 
 
 @implements(functools.reduce, takes_choices=True)
@@ -88,7 +81,7 @@ def _better(op: str, best: Any, item: Any) -> Any:
     is_plain = type is not None and type == type_of(item) and not isinstance(best, Array)
     if is_plain and class_of(best) is int:
         return (least if op == "lt" else greatest)(best, item)
-    wins = truth(getattr(convert, op)(item, best))
+    wins = truth(getattr(operations, op)(item, best))
     if not is_plain or not isinstance(wins, Number):
         return select(wins, item, best)
     chosen = emit("select", wins, item, best)
@@ -111,7 +104,7 @@ def _extreme(name: str, op: str) -> Callable[..., Any]:
 
         def step_by_key(best: Any, item: Any) -> Any:
             rival = keyed(item)
-            return branch(getattr(convert, op)(rival[0], best[0]), lambda: rival, lambda: best)
+            return branch(getattr(operations, op)(rival[0], best[0]), lambda: rival, lambda: best)
 
         return _fold_from_first(iterable, keyed, step_by_key, lambda best: best[1], if_empty)
 

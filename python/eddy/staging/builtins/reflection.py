@@ -15,21 +15,32 @@ from collections.abc import Callable, Iterator
 from types import FunctionType, UnionType
 from typing import Any
 
-from eddy.staging import convert, lists, objects
-from eddy.staging.attributes import find_attribute, set_attribute, special_method
-from eddy.staging.builtins.common import ABSENT, on_each, own_method, search
+from eddy.staging.builtins.common import ABSENT, on_each
 from eddy.staging.builtins.sequences import count_of, index_of, length
 from eddy.staging.builtins.tables import Dict, View, new_table
-from eddy.staging.calls import call, implements, is_eddys, is_foreign
-from eddy.staging.control import branch, constant, distribute, each, matches, relabel, truth
-from eddy.staging.iteration import Generator, Producer, Walk, for_each, make_range, spread
-from eddy.staging.nests import is_mutable_class, is_plain_instance, put_together, take_apart
-from eddy.staging.operators import binary, unary
-from eddy.staging.patterns import Return
-from eddy.staging.protocols import defines
-from eddy.staging.stage import UNBOUND, current, python, refuse
-from eddy.staging.standins import DICTS, Array, Choice, Composite, List, StandIn, Tensor, class_of
-from eddy.staging.text import specimen
+from eddy.staging.core import lists, objects
+from eddy.staging.core.control import branch, constant, distribute, each, matches, relabel, truth
+from eddy.staging.core.iteration import Generator, Producer, Walk, for_each, make_range, spread
+from eddy.staging.core.patterns import Return
+from eddy.staging.core.pytrees import is_mutable_class, is_plain_instance, put_together, take_apart
+from eddy.staging.core.stage import UNBOUND, current, python, refuse
+from eddy.staging.core.standins import (
+    DICTS,
+    Array,
+    Choice,
+    Composite,
+    List,
+    StandIn,
+    Tensor,
+    class_of,
+)
+from eddy.staging.model import operations
+from eddy.staging.model.attributes import find_attribute, set_attribute, special_method
+from eddy.staging.model.calls import call, implements, is_eddys, is_foreign
+from eddy.staging.model.operators import binary, unary
+from eddy.staging.model.protocols import defines, own_method
+from eddy.staging.model.searching import search
+from eddy.staging.model.text import specimen
 
 _ARITHMETIC = "add sub mul matmul truediv floordiv mod pow lshift rshift and or xor"
 _ITERATORS_CLASS = (
@@ -153,7 +164,7 @@ def _cast(typ: Any, val: Any) -> Any:
 @on_each(getattr)
 def _getattr(holder: Any, name: Any, default: Any = ABSENT, /) -> Any:
     if default is ABSENT:
-        return each(name, lambda known: convert.getattr(holder, known))
+        return each(name, lambda known: operations.getattr(holder, known))
     found = each(name, lambda known: _attribute_or_absent(holder, known))
     return relabel(found, lambda value: default if value is ABSENT else value)
 
@@ -178,12 +189,12 @@ def _hasattr(holder: Any, name: Any, /) -> Any:
 
 @on_each(setattr)
 def _setattr(holder: Any, name: Any, value: Any, /) -> None:
-    each(name, lambda known: convert.setattr(holder, known, value))
+    each(name, lambda known: operations.setattr(holder, known, value))
 
 
 @on_each(delattr)
 def _delattr(holder: Any, name: Any, /) -> None:
-    each(name, lambda known: convert.delattr(holder, known))
+    each(name, lambda known: operations.delattr(holder, known))
 
 
 @implements(super, takes_choices=True)
@@ -220,7 +231,7 @@ def _wraps(wrapped: Any) -> Any:
 def _register_operator(name: str) -> None:
     @implements(getattr(operator, name), takes_choices=True)
     def apply(*operands: Any) -> Any:
-        return getattr(convert, name)(*operands)
+        return getattr(operations, name)(*operands)
 
 
 for _name in _ARITHMETIC.split():
@@ -229,14 +240,14 @@ for _name in _ARITHMETIC.split():
 for _name in _OTHER_OPERATORS.split():
     _register_operator(_name)
 for _class in (list, tuple, dict, range, str):
-    implements(_class.__getitem__, takes_choices=True)(convert.getitem)
-    implements(_class.__contains__, takes_choices=True)(lambda a, b, /: convert.in_(b, a))
+    implements(_class.__getitem__, takes_choices=True)(operations.getitem)
+    implements(_class.__contains__, takes_choices=True)(lambda a, b, /: operations.in_(b, a))
     on_each(_class.__len__)(length)
 on_each(operator.countOf)(count_of)
 on_each(operator.indexOf)(index_of)
 implements(operator.inv, takes_choices=True)(lambda a, /: unary("invert", a))
 implements(operator.concat, takes_choices=True)(lambda a, b, /: binary("add", a, b))
-implements(operator.contains, takes_choices=True)(lambda a, b, /: convert.in_(b, a))
+implements(operator.contains, takes_choices=True)(lambda a, b, /: operations.in_(b, a))
 implements(operator.call, takes_choices=True)(call)
 
 
@@ -246,12 +257,12 @@ def _library_partial(function: Callable[..., Any], *held: Any) -> Any:
 
 
 def _items(keys: tuple[Any, ...], holder: Any) -> Any:
-    found = tuple(convert.getitem(holder, key) for key in keys)
+    found = tuple(operations.getitem(holder, key) for key in keys)
     return found if len(found) > 1 else found[0]
 
 
 def _attributes(paths: tuple[str, ...], holder: Any) -> Any:
-    found = tuple(functools.reduce(convert.getattr, path.split("."), holder) for path in paths)
+    found = tuple(functools.reduce(operations.getattr, path.split("."), holder) for path in paths)
     return found if len(found) > 1 else found[0]
 
 
@@ -277,12 +288,12 @@ def _fields_of(holder: Any) -> dict[str, Any]:
     objects.touch(holder)
     capture = current().capture
     names = capture.attribute_names(holder) if capture.is_outer(holder) else take_apart(holder)[0]
-    return {name: convert.getattr(holder, name) for name in names}
+    return {name: operations.getattr(holder, name) for name in names}
 
 
 def _copied(value: Any, part: Callable[[Any], Any]) -> Any:
     if isinstance(value, Array):
-        return call(convert.getattr(value, "copy"), "K")
+        return call(operations.getattr(value, "copy"), "K")
     if isinstance(value, List) or type(value) is list:
         made = lists.new_list()
         for_each(value, lambda item: lists.append(made, _copied_item(item, value, made, part)))
@@ -312,7 +323,7 @@ def _copied_item(item: Any, items: Any, copies: Any, part: Callable[[Any], Any])
         return part(item)
     return search(
         make_range(lists.length(copies)),
-        lambda at: convert.is_(lists.get(items, at), item),
+        lambda at: operations.is_(lists.get(items, at), item),
         lambda at: lists.get(copies, at),
         lambda: part(item),
     )
@@ -368,7 +379,7 @@ def _deep_copy(value: Any, /) -> Any:
 def _replace(holder: Any, /, **changes: Any) -> Any:
     for field in python(dataclasses.fields, holder):
         if field.init and field.name not in changes:
-            changes[field.name] = convert.getattr(holder, field.name)
+            changes[field.name] = operations.getattr(holder, field.name)
         elif not field.init and field.name in changes:
             raise ValueError(f"field {field.name} is declared with init=False")
     return call(type(holder), **changes)
@@ -380,9 +391,9 @@ def _register_conversion(original: Any, convert_fields: Callable[[dict[str, Any]
             return each(value, visit)
         if dataclasses.is_dataclass(value) and not isinstance(value, type):
             names = (field.name for field in dataclasses.fields(value))
-            return convert_fields({name: visit(convert.getattr(value, name)) for name in names})
-        is_nest = issubclass(class_of(value), (list, tuple, dict))
-        return _copied(value, visit) if is_nest else _deep_copy(value)
+            return convert_fields({name: visit(operations.getattr(value, name)) for name in names})
+        is_nested = issubclass(class_of(value), (list, tuple, dict))
+        return _copied(value, visit) if is_nested else _deep_copy(value)
 
     @on_each(original)
     def of_instance(holder: Any, /) -> Any:

@@ -10,22 +10,9 @@ from typing import Any
 import numpy as np
 
 from eddy._core import Builder
-from eddy.staging import convert, lists, objects
-from eddy.staging.attributes import special_method
-from eddy.staging.builtins.common import (
-    fails,
-    greatest,
-    lacks,
-    least,
-    on_each,
-    own_method,
-    require,
-    same_item,
-    same_key,
-    search,
-)
-from eddy.staging.calls import call, implements
-from eddy.staging.control import (
+from eddy.staging.builtins.common import fold, greatest, lacks, least, on_each, require
+from eddy.staging.core import lists, objects
+from eddy.staging.core.control import (
     branch,
     constant,
     distribute,
@@ -35,7 +22,7 @@ from eddy.staging.control import (
     select,
     truth,
 )
-from eddy.staging.iteration import (
+from eddy.staging.core.iteration import (
     Range,
     Walk,
     as_index,
@@ -47,10 +34,9 @@ from eddy.staging.iteration import (
     walk,
     zipped,
 )
-from eddy.staging.loops import loop
-from eddy.staging.protocols import with_plain_indices
-from eddy.staging.stage import current, python
-from eddy.staging.standins import (
+from eddy.staging.core.loops import loop
+from eddy.staging.core.stage import current, python
+from eddy.staging.core.standins import (
     DICT_VIEWS,
     INT,
     Array,
@@ -64,6 +50,11 @@ from eddy.staging.standins import (
     is_wide,
     wrap,
 )
+from eddy.staging.model import operations
+from eddy.staging.model.attributes import special_method
+from eddy.staging.model.calls import call, implements
+from eddy.staging.model.protocols import own_method, with_plain_indices
+from eddy.staging.model.searching import fails, same_item, same_key, search
 
 _LONGEST_REPEATED = 32  # a longer list is built by a loop
 _LONGEST_SCANNED = 32  # more constant keys are searched by bisection
@@ -257,7 +248,7 @@ def compare(op: str, a: Any, b: Any) -> Any:
         if op == "eq":
             return False
         raise TypeError(f"a {_kind(a).__name__} and a {_kind(b).__name__} cannot be ordered")
-    holds = getattr(convert, op)
+    holds = getattr(operations, op)
 
     def by_items() -> Any:
         return search(
@@ -300,7 +291,7 @@ def _among_many_ints(keys: Any, item: Any) -> Any:
         as_number(item, INT),
     )
     place = least(call(bisect.bisect_left, ordered, wanted), len(keys) - 1)
-    return truth(convert.getitem(ordered, place) == wanted)
+    return truth(operations.getitem(ordered, place) == wanted)
 
 
 def range_item(numbers: Any, index: Any) -> Any:
@@ -350,8 +341,6 @@ def remove(target: Any, item: Any, /) -> None:
 
 @on_each(list.count, tuple.count, range.count)
 def count_of(items: Any, item: Any, /) -> Any:
-    from eddy.staging.builtins.reductions import fold
-
     return fold(items, lambda count, held: count + same_item(held, item), 0)
 
 

@@ -6,16 +6,16 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-from eddy.staging import objects
-from eddy.staging.builtins.common import fails
 from eddy.staging.builtins.tables import Set, empty, in_any_order, new_table
-from eddy.staging.calls import call, implements, translated
-from eddy.staging.control import each
-from eddy.staging.iteration import Generator, Walk, for_each, list_of, spread
-from eddy.staging.protocols import hashed
-from eddy.staging.stage import Site, current, python, refuse
-from eddy.staging.standins import is_static
-from eddy.staging.subscripts import dict_key
+from eddy.staging.core import objects
+from eddy.staging.core.control import each
+from eddy.staging.core.iteration import Generator, Walk, for_each, list_of, spread
+from eddy.staging.core.stage import Site, current, python, refuse
+from eddy.staging.core.standins import is_static
+from eddy.staging.model.calls import call, implements, translated
+from eddy.staging.model.protocols import hashed
+from eddy.staging.model.searching import fails
+from eddy.staging.model.subscripts import dict_key
 
 _LONGEST_CONSTANT_RANGE = 1024
 _ITEM_BY_ITEM = {"update": set.add, "difference_update": set.discard}

@@ -8,16 +8,17 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from eddy.staging import convert, lists
 from eddy.staging.builtins.tables import Dict
-from eddy.staging.calls import call, implements
-from eddy.staging.control import branch, constant, distribute, each
-from eddy.staging.iteration import as_index, for_each, spread
-from eddy.staging.nests import is_plain_instance
-from eddy.staging.protocols import defines
-from eddy.staging.stage import python, refuse
-from eddy.staging.standins import Choice, List, class_of, is_static
-from eddy.staging.text import Text, concatenated, emit_text, formatted
+from eddy.staging.core import lists
+from eddy.staging.core.control import branch, constant, distribute, each
+from eddy.staging.core.iteration import as_index, for_each, spread
+from eddy.staging.core.pytrees import is_plain_instance
+from eddy.staging.core.stage import python, refuse
+from eddy.staging.core.standins import Choice, List, class_of, is_static
+from eddy.staging.model import operations
+from eddy.staging.model.calls import call, implements
+from eddy.staging.model.protocols import defines
+from eddy.staging.model.text import Text, concatenated, emit_text, formatted
 
 _PERCENT_FIELD = re.compile(r"%(?:\(([^)]*)\))?([-+ #0]*)(\d*)(\.\d*)?[hlL]?(.?)", re.DOTALL)
 
@@ -70,7 +71,7 @@ def _write_value(value: Any, conversion: str) -> None:
         _write_value(item, "r")
         if is_dict:
             _write(": ")
-            _write_value(convert.getitem(value, item), "r")
+            _write_value(operations.getitem(value, item), "r")
 
     _write("{" if is_dict else "[")
     for_each(call(enumerate, value), write_item)
@@ -130,10 +131,10 @@ def _format_fields(template: Any, /, *args: Any, **kwargs: Any) -> Any:
             value = python(kwargs.__getitem__, first)
         for step in steps:
             if step[0] == ".":
-                value = convert.getattr(value, step[1:])
+                value = operations.getattr(value, step[1:])
             else:
                 key = step[1:-1]
-                value = convert.getitem(value, int(key) if key.isdigit() else key)
+                value = operations.getitem(value, int(key) if key.isdigit() else key)
         return value
 
     def fill(text: str) -> Any:
@@ -158,7 +159,7 @@ def percent_format(template: str, values: Any) -> Any:
             pieces.append("%")
         elif field[1] is not None:
             left.clear()
-            pieces.append(_percent_field(field, convert.getitem(values, field[1])))
+            pieces.append(_percent_field(field, operations.getitem(values, field[1])))
         elif left:
             pieces.append(_percent_field(field, left.pop(0)))
         else:

@@ -10,15 +10,17 @@ import collections
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
-from eddy.staging import convert, lists
 from eddy.staging.builtins import hashing
-from eddy.staging.builtins.common import fails, require, same_item, search
+from eddy.staging.builtins.common import require
 from eddy.staging.builtins.hashing import Entries
-from eddy.staging.calls import call
-from eddy.staging.control import branch, negate
-from eddy.staging.iteration import Walk, extend, iterator, refuse_changed_keys
-from eddy.staging.stage import Site, refuse
-from eddy.staging.standins import Composite, StandIn, class_of
+from eddy.staging.core import lists
+from eddy.staging.core.control import branch, negate
+from eddy.staging.core.iteration import Walk, extend, iterator, refuse_changed_keys
+from eddy.staging.core.stage import Site, refuse
+from eddy.staging.core.standins import Composite, StandIn, class_of
+from eddy.staging.model import operations
+from eddy.staging.model.calls import call
+from eddy.staging.model.searching import fails, same_item, search
 
 
 class Table(Composite):
@@ -118,8 +120,8 @@ class Dict(Table):
         def differs(pair: Any) -> Any:
             key, value = pair
             return branch(
-                convert.in_(key, other),
-                lambda: negate(same_item(value, convert.getitem(other, key))),
+                operations.in_(key, other),
+                lambda: negate(same_item(value, operations.getitem(other, key))),
                 lambda: True,
             )
 

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Hashable, Sequence
 from typing import Any
 
-from eddy.staging import lists
 from eddy.staging.builtins import sequences
-from eddy.staging.calls import implements
-from eddy.staging.control import each, select
-from eddy.staging.iteration import Walk, extend, iterator, list_of, walk
-from eddy.staging.patterns import Nest
-from eddy.staging.stage import current
-from eddy.staging.standins import Composite, List, class_of
+from eddy.staging.core import lists
+from eddy.staging.core.control import each, select
+from eddy.staging.core.iteration import Walk, extend, iterator, list_of, walk
+from eddy.staging.core.patterns import PyTree
+from eddy.staging.core.stage import current
+from eddy.staging.core.standins import Composite, List, class_of
+from eddy.staging.model.calls import implements
 
 
 class Tuple(Composite):
@@ -83,7 +83,7 @@ def _tuple(iterable: Any = (), /) -> Any:
 def transposed(rows: List) -> Any:
     """Stage zip(*rows), if the rows are tuples of one length; else return None."""
     row = rows.list_type.find().item
-    if not isinstance(row, Nest) or not issubclass(row.cls, tuple):
+    if not isinstance(row, PyTree) or not issubclass(row.cls, tuple):
         return None
 
     def column(at: int) -> Tuple:

@@ -1,0 +1,1 @@
+"""Compiled functions and Programs, as users call, save and load them."""

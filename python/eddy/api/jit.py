@@ -1,0 +1,267 @@
+"""`eddy.jit`: a function that stages itself for each kind of arguments, and runs the result."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import os
+import sys
+import warnings
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from types import FunctionType, MethodType
+from typing import Any, overload
+
+from eddy import _core
+from eddy.api import signatures
+from eddy.api.program import Program, bind, package
+from eddy.base import locks
+from eddy.errors import TranslationError
+from eddy.frontend import source, translate
+from eddy.frontend.travel import sources_of
+from eddy.staging.core.stage import UNBOUND, Memory, current, is_staging
+from eddy.staging.driver import Request, StagedFunction, definition_of, stage_function
+from eddy.staging.model.calls import call, is_library
+from eddy.staging.outer import guards
+from eddy.staging.outer.guards import Expect
+from eddy.staging.outer.schemas import Encoder
+
+MOST_VARIANTS = 64  # kept for one function
+_VARIANTS_BEFORE_WARNING = 8
+_MOST_RACES = 8
+
+
+class RecompileWarning(UserWarning):
+    """A function keeps compiling again."""
+
+
+class BoundJitted(_core.Method):
+    """A compiled method of one object."""
+
+    __slots__ = ("__weakref__",)
+    __func__: Jitted
+
+    def staged_call(self, /, *args: Any, **kwargs: Any) -> Any:
+        return self.__func__.staged_call(current().capture.constant(self.__self__), *args, **kwargs)
+
+    def program(self, /, *args: Any, **kwargs: Any) -> Program:
+        """Return the program, with a copy of the object as its own state."""
+        jitted = self.__func__
+        method = MethodType(jitted.function, self.__self__)
+        return Jitted(method, jitted.static, jitted.engine).program(*args, **kwargs)
+
+    @property
+    def __signature__(self) -> inspect.Signature:
+        return signatures.signature_of(MethodType(self.__func__.function, self.__self__))
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.__func__, name)
+
+    def __reduce__(self) -> Any:
+        return BoundJitted, (self.__func__, self.__self__)
+
+
+class Jitted(_core.Dispatcher):
+    """A compiled function. Its base class makes the calls that need no Python."""
+
+    method_class = BoundJitted
+    follows_errstate = True  # false for a spelling whose arithmetic is not NumPy's
+
+    def __init__(self, function: Any, static: Iterable[str] = (), engine: str | None = None):
+        if not callable(function):
+            raise TypeError(f"eddy.jit takes a function, not a {type(function).__name__}")
+        if engine not in (None, "vm", "native"):
+            raise ValueError(f"the engine is 'vm' or 'native', not {engine!r}")
+        functools.update_wrapper(self, function, updated=())
+        self.function, self.engine = function, engine
+        self.static = frozenset([static] if isinstance(static, str) else static)
+        self._variants: list[tuple[StagedFunction, _core.Executable]] = []
+        self._varying: set[Hashable] = set()  # outer numbers and containers that have changed
+        self._stagings = 0
+        self._lock = locks.Lock()
+        self._read_signature()
+        if unknown := self.static - signatures.names_of(function):
+            raise ValueError(f"static names {min(unknown)!r}, which is no parameter")
+        for each in signatures.layers_of(function):
+            if isinstance(each, FunctionType) and not is_library(each):
+                source.take(each)
+
+    def _read_signature(self) -> None:
+        self._signature_holds = signatures.guards_of(self.function)
+        self.signature = signatures.signature_of(self.function)
+        self._variants = []
+        parameters = self.signature.parameters.values()
+        self._has_routes = not any(p.kind in (p.VAR_POSITIONAL, p.VAR_KEYWORD) for p in parameters)
+        self.set_routes(())
+        if self._has_routes:
+            self.accept(
+                tuple(None if p.kind == p.POSITIONAL_ONLY else p.name for p in parameters),
+                tuple(UNBOUND if p.default is p.empty else p.default for p in parameters),
+                sum(p.kind != p.KEYWORD_ONLY for p in parameters),
+                self._signature_holds,
+            )
+
+    def _bind(self, args: Sequence[Any], kwargs: dict[str, Any]) -> Sequence[Any]:
+        if not isinstance(self._signature_holds.match(()), list):
+            with self._lock.current:
+                variants, names = self._variants, list(self.signature.parameters)
+                self._read_signature()
+                self._set_variants(variants if names == list(self.signature.parameters) else [])
+        return bind(self.signature, args, kwargs)
+
+    def _set_variants(self, variants: list[tuple[StagedFunction, _core.Executable]]) -> None:
+        self._variants = variants
+        if self._has_routes:
+            self.set_routes([each.route(program, self._call) for each, program in variants])
+
+    def call_slowly(self, /, *args: Any, **kwargs: Any) -> Any:
+        arguments = self._bind(args, kwargs)
+        if is_staging() and not any(
+            isinstance(v.match(arguments), list) for v, _ in self._variants
+        ):
+            return self.staged_call(*args, **kwargs)
+        try:
+            variant, executable, values = self._find(arguments)
+        except TranslationError as error:
+            raise without_frames(error) from None
+        return variant.run(executable, values, self._call)
+
+    def _call(self, arguments: Sequence[Any]) -> Any:
+        variant, executable, values = self._find(arguments)
+        return variant.run(executable, values, self._call)
+
+    def _find(self, arguments: Sequence[Any]) -> tuple[StagedFunction, _core.Executable, list[Any]]:
+        for variant, executable in self._variants:
+            if isinstance(values := variant.match(arguments), list):
+                return variant, executable, values
+        return self._compile(arguments)
+
+    def _compile(
+        self, arguments: Sequence[Any]
+    ) -> tuple[StagedFunction, _core.Executable, list[Any]]:
+        """Another thread may change what the function reads, even while that is compiled."""
+        with self._lock.current:
+            cause = ""
+            for _ in range(_MOST_RACES):
+                for variant, executable in reversed(self._variants):
+                    failed = variant.match(arguments)
+                    if isinstance(failed, list):
+                        return variant, executable, failed
+                    cause = guards.describe(variant.steps, failed, list(self.signature.parameters))
+                    self._learn_from(variant, arguments)
+                variant, executable = self._add_variant(arguments, cause)
+                if isinstance(values := variant.match(arguments), list):
+                    return variant, executable, values
+        raise TranslationError(
+            f"`{cause}` changes whenever the function is compiled; pass in a copy of its value",
+            *definition_of(self.function),
+        )
+
+    def _add_variant(
+        self, arguments: Sequence[Any], cause: str
+    ) -> tuple[StagedFunction, _core.Executable]:
+        self._stagings += 1
+        if self._stagings == _VARIANTS_BEFORE_WARNING + 1:
+            name = getattr(self, "__qualname__", "a function")
+            message = f"{name} keeps compiling again, because `{cause}` keeps changing"
+            warnings.warn(message, RecompileWarning, stacklevel=5)
+        raises = guards.raises_on_float_errors() if self.follows_errstate else None
+        memory = Memory(self._varying, has_commit_log=True, errstate_raises=raises)
+        variant = stage_function(self._request(arguments), memory)
+        executable = _core.Executable(variant.module, self.engine, variant.exceptions)
+        self._set_variants([(variant, executable), *self._variants[: MOST_VARIANTS - 1]])
+        return variant, executable
+
+    def _learn_from(self, variant: StagedFunction, arguments: Sequence[Any]) -> None:
+        """A number or a list's length that has changed once is an input from now on."""
+        steps = list(variant.steps)
+        while isinstance(failed := guards.compiled(steps).match(arguments), int):
+            step = steps[failed]
+            is_static = step.read == guards.Read.ARGUMENT and step.expect == Expect.EQUAL
+            if step.expect in (Expect.EQUAL, Expect.LENGTH) and not is_static:
+                self._varying.add(variant.paths[failed])
+            if isinstance(step.key, Encoder):
+                self._varying.add(variant.paths[step.parent])
+            if step.expect != Expect.EQUAL:
+                return
+            steps[failed] = step._replace(expect=Expect.ANYTHING)
+
+    def _request(self, arguments: Sequence[Any]) -> Request:
+        return Request(self.function, self.signature, arguments, self.static)
+
+    def staged_call(self, /, *args: Any, **kwargs: Any) -> Any:
+        return call(current().capture.constant(self.function), *args, **kwargs)
+
+    @property
+    def compilations(self) -> int:
+        """How often the function has been compiled so far, for any kinds and sizes."""
+        return sum(max(1, executable.compilations) for _, executable in self._variants)
+
+    @property
+    def peak_bytes(self) -> int:
+        """The most memory that the arrays of a latest call took, arguments aside."""
+        return max((executable.peak_bytes for _, executable in self._variants), default=0)
+
+    @property
+    def code(self) -> str:
+        """The rewritten source."""
+        function = getattr(self.function, "__func__", self.function)
+        while not isinstance(function, FunctionType):
+            inner = getattr(function, "__wrapped__", None) or getattr(function, "func", None)
+            function = inner or type(function).__call__
+            if not hasattr(function, "__code__") and inner is None:
+                raise TranslationError(f"{self.function!r} has no source")
+        try:
+            return translate.rewritten_source(function)
+        except translate.NoSource as error:
+            code = function.__code__
+            raise TranslationError(str(error), code.co_filename, code.co_firstlineno) from None
+
+    def program(self, /, *args: Any, **kwargs: Any) -> Program:
+        """Return the program for such arguments, which it neither runs nor changes."""
+        try:
+            return package(self._request(self._bind(args, kwargs)), self.engine)
+        except TranslationError as error:
+            raise without_frames(error) from None
+
+    def __reduce__(self) -> Any:
+        found: Any = sys.modules.get(getattr(self, "__module__", ""))
+        for name in getattr(self, "__qualname__", "").split("."):
+            found = getattr(found, name, None)
+        if found is self and self.__module__ != "__main__":
+            return self.__qualname__
+        if found is self and "cloudpickle" not in sys.modules:
+            return self.__qualname__
+        return _unpickled, (self.function, self.static, self.engine, sources_of(self.function))
+
+
+def _unpickled(
+    function: Any, static: Iterable[str], engine: str | None, sources: list[tuple[str, str]]
+) -> Jitted:
+    source.received.update(dict.fromkeys(sources))
+    return Jitted(function, static, engine)
+
+
+def without_frames(error: TranslationError) -> TranslationError:
+    """A refusal names the user's line; eddy's own frames would only be in the way."""
+    if "staging" in os.environ.get("EDDY_DEBUG", ""):
+        raise error
+    return TranslationError(error.message, error.filename, error.lineno)
+
+
+@overload
+def jit(
+    function: Callable[..., Any], *, static: Iterable[str] = (), engine: str | None = None
+) -> Jitted: ...
+@overload
+def jit(
+    *, static: Iterable[str] = (), engine: str | None = None
+) -> Callable[[Callable[..., Any]], Jitted]: ...
+def jit(function: Any = None, *, static: Iterable[str] = (), engine: str | None = None) -> Any:
+    """Compile a function when it is called.
+
+    `static` names arguments that are compiled in as constants. `engine` is "native" or "vm"; by
+    default it is EDDY_ENGINE, or else native wherever there is a C compiler.
+    """
+    if function is None:
+        return functools.partial(Jitted, static=static, engine=engine)
+    return Jitted(function, static, engine)

@@ -1,0 +1,58 @@
+"""Lists, tuples and dicts within one another. A dict's items go in the order of its keys."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+
+def is_sequence(pytree: Any) -> bool:
+    return isinstance(pytree, (list, tuple, dict))
+
+
+def flatten(pytree: Any) -> list[Any]:
+    if not is_sequence(pytree):
+        return [pytree]
+    parts = [pytree[key] for key in sorted(pytree)] if isinstance(pytree, dict) else pytree
+    return [leaf for part in parts for leaf in flatten(part)]
+
+
+def _filled(pytree: Any, leaves: Iterator[Any]) -> Any:
+    if isinstance(pytree, dict):
+        parts = {key: _filled(pytree[key], leaves) for key in sorted(pytree)}
+        return {key: parts[key] for key in pytree}
+    if not is_sequence(pytree):
+        return next(leaves)
+    items = [_filled(part, leaves) for part in pytree]
+    return type(pytree)(*items) if hasattr(pytree, "_fields") else type(pytree)(items)
+
+
+def pack_sequence_as(structure: Any, flat_sequence: Any) -> Any:
+    if len(flatten(structure)) != len(flat_sequence):
+        raise ValueError("the structure and the sequence have different numbers of items")
+    return _filled(structure, iter(flat_sequence))
+
+
+def pytree_alike(a: Any, b: Any) -> bool:
+    """Lists and tuples count as the same."""
+    if isinstance(a, dict) and isinstance(b, dict):
+        return a.keys() == b.keys() and all(pytree_alike(a[key], b[key]) for key in a)
+    if isinstance(a, (list, tuple)) and isinstance(b, (list, tuple)):
+        return len(a) == len(b) and all(map(pytree_alike, a, b))
+    return not is_sequence(a) and not is_sequence(b)
+
+
+def assert_same_structure(pytree1: Any, pytree2: Any, check_types: bool = True) -> None:
+    if not pytree_alike(pytree1, pytree2):
+        raise ValueError("the two structures are not nested alike")
+
+
+def map_structure(func: Callable[..., Any], *structure: Any) -> Any:
+    for other in structure[1:]:
+        assert_same_structure(structure[0], other)
+    return _filled(structure[0], map(func, *map(flatten, structure)))
+
+
+def as_list(value: Any) -> list[Any]:
+    """Take one thing, a sequence of them, or None."""
+    if value is None:
+        return []
+    return list(value) if isinstance(value, (list, tuple, set)) else [value]

@@ -1,0 +1,346 @@
+"""Run-time branches: both arms are staged, and what they store and give is joined."""
+
+from __future__ import annotations
+
+import dis
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from types import TracebackType
+from typing import Any
+
+from eddy._core import Builder
+from eddy.errors import TranslationError
+from eddy.staging.core import objects
+from eddy.staging.core.joins import Join
+from eddy.staging.core.patterns import NOTHING, Pattern, placeholders
+from eddy.staging.core.pytrees import put_together, take_apart
+from eddy.staging.core.stage import (
+    CONTROL_FILES,
+    PACKAGE,
+    UNBOUND,
+    Frame,
+    Location,
+    NeedsConstant,
+    Stage,
+    Unreachable,
+    current,
+    is_users,
+    python,
+    refuse,
+)
+from eddy.staging.core.standins import (
+    BOOL,
+    Array,
+    Choice,
+    Composite,
+    Number,
+    StandIn,
+    Tensor,
+    as_number,
+    check,
+    emit,
+    is_number,
+    leaves,
+    operate,
+    type_of,
+)
+from eddy.staging.core.upcalls import upcalls
+
+CONTROL_FILES.add(sys._getframe().f_code.co_filename)
+
+DEAD = object()  # what a block gives if it always raises
+_RAISES_ON_PURPOSE = (python.__code__, Stage.build.__code__)
+
+
+def constant(value: Any, purpose: str = "this") -> Any:
+    """Return the plain value of a scalar, pinning the arguments that decide it if need be."""
+    if not isinstance(value, StandIn):
+        return value
+    if isinstance(value, Tensor) and not isinstance(value, Array):
+        if (known := value.ref.constant) is not None:
+            return value.python_type(known)
+        pin(value)
+    if isinstance(value, Composite) and value.python_type in (str, range):
+        key, parts = value.parts()
+        return value.concrete(key, [constant(part, purpose) for part in parts])
+    refuse(
+        f"{purpose} needs a constant, but its value depends on run-time data",
+        "make it a constant, or an argument of its own",
+        NeedsConstant,
+    )
+
+
+def pin(value: Tensor, *, only_flags: bool = False) -> None:
+    """Start again with the inputs that decide a scalar as constants; return if that cannot help."""
+    stage = current()
+    sources = value.ref.sources() or ()
+    if not only_flags or all(source.type.dtype == BOOL for source in sources):
+        stage.capture.pin(sources)
+
+
+def truth(value: Any) -> Any:
+    """Return bool(value): a bool, or a Number."""
+    if isinstance(value, Choice):
+        return _truth_of_choice(value)
+    if isinstance(value, Number) and value.dtype == BOOL:
+        return value
+    if isinstance(value, Array) and value.ndim:
+        for size in value.shape:
+            check(
+                size == 1,
+                ValueError,
+                "The truth value of an array that does not have one element is ambiguous."
+                " Use a.any() or a.all()",
+            )
+        value = emit("reshape", value, attrs=(0,))
+    if isinstance(value, Tensor):
+        return as_number(value, BOOL)
+    if type(value) is bool:
+        return value
+    return upcalls.object_truth(value)
+
+
+def _truth_of_choice(choice: Choice) -> Any:
+    if choice.promoted is not None and choice.is_number():
+        types = map(type_of, choice.possible().values())
+        if all(type and type.dtype == choice.promoted.dtype for type in types):
+            return truth(choice.promoted)
+    outcomes: dict[int, Any] = {}
+
+    def test(tag: int, value: Any) -> Any:
+        outcomes[tag] = truth(value)
+        return outcomes[tag]
+
+    holds = _dispatch(choice, list(choice.possible().items()), test)
+    if not isinstance(holds, Number):
+        return holds
+    may_hold, may_fail = (
+        {choice.tag.ref: frozenset(tag for tag in outcomes if outcomes[tag] is not excluded)}
+        for excluded in (False, True)
+    )
+    return Number(holds.ref, (may_hold, may_fail))
+
+
+def negate(value: Any) -> Any:
+    holds = truth(value)
+    if isinstance(holds, bool):
+        return not holds
+    return Number(operate("equal", holds, False).ref, (holds.implies[1], holds.implies[0]))
+
+
+def matches(value: Any, predicate: Callable[[Any], bool]) -> Any:
+    """Return whether a value, which may be a choice, passes a test that needs no run time."""
+    if not isinstance(value, Choice):
+        return predicate(value)
+    possible = value.possible()
+    passing = frozenset(tag for tag in possible if predicate(possible[tag]))
+    return _has_tag(value, passing, frozenset(possible) - passing)
+
+
+def _has_tag(choice: Choice, passing: frozenset[int], failing: frozenset[int]) -> Any:
+    if not passing or not failing:
+        return bool(passing)
+    if len(failing) < len(passing):
+        return negate(_has_tag(choice, failing, passing))
+    holds, *others = (operate("equal", choice.tag, tag) for tag in sorted(passing))
+    for other in others:
+        holds = operate("bitwise_or", holds, other)
+    return Number(holds.ref, ({choice.tag.ref: passing}, {choice.tag.ref: failing}))
+
+
+def relabel(value: Any, change: Callable[[Any], Any]) -> Any:
+    """Map each alternative without staging anything. One that maps to DEAD is left out."""
+    if not isinstance(value, Choice):
+        return change(value)
+    changed = {tag: change(each) for tag, each in value.possible().items()}
+    left = {tag: each for tag, each in changed.items() if each is not DEAD}
+    if len(set(map(id, left.values()))) > 1:
+        keeps_numbers = all(
+            one is value.alternatives[tag] for tag, one in left.items() if is_number(one)
+        )
+        return Choice(value.tag, left, promoted=value.promoted if keeps_numbers else None)
+    return next(iter(left.values()), DEAD)
+
+
+def bound(value: Any, error: type[Exception], message: str) -> Any:
+    """Return a value that may be UNBOUND, raising where it is."""
+    present = matches(value, lambda each: each is not UNBOUND)
+    if present is False:
+        raise error(message)
+    if present is True:
+        return value
+    check(present, error, message.replace("{", "{{").replace("}", "}}"))
+    return relabel(value, lambda each: DEAD if each is UNBOUND else each)
+
+
+def each(value: Any, function: Callable[[Any], Any]) -> Any:
+    """Apply a function to a value, or to whichever alternative of a choice holds at run time."""
+    if not isinstance(value, Choice):
+        return function(value)
+    return _dispatch(value, list(value.possible().items()), lambda _, one: function(one))
+
+
+def _dispatch(
+    choice: Choice, left: list[tuple[int, Any]], function: Callable[[int, Any], Any]
+) -> Any:
+    if not left:
+        raise Unreachable
+    (tag, value), *others = left
+    return branch(
+        _has_tag(choice, frozenset([tag]), frozenset(tag for tag, _ in others)),
+        lambda: function(tag, value),
+        lambda: _dispatch(choice, others, function),
+    )
+
+
+def distribute(function: Callable[..., Any], *arguments: Any) -> Any:
+    """Call a function so that it meets no choice, also within tuples, lists, dicts and slices."""
+    choice = next((leaf for leaf in leaves(arguments) if isinstance(leaf, Choice)), None)
+    if choice is None:
+        return function(*arguments)
+    return each(choice, lambda one: distribute(function, *substitute(arguments, choice, one)))
+
+
+def substitute(pytree: Any, old: StandIn, new: Any) -> Any:
+    if pytree is old:
+        return new
+    if not any(leaf is old for leaf in leaves(pytree)):
+        return pytree
+    keys, parts = take_apart(pytree)
+    return put_together(type(pytree), keys, [substitute(part, old, new) for part in parts])
+
+
+def staging_errors(function: Callable[[], Any]) -> Any:
+    """Call a function. If it raises, stage that for the current block instead, and return DEAD."""
+    try:
+        return function()
+    except Unreachable:
+        check(False, SystemError, "this point cannot be reached")
+    except TranslationError:
+        raise
+    except Exception as error:  # noqa: BLE001
+        _stage_error(error)
+    return DEAD
+
+
+def _stage_error(error: Exception) -> None:
+    where, last = current().user_line(), error.__traceback__
+    assert last is not None
+    for last in _entries(error.__traceback__):
+        if is_users(last.tb_frame):
+            where = last.tb_frame.f_code.co_filename, last.tb_lineno
+    code = last.tb_frame.f_code
+    on_purpose = code in _RAISES_ON_PURPOSE or dis.opname[code.co_code[last.tb_lasti]] in (
+        "RAISE_VARARGS",
+        "RERAISE",
+    )
+    if isinstance(error, RecursionError):
+        raise TranslationError("calls are nested too deeply; write a loop instead", *where)
+    if code.co_filename.startswith(PACKAGE) and not on_purpose:
+        # Python would not have raised this, so the program must not.
+        cause = f"eddy cannot compile this line ({type(error).__name__}: {error})"
+        raise TranslationError(f"{cause}; write it with simpler operations", *where) from error
+    upcalls.raise_at_run_time(error, where)
+
+
+def _entries(traceback: TracebackType | None) -> Iterator[TracebackType]:
+    while traceback is not None:
+        yield traceback
+        traceback = traceback.tb_next
+
+
+@contextmanager
+def _pinning_flags(condition: Number) -> Iterator[None]:
+    """What cannot be compiled does no harm in a branch that an argument switches off."""
+    try:
+        yield
+    except TranslationError:
+        pin(condition, only_flags=True)
+        raise
+
+
+def branch(test: Any, if_true: Callable[[], Any], if_false: Callable[[], Any]) -> Any:
+    """Stage `if_true() if test else if_false()`."""
+    condition = truth(test)
+    if isinstance(condition, bool):
+        return if_true() if condition else if_false()
+    stage = current()
+    arms: dict[Frame, Any] = {}
+    for function, possible in zip((if_true, if_false), condition.implies, strict=True):
+        frame = stage.new_frame()
+        if any(result is DEAD for result in arms.values()):
+            # Only the second arm goes on, so it needs no block and no join.
+            stage.build(Builder.switch, condition.ref, next(iter(arms)).block, frame.block)
+            known = stage.frames[-1].possible
+            known.update({tag: tags & known.get(tag, tags) for tag, tags in possible.items()})
+            return function()
+        frame.possible, frame.condition = dict(possible), condition.ref
+        with _pinning_flags(condition), stage.inside(frame):
+            arms[frame] = staging_errors(function)
+    return _join_arms(condition, arms, Join())
+
+
+def _join_arms(condition: Number, arms: dict[Frame, Any], join: Join) -> Any:
+    stage = current()
+    live = [frame for frame, result in arms.items() if result is not DEAD]
+    # Outside a frame, its journal holds what it stored.
+    stores = (pair for frame in live for pair in frame.before.items())
+    changed = list(dict.fromkeys(where for where, value in stores if value is not where.get()))
+
+    def outcome(frame: Frame) -> list[Any]:
+        return [arms[frame], *(location.get() for location in changed)]
+
+    patterns: list[Pattern] = [NOTHING] * (len(changed) + 1)
+    orders: dict[int, list[Any]] = {}
+    # The first arm again, since the second may have opened an object that the first has changed.
+    for frame in (*live, live[0]):
+        with stage.inside(frame):
+            patterns = list(map(join.join, patterns, map(join.describe, outcome(frame))))
+            check_keys(changed)
+            for table in (at.holder for at in changed if isinstance(at.holder, dict)):
+                other = orders.setdefault(id(table), list(table))
+                if [key for key in other if key in table] != [key for key in table if key in other]:
+                    objects.needs_table(table, "the order of a dict's keys depends on the path")
+    for frame in arms:
+        with stage.inside(frame):
+            if frame in live:
+                refs = map(join.flatten, patterns, outcome(frame))
+            else:
+                refs = map(placeholders, patterns)
+            stage.builder.yields(frame.block, [ref for some in refs for ref in some])
+    results = iter(stage.build(Builder.switch, condition.ref, *(frame.block for frame in arms)))
+    for frame in live:
+        stage.absorb(frame)
+    result, *values = (join.rebuild(pattern, results) for pattern in patterns)
+    join.link_copies()
+    for location, value in zip(changed, values, strict=True):
+        stage.store(location, value)
+    return result
+
+
+def check_keys(changed: list[Location]) -> None:
+    for location in changed:
+        is_absent = location.is_item and location.get() is UNBOUND
+        if is_absent and not current().record(location.holder).is_outer:
+            cause = f"a dict has the key {location.key!r} on some paths only"
+            objects.needs_table(location.holder, cause)
+
+
+def select(test: Any, if_true: Any, if_false: Any) -> Any:
+    """Choose between two values that are computed already."""
+    return branch(test, lambda: if_true, lambda: if_false)
+
+
+def is_integer(value: Any) -> bool:
+    """Tell whether operator.index takes the value."""
+    type = type_of(value)
+    if type is None:
+        return isinstance(value, int)
+    is_bool = isinstance(value, (bool, Number)) and type.dtype == BOOL
+    return type.rank == 0 and (type.dtype.kind in "iu" or is_bool)
+
+
+def refuse_unless(holds: Any, cause: str, way_out: str) -> None:
+    """Refuse at run time the values for which eddy cannot give Python's result."""
+    check(holds, TranslationError, f"{cause}; {way_out}")

@@ -1,0 +1,334 @@
+"""One attempt at staging a function: the builder, the open blocks, and the journal of stores."""
+
+from __future__ import annotations
+
+import contextvars
+import functools
+import os
+import sys
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from types import CellType, FrameType
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
+
+from eddy import _core, errors
+from eddy.errors import Raised, TranslationError
+
+if TYPE_CHECKING:
+    from eddy.staging.core.standins import ListType
+    from eddy.staging.outer.capture import Capture
+
+PACKAGE = os.path.dirname(errors.__file__) + os.sep
+# Files whose frames differ from one attempt to the next, and so are no part of a site.
+CONTROL_FILES: set[str] = set()
+
+Site = Any  # a place in the program, with the calls that led there
+
+
+class Marker:
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def __repr__(self) -> str:
+        return self.name
+
+
+UNBOUND = Marker("UNBOUND")  # what a name, an attribute or a key holds while it does not exist
+UNREAD = Marker("UNREAD")  # what a variable holds if nothing will read it: it joins with anything
+
+
+class Restart(BaseException):
+    """The memory has learnt something that changes what is already staged."""
+
+
+class Unreachable(BaseException):
+    """Every path to here has raised."""
+
+
+class MixedState(NamedTuple):
+    """A number in a Program's state that is of one type at some calls, and Python's at others."""
+
+    promoted: _core.Type
+    constant: bool | int | float | None  # Python's; None if that is any of the promoted dtype
+
+
+@dataclass
+class Memory:
+    """What earlier attempts at one function have learnt."""
+
+    inputs: set[Hashable] = field(default_factory=set)  # outer numbers that keep changing
+    has_commit_log: bool = False  # stores to outer objects are to survive an exception
+    states: dict[Hashable, MixedState] = field(default_factory=dict)
+    pins: set[Hashable] = field(default_factory=set)  # inputs that Python needs as constants
+    lists: dict[Site, ListType] = field(default_factory=dict)  # lists that exist at run time
+    tables: set[Site] = field(default_factory=set)  # dicts and sets with run-time keys
+    mirrors: dict[Hashable, Any] = field(default_factory=dict)  # of outer lists and dicts
+    boxed: set[type] = field(default_factory=set)  # see objects.py
+    numbered: set[type] = field(default_factory=set)  # likewise
+    encoders: dict[Hashable, Any] = field(default_factory=dict)  # of containers; see bulk.py
+    data_sites: set[Site] = field(default_factory=set)  # those whose like are needed as data
+    optional: set[Hashable] = field(default_factory=set)  # those that could do without
+    mirrored: set[Hashable] = field(default_factory=set)  # those that have to
+    posted: set[Hashable] = field(default_factory=set)  # those that change, or let objects out
+    cached_calls: dict[Hashable, Any] = field(default_factory=dict)  # so that their steps recur
+    errstate_raises: bool | None = None  # None if the function's arithmetic is not NumPy's
+    read_lists: set[Hashable] = field(default_factory=set)  # outer ones that are no mere logs
+    blurred: set[_core.Type] = field(default_factory=set)  # see views.py
+    tuples_grow: bool = False  # so that + in a loop gives tuples of run-time length
+    unrolled: dict[Site, TranslationError] = field(default_factory=dict)  # loops, and why
+    loops: dict[Site, Any] = field(default_factory=dict)  # how each loop last settled
+
+
+class Location:
+    """Somewhere that Python stores a value: a cell, an attribute, or an item of a list or dict."""
+
+    __slots__ = ("holder", "is_item", "key")
+
+    def __init__(self, holder: Any, key: Any = "cell_contents", is_item: bool = False) -> None:
+        self.holder, self.key, self.is_item = holder, key, is_item
+
+    def __hash__(self) -> int:
+        return hash((id(self.holder), self.key))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Location) and self.holder is other.holder and self.key == other.key
+
+    def get(self) -> Any:
+        if self.is_item:
+            holder = self.holder
+            return holder[self.key] if type(holder) is list else holder.get(self.key, UNBOUND)
+        return stored_attribute(self.holder, self.key)
+
+    def set(self, value: Any) -> None:
+        if self.is_item and value is UNBOUND:
+            self.holder.pop(self.key, None)
+        elif self.is_item:
+            self.holder[self.key] = value
+        elif value is not UNBOUND or type(self.holder) is CellType:
+            object.__setattr__(self.holder, self.key, value)
+        elif self.get() is not UNBOUND:
+            object.__delattr__(self.holder, self.key)
+
+
+_core.set_unbound(UNBOUND)
+stored_attribute = _core.stored_attribute
+
+
+def class_member(cls: type, name: str) -> Any:
+    for base in cls.__mro__:
+        if name in base.__dict__:
+            return base.__dict__[name]
+    return UNBOUND
+
+
+@dataclass(eq=False)
+class Frame:
+    """A block being staged."""
+
+    block: _core.Block
+    serial: int  # larger than that of every frame around it
+    loop: Any = None  # the loops.Candidate, if this is a loop's body
+    condition: _core.Value | None = None  # if this is an arm of a branch
+    before: dict[Location, Any] = field(default_factory=dict)  # the journal
+    possible: dict[_core.Value, frozenset[int]] = field(default_factory=dict)  # by a choice's tag
+    superseded: set[int] = field(default_factory=set)  # see objects.py
+    trace: int = 0  # a hash of the operations and their types
+
+    def swap_stores(self) -> None:
+        """Undo the frame's stores; or, the next time, make them again."""
+        for location, value in self.before.items():
+            self.before[location] = location.get()
+            location.set(value)
+
+
+@dataclass(eq=False)
+class Record:
+    """What is known of a mutable Python object that the staged code holds."""
+
+    held: Any  # keeps its id from being reused
+    serial: int  # of the frame it was made in
+    site: Site = None
+    is_outer: bool = False  # it mirrors an object older than the call
+    changed_at: tuple[str, int] | None = None
+    copied_from: list[Record] = field(default_factory=list)  # see objects.py
+    is_copy: bool = False
+    still_in_use: bool = False
+    copy_changed: bool = False
+    number: Any = None  # see objects.py
+    has_unsure_order: bool = False  # an outer dict, whose keys may come in another order
+    takes_tuples: bool = False  # a list that equals tuples and adds them, as Paddle's shapes do
+
+
+class Stage:
+    capture: Capture
+
+    def __init__(self, memory: Memory | None = None, builder: _core.Builder | None = None) -> None:
+        self.memory = memory or Memory()
+        self.builder = builder or _core.Builder()
+        self.frames = [Frame(self.builder.block, 0)]
+        self.records: dict[int, Record] = {}
+        # Views from np.broadcast_arrays, each with whether it can be stored to.
+        self.broadcasts: dict[Any, Any] = {}
+        self.exceptions: dict[str, Raised] = {}  # those that the user's code raises
+        self.calls: list[tuple[Any, int]] = []  # the code and depth of each call in progress
+        self.root: FrameType | None = None
+        self.definition = ("<unknown>", 0)
+        self.laid_out: set[ListType] = set()  # which cannot widen without a restart
+        self.views: set[_core.Value] = set()  # see views.py
+        self.compared: set[_core.Type] = set()  # the arrays that `is` has met
+        self.told_apart: dict[_core.Type, tuple[str, int]] = {}  # by the run, with the line
+        self.counter: _core.Value | None = None  # see objects.py
+        self.repeated: set[type] = set()  # classes of which an object may have been copied twice
+        self.leaving: dict[type, int] = {}  # how many copies may leave the function
+        self.is_quiet = False  # within an errstate that overrides the caller's
+        self.needs_quiet = False
+        self.warnings: dict[str, tuple[str, int]] = {}  # given once the function is staged
+        self.forced_trips = 0  # of loops that had to be unrolled
+        self._serial = 0
+
+    @contextmanager
+    def active(self) -> Iterator[Stage]:
+        token = _current.set(self)
+        try:
+            yield self
+        finally:
+            _current.reset(token)
+
+    def new_frame(self, loop: Any = None) -> Frame:
+        if len(self.frames) >= _core.MAX_NESTING:
+            refuse(f"blocks are nested more than {_core.MAX_NESTING} deep", "flatten them")
+        self._serial += 1
+        return Frame(self.builder.new_block(), self._serial, loop)
+
+    @contextmanager
+    def inside(self, frame: Frame) -> Iterator[None]:
+        """Stage into a frame's block. Its stores hold inside, and are undone outside."""
+        outer = self.builder.block
+        frame.swap_stores()
+        self.frames.append(frame)
+        self.builder.block = frame.block
+        try:
+            yield
+        finally:
+            self.builder.block = outer
+            self.frames.pop()
+            frame.swap_stores()
+
+    def absorb(self, frame: Frame) -> None:
+        """Take over from a frame whose block has become part of the program."""
+        self.frames[-1].superseded |= frame.superseded
+        self.trace(frame.trace)
+
+    def trace(self, *facts: object) -> None:
+        frame = self.frames[-1]
+        frame.trace = hash((frame.trace, facts))
+
+    def record(self, held: Any, site: Site = None) -> Record:
+        """Return an object's record. One that has none yet is taken to be new."""
+        if id(held) not in self.records:
+            self.records[id(held)] = Record(held, self.frames[-1].serial, site)
+        return self.records[id(held)]
+
+    def is_local(self, held: Any) -> bool:
+        """Tell whether an object was made in the current block."""
+        record = self.records.get(id(held))
+        return (record.serial if record else 0) >= self.frames[-1].serial
+
+    def journal(self, location: Location) -> None:
+        """Note what a location holds, before it may change."""
+        before = self.frames[-1].before
+        if location not in before and not self.is_local(location.holder):
+            before[location] = location.get()
+
+    def store(self, location: Location, value: Any) -> None:
+        self.journal(location)
+        location.set(value)
+
+    def note_numpy_arithmetic(self) -> None:
+        if self.is_quiet or self.memory.errstate_raises is None:
+            return
+        if self.memory.errstate_raises:
+            refuse(
+                "NumPy is set to raise on floating-point errors, which eddy does not detect",
+                'call the function within `with np.errstate(all="ignore")`',
+            )
+        self.needs_quiet = True
+
+    def site(self) -> Site:
+        """Name the current place so that it is recognised in a later attempt."""
+        frame: FrameType | None = sys._getframe(1)
+        path = []
+        while frame is not None and frame is not self.root:
+            if frame.f_code.co_filename not in CONTROL_FILES:
+                path.append((id(frame.f_code), frame.f_lasti))
+            frame = frame.f_back
+        return hash(tuple(path))
+
+    def user_line(self) -> tuple[str, int]:
+        frame: FrameType | None = sys._getframe(1)
+        while frame is not None and frame is not self.root:
+            if _is_users_file(frame.f_code.co_filename):
+                return frame.f_code.co_filename, frame.f_lineno
+            frame = frame.f_back
+        return self.definition
+
+    def build(self, method: Callable[..., Any], *arguments: Any) -> Any:
+        """Call a method of the builder, for the user's current line."""
+        self.builder.locate(*self.user_line())
+        try:
+            return method(self.builder, *arguments)
+        except ValueError as error:
+            if "outside the block" not in str(error):
+                raise
+        refuse(
+            "a value leaves a run-time branch or loop inside an object that eddy cannot follow",
+            "keep it in a variable, tuple, list, dict or plain object",
+        )
+
+
+def is_users(frame: FrameType) -> bool:
+    return _is_users_file(frame.f_code.co_filename)
+
+
+@functools.cache
+def _is_users_file(filename: str) -> bool:
+    return not filename.startswith(PACKAGE) and not filename.endswith(f"{os.sep}contextlib.py")
+
+
+_current: contextvars.ContextVar[Stage | None] = contextvars.ContextVar("stage")
+
+
+def is_staging() -> bool:
+    return _current.get(None) is not None
+
+
+@contextmanager
+def not_staging() -> Iterator[None]:
+    """Let library code do real work in the middle of staging."""
+    token = _current.set(None)
+    try:
+        yield
+    finally:
+        _current.reset(token)
+
+
+def current() -> Stage:
+    stage = _current.get(None)
+    if stage is None:
+        raise TranslationError("a staged value is used after its function was compiled")
+    return stage
+
+
+class NeedsConstant(TranslationError):
+    """A refusal that unrolling a loop may mend."""
+
+
+def refuse(cause: str, way_out: str, kind: type[TranslationError] = TranslationError) -> NoReturn:
+    """Give up on the user's current line."""
+    raise kind(f"{cause}; {way_out}", *current().user_line())
+
+
+def python(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    """Do what the user's code does, on plain values. What this raises, the program raises."""
+    return function(*args, **kwargs)

@@ -1,0 +1,372 @@
+"""What staged code holds in place of values that exist only at run time."""
+
+from __future__ import annotations
+
+import itertools
+from collections import OrderedDict
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, TypeVar
+
+import numpy as np
+
+from eddy import _core
+from eddy._core import Builder, Type, Value
+from eddy.errors import TranslationError
+from eddy.staging.core.stage import NeedsConstant, current, python, refuse
+
+if TYPE_CHECKING:
+    from eddy.staging.core.patterns import Pattern
+
+BOOL, INT, FLOAT = np.dtype(bool), np.dtype(np.int64), np.dtype(np.float64)
+DTYPES = frozenset(map(np.dtype, ["?", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f4", "f8"]))
+NUMBER_TYPES = {
+    bool: Type(_core.NUMBER, BOOL, 0, 0),
+    int: Type(_core.NUMBER, INT, 0, 0),
+    float: Type(_core.NUMBER, FLOAT, 0, 0),
+}
+DICTS = (dict, OrderedDict)
+_VIEWS = ("pick", "slice", "expand", "transpose")
+MOST_INT = 2**63 - 1
+DICT_VIEWS: tuple[type[Any], ...] = (type({}.keys()), type({}.values()), type({}.items()))
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+class StandIn:
+    """Whatever Python would ask of the real value, and this cannot know, is refused."""
+
+    __slots__ = ()
+    __array_ufunc__ = None  # so that NumPy's scalars defer to our reflected operators
+
+    @property
+    def python_type(self) -> type:
+        raise NotImplementedError
+
+    def _unknown(self, *_: Any, **__: Any) -> NoReturn:
+        refuse(
+            "Python needs a value here that is known only at run time",
+            "use a constant, or an operation that eddy compiles",
+            NeedsConstant,
+        )
+
+    __bool__ = __hash__ = __str__ = __format__ = __index__ = __int__ = _unknown
+    __float__ = __len__ = __iter__ = __contains__ = __array__ = _unknown
+
+    def __eq__(self, other: object) -> Any:
+        self._unknown()
+
+    def __ne__(self, other: object) -> Any:
+        self._unknown()
+
+    if TYPE_CHECKING:  # the spellings add methods and operators
+
+        def __getattr__(self, name: str) -> Any: ...
+        def __add__(self, other: Any) -> Any: ...
+
+
+class Tensor(StandIn):
+    """One IR value: a Number, a Scalar or an Array."""
+
+    __slots__ = ("ref", "type")
+
+    def __init__(self, ref: Value) -> None:
+        self.ref = ref
+        self.type = ref.type
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return self.type.dtype
+
+    @property
+    def ndim(self) -> int:
+        return self.type.rank
+
+    def __repr__(self) -> str:
+        return f"<staged {self.python_type.__name__} {self.dtype}[{self.ndim}]>"
+
+
+# What a bool's being true, and its being false, says about choices: their possible tags.
+Implications = tuple[dict[Value, frozenset[int]], dict[Value, frozenset[int]]]
+
+
+class Number(Tensor):
+    """A Python bool, int or float."""
+
+    __slots__ = ("implies",)
+
+    def __init__(self, ref: Value, implies: Implications | None = None) -> None:
+        super().__init__(ref)
+        self.implies = implies or ({}, {})
+
+    @property
+    def python_type(self) -> type:
+        return {"b": bool, "i": int, "f": float}[self.dtype.kind]
+
+
+class Scalar(Tensor):
+    __slots__ = ()
+
+    @property
+    def python_type(self) -> type:
+        return self.dtype.type
+
+
+class Array(Tensor):
+    __slots__ = ("is_view", "serial")
+    python_type = np.ndarray
+    _serials = itertools.count()
+
+    def __init__(self, ref: Value, *, is_view: bool = False) -> None:
+        super().__init__(ref)
+        self.is_view, self.serial = is_view, next(self._serials)  # see views.py
+
+    def size_of(self, axis: int) -> Any:
+        """Return the size of an axis, which is not negative: an int if it is known."""
+        known = self.ref.sizes[axis]
+        return known if known >= 0 else emit("size", self, attrs=(axis,))
+
+    @property
+    def shape(self) -> tuple[Any, ...]:
+        return tuple(self.size_of(axis) for axis in range(self.ndim))
+
+
+class Choice(StandIn):
+    """One of several values that share no type. `tag` says which."""
+
+    __slots__ = ("alternatives", "layout", "promoted", "tag")
+
+    def __init__(
+        self,
+        tag: Number,
+        alternatives: dict[int, Any],
+        layout: tuple[Pattern, list[Value]] | None = None,
+        promoted: Tensor | None = None,
+    ) -> None:
+        self.tag, self.alternatives = tag, alternatives
+        self.layout = layout  # what it was rebuilt from, if anything
+        self.promoted = promoted  # whichever number it is, in the type that they all promote to
+
+    def is_number(self) -> bool:
+        """Tell whether it is some number, Python's or NumPy's, on every path to here."""
+        return all(map(is_number, self.possible().values()))
+
+    def possible(self) -> dict[int, Any]:
+        """Return the alternatives that the enclosing conditions leave."""
+        left = self.alternatives
+        for frame in current().frames:
+            if (tags := frame.possible.get(self.tag.ref)) is not None:
+                left = {tag: value for tag, value in left.items() if tag in tags}
+        return left
+
+
+class ListType:
+    """The items of some run-time lists. It outlives restarts, each of which may widen it."""
+
+    def __init__(self, item: Pattern) -> None:
+        self.item = item
+        self.merged_into: ListType | None = None
+        self.loops: list[Any] = []  # those that change the length
+        self.is_read = False  # whether an item is taken from one
+        self.origins: set[Hashable] = set()  # the inputs that have this type
+        self.deciders: set[Hashable] = set()  # those that say whether, or where, the lists change
+
+    def find(self) -> ListType:
+        return self.merged_into.find() if self.merged_into else self
+
+
+class List(StandIn):
+    """A list that exists at run time: an IR list for each slot of its items."""
+
+    __slots__ = ("columns", "list_type")
+    python_type = list
+
+    def __init__(self, list_type: ListType, columns: Sequence[Value]) -> None:
+        self.list_type, self.columns = list_type.find(), tuple(columns)
+
+
+class Composite(StandIn):
+    """An immutable stand-in made of other values, which paths can join part by part."""
+
+    __slots__ = ()
+    has_identity: ClassVar[bool] = False  # that of its first part, which is a run-time list
+
+    def parts(self) -> tuple[Hashable, tuple[Any, ...]]:
+        """Return what is static about it (a literal), and the values that it holds."""
+        raise NotImplementedError
+
+    @classmethod
+    def from_parts(cls, key: Any, parts: Sequence[Any]) -> Any:
+        raise NotImplementedError
+
+    @classmethod
+    def concrete(cls, key: Any, parts: Sequence[Any]) -> Any:
+        """Return the real object, for a result, from real parts."""
+        raise NotImplementedError
+
+
+class Opaque(StandIn):
+    """An outer object that can only be passed along, since eddy would misread it."""
+
+    def __init__(self, cls: type) -> None:
+        self.cls = cls
+
+    @property
+    def python_type(self) -> type:
+        return self.cls
+
+    def _unknown(self, *_: Any, **__: Any) -> NoReturn:
+        refuse(f"eddy cannot look into a {self.cls.__name__}", "pass in its .to_numpy() instead")
+
+    __bool__ = __hash__ = __str__ = __format__ = __index__ = __int__ = __float__ = _unknown
+    __len__ = __iter__ = __contains__ = __array__ = __getitem__ = __setitem__ = _unknown
+
+
+def method(*classes: type, name: str | None = None) -> Callable[[Function], Function]:
+    """Add a function or property to classes of stand-ins."""
+
+    def add(function: Function) -> Function:
+        for cls in classes:
+            setattr(cls, name or getattr(function, "fget", function).__name__, function)
+        return function
+
+    return add
+
+
+def by_own_method(value: Any, name: str, *args: Any) -> Any:
+    """Convert a composite by a special method such as __index__, if it has it; leave all else."""
+    method = getattr(type(value), name, None) if isinstance(value, Composite) else None
+    return value if method in (None, getattr(StandIn, name, None)) else method(value, *args)
+
+
+def wrap(ref: Value) -> Any:
+    return (Number, Scalar, Array)[ref.type.kind](ref)
+
+
+def class_of(value: Any) -> type:
+    """Return the class that a value, which is no choice, has in plain Python."""
+    return value.python_type if isinstance(value, StandIn) else type(value)
+
+
+def type_of(value: Any) -> Type | None:
+    """Return the IR type of a tensor, a Python number or a NumPy scalar; else None."""
+    if isinstance(value, Tensor):
+        return value.type
+    if isinstance(value, np.generic):
+        return (
+            Type(_core.SCALAR, np.dtype(value.dtype.str), 0, 0) if value.dtype in DTYPES else None
+        )
+    return NUMBER_TYPES.get(type(value))
+
+
+def is_number(value: Any) -> bool:
+    return type_of(value) is not None and not isinstance(value, Array) and not is_wide(value)
+
+
+def operand(value: Any) -> Any:
+    if isinstance(value, Tensor):
+        return value.ref
+    if isinstance(value, Value) or type_of(value) is not None:
+        return value
+    if isinstance(value, int):  # an IntEnum, say
+        return int(value)
+    name = (value.python_type if isinstance(value, (List, Composite)) else type(value)).__name__
+    refuse(f"eddy cannot compute with a {name} here", "use a real number or an array of them")
+
+
+def is_wide(value: Any) -> bool:
+    return type(value) is int and not -MOST_INT - 1 <= value <= MOST_INT
+
+
+def _with_wide_ints(operands: Sequence[Any]) -> Sequence[Any]:
+    """A constant int past 64 bits can still meet a float."""
+    if any(map(is_wide, operands)) and any(
+        t and t.dtype.kind == "f" for t in map(type_of, operands)
+    ):
+        return [python(float, value) if is_wide(value) else value for value in operands]
+    return operands
+
+
+def emit_values(op: str, *operands: Any, attrs: Sequence[int] = (), **more: Any) -> list[Value]:
+    """Stage an op of src/ir/ops.h by NumPy's rules (eddy_apply). `more` is `text` or `type`."""
+    stage = current()
+    refs = [operand(value) for value in _with_wide_ints(operands)]
+    stage.trace(op, *(ref.type if isinstance(ref, Value) else type(ref) for ref in refs))
+    is_writable = stage.broadcasts.get(refs[0]) if refs and isinstance(refs[0], Value) else None
+    if is_writable is not None and op in ("store", "scatter"):
+        cause = "this stores into an array that was broadcast, which NumPy deprecates"
+        check(is_writable, TranslationError, f"{cause}; store into a copy")
+    made = list(stage.build(Builder.apply, op, refs, attrs, more.get("text"), more.get("type")))
+    if is_writable is not None and op in _VIEWS:
+        stage.broadcasts[made[0]] = is_writable
+    return made
+
+
+def emit(op: str, *operands: Any, attrs: Sequence[int] = (), **more: Any) -> Any:
+    """As emit_values, but return None, a stand-in, or a tuple of several."""
+    results = tuple(map(wrap, emit_values(op, *operands, attrs=attrs, **more)))
+    return results[0] if len(results) == 1 else results or None
+
+
+def operate(op: str, *operands: Any) -> Any:
+    """Stage a scalar op as Python's operator (eddy_apply_operator)."""
+    stage = current()
+    stage.trace(op, *map(type_of, operands))
+    result = stage.build(Builder.operator, op, list(map(operand, _with_wide_ints(operands))))
+    if any(found and found.kind != _core.NUMBER for found in map(type_of, operands)):
+        stage.note_numpy_arithmetic()
+    return wrap(result)
+
+
+def as_tensor(value: Any) -> Tensor:
+    """Return a stand-in for a number, a NumPy scalar or a tensor."""
+    if isinstance(value, Tensor):
+        return value
+    tensor: Tensor = wrap(current().build(Builder.constant, operand(value)))
+    return tensor
+
+
+def as_dtype(value: Any, dtype: np.dtype[Any]) -> Any:
+    """Convert without copying what has the dtype. A Python number becomes a NumPy scalar."""
+    current().trace("as_dtype", dtype)
+    if is_wide(value) and dtype.kind == "f":
+        value = python(float, value)
+    return wrap(current().build(Builder.as_dtype, operand(value), dtype))
+
+
+def as_number(value: Any, dtype: np.dtype[Any]) -> Any:
+    """Stage bool(), int() or float() of a scalar or 0-d array."""
+    return wrap(current().build(Builder.as_number, operand(value), dtype))
+
+
+def literal_array(array: np.ndarray[Any, Any]) -> Any:
+    """Return a new array with the contents that a real one has now."""
+    if array.dtype not in DTYPES:
+        refuse(f"eddy has no {array.dtype} arrays", "use bools, integers, float32 or float64")
+    return emit("copy", current().build(Builder.data, array))
+
+
+def check(condition: Any, error: type[BaseException], message: str, *shown: Any) -> None:
+    """Raise at run time unless a scalar is true. `message` is a str.format template for `shown`."""
+    if isinstance(condition, Tensor) or not condition:
+        names = " ".join(cls.__name__ for cls in error.__mro__[:-2])
+        emit("check", condition, *shown, text=f"{names}:{message}")
+
+
+def leaves(value: Any) -> Iterator[Any]:
+    """Yield all that nested tuples, lists, dicts and slices hold."""
+    if isinstance(value, (tuple, list)):
+        for item in value:
+            yield from leaves(item)
+    elif isinstance(value, dict):
+        yield from leaves(tuple(value.values()))
+    elif isinstance(value, slice):
+        yield from leaves((value.start, value.stop, value.step))
+    else:
+        yield value
+
+
+def is_static(value: Any) -> bool:
+    return all(
+        is_static(tuple(leaf)) if isinstance(leaf, DICT_VIEWS) else not isinstance(leaf, StandIn)
+        for leaf in leaves(value)
+    )

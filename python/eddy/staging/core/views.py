@@ -1,0 +1,73 @@
+"""The identity of arrays.
+
+A run knows an array only by its memory, shape and strides, which a view may share with another
+object. Staging knows more: a view is a new object, and so none of the arrays that came before it.
+That knowledge is lost once a view passes through a run-time branch, loop or list. Its type is then
+*blurred*, and `is` refuses two arrays of that type that the run cannot tell apart.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from eddy.errors import TranslationError
+from eddy.staging.core.stage import Restart, current
+from eddy.staging.core.standins import BOOL, Array, as_number, check, emit, leaves
+
+_UNSURE = (
+    "`is` cannot tell one array from two views of the same elements, such as x and x[:];"
+    " compare the indices that made them, or keep a flag"
+)
+
+
+def new_view(result: Any, base: Any) -> Any:
+    """Return what a function that makes a view of `base` gave, as an object of its own."""
+    if not isinstance(result, Array):
+        return result
+    current().views.add(result.ref)
+    if isinstance(base, Array) and result.ref == base.ref:
+        note_passing(result)
+    return Array(result.ref, is_view=True)
+
+
+def note_passing(value: Any) -> None:
+    """Note that a value is known only by what the run knows of it from here on."""
+    stage = current()
+    if (
+        isinstance(value, Array)
+        and value.ref in stage.views
+        and value.type not in stage.memory.blurred
+    ):
+        stage.memory.blurred.add(value.type)
+        if value.type in stage.compared:
+            raise Restart
+
+
+def is_same_array(a: Array, b: Array) -> Any:
+    """Stage `a is b`, for two stand-ins."""
+    if a.type != b.type or max(a, b, key=lambda array: array.serial).is_view:
+        return False
+    stage = current()
+    stage.compared.add(a.type)
+    if a.type not in stage.memory.blurred:
+        if a.ref == b.ref or a.ref in stage.views or b.ref in stage.views:
+            return a.ref == b.ref
+        stage.told_apart.setdefault(a.type, stage.user_line())
+        return as_number(emit("same", a, b), BOOL)
+    check(emit("equal", emit("same", a, b), False), TranslationError, _UNSURE)
+    return False
+
+
+def refuse_equal_views(inputs: Iterable[Any], filename: str, line: int) -> None:
+    """Call before a run that applies `is` to some of these arrays, or lists of them."""
+    seen: dict[Any, Any] = {}
+    for array in leaves(tuple(inputs)):
+        if isinstance(array, np.ndarray):
+            steps = [
+                step for step, size in zip(array.strides, array.shape, strict=True) if size > 1
+            ]
+            if seen.setdefault((array.ctypes.data, array.shape, *steps), array) is not array:
+                raise TranslationError(_UNSURE, filename, line)

@@ -1,0 +1,375 @@
+"""A function staged for one kind of arguments: its guards, its module, and how it ends."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import sys
+import warnings
+from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from eddy import _core
+from eddy.base import locks
+from eddy.errors import Raised, TranslationError
+from eddy.staging.core.control import DEAD, staging_errors
+from eddy.staging.core.joins import Join
+from eddy.staging.core.patterns import ListOf, Pattern
+from eddy.staging.core.pytrees import is_mutable, put_together, take_apart
+from eddy.staging.core.stage import UNBOUND, Location, Memory, Restart, Stage, refuse
+from eddy.staging.core.standins import Choice, List
+from eddy.staging.core.views import refuse_equal_views
+from eddy.staging.decoding import decode
+from eddy.staging.model.calls import call
+from eddy.staging.outer import guards, results
+from eddy.staging.outer.bulk import Objects
+from eddy.staging.outer.capture import Capture
+from eddy.staging.outer.commit_log import ADDED, ITSELF, WHOLE, Latest, Post
+from eddy.staging.outer.guards import Read, Step
+from eddy.staging.outer.merging import merge
+from eddy.staging.outer.results import RESULT, Template
+from eddy.staging.outer.schemas import Encoding
+
+MOST_ATTEMPTS = 1000
+_FRAMES_FOR_STAGING = 8000
+_STORES_ARE_LOST = (
+    "A Program that raises leaves attributes, dict entries and lists of fixed length as they were"
+    " before the call. A function under eddy.jit keeps the stores that it has made."
+)
+_lock = locks.Lock()  # the recursion limit is shared by all threads
+
+
+Execute = Callable[..., Sequence[Any]]
+Again = Callable[[Sequence[Any]], Any]
+
+
+class Write(NamedTuple):
+    """After a run, what a step read is replaced, or if `in_place` is given new contents."""
+
+    step: int  # -1 for the state of a Program, which updates that itself
+    in_place: bool
+    template: Template
+
+
+@dataclass
+class StagedFunction:
+    module: _core.Module
+    steps: Sequence[Step]
+    inputs: Sequence[int]  # the step of each parameter that is not captured
+    distinct: Sequence[int]  # steps whose objects must all differ
+    result: Template
+    writes: Sequence[Write]
+    exceptions: dict[str, Raised] = field(default_factory=dict)
+    paths: Sequence[Hashable] = ()
+    commit_log: Latest | None = None
+    objects: Sequence[Objects] = ()
+    compared: Sequence[tuple[Sequence[int], str, int]] = ()  # inputs that a line's `is` may meet
+    blind: Collection[int] = ()  # steps that are written, but whose old contents play no part
+
+    @functools.cached_property
+    def guards(self) -> _core.Guards:
+        return guards.compiled(self.steps, self.distinct)
+
+    @functools.cached_property
+    def _lent(self) -> list[tuple[int, Step]]:
+        return [pair for pair in enumerate(self.steps) if _is_lent(pair[1])]
+
+    @functools.cached_property
+    def _logs(self) -> list[Post]:
+        return (
+            [post for post in self.commit_log.posts if post.target.key is ADDED]
+            if self.commit_log
+            else []
+        )
+
+    @functools.cached_property
+    def _updated(self) -> list[tuple[int, Any]]:
+        """The step of each object that a run reads and then changes, and the name within it."""
+        found = [(step.parent, None) for _, step in self._lent]
+        found += {(self.steps[each.step].parent, None) for each in self.objects if each.may_change}
+        for step, in_place, _ in self.writes:
+            if step >= 0 and step not in self.blind:
+                read, parent, key, _, _ = self.steps[step]
+                is_of_class = read == Read.ENTRY and self.steps[parent].key == "__dict__"
+                holder = self.steps[parent].parent if is_of_class else parent
+                if read != Read.UNWRAP:  # what an adapter lends is new at each call
+                    found.append((step, None) if in_place else (holder, key))
+        return found
+
+    @functools.cached_property
+    def _items(self) -> dict[int, list[int]]:
+        """The steps that read the items of each container."""
+        found: dict[int, list[int]] = {}
+        for index, step in enumerate(self.steps):
+            if step.read == Read.ITEM:
+                found.setdefault(step.parent, []).append(index)
+        return found
+
+    def match(self, arguments: Sequence[Any]) -> list[Any] | int:
+        """Return the values of the steps, or the first step that is not as expected."""
+        return self.guards.match(arguments)
+
+    def route(self, executable: _core.Executable, again: Again) -> _core.Route:
+        """Return `match` and `run` for a dispatcher, which needs no `run` for plain results."""
+        returns = None
+        if not (self.writes or self._lent or self.commit_log or self.compared):
+            match self.result:
+                case ("result",):
+                    returns = "one"
+                case ("constant", None):
+                    returns = "nothing"
+                case ("nest", cls, _, parts) if cls is tuple and all(p == RESULT for p in parts):
+                    returns = "tuple"
+        run = functools.partial(self.run, again=again)
+        return _core.Route(self.guards, executable, self.inputs, returns, run)
+
+    def run(self, execute: Execute, values: list[Any], again: Again | None = None) -> Any:
+        """`again` starts the call afresh from its arguments, if `values` may be out of date."""
+        if not self._updated:
+            return self._run(execute, values)
+        keys = [(id(values[step]), name) for step, name in self._updated]
+        claimed, is_stale = locks.claims.acquire(keys)
+        try:
+            if is_stale and again:
+                steps = enumerate(self.steps)
+                return again([values[at] for at, step in steps if step.read == Read.ARGUMENT])
+            return self._run_lending(execute, values, 0)
+        finally:
+            locks.claims.release(claimed)
+
+    def _run_lending(self, execute: Execute, values: list[Any], count: int) -> Any:
+        if count == len(self._lent):
+            return self._run(execute, values)
+        index, step = self._lent[count]
+        with step.key.lend(values[step.parent], values[index]):
+            return self._run_lending(execute, values, count + 1)
+
+    def _run(self, execute: Execute, values: list[Any]) -> Any:
+        for steps, filename, line in self.compared:
+            refuse_equal_views(map(values.__getitem__, steps), filename, line)
+        builder = results.Builder(values)
+        try:
+            flat = iter(execute(*map(values.__getitem__, self.inputs)))
+        except BaseException as error:
+            if self.writes and not self.commit_log:
+                error.add_note(_STORES_ARE_LOST)
+            self._merge_objects(builder)
+            for post in self.commit_log(values) if self.commit_log else ():  # the stores before it
+                self._deliver(post, builder)
+            raise
+        else:
+            self._merge_objects(builder)
+            result = builder.build(self.result, flat)
+            for write in self.writes:
+                build = builder.build_anew if write.in_place else builder.build
+                new = build(write.template, flat)
+                if write.step >= 0:
+                    self._write(write, new, values)
+            for post in self._logs:
+                self._deliver(post, builder)
+            return result
+        finally:
+            if self.commit_log:
+                self.commit_log.order_keys(values)
+
+    def _merge_objects(self, builder: results.Builder) -> None:
+        """Match the objects of containers that entered as data with the run's, and update them."""
+        changed = []
+        for step, number, post, may_change in self.objects:
+            encoding, template = builder.values[step], post.template[1]
+            rows = zip(*(builder.values[at][0] for at in post.columns), strict=True)
+            held = encoding[Encoding.OBJECTS][number], encoding[Encoding.SNAPSHOTS][number]
+            for row, original, before in zip(rows, *held, strict=False):  # a run may end early
+                builder.adopt(template, row[0], original)
+                if may_change and results.has_identity(template):
+                    changed.append((template, row, original, before))
+        for template, row, original, before in changed:
+            merge(original, before, builder.build_anew(template, iter(row)))
+
+    def _deliver(self, post: Post, builder: results.Builder) -> None:
+        (step, key), values = post.target, builder.values
+        new = builder.build(post.template, (values[at][0] for at in post.columns))
+        if key is ADDED:
+            values[step].extend(new)
+        elif key is WHOLE or key is ITSELF:
+            self._write(Write(step, key is WHOLE, post.template), new, values)
+        else:
+            values[step][key] = new
+
+    def _write(self, write: Write, new: Any, values: list[Any]) -> None:
+        read, parent, key, _, _ = self.steps[write.step]
+        holder = values[write.step if write.in_place else parent]
+        if write.in_place:
+            items = self._items.get(write.step, ())
+            if type(holder) is not list:
+                merge(holder, [(self.steps[at].key, values[at]) for at in items], new)
+            elif new is not holder:  # a list that was an input has been merged already
+                merge(holder, [values[at] for at in items], new)
+        elif read == Read.ATTRIBUTE or type(holder) is dict:
+            Location(holder, key, is_item=read == Read.ENTRY).set(new)
+        elif new is not UNBOUND:  # the namespace of a class
+            setattr(values[self.steps[parent].parent], key, new)
+        elif key in holder:
+            delattr(values[self.steps[parent].parent], key)
+
+
+def _is_lent(step: Step) -> bool:
+    return step.read == Read.UNWRAP and getattr(step.key, "lend", None) is not None
+
+
+class Request(NamedTuple):
+    """What to stage: one argument for each parameter of the signature."""
+
+    function: Any
+    signature: inspect.Signature
+    arguments: Sequence[Any]
+    static: Collection[str]
+
+
+@contextmanager
+def room_for_staging() -> Iterator[None]:
+    with _lock.current, np.errstate(all="ignore"):
+        limit = sys.getrecursionlimit()
+        sys.setrecursionlimit(limit + _FRAMES_FOR_STAGING)
+        try:
+            yield
+        finally:
+            sys.setrecursionlimit(limit)
+
+
+def stage_function(
+    request: Request,
+    memory: Memory,
+    finish: Callable[[Stage, StagedFunction], StagedFunction] = lambda _, variant: variant,
+) -> StagedFunction:
+    """Stage until nothing more is learnt. `finish` runs in the last attempt, and may restart."""
+    with room_for_staging():
+        for _ in range(MOST_ATTEMPTS):
+            stage = Stage(memory)
+            try:
+                with stage.active():
+                    variant = finish(stage, _attempt(stage, request))
+            except Restart:
+                continue
+            except TranslationError:
+                if not memory.optional:
+                    raise
+                _mirror_optional(memory)
+                continue
+            for message, (filename, line) in stage.warnings.items():
+                warnings.warn_explicit(message, UserWarning, filename, line)
+            return variant
+    raise TranslationError(
+        "the types of this function's lists never settle; keep the items of each list alike",
+        *stage.definition,
+    )
+
+
+def _mirror_optional(memory: Memory) -> None:
+    """What was refused of a container's items as run-time data may work with constants."""
+    memory.mirrored |= memory.optional
+    for path in memory.optional:
+        del memory.encoders[path]
+    memory.optional.clear()
+    memory.lists.clear()
+    memory.unrolled.clear()
+
+
+def definition_of(function: Any) -> tuple[str, int]:
+    for name in ("__func__", "func", "__wrapped__"):
+        if not hasattr(function, "__code__") and hasattr(function, name):
+            return definition_of(getattr(function, name))
+    code = getattr(function, "__code__", None)
+    return (code.co_filename, code.co_firstlineno) if code else ("<unknown>", 0)
+
+
+def _held_twice(capture: Capture, roots: Sequence[Any]) -> list[Any]:
+    """Return new lists, dicts and instances that are reached twice or more, inner ones first."""
+    visits: dict[int, int] = {}
+    found = []
+
+    def visit(value: Any) -> None:
+        for alternative in value.possible().values() if isinstance(value, Choice) else ():
+            visit(alternative)
+        is_new = is_mutable(value) and capture.origin(value) is None
+        if is_new:
+            visits[id(value)] = visits.get(id(value), 0) + 1
+        if isinstance(value, tuple) or (is_new and visits[id(value)] == 1):
+            for part in take_apart(value)[1]:
+                visit(part)
+            found.append(value)
+
+    visit(tuple(roots))
+    return [value for value in found if visits.get(id(value), 0) > 1]
+
+
+def _attempt(stage: Stage, request: Request) -> StagedFunction:
+    stage.root, stage.definition = sys._getframe(), definition_of(request.function)
+    capture = stage.capture = Capture(stage, request.arguments, decode)
+    staged = {
+        name: capture.argument(position, is_static=name in request.static)
+        for position, name in enumerate(request.signature.parameters)
+    }
+    bound = inspect.BoundArguments(request.signature, staged)
+    function = capture.constant(request.function)
+    returned = staging_errors(lambda: call(function, *bound.args, **bound.kwargs))
+
+    join, flat = Join(Join.RESULT), []
+
+    def lay_out(value: Any, pattern: Pattern | None = None, promotes: bool = False) -> Template:
+        if pattern is None and isinstance(value, List) and capture.origin(value) is not None:
+            return "step", capture.origin(value)
+        pattern = pattern or join.describe(value)
+        refs = join.flatten(pattern, value)
+        template, refs = results.lay_out(pattern, refs, promotes=promotes)
+        flat.extend(refs)
+        return template
+
+    roots = [returned, *(slot.cell.cell_contents for slot in capture.changed_slots())]
+    for mirror in capture.changed_mirrors():
+        roots += take_apart(mirror.staged)[1] if isinstance(mirror.staged, (list, dict)) else ()
+    shared = []
+    for held in _held_twice(capture, roots):
+        shared.append(lay_out(held, promotes=not capture.commit_log))
+        capture.adopt(held, -len(shared))
+    result, writes = lay_out(None if returned is DEAD else returned, promotes=True), []
+    if shared:
+        result = "shared", tuple(shared), result
+    for slot in capture.changed_slots():
+        promotes = capture.is_programs_argument(slot.step)
+        writes.append(Write(slot.step, False, lay_out(slot.cell.cell_contents, None, promotes)))
+    for mirror in capture.changed_mirrors():
+        promotes = capture.is_programs_argument(mirror.step)
+        if isinstance(mirror.staged, List):
+            template = lay_out(mirror.staged, ListOf(mirror.staged.list_type.find()), promotes)
+        elif type(mirror.staged) is set:
+            refuse("a set that is older than the call changes", "use a list, or return a new set")
+        else:
+            template = lay_out(
+                put_together(type(mirror.staged), *take_apart(mirror.staged)), None, promotes
+            )
+        writes.append(Write(mirror.step, True, template))
+    posts = capture.commit_log.latest() if capture.commit_log and capture.commit_log.posts else None
+    objects = capture.bulk.finish()
+    changes = writes or posts or any(map(_is_lent, capture.steps))
+    needs_apart = changes or capture.compares_identity
+    if stage.needs_quiet:
+        capture.require_quiet()
+    return StagedFunction(
+        stage.builder.finish(flat),
+        capture.steps,
+        list(capture.inputs.values()),
+        capture.bulk.keep_apart(capture.objects()) if needs_apart else (),
+        result,
+        writes,
+        stage.exceptions,
+        capture.paths,
+        posts,
+        objects,
+        [(capture.inputs_of(type), *where) for type, where in stage.told_apart.items()],
+        capture.blind_steps(),
+    )

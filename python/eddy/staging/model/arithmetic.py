@@ -1,0 +1,172 @@
+"""Python's operators on numbers, NumPy scalars and arrays."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from eddy.staging.core.control import branch, distribute
+from eddy.staging.core.iteration import Range, is_run_time_tuple
+from eddy.staging.core.stage import python, refuse
+from eddy.staging.core.standins import (
+    BOOL,
+    FLOAT,
+    INT,
+    MOST_INT,
+    Array,
+    Choice,
+    List,
+    Number,
+    Tensor,
+    as_number,
+    emit,
+    is_wide,
+    operate,
+    type_of,
+)
+from eddy.staging.model.calls import call
+
+ARITHMETIC = {
+    "add": "add",
+    "sub": "subtract",
+    "mul": "multiply",
+    "truediv": "divide",
+    "floordiv": "floor_divide",
+    "mod": "remainder",
+    "pow": "power",
+    "matmul": "matmul",
+    "lshift": "left_shift",
+    "rshift": "right_shift",
+    "and": "bitwise_and",
+    "or": "bitwise_or",
+    "xor": "bitwise_xor",
+}
+COMPARISONS = {
+    "eq": "equal",
+    "ne": "not_equal",
+    "lt": "less",
+    "le": "less_equal",
+    "gt": "greater",
+    "ge": "greater_equal",
+}
+
+
+def _is_python_int(value: Any) -> bool:
+    return isinstance(value, int) or (isinstance(value, Number) and value.dtype != FLOAT)
+
+
+def _power(base: Any, exponent: Any) -> Any:
+    if isinstance(base, Array) and base.dtype == BOOL and _is_python_int(exponent):
+        # NumPy's operator takes this for np.square, whose dtype differs from np.power's.
+        return branch(
+            exponent == 2, lambda: call(np.square, base), lambda: operate("power", base, exponent)
+        )
+    if not (_is_python_int(base) and _is_python_int(exponent)):
+        return operate("power", base, exponent)
+    return branch(
+        exponent >= 0,
+        lambda: operate("power", base, exponent),
+        lambda: operate("power", as_number(base, FLOAT), exponent),
+    )
+
+
+def _instead_of_wide(op: str, own: Tensor, wide: int) -> float:
+    """Return a float that does as well as a constant int past 64 bits."""
+    if own.dtype == FLOAT or op == "divide":
+        return python(float, wide)
+    if op not in COMPARISONS.values():
+        raise OverflowError(f"{wide} does not fit in an integer of 64 bits")
+    return math.inf if wide > 0 else -math.inf
+
+
+def plain_number(value: Any) -> Any:
+    """Return what the operators of int and float see of a subclass, and all else as it is."""
+    if type_of(value) is not None or not isinstance(value, (int, float)):
+        return value
+    return int.__int__(value) if isinstance(value, int) else float.__float__(value)
+
+
+def _as_operand(op: str, own: Tensor, other: Any) -> Any:
+    """Return the other operand as a tensor or a number, or NotImplemented."""
+    if is_wide(other) and isinstance(own, Number):
+        return _instead_of_wide(op, own, other)
+    if is_wide(other) and own.dtype.kind in "iu" and op in COMPARISONS.values():
+        return np.uint64(other) if 0 < other < 2**64 else _instead_of_wide(op, own, other)
+    if type(other) is int and abs(other) > MOST_INT and own.dtype.kind == "f":
+        return python(float, other)
+    if type_of(other) is not None:
+        return other
+    if isinstance(other, (int, float)):  # NumPy lets no subclass take an array's dtype
+        plain = plain_number(other)
+        return _as_operand(op, own, plain if isinstance(own, Number) else np.array(plain)[()])
+    if isinstance(other, (complex, np.number)):
+        refuse(f"eddy has no {np.dtype(type(other))} values", "use float32 or float64")
+    is_sequence = isinstance(other, (list, tuple, range, List, Range)) or is_run_time_tuple(other)
+    if is_sequence and not isinstance(own, Number):
+        return call(np.asarray, other)
+    if isinstance(own, Array) and op.endswith("equal") and isinstance(other, str | None):
+        refuse(f"an array meets {other!r} in an operator", "test with `is`, or use numbers")
+    return NotImplemented
+
+
+def _compute(op: str, a: Any, b: Any) -> Any:
+    if op == "matmul":
+        return call(np.matmul, a, b)
+    if op == "divmod":
+        return operate("floor_divide", a, b), operate("remainder", a, b)
+    return _power(a, b) if op == "power" else operate(op, a, b)
+
+
+def _binary(op: str, *, is_reflected: bool = False) -> Callable[[Tensor, Any], Any]:
+    def apply(self: Tensor, other: Any) -> Any:
+        other = _as_operand(op, self, other)
+        if other is NotImplemented:
+            return other
+        return distribute(_compute, op, *((other, self) if is_reflected else (self, other)))
+
+    return apply
+
+
+def _in_place(op: str) -> Callable[[Array, Any], Any]:
+    def apply(self: Array, other: Any) -> Any:
+        other = _as_operand(op, self, other)
+        if other is NotImplemented:
+            return other
+        if isinstance(other, Choice):
+            distribute(lambda one: (apply(self, one), None)[1], other)
+            return self
+        result = _compute(op, self, other)
+        if not np.can_cast(result.dtype, self.dtype, "same_kind"):
+            empty = np.empty((0, 0), result.dtype)  # so that NumPy raises its own error
+            python(getattr(np, op), empty, empty, out=np.empty((0, 0), self.dtype))
+        if result.ndim > self.ndim:
+            raise ValueError("non-broadcastable output operand")
+        emit("store", self, result)
+        return self
+
+    return apply
+
+
+def _positive(self: Tensor) -> Any:
+    if isinstance(self, Number):
+        return as_number(self, INT) if self.dtype == BOOL else self
+    return call(np.positive, self)
+
+
+def _define_operators() -> None:
+    for name, op in ARITHMETIC.items():
+        setattr(Tensor, f"__{name}__", _binary(op))
+        setattr(Tensor, f"__r{name}__", _binary(op, is_reflected=True))
+        setattr(Array, f"__i{name}__", _in_place(op))
+    for name, op in (*COMPARISONS.items(), ("divmod", "divmod")):
+        setattr(Tensor, f"__{name}__", _binary(op))
+    setattr(Tensor, "__rdivmod__", _binary("divmod", is_reflected=True))  # noqa: B010
+    for name, op in (("neg", "negative"), ("abs", "absolute"), ("invert", "invert")):
+        setattr(Tensor, f"__{name}__", lambda self, op=op: operate(op, self))
+    setattr(Tensor, "__pos__", _positive)  # noqa: B010
+
+
+_define_operators()

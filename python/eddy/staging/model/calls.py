@@ -1,0 +1,378 @@
+"""Calls from staged code: to the library, to the user's functions, and to constructors."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import re
+import sys
+import sysconfig
+from collections.abc import Callable, Hashable
+from types import BuiltinFunctionType, FunctionType, MethodType
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from eddy.errors import TranslationError
+from eddy.frontend import translate
+from eddy.staging.core import lists, objects, promotion
+from eddy.staging.core.control import constant, distribute, each, substitute
+from eddy.staging.core.iteration import fixed_length, is_run_time_tuple
+from eddy.staging.core.patterns import identity
+from eddy.staging.core.pytrees import is_mutable, is_plain_instance
+from eddy.staging.core.stage import PACKAGE, UNBOUND, current, python, refuse
+from eddy.staging.core.standins import (
+    Choice,
+    Function,
+    StandIn,
+    is_number,
+    is_static,
+    leaves,
+    literal_array,
+)
+from eddy.staging.core.upcalls import upcalls
+from eddy.staging.core.views import new_view
+
+MOST_RECURSION = 200
+_MOST_CONDITIONAL_RECURSION = 12
+_STANDARD_LIBRARY = sysconfig.get_path("stdlib")
+_FOREIGN_PACKAGES = frozenset(["numpy", "scipy", "pandas", "jax", "torch", "numba", "sklearn"])
+# NumPy's own functions compute from their arguments alone, but for these.
+_IMPURE_IN_NUMPY = (
+    *("load", "save", "from", "gen", "set", "get", "mem", "print", "show", "test"),
+    *("datetime", "array2string", "array_str", "array_repr"),
+)
+# What functools.total_ordering adds to a class.
+_FOLLOWED = [member for name, member in vars(functools).items() if re.match("_.._from_..$", name)]
+_TAKE_ANY_SEQUENCE = (
+    *(np.array, np.asarray, np.stack, np.vstack, np.hstack, np.concatenate),
+    *(np.sum, np.mean, np.min, np.max),
+)
+_SUBSCRIPTS = (np.ndarray.__getitem__, np.ndarray.__setitem__)
+_GIVE_NUMBERS_BACK = (np.real, np.imag)
+_FEW_CHOICES = 3
+_CACHED = type(functools.cache(id))
+_MOST_FOLDED_ELEMENTS = 1 << 20
+
+
+class Implementation(NamedTuple):
+    function: Callable[..., Any]
+    takes_choices: bool
+    folds: bool
+    views: bool
+
+
+_implementations: dict[Any, Implementation] = {}
+_loaders: dict[str, Callable[[], None]] = {}
+
+
+class Undecided(TranslationError):
+    """A list that a library function converts has become a choice, so the call starts again."""
+
+    def __init__(self, argument: Any, decide: Callable[[], Any]) -> None:
+        super().__init__(
+            "the dtype of an array made from this list depends on run-time data; convert it with"
+            " np.array() first, or keep its items of one type",
+            *current().user_line(),
+        )
+        self.argument, self.decide = argument, decide
+
+
+def implements(
+    *originals: Any, takes_choices: bool = False, folds: bool = False, views: bool = False
+) -> Callable[[Function], Function]:
+    """Stage calls of the originals with this function.
+
+    It meets no choice unless it `takes_choices`. If it `folds`, the original is called instead when
+    no argument is staged. If it `views` its first argument, its result is a new object. An argument
+    that its signature lacks is refused.
+    """
+
+    def register(function: Function) -> Function:
+        for original in originals:
+            _implementations[original] = Implementation(function, takes_choices, folds, views)
+        return function
+
+    return register
+
+
+def implementations() -> dict[Any, Implementation]:
+    return _implementations
+
+
+def when_imported(package: str, load: Callable[[], None]) -> None:
+    """Have `load` register its implementations once the user's program has imported a package."""
+    _loaders[package] = load
+
+
+def implementation(function: Any) -> Implementation | None:
+    for package in [package for package in _loaders if package in sys.modules]:
+        _loaders.pop(package)()
+    if isinstance(
+        function, FunctionType
+    ):  # those that one `def` makes are registered by their code
+        return _implementations.get(function) or _implementations.get(function.__code__)
+    return _implementations.get(function) if isinstance(function, Hashable) else None
+
+
+def is_implemented(function: Any) -> bool:
+    return implementation(function) is not None
+
+
+def translated(function: Function) -> Function:
+    """Have the control flow of a library function staged, as that of the user's is."""
+
+    @functools.wraps(function)
+    def run(*args: Any, **kwargs: Any) -> Any:
+        return _translation(function)(*args, **kwargs)
+
+    return run  # type: ignore[return-value]
+
+
+def _translation(function: Any) -> FunctionType:
+    try:
+        return translate.translated(function, upcalls.runtime)
+    except translate.NoSource as error:
+        refuse(str(error), "define it in a file or a notebook cell")
+
+
+def is_library(function: Any) -> bool:
+    """Tell whether a function is eddy's own, and so takes stand-ins as it is."""
+    return isinstance(function, FunctionType) and function.__code__.co_filename.startswith(PACKAGE)
+
+
+def package_of(defined: Any) -> str:
+    return (getattr(defined, "__module__", None) or "").partition(".")[0]
+
+
+def is_eddys(defined: Any) -> bool:
+    return package_of(defined) == "eddy"
+
+
+def _is_standard(filename: str) -> bool:
+    return filename.startswith(_STANDARD_LIBRARY) and "-packages" not in filename
+
+
+def is_foreign_package(name: str) -> bool:
+    if name not in sys.stdlib_module_names:
+        return name in _FOREIGN_PACKAGES
+    # The user's own module may have the name of a standard one.
+    filename = getattr(sys.modules.get(name), "__file__", None)
+    return filename is None or _is_standard(filename)
+
+
+def is_foreign(function: Any) -> bool:
+    """Tell whether a function or class belongs to a library whose insides eddy does not follow."""
+    package = package_of(function)
+    if not isinstance(function, FunctionType):
+        return is_foreign_package(package)
+    if function in _FOLLOWED:
+        return False
+    return _is_standard(function.__code__.co_filename) or function.__globals__.get(
+        "__name__", ""
+    ).partition(".")[0] in (_FOREIGN_PACKAGES)
+
+
+def call(function: Any, /, *args: Any, **kwargs: Any) -> Any:
+    if isinstance(function, Choice):
+        return each(function, lambda one: call(one, *args, **kwargs))
+    if isinstance(function, MethodType) and not isinstance(function.__self__, StandIn):
+        found = implementation(function)
+    else:
+        found = None if isinstance(function, (StandIn, MethodType)) else implementation(function)
+    if found is not None:
+        _note_arithmetic(function)
+        if found.folds and is_plain((args, kwargs)):
+            return _lifted(python(function, *args, **kwargs))
+        if promotes := _is_numpys(function) and function not in _GIVE_NUMBERS_BACK:
+            args, kwargs = _with_fewer_choices(function, args, kwargs)
+        result = call_library(found.function, args, kwargs, found.takes_choices, function)
+        if promotes and isinstance(result, Choice) and result.is_number():
+            result = result if result.promoted is None else result.promoted  # NumPy gives one type
+        return new_view(result, args[0]) if found.views and args else result
+    if isinstance(function, MethodType):
+        return call(function.__func__, function.__self__, *args, **kwargs)
+    if isinstance(function, FunctionType) and translate.is_translated(function.__code__):
+        return _call_translated(function, args, kwargs)
+    if is_library(function):
+        return call_library(function, args, kwargs, False, function)
+    if isinstance(function, FunctionType) and not is_foreign(function):
+        return _call_users(function, args, kwargs)
+    if isinstance(function, functools.partial):
+        inner, first, named = current().capture.fields(function, "func", "args", "keywords")
+        return call(inner, *first, *args, **{**named, **kwargs})
+    if isinstance(function, _CACHED):
+        return _call_cached(function, args, kwargs)
+    if not isinstance(function, type) and hasattr(
+        type(function), "staged_call"
+    ):  # eddy's own callables
+        return function.staged_call(*args, **kwargs)
+    return upcalls.call_object(function, args, kwargs)
+
+
+def _is_numpys(function: Any) -> bool:
+    owner = getattr(function, "__objclass__", function)
+    return package_of(owner) in ("numpy", "scipy") or isinstance(function, np.ufunc)
+
+
+def _note_arithmetic(function: Any) -> None:
+    if _is_numpys(function) and function is not np.errstate:
+        current().note_numpy_arithmetic()
+
+
+def _with_fewer_choices(function: Any, args: Any, kwargs: Any) -> tuple[Any, Any]:
+    """A call is staged once for each combination of the choices among its arguments."""
+    if isinstance(function, np.ufunc) and len(args) == function.nin and not kwargs:
+        args = promotion.for_ufunc(args)
+    args, kwargs = promotion.for_numpy((args, kwargs))
+    first = 2 if function in _SUBSCRIPTS else 0  # a tuple is no list to a subscript
+    return (*args[:first], *map(_with_one_tag_column, args[first:])), kwargs
+
+
+def _with_one_tag_column(value: Any) -> Any:
+    """Return a sequence of many numbers of mixed types as a run-time list."""
+    found = list(leaves(value)) if type(value) in (list, tuple) else []
+    choices = [leaf for leaf in found if isinstance(leaf, Choice) and leaf.is_number()]
+    if len(choices) <= _FEW_CHOICES or len(choices) + sum(map(is_number, found)) < len(found):
+        return value
+    return lists.new_run_time_list(value)
+
+
+def name_of(function: Any) -> str:
+    module = getattr(function, "__module__", None)
+    name = getattr(function, "__qualname__", None) or getattr(function, "__name__", None)
+    name = name or type(function).__name__
+    return name if module in (None, "builtins") else f"{module}.{name}"
+
+
+def call_library(
+    function: Callable[..., Any], args: Any, kwargs: Any, takes_choices: bool, original: Any
+) -> Any:
+    """Call the function that eddy has for an original, which may be that function itself."""
+
+    def run(args: Any, kwargs: Any) -> Any:
+        try:
+            return function(*args, **kwargs)
+        except TypeError as error:
+            if error.__traceback__ is None or error.__traceback__.tb_next is not None:
+                raise
+            problem = str(error).partition("() ")[2] or error
+        except Undecided as undecided:
+            if not any(leaf is undecided.argument for leaf in leaves((args, kwargs))):
+                raise
+            return distribute(
+                run, *substitute((args, kwargs), undecided.argument, undecided.decide())
+            )
+        name = original.__name__ if original is function else name_of(original)
+        refuse(f"eddy's {name} {problem}", "leave that argument out, or write the step yourself")
+
+    for argument in args:
+        objects.touch(argument, by_key=True)
+    if takes_choices or getattr(function, "takes_choices", False):
+        return run(args, kwargs)
+    return distribute(lambda *known: run(*_with_plain_tuples(original, *known)), args, kwargs)
+
+
+def _with_plain_tuples(original: Any, args: Any, kwargs: Any) -> Any:
+    """NumPy tells tuples from lists in most places, so there they need a constant length."""
+    if original in _SUBSCRIPTS:  # the rank gives the length
+        return args, kwargs
+    if args and is_run_time_tuple(args[0]) and original in _TAKE_ANY_SEQUENCE:
+        args = (args[0].items, *args[1:])
+    return list(map(fixed_length, args)), {key: fixed_length(kwargs[key]) for key in kwargs}
+
+
+def _call_users(function: FunctionType, args: Any, kwargs: Any) -> Any:
+    if function.__code__.co_filename == "<string>" and function.__name__ == "__init__":
+        refuse("this generated __init__ is called directly", "call the class instead")
+    rewritten = _translation(function)
+    rewritten.__defaults__, rewritten.__kwdefaults__ = current().capture.function(function)
+    return _call_translated(rewritten, args, kwargs)
+
+
+def _call_cached(function: Any, args: Any, kwargs: Any) -> Any:
+    """Python computes this once too, so the guards ask the cache for the result."""
+    stage, purpose = current(), f"a call of the cached {function.__name__}"
+    args = tuple(constant(argument, purpose) for argument in args)
+    kwargs = {name: constant(argument, purpose) for name, argument in kwargs.items()}
+    for leaf in leaves((args, kwargs)):
+        if isinstance(leaf, StandIn) or (is_mutable(leaf) and not stage.capture.is_outer(leaf)):
+            refuse(f"{purpose} gets what is made at run time", "pass it numbers or text")
+        stage.capture.require_same(leaf)
+    python(function, *args, **kwargs)
+
+    def ask() -> Any:
+        with contextlib.suppress(Exception):  # staging again will find where that happens
+            return function(*args, **kwargs)
+        return UNBOUND
+
+    key = identity((function, args, tuple(kwargs.items())))
+    return stage.capture.result_of(stage.memory.cached_calls.setdefault(key, ask))
+
+
+def _call_translated(function: FunctionType, args: Any, kwargs: Any) -> Any:
+    stage, code = current(), function.__code__
+    depths = [depth for called, depth in stage.calls if called is code]
+    # Recursion that Python's own values end is unrolled. Under run-time conditions it never ends.
+    if len(depths) > MOST_RECURSION:
+        refuse(
+            f"{function.__name__} calls itself deeper than eddy's limit of {MOST_RECURSION}",
+            "write it as a loop with a list for a stack",
+        )
+    if len(set(depths)) > _MOST_CONDITIONAL_RECURSION:
+        refuse(
+            f"{function.__name__} calls itself, and run-time data decides how often",
+            "write it as a loop with a list for a stack",
+        )
+    stage.calls.append((code, len(stage.frames)))
+    try:
+        return python(function, *args, **kwargs)
+    finally:
+        stage.calls.pop()
+
+
+def is_plain(value: Any) -> bool:
+    """Tell whether foreign code can be given a value, and will run none of the user's."""
+    return is_static(value) and not any(
+        isinstance(leaf, (FunctionType, MethodType, functools.partial)) or is_plain_instance(leaf)
+        for leaf in leaves(value)
+    )
+
+
+def _is_pure(function: Any) -> bool:
+    module = getattr(function, "__module__", None) or ""
+    if isinstance(function, np.ufunc):  # np.frompyfunc makes those that take only objects
+        return any(set(types) - set("O->") for types in function.types)
+    if module in ("math", "cmath"):
+        return True
+    if module in ("numpy", "numpy.linalg", "numpy.fft"):
+        return not function.__name__.startswith(_IMPURE_IN_NUMPY)
+    owner = function.__self__ if isinstance(function, BuiltinFunctionType) else None
+    return isinstance(owner, (str, bytes, int, float, range, tuple, frozenset, np.generic))
+
+
+def call_unknown(function: Any, args: Any, kwargs: Any) -> Any:
+    if _is_pure(function) and is_plain((args, kwargs)):
+        _note_arithmetic(function)
+        return _lifted(python(function, *args, **kwargs))
+    name = name_of(function)
+    owner = type(getattr(function, "__self__", None)).__name__
+    if "random" in name.lower() or "Random" in owner:
+        refuse(f"{name} has hidden state", "pass in an np.random.default_rng() Generator instead")
+    refuse(
+        f"eddy cannot compile a call of {name}",
+        "call it outside the compiled function and pass its result in, or write it in NumPy",
+    )
+
+
+def _lifted(value: Any) -> Any:
+    """Return what foreign code gave, as staged code holds it."""
+    if isinstance(value, np.ndarray):
+        if type(value) is not np.ndarray or value.size > _MOST_FOLDED_ELEMENTS:
+            refuse("this array cannot be a constant", "make it outside, and pass it in")
+        return literal_array(value)
+    if type(value) is list:
+        return lists.new_list(map(_lifted, value))
+    if isinstance(value, tuple):
+        return tuple.__new__(type(value), map(_lifted, value))
+    return value

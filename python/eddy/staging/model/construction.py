@@ -1,0 +1,102 @@
+"""Calls of classes, which construct, and of instances that have a __call__."""
+
+from __future__ import annotations
+
+import dataclasses
+import enum
+import inspect
+from collections.abc import Mapping
+from types import FunctionType, SimpleNamespace
+from typing import Any
+
+from eddy.staging.core.pytrees import is_plain_instance
+from eddy.staging.core.stage import UNBOUND, class_member, current, python, refuse
+from eddy.staging.model.attributes import set_attribute, special_method
+from eddy.staging.model.calls import call, call_unknown, is_foreign, is_plain
+
+
+def call_object(function: Any, args: Any, kwargs: Any) -> Any:
+    if isinstance(function, type):
+        return _construct(function, args, kwargs)
+    is_users = is_plain_instance(function) and not is_foreign(type(function))
+    if is_users and (method := special_method(function, "__call__")) is not None:
+        return call(method, *args, **kwargs)
+    if not callable(function):
+        raise TypeError(f"'{type(function).__name__}' object is not callable")
+    return call_unknown(function, args, kwargs)
+
+
+def _construct(cls: Any, args: Any, kwargs: Any) -> Any:
+    stage = current()
+    if issubclass(cls, tuple) and hasattr(cls, "_fields") and not _is_users(cls.__new__):
+        return python(cls, *args, **kwargs, **_omitted(cls.__new__, len(args) + 1, kwargs))
+    if issubclass(cls, enum.Enum) and is_plain(args):
+        missing = getattr(class_member(cls, "_missing_"), "__func__", None)
+        is_member = len(args) != 1 or any(member.value == args[0] for member in cls)
+        if not is_member and _is_users(missing) and not is_foreign(missing):
+            refuse(f"eddy does not follow {cls.__name__}._missing_", "look the member up outside")
+        return python(cls, *args, **kwargs)
+    if cls is SimpleNamespace and not args:
+        namespace = stage.record(cls()).held
+        for name, value in kwargs.items():
+            set_attribute(namespace, name, value)
+        return namespace
+    if issubclass(cls, BaseException) and not _is_users(cls.__init__):
+        return python(cls, *args, **kwargs)
+    if issubclass(cls, BaseException):
+        made: Any = cls.__new__(cls, *args)
+    elif is_foreign(cls) or any(
+        stage.capture.member(own, name) is not vars(plain)[name]
+        for own, plain, name in ((cls, object, "__new__"), (type(cls), type, "__call__"))
+    ):
+        return call_unknown(cls, args, kwargs)
+    elif stage.capture.member(cls, "__del__") is not UNBOUND:
+        refuse(f"eddy cannot tell when {cls.__name__}.__del__ would run", "call a method instead")
+    else:
+        made = python(object.__new__, cls)
+    stage.record(made)
+    initialise = stage.capture.member(cls, "__init__")
+    if not isinstance(initialise, FunctionType):
+        python(initialise, made, *args, **kwargs)
+    elif hasattr(cls, "__dataclass_params__") and initialise.__code__.co_filename == "<string>":
+        for name, value in _dataclass_fields(cls, initialise, args, kwargs).items():
+            set_attribute(made, name, value, raw=cls.__dataclass_params__.frozen)
+        if (finish := stage.capture.member(cls, "__post_init__")) is not UNBOUND:
+            call(finish, made)
+    else:
+        call(initialise, made, *args, **kwargs)
+    return made
+
+
+def _is_users(function: Any) -> bool:
+    return isinstance(function, FunctionType) and not function.__code__.co_filename.startswith("<s")
+
+
+def _omitted(generated: FunctionType, count: int, kwargs: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the defaults that a call with so many positional arguments takes."""
+    code = generated.__code__
+    left = code.co_varnames[count : code.co_argcount + code.co_kwonlyargcount]
+    if kwargs.keys() >= set(left):
+        return {}
+    positional, named = current().capture.function(generated)
+    names = reversed(code.co_varnames[: code.co_argcount])
+    defaults = {**dict(zip(names, reversed(positional or ()), strict=False)), **(named or {})}
+    return {name: defaults[name] for name in left if name in defaults and name not in kwargs}
+
+
+def _dataclass_fields(cls: Any, initialise: FunctionType, args: Any, kwargs: Any) -> dict[str, Any]:
+    given = python(inspect.signature(initialise).bind, None, *args, **kwargs).arguments
+    fields = dataclasses.fields(cls)
+    if given.keys() - {field.name for field in fields} - {"self"}:
+        refuse("eddy does not compile a dataclass's InitVar", "make it a field")
+    values, omitted = {}, _omitted(initialise, len(args) + 1, kwargs)
+    for field in fields:
+        if field.name in given:
+            values[field.name] = given[field.name]
+        elif field.default_factory is not dataclasses.MISSING:
+            values[field.name] = call(current().capture.constant(field.default_factory))
+        elif field.name in omitted:
+            values[field.name] = omitted[field.name]
+        elif field.default is not dataclasses.MISSING:
+            values[field.name] = current().capture.constant(field.default)
+    return values

@@ -1,0 +1,126 @@
+"""Stages an exception as a `check` that fails.
+
+Its text names the classes and holds the message. The exception's `args` and other attributes become
+recipes: tuples of a kind and its parts, which `_reports.py` follows with the check's values.
+"""
+
+from __future__ import annotations
+
+import enum
+import zlib
+from types import FunctionType, NoneType
+from typing import Any
+
+import numpy as np
+
+from eddy.errors import TranslationError
+from eddy.staging.core import lists, objects
+from eddy.staging.core.control import each
+from eddy.staging.core.iteration import as_it_escapes
+from eddy.staging.core.pytrees import take_apart
+from eddy.staging.core.stage import current
+from eddy.staging.core.standins import Choice, List, Tensor, class_of, is_static
+from eddy.staging.model.calls import is_foreign
+from eddy.staging.model.text import Text, concatenated, emit_text, formatted
+
+Recipe = tuple[Any, ...]
+Where = tuple[str, int]
+
+_CONSTANTS = (NoneType, bool, int, float, str, bytes, range)
+_NOT_THE_USERS = ("raised_by_user", "producer", "__suppress_context__")
+
+
+class _Undecided(Exception):
+    """A choice has to be made first."""
+
+
+class _Unsupported(Exception):
+    """A value cannot leave in an exception."""
+
+
+class _Recipes:
+    """Describes values, and gathers those that only the run knows."""
+
+    def __init__(self, chosen: dict[int, Any]) -> None:
+        self.chosen = chosen  # by the id of a choice
+        self.values: list[Tensor | List] = []
+
+    def of(self, value: Any) -> Recipe:
+        value = self.chosen.get(id(value), value)
+        if isinstance(value, Choice):
+            raise _Undecided(value)
+        if isinstance(value, Tensor) or (isinstance(value, List) and lists.item_type(value)):
+            self.values.append(value)
+            return "value", len(self.values) - 1
+        if isinstance(value, enum.Enum):
+            return "member", type(value), value.name
+        if type(value) in _CONSTANTS or isinstance(value, (np.generic, np.dtype, np.ufunc, type)):
+            return "constant", value
+        if isinstance(value, Text):
+            return "text", value.template, *map(self.of, value.values)
+        if type(value) not in (tuple, list, dict):
+            raise _Unsupported(class_of(value).__name__)
+        objects.touch(value)
+        return type(value).__name__, *map(self.of, value.items() if type(value) is dict else value)
+
+
+def _attributes(error: BaseException) -> dict[str, Any]:
+    """Return all that an exception holds, or nothing if that is only its message."""
+    held = {
+        name: value
+        for name, value in zip(*take_apart(error), strict=True)
+        if name not in _NOT_THE_USERS and not (value is None and _is_unset(error, name))
+    }
+    is_message = [isinstance(arg, Text) or (type(arg) is str and arg != "") for arg in error.args]
+    is_bare = not held and is_message in ([], [True]) and not isinstance(error, KeyError)
+    return {} if is_bare else {"args": error.args, **held}
+
+
+def _is_unset(error: BaseException, name: str) -> bool:
+    """A field of a built-in class reads as None until it is set, but shows in the message after."""
+    return any(name in vars(cls) for cls in type(error).__mro__ if cls.__module__ == "builtins")
+
+
+def raise_at_run_time(error: BaseException, where: Where) -> None:
+    error = as_it_escapes(error)
+    cls, by_user = type(error), getattr(error, "raised_by_user", False)
+    name, is_known = cls.__name__, cls.__module__ == "builtins" or cls is TranslationError
+    if not is_known:  # classes of one name must stay apart
+        name = f"{cls.__module__}.{cls.__qualname__}".replace(" ", "_").replace(":", "_")
+    keeps_class = by_user or not is_known
+    if keeps_class:
+        current().exceptions[name] = cls
+    names = " ".join(dict.fromkeys([name, *(base.__name__ for base in cls.__mro__[:-1])]))
+    shown = error.args[0] if len(error.args) == 1 else error.args or ""
+    if len(error.args) > 1 and any(isinstance(arg, Text) for arg in error.args):  # it has no repr
+        shown = concatenated([part for arg in shown for part in (", ", formatted(arg, "s"))][1:])
+    words_itself = isinstance(cls.__str__, FunctionType) and is_static(error.args)
+    if words_itself and (is_foreign(cls) or is_known):
+        shown = str(error)
+    has_state = (keeps_class or cls is KeyError) and cls is not TranslationError
+    attributes = _attributes(error) if has_state else {}
+
+    def fail(chosen: dict[int, Any]) -> None:
+        recipes, label = _Recipes(chosen), ""
+        try:
+            state = tuple((key, recipes.of(value)) for key, value in attributes.items())
+        except _Undecided as undecided:
+            (choice,) = undecided.args
+            each(choice, lambda one: fail({**chosen, id(choice): one}))
+            return
+        except _Unsupported as unsupported:
+            if by_user:
+                cause = f"eddy cannot raise a {cls.__name__} that holds a {unsupported}"
+                way_out = "give it numbers, arrays or text, or tuples of them"
+                emit_text("check", [False], "TranslationError:", f"{cause}; {way_out}", where)
+                return
+            recipes, state = _Recipes(chosen), ()
+        if state:
+            label = f" #{len(recipes.values)}.{zlib.crc32(repr((name, state)).encode())}"
+            current().exceptions[label.strip()] = cls, state
+        message = concatenated([formatted(shown, "s"), Text("", recipes.values)])
+        emit_text("check", [False], f"{names}{label}:", message, where)
+
+    fail({})
+    if attributes or isinstance(shown, Choice):  # so that the block is seen to end here
+        emit_text("check", [False], f"{names}:", "", where)
