@@ -20,6 +20,7 @@ from eddy.staging.core.stage import Memory, MixedState, Restart, Stage, refuse
 from eddy.staging.core.standins import type_of
 from eddy.staging.driver import Request, StagedFunction, Write, stage_function
 from eddy.staging.outer import guards
+from eddy.staging.outer.capture import capture_of
 from eddy.staging.outer.guards import Expect, Read, Step
 from eddy.staging.outer.results import NUMBER, RESULT, Template, count_of
 
@@ -179,7 +180,7 @@ class _Packer:
     """Keeps the guards on arguments. All else that was read becomes the program's own."""
 
     def __init__(self, stage: Stage, variant: StagedFunction) -> None:
-        self.stage, self.capture, self.variant = stage, stage.capture, variant
+        self.stage, self.capture, self.variant = stage, capture_of(stage), variant
         self.kept: dict[int, int] = {}  # the new index of each step that starts at an argument
         for index, step in enumerate(variant.steps):
             if step.read == Read.ARGUMENT or step.parent in self.kept:

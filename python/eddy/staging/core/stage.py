@@ -14,10 +14,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 from eddy import _core, errors
 from eddy.errors import Raised, TranslationError
+from eddy.staging.core.outside import Outside
 
 if TYPE_CHECKING:
     from eddy.staging.core.standins import ListType
-    from eddy.staging.outer.capture import Capture
 
 PACKAGE = os.path.dirname(errors.__file__) + os.sep
 # Files whose frames differ from one attempt to the next, and so are no part of a site.
@@ -161,7 +161,7 @@ class Record:
 
 
 class Stage:
-    capture: Capture
+    capture: Outside
 
     def __init__(self, memory: Memory | None = None, builder: _core.Builder | None = None) -> None:
         self.memory = memory or Memory()

@@ -133,7 +133,6 @@ class Bulk:
         return staged
 
     def note_leaving(self, pattern: ListOf | PyTree) -> None:
-        """Note a list, dict or instance that is returned, or stored to an outer object."""
         self._leaving.append(pattern)
 
     def _lets_out(self, container: _Container) -> bool:

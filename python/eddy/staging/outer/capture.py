@@ -36,7 +36,7 @@ from eddy import _core
 from eddy._core import Type, Value
 from eddy.base import adapters
 from eddy.staging.core import lists
-from eddy.staging.core.patterns import Slot
+from eddy.staging.core.patterns import ListOf, PyTree, Slot
 from eddy.staging.core.pytrees import is_mutable_class, is_plain_instance, take_apart
 from eddy.staging.core.stage import UNBOUND, Location, Record, Restart, Site, Stage, refuse
 from eddy.staging.core.standins import (
@@ -91,21 +91,23 @@ class Mirror:
 
 
 class Capture:
+    """Implements `Outside`, which documents the methods that the lower layers call."""
+
     def __init__(
         self, stage: Stage, arguments: Sequence[Any] = (), decode: Decode | None = None
     ) -> None:
         self.stage, self.arguments = stage, arguments
         self.steps: list[Step] = []
-        self.paths: list[Hashable] = []  # what names each step in every attempt
-        self.values: list[Any] = []  # the real ones
-        self.inputs: dict[Value, int] = {}  # the step of each parameter
+        self.paths: list[Hashable] = []
+        self.values: list[Any] = []
+        self.inputs: dict[Value, int] = {}
         self.slots: dict[tuple[int, Any], OuterSlot] = {}
         self.mirrors: list[Mirror] = []
         self.changed_lists: dict[ListType, tuple[str, int]] = {}  # with the line that does it
         self.compares_identity = False
         self.commit_log = CommitLog(self) if stage.memory.has_commit_log else None
         self.bulk = Bulk(self, decode)
-        self.tensors: set[Value] = set()  # the inputs that another library's tensors gave
+        self.tensors: set[Value] = set()
         self.flags: dict[int, int] = {}  # for mixed state, the step of whether it is Python's now
         self._watched: set[tuple[int, str]] = set()
         self._immutables: dict[int, tuple[int, Any]] = {}  # as _origins, for tuples and frozensets
@@ -126,13 +128,11 @@ class Capture:
         return self.lift(step)
 
     def constant(self, value: Any) -> Any:
-        """Return what staged code holds for an object that is the same at every call."""
         if id(value) not in self._lifted_constants:
             self._lifted_constants[id(value)] = self.lift(self._constant_step(value))
         return self._lifted_constants[id(value)]
 
     def origin(self, staged: Any) -> int | None:
-        """Return the step that read an object, or None if the staged code made it."""
         return self._origins.get(id(staged))
 
     def adopt(self, made: Any, index: int) -> None:
@@ -148,7 +148,6 @@ class Capture:
         return id(holder) in self._origins or isinstance(holder, (type, ModuleType))
 
     def load(self, holder: Any, name: str) -> Any:
-        """Return what an outer object, class, module or cell stores under a name, or UNBOUND."""
         slot = self._slot(holder, name)
         slot.is_read = True
         return slot.cell.cell_contents
@@ -166,7 +165,6 @@ class Capture:
             self.commit_log.post(Target(slot.step, ITSELF), value)
 
     def note_change(self, holder: Any, key: Any = WHOLE) -> None:
-        """Call once an item or attribute of a list, dict or new object has changed."""
         if self.commit_log:
             self.commit_log.note_change(holder, key)
 
@@ -177,7 +175,6 @@ class Capture:
             return step, self.input(step, item._replace(depth=item.depth + 1))
 
     def attribute_names(self, holder: Any) -> list[str]:
-        """Return the names of all that an outer instance stores."""
         if hasattr(holder, "__dict__"):
             step = self.step(Read.ATTRIBUTE, self._origins[id(holder)], "__dict__")
             self._expect(step, Expect.KEYS, tuple(self.values[step]))
@@ -186,7 +183,6 @@ class Capture:
         return [name for name in names if self.load(holder, name) is not UNBOUND]
 
     def member(self, cls: type, name: str) -> Any:
-        """Look a name up in a class and its bases, without running descriptors."""
         for base in cls.__mro__:
             if is_foreign(base) or is_eddys(base):
                 found = vars(base).get(name, UNBOUND)
@@ -200,7 +196,6 @@ class Capture:
         return UNBOUND
 
     def watch(self, holder: Any, name: str) -> None:
-        """Require that a dict, a class or another fixed object keeps what it has under a name."""
         if (id(holder), name) not in self._watched:
             self._watched.add((id(holder), name))
             read = Read.ENTRY if type(holder) is dict else Read.ATTRIBUTE
@@ -208,13 +203,11 @@ class Capture:
             self._expect(step, Expect.IS, self.values[step])
 
     def require_same(self, staged: Any) -> None:
-        """Require the very object that was read, where one like it would otherwise do."""
         step = self.origin(staged)
         if step is not None and step >= 0 and self.values[step] is staged:
             self._expect(step, Expect.IS, staged)
 
     def are_one(self, a: Any, b: Any) -> bool:
-        """Tell whether two tuples or frozensets are one outer object, and require that to last."""
         if id(a) not in self._immutables or id(b) not in self._immutables:
             return False
         first, second = (self._immutables[id(each)][0] for each in (a, b))
@@ -232,16 +225,13 @@ class Capture:
         self.step(Read.UNWRAP, variable, _CONTEXT, Expect.QUIET, guards.DEFAULT_ERRSTATE)
 
     def result_of(self, compute: Callable[[], Any]) -> Any:
-        """Return what a function gives, which the guards will call again."""
         return self.lift(self.step(Read.UNWRAP, self._constant_step(compute), _CALL))
 
     def require_result(self, compute: Callable[[], Any]) -> None:
-        """Require that a function goes on giving the very object that it gives now."""
         step = self.step(Read.UNWRAP, self._constant_step(compute), _CALL)
         self._expect(step, Expect.IS, self.values[step])
 
     def needs_data(self, held: Any, *, always: bool = False) -> None:
-        """Start again with an outer container as run-time data, if that is possible and pays."""
         step = self.origin(held)
         step = self._immutables.get(id(held), (None,))[0] if step is None else step
         if step is None or step < 0 or isinstance(held, StandIn) or type(held) not in CONTAINERS:
@@ -271,13 +261,11 @@ class Capture:
         return unread | {slot.step for slot in self.slots.values() if not slot.is_read}
 
     def fields(self, holder: Any, *names: str) -> tuple[Any, ...]:
-        """Return attributes that cannot change, such as the parts of a partial."""
         if self.origin(holder) is None:
             return tuple(getattr(holder, name) for name in names)
         return tuple(self.load(holder, name) for name in names)
 
     def function(self, function: FunctionType) -> tuple[Any, Any]:
-        """Return the defaults of a function that is about to be called."""
         if self.origin(function) is None:
             self.constant(function)
         code = function.__code__
@@ -293,7 +281,6 @@ class Capture:
         return {self.paths[self.inputs[each]] for each in sources or () if each in self.inputs}
 
     def pin(self, sources: Sequence[Value]) -> None:
-        """Start again with these inputs as constants; return if there are none."""
         paths = self.paths_of(sources)
         if paths - self.stage.memory.pins:
             self.stage.memory.pins |= paths
@@ -301,6 +288,9 @@ class Capture:
 
     def note_list_change(self, list_type: ListType) -> None:
         self.changed_lists.setdefault(list_type, self.stage.user_line())
+
+    def note_leaving(self, pattern: ListOf | PyTree) -> None:
+        self.bulk.note_leaving(pattern)
 
     def changed_at(self, step: int) -> tuple[str, int]:
         """Return the line that first changes what a step read."""
@@ -606,6 +596,12 @@ class Capture:
 
     def _bound_builtin(self, real: Any) -> Any:
         return get_attribute(self.constant(real.__self__), real.__name__)
+
+
+def capture_of(stage: Stage) -> Capture:
+    """Return all of a stage's capture, for the layers that may know more than `Outside`."""
+    assert isinstance(stage.capture, Capture)
+    return stage.capture
 
 
 def _is_input(list_type: ListType, real: list[Any]) -> bool:

@@ -72,7 +72,6 @@ class CommitLog:
                     self.post(Target(mirror.step, at), part)
 
     def note_gain(self, table: dict[Any, Any], key: Any) -> None:
-        """Note that an outer dict gains a key, so that it gets its keys in the run's order."""
         step = self.capture.origin(table)
         assert step is not None
         if self._gained is None:

@@ -61,7 +61,7 @@ class _Layout(NamedTuple):
             case PyTree():
                 return self._pytree(pattern)
             case ListOf(list_type):
-                current().capture.bulk.note_leaving(pattern)
+                current().capture.note_leaving(pattern)
                 item = self._replace(in_list=True).template(list_type.find().item)
                 if len(self.results) == start:  # the list that counts the items
                     self.results.append(next(self.refs))
@@ -74,7 +74,7 @@ class _Layout(NamedTuple):
     def _pytree(self, pytree: PyTree) -> Template:
         stage = current()
         if not issubclass(pytree.cls, (tuple, list, slice, Composite)):
-            stage.capture.bulk.note_leaving(pytree)
+            stage.capture.note_leaving(pytree)
             objects.note_leaving(pytree.cls, in_list=self.in_list)
         if is_numbered := pytree.cls in stage.memory.numbered:
             self.results.append(next(self.refs))
