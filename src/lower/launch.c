@@ -63,15 +63,15 @@ static void build_versioned(eddy_lowering *l, const eddy_nest *nest, eddy_schedu
   eddy_open_stmt(lir, (eddy_stmt){.kind = EDDY_STMT_VERSIONED});
   bool falls_back = s.is_flat || s.reduces == EDDY_BY_LANES;
   eddy_stmt *branch =
-      eddy_open_if(lir, falls_back ? eddy_versioned(lir, yes, eddy_int(lir, 0)) : yes);
+      falls_back ? eddy_open_if(lir, eddy_versioned(lir, yes, eddy_int(lir, 0))) : NULL;
   build(l, nest, s, task);
-  if (falls_back && l->building.guard_count) {
+  if (branch && l->building.guard_count) {
     eddy_schedule plain = eddy_schedule_for(l, nest, true);
     plain.run = s.run;
     eddy_open_else(lir, branch);
     build(l, nest, plain, (eddy_stmt){EDDY_STMT_NEST, .task.is_outlined = yes});
   }
-  eddy_close_all(lir, 2);
+  eddy_close_all(lir, 1 + falls_back);
 }
 
 void eddy_lower_nest(eddy_lowering *l, const eddy_nest *nest) {

@@ -47,3 +47,16 @@ def test_links():
     for page in PAGES:
         for target in re.findall(r"\]\(([\w./-]+)[#)]", page.read_text()):
             assert (page.parent / target).exists(), f"{page.name} links to {target}"
+
+
+def test_the_dumps_of_the_walk_through_are_real(tmp_path):
+    page = ROOT / "docs" / "architecture.md"
+    run_examples(page, tmp_path)
+    stages = "EDDY_DEBUG=staged,optimized,lowered,loops eddy build damp.eddy -o c"
+    commands = f'"{sys.executable}" page.py; {stages} 2>&1; eddy show damp.eddy --c'
+    printed = subprocess.check_output(commands, shell=True, cwd=tmp_path, text=True)
+    _, *dumps = blocks(page, "text")
+    assert len(dumps) == 6
+    for dump in dumps:
+        for excerpt in re.split(r"^ *\.\.\.\n", dump, flags=re.MULTILINE):
+            assert excerpt in printed
