@@ -1,4 +1,4 @@
-"""A Program's module as callers without Python see it, who have no guards.
+"""Wraps a Program's module for callers without Python, who have no guards.
 
 Its parameters have names and come in the order of the arguments. What staging pinned is still a
 parameter, which the module itself checks.
@@ -34,7 +34,7 @@ def argument_of(steps: Sequence[Step], index: int) -> int:
 
 
 def enclose(
-    variant: StagedFunction,
+    staged: StagedFunction,
     parameters: Sequence[int],
     results: Sequence[int | TagTest],
     names: Sequence[str],
@@ -43,15 +43,15 @@ def enclose(
     """Return a module with a parameter for each of these steps, and with these of the results."""
     builder = _core.Builder()
     builder.locate(*definition)
-    types = dict(zip(variant.inputs, variant.module.parameters, strict=True))
+    types = dict(zip(staged.inputs, staged.module.parameters, strict=True))
     values = {}
     for index in parameters:
-        step, name = variant.steps[index], guards.describe(variant.steps, index, names)
+        step, name = staged.steps[index], guards.describe(staged.steps, index, names)
         type = types[index][1] if index in types else guards.input_type(step.expected)
         assert type is not None
         values[index] = builder.parameter(type, name or None)
         _check_pin(builder, values[index], step, name)
-    flat = builder.inline(variant.module, [values[index] for index in variant.inputs])
+    flat = builder.inline(staged.module, [values[index] for index in staged.inputs])
 
     def result(wanted: int | TagTest) -> _core.Value:
         if isinstance(wanted, int):

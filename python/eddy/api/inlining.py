@@ -1,4 +1,4 @@
-"""A Program within a function that is being staged: its module is copied in."""
+"""Inlines a Program into a function that is being staged, by copying its module in."""
 
 from __future__ import annotations
 
@@ -44,24 +44,24 @@ def refuse_program(kind: str) -> NoReturn:
 
 
 def inline(
-    variant: StagedFunction, names: Sequence[str], arguments: Sequence[Any], captured: Sequence[Any]
+    staged: StagedFunction, names: Sequence[str], arguments: Sequence[Any], captured: Sequence[Any]
 ) -> Any:
     """Stage a call of a Program that has no state. `names` are those of its parameters."""
-    if variant.writes:
+    if staged.writes:
         refuse_program("that changes a container")
     stage, values = current(), list[Any]()
-    for index, step in enumerate(variant.steps):
+    for index, step in enumerate(staged.steps):
         values.append(value := _read(step, arguments, values))
         if not _is_as_expected(step, value):
-            name = guards.describe(variant.steps, index, names)
+            name = guards.describe(staged.steps, index, names)
             raise ValueError(f"this program needs `{name}` to be {interface.expectation(step)}")
-    given = [values[index] for index in variant.inputs]
+    given = [values[index] for index in staged.inputs]
     given += [stage.capture.constant(v) if isinstance(v, np.ndarray) else v for v in captured]
-    types = (type for _, type in variant.module.parameters)
+    types = (type for _, type in staged.module.parameters)
     refs = [_as_parameter(value, type) for value, type in zip(given, types, strict=True)]
-    stage.exceptions.update(variant.exceptions)
-    results = stage.build(Builder.inline, variant.module, refs)
-    return _built(variant.result, iter(results), values, ())
+    stage.exceptions.update(staged.exceptions)
+    results = stage.build(Builder.inline, staged.module, refs)
+    return _built(staged.result, iter(results), values, ())
 
 
 def _read(step: Step, arguments: Sequence[Any], values: Sequence[Any]) -> Any:

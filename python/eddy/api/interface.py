@@ -1,4 +1,4 @@
-"""A saved program's Python side, as JSON: its signature, guards and templates.
+"""Serialises a saved program's Python side as JSON: its signature, guards and templates.
 
 Reading one runs no code and imports nothing: a class is used only if it is loaded already.
 """
@@ -130,20 +130,20 @@ def _encode_default(value: Any) -> Any:
         return _encode(_NO_DEFAULT)
 
 
-def write(signature: inspect.Signature, variant: StagedFunction) -> str:
+def write(signature: inspect.Signature, staged: StagedFunction) -> str:
     parameters = signature.parameters.values()
     try:
         described = {
             "parameters": [[p.name, int(p.kind), _encode_default(p.default)] for p in parameters],
-            "steps": [[_encode(part) for part in step] for step in variant.steps],
-            "inputs": list(variant.inputs),
-            "distinct": list(variant.distinct),
-            "result": _encode(variant.result),
-            "exceptions": {name: _encode(cls) for name, cls in variant.exceptions.items()},
-            "writes": [_encode(each) for each in variant.writes],
+            "steps": [[_encode(part) for part in step] for step in staged.steps],
+            "inputs": list(staged.inputs),
+            "distinct": list(staged.distinct),
+            "result": _encode(staged.result),
+            "exceptions": {name: _encode(cls) for name, cls in staged.exceptions.items()},
+            "writes": [_encode(each) for each in staged.writes],
         }
-        if variant.compared:
-            described["compared"] = list(variant.compared)
+        if staged.compared:
+            described["compared"] = list(staged.compared)
     except _Unsaveable as error:
         refuse(
             f"a Program cannot take or return a {error}",
@@ -169,10 +169,10 @@ def read(module: _core.Module) -> tuple[inspect.Signature, StagedFunction]:
         ]
         result = _decode(described["result"])
         writes = [Write(*_decode(each)) for each in described["writes"]]
-        variant = StagedFunction(
+        staged = StagedFunction(
             module, steps, described["inputs"], described["distinct"], result, writes
         )
-        variant.compared = [
+        staged.compared = [
             (list(at), str(name), int(line)) for at, name, line in described.get("compared", ())
         ]
         for name, encoded in dict(described.get("exceptions", ())).items():
@@ -180,8 +180,8 @@ def read(module: _core.Module) -> tuple[inspect.Signature, StagedFunction]:
             cls, attributes = raised if isinstance(raised, tuple) else (raised, ())
             # A class that is not loaded gives way to its first base that is built in.
             if isinstance(cls, type) and issubclass(cls, Exception):
-                variant.exceptions[name] = cls, tuple(dict(attributes).items())
-        _check(variant, len(signature.parameters))
+                staged.exceptions[name] = cls, tuple(dict(attributes).items())
+        _check(staged, len(signature.parameters))
     except (
         ValueError,
         TypeError,
@@ -191,29 +191,29 @@ def read(module: _core.Module) -> tuple[inspect.Signature, StagedFunction]:
         RecursionError,
     ) as error:
         raise FormatError(f"the program's Python interface is damaged ({error})") from None
-    return signature, variant
+    return signature, staged
 
 
-def _check(variant: StagedFunction, argument_count: int) -> None:
+def _check(staged: StagedFunction, argument_count: int) -> None:
     """A file may look into the arguments that it is given, and nowhere else."""
-    for index, step in enumerate(variant.steps):
+    for index, step in enumerate(staged.steps):
         is_argument = step.read == Read.ARGUMENT and 0 <= step.key < argument_count
         is_inner = step.read > Read.CONSTANT and 0 <= step.parent < index
         is_hidden = step.read == Read.ATTRIBUTE and step.key in ("__globals__", "__class__")
         if is_hidden or not (is_argument or is_inner):
             raise ValueError("a step starts nowhere")
-    guards.compiled(variant.steps, variant.distinct)
-    module = variant.module
+    guards.compiled(staged.steps, staged.distinct)
+    module = staged.module
     indices = [
-        *variant.inputs,
-        *(step for steps, _, _ in variant.compared for step in steps),
-        *(w.step for w in variant.writes if w.step != -1),
+        *staged.inputs,
+        *(step for steps, _, _ in staged.compared for step in steps),
+        *(w.step for w in staged.writes if w.step != -1),
     ]
-    templates = [variant.result, *(each.template for each in variant.writes)]
+    templates = [staged.result, *(each.template for each in staged.writes)]
     if (
-        any(index not in range(len(variant.steps)) for index in indices)
+        any(index not in range(len(staged.steps)) for index in indices)
         or sum(map(count_of, templates)) != len(module.results)
-        or len(variant.inputs) + len(module.captures) != len(module.parameters)
+        or len(staged.inputs) + len(module.captures) != len(module.parameters)
     ):
         raise ValueError("it does not fit the program")
     if _builds_finalizer(tuple(templates)):
@@ -244,8 +244,8 @@ def _flat(module: _core.Module) -> tuple[inspect.Signature, StagedFunction]:
         count -= 1
     result = "nest", tuple, None, (RESULT,) * count
     writes = [Write(-1, False, RESULT)] * (len(module.results) - count)
-    variant = StagedFunction(module, steps, range(len(steps)), (), result, writes)
-    return inspect.Signature(parameters), variant
+    staged = StagedFunction(module, steps, range(len(steps)), (), result, writes)
+    return inspect.Signature(parameters), staged
 
 
 def expectation(step: Step) -> str:

@@ -25,8 +25,8 @@ from eddy.staging.outer import guards
 from eddy.staging.outer.guards import Expect
 from eddy.staging.outer.schemas import Encoder
 
-MOST_VARIANTS = 64  # kept for one function
-_VARIANTS_BEFORE_WARNING = 8
+MOST_KEPT = 64  # staged functions, for one Python function
+_STAGINGS_BEFORE_WARNING = 8
 _MOST_RACES = 8
 
 
@@ -103,15 +103,15 @@ class Jitted(_core.Dispatcher):
     def _bind(self, args: Sequence[Any], kwargs: dict[str, Any]) -> Sequence[Any]:
         if not isinstance(self._signature_holds.match(()), list):
             with self._lock.current:
-                variants, names = self._variants, list(self.signature.parameters)
+                kept, names = self._variants, list(self.signature.parameters)
                 self._read_signature()
-                self._set_variants(variants if names == list(self.signature.parameters) else [])
+                self._keep(kept if names == list(self.signature.parameters) else [])
         return bind(self.signature, args, kwargs)
 
-    def _set_variants(self, variants: list[tuple[StagedFunction, _core.Executable]]) -> None:
-        self._variants = variants
+    def _keep(self, kept: list[tuple[StagedFunction, _core.Executable]]) -> None:
+        self._variants = kept
         if self._has_routes:
-            self.set_routes([each.route(program, self._call) for each, program in variants])
+            self.set_routes([each.route(program, self._call) for each, program in kept])
 
     def call_slowly(self, /, *args: Any, **kwargs: Any) -> Any:
         arguments = self._bind(args, kwargs)
@@ -120,19 +120,19 @@ class Jitted(_core.Dispatcher):
         ):
             return self.staged_call(*args, **kwargs)
         try:
-            variant, executable, values = self._find(arguments)
+            staged, executable, values = self._find(arguments)
         except TranslationError as error:
             raise without_frames(error) from None
-        return variant.run(executable, values, self._call)
+        return staged.run(executable, values, self._call)
 
     def _call(self, arguments: Sequence[Any]) -> Any:
-        variant, executable, values = self._find(arguments)
-        return variant.run(executable, values, self._call)
+        staged, executable, values = self._find(arguments)
+        return staged.run(executable, values, self._call)
 
     def _find(self, arguments: Sequence[Any]) -> tuple[StagedFunction, _core.Executable, list[Any]]:
-        for variant, executable in self._variants:
-            if isinstance(values := variant.match(arguments), list):
-                return variant, executable, values
+        for staged, executable in self._variants:
+            if isinstance(values := staged.match(arguments), list):
+                return staged, executable, values
         return self._compile(arguments)
 
     def _compile(
@@ -142,45 +142,45 @@ class Jitted(_core.Dispatcher):
         with self._lock.current:
             cause = ""
             for _ in range(_MOST_RACES):
-                for variant, executable in reversed(self._variants):
-                    failed = variant.match(arguments)
+                for staged, executable in reversed(self._variants):
+                    failed = staged.match(arguments)
                     if isinstance(failed, list):
-                        return variant, executable, failed
-                    cause = guards.describe(variant.steps, failed, list(self.signature.parameters))
-                    self._learn_from(variant, arguments)
-                variant, executable = self._add_variant(arguments, cause)
-                if isinstance(values := variant.match(arguments), list):
-                    return variant, executable, values
+                        return staged, executable, failed
+                    cause = guards.describe(staged.steps, failed, list(self.signature.parameters))
+                    self._learn_from(staged, arguments)
+                staged, executable = self._stage_anew(arguments, cause)
+                if isinstance(values := staged.match(arguments), list):
+                    return staged, executable, values
         raise TranslationError(
             f"`{cause}` changes whenever the function is compiled; pass in a copy of its value",
             *definition_of(self.function),
         )
 
-    def _add_variant(
+    def _stage_anew(
         self, arguments: Sequence[Any], cause: str
     ) -> tuple[StagedFunction, _core.Executable]:
         self._stagings += 1
-        if self._stagings == _VARIANTS_BEFORE_WARNING + 1:
+        if self._stagings == _STAGINGS_BEFORE_WARNING + 1:
             name = getattr(self, "__qualname__", "a function")
             message = f"{name} keeps compiling again, because `{cause}` keeps changing"
             warnings.warn(message, RecompileWarning, stacklevel=5)
         raises = guards.raises_on_float_errors() if self.follows_errstate else None
         memory = Memory(self._varying, has_commit_log=True, errstate_raises=raises)
-        variant = stage_function(self._request(arguments), memory)
-        executable = _core.Executable(variant.module, self.engine, variant.exceptions)
-        self._set_variants([(variant, executable), *self._variants[: MOST_VARIANTS - 1]])
-        return variant, executable
+        staged = stage_function(self._request(arguments), memory)
+        executable = _core.Executable(staged.module, self.engine, staged.exceptions)
+        self._keep([(staged, executable), *self._variants[: MOST_KEPT - 1]])
+        return staged, executable
 
-    def _learn_from(self, variant: StagedFunction, arguments: Sequence[Any]) -> None:
+    def _learn_from(self, staged: StagedFunction, arguments: Sequence[Any]) -> None:
         """A number or a list's length that has changed once is an input from now on."""
-        steps = list(variant.steps)
+        steps = list(staged.steps)
         while isinstance(failed := guards.compiled(steps).match(arguments), int):
             step = steps[failed]
             is_static = step.read == guards.Read.ARGUMENT and step.expect == Expect.EQUAL
             if step.expect in (Expect.EQUAL, Expect.LENGTH) and not is_static:
-                self._varying.add(variant.paths[failed])
+                self._varying.add(staged.paths[failed])
             if isinstance(step.key, Encoder):
-                self._varying.add(variant.paths[step.parent])
+                self._varying.add(staged.paths[step.parent])
             if step.expect != Expect.EQUAL:
                 return
             steps[failed] = step._replace(expect=Expect.ANYTHING)

@@ -55,35 +55,35 @@ class Program:
         engine: str | None = None,
         layout: tuple[inspect.Signature, StagedFunction] | None = None,
     ) -> None:
-        self._signature, self._variant = layout or interface.read(module)
+        self._signature, self._staged = layout or interface.read(module)
         self._module, self._engine = module, engine
         self._state = [value for value, _ in module.captures]
         self._updates = [(i, at) for i, (_, at) in enumerate(module.captures) if at >= 0]
         written = module.written[len(module.written) - len(self._state) :]
         self._has_state = bool(self._updates) or any(written)
         self._lock = locks.Lock()
-        self._executable = _core.Executable(module, engine, self._variant.exceptions)
+        self._executable = _core.Executable(module, engine, self._staged.exceptions)
         self.__signature__ = self._signature
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         return self._call(bind(self._signature, args, kwargs))
 
     def _call(self, arguments: Sequence[Any]) -> Any:
-        values = self._variant.match(arguments)
+        values = self._staged.match(arguments)
         if not isinstance(values, list):
             values = self._convert(list(arguments))
-        return self._variant.run(self._execute, values, self._call)
+        return self._staged.run(self._execute, values, self._call)
 
     def _convert(self, arguments: list[Any]) -> list[Any]:
         """Pass a scalar as the kind that was staged where no value is lost; else raise."""
-        while not isinstance(failed := self._variant.match(arguments), list):
-            step = self._variant.steps[failed]
+        while not isinstance(failed := self._staged.match(arguments), list):
+            step = self._staged.steps[failed]
             if step.read == Read.ARGUMENT and step.expect == Expect.INPUT:
                 converted = _as_scalar(arguments[step.key], step.expected)
                 if converted is not None:
                     arguments[step.key] = converted
                     continue
-            name = guards.describe(self._variant.steps, failed, list(self._signature.parameters))
+            name = guards.describe(self._staged.steps, failed, list(self._signature.parameters))
             raise ValueError(f"this program needs `{name}` to be {interface.expectation(step)}")
         return failed
 
@@ -101,7 +101,7 @@ class Program:
         if self._has_state:
             inlining.refuse_program("that keeps state")
         arguments, names = bind(self._signature, args, kwargs), list(self._signature.parameters)
-        return inlining.inline(self._variant, names, arguments, self._state)
+        return inlining.inline(self._staged, names, arguments, self._state)
 
     def reset(self) -> None:
         """Put the program's own state back as it was when the program was made or loaded."""
@@ -122,7 +122,7 @@ class Program:
     @property
     def variant(self) -> StagedFunction:
         """How arguments become the module's parameters, and its results Python's values."""
-        return self._variant
+        return self._staged
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a .eddy file. An older file is replaced only once the new one is whole."""
@@ -169,50 +169,50 @@ def load(path: str | os.PathLike[str], *, engine: str | None = None) -> Program:
 
 
 def package(request: Request, engine: str | None) -> Program:
-    def finish(stage: Stage, variant: StagedFunction) -> StagedFunction:
-        return _Packer(stage, variant).pack(request.signature)
+    def finish(stage: Stage, staged: StagedFunction) -> StagedFunction:
+        return _Packer(stage, staged).pack(request.signature)
 
-    variant = stage_function(request, Memory(), finish)
-    return Program(variant.module, engine, (request.signature, variant))
+    staged = stage_function(request, Memory(), finish)
+    return Program(staged.module, engine, (request.signature, staged))
 
 
 class _Packer:
     """Keeps the guards on arguments. All else that was read becomes the program's own."""
 
-    def __init__(self, stage: Stage, variant: StagedFunction) -> None:
-        self.stage, self.capture, self.variant = stage, capture_of(stage), variant
+    def __init__(self, stage: Stage, staged: StagedFunction) -> None:
+        self.stage, self.capture, self.staged = stage, capture_of(stage), staged
         self.kept: dict[int, int] = {}  # the new index of each step that starts at an argument
-        for index, step in enumerate(variant.steps):
+        for index, step in enumerate(staged.steps):
             if step.read == Read.ARGUMENT or step.parent in self.kept:
                 self.kept[index] = len(self.kept)
 
     def pack(self, signature: inspect.Signature) -> StagedFunction:
-        variant, kept = self.variant, self.kept
-        given = [step for step in kept if step in variant.inputs or self._is_pinned_number(step)]
-        given.sort(key=lambda step: boundary.argument_of(variant.steps, step))
-        captured = [step for step in variant.inputs if step not in kept]
+        staged, kept = self.staged, self.kept
+        given = [step for step in kept if step in staged.inputs or self._is_pinned_number(step)]
+        given.sort(key=lambda step: boundary.argument_of(staged.steps, step))
+        captured = [step for step in staged.inputs if step not in kept]
         updates, writes, results = self._split_writes()
         packed = dataclasses.replace(
-            variant,
+            staged,
             steps=[self._step(index) for index in kept],
             inputs=[kept[step] for step in given],
             distinct=[
                 kept[at] if at >= 0 else ~kept[~at]
-                for at in variant.distinct
+                for at in staged.distinct
                 if max(at, ~at) in kept
             ],
             compared=[
                 ([kept[at] for at in steps if at in kept], filename, line)
-                for steps, filename, line in variant.compared
+                for steps, filename, line in staged.compared
             ],
             blind=(),
-            result=self._template(variant.result),
+            result=self._template(staged.result),
             writes=writes + [Write(-1, False, RESULT)] * len(updates),
         )
         places = {step: len(results) + i for i, step in enumerate(updates)}
         captures = [(self._captured(step), places.get(step, -1)) for step in captured]
         module = boundary.enclose(
-            variant,
+            staged,
             given + captured,
             [*results, *updates.values()],
             list(signature.parameters),
@@ -223,7 +223,7 @@ class _Packer:
         return packed
 
     def _is_pinned_number(self, index: int) -> bool:
-        step = self.variant.steps[index]
+        step = self.staged.steps[index]
         is_number = step.expect == Expect.EQUAL and guards.input_type(step.expected) is not None
         return is_number and (step.read == Read.ARGUMENT or self.capture.varies(index))
 
@@ -241,7 +241,7 @@ class _Packer:
         return _as_scalar(value, memory.states[path].promoted) if is_mixed else value
 
     def _step(self, index: int) -> Step:
-        step = self.variant.steps[index]
+        step = self.staged.steps[index]
         step = step._replace(parent=self.kept.get(step.parent, -1))
         if step.expect == Expect.CODE:
             return step._replace(
@@ -281,9 +281,9 @@ class _Packer:
         slots = {slot.step: slot for slot in self.capture.changed_slots()}
         updates: Updates = {}
         writes = []
-        position = count_of(self.variant.result)
+        position = count_of(self.staged.result)
         results = list(range(position))
-        for write in self.variant.writes:
+        for write in self.staged.writes:
             count = count_of(write.template)
             if write.step in self.kept:
                 template = self._template(write.template)
@@ -298,10 +298,10 @@ class _Packer:
 
     def _update(self, step: int, template: Template, at: int, updates: Updates, whole: int) -> None:
         """Match what a captured value becomes with what it was, part by part."""
-        steps, real = self.variant.steps, self.capture.values[step]
+        steps, real = self.staged.steps, self.capture.values[step]
         if guards.input_type(real) and (template == RESULT or template[0] == "choice"):
             self._update_number(step, template, at, updates, whole)
-        elif template[0] == "nest" and template[1] is type(real) and isinstance(real, _NESTS):
+        elif template[0] == "nest" and template[1] is type(real) and isinstance(real, _CONTAINERS):
             children = [i for i, each in enumerate(steps) if each.parent == step]
             keys = tuple(real) if isinstance(real, dict) else None
             if keys != template[2] or len(children) != len(template[3]):
@@ -317,14 +317,14 @@ class _Packer:
     ) -> None:
         """An array keeps its type. A number may also be Python's at some calls only."""
         memory, path, real = self.stage.memory, self.capture.paths[step], self.capture.values[step]
-        if step not in self.variant.inputs:
+        if step not in self.staged.inputs:
             if path in memory.inputs:
                 self._refuse_change(whole)
             memory.inputs.add(path)
             raise Restart
         alternatives = (RESULT,) if template == RESULT else template[1]
         first, start = guards.input_type(real), at + (template != RESULT)  # after the tag
-        types = set(self.variant.module.results[start : at + count_of(template)])
+        types = set(self.staged.module.results[start : at + count_of(template)])
         after = next(iter(types - {first}), first)
         assert first is not None and after is not None
         pythons = [each for each in alternatives if each != RESULT]
@@ -368,4 +368,4 @@ class _Packer:
         )
 
 
-_NESTS = (tuple, list, dict)
+_CONTAINERS = (tuple, list, dict)

@@ -1,4 +1,4 @@
-"""The parameters that a callable really has, and guards that tell when its defaults change."""
+"""Finds the parameters that a callable really has, and guards against changed defaults."""
 
 from __future__ import annotations
 

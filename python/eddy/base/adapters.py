@@ -1,4 +1,4 @@
-"""Objects that enter a program as the arrays that they hold: generators, foreign tensors."""
+"""Adapters let generators and foreign tensors enter a program as the arrays that they hold."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""What the extension module has to tell the user: exceptions, printed text and warnings."""
+"""Turns the extension module's reports into exceptions, printed text and warnings."""
 
 import builtins
 import copy

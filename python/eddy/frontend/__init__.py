@@ -1,1 +1,1 @@
-"""From a function's source to a function that hands its control flow to staging."""
+"""Translates a function's source into a function that hands its control flow to staging."""

@@ -1,4 +1,4 @@
-"""Classes that a function defines for itself.
+"""Hoists the classes that a function defines for itself.
 
 Such a class can be made once, ahead of the function, if no call can tell: it holds methods alone,
 they use nothing of the function's, and the function does nothing with it but make instances.

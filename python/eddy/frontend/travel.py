@@ -1,4 +1,4 @@
-"""The source files that have to go with a function when it is pickled by value.
+"""Collects the source files that have to go with a function when it is pickled by value.
 
 cloudpickle sends the code of what a script, a notebook or another function defines, but eddy
 compiles from source, which the receiving process may not have.

@@ -1,4 +1,4 @@
-"""What translated code calls. `.code` shows this module under a short name."""
+"""The runtime that translated code calls. `.code` shows this module under a short name."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Stages the loops that rebuild a container from its encoding, which schemas.py describes.
+"""Stages the loops that rebuild a container from its encoding, as outer/schemas.py describes it.
 
 What they make are ordinary run-time lists, tables and records, so the rest of staging can do with
 them all that it does with a function's own.

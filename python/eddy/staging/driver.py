@@ -1,4 +1,4 @@
-"""A function staged for one kind of arguments: its guards, its module, and how it ends."""
+"""Stages a function for one kind of arguments, and runs it with its guards and write-back."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ from eddy.staging.model.calls import call
 from eddy.staging.outer import guards, results
 from eddy.staging.outer.bulk import Objects
 from eddy.staging.outer.capture import Capture
-from eddy.staging.outer.commit_log import ADDED, ITSELF, WHOLE, Latest, Post
+from eddy.staging.outer.commit_log import ADDED, ITSELF, WHOLE, Latest, LogEntry
 from eddy.staging.outer.guards import Read, Step
 from eddy.staging.outer.merging import merge
 from eddy.staging.outer.results import RESULT, Template
@@ -79,9 +79,9 @@ class StagedFunction:
         return [pair for pair in enumerate(self.steps) if _is_lent(pair[1])]
 
     @functools.cached_property
-    def _logs(self) -> list[Post]:
+    def _logs(self) -> list[LogEntry]:
         return (
-            [post for post in self.commit_log.posts if post.target.key is ADDED]
+            [entry for entry in self.commit_log.entries if entry.target.key is ADDED]
             if self.commit_log
             else []
         )
@@ -158,8 +158,8 @@ class StagedFunction:
             if self.writes and not self.commit_log:
                 error.add_note(_STORES_ARE_LOST)
             self._merge_objects(builder)
-            for post in self.commit_log(values) if self.commit_log else ():  # the stores before it
-                self._deliver(post, builder)
+            for entry in self.commit_log(values) if self.commit_log else ():  # the stores before it
+                self._deliver(entry, builder)
             raise
         else:
             self._merge_objects(builder)
@@ -169,8 +169,8 @@ class StagedFunction:
                 new = build(write.template, flat)
                 if write.step >= 0:
                     self._write(write, new, values)
-            for post in self._logs:
-                self._deliver(post, builder)
+            for entry in self._logs:
+                self._deliver(entry, builder)
             return result
         finally:
             if self.commit_log:
@@ -179,9 +179,9 @@ class StagedFunction:
     def _merge_objects(self, builder: results.Builder) -> None:
         """Match the objects of containers that entered as data with the run's, and update them."""
         changed = []
-        for step, number, post, may_change in self.objects:
-            encoding, template = builder.values[step], post.template[1]
-            rows = zip(*(builder.values[at][0] for at in post.columns), strict=True)
+        for step, number, entry, may_change in self.objects:
+            encoding, template = builder.values[step], entry.template[1]
+            rows = zip(*(builder.values[at][0] for at in entry.columns), strict=True)
             held = encoding[Encoding.OBJECTS][number], encoding[Encoding.SNAPSHOTS][number]
             for row, original, before in zip(rows, *held, strict=False):  # a run may end early
                 builder.adopt(template, row[0], original)
@@ -190,13 +190,13 @@ class StagedFunction:
         for template, row, original, before in changed:
             merge(original, before, builder.build_anew(template, iter(row)))
 
-    def _deliver(self, post: Post, builder: results.Builder) -> None:
-        (step, key), values = post.target, builder.values
-        new = builder.build(post.template, (values[at][0] for at in post.columns))
+    def _deliver(self, entry: LogEntry, builder: results.Builder) -> None:
+        (step, key), values = entry.target, builder.values
+        new = builder.build(entry.template, (values[at][0] for at in entry.columns))
         if key is ADDED:
             values[step].extend(new)
         elif key is WHOLE or key is ITSELF:
-            self._write(Write(step, key is WHOLE, post.template), new, values)
+            self._write(Write(step, key is WHOLE, entry.template), new, values)
         else:
             values[step][key] = new
 
@@ -244,7 +244,7 @@ def room_for_staging() -> Iterator[None]:
 def stage_function(
     request: Request,
     memory: Memory,
-    finish: Callable[[Stage, StagedFunction], StagedFunction] = lambda _, variant: variant,
+    finish: Callable[[Stage, StagedFunction], StagedFunction] = lambda _, staged: staged,
 ) -> StagedFunction:
     """Stage until nothing more is learnt. `finish` runs in the last attempt, and may restart."""
     with room_for_staging():
@@ -252,7 +252,7 @@ def stage_function(
             stage = Stage(memory)
             try:
                 with stage.active():
-                    variant = finish(stage, _attempt(stage, request))
+                    staged = finish(stage, _attempt(stage, request))
             except Restart:
                 continue
             except TranslationError:
@@ -262,7 +262,7 @@ def stage_function(
                 continue
             for message, (filename, line) in stage.warnings.items():
                 warnings.warn_explicit(message, UserWarning, filename, line)
-            return variant
+            return staged
     raise TranslationError(
         "the types of this function's lists never settle; keep the items of each list alike",
         *stage.definition,
@@ -353,9 +353,11 @@ def _attempt(stage: Stage, request: Request) -> StagedFunction:
                 put_together(type(mirror.staged), *take_apart(mirror.staged)), None, promotes
             )
         writes.append(Write(mirror.step, True, template))
-    posts = capture.commit_log.latest() if capture.commit_log and capture.commit_log.posts else None
+    entries = (
+        capture.commit_log.latest() if capture.commit_log and capture.commit_log.entries else None
+    )
     objects = capture.bulk.finish()
-    changes = writes or posts or any(map(_is_lent, capture.steps))
+    changes = writes or entries or any(map(_is_lent, capture.steps))
     needs_apart = changes or capture.compares_identity
     if stage.needs_quiet:
         capture.require_quiet()
@@ -368,7 +370,7 @@ def _attempt(stage: Stage, request: Request) -> StagedFunction:
         writes,
         stage.exceptions,
         capture.paths,
-        posts,
+        entries,
         objects,
         [(capture.inputs_of(type), *where) for type, where in stage.told_apart.items()],
         capture.blind_steps(),

@@ -1,4 +1,4 @@
-"""What the built-in functions share."""
+"""Helpers that the staged versions of Python's built-in functions share."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Functions that make one value of an iterable."""
+"""Stages the reductions: functions that make one value of an iterable."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Dicts and sets whose keys are known only at run time.
+"""Stages dicts and sets whose keys are known only at run time, as hash tables.
 
 A dict or set stays Python's own while it has the same keys on every path. Once that fails, staging
 starts again with one of these at the place that made it.

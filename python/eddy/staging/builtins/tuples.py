@@ -1,4 +1,4 @@
-"""Tuples whose length is known only at run time."""
+"""Stages tuples whose length is known only at run time."""
 
 from __future__ import annotations
 

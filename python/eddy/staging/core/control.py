@@ -1,4 +1,4 @@
-"""Run-time branches: both arms are staged, and what they store and give is joined."""
+"""Stages run-time branches: both arms are staged, and what they store and give is joined."""
 
 from __future__ import annotations
 

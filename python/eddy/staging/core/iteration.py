@@ -1,4 +1,4 @@
-"""What `for` walks over. An iterable becomes a Walk, which gives its items by position."""
+"""Stages iteration: an iterable becomes a Walk, which gives its items by position."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Where paths join, or a value goes into or out of a run-time list.
+"""Type joins: the merging of values where paths meet, or go into or out of a run-time list.
 
 `describe` gives a value's pattern and `join` widens one to cover another. `flatten` turns a value
 into the IR values of a pattern that covers it, and `rebuild` turns those back.

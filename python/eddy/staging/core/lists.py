@@ -1,4 +1,4 @@
-"""The basic operations of lists.
+"""Stages the basic operations of lists.
 
 A list stays a Python list while its length is the same on every path. Once that fails, staging
 starts again with a run-time List at the place that made it. All here take either kind.

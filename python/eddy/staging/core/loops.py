@@ -1,4 +1,4 @@
-"""Run-time loops. A body is staged again until the patterns of what it carries have settled."""
+"""Stages loops by fixed-point iteration, until the patterns of what a body carries settle."""
 
 from __future__ import annotations
 

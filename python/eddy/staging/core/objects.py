@@ -1,4 +1,4 @@
-"""The identity of lists, dicts and instances.
+"""Alias tracking keeps the identity of lists, dicts and instances across joins.
 
 Where paths that hold different new objects join, a copy takes their place, and they are
 *superseded*. That is exact unless one of them is still in use under another name and either it or

@@ -1,4 +1,4 @@
-"""Uses of a choice between numbers that cannot tell its alternatives apart.
+"""Type promotion stages once the uses of a choice that cannot tell its numbers apart.
 
 `total = 0` and `total += x[i]` give a choice between an int and a float64. Staging each use once
 for each alternative is always right, but it would put a branch around array code and keep the tag

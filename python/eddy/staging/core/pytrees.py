@@ -1,4 +1,4 @@
-"""Python's containers and instances, taken apart and put together again."""
+"""Takes pytrees (Python's containers and instances) apart, and puts them together again."""
 
 from __future__ import annotations
 

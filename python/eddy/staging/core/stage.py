@@ -66,11 +66,11 @@ class Memory:
     mirrors: dict[Hashable, Any] = field(default_factory=dict)  # of outer lists and dicts
     boxed: set[type] = field(default_factory=set)  # see objects.py
     numbered: set[type] = field(default_factory=set)  # likewise
-    encoders: dict[Hashable, Any] = field(default_factory=dict)  # of containers; see bulk.py
+    encoders: dict[Hashable, Any] = field(default_factory=dict)  # of containers; see outer/bulk.py
     data_sites: set[Site] = field(default_factory=set)  # those whose like are needed as data
     optional: set[Hashable] = field(default_factory=set)  # those that could do without
     mirrored: set[Hashable] = field(default_factory=set)  # those that have to
-    posted: set[Hashable] = field(default_factory=set)  # those that change, or let objects out
+    logged: set[Hashable] = field(default_factory=set)  # those that change, or let objects out
     cached_calls: dict[Hashable, Any] = field(default_factory=dict)  # so that their steps recur
     errstate_raises: bool | None = None  # None if the function's arithmetic is not NumPy's
     read_lists: set[Hashable] = field(default_factory=set)  # outer ones that are no mere logs
@@ -256,7 +256,7 @@ class Stage:
         self.needs_quiet = True
 
     def site(self) -> Site:
-        """Name the current place so that it is recognised in a later attempt."""
+        """Name the current site so that it is recognised in a later attempt."""
         frame: FrameType | None = sys._getframe(1)
         path = []
         while frame is not None and frame is not self.root:

@@ -1,4 +1,4 @@
-"""What staged code holds in place of values that exist only at run time."""
+"""Stand-ins are the tracers that staged code holds in place of run-time values."""
 
 from __future__ import annotations
 

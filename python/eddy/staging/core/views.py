@@ -1,4 +1,4 @@
-"""The identity of arrays.
+"""Tracks the identity of arrays, so that `is` can tell a view from its base.
 
 A run knows an array only by its memory, shape and strides, which a view may share with another
 object. Staging knows more: a view is a new object, and so none of the arrays that came before it.

@@ -1,4 +1,4 @@
-"""What NumPy's operators do with an object of another class (NEP 13, and the older priorities)."""
+"""Dispatches NumPy's operators to objects of other classes (NEP 13, and the older priorities)."""
 
 from __future__ import annotations
 

@@ -1,7 +1,7 @@
 """Stages an exception as a `check` that fails.
 
 Its text names the classes and holds the message. The exception's `args` and other attributes become
-recipes: tuples of a kind and its parts, which `_reports.py` follows with the check's values.
+recipes: tuples of a kind and its parts, which base/reports.py follows with the check's values.
 """
 
 from __future__ import annotations

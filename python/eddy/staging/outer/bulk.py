@@ -1,7 +1,7 @@
-"""Outer containers that enter a program as run-time data: which ones, and how they get back.
+"""Decides which outer containers enter a program as run-time data, and gets them back.
 
 If the function changes such a container, or lets a part of it out, the lists of its objects are
-posted to the commit log. They tell which of the run's objects stands for which of the caller's.
+written to the commit log. They tell which of the run's objects stands for which of the caller's.
 """
 
 from __future__ import annotations
@@ -15,7 +15,7 @@ from eddy.staging.core.patterns import ListOf, OneOf, Pattern, PyTree, Slot
 from eddy.staging.core.stage import Restart
 from eddy.staging.core.standins import Composite, List, ListType
 from eddy.staging.model.calls import is_eddys, is_foreign
-from eddy.staging.outer.commit_log import Post
+from eddy.staging.outer.commit_log import LogEntry
 from eddy.staging.outer.guards import Expect, Read
 from eddy.staging.outer.schemas import Encoder, Encoding, Kind, count_numbers, encoder_for
 
@@ -36,7 +36,7 @@ class Objects(NamedTuple):
 
     step: int  # of the encoding
     number: int  # of the schema
-    post: Post
+    entry: LogEntry
     may_change: bool
 
 
@@ -48,7 +48,7 @@ class _Container:
     encoding: int  # the step
     everything: int  # the step of a list of all its mutable objects
     objects: dict[int, List]
-    posts: dict[int, int]  # by schema: the number of its post
+    entries: dict[int, int]  # by schema: the number of its entry
 
 
 class Bulk:
@@ -119,16 +119,16 @@ class Bulk:
                 ListOf(held.list_type) if isinstance(held, List) else None
             ):
                 list_type.origins.add(path)
-        posts = {}
-        if path in self.memory.posted and capture.commit_log:
+        entries = {}
+        if path in self.memory.logged and capture.commit_log:
             leaving = len(self._leaving)
-            posts = {
+            entries = {
                 number: capture.commit_log.keep(step, held) for number, held in objects.items()
             }
             del self._leaving[leaving:]
         everything = capture.step(Read.ITEM, encoding, int(Encoding.EVERYTHING))
         self.containers.append(
-            _Container(step, path, encoder, encoding, everything, objects, posts)
+            _Container(step, path, encoder, encoding, everything, objects, entries)
         )
         return staged
 
@@ -154,21 +154,21 @@ class Bulk:
         return any(container.path in each.find().origins for each in self.capture.changed_lists)
 
     def finish(self) -> list[Objects]:
-        """Start again unless each container has been posted that has to be."""
+        """Start again unless each container has been logged that has to be."""
         found = []
         for container in self.containers:
             changes = self._changes(container)
-            if (self._lets_out(container) or changes) and not container.posts:
+            if (self._lets_out(container) or changes) and not container.entries:
                 # A Program has no commit log, so there it has to be staged part by part.
-                (self.memory.posted if self.capture.commit_log else self.memory.pins).add(
+                (self.memory.logged if self.capture.commit_log else self.memory.pins).add(
                     container.path
                 )
                 raise Restart
             if commit_log := self.capture.commit_log:
                 leaving = len(self._leaving)
                 found += [
-                    Objects(container.encoding, number, commit_log.kept(post), changes)
-                    for number, post in container.posts.items()
+                    Objects(container.encoding, number, commit_log.kept(entry), changes)
+                    for number, entry in container.entries.items()
                 ]
                 del self._leaving[leaving:]
         return found

@@ -1,4 +1,4 @@
-"""Arguments, and all else that is older than the call.
+"""Captures the arguments, and all else that is older than the call, as inputs and guards.
 
 Staging never changes such things. An array or a number becomes an input, and a tuple, list or dict
 a mirror. An instance stays itself, but each of its attributes, like each global and each cell of a
@@ -162,7 +162,7 @@ class Capture:
         slot.stored_at = slot.stored_at or self.stage.user_line()
         self.stage.store(Location(slot.cell), value)
         if self.commit_log:
-            self.commit_log.post(Target(slot.step, ITSELF), value)
+            self.commit_log.add(Target(slot.step, ITSELF), value)
 
     def note_change(self, holder: Any, key: Any = WHOLE) -> None:
         if self.commit_log:
@@ -548,7 +548,7 @@ class Capture:
         path = self.paths[step]
         added = lists.new_run_time_list(site=(path, ADDED))
         self._expect(step, Expect.TYPE, list)
-        commit_log.post(Target(step, ADDED), added)
+        commit_log.add(Target(step, ADDED), added)
         return self._remember(step, lists.Log(added, path))
 
     def _list_type(self, step: int, real: list[Any]) -> ListType | None:

@@ -1,7 +1,7 @@
-"""What a run has stored to outer objects so far, in case it raises.
+"""A commit log of what a run has stored to outer objects so far, in case it raises.
 
 Those stores are written back from a run's results, and a run that raises has none. So each store
-also posts its value to lists that are hidden inputs, and marks that post as the latest for its
+also writes its value to lists that are hidden inputs, and marks that entry as the latest for its
 target. Lists keep their changes when a run fails.
 """
 
@@ -30,7 +30,7 @@ WHOLE = Marker("WHOLE")  # the key of a target that is all of a mirror's content
 ITSELF = Marker("ITSELF")  # the key of a target that is an attribute, a global or a cell
 ADDED = Marker("ADDED")  # the key of what is appended to a log
 KEPT = Marker("KEPT")  # the key of the objects of a container that entered as data
-_NO_POST = -1
+_NO_ENTRY = -1
 
 
 class Target(NamedTuple):
@@ -38,7 +38,7 @@ class Target(NamedTuple):
     key: Any  # of an item of a mirror, or one of the markers
 
 
-class Post(NamedTuple):
+class LogEntry(NamedTuple):
     target: Target
     template: Any
     columns: tuple[int, ...]  # the steps of its lists, each of one item
@@ -47,8 +47,8 @@ class Post(NamedTuple):
 class CommitLog:
     def __init__(self, capture: Capture) -> None:
         self.capture = capture
-        self.posts: list[Post] = []
-        self.marks: dict[Target, int] = {}  # the step of a list that holds the latest post's number
+        self.entries: list[LogEntry] = []
+        self.marks: dict[Target, int] = {}  # the step of a list with the latest entry's number
         self._numbers: dict[Hashable, int] = {}
         self._lists: dict[int, Value] = {}
         self._kept: dict[int, tuple[Pattern, list[Value]]] = {}
@@ -56,34 +56,34 @@ class CommitLog:
         self._gained: int | None = None  # the step of a list of those gained, by their numbers
 
     def note_change(self, holder: Any, key: Any = WHOLE) -> None:
-        """Post every outer target whose value is, or holds, an object that has just changed."""
+        """Log every outer target whose value is, or holds, an object that has just changed."""
         for slot in self.capture.changed_slots():
             if self._reaches(slot.cell.cell_contents, holder):
-                self.post(Target(slot.step, ITSELF), slot.cell.cell_contents)
+                self.add(Target(slot.step, ITSELF), slot.cell.cell_contents)
         for mirror in self.capture.mirrors:
             if type(mirror.staged) not in (list, *DICTS):
                 continue
             if mirror.staged is holder and key is WHOLE:
-                self._post_whole(mirror.step, holder)
+                self._add_whole(mirror.step, holder)
                 continue
             keys, parts = take_apart(mirror.staged)
             for at, part in zip(keys or range(len(parts)), parts, strict=True):
                 if (mirror.staged is holder and at == key) or self._reaches(part, holder):
-                    self.post(Target(mirror.step, at), part)
+                    self.add(Target(mirror.step, at), part)
 
     def note_gain(self, table: dict[Any, Any], key: Any) -> None:
         step = self.capture.origin(table)
         assert step is not None
         if self._gained is None:
-            self._gained = self._new_list(NUMBER_TYPES[int], _NO_POST)
+            self._gained = self._new_list(NUMBER_TYPES[int], _NO_ENTRY)
         emit("list_append", self._lists[self._gained], as_tensor(len(self._gains)))
         self._gains.append(Target(step, key))
 
-    def _post_whole(self, step: int, mirror: Any) -> None:
+    def _add_whole(self, step: int, mirror: Any) -> None:
         for target in self.marks:
             if target.step == step:
-                self._mark(target, _NO_POST)
-        self.post(Target(step, WHOLE), mirror.copy())
+                self._mark(target, _NO_ENTRY)
+        self.add(Target(step, WHOLE), mirror.copy())
 
     def _reaches(self, value: Any, target: Any) -> bool:
         return any(each is target for each in self._new_objects(value, set()))
@@ -102,7 +102,7 @@ class CommitLog:
         for part in parts:
             yield from self._new_objects(part, seen)
 
-    def post(self, target: Target, value: Any) -> None:
+    def add(self, target: Target, value: Any) -> None:
         # A passing value may be one that cannot be written back; the last one is checked.
         with contextlib.suppress(TranslationError):
             self._mark(target, self._send(target, value))
@@ -115,29 +115,29 @@ class CommitLog:
         number = self._number(target, pattern, template, [ref.type for ref in refs])
         if target.key is KEPT:
             self._kept[number] = pattern, flat
-        for step, ref in zip(self.posts[number].columns, refs, strict=True):
+        for step, ref in zip(self.entries[number].columns, refs, strict=True):
             emit("list_set", self._lists[step], 0, ref)
         return number
 
     def keep(self, step: int, items: List) -> int:
-        """Post a list once, for whoever keeps the number to read when the run has ended."""
+        """Log a list once, for whoever keeps the number to read when the run has ended."""
         return self._send(Target(step, KEPT), items)
 
-    def kept(self, number: int) -> Post:
+    def kept(self, number: int) -> LogEntry:
         """Lay the list out again, since it may hold outer objects that were read after it."""
         template, _ = lay_out(*self._kept[number], promotes=False)
-        return self.posts[number]._replace(template=template)
+        return self.entries[number]._replace(template=template)
 
     def _number(self, target: Target, pattern: Pattern, template: Any, types: list[Type]) -> int:
         if (target, pattern) not in self._numbers:
-            self._numbers[target, pattern] = len(self.posts)
+            self._numbers[target, pattern] = len(self.entries)
             columns = tuple(self._new_list(type, _blank(type)) for type in types)
-            self.posts.append(Post(target, template, columns))
+            self.entries.append(LogEntry(target, template, columns))
         return self._numbers[target, pattern]
 
     def _mark(self, target: Target, number: int) -> None:
         if target not in self.marks:
-            self.marks[target] = self._new_list(NUMBER_TYPES[int], _NO_POST)
+            self.marks[target] = self._new_list(NUMBER_TYPES[int], _NO_ENTRY)
         emit("list_set", self._lists[self.marks[target]], 0, as_tensor(number))
 
     def _new_list(self, type: Type, first: Any) -> int:
@@ -147,23 +147,23 @@ class CommitLog:
 
     def latest(self) -> Latest:
         return Latest(
-            tuple(self.posts), tuple(self.marks.values()), tuple(self._gains), self._gained
+            tuple(self.entries), tuple(self.marks.values()), tuple(self._gains), self._gained
         )
 
 
 class Latest(NamedTuple):
     """What is left of a commit log once staging has ended."""
 
-    posts: tuple[Post, ...]
+    entries: tuple[LogEntry, ...]
     marks: tuple[int, ...]
     gains: tuple[Target, ...]
     gained: int | None
 
-    def __call__(self, values: list[Any]) -> list[Post]:
-        """Return the posts that a run made last, whole containers before their items."""
+    def __call__(self, values: list[Any]) -> list[LogEntry]:
+        """Return the entries that a run made last, whole containers before their items."""
         numbers = sorted(values[step][0] for step in self.marks)
-        made = [self.posts[number] for number in numbers if number != _NO_POST]
-        return sorted(made, key=lambda post: post.target.key is not WHOLE)
+        made = [self.entries[number] for number in numbers if number != _NO_ENTRY]
+        return sorted(made, key=lambda entry: entry.target.key is not WHOLE)
 
     def order_keys(self, values: list[Any]) -> None:
         """Move the keys that a run has added to the ends of their dicts, one after another."""

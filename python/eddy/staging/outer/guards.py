@@ -1,4 +1,4 @@
-"""What a staged function read from outside, as steps that each call repeats and checks.
+"""Guards record what a staged function read from outside, as steps that each call checks.
 
 A step reads one value from that of an earlier step, and expects something of it. Some of the values
 are the program's inputs; the others only have to be as they were.

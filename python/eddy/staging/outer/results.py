@@ -1,4 +1,4 @@
-"""How a program's flat results become Python values again.
+"""Templates rebuild Python values from a program's flat results.
 
 A template is a tuple whose first item says what it builds:
 
