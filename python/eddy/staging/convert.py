@@ -22,11 +22,12 @@ from eddy.staging.core.loops import BREAK, CONTINUE, loop
 from eddy.staging.core.patterns import Return
 from eddy.staging.core.stage import UNBOUND, UNREAD, Location, current, python, refuse
 from eddy.staging.core.standins import DICTS, Choice, List, StandIn
+from eddy.staging.core.types import Condition, EitherList, Signal, Staged
 from eddy.staging.model import attributes, calls, operations, text
 
 __all__ = ["BREAK", "CONTINUE", "Return", "spread", "unpack"]
 
-Block = Callable[..., Any]
+Block = Callable[..., Staged]
 _FEW_ITEMS = 4
 _SEE_THE_FRAME = frozenset(["eval", "exec", "locals", "vars", "dir", "globals", "breakpoint"])
 
@@ -36,7 +37,7 @@ _SEE_THE_FRAME = frozenset(["eval", "exec", "locals", "vars", "dir", "globals", 
 class _Variables:
     """The variables that a statement's blocks store to. Those in `drop` are of no later use."""
 
-    def __init__(self, blocks: Sequence[Any], keep: Sequence[str], drop: Sequence[str] = ()):
+    def __init__(self, blocks: Sequence[Staged], keep: Sequence[str], drop: Sequence[str] = ()):
         cells: dict[str, CellType] = {}
         for block in filter(None, blocks):
             cells.update(zip(block.__code__.co_freevars, block.__closure__ or (), strict=True))
@@ -44,7 +45,7 @@ class _Variables:
         self.kept = [Location(self.stage.record(cells[name]).held) for name in keep]
         self.dropped = [Location(self.stage.record(cells[name]).held) for name in drop]
 
-    def run(self, block: Block | None, *args: Any) -> Any:
+    def run(self, block: Block | None, *args: Staged) -> Staged:
         """Run a block, whose stores are Python's own and so have to be journalled beforehand."""
         for location in (*self.kept, *self.dropped):
             self.stage.journal(location)
@@ -61,20 +62,26 @@ class _Variables:
 
 
 def convert_ifelse(
-    test: Any, if_true: Block, if_false: Block | None, keep: Any = (), drop: Any = ()
-) -> Any:
+    test: Staged,
+    if_true: Block,
+    if_false: Block | None,
+    keep: Sequence[str] = (),
+    drop: Sequence[str] = (),
+) -> Staged:
     variables = _Variables((if_true, if_false), keep, drop)
     return branch(test, variables.staged(if_true), variables.staged(if_false))
 
 
-def then(signal: Any, after: Block, keep: Any = (), drop: Any = ()) -> Any:
+def then(
+    signal: Signal, after: Block, keep: Sequence[str] = (), drop: Sequence[str] = ()
+) -> Signal:
     """Run the statements after one that may have left by break, continue or return."""
     variables = _Variables((after,), keep, drop)
     return _unless_left(signal, variables, after, lambda end: end)
 
 
-def _unless_left(signal: Any, variables: _Variables, block: Block, exit: Block) -> Any:
-    def has_left() -> Any:
+def _unless_left(signal: Signal, variables: _Variables, block: Block, exit: Block) -> Signal:
+    def has_left() -> Signal:
         return relabel(signal, lambda end: DEAD if end is None else exit(end))
 
     goes_on = matches(signal, lambda end: end is None)
@@ -84,11 +91,11 @@ def _unless_left(signal: Any, variables: _Variables, block: Block, exit: Block) 
 class iterate:
     """The state of a `for` loop. Staging drives it from convert_while_loop."""
 
-    def __init__(self, iterable: Any) -> None:
+    def __init__(self, iterable: Staged) -> None:
         self.iterable = iterable
-        self.current: Any = None
+        self.current: Staged = None
 
-    def item(self) -> Any:
+    def item(self) -> Staged:
         return self.current
 
 
@@ -97,9 +104,9 @@ def convert_while_loop(
     body: Block,
     over: iterate | None = None,
     orelse: Block | None = None,
-    keep: Any = (),
-    drop: Any = (),
-) -> Any:
+    keep: Sequence[str] = (),
+    drop: Sequence[str] = (),
+) -> Signal:
     variables = _Variables((condition, body, orelse), keep, drop)
     variables.forget()
     if over is None:
@@ -111,7 +118,7 @@ def convert_while_loop(
         )
     else:
 
-        def visit(item: Any) -> Any:
+        def visit(item: Staged) -> Signal:
             over.current = item
             return variables.run(body)
 
@@ -123,7 +130,7 @@ def convert_while_loop(
     return _unless_left(ending, variables, orelse, lambda end: None if end is BREAK else end)
 
 
-def convert_with(manager: Any, body: Block) -> Any:
+def convert_with(manager: Staged, body: Block) -> Staged:
     if hasattr(type(manager), "staged_with"):
         return manager.staged_with(body)
     if isinstance(manager, contextlib.nullcontext):
@@ -143,11 +150,11 @@ def convert_with(manager: Any, body: Block) -> Any:
     refuse(f"eddy cannot compile `with` on a {type(manager).__name__}", "put it around the call")
 
 
-def result(signal: Any) -> Any:
+def result(signal: Staged) -> Staged:
     return each(signal, lambda end: None if end is None else end.value)
 
 
-def generator(generate: Block, *args: Any, one_for_each: bool = False) -> Any:
+def generator(generate: Block, *args: Staged, one_for_each: bool = False) -> Staged:
     """`args` is a comprehension's first iterable. It may give just one item for each of those."""
     if args and isinstance(args[0], range) and not args[0][_FEW_ITEMS:]:
         args = (tuple(args[0]),)  # unrolled, so that a short list keeps a constant length
@@ -161,8 +168,8 @@ def generator(generate: Block, *args: Any, one_for_each: bool = False) -> Any:
     return iteration.iterator(made)
 
 
-def _item_for(generate: Block, item: Any) -> Any:
-    given: list[Any] = []
+def _item_for(generate: Block, item: Staged) -> Staged:
+    given: list[Staged] = []
     generate((item,), given.append)
     return given[0]
 
@@ -170,32 +177,32 @@ def _item_for(generate: Block, item: Any) -> Any:
 # ---- Expressions that evaluate only some of their parts ----
 
 
-def logical_and(first: Any, second: Block, keep: Any = ()) -> Any:
+def logical_and(first: Staged, second: Block, keep: Sequence[str] = ()) -> Staged:
     return branch(first, _Variables((second,), keep).staged(second), lambda: first)
 
 
-def logical_or(first: Any, second: Block, keep: Any = ()) -> Any:
+def logical_or(first: Staged, second: Block, keep: Sequence[str] = ()) -> Staged:
     return branch(first, lambda: first, _Variables((second,), keep).staged(second))
 
 
-def test_and(first: Any, second: Block, keep: Any = ()) -> Any:
+def test_and(first: Staged, second: Block, keep: Sequence[str] = ()) -> Condition:
     variables = _Variables((second,), keep)
     return branch(first, lambda: truth(variables.run(second)), lambda: False)
 
 
-def test_or(first: Any, second: Block, keep: Any = ()) -> Any:
+def test_or(first: Staged, second: Block, keep: Sequence[str] = ()) -> Condition:
     variables = _Variables((second,), keep)
     return branch(first, lambda: True, lambda: truth(variables.run(second)))
 
 
-def if_exp(test: Any, if_true: Block, if_false: Block, keep: Any = ()) -> Any:
+def if_exp(test: Staged, if_true: Block, if_false: Block, keep: Sequence[str] = ()) -> Staged:
     return convert_ifelse(test, if_true, if_false, keep)
 
 
-def compare_chain(left: Any, *links: tuple[Block, Block], keep: Any = ()) -> Any:
+def compare_chain(left: Staged, *links: tuple[Block, Block], keep: Sequence[str] = ()) -> Staged:
     variables = _Variables([operand for _, operand in links], keep)
 
-    def from_link(left: Any, index: int) -> Any:
+    def from_link(left: Staged, index: int) -> Staged:
         compare, operand = links[index]
         right = variables.run(operand)
         outcome = compare(left, right)
@@ -206,7 +213,7 @@ def compare_chain(left: Any, *links: tuple[Block, Block], keep: Any = ()) -> Any
     return from_link(left, 0)
 
 
-def convert_assert(test: Any, message: Block | None, keep: Any = ()) -> None:
+def convert_assert(test: Staged, message: Block | None, keep: Sequence[str] = ()) -> None:
     variables = _Variables((message,), keep)
 
     def fail() -> NoReturn:
@@ -216,8 +223,8 @@ def convert_assert(test: Any, message: Block | None, keep: Any = ()) -> None:
     branch(negate(test), fail, lambda: None)
 
 
-def convert_raise(exception: Any) -> NoReturn:
-    def throw(one: Any) -> NoReturn:
+def convert_raise(exception: Staged) -> NoReturn:
+    def throw(one: Staged) -> NoReturn:
         error = call(one) if isinstance(one, type) else one
         if not isinstance(error, BaseException):
             raise TypeError("exceptions must derive from BaseException")
@@ -233,12 +240,12 @@ def convert_raise(exception: Any) -> NoReturn:
 # ---- Names ----
 
 
-def bound(value: Any, name: str) -> Any:
+def bound(value: Staged, name: str) -> Staged:
     message = f"cannot access local variable '{name}' where it is not associated with a value"
     return _bound(value, UnboundLocalError, message)
 
 
-def load_global(name: str) -> Any:
+def load_global(name: str) -> Staged:
     frame = sys._getframe(1)
     if is_eddys := frame.f_globals.get("__name__", "").partition(".")[0] == "eddy":
         value = frame.f_globals.get(name, UNBOUND)
@@ -255,7 +262,7 @@ def load_global(name: str) -> Any:
     return _bound(value, NameError, f"name '{name}' is not defined")
 
 
-def store_global(name: str, value: Any) -> None:
+def store_global(name: str, value: Staged) -> None:
     current().capture.store(sys._getframe(1).f_globals, name, value)
 
 
@@ -265,14 +272,14 @@ def own(accessor: FunctionType) -> None:
         current().record(cell)
 
 
-def load_cell(accessor: Any) -> Any:
+def load_cell(accessor: Any) -> Staged:
     stage, (cell,), (name,) = current(), accessor.__closure__, accessor.__code__.co_freevars
     is_outer = stage.capture.is_outer(cell)
     value = stage.capture.load(cell, "cell_contents") if is_outer else Location(cell).get()
     return _bound(value, NameError, f"cannot access free variable '{name}'")
 
 
-def store_cell(accessor: Any, value: Any) -> None:
+def store_cell(accessor: Any, value: Staged) -> None:
     stage, (cell,) = current(), accessor.__closure__
     if stage.capture.is_outer(cell):
         stage.capture.store(cell, "cell_contents", value)
@@ -285,7 +292,7 @@ def imported(module: ModuleType) -> ModuleType:
     return module
 
 
-def imported_from(path: str, level: int, name: str) -> Any:
+def imported_from(path: str, level: int, name: str) -> Staged:
     """Read a name that an import statement has just bound."""
     package = sys._getframe(1).f_globals.get("__package__")
     module = imported(importlib.import_module("." * level + path, package))
@@ -295,7 +302,7 @@ def imported_from(path: str, level: int, name: str) -> Any:
 # ---- Displays ----
 
 
-def track(value: Any) -> Any:
+def track(value: Staged) -> Staged:
     """Register a new list or function."""
     if type(value) is not list:
         return current().record(value).held
@@ -313,14 +320,14 @@ class _Splice(NamedTuple):
     items: List
 
 
-def splice(iterable: Any) -> tuple[Any, ...]:
+def splice(iterable: Staged) -> tuple[Staged, ...]:
     if isinstance(iterable, (tuple, range, Choice)):
         return spread(iterable)
     items = iteration.list_of(iterable)
     return (_Splice(items),) if isinstance(items, List) else tuple(items)
 
 
-def call(function: Any, /, *args: Any, **kwargs: Any) -> Any:
+def call(function: Staged, /, *args: Staged, **kwargs: Staged) -> Staged:
     if any(isinstance(argument, _Splice) for argument in args):
         if function is zip and len(args) == 1 and (found := transposed(args[0].items)) is not None:
             return found
@@ -328,59 +335,59 @@ def call(function: Any, /, *args: Any, **kwargs: Any) -> Any:
     return calls.call(function, *args, **kwargs)
 
 
-def create_array() -> Any:
+def create_array() -> EitherList:
     return lists.new_list()
 
 
-def array_length(items: Any) -> Any:
+def array_length(items: Staged) -> Staged:
     return each(items, lists.length)
 
 
-def array_write(value: Any, _end: Any, items: Any) -> None:
+def array_write(value: Staged, _end: Staged, items: Staged) -> None:
     each(items, lambda one: lists.append(one, value))
 
 
-def list_of(items: Any) -> Any:
+def list_of(items: Staged) -> EitherList:
     return iteration.list_of(comprehension(items))
 
 
-def make_dict(*pairs: tuple[Any, Any]) -> Any:
+def make_dict(*pairs: tuple[Staged, Staged]) -> Staged:
     return dict_of(track(list(pairs)) if any(isinstance(p, _Splice) for p in pairs) else pairs)
 
 
-def dict_of(pairs: Any) -> Any:
+def dict_of(pairs: Staged) -> Staged:
     return call(dict, comprehension(pairs))
 
 
-def make_set(*items: Any) -> Any:
+def make_set(*items: Staged) -> Staged:
     return set_of(items)
 
 
-def set_of(items: Any) -> Any:
+def set_of(items: Staged) -> Staged:
     return call(set, comprehension(items))
 
 
-def spread_mapping(mapping: Any) -> Any:
+def spread_mapping(mapping: Staged) -> Staged:
     if type(mapping) in DICTS:
         objects.touch(mapping)
         return mapping
     return dict(spread(call(operations.getattr(mapping, "items")), "unpacking with **"))
 
 
-def spread_items(mapping: Any) -> Any:
+def spread_items(mapping: Staged) -> Staged:
     if isinstance(mapping, StandIn):
         return splice(call(operations.getattr(mapping, "items")))
     return spread_mapping(mapping).items()
 
 
-def fstring(*parts: Any) -> Any:
+def fstring(*parts: Staged) -> Staged:
     return text.concatenated([p if isinstance(p, str) else text.formatted(*p) for p in parts])
 
 
 # ---- Operators ----
 
 
-def slice(start: Any, stop: Any, step: Any) -> Any:
+def slice(start: Staged, stop: Staged, step: Staged) -> Staged:
     return python(builtins.slice, start, stop, step)
 
 

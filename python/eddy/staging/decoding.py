@@ -7,7 +7,6 @@ them all that it does with a function's own.
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any
 
 from eddy.staging.builtins.common import compute
 from eddy.staging.builtins.tables import new_table
@@ -19,6 +18,7 @@ from eddy.staging.core.loops import loop
 from eddy.staging.core.objects import outer_number
 from eddy.staging.core.stage import Location, current
 from eddy.staging.core.standins import INT, Array, List, as_number, emit
+from eddy.staging.core.types import Integer, Staged
 from eddy.staging.model import operations
 from eddy.staging.model.attributes import set_attribute
 from eddy.staging.outer.schemas import Kind, Schema
@@ -26,7 +26,7 @@ from eddy.staging.outer.schemas import Kind, Schema
 
 def decode(
     root: Schema, site: Hashable, words: Array, reals: Array, arrays: dict[int, List], first: int
-) -> tuple[Any, dict[int, List]]:
+) -> tuple[Staged, dict[int, List]]:
     """Return the container, and a list of the objects of each mutable schema, by its number.
 
     `first` is the ordinal of schema 0 among those of all containers.
@@ -53,15 +53,15 @@ class _Decoder:
                 made = lists.new_run_time_list(site=(site, "objects", schema.number))
                 self.objects[schema.number] = made
 
-    def _next(self, vector: Array) -> Any:
+    def _next(self, vector: Array) -> Staged:
         word = row(vector, self.cursor.value)
         self.cursor.set(compute("add", self.cursor.value, 1))
         return word
 
-    def _count(self) -> Any:
+    def _count(self) -> Integer:
         return as_number(self._next(self.words), INT)
 
-    def value(self, schema: Schema) -> Any:
+    def value(self, schema: Schema) -> Staged:
         match schema.kind:
             case Kind.NUMBER:
                 vector = self.reals if schema.detail.dtype.kind == "f" else self.words
@@ -83,7 +83,7 @@ class _Decoder:
         branch(position < 0, lambda: (self._new(schema), None)[1], lambda: None)
         return lists.get(objects, position)  # a new one is the last
 
-    def _either(self, tag: Any, alternatives: Sequence[Schema], index: int) -> Any:
+    def _either(self, tag: Integer, alternatives: Sequence[Schema], index: int) -> Staged:
         if index == len(alternatives) - 1:
             return self.value(alternatives[index])
         return branch(
@@ -92,7 +92,7 @@ class _Decoder:
             lambda: self._either(tag, alternatives, index + 1),
         )
 
-    def _new(self, schema: Schema) -> Any:
+    def _new(self, schema: Schema) -> Staged:
         make = {Kind.SEQUENCE: self._list, Kind.TABLE: self._table, Kind.RECORD: self._record}
         made = make[schema.kind](schema)
         lists.append(self.objects[schema.number], made)
@@ -112,12 +112,12 @@ class _Decoder:
         self._fill(schema, lambda item: lists.append(made, item))
         return made
 
-    def _table(self, schema: Schema) -> Any:
+    def _table(self, schema: Schema) -> Staged:
         made = new_table(schema.cls, self._site_of(schema), schema.detail or None)
         self._fill(schema, made.add if len(schema.parts) == 1 else made.__setitem__)
         return made
 
-    def _record(self, schema: Schema) -> Any:
+    def _record(self, schema: Schema) -> Staged:
         stage, site = current(), self._site_of(schema)
         parts = [self.value(part) for part in schema.parts]
         if site in stage.memory.tables:

@@ -9,7 +9,7 @@ import warnings
 from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,6 +22,7 @@ from eddy.staging.core.patterns import ListOf, Pattern
 from eddy.staging.core.pytrees import is_mutable, put_together, take_apart
 from eddy.staging.core.stage import UNBOUND, Location, Memory, Restart, Stage, refuse
 from eddy.staging.core.standins import Choice, List
+from eddy.staging.core.types import Path, Real, Staged
 from eddy.staging.core.views import refuse_equal_views
 from eddy.staging.decoding import decode
 from eddy.staging.model.calls import call
@@ -43,8 +44,8 @@ _STORES_ARE_LOST = (
 _lock = locks.Lock()  # the recursion limit is shared by all threads
 
 
-Execute = Callable[..., Sequence[Any]]
-Again = Callable[[Sequence[Any]], Any]
+Execute = Callable[..., Sequence[Real]]
+Again = Callable[[Sequence[Real]], Real]
 
 
 class Write(NamedTuple):
@@ -64,7 +65,7 @@ class StagedFunction:
     result: Template
     writes: Sequence[Write]
     exceptions: dict[str, Raised] = field(default_factory=dict)
-    paths: Sequence[Hashable] = ()
+    paths: Sequence[Path] = ()
     commit_log: Latest | None = None
     objects: Sequence[Objects] = ()
     compared: Sequence[tuple[Sequence[int], str, int]] = ()  # inputs that a line's `is` may meet
@@ -87,9 +88,9 @@ class StagedFunction:
         )
 
     @functools.cached_property
-    def _updated(self) -> list[tuple[int, Any]]:
+    def _updated(self) -> list[tuple[int, Hashable]]:
         """The step of each object that a run reads and then changes, and the name within it."""
-        found = [(step.parent, None) for _, step in self._lent]
+        found: list[tuple[int, Hashable]] = [(step.parent, None) for _, step in self._lent]
         found += {(self.steps[each.step].parent, None) for each in self.objects if each.may_change}
         for step, in_place, _ in self.writes:
             if step >= 0 and step not in self.blind:
@@ -109,7 +110,7 @@ class StagedFunction:
                 found.setdefault(step.parent, []).append(index)
         return found
 
-    def match(self, arguments: Sequence[Any]) -> list[Any] | int:
+    def match(self, arguments: Sequence[Real]) -> list[Real] | int:
         """Return the values of the steps, or the first step that is not as expected."""
         return self.guards.match(arguments)
 
@@ -127,7 +128,7 @@ class StagedFunction:
         run = functools.partial(self.run, again=again)
         return _core.Route(self.guards, executable, self.inputs, returns, run)
 
-    def run(self, execute: Execute, values: list[Any], again: Again | None = None) -> Any:
+    def run(self, execute: Execute, values: list[Real], again: Again | None = None) -> Real:
         """`again` starts the call afresh from its arguments, if `values` may be out of date."""
         if not self._updated:
             return self._run(execute, values)
@@ -141,14 +142,14 @@ class StagedFunction:
         finally:
             locks.claims.release(claimed)
 
-    def _run_lending(self, execute: Execute, values: list[Any], count: int) -> Any:
+    def _run_lending(self, execute: Execute, values: list[Real], count: int) -> Real:
         if count == len(self._lent):
             return self._run(execute, values)
         index, step = self._lent[count]
         with step.key.lend(values[step.parent], values[index]):
             return self._run_lending(execute, values, count + 1)
 
-    def _run(self, execute: Execute, values: list[Any]) -> Any:
+    def _run(self, execute: Execute, values: list[Real]) -> Real:
         for steps, filename, line in self.compared:
             refuse_equal_views(map(values.__getitem__, steps), filename, line)
         builder = results.Builder(values)
@@ -200,7 +201,7 @@ class StagedFunction:
         else:
             values[step][key] = new
 
-    def _write(self, write: Write, new: Any, values: list[Any]) -> None:
+    def _write(self, write: Write, new: Real, values: list[Real]) -> None:
         read, parent, key, _, _ = self.steps[write.step]
         holder = values[write.step if write.in_place else parent]
         if write.in_place:
@@ -224,9 +225,9 @@ def _is_lent(step: Step) -> bool:
 class Request(NamedTuple):
     """What to stage: one argument for each parameter of the signature."""
 
-    function: Any
+    function: Real
     signature: inspect.Signature
-    arguments: Sequence[Any]
+    arguments: Sequence[Real]
     static: Collection[str]
 
 
@@ -279,7 +280,7 @@ def _mirror_optional(memory: Memory) -> None:
     memory.unrolled.clear()
 
 
-def definition_of(function: Any) -> tuple[str, int]:
+def definition_of(function: Real) -> tuple[str, int]:
     for name in ("__func__", "func", "__wrapped__"):
         if not hasattr(function, "__code__") and hasattr(function, name):
             return definition_of(getattr(function, name))
@@ -287,12 +288,12 @@ def definition_of(function: Any) -> tuple[str, int]:
     return (code.co_filename, code.co_firstlineno) if code else ("<unknown>", 0)
 
 
-def _held_twice(capture: Capture, roots: Sequence[Any]) -> list[Any]:
+def _held_twice(capture: Capture, roots: Sequence[Staged]) -> list[Staged]:
     """Return new lists, dicts and instances that are reached twice or more, inner ones first."""
     visits: dict[int, int] = {}
     found = []
 
-    def visit(value: Any) -> None:
+    def visit(value: Staged) -> None:
         for alternative in value.possible().values() if isinstance(value, Choice) else ():
             visit(alternative)
         is_new = is_mutable(value) and capture.origin(value) is None
@@ -320,7 +321,7 @@ def _attempt(stage: Stage, request: Request) -> StagedFunction:
 
     join, flat = Join(Join.RESULT), []
 
-    def lay_out(value: Any, pattern: Pattern | None = None, promotes: bool = False) -> Template:
+    def lay_out(value: Staged, pattern: Pattern | None = None, promotes: bool = False) -> Template:
         if pattern is None and isinstance(value, List) and capture.origin(value) is not None:
             return "step", capture.origin(value)
         pattern = pattern or join.describe(value)

@@ -11,19 +11,21 @@ from eddy.staging.core.iteration import Variable, for_each
 from eddy.staging.core.stage import Location, Marker, refuse
 from eddy.staging.core.standins import (
     Function,
+    Number,
     as_number,
     check,
     class_of,
     emit,
     is_static,
 )
+from eddy.staging.core.types import Condition, Integer, Staged
 from eddy.staging.model.calls import implements
 from eddy.staging.model.protocols import defines
 
 ABSENT: Any = Marker("ABSENT")  # an argument that was left out, or an item that is not there
 
 
-def lacks(value: Any, name: str, message: str) -> NoReturn:
+def lacks(value: Staged, name: str, message: str) -> NoReturn:
     """Raise TypeError as Python does without a special method; refuse if eddy alone lacks it."""
     cls = class_of(value)
     if defines(value, name):
@@ -31,12 +33,12 @@ def lacks(value: Any, name: str, message: str) -> NoReturn:
     raise TypeError(message.format(cls.__name__))
 
 
-def on_each(*originals: Any) -> Callable[[Function], Function]:
+def on_each(*originals: object) -> Callable[[Function], Function]:
     """Register a function whose first argument is no choice, though it may hold some."""
 
     def register(function: Function) -> Function:
         @functools.wraps(function)
-        def dispatch(first: Any, /, *args: Any, **kwargs: Any) -> Any:
+        def dispatch(first: Staged, /, *args: Staged, **kwargs: Staged) -> Staged:
             return each(first, lambda one: function(one, *args, **kwargs))
 
         implements(*originals, takes_choices=True)(dispatch)
@@ -45,29 +47,29 @@ def on_each(*originals: Any) -> Callable[[Function], Function]:
     return register
 
 
-def compute(op: str, *numbers: Any) -> Any:
+def compute(op: str, *numbers: Staged) -> Number:
     """Stage a scalar op without Python's checks, giving a Python number."""
     result = emit(op, *numbers)
     return as_number(result, result.dtype)
 
 
-def least(a: Any, b: Any) -> Any:
+def least(a: Integer, b: Integer) -> Integer:
     """Return the smaller of two Python ints."""
     return min(a, b) if is_static((a, b)) else compute("minimum", a, b)
 
 
-def greatest(a: Any, b: Any) -> Any:
+def greatest(a: Integer, b: Integer) -> Integer:
     return max(a, b) if is_static((a, b)) else compute("maximum", a, b)
 
 
-def require(holds: Any, error: type[Exception], message: str) -> None:
+def require(holds: Condition, error: type[Exception], message: str) -> None:
     """Raise unless a condition holds: now if that is known, and else at run time."""
     if holds is False:
         raise error(message)
     check(holds, error, message.replace("{", "{{").replace("}", "}}"))
 
 
-def fold(iterable: Any, step: Callable[[Any, Any], Any], first: Any) -> Any:
+def fold(iterable: Staged, step: Callable[[Staged, Staged], Staged], first: Staged) -> Staged:
     total = Variable(first)
     stores = [Location(total, "value")]
     for_each(iterable, lambda item: total.set(step(total.value, item)), stores, unroll_short=True)

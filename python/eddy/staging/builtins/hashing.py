@@ -14,7 +14,7 @@ from eddy.staging.builtins.common import compute
 from eddy.staging.core import lists
 from eddy.staging.core.control import branch, each, refuse_unless
 from eddy.staging.core.iteration import Variable, fixed_length, for_each, is_run_time_tuple
-from eddy.staging.core.stage import NeedsConstant, Site, refuse
+from eddy.staging.core.stage import NeedsConstant, refuse
 from eddy.staging.core.standins import (
     FLOAT,
     NUMBER_TYPES,
@@ -26,6 +26,7 @@ from eddy.staging.core.standins import (
     emit,
     type_of,
 )
+from eddy.staging.core.types import Site
 from eddy.staging.model.calls import translated
 from eddy.staging.model.protocols import hashed
 from eddy.staging.model.subscripts import dict_key

@@ -212,7 +212,8 @@ def _fsum(iterable: Any, /) -> Any:
 
 @implements(math.gcd, folds=True)
 def _gcd(*numbers: Any) -> Any:
-    return abs(functools.reduce(functools.partial(compute, "gcd"), map(as_index, numbers), 0))
+    gcd: Callable[..., Any] = functools.partial(compute, "gcd")
+    return abs(functools.reduce(gcd, map(as_index, numbers), 0))
 
 
 @implements(math.lcm, folds=True)

@@ -298,6 +298,7 @@ def range_item(numbers: Any, index: Any) -> Any:
     if is_static((numbers, index)):
         return python(range.__getitem__, numbers, index)
     items = walk(numbers)
+    assert items.count is not None
     if isinstance(index, slice):
         start, stop, step = _bounds(items.count, index)
         first, stride = numbers.start, numbers.step

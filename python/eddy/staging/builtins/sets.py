@@ -10,8 +10,9 @@ from eddy.staging.builtins.tables import Set, empty, in_any_order, new_table
 from eddy.staging.core import objects
 from eddy.staging.core.control import each
 from eddy.staging.core.iteration import Generator, Walk, for_each, list_of, spread
-from eddy.staging.core.stage import Site, current, python, refuse
+from eddy.staging.core.stage import current, python, refuse
 from eddy.staging.core.standins import is_static
+from eddy.staging.core.types import Site
 from eddy.staging.model.calls import call, implements, translated
 from eddy.staging.model.protocols import hashed
 from eddy.staging.model.searching import fails

@@ -16,8 +16,9 @@ from eddy.staging.builtins.hashing import Entries
 from eddy.staging.core import lists
 from eddy.staging.core.control import branch, negate
 from eddy.staging.core.iteration import Walk, extend, iterator, refuse_changed_keys
-from eddy.staging.core.stage import Site, refuse
+from eddy.staging.core.stage import refuse
 from eddy.staging.core.standins import Composite, StandIn, class_of
+from eddy.staging.core.types import Site
 from eddy.staging.model import operations
 from eddy.staging.model.calls import call
 from eddy.staging.model.searching import fails, same_item, search

@@ -7,7 +7,6 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from types import TracebackType
-from typing import Any
 
 from eddy._core import Builder
 from eddy.errors import TranslationError
@@ -45,6 +44,7 @@ from eddy.staging.core.standins import (
     operate,
     type_of,
 )
+from eddy.staging.core.types import Condition, Staged, Thunk
 from eddy.staging.core.upcalls import upcalls
 
 CONTROL_FILES.add(sys._getframe().f_code.co_filename)
@@ -53,7 +53,7 @@ DEAD = object()  # what a block gives if it always raises
 _RAISES_ON_PURPOSE = (python.__code__, Stage.build.__code__)
 
 
-def constant(value: Any, purpose: str = "this") -> Any:
+def constant(value: Staged, purpose: str = "this") -> Staged:
     """Return the plain value of a scalar, pinning the arguments that decide it if need be."""
     if not isinstance(value, StandIn):
         return value
@@ -79,7 +79,7 @@ def pin(value: Tensor, *, only_flags: bool = False) -> None:
         stage.capture.pin(sources)
 
 
-def truth(value: Any) -> Any:
+def truth(value: Staged) -> Condition:
     """Return bool(value): a bool, or a Number."""
     if isinstance(value, Choice):
         return _truth_of_choice(value)
@@ -101,14 +101,14 @@ def truth(value: Any) -> Any:
     return upcalls.object_truth(value)
 
 
-def _truth_of_choice(choice: Choice) -> Any:
+def _truth_of_choice(choice: Choice) -> Condition:
     if choice.promoted is not None and choice.is_number():
         types = map(type_of, choice.possible().values())
         if all(type and type.dtype == choice.promoted.dtype for type in types):
             return truth(choice.promoted)
-    outcomes: dict[int, Any] = {}
+    outcomes: dict[int, Condition] = {}
 
-    def test(tag: int, value: Any) -> Any:
+    def test(tag: int, value: Staged) -> Condition:
         outcomes[tag] = truth(value)
         return outcomes[tag]
 
@@ -122,14 +122,14 @@ def _truth_of_choice(choice: Choice) -> Any:
     return Number(holds.ref, (may_hold, may_fail))
 
 
-def negate(value: Any) -> Any:
+def negate(value: Staged) -> Condition:
     holds = truth(value)
     if isinstance(holds, bool):
         return not holds
     return Number(operate("equal", holds, False).ref, (holds.implies[1], holds.implies[0]))
 
 
-def matches(value: Any, predicate: Callable[[Any], bool]) -> Any:
+def matches(value: Staged, predicate: Callable[[Staged], bool]) -> Condition:
     """Return whether a value, which may be a choice, passes a test that needs no run time."""
     if not isinstance(value, Choice):
         return predicate(value)
@@ -138,7 +138,7 @@ def matches(value: Any, predicate: Callable[[Any], bool]) -> Any:
     return _has_tag(value, passing, frozenset(possible) - passing)
 
 
-def _has_tag(choice: Choice, passing: frozenset[int], failing: frozenset[int]) -> Any:
+def _has_tag(choice: Choice, passing: frozenset[int], failing: frozenset[int]) -> Condition:
     if not passing or not failing:
         return bool(passing)
     if len(failing) < len(passing):
@@ -149,7 +149,7 @@ def _has_tag(choice: Choice, passing: frozenset[int], failing: frozenset[int]) -
     return Number(holds.ref, ({choice.tag.ref: passing}, {choice.tag.ref: failing}))
 
 
-def relabel(value: Any, change: Callable[[Any], Any]) -> Any:
+def relabel(value: Staged, change: Callable[[Staged], Staged]) -> Staged:
     """Map each alternative without staging anything. One that maps to DEAD is left out."""
     if not isinstance(value, Choice):
         return change(value)
@@ -163,7 +163,7 @@ def relabel(value: Any, change: Callable[[Any], Any]) -> Any:
     return next(iter(left.values()), DEAD)
 
 
-def bound(value: Any, error: type[Exception], message: str) -> Any:
+def bound(value: Staged, error: type[Exception], message: str) -> Staged:
     """Return a value that may be UNBOUND, raising where it is."""
     present = matches(value, lambda each: each is not UNBOUND)
     if present is False:
@@ -174,7 +174,7 @@ def bound(value: Any, error: type[Exception], message: str) -> Any:
     return relabel(value, lambda each: DEAD if each is UNBOUND else each)
 
 
-def each(value: Any, function: Callable[[Any], Any]) -> Any:
+def each(value: Staged, function: Callable[[Staged], Staged]) -> Staged:
     """Apply a function to a value, or to whichever alternative of a choice holds at run time."""
     if not isinstance(value, Choice):
         return function(value)
@@ -182,8 +182,8 @@ def each(value: Any, function: Callable[[Any], Any]) -> Any:
 
 
 def _dispatch(
-    choice: Choice, left: list[tuple[int, Any]], function: Callable[[int, Any], Any]
-) -> Any:
+    choice: Choice, left: list[tuple[int, Staged]], function: Callable[[int, Staged], Staged]
+) -> Staged:
     if not left:
         raise Unreachable
     (tag, value), *others = left
@@ -194,7 +194,7 @@ def _dispatch(
     )
 
 
-def distribute(function: Callable[..., Any], *arguments: Any) -> Any:
+def distribute(function: Callable[..., Staged], *arguments: Staged) -> Staged:
     """Call a function so that it meets no choice, also within tuples, lists, dicts and slices."""
     choice = next((leaf for leaf in leaves(arguments) if isinstance(leaf, Choice)), None)
     if choice is None:
@@ -202,7 +202,7 @@ def distribute(function: Callable[..., Any], *arguments: Any) -> Any:
     return each(choice, lambda one: distribute(function, *substitute(arguments, choice, one)))
 
 
-def substitute(pytree: Any, old: StandIn, new: Any) -> Any:
+def substitute(pytree: Staged, old: StandIn, new: Staged) -> Staged:
     if pytree is old:
         return new
     if not any(leaf is old for leaf in leaves(pytree)):
@@ -211,7 +211,7 @@ def substitute(pytree: Any, old: StandIn, new: Any) -> Any:
     return put_together(type(pytree), keys, [substitute(part, old, new) for part in parts])
 
 
-def staging_errors(function: Callable[[], Any]) -> Any:
+def staging_errors(function: Thunk) -> Staged:
     """Call a function. If it raises, stage that for the current block instead, and return DEAD."""
     try:
         return function()
@@ -260,13 +260,13 @@ def _pinning_flags(condition: Number) -> Iterator[None]:
         raise
 
 
-def branch(test: Any, if_true: Callable[[], Any], if_false: Callable[[], Any]) -> Any:
+def branch(test: Staged, if_true: Thunk, if_false: Thunk) -> Staged:
     """Stage `if_true() if test else if_false()`."""
     condition = truth(test)
     if isinstance(condition, bool):
         return if_true() if condition else if_false()
     stage = current()
-    arms: dict[Frame, Any] = {}
+    arms: dict[Frame, Staged] = {}
     for function, possible in zip((if_true, if_false), condition.implies, strict=True):
         frame = stage.new_frame()
         if any(result is DEAD for result in arms.values()):
@@ -281,18 +281,18 @@ def branch(test: Any, if_true: Callable[[], Any], if_false: Callable[[], Any]) -
     return _join_arms(condition, arms, Join())
 
 
-def _join_arms(condition: Number, arms: dict[Frame, Any], join: Join) -> Any:
+def _join_arms(condition: Number, arms: dict[Frame, Staged], join: Join) -> Staged:
     stage = current()
     live = [frame for frame, result in arms.items() if result is not DEAD]
     # Outside a frame, its journal holds what it stored.
     stores = (pair for frame in live for pair in frame.before.items())
     changed = list(dict.fromkeys(where for where, value in stores if value is not where.get()))
 
-    def outcome(frame: Frame) -> list[Any]:
+    def outcome(frame: Frame) -> list[Staged]:
         return [arms[frame], *(location.get() for location in changed)]
 
     patterns: list[Pattern] = [NOTHING] * (len(changed) + 1)
-    orders: dict[int, list[Any]] = {}
+    orders: dict[int, list[Staged]] = {}
     # The first arm again, since the second may have opened an object that the first has changed.
     for frame in (*live, live[0]):
         with stage.inside(frame):
@@ -327,12 +327,12 @@ def check_keys(changed: list[Location]) -> None:
             objects.needs_table(location.holder, cause)
 
 
-def select(test: Any, if_true: Any, if_false: Any) -> Any:
+def select(test: Staged, if_true: Staged, if_false: Staged) -> Staged:
     """Choose between two values that are computed already."""
     return branch(test, lambda: if_true, lambda: if_false)
 
 
-def is_integer(value: Any) -> bool:
+def is_integer(value: Staged) -> bool:
     """Tell whether operator.index takes the value."""
     type = type_of(value)
     if type is None:
@@ -341,6 +341,6 @@ def is_integer(value: Any) -> bool:
     return type.rank == 0 and (type.dtype.kind in "iu" or is_bool)
 
 
-def refuse_unless(holds: Any, cause: str, way_out: str) -> None:
+def refuse_unless(holds: Condition, cause: str, way_out: str) -> None:
     """Refuse at run time the values for which eddy cannot give Python's result."""
     check(holds, TranslationError, f"{cause}; {way_out}")

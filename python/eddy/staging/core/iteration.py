@@ -9,7 +9,6 @@ from collections.abc import Callable, Hashable, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
 from types import GeneratorType
-from typing import Any
 
 from eddy.errors import TranslationError
 from eddy.staging.core import lists, objects
@@ -23,6 +22,7 @@ from eddy.staging.core.standins import (
     Choice,
     Composite,
     List,
+    Number,
     StandIn,
     Tensor,
     as_number,
@@ -32,6 +32,7 @@ from eddy.staging.core.standins import (
     emit,
     is_static,
 )
+from eddy.staging.core.types import Body, Condition, EitherList, Integer, Keys, Real, Signal, Staged
 from eddy.staging.core.upcalls import upcalls
 from eddy.staging.core.views import new_view
 
@@ -55,7 +56,7 @@ class Producer(enum.Enum):
 _producer = ContextVar("producer", default=Producer.NONE)
 
 
-def _within(producer: Producer, function: Callable[[Any], Any], argument: Any) -> Any:
+def _within(producer: Producer, function: Callable[[Staged], Staged], argument: Staged) -> Staged:
     token = _producer.set(producer)
     try:
         return function(argument)
@@ -80,30 +81,32 @@ def as_it_escapes(error: BaseException) -> BaseException:
 class Walk(StandIn):
     """There are `count` items, if that is not None, or fewer if `has(position)` fails first."""
 
-    at: Callable[[Any], Any]
-    count: Any = None
-    has: Callable[[Any], Any] | None = None
+    at: Callable[[Integer], Staged]
+    count: Integer | None = None
+    has: Callable[[Integer], Condition] | None = None
     unrolls: bool = False  # `at` takes only constants
     runs_code: bool = False  # `at` may have effects, so it matters which items are asked for
     is_used: bool = False
-    taken: Any = 0  # by next()
-    has_ended: Any = False  # next() found nothing, which stands even if the list grows
+    taken: Integer = 0  # by next()
+    has_ended: Condition = False  # next() found nothing, which stands even if the list grows
     python_type = type(iter(()))
 
-    def reaches(self, position: Any) -> Any:
+    def reaches(self, position: Integer) -> Condition:
         """Tell whether there is an item at a position, given those before it."""
         within = self.count is None or position < self.count
         has = self._has_unless_ended()
         return within if has is None or within is False else within & has(position)
 
-    def _has_unless_ended(self) -> Callable[[Any], Any] | None:
+    def _has_unless_ended(self) -> Callable[[Integer], Condition] | None:
         has, has_ended = self.has, self.has_ended
         if has is None or has_ended is False:
             return has
         return lambda position: branch(has_ended, lambda: False, lambda: has(position))
 
-    def mapped(self, function: Callable[[Any], Any], by: Producer = Producer.GENERATOR) -> Walk:
-        def at(position: Any) -> Any:
+    def mapped(
+        self, function: Callable[[Staged], Staged], by: Producer = Producer.GENERATOR
+    ) -> Walk:
+        def at(position: Integer) -> Staged:
             return _within(by, function, self.at(position))
 
         return Walk(at, self.count, self.has, self.unrolls, True)
@@ -126,7 +129,7 @@ class Walk(StandIn):
 class Generator(StandIn):
     """`run(emit)` calls `emit` with each item, and stops once that returns true."""
 
-    run: Callable[[Callable[[Any], Any]], Any]
+    run: Callable[[Callable[[Staged], Staged]], Staged]
     is_used: bool = False
     walk: Callable[[], Walk] | None = None  # if its items can also be reached by position
     producer: Producer | None = None  # a comprehension is part of the code around it
@@ -136,22 +139,22 @@ class Generator(StandIn):
 class Range(Composite):
     python_type = range
 
-    def __init__(self, start: Any, stop: Any, step: Any) -> None:
+    def __init__(self, start: Integer, stop: Integer, step: Integer) -> None:
         self.start, self.stop, self.step = start, stop, step
 
-    def parts(self) -> tuple[Hashable, tuple[Any, ...]]:
+    def parts(self) -> tuple[Hashable, tuple[Staged, ...]]:
         return None, (self.start, self.stop, self.step)
 
     @classmethod
-    def from_parts(cls, key: Any, parts: Sequence[Any]) -> Any:
+    def from_parts(cls, key: Keys, parts: Sequence[Staged]) -> Range:
         return cls(*parts)
 
     @classmethod
-    def concrete(cls, key: Any, parts: Sequence[Any]) -> Any:
+    def concrete(cls, key: Keys, parts: Sequence[Real]) -> range:
         return range(*parts)
 
 
-def as_index(value: Any) -> Any:
+def as_index(value: Staged) -> Integer:
     """Stage operator.index."""
     value = by_own_method(value, "__index__")
     if not is_integer(value):
@@ -163,13 +166,13 @@ def as_index(value: Any) -> Any:
     return as_number(value, INT) if isinstance(value, Tensor) else int(value)
 
 
-def _given_index(value: Any) -> Any:
+def _given_index(value: Staged) -> Integer:
     if not issubclass(class_of(value), int):
         raise TypeError(f"__index__ returned non-int (type {class_of(value).__name__})")
     return as_index(value)
 
 
-def make_range(*bounds: Any) -> Any:
+def make_range(*bounds: Staged) -> range | Range:
     bounds = tuple(map(as_index, bounds))
     if is_static(bounds) or not 1 <= len(bounds) <= 3:
         return python(range, *bounds)
@@ -178,17 +181,17 @@ def make_range(*bounds: Any) -> Any:
     return Range(start, stop, step)
 
 
-def _wrapping(op: str, a: Any, b: Any) -> Any:
+def _wrapping(op: str, a: Integer, b: Integer) -> Number:
     """Compute with ints that are known not to overflow."""
     return as_number(emit(op, a, b), INT)
 
 
-def _walk_range(bounds: Any) -> Walk:
+def _walk_range(bounds: range | Range) -> Walk:
     start, stop, step = bounds.start, bounds.stop, bounds.step
     is_unit = type(step) is int and step == 1
     from_zero = type(start) is int and start == 0
 
-    def at(position: Any) -> Any:
+    def at(position: Integer) -> Staged:
         if is_static((position, start, step)):
             return start + position * step
         offset = position if is_unit else _wrapping("multiply", position, step)
@@ -208,18 +211,18 @@ def _use_once(iterator: Walk | Generator) -> None:
     iterator.is_used = True
 
 
-def iterator(made: Any) -> Any:
+def iterator(made: Staged) -> Staged:
     """Register a Walk or Generator that the user's code gets to hold, and so can use only once."""
     current().record(made)
     return made
 
 
-def row(array: Array, position: Any) -> Any:
+def row(array: Array, position: Integer) -> Staged:
     picked = emit("pick", array, position, attrs=(0,))
     return new_view(picked, array) if picked.ndim else emit("item", picked)
 
 
-def resolved(iterable: Any) -> Any:
+def resolved(iterable: Staged) -> Staged:
     """Return what an object's own __iter__ gives, and any other iterable as it is."""
     while not isinstance(iterable, (StandIn, range, *_STATIC_ITERABLES, *DICT_VIEWS)):
         if type(iterable) is list:
@@ -228,7 +231,7 @@ def resolved(iterable: Any) -> Any:
     return iterable
 
 
-def walk(iterable: Any) -> Walk:
+def walk(iterable: Staged) -> Walk:
     """Return a Walk over anything iterable that is no choice."""
     iterable = resolved(iterable)
     if isinstance(iterable, Walk):
@@ -257,7 +260,7 @@ def walk(iterable: Any) -> Walk:
     return walk(upcalls.object_iterable(iterable))
 
 
-def begun(iterable: Any) -> Any:
+def begun(iterable: Staged) -> Staged:
     """Stage iter() for a container whose iterator notices changes; leave all else as it is."""
     notices = type(iterable) is set or (
         not isinstance(iterable, Choice) and class_of(iterable) in _NOTICE_CHANGES
@@ -265,7 +268,7 @@ def begun(iterable: Any) -> Any:
     return iterator(walk(iterable)) if notices else iterable
 
 
-def _walk_static(iterable: Any) -> Walk:
+def _walk_static(iterable: Staged) -> Walk:
     objects.touch(iterable)
     if isinstance(iterable, (tuple, str, bytes, frozenset)):
         items = tuple(iterable)
@@ -273,7 +276,7 @@ def _walk_static(iterable: Any) -> Walk:
     keyed = iterable.mapping if isinstance(iterable, DICT_VIEWS) else iterable
     keys = tuple(keyed)
 
-    def has(position: Any) -> Any:
+    def has(position: Integer) -> Condition:
         within = position < len(keys)
         if within is False and isinstance(iterable, _ORDERED):  # which does not look at its end
             return False
@@ -286,7 +289,7 @@ def _walk_static(iterable: Any) -> Walk:
     return Walk(lambda position: lists.get(tuple(iterable), position), has=has, unrolls=True)
 
 
-def refuse_changed_keys(are_same: Any) -> None:
+def refuse_changed_keys(are_same: Condition) -> None:
     cause = "keys are replaced during a loop over them, where Python's result is an accident"
     check(are_same, TranslationError, f"{cause}; loop over a list of them")
 
@@ -294,7 +297,7 @@ def refuse_changed_keys(are_same: Any) -> None:
 def zipped(walks: Sequence[Walk]) -> Walk:
     """Return a Walk over tuples, as long as the shortest."""
     unrolls = any(one.unrolls for one in walks)
-    count: Any = None if walks else 0
+    count: Integer | None = None if walks else 0
     tests = [one.has for one in walks if one.has]
     for one in walks:
         if unrolls and isinstance(one.count, StandIn):
@@ -302,28 +305,28 @@ def zipped(walks: Sequence[Walk]) -> Walk:
         elif one.count is not None:
             count = one.count if count is None else select(one.count < count, one.count, count)
 
-    def has(position: Any) -> Any:
-        holds: Any = True
+    def has(position: Integer) -> Condition:
+        holds: Condition = True
         for test in tests:
             holds = holds & (passes := test(position))
             if passes is False:
                 return False
         return holds
 
-    def at(position: Any) -> Any:
+    def at(position: Integer) -> Staged:
         return tuple(one.at(position) for one in walks)
 
     return Walk(at, count, has if tests else None, unrolls, any(one.runs_code for one in walks))
 
 
 def for_each(
-    iterable: Any,
-    body: Callable[[Any], Any],
+    iterable: Staged,
+    body: Body,
     stores: Sequence[Location] = (),
     *,
     tell_break: bool = False,
     unroll_short: bool = False,
-) -> Any:
+) -> Signal:
     """Stage `for item in iterable: body(item)`. The body and the result are as for loops.loop."""
     iterable = resolved(iterable)
     if isinstance(iterable, Choice):
@@ -345,19 +348,19 @@ def for_each(
 class Variable:
     """A value that library code changes within staged branches and loops."""
 
-    def __init__(self, value: Any) -> None:
+    def __init__(self, value: Staged) -> None:
         self.value = value
         current().record(self)
 
-    def set(self, value: Any) -> None:
+    def set(self, value: Staged) -> None:
         current().store(Location(self, "value"), value)
 
 
-def _drive(generator: Generator, body: Callable[[Any], Any], tell_break: bool) -> Any:
+def _drive(generator: Generator, body: Body, tell_break: bool) -> Signal:
     _use_once(generator)
     ending = Variable(None)
 
-    def consume(item: Any) -> Any:
+    def consume(item: Staged) -> Condition:
         signal = relabel(body(item), lambda end: None if end is CONTINUE else end)
         ending.set(relabel(signal, lambda end: None if end is BREAK and not tell_break else end))
         return matches(signal, lambda end: end is not None)
@@ -367,7 +370,7 @@ def _drive(generator: Generator, body: Callable[[Any], Any], tell_break: bool) -
     return ending.value
 
 
-def extend(target: Any, iterable: Any) -> None:
+def extend(target: EitherList, iterable: Staged) -> None:
     if iterable is target or isinstance(iterable, List):  # it may be the target
         count = lists.length(iterable)
         lists.note_copy(target, iterable)
@@ -377,29 +380,29 @@ def extend(target: Any, iterable: Any) -> None:
     for_each(iterable, lambda item: lists.append(target, item), unroll_short=True)
 
 
-def list_of(iterable: Any) -> Any:
+def list_of(iterable: Staged) -> Staged:
     made = lists.new_list_like(iterable)
     extend(made, iterable)
     return made
 
 
-def comprehension(items: Any) -> Any:
+def comprehension(items: Staged) -> Staged:
     """Note that a Generator stands for a list, set or dict comprehension."""
     if isinstance(items, Generator):
         items.producer = None
     return items
 
 
-def is_run_time_tuple(value: Any) -> bool:
+def is_run_time_tuple(value: Staged) -> bool:
     return isinstance(value, Composite) and value.python_type is tuple
 
 
-def fixed_length(value: Any) -> Any:
+def fixed_length(value: Staged) -> Staged:
     """Return any value as it is, but a tuple as one of Python's."""
     return spread(value, "this use of a tuple") if is_run_time_tuple(value) else value
 
 
-def spread(iterable: Any, purpose: str = "unpacking with *") -> tuple[Any, ...]:
+def spread(iterable: Staged, purpose: str = "unpacking with *") -> tuple[Staged, ...]:
     """Return the items of an iterable whose length is a constant, or can be made one."""
     iterable = resolved(iterable)
     if isinstance(iterable, (tuple, range)):
@@ -415,7 +418,7 @@ def spread(iterable: Any, purpose: str = "unpacking with *") -> tuple[Any, ...]:
         lists.needs_static(iterable, purpose)
     items = walk(iterable)
     count = constant(items.count, purpose)
-    found: list[Any] = []
+    found: list[Staged] = []
     while count is None or len(found) < count:
         if items.has and not constant(items.has(len(found)), purpose):
             break
@@ -423,7 +426,7 @@ def spread(iterable: Any, purpose: str = "unpacking with *") -> tuple[Any, ...]:
     return tuple(found)
 
 
-def unpack(iterable: Any, count: int, star: int | None = None) -> Any:
+def unpack(iterable: Staged, count: int, star: int | None = None) -> Staged:
     """Return `count` values, of which the one at `star` is a list of the rest."""
     iterable = resolved(iterable)
     if isinstance(iterable, Choice):
@@ -444,7 +447,7 @@ def unpack(iterable: Any, count: int, star: int | None = None) -> Any:
     return (*map(items.at, range(star)), list_of(iterator(rest)), *after)
 
 
-def _require(holds: Any, message: str) -> None:
+def _require(holds: Condition, message: str) -> None:
     if holds is False:
         raise ValueError(message)
     check(holds, ValueError, message)

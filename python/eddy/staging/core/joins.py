@@ -8,7 +8,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from types import FunctionType, MethodType
-from typing import Any
 
 from eddy import _core
 from eddy._core import Builder, Type, Value
@@ -44,6 +43,7 @@ from eddy.staging.core.standins import (
     type_of,
     wrap,
 )
+from eddy.staging.core.types import Keys, Staged
 from eddy.staging.core.views import note_passing
 
 MOST_ALTERNATIVES = 16
@@ -87,7 +87,7 @@ class Join:
         self.originals: list[Record] = []
         self.copies: list[Record] = []
 
-    def describe(self, value: Any, depth: int = 0) -> Pattern:
+    def describe(self, value: Staged, depth: int = 0) -> Pattern:
         if value is UNREAD:
             return NOTHING
         if isinstance(value, Tensor):
@@ -111,7 +111,7 @@ class Join:
         fixed = Fixed(identity(value), value)
         return general(fixed) if self.mode in (Join.ITEMS, Join.RESULT, Join.SNAPSHOT) else fixed
 
-    def _is_new(self, value: Any) -> bool:
+    def _is_new(self, value: Staged) -> bool:
         if not is_mutable(value):
             return False
         stage = current()
@@ -122,7 +122,7 @@ class Join:
         by_value = self.mode in (Join.ITEMS, Join.SNAPSHOT) or stage.is_local(value)
         return by_value and not stage.records[id(value)].is_outer
 
-    def _check_function(self, function: Any) -> None:
+    def _check_function(self, function: FunctionType | MethodType) -> None:
         stage = current()
         if isinstance(function, MethodType):
             held = [function.__self__]
@@ -138,7 +138,7 @@ class Join:
                 "carry those values instead, and pass them to a function defined outside",
             )
 
-    def _open(self, value: Any, depth: int = 0) -> PyTree:
+    def _open(self, value: Staged, depth: int = 0) -> PyTree:
         if depth > MOST_DEPTH:
             refuse("a value contains itself, or is nested without bound", "use a flat list")
         keys, parts = take_apart(value)
@@ -213,12 +213,12 @@ class Join:
         sites = [site for each in opened if isinstance(each, PyTree) for site in each.sites]
         objects.needs_run_time_lists(sites, *list_types)
 
-    def _may_copy(self, value: Any) -> bool:
+    def _may_copy(self, value: Staged) -> bool:
         """An outer object in a list stays itself, since the caller may look for it there."""
         is_outer = current().capture.origin(value) is not None
         return is_mutable(value) and not (is_outer and self.mode == Join.ITEMS)
 
-    def flatten(self, pattern: Pattern, value: Any) -> list[Value]:
+    def flatten(self, pattern: Pattern, value: Staged) -> list[Value]:
         if value is UNREAD:
             return placeholders(pattern)
         if isinstance(value, Choice):
@@ -255,7 +255,7 @@ class Join:
                 return refs
         return []
 
-    def _choose(self, alternatives: Sequence[Pattern], value: Any) -> int:
+    def _choose(self, alternatives: Sequence[Pattern], value: Staged) -> int:
         own = general(Fixed(identity(value), value)) if type_of(value) else None
         own = Slot(value.type) if isinstance(value, Tensor) else own
         for index, each in enumerate(alternatives):
@@ -274,7 +274,7 @@ class Join:
         raise AssertionError("the pattern covers the value")
 
     def _flatten_alternatives(
-        self, pattern: Pattern, tag: Number, alternatives: list[tuple[int, Any]]
+        self, pattern: Pattern, tag: Number, alternatives: list[tuple[int, Staged]]
     ) -> list[Value]:
         if not alternatives:  # the conditions on this path contradict each other
             return placeholders(pattern)
@@ -292,7 +292,7 @@ class Join:
             stage.builder.block = outer
         return list(stage.build(Builder.switch, operate("equal", tag, first_tag).ref, *blocks))
 
-    def rebuild(self, pattern: Pattern, refs: Iterator[Value]) -> Any:
+    def rebuild(self, pattern: Pattern, refs: Iterator[Value]) -> Staged:
         match pattern:
             case Fixed(value=value):
                 return value
@@ -338,7 +338,7 @@ class Join:
                 objects.spread_change(copy.copied_from)
 
 
-def _converted(number: Any, type: Type) -> Tensor:
+def _converted(number: Staged, type: Type) -> Tensor:
     made: Tensor = (as_number if type.kind == _core.NUMBER else as_dtype)(number, type.dtype)
     return made
 
@@ -347,5 +347,5 @@ def _is_numbered(pytree: PyTree) -> bool:
     return pytree.cls in current().memory.numbered
 
 
-def _alike(pytree: PyTree, cls: type, keys: Any, count: int) -> bool:
+def _alike(pytree: PyTree, cls: type, keys: Keys, count: int) -> bool:
     return pytree.cls is cls and pytree.keys == keys and len(pytree.parts) == count

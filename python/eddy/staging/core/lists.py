@@ -7,7 +7,7 @@ starts again with a run-time List at the place that made it. All here take eithe
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from typing import Any, NoReturn
+from typing import NoReturn
 
 from eddy import _core
 from eddy._core import Value
@@ -18,7 +18,7 @@ from eddy.staging.core.joins import Join
 from eddy.staging.core.loops import loop
 from eddy.staging.core.patterns import NOTHING, ListOf, OneOf, Slot, placeholders
 from eddy.staging.core.pytrees import put_together
-from eddy.staging.core.stage import Location, NeedsConstant, Restart, Site, current, python, refuse
+from eddy.staging.core.stage import Location, NeedsConstant, Restart, current, python, refuse
 from eddy.staging.core.standins import (
     Composite,
     List,
@@ -34,9 +34,10 @@ from eddy.staging.core.standins import (
     is_static,
     type_of,
 )
+from eddy.staging.core.types import EitherList, Integer, Keys, Path, Real, Site, Staged
 
 
-def new_list(items: Iterable[Any] = (), site: Site = None) -> Any:
+def new_list(items: Iterable[Staged] = (), site: Site = None) -> Staged:
     """Return a new list of either kind."""
     stage = current()
     site = site or stage.site()
@@ -47,7 +48,7 @@ def new_list(items: Iterable[Any] = (), site: Site = None) -> Any:
     return made
 
 
-def new_pytree(cls: type, keys: Any, parts: Sequence[Any], path: tuple[int, ...]) -> Any:
+def new_pytree(cls: type, keys: Keys, parts: Sequence[Staged], path: tuple[int, ...]) -> Staged:
     """Return a new tuple, list, dict or instance. `path` tells apart those made at one site."""
     if cls is list:
         return new_list(parts, (current().site(), path))
@@ -57,7 +58,7 @@ def new_pytree(cls: type, keys: Any, parts: Sequence[Any], path: tuple[int, ...]
     return made
 
 
-def run_time_list(list_type: ListType, items: Iterable[Any] = ()) -> List:
+def run_time_list(list_type: ListType, items: Iterable[Staged] = ()) -> List:
     items = list(items)
     _make_room_for(list_type.find(), items)
     made = List(list_type, placeholders(ListOf(list_type)))
@@ -66,7 +67,7 @@ def run_time_list(list_type: ListType, items: Iterable[Any] = ()) -> List:
     return made
 
 
-def new_run_time_list(items: Iterable[Any] = (), site: Site = None) -> List:
+def new_run_time_list(items: Iterable[Staged] = (), site: Site = None) -> List:
     """Return a new List, for a caller that knows that it needs one."""
     return run_time_list(_type_at(site or current().site()), items)
 
@@ -77,22 +78,22 @@ class Box(Composite):
     def __init__(self, items: List) -> None:
         self.items = items
 
-    def parts(self) -> tuple[Hashable, tuple[Any, ...]]:
+    def parts(self) -> tuple[Hashable, tuple[Staged, ...]]:
         return None, (self.items,)
 
     @classmethod
-    def from_parts(cls, key: Any, parts: Sequence[Any]) -> Any:
+    def from_parts(cls, key: Keys, parts: Sequence[Staged]) -> Box:
         return cls(*parts)
 
     @classmethod
-    def concrete(cls, key: Any, parts: Sequence[Any]) -> Any:
+    def concrete(cls, key: Keys, parts: Sequence[Real]) -> Real:
         return parts[0][0]
 
 
 class Log(List):
     """An outer list that is only appended to, whatever it holds. Any other use starts again."""
 
-    def __init__(self, added: List, path: Hashable) -> None:
+    def __init__(self, added: List, path: Path) -> None:
         self.added, self.path = added, path
 
     def _is_read(self) -> NoReturn:
@@ -102,7 +103,7 @@ class Log(List):
     columns = list_type = property(_is_read)
 
 
-def new_box(site: Site, item: Any) -> Box:
+def new_box(site: Site, item: Staged) -> Box:
     return Box(new_run_time_list([item], site))
 
 
@@ -120,12 +121,12 @@ def element_type(items: List) -> _core.Type | None:
     return item_type(items)
 
 
-def _make_room_for(list_type: ListType, items: Sequence[Any]) -> None:
+def _make_room_for(list_type: ListType, items: Sequence[Staged]) -> None:
     if _widen(list_type, items):
         raise Restart
 
 
-def _widen(list_type: ListType, items: Sequence[Any]) -> bool:
+def _widen(list_type: ListType, items: Sequence[Staged]) -> bool:
     """Return whether that has outdated what is staged."""
     objects.share_list_types(items)
     join, before = Join(Join.ITEMS), list_type.item
@@ -134,20 +135,20 @@ def _widen(list_type: ListType, items: Sequence[Any]) -> bool:
     return list_type.item != before and list_type in current().laid_out
 
 
-def make_room(*pairs: tuple[List, Any]) -> None:
+def make_room(*pairs: tuple[List, Staged]) -> None:
     """Prepare several lists for an item each, with at most one restart for all."""
     if sum(_widen(target.list_type.find(), [item]) for target, item in pairs):
         raise Restart
 
 
-def _flatten(target: List, item: Any) -> list[Value]:
+def _flatten(target: List, item: Staged) -> list[Value]:
     list_type = target.list_type.find()
     _make_room_for(list_type, [item])
     _note_change(target)
     return Join(Join.ITEMS).flatten(list_type.item, item) or [as_tensor(False).ref]
 
 
-def _rebuild(source: List, op: str, index: Any) -> Any:
+def _rebuild(source: List, op: str, index: Integer) -> Staged:
     item = source.list_type.find().item
     source.list_type.find().is_read = True
     if item == NOTHING:
@@ -156,7 +157,7 @@ def _rebuild(source: List, op: str, index: Any) -> Any:
     return Join(Join.ITEMS).rebuild(item, iter(refs))
 
 
-def _note_decider(target: List, scalar: Any) -> None:
+def _note_decider(target: List, scalar: Staged) -> None:
     ref = scalar.ref if isinstance(scalar, (Number, Scalar)) else scalar
     if isinstance(ref, Value):
         target.list_type.find().deciders |= current().capture.paths_of(ref.sources())
@@ -171,7 +172,7 @@ def _note_change(target: List) -> None:
         stage.capture.note_list_change(list_type)
 
 
-def resize(target: list[Any], method: Callable[..., Any], *arguments: Any) -> Any:
+def resize(target: list[Staged], method: Callable[..., Staged], *arguments: Staged) -> Staged:
     """Call a method that changes the length of a Python list."""
     stage = current()
     if not stage.is_local(target):
@@ -182,7 +183,7 @@ def resize(target: list[Any], method: Callable[..., Any], *arguments: Any) -> An
     return result
 
 
-def _promote(target: list[Any], *added: Any) -> NoReturn:
+def _promote(target: list[Staged], *added: Staged) -> NoReturn:
     """Start again with a run-time list. Learning its type now saves starting a second time."""
     stage = current()
     site = stage.record(target).site
@@ -195,7 +196,7 @@ def _type_at(site: Site) -> ListType:
     return current().memory.lists.setdefault(site, ListType(NOTHING)).find()
 
 
-def new_list_like(source: Any) -> Any:
+def new_list_like(source: Staged) -> Staged:
     """Return a new, empty list that is about to get items of another iterable."""
     if not isinstance(source, List):
         return new_list()
@@ -208,28 +209,28 @@ def new_list_like(source: Any) -> Any:
     return made
 
 
-def _checked_index(index: Any) -> Any:
+def _checked_index(index: Staged) -> Staged:
     index = by_own_method(index, "__index__")
     if not is_integer(index):
         raise TypeError("list indices must be integers or slices")
     return index
 
 
-def _static_index(target: list[Any], index: Any) -> int:
+def _static_index(target: list[Staged], index: Staged) -> int:
     """Return an index that is a constant; for any other, the list has to exist at run time."""
     if isinstance(_checked_index(index), StandIn):
         _promote(target)
     return int(index)
 
 
-def length(items: Any) -> Any:
+def length(items: Staged) -> Integer:
     if isinstance(items, List):
         return emit("list_length", items.columns[0])
     objects.touch(items)
     return len(items)
 
 
-def get(items: Any, index: Any) -> Any:
+def get(items: Staged, index: Staged) -> Staged:
     """Return an item of a List, a list or a tuple."""
     index = _checked_index(index)
     if isinstance(items, List):
@@ -257,14 +258,14 @@ def get(items: Any, index: Any) -> Any:
     return _choose(items, index % count, 0, count)
 
 
-def _prefer_constant(index: Any) -> None:
+def _prefer_constant(index: Integer) -> None:
     """Different objects are best reached by unrolling the loop that counts through them."""
-    frames = [frame for frame in current().frames if frame.loop]
-    if frames and type(frames[-1].loop.count) is int:
-        frames[-1].loop.unroll(TranslationError("an index into Python objects"))
+    loops = [frame.loop for frame in current().frames if frame.loop]
+    if loops and type(loops[-1].count) is int:
+        loops[-1].unroll(TranslationError("an index into Python objects"))
 
 
-def _choose(items: Sequence[Any], index: Any, low: int, high: int) -> Any:
+def _choose(items: Sequence[Staged], index: Integer, low: int, high: int) -> Staged:
     if high - low == 1:
         return items[low]
     middle = (low + high) // 2
@@ -275,7 +276,7 @@ def _choose(items: Sequence[Any], index: Any, low: int, high: int) -> Any:
     )
 
 
-def put(target: Any, index: Any, item: Any) -> None:
+def put(target: EitherList, index: Staged, item: Staged) -> None:
     if isinstance(target, List):
         _note_decider(target, index)
         for column, ref in zip(target.columns, _flatten(target, item), strict=True):
@@ -289,7 +290,7 @@ def put(target: Any, index: Any, item: Any) -> None:
     current().capture.note_change(target, index % len(target))
 
 
-def append(target: Any, item: Any) -> None:
+def append(target: EitherList, item: Staged) -> None:
     if isinstance(target, Log):
         target = target.added
     if isinstance(target, List):
@@ -301,7 +302,7 @@ def append(target: Any, item: Any) -> None:
         _promote(target, item)
 
 
-def insert(target: Any, index: Any, item: Any) -> None:
+def insert(target: EitherList, index: Staged, item: Staged) -> None:
     if isinstance(target, List):
         _note_decider(target, index)
         for column, ref in zip(target.columns, _flatten(target, item), strict=True):
@@ -310,7 +311,7 @@ def insert(target: Any, index: Any, item: Any) -> None:
         resize(target, list.insert, _static_index(target, index), item)
 
 
-def pop(target: Any, index: Any = -1) -> Any:
+def pop(target: EitherList, index: Staged = -1) -> Staged:
     if isinstance(target, List):
         _note_change(target)
         _note_decider(target, index)
@@ -318,14 +319,14 @@ def pop(target: Any, index: Any = -1) -> Any:
     return resize(target, list.pop, _static_index(target, index))
 
 
-def clear(target: Any) -> None:
+def clear(target: EitherList) -> None:
     if isinstance(target, List):
         loop(lambda _: (pop(target), None)[1], count=length(target))
     else:
         resize(target, list.clear)
 
 
-def note_copy(made: Any, source: Any) -> None:
+def note_copy(made: Staged, source: Staged) -> None:
     """What would give one list a constant length may do so for one that is made from it."""
     if isinstance(made, List) and isinstance(source, List):
         own, other = made.list_type.find(), source.list_type.find()

@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from eddy._core import Builder, Value
 from eddy.errors import TranslationError
@@ -38,12 +38,12 @@ from eddy.staging.core.stage import (
     Marker,
     NeedsConstant,
     Restart,
-    Site,
     Unreachable,
     current,
     refuse,
 )
 from eddy.staging.core.standins import MOST_INT, NUMBER_TYPES, Number, as_tensor
+from eddy.staging.core.types import Body, Condition, Integer, Signal, Site, Staged
 
 CONTROL_FILES.add(sys._getframe().f_code.co_filename)
 
@@ -53,10 +53,10 @@ _MOST_UNROLLED_IN_ALL = 4096
 _LIMIT = f"eddy unrolls at most {MOST_UNROLLED} trips of a loop, and {_MOST_UNROLLED_IN_ALL} in all"
 MOST_PASSES = 40
 
-# Given the number of trips done, each gives whether to make another; and a block's signal.
-Condition = Callable[[Any], Any]
-Body = Callable[[Any], Any]
+Test = Callable[[Integer], Staged]  # given the number of trips done: whether to make another
 Carried = dict[Location, Pattern]
+Evidence = tuple[int, list[Pattern | None]]  # the trace of a body, and what it left in its stores
+Settled = tuple[list[tuple[int, Pattern]], Evidence]  # with the patterns carried, by store
 
 
 @dataclass(eq=False)
@@ -64,8 +64,8 @@ class Candidate:
     """A loop that could be unrolled if that turns out to be the only way."""
 
     site: Site
-    count: Any  # None for a while loop
-    starts: Any
+    count: Integer | None  # None for a while loop
+    starts: Condition
 
     def unroll(self, reason: TranslationError) -> None:
         """Start again with the loop unrolled; return if it cannot be."""
@@ -89,12 +89,12 @@ def _past_limit(reason: TranslationError) -> TranslationError:
 def loop(
     body: Body,
     *,
-    count: Any = None,
-    condition: Condition | None = None,
+    count: Integer | None = None,
+    condition: Test | None = None,
     stores: Sequence[Location] = (),
     unroll: bool = False,
     tell_break: bool = False,
-) -> Any:
+) -> Signal:
     """Stage at most `count` trips, while `condition` holds. Return how the loop ended.
 
     That is None, a Return, BREAK if `tell_break`, or a choice of these. `stores` are locations that
@@ -120,21 +120,21 @@ def loop(
     return ending if tell_break else relabel(ending, lambda end: None if end is BREAK else end)
 
 
-def _goes_on(signal: Any) -> bool:
+def _goes_on(signal: Signal) -> bool:
     return signal is None or signal is CONTINUE
 
 
-def _unrolled(body: Body, count: int | None, test: Condition, why: TranslationError | None) -> Any:
+def _unrolled(body: Body, count: int | None, test: Test, why: TranslationError | None) -> Signal:
     """Trips follow one another, each under the condition that none before it has left."""
     exhausted = Marker("EXHAUSTED")
-    ending: Any = None
+    ending: Staged = None
     trip = 0
 
-    def run_trip() -> Any:
+    def run_trip() -> Signal:
         signal = branch(test(trip), lambda: body(trip), lambda: exhausted)
         return relabel(signal, lambda each: None if _goes_on(each) else each)
 
-    def has_left() -> Any:
+    def has_left() -> Signal:
         return relabel(ending, lambda each: DEAD if each is None else each)
 
     while count is None or trip < count:
@@ -155,8 +155,8 @@ class _Pass(NamedTuple):
     frame: Frame
     join: Join
     firsts: list[Value]
-    going: Any
-    ending: Any
+    going: Condition
+    ending: Staged
     is_endless: bool
     found: Carried  # what the trip leaves, where that differs from before the loop
 
@@ -166,7 +166,7 @@ class _Loop:
         self,
         candidate: Candidate,
         body: Body,
-        condition: Condition | None,
+        condition: Test | None,
         stores: Sequence[Location],
         tell_break: bool,
     ) -> None:
@@ -176,7 +176,7 @@ class _Loop:
         self.may_be_endless = candidate.count is None and candidate.starts is True
         self.tell_break = tell_break or self.may_be_endless
 
-    def stage(self) -> Any:
+    def stage(self) -> Signal:
         stage = current()
         superseded = set(stage.frames[-1].superseded)
         entry = tuple(self._entry_pattern(location) for location in self.all_stores)
@@ -224,7 +224,7 @@ class _Loop:
         with stage.inside(stage.new_frame()):
             return Join().describe(location.get())
 
-    def _evidence(self, done: _Pass) -> Any:
+    def _evidence(self, done: _Pass) -> Evidence:
         return done.frame.trace, [done.found.get(location) for location in self.all_stores]
 
     def _run_pass(self, carried: Carried) -> _Pass:
@@ -247,12 +247,12 @@ class _Loop:
         going, ending, is_endless = outcome
         return _Pass(frame, join, firsts, going, ending, is_endless, found)
 
-    def _trip(self, trip: Number) -> tuple[Any, Any, bool]:
+    def _trip(self, trip: Number) -> tuple[Condition, Signal, bool]:
         signal = self.body(trip)
         going = matches(signal, _goes_on)
         is_endless = self.may_be_endless
 
-        def test_again() -> Any:
+        def test_again() -> Condition:
             nonlocal is_endless
             assert self.condition is not None
             holds = truth(self.condition(trip + 1))
@@ -265,7 +265,7 @@ class _Loop:
         ending = relabel(signal, lambda end: None if any(end is s for s in silent) else end)
         return going, ending, is_endless
 
-    def _finish(self, carried: Carried, done: _Pass) -> Any:
+    def _finish(self, carried: Carried, done: _Pass) -> Signal:
         stage, join, frame = current(), done.join, done.frame
         # The body never reads the ending, so that can be added without another pass.
         ending: Pattern = join.describe(None)

@@ -12,14 +12,14 @@ Copies that never change can still leave the function twice. The objects of such
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from types import MappingProxyType
 from typing import Any, NoReturn
 
 from eddy.errors import TranslationError
 from eddy.staging.core.patterns import NOTHING, holds_objects
 from eddy.staging.core.pytrees import take_apart
-from eddy.staging.core.stage import UNBOUND, NeedsConstant, Record, Restart, Site, current, refuse
+from eddy.staging.core.stage import UNBOUND, NeedsConstant, Record, Restart, current, refuse
 from eddy.staging.core.standins import (
     DICT_VIEWS,
     DICTS,
@@ -32,6 +32,7 @@ from eddy.staging.core.standins import (
     emit_values,
     wrap,
 )
+from eddy.staging.core.types import Integer, Site, Staged
 from eddy.staging.core.upcalls import upcalls
 
 _MAPPINGS = (*DICTS, MappingProxyType)
@@ -57,11 +58,11 @@ def _give_one_type(sites: Iterable[Site], *list_types: ListType) -> None:
         upcalls.unify(found[0], other)
 
 
-def share_list_types(values: Iterable[Any]) -> None:
+def share_list_types(values: Iterable[Staged]) -> None:
     """Start again if values that are to share a pattern hold Python lists: once, not for each."""
-    stage, places = current(), dict[tuple[Any, ...], list[Any]]()
+    stage, places = current(), dict[tuple[Hashable, ...], list[Staged]]()
 
-    def visit(value: Any, place: tuple[Any, ...]) -> None:
+    def visit(value: Staged, place: tuple[Hashable, ...]) -> None:
         if isinstance(value, List) or type(value) is list:
             places.setdefault(place, []).append(value)
         if type(value) in (list, tuple, dict) and len(place) < _MOST_DEPTH:
@@ -82,7 +83,7 @@ def share_list_types(values: Iterable[Any]) -> None:
         raise Restart
 
 
-def needs_table(held: Any, cause: str) -> NoReturn:
+def needs_table(held: Staged, cause: str) -> NoReturn:
     """Start again, with run-time keys for a dict or set; or with constant ones, if that is easy."""
     stage = current()
     record = stage.record(held)
@@ -94,7 +95,7 @@ def needs_table(held: Any, cause: str) -> NoReturn:
     _start_afresh(stage.memory.tables, record.site)
 
 
-def _start_afresh(learnt: set[Any], fact: Any) -> NoReturn:
+def _start_afresh(learnt: set[Any], fact: object) -> NoReturn:
     """Lists forget the types of their items wherever those may be of the old kind."""
     learnt.add(fact)
     for list_type in current().memory.lists.values():
@@ -103,7 +104,7 @@ def _start_afresh(learnt: set[Any], fact: Any) -> NoReturn:
     raise Restart
 
 
-def unroll_short_loop(held: Any) -> None:
+def unroll_short_loop(held: Staged) -> None:
     """Start again if unrolling a few trips may let a container be filled with constants."""
     stage = current()
     if isinstance(held, List):
@@ -142,7 +143,7 @@ def _check(record: Record) -> None:
     )
 
 
-def supersede(held: Any, *, for_good: bool) -> Record:
+def supersede(held: Staged, *, for_good: bool) -> Record:
     """Note that a copy replaces an object. `for_good` is false if the object stays in use."""
     stage = current()
     record = stage.record(held)
@@ -157,7 +158,7 @@ def supersede(held: Any, *, for_good: bool) -> Record:
     return record
 
 
-def number_of(held: Any) -> Any:
+def number_of(held: Staged) -> Staged:
     """Return an object's number, which is drawn in the block that made the object."""
     stage = current()
     record, block = stage.record(held), stage.builder.block
@@ -173,7 +174,7 @@ def number_of(held: Any) -> Any:
     return record.number
 
 
-def outer_number(ordinal: int, position: Any) -> Any:
+def outer_number(ordinal: int, position: Integer) -> Integer:
     """Return the number of an object of the caller's, by its schema and its position there."""
     return -1 - ordinal - position * _ORDINALS
 
@@ -187,12 +188,12 @@ def note_leaving(cls: type, *, in_list: bool) -> None:
         raise Restart
 
 
-def _may_be_absent(value: Any) -> bool:
+def _may_be_absent(value: Staged) -> bool:
     """Tell whether an outer dict has an entry on some paths only."""
     return isinstance(value, Choice) and any(one is UNBOUND for one in value.possible().values())
 
 
-def touch(held: Any, *, by_key: bool = False) -> None:
+def touch(held: Staged, *, by_key: bool = False) -> None:
     """Note that the staged code looks into an object: at one key of it, or at any."""
     entries = held.mapping if isinstance(held, DICT_VIEWS) else held
     record = current().records.get(id(held))
@@ -210,7 +211,7 @@ def touch(held: Any, *, by_key: bool = False) -> None:
         _check(record)
 
 
-def will_change(held: Any) -> None:
+def will_change(held: Staged) -> None:
     """Note that the staged code is about to change an object."""
     stage = current()
     touch(held, by_key=True)
@@ -229,18 +230,18 @@ def spread_change(originals: list[Record]) -> None:
         _check(record)
 
 
-def is_shared_copy(held: Any) -> bool:
+def is_shared_copy(held: Staged) -> bool:
     """Tell whether `is` could give another answer for this object than Python would."""
     record = current().records.get(id(held))
     return record is not None and record.is_copy
 
 
-def takes_tuples(value: Any) -> bool:
+def takes_tuples(value: Staged) -> bool:
     record = current().records.get(id(value))
     return record is not None and record.takes_tuples
 
 
-def like_any(made: Any, *sources: Any) -> Any:
+def like_any(made: Staged, *sources: Staged) -> Staged:
     """Return a new list, which takes tuples if one of its sources does."""
     if any(map(takes_tuples, sources)):
         current().record(made).takes_tuples = True

@@ -6,11 +6,12 @@ within one attempt and by its *path* from one attempt to the next.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from types import FunctionType
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from eddy._core import Value
+from eddy.staging.core.types import Path, Real, Staged
 
 if TYPE_CHECKING:
     from eddy.staging.core.patterns import ListOf, PyTree
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 class KeyLog(Protocol):
     """The part of the commit log that the data model uses."""
 
-    def note_gain(self, table: dict[Any, Any], key: Any) -> None:
+    def note_gain(self, table: dict[Staged, Staged], key: Staged) -> None:
         """Note that an outer dict gains a key, so that it gets its keys in the run's order."""
 
 
@@ -31,8 +32,8 @@ class ChainedStep(Protocol):
 
 
 class Outside(Protocol):
-    values: list[Any]  # the real one of each step
-    paths: list[Hashable]  # of each step
+    values: list[Real]  # the real one of each step
+    paths: list[Path]  # of each step
     inputs: dict[Value, int]  # the step of each parameter
     tensors: set[Value]  # the inputs that another library's tensors gave
     compares_identity: bool  # the staged code has applied `is` to objects
@@ -44,55 +45,55 @@ class Outside(Protocol):
     def commit_log(self) -> KeyLog | None:
         """None unless stores to outer objects are to survive an exception."""
 
-    def constant(self, value: Any) -> Any:
+    def constant(self, value: Real) -> Staged:
         """Return what staged code holds for an object that is the same at every call."""
 
-    def origin(self, staged: Any) -> int | None:
+    def origin(self, staged: object) -> int | None:
         """Return the step that read an object, or None if the staged code made it."""
 
-    def is_outer(self, holder: Any) -> bool:
+    def is_outer(self, holder: object) -> bool:
         """Tell whether an object is older than the call."""
 
-    def load(self, holder: Any, name: str) -> Any:
+    def load(self, holder: Staged, name: str) -> Staged:
         """Return what an outer object, class, module or cell stores under a name, or UNBOUND."""
 
-    def store(self, holder: Any, name: str, value: Any) -> None:
+    def store(self, holder: Staged, name: str, value: Staged) -> None:
         """Store to an outer object, class, module or cell. UNBOUND deletes the name."""
 
-    def note_change(self, holder: Any, key: Any = ...) -> None:
+    def note_change(self, holder: Staged, key: Staged = ...) -> None:
         """Call once an item or attribute of a list, dict or new object has changed."""
 
-    def attribute_names(self, holder: Any) -> list[str]:
+    def attribute_names(self, holder: Staged) -> list[str]:
         """Return the names of all that an outer instance stores."""
 
-    def member(self, cls: type, name: str) -> Any:
+    def member(self, cls: type, name: str) -> Staged:
         """Look a name up in a class and its bases, without running descriptors."""
 
-    def watch(self, holder: Any, name: str) -> None:
+    def watch(self, holder: Staged, name: str) -> None:
         """Require that a dict, a class or another fixed object keeps what it has under a name."""
 
-    def require_same(self, staged: Any) -> None:
+    def require_same(self, staged: Staged) -> None:
         """Require the very object that was read, where one like it would otherwise do."""
 
-    def are_one(self, a: Any, b: Any) -> bool:
+    def are_one(self, a: Staged, b: Staged) -> bool:
         """Tell whether two tuples or frozensets are one outer object, and require that to last."""
 
-    def result_of(self, compute: Callable[[], Any]) -> Any:
+    def result_of(self, compute: Callable[[], Real]) -> Staged:
         """Return what a function gives, which the guards will call again."""
 
-    def require_result(self, compute: Callable[[], Any]) -> None:
+    def require_result(self, compute: Callable[[], Real]) -> None:
         """Require that a function goes on giving the very object that it gives now."""
 
-    def needs_data(self, held: Any, *, always: bool = False) -> None:
+    def needs_data(self, held: Staged, *, always: bool = False) -> None:
         """Start again with an outer container as run-time data, if that is possible and pays."""
 
-    def fields(self, holder: Any, *names: str) -> tuple[Any, ...]:
+    def fields(self, holder: Staged, *names: str) -> tuple[Staged, ...]:
         """Return attributes that cannot change, such as the parts of a partial."""
 
-    def function(self, function: FunctionType) -> tuple[Any, Any]:
+    def function(self, function: FunctionType) -> tuple[Staged, Staged]:
         """Return the defaults of a function that is about to be called."""
 
-    def paths_of(self, sources: Sequence[Value] | None) -> set[Hashable]:
+    def paths_of(self, sources: Sequence[Value] | None) -> set[Path]:
         """Return the paths of those values that are inputs."""
 
     def pin(self, sources: Sequence[Value]) -> None:

@@ -12,8 +12,9 @@ import numpy as np
 
 from eddy import _core
 from eddy._core import Type, Value
-from eddy.staging.core.stage import Site, current, refuse
+from eddy.staging.core.stage import current, refuse
 from eddy.staging.core.standins import INT, NUMBER_TYPES, ListType, type_of
+from eddy.staging.core.types import Keys, Site, Staged
 
 _BY_VALUE = (str, bytes, int, np.dtype, MethodType)
 
@@ -21,10 +22,10 @@ _BY_VALUE = (str, bytes, int, np.dtype, MethodType)
 class Return(NamedTuple):
     """What a block gives when the user's function returns."""
 
-    value: Any
+    value: Staged
 
 
-def identity(value: Any) -> Any:
+def identity(value: Staged) -> Any:
     """Return what two static values have in common if they can stand in for each other."""
     if isinstance(value, (float, np.generic)):
         return type(value), repr(value)
@@ -45,7 +46,7 @@ class Fixed:
     """The same Python object, or an equal constant, on every path."""
 
     key: Hashable
-    value: Any = field(compare=False)
+    value: Staged = field(compare=False)
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,7 @@ class PyTree:
     """A container that is rebuilt from its parts. `keys` names them, where they have names."""
 
     cls: type
-    keys: Any
+    keys: Keys
     parts: tuple[Pattern, ...]
     sites: frozenset[Site] = field(default=frozenset(), compare=False)  # of the lists it covers
 

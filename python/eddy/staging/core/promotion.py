@@ -30,6 +30,7 @@ from eddy.staging.core.standins import (
     leaves,
     type_of,
 )
+from eddy.staging.core.types import Condition, Staged
 
 _COMPARISONS = ("eq", "ne", "lt", "le", "gt", "ge")
 # By dtype, the operators on whose value Python and NumPy agree, and whether Python checks them.
@@ -43,11 +44,11 @@ _AGREED = {
 _EXACT_IN_FLOAT = 2**53
 
 
-def _alternatives(value: Any) -> list[Any]:
+def _alternatives(value: Staged) -> list[Staged]:
     return list(value.possible().values()) if isinstance(value, Choice) else [value]
 
 
-def _types(value: Any) -> list[Type]:
+def _types(value: Staged) -> list[Type]:
     """Return the types of a tensor, a number or a choice of numbers; else none."""
     if isinstance(value, Choice) and not value.is_number():
         return []
@@ -58,17 +59,17 @@ def _is_weak(type: Type) -> bool:
     return type.kind == _core.NUMBER
 
 
-def _is_python(value: Any) -> Any:
+def _is_python(value: Staged) -> Condition:
     return matches(value, lambda one: _is_weak(_types(one)[0]))
 
 
-def _common_dtype(operands: Sequence[Any]) -> np.dtype[Any] | None:
+def _common_dtype(operands: Sequence[Staged]) -> np.dtype[Any] | None:
     """Return the dtype in which the operands meet, if no alternative makes a difference to it."""
     dtypes = set(map(_core.promote, itertools.product(*map(_types, operands))))
     return dtypes.pop() if len(dtypes) == 1 else None
 
 
-def converted(value: Any, dtype: np.dtype[Any]) -> Any:
+def converted(value: Staged, dtype: np.dtype[Any]) -> Staged:
     """Return a choice of numbers as one scalar, for a use that makes it this dtype anyway."""
     if not isinstance(value, Choice) or not value.is_number():
         return value
@@ -77,7 +78,7 @@ def converted(value: Any, dtype: np.dtype[Any]) -> Any:
     return each(value, lambda one: as_dtype(one, dtype)) if dtype.kind == "f" else value
 
 
-def for_ufunc(operands: Sequence[Any]) -> Sequence[Any]:
+def for_ufunc(operands: Sequence[Staged]) -> Sequence[Staged]:
     """Return operands that give a ufunc the same result, with fewer choices if that can be."""
     types = [type for value in operands for type in _types(value)]
     if (dtype := _common_dtype(operands)) is None or any(t.dtype == BOOL != dtype for t in types):
@@ -85,7 +86,7 @@ def for_ufunc(operands: Sequence[Any]) -> Sequence[Any]:
     return [converted(value, dtype) for value in operands]
 
 
-def binary(operate: Callable[[Any, Any], Any], name: str, a: Any, b: Any) -> Any:
+def binary(operate: Callable[[Staged, Staged], Staged], name: str, a: Staged, b: Staged) -> Staged:
     """Stage `operate(a, b)`, the operator with this name."""
     if not (isinstance(a, Choice) or isinstance(b, Choice)) or not (_types(a) and _types(b)):
         return operate(a, b)
@@ -96,7 +97,7 @@ def binary(operate: Callable[[Any, Any], Any], name: str, a: Any, b: Any) -> Any
         return operate(a, b)
     x, y = (value.promoted if isinstance(value, Choice) else value for value in (a, b))
 
-    def as_python() -> Any:
+    def as_python() -> Staged:
         return operate(as_number(x, dtype), as_number(y, dtype))
 
     if (are_python := _is_python(a) & _is_python(b)) is True:
@@ -108,7 +109,7 @@ def binary(operate: Callable[[Any, Any], Any], name: str, a: Any, b: Any) -> Any
     return Choice(tag, {1: as_number(result, result.dtype), 0: result}, promoted=result)
 
 
-def _stands_for(value: Any, name: str, dtype: np.dtype[Any]) -> bool:
+def _stands_for(value: Staged, name: str, dtype: np.dtype[Any]) -> bool:
     """Tell whether an operator may get a number in this dtype, be it Python's or NumPy's."""
     if name not in _AGREED.get(dtype, ()):
         return False
@@ -121,12 +122,12 @@ def _stands_for(value: Any, name: str, dtype: np.dtype[Any]) -> bool:
     )
 
 
-def _differs_in_kind_only(value: Any) -> bool:
+def _differs_in_kind_only(value: Staged) -> bool:
     """Tell whether this is a choice between a Python number and NumPy's of the same dtype."""
     return isinstance(value, Choice) and len({type.dtype for type in _types(value)}) == 1
 
 
-def as_numpys(pytree: Any) -> Any:
+def as_numpys(pytree: Staged) -> Staged:
     """Replace such choices within tuples and slices, for a use that only reads their values."""
     for leaf in list(leaves(pytree)):
         if _differs_in_kind_only(leaf) and leaf.promoted is not None:
@@ -134,7 +135,7 @@ def as_numpys(pytree: Any) -> Any:
     return pytree
 
 
-def for_numpy(arguments: Any) -> Any:
+def for_numpy(arguments: Staged) -> Staged:
     """As as_numpys, unless a dtype among the arguments is one that a Python number would adopt."""
     found = list(leaves(arguments))
     choices = [leaf for leaf in found if _differs_in_kind_only(leaf)]

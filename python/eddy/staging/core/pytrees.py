@@ -5,13 +5,13 @@ from __future__ import annotations
 import enum
 from collections.abc import Sequence
 from types import MemberDescriptorType, SimpleNamespace
-from typing import Any
 
 from eddy.staging.core.stage import UNBOUND, Marker, current, stored_attribute
 from eddy.staging.core.standins import DICTS, Composite
+from eddy.staging.core.types import Keys, Staged
 
 
-def is_plain_instance(value: Any) -> bool:
+def is_plain_instance(value: Staged) -> bool:
     """Tell whether all of an object's state is in its attributes."""
     if isinstance(value, (enum.Enum, Marker, type)) or type(value) is object:
         return False
@@ -23,14 +23,14 @@ def is_mutable_class(cls: type) -> bool:
     return cls.__flags__ & (heap_type | immutable_type) == heap_type
 
 
-def is_mutable(value: Any) -> bool:
+def is_mutable(value: Staged) -> bool:
     """Tell whether this is a list, dict or instance whose contents staging holds."""
     if type(value) in (list, *DICTS):
         return True
     return id(value) in current().records and is_plain_instance(value)
 
 
-def take_apart(value: Any) -> tuple[Any, Sequence[Any]]:
+def take_apart(value: Staged) -> tuple[Keys, Sequence[Staged]]:
     if isinstance(value, Composite):
         return value.parts()
     if isinstance(value, (tuple, list)):
@@ -46,7 +46,7 @@ def take_apart(value: Any) -> tuple[Any, Sequence[Any]]:
     return take_apart({name: part for name, part in held.items() if part is not UNBOUND})
 
 
-def put_together(cls: type, keys: Any, parts: Sequence[Any]) -> Any:
+def put_together(cls: type, keys: Keys, parts: Sequence[Staged]) -> Staged:
     if issubclass(cls, tuple):
         return tuple.__new__(cls, parts)
     if cls is list:
@@ -55,7 +55,7 @@ def put_together(cls: type, keys: Any, parts: Sequence[Any]) -> Any:
         return slice(*parts)
     if cls in DICTS:
         return cls(zip(keys, parts, strict=True))
-    made: Any = cls() if cls is SimpleNamespace else object.__new__(cls)
+    made: Staged = cls() if cls is SimpleNamespace else object.__new__(cls)
     for name, part in zip(keys, parts, strict=True):
         if part is not UNBOUND:  # a run has deleted it
             object.__setattr__(made, name, part)

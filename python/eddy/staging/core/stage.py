@@ -9,21 +9,23 @@ import sys
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from types import CellType, FrameType
-from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
+from types import CellType, CodeType, FrameType
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, TypeVar
 
 from eddy import _core, errors
 from eddy.errors import Raised, TranslationError
 from eddy.staging.core.outside import Outside
+from eddy.staging.core.types import Condition, Integer, Path, Real, Site, Staged
 
 if TYPE_CHECKING:
+    from eddy.staging.core.loops import Candidate, Settled
     from eddy.staging.core.standins import ListType
 
 PACKAGE = os.path.dirname(errors.__file__) + os.sep
 # Files whose frames differ from one attempt to the next, and so are no part of a site.
 CONTROL_FILES: set[str] = set()
 
-Site = Any  # a place in the program, with the calls that led there
+T = TypeVar("T")
 
 
 class Marker:
@@ -57,27 +59,28 @@ class MixedState(NamedTuple):
 class Memory:
     """What earlier attempts at one function have learnt."""
 
-    inputs: set[Hashable] = field(default_factory=set)  # outer numbers that keep changing
+    inputs: set[Path] = field(default_factory=set)  # outer numbers that keep changing
     has_commit_log: bool = False  # stores to outer objects are to survive an exception
     states: dict[Hashable, MixedState] = field(default_factory=dict)
-    pins: set[Hashable] = field(default_factory=set)  # inputs that Python needs as constants
+    pins: set[Path] = field(default_factory=set)  # inputs that Python needs as constants
     lists: dict[Site, ListType] = field(default_factory=dict)  # lists that exist at run time
     tables: set[Site] = field(default_factory=set)  # dicts and sets with run-time keys
-    mirrors: dict[Hashable, Any] = field(default_factory=dict)  # of outer lists and dicts
+    mirrors: dict[Hashable, Staged] = field(default_factory=dict)  # of outer lists and dicts
     boxed: set[type] = field(default_factory=set)  # see objects.py
     numbered: set[type] = field(default_factory=set)  # likewise
-    encoders: dict[Hashable, Any] = field(default_factory=dict)  # of containers; see outer/bulk.py
+    encoders: dict[Path, Any] = field(default_factory=dict)  # of containers; see outer/bulk.py
     data_sites: set[Site] = field(default_factory=set)  # those whose like are needed as data
-    optional: set[Hashable] = field(default_factory=set)  # those that could do without
-    mirrored: set[Hashable] = field(default_factory=set)  # those that have to
-    logged: set[Hashable] = field(default_factory=set)  # those that change, or let objects out
-    cached_calls: dict[Hashable, Any] = field(default_factory=dict)  # so that their steps recur
+    optional: set[Path] = field(default_factory=set)  # those that could do without
+    mirrored: set[Path] = field(default_factory=set)  # those that have to
+    logged: set[Path] = field(default_factory=set)  # those that change, or let objects out
+    # The guards call these again. They are kept so that their steps recur.
+    cached_calls: dict[Hashable, Callable[[], Real]] = field(default_factory=dict)
     errstate_raises: bool | None = None  # None if the function's arithmetic is not NumPy's
-    read_lists: set[Hashable] = field(default_factory=set)  # outer ones that are no mere logs
+    read_lists: set[Path] = field(default_factory=set)  # outer ones that are no mere logs
     blurred: set[_core.Type] = field(default_factory=set)  # see views.py
     tuples_grow: bool = False  # so that + in a loop gives tuples of run-time length
     unrolled: dict[Site, TranslationError] = field(default_factory=dict)  # loops, and why
-    loops: dict[Site, Any] = field(default_factory=dict)  # how each loop last settled
+    loops: dict[Hashable, Settled] = field(default_factory=dict)  # how each loop last settled
 
 
 class Location:
@@ -85,7 +88,9 @@ class Location:
 
     __slots__ = ("holder", "is_item", "key")
 
-    def __init__(self, holder: Any, key: Any = "cell_contents", is_item: bool = False) -> None:
+    def __init__(
+        self, holder: Staged, key: Staged = "cell_contents", is_item: bool = False
+    ) -> None:
         self.holder, self.key, self.is_item = holder, key, is_item
 
     def __hash__(self) -> int:
@@ -94,13 +99,13 @@ class Location:
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Location) and self.holder is other.holder and self.key == other.key
 
-    def get(self) -> Any:
+    def get(self) -> Staged:
         if self.is_item:
             holder = self.holder
             return holder[self.key] if type(holder) is list else holder.get(self.key, UNBOUND)
         return stored_attribute(self.holder, self.key)
 
-    def set(self, value: Any) -> None:
+    def set(self, value: Staged) -> None:
         if self.is_item and value is UNBOUND:
             self.holder.pop(self.key, None)
         elif self.is_item:
@@ -115,7 +120,7 @@ _core.set_unbound(UNBOUND)
 stored_attribute = _core.stored_attribute
 
 
-def class_member(cls: type, name: str) -> Any:
+def class_member(cls: type, name: str) -> Staged:
     for base in cls.__mro__:
         if name in base.__dict__:
             return base.__dict__[name]
@@ -128,9 +133,9 @@ class Frame:
 
     block: _core.Block
     serial: int  # larger than that of every frame around it
-    loop: Any = None  # the loops.Candidate, if this is a loop's body
+    loop: Candidate | None = None  # if this is a loop's body
     condition: _core.Value | None = None  # if this is an arm of a branch
-    before: dict[Location, Any] = field(default_factory=dict)  # the journal
+    before: dict[Location, Staged] = field(default_factory=dict)  # the journal
     possible: dict[_core.Value, frozenset[int]] = field(default_factory=dict)  # by a choice's tag
     superseded: set[int] = field(default_factory=set)  # see objects.py
     trace: int = 0  # a hash of the operations and their types
@@ -146,7 +151,7 @@ class Frame:
 class Record:
     """What is known of a mutable Python object that the staged code holds."""
 
-    held: Any  # keeps its id from being reused
+    held: Staged  # keeps its id from being reused
     serial: int  # of the frame it was made in
     site: Site = None
     is_outer: bool = False  # it mirrors an object older than the call
@@ -155,7 +160,7 @@ class Record:
     is_copy: bool = False
     still_in_use: bool = False
     copy_changed: bool = False
-    number: Any = None  # see objects.py
+    number: Integer | None = None  # see objects.py
     has_unsure_order: bool = False  # an outer dict, whose keys may come in another order
     takes_tuples: bool = False  # a list that equals tuples and adds them, as Paddle's shapes do
 
@@ -169,9 +174,9 @@ class Stage:
         self.frames = [Frame(self.builder.block, 0)]
         self.records: dict[int, Record] = {}
         # Views from np.broadcast_arrays, each with whether it can be stored to.
-        self.broadcasts: dict[Any, Any] = {}
+        self.broadcasts: dict[_core.Value, Condition] = {}
         self.exceptions: dict[str, Raised] = {}  # those that the user's code raises
-        self.calls: list[tuple[Any, int]] = []  # the code and depth of each call in progress
+        self.calls: list[tuple[CodeType, int]] = []  # the code and depth of each call in progress
         self.root: FrameType | None = None
         self.definition = ("<unknown>", 0)
         self.laid_out: set[ListType] = set()  # which cannot widen without a restart
@@ -195,7 +200,7 @@ class Stage:
         finally:
             _current.reset(token)
 
-    def new_frame(self, loop: Any = None) -> Frame:
+    def new_frame(self, loop: Candidate | None = None) -> Frame:
         if len(self.frames) >= _core.MAX_NESTING:
             refuse(f"blocks are nested more than {_core.MAX_NESTING} deep", "flatten them")
         self._serial += 1
@@ -224,13 +229,13 @@ class Stage:
         frame = self.frames[-1]
         frame.trace = hash((frame.trace, facts))
 
-    def record(self, held: Any, site: Site = None) -> Record:
+    def record(self, held: Staged, site: Site = None) -> Record:
         """Return an object's record. One that has none yet is taken to be new."""
         if id(held) not in self.records:
             self.records[id(held)] = Record(held, self.frames[-1].serial, site)
         return self.records[id(held)]
 
-    def is_local(self, held: Any) -> bool:
+    def is_local(self, held: object) -> bool:
         """Tell whether an object was made in the current block."""
         record = self.records.get(id(held))
         return (record.serial if record else 0) >= self.frames[-1].serial
@@ -241,7 +246,7 @@ class Stage:
         if location not in before and not self.is_local(location.holder):
             before[location] = location.get()
 
-    def store(self, location: Location, value: Any) -> None:
+    def store(self, location: Location, value: Staged) -> None:
         self.journal(location)
         location.set(value)
 
@@ -273,7 +278,7 @@ class Stage:
             frame = frame.f_back
         return self.definition
 
-    def build(self, method: Callable[..., Any], *arguments: Any) -> Any:
+    def build(self, method: Callable[..., T], *arguments: object) -> T:
         """Call a method of the builder, for the user's current line."""
         self.builder.locate(*self.user_line())
         try:
@@ -329,6 +334,6 @@ def refuse(cause: str, way_out: str, kind: type[TranslationError] = TranslationE
     raise kind(f"{cause}; {way_out}", *current().user_line())
 
 
-def python(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+def python(function: Callable[..., Staged], /, *args: Staged, **kwargs: Staged) -> Staged:
     """Do what the user's code does, on plain values. What this raises, the program raises."""
     return function(*args, **kwargs)

@@ -13,8 +13,10 @@ from eddy import _core
 from eddy._core import Builder, Type, Value
 from eddy.errors import TranslationError
 from eddy.staging.core.stage import NeedsConstant, current, python, refuse
+from eddy.staging.core.types import Integer, Keys, Path, Real, Staged
 
 if TYPE_CHECKING:
+    from eddy.staging.core.loops import Candidate
     from eddy.staging.core.patterns import Pattern
 
 BOOL, INT, FLOAT = np.dtype(bool), np.dtype(np.int64), np.dtype(np.float64)
@@ -52,16 +54,16 @@ class StandIn:
     __bool__ = __hash__ = __str__ = __format__ = __index__ = __int__ = _unknown
     __float__ = __len__ = __iter__ = __contains__ = __array__ = _unknown
 
-    def __eq__(self, other: object) -> Any:
+    def __eq__(self, other: object) -> Staged:
         self._unknown()
 
-    def __ne__(self, other: object) -> Any:
+    def __ne__(self, other: object) -> Staged:
         self._unknown()
 
     if TYPE_CHECKING:  # the spellings add methods and operators
 
-        def __getattr__(self, name: str) -> Any: ...
-        def __add__(self, other: Any) -> Any: ...
+        def __getattr__(self, name: str) -> Staged: ...
+        def __add__(self, other: Staged) -> Staged: ...
 
 
 class Tensor(StandIn):
@@ -98,6 +100,17 @@ class Number(Tensor):
         super().__init__(ref)
         self.implies = implies or ({}, {})
 
+    if TYPE_CHECKING:  # model/arithmetic.py adds the operators
+
+        def _operator(self, other: Staged) -> Staged: ...
+
+        __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = _operator
+        __floordiv__ = __rfloordiv__ = __mod__ = __rmod__ = _operator
+        __and__ = __rand__ = __or__ = __ror__ = _operator
+        __lt__ = __le__ = __gt__ = __ge__ = _operator
+
+        def __neg__(self) -> Number: ...
+
     @property
     def python_type(self) -> type:
         return {"b": bool, "i": int, "f": float}[self.dtype.kind]
@@ -120,13 +133,13 @@ class Array(Tensor):
         super().__init__(ref)
         self.is_view, self.serial = is_view, next(self._serials)  # see views.py
 
-    def size_of(self, axis: int) -> Any:
+    def size_of(self, axis: int) -> Integer:
         """Return the size of an axis, which is not negative: an int if it is known."""
         known = self.ref.sizes[axis]
         return known if known >= 0 else emit("size", self, attrs=(axis,))
 
     @property
-    def shape(self) -> tuple[Any, ...]:
+    def shape(self) -> tuple[Staged, ...]:
         return tuple(self.size_of(axis) for axis in range(self.ndim))
 
 
@@ -138,7 +151,7 @@ class Choice(StandIn):
     def __init__(
         self,
         tag: Number,
-        alternatives: dict[int, Any],
+        alternatives: dict[int, Staged],
         layout: tuple[Pattern, list[Value]] | None = None,
         promoted: Tensor | None = None,
     ) -> None:
@@ -150,7 +163,7 @@ class Choice(StandIn):
         """Tell whether it is some number, Python's or NumPy's, on every path to here."""
         return all(map(is_number, self.possible().values()))
 
-    def possible(self) -> dict[int, Any]:
+    def possible(self) -> dict[int, Staged]:
         """Return the alternatives that the enclosing conditions leave."""
         left = self.alternatives
         for frame in current().frames:
@@ -165,10 +178,10 @@ class ListType:
     def __init__(self, item: Pattern) -> None:
         self.item = item
         self.merged_into: ListType | None = None
-        self.loops: list[Any] = []  # those that change the length
+        self.loops: list[Candidate] = []  # those that change the length
         self.is_read = False  # whether an item is taken from one
-        self.origins: set[Hashable] = set()  # the inputs that have this type
-        self.deciders: set[Hashable] = set()  # those that say whether, or where, the lists change
+        self.origins: set[Path] = set()  # the inputs that have this type
+        self.deciders: set[Path] = set()  # those that say whether, or where, the lists change
 
     def find(self) -> ListType:
         return self.merged_into.find() if self.merged_into else self
@@ -190,16 +203,16 @@ class Composite(StandIn):
     __slots__ = ()
     has_identity: ClassVar[bool] = False  # that of its first part, which is a run-time list
 
-    def parts(self) -> tuple[Hashable, tuple[Any, ...]]:
+    def parts(self) -> tuple[Hashable, tuple[Staged, ...]]:
         """Return what is static about it (a literal), and the values that it holds."""
         raise NotImplementedError
 
     @classmethod
-    def from_parts(cls, key: Any, parts: Sequence[Any]) -> Any:
+    def from_parts(cls, key: Keys, parts: Sequence[Staged]) -> Staged:
         raise NotImplementedError
 
     @classmethod
-    def concrete(cls, key: Any, parts: Sequence[Any]) -> Any:
+    def concrete(cls, key: Keys, parts: Sequence[Real]) -> Real:
         """Return the real object, for a result, from real parts."""
         raise NotImplementedError
 
@@ -232,22 +245,22 @@ def method(*classes: type, name: str | None = None) -> Callable[[Function], Func
     return add
 
 
-def by_own_method(value: Any, name: str, *args: Any) -> Any:
+def by_own_method(value: Staged, name: str, *args: Staged) -> Staged:
     """Convert a composite by a special method such as __index__, if it has it; leave all else."""
     method = getattr(type(value), name, None) if isinstance(value, Composite) else None
     return value if method in (None, getattr(StandIn, name, None)) else method(value, *args)
 
 
-def wrap(ref: Value) -> Any:
+def wrap(ref: Value) -> Staged:
     return (Number, Scalar, Array)[ref.type.kind](ref)
 
 
-def class_of(value: Any) -> type:
+def class_of(value: Staged) -> type:
     """Return the class that a value, which is no choice, has in plain Python."""
     return value.python_type if isinstance(value, StandIn) else type(value)
 
 
-def type_of(value: Any) -> Type | None:
+def type_of(value: Staged) -> Type | None:
     """Return the IR type of a tensor, a Python number or a NumPy scalar; else None."""
     if isinstance(value, Tensor):
         return value.type
@@ -258,11 +271,11 @@ def type_of(value: Any) -> Type | None:
     return NUMBER_TYPES.get(type(value))
 
 
-def is_number(value: Any) -> bool:
+def is_number(value: Staged) -> bool:
     return type_of(value) is not None and not isinstance(value, Array) and not is_wide(value)
 
 
-def operand(value: Any) -> Any:
+def operand(value: Staged) -> Staged:
     if isinstance(value, Tensor):
         return value.ref
     if isinstance(value, Value) or type_of(value) is not None:
@@ -273,11 +286,11 @@ def operand(value: Any) -> Any:
     refuse(f"eddy cannot compute with a {name} here", "use a real number or an array of them")
 
 
-def is_wide(value: Any) -> bool:
+def is_wide(value: Staged) -> bool:
     return type(value) is int and not -MOST_INT - 1 <= value <= MOST_INT
 
 
-def _with_wide_ints(operands: Sequence[Any]) -> Sequence[Any]:
+def _with_wide_ints(operands: Sequence[Staged]) -> Sequence[Staged]:
     """A constant int past 64 bits can still meet a float."""
     if any(map(is_wide, operands)) and any(
         t and t.dtype.kind == "f" for t in map(type_of, operands)
@@ -286,7 +299,7 @@ def _with_wide_ints(operands: Sequence[Any]) -> Sequence[Any]:
     return operands
 
 
-def emit_values(op: str, *operands: Any, attrs: Sequence[int] = (), **more: Any) -> list[Value]:
+def emit_values(op: str, *operands: Staged, attrs: Sequence[int] = (), **more: Any) -> list[Value]:
     """Stage an op of src/ir/ops.h by NumPy's rules (eddy_apply). `more` is `text` or `type`."""
     stage = current()
     refs = [operand(value) for value in _with_wide_ints(operands)]
@@ -301,13 +314,13 @@ def emit_values(op: str, *operands: Any, attrs: Sequence[int] = (), **more: Any)
     return made
 
 
-def emit(op: str, *operands: Any, attrs: Sequence[int] = (), **more: Any) -> Any:
+def emit(op: str, *operands: Staged, attrs: Sequence[int] = (), **more: Any) -> Staged:
     """As emit_values, but return None, a stand-in, or a tuple of several."""
     results = tuple(map(wrap, emit_values(op, *operands, attrs=attrs, **more)))
     return results[0] if len(results) == 1 else results or None
 
 
-def operate(op: str, *operands: Any) -> Any:
+def operate(op: str, *operands: Staged) -> Staged:
     """Stage a scalar op as Python's operator (eddy_apply_operator)."""
     stage = current()
     stage.trace(op, *map(type_of, operands))
@@ -317,7 +330,7 @@ def operate(op: str, *operands: Any) -> Any:
     return wrap(result)
 
 
-def as_tensor(value: Any) -> Tensor:
+def as_tensor(value: Staged) -> Tensor:
     """Return a stand-in for a number, a NumPy scalar or a tensor."""
     if isinstance(value, Tensor):
         return value
@@ -325,7 +338,7 @@ def as_tensor(value: Any) -> Tensor:
     return tensor
 
 
-def as_dtype(value: Any, dtype: np.dtype[Any]) -> Any:
+def as_dtype(value: Staged, dtype: np.dtype[Any]) -> Staged:
     """Convert without copying what has the dtype. A Python number becomes a NumPy scalar."""
     current().trace("as_dtype", dtype)
     if is_wide(value) and dtype.kind == "f":
@@ -333,26 +346,26 @@ def as_dtype(value: Any, dtype: np.dtype[Any]) -> Any:
     return wrap(current().build(Builder.as_dtype, operand(value), dtype))
 
 
-def as_number(value: Any, dtype: np.dtype[Any]) -> Any:
+def as_number(value: Staged, dtype: np.dtype[Any]) -> Number:
     """Stage bool(), int() or float() of a scalar or 0-d array."""
     return wrap(current().build(Builder.as_number, operand(value), dtype))
 
 
-def literal_array(array: np.ndarray[Any, Any]) -> Any:
+def literal_array(array: np.ndarray[Any, Any]) -> Staged:
     """Return a new array with the contents that a real one has now."""
     if array.dtype not in DTYPES:
         refuse(f"eddy has no {array.dtype} arrays", "use bools, integers, float32 or float64")
     return emit("copy", current().build(Builder.data, array))
 
 
-def check(condition: Any, error: type[BaseException], message: str, *shown: Any) -> None:
+def check(condition: Staged, error: type[BaseException], message: str, *shown: Staged) -> None:
     """Raise at run time unless a scalar is true. `message` is a str.format template for `shown`."""
     if isinstance(condition, Tensor) or not condition:
         names = " ".join(cls.__name__ for cls in error.__mro__[:-2])
         emit("check", condition, *shown, text=f"{names}:{message}")
 
 
-def leaves(value: Any) -> Iterator[Any]:
+def leaves(value: Staged) -> Iterator[Staged]:
     """Yield all that nested tuples, lists, dicts and slices hold."""
     if isinstance(value, (tuple, list)):
         for item in value:
@@ -365,7 +378,7 @@ def leaves(value: Any) -> Iterator[Any]:
         yield value
 
 
-def is_static(value: Any) -> bool:
+def is_static(value: Staged) -> bool:
     return all(
         is_static(tuple(leaf)) if isinstance(leaf, DICT_VIEWS) else not isinstance(leaf, StandIn)
         for leaf in leaves(value)

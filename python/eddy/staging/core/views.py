@@ -8,14 +8,14 @@ That knowledge is lost once a view passes through a run-time branch, loop or lis
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Hashable, Iterable
 
 import numpy as np
 
 from eddy.errors import TranslationError
 from eddy.staging.core.stage import Restart, current
 from eddy.staging.core.standins import BOOL, Array, as_number, check, emit, leaves
+from eddy.staging.core.types import Condition, Real, Staged
 
 _UNSURE = (
     "`is` cannot tell one array from two views of the same elements, such as x and x[:];"
@@ -23,7 +23,7 @@ _UNSURE = (
 )
 
 
-def new_view(result: Any, base: Any) -> Any:
+def new_view(result: Staged, base: Staged) -> Staged:
     """Return what a function that makes a view of `base` gave, as an object of its own."""
     if not isinstance(result, Array):
         return result
@@ -33,7 +33,7 @@ def new_view(result: Any, base: Any) -> Any:
     return Array(result.ref, is_view=True)
 
 
-def note_passing(value: Any) -> None:
+def note_passing(value: Staged) -> None:
     """Note that a value is known only by what the run knows of it from here on."""
     stage = current()
     if (
@@ -46,7 +46,7 @@ def note_passing(value: Any) -> None:
             raise Restart
 
 
-def is_same_array(a: Array, b: Array) -> Any:
+def is_same_array(a: Array, b: Array) -> Condition:
     """Stage `a is b`, for two stand-ins."""
     if a.type != b.type or max(a, b, key=lambda array: array.serial).is_view:
         return False
@@ -61,9 +61,9 @@ def is_same_array(a: Array, b: Array) -> Any:
     return False
 
 
-def refuse_equal_views(inputs: Iterable[Any], filename: str, line: int) -> None:
+def refuse_equal_views(inputs: Iterable[Real], filename: str, line: int) -> None:
     """Call before a run that applies `is` to some of these arrays, or lists of them."""
-    seen: dict[Any, Any] = {}
+    seen: dict[Hashable, Real] = {}
     for array in leaves(tuple(inputs)):
         if isinstance(array, np.ndarray):
             steps = [

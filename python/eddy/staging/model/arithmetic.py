@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
@@ -27,6 +26,7 @@ from eddy.staging.core.standins import (
     operate,
     type_of,
 )
+from eddy.staging.core.types import Staged
 from eddy.staging.model.calls import call
 
 ARITHMETIC = {
@@ -54,11 +54,11 @@ COMPARISONS = {
 }
 
 
-def _is_python_int(value: Any) -> bool:
+def _is_python_int(value: Staged) -> bool:
     return isinstance(value, int) or (isinstance(value, Number) and value.dtype != FLOAT)
 
 
-def _power(base: Any, exponent: Any) -> Any:
+def _power(base: Staged, exponent: Staged) -> Staged:
     if isinstance(base, Array) and base.dtype == BOOL and _is_python_int(exponent):
         # NumPy's operator takes this for np.square, whose dtype differs from np.power's.
         return branch(
@@ -82,14 +82,14 @@ def _instead_of_wide(op: str, own: Tensor, wide: int) -> float:
     return math.inf if wide > 0 else -math.inf
 
 
-def plain_number(value: Any) -> Any:
+def plain_number(value: Staged) -> Staged:
     """Return what the operators of int and float see of a subclass, and all else as it is."""
     if type_of(value) is not None or not isinstance(value, (int, float)):
         return value
     return int.__int__(value) if isinstance(value, int) else float.__float__(value)
 
 
-def _as_operand(op: str, own: Tensor, other: Any) -> Any:
+def _as_operand(op: str, own: Tensor, other: Staged) -> Staged:
     """Return the other operand as a tensor or a number, or NotImplemented."""
     if is_wide(other) and isinstance(own, Number):
         return _instead_of_wide(op, own, other)
@@ -112,7 +112,7 @@ def _as_operand(op: str, own: Tensor, other: Any) -> Any:
     return NotImplemented
 
 
-def _compute(op: str, a: Any, b: Any) -> Any:
+def _compute(op: str, a: Staged, b: Staged) -> Staged:
     if op == "matmul":
         return call(np.matmul, a, b)
     if op == "divmod":
@@ -120,8 +120,8 @@ def _compute(op: str, a: Any, b: Any) -> Any:
     return _power(a, b) if op == "power" else operate(op, a, b)
 
 
-def _binary(op: str, *, is_reflected: bool = False) -> Callable[[Tensor, Any], Any]:
-    def apply(self: Tensor, other: Any) -> Any:
+def _binary(op: str, *, is_reflected: bool = False) -> Callable[[Tensor, Staged], Staged]:
+    def apply(self: Tensor, other: Staged) -> Staged:
         other = _as_operand(op, self, other)
         if other is NotImplemented:
             return other
@@ -130,8 +130,8 @@ def _binary(op: str, *, is_reflected: bool = False) -> Callable[[Tensor, Any], A
     return apply
 
 
-def _in_place(op: str) -> Callable[[Array, Any], Any]:
-    def apply(self: Array, other: Any) -> Any:
+def _in_place(op: str) -> Callable[[Array, Staged], Staged]:
+    def apply(self: Array, other: Staged) -> Staged:
         other = _as_operand(op, self, other)
         if other is NotImplemented:
             return other
@@ -150,7 +150,7 @@ def _in_place(op: str) -> Callable[[Array, Any], Any]:
     return apply
 
 
-def _positive(self: Tensor) -> Any:
+def _positive(self: Tensor) -> Staged:
     if isinstance(self, Number):
         return as_number(self, INT) if self.dtype == BOOL else self
     return call(np.positive, self)

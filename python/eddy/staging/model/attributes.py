@@ -6,7 +6,6 @@ import enum
 import functools
 import sys
 from types import FunctionType, MemberDescriptorType, MethodType, ModuleType
-from typing import Any
 
 import numpy as np
 
@@ -23,6 +22,7 @@ from eddy.staging.core.stage import (
     stored_attribute,
 )
 from eddy.staging.core.standins import DICTS, Array, Choice, Scalar, StandIn
+from eddy.staging.core.types import Staged
 from eddy.staging.model.calls import (
     call,
     implementations,
@@ -40,14 +40,14 @@ _UNCHANGING = (
 )
 
 
-def get_attribute(holder: Any, name: str) -> Any:
+def get_attribute(holder: Staged, name: str) -> Staged:
     found = find_attribute(holder, name)
     if found is UNBOUND or isinstance(found, Choice):
         return bound(found, AttributeError, f"{_describe(holder)} has no attribute '{name}'")
     return found
 
 
-def _describe(holder: Any) -> str:
+def _describe(holder: Staged) -> str:
     if isinstance(holder, Choice):
         return "the object"
     return (
@@ -55,7 +55,7 @@ def _describe(holder: Any) -> str:
     )
 
 
-def find_attribute(holder: Any, name: str) -> Any:
+def find_attribute(holder: Staged, name: str) -> Staged:
     """Return an attribute; UNBOUND, perhaps within a choice, where there is none."""
     if isinstance(holder, Choice):
         return _of_choice(holder, name)
@@ -73,7 +73,7 @@ def find_attribute(holder: Any, name: str) -> Any:
     return _of_builtin(holder, name)
 
 
-def _of_choice(holder: Choice, name: str) -> Any:
+def _of_choice(holder: Choice, name: str) -> Staged:
     """Methods are bound to the choice, since one that is bound in a branch cannot leave it."""
     classes = [
         one.python_type if isinstance(one, StandIn) else type(one)
@@ -85,7 +85,7 @@ def _of_choice(holder: Choice, name: str) -> Any:
     return each(holder, lambda one: find_attribute(one, name))
 
 
-def _is_defined(holder: Any, name: str) -> bool:
+def _is_defined(holder: Staged, name: str) -> bool:
     return hasattr(holder.python_type if isinstance(holder, StandIn) else holder, name)
 
 
@@ -95,18 +95,18 @@ class _MethodOfChoice:
     def __init__(self, holder: Choice, name: str) -> None:
         self.holder, self.name = holder, name
 
-    def staged_call(self, *args: Any, **kwargs: Any) -> Any:
+    def staged_call(self, *args: Staged, **kwargs: Staged) -> Staged:
         return each(self.holder, lambda one: call(get_attribute(one, self.name), *args, **kwargs))
 
 
-def _registered(holder: Any, member: Any) -> Any:
+def _registered(holder: Staged, member: Staged) -> Staged:
     """Return a method or attribute that the library implements for a real descriptor."""
     if not callable(type(member).__hash__) or member not in implementations():
         return UNBOUND
     return MethodType(member, holder) if callable(member) else call(member, holder)
 
 
-def _of_stand_in(holder: StandIn, name: str) -> Any:
+def _of_stand_in(holder: StandIn, name: str) -> Staged:
     cls = holder.python_type
     if name == "__class__":
         return cls
@@ -130,7 +130,7 @@ def _of_stand_in(holder: StandIn, name: str) -> Any:
     refuse(f"eddy cannot compile {cls.__name__}.{name}", "write the step with other operations")
 
 
-def _of_module(module: ModuleType, name: str) -> Any:
+def _of_module(module: ModuleType, name: str) -> Staged:
     capture, cls, namespace = current().capture, type(module), vars(module)
     member = UNBOUND if is_foreign(cls) or is_eddys(cls) else capture.member(cls, name)
     if _is_data_descriptor(member):
@@ -145,7 +145,7 @@ def _of_module(module: ModuleType, name: str) -> Any:
             can_change = isinstance(found, (np.ndarray, *_CONTAINERS))
             return capture.constant(found) if can_change else found
 
-    def missing() -> Any:
+    def missing() -> Staged:
         if member is not UNBOUND:
             return _bind(member, module, cls)
         fallback = capture.load(module, "__getattr__")
@@ -156,7 +156,7 @@ def _of_module(module: ModuleType, name: str) -> Any:
     return branch(matches(own, lambda one: one is UNBOUND), missing, lambda: own)
 
 
-def _of_builtin(holder: Any, name: str) -> Any:
+def _of_builtin(holder: Staged, name: str) -> Staged:
     member = class_member(type(holder), name)
     if (found := _registered(holder, member)) is not UNBOUND:
         return found
@@ -179,7 +179,7 @@ def _of_builtin(holder: Any, name: str) -> Any:
     return found
 
 
-def _bind(member: Any, instance: Any, cls: type) -> Any:
+def _bind(member: Staged, instance: Staged, cls: type) -> Staged:
     """Apply the descriptor protocol. `instance` is UNBOUND for a class's own attribute."""
     capture = current().capture
     if isinstance(member, (staticmethod, classmethod)):
@@ -203,7 +203,7 @@ def _bind(member: Any, instance: Any, cls: type) -> Any:
     return capture.constant(found) if isinstance(instance, enum.Enum) else found
 
 
-def _of_class(cls: type, name: str) -> Any:
+def _of_class(cls: type, name: str) -> Staged:
     capture, meta = current().capture, type(cls)
     if is_foreign(cls) or (isinstance(cls, enum.EnumType) and name in cls.__members__):
         if is_mutable_class(cls):
@@ -227,7 +227,7 @@ def _of_class(cls: type, name: str) -> Any:
     return getattr(cls, name, UNBOUND)
 
 
-def _of_super(proxy: Any, name: str) -> Any:
+def _of_super(proxy: Staged, name: str) -> Staged:
     order = proxy.__self_class__.__mro__
     for base in order[order.index(proxy.__thisclass__) + 1 :]:
         if name in vars(base):
@@ -241,7 +241,7 @@ def _initialise_object() -> None:
     pass
 
 
-def _is_data_descriptor(member: Any) -> bool:
+def _is_data_descriptor(member: Staged) -> bool:
     return (
         not isinstance(member, (StandIn, MemberDescriptorType))
         and hasattr(type(member), "__set__")
@@ -249,7 +249,7 @@ def _is_data_descriptor(member: Any) -> bool:
     )
 
 
-def _of_instance(holder: Any, name: str) -> Any:
+def _of_instance(holder: Staged, name: str) -> Staged:
     capture, cls = current().capture, type(holder)
     if isinstance(capture.member(cls, "__getattribute__"), FunctionType) or name == "__dict__":
         refuse(f"eddy cannot follow {cls.__name__}.{name}", "use plain attributes or properties")
@@ -258,7 +258,7 @@ def _of_instance(holder: Any, name: str) -> Any:
     if _is_data_descriptor(member):
         return _bind(member, holder, cls)
 
-    def inherited() -> Any:
+    def inherited() -> Staged:
         if member is not UNBOUND and not isinstance(member, MemberDescriptorType):
             return _bind(member, holder, cls)
         fallback = special_method(holder, "__getattr__")
@@ -273,7 +273,7 @@ def _of_instance(holder: Any, name: str) -> Any:
     return branch(matches(own, lambda one: one is UNBOUND), inherited, lambda: own)
 
 
-def special_method(holder: Any, name: str) -> Any:
+def special_method(holder: Staged, name: str) -> Staged:
     """Return a special method that the class defines in Python, bound; or None."""
     cls = type(holder)
     if isinstance(holder, StandIn) or is_foreign(cls):
@@ -285,7 +285,7 @@ def special_method(holder: Any, name: str) -> Any:
     return MethodType(member, holder) if hasattr(type(member), "staged_call") else None
 
 
-def set_attribute(holder: Any, name: str, value: Any, *, raw: bool = False) -> None:
+def set_attribute(holder: Staged, name: str, value: Staged, *, raw: bool = False) -> None:
     """Store an attribute, or delete it if the value is UNBOUND. `raw` skips __setattr__."""
     if isinstance(holder, Choice):
         each(holder, lambda one: set_attribute(one, name, value, raw=raw))
@@ -305,7 +305,7 @@ def set_attribute(holder: Any, name: str, value: Any, *, raw: bool = False) -> N
         raise AttributeError(f"cannot set attribute '{name}' of {_describe(holder)}")
 
 
-def _set_of_instance(holder: Any, name: str, value: Any, raw: bool) -> None:
+def _set_of_instance(holder: Staged, name: str, value: Staged, raw: bool) -> None:
     cls, given = type(holder), () if value is UNBOUND else (value,)
     hook = None if raw else special_method(holder, "__setattr__" if given else "__delattr__")
     member = current().capture.member(cls, name)
@@ -326,7 +326,7 @@ def _set_of_instance(holder: Any, name: str, value: Any, raw: bool) -> None:
         _store(holder, name, value)
 
 
-def _store(holder: Any, name: str, value: Any) -> None:
+def _store(holder: Staged, name: str, value: Staged) -> None:
     stage = current()
     if stage.capture.is_outer(holder) or id(holder) not in stage.records:
         stage.capture.store(holder, name, value)
@@ -340,6 +340,6 @@ def _store(holder: Any, name: str, value: Any) -> None:
         stage.capture.note_change(holder, name)
 
 
-def delete_attribute(holder: Any, name: str) -> None:
+def delete_attribute(holder: Staged, name: str) -> None:
     get_attribute(holder, name)
     set_attribute(holder, name, UNBOUND)

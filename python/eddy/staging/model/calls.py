@@ -30,6 +30,7 @@ from eddy.staging.core.standins import (
     leaves,
     literal_array,
 )
+from eddy.staging.core.types import Args, Kwargs, Staged, Thunk
 from eddy.staging.core.upcalls import upcalls
 from eddy.staging.core.views import new_view
 
@@ -56,20 +57,20 @@ _MOST_FOLDED_ELEMENTS = 1 << 20
 
 
 class Implementation(NamedTuple):
-    function: Callable[..., Any]
+    function: Callable[..., Staged]
     takes_choices: bool
     folds: bool
     views: bool
 
 
-_implementations: dict[Any, Implementation] = {}
+_implementations: dict[object, Implementation] = {}
 _loaders: dict[str, Callable[[], None]] = {}
 
 
 class Undecided(TranslationError):
     """A list that a library function converts has become a choice, so the call starts again."""
 
-    def __init__(self, argument: Any, decide: Callable[[], Any]) -> None:
+    def __init__(self, argument: Staged, decide: Thunk) -> None:
         super().__init__(
             "the dtype of an array made from this list depends on run-time data; convert it with"
             " np.array() first, or keep its items of one type",
@@ -79,7 +80,7 @@ class Undecided(TranslationError):
 
 
 def implements(
-    *originals: Any, takes_choices: bool = False, folds: bool = False, views: bool = False
+    *originals: object, takes_choices: bool = False, folds: bool = False, views: bool = False
 ) -> Callable[[Function], Function]:
     """Stage calls of the originals with this function.
 
@@ -96,7 +97,7 @@ def implements(
     return register
 
 
-def implementations() -> dict[Any, Implementation]:
+def implementations() -> dict[object, Implementation]:
     return _implementations
 
 
@@ -105,7 +106,7 @@ def when_imported(package: str, load: Callable[[], None]) -> None:
     _loaders[package] = load
 
 
-def implementation(function: Any) -> Implementation | None:
+def implementation(function: object) -> Implementation | None:
     for package in [package for package in _loaders if package in sys.modules]:
         _loaders.pop(package)()
     if isinstance(
@@ -115,7 +116,7 @@ def implementation(function: Any) -> Implementation | None:
     return _implementations.get(function) if isinstance(function, Hashable) else None
 
 
-def is_implemented(function: Any) -> bool:
+def is_implemented(function: object) -> bool:
     return implementation(function) is not None
 
 
@@ -123,7 +124,7 @@ def translated(function: Function) -> Function:
     """Have the control flow of a library function staged, as that of the user's is."""
 
     @functools.wraps(function)
-    def run(*args: Any, **kwargs: Any) -> Any:
+    def run(*args: Staged, **kwargs: Staged) -> Staged:
         return _translation(function)(*args, **kwargs)
 
     return run  # type: ignore[return-value]
@@ -136,16 +137,16 @@ def _translation(function: Any) -> FunctionType:
         refuse(str(error), "define it in a file or a notebook cell")
 
 
-def is_library(function: Any) -> bool:
+def is_library(function: object) -> bool:
     """Tell whether a function is eddy's own, and so takes stand-ins as it is."""
     return isinstance(function, FunctionType) and function.__code__.co_filename.startswith(PACKAGE)
 
 
-def package_of(defined: Any) -> str:
+def package_of(defined: object) -> str:
     return (getattr(defined, "__module__", None) or "").partition(".")[0]
 
 
-def is_eddys(defined: Any) -> bool:
+def is_eddys(defined: object) -> bool:
     return package_of(defined) == "eddy"
 
 
@@ -161,7 +162,7 @@ def is_foreign_package(name: str) -> bool:
     return filename is None or _is_standard(filename)
 
 
-def is_foreign(function: Any) -> bool:
+def is_foreign(function: object) -> bool:
     """Tell whether a function or class belongs to a library whose insides eddy does not follow."""
     package = package_of(function)
     if not isinstance(function, FunctionType):
@@ -173,7 +174,7 @@ def is_foreign(function: Any) -> bool:
     ).partition(".")[0] in (_FOREIGN_PACKAGES)
 
 
-def call(function: Any, /, *args: Any, **kwargs: Any) -> Any:
+def call(function: Staged, /, *args: Staged, **kwargs: Staged) -> Staged:
     if isinstance(function, Choice):
         return each(function, lambda one: call(one, *args, **kwargs))
     if isinstance(function, MethodType) and not isinstance(function.__self__, StandIn):
@@ -210,17 +211,17 @@ def call(function: Any, /, *args: Any, **kwargs: Any) -> Any:
     return upcalls.call_object(function, args, kwargs)
 
 
-def _is_numpys(function: Any) -> bool:
+def _is_numpys(function: Staged) -> bool:
     owner = getattr(function, "__objclass__", function)
     return package_of(owner) in ("numpy", "scipy") or isinstance(function, np.ufunc)
 
 
-def _note_arithmetic(function: Any) -> None:
+def _note_arithmetic(function: Staged) -> None:
     if _is_numpys(function) and function is not np.errstate:
         current().note_numpy_arithmetic()
 
 
-def _with_fewer_choices(function: Any, args: Any, kwargs: Any) -> tuple[Any, Any]:
+def _with_fewer_choices(function: Staged, args: Args, kwargs: Kwargs) -> tuple[Staged, Staged]:
     """A call is staged once for each combination of the choices among its arguments."""
     if isinstance(function, np.ufunc) and len(args) == function.nin and not kwargs:
         args = promotion.for_ufunc(args)
@@ -229,7 +230,7 @@ def _with_fewer_choices(function: Any, args: Any, kwargs: Any) -> tuple[Any, Any
     return (*args[:first], *map(_with_one_tag_column, args[first:])), kwargs
 
 
-def _with_one_tag_column(value: Any) -> Any:
+def _with_one_tag_column(value: Staged) -> Staged:
     """Return a sequence of many numbers of mixed types as a run-time list."""
     found = list(leaves(value)) if type(value) in (list, tuple) else []
     choices = [leaf for leaf in found if isinstance(leaf, Choice) and leaf.is_number()]
@@ -238,7 +239,7 @@ def _with_one_tag_column(value: Any) -> Any:
     return lists.new_run_time_list(value)
 
 
-def name_of(function: Any) -> str:
+def name_of(function: Staged) -> str:
     module = getattr(function, "__module__", None)
     name = getattr(function, "__qualname__", None) or getattr(function, "__name__", None)
     name = name or type(function).__name__
@@ -246,11 +247,15 @@ def name_of(function: Any) -> str:
 
 
 def call_library(
-    function: Callable[..., Any], args: Any, kwargs: Any, takes_choices: bool, original: Any
-) -> Any:
+    function: Callable[..., Staged],
+    args: Args,
+    kwargs: Kwargs,
+    takes_choices: bool,
+    original: Staged,
+) -> Staged:
     """Call the function that eddy has for an original, which may be that function itself."""
 
-    def run(args: Any, kwargs: Any) -> Any:
+    def run(args: Args, kwargs: Kwargs) -> Staged:
         try:
             return function(*args, **kwargs)
         except TypeError as error:
@@ -273,7 +278,7 @@ def call_library(
     return distribute(lambda *known: run(*_with_plain_tuples(original, *known)), args, kwargs)
 
 
-def _with_plain_tuples(original: Any, args: Any, kwargs: Any) -> Any:
+def _with_plain_tuples(original: Staged, args: Args, kwargs: Kwargs) -> Staged:
     """NumPy tells tuples from lists in most places, so there they need a constant length."""
     if original in _SUBSCRIPTS:  # the rank gives the length
         return args, kwargs
@@ -282,7 +287,7 @@ def _with_plain_tuples(original: Any, args: Any, kwargs: Any) -> Any:
     return list(map(fixed_length, args)), {key: fixed_length(kwargs[key]) for key in kwargs}
 
 
-def _call_users(function: FunctionType, args: Any, kwargs: Any) -> Any:
+def _call_users(function: FunctionType, args: Args, kwargs: Kwargs) -> Staged:
     if function.__code__.co_filename == "<string>" and function.__name__ == "__init__":
         refuse("this generated __init__ is called directly", "call the class instead")
     rewritten = _translation(function)
@@ -290,7 +295,7 @@ def _call_users(function: FunctionType, args: Any, kwargs: Any) -> Any:
     return _call_translated(rewritten, args, kwargs)
 
 
-def _call_cached(function: Any, args: Any, kwargs: Any) -> Any:
+def _call_cached(function: Staged, args: Args, kwargs: Kwargs) -> Staged:
     """Python computes this once too, so the guards ask the cache for the result."""
     stage, purpose = current(), f"a call of the cached {function.__name__}"
     args = tuple(constant(argument, purpose) for argument in args)
@@ -301,7 +306,7 @@ def _call_cached(function: Any, args: Any, kwargs: Any) -> Any:
         stage.capture.require_same(leaf)
     python(function, *args, **kwargs)
 
-    def ask() -> Any:
+    def ask() -> Staged:
         with contextlib.suppress(Exception):  # staging again will find where that happens
             return function(*args, **kwargs)
         return UNBOUND
@@ -310,7 +315,7 @@ def _call_cached(function: Any, args: Any, kwargs: Any) -> Any:
     return stage.capture.result_of(stage.memory.cached_calls.setdefault(key, ask))
 
 
-def _call_translated(function: FunctionType, args: Any, kwargs: Any) -> Any:
+def _call_translated(function: FunctionType, args: Args, kwargs: Kwargs) -> Staged:
     stage, code = current(), function.__code__
     depths = [depth for called, depth in stage.calls if called is code]
     # Recursion that Python's own values end is unrolled. Under run-time conditions it never ends.
@@ -331,7 +336,7 @@ def _call_translated(function: FunctionType, args: Any, kwargs: Any) -> Any:
         stage.calls.pop()
 
 
-def is_plain(value: Any) -> bool:
+def is_plain(value: Staged) -> bool:
     """Tell whether foreign code can be given a value, and will run none of the user's."""
     return is_static(value) and not any(
         isinstance(leaf, (FunctionType, MethodType, functools.partial)) or is_plain_instance(leaf)
@@ -339,7 +344,7 @@ def is_plain(value: Any) -> bool:
     )
 
 
-def _is_pure(function: Any) -> bool:
+def _is_pure(function: Staged) -> bool:
     module = getattr(function, "__module__", None) or ""
     if isinstance(function, np.ufunc):  # np.frompyfunc makes those that take only objects
         return any(set(types) - set("O->") for types in function.types)
@@ -351,7 +356,7 @@ def _is_pure(function: Any) -> bool:
     return isinstance(owner, (str, bytes, int, float, range, tuple, frozenset, np.generic))
 
 
-def call_unknown(function: Any, args: Any, kwargs: Any) -> Any:
+def call_unknown(function: Staged, args: Args, kwargs: Kwargs) -> Staged:
     if _is_pure(function) and is_plain((args, kwargs)):
         _note_arithmetic(function)
         return _lifted(python(function, *args, **kwargs))
@@ -365,7 +370,7 @@ def call_unknown(function: Any, args: Any, kwargs: Any) -> Any:
     )
 
 
-def _lifted(value: Any) -> Any:
+def _lifted(value: Staged) -> Staged:
     """Return what foreign code gave, as staged code holds it."""
     if isinstance(value, np.ndarray):
         if type(value) is not np.ndarray or value.size > _MOST_FOLDED_ELEMENTS:

@@ -5,17 +5,16 @@ from __future__ import annotations
 import dataclasses
 import enum
 import inspect
-from collections.abc import Mapping
 from types import FunctionType, SimpleNamespace
-from typing import Any
 
 from eddy.staging.core.pytrees import is_plain_instance
 from eddy.staging.core.stage import UNBOUND, class_member, current, python, refuse
+from eddy.staging.core.types import Args, Kwargs, Staged
 from eddy.staging.model.attributes import set_attribute, special_method
 from eddy.staging.model.calls import call, call_unknown, is_foreign, is_plain
 
 
-def call_object(function: Any, args: Any, kwargs: Any) -> Any:
+def call_object(function: Staged, args: Args, kwargs: Kwargs) -> Staged:
     if isinstance(function, type):
         return _construct(function, args, kwargs)
     is_users = is_plain_instance(function) and not is_foreign(type(function))
@@ -26,7 +25,7 @@ def call_object(function: Any, args: Any, kwargs: Any) -> Any:
     return call_unknown(function, args, kwargs)
 
 
-def _construct(cls: Any, args: Any, kwargs: Any) -> Any:
+def _construct(cls: Staged, args: Args, kwargs: Kwargs) -> Staged:
     stage = current()
     if issubclass(cls, tuple) and hasattr(cls, "_fields") and not _is_users(cls.__new__):
         return python(cls, *args, **kwargs, **_omitted(cls.__new__, len(args) + 1, kwargs))
@@ -44,7 +43,7 @@ def _construct(cls: Any, args: Any, kwargs: Any) -> Any:
     if issubclass(cls, BaseException) and not _is_users(cls.__init__):
         return python(cls, *args, **kwargs)
     if issubclass(cls, BaseException):
-        made: Any = cls.__new__(cls, *args)
+        made: Staged = cls.__new__(cls, *args)
     elif is_foreign(cls) or any(
         stage.capture.member(own, name) is not vars(plain)[name]
         for own, plain, name in ((cls, object, "__new__"), (type(cls), type, "__call__"))
@@ -68,11 +67,11 @@ def _construct(cls: Any, args: Any, kwargs: Any) -> Any:
     return made
 
 
-def _is_users(function: Any) -> bool:
+def _is_users(function: Staged) -> bool:
     return isinstance(function, FunctionType) and not function.__code__.co_filename.startswith("<s")
 
 
-def _omitted(generated: FunctionType, count: int, kwargs: Mapping[str, Any]) -> dict[str, Any]:
+def _omitted(generated: FunctionType, count: int, kwargs: Kwargs) -> dict[str, Staged]:
     """Return the defaults that a call with so many positional arguments takes."""
     code = generated.__code__
     left = code.co_varnames[count : code.co_argcount + code.co_kwonlyargcount]
@@ -84,7 +83,9 @@ def _omitted(generated: FunctionType, count: int, kwargs: Mapping[str, Any]) -> 
     return {name: defaults[name] for name in left if name in defaults and name not in kwargs}
 
 
-def _dataclass_fields(cls: Any, initialise: FunctionType, args: Any, kwargs: Any) -> dict[str, Any]:
+def _dataclass_fields(
+    cls: Staged, initialise: FunctionType, args: Args, kwargs: Kwargs
+) -> dict[str, Staged]:
     given = python(inspect.signature(initialise).bind, None, *args, **kwargs).arguments
     fields = dataclasses.fields(cls)
     if given.keys() - {field.name for field in fields} - {"self"}:

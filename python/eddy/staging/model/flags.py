@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import enum
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any
 
 from eddy.errors import TranslationError
 from eddy.staging.core.control import truth
@@ -19,6 +18,7 @@ from eddy.staging.core.standins import (
     class_of,
     type_of,
 )
+from eddy.staging.core.types import Keys, Real, Staged
 from eddy.staging.model.arithmetic import ARITHMETIC, COMPARISONS
 
 _BOTH_WAYS = (*ARITHMETIC, "divmod")
@@ -26,30 +26,30 @@ _BITWISE = (enum.Flag.__and__, enum.Flag.__or__, enum.Flag.__xor__)
 
 
 class Flags(Composite):
-    def __init__(self, cls: type, value: Any) -> None:
+    def __init__(self, cls: type, value: Staged) -> None:
         self.cls, self.value = cls, value
 
     @property
     def python_type(self) -> type:
         return self.cls
 
-    def parts(self) -> tuple[Hashable, tuple[Any, ...]]:
+    def parts(self) -> tuple[Hashable, tuple[Staged, ...]]:
         return self.cls, (self.value,)
 
     @classmethod
-    def from_parts(cls, key: Any, parts: Sequence[Any]) -> Any:
+    def from_parts(cls, key: Keys, parts: Sequence[Staged]) -> Flags:
         return cls(key, *parts)
 
     @classmethod
-    def concrete(cls, key: Any, parts: Sequence[Any]) -> Any:
+    def concrete(cls, key: Keys, parts: Sequence[Real]) -> Real:
         return key(*parts)
 
-    def __index__(self) -> Any:
+    def __index__(self) -> Staged:
         return self.value
 
     __int__ = __index__
 
-    def __bool__(self) -> Any:
+    def __bool__(self) -> Staged:
         return truth(self.value)
 
 
@@ -59,7 +59,7 @@ def is_bitwise(cls: type, method: str) -> bool:
     return is_flag and class_member(cls, method) in _BITWISE
 
 
-def operate_on_flags(own: Any, method: str, other: Any) -> Any:
+def operate_on_flags(own: Staged, method: str, other: Staged) -> Staged:
     """Stage an operator of a member or of Flags, with a number or an array."""
     cls, bits = class_of(own), own.value
     if isinstance(other, (Flags, int)):
@@ -78,7 +78,7 @@ def operate_on_flags(own: Any, method: str, other: Any) -> Any:
     return Flags(cls, result)
 
 
-def _operator(method: str) -> Callable[[Flags, Any], Any]:
+def _operator(method: str) -> Callable[[Flags, Staged], Staged]:
     return lambda self, other: operate_on_flags(self, method, other)
 
 

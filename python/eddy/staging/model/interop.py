@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
@@ -11,6 +10,7 @@ from eddy.staging.core.control import constant, each
 from eddy.staging.core.pytrees import is_plain_instance
 from eddy.staging.core.stage import UNBOUND, current, refuse
 from eddy.staging.core.standins import Array, StandIn, as_tensor, class_of
+from eddy.staging.core.types import Staged
 from eddy.staging.model.arithmetic import ARITHMETIC, COMPARISONS
 from eddy.staging.model.attributes import find_attribute, special_method
 from eddy.staging.model.calls import call, is_foreign
@@ -21,13 +21,15 @@ _ARRAY_PRIORITY, _SCALAR_PRIORITY = 0.0, -1e6
 _UNFOLLOWED = ("__array_wrap__", "__array_interface__", "__array_struct__", "__buffer__")
 
 
-def is_users_object(value: Any) -> bool:
+def is_users_object(value: Staged) -> bool:
     if isinstance(value, StandIn):
         return False
     return is_plain_instance(value) or not is_foreign(type(value))
 
 
-def numpy_operator(name: str, own: Any, method: str, other: Any, binary: Callable[..., Any]) -> Any:
+def numpy_operator(
+    name: str, own: Staged, method: str, other: Staged, binary: Callable[..., Staged]
+) -> Staged:
     """Stage a special method of an array or a NumPy scalar, for the operator `name`."""
     in_place = method == f"__i{name}__"
     if not defines(own, method):
@@ -45,7 +47,7 @@ def numpy_operator(name: str, own: Any, method: str, other: Any, binary: Callabl
     if not is_reflected and _outranks(other, own):
         return NotImplemented
 
-    def with_converted(left: Any, right: Any) -> Any:
+    def with_converted(left: Staged, right: Staged) -> Staged:
         return binary(name, *((right, left) if is_reflected else (left, right)), in_place=in_place)
 
     if any(defines(other, hook) for hook in _UNFOLLOWED):
@@ -64,8 +66,10 @@ def numpy_operator(name: str, own: Any, method: str, other: Any, binary: Callabl
     return with_converted(call(find_attribute(as_tensor(own), "item")), other)
 
 
-def _by_override(name: str, holder: Any, operands: tuple[Any, Any], named: dict[str, Any]) -> Any:
-    def implemented(result: Any) -> Any:
+def _by_override(
+    name: str, holder: Staged, operands: tuple[Staged, Staged], named: dict[str, Staged]
+) -> Staged:
+    def implemented(result: Staged) -> Staged:
         if result is NotImplemented:
             raise TypeError(f"operand '{class_name(holder)}' does not support ufunc {name}")
         return result
@@ -78,14 +82,14 @@ def _by_override(name: str, holder: Any, operands: tuple[Any, Any], named: dict[
     )
 
 
-def _outranks(other: Any, own: Any) -> bool:
+def _outranks(other: Staged, own: Staged) -> bool:
     if not defines(other, "__array_priority__"):
         return False
     priority = constant(find_attribute(other, "__array_priority__"), "an __array_priority__")
     return bool(priority > (_ARRAY_PRIORITY if isinstance(own, Array) else _SCALAR_PRIORITY))
 
 
-def _given_array(value: Any) -> Any:
+def _given_array(value: Staged) -> Staged:
     if class_of(value) is not np.ndarray:
         raise ValueError("object __array__ method not producing an array")
     return value

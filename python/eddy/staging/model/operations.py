@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from eddy.staging.core.control import negate
+from eddy.staging.core.types import Condition, Staged
 from eddy.staging.model import attributes, operators, subscripts
 from eddy.staging.model.arithmetic import ARITHMETIC, COMPARISONS
 
@@ -20,19 +21,19 @@ is_ = operators.is_same
 not_ = negate
 
 
-def is_not(a: Any, b: Any) -> Any:
+def is_not(a: Staged, b: Staged) -> Condition:
     return negate(operators.is_same(a, b))
 
 
-def in_(item: Any, container: Any) -> Any:
+def in_(item: Staged, container: Staged) -> Staged:
     return subscripts.contains(container, item)
 
 
-def not_in(item: Any, container: Any) -> Any:
+def not_in(item: Staged, container: Staged) -> Staged:
     return negate(subscripts.contains(container, item))
 
 
-def _define_operators(namespace: dict[str, Any]) -> None:
+def _define_operators(namespace: dict[str, object]) -> None:
     for name in (*ARITHMETIC, *COMPARISONS):
         spelling = f"{name}_" if name in ("and", "or") else name
         namespace[spelling] = functools.partial(operators.apply, name)
@@ -46,4 +47,4 @@ _define_operators(globals())
 
 if TYPE_CHECKING:
 
-    def __getattr__(name: str) -> Callable[..., Any]: ...
+    def __getattr__(name: str) -> Callable[..., Staged]: ...

@@ -6,9 +6,8 @@ import dataclasses
 import enum
 import functools
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from types import FunctionType, NoneType, WrapperDescriptorType
-from typing import Any
 
 import numpy as np
 
@@ -43,6 +42,7 @@ from eddy.staging.core.standins import (
     is_static,
     type_of,
 )
+from eddy.staging.core.types import Condition, Staged, Thunk
 from eddy.staging.core.upcalls import upcalls
 from eddy.staging.core.views import is_same_array
 from eddy.staging.model.arithmetic import COMPARISONS
@@ -74,7 +74,7 @@ _SET_METHODS = {
 }
 
 
-def binary(name: str, a: Any, b: Any, *, in_place: bool = False) -> Any:
+def binary(name: str, a: Staged, b: Staged, *, in_place: bool = False) -> Staged:
     """Stage an operator, by the name of its special method: `add`, `lt`."""
     if isinstance(a, Choice):
         return each(a, lambda one: binary(name, one, b, in_place=in_place))
@@ -99,7 +99,7 @@ def binary(name: str, a: Any, b: Any, *, in_place: bool = False) -> Any:
     return _first_implemented([*attempts, lambda: _builtin_binary(name, a, b, in_place)])
 
 
-def _first_implemented(attempts: Sequence[Callable[[], Any]]) -> Any:
+def _first_implemented(attempts: Sequence[Thunk]) -> Staged:
     first, *rest = attempts
     result = first()
     return branch(
@@ -109,7 +109,7 @@ def _first_implemented(attempts: Sequence[Callable[[], Any]]) -> Any:
     )
 
 
-def _reflects_first(name: str, reflection: str, a: Any, b: Any) -> bool:
+def _reflects_first(name: str, reflection: str, a: Staged, b: Staged) -> bool:
     left, right = class_of(a), type(b)
     if isinstance(a, Number) and left is not float and isinstance(b, float):
         return True  # an int's own operators take no floats
@@ -119,7 +119,7 @@ def _reflects_first(name: str, reflection: str, a: Any, b: Any) -> bool:
     return name in COMPARISONS or member(right, reflection) is not member(left, reflection)
 
 
-def _needs_no_reflection(name: str, a: Any, b: Any) -> bool:
+def _needs_no_reflection(name: str, a: Staged, b: Staged) -> bool:
     """Tell whether Python stops at the left operand: a built-in operator takes the right one."""
     if type(a) is type(b) and name not in COMPARISONS:
         return True
@@ -134,7 +134,7 @@ def _needs_no_reflection(name: str, a: Any, b: Any) -> bool:
     return name == "mod" and isinstance(a, str)
 
 
-def _attempt(name: str, holder: Any, method: str, other: Any) -> Any:
+def _attempt(name: str, holder: Staged, method: str, other: Staged) -> Staged:
     """Stage one special method of an operator, which may give NotImplemented."""
     if is_numpy(holder):
         if name == "mul" and not isinstance(holder, Array) and _only_repeats(other):
@@ -153,16 +153,16 @@ def _attempt(name: str, holder: Any, method: str, other: Any) -> Any:
     return result
 
 
-def _is_hidden(member: Any) -> bool:
+def _is_hidden(member: Staged) -> bool:
     return isinstance(member, FunctionType) and is_foreign(member)
 
 
-def _only_repeats(value: Any) -> bool:
+def _only_repeats(value: Staged) -> bool:
     is_repeatable = issubclass(class_of(value), (list, tuple, str))
     return is_repeatable and not any(special_method(value, m) for m in ("__mul__", "__rmul__"))
 
 
-def _builtin_binary(name: str, a: Any, b: Any, in_place: bool) -> Any:
+def _builtin_binary(name: str, a: Staged, b: Staged, in_place: bool) -> Staged:
     if name == "mul" and str in (class_of(a), class_of(b)):
         a, b = with_plain_indices((a, b))
     if name == "mul" and (is_sequence(a) or is_sequence(b)):
@@ -213,11 +213,11 @@ def _builtin_binary(name: str, a: Any, b: Any, in_place: bool) -> Any:
     )
 
 
-def _opposite(equal: Any) -> Any:
+def _opposite(equal: Staged) -> Staged:
     return ~equal if isinstance(equal, np.bool_) else negate(equal)
 
 
-def _has_only_known_operators(value: Any) -> bool:
+def _has_only_known_operators(value: Staged) -> bool:
     if isinstance(value, StandIn):
         cls = value.python_type
         return isinstance(value, Tensor) or cls in _KNOWN or cls.__module__.startswith("eddy.")
@@ -225,7 +225,7 @@ def _has_only_known_operators(value: Any) -> bool:
     return is_known or is_plain_instance(value) or callable(value)
 
 
-def _of_sets(name: str, a: Any, b: Any, in_place: bool) -> Any:
+def _of_sets(name: str, a: Staged, b: Staged, in_place: bool) -> Staged:
     method = _SET_METHODS[name]
     if in_place:
         call(get_attribute(a, "update" if name == "or" else f"{method}_update"), b)
@@ -234,17 +234,17 @@ def _of_sets(name: str, a: Any, b: Any, in_place: bool) -> Any:
     return result & (call(len, a) != call(len, b)) if name in ("lt", "gt") else result
 
 
-def _generates(a: Any, b: Any, option: str) -> bool:
+def _generates(a: Staged, b: Staged, option: str) -> bool:
     """Tell whether two objects are of one dataclass that has an option."""
     options = getattr(type(a), "__dataclass_params__", None)
     return type(a) is type(b) and getattr(options, option, False)
 
 
-def _compared_fields(holder: Any) -> tuple[Any, ...]:
+def _compared_fields(holder: Staged) -> tuple[Staged, ...]:
     return tuple(get_attribute(holder, f.name) for f in dataclasses.fields(holder) if f.compare)
 
 
-def _equal(a: Any, b: Any) -> Any:
+def _equal(a: Staged, b: Staged) -> Staged:
     if _generates(a, b, "eq"):
         return binary("eq", _compared_fields(a), _compared_fields(b))
     refuse_foreign(*(value for value in (a, b) if a is not None and b is not None))
@@ -266,7 +266,7 @@ def _equal(a: Any, b: Any) -> Any:
     return np.False_ if any(map(is_numpy, (a, b))) and str in map(class_of, (a, b)) else False
 
 
-def unary(name: str, value: Any) -> Any:
+def unary(name: str, value: Staged) -> Staged:
     if isinstance(value, Choice):
         return each(value, lambda one: unary(name, one))
     if (result := try_method(value, f"__{name}__")) is not NotImplemented:
@@ -279,7 +279,7 @@ def unary(name: str, value: Any) -> Any:
     return python(getattr(operator, name), value)
 
 
-def is_same(a: Any, b: Any) -> Any:
+def is_same(a: Staged, b: Staged) -> Condition:
     """Stage `a is b`."""
     if isinstance(b, Choice) and not isinstance(a, Choice):
         a, b = b, a
@@ -311,7 +311,7 @@ def is_same(a: Any, b: Any) -> Any:
     return current().capture.are_one(a, b)
 
 
-def _own_list(value: Any) -> List | None:
+def _own_list(value: Staged) -> List | None:
     """Return the run-time list that gives a table, a deque or a boxed instance its identity."""
     if not (isinstance(value, Composite) or (is_mutable(value) and is_plain_instance(value))):
         return None
@@ -321,7 +321,7 @@ def _own_list(value: Any) -> List | None:
     return first if isinstance(first, List) and isinstance(value, Composite) else None
 
 
-def apply(name: str, a: Any, b: Any, *, in_place: bool = False) -> Any:
+def apply(name: str, a: Staged, b: Staged, *, in_place: bool = False) -> Staged:
     """As `binary`, but once for all alternatives of a number where that gives the same."""
     operate = functools.partial(binary, name, in_place=in_place)
     return promotion.binary(operate, name, a, b)

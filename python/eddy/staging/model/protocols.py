@@ -6,7 +6,6 @@ import abc
 import dataclasses
 import typing
 from types import FunctionType, MethodDescriptorType, MethodType, WrapperDescriptorType
-from typing import Any
 
 import numpy as np
 
@@ -16,6 +15,7 @@ from eddy.staging.core.iteration import Generator, Range, Walk, as_index
 from eddy.staging.core.pytrees import is_plain_instance
 from eddy.staging.core.stage import UNBOUND, class_member, current, python, refuse
 from eddy.staging.core.standins import Array, List, Scalar, StandIn, Tensor, class_of
+from eddy.staging.core.types import Condition, Staged
 from eddy.staging.model.attributes import get_attribute, special_method
 from eddy.staging.model.calls import call, is_foreign
 
@@ -25,23 +25,23 @@ _FOLLOWED_ELSEWHERE = (WrapperDescriptorType, MethodDescriptorType, FunctionType
 PLAIN = (str, bytes, int, float, complex, range, frozenset, set, np.generic, np.dtype, type)
 
 
-def is_list(value: Any) -> bool:
+def is_list(value: Staged) -> bool:
     return isinstance(value, List) or type(value) is list
 
 
-def is_sequence(value: Any) -> bool:
+def is_sequence(value: Staged) -> bool:
     return is_list(value) or isinstance(value, tuple)
 
 
-def is_numpy(value: Any) -> bool:
+def is_numpy(value: Staged) -> bool:
     return isinstance(value, (Array, Scalar, np.generic))
 
 
-def class_name(value: Any) -> str:
+def class_name(value: Staged) -> str:
     return class_of(value).__name__
 
 
-def try_method(holder: Any, name: str, *args: Any) -> Any:
+def try_method(holder: Staged, name: str, *args: Staged) -> Staged:
     """Call a special method of a stand-in or of the user's class; NotImplemented without one."""
     if isinstance(holder, StandIn):
         found = class_member(type(holder), name)
@@ -58,12 +58,12 @@ def try_method(holder: Any, name: str, *args: Any) -> Any:
     return NotImplemented
 
 
-def defines(value: Any, name: str) -> bool:
+def defines(value: Staged, name: str) -> bool:
     """Tell whether a value's class has a member. hasattr would find the metaclass's too."""
     return class_member(class_of(value), name) is not UNBOUND
 
 
-def with_plain_indices(key: Any) -> Any:
+def with_plain_indices(key: Staged) -> Staged:
     """Replace each object of the user's that has an __index__, within a subscript, by that."""
     if type(key) is tuple:
         return tuple(map(with_plain_indices, key))
@@ -72,7 +72,7 @@ def with_plain_indices(key: Any) -> Any:
     return as_index(key) if special_method(key, "__index__") and not isinstance(key, int) else key
 
 
-def hashed(key: Any) -> Any:
+def hashed(key: Staged) -> Staged:
     """Replace each dataclass instance in a key by the tuple that its generated __hash__ hashes."""
     if isinstance(key, tuple):
         return tuple(map(hashed, key))
@@ -84,7 +84,7 @@ def hashed(key: Any) -> Any:
     return tuple(hashed(get_attribute(key, field.name)) for field in fields)
 
 
-def refuse_foreign(*values: Any) -> None:
+def refuse_foreign(*values: Staged) -> None:
     """A library's own operators would read its objects behind the back of the guards."""
     for value in values:
         bases = type(value).__mro__ if is_plain_instance(value) else ()
@@ -92,7 +92,7 @@ def refuse_foreign(*values: Any) -> None:
             refuse(f"eddy cannot compute with a {class_name(value)}", "use numbers or arrays")
 
 
-def object_truth(value: Any) -> Any:
+def object_truth(value: Staged) -> Condition:
     """Stage bool() of what is no tensor and no choice."""
     if is_list(value):
         return truth(lists.length(value))
@@ -116,13 +116,13 @@ def object_truth(value: Any) -> Any:
     return python(bool, value)
 
 
-def _given_bool(value: Any) -> Any:
+def _given_bool(value: Staged) -> Staged:
     if class_of(value) is not bool:
         raise TypeError(f"__bool__ should return bool, returned {class_name(value)}")
     return value
 
 
-def object_iterable(value: Any) -> Any:
+def object_iterable(value: Staged) -> Staged:
     """Return something that iteration.walk knows, for any other iterable."""
     if (result := try_method(value, "__iter__")) is not NotImplemented and result is not value:
         return result
@@ -138,7 +138,7 @@ def object_iterable(value: Any) -> Any:
     )
 
 
-def own_method(value: Any, *names: str) -> Any:
+def own_method(value: Staged, *names: str) -> Staged:
     """Return the first of these special methods that the user or a spelling has defined, bound."""
     for name in names:
         if not isinstance(value, StandIn):
@@ -152,7 +152,7 @@ def own_method(value: Any, *names: str) -> Any:
     return None
 
 
-def object_index(value: Any) -> Any:
+def object_index(value: Staged) -> Staged:
     """Stage an object's own __index__; NotImplemented if it has none."""
     own = own_method(value, "__index__")
     return NotImplemented if own is None else call(own)

@@ -20,6 +20,7 @@ from eddy.staging.core.iteration import as_it_escapes
 from eddy.staging.core.pytrees import take_apart
 from eddy.staging.core.stage import current
 from eddy.staging.core.standins import Choice, List, Tensor, class_of, is_static
+from eddy.staging.core.types import Staged
 from eddy.staging.model.calls import is_foreign
 from eddy.staging.model.text import Text, concatenated, emit_text, formatted
 
@@ -41,11 +42,11 @@ class _Unsupported(Exception):
 class _Recipes:
     """Describes values, and gathers those that only the run knows."""
 
-    def __init__(self, chosen: dict[int, Any]) -> None:
+    def __init__(self, chosen: dict[int, Staged]) -> None:
         self.chosen = chosen  # by the id of a choice
         self.values: list[Tensor | List] = []
 
-    def of(self, value: Any) -> Recipe:
+    def of(self, value: Staged) -> Recipe:
         value = self.chosen.get(id(value), value)
         if isinstance(value, Choice):
             raise _Undecided(value)
@@ -64,7 +65,7 @@ class _Recipes:
         return type(value).__name__, *map(self.of, value.items() if type(value) is dict else value)
 
 
-def _attributes(error: BaseException) -> dict[str, Any]:
+def _attributes(error: BaseException) -> dict[str, Staged]:
     """Return all that an exception holds, or nothing if that is only its message."""
     held = {
         name: value
@@ -100,7 +101,7 @@ def raise_at_run_time(error: BaseException, where: Where) -> None:
     has_state = (keeps_class or cls is KeyError) and cls is not TranslationError
     attributes = _attributes(error) if has_state else {}
 
-    def fail(chosen: dict[int, Any]) -> None:
+    def fail(chosen: dict[int, Staged]) -> None:
         recipes, label = _Recipes(chosen), ""
         try:
             state = tuple((key, recipes.of(value)) for key, value in attributes.items())

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
@@ -22,10 +21,11 @@ from eddy.staging.core.standins import (
     class_of,
     type_of,
 )
+from eddy.staging.core.types import Condition, Staged, Thunk
 from eddy.staging.model.operators import apply, is_same
 
 
-def same_item(a: Any, b: Any) -> Any:
+def same_item(a: Staged, b: Staged) -> Condition:
     """Compare as containers do, for which an object equals itself."""
     if a is b:
         return True
@@ -37,12 +37,12 @@ def same_item(a: Any, b: Any) -> Any:
     return truth(apply("eq", a, b))
 
 
-def same_key(a: Any, b: Any) -> Any:
+def same_key(a: Staged, b: Staged) -> Condition:
     """Compare as dicts and sets do: np.float32(0.1) == 0.1, but they hash by their exact values."""
     return same_item(_exact(a), _exact(b))
 
 
-def _exact(key: Any) -> Any:
+def _exact(key: Staged) -> Staged:
     if isinstance(key, tuple):
         return tuple(map(_exact, key))
     if isinstance(key, Scalar) and key.dtype != np.uint64:
@@ -50,7 +50,7 @@ def _exact(key: Any) -> Any:
     return key.item() if isinstance(key, np.generic) else key
 
 
-def _may_be_nan(value: Any) -> bool:
+def _may_be_nan(value: Staged) -> bool:
     type = type_of(value)
     if type is None or type.dtype.kind != "f" or isinstance(value, Array):
         return False
@@ -58,22 +58,22 @@ def _may_be_nan(value: Any) -> bool:
 
 
 def search(
-    iterable: Any,
-    test: Callable[[Any], Any],
-    found: Callable[[Any], Any],
-    otherwise: Callable[[], Any],
-) -> Any:
+    iterable: Staged,
+    test: Callable[[Staged], Staged],
+    found: Callable[[Staged], Staged],
+    otherwise: Thunk,
+) -> Staged:
     """Return found(item) for the first item that passes the test, or else otherwise()."""
 
-    def look(item: Any) -> Any:
+    def look(item: Staged) -> Staged:
         return branch(test(item), lambda: Return(found(item)), lambda: None)
 
     ending = for_each(iterable, look, unroll_short=True)
     return each(ending, lambda end: otherwise() if end is None else end.value)
 
 
-def fails(error: type[Exception], *message: Any) -> Callable[[], Any]:
-    def fail() -> Any:
+def fails(error: type[Exception], *message: Staged) -> Thunk:
+    def fail() -> Staged:
         raise error(*message)
 
     return fail

@@ -6,7 +6,6 @@ import functools
 import operator
 from collections import deque
 from types import MethodType
-from typing import Any
 
 import numpy as np
 
@@ -26,6 +25,7 @@ from eddy.staging.core.standins import (
     is_static,
     leaves,
 )
+from eddy.staging.core.types import Condition, Staged
 from eddy.staging.core.upcalls import upcalls
 from eddy.staging.model.attributes import get_attribute, special_method
 from eddy.staging.model.calls import call, is_foreign
@@ -45,7 +45,7 @@ from eddy.staging.model.searching import fails, same_key, search
 _INDEXED = (list, tuple, str, bytes, range, deque)
 
 
-def contains(container: Any, item: Any) -> Any:
+def contains(container: Staged, item: Staged) -> Staged:
     if isinstance(container, Choice):
         return each(container, lambda one: contains(one, item))
     if (result := try_method(container, "__contains__", item)) is not NotImplemented:
@@ -65,14 +65,14 @@ def contains(container: Any, item: Any) -> Any:
     return upcalls.sequences.contains(container, item)
 
 
-def _is_run_time_key(key: Any) -> bool:
+def _is_run_time_key(key: Staged) -> bool:
     return any(
         isinstance(leaf, (Number, Scalar, Choice)) or is_run_time_tuple(leaf)
         for leaf in leaves(hashed(key))
     )
 
 
-def dict_key(key: Any) -> Any:
+def dict_key(key: Staged) -> Staged:
     """Return a key of a dict or a member of a set, which has to be a constant."""
     if isinstance(key := fixed_length(key), tuple):
         return tuple.__new__(type(key), map(dict_key, key))
@@ -85,26 +85,26 @@ def dict_key(key: Any) -> Any:
     return key
 
 
-def _look_up(table: dict[Any, Any], key: Any) -> Any:
+def _look_up(table: dict[Staged, Staged], key: Staged) -> Staged:
     current().capture.needs_data(table)
     objects.share_list_types(table.values())
     is_key = functools.partial(same_key, key)
     return search(tuple(table), is_key, table.__getitem__, fails(KeyError, key))
 
 
-def _as_array_index(key: Any) -> Any:
+def _as_array_index(key: Staged) -> Staged:
     is_other = isinstance(key, Opaque) or special_method(key, "__array__") is not None
     return call(np.asarray, key) if is_other else key
 
 
-def _as_subscript(holder: Any, key: Any) -> Any:
+def _as_subscript(holder: Staged, key: Staged) -> Staged:
     if is_numpy(holder):
         key = tuple(map(_as_array_index, key)) if type(key) is tuple else _as_array_index(key)
     takes_indices = is_numpy(holder) or issubclass(class_of(holder), _INDEXED)
     return with_plain_indices(promotion.as_numpys(key)) if takes_indices else key
 
 
-def get_item(holder: Any, key: Any) -> Any:
+def get_item(holder: Staged, key: Staged) -> Staged:
     if isinstance(holder, Choice):
         return each(holder, lambda one: get_item(one, key))
     key = _as_subscript(holder, key)
@@ -135,14 +135,14 @@ def get_item(holder: Any, key: Any) -> Any:
     return call(_subscript_method(holder, "__getitem__"), key)
 
 
-def _subscript_method(holder: Any, name: str) -> Any:
+def _subscript_method(holder: Staged, name: str) -> Staged:
     cls = class_of(holder)
     if not hasattr(cls, name):
         raise TypeError(f"'{cls.__name__}' object does not support this use of a subscript")
     return MethodType(getattr(cls, name), holder)
 
 
-def set_item(holder: Any, key: Any, value: Any) -> None:
+def set_item(holder: Staged, key: Staged, value: Staged) -> None:
     if isinstance(holder, Choice):
         each(holder, lambda one: set_item(one, key, value))
     elif isinstance(key := _as_subscript(holder, key), Choice):
@@ -164,10 +164,10 @@ def set_item(holder: Any, key: Any, value: Any) -> None:
         call(_subscript_method(holder, "__setitem__"), key, value)
 
 
-def _keep_order(table: dict[Any, Any], key: Any) -> None:
+def _keep_order(table: dict[Staged, Staged], key: Staged) -> None:
     """An outer dict that lacks a key gets it at its end, wherever its mirror has it."""
 
-    def is_absent(value: Any) -> Any:
+    def is_absent(value: Staged) -> Condition:
         return matches(value, lambda one: one is UNBOUND)
 
     if (is_new := is_absent(table.get(key, UNBOUND))) is False:
@@ -187,7 +187,7 @@ def _keep_order(table: dict[Any, Any], key: Any) -> None:
     branch(is_new, gain, lambda: None)
 
 
-def _store_under_run_time_key(table: dict[Any, Any], key: Any, value: Any) -> None:
+def _store_under_run_time_key(table: dict[Staged, Staged], key: Staged, value: Staged) -> None:
     """A dict that is older than the call keeps constant keys, so the key has to be one of them."""
     if not current().record(table).is_outer:
         objects.needs_table(table, "a dict's key depends on run-time data")
@@ -202,7 +202,7 @@ def _store_under_run_time_key(table: dict[Any, Any], key: Any, value: Any) -> No
     )
 
 
-def delete_item(holder: Any, key: Any) -> None:
+def delete_item(holder: Staged, key: Staged) -> None:
     if isinstance(holder, Choice):
         each(holder, lambda one: delete_item(one, key))
     elif is_list(holder):

@@ -7,7 +7,6 @@ import functools
 import operator
 import string
 from collections.abc import Hashable, Iterator, Sequence
-from typing import Any
 
 import numpy as np
 
@@ -33,6 +32,7 @@ from eddy.staging.core.standins import (
     operand,
     type_of,
 )
+from eddy.staging.core.types import Keys, Real, Staged
 from eddy.staging.model.attributes import get_attribute, special_method
 from eddy.staging.model.calls import call
 from eddy.staging.model.flags import Flags
@@ -50,45 +50,45 @@ class Text(Composite):
 
     python_type = str
 
-    def __init__(self, template: str, values: Sequence[Any] = ()) -> None:
+    def __init__(self, template: str, values: Sequence[Staged] = ()) -> None:
         self.template, self.values = template, tuple(values)
 
-    def parts(self) -> tuple[Hashable, tuple[Any, ...]]:
+    def parts(self) -> tuple[Hashable, tuple[Staged, ...]]:
         return self.template, self.values
 
     @classmethod
-    def from_parts(cls, key: Any, parts: Sequence[Any]) -> Any:
+    def from_parts(cls, key: Keys, parts: Sequence[Staged]) -> Staged:
         return cls(key, parts)
 
     @classmethod
-    def concrete(cls, key: Any, parts: Sequence[Any]) -> Any:
+    def concrete(cls, key: Keys, parts: Sequence[Real]) -> Real:
         return key.format(*parts)
 
-    def __add__(self, other: Any) -> Any:
+    def __add__(self, other: Staged) -> Staged:
         return concatenated([self, other]) if isinstance(other, (str, Text)) else NotImplemented
 
-    def __radd__(self, other: Any) -> Any:
+    def __radd__(self, other: Staged) -> Staged:
         return concatenated([other, self]) if isinstance(other, str) else NotImplemented
 
-    def __getitem__(self, index: Any) -> Any:
+    def __getitem__(self, index: Staged) -> Staged:
         bounds = (index.start, index.stop, index.step) if isinstance(index, slice) else None
         known = slice(*map(constant, bounds)) if bounds else constant(index, "an index into text")
         return python(operator.getitem, constant(self, "taking a part of text"), known)
 
-    def __eq__(self, other: object) -> Any:
+    def __eq__(self, other: object) -> Staged:
         if class_of(other) is not str:
             return NotImplemented
         return constant(self, "comparing text") == constant(other, "comparing text")
 
-    def __contains__(self, part: Any) -> Any:
+    def __contains__(self, part: Staged) -> Staged:
         known = (constant(text, "searching text") for text in (self, part))
         return python(operator.contains, *known)
 
 
-def concatenated(pieces: Sequence[Any]) -> Any:
+def concatenated(pieces: Sequence[Staged]) -> Staged:
     """Join strs and Texts."""
 
-    def join(*known: Any) -> Any:
+    def join(*known: Staged) -> Staged:
         if all(isinstance(piece, str) for piece in known):
             return "".join(known)
         texts = [Text(escaped(piece)) if isinstance(piece, str) else piece for piece in known]
@@ -98,7 +98,7 @@ def concatenated(pieces: Sequence[Any]) -> Any:
     return distribute(join, *pieces)
 
 
-def formatted(value: Any, conversion: str | None = None, spec: Any = "") -> Any:
+def formatted(value: Staged, conversion: str | None = None, spec: Staged = "") -> Staged:
     """Stage f"{value!conversion:spec}": a str, a Text, or a choice of those."""
     spec = constant(spec, "a format")
     shown = by_own_method(value, *(("__str__",) if conversion else ("__format__", spec)))
@@ -143,33 +143,33 @@ def _is_one_field(choice: Choice, conversion: str | None, spec: str) -> bool:
     return True
 
 
-def _fewest_types(choice: Choice, conversion: str | None, spec: str) -> Any:
+def _fewest_types(choice: Choice, conversion: str | None, spec: str) -> Staged:
     """Return one number in place of a choice, if that reads the same."""
     if not conversion and spec.endswith(tuple("eEfFgG%")):
         return promotion.converted(choice, FLOAT)
     return choice if conversion in ("r", "a") or spec else promotion.as_numpys(choice)
 
 
-def _shows_itself(value: Any, conversion: str | None) -> bool:
+def _shows_itself(value: Staged, conversion: str | None) -> bool:
     names = ("__format__", "__str__", "__repr__")[{None: 0, "s": 1}.get(conversion, 2) :]
     return any(special_method(value, name) for name in names)
 
 
-def specimen(value: Tensor | List) -> Any:
+def specimen(value: Tensor | List) -> Staged:
     """Return a real value of a stand-in's class, for what does not depend on its contents."""
     if isinstance(value, Array):
         return np.zeros((1,) * value.ndim, value.dtype)
     return value.python_type()
 
 
-def _snapshot(value: Any) -> Any:
+def _snapshot(value: Staged) -> Staged:
     """Text shows a value as it was when the text was made."""
     if isinstance(value, List):
         return list_of(value)
     return emit("copy", value) if isinstance(value, Array) else value
 
 
-def _container_text(value: Any) -> Any:
+def _container_text(value: Staged) -> Staged:
     objects.touch(value)
     if isinstance(value, dict):
         opening, labels, closing = "{", [f"{key!r}: " for key in value], "}"
@@ -178,7 +178,7 @@ def _container_text(value: Any) -> Any:
     else:
         opening, closing = "[]" if isinstance(value, list) else ("(", ",)"[len(value) != 1 :])
         labels = [""] * len(value)
-    pieces: list[Any] = [opening]
+    pieces: list[Staged] = [opening]
     for label, item in zip(
         labels, value.values() if isinstance(value, dict) else value, strict=True
     ):
@@ -200,10 +200,12 @@ def _fields(text: Text) -> Iterator[Text]:
             yield Text(escaped(literal) + _field(conversion, spec), [next(values)])
 
 
-def emit_text(op: str, before: Sequence[Any], prefix: str, text: Any, where: Any = None) -> None:
+def emit_text(
+    op: str, before: Sequence[Staged], prefix: str, text: Staged, where: Staged = None
+) -> None:
     """Stage a `print` or a `check` that shows a str, a Text, or a choice of those."""
 
-    def build(known: Any) -> None:
+    def build(known: Staged) -> None:
         known = Text(escaped(known)) if isinstance(known, str) else known
         choices = sum(isinstance(value, Choice) for value in known.values)
         if op != "print" and choices > _MOST_CHOICES:
@@ -211,7 +213,7 @@ def emit_text(op: str, before: Sequence[Any], prefix: str, text: Any, where: Any
         for part in _fields(known) if op == "print" and choices > 1 else [known]:
             distribute(functools.partial(build_with, part.template), *part.values)
 
-    def build_with(template: str, *values: Any) -> None:
+    def build_with(template: str, *values: Staged) -> None:
         stage = current()
         refs = [value.columns[0] if isinstance(value, List) else operand(value) for value in values]
 
@@ -225,13 +227,13 @@ def emit_text(op: str, before: Sequence[Any], prefix: str, text: Any, where: Any
     distribute(build, text)
 
 
-def _given_text(value: Any) -> Any:
+def _given_text(value: Staged) -> Staged:
     if not issubclass(class_of(value), str):
         raise TypeError(f"a method that gives text returned {class_name(value)}")
     return value
 
 
-def _object_text(value: Any, conversion: str | None, spec: str) -> Any:
+def _object_text(value: Staged, conversion: str | None, spec: str) -> Staged:
     """Stage the formatting of an instance."""
     if conversion is None and (method := special_method(value, "__format__")):
         return each(call(method, spec), _given_text)

@@ -6,14 +6,15 @@ written to the commit log. They tell which of the run's objects stands for which
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from eddy.base import adapters
 from eddy.staging.core.patterns import ListOf, OneOf, Pattern, PyTree, Slot
 from eddy.staging.core.stage import Restart
 from eddy.staging.core.standins import Composite, List, ListType
+from eddy.staging.core.types import Path, Real, Staged
 from eddy.staging.model.calls import is_eddys, is_foreign
 from eddy.staging.outer.commit_log import LogEntry
 from eddy.staging.outer.guards import Expect, Read
@@ -28,7 +29,7 @@ _MANY_NUMBERS = 64
 MANY_ITEMS = 256
 _MOST_MIRRORED = 4096  # numbers
 
-Decode = Callable[..., tuple[Any, dict[int, List]]]
+Decode = Callable[..., tuple[Staged, dict[int, List]]]
 
 
 class Objects(NamedTuple):
@@ -43,7 +44,7 @@ class Objects(NamedTuple):
 @dataclass(eq=False)
 class _Container:
     step: int
-    path: Hashable
+    path: Path
     encoder: Encoder
     encoding: int  # the step
     everything: int  # the step of a list of all its mutable objects
@@ -57,7 +58,7 @@ class Bulk:
         self.containers: list[_Container] = []
         self._leaving: list[ListOf | PyTree] = []
 
-    def is_large(self, real: Any) -> bool:
+    def is_large(self, real: Real) -> bool:
         if len(real) <= _FEW_PARTS or isinstance(real, (set, frozenset)):
             return False
         if not self.capture.commit_log:  # a Program keeps a parameter or a constant for each part
@@ -89,7 +90,7 @@ class Bulk:
         path = self.capture.paths[step]
         return self.memory.encoders.get(path) is not None and path not in self.memory.pins
 
-    def lift(self, step: int) -> Any:
+    def lift(self, step: int) -> Staged:
         capture, path = self.capture, self.capture.paths[step]
         encoder = self.memory.encoders[path]
         assert self.decode is not None
@@ -191,7 +192,7 @@ class Bulk:
         return [*others, *(~container.everything for container in self.containers)]
 
 
-def _is_followed(instance: Any) -> bool:
+def _is_followed(instance: object) -> bool:
     cls = type(instance)
     is_users = not any(is_foreign(base) or is_eddys(base) for base in cls.__mro__[:-1])
     return is_users and not hasattr(cls, "__del__") and not adapters.adapter_for(instance)

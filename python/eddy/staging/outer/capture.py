@@ -38,7 +38,7 @@ from eddy.base import adapters
 from eddy.staging.core import lists
 from eddy.staging.core.patterns import ListOf, PyTree, Slot
 from eddy.staging.core.pytrees import is_mutable_class, is_plain_instance, take_apart
-from eddy.staging.core.stage import UNBOUND, Location, Record, Restart, Site, Stage, refuse
+from eddy.staging.core.stage import UNBOUND, Location, Record, Restart, Stage, refuse
 from eddy.staging.core.standins import (
     DICT_VIEWS,
     DICTS,
@@ -51,6 +51,7 @@ from eddy.staging.core.standins import (
     as_number,
     wrap,
 )
+from eddy.staging.core.types import Path, Real, Site, Staged
 from eddy.staging.model.attributes import get_attribute
 from eddy.staging.model.calls import is_eddys, is_foreign, is_library, package_of
 from eddy.staging.outer import guards
@@ -77,7 +78,7 @@ class OuterSlot:
     """An attribute, a global or a closure's cell."""
 
     step: int
-    first: Any
+    first: Staged
     cell: CellType
     is_read: bool = False
     stored_at: tuple[str, int] | None = None
@@ -86,22 +87,22 @@ class OuterSlot:
 @dataclass(eq=False)
 class Mirror:
     step: int
-    staged: Any
-    first: Any  # its keys and parts at the start
+    staged: Staged
+    first: Staged  # its keys and parts at the start
 
 
 class Capture:
     """Implements `Outside`, which documents the methods that the lower layers call."""
 
     def __init__(
-        self, stage: Stage, arguments: Sequence[Any] = (), decode: Decode | None = None
+        self, stage: Stage, arguments: Sequence[Real] = (), decode: Decode | None = None
     ) -> None:
         self.stage, self.arguments = stage, arguments
         self.steps: list[Step] = []
-        self.paths: list[Hashable] = []
-        self.values: list[Any] = []
+        self.paths: list[Path] = []
+        self.values: list[Real] = []
         self.inputs: dict[Value, int] = {}
-        self.slots: dict[tuple[int, Any], OuterSlot] = {}
+        self.slots: dict[tuple[int, Staged], OuterSlot] = {}
         self.mirrors: list[Mirror] = []
         self.changed_lists: dict[ListType, tuple[str, int]] = {}  # with the line that does it
         self.compares_identity = False
@@ -110,32 +111,36 @@ class Capture:
         self.tensors: set[Value] = set()
         self.flags: dict[int, int] = {}  # for mixed state, the step of whether it is Python's now
         self._watched: set[tuple[int, str]] = set()
-        self._immutables: dict[int, tuple[int, Any]] = {}  # as _origins, for tuples and frozensets
-        self._objects: dict[int, tuple[int, Any]] = {}  # by a real object: its step, its stand-in
+        self._immutables: dict[
+            int, tuple[int, Staged]
+        ] = {}  # as _origins, for tuples and frozensets
+        self._objects: dict[
+            int, tuple[int, Staged]
+        ] = {}  # by a real object: its step, its stand-in
         self._origins: dict[int, int] = {}  # by what staged code holds: its step
         self._compared: dict[int, int] = {}  # by a real tuple that `is` has met: its step
         self._constants: dict[int, int] = {}
-        self._lifted_constants: dict[int, Any] = {}
+        self._lifted_constants: dict[int, Staged] = {}
         self._dynamic: set[int] = set()  # steps whose numbers are inputs from the start
         self._depth = 0
 
     # ---- What the rest of staging asks ----
 
-    def argument(self, position: int, *, is_static: bool = False) -> Any:
+    def argument(self, position: int, *, is_static: bool = False) -> Staged:
         step = self.step(Read.ARGUMENT, -1, position)
         if not is_static:
             self._dynamic.add(step)
         return self.lift(step)
 
-    def constant(self, value: Any) -> Any:
+    def constant(self, value: Real) -> Staged:
         if id(value) not in self._lifted_constants:
             self._lifted_constants[id(value)] = self.lift(self._constant_step(value))
         return self._lifted_constants[id(value)]
 
-    def origin(self, staged: Any) -> int | None:
+    def origin(self, staged: object) -> int | None:
         return self._origins.get(id(staged))
 
-    def adopt(self, made: Any, index: int) -> None:
+    def adopt(self, made: Staged, index: int) -> None:
         """Treat a new object as an old one from now on: results will find it at this index."""
         self._origins[id(made)] = index
         self.stage.record(made).is_outer = True
@@ -144,15 +149,15 @@ class Capture:
         """Return the steps of the objects that have an identity; no two were the same."""
         return [*(step for step, _ in self._objects.values()), *self._compared.values()]
 
-    def is_outer(self, holder: Any) -> bool:
+    def is_outer(self, holder: object) -> bool:
         return id(holder) in self._origins or isinstance(holder, (type, ModuleType))
 
-    def load(self, holder: Any, name: str) -> Any:
+    def load(self, holder: Staged, name: str) -> Staged:
         slot = self._slot(holder, name)
         slot.is_read = True
         return slot.cell.cell_contents
 
-    def store(self, holder: Any, name: str, value: Any) -> None:
+    def store(self, holder: Staged, name: str, value: Staged) -> None:
         slot = self._slot(holder, name)
         path, memory = self.paths[slot.step], self.stage.memory
         is_number = self.steps[slot.step].expect == Expect.EQUAL and input_type(slot.first)
@@ -164,17 +169,17 @@ class Capture:
         if self.commit_log:
             self.commit_log.add(Target(slot.step, ITSELF), value)
 
-    def note_change(self, holder: Any, key: Any = WHOLE) -> None:
+    def note_change(self, holder: Staged, key: Staged = WHOLE) -> None:
         if self.commit_log:
             self.commit_log.note_change(holder, key)
 
-    def scratch_list(self, item: Type, first: Any) -> tuple[int, Value]:
+    def scratch_list(self, item: Type, first: Real) -> tuple[int, Value]:
         """Add an input that is a new list of one item at each call. Return its step too."""
         step = self.step(Read.UNWRAP, self._constant_step((first,)), _SCRATCH)
         with self._at_top():
             return step, self.input(step, item._replace(depth=item.depth + 1))
 
-    def attribute_names(self, holder: Any) -> list[str]:
+    def attribute_names(self, holder: Staged) -> list[str]:
         if hasattr(holder, "__dict__"):
             step = self.step(Read.ATTRIBUTE, self._origins[id(holder)], "__dict__")
             self._expect(step, Expect.KEYS, tuple(self.values[step]))
@@ -182,7 +187,7 @@ class Capture:
         names = dict.fromkeys([*take_apart(holder)[0], *stored])
         return [name for name in names if self.load(holder, name) is not UNBOUND]
 
-    def member(self, cls: type, name: str) -> Any:
+    def member(self, cls: type, name: str) -> Staged:
         for base in cls.__mro__:
             if is_foreign(base) or is_eddys(base):
                 found = vars(base).get(name, UNBOUND)
@@ -195,19 +200,19 @@ class Capture:
                 return found
         return UNBOUND
 
-    def watch(self, holder: Any, name: str) -> None:
+    def watch(self, holder: Staged, name: str) -> None:
         if (id(holder), name) not in self._watched:
             self._watched.add((id(holder), name))
             read = Read.ENTRY if type(holder) is dict else Read.ATTRIBUTE
             step = self.step(read, self._constant_step(holder), name)
             self._expect(step, Expect.IS, self.values[step])
 
-    def require_same(self, staged: Any) -> None:
+    def require_same(self, staged: Staged) -> None:
         step = self.origin(staged)
         if step is not None and step >= 0 and self.values[step] is staged:
             self._expect(step, Expect.IS, staged)
 
-    def are_one(self, a: Any, b: Any) -> bool:
+    def are_one(self, a: Staged, b: Staged) -> bool:
         if id(a) not in self._immutables or id(b) not in self._immutables:
             return False
         first, second = (self._immutables[id(each)][0] for each in (a, b))
@@ -224,14 +229,14 @@ class Capture:
         variable = self._constant_step(guards.ERRSTATE)
         self.step(Read.UNWRAP, variable, _CONTEXT, Expect.QUIET, guards.DEFAULT_ERRSTATE)
 
-    def result_of(self, compute: Callable[[], Any]) -> Any:
+    def result_of(self, compute: Callable[[], Real]) -> Staged:
         return self.lift(self.step(Read.UNWRAP, self._constant_step(compute), _CALL))
 
-    def require_result(self, compute: Callable[[], Any]) -> None:
+    def require_result(self, compute: Callable[[], Real]) -> None:
         step = self.step(Read.UNWRAP, self._constant_step(compute), _CALL)
         self._expect(step, Expect.IS, self.values[step])
 
-    def needs_data(self, held: Any, *, always: bool = False) -> None:
+    def needs_data(self, held: Staged, *, always: bool = False) -> None:
         step = self.origin(held)
         step = self._immutables.get(id(held), (None,))[0] if step is None else step
         if step is None or step < 0 or isinstance(held, StandIn) or type(held) not in CONTAINERS:
@@ -260,12 +265,12 @@ class Capture:
         unread = {mirror.step for mirror in lists if not mirror.staged.list_type.find().is_read}
         return unread | {slot.step for slot in self.slots.values() if not slot.is_read}
 
-    def fields(self, holder: Any, *names: str) -> tuple[Any, ...]:
+    def fields(self, holder: Staged, *names: str) -> tuple[Staged, ...]:
         if self.origin(holder) is None:
             return tuple(getattr(holder, name) for name in names)
         return tuple(self.load(holder, name) for name in names)
 
-    def function(self, function: FunctionType) -> tuple[Any, Any]:
+    def function(self, function: FunctionType) -> tuple[Staged, Staged]:
         if self.origin(function) is None:
             self.constant(function)
         code = function.__code__
@@ -277,7 +282,7 @@ class Capture:
         """Return the steps of the inputs of a type, or of lists of it."""
         return [step for ref, step in self.inputs.items() if ref.type._replace(depth=0) == type]
 
-    def paths_of(self, sources: Sequence[Value] | None) -> set[Hashable]:
+    def paths_of(self, sources: Sequence[Value] | None) -> set[Path]:
         return {self.paths[self.inputs[each]] for each in sources or () if each in self.inputs}
 
     def pin(self, sources: Sequence[Value]) -> None:
@@ -320,9 +325,9 @@ class Capture:
         self,
         read: Read,
         parent: int,
-        key: Any,
+        key: Real,
         expect: Expect = Expect.ANYTHING,
-        expected: Any = None,
+        expected: Real = None,
     ) -> int:
         self.values.append(take_step(read, parent, key, self.arguments, self.values))
         self.steps.append(Step(read, parent, key, expect, expected))
@@ -336,15 +341,15 @@ class Capture:
                 self._dynamic.add(len(self.steps) - 1)
         return len(self.steps) - 1
 
-    def _expect(self, step: int, expect: Expect, expected: Any) -> None:
+    def _expect(self, step: int, expect: Expect, expected: Real) -> None:
         self.steps[step] = self.steps[step]._replace(expect=expect, expected=expected)
 
-    def _constant_step(self, value: Any) -> int:
+    def _constant_step(self, value: Real) -> int:
         if id(value) not in self._constants:
             self._constants[id(value)] = self.step(Read.CONSTANT, -1, value)
         return self._constants[id(value)]
 
-    def _slot(self, holder: Any, name: str) -> OuterSlot:
+    def _slot(self, holder: Staged, name: str) -> OuterSlot:
         holder = vars(holder) if isinstance(holder, ModuleType) else holder
         if (id(holder), name) not in self.slots:
             if isinstance(holder, type):
@@ -377,7 +382,7 @@ class Capture:
             stage.frames, stage.builder.block = frames, block
             self._depth -= 1
 
-    def lift(self, step: int) -> Any:
+    def lift(self, step: int) -> Staged:
         real = self.values[step]
         if isinstance(real, StandIn):
             refuse("a staged value was kept from another compilation", "return it instead")
@@ -388,7 +393,7 @@ class Capture:
         with self._at_top():
             return self._lift_by_type(step, real)
 
-    def _lift_by_type(self, step: int, real: Any) -> Any:
+    def _lift_by_type(self, step: int, real: Real) -> Staged:
         if isinstance(real, np.ndarray):
             return self._array(step, real)
         if isinstance(real, (complex, np.number)) and input_type(real) is None:
@@ -428,7 +433,7 @@ class Capture:
             self._origins[id(real)] = step
         return self._bound_builtin(real) if _is_bound_to_state(real) else real
 
-    def _immutable(self, step: int, real: Any) -> Any:
+    def _immutable(self, step: int, real: Real) -> Staged:
         if isinstance(real, tuple):
             self._expect(step, Expect.LENGTH, (type(real), len(real)))
             staged = tuple.__new__(type(real), self._items(step, range(len(real))))
@@ -442,12 +447,12 @@ class Capture:
             self._origins[id(staged)] = step
         return staged
 
-    def _remember(self, step: int, staged: Any) -> Any:
+    def _remember(self, step: int, staged: Staged) -> Staged:
         self._objects[id(self.values[step])] = step, staged
         self._origins[id(staged)] = step
         return staged
 
-    def _items(self, step: int, keys: Any) -> list[Any]:
+    def _items(self, step: int, keys: Iterable[Hashable]) -> list[Staged]:
         return [self.lift(self.step(Read.ITEM, step, key)) for key in keys]
 
     def input(self, step: int, type: Type, sizes: Sequence[int] | None = None) -> Value:
@@ -455,7 +460,7 @@ class Capture:
         self.inputs[parameter] = step
         return parameter
 
-    def _array(self, step: int, real: np.ndarray[Any, Any]) -> Any:
+    def _array(self, step: int, real: np.ndarray[Any, Any]) -> Staged:
         if type(real) not in ARRAY_CLASSES:
             kind = "masked arrays" if type(real).__name__ == "MaskedArray" else type(real).__name__
             refuse(f"eddy does not compile {kind}", "pass a plain array, from np.asarray")
@@ -468,7 +473,7 @@ class Capture:
         self._expect(step, Expect.INPUT, found)
         return wrap(self.input(step, found))
 
-    def _scalar(self, step: int, real: Any) -> Any:
+    def _scalar(self, step: int, real: Real) -> Staged:
         path, memory, found = self.paths[step], self.stage.memory, input_type(real)
         if found is None or path in memory.pins or not self.varies(step):
             self._expect(step, Expect.EQUAL, real)
@@ -485,7 +490,7 @@ class Capture:
     def varies(self, step: int) -> bool:
         return step in self._dynamic or self.paths[step] in self.stage.memory.inputs
 
-    def _container(self, step: int, real: Any) -> Any:
+    def _container(self, step: int, real: Real) -> Staged:
         """Return None for what is neither data nor a list, dict or set."""
         path, memory, bulk = self.paths[step], self.stage.memory, self.bulk
         if type(real) is list and path in memory.inputs - memory.read_lists and self.commit_log:
@@ -509,9 +514,9 @@ class Capture:
             return self._run_time_list(step, real, list_type)
         return self._mirror(step, real) if type(real) in (list, set, *DICTS) else None
 
-    def _mirror(self, step: int, real: Any) -> Any:
+    def _mirror(self, step: int, real: Real) -> Staged:
         # A copy of a set may have another order. Staged code cannot change an outer one.
-        staged = real
+        staged: Staged = real
         if type(real) is not set:  # the types of lists may name a mirror of an earlier attempt
             key: Hashable = self.paths[step], type(real).__name__
             staged = self.stage.memory.mirrors.setdefault(key, type(real)())
@@ -535,7 +540,7 @@ class Capture:
         self.mirrors.append(Mirror(step, staged, (_contents(staged), staged.copy())))
         return staged
 
-    def _follow_keys(self, keys: Iterable[Any]) -> None:
+    def _follow_keys(self, keys: Iterable[Hashable]) -> None:
         """An instance that is a key, or part of one, has attributes like any other."""
         for key in keys:
             if isinstance(key, (tuple, frozenset)):
@@ -543,7 +548,7 @@ class Capture:
             elif is_plain_instance(key) and self.origin(key) is None:
                 self.constant(key)
 
-    def _log(self, step: int, commit_log: CommitLog) -> Any:
+    def _log(self, step: int, commit_log: CommitLog) -> Staged:
         """A list whose length has changed between calls may be one that is only appended to."""
         path = self.paths[step]
         added = lists.new_run_time_list(site=(path, ADDED))
@@ -551,7 +556,7 @@ class Capture:
         commit_log.add(Target(step, ADDED), added)
         return self._remember(step, lists.Log(added, path))
 
-    def _list_type(self, step: int, real: list[Any]) -> ListType | None:
+    def _list_type(self, step: int, real: list[Real]) -> ListType | None:
         path, site, memory = self.paths[step], self.site_of(step), self.stage.memory
         types = set(map(input_type, real))
         item = next(iter(types)) if len(types) == 1 else None
@@ -564,7 +569,7 @@ class Capture:
                 memory.lists[site] = ListType(Slot(item))
         return memory.lists.get(site)
 
-    def _run_time_list(self, step: int, real: list[Any], list_type: ListType) -> List:
+    def _run_time_list(self, step: int, real: list[Real], list_type: ListType) -> List:
         list_type = list_type.find()
         item = list_type.item
         self.stage.laid_out.add(list_type)
@@ -594,7 +599,7 @@ class Capture:
             )
         return real
 
-    def _bound_builtin(self, real: Any) -> Any:
+    def _bound_builtin(self, real: Real) -> Staged:
         return get_attribute(self.constant(real.__self__), real.__name__)
 
 
@@ -604,19 +609,19 @@ def capture_of(stage: Stage) -> Capture:
     return stage.capture
 
 
-def _is_input(list_type: ListType, real: list[Any]) -> bool:
+def _is_input(list_type: ListType, real: list[Real]) -> bool:
     """Tell whether a program can take a list as it is."""
     item = list_type.find().item
     return isinstance(item, Slot) and set(map(input_type, real)) <= {item.type}
 
 
-def _is_bound_to_state(value: Any) -> bool:
+def _is_bound_to_state(value: Real) -> bool:
     return isinstance(value, BuiltinFunctionType) and isinstance(
         value.__self__, (list, dict, set, np.ndarray)
     )
 
 
-def _contents(mirror: Any) -> Any:
+def _contents(mirror: Staged) -> Hashable:
     """Return what differs once a container has changed. Its parts must be kept alive."""
     if type(mirror) is set:
         return frozenset(mirror)

@@ -8,8 +8,8 @@ target. Lists keep their changes when a run fails.
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Hashable, Iterator
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Hashable, Iterable, Iterator
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -21,7 +21,8 @@ from eddy.staging.core.patterns import Pattern
 from eddy.staging.core.pytrees import is_mutable, take_apart
 from eddy.staging.core.stage import Marker
 from eddy.staging.core.standins import DICTS, NUMBER_TYPES, Choice, List, as_tensor, emit
-from eddy.staging.outer.results import lay_out
+from eddy.staging.core.types import Real, Staged
+from eddy.staging.outer.results import Template, lay_out
 
 if TYPE_CHECKING:
     from eddy.staging.outer.capture import Capture
@@ -35,12 +36,12 @@ _NO_ENTRY = -1
 
 class Target(NamedTuple):
     step: int
-    key: Any  # of an item of a mirror, or one of the markers
+    key: Hashable  # of an item of a mirror, or one of the markers
 
 
 class LogEntry(NamedTuple):
     target: Target
-    template: Any
+    template: Template
     columns: tuple[int, ...]  # the steps of its lists, each of one item
 
 
@@ -55,7 +56,7 @@ class CommitLog:
         self._gains: list[Target] = []  # keys that outer dicts may gain
         self._gained: int | None = None  # the step of a list of those gained, by their numbers
 
-    def note_change(self, holder: Any, key: Any = WHOLE) -> None:
+    def note_change(self, holder: Staged, key: Staged = WHOLE) -> None:
         """Log every outer target whose value is, or holds, an object that has just changed."""
         for slot in self.capture.changed_slots():
             if self._reaches(slot.cell.cell_contents, holder):
@@ -71,7 +72,7 @@ class CommitLog:
                 if (mirror.staged is holder and at == key) or self._reaches(part, holder):
                     self.add(Target(mirror.step, at), part)
 
-    def note_gain(self, table: dict[Any, Any], key: Any) -> None:
+    def note_gain(self, table: dict[Staged, Staged], key: Staged) -> None:
         step = self.capture.origin(table)
         assert step is not None
         if self._gained is None:
@@ -79,21 +80,21 @@ class CommitLog:
         emit("list_append", self._lists[self._gained], as_tensor(len(self._gains)))
         self._gains.append(Target(step, key))
 
-    def _add_whole(self, step: int, mirror: Any) -> None:
+    def _add_whole(self, step: int, mirror: Staged) -> None:
         for target in self.marks:
             if target.step == step:
                 self._mark(target, _NO_ENTRY)
         self.add(Target(step, WHOLE), mirror.copy())
 
-    def _reaches(self, value: Any, target: Any) -> bool:
+    def _reaches(self, value: Staged, target: Staged) -> bool:
         return any(each is target for each in self._new_objects(value, set()))
 
-    def _new_objects(self, value: Any, seen: set[int]) -> Iterator[Any]:
+    def _new_objects(self, value: Staged, seen: set[int]) -> Iterator[Staged]:
         if id(value) in seen or self.capture.origin(value) is not None:
             return
         seen.add(id(value))
         if isinstance(value, Choice):
-            parts: Any = value.alternatives.values()
+            parts: Iterable[Staged] = value.alternatives.values()
         elif isinstance(value, tuple) or is_mutable(value):
             yield value
             parts = take_apart(value)[1]
@@ -102,12 +103,12 @@ class CommitLog:
         for part in parts:
             yield from self._new_objects(part, seen)
 
-    def add(self, target: Target, value: Any) -> None:
+    def add(self, target: Target, value: Staged) -> None:
         # A passing value may be one that cannot be written back; the last one is checked.
         with contextlib.suppress(TranslationError):
             self._mark(target, self._send(target, value))
 
-    def _send(self, target: Target, value: Any) -> int:
+    def _send(self, target: Target, value: Staged) -> int:
         join = Join(Join.SNAPSHOT)
         pattern = join.describe(value)
         flat = join.flatten(pattern, value)
@@ -128,7 +129,9 @@ class CommitLog:
         template, _ = lay_out(*self._kept[number], promotes=False)
         return self.entries[number]._replace(template=template)
 
-    def _number(self, target: Target, pattern: Pattern, template: Any, types: list[Type]) -> int:
+    def _number(
+        self, target: Target, pattern: Pattern, template: Template, types: list[Type]
+    ) -> int:
         if (target, pattern) not in self._numbers:
             self._numbers[target, pattern] = len(self.entries)
             columns = tuple(self._new_list(type, _blank(type)) for type in types)
@@ -140,7 +143,7 @@ class CommitLog:
             self.marks[target] = self._new_list(NUMBER_TYPES[int], _NO_ENTRY)
         emit("list_set", self._lists[self.marks[target]], 0, as_tensor(number))
 
-    def _new_list(self, type: Type, first: Any) -> int:
+    def _new_list(self, type: Type, first: Real) -> int:
         step, parameter = self.capture.scratch_list(type, first)
         self._lists[step] = parameter
         return step
@@ -159,13 +162,13 @@ class Latest(NamedTuple):
     gains: tuple[Target, ...]
     gained: int | None
 
-    def __call__(self, values: list[Any]) -> list[LogEntry]:
+    def __call__(self, values: list[Real]) -> list[LogEntry]:
         """Return the entries that a run made last, whole containers before their items."""
         numbers = sorted(values[step][0] for step in self.marks)
         made = [self.entries[number] for number in numbers if number != _NO_ENTRY]
         return sorted(made, key=lambda entry: entry.target.key is not WHOLE)
 
-    def order_keys(self, values: list[Any]) -> None:
+    def order_keys(self, values: list[Real]) -> None:
         """Move the keys that a run has added to the ends of their dicts, one after another."""
         for number in () if self.gained is None else values[self.gained][1:]:
             step, key = self.gains[number]
@@ -173,7 +176,7 @@ class Latest(NamedTuple):
                 table[key] = table.pop(key)
 
 
-def _blank(type: Type) -> Any:
+def _blank(type: Type) -> Real:
     if type.depth:
         return []
     if type.kind == _core.ARRAY:

@@ -18,6 +18,7 @@ import numpy as np
 from eddy import _core
 from eddy.frontend.source import fingerprint
 from eddy.staging.core.patterns import identity
+from eddy.staging.core.types import Real
 
 
 class Read(enum.IntEnum):
@@ -48,16 +49,16 @@ class Expect(enum.IntEnum):
 class Step(NamedTuple):
     read: Read
     parent: int
-    key: Any
+    key: Real
     expect: Expect
-    expected: Any
+    expected: Real
 
 
 ARRAY_CLASSES = (np.ndarray, np.memmap)
 input_type = _core.input_type
 
 
-def _is_equal(value: Any, expected: Any) -> bool:
+def _is_equal(value: Real, expected: Real) -> bool:
     if type(expected) is set:
         return type(value) is set and list(value) == list(expected)
     return type(value) is type(expected) and identity(value) == identity(expected)
@@ -72,14 +73,14 @@ ERRSTATE: ContextVar[Any] = importlib.import_module("numpy._core.umath")._extobj
 DEFAULT_ERRSTATE = Context().run(ERRSTATE.get)
 
 # The extension module has the other tests.
-_TESTS: dict[Expect, Callable[[Any, Any], bool]] = {
+_TESTS: dict[Expect, Callable[[Real, Real], bool]] = {
     Expect.EQUAL: _is_equal,
     Expect.SOURCE: lambda value, text: type(value) is FunctionType and fingerprint(value) == text,
     Expect.QUIET: lambda _, __: not raises_on_float_errors(),
 }
 
 
-def take_step(read: Read, parent: int, key: Any, arguments: Any, values: Sequence[Any]) -> Any:
+def take_step(read: Read, parent: int, key: Real, arguments: Real, values: Sequence[Real]) -> Real:
     if read == Read.ARGUMENT:
         return arguments[key]
     return key if read == Read.CONSTANT else _core.take_step(read, values[parent], key)

@@ -10,9 +10,10 @@ from typing import Any
 
 from eddy import _core
 from eddy.staging.core.stage import UNBOUND
+from eddy.staging.core.types import Real
 
 
-def merge(target: Any, before: list[Any], after: Any) -> None:
+def merge(target: Any, before: list[Real], after: Real) -> None:
     """`before` are the items as the run got them: pairs, for a dict or an instance."""
     if isinstance(target, list):
         _core.merge_list(target, before, after)
@@ -28,7 +29,7 @@ def merge(target: Any, before: list[Any], after: Any) -> None:
 
 
 def _merge_entries(
-    target: MutableMapping[Any, Any], before: Mapping[Any, Any], after: Mapping[Any, Any]
+    target: MutableMapping[Real, Real], before: Mapping[Real, Real], after: Mapping[Real, Real]
 ) -> None:
     # Keys from the first that is out of its old order have been taken out and put in again.
     in_order = iter(before)

@@ -32,6 +32,7 @@ from eddy.staging.core.patterns import Fixed, ListOf, OneOf, Pattern, PyTree, sc
 from eddy.staging.core.pytrees import put_together
 from eddy.staging.core.stage import current, refuse
 from eddy.staging.core.standins import BOOL, Composite, StandIn
+from eddy.staging.core.types import Real, Staged
 
 Template = tuple[Any, ...]
 RESULT: Template = ("result",)
@@ -116,7 +117,7 @@ def _keeps_value(number: Pattern, choice: OneOf) -> bool:
     return wanted.dtype.type(value).item() == value or math.isnan(value)
 
 
-def _fixed(value: Any) -> Template:
+def _fixed(value: Staged) -> Template:
     stage = current()
     if (step := stage.capture.origin(value)) is not None:
         return "step", step
@@ -129,19 +130,19 @@ def _fixed(value: Any) -> Template:
     return "constant", value
 
 
-def build(template: Template, results: Iterator[Any], values: list[Any]) -> Any:
+def build(template: Template, results: Iterator[Real], values: list[Real]) -> Real:
     return Builder(values).build(template, results)
 
 
 class Builder:
     """Builds the objects of one run, each once. `values` are those of the guards' steps."""
 
-    def __init__(self, values: list[Any]) -> None:
+    def __init__(self, values: list[Real]) -> None:
         self.values = values
         # By a number, or by the address of the list that stands for it: that, and the object.
-        self.built: dict[tuple[str, int], tuple[Any, Any]] = {}
+        self.built: dict[tuple[str, int], tuple[Real, Real]] = {}
 
-    def build(self, template: Template, results: Iterator[Any]) -> Any:
+    def build(self, template: Template, results: Iterator[Real]) -> Real:
         """Take what a template needs from `results`."""
         match template:
             case ("result",):
@@ -168,7 +169,7 @@ class Builder:
             self.built[key] = own[0], self.build_anew(template, iter(own))
         return self.built[key][1]
 
-    def build_anew(self, template: Template, results: Iterator[Any]) -> Any:
+    def build_anew(self, template: Template, results: Iterator[Real]) -> Real:
         """Return a new container, whichever object it stands for."""
         match template:
             case ("numbered", pytree):
@@ -184,7 +185,7 @@ class Builder:
         is_composite = issubclass(cls, Composite)
         return cls.concrete(keys, built) if is_composite else put_together(cls, keys, built)
 
-    def adopt(self, template: Template, first_result: Any, original: Any) -> None:
+    def adopt(self, template: Template, first_result: Real, original: Real) -> None:
         """Have an object of the caller's given wherever the run's copy of it is met."""
         if has_identity(template):
             self.built[_key(template, first_result)] = first_result, original

@@ -29,6 +29,7 @@ import numpy as np
 
 from eddy import _core
 from eddy.staging.core.pytrees import is_plain_instance, take_apart
+from eddy.staging.core.types import Real
 
 _MOST_DEPTH = 8
 _MOST_ALTERNATIVES = 16
@@ -82,7 +83,7 @@ class Encoder(NamedTuple):
     root: Schema
     schema_count: int
 
-    def unwrap(self, value: Any) -> Any:
+    def unwrap(self, value: Real) -> Real:
         return _core.encode(self.root, self.schema_count, value)
 
 
@@ -90,7 +91,7 @@ class _Irregular(Exception):
     pass
 
 
-def encoder_for(container: Any, is_followed: Callable[[Any], bool]) -> Encoder | None:
+def encoder_for(container: Real, is_followed: Callable[[Real], bool]) -> Encoder | None:
     """`is_followed` tells the instances that may be taken apart."""
     numbers = itertools.count()
     try:
@@ -100,11 +101,11 @@ def encoder_for(container: Any, is_followed: Callable[[Any], bool]) -> Encoder |
     return encoder if encoder.unwrap(container) else None
 
 
-def _is_constant(value: Any) -> bool:
+def _is_constant(value: Real) -> bool:
     return value is None or type(value) in (str, bytes) or isinstance(value, enum.Enum)
 
 
-def _likeness(value: Any) -> Any:
+def _likeness(value: Real) -> object:
     """Return what the values that one schema covers have in common."""
     if isinstance(value, np.ndarray):
         return _core.input_type(value)
@@ -113,13 +114,13 @@ def _likeness(value: Any) -> Any:
 
 class _Inference(NamedTuple):
     numbers: Iterator[int]
-    is_followed: Callable[[Any], bool]
+    is_followed: Callable[[Real], bool]
 
     def new(self, kind: Kind, cls: Any, detail: Any = False, *parts: Schema) -> Schema:
         return Schema(kind, next(self.numbers), cls, detail, parts)
 
-    def of(self, values: Sequence[Any], depth: int) -> Schema:
-        groups: dict[Any, list[Any]] = {}
+    def of(self, values: Sequence[Real], depth: int) -> Schema:
+        groups: dict[object, list[Real]] = {}
         if len(classes := set(map(type, values))) == 1 and classes <= {int, float, *CONTAINERS}:
             groups[None] = list(values)
         else:
@@ -130,7 +131,7 @@ class _Inference(NamedTuple):
         parts = [self.of_alike(group, depth + 1) for group in groups.values()]
         return parts[0] if len(parts) == 1 else self.new(Kind.EITHER, None, False, *parts)
 
-    def of_alike(self, values: list[Any], depth: int) -> Schema:
+    def of_alike(self, values: list[Real], depth: int) -> Schema:
         first, cls = values[0], type(values[0])
         if type_ := _core.input_type(first):
             return self.new(Kind.ARRAY if type_.kind == _core.ARRAY else Kind.NUMBER, cls, type_)
@@ -152,25 +153,25 @@ class _Inference(NamedTuple):
             return self._record(cls, list(map(vars, values)), depth)
         raise _Irregular
 
-    def _items(self, containers: Sequence[Any], depth: int) -> Schema:
+    def _items(self, containers: Sequence[Real], depth: int) -> Schema:
         return self.of(list(itertools.chain.from_iterable(containers)), depth)
 
-    def _columns(self, rows: Sequence[Any], depth: int) -> list[Schema]:
+    def _columns(self, rows: Sequence[Real], depth: int) -> list[Schema]:
         return [self.of(column, depth) for column in zip(*rows, strict=True)]
 
-    def _keys(self, tables: Sequence[Any], depth: int) -> Schema:
+    def _keys(self, tables: Sequence[Real], depth: int) -> Schema:
         keys = self._items(tables, depth)
         if any(part.is_mutable for part in keys.walk()):
             raise _Irregular
         return keys
 
-    def _record(self, cls: type, dicts: list[dict[Any, Any]], depth: int) -> Schema:
+    def _record(self, cls: type, dicts: list[dict[Real, Real]], depth: int) -> Schema:
         if len(set(map(tuple, dicts))) > 1 or not dicts[0]:
             raise _Irregular
         columns = self._columns([each.values() for each in dicts], depth)
         return self.new(Kind.RECORD, cls, tuple(dicts[0]), *columns)
 
-    def _of_dicts(self, values: list[Any], depth: int) -> Schema:
+    def _of_dicts(self, values: list[Real], depth: int) -> Schema:
         first, cls = values[0], type(values[0])
         has_names = cls is dict and first and all(type(key) is str for key in first)
         if has_names and depth and len(set(map(tuple, values))) == 1:
@@ -182,7 +183,7 @@ class _Inference(NamedTuple):
         return self.new(Kind.TABLE, cls, factory, self._keys(values, depth), held)
 
 
-def count_numbers(value: Any, limit: int, depth: int = 0) -> int:
+def count_numbers(value: Real, limit: int, depth: int = 0) -> int:
     """Count those within a value, up to about a limit. Arrays count far below zero."""
     if isinstance(value, np.ndarray) or depth > _MOST_DEPTH:
         return -limit * limit
