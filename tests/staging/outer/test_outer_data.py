@@ -259,3 +259,14 @@ def test_gradient_of_a_large_dict():
     weights = {i: 0.5 * i for i in range(100)}
     slopes = eddy.grad(lambda w: sum(v * v for v in w.values()))(weights)
     assert slopes == {i: float(i) for i in range(100)}
+
+
+def test_staging_does_not_restart_for_each_row():
+    rows = [[i, i] for i in range(1100)]  # more than staging has attempts
+    rows[50][1] = 2**70
+
+    def reset(table, i):
+        table[i][0] = 1
+        return table[i][1]
+
+    assert eddy.jit(reset, engine="vm")(rows, 3) == 3

@@ -25,6 +25,7 @@ from eddy.staging.core.standins import (
     DICTS,
     NUMBER_TYPES,
     Choice,
+    Composite,
     List,
     ListType,
     as_tensor,
@@ -65,9 +66,12 @@ def share_list_types(values: Iterable[Staged]) -> None:
     def visit(value: Staged, place: tuple[Hashable, ...]) -> None:
         if isinstance(value, List) or type(value) is list:
             places.setdefault(place, []).append(value)
-        if type(value) in (list, tuple, dict) and len(place) < _MOST_DEPTH:
+        has_parts = type(value) in (list, tuple, dict) or isinstance(value, Composite)
+        if has_parts and len(place) < _MOST_DEPTH:
             keys, parts = take_apart(value)
-            for key, part in zip(keys or range(len(parts)), parts, strict=True):
+            for key, part in zip(
+                keys if type(value) is dict else range(len(parts)), parts, strict=True
+            ):
                 visit(part, (*place, type(value) is list or (key,)))
 
     for value in values:

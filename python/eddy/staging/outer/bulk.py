@@ -156,15 +156,17 @@ class Bulk:
 
     def finish(self) -> list[Objects]:
         """Start again unless each container has been logged that has to be."""
+        unlogged = {
+            each.path
+            for each in self.containers
+            if (self._lets_out(each) or self._changes(each)) and not each.entries
+        }
+        if unlogged:  # a Program has no commit log, so there they have to be staged part by part
+            (self.memory.logged if self.capture.commit_log else self.memory.pins).update(unlogged)
+            raise Restart
         found = []
         for container in self.containers:
             changes = self._changes(container)
-            if (self._lets_out(container) or changes) and not container.entries:
-                # A Program has no commit log, so there it has to be staged part by part.
-                (self.memory.logged if self.capture.commit_log else self.memory.pins).add(
-                    container.path
-                )
-                raise Restart
             if commit_log := self.capture.commit_log:
                 leaving = len(self._leaving)
                 found += [
@@ -183,12 +185,15 @@ class Bulk:
         own = {container.step for container in self.containers if container.encoder.root.is_mutable}
         others = [step for step in others if step not in own]
         seen = {id(values[step]) for step in others}
+        sharing = set()
         for container in self.containers:
             held = set(map(id, values[container.everything]))
             if not seen.isdisjoint(held):
-                self.memory.pins.add(container.path)
-                raise Restart
+                sharing.add(container.path)
             seen |= held
+        if sharing:
+            self.memory.pins |= sharing
+            raise Restart
         return [*others, *(~container.everything for container in self.containers)]
 
 
