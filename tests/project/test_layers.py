@@ -7,6 +7,7 @@ from paths import ROOT
 
 PAGE = (ROOT / "docs" / "architecture.md").read_text()
 PACKAGE = ROOT / "python" / "eddy"
+ERRORS = PACKAGE / "errors.py"  # below every layer
 SPELLINGS = ("numpy", "onnx", "paddle")
 OPTIONAL_IMPORTS = PACKAGE / "onnx" / "__init__.py"  # of what needs the onnx package
 
@@ -57,7 +58,7 @@ def test_imports_point_one_way():
     for path in paths:
         own = folder_of(path)
         for used in imports(ast.parse(path.read_text())):
-            assert used.name == "errors.py" or folder_of(used) in allowed[own] | {own}, (path, used)
+            assert used == ERRORS or folder_of(used) in allowed[own] | {own}, (path, used)
 
 
 def test_spellings_use_staging_through_one_module():
@@ -70,3 +71,24 @@ def test_no_function_imports_a_part_of_eddy():
     for path in set(PACKAGE.rglob("*.py")) - {OPTIONAL_IMPORTS}:
         for node in ast.walk(ast.parse(path.read_text())):
             assert not (isinstance(node, ast.FunctionDef) and list(imports(node))), path
+
+
+def decides_by(node):
+    """Return the expressions by which a node chooses, looks up or names an op."""
+    match node:
+        case ast.Compare():
+            return [node.left, *node.comparators]
+        case ast.Subscript(ctx=ast.Load()):
+            return [node.slice]
+        case ast.Match():
+            return [node.subject]
+        case ast.Call(func=ast.Name("emit") | ast.Attribute(attr="get"), args=[first, *_]):
+            return [first]
+    return []
+
+
+def test_spellings_do_not_dispatch_on_a_display_name():
+    for path in (path for name in SPELLINGS for path in (PACKAGE / name).rglob("*.py")):
+        for node in ast.walk(ast.parse(path.read_text())):
+            for key in map(ast.unparse, decides_by(node)):
+                assert not re.search(r"\.__(qual)?name__|\bname_of\(", key), (path, key)

@@ -61,6 +61,8 @@ from eddy.staging import (
 
 Compute = Callable[..., Any]
 _computations: dict[np.ufunc, Compute] = {}
+# The op table calls each of these what NumPy does. Another library's ufunc may have the same name.
+_OPS = {each: op for op in SCALAR_OPS if isinstance(each := getattr(np, op, None), np.ufunc)}
 _LOGICAL = {np.logical_and: "multiply", np.logical_or: "add", np.logical_xor: "bitwise_xor"}
 _COMPARISONS = (np.equal, np.not_equal, np.less, np.less_equal, np.greater, np.greater_equal)
 
@@ -154,12 +156,11 @@ def _as_numeric(x: Any) -> Any:
 def _scalar_op(ufunc: np.ufunc, *inputs: Any) -> Any:
     if ufunc in (np.gcd, np.lcm, np.sign):  # their error is a subclass of the builder's TypeError
         require_loop(ufunc, result_type(*inputs))
-    return emit(ufunc.__name__, *inputs)
+    return emit(_OPS[ufunc], *inputs)
 
 
-for _name in SCALAR_OPS:
-    if isinstance(_ufunc := getattr(np, _name, None), np.ufunc):
-        computes(_ufunc)(functools.partial(_scalar_op, _ufunc))
+for _ufunc in _OPS:
+    computes(_ufunc)(functools.partial(_scalar_op, _ufunc))
 
 
 def _connective(op: str) -> Compute:
@@ -261,9 +262,9 @@ def _combining(ufunc: np.ufunc, x: Any, dtype: Any) -> tuple[str, Any]:
     require(ufunc.nin == 2 and ufunc.nout == 1, ValueError, "this needs a binary function")
     if ufunc in _LOGICAL:
         return _LOGICAL[ufunc], BOOL
-    op = ufunc.__name__
-    if op not in SCALAR_OPS:
-        refuse(f"eddy cannot reduce with {op}", "call it in a loop")
+    if ufunc not in _OPS:
+        refuse(f"eddy cannot reduce with {ufunc.__name__}", "call it in a loop")
+    op = _OPS[ufunc]
     if dtype is None and op not in ("add", "multiply"):
         dtype = _scalar_op(ufunc, x.dtype.type(1), x.dtype.type(1)).dtype
         require(ufunc not in _COMPARISONS or x.dtype == BOOL, TypeError, f"{op} reduces only bools")
@@ -340,7 +341,7 @@ def at(ufunc: np.ufunc, a: Any, indices: Any, b: Any = None, /) -> None:
         result = compute(selection.view, *others)
         written(result, selection.view, casting="unsafe")
     elif others and _combines_in_place(ufunc, a.dtype, others[0].dtype):
-        scatter(selection, as_dtype(others[0], a.dtype), SCALAR_OPS[ufunc.__name__])
+        scatter(selection, as_dtype(others[0], a.dtype), SCALAR_OPS[_OPS[ufunc]])
     else:
         positions = getitem(reshaped(iota(count_of(a)), *a.shape), indices)
         others = [flat(copied(broadcast_to(other, positions.shape))) for other in others]
@@ -355,9 +356,9 @@ def at(ufunc: np.ufunc, a: Any, indices: Any, b: Any = None, /) -> None:
 
 def _combines_in_place(ufunc: np.ufunc, target: Any, value: Any) -> bool:
     """Tell whether casting the values first changes nothing."""
-    op = ufunc.__name__
-    if op not in SCALAR_OPS or op == "ldexp" or ufunc in _COMPARISONS:
+    if ufunc not in _OPS or ufunc is np.ldexp or ufunc in _COMPARISONS:
         return False
+    op = _OPS[ufunc]
     if target.kind == "f" and op in ("maximum", "minimum"):
         return True
     wraps_alike = op in ("add", "subtract", "multiply") and target != BOOL and value.kind != "f"

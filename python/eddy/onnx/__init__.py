@@ -4,8 +4,7 @@
 |---|---|
 | model | A model's inputs and outputs, as a Program |
 | graphs | Scopes, nodes and functions |
-| values, folding | What a graph's names stand for; what is computed while importing |
-| operators/ | Each operator, composed from the NumPy spelling |
+| operators/ | Each operator, composed from the NumPy spelling; its values, and their folding |
 | writing/ | A Program as a model |
 """
 

@@ -12,8 +12,7 @@ import onnx
 from onnx import AttributeProto, FunctionProto, GraphProto, ModelProto, NodeProto
 
 from eddy.errors import TranslationError
-from eddy.onnx import folding, values
-from eddy.onnx.operators import OPERATORS
+from eddy.onnx.operators import OPERATORS, folding, values
 from eddy.onnx.operators.table import EACH, MOVES, OPAQUE, Operator
 from eddy.staging import Array, Tensor, Unreachable, current, distribute, refuse
 

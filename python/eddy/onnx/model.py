@@ -19,8 +19,8 @@ from eddy.errors import FormatError, TranslationError
 from eddy.numpy.arguments import require
 from eddy.numpy.convert import array_of
 from eddy.numpy.shapes import reshaped
-from eddy.onnx import values
 from eddy.onnx.graphs import Graph, Scope
+from eddy.onnx.operators import values
 from eddy.staging import (
     DEAD,
     Request,

@@ -2,20 +2,25 @@
 
 | Part | Job |
 |---|---|
-| _base | Tensors, the choice of mode, `op`, and the tape of eager gradients |
-| _ops | Each tensor operation, once for all modes |
-| _static | Programs: recording, control flow, and the replay onto staging |
+| _base | Tensors, the choice of mode, kernels, and the tape of eager gradients |
+| _program | Static programs, recording, and the replay onto staging |
+| _ops | `op`, and each tensor operation, once for all modes |
+| _static | Control flow, gradients and the Executor of static programs |
 | _nn | Layers, initializers and optimizers |
-| _jit | to_static |
+| _jit | to_static, and the recurrent layers, which loop with it |
+| _fluid | Fluid's spellings, and the functions that make layers |
 | _names, _modules | Paddle's modules, which are made from one table |
+| _moved, _pickles | The names and attributes that older pickles hold |
 """
 
 from typing import TYPE_CHECKING, Any
 
-from eddy.paddle import _modules
+from eddy.paddle import _modules, _moved, _pickles
 from eddy.paddle._modules import install as install
 
 _modules.create()
+_moved.keep_old_names()
+_pickles.keep_old_layouts()
 
 if TYPE_CHECKING:
 

@@ -10,23 +10,34 @@ from typing import Any
 
 import numpy as np
 
-from eddy.paddle._base import dtypes, errors, modes, places, pytrees, storage, tape, unique_name
+from eddy.paddle._base import (
+    dtypes,
+    errors,
+    modes,
+    places,
+    pytrees,
+    seeds,
+    storage,
+    tape,
+    unique_name,
+)
 from eddy.paddle._base.sizes import Size
 from eddy.paddle._base.tensors import BaseTensor, Parameter, Tensor
-from eddy.paddle._jit import analysis, converters, translator
+from eddy.paddle._fluid import dygraph, rates
+from eddy.paddle._fluid import fluid as old
+from eddy.paddle._fluid import networks as static_networks
+from eddy.paddle._jit import analysis, converters, recurrent, translator
 from eddy.paddle._jit import files as jit_files
 from eddy.paddle._jit import static as jit
 from eddy.paddle._jit.specs import InputSpec
 from eddy.paddle._nn import (
     containers,
     decays,
-    dygraph,
     initializers,
     layer,
     layers,
     optimizers,
     parameters,
-    recurrent,
     schedules,
 )
 from eddy.paddle._ops import (
@@ -41,6 +52,7 @@ from eddy.paddle._ops import (
 from eddy.paddle._ops.activations import ACTIVATIONS, round_half_away
 from eddy.paddle._ops.losses import LOSSES
 from eddy.paddle._ops.methods import FUNCTIONS, named
+from eddy.paddle._program import program, recording
 from eddy.paddle._static import (
     arrays,
     backward,
@@ -50,13 +62,8 @@ from eddy.paddle._static import (
     feeding,
     files,
     printing,
-    program,
-    rates,
-    recording,
     rows,
 )
-from eddy.paddle._static import fluid as old
-from eddy.paddle._static import networks as static_networks
 
 Names = dict[str, Any]
 
@@ -107,7 +114,9 @@ _DEVICE = named(places, "is_compiled_with_cuda get_device set_device")
 _PLACES = named(places, "CPUPlace CUDAPlace")
 _GRADIENT_MODES = named(modes, "no_grad enable_grad set_grad_enabled is_grad_enabled")
 _DEFAULT_DTYPE = named(dtypes, "get_default_dtype set_default_dtype")
-_NESTS = named(pytrees, "flatten map_structure pack_sequence_as assert_same_structure is_sequence")
+_PYTREES = named(
+    pytrees, "flatten map_structure pack_sequence_as assert_same_structure is_sequence"
+)
 _UNIQUE_NAME = _spelled(modes.outside_to_static, named(unique_name, "generate guard switch"))
 _PROGRAMS = named(
     program,
@@ -170,11 +179,11 @@ _TODAY: dict[str, Names] = {
     | named(dtypes, "finfo iinfo")
     | named(np, "pi e inf nan newaxis")
     | {"Tensor": Tensor, "Size": Size, "dtype": dtypes.DataType, "ParamAttr": parameters.ParamAttr}
-    | {"seed": random.seed, "grad": tape.grad, "batch": feeding.batch, "__version__": "3.3.1"},
+    | {"seed": seeds.seed, "grad": tape.grad, "batch": feeding.batch, "__version__": "3.3.1"},
     "autograd": _GRADIENT_MODES | named(tape, "backward grad"),
     "device": _DEVICE,
     "framework": _DEFAULT_DTYPE | _PLACES | _OLD_IR | named(modes, "in_dynamic_mode no_grad"),
-    "framework.random": {"seed": random.seed, "_manual_program_seed": random.seed},
+    "framework.random": {"seed": seeds.seed, "_manual_program_seed": seeds.seed},
     "jit": _JIT,
     "jit.api": _JIT,
     "jit.dy2static": _CONVERTERS
@@ -221,7 +230,7 @@ _TODAY: dict[str, Names] = {
     | _spelled(
         recording.static,
         _MAKERS,
-        named(static_networks, "data"),
+        named(feeding, "data"),
         named(printing, "Print"),
         named(reductions, "accuracy"),
     ),
@@ -237,7 +246,7 @@ _TODAY: dict[str, Names] = {
     "tensor.array": _ARRAYS,
     "tensor.creation": _CREATION,
     "tensor.random": _RANDOM | named(random, "gaussian"),
-    "utils": _NESTS,
+    "utils": _PYTREES,
     "utils.gast": {name: value for name, value in vars(ast).items() if not name.startswith("_")}
     | {"parse": analysis.parse}
     | dict.fromkeys(["gast_to_ast", "ast_to_gast"], lambda node: node),
@@ -321,7 +330,8 @@ _FLUID: dict[str, Names] = {
     | _DYGRAPH_FILES
     | _spelled(
         recording.fluid,
-        named(static_networks, "data embedding"),
+        named(feeding, "data"),
+        named(static_networks, "embedding"),
         {"Var": old.Var, "print": printing.print_line},
         {"less_equal": old.FAMILIES["less_equal"], "larger": old.FAMILIES["greater_than"]},
     )
@@ -374,7 +384,7 @@ _FLUID: dict[str, Names] = {
         "create_tensor create_parameter create_global_var cast concat sums assign fill_constant"
         " zeros ones",
     ),
-    "layers.utils": _NESTS,
+    "layers.utils": _PYTREES,
     "nets": _spelled(recording.fluid, named(old, "simple_img_conv_pool")),
     "optimizer": _with_suffix(_OPTIMIZERS | {"Adam": optimizers.FluidAdam}, "Optimizer"),
     "param_attr": named(parameters, "ParamAttr"),

@@ -12,7 +12,7 @@ from eddy import _core
 from eddy.numpy.arguments import require, same_size
 from eddy.numpy.convert import array_of
 from eddy.numpy.shapes import reshaped
-from eddy.onnx import values
+from eddy.onnx.operators import values
 from eddy.onnx.operators.table import OPAQUE, Value, operator
 from eddy.staging import (
     BOOL,

@@ -13,7 +13,7 @@ from eddy.numpy.convert import at_least, stacked
 from eddy.numpy.creation import iota
 from eddy.numpy.indexing import taken
 from eddy.numpy.shapes import along, expanded, flat, moved, picked, sliced
-from eddy.onnx import values
+from eddy.onnx.operators import values
 from eddy.onnx.operators.elementwise import divide
 from eddy.onnx.operators.table import MOVES, Array, Operand, Scalar, one_of, operator
 from eddy.staging import INT, Variable, as_dtype, as_number, emit, lists, loop, refuse

@@ -13,9 +13,9 @@ from eddy.numpy.convert import reversed_axes
 from eddy.numpy.creation import iota
 from eddy.numpy.indexing import taken
 from eddy.numpy.shapes import along, expanded, flat
-from eddy.onnx import values
-from eddy.onnx.folding import prepared
+from eddy.onnx.operators import values
 from eddy.onnx.operators.elementwise import clip
+from eddy.onnx.operators.folding import prepared
 from eddy.onnx.operators.table import Array, Operand, Value, operator
 from eddy.staging import FLOAT, as_dtype, emit
 

@@ -8,7 +8,7 @@ from typing import Any
 import eddy.numpy as enp
 from eddy.numpy.arguments import axes_of, axis_of, count_of, require
 from eddy.numpy.shapes import along, kept, reshaped
-from eddy.onnx import values
+from eddy.onnx.operators import values
 from eddy.onnx.operators.reductions import Axes, norm
 from eddy.onnx.operators.shapes import padded
 from eddy.onnx.operators.table import Array, Operand, operator

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import eddy.numpy as enp
 from eddy.numpy.arguments import require
 from eddy.numpy.shapes import expanded, reshaped
-from eddy.onnx.folding import prepared
 from eddy.onnx.operators import elementwise
+from eddy.onnx.operators.folding import prepared
 from eddy.onnx.operators.table import OPERATORS, Array, Value, one_of, operator
 from eddy.staging import Variable, emit, loop
 

@@ -18,7 +18,7 @@ from eddy.numpy.reductions import mean, prod, reduced
 from eddy.numpy.shapes import along, kept, reshaped, resized, sliced
 from eddy.onnx.operators.shapes import flatten
 from eddy.onnx.operators.table import Array, Constant, Constants, highest, lowest, operator
-from eddy.onnx.values import tensor
+from eddy.onnx.operators.values import tensor
 from eddy.staging import FLOAT, as_dtype, branch, emit
 
 Axes = tuple[int, ...]

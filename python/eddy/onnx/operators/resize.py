@@ -15,7 +15,7 @@ from eddy.numpy.indexing import taken
 from eddy.numpy.shapes import along, expanded
 from eddy.onnx.operators.elementwise import clip
 from eddy.onnx.operators.table import Array, Scalars, Value, one_of, operator
-from eddy.onnx.values import scalars
+from eddy.onnx.operators.values import scalars
 from eddy.staging import FLOAT, INT, as_dtype, as_number, branch, emit
 
 FLOAT32 = np.dtype(np.float32)

@@ -12,7 +12,7 @@ from eddy.numpy.arguments import axis_of, either, require
 from eddy.numpy.convert import array_of
 from eddy.numpy.shapes import picked, sliced
 from eddy.onnx.operators.table import OPAQUE, Array, Operand, Scalar, Value, operator
-from eddy.onnx.values import Sequence, dtype_of, new_list, staged, tensor
+from eddy.onnx.operators.values import Sequence, dtype_of, new_list, staged, tensor
 from eddy.staging import INT, as_dtype, as_number, branch, each, lists, loop
 
 

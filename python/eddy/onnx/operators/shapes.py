@@ -10,7 +10,7 @@ import eddy.numpy as enp
 from eddy.numpy.arguments import axes_of, axis_of, count_of, either, least, most, require
 from eddy.numpy.convert import array_of
 from eddy.numpy.shapes import expanded, permuted, picked, reshaped, sliced
-from eddy.onnx import values
+from eddy.onnx.operators import values
 from eddy.onnx.operators.table import (
     MOVES,
     OPAQUE,

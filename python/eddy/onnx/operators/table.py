@@ -15,7 +15,7 @@ import numpy as np
 
 from eddy.numpy.convert import array_of
 from eddy.numpy.shapes import reshaped
-from eddy.onnx import values
+from eddy.onnx.operators import values
 from eddy.staging import Function, is_static, refuse
 
 Operand: TypeAlias = Any  # a Scalar, or an Array with axes

@@ -11,12 +11,12 @@ from eddy.numpy.creation import iota
 from eddy.numpy.indexing import unravelled
 from eddy.numpy.reductions import reduced
 from eddy.numpy.shapes import along, expanded, flat, kept, moved, permuted, reshaped, sliced
-from eddy.onnx.folding import prepared
+from eddy.onnx.operators.folding import prepared
 from eddy.onnx.operators.layers import offset, saturated
 from eddy.onnx.operators.reductions import norm
 from eddy.onnx.operators.shapes import padded
 from eddy.onnx.operators.table import Array, Operand, Scalars, Value, lowest, one_of, operator
-from eddy.onnx.values import tensor
+from eddy.onnx.operators.values import tensor
 from eddy.staging import FLOAT, INT, as_dtype, emit, loop
 
 

@@ -22,8 +22,8 @@ def write_outputs(graph: Graph, template: Template, results: Iterator[Result]) -
     match template:
         case ("nest", _, _, parts):
             return [term for part in parts for term in write_outputs(graph, part, results)]
-        case ("numbered", pytree):
-            return [next(results)[0], *write_outputs(graph, pytree, results)]
+        case ("numbered", inner):
+            return [next(results)[0], *write_outputs(graph, inner, results)]
         case ("shared", parts, rest):
             return [term for part in (*parts, rest) for term in write_outputs(graph, part, results)]
         case ("list", item, count) if "choice" in kinds_in(item):

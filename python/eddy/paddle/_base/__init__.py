@@ -1,1 +1,1 @@
-"""Tensors of the three modes, and how one operation serves them all."""
+"""Tensors of the three modes, kernels, and the tape of eager gradients."""

@@ -1,17 +1,20 @@
-"""Lists, tuples and dicts within one another. A dict's items go in the order of its keys."""
+"""Pytrees: lists, tuples and dicts within one another. A dict goes in the order of its keys.
+
+The parameters of what paddle.utils exports keep Paddle's word for a pytree, "nest".
+"""
 
 from collections.abc import Callable, Iterator
 from typing import Any
 
 
-def is_sequence(pytree: Any) -> bool:
-    return isinstance(pytree, (list, tuple, dict))
+def is_sequence(nest: Any) -> bool:
+    return isinstance(nest, (list, tuple, dict))
 
 
-def flatten(pytree: Any) -> list[Any]:
-    if not is_sequence(pytree):
-        return [pytree]
-    parts = [pytree[key] for key in sorted(pytree)] if isinstance(pytree, dict) else pytree
+def flatten(nest: Any) -> list[Any]:
+    if not is_sequence(nest):
+        return [nest]
+    parts = [nest[key] for key in sorted(nest)] if isinstance(nest, dict) else nest
     return [leaf for part in parts for leaf in flatten(part)]
 
 
@@ -31,17 +34,17 @@ def pack_sequence_as(structure: Any, flat_sequence: Any) -> Any:
     return _filled(structure, iter(flat_sequence))
 
 
-def pytree_alike(a: Any, b: Any) -> bool:
+def same_structure(a: Any, b: Any) -> bool:
     """Lists and tuples count as the same."""
     if isinstance(a, dict) and isinstance(b, dict):
-        return a.keys() == b.keys() and all(pytree_alike(a[key], b[key]) for key in a)
+        return a.keys() == b.keys() and all(same_structure(a[key], b[key]) for key in a)
     if isinstance(a, (list, tuple)) and isinstance(b, (list, tuple)):
-        return len(a) == len(b) and all(map(pytree_alike, a, b))
+        return len(a) == len(b) and all(map(same_structure, a, b))
     return not is_sequence(a) and not is_sequence(b)
 
 
-def assert_same_structure(pytree1: Any, pytree2: Any, check_types: bool = True) -> None:
-    if not pytree_alike(pytree1, pytree2):
+def assert_same_structure(nest1: Any, nest2: Any, check_types: bool = True) -> None:
+    if not same_structure(nest1, nest2):
         raise ValueError("the two structures are not nested alike")
 
 

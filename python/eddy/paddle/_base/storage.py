@@ -29,7 +29,10 @@ def _outline(value: Any, arrays: list[Any]) -> Any:
         ]
     if value is None or isinstance(value, (bool, int, float, str, np.generic)):
         return value.item() if isinstance(value, np.generic) else value
-    raise TypeError(f"a {type(value).__name__} cannot be saved; save tensors, numbers and nests")
+    raise TypeError(
+        f"a {type(value).__name__} cannot be saved; save tensors, numbers and strings,"
+        " or lists, tuples and dicts of them"
+    )
 
 
 @outside_to_static

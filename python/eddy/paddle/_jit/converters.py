@@ -15,10 +15,10 @@ from eddy.paddle._base.tensors import BaseTensor
 from eddy.paddle._ops import shapes
 from eddy.paddle._ops.creation import full_like
 from eddy.paddle._ops.elementwise import UNARY
+from eddy.paddle._program.program import Block, Variable, default_main_program
 from eddy.paddle._static import control
 from eddy.paddle._static.arrays import array_length, create_array
 from eddy.paddle._static.printing import Assert, Print, print_line
-from eddy.paddle._static.program import Block, Variable, default_main_program
 from eddy.staging import Location
 
 _COMPARISONS = {

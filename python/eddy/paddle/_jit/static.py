@@ -23,6 +23,7 @@ from eddy.paddle._base.errors import Dygraph2StaticException, Partial
 from eddy.paddle._base.flags import FlagChange, flag_changes, set_flags
 from eddy.paddle._base.modes import Mode
 from eddy.paddle._base.runnables import Runnable
+from eddy.paddle._base.seeds import GLOBAL_STATE
 from eddy.paddle._base.sizes import Size, staged_size
 from eddy.paddle._base.tensors import (
     BaseTensor,
@@ -36,11 +37,10 @@ from eddy.paddle._jit.specs import InputSpec, conformed, fits
 from eddy.paddle._nn.layer import Layer
 from eddy.paddle._nn.parameters import recorded_parameters
 from eddy.paddle._ops.creation import to_tensor
-from eddy.paddle._ops.random import GLOBAL_STATE
+from eddy.paddle._program.program import Program, Variable, default_main_program, program_guard
 from eddy.paddle._static.control import switch_case
+from eddy.paddle._static.feeding import data
 from eddy.paddle._static.modules import record_module
-from eddy.paddle._static.networks import data
-from eddy.paddle._static.program import Program, Variable, default_main_program, program_guard
 from eddy.staging import (
     Array,
     Choice,
@@ -242,7 +242,7 @@ def _rebuilt(template: results.Template, outputs: Iterator[Any], values: list[An
             return _rebuilt(rest, outputs, values)
         case ("list", item, count):
             if count != 1 or item[0] == "choice":
-                raise TypeError("a tensor array holds tensors of one dtype and rank, and no nests")
+                raise TypeError("a tensor array holds only tensors, of one dtype and rank")
             return next(outputs)
         case ("choice", alternatives, _):
             tag, options = next(outputs), [_rebuilt(one, outputs, values) for one in alternatives]

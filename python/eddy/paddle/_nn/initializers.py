@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from eddy.paddle._base import modes
-from eddy.paddle._base.dispatch import overwrite
 from eddy.paddle._ops import creation, random
+from eddy.paddle._ops.dispatch import overwrite
 
 
 class Initializer:

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from eddy.paddle._base import modes
-from eddy.paddle._base.dispatch import Input, Inputs, Operand, op, overwrite
 from eddy.paddle._base.errors import unsupported
 from eddy.paddle._base.modes import Mode
 from eddy.paddle._base.tensors import BaseTensor, Tensor, element
@@ -16,11 +15,12 @@ from eddy.paddle._nn.decays import LearningRateDecay
 from eddy.paddle._nn.initializers import Constant
 from eddy.paddle._nn.parameters import global_variable
 from eddy.paddle._nn.schedules import LRScheduler
+from eddy.paddle._ops.dispatch import Input, Inputs, Operand, op, overwrite
 from eddy.paddle._ops.elementwise import clip, converted
 from eddy.paddle._ops.reductions import norm
+from eddy.paddle._program.program import Variable, program_guard
+from eddy.paddle._program.recording import state
 from eddy.paddle._static.backward import append_backward
-from eddy.paddle._static.program import Variable, program_guard
-from eddy.paddle._static.recording import state
 from eddy.staging import emit
 
 Pairs = list[tuple[Any, Any]]  # of a parameter and its gradient

@@ -13,13 +13,13 @@ from eddy.paddle._base.modes import Mode
 from eddy.paddle._base.tensors import Parameter, StagedParameter
 from eddy.paddle._nn.initializers import Constant, Initializer, Xavier
 from eddy.paddle._ops.creation import full
-from eddy.paddle._static.program import (
+from eddy.paddle._program.program import (
     Variable,
     default_main_program,
     default_startup_program,
     program_guard,
 )
-from eddy.paddle._static.recording import record_writes
+from eddy.paddle._program.recording import record_writes
 from eddy.staging import constant, current, not_staging, spread
 
 # While a function is staged for a static program: the parameters that it has made, by their site.

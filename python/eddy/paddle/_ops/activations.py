@@ -7,8 +7,9 @@ import operator
 from typing import Any
 
 from eddy.paddle._base import dtypes
-from eddy.paddle._base.dispatch import Input, op, xp
+from eddy.paddle._base.kernels import xp
 from eddy.paddle._ops import elementwise
+from eddy.paddle._ops.dispatch import Input, op
 from eddy.paddle._ops.elementwise import UNARY, clip_inside, sigmoid
 from eddy.paddle._ops.shapes import split
 from eddy.paddle._ops.slopes import with_slope

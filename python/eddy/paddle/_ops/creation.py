@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from eddy.paddle._base import dtypes, modes, tape
-from eddy.paddle._base.dispatch import Input, Operand, Shape, op, overwrite, xp
+from eddy.paddle._base.kernels import xp
 from eddy.paddle._base.modes import Mode
 from eddy.paddle._base.pytrees import flatten
 from eddy.paddle._base.tensors import (
@@ -20,6 +20,7 @@ from eddy.paddle._base.tensors import (
     integer,
     is_number,
 )
+from eddy.paddle._ops.dispatch import Input, Operand, Shape, op, overwrite
 from eddy.paddle._ops.elementwise import cast, clone, converted
 from eddy.paddle._ops.slopes import stopped
 from eddy.staging import (

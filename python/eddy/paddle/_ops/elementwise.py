@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from eddy.paddle._base import dtypes
-from eddy.paddle._base.dispatch import Input, Inputs, Operand, op, xp
+from eddy.paddle._base.kernels import xp
 from eddy.paddle._base.tensors import dtype_of, is_number
+from eddy.paddle._ops.dispatch import Input, Inputs, Operand, op
 from eddy.paddle._ops.slopes import flat, stopped
 from eddy.staging import BOOL, FLOAT, List, as_dtype, check, emit
 

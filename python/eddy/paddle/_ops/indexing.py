@@ -9,12 +9,13 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from eddy.paddle._base import modes, tape
-from eddy.paddle._base.dispatch import Input, Operand, Shape, op, overwrite, view, xp
 from eddy.paddle._base.errors import unsupported
+from eddy.paddle._base.kernels import xp
 from eddy.paddle._base.modes import Mode
 from eddy.paddle._base.pytrees import flatten
 from eddy.paddle._base.tensors import as_array, dtype_of, integer, is_number
 from eddy.paddle._ops.creation import sizes_of
+from eddy.paddle._ops.dispatch import Input, Operand, Shape, op, overwrite, view
 from eddy.paddle._ops.elementwise import converted, select
 from eddy.paddle._ops.reductions import nonzero
 from eddy.paddle._ops.shapes import unbind

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from eddy.paddle._base.dispatch import Input, Inputs, op, xp
 from eddy.paddle._base.errors import unsupported
+from eddy.paddle._base.kernels import xp
+from eddy.paddle._ops.dispatch import Input, Inputs, op
 from eddy.paddle._ops.slopes import with_slope
 from eddy.staging import as_dtype, constant
 

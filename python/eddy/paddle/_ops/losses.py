@@ -5,9 +5,10 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from eddy.paddle._base.dispatch import Input, op, xp
 from eddy.paddle._base.errors import unsupported
+from eddy.paddle._base.kernels import xp
 from eddy.paddle._ops.activations import log_softmax, softmax
+from eddy.paddle._ops.dispatch import Input, op
 from eddy.paddle._ops.elementwise import clip
 from eddy.paddle._ops.slopes import stopped, with_slope
 from eddy.staging import as_dtype, check, emit

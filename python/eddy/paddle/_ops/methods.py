@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 
 from eddy.paddle._base import dtypes, modes, tape
-from eddy.paddle._base.dispatch import overwrite
 from eddy.paddle._base.elements import is_only_position
 from eddy.paddle._base.modes import Mode
 from eddy.paddle._base.places import CPUPlace, set_device
 from eddy.paddle._base.tensors import BaseTensor, Staged, Tensor, dtype_of, is_number
 from eddy.paddle._ops import creation, elementwise, indexing, linalg, reductions, shapes
 from eddy.paddle._ops.activations import activated_scale
+from eddy.paddle._ops.dispatch import overwrite
 from eddy.paddle._ops.elementwise import BINARY, LEFT, LENIENT, UNARY
-from eddy.paddle._static.program import default_main_program
+from eddy.paddle._program.program import default_main_program
 from eddy.staging import Tensor as StagedValue
 from eddy.staging import constant
 

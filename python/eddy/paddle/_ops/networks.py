@@ -6,10 +6,11 @@ import math
 from typing import Any
 
 from eddy.paddle._base import dtypes, modes
-from eddy.paddle._base.dispatch import Input, Shape, op, overwrite, xp
 from eddy.paddle._base.errors import unsupported
+from eddy.paddle._base.kernels import xp
 from eddy.paddle._base.pytrees import as_list
 from eddy.paddle._base.tensors import integer
+from eddy.paddle._ops.dispatch import Input, Shape, op, overwrite
 from eddy.paddle._ops.elementwise import clip
 from eddy.paddle._ops.linalg import matmul
 from eddy.paddle._ops.reductions import norm

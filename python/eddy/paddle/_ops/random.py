@@ -9,32 +9,20 @@ import numpy as np
 
 from eddy import _core
 from eddy.paddle._base import dtypes, modes
-from eddy.paddle._base.dispatch import Input, Operand, Shape, op, overwrite, xp
 from eddy.paddle._base.errors import unsupported
+from eddy.paddle._base.kernels import xp
 from eddy.paddle._base.modes import Mode
-from eddy.paddle._base.tensors import BaseTensor, Tensor, integer
+from eddy.paddle._base.seeds import GLOBAL_STATE, seeded_state
+from eddy.paddle._base.tensors import BaseTensor, integer
 from eddy.paddle._ops.creation import sizes_of
+from eddy.paddle._ops.dispatch import Input, Operand, Shape, op, overwrite
 from eddy.paddle._ops.elementwise import clone
 from eddy.paddle._ops.shapes import shape as shape_of
-from eddy.paddle._static.program import default_main_program
-from eddy.paddle._static.recording import state
-from eddy.staging import FLOAT, as_dtype, check, constant, emit, is_staging, leaves
+from eddy.paddle._program.program import default_main_program
+from eddy.paddle._program.recording import state
+from eddy.staging import FLOAT, as_dtype, check, constant, emit, leaves
 
 _UNIFORM, _NORMAL = 0, 1  # rows of EDDY_DISTRIBUTIONS
-
-
-def seeded_state(seed: int | None) -> np.ndarray[Any, Any]:
-    numbers: Any = np.random.PCG64(seed).state["state"]
-    words = [word for key in ("state", "inc") for word in divmod(numbers[key], 1 << 64)]
-    return np.array([*words, 0, 0], np.uint64)
-
-
-GLOBAL_STATE = Tensor.holding(seeded_state(None))
-
-
-def seed(seed: int) -> None:
-    first = seeded_state(constant(seed, "a seed") % (1 << 64))
-    (state(GLOBAL_STATE, Mode.STAGE) if is_staging() else GLOBAL_STATE).set_value(first)
 
 
 def generator(*operands: Any) -> Any:

@@ -8,9 +8,10 @@ from typing import Any
 
 from eddy.numpy.statistics import count_bins
 from eddy.paddle._base import dtypes
-from eddy.paddle._base.dispatch import Input, Shape, op, xp
 from eddy.paddle._base.errors import unsupported
+from eddy.paddle._base.kernels import xp
 from eddy.paddle._base.tensors import as_array, integer
+from eddy.paddle._ops.dispatch import Input, Shape, op
 from eddy.paddle._ops.elementwise import floating
 from eddy.paddle._ops.slopes import over_ties, stopped
 from eddy.staging import INT, as_dtype, check, emit

@@ -11,10 +11,11 @@ from numpy.lib.array_utils import normalize_axis_index
 from eddy.errors import TranslationError
 from eddy.numpy.shapes import diagonal_view
 from eddy.paddle._base import dtypes
-from eddy.paddle._base.dispatch import Input, Inputs, Shape, op, view, xp
+from eddy.paddle._base.kernels import xp
 from eddy.paddle._base.pytrees import as_list
 from eddy.paddle._base.tensors import Parameter, integer
 from eddy.paddle._ops.creation import sizes_of
+from eddy.paddle._ops.dispatch import Input, Inputs, Shape, op, view
 from eddy.staging import INT, Array, List, as_dtype, check, constant, current, emit
 
 

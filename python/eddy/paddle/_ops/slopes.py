@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from eddy.paddle._base.dispatch import xp
+from eddy.paddle._base.kernels import xp
 from eddy.staging import Array, as_dtype, emit
 
 

@@ -1,1 +1,1 @@
-"""Static programs: recorded call by call, and staged when an Executor runs them."""
+"""Static programs as users write and run them: control flow, gradients and the Executor."""

@@ -6,14 +6,15 @@ import operator
 from typing import Any
 
 from eddy.paddle._base import dtypes, modes
-from eddy.paddle._base.dispatch import Inputs, op, xp
+from eddy.paddle._base.kernels import xp
 from eddy.paddle._base.modes import Mode
 from eddy.paddle._base.tensors import BaseTensor, Staged, integer
 from eddy.paddle._ops.creation import full
+from eddy.paddle._ops.dispatch import Inputs, op
 from eddy.paddle._ops.shapes import concat, stack
-from eddy.paddle._static.program import Operation, Variable
-from eddy.paddle._static.recording import common_sizes, declare, record, record_writes, visible
-from eddy.paddle._static.replay import Replay, StagedArray, new_array
+from eddy.paddle._program.program import Operation, Variable
+from eddy.paddle._program.recording import common_sizes, declare, record, record_writes, visible
+from eddy.paddle._program.replay import Replay, StagedArray, new_array
 from eddy.staging import (
     INT,
     List,

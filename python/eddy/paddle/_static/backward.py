@@ -11,7 +11,7 @@ from eddy.errors import TranslationError
 from eddy.paddle._base.errors import unsupported
 from eddy.paddle._base.pytrees import as_list
 from eddy.paddle._ops.creation import ones_like
-from eddy.paddle._static.program import (
+from eddy.paddle._program.program import (
     Block,
     Operation,
     Program,
@@ -19,8 +19,8 @@ from eddy.paddle._static.program import (
     program_guard,
     users_line,
 )
-from eddy.paddle._static.recording import record, visible
-from eddy.paddle._static.replay import Level, Replay, mark
+from eddy.paddle._program.recording import record, visible
+from eddy.paddle._program.replay import Level, Replay, mark
 from eddy.staging import (
     UNBOUND,
     Array,

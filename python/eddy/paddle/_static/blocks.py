@@ -8,10 +8,16 @@ from contextlib import contextmanager
 from typing import Any, Self
 
 from eddy.paddle._base.compiling import Where
-from eddy.paddle._base.dispatch import Inputs, op
-from eddy.paddle._static.program import Block, Operation, Variable, default_main_program, users_line
-from eddy.paddle._static.recording import make_operation, new_block, record, visible
-from eddy.paddle._static.replay import stage_branch, stage_loop
+from eddy.paddle._ops.dispatch import Inputs, op
+from eddy.paddle._program.program import (
+    Block,
+    Operation,
+    Variable,
+    default_main_program,
+    users_line,
+)
+from eddy.paddle._program.recording import make_operation, new_block, record, visible
+from eddy.paddle._program.replay import stage_branch, stage_loop
 from eddy.staging import BOOL
 
 

@@ -11,13 +11,12 @@ import numpy as np
 
 from eddy.paddle._base import modes
 from eddy.paddle._base.modes import Mode
-from eddy.paddle._base.pytrees import flatten, map_structure, pack_sequence_as, pytree_alike
+from eddy.paddle._base.pytrees import flatten, map_structure, pack_sequence_as, same_structure
 from eddy.paddle._base.tensors import BaseTensor, is_number
 from eddy.paddle._ops.creation import assign, full, to_tensor
 from eddy.paddle._ops.elementwise import equal
-from eddy.paddle._static.blocks import While, check_name, checked_condition
-from eddy.paddle._static.program import Variable, default_main_program, users_line
-from eddy.paddle._static.recording import (
+from eddy.paddle._program.program import Variable, default_main_program, users_line
+from eddy.paddle._program.recording import (
     common_sizes,
     declare,
     new_block,
@@ -25,7 +24,8 @@ from eddy.paddle._static.recording import (
     record_writes,
     visible,
 )
-from eddy.paddle._static.replay import stage_branch
+from eddy.paddle._program.replay import stage_branch
+from eddy.paddle._static.blocks import While, check_name, checked_condition
 from eddy.staging import (
     List,
     Location,
@@ -86,7 +86,7 @@ def _record_cond(pred: Variable, *functions: Callable[[], Any]) -> Any:
         with new_block() as block:
             returned.append(function())
         blocks.append(block)
-    if not pytree_alike(*returned):
+    if not same_structure(*returned):
         raise ValueError(f"{_MISMATCH}: they are not nested alike")
     results, outputs, sides = [], [], []
     for a, b in zip(*map(flatten, returned), strict=True):
@@ -256,7 +256,7 @@ def record_loop(cond: Any, body: Any, loop_vars: Any, overwrites: bool) -> Any:
             for alias in aliases.values():
                 links.enter_context(alias.linked())
             values = _next_values(body(*arguments()), carried)
-        if not pytree_alike(values, carried):
+        if not same_structure(values, carried):
             raise ValueError("the body of while_loop must return the same structure as loop_vars")
         values = flatten(values)
         changed = [(a, b) for a, b in zip(cells, values, strict=True) if a is not b]

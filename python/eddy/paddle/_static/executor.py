@@ -10,16 +10,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from eddy import _core
-from eddy.paddle._base import dtypes
+from eddy.paddle._base import dtypes, seeds
 from eddy.paddle._base.compiling import NeedsSizes, array_parameter, staged
 from eddy.paddle._base.elements import lenient
 from eddy.paddle._base.errors import EnforceNotMet, Partial, unsupported
 from eddy.paddle._base.places import CPUPlace
 from eddy.paddle._base.pytrees import as_list, flatten
 from eddy.paddle._base.tensors import NDArray, Tensor
-from eddy.paddle._ops import random
-from eddy.paddle._static.program import GENERATOR, Program, Variable, default_main_program
-from eddy.paddle._static.replay import Replay, StagedArray
+from eddy.paddle._program.program import GENERATOR, Program, Variable, default_main_program
+from eddy.paddle._program.replay import Replay, StagedArray
 from eddy.staging import DEAD, UNBOUND, Join, current, each, relabel, results, staging_errors
 
 Signature = tuple[tuple[str, np.dtype[Any], tuple[int, ...]], ...]  # of the inputs
@@ -124,10 +123,10 @@ def generator_of(program: Program) -> Tensor:
     """A seeded program has its own stream. One without data, such as a startup, starts it anew."""
     seed = program.random_seed
     if not seed:
-        return random.GLOBAL_STATE
+        return seeds.GLOBAL_STATE
     has_data = any(variable.is_data for variable in program.global_block().vars.values())
     if program.own_generator is None or program.own_generator[0] != seed or not has_data:
-        program.own_generator = seed, Tensor.holding(random.seeded_state(seed))
+        program.own_generator = seed, Tensor.holding(seeds.seeded_state(seed))
     return program.own_generator[1]
 
 

@@ -1,4 +1,4 @@
-"""Readers, which are functions that yield samples, and the feeder that makes a feed of a batch."""
+"""A program's inputs, readers that yield samples, and the feeder that makes a feed of a batch."""
 
 from __future__ import annotations
 
@@ -9,10 +9,22 @@ from typing import Any
 
 import numpy as np
 
+from eddy.paddle._base import dtypes
+from eddy.paddle._base.errors import unsupported
+from eddy.paddle._program.program import Variable, default_main_program
 from eddy.paddle._static.executor import as_program
-from eddy.paddle._static.program import Variable
 
 Reader = Callable[[], Iterable[Any]]
+
+
+def data(name: str, shape: Any, dtype: Any = None, lod_level: int = 0) -> Variable:
+    unsupported("data", lod_level=lod_level)
+    if not isinstance(name, str) or not isinstance(shape, (list, tuple)):
+        raise TypeError("data takes a name that is a str, and a shape that is a list or a tuple")
+    sizes = [-1 if size is None or size < 0 else int(size) for size in shape]
+    made = default_main_program().global_block().declare(dtypes.to_numpy(dtype), sizes, name)
+    made.is_data = made.checks_feed = made.stop_gradient = True
+    return made
 
 
 def batch(reader: Reader, batch_size: int, drop_last: bool = False) -> Reader:

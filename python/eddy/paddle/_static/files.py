@@ -12,6 +12,8 @@ from eddy.paddle._base.compiling import NeedsSizes, array_parameter, staged
 from eddy.paddle._base.pytrees import as_list
 from eddy.paddle._base.storage import load, save
 from eddy.paddle._base.tensors import Parameter, Tensor
+from eddy.paddle._program.program import GENERATOR, Program, Variable, program_guard
+from eddy.paddle._program.replay import Replay
 from eddy.paddle._static.executor import (
     as_program,
     fetch_names,
@@ -20,10 +22,8 @@ from eddy.paddle._static.executor import (
     held_value,
     hold_value,
 )
+from eddy.paddle._static.feeding import data
 from eddy.paddle._static.modules import record_module
-from eddy.paddle._static.networks import data
-from eddy.paddle._static.program import GENERATOR, Program, Variable, program_guard
-from eddy.paddle._static.replay import Replay
 from eddy.staging import Array, current
 
 _MODEL, _PERSISTABLES = "model.eddy", "persistables.npz"

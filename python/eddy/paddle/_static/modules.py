@@ -9,10 +9,10 @@ from typing import Any
 from eddy._core import ARRAY, Builder, Module, Value
 from eddy.paddle._base.compiling import array_parameter, staged
 from eddy.paddle._base.tensors import as_array
+from eddy.paddle._program.program import GENERATOR, Operation, Variable, users_line
+from eddy.paddle._program.recording import declare, record, visible
+from eddy.paddle._program.replay import Replay, new_array
 from eddy.paddle._static.arrays import ArrayVariable
-from eddy.paddle._static.program import GENERATOR, Operation, Variable, users_line
-from eddy.paddle._static.recording import declare, record, visible
-from eddy.paddle._static.replay import Replay, new_array
 from eddy.staging import current, distribute, emit, lists, loop, wrap
 
 

@@ -10,16 +10,17 @@ import numpy as np
 
 from eddy.errors import TranslationError
 from eddy.paddle._base import modes, tape
-from eddy.paddle._base.dispatch import Input, op, xp
 from eddy.paddle._base.errors import EnforceNotMet
+from eddy.paddle._base.kernels import xp
 from eddy.paddle._base.modes import Mode
 from eddy.paddle._base.pytrees import as_list
 from eddy.paddle._base.tensors import BaseTensor, Tensor, element
+from eddy.paddle._ops.dispatch import Input, op
 from eddy.paddle._ops.elementwise import UNARY, clone
+from eddy.paddle._program.program import default_main_program
+from eddy.paddle._program.recording import state
 from eddy.paddle._static.backward import UNPRINTED_GRADIENT
 from eddy.paddle._static.control import cond as branch_on
-from eddy.paddle._static.program import default_main_program
-from eddy.paddle._static.recording import state
 from eddy.staging import BOOL, INT, as_dtype, branch, check, current, emit, loop, select
 
 _C_NAMES = {

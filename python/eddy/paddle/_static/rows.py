@@ -6,14 +6,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from eddy.paddle._base.dispatch import Input, op, xp
+from eddy.paddle._base.kernels import xp
 from eddy.paddle._ops import creation, shapes
+from eddy.paddle._ops.dispatch import Input, op
 from eddy.paddle._ops.elementwise import UNARY, clone, less_than
+from eddy.paddle._program.program import Block, Variable, default_main_program
+from eddy.paddle._program.recording import record_writes
 from eddy.paddle._static.arrays import array_write, create_array
 from eddy.paddle._static.blocks import ConditionalBlock, While, check_name, checked_condition
 from eddy.paddle._static.control import cond
-from eddy.paddle._static.program import Block, Variable, default_main_program
-from eddy.paddle._static.recording import record_writes
 from eddy.staging import branch, check, emit
 
 

@@ -19,7 +19,7 @@ from eddy.paddle._nn.initializers import Constant
 from eddy.paddle._nn.parameters import global_variable
 from eddy.paddle._ops.creation import full, increment
 from eddy.paddle._ops.elementwise import select
-from eddy.paddle._static.program import Variable, default_main_program
+from eddy.paddle._program.program import Variable, default_main_program
 
 
 def autoincreased_step_counter(

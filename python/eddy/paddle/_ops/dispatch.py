@@ -7,25 +7,24 @@ constant, for which the kernel is staged anew.
 from __future__ import annotations
 
 import functools
-import inspect
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
 from eddy.paddle._base import dtypes, modes, tape
 from eddy.paddle._base.compiling import NeedsSizes, array_parameter, number_parameter, staged
+from eddy.paddle._base.kernels import HOLE, Call, Operator
 from eddy.paddle._base.modes import Mode
 from eddy.paddle._base.runnables import Runnable
-from eddy.paddle._base.tensors import BaseTensor, Staged, Tensor, as_array, element, is_number
+from eddy.paddle._base.tensors import BaseTensor, Staged, Tensor, element, is_number
+from eddy.paddle._program.recording import record_call, record_writes
 from eddy.staging import (
     Array,
     List,
     ListType,
     PyTree,
     StandIn,
-    calls,
     control,
     current,
     emit,
@@ -39,83 +38,9 @@ Inputs = Any  # a list of tensors or a tensor array; the kernel gets a list or a
 Operand = Any  # tensors and numbers, perhaps nested; an eager call passes the numbers at run time
 Shape = Any  # as Operand, but an eager call stages anew for other numbers
 
-_HOLE = ("hole",)
 _NUMBERS = {"b": standins.BOOL, "f": standins.FLOAT}
 _ALIASES = {"dim": "axis", "input": "x", "other": "y", "keepdims": "keepdim"}
 _MOST_VARIANTS = 512
-
-
-class _NumPy:
-    """NumPy's functions, as staged code calls them."""
-
-    def __init__(self, module: Any) -> None:
-        self._module = module
-
-    def __getattr__(self, name: str) -> Any:
-        found = getattr(self._module, name)
-        return _NumPy(found) if inspect.ismodule(found) else functools.partial(calls.call, found)
-
-
-xp = _NumPy(np)
-
-
-@dataclass(eq=False)
-class Operator:
-    name: str
-    kernel: Callable[..., Any]
-    is_view: bool = False  # its results may share the memory of its first operand
-    needs_sizes: bool = False
-    variants: dict[Any, tuple[Runnable, type | None]] = field(default_factory=dict)
-
-    def __post_init__(self) -> None:
-        self.signature = inspect.signature(self.kernel)
-        self.kinds = {name: each.annotation for name, each in self.signature.parameters.items()}
-        parameters = self.signature.parameters.values()
-        self.positional = [each.name for each in parameters if each.kind is not each.KEYWORD_ONLY]
-
-
-class Call(NamedTuple):
-    """A call without its operands. It is hashable."""
-
-    operator: Operator
-    arguments: tuple[tuple[str, Any], ...]  # names and templates
-    default_float: np.dtype[Any]
-
-    def stage(self, operands: Sequence[Any]) -> tuple[list[Array], type | None]:
-        """Return the results, and the class of the sequence that they came in, if any."""
-        holes = iter(operands)
-        arguments = {name: _fill(template, holes) for name, template in self.arguments}
-        with modes.using(Mode.KERNEL), dtypes.default_set_to(self.default_float):
-            found = self.operator.kernel(**arguments)
-        packing = type(found) if isinstance(found, (list, tuple)) else None
-        results = [as_array(each) for each in (found if packing else [found])]
-        if not self.operator.is_view:
-            given = {each.ref for each in operands if isinstance(each, Array)}
-            results = [emit("copy", each) if each.ref in given else each for each in results]
-        return results, packing
-
-    def with_argument(self, name: str, value: Any) -> Call:
-        changed = [(n, (type(value), value) if n == name else old) for n, old in self.arguments]
-        return self._replace(arguments=tuple(changed))
-
-    def show(self, operands: Sequence[str]) -> str:
-        holes = map(_Shown, operands)
-        shown = (f"{name}={_fill(template, holes)!r}" for name, template in self.arguments)
-        return f"{self.operator.name}({', '.join(shown)})"
-
-
-class _Shown(str):
-    def __repr__(self) -> str:
-        return str(self)
-
-
-def _fill(template: Any, holes: Iterator[Any]) -> Any:
-    if template is _HOLE:
-        return next(holes)
-    cls, held = template[:2]
-    if cls is list or cls is tuple:
-        return cls([_fill(part, holes) for part in held])
-    return slice(*(_fill(part, holes) for part in held)) if cls is slice else held
 
 
 def _template(value: Any, kind: str, lifts_numbers: bool, operands: list[Any]) -> Any:
@@ -124,14 +49,14 @@ def _template(value: Any, kind: str, lifts_numbers: bool, operands: list[Any]) -
         if kind not in ("Input", "Inputs", "Operand", "Shape"):
             return _template(_constant(value), kind, False, operands)
         operands.append(value)
-        return _HOLE
+        return HOLE
     if isinstance(value, np.generic):
         value = value.item()
     cls: Any = type(value)
     if cls is int or cls is float:
         if lifts_numbers and kind == "Operand":
             operands.append(value)
-            return _HOLE
+            return HOLE
         return cls, value, repr(value)  # 0.0 and -0.0 stay apart
     if cls is slice:
         value = value.start, value.stop, value.step
@@ -202,8 +127,6 @@ def apply(operator: Operator, args: Sequence[Any], kwargs: dict[str, Any]) -> An
     elif mode is Mode.STAGE:
         results, packing = _stage(call, operands)
     else:
-        from eddy.paddle._static.recording import record_call
-
         results, packing = record_call(call, operands)
     return packing(results) if packing else results[0]
 
@@ -296,8 +219,6 @@ def overwrite(target: Any, value: Any, *, is_view: bool = False) -> Any:
     elif isinstance(target, Staged):
         _overwrite_staged(target, value, is_view)
     elif isinstance(target, BaseTensor):
-        from eddy.paddle._static.recording import record_writes
-
         record_writes([target], [value])
     elif modes.mode_of() is Mode.STAGE and is_number(target):
         refuse("a Python number cannot be changed in place", "make it a tensor first")

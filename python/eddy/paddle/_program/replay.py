@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from eddy._core import Value
-from eddy.paddle._base.dispatch import xp
+from eddy.paddle._base.kernels import xp
 from eddy.paddle._base.tensors import with_sizes
-from eddy.paddle._static.program import Block, Operation, Variable
+from eddy.paddle._program.program import Block, Operation, Variable
 from eddy.staging import (
     NOTHING,
     NUMBER_TYPES,

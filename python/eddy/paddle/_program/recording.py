@@ -12,10 +12,10 @@ import numpy as np
 from eddy.errors import TranslationError
 from eddy.paddle._base import dtypes, modes
 from eddy.paddle._base.compiling import NeedsSizes, array_parameter, staged
-from eddy.paddle._base.dispatch import Call
+from eddy.paddle._base.kernels import Call
 from eddy.paddle._base.modes import Mode
 from eddy.paddle._base.tensors import Tensor
-from eddy.paddle._static.program import (
+from eddy.paddle._program.program import (
     GENERATOR,
     Block,
     Operation,
@@ -23,7 +23,7 @@ from eddy.paddle._static.program import (
     default_main_program,
     users_line,
 )
-from eddy.paddle._static.replay import Replay, stage_branch, stage_call, stage_writes
+from eddy.paddle._program.replay import Replay, stage_branch, stage_call, stage_writes
 from eddy.staging import Function, current, leaves, literal_array
 
 Action = Callable[[Replay, Operation], None]

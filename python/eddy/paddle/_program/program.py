@@ -13,17 +13,17 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 
-from eddy.paddle._base import modes, unique_name
+from eddy.paddle._base import modes, seeds, unique_name
 from eddy.paddle._base.compiling import Where
 from eddy.paddle._base.errors import Partial, lacking
+from eddy.paddle._base.kernels import Call
 from eddy.paddle._base.modes import Mode
 from eddy.paddle._base.sizes import Size
 from eddy.paddle._base.tensors import BaseTensor, Parameter, Tensor
 from eddy.staging import is_users
 
 if TYPE_CHECKING:
-    from eddy.paddle._base.dispatch import Call
-    from eddy.paddle._static.replay import Replay
+    from eddy.paddle._program.replay import Replay
 
 GENERATOR = "@GENERATOR@"
 
@@ -236,13 +236,11 @@ class Program(Partial):
 
     @random_seed.setter
     def random_seed(self, value: int) -> None:
-        from eddy.paddle._ops import random
-
         if not isinstance(value, (int, np.integer)):
             raise ValueError(f"random_seed must be an int, not {value!r}")  # noqa: TRY004
         self._seed = int(value)
         if value and self in _defaults.values() and modes.in_dynamic_mode():
-            random.seed(self._seed)  # the way in which Fluid's eager code is seeded
+            seeds.seed(self._seed)  # the way in which Fluid's eager code is seeded
 
     def changed(self) -> None:
         self.compiled.clear()

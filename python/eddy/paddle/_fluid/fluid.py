@@ -6,10 +6,11 @@ from collections.abc import Callable
 from typing import Any
 
 from eddy.paddle._base import modes
-from eddy.paddle._base.dispatch import Input, op, overwrite, xp
 from eddy.paddle._base.errors import unsupported
+from eddy.paddle._base.kernels import xp
 from eddy.paddle._base.modes import Mode
 from eddy.paddle._base.tensors import BaseTensor, is_number
+from eddy.paddle._fluid import networks as static
 from eddy.paddle._ops import (
     creation,
     elementwise,
@@ -22,9 +23,9 @@ from eddy.paddle._ops import (
 )
 from eddy.paddle._ops.activations import activated
 from eddy.paddle._ops.activations import softmax as _softmax
+from eddy.paddle._ops.dispatch import Input, op, overwrite
 from eddy.paddle._ops.elementwise import BINARY, UNARY
-from eddy.paddle._static import arrays
-from eddy.paddle._static import networks as static
+from eddy.paddle._static import arrays, feeding
 from eddy.staging import emit
 
 
@@ -52,7 +53,7 @@ def data(
     type: Any = None,
     stop_gradient: bool = True,
 ) -> Any:
-    made = static.data(name, shape, dtype, lod_level)
+    made = feeding.data(name, shape, dtype, lod_level)
     if append_batch_size and -1 not in made.sizes:
         made.declared_sizes = (-1, *made.sizes)
     made.checks_feed, made.stop_gradient = False, stop_gradient

@@ -16,18 +16,8 @@ from eddy.paddle._ops import networks, shapes
 from eddy.paddle._ops.activations import activated
 from eddy.paddle._ops.creation import zeros
 from eddy.paddle._ops.elementwise import add_n
-from eddy.paddle._static.program import Variable, default_main_program
+from eddy.paddle._program.program import default_main_program
 from eddy.staging import constant
-
-
-def data(name: str, shape: Any, dtype: Any = None, lod_level: int = 0) -> Variable:
-    unsupported("data", lod_level=lod_level)
-    if not isinstance(name, str) or not isinstance(shape, (list, tuple)):
-        raise TypeError("data takes a name that is a str, and a shape that is a list or a tuple")
-    sizes = [-1 if size is None or size < 0 else int(size) for size in shape]
-    made = default_main_program().global_block().declare(dtypes.to_numpy(dtype), sizes, name)
-    made.is_data = made.checks_feed = made.stop_gradient = True
-    return made
 
 
 def create_tensor(dtype: Any, name: str | None = None, persistable: bool = False) -> Any:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from eddy.paddle._base import modes
-from eddy.paddle._base.dispatch import Input, op, xp
+from eddy.paddle._base.kernels import xp
 from eddy.paddle._base.modes import Mode, stageable
 from eddy.paddle._jit.static import to_static
 from eddy.paddle._nn.containers import LayerList
@@ -15,6 +15,7 @@ from eddy.paddle._nn.parameters import ParamAttr
 from eddy.paddle._ops import random, shapes
 from eddy.paddle._ops.activations import activated, sigmoid, tanh
 from eddy.paddle._ops.creation import filled
+from eddy.paddle._ops.dispatch import Input, op
 
 
 def _gates(x: Any, weight: Any, bias: Any, count: int) -> list[Any]:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from eddy import _core
-from eddy.onnx.values import MOST_ELEMENTS, Elements, arranged, as_elements, tensor
+from eddy.onnx.operators.values import MOST_ELEMENTS, Elements, arranged, as_elements, tensor
 from eddy.staging import INT, Capture, Stage, Tensor, current
 
 Compute = Callable[[Sequence[Any]], tuple[Any, ...]]

@@ -6,10 +6,10 @@ from typing import Any
 
 from eddy.paddle._base import dtypes
 from eddy.paddle._base.errors import unsupported
+from eddy.paddle._fluid import fluid
 from eddy.paddle._nn import layers
 from eddy.paddle._nn.layer import Layer
 from eddy.paddle._ops.activations import activated
-from eddy.paddle._static import fluid
 
 
 class _Activated(Layer):

@@ -1,0 +1,92 @@
+"""A kernel is a function of NumPy stand-ins. A Call binds its constants, and stages it."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from eddy.paddle._base import dtypes, modes
+from eddy.paddle._base.modes import Mode
+from eddy.paddle._base.runnables import Runnable
+from eddy.paddle._base.tensors import as_array
+from eddy.staging import Array, calls, emit
+
+HOLE = ("hole",)  # an operand's place in the template of an argument
+
+
+class _NumPy:
+    """NumPy's functions, as staged code calls them."""
+
+    def __init__(self, module: Any) -> None:
+        self._module = module
+
+    def __getattr__(self, name: str) -> Any:
+        found = getattr(self._module, name)
+        return _NumPy(found) if inspect.ismodule(found) else functools.partial(calls.call, found)
+
+
+xp = _NumPy(np)
+
+
+@dataclass(eq=False)
+class Operator:
+    name: str
+    kernel: Callable[..., Any]
+    is_view: bool = False  # its results may share the memory of its first operand
+    needs_sizes: bool = False
+    variants: dict[Any, tuple[Runnable, type | None]] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.signature = inspect.signature(self.kernel)
+        self.kinds = {name: each.annotation for name, each in self.signature.parameters.items()}
+        parameters = self.signature.parameters.values()
+        self.positional = [each.name for each in parameters if each.kind is not each.KEYWORD_ONLY]
+
+
+class Call(NamedTuple):
+    """A call without its operands. It is hashable."""
+
+    operator: Operator
+    arguments: tuple[tuple[str, Any], ...]  # names and templates
+    default_float: np.dtype[Any]
+
+    def stage(self, operands: Sequence[Any]) -> tuple[list[Array], type | None]:
+        """Return the results, and the class of the sequence that they came in, if any."""
+        holes = iter(operands)
+        arguments = {name: _fill(template, holes) for name, template in self.arguments}
+        with modes.using(Mode.KERNEL), dtypes.default_set_to(self.default_float):
+            found = self.operator.kernel(**arguments)
+        packing = type(found) if isinstance(found, (list, tuple)) else None
+        results = [as_array(each) for each in (found if packing else [found])]
+        if not self.operator.is_view:
+            given = {each.ref for each in operands if isinstance(each, Array)}
+            results = [emit("copy", each) if each.ref in given else each for each in results]
+        return results, packing
+
+    def with_argument(self, name: str, value: Any) -> Call:
+        changed = [(n, (type(value), value) if n == name else old) for n, old in self.arguments]
+        return self._replace(arguments=tuple(changed))
+
+    def show(self, operands: Sequence[str]) -> str:
+        holes = map(_Shown, operands)
+        shown = (f"{name}={_fill(template, holes)!r}" for name, template in self.arguments)
+        return f"{self.operator.name}({', '.join(shown)})"
+
+
+class _Shown(str):
+    def __repr__(self) -> str:
+        return str(self)
+
+
+def _fill(template: Any, holes: Iterator[Any]) -> Any:
+    if template is HOLE:
+        return next(holes)
+    cls, held = template[:2]
+    if cls is list or cls is tuple:
+        return cls([_fill(part, holes) for part in held])
+    return slice(*(_fill(part, holes) for part in held)) if cls is slice else held
