@@ -85,19 +85,19 @@ class _Sequence(_Container):
         self._renumber(members)
 
     @changing
-    def append(self, member: Any) -> Self:
-        self._put(str(len(self)), member)
+    def append(self, item: Any) -> Self:
+        self._put(str(len(self)), item)
         return self
 
-    def extend(self, members: Iterable[Any]) -> Self:
-        for member in list(members):
-            self.append(member)
+    def extend(self, items: Iterable[Any]) -> Self:
+        for item in list(items):
+            self.append(item)
         return self
 
     @changing
-    def insert(self, index: int, member: Any) -> Self:
+    def insert(self, index: int, item: Any) -> Self:
         members = list(self)
-        members.insert(index, member)
+        members.insert(index, item)
         self._renumber(members)
         return self
 

@@ -93,8 +93,9 @@ class BatchNorm(Layer):
         data_format: str = "NCHW",
         use_global_stats: bool | None = None,
         name: str | None = None,
+        dtype: Any = None,
     ) -> None:
-        super().__init__("batch_norm")
+        super().__init__("batch_norm", dtype)
         self._momentum, self._epsilon = momentum, epsilon
         self._data_format, self._use_global_stats = data_format, use_global_stats
         size = [num_features]

@@ -12,7 +12,7 @@ import inspect
 import operator
 import typing
 from collections.abc import Callable, Iterator
-from types import FunctionType, UnionType
+from types import FunctionType, SimpleNamespace, UnionType
 from typing import Any
 
 from eddy.staging.builtins.common import ABSENT, on_each
@@ -337,7 +337,7 @@ def _copied_instance(value: Any, part: Callable[[Any], Any]) -> Any:
     cls = type(value)
     hooks = ("__reduce__", "__reduce_ex__", "__getstate__", "__setstate__", "__deepcopy__")
     is_special = any(hook in vars(base) for hook in hooks for base in cls.__mro__[:-1])
-    if is_special and cls.__name__ != "SimpleNamespace":
+    if is_special and cls is not SimpleNamespace:
         refuse(f"{cls.__name__} has its own way of being copied", "build a new one from its parts")
     made = current().record(put_together(cls, (), ())).held
     for name, held in _fields_of(value).items():

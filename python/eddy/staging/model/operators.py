@@ -63,7 +63,7 @@ from eddy.staging.model.protocols import (
 
 _REFLECTED = {"eq": "eq", "ne": "ne", "lt": "gt", "le": "ge", "gt": "lt", "ge": "le"}
 _KNOWN = (bool, int, float, str, bytes, list, tuple, dict, set, frozenset, range, slice, NoneType)
-_SETS = ("set", "frozenset")
+_SETS = (set, frozenset)
 _SET_METHODS = {
     "or": "union",
     "and": "intersection",
@@ -182,11 +182,11 @@ def _builtin_binary(name: str, a: Staged, b: Staged, in_place: bool) -> Staged:
             return objects.like_any(upcalls.sequences.concatenate(a, b), a, b)
         if name in COMPARISONS:
             return upcalls.sequences.compare(name, a, b)
-    if class_name(a) in _SETS and class_name(b) in _SETS and name in _SET_METHODS:
-        return _of_sets(name, a, b, in_place and class_name(a) == "set")
+    if class_of(a) in _SETS and class_of(b) in _SETS and name in _SET_METHODS:
+        return _of_sets(name, a, b, in_place and class_of(a) is set)
     if name in ("eq", "ne"):
         return _equal(a, b) if name == "eq" else _opposite(_equal(a, b))
-    if class_name(a) == class_name(b) == "dict" and name == "or":
+    if class_of(a) is class_of(b) is dict and name == "or":
         merged = a if in_place else call(dict, a)
         call(dict.update, merged, b)
         return merged
@@ -199,14 +199,14 @@ def _builtin_binary(name: str, a: Staged, b: Staged, in_place: bool) -> Staged:
         apply = divmod if name == "divmod" else getattr(operator, f"__{'i' * in_place}{name}__")
         result = python(apply, a, b)
         return current().record(result, current().site()).held if type(result) is set else result
-    if name == "mul" and "str" in (class_name(a), class_name(b)) and any(map(is_integer, (a, b))):
+    if name == "mul" and str in (class_of(a), class_of(b)) and any(map(is_integer, (a, b))):
         return binary(name, constant(a, "repeating text"), constant(b, "repeating text"))
     if not all(map(_has_only_known_operators, (a, b))):
         refuse(
             f"eddy cannot compile {name} of {class_name(a)} and {class_name(b)}",
             "use numbers or lists",
         )
-    if class_name(a) == class_name(b) == "str" or (name == "mod" and class_name(a) == "str"):
+    if class_of(a) is class_of(b) is str or (name == "mod" and class_of(a) is str):
         refuse("eddy cannot do this with text that holds run-time values", "use an f-string")
     raise TypeError(
         f"unsupported operand types for {name}: '{class_name(a)}' and '{class_name(b)}'"
@@ -261,7 +261,7 @@ def _equal(a: Staged, b: Staged) -> Staged:
         return is_same(a, b)
     if is_static((a, b)):
         return python(operator.eq, a, b)
-    if class_name(a) == class_name(b) or not all(map(_has_only_known_operators, (a, b))):
+    if class_of(a) is class_of(b) or not all(map(_has_only_known_operators, (a, b))):
         refuse(f"eddy cannot compare these {class_name(a)} values at run time", "compare numbers")
     return np.False_ if any(map(is_numpy, (a, b))) and str in map(class_of, (a, b)) else False
 
