@@ -28,11 +28,7 @@ static void emit_memory(eddy_emitter *e, const eddy_stmt *stmt) {
   bool is_table = stmt->kind == EDDY_STMT_TABLE;
   EDDY_PUT(e, "%s%s ", is_table ? "static const " : "", eddy_dtypes[stmt->var->type.dtype].c_type);
   eddy_print_var(stmt->var, e->out);
-  emit_operands(e,
-                is_table                 ? "[] = $0;"
-                : stmt->value->value > 4 ? "[$0] EDDY_ALIGNED;"
-                                         : "[$0];",
-                stmt);
+  emit_operands(e, is_table ? "[] = $0;" : stmt->is_aligned ? "[$0] EDDY_ALIGNED;" : "[$0];", stmt);
 }
 
 static void emit_check(eddy_emitter *e, const eddy_stmt *stmt) {

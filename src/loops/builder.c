@@ -68,7 +68,9 @@ eddy_expr eddy_mutable(eddy_lir *lir, eddy_lir_type type, eddy_expr first) {
 
 eddy_expr eddy_stack_array(eddy_lir *lir, eddy_dtype dtype, int64_t count) {
   const eddy_var *var = eddy_new_var(lir, eddy_pointer_to(dtype), EDDY_VAR_MEMORY);
-  return define(lir, EDDY_STMT_ALLOCATE, var, eddy_int(lir, count));
+  eddy_append(lir, (eddy_stmt){EDDY_STMT_ALLOCATE, .var = var, .value = eddy_int(lir, count),
+                               .is_aligned = count > 4});
+  return eddy_use(lir, var);
 }
 
 eddy_expr eddy_table(eddy_lir *lir, eddy_dtype dtype, const eddy_expr *items, int count) {

@@ -195,8 +195,9 @@ struct eddy_stmt {
   const eddy_function *callee;
   int site;
   eddy_problem problem;
-  bool is_rare; /* of an if */
-  int line;     /* of the user's loop or branch; 0 if it is not to be named */
+  bool is_rare;    /* of an if */
+  bool is_aligned; /* of an allocation: to the widest vector */
+  int line;        /* of the user's loop or branch; 0 if it is not to be named */
 };
 
 /* An eddy_task. Its parameters are the first variables, by number. */

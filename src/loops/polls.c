@@ -1,20 +1,22 @@
 /* Safepoint insertion, so that Ctrl-C can end the user's loops. Each trip burns fuel, and once that
    is gone the loop is left, polls, and is entered again: a call within the loop proper would keep
-   what it carries out of registers. A brief loop pays for all its trips at its end. */
+   what it carries out of registers. A brief loop polls only at its end. */
 #include "loops/passes.h"
 
-static void open_counted(eddy_lir *lir, const eddy_stmt *trips, eddy_expr begin) {
+static void open_counted(eddy_lir *lir, eddy_stmt *trips, eddy_expr begin) {
+  eddy_stmts rest = eddy_take_stmts(&trips->body);
   eddy_stmt *loop = eddy_append(
       lir,
-      (eddy_stmt){EDDY_STMT_FOR, .var = trips->var, .body = trips->body, .line = trips->line,
+      (eddy_stmt){EDDY_STMT_FOR, .var = trips->var, .line = trips->line,
                   .loop = {begin, trips->trips.limit, eddy_int(lir, 1), eddy_int(lir, 0), NULL}});
   eddy_open(lir, &loop->body);
+  EDDY_DO(lir, CHARGE, trips->trips.work); /* first, since the trip may end in a break */
+  EDDY_EACH_STMT(stmt, &rest) eddy_link_stmt(&loop->body, stmt);
 }
 
-static void lower_brief(eddy_lir *lir, const eddy_stmt *trips) {
+static void lower_brief(eddy_lir *lir, eddy_stmt *trips) {
   open_counted(lir, trips, eddy_int(lir, 0));
   eddy_close(lir);
-  EDDY_DO(lir, CHARGE, eddy_multiply(lir, eddy_let(lir, trips->trips.limit), trips->trips.work));
   EDDY_DO(lir, POLL, NULL);
 }
 
@@ -22,10 +24,7 @@ static void lower_pausing(eddy_lir *lir, eddy_stmt *trips) {
   eddy_expr next = eddy_mutable(lir, eddy_value_of(EDDY_I64), NULL);
   eddy_open_stmt(lir, (eddy_stmt){.kind = EDDY_STMT_REPEAT});
   eddy_expr paused = eddy_mutable(lir, eddy_value_of(EDDY_BOOL), NULL);
-  eddy_stmts rest = eddy_take_stmts(&trips->body);
   open_counted(lir, trips, eddy_let(lir, next));
-  EDDY_DO(lir, CHARGE, trips->trips.work); /* first, since the trip may end in a break */
-  EDDY_EACH_STMT(stmt, &rest) eddy_link_stmt(lir->open[lir->depth - 1], stmt);
   eddy_open_if(lir, EDDY_CALL_OF(lir, IS_OUT_OF_FUEL, NULL))->is_rare = true;
   eddy_assign(lir, next, eddy_plus(lir, eddy_use(lir, trips->var), eddy_int(lir, 1)));
   eddy_assign(lir, paused, eddy_int(lir, 1));

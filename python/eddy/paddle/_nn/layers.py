@@ -99,10 +99,14 @@ class BatchNorm(Layer):
         self._momentum, self._epsilon = momentum, epsilon
         self._data_format, self._use_global_stats = data_format, use_global_stats
         size = [num_features]
-        self.weight = self.create_parameter(size, weight_attr, default_initializer=Constant(1.0))
-        self.bias = self.create_parameter(size, bias_attr, is_bias=True)
+        self.weight = self.create_parameter(
+            size, weight_attr, dtype, default_initializer=Constant(1.0)
+        )
+        self.bias = self.create_parameter(size, bias_attr, dtype, is_bias=True)
         self._mean, self._variance = (
-            self.create_parameter(size, ParamAttr(initializer=Constant(first), trainable=False))
+            self.create_parameter(
+                size, ParamAttr(initializer=Constant(first), trainable=False), dtype
+            )
             for first in (0.0, 1.0)
         )
 
