@@ -37,7 +37,7 @@ from eddy.staging.core.views import new_view
 MOST_RECURSION = 200
 _MOST_CONDITIONAL_RECURSION = 12
 _STANDARD_LIBRARY = sysconfig.get_path("stdlib")
-_FOREIGN_PACKAGES = frozenset(["numpy", "scipy", "pandas", "jax", "torch", "numba", "sklearn"])
+_FOREIGN_PACKAGES = frozenset(["numpy", "pandas", "jax", "torch", "numba"])
 # NumPy's own functions compute from their arguments alone, but for these.
 _IMPURE_IN_NUMPY = (
     *("load", "save", "from", "gen", "set", "get", "mem", "print", "show", "test"),
@@ -155,8 +155,12 @@ def _is_standard(filename: str) -> bool:
 
 
 def is_foreign_package(name: str) -> bool:
+    return name in _FOREIGN_PACKAGES or is_standard_package(name)
+
+
+def is_standard_package(name: str) -> bool:
     if name not in sys.stdlib_module_names:
-        return name in _FOREIGN_PACKAGES
+        return False
     # The user's own module may have the name of a standard one.
     filename = getattr(sys.modules.get(name), "__file__", None)
     return filename is None or _is_standard(filename)
@@ -198,7 +202,7 @@ def call(function: Staged, /, *args: Staged, **kwargs: Staged) -> Staged:
     if is_library(function):
         return call_library(function, args, kwargs, False, function)
     if isinstance(function, FunctionType) and not is_foreign(function):
-        return _call_users(function, args, kwargs)
+        return call_users(function, args, kwargs)
     if isinstance(function, functools.partial):
         inner, first, named = current().capture.fields(function, "func", "args", "keywords")
         return call(inner, *first, *args, **{**named, **kwargs})
@@ -287,7 +291,7 @@ def _with_plain_tuples(original: Staged, args: Args, kwargs: Kwargs) -> Staged:
     return list(map(fixed_length, args)), {key: fixed_length(kwargs[key]) for key in kwargs}
 
 
-def _call_users(function: FunctionType, args: Args, kwargs: Kwargs) -> Staged:
+def call_users(function: FunctionType, args: Args, kwargs: Kwargs) -> Staged:
     if function.__code__.co_filename == "<string>" and function.__name__ == "__init__":
         refuse("this generated __init__ is called directly", "call the class instead")
     rewritten = _translation(function)
@@ -356,8 +360,13 @@ def _is_pure(function: Staged) -> bool:
     return isinstance(owner, (str, bytes, int, float, range, tuple, frozenset, np.generic))
 
 
+def folds(function: Staged, args: Args, kwargs: Kwargs) -> bool:
+    """Tell whether a call can be made now, once, in place of every run."""
+    return _is_pure(function) and is_plain((args, kwargs))
+
+
 def call_unknown(function: Staged, args: Args, kwargs: Kwargs) -> Staged:
-    if _is_pure(function) and is_plain((args, kwargs)):
+    if folds(function, args, kwargs):
         _note_arithmetic(function)
         return _lifted(python(function, *args, **kwargs))
     name = name_of(function)

@@ -12,6 +12,7 @@ from eddy.staging.core.stage import UNBOUND, class_member, current, python, refu
 from eddy.staging.core.types import Args, Kwargs, Staged
 from eddy.staging.model.attributes import set_attribute, special_method
 from eddy.staging.model.calls import call, call_unknown, is_foreign, is_plain
+from eddy.staging.model.libraries import call_foreign
 
 
 def call_object(function: Staged, args: Args, kwargs: Kwargs) -> Staged:
@@ -22,7 +23,7 @@ def call_object(function: Staged, args: Args, kwargs: Kwargs) -> Staged:
         return call(method, *args, **kwargs)
     if not callable(function):
         raise TypeError(f"'{type(function).__name__}' object is not callable")
-    return call_unknown(function, args, kwargs)
+    return call_foreign(function, args, kwargs)
 
 
 def _construct(cls: Staged, args: Args, kwargs: Kwargs) -> Staged:

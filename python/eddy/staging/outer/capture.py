@@ -273,6 +273,8 @@ class Capture:
     def function(self, function: FunctionType) -> tuple[Staged, Staged]:
         if self.origin(function) is None:
             self.constant(function)
+        if self.origin(function) is None:  # a foreign one, of which only the identity is guarded
+            self._function(self.step(Read.CONSTANT, -1, function), function)
         code = function.__code__
         positional = code.co_argcount and self.load(function, "__defaults__")
         named = code.co_kwonlyargcount and self.load(function, "__kwdefaults__")
