@@ -1,10 +1,20 @@
 """eddy's own exceptions."""
 
 import linecache
+from collections.abc import Sequence
 from typing import Any
 
+
+class Reporter:
+    """Gives one warning of a running program, or logs one line. No file holds it."""
+
+    def report(self, message: str, values: Sequence[Any]) -> None:
+        raise NotImplementedError
+
+
 # A class that a program raises, alone or with a recipe for each attribute; see staging/raising.py.
-Raised = type[BaseException] | tuple[type[BaseException], tuple[tuple[str, Any], ...]]
+# The same table has the program's reporters.
+Raised = type[BaseException] | tuple[type[BaseException], tuple[tuple[str, Any], ...]] | Reporter
 
 
 class TranslationError(Exception):

@@ -13,6 +13,7 @@ typedef struct {
   eddy_arena *arena;
   int *groups;
   source **sources; /* by value: what flows into it */
+  eddy_value *host; /* into which flows all that callbacks are given; or NULL */
 } graph;
 
 static void add_source(graph *g, const eddy_value *from, const eddy_value *to) {
@@ -30,10 +31,25 @@ static void add_flow(void *context, const eddy_node *node, eddy_value *from, edd
   if (eddy_is_list(from->type) && eddy_is_list(to->type)) add_source(g, to, from);
 }
 
+/* All that callbacks reach is one group, which the caller's arrays are in too. */
+static void share_with_host(graph *g, const eddy_block *block) {
+  EDDY_EACH_NODE (node, block) {
+    for (int i = 0; i < node->block_count; i++) share_with_host(g, node->blocks[i]);
+    if (node->op != EDDY_OP_CALLBACK) continue;
+    const eddy_block *body = block->module->body;
+    for (int i = 0; !g->host && i < body->argument_count; i++)
+      if (body->arguments[i]->type.kind == EDDY_ARRAY)
+        eddy_sets_unite(g->groups, body->arguments[i]->id, node->operands[0]->id);
+    if (g->host) add_flow(g, node, g->host, node->operands[0]);
+    g->host = node->operands[0];
+  }
+}
+
 static void mark_returned(const graph *g, const eddy_module *module, bool *returned) {
   const eddy_block *body = module->body;
   const eddy_value **pending = NULL;
   int count = 0;
+  if (g->host) EDDY_PUSH(g->arena, pending, count, g->host);
   for (int i = 0; i < body->yield_count; i++) EDDY_PUSH(g->arena, pending, count, body->yields[i]);
   for (int i = 0; i < body->argument_count; i++)
     if (eddy_is_list(body->arguments[i]->type))
@@ -63,8 +79,9 @@ static void mark_effects(eddy_aliases *aliases, const eddy_block *block) {
 eddy_aliases eddy_find_aliases(eddy_module *module) {
   eddy_arena *arena = &module->scratch;
   int count = module->value_count;
-  graph g = {arena, eddy_sets_create(arena, count), EDDY_NEW(arena, source *, count)};
+  graph g = {arena, eddy_sets_create(arena, count), EDDY_NEW(arena, source *, count), NULL};
   eddy_visit_flows(module->body, add_flow, &g);
+  share_with_host(&g, module->body);
 
   const eddy_value *previous = NULL;
   for (int i = 0; module->arguments_overlap && i < module->body->argument_count; i++) {

@@ -36,6 +36,11 @@ void eddy_visit_flows(const eddy_block *block, eddy_flow_visitor *visit, void *c
       unless_scalar(&v, node, node->operands[0], node->results[0]);
     if (eddy_has_flag(node, EDDY_HOLDS))
       unless_scalar(&v, node, eddy_held_item(node), node->operands[0]);
+    if (node->op == EDDY_OP_CALLBACK) { /* the host holds them, as a list would */
+      for (int i = 1; i < node->operand_count; i++)
+        unless_scalar(&v, node, node->operands[i], node->operands[0]);
+      unless_scalar(&v, node, node->operands[0], node->results[0]);
+    }
     for (int k = 0; k < node->block_count; k++) {
       eddy_visit_flows(node->blocks[k], visit, context);
       eddy_visit_entry_flows(node, unless_scalar, &v);

@@ -103,6 +103,12 @@ static eddy_status check_primal(const eddy_analysis *a, const eddy_primal_op *pr
                      "eddy cannot differentiate a view made by %s while its memory is stored to; "
                      "take a copy of the view",
                      eddy_ops[node->op].name);
+  /* Even without a result, since the host may hand the value back later. */
+  for (int i = 0; node->op == EDDY_OP_CALLBACK && i < node->operand_count; i++)
+    if (eddy_info_of(a, node->operands[i])->varied)
+      return eddy_fail(EDDY_UNSUPPORTED, node->loc,
+                       "eddy cannot differentiate through a callback; pass its arguments through "
+                       "eddy.stop_gradient, or call it outside the differentiated function");
   for (int i = 0; primal->active && i < node->operand_count; i++)
     if (eddy_is_active(eddy_info_of(a, node->operands[i]))) EDDY_TRY(eddy_check_rule(node, i));
   return EDDY_OK;

@@ -152,6 +152,12 @@ void eddy_differentiate_a_copy(eddy_reverse *r, const eddy_derivative *derivativ
   eddy_value **map = EDDY_NEW(a->arena, eddy_value *, a->id_count);
   for (int i = 0; i < a->info_count; i++) {
     eddy_value *value = a->infos[i]->value;
+    if (a->infos[i]->primal && eddy_is_op(value, EDDY_OP_CALLBACK)) {
+      eddy_builder_fail(b, eddy_fail(EDDY_UNSUPPORTED, value->node->loc,
+                                     "this gradient would have to make a callback twice; call it "
+                                     "outside the differentiated function"));
+      return;
+    }
     if (a->infos[i]->region != a->top || a->infos[i]->primal) continue;
     eddy_cursor back = eddy_move(b, (eddy_cursor){a->top->block, r->entry});
     eddy_value *kept = eddy_deep_copy(b, value);

@@ -14,6 +14,7 @@ typedef struct {
   size_t size;
   int *numbers, value_count; /* by id: the order of definition */
   eddy_names words;
+  const eddy_node *callback; /* the first, which no file can hold */
 } encoder;
 
 static void put_bytes(encoder *e, const void *bytes, size_t size) {
@@ -75,6 +76,7 @@ static void put_node(encoder *e, const eddy_node *node) {
   put_word(e, eddy_ops[node->op].name);
   put_word(e, node->loc.file);
   if (node->loc.file) put_integer(e, node->loc.line);
+  if (node->op == EDDY_OP_CALLBACK && !e->callback) e->callback = node;
   if (eddy_has_flag(node, EDDY_TYPED)) put_type(e, node->results[0]->type);
   put_count(e, (uint64_t)node->attr_count);
   for (int i = 0; i < node->attr_count; i++) {
@@ -132,6 +134,9 @@ static void put_module(encoder *e) {
 static eddy_status encode(encoder *e) {
   e->numbers = EDDY_NEW(&e->arena, int, e->module->value_count);
   put_module(e);
+  if (e->callback)
+    return eddy_fail(EDDY_UNSUPPORTED, e->callback->loc,
+                     "a program with a callback to Python cannot be saved; use eddy.overload");
   e->bytes = eddy_malloc(e->size);
   if (!e->bytes) return eddy_no_memory();
   put_module(e);

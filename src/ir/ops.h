@@ -166,6 +166,13 @@ enum { EDDY_UNIT_COST = 1, EDDY_DIVISION_COST = 4, EDDY_FUNCTION_COST = 20 };
   /* (condition, values): raises unless it holds. The text is the names of the exception's class   \
      and bases, separated by spaces, then a colon and a str.format template for the values. */     \
   X(CHECK, check, "bv*", 0, 0, 1, 0)                                                               \
+  /* A warning or a line of a log. The text is a heading such as UserWarning, perhaps a space and  \
+     a name that the host knows it by, and then a colon and a template as for print. */            \
+  X(REPORT, report, "v*", 0, 0, 1, EDDY_OUTPUT)                                                    \
+  /* (any array, values) [k]: the k-th result of the host's function that the text names, which is \
+     called if k is 0. The host may keep and change the arrays that it is given or gives, and the  \
+     program's arguments; operand 0 stands for all of those. */                                    \
+  X(CALLBACK, callback, "av*", 1, 1, 1, EDDY_WRITES | EDDY_OUTPUT | EDDY_TYPED)                    \
   /* The text is a str.format template for the values. */                                          \
   X(PRINT, print, "v*", 0, 0, 1, EDDY_OUTPUT)
 

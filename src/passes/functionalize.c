@@ -242,18 +242,19 @@ static void rewrite_block(rewriter *r, eddy_block *block) {
     block->yields[i] = latest(r, block->yields[i]);
 }
 
-/* Drops the checks, and fails at what has no meaning without memory or a host. */
+/* Drops the checks and reports, and fails at what has no meaning without memory or a host. */
 static eddy_status screen(eddy_block *block) {
   EDDY_EACH_NODE (node, block) {
     const char *lacked = node->op == EDDY_OP_PRINT    ? "cannot print; return the values instead"
                          : node->op == EDDY_OP_SAME   ? "has no identity to test with `is`"
                          : node->op == EDDY_OP_RANDOM ? "cannot draw NumPy's numbers; pass them in"
-                                                      : NULL;
+                         : node->op == EDDY_OP_CALLBACK ? "cannot hold a callback to Python"
+                                                        : NULL;
     for (int i = 0; i < node->result_count; i++)
       if (node->results[i]->type.depth > 1) lacked = "has no lists of lists; use arrays as items";
     if (lacked) return eddy_fail(EDDY_UNSUPPORTED, node->loc, "an ONNX model %s", lacked);
     for (int k = 0; k < node->block_count; k++) EDDY_TRY(screen(node->blocks[k]));
-    if (node->op == EDDY_OP_CHECK) eddy_node_unlink(node);
+    if (node->op == EDDY_OP_CHECK || node->op == EDDY_OP_REPORT) eddy_node_unlink(node);
   }
   return EDDY_OK;
 }

@@ -143,6 +143,17 @@ bool eddy_py_import(eddy_py_call *call, PyObject *const *arguments, eddy_slot *o
   return !call->needs_mirrors || eddy_py_make_mirrors(call);
 }
 
+bool eddy_py_borrow(eddy_py_call *call, PyArrayObject *array) {
+  if (!call->given && !(call->given = PySet_New(NULL))) return false;
+  PyObject *address = PyLong_FromVoidPtr(array);
+  int is_known = address ? PySet_Contains(call->given, address) : -1;
+  eddy_py_loan *loan = is_known ? NULL : new_loan(call);
+  if (loan) *loan = (eddy_py_loan){.object = (PyArrayObject *)Py_NewRef(array)};
+  bool borrowed = loan ? PySet_Add(call->given, address) == 0 : is_known > 0;
+  Py_XDECREF(address);
+  return borrowed;
+}
+
 void eddy_py_end_loans(eddy_py_call *call) {
   for (Py_ssize_t i = 0; i < call->loan_count; i++) {
     Py_DECREF(call->loans[i].object);
@@ -152,4 +163,6 @@ void eddy_py_end_loans(eddy_py_call *call) {
   Py_XDECREF(call->lists_by_object);
   Py_XDECREF(call->exported);
   Py_XDECREF(call->written_lists);
+  Py_XDECREF(call->given);
+  Py_XDECREF(call->results);
 }

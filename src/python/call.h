@@ -59,13 +59,21 @@ typedef struct {
   PyObject *exported;        /* by where a list or a shared array lies: its object */
   PyObject
       *written_lists; /* the same, to (list, its items at first) for the caller's that may change */
+  /* For callbacks; NULL before the first. */
+  PyObject *lent;    /* by the address of a buffer that Python may hold: its owner */
+  PyObject *given;   /* the addresses of the arrays that results have added to the loans */
+  PyObject *results; /* a list: those of the latest */
+  Py_ssize_t next_sweep;
+  bool is_lending; /* what is exported stays the run's too */
 } eddy_py_call;
 
-/* The callbacks for printing, raising and Ctrl-C (host.c). */
+/* The hooks for printing, raising, callbacks and Ctrl-C (host.c). */
 eddy_host eddy_py_host(eddy_py_call *call);
 
 /* Fills a slot for each parameter, and records the loans (arguments.c). */
 bool eddy_py_import(eddy_py_call *call, PyObject *const *arguments, eddy_slot *out_slots);
+/* Adds a loan in mid-run, of a plain array. */
+bool eddy_py_borrow(eddy_py_call *call, PyArrayObject *array);
 /* Drops the references that a call has gathered. */
 void eddy_py_end_loans(eddy_py_call *call);
 
@@ -79,6 +87,20 @@ bool eddy_py_restore_mirrored(const eddy_py_call *call);
 PyObject *eddy_py_export(eddy_py_call *call, eddy_type type, const void *value, bool is_view);
 /* Gives the caller's lists the items that the program left in them. */
 bool eddy_py_restore_lists(eddy_py_call *call);
+/* For each of those lists: (it, its items at first, its items now). */
+PyObject *eddy_py_changes_of_lists(eddy_py_call *call);
+/* The run's buffer that an array's base has on loan, or NULL. */
+eddy_buffer *eddy_py_lent_buffer(const eddy_py_call *call, PyObject *base);
+/* Whether an array's base owns memory that no other object shows. */
+bool eddy_py_is_buffer(PyObject *base);
+/* Takes back the lent buffers that Python has let go of. */
+bool eddy_py_reclaim(eddy_py_call *call);
+/* Before the run's memory is freed: what Python has kept becomes its own. */
+void eddy_py_end_lending(eddy_py_call *call);
+
+/* Carries out a `callback`, with the GIL (callback.c). */
+bool eddy_py_call_back(eddy_py_call *call, const eddy_site *site, eddy_slot *const *values,
+                       eddy_slot *out_result);
 int eddy_py_add_results(PyObject *module);
 
 #endif

@@ -94,10 +94,14 @@ bool eddy_py_run(eddy_py_executable *executable, PyObject *const *arguments,
   call.loan_room = EDDY_PY_FEW;
   call.needs_mirrors = false;
   call.lists_by_object = call.exported = call.written_lists = NULL;
+  call.lent = call.given = call.results = NULL;
+  call.next_sweep = 0;
+  call.is_lending = false;
   eddy_host host = eddy_py_host(&call);
   eddy_run_init(&call.run, &host);
 
   bool succeeded = run_call(&call, arguments, slots, out_results);
+  if (call.lent) eddy_py_end_lending(&call);
   eddy_run_deinit(&call.run);
   eddy_py_end_loans(&call);
   if (slots != few) PyMem_Free(slots);

@@ -55,6 +55,24 @@ static eddy_status raise_check(void *context, const eddy_site *site, eddy_slot *
   return leave_python(call);
 }
 
+static eddy_status report(void *context, const eddy_site *site, eddy_slot *const *values) {
+  const eddy_py_call *call = context;
+  enter_python(call);
+  PyObject *shown = values_of(site, values);
+  Py_XDECREF(shown ? eddy_py_report("report", "(NNONi)", text_of(site), shown,
+                                    call->executable->exceptions, eddy_py_filename(site->loc),
+                                    site->loc.line)
+                   : NULL);
+  return leave_python(call);
+}
+
+static eddy_status callback(void *context, const eddy_site *site, eddy_slot *const *values,
+                            eddy_slot *out_result) {
+  enter_python(context);
+  eddy_py_call_back(context, site, values, out_result);
+  return leave_python(context);
+}
+
 static eddy_status poll_signals(void *context) {
   eddy_py_call *call = context;
   struct timespec time;
@@ -69,5 +87,10 @@ static eddy_status poll_signals(void *context) {
 }
 
 eddy_host eddy_py_host(eddy_py_call *call) {
-  return (eddy_host){.context = call, .print = print, .raise = raise_check, .poll = poll_signals};
+  return (eddy_host){.context = call,
+                     .print = print,
+                     .raise = raise_check,
+                     .poll = poll_signals,
+                     .report = report,
+                     .callback = callback};
 }

@@ -31,16 +31,83 @@ int eddy_py_add_results(PyObject *Py_UNUSED(module)) { return PyType_Ready(&owne
 
 /* Several results may share a buffer. Once it has left the run it has no references, and its link
    to the next free buffer leads to its owner instead. */
-static PyObject *owner_of(eddy_run *run, eddy_buffer *buffer) {
-  if (buffer->references == 0) return Py_NewRef((PyObject *)buffer->next_free);
-  buffer_owner *owner = PyObject_New(buffer_owner, &owner_type);
-  if (!owner) return NULL;
+static void hand_over(eddy_run *run, eddy_buffer *buffer, buffer_owner *owner) {
   eddy_buffer_detach(run, buffer);
   owner->buffer = buffer;
   buffer->references = 0;
   buffer->next_free = (eddy_buffer *)owner;
+}
+
+static PyObject *owner_of(eddy_run *run, eddy_buffer *buffer) {
+  if (buffer->references == 0) return Py_NewRef((PyObject *)buffer->next_free);
+  buffer_owner *owner = PyObject_New(buffer_owner, &owner_type);
+  if (owner) hand_over(run, buffer, owner);
   return (PyObject *)owner;
 }
+
+/* ---- Lending. A buffer that a callback has seen stays in the run, and its owner holds one of its
+   references. The table holds the owner, so that only the run's own thread ever counts. ---- */
+
+static PyObject *lend(eddy_py_call *call, eddy_buffer *buffer, PyObject *address) {
+  if (!call->lent && !(call->lent = PyDict_New())) return NULL;
+  buffer_owner *owner = PyObject_New(buffer_owner, &owner_type);
+  if (!owner) return NULL;
+  owner->buffer = NULL;
+  if (PyDict_SetItem(call->lent, address, (PyObject *)owner) < 0) {
+    Py_DECREF(owner);
+    return NULL;
+  }
+  eddy_buffer_retain(owner->buffer = buffer);
+  return (PyObject *)owner;
+}
+
+static PyObject *base_for(eddy_py_call *call, eddy_buffer *buffer) {
+  if (!call->lent && !call->is_lending) return owner_of(&call->run, buffer);
+  PyObject *address = PyLong_FromVoidPtr(buffer);
+  if (!address) return NULL;
+  PyObject *owner = call->lent ? Py_XNewRef(PyDict_GetItem(call->lent, address)) : NULL;
+  if (!owner) owner = call->is_lending ? lend(call, buffer, address) : owner_of(&call->run, buffer);
+  Py_DECREF(address);
+  return owner;
+}
+
+bool eddy_py_is_buffer(PyObject *base) { return Py_IS_TYPE(base, &owner_type); }
+
+eddy_buffer *eddy_py_lent_buffer(const eddy_py_call *call, PyObject *base) {
+  if (!call->lent || !eddy_py_is_buffer(base)) return NULL;
+  eddy_buffer *buffer = ((buffer_owner *)base)->buffer;
+  PyObject *address = PyLong_FromVoidPtr(buffer);
+  bool is_ours = address && PyDict_GetItem(call->lent, address) == base;
+  Py_XDECREF(address);
+  PyErr_Clear(); /* it is then taken for another's memory, which is safe */
+  return is_ours ? buffer : NULL;
+}
+
+/* A large table is swept only once it has doubled. */
+bool eddy_py_reclaim(eddy_py_call *call) {
+  if (!call->lent || PyDict_GET_SIZE(call->lent) < call->next_sweep) return true;
+  PyObject *kept = PyDict_New(), *address, *owner;
+  for (Py_ssize_t at = 0; kept && PyDict_Next(call->lent, &at, &address, &owner);)
+    if (Py_REFCNT(owner) > 1 && PyDict_SetItem(kept, address, owner) < 0) Py_CLEAR(kept);
+  if (!kept) return false;
+  for (Py_ssize_t at = 0; PyDict_Next(call->lent, &at, &address, &owner);) {
+    if (Py_REFCNT(owner) > 1) continue;
+    eddy_buffer_release(&call->run, ((buffer_owner *)owner)->buffer);
+    ((buffer_owner *)owner)->buffer = NULL;
+  }
+  call->next_sweep = PyDict_GET_SIZE(kept) < EDDY_PY_FEW ? 0 : 2 * PyDict_GET_SIZE(kept);
+  Py_SETREF(call->lent, kept);
+  return true;
+}
+
+void eddy_py_end_lending(eddy_py_call *call) {
+  PyObject *address, *owner;
+  for (Py_ssize_t at = 0; PyDict_Next(call->lent, &at, &address, &owner);)
+    hand_over(&call->run, ((buffer_owner *)owner)->buffer, (buffer_owner *)owner);
+  Py_CLEAR(call->lent);
+}
+
+/* ---- Arrays and lists ---- */
 
 static bool is_whole(const eddy_py_loan *loan, const eddy_array *view) {
   if (view->rank != PyArray_NDIM(loan->object)) return false;
@@ -78,7 +145,7 @@ static PyObject *view_of_loan(const eddy_py_loan *loan, const eddy_array *view) 
 }
 
 static PyObject *export_owned(eddy_py_call *call, const eddy_array *view) {
-  PyObject *owner = owner_of(&call->run, view->buffer);
+  PyObject *owner = base_for(call, view->buffer);
   return owner ? eddy_py_view(view, owner) : NULL;
 }
 
@@ -150,4 +217,16 @@ bool eddy_py_restore_lists(eddy_py_call *call) {
     if (!restored) return false;
   }
   return true;
+}
+
+PyObject *eddy_py_changes_of_lists(eddy_py_call *call) {
+  PyObject *changes = PyList_New(0), *address, *pair;
+  for (Py_ssize_t at = 0;
+       changes && call->written_lists && PyDict_Next(call->written_lists, &at, &address, &pair);) {
+    PyObject *change = Py_BuildValue("OON", PyTuple_GET_ITEM(pair, 0), PyTuple_GET_ITEM(pair, 1),
+                                     export_items(call, PyLong_AsVoidPtr(address)));
+    if (!change || PyList_Append(changes, change) < 0) Py_CLEAR(changes);
+    Py_XDECREF(change);
+  }
+  return changes;
 }

@@ -83,6 +83,8 @@ eddy_kernel eddy_kernel_list_drain;
 /* print.c */
 eddy_kernel eddy_kernel_check;
 eddy_kernel eddy_kernel_print;
+eddy_kernel eddy_kernel_report;
+eddy_kernel eddy_kernel_callback;
 
 /* Linear algebra and random numbers */
 eddy_kernel eddy_kernel_matmul;

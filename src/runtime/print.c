@@ -1,5 +1,6 @@
-/* The operations that show text. The host formats it if it can. */
+/* The operations that turn to the host. Without one, the runtime formats their text itself. */
 #include <stdio.h>
+#include <string.h>
 
 #include "runtime/format.h"
 #include "runtime/kernels.h"
@@ -28,4 +29,33 @@ eddy_status eddy_kernel_print(eddy_run *run, const eddy_site *site, eddy_slot *c
   return written == size
              ? EDDY_OK
              : eddy_fail(EDDY_SYSTEM_ERROR, site->loc, "cannot write to standard output");
+}
+
+eddy_status eddy_kernel_report(eddy_run *run, const eddy_site *site, eddy_slot *const *in,
+                               eddy_slot *const *out) {
+  (void)out;
+  if (run->host.report) return run->host.report(run->host.context, site, in);
+  eddy_list text;
+  EDDY_TRY(eddy_format(run, site, in, &text));
+  int heading = (int)strcspn(text.items, " :");
+  const char *colon = strchr(text.items, ':');
+  /* As in Python, a stream that cannot be written to does not end the run. */
+  if (heading && colon) {
+    if (site->loc.file) (void)fprintf(stderr, "%s:%d: ", site->loc.file, site->loc.line);
+    (void)fprintf(stderr, "%.*s: %s\n", heading, text.items, colon + 1);
+  }
+  eddy_buffer_release(run, text.storage);
+  return EDDY_OK;
+}
+
+eddy_status eddy_kernel_callback(eddy_run *run, const eddy_site *site, eddy_slot *const *in,
+                                 eddy_slot *const *out) {
+  if (!run->host.callback)
+    return eddy_fail(EDDY_UNSUPPORTED, site->loc,
+                     "this program has a callback, which only the Python process that compiled it "
+                     "can make");
+  eddy_site given = *site;
+  given.in_count--;
+  given.in_types++;
+  return run->host.callback(run->host.context, &given, in + 1, out[0]);
 }

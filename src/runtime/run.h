@@ -107,6 +107,11 @@ typedef struct {
   /* Called now and then from long loops; a failure ends the run. */
   eddy_status (*poll)(void *context);
   size_t memory_limit;
+  /* As `print`, for a `report`. By default it goes to standard error. */
+  eddy_status (*report)(void *context, const eddy_site *site, eddy_slot *const *values);
+  /* Carries out a `callback`, whose first operand is left out. The result holds a reference. */
+  eddy_status (*callback)(void *context, const eddy_site *site, eddy_slot *const *values,
+                          eddy_slot *out_result);
 } eddy_host;
 
 enum { EDDY_SIZE_CLASSES = 64 };

@@ -177,6 +177,10 @@ static eddy_status ship(eddy_module *module, const eddy_ship_options *options, c
   contract.dense = contract.disjoint;
   eddy_generated code;
   EDDY_TRY(generate(module, &code));
+  for (int i = 0; i < code.node_count; i++)
+    if (code.nodes[i]->op == EDDY_OP_CALLBACK)
+      return eddy_fail(EDDY_UNSUPPORTED, code.nodes[i]->loc,
+                       "a program with a callback to Python cannot be built; use eddy.overload");
 
   const eddy_source *shared = eddy_source_named(EDDY_SHARED_HEADER, strlen(EDDY_SHARED_HEADER));
   eddy_folder folder = {.arena = arena,

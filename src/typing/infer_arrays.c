@@ -337,3 +337,16 @@ eddy_status eddy_infer_print(eddy_node *node) {
   EDDY_REQUIRE(node, node->text, "a text");
   return EDDY_OK;
 }
+
+eddy_status eddy_infer_report(eddy_node *node) {
+  node->may_fail = true; /* the host may turn a warning into an error */
+  return eddy_infer_print(node);
+}
+
+eddy_status eddy_infer_callback(eddy_node *node) {
+  EDDY_REQUIRE(node, node->text, "a text");
+  EDDY_REQUIRE(node, !eddy_is_list(node->results[0]->type), "a result that is no list");
+  eddy_give(node, 0, node->results[0]->type);
+  node->may_fail = true;
+  return EDDY_OK;
+}

@@ -7,13 +7,14 @@ import os
 import string
 import sys
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextvars import ContextVar
 from types import MemberDescriptorType
 from typing import Any
 
 import numpy as np
 
-from eddy.errors import FormatError, Raised, TranslationError
+from eddy.errors import FormatError, Raised, Reporter, TranslationError
 
 _CLASSES: dict[str, type[BaseException]] = {
     **{
@@ -65,8 +66,7 @@ def failed_check(
     message = _format(template, *values)
     # A last name such as #2.4711 has recipes for the attributes, which use the last two values.
     for name in sorted(names.split(), key=lambda name: not name.startswith("#")):
-        if name in users_classes:
-            raised = users_classes[name]
+        if name in users_classes and not isinstance(raised := users_classes[name], Reporter):
             cls, attributes = raised if isinstance(raised, tuple) else (raised, ())
             error = _instance(cls, message)
             for key, recipe in attributes:
@@ -116,6 +116,45 @@ def _instance(cls: type[BaseException], message: str) -> BaseException:
 
 def write(template: str, values: Sequence[Any]) -> None:
     print(_format(template, *values), end="")
+
+
+def report(
+    text: str, values: Sequence[Any], makers: Mapping[str, Any], filename: str | None, line: int
+) -> None:
+    """Give a warning or log a line. A program from a file has no makers, and writes as C does."""
+    label, _, template = text.partition(":")
+    message, heading = _format(template, *values), label.partition(" ")[0]
+    if isinstance(maker := makers.get(label), Reporter):
+        maker.report(message, values)
+    elif heading and sys.stderr is not None:
+        print(_located(f"{heading}: {message}", filename, line), file=sys.stderr)
+
+
+# Makes the callbacks of the run in progress: it takes a name, the values, and the changed lists.
+host: ContextVar[Callable[[str, Sequence[Any], Sequence[Any]], list[Any]] | None]
+host = ContextVar("host", default=None)
+
+
+def call_back(
+    name: bytes,
+    values: Sequence[Any],
+    changes: Sequence[Any],
+    has_copies: bool,
+    filename: str | None,
+    line: int,
+) -> list[Any]:
+    """Return the flat results of a `callback`."""
+    if (make := host.get()) is None:
+        cause = "this program has a callback, which only the function that it came from can make"
+        raise failure("TranslationError", cause, filename, line)
+    if has_copies:
+        cause = "a callback cannot share an argument that is unaligned or byte-swapped; pass a copy"
+        raise failure("TranslationError", cause, filename, line)
+    token = host.set(None)  # what the function runs in turn is another program
+    try:
+        return make(name.decode(), values, changes)
+    finally:
+        host.reset(token)
 
 
 _warned = False
