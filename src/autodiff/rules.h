@@ -85,6 +85,13 @@ eddy_value *eddy_spread_sum(eddy_reverse *r, const eddy_value_info *operand, int
 /* rules_matrices.c */
 eddy_rule eddy_reverse_matmul, eddy_reverse_solve, eddy_reverse_cholesky, eddy_reverse_det,
     eddy_reverse_slogdet, eddy_reverse_pinv, eddy_reverse_qr, eddy_reverse_eigh, eddy_reverse_svd;
+/* Sets the cotangents, and `o` to whether all of a matrix's are zero. Returns false if there are
+   none. `leading` axes come before those of a matrix. */
+bool eddy_begin_matrix_rule(eddy_terms *terms, eddy_reverse *r, eddy_primal_op *primal,
+                            int leading);
+/* rules_spectra.c */
+eddy_rule eddy_reverse_fft, eddy_reverse_eig, eddy_reverse_complex_slogdet,
+    eddy_reverse_complex_svd;
 /* rules_lists.c */
 eddy_rule eddy_reverse_list_get, eddy_reverse_list_put, eddy_reverse_list_pop,
     eddy_reverse_list_extend, eddy_reverse_list_drain, eddy_reverse_list_join;

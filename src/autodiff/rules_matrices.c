@@ -54,10 +54,9 @@ void eddy_reverse_matmul(eddy_reverse *r, eddy_primal_op *primal) {
   }
 }
 
-/* Sets `o` to whether each matrix's cotangents are all zero. Returns false if there are none. */
-static bool begin(eddy_terms *terms, eddy_reverse *r, eddy_primal_op *primal) {
+bool eddy_begin_matrix_rule(eddy_terms *terms, eddy_reverse *r, eddy_primal_op *primal,
+                            int leading) {
   *terms = eddy_terms_of(r, primal);
-  int leading = primal->node->operands[0]->type.rank - 2;
   for (int i = 0; i < primal->node->result_count; i++) {
     if (!(EDDY_TERM(*terms, 'a') = EDDY_TERM(*terms, "ghk"[i]))) continue;
     eddy_formula(terms, "a = a == 0");
@@ -66,6 +65,10 @@ static bool begin(eddy_terms *terms, eddy_reverse *r, eddy_primal_op *primal) {
     eddy_formula(terms, EDDY_TERM(*terms, 'o') ? "o = o * down(down(a))" : "o = down(down(a))");
   }
   return EDDY_TERM(*terms, 'o');
+}
+
+static bool begin(eddy_terms *terms, eddy_reverse *r, eddy_primal_op *primal) {
+  return eddy_begin_matrix_rule(terms, r, primal, primal->node->operands[0]->type.rank - 2);
 }
 
 /* Zero cotangents give zero or NaN. Only the NaN is replaced: a second derivative needs the rest.

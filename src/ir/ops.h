@@ -142,6 +142,19 @@ enum { EDDY_UNIT_COST = 1, EDDY_DIVISION_COST = 4, EDDY_FUNCTION_COST = 20 };
   X(EIGH, eigh, "a", 0, 2, 1, EDDY_FRESH | EDDY_LINALG)                                            \
   /* [full matrices]: u, s, vh. */                                                                 \
   X(SVD, svd, "a", 1, 3, 1, EDDY_FRESH | EDDY_LINALG)                                              \
+  /* These take float64 alone. A complex array is given as pairs: with a last axis of size 2.      \
+     [with vectors]: complex values and vectors of real matrices; without, there are no columns.   \
+   */                                                                                              \
+  X(EIG, eig, "a", 1, 2, 1, EDDY_FRESH)                                                            \
+  /* As the ops without the prefix, for complex matrices. */                                       \
+  X(COMPLEX_EIG, complex_eig, "a", 1, 2, 1, EDDY_FRESH)                                            \
+  X(COMPLEX_EIGH, complex_eigh, "a", 0, 2, 1, EDDY_FRESH)                                          \
+  X(COMPLEX_SLOGDET, complex_slogdet, "a", 0, 2, 1, EDDY_FRESH)                                    \
+  X(COMPLEX_QR, complex_qr, "a", 1, 2, 1, EDDY_FRESH)                                              \
+  X(COMPLEX_SVD, complex_svd, "a", 1, 3, 1, EDDY_FRESH)                                            \
+  /* (floats, n) [axis, eddy_fft_kind, how often to divide by sqrt(n)]: the Fourier transform of   \
+     length n. The operand is cut to fit, or padded with zeros. Complex arrays are pairs. */       \
+  X(FFT, fft, "ai", 3, 1, 1, EDDY_FRESH)                                                           \
   /* (generator state as a uint64 vector, count, parameters) [distribution]: a vector of draws. */ \
   X(RANDOM, random, "ais*", 1, 1, 1, EDDY_WRITES | EDDY_FRESH | EDDY_TYPED)                        \
   X(LIST_NEW, list_new, "", 0, 1, 1, EDDY_FRESH | EDDY_TYPED | EDDY_ON_LISTS)                      \

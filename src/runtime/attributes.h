@@ -13,7 +13,18 @@ enum {
   EDDY_ATTR_RIGHT = 0,         /* searchsorted */
   EDDY_ATTR_LOWER = 0,         /* solve_triangular */
   EDDY_ATTR_FULL_MATRICES = 0, /* qr, svd */
+  EDDY_ATTR_WITH_VECTORS = 0,  /* eig */
+  EDDY_ATTR_FFT_KIND = 1,      /* fft, after its axis */
+  EDDY_ATTR_FFT_NORM = 2,      /* fft */
   EDDY_ATTR_DISTRIBUTION = 0,  /* random */
 };
+
+/* Flipping the lowest bit gives the opposite transform. */
+typedef enum {
+  EDDY_FFT_FORWARD,
+  EDDY_FFT_BACKWARD,
+  EDDY_FFT_FROM_REAL, /* forward, to the first n / 2 + 1 terms */
+  EDDY_FFT_TO_REAL,   /* backward, from those */
+} eddy_fft_kind;
 
 #endif

@@ -25,7 +25,19 @@
   X(dsyevd, (const char *, const char *, int *, double *, int *, double *, double *, int *, int *, \
              int *, int *, size_t, size_t))                                                        \
   X(dgesdd, (const char *, int *, int *, double *, int *, double *, double *, int *, double *,     \
-             int *, double *, int *, int *, int *, size_t))
+             int *, double *, int *, int *, int *, size_t))                                        \
+  X(dgeev, (const char *, const char *, int *, double *, int *, double *, double *, double *,      \
+            int *, double *, int *, double *, int *, int *, size_t, size_t))                       \
+  /* Complex arrays are untyped here. */                                                           \
+  X(zgetrf, (int *, int *, void *, int *, int *, int *))                                           \
+  X(zgeqrf, (int *, int *, void *, int *, void *, void *, int *, int *))                           \
+  X(zungqr, (int *, int *, int *, void *, int *, void *, void *, int *, int *))                    \
+  X(zgeev, (const char *, const char *, int *, void *, int *, void *, void *, int *, void *,       \
+            int *, void *, int *, double *, int *, size_t, size_t))                                \
+  X(zheevd, (const char *, const char *, int *, void *, int *, double *, void *, int *, double *,  \
+             int *, int *, int *, int *, size_t, size_t))                                          \
+  X(zgesdd, (const char *, int *, int *, void *, int *, double *, void *, int *, void *, int *,    \
+             void *, int *, double *, int *, int *, size_t))
 
 // NOLINTNEXTLINE(bugprone-macro-parentheses)
 #define EDDY_AS_MEMBER(name, parameters) void(*name) parameters;

@@ -25,27 +25,6 @@ static void clear_above_diagonal(int64_t n, double *a) {
   for (int64_t j = 0; j < n; j++) memset(&a[j * n], 0, (size_t)j * sizeof *a);
 }
 
-/* Zero if all are finite; else NaN if any is, and else infinity. */
-static double worst_of(int64_t count, const double *x) {
-  double worst = 0;
-  for (int64_t i = 0; i < count; i++)
-    if (!isfinite(x[i])) worst += fabs(x[i]);
-  return worst;
-}
-
-static eddy_status store_nan(const eddy_linalg *work) {
-  for (int which = 0; which < work->site->out_count; which++) {
-    const eddy_array *result = &work->out[which]->array;
-    int64_t count = eddy_array_count(result) / eddy_stack_count(work->a, result);
-    for (int64_t i = work->index * count; i < (work->index + 1) * count; i++)
-      if (result->dtype == EDDY_F32)
-        ((float *)result->data)[i] = NAN;
-      else
-        ((double *)result->data)[i] = NAN;
-  }
-  return EDDY_OK;
-}
-
 static eddy_status cholesky_one(eddy_linalg *work) {
   double *a;
   EDDY_TRY(load_matrix(work, 0, &a));
@@ -123,7 +102,7 @@ static eddy_status eigh_one(eddy_linalg *work) {
     vectors = a;
   } else {
     clear_above_diagonal(work->n, a);
-    if (worst_of(work->n * work->n, a) != 0) return store_nan(work);
+    if (eddy_linalg_worst(work->n * work->n, a) != 0) return eddy_linalg_store_nan(work);
     EDDY_TRY(eddy_linalg_area(work, LEFT, work->n, work->n, &vectors));
     failed = !eddy_factor_eigh(work->n, a, values, vectors);
   }
@@ -187,8 +166,8 @@ static eddy_status svd_one(eddy_linalg *work) {
   EDDY_TRY(load_matrix(work, 0, &a));
   EDDY_TRY(eddy_linalg_area(work, VALUES, eddy_least(work->m, work->n), 1, &values));
   /* LAPACK may never return from an infinity. */
-  double worst = worst_of(work->m * work->n, a);
-  if (worst != 0) return isnan(worst) ? svd_failed(work) : store_nan(work);
+  double worst = eddy_linalg_worst(work->m * work->n, a);
+  if (worst != 0) return isnan(worst) ? svd_failed(work) : eddy_linalg_store_nan(work);
   EDDY_TRY(work->lapack ? svd_by_lapack(work, a, values) : svd_by_jacobi(work, values));
   eddy_linalg_store(work, 1, values, EDDY_BY_ROWS, 1);
   return EDDY_OK;

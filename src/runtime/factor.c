@@ -21,21 +21,20 @@ static void subtract(int64_t count, double factor, const double *restrict x, dou
   for (int64_t i = 0; i < count; i++) y[i] -= factor * x[i];
 }
 
-/* The power of two that brings the largest element near 1, so that squares stay in range. */
-static int exponent_of(int64_t count, const double *x) {
+int eddy_factor_exponent(int64_t count, const double *x) {
   double largest = 0;
   for (int64_t i = 0; i < count; i++) largest = fabs(x[i]) > largest ? fabs(x[i]) : largest;
   return largest > 0 && isfinite(largest) ? ilogb(largest) : 0;
 }
 
-static void shift(int64_t count, double *x, int exponent) {
+void eddy_factor_shift(int64_t count, double *x, int exponent) {
   for (int64_t i = 0; i < count; i++) x[i] = ldexp(x[i], exponent);
 }
 
-static double norm(int64_t count, const double *x) {
+double eddy_factor_norm(int64_t count, const double *x) {
   double sum = dot(count, x, x);
   if (sum > 0x1p-900 && sum < 0x1p900) return sqrt(sum);
-  int exponent = exponent_of(count, x);
+  int exponent = eddy_factor_exponent(count, x);
   sum = 0;
   for (int64_t i = 0; i < count; i++) sum += ldexp(x[i], -exponent) * ldexp(x[i], -exponent);
   return ldexp(sqrt(sum), exponent);
@@ -62,7 +61,7 @@ static void reflect(int64_t count, const double *v, double scale, double *y) {
 
 void eddy_factor_qr(int64_t m, int64_t n, double *a, double *scales) {
   for (int64_t j = 0; j < m && j < n; j++) {
-    double *v = &a[j * m + j], below = norm(m - j - 1, v + 1);
+    double *v = &a[j * m + j], below = eddy_factor_norm(m - j - 1, v + 1);
     scales[j] = 0;
     if (below == 0) continue;
     double diagonal = -copysign(hypot(v[0], below), v[0]);
@@ -154,8 +153,8 @@ static bool sweep_symmetric(int64_t n, double *a, double *vectors) {
 bool eddy_factor_eigh(int64_t n, double *a, double *values, double *vectors) {
   for (int64_t j = 0; j < n; j++)
     for (int64_t i = 0; i < j; i++) a[j * n + i] = a[i * n + j];
-  int exponent = exponent_of(n * n, a);
-  shift(n * n, a, -exponent);
+  int exponent = eddy_factor_exponent(n * n, a);
+  eddy_factor_shift(n * n, a, -exponent);
   set_identity(n, vectors);
   for (int sweeps = 0; sweep_symmetric(n, a, vectors); sweeps++)
     if (sweeps == MOST_SWEEPS) return false;
@@ -184,12 +183,12 @@ static bool sweep_columns(int64_t m, int64_t n, double *u, double *v) {
 
 bool eddy_factor_svd(int64_t m, int64_t n, int64_t columns, double *u, double *values, double *v,
                      double *scratch) {
-  int exponent = exponent_of(m * n, u);
-  shift(m * n, u, -exponent);
+  int exponent = eddy_factor_exponent(m * n, u);
+  eddy_factor_shift(m * n, u, -exponent);
   set_identity(n, v);
   for (int sweeps = 0; sweep_columns(m, n, u, v); sweeps++)
     if (sweeps == MOST_SWEEPS) return false;
-  for (int64_t j = 0; j < n; j++) values[j] = ldexp(norm(m, &u[j * m]), exponent);
+  for (int64_t j = 0; j < n; j++) values[j] = ldexp(eddy_factor_norm(m, &u[j * m]), exponent);
   sort_columns(n, -1, values, v, m, u);
 
   /* The columns are orthogonal, so their Q is the same columns made of length 1, up to sign. Unlike

@@ -6,6 +6,13 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* The power of two that brings the largest element near 1, so that squares stay in range. */
+int eddy_factor_exponent(int64_t count, const double *x);
+/* Multiplies by a power of two. */
+void eddy_factor_shift(int64_t count, double *x, int exponent);
+/* Euclid's, without overflow or underflow. */
+double eddy_factor_norm(int64_t count, const double *x);
+
 /* Replaces the lower triangle by its factor; false if it is not positive definite. */
 bool eddy_factor_cholesky(int64_t n, double *a);
 

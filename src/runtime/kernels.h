@@ -80,6 +80,9 @@ eddy_kernel eddy_kernel_list_extend;
 eddy_kernel eddy_kernel_list_copy;
 eddy_kernel eddy_kernel_list_drain;
 
+/* fft.c */
+eddy_kernel eddy_kernel_fft;
+
 /* print.c */
 eddy_kernel eddy_kernel_check;
 eddy_kernel eddy_kernel_print;
@@ -97,6 +100,12 @@ eddy_kernel eddy_kernel_pinv;
 eddy_kernel eddy_kernel_qr;
 eddy_kernel eddy_kernel_eigh;
 eddy_kernel eddy_kernel_svd;
+eddy_kernel eddy_kernel_eig;
+eddy_kernel eddy_kernel_complex_eig;
+eddy_kernel eddy_kernel_complex_eigh;
+eddy_kernel eddy_kernel_complex_slogdet;
+eddy_kernel eddy_kernel_complex_qr;
+eddy_kernel eddy_kernel_complex_svd;
 eddy_kernel eddy_kernel_random;
 
 #endif

@@ -1,7 +1,8 @@
-/* Walks a stack of matrices for the kernels in solve.c and decompose.c. */
+/* Walks a stack of matrices for the kernels of linear algebra. */
 #include "runtime/linalg.h"
 
 #include <limits.h>
+#include <math.h>
 
 #include "runtime/inline.h"
 
@@ -105,4 +106,24 @@ void eddy_linalg_store(const eddy_linalg *work, int which, const double *from, e
         else
           ((double *)result->data)[at] = value;
       }
+}
+
+double eddy_linalg_worst(int64_t count, const double *x) {
+  double worst = 0;
+  for (int64_t i = 0; i < count; i++)
+    if (!isfinite(x[i])) worst += fabs(x[i]);
+  return worst;
+}
+
+eddy_status eddy_linalg_store_nan(const eddy_linalg *work) {
+  for (int which = 0; which < work->site->out_count; which++) {
+    const eddy_array *result = &work->out[which]->array;
+    int64_t count = eddy_array_count(result) / eddy_stack_count(work->a, result);
+    for (int64_t i = work->index * count; i < (work->index + 1) * count; i++)
+      if (result->dtype == EDDY_F32)
+        ((float *)result->data)[i] = NAN;
+      else
+        ((double *)result->data)[i] = NAN;
+  }
+  return EDDY_OK;
 }

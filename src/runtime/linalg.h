@@ -6,7 +6,7 @@
 #include "runtime/blas.h"
 #include "runtime/stacks.h"
 
-enum { EDDY_LINALG_AREAS = 6 };
+enum { EDDY_LINALG_AREAS = 7 };
 
 typedef struct eddy_linalg {
   eddy_run *run;
@@ -44,5 +44,10 @@ void eddy_linalg_load(const eddy_linalg *work, const eddy_array *stack, eddy_lay
 /* Sets the matrix at hand in result `which`. The rows or columns of `from` are `leading` apart. */
 void eddy_linalg_store(const eddy_linalg *work, int which, const double *from, eddy_layout layout,
                        int64_t leading);
+/* Sets all results of the matrix at hand. It succeeds. */
+eddy_status eddy_linalg_store_nan(const eddy_linalg *work);
+
+/* Zero if all are finite; else NaN if any is, and else infinity. */
+double eddy_linalg_worst(int64_t count, const double *x);
 
 #endif
