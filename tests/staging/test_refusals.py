@@ -178,6 +178,65 @@ def test_a_flag_switches_off_what_cannot_be_compiled():
         run(X, True)
 
 
+def now():
+    return time.time()  # refused here
+
+
+def rarely_reads_the_clock(x, log):
+    for trip in range(3):
+        log[trip] = x.sum()
+        if log[trip] > 10:
+            x = x + now()
+        x = x * 2
+    return x
+
+
+@pytest.mark.parametrize("engine", ["vm", "native"])
+def test_a_line_is_refused_when_a_run_reaches_it(engine):
+    compiled, log = eddy.jit(rarely_reads_the_clock, engine=engine), np.zeros(3)
+    assert_same(compiled(X, log), X * 8)
+    with pytest.raises(eddy.TranslationError, match=r"time\.time") as caught:
+        compiled(X * 4, log)
+    assert caught.value.lineno in marked_lines(now)
+    assert "x = x + now()" in str(caught.value)
+    assert log.tolist() == [8, 16, 8]
+
+
+def test_a_program_has_no_holes():
+    with pytest.raises(eddy.TranslationError, match=r"time\.time"):
+        eddy.jit(rarely_reads_the_clock).program(X, np.zeros(3))
+
+
+def test_unrolling_is_tried_before_a_refusal_waits():
+    def run(x):
+        total = 0.0
+        for axis in range(2):
+            if x[0, 0] > 0:
+                total += x.sum(axis=axis)[0]
+            if x[0, 0] > 5:
+                total += now()
+        return total
+
+    x = np.arange(1.0, 7).reshape(2, 3)
+    assert eddy.jit(run, engine="vm")(x) == run(x)
+
+
+def test_a_refusal_in_a_package_names_the_users_line(tmp_path):
+    folder = tmp_path / "site-packages"
+    folder.mkdir()
+    (folder / "timing.py").write_text("import time\ndef stamp(x):\n    return x + time.time()\n")
+    timing = import_file(folder / "timing.py")
+
+    def run(x):
+        return timing.stamp(x)  # refused here
+
+    with pytest.raises(eddy.TranslationError, match=r"eddy\.overload") as caught:
+        eddy.jit(run)(X)
+    assert caught.value.filename == __file__
+    assert caught.value.lineno in marked_lines(run)
+    assert str(caught.value).endswith("timing.py:3\n      return x + time.time()")
+
+
 def test_an_error_at_run_time_points_at_its_line():
     def run(x, at):
         y = x + 1

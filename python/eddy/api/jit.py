@@ -18,6 +18,7 @@ from eddy.base import locks
 from eddy.errors import TranslationError
 from eddy.frontend import source, translate
 from eddy.frontend.travel import sources_of
+from eddy.staging.core.refusals import for_the_user
 from eddy.staging.core.stage import UNBOUND, Memory, current, is_staging
 from eddy.staging.driver import Request, StagedFunction, definition_of, stage_function
 from eddy.staging.model.calls import call, is_library
@@ -165,7 +166,9 @@ class Jitted(_core.Dispatcher):
             message = f"{name} keeps compiling again, because `{cause}` keeps changing"
             warnings.warn(message, RecompileWarning, stacklevel=5)
         raises = guards.raises_on_float_errors() if self.follows_errstate else None
-        memory = Memory(self._varying, has_commit_log=True, errstate_raises=raises)
+        memory = Memory(
+            self._varying, has_commit_log=True, defers_refusals=True, errstate_raises=raises
+        )
         staged = stage_function(self._request(arguments), memory)
         executable = _core.Executable(staged.module, self.engine, staged.exceptions)
         self._keep([(staged, executable), *self._variants[: MOST_KEPT - 1]])
@@ -245,7 +248,7 @@ def without_frames(error: TranslationError) -> TranslationError:
     """A refusal names the user's line; eddy's own frames would only be in the way."""
     if "staging" in os.environ.get("EDDY_DEBUG", ""):
         raise error
-    return TranslationError(error.message, error.filename, error.lineno)
+    return for_the_user(error)
 
 
 @overload

@@ -67,6 +67,8 @@ def failed_check(
     # A last name such as #2.4711 has recipes for the attributes, which use the last two values.
     for name in sorted(names.split(), key=lambda name: not name.startswith("#")):
         if name in users_classes and not isinstance(raised := users_classes[name], Reporter):
+            if isinstance(raised, TranslationError):
+                return copy.copy(raised)
             cls, attributes = raised if isinstance(raised, tuple) else (raised, ())
             error = _instance(cls, message)
             for key, recipe in attributes:

@@ -20,6 +20,7 @@ from eddy.staging.core.control import DEAD, staging_errors
 from eddy.staging.core.joins import Join
 from eddy.staging.core.patterns import ListOf, Pattern
 from eddy.staging.core.pytrees import is_mutable, put_together, take_apart
+from eddy.staging.core.refusals import give_up
 from eddy.staging.core.stage import UNBOUND, Location, Memory, Restart, Stage, refuse
 from eddy.staging.core.standins import Choice, List
 from eddy.staging.core.types import Path, Real, Staged
@@ -256,10 +257,11 @@ def stage_function(
                     staged = finish(stage, _attempt(stage, request))
             except Restart:
                 continue
-            except TranslationError:
-                if not memory.optional:
+            except TranslationError as error:
+                if memory.optional:
+                    _mirror_optional(memory)
+                elif not (memory.defers_refusals and give_up(error, memory)):
                     raise
-                _mirror_optional(memory)
                 continue
             for message, (filename, line) in stage.warnings.items():
                 warnings.warn_explicit(message, UserWarning, filename, line)

@@ -5,12 +5,11 @@ from __future__ import annotations
 import dis
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from types import TracebackType
 
 from eddy._core import Builder
 from eddy.errors import TranslationError
-from eddy.staging.core import objects
+from eddy.staging.core import objects, refusals
 from eddy.staging.core.joins import Join
 from eddy.staging.core.patterns import NOTHING, Pattern, placeholders
 from eddy.staging.core.pytrees import put_together, take_apart
@@ -250,14 +249,14 @@ def _entries(traceback: TracebackType | None) -> Iterator[TracebackType]:
         traceback = traceback.tb_next
 
 
-@contextmanager
-def _pinning_flags(condition: Number) -> Iterator[None]:
-    """What cannot be compiled does no harm in a branch that an argument switches off."""
+def _staged_arm(condition: Number, function: Thunk) -> Staged:
     try:
-        yield
-    except TranslationError:
-        pin(condition, only_flags=True)
-        raise
+        return staging_errors(function)
+    except TranslationError as error:
+        pin(condition, only_flags=True)  # no harm is done in a branch that an argument switches off
+        if not refusals.defer(error):
+            raise
+    return DEAD
 
 
 def branch(test: Staged, if_true: Thunk, if_false: Thunk) -> Staged:
@@ -276,8 +275,8 @@ def branch(test: Staged, if_true: Thunk, if_false: Thunk) -> Staged:
             known.update({tag: tags & known.get(tag, tags) for tag, tags in possible.items()})
             return function()
         frame.possible, frame.condition = dict(possible), condition.ref
-        with _pinning_flags(condition), stage.inside(frame):
-            arms[frame] = staging_errors(function)
+        with stage.inside(frame):
+            arms[frame] = _staged_arm(condition, function)
     return _join_arms(condition, arms, Join())
 
 

@@ -30,6 +30,7 @@ from eddy.staging.core.patterns import (
     placeholders,
     types_of,
 )
+from eddy.staging.core.refusals import is_hopeless, note_callers
 from eddy.staging.core.stage import (
     CONTROL_FILES,
     UNBOUND,
@@ -69,6 +70,8 @@ class Candidate:
 
     def unroll(self, reason: TranslationError) -> None:
         """Start again with the loop unrolled; return if it cannot be."""
+        if is_hopeless(reason):
+            return
         if isinstance(self.count, Number):
             if isinstance(reason, NeedsConstant):
                 pin(self.count)
@@ -83,7 +86,9 @@ def _past_limit(reason: TranslationError) -> TranslationError:
     """Add to a refusal that unrolling might have mended it, but for the number of trips."""
     if not isinstance(reason, NeedsConstant) or _LIMIT in reason.message:
         return reason
-    return NeedsConstant(f"{reason.message} ({_LIMIT})", reason.filename, reason.lineno)
+    return NeedsConstant(
+        f"{reason.message} ({_LIMIT})", reason.filename, reason.lineno, reason.chain
+    )
 
 
 def loop(
@@ -113,6 +118,7 @@ def loop(
         try:
             ending = _Loop(candidate, body, condition, stores, tell_break).stage()
         except TranslationError as error:
+            note_callers(error)
             candidate.unroll(error)
             if type(count) is int and count > MOST_UNROLLED:
                 raise _past_limit(error).with_traceback(error.__traceback__) from None

@@ -61,6 +61,8 @@ class Memory:
 
     inputs: set[Path] = field(default_factory=set)  # outer numbers that keep changing
     has_commit_log: bool = False  # stores to outer objects are to survive an exception
+    defers_refusals: bool = False  # see refusals.py
+    hopeless: set[tuple[str | None, int | None]] = field(default_factory=set)  # likewise
     states: dict[Hashable, MixedState] = field(default_factory=dict)
     pins: set[Path] = field(default_factory=set)  # inputs that Python needs as constants
     lists: dict[Site, ListType] = field(default_factory=dict)  # lists that exist at run time
@@ -140,11 +142,23 @@ class Frame:
     superseded: set[int] = field(default_factory=set)  # see objects.py
     trace: int = 0  # a hash of the operations and their types
 
+    @property
+    def candidate(self) -> Candidate | None:
+        return self.loop
+
     def swap_stores(self) -> None:
         """Undo the frame's stores; or, the next time, make them again."""
         for location, value in self.before.items():
             self.before[location] = location.get()
             location.set(value)
+
+
+class Call(NamedTuple):
+    """A call of the user's code that is in progress."""
+
+    code: CodeType
+    depth: int  # the number of open frames when it began
+    line: tuple[str, int]  # that made it
 
 
 @dataclass(eq=False)
@@ -176,7 +190,7 @@ class Stage:
         # Views from np.broadcast_arrays, each with whether it can be stored to.
         self.broadcasts: dict[_core.Value, Condition] = {}
         self.exceptions: dict[str, Raised] = {}  # those that the user's code raises
-        self.calls: list[tuple[CodeType, int]] = []  # the code and depth of each call in progress
+        self.calls: list[Call] = []
         self.root: FrameType | None = None
         self.definition = ("<unknown>", 0)
         self.laid_out: set[ListType] = set()  # which cannot widen without a restart
@@ -202,7 +216,7 @@ class Stage:
 
     def new_frame(self, loop: Candidate | None = None) -> Frame:
         if len(self.frames) >= _core.MAX_NESTING:
-            refuse(f"blocks are nested more than {_core.MAX_NESTING} deep", "flatten them")
+            refuse(f"blocks are nested more than {_core.MAX_NESTING} deep", "flatten them", Runaway)
         self._serial += 1
         return Frame(self.builder.new_block(), self._serial, loop)
 
@@ -327,6 +341,12 @@ def current() -> Stage:
 
 class NeedsConstant(TranslationError):
     """A refusal that unrolling a loop may mend."""
+
+
+class Runaway(TranslationError):
+    """Staging would go on without end, and so it would in each other branch."""
+
+    can_wait = False
 
 
 def refuse(cause: str, way_out: str, kind: type[TranslationError] = TranslationError) -> NoReturn:

@@ -20,7 +20,8 @@ from eddy.staging.core.control import constant, distribute, each, substitute
 from eddy.staging.core.iteration import fixed_length, is_run_time_tuple
 from eddy.staging.core.patterns import identity
 from eddy.staging.core.pytrees import is_mutable, is_plain_instance
-from eddy.staging.core.stage import PACKAGE, UNBOUND, current, python, refuse
+from eddy.staging.core.refusals import note_callers
+from eddy.staging.core.stage import PACKAGE, UNBOUND, Call, Runaway, current, python, refuse
 from eddy.staging.core.standins import (
     Choice,
     Function,
@@ -69,6 +70,8 @@ _loaders: dict[str, Callable[[], None]] = {}
 
 class Undecided(TranslationError):
     """A list that a library function converts has become a choice, so the call starts again."""
+
+    can_wait = False
 
     def __init__(self, argument: Staged, decide: Thunk) -> None:
         super().__init__(
@@ -321,21 +324,26 @@ def _call_cached(function: Staged, args: Args, kwargs: Kwargs) -> Staged:
 
 def _call_translated(function: FunctionType, args: Args, kwargs: Kwargs) -> Staged:
     stage, code = current(), function.__code__
-    depths = [depth for called, depth in stage.calls if called is code]
+    depths = [call.depth for call in stage.calls if call.code is code]
     # Recursion that Python's own values end is unrolled. Under run-time conditions it never ends.
     if len(depths) > MOST_RECURSION:
         refuse(
             f"{function.__name__} calls itself deeper than eddy's limit of {MOST_RECURSION}",
             "write it as a loop with a list for a stack",
+            Runaway,
         )
     if len(set(depths)) > _MOST_CONDITIONAL_RECURSION:
         refuse(
             f"{function.__name__} calls itself, and run-time data decides how often",
             "write it as a loop with a list for a stack",
+            Runaway,
         )
-    stage.calls.append((code, len(stage.frames)))
+    stage.calls.append(Call(code, len(stage.frames), stage.user_line()))
     try:
         return python(function, *args, **kwargs)
+    except TranslationError as error:
+        note_callers(error)
+        raise
     finally:
         stage.calls.pop()
 

@@ -1,0 +1,75 @@
+"""Decides what becomes of a refusal: a restart that may mend it, a check, or the user's error.
+
+Unrolling a loop can mend a refusal, so that is tried first. One that comes back is *hopeless*.
+Under `jit`, a hopeless one in a run-time branch becomes a check, which fails if a run gets there.
+"""
+
+from __future__ import annotations
+
+import os
+import zlib
+
+from eddy._core import Builder
+from eddy.errors import TranslationError
+from eddy.staging.core.stage import Memory, Restart, current
+
+_FOR_LIBRARIES = (
+    "that line is in a package, so replace the function with eddy.overload, call it through"
+    " eddy.callback, or pass fallback=True to eddy.jit"
+)
+
+
+def is_hopeless(error: TranslationError) -> bool:
+    return (error.filename, error.lineno) in current().memory.hopeless
+
+
+def give_up(error: TranslationError, memory: Memory) -> bool:
+    """Take back what was unrolled for a refusal in vain, and tell whether there was any."""
+    line = error.filename, error.lineno
+    memory.hopeless.add(line)
+    blamed = [site for site, why in memory.unrolled.items() if (why.filename, why.lineno) == line]
+    for site in blamed:
+        del memory.unrolled[site]
+        memory.lists.clear()
+    return bool(blamed)
+
+
+def note_callers(error: TranslationError) -> None:
+    """Give a refusal the calls that are in progress, unless a deeper one has."""
+    error.chain = error.chain or (*(call.line for call in current().calls[1:]), _line_of(error))
+
+
+def defer(error: TranslationError) -> bool:
+    """Stage a refusal for the run that reaches this block; or tell that it cannot wait."""
+    stage = current()
+    if not (stage.memory.defers_refusals and error.can_wait) or stage.memory.optional:
+        return False
+    for frame in reversed(stage.frames):
+        if frame.candidate:
+            frame.candidate.unroll(error)
+    if give_up(error, stage.memory):
+        raise Restart
+    note_callers(error)
+    shown = for_the_user(error)
+    label = f"#refusal.{zlib.crc32(str(shown).encode(errors='replace'))}"
+    stage.exceptions[label] = shown
+    stage.build(Builder.apply, "check", [False], (), f"TranslationError {label}:")
+    return True
+
+
+def for_the_user(error: TranslationError) -> TranslationError:
+    """Return a copy without eddy's frames, which names a line that the user can change."""
+    own = [line for line in error.chain if not _is_installed(line[0])]
+    if not own or own[-1] == error.chain[-1]:
+        return TranslationError(error.message, error.filename, error.lineno, error.chain)
+    cause = error.message.rpartition("; ")[0] or error.message
+    return TranslationError(f"{cause}; {_FOR_LIBRARIES}", *own[-1], error.chain)
+
+
+def _line_of(error: TranslationError) -> tuple[str, int]:
+    return (error.filename, error.lineno or 0) if error.filename else current().user_line()
+
+
+def _is_installed(filename: str) -> bool:
+    standard = os.path.dirname(os.__file__) + os.sep
+    return f"-packages{os.sep}" in filename or filename.startswith(standard)
