@@ -1,7 +1,7 @@
 /* Layout assignment. New arrays are in C order, while NumPy's follow their operands. That shows
-   only where a reshape either views or copies, and something is then stored; and where a store
-   rereads what it has written. There, and only there, results are given NumPy's order. This runs
-   first, since it is no optimisation. */
+   only where a reshape either views or copies, and something is then stored or compared; and where
+   a store rereads what it has written. There, and only there, results are given NumPy's order. This
+   runs first, since it is no optimisation. */
 #include "analysis/layout.h"
 #include "passes/stages.h"
 
@@ -21,7 +21,9 @@ static void mark(ordering *o, const eddy_value *array) {
 static void find_groups(ordering *o, const eddy_block *block) {
   for (const eddy_node *node = block->last; node; node = node->previous) {
     for (int i = 0; i < node->block_count; i++) find_groups(o, node->blocks[i]);
-    if (node->op == EDDY_OP_RESHAPE && !eddy_is_immutable(&o->aliases, node->operands[0]))
+    if (node->op == EDDY_OP_RESHAPE &&
+        (!eddy_is_immutable(&o->aliases, node->operands[0]) ||
+         o->aliases.compared[eddy_group(&o->aliases, node->operands[0])]))
       mark(o, node->operands[0]);
     if (eddy_may_reread(node) &&
         eddy_group(&o->aliases, node->operands[0]) == eddy_group(&o->aliases, node->operands[1]))

@@ -47,7 +47,9 @@ eddy_status eddy_kernel_same(eddy_run *run, const eddy_site *site, eddy_slot *co
                              eddy_slot *const *out) {
   (void)run;
   eddy_type a = site->in_types[0], b = site->in_types[1];
-  if (eddy_is_array(a) && eddy_is_array(b))
+  if (site->attr_count && site->attrs[0] == 2)
+    out[0]->b8 = !eddy_is_array(a) || !in[0]->array.read_only;
+  else if (eddy_is_array(a) && eddy_is_array(b))
     out[0]->b8 = (site->attr_count ? eddy_arrays_overlap : eddy_arrays_coincide)(&in[0]->array,
                                                                                  &in[1]->array);
   else

@@ -16,12 +16,14 @@ from eddy.numpy import (  # noqa: F401 (each registers its functions, and those 
     elementwise,
     grids,
     linalg,
+    memory,
     missing,
     quantiles,
     rejection,
     sampling,
     scipy,
     statistics,
+    vectorizing,
 )
 from eddy.numpy.convert import asarray
 from eddy.numpy.generator import state_of

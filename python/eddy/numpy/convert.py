@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import enum
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -328,7 +329,8 @@ def array(
     object: Any, dtype: Any = None, *, copy: Any = True, order: Any = "K", ndmin: Any = 0
 ) -> Any:
     dtype = None if dtype is None else dtype_of(dtype)
-    copy = None if copy is None else flag(copy)
+    is_optional = isinstance(copy, enum.Enum) and copy.name == "IF_NEEDED"
+    copy = None if copy is None or is_optional else flag(copy)
     order = order_of(order, "K", "C", "F", "K", "A")
     is_kept = isinstance(object, Array) and (dtype is None or dtype == object.dtype)
     if copy is False:

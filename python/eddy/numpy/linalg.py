@@ -333,8 +333,22 @@ def matrix_norm(x: Any, /, *, keepdims: Any = False, ord: Any = "fro") -> Any:
     return norm(x, ord, (-2, -1), keepdims)
 
 
+def _cond_by_inverse(x: Any, p: Any) -> Any:
+    """A singular matrix has an infinite condition number, where `inv` would raise."""
+    is_singular = slogdet(x)[0] == 0
+    size = x.size_of(x.ndim - 1)
+    require(size > 0, LinAlgError, "cond is not defined on empty arrays")
+    identity = emit("expand", emit("iota", size), attrs=(1,)) == emit("iota", size)
+    regular = emit("select", array_of(is_singular)[..., None, None], identity, x)
+    product = norm(x, p, (-2, -1)) * norm(inv(regular), p, (-2, -1))
+    has_nan = reductions.any_of(emit("isnan", x), (-2, -1))
+    return emit("select", (is_singular | emit("isnan", product)) & ~has_nan, np.inf, product)
+
+
 @implements(np.linalg.cond)
 def cond(x: Any, p: Any = None) -> Any:
+    if option("p", p, None, 2, -2, 1, -1, np.inf, -np.inf, "fro", "nuc") not in (None, 2, -2):
+        return _cond_by_inverse(array_of(x), option("p", p, 1, -1, np.inf, -np.inf, "fro", "nuc"))
     values = svdvals(x)
     require(values.size_of(values.ndim - 1) > 0, LinAlgError, "cond is not defined on empty arrays")
     largest, smallest = values[..., 0], values[..., -1]

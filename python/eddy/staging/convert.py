@@ -29,7 +29,7 @@ __all__ = ["BREAK", "CONTINUE", "Return", "spread", "unpack"]
 
 Block = Callable[..., Staged]
 _FEW_ITEMS = 4
-_SEE_THE_FRAME = frozenset(["eval", "exec", "locals", "vars", "dir", "globals", "breakpoint"])
+_SEE_THE_FRAME = frozenset(["eval", "exec", "locals", "dir", "globals", "breakpoint"])
 
 # ---- Blocks ----
 

@@ -206,8 +206,13 @@ def test_attributes_of_other_objects(rebind):
         rebind("gain", 2, helper),
         rebind("value", 3.0, value),
     )
-    with pytest.raises(eddy.TranslationError, match="cannot follow"):
-        jit(lambda x: x * local.gain)(X)
+    scaled, seen = jit(lambda x: x * getattr(local, "gain", 0.0)), []
+    for local.gain in (1.0, 2.0, 3.0):
+        assert_same(scaled(X), X * local.gain)
+    other = threading.Thread(target=lambda: seen.append(scaled(X)))
+    other.start()
+    other.join()
+    assert_same(seen, [X * 0.0])
 
 
 def test_stores_to_globals_and_cells(rebind):

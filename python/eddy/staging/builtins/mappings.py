@@ -11,9 +11,11 @@ from eddy.staging.builtins.tables import Dict, View, empty, new_table
 from eddy.staging.core import lists, objects
 from eddy.staging.core.control import branch, constant, each, select, truth
 from eddy.staging.core.iteration import for_each, unpack
-from eddy.staging.core.stage import UNBOUND, class_member, current
+from eddy.staging.core.proxies import Derived, Namespace, contents_of
+from eddy.staging.core.stage import UNBOUND, class_member, current, refuse
 from eddy.staging.core.standins import class_of
 from eddy.staging.model import operations
+from eddy.staging.model.attributes import special_method
 from eddy.staging.model.calls import call, implements, translated
 from eddy.staging.model.searching import fails
 
@@ -121,6 +123,9 @@ def _update(target: Any, source: Any = (), /, **named: Any) -> None:
 
 
 def _view(mapping: Any, kind: str) -> Any:
+    if isinstance(mapping, Derived) and special_method(mapping, "__iter__"):
+        refuse(f"eddy cannot copy from this {mapping.cls.__name__}", "pass its .items()")
+    mapping = mapping.snapshot() if isinstance(mapping, Namespace) else contents_of(mapping)
     if isinstance(mapping, Dict):
         return View(mapping, kind)
     objects.touch(mapping)
@@ -194,5 +199,5 @@ def _clear(mapping: Any, /) -> None:
     if isinstance(mapping, Dict):
         empty(mapping)
     else:
-        for key in list(mapping):
+        for key in list(_view(mapping, "keys")):
             operations.delitem(mapping, key)

@@ -12,7 +12,7 @@ import inspect
 import operator
 import typing
 from collections.abc import Callable, Iterator
-from types import FunctionType, SimpleNamespace, UnionType
+from types import FunctionType, MappingProxyType, UnionType
 from typing import Any
 
 from eddy.staging.builtins.common import ABSENT, on_each
@@ -22,6 +22,7 @@ from eddy.staging.core import lists, objects
 from eddy.staging.core.control import branch, constant, distribute, each, matches, relabel, truth
 from eddy.staging.core.iteration import Generator, Producer, Walk, for_each, make_range, spread
 from eddy.staging.core.patterns import Return
+from eddy.staging.core.proxies import Derived, Namespace, Placeholder, new_derived, storage_of
 from eddy.staging.core.pytrees import is_mutable_class, is_plain_instance, put_together, take_apart
 from eddy.staging.core.stage import UNBOUND, current, python, refuse
 from eddy.staging.core.standins import (
@@ -30,12 +31,19 @@ from eddy.staging.core.standins import (
     Choice,
     Composite,
     List,
+    Opaque,
     StandIn,
     Tensor,
     class_of,
 )
 from eddy.staging.model import operations
-from eddy.staging.model.attributes import find_attribute, set_attribute, special_method
+from eddy.staging.model.attributes import (
+    Super,
+    find_attribute,
+    load_stored,
+    set_attribute,
+    special_method,
+)
 from eddy.staging.model.calls import call, implements, is_eddys, is_foreign
 from eddy.staging.model.operators import binary, unary
 from eddy.staging.model.protocols import defines, own_method
@@ -152,7 +160,9 @@ def _type(value: Any, /) -> Any:
 
 @implements(callable, takes_choices=True)
 def _callable(value: Any, /) -> Any:
-    return matches(value, callable)
+    return matches(
+        value, lambda one: defines(one, "__call__") if isinstance(one, Derived) else callable(one)
+    )
 
 
 @implements(typing.cast, takes_choices=True)
@@ -179,7 +189,7 @@ def _attribute_or_absent(holder: Any, name: Any) -> Any:
 
 @on_each(hasattr)
 def _hasattr(holder: Any, name: Any, /) -> Any:
-    if isinstance(holder, StandIn):
+    if isinstance(holder, StandIn) and not isinstance(holder, Derived):
         return each(
             name, lambda known: defines(holder, constant(known, "the name of an attribute"))
         )
@@ -199,7 +209,10 @@ def _delattr(holder: Any, name: Any, /) -> None:
 
 @implements(super, takes_choices=True)
 def _super(cls: Any, instance: Any, /) -> Any:
-    return python(super, cls, instance)
+    is_class = isinstance(instance, type) and cls in instance.__mro__
+    if not is_class and cls not in class_of(instance).__mro__:
+        raise TypeError("super(type, obj): obj must be an instance or subtype of type")
+    return Super(cls, instance, instance if is_class else class_of(instance))
 
 
 @on_each(object.__setattr__)
@@ -285,13 +298,21 @@ def _partial(function: Any, /, *args: Any, **kwargs: Any) -> Any:
 
 def _fields_of(holder: Any) -> dict[str, Any]:
     """Return all that an instance holds. Reading by name brings in what is older than the call."""
-    objects.touch(holder)
+    objects.touch(holder := storage_of(holder))
     capture = current().capture
     names = capture.attribute_names(holder) if capture.is_outer(holder) else take_apart(holder)[0]
-    return {name: operations.getattr(holder, name) for name in names}
+    return {name: load_stored(holder, name) for name in names}
 
 
 def _copied(value: Any, part: Callable[[Any], Any]) -> Any:
+    if isinstance(value, Derived):
+        return _copied_instance(value, part)
+    if isinstance(value, Namespace):
+        return _copied(value.snapshot(), part)
+    if isinstance(value, Placeholder):
+        return Placeholder(value.sizes)
+    if isinstance(value, Opaque):
+        refuse(*value.refusal)
     if isinstance(value, Array):
         return call(operations.getattr(value, "copy"), "K")
     if isinstance(value, List) or type(value) is list:
@@ -334,12 +355,25 @@ def _unchanged(value: Any) -> Any:
 
 
 def _copied_instance(value: Any, part: Callable[[Any], Any]) -> Any:
-    cls = type(value)
-    hooks = ("__reduce__", "__reduce_ex__", "__getstate__", "__setstate__", "__deepcopy__")
-    is_special = any(hook in vars(base) for hook in hooks for base in cls.__mro__[:-1])
-    if is_special and cls is not SimpleNamespace:
+    cls = class_of(value)
+    hooks = ["__reduce__", "__reduce_ex__", "__getstate__", "__setstate__", "__deepcopy__"]
+    hooks += [
+        "__getnewargs__",
+        "__getnewargs_ex__",
+        "__new__",
+        "__setitem__",
+        "append",
+        "extend",
+    ] * isinstance(value, Derived)
+    is_special = any(
+        hook in vars(base) for hook in hooks for base in filter(is_mutable_class, cls.__mro__)
+    )
+    if is_special or cls is MappingProxyType:
         refuse(f"{cls.__name__} has its own way of being copied", "build a new one from its parts")
-    made = current().record(put_together(cls, (), ())).held
+    if isinstance(value, Derived):
+        made = new_derived(cls, _copied(value.contents, part))
+    else:
+        made = current().record(put_together(cls, (), ())).held
     for name, held in _fields_of(value).items():
         set_attribute(made, name, part(held), raw=True)
     return made
@@ -351,7 +385,10 @@ def _is_instance_of_users(value: Any) -> bool:
 
 @on_each(copy.copy)
 def _copy(value: Any, /) -> Any:
-    if not isinstance(value, Tensor) and (own := own_method(value, "__copy__")) is not None:
+    if (
+        not isinstance(value, Tensor)
+        and (own := own_method(value, "__copy__") or special_method(value, "__copy__")) is not None
+    ):
         return call(own)
     return (_copied_instance if _is_instance_of_users(value) else _copied)(value, _unchanged)
 

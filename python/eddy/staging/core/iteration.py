@@ -14,6 +14,7 @@ from eddy.errors import TranslationError
 from eddy.staging.core import lists, objects
 from eddy.staging.core.control import branch, constant, each, is_integer, matches, relabel, select
 from eddy.staging.core.loops import BREAK, CONTINUE, loop
+from eddy.staging.core.proxies import Derived
 from eddy.staging.core.stage import Location, current, python, refuse
 from eddy.staging.core.standins import (
     DICT_VIEWS,
@@ -224,7 +225,8 @@ def row(array: Array, position: Integer) -> Staged:
 
 def resolved(iterable: Staged) -> Staged:
     """Return what an object's own __iter__ gives, and any other iterable as it is."""
-    while not isinstance(iterable, (StandIn, range, *_STATIC_ITERABLES, *DICT_VIEWS)):
+    known = (StandIn, range, *_STATIC_ITERABLES, *DICT_VIEWS)
+    while isinstance(iterable, Derived) or not isinstance(iterable, known):
         if type(iterable) is list:
             break
         iterable = upcalls.object_iterable(iterable)

@@ -101,7 +101,8 @@ class Join:
                 stays = self.mode == Join.RESULT and value.promoted is not None and is_number(each)
                 pattern = self.join(pattern, (Join() if stays else self).describe(each, depth))
             return pattern
-        if isinstance(value, (tuple, slice, Composite)) or self._is_new(value):
+        is_value = isinstance(value, Composite) and not value.is_object
+        if is_value or isinstance(value, (tuple, slice)) or self._is_new(value):
             return self._open(value, depth)
         joins_sets = type(value) is set and self.mode not in (Join.RESULT, Join.SNAPSHOT)
         if joins_sets and (self.mode == Join.ITEMS or current().is_local(value)):

@@ -39,11 +39,16 @@ def take_apart(value: Staged) -> tuple[Keys, Sequence[Staged]]:
         return None, (value.start, value.stop, value.step)
     if isinstance(value, dict):
         return tuple(value), tuple(value.values())
+    return take_apart(attributes_of(value))
+
+
+def attributes_of(value: Staged) -> dict[str, Staged]:
+    """Return all that an instance stores, in its __dict__ and in slots."""
     names = [*getattr(value, "__dict__", ())]
     for cls in type(value).__mro__:
         names += [name for name, slot in vars(cls).items() if type(slot) is MemberDescriptorType]
     held = {name: stored_attribute(value, name) for name in names if name != "__dict__"}
-    return take_apart({name: part for name, part in held.items() if part is not UNBOUND})
+    return {name: part for name, part in held.items() if part is not UNBOUND}
 
 
 def put_together(cls: type, keys: Keys, parts: Sequence[Staged]) -> Staged:

@@ -202,6 +202,7 @@ class Composite(StandIn):
 
     __slots__ = ()
     has_identity: ClassVar[bool] = False  # that of its first part, which is a run-time list
+    is_object: ClassVar[bool] = False  # it is recorded, and joins as an instance does
 
     def parts(self) -> tuple[Hashable, tuple[Staged, ...]]:
         """Return what is static about it (a literal), and the values that it holds."""
@@ -220,15 +221,19 @@ class Composite(StandIn):
 class Opaque(StandIn):
     """An outer object that can only be passed along, since eddy would misread it."""
 
-    def __init__(self, cls: type) -> None:
+    def __init__(self, cls: type, refusal: tuple[str, str] | None = None) -> None:
         self.cls = cls
+        self.refusal = refusal or (
+            f"eddy cannot look into a {cls.__name__}",
+            "pass in its .to_numpy() instead",
+        )
 
     @property
     def python_type(self) -> type:
         return self.cls
 
     def _unknown(self, *_: Any, **__: Any) -> NoReturn:
-        refuse(f"eddy cannot look into a {self.cls.__name__}", "pass in its .to_numpy() instead")
+        refuse(*self.refusal)
 
     __bool__ = __hash__ = __str__ = __format__ = __index__ = __int__ = __float__ = _unknown
     __len__ = __iter__ = __contains__ = __array__ = __getitem__ = __setitem__ = _unknown

@@ -5,12 +5,15 @@ from __future__ import annotations
 import enum
 import functools
 import sys
-from types import FunctionType, MemberDescriptorType, MethodType, ModuleType
+import threading
+from types import CodeType, FunctionType, MemberDescriptorType, MethodType, ModuleType
+from typing import NamedTuple
 
 import numpy as np
 
 from eddy.staging.core import lists, objects
 from eddy.staging.core.control import bound, branch, each, matches
+from eddy.staging.core.proxies import Derived, Namespace, storage_of
 from eddy.staging.core.pytrees import is_mutable_class, is_plain_instance
 from eddy.staging.core.stage import (
     UNBOUND,
@@ -21,23 +24,33 @@ from eddy.staging.core.stage import (
     refuse,
     stored_attribute,
 )
-from eddy.staging.core.standins import DICTS, Array, Choice, Scalar, StandIn
+from eddy.staging.core.standins import DICTS, Array, Choice, Opaque, Scalar, StandIn, class_of
 from eddy.staging.core.types import Staged
 from eddy.staging.model.calls import (
+    IMMUTABLE,
     call,
     implementations,
     is_eddys,
     is_foreign,
     is_foreign_package,
+    is_inherited,
     is_library,
 )
 
 _CONTAINERS = (list, set, *DICTS)
 _SUBCLASSED = (tuple, int, float, str, enum.Enum)
 _UNCHANGING = (
-    *(int, float, str, bytes, tuple, slice, range, MethodType, enum.Enum),
-    *(np.generic, np.dtype, np.ufunc, np.finfo, np.iinfo),
+    *IMMUTABLE,
+    *(slice, CodeType, MethodType, enum.Enum, np.ufunc, np.finfo, np.iinfo),
 )
+
+
+class Super(NamedTuple):
+    """What super() gives. Python's own takes no stand-in."""
+
+    start: type
+    instance: Staged
+    cls: type  # whose bases are searched
 
 
 def get_attribute(holder: Staged, name: str) -> Staged:
@@ -59,11 +72,15 @@ def find_attribute(holder: Staged, name: str) -> Staged:
     """Return an attribute; UNBOUND, perhaps within a choice, where there is none."""
     if isinstance(holder, Choice):
         return _of_choice(holder, name)
+    if isinstance(holder, Derived):
+        return _of_instance(holder, name)
+    if isinstance(holder, threading.local):
+        return _of_thread_local(holder, name)
     if isinstance(holder, StandIn):
         return _of_stand_in(holder, name)
     if isinstance(holder, ModuleType):
         return _of_module(holder, name)
-    if isinstance(holder, super):
+    if isinstance(holder, Super):
         return _of_super(holder, name)
     if isinstance(holder, type):
         return _of_class(holder, name)
@@ -111,6 +128,8 @@ def _of_stand_in(holder: StandIn, name: str) -> Staged:
     if name == "__class__":
         return cls
     member = class_member(cls, name)
+    if isinstance(holder, Opaque) and cls is np.ndarray:
+        refuse(*holder.refusal)
     if isinstance(holder, Array) and holder.ref in current().capture.tensors and callable(member):
         current().warnings.setdefault(
             f"another library's tensor is a NumPy array here, so .{name}() is NumPy's method",
@@ -135,6 +154,8 @@ def _of_module(module: ModuleType, name: str) -> Staged:
     member = UNBOUND if is_foreign(cls) or is_eddys(cls) else capture.member(cls, name)
     if _is_data_descriptor(member):
         return _bind(member, module, cls)
+    if name == "__dict__":
+        return Namespace(module)
     package = module.__name__.partition(".")[0]
     if package == "eddy" or is_foreign_package(package):
         found = getattr(module, name, UNBOUND)  # which may import a submodule
@@ -154,6 +175,20 @@ def _of_module(module: ModuleType, name: str) -> Staged:
 
     own = capture.load(module, name)
     return branch(matches(own, lambda one: one is UNBOUND), missing, lambda: own)
+
+
+def _entries_of(local: threading.local) -> Staged:
+    """Return the dict in which the calling thread keeps its attributes."""
+    stage = current()
+    if type(local) is not threading.local:
+        refuse("eddy cannot follow a subclass of threading.local", "pass that value in")
+    ask = functools.partial(vars, local)
+    return stage.capture.result_of(stage.memory.cached_calls.setdefault((vars, local), ask))
+
+
+def _of_thread_local(local: threading.local, name: str) -> Staged:
+    inherited = getattr(local, name) if hasattr(threading.local, name) else UNBOUND
+    return call(dict.get, _entries_of(local), name, inherited)
 
 
 def _of_builtin(holder: Staged, name: str) -> Staged:
@@ -199,6 +234,12 @@ def _bind(member: Staged, instance: Staged, cls: type) -> Staged:
         return call(get_attribute(member, "__get__"), instance, cls)
     if (found := _registered(instance, member)) is not UNBOUND:
         return found
+    if isinstance(instance, Derived):
+        if callable(member):
+            return MethodType(member, instance)
+        if issubclass(cls, tuple) and isinstance(instance.contents, tuple):  # a named field
+            return python(member.__get__, tuple.__new__(cls, instance.contents), cls)
+        refuse(f"eddy cannot follow this attribute of a {cls.__name__}", "use a property")
     found = python(member.__get__, instance, cls)
     return capture.constant(found) if isinstance(instance, enum.Enum) else found
 
@@ -227,13 +268,13 @@ def _of_class(cls: type, name: str) -> Staged:
     return getattr(cls, name, UNBOUND)
 
 
-def _of_super(proxy: Staged, name: str) -> Staged:
-    order = proxy.__self_class__.__mro__
-    for base in order[order.index(proxy.__thisclass__) + 1 :]:
+def _of_super(proxy: Super, name: str) -> Staged:
+    order, instance = proxy.cls.__mro__, UNBOUND if proxy.instance is proxy.cls else proxy.instance
+    for base in order[order.index(proxy.start) + 1 :]:
         if name in vars(base):
             if base is object and name == "__init__":
                 return _initialise_object
-            return _bind(current().capture.member(base, name), proxy.__self__, order[0])
+            return _bind(current().capture.member(base, name), instance, proxy.cls)
     return UNBOUND
 
 
@@ -250,11 +291,14 @@ def _is_data_descriptor(member: Staged) -> bool:
 
 
 def _of_instance(holder: Staged, name: str) -> Staged:
-    capture, cls = current().capture, type(holder)
-    if isinstance(capture.member(cls, "__getattribute__"), FunctionType) or name == "__dict__":
+    capture, cls = current().capture, class_of(holder)
+    if isinstance(capture.member(cls, "__getattribute__"), FunctionType):
         refuse(f"eddy cannot follow {cls.__name__}.{name}", "use plain attributes or properties")
-    objects.touch(holder)
     member = capture.member(cls, name)
+    if name == "__class__" and member is vars(object)[name]:
+        return cls
+    if name == "__dict__" and member is not UNBOUND and not isinstance(member, property):
+        return Namespace(holder)
     if _is_data_descriptor(member):
         return _bind(member, holder, cls)
 
@@ -266,19 +310,29 @@ def _of_instance(holder: Staged, name: str) -> Staged:
             refuse(f"eddy cannot follow {cls.__name__}.{name}", "pass that value in")
         return UNBOUND if fallback is None else call(fallback, name)
 
-    is_outer = capture.is_outer(holder) or isinstance(holder, enum.Enum)
-    own = capture.load(holder, name) if is_outer else stored_attribute(holder, name)
-    if isinstance(own, lists.Box):
-        own = lists.get(own.items, 0)
+    own = load_stored(holder, name)
     return branch(matches(own, lambda one: one is UNBOUND), inherited, lambda: own)
+
+
+def load_stored(holder: Staged, name: str) -> Staged:
+    """Return what an instance or a module itself stores under a name, or UNBOUND."""
+    capture, holder = current().capture, storage_of(holder)
+    objects.touch(holder)
+    if capture.is_outer(holder) or isinstance(holder, enum.Enum) or holder is sys.modules:
+        return capture.load(holder, name)
+    own = stored_attribute(holder, name)
+    return lists.get(own.items, 0) if isinstance(own, lists.Box) else own
 
 
 def special_method(holder: Staged, name: str) -> Staged:
     """Return a special method that the class defines in Python, bound; or None."""
-    cls = type(holder)
-    if isinstance(holder, StandIn) or is_foreign(cls):
+    if isinstance(holder, StandIn) and not isinstance(holder, Derived):
+        return None
+    if is_foreign(cls := class_of(holder)):
         return None
     member = current().capture.member(cls, name)
+    if isinstance(holder, Derived) and is_inherited(member, cls) and member.__name__ != name:
+        return MethodType(member, holder)  # as in __setattr__ = dict.__setitem__
     is_generated = isinstance(member, FunctionType) and member.__code__.co_filename == "<string>"
     if isinstance(member, FunctionType) and not is_generated:
         return MethodType(member, holder) if is_library(member) or not is_foreign(member) else None
@@ -289,12 +343,16 @@ def set_attribute(holder: Staged, name: str, value: Staged, *, raw: bool = False
     """Store an attribute, or delete it if the value is UNBOUND. `raw` skips __setattr__."""
     if isinstance(holder, Choice):
         each(holder, lambda one: set_attribute(one, name, value, raw=raw))
+    elif isinstance(holder, Derived):
+        _set_of_instance(holder, name, value, raw)
+    elif isinstance(holder, threading.local) and value is not UNBOUND:
+        call(dict.update, _entries_of(holder), {name: value})
     elif isinstance(holder, StandIn):
         if not is_eddys(holder.python_type):
             refuse(f"eddy cannot store to .{name} of this value", "make a new value instead")
         setattr(holder, name, value)
     elif isinstance(holder, (ModuleType, type, FunctionType)) and is_foreign(type(holder)):
-        _store(holder, name, value)
+        store_attribute(holder, name, value)
     elif is_plain_instance(holder) or isinstance(holder, (BaseException, ModuleType, type)):
         _set_of_instance(holder, name, value, raw)
     elif hasattr(holder, "__dict__"):
@@ -306,7 +364,7 @@ def set_attribute(holder: Staged, name: str, value: Staged, *, raw: bool = False
 
 
 def _set_of_instance(holder: Staged, name: str, value: Staged, raw: bool) -> None:
-    cls, given = type(holder), () if value is UNBOUND else (value,)
+    cls, given = class_of(holder), () if value is UNBOUND else (value,)
     hook = None if raw else special_method(holder, "__setattr__" if given else "__delattr__")
     member = current().capture.member(cls, name)
     if hook is not None:
@@ -318,16 +376,23 @@ def _set_of_instance(holder: Staged, name: str, value: Staged, raw: bool) -> Non
         if accessor is None:
             raise AttributeError(f"property '{name}' of {_describe(holder)} cannot be changed")
         call(current().capture.constant(accessor), holder, *given)
-    elif _is_data_descriptor(member):
+    elif _is_data_descriptor(member) and name not in ("__dict__", "__class__"):
         call(get_attribute(member, "__set__" if given else "__delete__"), holder, *given)
-    elif not hasattr(holder, "__dict__") and not isinstance(member, MemberDescriptorType):
+    elif name in ("__dict__", "__class__"):
+        refuse(f"eddy cannot replace an object's {name}", "make a new object instead")
+    elif not cls.__dictoffset__ and not isinstance(member, MemberDescriptorType):
         raise AttributeError(f"{_describe(holder)} has no attribute '{name}'")
     else:
-        _store(holder, name, value)
+        store_attribute(holder, name, value)
 
 
-def _store(holder: Staged, name: str, value: Staged) -> None:
-    stage = current()
+def store_attribute(holder: Staged, name: str, value: Staged) -> None:
+    """Store to the object itself, past its descriptors and hooks."""
+    stage, holder = current(), storage_of(holder)
+    if isinstance(holder, (tuple, int, float, str)) and not stage.capture.is_outer(holder):
+        refuse(
+            f"eddy cannot store to an attribute of a {type(holder).__name__}", "use a plain class"
+        )
     if stage.capture.is_outer(holder) or id(holder) not in stage.records:
         stage.capture.store(holder, name, value)
     elif isinstance(box := stored_attribute(holder, name), lists.Box):

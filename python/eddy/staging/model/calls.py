@@ -4,11 +4,20 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import inspect
 import re
+import struct
 import sys
 import sysconfig
+import typing
 from collections.abc import Callable, Hashable
-from types import BuiltinFunctionType, FunctionType, MethodType
+from types import (
+    BuiltinFunctionType,
+    FunctionType,
+    MethodDescriptorType,
+    MethodType,
+    WrapperDescriptorType,
+)
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +28,7 @@ from eddy.staging.core import lists, objects, promotion
 from eddy.staging.core.control import constant, distribute, each, substitute
 from eddy.staging.core.iteration import fixed_length, is_run_time_tuple
 from eddy.staging.core.patterns import identity
+from eddy.staging.core.proxies import NO_OBJECT_ARRAYS, Derived, Placeholder
 from eddy.staging.core.pytrees import is_mutable, is_plain_instance
 from eddy.staging.core.refusals import note_callers
 from eddy.staging.core.stage import PACKAGE, UNBOUND, Call, Runaway, current, python, refuse
@@ -51,7 +61,29 @@ _TAKE_ANY_SEQUENCE = (
     *(np.sum, np.mean, np.min, np.max),
 )
 _SUBSCRIPTS = (np.ndarray.__getitem__, np.ndarray.__setitem__)
+_IDLE_OPTIONS = {"subok": (False, True), "like": (None,), "device": (None, "cpu")}
+_ONLY_ARRANGE = (
+    *("array", "asarray", "asanyarray", "atleast_1d", "atleast_2d", "copy", "ravel", "reshape"),
+    *("squeeze", "transpose", "T", "shape", "ndim", "size", "dtype", "isscalar", "__getitem__"),
+)
 _GIVE_NUMBERS_BACK = (np.real, np.imag)
+_PURE = (
+    *(re.compile, re.match, re.fullmatch, re.search, re.sub, re.split, re.findall, re.escape),
+    *(bytes, sys.intern, struct.calcsize, typing.get_origin, typing.get_args),
+)
+IMMUTABLE = (
+    str,
+    bytes,
+    int,
+    float,
+    range,
+    tuple,
+    frozenset,
+    np.generic,
+    np.dtype,
+    re.Pattern,
+    re.Match,
+)
 _FEW_CHOICES = 3
 _CACHED = type(functools.cache(id))
 _MOST_FOLDED_ELEMENTS = 1 << 20
@@ -184,16 +216,21 @@ def is_foreign(function: object) -> bool:
 def call(function: Staged, /, *args: Staged, **kwargs: Staged) -> Staged:
     if isinstance(function, Choice):
         return each(function, lambda one: call(one, *args, **kwargs))
+    if args and isinstance(args[0], Derived) and is_inherited(function, args[0].cls):
+        return args[0].inherited(function, args[1:], kwargs)
     if isinstance(function, MethodType) and not isinstance(function.__self__, StandIn):
         found = implementation(function)
     else:
         found = None if isinstance(function, (StandIn, MethodType)) else implementation(function)
     if found is not None:
+        if args and isinstance(args[0], Placeholder) and _is_numpys(function):
+            return _of_placeholder(function, args, kwargs)
         _note_arithmetic(function)
         if found.folds and is_plain((args, kwargs)):
             return _lifted(python(function, *args, **kwargs))
         if promotes := _is_numpys(function) and function not in _GIVE_NUMBERS_BACK:
             args, kwargs = _with_fewer_choices(function, args, kwargs)
+            kwargs = _without_idle_options(function, kwargs)
         result = call_library(found.function, args, kwargs, found.takes_choices, function)
         if promotes and isinstance(result, Choice) and result.is_number():
             result = result if result.promoted is None else result.promoted  # NumPy gives one type
@@ -204,6 +241,11 @@ def call(function: Staged, /, *args: Staged, **kwargs: Staged) -> Staged:
         return _call_translated(function, args, kwargs)
     if is_library(function):
         return call_library(function, args, kwargs, False, function)
+    is_generated = (
+        isinstance(function, FunctionType) and function.__code__.co_filename == "<string>"
+    )
+    if is_generated and function.__name__ == "__new__":
+        return upcalls.call_object(function, args, kwargs)
     if isinstance(function, FunctionType) and not is_foreign(function):
         return call_users(function, args, kwargs)
     if isinstance(function, functools.partial):
@@ -216,6 +258,20 @@ def call(function: Staged, /, *args: Staged, **kwargs: Staged) -> Staged:
     ):  # eddy's own callables
         return function.staged_call(*args, **kwargs)
     return upcalls.call_object(function, args, kwargs)
+
+
+def is_inherited(member: Staged, cls: type) -> bool:
+    """Tell whether this is a method of the built-in container that a class derives from."""
+    is_built_in = isinstance(member, (MethodDescriptorType, WrapperDescriptorType))
+    return is_built_in and member.__objclass__ in cls.__mro__[:-1]
+
+
+def _of_placeholder(function: Staged, args: Args, kwargs: Kwargs) -> Staged:
+    if function.__name__ not in _ONLY_ARRANGE or not is_plain((args[1:], kwargs)):
+        refuse(*NO_OBJECT_ARRAYS)
+    real = Placeholder.concrete(args[0].sizes)
+    result = python(function if callable(function) else function.__get__, real, *args[1:], **kwargs)
+    return args[0] if result is real else _lifted(result)
 
 
 def _is_numpys(function: Staged) -> bool:
@@ -235,6 +291,22 @@ def _with_fewer_choices(function: Staged, args: Args, kwargs: Kwargs) -> tuple[S
     args, kwargs = promotion.for_numpy((args, kwargs))
     first = 2 if function in _SUBSCRIPTS else 0  # a tuple is no list to a subscript
     return (*args[:first], *map(_with_one_tag_column, args[first:])), kwargs
+
+
+def _without_idle_options(function: Staged, kwargs: dict[str, Staged]) -> dict[str, Staged]:
+    """Drop what matters only to subclasses, other libraries and other devices."""
+    idle = [
+        name
+        for name, values in _IDLE_OPTIONS.items()
+        if name in kwargs and is_static(kwargs[name]) and kwargs[name] in values
+    ]
+    if not idle:
+        return kwargs
+    try:
+        taken = inspect.signature(function).parameters
+    except ValueError:
+        return kwargs
+    return {name: kwargs[name] for name in kwargs if name not in idle or name not in taken}
 
 
 def _with_one_tag_column(value: Staged) -> Staged:
@@ -360,12 +432,12 @@ def _is_pure(function: Staged) -> bool:
     module = getattr(function, "__module__", None) or ""
     if isinstance(function, np.ufunc):  # np.frompyfunc makes those that take only objects
         return any(set(types) - set("O->") for types in function.types)
-    if module in ("math", "cmath"):
+    if module in ("math", "cmath") or function in _PURE:
         return True
     if module in ("numpy", "numpy.linalg", "numpy.fft"):
         return not function.__name__.startswith(_IMPURE_IN_NUMPY)
     owner = function.__self__ if isinstance(function, BuiltinFunctionType) else None
-    return isinstance(owner, (str, bytes, int, float, range, tuple, frozenset, np.generic))
+    return isinstance(owner, IMMUTABLE)
 
 
 def folds(function: Staged, args: Args, kwargs: Kwargs) -> bool:
@@ -392,6 +464,8 @@ def _lifted(value: Staged) -> Staged:
     if isinstance(value, np.ndarray):
         if type(value) is not np.ndarray or value.size > _MOST_FOLDED_ELEMENTS:
             refuse("this array cannot be a constant", "make it outside, and pass it in")
+        if value.dtype == object and all(item is None for item in value.flat):
+            return Placeholder(value.shape)
         return literal_array(value)
     if type(value) is list:
         return lists.new_list(map(_lifted, value))

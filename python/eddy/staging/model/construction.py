@@ -7,19 +7,34 @@ import enum
 import inspect
 from types import FunctionType, SimpleNamespace
 
+from eddy.staging.core.control import each
+from eddy.staging.core.proxies import Derived
 from eddy.staging.core.pytrees import is_plain_instance
 from eddy.staging.core.stage import UNBOUND, class_member, current, python, refuse
+from eddy.staging.core.standins import class_of
 from eddy.staging.core.types import Args, Kwargs, Staged
-from eddy.staging.model.attributes import set_attribute, special_method
-from eddy.staging.model.calls import call, call_unknown, is_foreign, is_plain
+from eddy.staging.model.attributes import get_attribute, set_attribute, special_method
+from eddy.staging.model.calls import (
+    call,
+    call_unknown,
+    implements,
+    is_foreign,
+    is_implemented,
+    is_plain,
+)
 from eddy.staging.model.libraries import call_foreign
 
 
 def call_object(function: Staged, args: Args, kwargs: Kwargs) -> Staged:
+    if is_named_new(function):
+        return new_named(function, *args, **kwargs)
     if isinstance(function, type):
-        return _construct(function, args, kwargs)
+        own = special_method(function, "__call__")
+        return _construct(function, args, kwargs) if own is None else call(own, *args, **kwargs)
     is_users = is_plain_instance(function) and not is_foreign(type(function))
-    if is_users and (method := special_method(function, "__call__")) is not None:
+    if (is_users or isinstance(function, Derived)) and (
+        method := special_method(function, "__call__")
+    ) is not None:
         return call(method, *args, **kwargs)
     if not callable(function):
         raise TypeError(f"'{type(function).__name__}' object is not callable")
@@ -28,7 +43,7 @@ def call_object(function: Staged, args: Args, kwargs: Kwargs) -> Staged:
 
 def _construct(cls: Staged, args: Args, kwargs: Kwargs) -> Staged:
     stage = current()
-    if issubclass(cls, tuple) and hasattr(cls, "_fields") and not _is_users(cls.__new__):
+    if is_named_new(cls.__new__) and not isinstance(cls.__init__, FunctionType):
         return python(cls, *args, **kwargs, **_omitted(cls.__new__, len(args) + 1, kwargs))
     if issubclass(cls, enum.Enum) and is_plain(args):
         missing = getattr(class_member(cls, "_missing_"), "__func__", None)
@@ -44,19 +59,40 @@ def _construct(cls: Staged, args: Args, kwargs: Kwargs) -> Staged:
     if issubclass(cls, BaseException) and not _is_users(cls.__init__):
         return python(cls, *args, **kwargs)
     if issubclass(cls, BaseException):
-        made: Staged = cls.__new__(cls, *args)
-    elif is_foreign(cls) or any(
-        stage.capture.member(own, name) is not vars(plain)[name]
-        for own, plain, name in ((cls, object, "__new__"), (type(cls), type, "__call__"))
-    ):
-        return call_unknown(cls, args, kwargs)
-    elif stage.capture.member(cls, "__del__") is not UNBOUND:
+        return _initialised(stage.record(cls.__new__(cls, *args)).held, args, kwargs)
+    if cls is object:
+        return python(cls, *args, **kwargs)
+    if is_foreign(cls):
+        return call_foreign(cls, args, kwargs)
+    if stage.capture.member(cls, "__del__") is not UNBOUND:
         refuse(f"eddy cannot tell when {cls.__name__}.__del__ would run", "call a method instead")
-    else:
-        made = python(object.__new__, cls)
-    stage.record(made)
+    new = stage.capture.member(cls, "__new__")
+    if new is object.__new__:
+        return _initialised(_new_object(cls), args, kwargs)
+    if not isinstance(new, staticmethod) and not is_implemented(new):
+        return call_unknown(cls, args, kwargs)
+    return each(
+        call(get_attribute(cls, "__new__"), cls, *args, **kwargs),
+        lambda made: _initialised(made, args, kwargs) if cls in class_of(made).__mro__ else made,
+    )
+
+
+@implements(type.__call__, takes_choices=True)
+def _call_class(cls: Staged, /, *args: Staged, **kwargs: Staged) -> Staged:
+    return _construct(cls, args, kwargs)
+
+
+@implements(object.__new__)
+def _new_object(cls: Staged, /) -> Staged:
+    return current().record(python(object.__new__, cls)).held
+
+
+def _initialised(made: Staged, args: Args, kwargs: Kwargs) -> Staged:
+    stage, cls = current(), class_of(made)
     initialise = stage.capture.member(cls, "__init__")
-    if not isinstance(initialise, FunctionType):
+    if initialise is object.__init__ and isinstance(made, Derived):
+        pass
+    elif not isinstance(initialise, FunctionType) and not isinstance(made, Derived):
         python(initialise, made, *args, **kwargs)
     elif hasattr(cls, "__dataclass_params__") and initialise.__code__.co_filename == "<string>":
         for name, value in _dataclass_fields(cls, initialise, args, kwargs).items():
@@ -66,6 +102,19 @@ def _construct(cls: Staged, args: Args, kwargs: Kwargs) -> Staged:
     else:
         call(initialise, made, *args, **kwargs)
     return made
+
+
+def is_named_new(function: Staged) -> bool:
+    """Tell whether this is the __new__ that collections.namedtuple writes."""
+    is_generated = isinstance(function, FunctionType) and not _is_users(function)
+    return (
+        is_generated and function.__code__.co_name == "<lambda>" and function.__name__ == "__new__"
+    )
+
+
+def new_named(function: FunctionType, cls: Staged, /, *args: Staged, **kwargs: Staged) -> Staged:
+    made = python(function, cls, *args, **kwargs, **_omitted(function, len(args) + 1, kwargs))
+    return call(tuple.__new__, cls, tuple(made))
 
 
 def _is_users(function: Staged) -> bool:

@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
+import dis
 from types import FunctionType
 
 import numpy as np
 
 from eddy.errors import TranslationError
 from eddy.staging.core.pytrees import is_plain_instance
-from eddy.staging.core.stage import UNBOUND, class_member, current
+from eddy.staging.core.stage import UNBOUND, class_member, current, refuse
 from eddy.staging.core.standins import leaves
 from eddy.staging.core.types import Args, Kwargs, Staged
+from eddy.staging.model.attributes import get_attribute
 from eddy.staging.model.calls import (
     call,
     call_unknown,
     call_users,
     folds,
+    is_implemented,
     is_standard_package,
     name_of,
     package_of,
@@ -33,10 +36,14 @@ _OF_EFFECTS = frozenset(
 
 
 def call_foreign(function: Staged, args: Args, kwargs: Kwargs) -> Staged:
-    """Call what has no spelling, and is neither the user's nor a class."""
+    """Call what has no spelling, and is not the user's."""
+    if package_of(function) == "numba" and getattr(function, "__name__", "") == "prange":
+        return call(range, *args, **kwargs)
     if package_of(type(function)) == "numba" and hasattr(function, "py_func"):
-        return call(current().capture.load(function, "py_func"), *args, **kwargs)
-    inner = getattr(function, "__wrapped__", None) if type(function) is _DISPATCHED else function
+        return call(_python_of(function, "py_func"), *args, **kwargs)
+    if package_of(type(function)) == "numba" and _is_elementwise(function):
+        return _call_elementwise(function, args, kwargs)
+    inner: Staged = getattr(function, "__wrapped__", None) if type(function) is _DISPATCHED else function
     if folds(function, args, kwargs) or not _is_followed(inner):
         return call_unknown(function, args, kwargs)
     if inner is not function and any(map(_overrides_numpy, leaves((args, kwargs)))):
@@ -49,6 +56,49 @@ def call_foreign(function: Staged, args: Args, kwargs: Kwargs) -> Staged:
             raise
         cause = f"eddy cannot compile a call of {name_of(function)}, in which {error.message}"
         raise type(error)(cause, *where) from error
+
+
+def _python_of(compiled: Staged, name: str) -> Staged:
+    """Numba replaces a stub by what numba.extending.overload has registered for it."""
+    function = current().capture.load(compiled, name)
+    for used in function.__code__.co_names:
+        if _is_stub(function.__globals__.get(used)):
+            cause = f"{used} has no Python of its own, only what Numba compiles for it"
+            if not is_implemented(function.__globals__[used]):
+                refuse(cause, "give it one with eddy.overload")
+    return function
+
+
+def _is_stub(function: Staged) -> bool:
+    if not isinstance(function, FunctionType):
+        return False
+    steps = {step.opname for step in dis.get_instructions(function)} - {"RESUME", "NOP"}
+    code = function.__code__
+    only_raises = "RAISE_VARARGS" in steps and not any(op.startswith("RETURN") for op in steps)
+    is_empty = (
+        steps <= {"LOAD_CONST", "RETURN_VALUE", "RETURN_CONST"} and None in code.co_consts[-1:]
+    )
+    return is_empty or (only_raises and "NotImplementedError" in code.co_names)
+
+
+def _is_elementwise(function: Staged) -> bool:
+    """Tell what numba.vectorize makes."""
+    is_ufunc = isinstance(getattr(function, "ufunc", None), np.ufunc)
+    return is_ufunc and function.ufunc.signature is None and hasattr(function, "__wrapped__")
+
+
+def _call_elementwise(function: Staged, args: Args, kwargs: Kwargs) -> Staged:
+    """Only a loop for just the operands' dtypes is sure to be the one that Numba picks."""
+    if kwargs or len(args) != function.nin:
+        refuse("eddy passes only its inputs to a function of numba.vectorize", "assign the result")
+    arrays = [call(np.asarray, argument) for argument in args]
+    given = "".join(get_attribute(array, "dtype").char for array in arrays)
+    results = [types[-1] for types in function.types if types.startswith(f"{given}->")]
+    if not results:
+        cause = f"{function.__name__} has no loop for exactly these dtypes"
+        refuse(cause, "give it a signature for them, or convert the operands")
+    each_element = call(np.vectorize, _python_of(function, "__wrapped__"), results[:1])
+    return call(np.ndarray.__getitem__, call(each_element, *arrays), ())
 
 
 def _is_followed(function: Staged) -> bool:

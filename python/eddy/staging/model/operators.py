@@ -24,6 +24,7 @@ from eddy.staging.core.control import (
     truth,
 )
 from eddy.staging.core.iteration import extend, fixed_length
+from eddy.staging.core.proxies import Derived, Namespace, contents_of, storage_of
 from eddy.staging.core.pytrees import is_mutable, is_plain_instance, take_apart
 from eddy.staging.core.stage import class_member, current, python, refuse
 from eddy.staging.core.standins import (
@@ -34,6 +35,7 @@ from eddy.staging.core.standins import (
     Composite,
     List,
     Number,
+    Opaque,
     StandIn,
     Tensor,
     as_number,
@@ -163,6 +165,10 @@ def _only_repeats(value: Staged) -> bool:
 
 
 def _builtin_binary(name: str, a: Staged, b: Staged, in_place: bool) -> Staged:
+    if isinstance(a, Derived) or isinstance(b, Derived):
+        return binary(
+            name, contents_of(a), contents_of(b), in_place=in_place and a is contents_of(a)
+        )
     if name == "mul" and str in (class_of(a), class_of(b)):
         a, b = with_plain_indices((a, b))
     if name == "mul" and (is_sequence(a) or is_sequence(b)):
@@ -291,9 +297,16 @@ def is_same(a: Staged, b: Staged) -> Condition:
         return True
     if class_of(a) is not class_of(b):
         return False
-    if isinstance(a, Array):
+    if isinstance(a, Opaque) or isinstance(b, Opaque):
+        current().capture.compares_identity = True
+        return False
+    if isinstance(a, Array) and isinstance(b, Array):
         return is_same_array(a, b)
     current().capture.compares_identity = True
+    if isinstance(a, Namespace) and isinstance(b, Namespace):
+        return is_same(a.holder, b.holder)
+    if isinstance(a, Derived) and isinstance(b, Derived) and a.state and b.state:
+        return is_same(storage_of(a), storage_of(b))
     if isinstance(a, List) and isinstance(b, List):
         if a.list_type.find() is not b.list_type.find():
             return False

@@ -13,6 +13,7 @@ import enum
 import functools
 import io
 import operator
+import sys
 from collections import OrderedDict
 from collections.abc import (
     Callable,
@@ -27,7 +28,14 @@ from collections.abc import (
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
-from types import BuiltinFunctionType, CellType, FunctionType, MethodType, ModuleType
+from types import (
+    BuiltinFunctionType,
+    CellType,
+    FunctionType,
+    MappingProxyType,
+    MethodType,
+    ModuleType,
+)
 from typing import Any, NoReturn
 
 import numpy as np
@@ -37,7 +45,8 @@ from eddy._core import Type, Value
 from eddy.base import adapters
 from eddy.staging.core import lists
 from eddy.staging.core.patterns import ListOf, PyTree, Slot
-from eddy.staging.core.pytrees import is_mutable_class, is_plain_instance, take_apart
+from eddy.staging.core.proxies import NO_OBJECT_ARRAYS, Derived, Namespace, is_derived_class
+from eddy.staging.core.pytrees import attributes_of, is_mutable_class, is_plain_instance, take_apart
 from eddy.staging.core.stage import UNBOUND, Location, Record, Restart, Stage, refuse
 from eddy.staging.core.standins import (
     DICT_VIEWS,
@@ -71,6 +80,27 @@ _CALL = adapters.Adapter("call", callable, operator.call, list)
 _CONTEXT = adapters.Adapter("context", callable, ContextVar.get, list)
 _AS_DICT = adapters.register(adapters.Adapter("as dict", lambda _: False, dict, dict))
 _MEMBERS = adapters.register(adapters.Adapter("members", lambda _: False, dict.fromkeys, set))
+
+
+def _contents_of(derived: Real) -> Real:
+    return dict(dict.items(derived)) if isinstance(derived, dict) else list.copy(derived)
+
+
+@contextmanager
+def _lend_contents(derived: Real, copy: Real) -> Iterator[None]:
+    """A run changes a plain copy of what a subclass of dict or list holds."""
+    before = _contents(copy), copy.copy()
+    try:
+        yield
+    finally:
+        if _contents(copy) != before[0]:
+            type(copy).clear(derived)
+            type(copy).__init__(derived, copy)
+
+
+_CONTENTS = adapters.register(
+    adapters.Adapter("contents", lambda _: False, _contents_of, dict, _lend_contents)
+)
 
 
 @dataclass(eq=False)
@@ -180,11 +210,12 @@ class Capture:
             return step, self.input(step, item._replace(depth=item.depth + 1))
 
     def attribute_names(self, holder: Staged) -> list[str]:
-        if hasattr(holder, "__dict__"):
+        real = self.values[self._origins[id(holder)]] if isinstance(holder, Derived) else holder
+        if hasattr(real, "__dict__"):
             step = self.step(Read.ATTRIBUTE, self._origins[id(holder)], "__dict__")
             self._expect(step, Expect.KEYS, tuple(self.values[step]))
         stored = [name for owner, name in self.slots if owner == id(holder)]
-        names = dict.fromkeys([*take_apart(holder)[0], *stored])
+        names = dict.fromkeys([*attributes_of(real), *stored])
         return [name for name in names if self.load(holder, name) is not UNBOUND]
 
     def member(self, cls: type, name: str) -> Staged:
@@ -398,6 +429,15 @@ class Capture:
     def _lift_by_type(self, step: int, real: Real) -> Staged:
         if isinstance(real, np.ndarray):
             return self._array(step, real)
+        if real is sys.modules:
+            self._expect(step, Expect.IS, real)
+            return Namespace(real)
+        is_derived = isinstance(real, (dict, list)) and is_derived_class(type(real))
+        if is_derived or type(real) is MappingProxyType:
+            self._expect(step, Expect.TYPE, type(real))
+            made = self._remember(step, Derived(type(real), None, None))
+            made.contents = self.lift(self.step(Read.UNWRAP, step, _CONTENTS if is_derived else _AS_DICT))
+            return made
         if isinstance(real, (complex, np.number)) and input_type(real) is None:
             _refuse_dtype(np.dtype(type(real)))
         if type(real) in CONTAINERS and (staged := self._container(step, real)) is not None:
@@ -468,6 +508,10 @@ class Capture:
             refuse(f"eddy does not compile {kind}", "pass a plain array, from np.asarray")
         if real.ndim > _core.MAX_RANK:
             refuse(f"an array has more than {_core.MAX_RANK} axes", "merge some with reshape")
+        if real.dtype == object and self.steps[step].read != Read.ARGUMENT:
+            self._expect(step, Expect.TYPE, type(real))
+            self.step(Read.ATTRIBUTE, step, "dtype", Expect.EQUAL, real.dtype)
+            return self._remember(step, Opaque(type(real), NO_OBJECT_ARRAYS))
         found = input_type(real) or _refuse_dtype(real.dtype)
         if self.paths[step] in self.stage.memory.pins:
             self._expect(step, Expect.SHAPED, (found, real.shape))

@@ -1,0 +1,126 @@
+"""What a program can ask about an array's memory: its flags, and whether it is shared."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import numpy as np
+
+from eddy.numpy.arguments import dtype_of, require
+from eddy.numpy.convert import array, array_of, copied, reversed_axes
+from eddy.numpy.creation import zeros
+from eddy.staging import (
+    BOOL,
+    Array,
+    Composite,
+    as_number,
+    branch,
+    constant,
+    emit,
+    implements,
+    refuse,
+    spread,
+)
+
+_OVERLAP, _WRITEABLE = 1, 2  # the attribute of `same`
+_FLAGS = {"C": "c_contiguous", "F": "f_contiguous", "W": "writeable"}
+_SPELLINGS = {
+    **{name.upper(): letter for letter, name in _FLAGS.items()},
+    "CONTIGUOUS": "C",
+    "FORTRAN": "F",
+    "ALIGNED": "A",
+    "OWNDATA": "O",
+    "ENSUREARRAY": "E",
+}
+
+
+class Flags(Composite):
+    python_type = type(np.empty(0).flags)
+
+    def __init__(self, array: Array) -> None:
+        self.array = array
+
+    def parts(self) -> tuple[Hashable, tuple[Any, ...]]:
+        return None, (self.array,)
+
+    @classmethod
+    def from_parts(cls, key: Any, parts: Sequence[Any]) -> Any:
+        return cls(*parts)
+
+    @classmethod
+    def concrete(cls, key: Any, parts: Sequence[Any]) -> Any:
+        refuse("the flags of an array outlive the call", "keep the one that is needed")
+
+    @property
+    def c_contiguous(self) -> Any:
+        """Only an array in C order is viewed by ravel; any other is copied."""
+        x = self.array
+        is_viewed = emit("same", x, emit("reshape", x, *x.shape, attrs=(1,)), attrs=(_OVERLAP,))
+        for size in x.shape:
+            is_viewed = is_viewed | (size == 0)
+        return as_number(is_viewed, BOOL)
+
+    @property
+    def f_contiguous(self) -> Any:
+        return Flags(reversed_axes(self.array)).c_contiguous
+
+    @property
+    def forc(self) -> Any:
+        return self.c_contiguous | self.f_contiguous
+
+    @property
+    def writeable(self) -> Any:
+        return as_number(emit("same", self.array, self.array, attrs=(_WRITEABLE,)), BOOL)
+
+    contiguous, fortran = c_contiguous, f_contiguous
+
+    def __getitem__(self, key: Any) -> Any:
+        key = constant(key, "the name of a flag")
+        if (name := _FLAGS.get(_SPELLINGS.get(key, key))) is None:
+            refuse(f"eddy does not keep the flag {key!r}", "test the order, or WRITEABLE")
+        return getattr(self, name)
+
+
+implements(vars(np.ndarray)["flags"])(Flags)
+
+
+@implements(np.isfortran)
+def isfortran(a: Any) -> Any:
+    require(isinstance(a, Array), AttributeError, "this needs an array")
+    return Flags(a).f_contiguous > Flags(a).c_contiguous
+
+
+@implements(np.may_share_memory)
+def may_share_memory(a: Any, b: Any, /) -> Any:
+    if not (isinstance(a, Array) and isinstance(b, Array)):
+        array_of(a), array_of(b)  # each is converted to a new array
+        return False
+    return as_number(emit("same", a, b, attrs=(_OVERLAP,)), BOOL)
+
+
+@implements(np.require)
+def _require(a: Any, dtype: Any = None, requirements: Any = None) -> Any:
+    given = [constant(each, "a requirement").upper() for each in spread(requirements or ())]
+    wanted = {_SPELLINGS.get(each, each) for each in given}
+    require(wanted <= set("CFAWOE"), KeyError, "this requirement is unknown")
+    require(not wanted >= set("CF"), ValueError, 'Cannot specify both "C" and "F" order')
+    if "O" in wanted:
+        refuse("eddy does not know whether an array owns its memory", "copy it")
+    order = next(iter(wanted & set("CF")), "K")
+    x = array(a, dtype, copy=None, order=order)
+    if "W" not in wanted or not isinstance(a, Array):
+        return x
+    # A copy is in F order only if the array is in no other.
+    return branch(
+        Flags(x).writeable,
+        lambda: x,
+        lambda: branch(
+            isfortran(x), lambda: copied(x, "F"), lambda: copied(x, order.replace("K", "C"))
+        ),
+    )
+
+
+@implements(np.ndarray)
+def ndarray(shape: Any, dtype: Any = None, *, order: Any = None) -> Any:
+    return zeros(shape, dtype_of(dtype), order)

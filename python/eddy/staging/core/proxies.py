@@ -1,0 +1,123 @@
+"""Proxies are stand-ins for objects that need no IR values of their own.
+
+builtins/subclasses.py and builtins/namespaces.py add the special methods.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Hashable, Sequence
+from types import MappingProxyType, SimpleNamespace
+from typing import NoReturn
+
+import numpy as np
+
+from eddy.staging.core.pytrees import is_mutable_class, put_together
+from eddy.staging.core.stage import current, refuse
+from eddy.staging.core.standins import Composite, StandIn
+from eddy.staging.core.types import Keys, Real, Staged
+
+NO_OBJECT_ARRAYS = "eddy has no object arrays", "use bools, integers, float32 or float64"
+_BUILT = "built object"  # no attribute has such a name
+
+
+class Derived(Composite):
+    """An instance of a subclass of dict, list or tuple, or a read-only view of a dict.
+
+    `contents` is what the built-in class holds. `state` holds the attributes of one that is made
+    here; those of an older one are read as any instance's are.
+    """
+
+    is_object = True
+
+    def __init__(self, cls: type, contents: Staged, state: SimpleNamespace | None) -> None:
+        self.cls, self.contents, self.state = cls, contents, state
+
+    @property
+    def python_type(self) -> type:
+        return self.cls
+
+    def parts(self) -> tuple[Hashable, tuple[Staged, ...]]:
+        return self.cls, (self.contents, self.state)
+
+    @classmethod
+    def from_parts(cls, key: Keys, parts: Sequence[Staged]) -> Derived:
+        made = cls(key, *parts)
+        current().record(made)
+        return made
+
+    @classmethod
+    def concrete(cls, key: Keys, parts: Sequence[Real]) -> Real:
+        contents = parts[0]
+        state: dict[str, Real] = vars(parts[1])
+        if _BUILT not in state:  # copies of one object share their state
+            if key is MappingProxyType:
+                made: Real = key(contents)
+            elif issubclass(key, tuple):
+                made = tuple.__new__(key, contents)
+            else:
+                base: Real = dict if issubclass(key, dict) else list
+                base.__init__(made := base.__new__(key), contents)
+            for name, value in state.items():
+                object.__setattr__(made, name, value)
+            state[_BUILT] = made
+        return state[_BUILT]
+
+
+def is_derived_class(cls: type) -> bool:
+    """Tell whether a class is written in Python, over one of the containers themselves."""
+    built_in = [base for base in cls.__mro__[:-1] if not is_mutable_class(base)]
+    is_own = cls not in built_in and Counter not in cls.__mro__
+    return is_own and built_in in ([dict], [list], [tuple])
+
+
+def new_derived(cls: type, contents: Staged) -> Derived:
+    stage = current()
+    state = stage.record(put_together(SimpleNamespace, (), ())).held
+    return Derived.from_parts(cls, (contents, state))
+
+
+def contents_of(value: Staged) -> Staged:
+    """Return what the operators of dict, list and tuple see of a value."""
+    return value.contents if isinstance(value, Derived) else value
+
+
+def storage_of(holder: Staged) -> Staged:
+    """Return the object in which an instance's attributes are stored."""
+    return holder.state if isinstance(holder, Derived) and holder.state is not None else holder
+
+
+class Namespace(StandIn):
+    """The __dict__ of an instance or a module, or sys.modules. Each key is read by itself."""
+
+    python_type = dict
+
+    def __init__(self, holder: Staged) -> None:
+        self.holder = holder
+
+
+class Placeholder(Composite):
+    """An array of None, kept for want of a value. It can be reshaped, but not changed."""
+
+    python_type = np.ndarray
+    is_object = True
+
+    def __init__(self, shape: tuple[int, ...]) -> None:
+        self.sizes = shape
+        current().record(self)
+
+    def parts(self) -> tuple[Hashable, tuple[Staged, ...]]:
+        return self.sizes, ()
+
+    @classmethod
+    def from_parts(cls, key: Keys, parts: Sequence[Staged]) -> Placeholder:
+        made = cls(key)
+        current().record(made).is_copy = True
+        return made
+
+    @classmethod
+    def concrete(cls, key: Keys, parts: Sequence[Real] = ()) -> Real:
+        return np.full(key, None)
+
+    def as_array(self) -> NoReturn:
+        refuse(*NO_OBJECT_ARRAYS)
