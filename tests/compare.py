@@ -3,6 +3,7 @@
 import collections
 import copy
 import dataclasses
+import random
 
 import numpy as np
 import pytest
@@ -54,7 +55,11 @@ def assert_same(got, expected, where="the result", promoted=False):
             assert_same(ours, key, f"a key of {where}", promoted)
             assert_same(got[key], expected[key], f"{where}[{key!r}]", promoted)
     elif isinstance(expected, np.random.Generator):
-        assert got.bit_generator.state == expected.bit_generator.state, where
+        np.testing.assert_equal(got.bit_generator.state, expected.bit_generator.state, where)
+    elif isinstance(expected, np.random.RandomState):
+        np.testing.assert_equal(got.get_state(False), expected.get_state(False), where)
+    elif isinstance(expected, random.Random):
+        assert got.getstate() == expected.getstate(), where
     elif dataclasses.is_dataclass(expected) and not hasattr(expected, "__dict__"):
         assert_same(dataclasses.asdict(got), dataclasses.asdict(expected), where, promoted)
     elif hasattr(expected, "__dict__") and got is not expected:

@@ -8,6 +8,7 @@ import ast
 import copy
 import functools
 import linecache
+import random
 import warnings
 from pathlib import Path
 
@@ -51,6 +52,8 @@ def arguments(flavour):
         "k": -1,
         "h": 0.75,
         "rng": np.random.default_rng(7),
+        "rs": np.random.RandomState(7),
+        "py": random.Random(7),
     }
 
 
@@ -67,7 +70,7 @@ def defined(parameters, body, **namespace):
     source = f"def f({', '.join(parameters)}):\n{body}"
     filename = f"<{' '.join(source.split())}>"
     linecache.cache[filename] = len(source), None, source.splitlines(True), filename
-    namespace |= {"np": np, "__name__": __name__}
+    namespace |= {"np": np, "random": random, "__name__": __name__}
     exec(compile(source, filename, "exec"), namespace)  # noqa: S102
     return namespace["f"]
 
@@ -94,7 +97,13 @@ def _aliasing(result, given):
     ]
 
 
-def compare(function, compiled, given):
+def _bits(value):
+    if isinstance(value, (tuple, list)):
+        return list(map(_bits, value))
+    return np.array(value).tobytes() if isinstance(value, (float, np.ndarray)) else None
+
+
+def compare(function, compiled, given, exact=False):
     plain, staged = copy.deepcopy(given), copy.deepcopy(given)
     try:
         with warnings.catch_warnings():
@@ -110,6 +119,7 @@ def compare(function, compiled, given):
         return True
     got = compiled(*staged)
     assert_same(got, expected)
+    assert not exact or _bits(got) == _bits(expected), "the last bits"
     assert isinstance(got, np.generic) == isinstance(expected, np.generic), "Python's or NumPy's"
     assert_same(staged, plain, "the arguments")
     assert _aliasing(got, staged) == _aliasing(expected, plain), "views and copies"
@@ -117,17 +127,21 @@ def compare(function, compiled, given):
 
 
 def check(line, engine="vm", flavours=FLAVOURS, **namespace):
-    """A comment may say `raises`, or `not` and the flavours for which NumPy promises nothing."""
+    """A comment may say `raises`, or `not` and the flavours for which NumPy promises nothing.
+
+    Draws from `rs` and `py` have to be right to the last bit, unless it says `rounds`.
+    """
     function, parameters = function_of(line, **namespace)
     remarks = line.partition("  # ")[2].split()
-    if set(parameters) <= {"n", "k", "h", "rng"}:
+    if set(parameters) <= {"n", "k", "h", "rng", "rs", "py"}:
         flavours = flavours[:1]
+    exact = bool({"rs", "py"} & set(parameters)) and "rounds" not in remarks
     compiled, succeeded = eddy.jit(function, engine=engine), False
     for flavour in flavours:
         if flavour not in remarks:
             try:
                 succeeded |= compare(
-                    function, compiled, [arguments(flavour)[p] for p in parameters]
+                    function, compiled, [arguments(flavour)[p] for p in parameters], exact
                 )
             except BaseException as error:
                 error.add_note(f"with {flavour} arguments")

@@ -1,5 +1,6 @@
 """Rewrites the list at the end of docs/numpy.md from what eddy.numpy registers."""
 
+import random
 import textwrap
 from pathlib import Path
 
@@ -20,13 +21,19 @@ NAMESPACES = {
     "`np.lib.stride_tricks`": (np.lib.stride_tricks, None),
     "`np.random`": (np.random, None),
     "Methods of `np.random.Generator`": (np.random.Generator, None),
+    "Methods of `np.random.RandomState`, and functions of `np.random`": (
+        np.random.RandomState,
+        None,
+    ),
+    "Methods of `random.Random`, and functions of `random`": (random.Random, None),
     "`scipy.special`": (scipy.special, None),
     "`scipy.linalg`": (scipy.linalg, None),
 }
 
 
 def supported(namespace, keeps=None):
-    values = {name: vars(namespace)[name] for name in vars(namespace) if name[0] != "_"}
+    bases = namespace.__mro__[:2] if namespace is random.Random else [namespace]
+    values = {name: held for base in bases for name, held in vars(base).items() if name[0] != "_"}
     return sorted(
         name
         for name, value in values.items()

@@ -184,6 +184,9 @@ def is_same_value(a: Any, b: Any, /) -> bool:
 def merge_list(target: list[Any], before: list[Any], after: list[Any], /) -> None:
     """Do to a list what made `after` of `before`."""
 
+class UnderGil:
+    """A run keeps the GIL if one of these is the base of an array that it is given."""
+
 class Guards:
     def __init__(
         self,

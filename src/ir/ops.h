@@ -155,7 +155,7 @@ enum { EDDY_UNIT_COST = 1, EDDY_DIVISION_COST = 4, EDDY_FUNCTION_COST = 20 };
   /* (floats, n) [axis, eddy_fft_kind, how often to divide by sqrt(n)]: the Fourier transform of   \
      length n. The operand is cut to fit, or padded with zeros. Complex arrays are pairs. */       \
   X(FFT, fft, "ai", 3, 1, 1, EDDY_FRESH)                                                           \
-  /* (generator state as a uint64 vector, count, parameters) [distribution]: a vector of draws. */ \
+  /* (a state of runtime/random.h, count, parameters) [distribution]: a vector of draws. */        \
   X(RANDOM, random, "ais*", 1, 1, 1, EDDY_WRITES | EDDY_FRESH | EDDY_TYPED)                        \
   X(LIST_NEW, list_new, "", 0, 1, 1, EDDY_FRESH | EDDY_TYPED | EDDY_ON_LISTS)                      \
   X(LIST_LENGTH, list_length, "l", 0, 1, 1, EDDY_ON_LISTS)                                         \

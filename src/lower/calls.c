@@ -96,12 +96,13 @@ void eddy_lower_solve(eddy_lowering *l, const eddy_node *node) {
 
 static eddy_expr is_bad_state(eddy_lowering *l, const eddy_descriptor *state) {
   eddy_lir *lir = l->lir;
-  eddy_expr has_other_size =
-      eddy_operate(lir, EDDY_DIFFERS, state->sizes[0], eddy_int(lir, EDDY_RANDOM_STATE_SIZE));
+  eddy_expr size = eddy_int(lir, eddy_random_state_size(state->type.dtype));
+  eddy_expr is_bad = eddy_operate(lir, EDDY_OR, state->read_only,
+                                  eddy_operate(lir, EDDY_DIFFERS, state->sizes[0], size));
+  if (state->type.dtype != EDDY_U64) return is_bad;
   eddy_expr is_odd =
       eddy_operate(lir, EDDY_BIT_AND, at(l, state, EDDY_RANDOM_INCREMENT_LOW), eddy_int(lir, 1));
-  return eddy_operate(lir, EDDY_OR, eddy_operate(lir, EDDY_OR, state->read_only, has_other_size),
-                      eddy_not(lir, is_odd));
+  return eddy_operate(lir, EDDY_OR, is_bad, eddy_not(lir, is_odd));
 }
 
 /* One draw needs no array, and no kernel unless that has a fault to report. */
@@ -109,16 +110,20 @@ static bool lower_draw(eddy_lowering *l, const eddy_node *node) {
   eddy_lir *lir = l->lir;
   const eddy_value *result = node->results[0];
   const eddy_descriptor *state = eddy_input(l, node, 0);
-  int64_t distribution = eddy_distribution_of(node);
-  if (result->sizes[0] != 1 || !state->is_dense || distribution > EDDY_RANDOM_INTERVAL)
-    return false;
+  eddy_distribution distribution = (eddy_distribution)eddy_distribution_of(node);
+  bool is_simple = eddy_random_ends_on_zeros(distribution) ||
+                   (distribution == EDDY_RANDOM_INTEGERS && state->type.dtype == EDDY_U64);
+  if (result->sizes[0] != 1 || !state->is_dense || !is_simple) return false;
   eddy_fail_if(l, node, is_bad_state(l, state));
   eddy_descriptor draw = new_result(l, node, NULL);
-  eddy_expr operands[] = {
-      state->value, eddy_int(lir, distribution), eddy_int(lir, result->type.dtype),
-      distribution == EDDY_RANDOM_INTEGERS ? eddy_input(l, node, EDDY_FIRST_PARAMETER)->value
-                                           : eddy_int(lir, 0),
-      eddy_input(l, node, node->operand_count - 1)->value};
+  bool has_offset = node->operand_count == EDDY_FIRST_PARAMETER + 2;
+  eddy_expr operands[] = {state->value,
+                          eddy_int(lir, state->type.dtype),
+                          eddy_int(lir, distribution),
+                          eddy_int(lir, result->type.dtype),
+                          has_offset ? eddy_input(l, node, EDDY_FIRST_PARAMETER)->value
+                                     : eddy_int(lir, 0),
+                          eddy_input(l, node, node->operand_count - 1)->value};
   eddy_intrinsic which = eddy_is_float(result->type) ? EDDY_IN_RANDOM_REAL : EDDY_IN_RANDOM_INTEGER;
   eddy_assign(lir, at(l, &draw, 0), eddy_intrinsic_of(lir, which, result->type.dtype, operands));
   return true;

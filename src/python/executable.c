@@ -14,6 +14,21 @@ static void take_gil(eddy_py_call *call) {
   call->thread = NULL;
 }
 
+/* The base of an array whose memory other threads change with only the GIL for a lock. */
+static PyTypeObject under_gil_type = {
+    EDDY_PY_TYPE("UnderGil", PyObject),
+    .tp_flags = Py_TPFLAGS_BASETYPE,
+    .tp_new = PyType_GenericNew,
+};
+
+static bool is_guarded_by_gil(const eddy_py_call *call) {
+  for (Py_ssize_t i = 0; i < call->loan_count; i++) {
+    PyObject *base = PyArray_BASE(call->loans[i].object);
+    if (base && PyObject_TypeCheck(base, &under_gil_type)) return true;
+  }
+  return false;
+}
+
 static const eddy_variant *prepare(eddy_py_call *call, const eddy_slot *arguments) {
   eddy_executable *executable = call->executable->executable;
   const eddy_variant *variant = eddy_executable_find(executable, arguments);
@@ -63,9 +78,10 @@ static bool run_call(eddy_py_call *call, PyObject *const *arguments, eddy_slot *
       eddy_py_import(call, arguments, slots) ? prepare(call, slots) : NULL;
   if (!variant) return false;
 
-  if (!variant->brief) release_gil(call);
+  bool keeps_gil = variant->brief || is_guarded_by_gil(call);
+  if (!keeps_gil) release_gil(call);
   eddy_status status = eddy_variant_run(variant, &call->run, slots, results);
-  if (!variant->brief) take_gil(call);
+  if (!keeps_gil) take_gil(call);
   self->latest = variant;
   self->peak_bytes = call->run.peak_bytes;
   if (status) eddy_py_raise(status);
@@ -183,5 +199,6 @@ PyTypeObject eddy_py_executable_type = {
 };
 
 int eddy_py_add_executable(PyObject *module) {
-  return eddy_py_add_results(module) < 0 ? -1 : PyModule_AddType(module, &eddy_py_executable_type);
+  if (eddy_py_add_results(module) < 0 || PyModule_AddType(module, &under_gil_type) < 0) return -1;
+  return PyModule_AddType(module, &eddy_py_executable_type);
 }

@@ -4,8 +4,9 @@
 
 #include <time.h>
 
-/* Taking the GIL back can mean waiting 5 ms for another thread. */
-enum { POLL_MILLISECONDS = 100 };
+/* Taking the GIL back can mean waiting 5 ms for another thread. A run that keeps the GIL offers it
+   round, at longer intervals than the 5 ms after which a thread that waits for it insists. */
+enum { POLL_MILLISECONDS = 100, TURN_MILLISECONDS = 10 };
 
 static void enter_python(const eddy_py_call *call) {
   if (call->thread) PyEval_RestoreThread(call->thread);
@@ -78,9 +79,11 @@ static eddy_status poll_signals(void *context) {
   struct timespec time;
   clock_gettime(CLOCK_MONOTONIC, &time);
   int64_t now = (int64_t)time.tv_sec * 1000 + time.tv_nsec / 1000000;
-  if (!call->next_poll) call->next_poll = now + POLL_MILLISECONDS;
+  int interval = call->thread ? POLL_MILLISECONDS : TURN_MILLISECONDS;
+  if (!call->next_poll) call->next_poll = now + interval;
   if (now < call->next_poll) return EDDY_OK;
-  call->next_poll = now + POLL_MILLISECONDS;
+  call->next_poll = now + interval;
+  if (!call->thread) PyEval_RestoreThread(PyEval_SaveThread());
   enter_python(call);
   PyErr_CheckSignals();
   return leave_python(call);

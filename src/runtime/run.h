@@ -75,14 +75,16 @@ enum { EDDY_MAX_PARTS = 64 };
   X(bool, run_interrupted, (eddy_run * run))                                                       \
   /* One draw, as the kernel makes it for a count of 1, from a state whose words are adjacent. The \
      result converts exactly to `dtype`. Only GAMMA reads `shape`, and gives NaN if it is below 0. \
+     Not for the distributions that take has_gauss.                                                \
    */                                                                                              \
   X(double, random_real,                                                                           \
-    (uint64_t * state, eddy_distribution distribution, eddy_dtype dtype, double shape))            \
-  /* Likewise for INTEGERS, and for INTERVAL with its parameter as `range` and an `offset` of 0.   \
+    (void *state, eddy_dtype layout, eddy_distribution distribution, eddy_dtype dtype,             \
+     double shape))                                                                                \
+  /* Likewise for integers, and for INTERVAL with its parameter as `range` and an `offset` of 0.   \
    */                                                                                              \
   X(uint64_t, random_integer,                                                                      \
-    (uint64_t * state, eddy_distribution distribution, eddy_dtype dtype, uint64_t offset,          \
-     uint64_t range))                                                                              \
+    (void *state, eddy_dtype layout, eddy_distribution distribution, eddy_dtype dtype,             \
+     uint64_t offset, uint64_t range))                                                             \
   /* Splits [0, count) into non-empty parts, at most one a thread, and returns how many. */        \
   X(int, parallel_for, (eddy_run * run, int64_t count, eddy_task * task, void *context))
 

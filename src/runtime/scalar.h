@@ -127,6 +127,9 @@
   EDDY_LIBM_UNARY(sqrt, S, T, F, sqrt)                                                             \
   EDDY_LIBM_UNARY(cbrt, S, T, F, cbrt)                                                             \
   EDDY_LIBM_UNARY(exp2, S, T, F, exp2)                                                             \
+  EDDY_LIBM_UNARY(libm_exp, S, T, F, exp)                                                          \
+  EDDY_LIBM_UNARY(libm_expm1, S, T, F, expm1)                                                      \
+  EDDY_LIBM_UNARY(libm_log1p, S, T, F, log1p)                                                      \
   EDDY_LIBM_UNARY(libm_log, S, T, F, log)                                                          \
   EDDY_LIBM_UNARY(log2, S, T, F, log2)                                                             \
   EDDY_LIBM_UNARY(log10, S, T, F, log10)                                                           \

@@ -83,7 +83,10 @@
   /* the exponent is a float too */                                                                \
   X(LDEXP, ldexp, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                            \
   X(LOGB, logb, 1, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                              \
-  /* the C library's, as Python's math.log is */                                                   \
+  /* the C library's, as Python's math.log is, and as those within NumPy's distributions are */    \
+  X(LIBM_EXP, libm_exp, 1, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                      \
+  X(LIBM_EXPM1, libm_expm1, 1, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                  \
+  X(LIBM_LOG1P, libm_log1p, 1, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                  \
   X(LIBM_LOG, libm_log, 1, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                      \
   /* a * b, but 0 where either is 0: for cotangents */                                             \
   X(SCALE, scale, 2, FLOAT, SAME, UNIT, EDDY_TAPED)                                                \

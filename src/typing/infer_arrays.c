@@ -317,10 +317,16 @@ eddy_status eddy_infer_random(eddy_node *node) {
   int count = node->operand_count - EDDY_FIRST_PARAMETER;
   EDDY_REQUIRE(node, count <= MOST_PARAMETERS, "fewer parameters");
   for (int i = 0; i < count; i++) parameters[i] = node->operands[EDDY_FIRST_PARAMETER + i]->type;
-  EDDY_REQUIRE(node,
-               eddy_same_type(node->operands[0]->type, eddy_array_type(EDDY_U64, 1)) &&
-                   eddy_random_accepts(eddy_distribution_of(node), dtype, parameters, count),
-               "a generator's state, and the parameters of a distribution");
+  eddy_dtype layout = node->operands[0]->type.dtype;
+  int64_t distribution = eddy_distribution_of(node);
+  bool needs_twister =
+      distribution == EDDY_RANDOM_SEED_BY_WORD || distribution == EDDY_RANDOM_SEED_BY_WORDS;
+  EDDY_REQUIRE(
+      node,
+      (layout == EDDY_U32 || layout == EDDY_I32 || (layout == EDDY_U64 && !needs_twister)) &&
+          eddy_same_type(node->operands[0]->type, eddy_array_type(layout, 1)) &&
+          eddy_random_accepts(distribution, dtype, parameters, count),
+      "a generator's state, and the parameters of a distribution");
   eddy_give(node, 0, eddy_array_type(dtype, 1))->sizes[0] = node->operands[1]->sizes[0];
   node->may_fail = true;
   return EDDY_OK;

@@ -74,14 +74,14 @@ static void check_single_draws(const stream *s, uint64_t *state) {
     eddy_slot out;
     EXPECT(!draw(s, state, EDDY_RANDOM_STATE_SIZE, 1, &out), "success");
     if (eddy_dtypes[s->dtype].kind == 'f') {
-      EXPECT(eddy_random_real(copy, s->distribution, s->dtype, s->shape) ==
+      EXPECT(eddy_random_real(copy, EDDY_U64, s->distribution, s->dtype, s->shape) ==
                  get(&out.array, 0, 0, 0),
              "draw %d", i);
       continue;
     }
     bool interval = s->distribution == EDDY_RANDOM_INTERVAL;
-    uint64_t value = eddy_random_integer(copy, s->distribution, s->dtype, interval ? 0 : s->first,
-                                         interval ? s->first : s->second);
+    uint64_t value = eddy_random_integer(copy, EDDY_U64, s->distribution, s->dtype,
+                                         interval ? 0 : s->first, interval ? s->first : s->second);
     EXPECT(!memcmp(&value, out.array.data, eddy_dtypes[s->dtype].size), "draw %d", i);
   }
   EXPECT(!memcmp(copy, state, sizeof copy), "the same state");

@@ -35,10 +35,10 @@ def reads_clock_in_loop(x, steps):
 
 
 def draws_python_random_in_loop(x, seed):
-    random.seed(seed)  # refused here
+    random.seed(seed)
     kept = np.zeros_like(x)
     for i in range(len(x)):
-        if random.random() < 0.5:  # refused here
+        if random.random() < 0.5:
             kept[i] = x[i]
     return kept
 

@@ -51,14 +51,14 @@ def too_many_trips_to_unroll(x):
     return x
 
 
-@refused("Generator")
-def pythons_random(x):
-    return x * random.random()  # refused here
+@refused("SystemRandom")
+def the_systems_random(x):
+    return x * random.SystemRandom().random()  # refused here
 
 
-@refused("Generator")
-def numpys_global_random(x):
-    return x + np.random.normal(size=3)  # refused here
+@refused("without a seed")
+def unseeded_random(x):
+    return x + np.random.RandomState().normal(size=3)  # refused here
 
 
 @refused("time.perf_counter")

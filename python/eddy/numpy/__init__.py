@@ -15,6 +15,7 @@ from eddy.numpy import (  # noqa: F401 (each registers its functions, and those 
     editing,
     elementwise,
     grids,
+    legacy,
     linalg,
     memory,
     missing,
@@ -23,11 +24,12 @@ from eddy.numpy import (  # noqa: F401 (each registers its functions, and those 
     sampling,
     scipy,
     statistics,
+    stdlib_random,
     vectorizing,
 )
 from eddy.numpy.convert import asarray
-from eddy.numpy.generator import state_of
 from eddy.numpy.indexing import getitem, setitem
+from eddy.numpy.states import state_of
 from eddy.staging import implementation
 
 __all__ = ["asarray", "getitem", "is_supported", "linalg", "setitem", "state_of"]

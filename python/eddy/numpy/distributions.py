@@ -1,4 +1,4 @@
-"""A Generator's distributions. Each takes from the stream just what NumPy's does."""
+"""The distributions of Generator and RandomState, which use the stream just as NumPy does."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numpy.random import Generator
+from numpy.random import Generator, RandomState
 
 from eddy.numpy import linalg
 from eddy.numpy.arguments import (
@@ -24,10 +24,41 @@ from eddy.numpy.arguments import (
 )
 from eddy.numpy.convert import array_of, operand_of, unwrapped
 from eddy.numpy.creation import zeros
-from eddy.numpy.generator import WORD, Distribution, draws
+from eddy.numpy.generator import Distribution, draws, is_legacy
 from eddy.numpy.reductions import holds_everywhere
 from eddy.numpy.shapes import broadcast_shapes, broadcast_to, flat
-from eddy.staging import BOOL, FLOAT, INT, Array, as_dtype, as_number, emit, implements, loop
+from eddy.numpy.states import WORD
+from eddy.staging import (
+    BOOL,
+    FLOAT,
+    INT,
+    Array,
+    Function,
+    as_dtype,
+    as_number,
+    emit,
+    implements,
+    loop,
+)
+
+
+def of_both(function: Function) -> Function:
+    """Register a function for the methods of its name of Generator and RandomState."""
+    name = function.__name__
+    return implements(getattr(Generator, name), getattr(RandomState, name))(function)
+
+
+# The C library's functions, which NumPy's distributions call.
+def exp(x: Any) -> Any:
+    return emit("libm_exp", x)
+
+
+def log(x: Any) -> Any:
+    return emit("libm_log", x)
+
+
+def log1p(x: Any) -> Any:
+    return emit("libm_log1p", x)
 
 
 def reals(*parameters: Any) -> list[Any]:
@@ -95,56 +126,76 @@ def _standard(distribution: Distribution) -> Callable[..., Any]:
 
 random = implements(Generator.random)(_standard(Distribution.UNIFORM))
 standard_normal = implements(Generator.standard_normal)(_standard(Distribution.NORMAL))
-implements(Generator.standard_exponential)(_standard(Distribution.EXPONENTIAL))
+standard_exponential = implements(Generator.standard_exponential)(
+    _standard(Distribution.EXPONENTIAL)
+)
 
 
 def _base(rng: Any, distribution: Distribution, size: Any, *parameters: Any) -> Any:
     return draws(rng, distribution, shape_for(size, *parameters))
 
 
-@implements(Generator.uniform)
+@of_both
 def uniform(rng: Any, /, low: Any = 0.0, high: Any = 1.0, size: Any = None) -> Any:
     low, high = reals(low, high)
     span = high - low
     require(holds_everywhere(emit("isfinite", span)), OverflowError, "Range exceeds valid bounds")
-    not_negative("high - low", span)
+    if not is_legacy(rng):
+        not_negative("high - low", span)
     return plain(low + span * _base(rng, Distribution.UNIFORM, size, span), size)
 
 
-@implements(Generator.normal)
+@of_both
 def normal(rng: Any, /, loc: Any = 0.0, scale: Any = 1.0, size: Any = None) -> Any:
     loc, scale = reals(loc, scale)
     not_negative("scale", scale)
     return plain(loc + scale * _base(rng, Distribution.NORMAL, size, loc, scale), size)
 
 
-@implements(Generator.lognormal)
+@of_both
 def lognormal(rng: Any, /, mean: Any = 0.0, sigma: Any = 1.0, size: Any = None) -> Any:
-    return plain(emit("exp", normal(rng, mean, sigma, size)), size)
+    return plain(exp(normal(rng, mean, sigma, size)), size)
 
 
-@implements(Generator.exponential)
+@of_both
 def exponential(rng: Any, /, scale: Any = 1.0, size: Any = None) -> Any:
     (scale,) = reals(scale)
     not_negative("scale", scale)
     return plain(scale * _base(rng, Distribution.EXPONENTIAL, size, scale), size)
 
 
-@implements(Generator.rayleigh)
+@of_both
 def rayleigh(rng: Any, /, scale: Any = 1.0, size: Any = None) -> Any:
     (scale,) = reals(scale)
     not_negative("scale", scale)
-    return plain(scale * emit("sqrt", 2 * _base(rng, Distribution.EXPONENTIAL, size, scale)), size)
+    if is_legacy(rng):
+        drawn = -log1p(-_base(rng, Distribution.UNIFORM, size, scale))
+    else:
+        drawn = _base(rng, Distribution.EXPONENTIAL, size, scale)
+    return plain(scale * emit("sqrt", 2 * drawn), size)
 
 
-@implements(Generator.pareto)
+@of_both
 def pareto(rng: Any, /, a: Any, size: Any = None) -> Any:
     (a,) = reals(a)
     positive("a", a)
-    return plain(emit("expm1", _base(rng, Distribution.EXPONENTIAL, size, a) / a), size)
+    drawn = _base(rng, Distribution.EXPONENTIAL, size, a) / a
+    return plain(exp(drawn) - 1 if is_legacy(rng) else emit("libm_expm1", drawn), size)
 
 
-@implements(Generator.standard_cauchy)
+@of_both
+def triangular(rng: Any, /, left: Any, mode: Any, right: Any, size: Any = None) -> Any:
+    left, mode, right = reals(left, mode, right)
+    require_all(
+        ~((left > mode) | (mode > right) | (left == right)), "left, mode and right must rise"
+    )
+    u, width = _base(rng, Distribution.UNIFORM, size, left, mode, right), right - left
+    rising = left + emit("sqrt", u * ((mode - left) * width))
+    falling = right - emit("sqrt", (1 - u) * ((right - mode) * width))
+    return plain(emit("select", u <= (mode - left) / width, rising, falling), size)
+
+
+@of_both
 def standard_cauchy(rng: Any, /, size: Any = None) -> Any:
     pairs = draws(rng, Distribution.NORMAL, (*(() if size is None else shape_of(size)), 2))
     return plain(pairs[..., 0] / pairs[..., 1], size)
@@ -156,7 +207,7 @@ def gamma_draws(rng: Any, shape: Any, size: Any = None) -> Any:
     return draws(rng, Distribution.GAMMA, size, FLOAT, as_dtype(shape, FLOAT))
 
 
-@implements(Generator.gamma)
+@of_both
 def gamma(rng: Any, /, shape: Any, scale: Any = 1.0, size: Any = None) -> Any:
     shape, scale = reals(shape, scale)
     not_negative("shape", shape)
@@ -164,19 +215,19 @@ def gamma(rng: Any, /, shape: Any, scale: Any = 1.0, size: Any = None) -> Any:
     return plain(scale * gamma_draws(rng, shape, shape_for(size, shape, scale)), size)
 
 
-@implements(Generator.standard_gamma)
+@of_both
 def standard_gamma(rng: Any, /, shape: Any, size: Any = None) -> Any:
     return gamma(rng, shape, 1.0, size)
 
 
-@implements(Generator.chisquare)
+@of_both
 def chisquare(rng: Any, /, df: Any, size: Any = None) -> Any:
     (df,) = reals(df)
     positive("df", df)
     return gamma(rng, df / 2, 2.0, size)
 
 
-@implements(Generator.standard_t)
+@of_both
 def standard_t(rng: Any, /, df: Any, size: Any = None) -> Any:
     def draw(half: Any) -> Any:
         numerator = draws(rng, Distribution.NORMAL, None)
@@ -187,17 +238,35 @@ def standard_t(rng: Any, /, df: Any, size: Any = None) -> Any:
     return plain(one_by_one(draw, size, FLOAT, df / 2), size)
 
 
-@implements(Generator.multivariate_normal)
-def multivariate_normal(
-    rng: Any, /, mean: Any, cov: Any, size: Any = None, *, method: Any = "svd"
-) -> Any:
-    option("method", method, "svd", "eigh", "cholesky")
+@of_both
+def f(rng: Any, /, dfnum: Any, dfden: Any, size: Any = None) -> Any:
+    def draw(above: Any, below: Any) -> Any:
+        numerator = 2 * gamma_draws(rng, above / 2) * below
+        return numerator / (2 * gamma_draws(rng, below / 2) * above)
+
+    dfnum, dfden = reals(dfnum, dfden)
+    positive("dfnum", dfnum)
+    positive("dfden", dfden)
+    return plain(one_by_one(draw, size, FLOAT, dfnum, dfden), size)
+
+
+def standard_noise(rng: Any, mean: Any, cov: Any, size: Any) -> tuple[Any, Any, Any]:
+    """Return a multivariate normal's parameters as arrays, and the standard draws that it takes."""
     mean, cov = array_of(mean, FLOAT), array_of(cov, FLOAT)
     require(mean.ndim == 1 and cov.ndim == 2, ValueError, "mean must be 1-d, and cov 2-d")
     length = mean.size_of(0)
     fits = (cov.size_of(0) == length) & (cov.size_of(1) == length)
     require(fits, ValueError, "cov must be square, and as long as mean")
-    noise = draws(rng, Distribution.NORMAL, (*(() if size is None else shape_of(size)), length))
+    sizes = (*(() if size is None else shape_of(size)), length)
+    return mean, cov, draws(rng, Distribution.NORMAL, sizes)
+
+
+@implements(Generator.multivariate_normal)
+def multivariate_normal(
+    rng: Any, /, mean: Any, cov: Any, size: Any = None, *, method: Any = "svd"
+) -> Any:
+    option("method", method, "svd", "eigh", "cholesky")
+    mean, cov, noise = standard_noise(rng, mean, cov, size)
     if method == "cholesky":
         return mean + noise @ linalg.matrix_transpose(linalg.cholesky(cov))
     vectors, values = linalg.svd(cov)[:2] if method == "svd" else linalg.eigh(cov)[::-1]

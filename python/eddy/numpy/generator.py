@@ -1,24 +1,28 @@
-"""np.random.Generator on PCG64. Its state is the six words of runtime/random.h."""
+"""Stand-ins for NumPy's Generator, RandomState and bit generators, and the op that draws."""
 
 from __future__ import annotations
 
 import enum
-import os
 import threading
-import weakref
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any
+from typing import ClassVar
 
 import numpy as np
 
 from eddy import _core
 from eddy.base import adapters
 from eddy.base.adapters import Adapter
+from eddy.numpy import states
 from eddy.numpy.arguments import DType, product, require, shape_of
 from eddy.numpy.shapes import reshaped
+from eddy.numpy.states import HALF_WORD, KEY_SIZE, WORD, Loan, Vector
 from eddy.staging import (
     FLOAT,
+    Array,
     Composite,
+    Keys,
+    Real,
+    Staged,
     as_dtype,
     emit,
     implements,
@@ -30,9 +34,6 @@ from eddy.staging import (
     refuse,
 )
 
-WORD = np.dtype(np.uint64)
-_LOW = 2**64 - 1
-_owners: dict[int, np.random.Generator] = {}  # by the id of the words that a call is given
 _unwrapping = threading.local()
 
 
@@ -44,155 +45,263 @@ class Distribution(enum.IntEnum):
     INTERVAL = 4
     SEED = 5
     GAMMA = 6
+    SEED_BY_WORD = 7
+    SEED_BY_WORDS = 8
+    LEGACY_INTEGERS = 9
+    LEGACY_EXPONENTIAL = 10
+    LEGACY_NORMAL = 11
+    LEGACY_GAMMA = 12
 
 
-def _words_of(bits: Any) -> np.ndarray[Any, Any]:
-    state = bits.state
-    position, increment = state["state"]["state"], state["state"]["inc"]
-    words = position >> 64, position & _LOW, increment >> 64, increment & _LOW
-    return np.array((*words, state["has_uint32"], state["uinteger"]), WORD)
+class Stream(Composite):
+    """Its parts are the vectors that hold its state, and which draws change in place."""
 
+    is_legacy: ClassVar[bool] = False
 
-def state_of(generator: np.random.Generator) -> np.ndarray[Any, Any]:
-    """Return the words that a saved program takes in place of a generator."""
-    if type(generator.bit_generator) is not np.random.PCG64:
-        raise TypeError("eddy's generators are those on PCG64; use np.random.default_rng()")
-    return _words_of(generator.bit_generator)
+    def __init__(self, *vectors: Array) -> None:
+        self._vectors = vectors
 
-
-# A generator is unwrapped in two steps, so that the guards see when two share a bit generator.
-def _lend_bits(generator: np.random.Generator) -> Any:
-    _unwrapping.generator = generator
-    return generator.bit_generator
-
-
-def _lend_words(bits: np.random.PCG64) -> np.ndarray[Any, Any]:
-    words, generator = _words_of(bits), vars(_unwrapping).pop("generator", None)
-    is_its_own = generator is not None and generator.bit_generator is bits
-    _owners[id(words)] = generator if is_its_own else np.random.Generator(bits)
-    weakref.finalize(words, _owners.pop, id(words))
-    return words
-
-
-def _restore(bits: Any, words: np.ndarray[Any, Any]) -> None:
-    high, low, increment_high, increment_low, has_spare, spare = words.tolist()
-    bits.state = {
-        "bit_generator": "PCG64",
-        "state": {"state": high << 64 | low, "inc": increment_high << 64 | increment_low},
-        "has_uint32": has_spare,
-        "uinteger": spare,
-    }
-
-
-class _Loan:
-    """Holds NumPy's own lock, so that no thread draws from a state that a run is using."""
-
-    def __init__(self, bits: np.random.PCG64, words: np.ndarray[Any, Any]) -> None:
-        self.bits, self.words = bits, words
-
-    def __enter__(self) -> None:
-        self.bits.lock.acquire()
-        _loans.add(self)
-        self.words[:] = _words_of(self.bits)
-
-    def __exit__(self, *_: object) -> None:
-        _restore(self.bits, self.words)
-        if self in _loans:
-            _loans.remove(self)
-            self.bits.lock.release()
-
-
-def _end_loans() -> None:
-    while _loans:
-        _loans.pop().bits.lock._at_fork_reinit()  # type: ignore[attr-defined]
-
-
-_loans: set[_Loan] = set()
-os.register_at_fork(after_in_child=_end_loans)
-
-
-class Generator(Composite):
-    python_type = np.random.Generator
-
-    def __init__(self, words: Any) -> None:
-        self._words = words
-
-    def parts(self) -> tuple[Hashable, tuple[Any, ...]]:
-        return None, (self._words,)
+    def parts(self) -> tuple[Hashable, tuple[Staged, ...]]:
+        layout = self._vectors[0].dtype
+        return None if layout == WORD else layout.name, self._vectors
 
     @classmethod
-    def from_parts(cls, key: Any, parts: Sequence[Any]) -> Any:
+    def from_parts(cls, key: Keys, parts: Sequence[Staged]) -> Staged:
         return cls(*parts)
 
     @classmethod
-    def concrete(cls, key: Any, parts: Sequence[Any]) -> Any:
-        (words,) = parts
-        generator = _owners.get(id(words)) or _owners.get(id(words.base))
-        if generator is None:
-            generator = np.random.default_rng(0)
-            _restore(generator.bit_generator, words)
-        return generator
-
-
-class _Bits(Generator):
-    """A PCG64, on its way into a Generator."""
-
-    python_type = np.random.PCG64  # type: ignore[assignment]
+    def concrete(cls, key: Keys, parts: Sequence[Real]) -> Real:
+        if (owner := states.owner_of(parts[-1])) is None:
+            states.note_owner(parts[-1], owner := cls._made_from(*parts))
+        return owner
 
     @classmethod
-    def concrete(cls, key: Any, parts: Sequence[Any]) -> Any:
-        return super().concrete(key, parts).bit_generator
+    def _made_from(cls, *vectors: Vector) -> Real:
+        raise NotImplementedError
+
+    def identity(self) -> Array | None:
+        return self._vectors[-1]
+
+    def staged_copy(self, part: Callable[[Staged], Staged]) -> Staged:
+        return type(self)(*(unshared(vector, part) for vector in self._vectors))
+
+
+def unshared(vector: Array, part: Callable[[Staged], Staged]) -> Staged:
+    """Return what even a shallow copy has of its own."""
+    return emit("copy", vector) if (made := part(vector)) is vector else made
+
+
+def vectors_of(rng: Staged) -> tuple[Staged, ...]:
+    if not isinstance(rng, Stream):
+        refuse(
+            f"eddy cannot follow the state of a {type(rng).__name__}",
+            "hold a Generator, a RandomState or a Random, in place of deriving from it",
+        )
+    return rng.parts()[1]
+
+
+def is_legacy(rng: Staged) -> bool:
+    vectors_of(rng)
+    return bool(rng.is_legacy)
+
+
+class Generator(Stream):
+    python_type: type = np.random.Generator
+    _was_joined = False
+
+    @classmethod
+    def from_parts(cls, key: Keys, parts: Sequence[Staged]) -> Staged:
+        made = cls(*parts)
+        made._was_joined = True
+        return made
+
+    def identity(self) -> None:
+        """Several may be on one bit generator, so its words do not tell."""
+        if self._was_joined:
+            refuse(
+                "`is` on a Generator that run-time control flow chose",
+                "compare their bit_generator",
+            )
+
+    @classmethod
+    def _made_from(cls, *vectors: Vector) -> Real:
+        (words,) = vectors
+        bits = np.random.PCG64(0) if words.dtype == WORD else np.random.MT19937(0)
+        states.set_words(bits, words)
+        return np.random.Generator(bits)
+
+    def staged_copy(self, part: Callable[[Staged], Staged]) -> Staged:
+        return Generator(part(self._vectors[0]))
+
+
+class _Bits(Stream):
+    """A bit generator. What owns its words is a Generator on it."""
+
+    @property
+    def python_type(self) -> type:
+        return np.random.PCG64 if self._vectors[0].dtype == WORD else np.random.MT19937
+
+    @classmethod
+    def concrete(cls, key: Keys, parts: Sequence[Real]) -> Real:
+        return Generator.concrete(key, parts).bit_generator
+
+
+class RandomState(Stream):
+    """The words of its bit generator, and the normal draw that is left over."""
+
+    python_type = np.random.RandomState
+    is_legacy = True
+
+    @classmethod
+    def _made_from(cls, *vectors: Vector) -> Real:
+        words, gaussian = vectors
+        made = np.random.RandomState(_Bits.concrete(None, [words]))
+        states.set_gaussian(made, gaussian)
+        return made
+
+    def staged_copy(self, part: Callable[[Staged], Staged]) -> Staged:
+        words, gaussian = self._vectors
+        return RandomState(part(words), unshared(gaussian, part))
+
+
+def emit_draws(
+    words: Array, distribution: Distribution, count: Staged, dtype: DType, *parameters: Staged
+) -> Staged:
+    vector = _core.Type(_core.ARRAY, dtype, 1, 0)
+    return emit("random", words, count, *parameters, attrs=(distribution,), type=vector)
 
 
 def draws(
-    rng: Any, distribution: Distribution, size: Any, dtype: DType = FLOAT, *parameters: Any
-) -> Any:
+    rng: Staged, distribution: Distribution, size: Staged, dtype: DType = FLOAT, *parameters: Staged
+) -> Staged:
     """Return an array of a shape, or a NumPy scalar if `size` is None."""
-    if not isinstance(rng, Generator):
-        refuse("eddy cannot follow a subclass of Generator", "use np.random.default_rng(seed)")
+    if is_legacy(rng):
+        distribution = Distribution.__members__.get(f"LEGACY_{distribution.name}", distribution)
     sizes = () if size is None else shape_of(size)
+    has_gaussian = distribution in (Distribution.LEGACY_NORMAL, Distribution.LEGACY_GAMMA)
     for each in sizes if len(sizes) > 1 else ():
         require(each >= 0, ValueError, "negative dimensions are not allowed")
-    vector = _core.Type(_core.ARRAY, dtype, 1, 0)
-    words = rng.parts()[1][0]
-    drawn = emit("random", words, product(sizes), *parameters, attrs=(distribution,), type=vector)
+    (words, *others), count = vectors_of(rng), product(sizes)
+    if has_gaussian:
+        (gaussian,) = others
+        drawn = emit_draws(
+            words, distribution, count + 2, dtype, *parameters, gaussian[0], gaussian[1]
+        )
+        gaussian[0], gaussian[1] = drawn[count], drawn[count + 1]
+        drawn = drawn if size is None else emit("copy", drawn[:count])
+    else:
+        drawn = emit_draws(words, distribution, count, dtype, *parameters)
     if size is None:
         return drawn[0]
     return drawn if len(sizes) == 1 else reshaped(drawn, *sizes)
 
 
-@implements(np.random.default_rng)
-def default_rng(seed: Any = None) -> Any:
-    if isinstance(seed, Generator):
-        return seed if type(seed) is Generator else Generator(*seed.parts()[1])
+# ---- Seeding ----
+
+
+def require_seed(seed: Staged) -> None:
     if seed is None:
         refuse("a generator without a seed differs at every call", "give a seed, or pass one in")
-    if is_static(seed) and all(map(is_integer, leaves(seed))):
-        return Generator(literal_array(state_of(python(np.random.default_rng, seed))))
-    if not is_integer(seed):
+    if not (is_integer(seed) or is_constant_seed(seed)):
         refuse("a seed that is known only at run time must be one integer", "pass a generator in")
-    require(seed >= 0, ValueError, "expected non-negative integer")
-    rng = Generator(emit("full", WORD.type(0), 6))
-    draws(rng, Distribution.SEED, 0, WORD, as_dtype(seed, WORD))
-    return rng
 
 
-@implements(np.random.PCG64)
-def _pcg64(seed: Any = None) -> Any:
-    require(not isinstance(seed, Generator), TypeError, "a seed must be an integer")
-    return _Bits(*default_rng(seed).parts()[1])
+def is_constant_seed(seed: Staged) -> bool:
+    return is_static(seed) and all(map(is_integer, leaves(seed)))
+
+
+def blank(layout: DType) -> Staged:
+    """Return new words, which have yet to be seeded."""
+    return emit("full", layout.type(0), 6 if layout == WORD else KEY_SIZE + 1)
+
+
+def seed_words(words: Array, how: Distribution, seed: Staged) -> None:
+    emit_draws(words, how, 0, WORD, as_dtype(seed, WORD))
+
+
+def _register_bits(cls: type, layout: DType) -> Callable[[Staged], Staged]:
+    @implements(cls)
+    def make(seed: Staged = None) -> Staged:
+        require(not isinstance(seed, Stream), TypeError, "a seed must be an integer")
+        require_seed(seed)
+        if is_constant_seed(seed):
+            return _Bits(literal_array(states.words_of(python(cls, seed)).copy()))
+        require(seed >= 0, ValueError, "expected non-negative integer")
+        seed_words(words := blank(layout), Distribution.SEED, seed)
+        return _Bits(words)
+
+    return make
+
+
+_pcg64 = _register_bits(np.random.PCG64, WORD)
+_register_bits(np.random.MT19937, HALF_WORD)
+
+
+@implements(np.random.default_rng)
+def default_rng(seed: Staged = None) -> Staged:
+    if isinstance(seed, Generator):
+        return seed
+    return Generator(
+        vectors_of(seed if isinstance(seed, (_Bits, RandomState)) else _pcg64(seed))[0]
+    )
+
+
+def words_of_bits(bits: Staged) -> Staged:
+    if not isinstance(bits, _Bits):
+        refuse("eddy's generators are those on PCG64 or MT19937", "use np.random.default_rng(seed)")
+    return vectors_of(bits)[0]
 
 
 @implements(np.random.Generator)
-def _generator(bit_generator: Any) -> Any:
-    if not isinstance(bit_generator, _Bits):
-        refuse("eddy's generators are those on PCG64", "use np.random.default_rng(seed)")
-    return default_rng(bit_generator)
+def _generator(bit_generator: Staged) -> Staged:
+    return Generator(words_of_bits(bit_generator))
 
 
-def _has_type(cls: type) -> Callable[[Any], bool]:
+@implements(np.random.Generator.bit_generator)
+def _bit_generator(rng: Staged, /) -> Staged:
+    return _Bits(*vectors_of(rng))
+
+
+# ---- Adapters. Words are reached in two steps, so that the guards see a shared bit generator. ----
+
+
+def _unwrap_generator(generator: np.random.Generator) -> Real:
+    _unwrapping.generator = generator
+    return generator.bit_generator
+
+
+def _unwrap_bits(bits: np.random.BitGenerator) -> Vector:
+    words, generator = states.words_of(bits), vars(_unwrapping).pop("generator", None)
+    is_its_own = generator is not None and generator.bit_generator is bits
+    states.note_owner(words, generator if is_its_own else np.random.Generator(bits))
+    return words
+
+
+def _lend_bits(bits: Real, words: Vector) -> Loan:
+    return Loan(bits, words, bits.lock, states.WORDS if words.base is None else None)
+
+
+def _unwrap_legacy(legacy: np.random.RandomState) -> tuple[Real, Vector]:
+    states.note_owner(gaussian := states.gaussian_of(legacy), legacy)
+    return states.bits_of(legacy), gaussian
+
+
+def _wrap_legacy(parts: tuple[Staged, Array]) -> RandomState:
+    return RandomState(words_of_bits(parts[0]), parts[1])
+
+
+def _lend_legacy(legacy: np.random.RandomState, parts: tuple[Real, Vector]) -> Loan:
+    return Loan(legacy, parts[1], parts[0].lock, states.GAUSSIAN)
+
+
+def has_type(cls: type) -> Callable[[Real], bool]:
     return lambda value: type(value) is cls
 
 
-adapters.register(Adapter("pcg64", _has_type(np.random.PCG64), _lend_words, _Bits, _Loan))
-adapters.register(Adapter("generator", _has_type(np.random.Generator), _lend_bits, _generator))
+for _adapter in (
+    Adapter("pcg64", has_type(np.random.PCG64), _unwrap_bits, _Bits, _lend_bits),
+    Adapter("mt19937", has_type(np.random.MT19937), _unwrap_bits, _Bits, _lend_bits),
+    Adapter("generator", has_type(np.random.Generator), _unwrap_generator, _generator),
+    Adapter("legacy", has_type(np.random.RandomState), _unwrap_legacy, _wrap_legacy, _lend_legacy),
+):
+    adapters.register(_adapter)

@@ -6,32 +6,41 @@ that NumPy uses, since the stream depends on them.
 
 from __future__ import annotations
 
+import functools
 import math
 from typing import Any
 
 import numpy as np
-from numpy.random import Generator
+from numpy.random import Generator, RandomState
 
 from eddy.numpy.arguments import product, rank_of, require, require_cast, shape_of
 from eddy.numpy.convert import array_of, operand_of, unwrapped
 from eddy.numpy.creation import zeros
 from eddy.numpy.distributions import (
+    exp,
+    log,
+    log1p,
     not_negative,
+    of_both,
     one_by_one,
     plain,
     positive,
     reals,
     require_all,
 )
+from eddy.numpy.generator import is_legacy, vectors_of
 from eddy.numpy.reductions import total
 from eddy.numpy.shapes import reshaped
-from eddy.staging import FLOAT, INT, as_dtype, distribute, implements, refuse, translated
+from eddy.staging import FLOAT, INT, as_dtype, distribute, emit, implements, refuse, translated
+
+_MOST_RATE = 2.0**63 - 10 * 2**31.5  # of a Poisson distribution
 
 
 def _sampled(draw: Any, rng: Any, size: Any, dtype: Any, *parameters: Any) -> Any:
     def one(*values: Any) -> Any:
         return distribute(as_dtype, draw(rng, *values), dtype)
 
+    vectors_of(rng)  # a subclass may have other methods than those that `draw` calls
     return plain(one_by_one(one, size, dtype, *parameters), size)
 
 
@@ -46,18 +55,18 @@ def _above_zero(rng: Any) -> Any:
 @translated
 def _laplace(rng: Any, loc: Any, scale: Any) -> Any:
     u = _above_zero(rng)
-    return loc - scale * np.log(2 - u - u) if u >= 0.5 else loc + scale * np.log(u + u)
+    return loc - scale * log(2 - u - u) if u >= 0.5 else loc + scale * log(u + u)
 
 
 @translated
 def _logistic(rng: Any, loc: Any, scale: Any) -> Any:
     u = _above_zero(rng)
-    return loc + scale * np.log(u / (1 - u))
+    return loc + scale * log(u / (1 - u))
 
 
 @translated
 def _gumbel(rng: Any, loc: Any, scale: Any) -> Any:
-    return loc - scale * np.log(-np.log(1 - _above_zero(rng)))
+    return loc - scale * log(-log(1 - _above_zero(rng)))
 
 
 def _located(draw: Any) -> Any:
@@ -69,9 +78,9 @@ def _located(draw: Any) -> Any:
     return function
 
 
-implements(Generator.laplace)(_located(_laplace))
-implements(Generator.logistic)(_located(_logistic))
-implements(Generator.gumbel)(_located(_gumbel))
+implements(Generator.laplace, RandomState.laplace)(_located(_laplace))
+implements(Generator.logistic, RandomState.logistic)(_located(_logistic))
+implements(Generator.gumbel, RandomState.gumbel)(_located(_gumbel))
 
 
 @translated
@@ -79,7 +88,7 @@ def _weibull(rng: Any, a: Any) -> Any:
     return 0.0 if a == 0 else np.power(rng.standard_exponential(), 1 / a)
 
 
-@implements(Generator.weibull)
+@of_both
 def weibull(rng: Any, /, a: Any, size: Any = None) -> Any:
     (a,) = reals(a)
     not_negative("a", a)
@@ -91,18 +100,23 @@ def _beta(rng: Any, a: Any, b: Any) -> Any:
     if not (a <= 1 and b <= 1):
         first = rng.standard_gamma(a)
         return np.divide(first, first + rng.standard_gamma(b))
-    if a < 3e-103 and b < 3e-103:
+    if not is_legacy(rng) and a < 3e-103 and b < 3e-103:
         return np.float64((a + b) * rng.random() < a)
     while True:  # Joehnk's method
         u, v = rng.random(), rng.random()
         x, y = np.power(u, 1 / a), np.power(v, 1 / b)
+        if is_legacy(rng) and x + y == 0:
+            first, second = log(u) / a, log(v) / b
+            first, second = first - max(first, second), second - max(first, second)
+            return exp(first - log(exp(first) + exp(second)))
         if x + y <= 1 and u + v > 0:
-            if x > 0 and y > 0:
+            if is_legacy(rng) or (x > 0 and y > 0):
                 return x / (x + y)
-            return np.exp(-np.logaddexp(0.0, np.log(v) / b - np.log(u) / a))
+            gap = log(u) / a - log(v) / b
+            return exp(-log1p(exp(-gap)) if gap > 0 else gap - log1p(exp(gap)))
 
 
-@implements(Generator.beta)
+@of_both
 def beta(rng: Any, /, a: Any, b: Any, size: Any = None) -> Any:
     a, b = reals(a, b)
     positive("a", a)
@@ -113,12 +127,12 @@ def beta(rng: Any, /, a: Any, b: Any, size: Any = None) -> Any:
 @translated
 def _dirichlet(rng: Any, alpha: Any, rows: Any) -> None:
     # Gamma draws of such small shapes may all underflow, so a stick is broken instead.
-    breaks_stick = len(alpha) > 0 and alpha.max() < 0.1
+    breaks_stick = not is_legacy(rng) and len(alpha) > 0 and alpha.max() < 0.1
     later = np.cumsum(alpha[::-1])[::-1]
     for row in rows:
         if not breaks_stick:
             row[:] = rng.standard_gamma(alpha)
-            row *= 1 / row.sum()
+            row *= 1 / np.cumsum(row)[-1:]  # added in order, as NumPy does here
         elif later[0] > 0:
             left = np.float64(1)
             for k in range(len(alpha) - 1):
@@ -137,10 +151,12 @@ def _rows(size: Any, length: Any, dtype: Any) -> tuple[Any, Any]:
     return result, reshaped(result, product(sizes), length)
 
 
-@implements(Generator.dirichlet)
+@of_both
 def dirichlet(rng: Any, /, alpha: Any, size: Any = None) -> Any:
     alpha = array_of(alpha, FLOAT)
     require(alpha.ndim == 1, ValueError, "alpha must be one-dimensional")
+    if is_legacy(rng):
+        positive("alpha", alpha)
     require_all(~(alpha < 0), "alpha < 0")
     result, rows = _rows(size, alpha.size_of(0), FLOAT)
     _dirichlet(rng, alpha, rows)
@@ -152,7 +168,7 @@ def _poisson(rng: Any, lam: Any) -> Any:
     if lam == 0:
         return 0
     if lam < 10:
-        count, floor, running = 0, np.exp(-lam), rng.random()
+        count, floor, running = 0, exp(-lam), rng.random()
         while running > floor:
             count, running = count + 1, running * rng.random()
         return count
@@ -166,22 +182,39 @@ def _poisson(rng: Any, lam: Any) -> Any:
         if margin >= 0.07 and v <= 0.9277 - 3.6224 / (b - 2):
             return int(k)
         if k >= 0 and not (margin < 0.013 and v > margin):
-            height = np.log(v) + np.log(1.1239 + 1.1328 / (b - 3.4)) - np.log(a / margin**2 + b)
-            if height <= -lam + k * np.log(lam) - math.lgamma(k + 1):
+            height = log(v) + log(1.1239 + 1.1328 / (b - 3.4)) - log(a / margin**2 + b)
+            if height <= -lam + k * log(lam) - math.lgamma(k + 1):
                 return int(k)
 
 
-@implements(Generator.poisson)
+@of_both
 def poisson(rng: Any, /, lam: Any = 1.0, size: Any = None) -> Any:
     (lam,) = reals(lam)
-    require_all((lam >= 0) & (lam <= 2.0**63 - 10 * 2**31.5), "lam < 0, too large, or NaN")
+    require_all((lam >= 0) & (lam <= _MOST_RATE), "lam < 0, too large, or NaN")
     return _sampled(_poisson, rng, size, INT, lam)
+
+
+@translated
+def _negative_binomial(rng: Any, n: Any, p: Any) -> Any:
+    return _poisson(rng, (1 - p) / p * rng.standard_gamma(n))
+
+
+@of_both
+def negative_binomial(rng: Any, /, n: Any, p: Any, size: Any = None) -> Any:
+    n, p = reals(n, p)
+    require_all((n > 0) & (p > 0) & (p <= 1), "n <= 0, p <= 0, p > 1, or one is NaN")
+    require_all(
+        (1 - p) / p * (n + 10 * emit("sqrt", n)) <= _MOST_RATE, "n too large or p too small"
+    )
+    return _sampled(_negative_binomial, rng, size, INT, n, p)
 
 
 @translated
 def _geometric(rng: Any, p: Any) -> Any:
     if p < 1 / 3:
-        trials = np.ceil(-rng.standard_exponential() / np.log1p(-p))
+        if is_legacy(rng):
+            return np.ceil(log1p(-rng.random()) / log(1 - p)).astype(np.int64)
+        trials = np.ceil(-rng.standard_exponential() / log1p(-p))
         return int(trials) if trials < 2.0**63 else 2**63 - 1
     u, count, mass, below = rng.random(), 1, p, p
     while u > below:
@@ -190,7 +223,7 @@ def _geometric(rng: Any, p: Any) -> Any:
     return count
 
 
-@implements(Generator.geometric)
+@of_both
 def geometric(rng: Any, /, p: Any, size: Any = None) -> Any:
     (p,) = reals(p)
     require_all((p > 0) & (p <= 1), "p <= 0, p > 1 or p contains NaNs")
@@ -198,9 +231,9 @@ def geometric(rng: Any, /, p: Any, size: Any = None) -> Any:
 
 
 @translated
-def _binomial_by_inversion(rng: Any, n: Any, p: Any) -> Any:
+def _binomial_by_inversion(rng: Any, n: Any, p: Any, is_old: bool) -> Any:
     q = 1 - p
-    at_zero = np.exp(n * np.log1p(-p))
+    at_zero = exp(n * (log(q) if is_old else log1p(-p)))
     bound = min(np.float64(n), n * p + 10 * np.sqrt(n * p * q + 1))
     while True:
         count, mass, u = 0, at_zero, np.float64(rng.random())
@@ -229,12 +262,12 @@ def _is_under_binomial(v: Any, y: Any, n: Any, p: Any, mode: Any) -> Any:
             ratio = ratio * factor if y > mode else ratio / factor
         return v <= ratio
     slack = k / variance * ((k * (k / 3 + 0.625) + 1 / 6) / variance + 0.5)
-    normal, height = -k * k / (2 * variance), np.log(v)
+    normal, height = -k * k / (2 * variance), log(v)
     if abs(height - normal) > slack:
         return height < normal
     x, f, z, w = y + 1, mode + 1, n + 1 - mode, n - y + 1
-    exact = (mode + 0.5) * np.log(f / x) + (n - mode + 0.5) * np.log(z / w)
-    exact += (y - mode) * np.log(w * p / (x * q))
+    exact = (mode + 0.5) * log(f / x) + (n - mode + 0.5) * log(z / w)
+    exact += (y - mode) * log(w * p / (x * q))
     return height <= exact + _stirling(f) + _stirling(z) + _stirling(x) + _stirling(w)
 
 
@@ -258,22 +291,22 @@ def _binomial_by_rejection(rng: Any, n: Any, p: Any) -> Any:
             y, v = np.floor(x), v * c + 1 - abs(mode - x + 0.5) / triangle
             is_inside = v <= 1
         elif u <= with_left:
-            y, v = np.floor(left + np.log(v) / rate_left), v * (u - body) * rate_left
+            y, v = np.floor(left + log(v) / rate_left), v * (u - body) * rate_left
             is_inside = y >= 0
         else:
-            y, v = np.floor(right - np.log(v) / rate_right), v * (u - with_left) * rate_right
+            y, v = np.floor(right - log(v) / rate_right), v * (u - with_left) * rate_right
             is_inside = y <= n
         if is_inside and _is_under_binomial(v, y, n, p, mode):
             return int(y)
 
 
 @translated
-def _binomial(rng: Any, n: Any, p: Any) -> Any:
-    if n == 0 or p == 0:
+def _binomial(rng: Any, n: Any, p: Any, is_old: bool = False) -> Any:
+    if not is_old and (n == 0 or p == 0):
         return np.int64(0)
     rarer = min(p, 1 - p)
     if rarer * n <= 30:
-        count = _binomial_by_inversion(rng, n, rarer)
+        count = _binomial_by_inversion(rng, n, rarer, is_old)
     else:
         count = _binomial_by_rejection(rng, n, rarer)
     return np.int64(count) if p <= 0.5 else n - count
@@ -288,11 +321,13 @@ def _trials(n: Any) -> Any:
     return n
 
 
-@implements(Generator.binomial)
+@of_both
 def binomial(rng: Any, /, n: Any, p: Any, size: Any = None) -> Any:
     (p,) = reals(p)
     require_all((p >= 0) & (p <= 1), "p < 0, p > 1 or p is NaN")
-    return _sampled(_binomial, rng, size, INT, _trials(n), p)
+    return _sampled(
+        functools.partial(_binomial, is_old=is_legacy(rng)), rng, size, INT, _trials(n), p
+    )
 
 
 @translated
@@ -307,9 +342,10 @@ def _multinomial(rng: Any, n: Any, shares: Any, rows: Any) -> None:
         row[-1] = max(left, 0)
 
 
-@implements(Generator.multinomial)
+@of_both
 def multinomial(rng: Any, /, n: Any, pvals: Any, size: Any = None) -> Any:
     n, shares = _trials(n), array_of(pvals, FLOAT)
+    vectors_of(rng)
     if n.ndim or shares.ndim != 1:
         refuse("eddy's multinomial takes one count and one vector", "call it in a loop")
     require(shares.size_of(0) > 0, ValueError, "pvals must not be empty")

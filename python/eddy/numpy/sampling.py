@@ -1,8 +1,9 @@
-"""A Generator's choice, permutation and shuffle."""
+"""choice, permutation and shuffle, of Generator and RandomState."""
 
 from __future__ import annotations
 
 import functools
+from numbers import Number
 from typing import Any
 
 import numpy as np
@@ -24,28 +25,33 @@ from eddy.numpy.arguments import (
 from eddy.numpy.convert import array_of
 from eddy.numpy.creation import full, iota, zeros
 from eddy.numpy.distributions import require_all, up_to
-from eddy.numpy.generator import WORD, Distribution, draws
+from eddy.numpy.generator import Distribution, draws, is_legacy
 from eddy.numpy.indexing import taken
 from eddy.numpy.reductions import count_nonzero, cumsum, total
 from eddy.numpy.selecting import take
 from eddy.numpy.shapes import reshaped
 from eddy.numpy.sorting import searchsorted, sort, unique
+from eddy.numpy.states import WORD
 from eddy.staging import (
     FLOAT,
     INT,
     Array,
     List,
+    StandIn,
     Variable,
     as_dtype,
     as_index,
     as_number,
     branch,
     emit,
+    get_item,
     implements,
     is_integer,
     lists,
     loop,
 )
+
+_ARRAY_PROTOCOLS = ("__getitem__", "__array__", "__array_interface__", "__array_struct__")
 
 
 def _swap_down(count: Any, swaps: Any, partner: Any, get: Any, put: Any) -> None:
@@ -171,6 +177,20 @@ def _probabilities(p: Any, population: Any) -> Any:
     return weights
 
 
+def _objects(a: Any) -> tuple[Any, ...] | None:
+    """Return the items of an array of texts or objects, which can be chosen from but not built."""
+    if type(a) not in (list, tuple) or not a:
+        return None
+    if all(type(item) is str for item in a):
+        return tuple(np.array(a))
+    is_opaque = not any(
+        isinstance(item, (StandIn, Number, np.generic))
+        or any(hasattr(item, name) for name in _ARRAY_PROTOCOLS)
+        for item in a
+    )
+    return tuple(a) if is_opaque else None
+
+
 @implements(Generator.choice)
 def choice(
     rng: Any,
@@ -182,11 +202,14 @@ def choice(
     axis: Any = 0,
     shuffle: Any = True,
 ) -> Any:
+    if size is None and (objects := _objects(a)) is not None:
+        return get_item(objects, choice(rng, len(objects), None, replace, p, axis, shuffle))
     if is_single(a):
         require(is_integer(a), ValueError, "a must be a sequence or an integer")
         items, population = None, as_index(a)
     else:
         items = array_of(a)
+        require(items.ndim == 1 or not is_legacy(rng), ValueError, "a must be 1-dimensional")
         population = items.size_of(axis_of(axis, items.ndim))
     sizes = () if size is None else shape_of(size)
     count = product(sizes)
@@ -196,7 +219,10 @@ def choice(
         found = up_to(rng, population - 1, size) if p is None else _weighted(rng, weights, size)
     else:
         require(count <= population, ValueError, "Cannot take a larger sample than population")
-        if weights is None:
+        if weights is None and is_legacy(rng):
+            require(count >= 0, ValueError, "Negative dimensions are not allowed")
+            found = permutation(rng, population)[:count]
+        elif weights is None:
             found = _distinct(rng, population, count, flag(shuffle))
         else:
             found = _weighted_distinct(rng, weights, count)

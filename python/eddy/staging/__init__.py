@@ -91,6 +91,7 @@ from eddy.staging.core.standins import (
     type_of,
     wrap,
 )
+from eddy.staging.core.types import Keys, Real, Staged
 from eddy.staging.core.upcalls import upcalls
 from eddy.staging.driver import Request, StagedFunction, room_for_staging, stage_function
 from eddy.staging.model import calls, construction, protocols, raising, text
@@ -139,6 +140,7 @@ __all__ = [
     "Expect",
     "Function",
     "Join",
+    "Keys",
     "List",
     "ListOf",
     "ListType",
@@ -152,11 +154,13 @@ __all__ = [
     "PyTree",
     "Range",
     "Read",
+    "Real",
     "Request",
     "Restart",
     "Scalar",
     "Slot",
     "Stage",
+    "Staged",
     "StagedFunction",
     "StandIn",
     "Step",

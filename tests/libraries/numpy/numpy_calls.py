@@ -5,6 +5,7 @@ import contextlib
 import copy
 import inspect
 import linecache
+import random
 import warnings
 from typing import Any, NamedTuple
 
@@ -13,6 +14,8 @@ import numpy as np
 import eddy
 from eddy.staging.model.calls import implementation
 from numpy_table import arguments, compare, defined, function_of
+
+_GENERATORS = np.random.Generator, np.random.RandomState, random.Random
 
 
 class Call(NamedTuple):
@@ -62,7 +65,7 @@ def calls_of(line, flavour, **namespace):
     def record(function, /, *args, **kwargs):
         call = Call(function, args, kwargs)
         owner = getattr(function, "__self__", None)
-        if isinstance(owner, (np.ndarray, np.generic, np.ufunc, np.random.Generator)):
+        if isinstance(owner, (np.ndarray, np.generic, np.ufunc, *_GENERATORS)):
             call = Call(getattr(type(owner), function.__name__), (owner, *args), kwargs)
         if not implementation(call.function) or any(map(inspect.isgenerator, args)):
             return function(*args, **kwargs)

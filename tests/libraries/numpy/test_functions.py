@@ -14,6 +14,7 @@ from numpy_table import arguments, check, compare, function_of, lines
 from paths import ROOT
 
 TABLES = ("creation", "indexing", "shapes", "ufuncs", "reductions", "sorting", "linalg", "random")
+TABLES += ("legacy_random", "stdlib_random")
 LINES = [line for name in (*TABLES, "edges", "forms") for line in lines(name)]
 UFUNCS = sorted(
     {u.__name__ for u in vars(np).values() if isinstance(u, np.ufunc) and not u.signature}
@@ -63,9 +64,14 @@ def test_a_sample_natively(name):
         ("m.sum(v.argmax())", "an axis needs a constant"),
         ("v[v > 0].squeeze()", "without an axis needs a constant"),
         ("x = m.flat; sum(x), sum(x)", "a second time"),
-        ("np.random.rand(n)", "Generator"),
-        ("np.random.seed(n)", "Generator"),
-        ("np.random.RandomState(n).rand()", "Generator"),
+        ("np.random.zipf(n)", "RandomState.zipf"),
+        ("np.random.seed()", "without a seed"),
+        ("np.random.RandomState().rand()", "without a seed"),
+        ("(rng if v[0] else np.random.default_rng(n)) is rng", "`is` on a Generator"),
+        ("random.seed()", "without a seed"),
+        ("random.randbytes(n)", "randbytes"),
+        ("random.getrandbits(64)", "64 random bits"),
+        ("random.randrange(h)", "a float"),
         ("np.random.default_rng().random()", "without a seed"),
         ("np.random.default_rng([n, 1]).random()", "one integer"),
         ("rng.zipf(n)", "Generator.zipf"),

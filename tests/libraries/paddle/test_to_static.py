@@ -286,7 +286,7 @@ def test_a_layer_trains_is_saved_and_trains_on(tmp_path):
 
 def test_a_gap_is_refused_at_its_line():
     def function(x):
-        return x * np.random.rand()
+        return x * np.random.default_rng().random()
 
     with pytest.raises(eddy.TranslationError) as caught:
         to_static(function)(tensor(1))

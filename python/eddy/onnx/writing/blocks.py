@@ -53,6 +53,7 @@ def _write_control(
 
 def write_op(graph: Graph, op: str, site: Site, inputs: Sequence[Term]) -> Sequence[Term]:
     """A rule that gives None leaves its op to a definition."""
+    op = op.removeprefix("libm_")
     outputs = RULES[op](graph, site, *inputs) if op in RULES else None
     if outputs is None:
         if op not in DEFINITIONS:

@@ -20,7 +20,6 @@ _FOR_INTEGERS |= {"bitwise_or": "BitwiseOr", "bitwise_xor": "BitwiseXor"}
 _FOR_FLOATS = _ARITHMETIC | {"divide": "Div", "power": "Pow", "absolute": "Abs", "rint": "Round"}
 _FOR_FLOATS |= {"maximum": "Max", "minimum": "Min", "isnan": "IsNaN", "isinf": "IsInf"}
 _FOR_FLOATS |= {op: op.title() for op in ("floor", "ceil", "sqrt", "exp", "log")}
-_FOR_FLOATS["libm_log"] = "Log"
 _FOR_FLOATS |= {op: op.title() for op in ("sin", "cos", "tanh")}
 # onnxruntime has these for float32 alone.
 _FOR_SINGLES = _FOR_FLOATS | {op: op.title() for op in ["tan", "sinh", "cosh", "erf"]}

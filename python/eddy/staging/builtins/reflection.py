@@ -330,7 +330,9 @@ def _copied(value: Any, part: Callable[[Any], Any]) -> Any:
         return table
     elif class_of(value) is collections.deque:
         return call(collections.deque, _copied(value.items, part), value.maxlen)
-    elif isinstance(value, (Tensor, Composite)) or copy.copy(value) is value:
+    elif isinstance(value, Composite):
+        return value.staged_copy(part)
+    elif isinstance(value, Tensor) or copy.copy(value) is value:
         return value
     else:
         refuse(f"eddy cannot copy a {class_of(value).__name__}", "build a new one from its parts")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextvars
 import functools
 import os
+import random
 import sys
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
@@ -312,7 +313,8 @@ def is_users(frame: FrameType) -> bool:
 
 @functools.cache
 def _is_users_file(filename: str) -> bool:
-    return not filename.startswith(PACKAGE) and not filename.endswith(f"{os.sep}contextlib.py")
+    is_glue = filename.endswith(f"{os.sep}contextlib.py") or filename == random.__file__
+    return not filename.startswith(PACKAGE) and not is_glue
 
 
 _current: contextvars.ContextVar[Stage | None] = contextvars.ContextVar("stage")

@@ -203,6 +203,7 @@ class Composite(StandIn):
     __slots__ = ()
     has_identity: ClassVar[bool] = False  # that of its first part, which is a run-time list
     is_object: ClassVar[bool] = False  # it is recorded, and joins as an instance does
+    attributes: ClassVar[tuple[str, ...]] = ()  # what a real instance stores, as properties here
 
     def parts(self) -> tuple[Hashable, tuple[Staged, ...]]:
         """Return what is static about it (a literal), and the values that it holds."""
@@ -216,6 +217,15 @@ class Composite(StandIn):
     def concrete(cls, key: Keys, parts: Sequence[Real]) -> Real:
         """Return the real object, for a result, from real parts."""
         raise NotImplementedError
+
+    def identity(self) -> Array | None:
+        """Return an array that this object alone holds, by which `is` can know it."""
+        return None
+
+    def staged_copy(self, part: Callable[[Staged], Staged]) -> Staged:
+        """Stage copy.copy, or copy.deepcopy if `part` copies too."""
+        del part
+        return self
 
 
 class Opaque(StandIn):

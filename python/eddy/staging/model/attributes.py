@@ -24,7 +24,16 @@ from eddy.staging.core.stage import (
     refuse,
     stored_attribute,
 )
-from eddy.staging.core.standins import DICTS, Array, Choice, Opaque, Scalar, StandIn, class_of
+from eddy.staging.core.standins import (
+    DICTS,
+    Array,
+    Choice,
+    Composite,
+    Opaque,
+    Scalar,
+    StandIn,
+    class_of,
+)
 from eddy.staging.core.types import Staged
 from eddy.staging.model.calls import (
     IMMUTABLE,
@@ -127,6 +136,8 @@ def _of_stand_in(holder: StandIn, name: str) -> Staged:
     cls = holder.python_type
     if name == "__class__":
         return cls
+    if isinstance(holder, Composite) and name in holder.attributes:
+        return getattr(holder, name)
     member = class_member(cls, name)
     if isinstance(holder, Opaque) and cls is np.ndarray:
         refuse(*holder.refusal)
@@ -348,7 +359,8 @@ def set_attribute(holder: Staged, name: str, value: Staged, *, raw: bool = False
     elif isinstance(holder, threading.local) and value is not UNBOUND:
         call(dict.update, _entries_of(holder), {name: value})
     elif isinstance(holder, StandIn):
-        if not is_eddys(holder.python_type):
+        is_stored = isinstance(holder, Composite) and name in holder.attributes
+        if not (is_stored or is_eddys(holder.python_type)):
             refuse(f"eddy cannot store to .{name} of this value", "make a new value instead")
         setattr(holder, name, value)
     elif isinstance(holder, (ModuleType, type, FunctionType)) and is_foreign(type(holder)):

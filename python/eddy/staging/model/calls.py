@@ -450,9 +450,6 @@ def call_unknown(function: Staged, args: Args, kwargs: Kwargs) -> Staged:
         _note_arithmetic(function)
         return _lifted(python(function, *args, **kwargs))
     name = name_of(function)
-    owner = type(getattr(function, "__self__", None)).__name__
-    if "random" in name.lower() or "Random" in owner:
-        refuse(f"{name} has hidden state", "pass in an np.random.default_rng() Generator instead")
     refuse(
         f"eddy cannot compile a call of {name}",
         "call it outside the compiled function and pass its result in, or write it in NumPy",

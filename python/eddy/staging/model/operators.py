@@ -311,6 +311,10 @@ def is_same(a: Staged, b: Staged) -> Condition:
         if a.list_type.find() is not b.list_type.find():
             return False
         return as_number(emit("same", a.columns[0], b.columns[0]), BOOL)
+    if isinstance(a, Composite) and isinstance(b, Composite):
+        first, second = a.identity(), b.identity()
+        if first is not None and second is not None:
+            return is_same(first, second)
     if (own := _own_list(a)) is not None and (other := _own_list(b)) is not None:
         return is_same(own, other)
     if (found := type_of(a)) and found.dtype == BOOL:

@@ -662,8 +662,9 @@ def _is_input(list_type: ListType, real: list[Real]) -> bool:
 
 
 def _is_bound_to_state(value: Real) -> bool:
-    return isinstance(value, BuiltinFunctionType) and isinstance(
-        value.__self__, (list, dict, set, np.ndarray)
+    return isinstance(value, BuiltinFunctionType) and (
+        isinstance(value.__self__, (list, dict, set, np.ndarray))
+        or adapters.adapter_for(value.__self__) is not None
     )
 
 
