@@ -436,7 +436,9 @@ class Capture:
         if is_derived or type(real) is MappingProxyType:
             self._expect(step, Expect.TYPE, type(real))
             made = self._remember(step, Derived(type(real), None, None))
-            made.contents = self.lift(self.step(Read.UNWRAP, step, _CONTENTS if is_derived else _AS_DICT))
+            made.contents = self.lift(
+                self.step(Read.UNWRAP, step, _CONTENTS if is_derived else _AS_DICT)
+            )
             return made
         if isinstance(real, (complex, np.number)) and input_type(real) is None:
             _refuse_dtype(np.dtype(type(real)))
