@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable
-from typing import Any, NoReturn
+from typing import NoReturn
 
 from eddy.staging.core.control import each
 from eddy.staging.core.iteration import Variable, for_each
@@ -22,7 +22,7 @@ from eddy.staging.core.types import Condition, Integer, Staged
 from eddy.staging.model.calls import implements
 from eddy.staging.model.protocols import defines
 
-ABSENT: Any = Marker("ABSENT")  # an argument that was left out, or an item that is not there
+ABSENT: Staged = Marker("ABSENT")  # an argument that was left out, or an item that is not there
 
 
 def lacks(value: Staged, name: str, message: str) -> NoReturn:
