@@ -8,7 +8,6 @@ from __future__ import annotations
 import itertools
 import operator
 from collections.abc import Callable, ItemsView, Sequence
-from typing import Any
 
 from eddy.staging.builtins.common import ABSENT, greatest, on_each, require
 from eddy.staging.builtins.sequences import length
@@ -42,15 +41,16 @@ from eddy.staging.core.loops import BREAK, loop
 from eddy.staging.core.pytrees import is_plain_instance
 from eddy.staging.core.stage import Location, current, refuse
 from eddy.staging.core.standins import DICT_VIEWS, Choice, List, StandIn, class_of
+from eddy.staging.core.types import Condition, Integer, Staged, Thunk
 from eddy.staging.model import operations
 from eddy.staging.model.calls import call, implements
 from eddy.staging.model.protocols import own_method
 from eddy.staging.model.searching import fails, search
 
-Emit = Callable[[Any], Any]  # takes an item, and tells whether to stop
+Emit = Callable[[Staged], Staged]  # takes an item, and tells whether to stop
 
 
-def _source(iterable: Any) -> Any:
+def _source(iterable: Staged) -> Staged:
     """Stage iter(), for an iterator that only the caller will hold."""
     iterable = resolved(iterable)
     if isinstance(iterable, Choice):
@@ -58,11 +58,11 @@ def _source(iterable: Any) -> Any:
     return iterable if isinstance(iterable, Generator) else iterator(walk(iterable))
 
 
-def _generator(run: Callable[[Emit], Any]) -> Any:
+def _generator(run: Callable[[Emit], Staged]) -> Staged:
     return iterator(Generator(run, producer=Producer.ITERATOR))
 
 
-def _feed(iterable: Any, emit: Emit) -> Any:
+def _feed(iterable: Staged, emit: Emit) -> Staged:
     """Hand over each item until told to stop; return whether that happened."""
     ending = for_each(
         iterable, lambda item: select(emit(item), BREAK, None), tell_break=True, unroll_short=True
@@ -70,28 +70,28 @@ def _feed(iterable: Any, emit: Emit) -> Any:
     return matches(ending, lambda end: end is BREAK)
 
 
-def _mapped(source: Any, function: Callable[[Any], Any]) -> Any:
+def _mapped(source: Staged, function: Callable[[Staged], Staged]) -> Staged:
     if isinstance(source, Generator):
         return _generator(lambda emit: _feed(source, lambda item: emit(function(item))))
     return iterator(walk(source).mapped(function, Producer.ITERATOR))
 
 
 @implements(iter, takes_choices=True)
-def _iter(iterable: Any, /) -> Any:
+def _iter(iterable: Staged, /) -> Staged:
     return iterable if isinstance(iterable, Walk) else _source(iterable)
 
 
-def take_next(items: Walk, found: Callable[[Any], Any], otherwise: Callable[[], Any]) -> Any:
+def take_next(items: Walk, found: Callable[[Staged], Staged], otherwise: Thunk) -> Staged:
     """Advance an iterator: return found(item), or otherwise() if it has none left."""
     if items.is_used:
         refuse("an iterator may be used a second time", "make it a list first")
     position = items.taken
 
-    def advance() -> Any:
+    def advance() -> Staged:
         current().store(Location(items, "taken"), position + 1)
         return found(items.at(position))
 
-    def end() -> Any:
+    def end() -> Staged:
         if items.has:
             current().store(Location(items, "has_ended"), True)
         return otherwise()
@@ -100,7 +100,7 @@ def take_next(items: Walk, found: Callable[[Any], Any], otherwise: Callable[[], 
 
 
 @on_each(next)
-def _next(items: Any, default: Any = ABSENT, /) -> Any:
+def _next(items: Staged, default: Staged = ABSENT, /) -> Staged:
     otherwise = fails(StopIteration) if default is ABSENT else lambda: default
     if isinstance(items, Walk):
         return take_next(items, lambda item: item, otherwise)
@@ -112,14 +112,14 @@ def _next(items: Any, default: Any = ABSENT, /) -> Any:
 
 
 @implements(itertools.count)
-def _count(start: Any = 0, step: Any = 1) -> Any:
+def _count(start: Staged = 0, step: Staged = 1) -> Staged:
     if issubclass(class_of(start), int) and class_of(step) is int:
         return iterator(Walk(lambda at: start + at * step))
 
     def run(emit: Emit) -> None:  # floats add up their rounding errors
         value = Variable(start)
 
-        def trip(_: Any) -> Any:
+        def trip(_: Staged) -> Staged:
             item = value.value
             value.set(operations.add(item, step))
             return select(emit(item), BREAK, None)
@@ -130,14 +130,14 @@ def _count(start: Any = 0, step: Any = 1) -> Any:
 
 
 @implements(enumerate, takes_choices=True)
-def _enumerate(iterable: Any, start: Any = 0) -> Any:
+def _enumerate(iterable: Staged, start: Staged = 0) -> Staged:
     start = each(start, as_index)
     is_zero = type(start) is int and start == 0
     return _zip(iterator(Walk(lambda at: at if is_zero else start + at)), iterable)
 
 
 @implements(zip, takes_choices=True)
-def _zip(*iterables: Any, strict: Any = False) -> Any:
+def _zip(*iterables: Staged, strict: Staged = False) -> Staged:
     sources = list(map(_source, iterables))
     driving = [at for at, source in enumerate(sources) if isinstance(source, Generator)]
     driving.sort(key=lambda at: sources[at].walk is not None)
@@ -151,36 +151,39 @@ def _zip(*iterables: Any, strict: Any = False) -> Any:
 
 
 def _take_from_each(
-    walks: Sequence[Walk], at: Any, found: Callable[[tuple[Any, ...]], Any], taken: Any = ()
-) -> Any:
+    walks: Sequence[Walk],
+    at: Integer,
+    found: Callable[[tuple[Staged, ...]], Staged],
+    taken: Staged = (),
+) -> Staged:
     """Return found(an item of each); or True, for a stop, at the first that has none."""
     if not walks:
         return found(taken)
 
-    def go_on() -> Any:
+    def go_on() -> Staged:
         return _take_from_each(walks[1:], at, found, (*taken, walks[0].at(at)))
 
     return branch(walks[0].reaches(at), go_on, lambda: True)
 
 
-def _zip_in_turns(sources: Sequence[Any], driving: int, emit: Emit) -> None:
+def _zip_in_turns(sources: Sequence[Staged], driving: int, emit: Emit) -> None:
     """One source drives the loop, so those before it are asked a trip ahead."""
     before, after = (list(map(walk, some)) for some in (sources[:driving], sources[driving + 1 :]))
     # An item that takes no code to make can wait, and so need not be carried to the next trip.
     asked = [one if one.runs_code else Walk(lambda _: None, one.count, one.has) for one in before]
 
-    def start(firsts: tuple[Any, ...]) -> Any:
+    def start(firsts: tuple[Staged, ...]) -> Staged:
         position, ahead = Variable(0), Variable(firsts)
 
-        def keep(items: tuple[Any, ...]) -> bool:
+        def keep(items: tuple[Staged, ...]) -> bool:
             ahead.set(items)
             return False
 
-        def combine(item: Any) -> Any:
+        def combine(item: Staged) -> Staged:
             at = position.value
             position.set(at + 1)
 
-            def hand_over(rest: tuple[Any, ...]) -> Any:
+            def hand_over(rest: tuple[Staged, ...]) -> Staged:
                 pairs = zip(before, ahead.value, strict=True)
                 items = [taken if one.runs_code else one.at(at) for one, taken in pairs]
                 stops = emit((*items, item, *rest))
@@ -193,7 +196,7 @@ def _zip_in_turns(sources: Sequence[Any], driving: int, emit: Emit) -> None:
     _take_from_each(asked, 0, start)
 
 
-def _zip_strictly(sources: Sequence[Any], driving: int) -> Any:
+def _zip_strictly(sources: Sequence[Staged], driving: int) -> Staged:
     def run(emit: Emit) -> None:
         others = [walk(source) for at, source in enumerate(sources) if at != driving]
         position = Variable(0)
@@ -203,7 +206,7 @@ def _zip_strictly(sources: Sequence[Any], driving: int) -> Any:
                 agrees = one.reaches(position.value) == expected
                 require(agrees, ValueError, "zip() has arguments of different lengths")
 
-        def combine(item: Any) -> Any:
+        def combine(item: Staged) -> Staged:
             require_more(True)
             items = [one.at(position.value) for one in others]
             position.set(position.value + 1)
@@ -215,7 +218,7 @@ def _zip_strictly(sources: Sequence[Any], driving: int) -> Any:
 
 
 @on_each(reversed)
-def _reversed(items: Any, /) -> Any:
+def _reversed(items: Staged, /) -> Staged:
     if isinstance(items, (Walk, Generator, set, frozenset)):
         raise TypeError(f"'{class_of(items).__name__}' object is not reversible")
     if (own := own_method(items, "__reversed__")) is not None:
@@ -226,7 +229,7 @@ def _reversed(items: Any, /) -> Any:
         forwards = walk(items)
     count = length(items)
 
-    def still_there(at: Any) -> Any:
+    def still_there(at: Integer) -> Staged:
         return count - at <= length(items)
 
     backwards = Walk(lambda at: forwards.at(count - 1 - at), count, unrolls=forwards.unrolls)
@@ -238,16 +241,16 @@ def _reversed(items: Any, /) -> Any:
 
 
 @implements(map, takes_choices=True)
-def _map(function: Any, iterable: Any, /, *others: Any) -> Any:
+def _map(function: Staged, iterable: Staged, /, *others: Staged) -> Staged:
     return _mapped(_zip(iterable, *others), lambda items: call(function, *items))
 
 
 @implements(itertools.starmap, takes_choices=True)
-def _starmap(function: Any, iterable: Any, /) -> Any:
+def _starmap(function: Staged, iterable: Staged, /) -> Staged:
     return _mapped(_source(iterable), lambda items: call(function, *spread(items)))
 
 
-def _where(iterable: Any, test: Callable[[Any], Any], stops: bool = False) -> Any:
+def _where(iterable: Staged, test: Callable[[Staged], Staged], stops: bool = False) -> Staged:
     source = _source(iterable)
 
     def run(emit: Emit) -> None:
@@ -257,25 +260,25 @@ def _where(iterable: Any, test: Callable[[Any], Any], stops: bool = False) -> An
 
 
 @implements(filter, takes_choices=True)
-def _filter(test: Any, iterable: Any, /) -> Any:
+def _filter(test: Staged, iterable: Staged, /) -> Staged:
     return _where(iterable, lambda item: item if test is None else call(test, item))
 
 
 @implements(itertools.filterfalse, takes_choices=True)
-def _filter_false(test: Any, iterable: Any, /) -> Any:
+def _filter_false(test: Staged, iterable: Staged, /) -> Staged:
     return _where(iterable, lambda item: negate(item if test is None else call(test, item)))
 
 
 @implements(itertools.takewhile, takes_choices=True)
-def _take_while(test: Any, iterable: Any, /) -> Any:
+def _take_while(test: Staged, iterable: Staged, /) -> Staged:
     return _where(iterable, lambda item: call(test, item), stops=True)
 
 
 @implements(itertools.dropwhile, takes_choices=True)
-def _drop_while(test: Any, iterable: Any, /) -> Any:
+def _drop_while(test: Staged, iterable: Staged, /) -> Staged:
     dropping = Variable(True)
 
-    def is_kept(item: Any) -> Any:
+    def is_kept(item: Staged) -> Staged:
         dropping.set(branch(dropping.value, lambda: truth(call(test, item)), lambda: False))
         return negate(dropping.value)
 
@@ -283,29 +286,29 @@ def _drop_while(test: Any, iterable: Any, /) -> Any:
 
 
 @implements(itertools.compress, takes_choices=True)
-def _compress(data: Any, selectors: Any) -> Any:
+def _compress(data: Staged, selectors: Staged) -> Staged:
     return _mapped(_where(_zip(data, selectors), lambda pair: pair[1]), lambda pair: pair[0])
 
 
 @implements(itertools.chain.from_iterable, takes_choices=True)
-def _flatten(iterables: Any, /) -> Any:
+def _flatten(iterables: Staged, /) -> Staged:
     outer = _source(iterables)
     return _generator(lambda emit: _feed(outer, lambda inner: _feed(inner, emit)))
 
 
 @implements(itertools.chain, takes_choices=True)
-def _chain(*iterables: Any) -> Any:
+def _chain(*iterables: Staged) -> Staged:
     return _generator(lambda emit: _feed(iterables, lambda one: _feed(one, emit)))
 
 
 @implements(itertools.repeat, takes_choices=True)
-def _repeat(object: Any, times: Any = ABSENT) -> Any:
+def _repeat(object: Staged, times: Staged = ABSENT) -> Staged:
     count = None if times is ABSENT else greatest(each(times, as_index), 0)
     return iterator(Walk(lambda _: object, count))
 
 
 @implements(itertools.cycle, takes_choices=True)
-def _cycle(iterable: Any, /) -> Any:
+def _cycle(iterable: Staged, /) -> Staged:
     iterable = resolved(iterable)
     if isinstance(iterable, (tuple, str, bytes, range, list, dict, set, frozenset, *DICT_VIEWS)):
         return _cycle_of_known(iterable)
@@ -315,10 +318,10 @@ def _cycle(iterable: Any, /) -> Any:
     if isinstance(source, Walk) and not source.unrolls:
         items = iterator(walk(source))
 
-        def has(at: Any) -> Any:
+        def has(at: Integer) -> Condition:
             return branch(at > 0, lambda: True, lambda: items.reaches(0))
 
-        def item(at: Any) -> Any:
+        def item(at: Integer) -> Staged:
             is_new = branch(at == length(pool), lambda: items.reaches(at), lambda: False)
             branch(is_new, lambda: lists.append(pool, items.at(at)), lambda: None)
             return lists.get(pool, at % length(pool))
@@ -326,7 +329,7 @@ def _cycle(iterable: Any, /) -> Any:
         return iterator(Walk(item, has=has, runs_code=True))
 
     def run(emit: Emit) -> None:
-        def saved(item: Any) -> Any:
+        def saved(item: Staged) -> Staged:
             lists.append(pool, item)
             return emit(item)
 
@@ -335,23 +338,23 @@ def _cycle(iterable: Any, /) -> Any:
     return _generator(run)
 
 
-def _round_and_round(pool: Any, check: Callable[[], None] = lambda: None) -> Any:
+def _round_and_round(pool: Staged, check: Callable[[], None] = lambda: None) -> Staged:
     count = length(pool)
 
-    def has(_: Any) -> Any:
+    def has(_: Staged) -> Condition:
         check()
         return count > 0
 
     return iterator(Walk(lambda at: lists.get(pool, at % count), has=has))
 
 
-def _cycle_of_known(items: Any) -> Any:
+def _cycle_of_known(items: Staged) -> Staged:
     """Staging holds these items, and so sees whether they stay what they are now."""
     pool = list_of(items)
     if isinstance(items, (tuple, str, bytes, range, frozenset)):
         return _round_and_round(pool)
 
-    def contents() -> list[Any]:
+    def contents() -> list[Staged]:
         is_pairs = isinstance(items, ItemsView)
         return [part for item in items for part in item] if is_pairs else list(items)
 
@@ -366,10 +369,10 @@ def _cycle_of_known(items: Any) -> Any:
 
 
 @implements(itertools.islice, takes_choices=True)
-def _slice(iterable: Any, bound: Any, /, *bounds: Any) -> Any:
+def _slice(iterable: Staged, bound: Staged, /, *bounds: Staged) -> Staged:
     source = _source(iterable)
 
-    def cut(start: Any, stop: Any, step: Any) -> Any:
+    def cut(start: Staged, stop: Staged, step: Staged) -> Staged:
         start = 0 if start is None else as_index(start)
         step = 1 if step is None else as_index(step)
         valid = (start >= 0) & (step > 0) & (stop is None or as_index(stop) >= 0)
@@ -384,14 +387,16 @@ def _slice(iterable: Any, bound: Any, /, *bounds: Any) -> Any:
     return distribute(cut, given.start, given.stop, given.step)
 
 
-def _with_previous(iterable: Any, step: Callable[[Any, Any, Emit], Any], first: Any) -> Any:
+def _with_previous(
+    iterable: Staged, step: Callable[[Staged, Staged, Emit], Staged], first: Staged
+) -> Staged:
     """`step(state, item, emit)` gives the next state, and whether to stop."""
     source = _source(iterable)
 
     def run(emit: Emit) -> None:
         state = Variable(first)
 
-        def advance(item: Any) -> Any:
+        def advance(item: Staged) -> Staged:
             following, stops = each(state.value, lambda one: step(one, item, emit))
             state.set(following)
             return stops
@@ -403,8 +408,8 @@ def _with_previous(iterable: Any, step: Callable[[Any, Any, Emit], Any], first: 
 
 
 @implements(itertools.accumulate, takes_choices=True)
-def _accumulate(iterable: Any, func: Any = None, *, initial: Any = None) -> Any:
-    def step(total: Any, item: Any, emit: Emit) -> Any:
+def _accumulate(iterable: Staged, func: Staged = None, *, initial: Staged = None) -> Staged:
+    def step(total: Staged, item: Staged, emit: Emit) -> Staged:
         if total is not ABSENT:
             item = operations.add(total, item) if func is None else call(func, total, item)
         return item, emit(item)
@@ -413,36 +418,36 @@ def _accumulate(iterable: Any, func: Any = None, *, initial: Any = None) -> Any:
 
 
 @implements(itertools.pairwise, takes_choices=True)
-def _pairwise(iterable: Any, /) -> Any:
-    def step(previous: Any, item: Any, emit: Emit) -> Any:
+def _pairwise(iterable: Staged, /) -> Staged:
+    def step(previous: Staged, item: Staged, emit: Emit) -> Staged:
         return item, False if previous is ABSENT else emit((previous, item))
 
     return _with_previous(iterable, step, ABSENT)
 
 
 @implements(itertools.zip_longest, takes_choices=True)
-def _zip_longest(*iterables: Any, fillvalue: Any = None) -> Any:
+def _zip_longest(*iterables: Staged, fillvalue: Staged = None) -> Staged:
     walks = [walk(_source(iterable)) for iterable in iterables]
 
-    def has(at: Any) -> Any:
+    def has(at: Integer) -> Condition:
         return search(tuple(walks), lambda one: one.reaches(at), lambda _: True, lambda: False)
 
-    def item(one: Walk, at: Any) -> Any:
+    def item(one: Walk, at: Integer) -> Staged:
         return branch(one.reaches(at), lambda: one.at(at), lambda: fillvalue)
 
     return iterator(Walk(lambda at: tuple(item(one, at) for one in walks), has=has))
 
 
-def _pool(iterable: Any) -> Any:
+def _pool(iterable: Staged) -> Staged:
     """Return the items in a form that can be read many times."""
     is_fixed = not isinstance(iterable, Choice) and class_of(iterable) in (range, tuple)
     return iterable if is_fixed else list_of(iterable)
 
 
-def _nested(depth: int, choices: Callable[[tuple[Any, ...]], Any]) -> Any:
+def _nested(depth: int, choices: Callable[[tuple[Staged, ...]], Staged]) -> Staged:
     """Return a Generator of tuples, whose next part runs over choices(the parts so far)."""
 
-    def descend(parts: tuple[Any, ...], emit: Emit) -> Any:
+    def descend(parts: tuple[Staged, ...], emit: Emit) -> Staged:
         if len(parts) == depth:
             return emit(parts)
         return _feed(choices(parts), lambda part: descend((*parts, part), emit))
@@ -450,7 +455,7 @@ def _nested(depth: int, choices: Callable[[tuple[Any, ...]], Any]) -> Any:
     return _generator(lambda emit: descend((), emit))
 
 
-def _tuple_size(size: Any) -> int:
+def _tuple_size(size: Staged) -> int:
     known: int = constant(as_index(size), "the size of a tuple")
     if known < 0:
         raise ValueError("the size of the tuples must not be negative")
@@ -458,12 +463,14 @@ def _tuple_size(size: Any) -> int:
 
 
 @implements(itertools.product, takes_choices=True)
-def _product(*iterables: Any, repeat: Any = 1) -> Any:
+def _product(*iterables: Staged, repeat: Staged = 1) -> Staged:
     pools = list(map(_pool, iterables)) * _tuple_size(repeat)
     return _nested(len(pools), lambda parts: pools[len(parts)])
 
 
-def _selections(iterable: Any, size: Any, positions: Callable[[Any, Any], Any]) -> Any:
+def _selections(
+    iterable: Staged, size: Staged, positions: Callable[[Staged, Staged], Staged]
+) -> Staged:
     pool = _pool(iterable)
     count = length(pool)
     chosen = _nested(_tuple_size(count if size is None else size), lambda at: positions(at, count))
@@ -471,18 +478,18 @@ def _selections(iterable: Any, size: Any, positions: Callable[[Any, Any], Any]) 
 
 
 @implements(itertools.combinations, takes_choices=True)
-def _combinations(iterable: Any, r: Any) -> Any:
+def _combinations(iterable: Staged, r: Staged) -> Staged:
     return _selections(iterable, r, lambda at, count: make_range(at[-1] + 1 if at else 0, count))
 
 
 @implements(itertools.combinations_with_replacement, takes_choices=True)
-def _combinations_with_replacement(iterable: Any, r: Any) -> Any:
+def _combinations_with_replacement(iterable: Staged, r: Staged) -> Staged:
     return _selections(iterable, r, lambda at, count: make_range(at[-1] if at else 0, count))
 
 
 @implements(itertools.permutations, takes_choices=True)
-def _permutations(iterable: Any, r: Any = None) -> Any:
-    def unused(taken: Any, count: Any) -> Any:
+def _permutations(iterable: Staged, r: Staged = None) -> Staged:
+    def unused(taken: Staged, count: Integer) -> Staged:
         return _where(make_range(count), lambda at: operations.not_in(at, taken))
 
     return _selections(iterable, r, unused)

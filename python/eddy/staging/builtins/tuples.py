@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
-from typing import Any
 
 from eddy.staging.builtins import sequences
 from eddy.staging.core import lists
@@ -12,53 +11,54 @@ from eddy.staging.core.iteration import Walk, extend, iterator, list_of, walk
 from eddy.staging.core.patterns import PyTree
 from eddy.staging.core.stage import current
 from eddy.staging.core.standins import Composite, List, class_of
+from eddy.staging.core.types import Keys, Real, Staged
 from eddy.staging.model.calls import implements
 
 
 class Tuple(Composite):
     python_type = tuple
 
-    def __init__(self, items: Any) -> None:
+    def __init__(self, items: Staged) -> None:
         self.items = items  # a list that nothing else holds
 
-    def parts(self) -> tuple[Hashable, tuple[Any, ...]]:
+    def parts(self) -> tuple[Hashable, tuple[Staged, ...]]:
         return None, (self.items,)
 
     @classmethod
-    def from_parts(cls, key: Any, parts: Sequence[Any]) -> Any:
+    def from_parts(cls, key: Keys, parts: Sequence[Staged]) -> Staged:
         return cls(*parts)
 
     @classmethod
-    def concrete(cls, key: Any, parts: Sequence[Any]) -> Any:
+    def concrete(cls, key: Keys, parts: Sequence[Real]) -> Real:
         return tuple(*parts)
 
     def walk(self) -> Walk:
         return Walk(lambda position: lists.get(self.items, position), lists.length(self.items))
 
-    def __len__(self) -> Any:
+    def __len__(self) -> Staged:
         return lists.length(self.items)
 
-    def __getitem__(self, index: Any) -> Any:
+    def __getitem__(self, index: Staged) -> Staged:
         if isinstance(index, slice):
             return Tuple(sequences.get_slice(self.items, index))
         return lists.get(self.items, index)
 
-    def __add__(self, other: Any) -> Any:
+    def __add__(self, other: Staged) -> Staged:
         if not issubclass(class_of(other), tuple):
             return NotImplemented
         return Tuple(sequences.concatenate(self.items, list_of(other)))
 
-    def __radd__(self, other: Any) -> Any:
+    def __radd__(self, other: Staged) -> Staged:
         return Tuple(list_of(other)) + self if isinstance(other, tuple) else NotImplemented
 
-    def __mul__(self, times: Any) -> Any:
+    def __mul__(self, times: Staged) -> Staged:
         return Tuple(sequences.repeat(self.items, times))
 
     __rmul__ = __mul__
 
 
-def _comparison(op: str) -> Any:
-    def compare(self: Tuple, other: Any) -> Any:
+def _comparison(op: str) -> Staged:
+    def compare(self: Tuple, other: Staged) -> Staged:
         is_tuple = issubclass(class_of(other), tuple)
         return sequences.compare(op, self, other) if is_tuple else NotImplemented
 
@@ -70,8 +70,8 @@ for _op in ("eq", "ne", "lt", "le", "gt", "ge"):
 
 
 @implements(tuple, takes_choices=True)
-def _tuple(iterable: Any = (), /) -> Any:
-    def convert(known: Any) -> Any:
+def _tuple(iterable: Staged = (), /) -> Staged:
+    def convert(known: Staged) -> Staged:
         if class_of(known) is tuple:
             return known
         items = list_of(known)
@@ -80,7 +80,7 @@ def _tuple(iterable: Any = (), /) -> Any:
     return each(iterable, convert)
 
 
-def transposed(rows: List) -> Any:
+def transposed(rows: List) -> Staged:
     """Stage zip(*rows), if the rows are tuples of one length; else return None."""
     row = rows.list_type.find().item
     if not isinstance(row, PyTree) or not issubclass(row.cls, tuple):
