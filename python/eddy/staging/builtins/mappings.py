@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections import Counter, OrderedDict, defaultdict
-from typing import Any
 
 from eddy.staging.builtins import hashing
 from eddy.staging.builtins.common import ABSENT, on_each, require
@@ -14,18 +13,19 @@ from eddy.staging.core.iteration import for_each, unpack
 from eddy.staging.core.proxies import Derived, Namespace, contents_of
 from eddy.staging.core.stage import UNBOUND, class_member, current, refuse
 from eddy.staging.core.standins import class_of
+from eddy.staging.core.types import Staged
 from eddy.staging.model import operations
 from eddy.staging.model.attributes import special_method
 from eddy.staging.model.calls import call, implements, translated
 from eddy.staging.model.searching import fails
 
 
-def _methods(name: str) -> list[Any]:
+def _methods(name: str) -> list[Staged]:
     return [getattr(dict, name), getattr(OrderedDict, name)]
 
 
 @implements(dict, dict.copy, takes_choices=True)
-def make_dict(source: Any = (), /, **named: Any) -> Any:
+def make_dict(source: Staged = (), /, **named: Staged) -> Staged:
     stage = current()
     site = stage.site()
     made = new_table(dict, site) if site in stage.memory.tables else stage.record({}, site).held
@@ -34,14 +34,14 @@ def make_dict(source: Any = (), /, **named: Any) -> Any:
 
 
 @implements(OrderedDict, OrderedDict.copy, takes_choices=True)
-def _ordered_dict(source: Any = (), /, **named: Any) -> Any:
+def _ordered_dict(source: Staged = (), /, **named: Staged) -> Staged:
     made = new_table(OrderedDict, current().site())
     _update(made, source, **named)
     return made
 
 
 @implements(defaultdict, takes_choices=True)
-def _default_dict(factory: Any = None, source: Any = (), /, **named: Any) -> Any:
+def _default_dict(factory: Staged = None, source: Staged = (), /, **named: Staged) -> Staged:
     if factory is not None and not callable(factory):
         raise TypeError("first argument must be callable or None")
     made = new_table(defaultdict, current().site(), factory)
@@ -50,19 +50,19 @@ def _default_dict(factory: Any = None, source: Any = (), /, **named: Any) -> Any
 
 
 @on_each(defaultdict.copy)
-def _copy_default_dict(mapping: Any, /) -> Any:
+def _copy_default_dict(mapping: Staged, /) -> Staged:
     return _default_dict(mapping.factory, mapping)
 
 
 @implements(Counter, Counter.copy, takes_choices=True)
-def _counter(source: Any = None, /, **named: Any) -> Any:
+def _counter(source: Staged = None, /, **named: Staged) -> Staged:
     made = new_table(Counter, current().site())
     _count(made, source, named, 1)
     return made
 
 
 @translated
-def _count(counter: Any, source: Any, named: Any, sign: int) -> None:
+def _count(counter: Staged, source: Staged, named: Staged, sign: int) -> None:
     for counts in (source, named):
         if isinstance(counts, dict):
             is_copied = sign > 0 and not counter
@@ -77,37 +77,37 @@ def _count(counter: Any, source: Any, named: Any, sign: int) -> None:
 
 
 @on_each(Counter.update)
-def _count_more(counter: Any, source: Any = None, /, **named: Any) -> None:
+def _count_more(counter: Staged, source: Staged = None, /, **named: Staged) -> None:
     _count(counter, source, named, 1)
 
 
 @on_each(Counter.subtract)
-def _count_fewer(counter: Any, source: Any = None, /, **named: Any) -> None:
+def _count_fewer(counter: Staged, source: Staged = None, /, **named: Staged) -> None:
     _count(counter, source, named, -1)
 
 
 @implements(Counter.most_common, takes_choices=True)
 @translated
-def _most_common(counter: Any, n: Any = None) -> Any:
+def _most_common(counter: Staged, n: Staged = None) -> Staged:
     ranked = sorted(counter.items(), key=lambda pair: pair[1], reverse=True)
     return ranked if n is None else ranked[: max(n, 0)]
 
 
 @implements(Counter.total, takes_choices=True)
-def _total(counter: Any) -> Any:
+def _total(counter: Staged) -> Staged:
     return call(sum, View(counter, "values"))
 
 
 @implements(dict.fromkeys, takes_choices=True)
-def _from_keys(keys: Any, value: Any = None, /) -> Any:
+def _from_keys(keys: Staged, value: Staged = None, /) -> Staged:
     made = make_dict()
     for_each(keys, lambda key: operations.setitem(made, key, value))
     return made
 
 
 @on_each(*_methods("update"))
-def _update(target: Any, source: Any = (), /, **named: Any) -> None:
-    def store_all(known: Any) -> None:
+def _update(target: Staged, source: Staged = (), /, **named: Staged) -> None:
+    def store_all(known: Staged) -> None:
         is_dict = issubclass(class_of(known), dict)
         if not is_dict and class_member(class_of(known), "keys") is not UNBOUND:
             keys = call(operations.getattr(known, "keys"))
@@ -122,7 +122,7 @@ def _update(target: Any, source: Any = (), /, **named: Any) -> None:
     store_all(named)
 
 
-def _view(mapping: Any, kind: str) -> Any:
+def _view(mapping: Staged, kind: str) -> Staged:
     if isinstance(mapping, Derived) and special_method(mapping, "__iter__"):
         refuse(f"eddy cannot copy from this {mapping.cls.__name__}", "pass its .items()")
     mapping = mapping.snapshot() if isinstance(mapping, Namespace) else contents_of(mapping)
@@ -137,7 +137,7 @@ for _kind in ("keys", "values", "items"):
 
 
 @on_each(dict.get)
-def _get(mapping: Any, key: Any, default: Any = None, /) -> Any:
+def _get(mapping: Staged, key: Staged, default: Staged = None, /) -> Staged:
     if isinstance(mapping, Dict):
         return mapping.at_key(
             key, lambda at: lists.get(mapping.entries.values, at), lambda: default
@@ -148,7 +148,7 @@ def _get(mapping: Any, key: Any, default: Any = None, /) -> Any:
 
 
 @on_each(*_methods("setdefault"))
-def _set_default(mapping: Any, key: Any, default: Any = None, /) -> Any:
+def _set_default(mapping: Staged, key: Staged, default: Staged = None, /) -> Staged:
     branch(
         operations.in_(key, mapping),
         lambda: None,
@@ -158,8 +158,8 @@ def _set_default(mapping: Any, key: Any, default: Any = None, /) -> Any:
 
 
 @on_each(*_methods("pop"))
-def _pop(mapping: Any, key: Any, default: Any = ABSENT, /) -> Any:
-    def take() -> Any:
+def _pop(mapping: Staged, key: Staged, default: Staged = ABSENT, /) -> Staged:
+    def take() -> Staged:
         value = operations.getitem(mapping, key)
         operations.delitem(mapping, key)
         return value
@@ -170,7 +170,7 @@ def _pop(mapping: Any, key: Any, default: Any = ABSENT, /) -> Any:
     return branch(operations.in_(key, mapping), take, otherwise)
 
 
-def _pop_end(mapping: Any, last: Any) -> Any:
+def _pop_end(mapping: Staged, last: Staged) -> Staged:
     require(truth(mapping), KeyError, "dictionary is empty")
     if isinstance(mapping, Dict):
         return mapping.take_at(select(last, lists.length(mapping.entries.keys) - 1, 0))
@@ -183,7 +183,7 @@ on_each(OrderedDict.popitem)(lambda mapping, /, last=True: _pop_end(mapping, las
 
 
 @on_each(OrderedDict.move_to_end)
-def _move_to_end(mapping: Any, /, key: Any, last: Any = True) -> None:
+def _move_to_end(mapping: Staged, /, key: Staged, last: Staged = True) -> None:
     if isinstance(mapping, Dict):
         entries = mapping.entries
         mapping.at_key(key, lambda at: hashing.move_to_end(entries, at, last), fails(KeyError, key))
@@ -195,7 +195,7 @@ def _move_to_end(mapping: Any, /, key: Any, last: Any = True) -> None:
 
 
 @on_each(*_methods("clear"))
-def _clear(mapping: Any, /) -> None:
+def _clear(mapping: Staged, /) -> None:
     if isinstance(mapping, Dict):
         empty(mapping)
     else:
