@@ -5,13 +5,13 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Callable
-from typing import Any
 
 from eddy.staging.builtins.common import ABSENT, compute, require
 from eddy.staging.builtins.numbers import as_float
 from eddy.staging.core.control import branch, negate, select
 from eddy.staging.core.iteration import as_index
 from eddy.staging.core.standins import INT, as_number, class_of
+from eddy.staging.core.types import Condition, Integer, Staged
 from eddy.staging.model.calls import call, implements, translated
 from eddy.staging.model.protocols import own_method
 
@@ -22,21 +22,21 @@ _TOTAL = "atan asinh tanh cbrt erf erfc fabs isnan isinf isfinite atan2 copysign
 _OVERFLOWING = "exp exp2 expm1 sinh cosh gamma lgamma pow"
 
 
-def _is_infinite(x: Any) -> Any:
+def _is_infinite(x: Staged) -> Condition:
     return abs(x) == math.inf
 
 
-def _is_pole(x: Any) -> Any:
+def _is_pole(x: Staged) -> Condition:
     return (x <= 0) & (compute("floor", x) == x)
 
 
-def _has_no_power(x: Any, y: Any) -> Any:
+def _has_no_power(x: Staged, y: Staged) -> Condition:
     is_complex = (x < 0) & (x > -math.inf) & (compute("floor", y) < y)
     return is_complex | (x == 0) & (y < 0) & (y > -math.inf)
 
 
 # Where each function raises ValueError. NaN passes through them all.
-_OUTSIDE: dict[str, Callable[..., Any]] = {
+_OUTSIDE: dict[str, Callable[..., Staged]] = {
     "sqrt": lambda x: x < 0,
     "log2": lambda x: x <= 0,
     "log10": lambda x: x <= 0,
@@ -55,11 +55,11 @@ _OUTSIDE: dict[str, Callable[..., Any]] = {
 }
 
 
-def _forbid(is_outside: Any) -> None:
+def _forbid(is_outside: Staged) -> None:
     require(negate(is_outside), ValueError, "math domain error")
 
 
-def _within_range(result: Any, *arguments: Any) -> Any:
+def _within_range(result: Staged, *arguments: Staged) -> Staged:
     fits = negate(compute("isinf", result))
     for argument in arguments:
         fits = fits | _is_infinite(argument)
@@ -69,7 +69,7 @@ def _within_range(result: Any, *arguments: Any) -> Any:
 
 def _register(name: str) -> None:
     @implements(getattr(math, name), folds=True)
-    def function(*arguments: Any) -> Any:
+    def function(*arguments: Staged) -> Staged:
         if len(arguments) != 1 + (name in ("atan2", "copysign", "nextafter", "fmod", "pow")):
             raise TypeError(f"math.{name}() does not take {len(arguments)} arguments")
         floats = list(map(as_float, arguments))
@@ -81,7 +81,7 @@ def _register(name: str) -> None:
 
 def _register_rounding(name: str) -> None:
     @implements(getattr(math, name), folds=True)
-    def function(x: Any, /) -> Any:
+    def function(x: Staged, /) -> Staged:
         if (own := own_method(x, f"__{name}__")) is not None:
             return call(own)
         if name == "trunc" and not hasattr(class_of(x), "__trunc__"):
@@ -96,7 +96,7 @@ for _name in ("floor", "ceil", "trunc"):
 
 
 @implements(math.log, folds=True)
-def _log(x: Any, base: Any = ABSENT, /) -> Any:
+def _log(x: Staged, base: Staged = ABSENT, /) -> Staged:
     x = as_float(x)
     _forbid(x <= 0)
     logarithm = compute("libm_log", x)  # int() of a quotient of two shows the last bit
@@ -104,24 +104,24 @@ def _log(x: Any, base: Any = ABSENT, /) -> Any:
 
 
 @implements(math.degrees, folds=True)
-def _degrees(x: Any, /) -> Any:
+def _degrees(x: Staged, /) -> Staged:
     return as_float(x) * (180 / math.pi)
 
 
 @implements(math.radians, folds=True)
-def _radians(x: Any, /) -> Any:
+def _radians(x: Staged, /) -> Staged:
     return as_float(x) * (math.pi / 180)
 
 
 @implements(math.hypot, folds=True)
-def _hypot(first: Any, /, *others: Any) -> Any:
+def _hypot(first: Staged, /, *others: Staged) -> Staged:
     step = functools.partial(compute, "hypot")
     return abs(functools.reduce(step, map(as_float, others), as_float(first)))
 
 
 @implements(math.dist, folds=True)
 @translated
-def _dist(p: Any, q: Any, /) -> Any:
+def _dist(p: Staged, q: Staged, /) -> Staged:
     if len(p) != len(q):
         raise ValueError("both points must have the same number of dimensions")
     distance = 0.0
@@ -131,7 +131,7 @@ def _dist(p: Any, q: Any, /) -> Any:
 
 
 @implements(math.isclose, folds=True)
-def _isclose(a: Any, b: Any, *, rel_tol: Any = 1e-9, abs_tol: Any = 0.0) -> Any:
+def _isclose(a: Staged, b: Staged, *, rel_tol: Staged = 1e-9, abs_tol: Staged = 0.0) -> Staged:
     a, b, relative, absolute = map(as_float, (a, b, rel_tol, abs_tol))
     require(negate((relative < 0) | (absolute < 0)), ValueError, "tolerances must be non-negative")
     gap = abs(a - b)
@@ -140,7 +140,7 @@ def _isclose(a: Any, b: Any, *, rel_tol: Any = 1e-9, abs_tol: Any = 0.0) -> Any:
 
 
 @implements(math.modf, folds=True)
-def _modf(x: Any, /) -> Any:
+def _modf(x: Staged, /) -> Staged:
     x = as_float(x)
     whole, sign = compute("trunc", x), compute("copysign", 1.0, x)
     # A zero keeps x's sign. copysign would do that too, but it has no slope there.
@@ -148,14 +148,14 @@ def _modf(x: Any, /) -> Any:
 
 
 @implements(math.frexp, folds=True)
-def _frexp(x: Any, /) -> Any:
+def _frexp(x: Staged, /) -> Staged:
     x = as_float(x)
     exponent = select(compute("isfinite", x) & (x != 0), compute("logb", x) + 1, 0.0)
     return compute("ldexp", x, -exponent), as_number(exponent, INT)
 
 
 @implements(math.ldexp, folds=True)
-def _ldexp(x: Any, exponent: Any, /) -> Any:
+def _ldexp(x: Staged, exponent: Staged, /) -> Staged:
     if class_of(exponent) not in (int, bool):
         raise TypeError("Expected an int as second argument to ldexp.")
     x = as_float(x)
@@ -163,7 +163,7 @@ def _ldexp(x: Any, exponent: Any, /) -> Any:
 
 
 @implements(math.ulp, folds=True)
-def _ulp(x: Any, /) -> Any:
+def _ulp(x: Staged, /) -> Staged:
     x = abs(as_float(x))
     above = compute("nextafter", x, math.inf)
     gap = select(_is_infinite(above), x - compute("nextafter", x, 0.0), above - x)
@@ -171,7 +171,7 @@ def _ulp(x: Any, /) -> Any:
 
 
 @implements(math.remainder, folds=True)
-def _remainder(x: Any, y: Any, /) -> Any:
+def _remainder(x: Staged, y: Staged, /) -> Staged:
     x, y = as_float(x), abs(as_float(y))
     _forbid(_OUTSIDE["fmod"](x, y))
     sign = compute("copysign", 1.0, x)  # abs has no slope at zero
@@ -183,7 +183,7 @@ def _remainder(x: Any, y: Any, /) -> Any:
 
 @implements(math.fsum, takes_choices=True)
 @translated
-def _fsum(iterable: Any, /) -> Any:
+def _fsum(iterable: Staged, /) -> Staged:
     """Keep the exact sum as floats that do not overlap, the smallest first."""
     parts: list[float] = []
     special = 0.0
@@ -211,44 +211,44 @@ def _fsum(iterable: Any, /) -> Any:
 
 
 @implements(math.gcd, folds=True)
-def _gcd(*numbers: Any) -> Any:
-    gcd: Callable[..., Any] = functools.partial(compute, "gcd")
+def _gcd(*numbers: Staged) -> Staged:
+    gcd: Callable[..., Staged] = functools.partial(compute, "gcd")
     return abs(functools.reduce(gcd, map(as_index, numbers), 0))
 
 
 @implements(math.lcm, folds=True)
-def _lcm(*numbers: Any) -> Any:
-    def step(a: Any, b: Any) -> Any:
+def _lcm(*numbers: Staged) -> Staged:
+    def step(a: Staged, b: Staged) -> Staged:
         return branch(b == 0, lambda: 0, lambda: abs(a // compute("gcd", a, b) * b))
 
     return functools.reduce(step, map(as_index, numbers), 1)
 
 
-def _natural(number: Any) -> Any:
+def _natural(number: Staged) -> Staged:
     number = as_index(number)
     require(number >= 0, ValueError, "the argument must not be negative")
     return number
 
 
 @implements(math.isqrt, folds=True)
-def _isqrt(number: Any, /) -> Any:
+def _isqrt(number: Staged, /) -> Staged:
     number = _natural(number)
     root = as_number(compute("sqrt", as_float(number)), INT)  # one too large at the most
     return root - (root * root > number)
 
 
 @implements(math.perm, folds=True)
-def _perm(n: Any, k: Any = None, /) -> Any:
+def _perm(n: Staged, k: Staged = None, /) -> Staged:
     return _falling_product(_natural(n), _natural(n if k is None else k))
 
 
 @implements(math.factorial, folds=True)
-def _factorial(n: Any, /) -> Any:
+def _factorial(n: Staged, /) -> Staged:
     return _perm(n)
 
 
 @translated
-def _falling_product(n: Any, count: Any) -> Any:
+def _falling_product(n: Staged, count: Integer) -> Staged:
     if count > n:
         return 0
     product = 1
@@ -258,12 +258,12 @@ def _falling_product(n: Any, count: Any) -> Any:
 
 
 @implements(math.comb, folds=True)
-def _comb(n: Any, k: Any, /) -> Any:
+def _comb(n: Staged, k: Staged, /) -> Staged:
     return _binomial(_natural(n), _natural(k))
 
 
 @translated
-def _binomial(n: Any, k: Any) -> Any:
+def _binomial(n: Staged, k: Staged) -> Staged:
     if k > n:
         return 0
     ways = 1
@@ -277,5 +277,5 @@ if hasattr(math, "sumprod"):
 
     @implements(math.sumprod, takes_choices=True)
     @translated
-    def _sumprod(p: Any, q: Any, /) -> Any:
+    def _sumprod(p: Staged, q: Staged, /) -> Staged:
         return sum(a * b for a, b in zip(p, q, strict=True))

@@ -26,6 +26,7 @@ from eddy.staging.core.standins import (
     is_static,
     type_of,
 )
+from eddy.staging.core.types import Condition, Staged
 from eddy.staging.model import operations
 from eddy.staging.model.arithmetic import plain_number
 from eddy.staging.model.attributes import special_method
@@ -47,7 +48,7 @@ def _converts_single_elements() -> bool:
     return True
 
 
-def _converted(value: Any, dtype: np.dtype[Any], *methods: str) -> Any:
+def _converted(value: Staged, dtype: np.dtype[Any], *methods: str) -> Staged:
     value = by_own_method(value, methods[0])
     if isinstance(value, Array) and value.ndim:
         message = "only arrays of one element can be converted to Python scalars"
@@ -68,19 +69,19 @@ def _converted(value: Any, dtype: np.dtype[Any], *methods: str) -> Any:
     lacks(value, methods[0], "must be a real number, not {}")
 
 
-def _given_number(value: Any, cls: type) -> Any:
+def _given_number(value: Staged, cls: type) -> Staged:
     if not issubclass(class_of(value), cls):
         raise TypeError(f"__{cls.__name__}__ returned {class_of(value).__name__}")
     return call(cls, value)
 
 
-def as_float(value: Any) -> Any:
+def as_float(value: Staged) -> Staged:
     """Convert as the functions of `math` do."""
     return _float(plain_number(value) if isinstance(value, float) else value)
 
 
 @implements(float, folds=True)
-def _float(value: Any, /) -> Any:
+def _float(value: Staged, /) -> Staged:
     return _converted(value, FLOAT, "__float__")
 
 
@@ -88,17 +89,17 @@ implements(operator.index)(as_index)
 
 
 @implements(int, folds=True)
-def _int(value: Any, /) -> Any:
+def _int(value: Staged, /) -> Staged:
     return _converted(value, INT, "__int__")
 
 
 @implements(bool, operator.truth, takes_choices=True)
-def _bool(value: Any = False, /) -> Any:
+def _bool(value: Staged = False, /) -> Staged:
     return truth(value)
 
 
 @implements(abs, operator.abs, folds=True)
-def _abs(value: Any, /) -> Any:
+def _abs(value: Staged, /) -> Staged:
     if type_of(value):
         return abs(value)
     if (own := own_method(value, "__abs__")) is not None:
@@ -107,12 +108,12 @@ def _abs(value: Any, /) -> Any:
 
 
 @implements(divmod, folds=True)
-def _divmod(a: Any, b: Any, /) -> Any:
+def _divmod(a: Staged, b: Staged, /) -> Staged:
     return binary("divmod", a, b)
 
 
 @implements(round, folds=True)
-def _round(number: Any, ndigits: Any = None) -> Any:
+def _round(number: Staged, ndigits: Staged = None) -> Staged:
     if (own := own_method(number, "__round__")) is not None:
         return call(own) if ndigits is None else call(own, ndigits)
     number = plain_number(number)
@@ -129,7 +130,7 @@ def _round(number: Any, ndigits: Any = None) -> Any:
     return _round_float(number, digits) if is_float else _round_int(as_index(number), digits)
 
 
-def _round_int(number: Any, digits: int) -> Any:
+def _round_int(number: Staged, digits: int) -> Staged:
     if digits >= 0:
         return number
     unit = 10**-digits
@@ -141,19 +142,19 @@ def _round_int(number: Any, digits: int) -> Any:
     return (units + ((twice_left > unit) | (twice_left == unit) & (units % 2 == 1))) * unit
 
 
-def _round_float(number: Any, digits: int) -> Any:
+def _round_float(number: Staged, digits: int) -> Staged:
     """Round the exact value, as Python does: scaling may make a tie of what is none."""
     if abs(digits) > _EXACT_POWERS_OF_TEN:
         refuse(f"eddy rounds to at most {_EXACT_POWERS_OF_TEN} digits", "scale the number first")
     power = 10.0 ** abs(digits)
     scaled = number * power if digits >= 0 else number / power
 
-    def break_tie() -> Any:
+    def break_tie() -> Staged:
         lost = _product_error(number, power, scaled) if digits >= 0 else number - scaled * power
         away = compute("copysign", scaled + compute("copysign", 0.5, lost), number)
         return select(lost == 0, compute("rint", scaled), away)
 
-    def scale_back() -> Any:
+    def scale_back() -> Staged:
         is_tie = abs(scaled - compute("trunc", scaled)) == 0.5
         whole = branch(is_tie, break_tie, lambda: compute("rint", scaled))
         return whole / power if digits >= 0 else whole * power
@@ -161,7 +162,7 @@ def _round_float(number: Any, digits: int) -> Any:
     return branch(abs(scaled) < 2.0**53, scale_back, lambda: number)
 
 
-def _product_error(a: Any, b: float, product: Any) -> Any:
+def _product_error(a: Staged, b: float, product: Staged) -> Staged:
     """Return a * b - product. The halves multiply exactly, so fused operations do no harm."""
     shift = 25 - compute("logb", a)
     a_high = compute("ldexp", compute("rint", compute("ldexp", a, shift)), -shift)
@@ -172,7 +173,7 @@ def _product_error(a: Any, b: float, product: Any) -> Any:
 
 
 @implements(pow, folds=True)
-def _pow(base: Any, exp: Any, mod: Any = None) -> Any:
+def _pow(base: Staged, exp: Staged, mod: Staged = None) -> Staged:
     if mod is None:
         return operations.pow(base, exp)
     if (own := special_method(base, "__pow__")) is not None:
@@ -185,7 +186,7 @@ def _pow(base: Any, exp: Any, mod: Any = None) -> Any:
 
 
 @translated
-def _modular_power(base: Any, exponent: Any, modulus: Any) -> Any:
+def _modular_power(base: Staged, exponent: Staged, modulus: Staged) -> Staged:
     if exponent < 0:
         base, exponent = _modular_inverse(base, modulus), -exponent
     power = 1
@@ -198,7 +199,7 @@ def _modular_power(base: Any, exponent: Any, modulus: Any) -> Any:
 
 
 @translated
-def _modular_inverse(number: Any, modulus: Any) -> Any:
+def _modular_inverse(number: Staged, modulus: Staged) -> Staged:
     a, b, factor, following = number, modulus, 1, 0
     while b:
         factor, following = following, factor - a // b * following
@@ -209,7 +210,7 @@ def _modular_inverse(number: Any, modulus: Any) -> Any:
 
 
 @translated
-def _modular_product(a: Any, b: Any, modulus: Any) -> Any:
+def _modular_product(a: Staged, b: Staged, modulus: Staged) -> Staged:
     if modulus <= 1 << 31:
         return a * b % modulus
     product = 0
@@ -222,12 +223,12 @@ def _modular_product(a: Any, b: Any, modulus: Any) -> Any:
 
 
 @implements(int.bit_count, folds=True)
-def _bit_count(number: Any, /) -> Any:
+def _bit_count(number: Staged, /) -> Staged:
     return compute("popcount", abs(as_index(number)))
 
 
 @implements(int.bit_length, folds=True)
-def _bit_length(number: Any, /) -> Any:
+def _bit_length(number: Staged, /) -> Staged:
     bits = abs(as_index(number))
     for shift in (1, 2, 4, 8, 16, 32):
         bits = bits | compute("right_shift", bits, shift)
@@ -235,13 +236,13 @@ def _bit_length(number: Any, /) -> Any:
 
 
 @implements(float.is_integer, folds=True)
-def _is_integer(number: Any, /) -> Any:
+def _is_integer(number: Staged, /) -> Condition:
     number = as_float(number)
     return compute("isfinite", number) & (compute("floor", number) == number)
 
 
 @implements(int.conjugate, float.conjugate, int.real, float.real, int.numerator)
-def _real_part(number: Any, /) -> Any:
+def _real_part(number: Staged, /) -> Staged:
     return +number
 
 
