@@ -36,6 +36,7 @@ from eddy.staging.core.standins import (
     Tensor,
     class_of,
 )
+from eddy.staging.core.types import Condition, Real, Staged
 from eddy.staging.model import operations
 from eddy.staging.model.attributes import (
     Super,
@@ -58,13 +59,13 @@ _ITERATORS_CLASS = (
 _OTHER_OPERATORS = "eq ne lt le gt ge neg pos invert not_ is_ is_not getitem setitem delitem"
 
 
-def _is_library_iterator(value: Any) -> bool:
+def _is_library_iterator(value: Staged) -> bool:
     return isinstance(value, Walk) or (
         isinstance(value, Generator) and value.producer is Producer.ITERATOR
     )
 
 
-def _any_class(classes: Any, test: Callable[[Any], Any]) -> Any:
+def _any_class(classes: Staged, test: Callable[[Staged], Staged]) -> Staged:
     if isinstance(classes, UnionType) or typing.get_origin(classes) is typing.Union:
         classes = typing.get_args(classes)
     if not isinstance(classes, tuple):
@@ -74,12 +75,12 @@ def _any_class(classes: Any, test: Callable[[Any], Any]) -> Any:
     return branch(_any_class(classes[0], test), lambda: True, lambda: _any_class(classes[1:], test))
 
 
-def _asks_user(classes: Any) -> bool:
+def _asks_user(classes: Staged) -> bool:
     """Tell whether a metaclass of the user's has a say in isinstance."""
     return bool(_any_class(classes, lambda cls: bool(special_method(cls, "__instancecheck__"))))
 
 
-def _watch_hierarchy(cls: Any, base: Any) -> None:
+def _watch_hierarchy(cls: Staged, base: Staged) -> None:
     """Bases can be assigned to, and an abstract class can adopt others."""
     capture = current().capture
     if isinstance(cls, type) and is_mutable_class(cls) and not is_eddys(cls):
@@ -89,7 +90,7 @@ def _watch_hierarchy(cls: Any, base: Any) -> None:
         capture.require_result(current().memory.cached_calls.setdefault((cls, base), ask))
 
 
-def _is_instance(value: Any, cls: Any) -> Any:
+def _is_instance(value: Staged, cls: Staged) -> Condition:
     if class_of(value) is cls:
         return True
     if (own := special_method(cls, "__instancecheck__")) is not None:
@@ -110,7 +111,7 @@ def _is_instance(value: Any, cls: Any) -> Any:
     return (is_own and isinstance(value, cls)) or python(issubclass, value.python_type, cls)
 
 
-def _follows_protocol(value: Any, protocol: type) -> Any:
+def _follows_protocol(value: Staged, protocol: type) -> Staged:
     python(isinstance, None, protocol)  # raises unless it may be checked
     try:
         return issubclass(class_of(value), protocol)
@@ -128,8 +129,8 @@ def _follows_protocol(value: Any, protocol: type) -> Any:
 
 
 @implements(isinstance, takes_choices=True)
-def _isinstance(value: Any, classes: Any, /) -> Any:
-    def against(known: Any) -> Any:
+def _isinstance(value: Staged, classes: Staged, /) -> Staged:
+    def against(known: Staged) -> Staged:
         # A test that stages nothing tells later code which alternatives of a choice are left.
         return (each if _asks_user(known) else matches)(
             value, lambda one: _any_class(known, lambda cls: _is_instance(one, cls))
@@ -139,8 +140,8 @@ def _isinstance(value: Any, classes: Any, /) -> Any:
 
 
 @implements(issubclass)
-def _issubclass(cls: Any, classes: Any, /) -> Any:
-    def test(base: Any) -> Any:
+def _issubclass(cls: Staged, classes: Staged, /) -> Staged:
+    def test(base: Staged) -> Staged:
         own = special_method(base, "__subclasscheck__")
         if own is not None:
             return truth(call(own, cls))
@@ -152,34 +153,34 @@ def _issubclass(cls: Any, classes: Any, /) -> Any:
 
 
 @implements(type, takes_choices=True)
-def _type(value: Any, /) -> Any:
+def _type(value: Staged, /) -> Staged:
     if matches(value, _is_library_iterator) is not False:
         refuse(*_ITERATORS_CLASS)
     return relabel(value, class_of)
 
 
 @implements(callable, takes_choices=True)
-def _callable(value: Any, /) -> Any:
+def _callable(value: Staged, /) -> Staged:
     return matches(
         value, lambda one: defines(one, "__call__") if isinstance(one, Derived) else callable(one)
     )
 
 
 @implements(typing.cast, takes_choices=True)
-def _cast(typ: Any, val: Any) -> Any:
+def _cast(typ: Staged, val: Staged) -> Staged:
     del typ
     return val
 
 
 @on_each(getattr)
-def _getattr(holder: Any, name: Any, default: Any = ABSENT, /) -> Any:
+def _getattr(holder: Staged, name: Staged, default: Staged = ABSENT, /) -> Staged:
     if default is ABSENT:
         return each(name, lambda known: operations.getattr(holder, known))
     found = each(name, lambda known: _attribute_or_absent(holder, known))
     return relabel(found, lambda value: default if value is ABSENT else value)
 
 
-def _attribute_or_absent(holder: Any, name: Any) -> Any:
+def _attribute_or_absent(holder: Staged, name: Staged) -> Staged:
     try:
         found = find_attribute(holder, constant(name, "the name of an attribute"))
     except AttributeError:  # from a property or from __getattr__
@@ -188,7 +189,7 @@ def _attribute_or_absent(holder: Any, name: Any) -> Any:
 
 
 @on_each(hasattr)
-def _hasattr(holder: Any, name: Any, /) -> Any:
+def _hasattr(holder: Staged, name: Staged, /) -> Staged:
     if isinstance(holder, StandIn) and not isinstance(holder, Derived):
         return each(
             name, lambda known: defines(holder, constant(known, "the name of an attribute"))
@@ -198,17 +199,17 @@ def _hasattr(holder: Any, name: Any, /) -> Any:
 
 
 @on_each(setattr)
-def _setattr(holder: Any, name: Any, value: Any, /) -> None:
+def _setattr(holder: Staged, name: Staged, value: Staged, /) -> None:
     each(name, lambda known: operations.setattr(holder, known, value))
 
 
 @on_each(delattr)
-def _delattr(holder: Any, name: Any, /) -> None:
+def _delattr(holder: Staged, name: Staged, /) -> None:
     each(name, lambda known: operations.delattr(holder, known))
 
 
 @implements(super, takes_choices=True)
-def _super(cls: Any, instance: Any, /) -> Any:
+def _super(cls: Staged, instance: Staged, /) -> Staged:
     is_class = isinstance(instance, type) and cls in instance.__mro__
     if not is_class and cls not in class_of(instance).__mro__:
         raise TypeError("super(type, obj): obj must be an instance or subtype of type")
@@ -216,11 +217,11 @@ def _super(cls: Any, instance: Any, /) -> Any:
 
 
 @on_each(object.__setattr__)
-def _set_raw(holder: Any, name: Any, value: Any, /) -> None:
+def _set_raw(holder: Staged, name: Staged, value: Staged, /) -> None:
     set_attribute(holder, constant(name, "the name of an attribute"), value, raw=True)
 
 
-def _register_exception(initialise: Any) -> None:
+def _register_exception(initialise: Real) -> None:
     implements(initialise, takes_choices=True)(lambda *args: python(initialise, *args))
 
 
@@ -230,20 +231,20 @@ for _class in vars(builtins).values():
 
 
 @implements(functools.update_wrapper)
-def _update_wrapper(wrapper: Any, wrapped: Any) -> Any:
+def _update_wrapper(wrapper: Staged, wrapped: Staged) -> Staged:
     if not isinstance(wrapper, FunctionType) or id(wrapper) not in current().records:
         refuse("eddy renames only functions that are made here", "decorate it outside")
     return python(functools.update_wrapper, wrapper, wrapped, updated=())
 
 
 @implements(functools.wraps)
-def _wraps(wrapped: Any) -> Any:
+def _wraps(wrapped: Staged) -> Staged:
     return _partial(functools.update_wrapper, wrapped=wrapped)
 
 
 def _register_operator(name: str) -> None:
     @implements(getattr(operator, name), takes_choices=True)
-    def apply(*operands: Any) -> Any:
+    def apply(*operands: Staged) -> Staged:
         return getattr(operations, name)(*operands)
 
 
@@ -264,39 +265,39 @@ implements(operator.contains, takes_choices=True)(lambda a, b, /: operations.in_
 implements(operator.call, takes_choices=True)(call)
 
 
-def _library_partial(function: Callable[..., Any], *held: Any) -> Any:
+def _library_partial(function: Callable[..., Staged], *held: Staged) -> Staged:
     function.takes_choices = True  # type: ignore[attr-defined]
     return _partial(function, *held)
 
 
-def _items(keys: tuple[Any, ...], holder: Any) -> Any:
+def _items(keys: tuple[Staged, ...], holder: Staged) -> Staged:
     found = tuple(operations.getitem(holder, key) for key in keys)
     return found if len(found) > 1 else found[0]
 
 
-def _attributes(paths: tuple[str, ...], holder: Any) -> Any:
+def _attributes(paths: tuple[str, ...], holder: Staged) -> Staged:
     found = tuple(functools.reduce(operations.getattr, path.split("."), holder) for path in paths)
     return found if len(found) > 1 else found[0]
 
 
 @implements(operator.itemgetter, takes_choices=True)
-def _item_getter(key: Any, /, *others: Any) -> Any:
+def _item_getter(key: Staged, /, *others: Staged) -> Staged:
     return _library_partial(_items, (key, *others))
 
 
 @implements(operator.attrgetter)
-def _attribute_getter(path: Any, /, *others: Any) -> Any:
+def _attribute_getter(path: Staged, /, *others: Staged) -> Staged:
     return _library_partial(_attributes, (path, *others))
 
 
 @implements(functools.partial, takes_choices=True)
-def _partial(function: Any, /, *args: Any, **kwargs: Any) -> Any:
+def _partial(function: Staged, /, *args: Staged, **kwargs: Staged) -> Staged:
     if not isinstance(function, Choice) and not callable(function):
         raise TypeError("the first argument must be callable")
     return current().record(functools.partial(call, function, *args, **kwargs)).held
 
 
-def _fields_of(holder: Any) -> dict[str, Any]:
+def _fields_of(holder: Staged) -> dict[str, Staged]:
     """Return all that an instance holds. Reading by name brings in what is older than the call."""
     objects.touch(holder := storage_of(holder))
     capture = current().capture
@@ -304,7 +305,7 @@ def _fields_of(holder: Any) -> dict[str, Any]:
     return {name: load_stored(holder, name) for name in names}
 
 
-def _copied(value: Any, part: Callable[[Any], Any]) -> Any:
+def _copied(value: Staged, part: Callable[[Staged], Staged]) -> Staged:
     if isinstance(value, Derived):
         return _copied_instance(value, part)
     if isinstance(value, Namespace):
@@ -340,7 +341,9 @@ def _copied(value: Any, part: Callable[[Any], Any]) -> Any:
     return made if isinstance(made, tuple) else current().record(made).held
 
 
-def _copied_item(item: Any, items: Any, copies: Any, part: Callable[[Any], Any]) -> Any:
+def _copied_item(
+    item: Staged, items: Staged, copies: Staged, part: Callable[[Staged], Staged]
+) -> Staged:
     """A run-time list may hold one list or array several times, and then so does its copy."""
     if part is _unchanged or not isinstance(items, List) or not isinstance(item, (List, Array)):
         return part(item)
@@ -352,11 +355,11 @@ def _copied_item(item: Any, items: Any, copies: Any, part: Callable[[Any], Any])
     )
 
 
-def _unchanged(value: Any) -> Any:
+def _unchanged(value: Staged) -> Staged:
     return value
 
 
-def _copied_instance(value: Any, part: Callable[[Any], Any]) -> Any:
+def _copied_instance(value: Staged, part: Callable[[Staged], Staged]) -> Staged:
     cls = class_of(value)
     hooks = ["__reduce__", "__reduce_ex__", "__getstate__", "__setstate__", "__deepcopy__"]
     hooks += [
@@ -381,12 +384,12 @@ def _copied_instance(value: Any, part: Callable[[Any], Any]) -> Any:
     return made
 
 
-def _is_instance_of_users(value: Any) -> bool:
+def _is_instance_of_users(value: Staged) -> bool:
     return is_plain_instance(value) and not isinstance(value, StandIn)
 
 
 @on_each(copy.copy)
-def _copy(value: Any, /) -> Any:
+def _copy(value: Staged, /) -> Staged:
     if (
         not isinstance(value, Tensor)
         and (own := own_method(value, "__copy__") or special_method(value, "__copy__")) is not None
@@ -396,10 +399,10 @@ def _copy(value: Any, /) -> Any:
 
 
 @on_each(copy.deepcopy)
-def _deep_copy(value: Any, /) -> Any:
-    copies: dict[int, tuple[Any, Any]] = {}  # what is shared stays shared
+def _deep_copy(value: Staged, /) -> Staged:
+    copies: dict[int, tuple[Staged, Staged]] = {}  # what is shared stays shared
 
-    def visit(held: Any) -> Any:
+    def visit(held: Staged) -> Staged:
         if isinstance(held, Choice):
             return each(held, visit)
         if id(held) in copies:
@@ -415,7 +418,7 @@ def _deep_copy(value: Any, /) -> Any:
 
 
 @on_each(dataclasses.replace)
-def _replace(holder: Any, /, **changes: Any) -> Any:
+def _replace(holder: Staged, /, **changes: Staged) -> Staged:
     for field in python(dataclasses.fields, holder):
         if field.init and field.name not in changes:
             changes[field.name] = operations.getattr(holder, field.name)
@@ -424,8 +427,10 @@ def _replace(holder: Any, /, **changes: Any) -> Any:
     return call(type(holder), **changes)
 
 
-def _register_conversion(original: Any, convert_fields: Callable[[dict[str, Any]], Any]) -> None:
-    def visit(value: Any) -> Any:
+def _register_conversion(
+    original: Real, convert_fields: Callable[[dict[str, Staged]], Staged]
+) -> None:
+    def visit(value: Staged) -> Staged:
         if isinstance(value, Choice):
             return each(value, visit)
         if dataclasses.is_dataclass(value) and not isinstance(value, type):
@@ -435,7 +440,7 @@ def _register_conversion(original: Any, convert_fields: Callable[[dict[str, Any]
         return _copied(value, visit) if is_nested else _deep_copy(value)
 
     @on_each(original)
-    def of_instance(holder: Any, /) -> Any:
+    def of_instance(holder: Staged, /) -> Staged:
         python(dataclasses.fields, holder)
         return visit(holder)
 
@@ -445,12 +450,12 @@ _register_conversion(dataclasses.astuple, lambda fields: tuple(fields.values()))
 
 
 @on_each(dataclasses.fields)
-def _fields(holder: Any, /) -> Any:
+def _fields(holder: Staged, /) -> Staged:
     return python(dataclasses.fields, holder)
 
 
 @on_each(dataclasses.is_dataclass)
-def _is_dataclass(holder: Any, /) -> bool:
+def _is_dataclass(holder: Staged, /) -> bool:
     return dataclasses.is_dataclass(holder)
 
 
@@ -458,17 +463,17 @@ _ANY_NAMEDTUPLE: Any = Return  # they all share the code of their methods
 
 
 @implements(_ANY_NAMEDTUPLE._asdict.__code__, takes_choices=True)
-def _as_dict(held: Any, /) -> Any:
+def _as_dict(held: Staged, /) -> Staged:
     return call(dict, tuple(zip(held._fields, held, strict=True)))
 
 
 @implements(_ANY_NAMEDTUPLE._replace.__code__, takes_choices=True)
-def _replace_fields(held: Any, /, **changes: Any) -> Any:
+def _replace_fields(held: Staged, /, **changes: Staged) -> Staged:
     if unknown := changes.keys() - set(held._fields):
         raise ValueError(f"Got unexpected field names: {sorted(unknown)!r}")
     return tuple.__new__(type(held), map(changes.get, held._fields, held))
 
 
 @implements(_ANY_NAMEDTUPLE._make.__code__, takes_choices=True)
-def _make(cls: Any, iterable: Any, /) -> Any:
+def _make(cls: Staged, iterable: Staged, /) -> Staged:
     return python(cls, *spread(iterable, "making a namedtuple"))

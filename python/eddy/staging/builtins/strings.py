@@ -6,7 +6,6 @@ import re
 import string
 import sys
 from collections.abc import Callable
-from typing import Any
 
 from eddy.staging.builtins.tables import Dict
 from eddy.staging.core import lists
@@ -15,6 +14,7 @@ from eddy.staging.core.iteration import as_index, for_each, spread
 from eddy.staging.core.pytrees import is_plain_instance
 from eddy.staging.core.stage import python, refuse
 from eddy.staging.core.standins import Choice, List, class_of, is_static
+from eddy.staging.core.types import Staged
 from eddy.staging.model import operations
 from eddy.staging.model.calls import call, implements
 from eddy.staging.model.protocols import defines
@@ -25,12 +25,16 @@ _PERCENT_FIELD = re.compile(r"%(?:\(([^)]*)\))?([-+ #0]*)(\d*)(\.\d*)?[hlL]?(.?)
 
 @implements(print, takes_choices=True)
 def _print(
-    *values: Any, sep: Any = None, end: Any = None, file: Any = None, flush: Any = False
+    *values: Staged,
+    sep: Staged = None,
+    end: Staged = None,
+    file: Staged = None,
+    flush: Staged = False,
 ) -> None:
     del flush  # a program's output is written as it is made
     if file is not None and file is not sys.stdout:
         refuse("eddy prints only to standard output", "leave out `file`")
-    line: list[Any] = []
+    line: list[Staged] = []
     for at, value in enumerate(values):
         line += [" " if sep is None else sep] * (at > 0)
         if isinstance(value, Choice) or _needs_loop(value):
@@ -42,12 +46,12 @@ def _print(
     _write(concatenated([*line, "\n" if end is None else end]))
 
 
-def _write(text: Any) -> None:
+def _write(text: Staged) -> None:
     if not isinstance(text, str) or text:
         emit_text("print", [], "", text)
 
 
-def _needs_loop(value: Any) -> bool:
+def _needs_loop(value: Staged) -> bool:
     """Tell whether no one template can show a value."""
     return (
         isinstance(value, List)
@@ -56,7 +60,7 @@ def _needs_loop(value: Any) -> bool:
     )
 
 
-def _write_value(value: Any, conversion: str) -> None:
+def _write_value(value: Staged, conversion: str) -> None:
     if isinstance(value, Choice):
         each(value, lambda one: _write_value(one, conversion))
         return
@@ -65,7 +69,7 @@ def _write_value(value: Any, conversion: str) -> None:
         return
     is_dict = isinstance(value, Dict)
 
-    def write_item(numbered: Any) -> None:
+    def write_item(numbered: Staged) -> None:
         at, item = numbered
         branch(at, lambda: _write(", "), lambda: None)
         _write_value(item, "r")
@@ -79,22 +83,22 @@ def _write_value(value: Any, conversion: str) -> None:
 
 
 @implements(str, folds=True, takes_choices=True)
-def _str(object: Any = "") -> Any:
+def _str(object: Staged = "") -> Staged:
     return formatted(object, "s")
 
 
 @implements(repr, takes_choices=True)
-def _repr(value: Any, /) -> Any:
+def _repr(value: Staged, /) -> Staged:
     return formatted(value, "r")
 
 
 @implements(ascii, takes_choices=True)
-def _ascii(value: Any, /) -> Any:
+def _ascii(value: Staged, /) -> Staged:
     return formatted(value, "a")
 
 
 @implements(format, takes_choices=True)
-def _format(value: Any, spec: Any = "", /) -> Any:
+def _format(value: Staged, spec: Staged = "", /) -> Staged:
     return formatted(value, None, spec)
 
 
@@ -107,7 +111,7 @@ for _function, _spec in ((bin, "#b"), (oct, "#o"), (hex, "#x")):
 
 
 @implements(str.join, takes_choices=True)
-def _join(separator: Any, iterable: Any, /) -> Any:
+def _join(separator: Staged, iterable: Staged, /) -> Staged:
     pieces = spread(iterable, "joining text")
     for piece in pieces:
         if not isinstance(piece, Choice) and not issubclass(class_of(piece), str):
@@ -116,11 +120,11 @@ def _join(separator: Any, iterable: Any, /) -> Any:
 
 
 @implements(str.format, takes_choices=True)
-def _format_fields(template: Any, /, *args: Any, **kwargs: Any) -> Any:
+def _format_fields(template: Staged, /, *args: Staged, **kwargs: Staged) -> Staged:
     automatic = iter(range(len(args) + 1))
     numberings: set[bool] = set()
 
-    def look_up(field: str) -> Any:
+    def look_up(field: str) -> Staged:
         first, *steps = re.split(r"(?=[.\[])", field)
         if first.isdigit() or not first:
             numberings.add(first.isdigit())
@@ -137,7 +141,7 @@ def _format_fields(template: Any, /, *args: Any, **kwargs: Any) -> Any:
                 value = operations.getitem(value, int(key) if key.isdigit() else key)
         return value
 
-    def fill(text: str) -> Any:
+    def fill(text: str) -> Staged:
         pieces = []
         for literal, field, spec, conversion in python(list, string.Formatter().parse(text)):
             pieces.append(literal)
@@ -148,7 +152,7 @@ def _format_fields(template: Any, /, *args: Any, **kwargs: Any) -> Any:
     return distribute(lambda known: fill(constant(known, "a template")), template)
 
 
-def percent_format(template: str, values: Any) -> Any:
+def percent_format(template: str, values: Staged) -> Staged:
     """Stage `template % values`."""
     left = list(values) if isinstance(values, tuple) else [values]
     pieces, end = [], 0
@@ -169,7 +173,7 @@ def percent_format(template: str, values: Any) -> Any:
     return concatenated([*pieces, template[end:]])
 
 
-def _percent_field(field: re.Match[str], value: Any) -> Any:
+def _percent_field(field: re.Match[str], value: Staged) -> Staged:
     flags, width, precision, kind = field[2], field[3], field[4] or "", field[5]
     precision += "0" * (precision == ".")
     if kind == "*":
@@ -191,9 +195,9 @@ def _percent_field(field: re.Match[str], value: Any) -> Any:
     return formatted(number, None, spec + ("d" if kind in "iu" else kind))
 
 
-def _register_for_constants(function: Any, name: str) -> None:
+def _register_for_constants(function: Staged, name: str) -> None:
     @implements(function)
-    def run(*args: Any, **kwargs: Any) -> Any:
+    def run(*args: Staged, **kwargs: Staged) -> Staged:
         known = (constant(argument, name) for argument in args)
         result = python(function, *known, **{k: constant(v, name) for k, v in kwargs.items()})
         return lists.new_list(result) if type(result) is list else result
