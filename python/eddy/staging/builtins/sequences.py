@@ -5,7 +5,6 @@ from __future__ import annotations
 import bisect
 import enum
 from collections.abc import Hashable, KeysView
-from typing import Any
 
 import numpy as np
 
@@ -50,6 +49,7 @@ from eddy.staging.core.standins import (
     is_wide,
     wrap,
 )
+from eddy.staging.core.types import Integer, Staged
 from eddy.staging.model import operations
 from eddy.staging.model.attributes import special_method
 from eddy.staging.model.calls import call, implements
@@ -64,7 +64,7 @@ implements(range)(make_range)
 
 
 @on_each(len)
-def length(value: Any, /) -> Any:
+def length(value: Staged, /) -> Staged:
     if isinstance(value, List) or type(value) is list:
         return lists.length(value)
     if isinstance(value, Array) and value.ndim:
@@ -88,16 +88,16 @@ def length(value: Any, /) -> Any:
 
 
 @implements(list, list.copy, takes_choices=True)
-def _list(iterable: Any = (), /) -> Any:
+def _list(iterable: Staged = (), /) -> Staged:
     return list_of(iterable)
 
 
 @implements(slice, takes_choices=True)
-def _slice(*bounds: Any) -> slice:
+def _slice(*bounds: Staged) -> slice:
     return python(slice, *bounds)
 
 
-def _bounds(count: Any, cut: slice) -> tuple[Any, Any, Any]:
+def _bounds(count: Integer, cut: slice) -> tuple[Staged, Staged, Staged]:
     """Stage slice.indices."""
     if is_static((count, cut)):
         return python(cut.indices, count)
@@ -106,7 +106,7 @@ def _bounds(count: Any, cut: slice) -> tuple[Any, Any, Any]:
     low = select(step < 0, -1, 0)
     high = count + low
 
-    def clamp(bound: Any, forwards: Any, backwards: Any) -> Any:
+    def clamp(bound: Staged, forwards: Staged, backwards: Staged) -> Staged:
         if bound is None:
             return select(step < 0, backwards, forwards)
         bound = as_index(bound)
@@ -116,20 +116,20 @@ def _bounds(count: Any, cut: slice) -> tuple[Any, Any, Any]:
 
 
 @implements(slice.indices)
-def _indices(cut: slice, count: Any, /) -> Any:
+def _indices(cut: slice, count: Staged, /) -> Staged:
     count = as_index(count)
     require(count >= 0, ValueError, "length should not be negative")
     return _bounds(count, cut)
 
 
-def _positions(items: Any, cut: slice) -> Any:
+def _positions(items: Staged, cut: slice) -> Staged:
     return distribute(lambda known: make_range(*_bounds(length(items), known)), cut)
 
 
-def get_slice(items: Any, cut: slice) -> Any:
+def get_slice(items: Staged, cut: slice) -> Staged:
     if isinstance(items, tuple):
 
-        def of_tuple(*bounds: Any) -> Any:
+        def of_tuple(*bounds: Staged) -> Staged:
             known = (constant(bound, "a slice of a tuple") for bound in bounds)
             return python(tuple.__getitem__, items, slice(*known))
 
@@ -142,7 +142,7 @@ def get_slice(items: Any, cut: slice) -> Any:
     return made
 
 
-def set_slice(target: Any, cut: slice, value: Any) -> None:
+def set_slice(target: Staged, cut: slice, value: Staged) -> None:
     new = list_of(value)
     if type(target) is list and type(new) is list and is_static(cut):
         changed = list(target)
@@ -152,7 +152,7 @@ def set_slice(target: Any, cut: slice, value: Any) -> None:
         distribute(lambda known: _set_slice_at_run_time(target, known, new), cut)
 
 
-def _replace_items(target: list[Any], items: list[Any]) -> None:
+def _replace_items(target: list[Staged], items: list[Staged]) -> None:
     if len(items) == len(target):
         for position, item in enumerate(items):
             lists.put(target, position, item)
@@ -160,7 +160,7 @@ def _replace_items(target: list[Any], items: list[Any]) -> None:
         lists.resize(target, list.__setitem__, slice(None), items)
 
 
-def _set_slice_at_run_time(target: Any, cut: slice, new: Any) -> None:
+def _set_slice_at_run_time(target: Staged, cut: slice, new: Staged) -> None:
     start, stop, step = _bounds(length(target), cut)
 
     def splice() -> None:
@@ -177,15 +177,15 @@ def _set_slice_at_run_time(target: Any, cut: slice, new: Any) -> None:
     branch((step == 1) & (stop - start != length(new)), splice, overwrite)
 
 
-def _truncate(target: Any, count: Any) -> None:
+def _truncate(target: Staged, count: Integer) -> None:
     loop(lambda _: _discard(target, -1), count=length(target) - count)
 
 
-def _discard(target: Any, index: Any) -> None:
+def _discard(target: Staged, index: Staged) -> None:
     lists.pop(target, index)
 
 
-def del_slice(target: Any, cut: slice) -> None:
+def del_slice(target: Staged, cut: slice) -> None:
     if type(target) is list and is_static(cut):
         changed = list(target)
         python(changed.__delitem__, cut)
@@ -196,7 +196,7 @@ def del_slice(target: Any, cut: slice) -> None:
         return
     doomed, kept = _positions(target, cut), lists.new_list()
 
-    def keep(at: Any) -> None:
+    def keep(at: Integer) -> None:
         branch(
             contains(doomed, at), lambda: None, lambda: lists.append(kept, lists.get(target, at))
         )
@@ -205,11 +205,11 @@ def del_slice(target: Any, cut: slice) -> None:
     set_slice(target, slice(None), kept)
 
 
-def _kind(items: Any) -> type:
+def _kind(items: Staged) -> type:
     return tuple if isinstance(items, tuple) else class_of(items)
 
 
-def concatenate(a: Any, b: Any) -> Any:
+def concatenate(a: Staged, b: Staged) -> Staged:
     if _kind(a) is not _kind(b):
         own, other = _kind(a).__name__, _kind(b).__name__
         raise TypeError(f'can only concatenate {own} (not "{other}") to {own}')
@@ -223,7 +223,7 @@ def concatenate(a: Any, b: Any) -> Any:
     return made
 
 
-def repeat(items: Any, times: Any) -> Any:
+def repeat(items: Staged, times: Staged) -> Staged:
     times = as_index(times)
     if isinstance(items, tuple):
         return tuple(items) * constant(times, "repeating a tuple")
@@ -235,12 +235,12 @@ def repeat(items: Any, times: Any) -> Any:
     return made
 
 
-def repeat_in_place(target: Any, times: Any) -> Any:
+def repeat_in_place(target: Staged, times: Staged) -> Staged:
     set_slice(target, slice(None), repeat(target, times))
     return target
 
 
-def compare(op: str, a: Any, b: Any) -> Any:
+def compare(op: str, a: Staged, b: Staged) -> Staged:
     """Stage a comparison, named as in the operator module, of lists or of tuples."""
     if op == "ne":
         return negate(compare("eq", a, b))
@@ -250,7 +250,7 @@ def compare(op: str, a: Any, b: Any) -> Any:
         raise TypeError(f"a {_kind(a).__name__} and a {_kind(b).__name__} cannot be ordered")
     holds = getattr(operations, op)
 
-    def by_items() -> Any:
+    def by_items() -> Staged:
         return search(
             iterator(zipped([walk(a), walk(b)])),
             lambda pair: negate(same_item(*pair)),
@@ -263,7 +263,7 @@ def compare(op: str, a: Any, b: Any) -> Any:
     return by_items()
 
 
-def contains(container: Any, item: Any) -> Any:
+def contains(container: Staged, item: Staged) -> Staged:
     """Stage `item in container`, for anything iterable."""
     if isinstance(container, (range, Range)) and is_integer(item):
         offset, step = as_index(item) - container.start, container.step
@@ -279,7 +279,7 @@ def contains(container: Any, item: Any) -> Any:
     return search(container, lambda held: is_same(held, item), lambda _: True, lambda: False)
 
 
-def _among_many_ints(keys: Any, item: Any) -> Any:
+def _among_many_ints(keys: Staged, item: Staged) -> Staged:
     """Search constant keys by bisection; return None if they are few, or not all ints."""
     if len(keys) <= _LONGEST_SCANNED or not isinstance(item, (Number, Scalar)):
         return None
@@ -294,7 +294,7 @@ def _among_many_ints(keys: Any, item: Any) -> Any:
     return truth(operations.getitem(ordered, place) == wanted)
 
 
-def range_item(numbers: Any, index: Any) -> Any:
+def range_item(numbers: Staged, index: Staged) -> Staged:
     if is_static((numbers, index)):
         return python(range.__getitem__, numbers, index)
     items = walk(numbers)
@@ -315,17 +315,17 @@ on_each(list.clear)(lists.clear)
 
 
 @on_each(list.insert)
-def _insert(target: Any, index: Any, item: Any, /) -> None:
+def _insert(target: Staged, index: Staged, item: Staged, /) -> None:
     each(index, lambda at: lists.insert(target, with_plain_indices(at), item))
 
 
 @on_each(list.pop)
-def _pop(target: Any, index: Any = -1, /) -> Any:
+def _pop(target: Staged, index: Staged = -1, /) -> Staged:
     return each(index, lambda at: lists.pop(target, with_plain_indices(at)))
 
 
 @on_each(list.index, tuple.index, range.index)
-def index_of(items: Any, item: Any, start: Any = 0, stop: Any = None, /) -> Any:
+def index_of(items: Staged, item: Staged, start: Staged = 0, stop: Staged = None, /) -> Staged:
     places, held = walk(_positions(items, with_plain_indices(slice(start, stop)))), walk(items)
     return search(
         iterator(Walk(places.at, places.count, unrolls=held.unrolls and is_static(places.count))),
@@ -336,18 +336,18 @@ def index_of(items: Any, item: Any, start: Any = 0, stop: Any = None, /) -> Any:
 
 
 @on_each(list.remove)
-def remove(target: Any, item: Any, /) -> None:
+def remove(target: Staged, item: Staged, /) -> None:
     _discard(target, index_of(target, item))
 
 
 @on_each(list.count, tuple.count, range.count)
-def count_of(items: Any, item: Any, /) -> Any:
+def count_of(items: Staged, item: Staged, /) -> Staged:
     return fold(items, lambda count, held: count + same_item(held, item), 0)
 
 
 @on_each(list.reverse)
-def reverse(target: Any, /) -> None:
-    def swap(at: Any) -> None:
+def reverse(target: Staged, /) -> None:
+    def swap(at: Integer) -> None:
         front, back = lists.get(target, at), lists.get(target, -1 - at)
         lists.put(target, at, back)
         lists.put(target, -1 - at, front)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable
-from typing import Any
 
 from eddy.staging.builtins.tables import Set, empty, in_any_order, new_table
 from eddy.staging.core import objects
@@ -12,7 +11,7 @@ from eddy.staging.core.control import each
 from eddy.staging.core.iteration import Generator, Walk, for_each, list_of, spread
 from eddy.staging.core.stage import current, python, refuse
 from eddy.staging.core.standins import is_static
-from eddy.staging.core.types import Site
+from eddy.staging.core.types import Site, Staged
 from eddy.staging.model.calls import call, implements, translated
 from eddy.staging.model.protocols import hashed
 from eddy.staging.model.searching import fails
@@ -22,7 +21,7 @@ _LONGEST_CONSTANT_RANGE = 1024
 _ITEM_BY_ITEM = {"update": set.add, "difference_update": set.discard}
 
 
-def _constants(iterable: Any) -> Any:
+def _constants(iterable: Staged) -> Staged:
     """Return the items in a form that Python can take, or else as a list or a Set."""
     # A set is passed on as it is, because the order of a result depends on its table.
     if isinstance(iterable, (set, frozenset, Set)):
@@ -33,12 +32,12 @@ def _constants(iterable: Any) -> Any:
     return list(map(dict_key, items)) if _are_constant(items) else items
 
 
-def _are_constant(items: Any) -> bool:
+def _are_constant(items: Staged) -> bool:
     return is_static(hashed(tuple(items)) if type(items) is list else items)
 
 
 @implements(set, set.copy, takes_choices=True)
-def make_set(iterable: Any = (), /) -> Any:
+def make_set(iterable: Staged = (), /) -> Staged:
     stage = current()
     site, items = stage.site(), _constants(iterable)
     if _are_constant(items) and site not in stage.memory.tables:
@@ -47,40 +46,40 @@ def make_set(iterable: Any = (), /) -> Any:
     return _table_of(items, site)
 
 
-def _table_of(items: Any, site: Site) -> Any:
+def _table_of(items: Staged, site: Site) -> Staged:
     made = new_table(set, site)
     for_each(in_any_order(items), made.add)
     return made
 
 
 @implements(frozenset, takes_choices=True)
-def _frozen_set(iterable: Any = (), /) -> Any:
+def _frozen_set(iterable: Staged = (), /) -> Staged:
     if isinstance(iterable, (set, frozenset)):
         return frozenset(iterable)
     return frozenset(map(dict_key, spread(iterable, "a frozenset")))
 
 
 @translated
-def _update(target: Any, other: Any) -> None:
+def _update(target: Staged, other: Staged) -> None:
     for item in in_any_order(other):
         target.add(item)
 
 
 @translated
-def _difference_update(target: Any, other: Any) -> None:
+def _difference_update(target: Staged, other: Staged) -> None:
     for item in in_any_order(other):
         target.discard(item)
 
 
 @translated
-def _intersection_update(target: Any, other: Any) -> None:
+def _intersection_update(target: Staged, other: Staged) -> None:
     common = target.intersection(other)
     target.clear()
     _update(target, common)
 
 
 @translated
-def _symmetric_difference_update(target: Any, other: Any) -> None:
+def _symmetric_difference_update(target: Staged, other: Staged) -> None:
     for item in in_any_order(set(other)):
         if item in target:
             target.discard(item)
@@ -89,32 +88,32 @@ def _symmetric_difference_update(target: Any, other: Any) -> None:
 
 
 @translated
-def _issubset(held: Any, other: Any) -> Any:
+def _issubset(held: Staged, other: Staged) -> Staged:
     members = other if isinstance(other, (set, frozenset)) else set(other)
     return len(held) <= len(members) and _issuperset(members, held)
 
 
 @translated
-def _issuperset(held: Any, other: Any) -> Any:
+def _issuperset(held: Staged, other: Staged) -> Staged:
     return all(item in held for item in in_any_order(other))
 
 
 @translated
-def _isdisjoint(held: Any, other: Any) -> Any:
+def _isdisjoint(held: Staged, other: Staged) -> Staged:
     if isinstance(other, (set, frozenset)) and len(other) > len(held):
         return not any(item in other for item in in_any_order(held))
     return not any(item in held for item in in_any_order(other))
 
 
 @translated
-def _add_where(made: Any, items: Any, other: Any, is_in_other: bool) -> None:
+def _add_where(made: Staged, items: Staged, other: Staged, is_in_other: bool) -> None:
     for item in in_any_order(items):
         if (item in other) == is_in_other:
             made.add(item)
 
 
 @translated
-def _intersection(made: Any, held: Any, other: Any) -> None:
+def _intersection(made: Staged, held: Staged, other: Staged) -> None:
     """As Python does, go through the smaller set."""
     if isinstance(other, (set, frozenset)) and len(other) > len(held):
         _add_where(made, held, other, True)
@@ -123,24 +122,24 @@ def _intersection(made: Any, held: Any, other: Any) -> None:
 
 
 @translated
-def _difference(made: Any, held: Any, other: Any) -> None:
+def _difference(made: Staged, held: Staged, other: Staged) -> None:
     _add_where(made, held, other if isinstance(other, (set, frozenset)) else set(other), False)
 
 
 @translated
-def _union(made: Any, held: Any, other: Any) -> None:
+def _union(made: Staged, held: Staged, other: Staged) -> None:
     _update(made, held)
     _update(made, other)
 
 
 @translated
-def _symmetric_difference(made: Any, held: Any, other: Any) -> None:
+def _symmetric_difference(made: Staged, held: Staged, other: Staged) -> None:
     _update(made, held)
     _symmetric_difference_update(made, other)
 
 
-def _into_new_set(fill: Callable[..., None]) -> Callable[..., Any]:
-    def combine(held: Any, *others: Any) -> Any:
+def _into_new_set(fill: Callable[..., None]) -> Callable[..., Staged]:
+    def combine(held: Staged, *others: Staged) -> Staged:
         if isinstance(held, frozenset):
             refuse("a frozenset is combined with run-time items", "use a set")
         for step, other in enumerate(others):
@@ -153,7 +152,7 @@ def _into_new_set(fill: Callable[..., None]) -> Callable[..., Any]:
 
 
 def _each_of(update: Callable[..., None]) -> Callable[..., None]:
-    def update_all(target: Any, *others: Any) -> None:
+    def update_all(target: Staged, *others: Staged) -> None:
         for other in others:
             update(target, other)
 
@@ -161,9 +160,9 @@ def _each_of(update: Callable[..., None]) -> Callable[..., None]:
 
 
 def _register(
-    name: str, at_run_time: Callable[..., Any], *, changes: bool, takes_items: bool = False
+    name: str, at_run_time: Callable[..., Staged], *, changes: bool, takes_items: bool = False
 ) -> None:
-    def run(held: Any, /, *arguments: Any) -> Any:
+    def run(held: Staged, /, *arguments: Staged) -> Staged:
         if name in _ITEM_BY_ITEM and any(isinstance(one, (Generator, Walk)) for one in arguments):
             step = functools.partial(call, _ITEM_BY_ITEM[name], held)
             for items in arguments:  # an iterator may look at the set as it changes
@@ -192,11 +191,11 @@ def _register(
     )
 
 
-def _remove(target: Set, item: Any) -> None:
+def _remove(target: Set, item: Staged) -> None:
     target.take(item, fails(KeyError, item))
 
 
-def _discard(target: Set, item: Any) -> None:
+def _discard(target: Set, item: Staged) -> None:
     target.take(item, lambda: None)
 
 
