@@ -4,7 +4,8 @@ import eddy.numpy  # noqa: F401 (registers NumPy's functions)
 from eddy._moved import keep_old_names
 from eddy.api.jit import RecompileWarning, jit
 from eddy.api.program import Program, load
-from eddy.errors import FormatError, TranslationError
+from eddy.api.ways import callback, overload
+from eddy.errors import FallbackWarning, FormatError, TranslationError
 from eddy.onnx import from_onnx
 from eddy.transforms.gradients import checkpoint, grad, stop_gradient, value_and_grad, vjp
 
@@ -12,15 +13,18 @@ keep_old_names()
 to_static = jit
 
 __all__ = [
+    "FallbackWarning",
     "FormatError",
     "Program",
     "RecompileWarning",
     "TranslationError",
+    "callback",
     "checkpoint",
     "from_onnx",
     "grad",
     "jit",
     "load",
+    "overload",
     "stop_gradient",
     "to_static",
     "value_and_grad",

@@ -62,5 +62,9 @@ Raised: TypeAlias = (
 )
 
 
+class FallbackWarning(UserWarning):
+    """A function is refused, and runs as plain Python."""
+
+
 class FormatError(ValueError):
     """A file or text is damaged, foreign or too new."""

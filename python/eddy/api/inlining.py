@@ -49,6 +49,8 @@ def inline(
     """Stage a call of a Program that has no state. `names` are those of its parameters."""
     if staged.writes:
         refuse_program("that changes a container")
+    if staged.callbacks:
+        refuse_program("that makes a callback")
     stage, values = current(), list[Any]()
     for index, step in enumerate(staged.steps):
         values.append(value := _read(step, arguments, values))

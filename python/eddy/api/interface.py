@@ -19,7 +19,7 @@ import numpy as np
 from eddy import _core
 from eddy._core import Type
 from eddy.base import adapters
-from eddy.errors import FormatError
+from eddy.errors import FormatError, Reporter
 from eddy.staging.core.stage import UNBOUND, refuse
 from eddy.staging.driver import StagedFunction, Write
 from eddy.staging.outer import guards
@@ -139,7 +139,11 @@ def write(signature: inspect.Signature, staged: StagedFunction) -> str:
             "inputs": list(staged.inputs),
             "distinct": list(staged.distinct),
             "result": _encode(staged.result),
-            "exceptions": {name: _encode(cls) for name, cls in staged.exceptions.items()},
+            "exceptions": {
+                name: _encode(cls)
+                for name, cls in staged.exceptions.items()
+                if not isinstance(cls, Reporter)
+            },
             "writes": [_encode(each) for each in staged.writes],
         }
         if staged.compared:

@@ -7,12 +7,14 @@ import inspect
 import os
 import sys
 import warnings
+import weakref
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from types import FunctionType, MethodType
 from typing import Any, overload
 
 from eddy import _core
 from eddy.api import signatures
+from eddy.api.fallback import Fallback
 from eddy.api.program import Program, bind, package
 from eddy.base import locks
 from eddy.errors import TranslationError
@@ -29,6 +31,9 @@ from eddy.staging.outer.schemas import Encoder
 MOST_KEPT = 64  # staged functions, for one Python function
 _STAGINGS_BEFORE_WARNING = 8
 _MOST_RACES = 8
+
+Match = tuple[StagedFunction, _core.Executable, list[Any]]  # with the values of the guards' steps
+_instances: weakref.WeakSet[Jitted] = weakref.WeakSet()
 
 
 class RecompileWarning(UserWarning):
@@ -66,8 +71,15 @@ class Jitted(_core.Dispatcher):
 
     method_class = BoundJitted
     follows_errstate = True  # false for a spelling whose arithmetic is not NumPy's
+    has_host = True  # false for one that runs its programs in other ways too
 
-    def __init__(self, function: Any, static: Iterable[str] = (), engine: str | None = None):
+    def __init__(
+        self,
+        function: Any,
+        static: Iterable[str] = (),
+        engine: str | None = None,
+        fallback: bool = False,
+    ):
         if not callable(function):
             raise TypeError(f"eddy.jit takes a function, not a {type(function).__name__}")
         if engine not in (None, "vm", "native"):
@@ -79,7 +91,12 @@ class Jitted(_core.Dispatcher):
         self._varying: set[Hashable] = set()  # outer numbers and containers that have changed
         self._stagings = 0
         self._lock = locks.Lock()
+        self.is_strict = fallback  # no refusal waits for the run
+        self._fallback = (
+            Fallback(self, functools.partial(_Inner, engine=engine)) if fallback else None
+        )
         self._read_signature()
+        _instances.add(self)
         if unknown := self.static - signatures.names_of(function):
             raise ValueError(f"static names {min(unknown)!r}, which is no parameter")
         for each in signatures.layers_of(function):
@@ -92,6 +109,7 @@ class Jitted(_core.Dispatcher):
         self._variants = []
         parameters = self.signature.parameters.values()
         self._has_routes = not any(p.kind in (p.VAR_POSITIONAL, p.VAR_KEYWORD) for p in parameters)
+        self._has_routes &= not self._fallback
         self.set_routes(())
         if self._has_routes:
             self.accept(
@@ -116,10 +134,10 @@ class Jitted(_core.Dispatcher):
 
     def call_slowly(self, /, *args: Any, **kwargs: Any) -> Any:
         arguments = self._bind(args, kwargs)
-        if is_staging() and not any(
-            isinstance(v.match(arguments), list) for v, _ in self._variants
-        ):
+        if is_staging() and not self.look_up(arguments):
             return self.staged_call(*args, **kwargs)
+        if self._fallback:
+            return self._fallback.call(arguments, args, kwargs)
         try:
             staged, executable, values = self._find(arguments)
         except TranslationError as error:
@@ -130,15 +148,24 @@ class Jitted(_core.Dispatcher):
         staged, executable, values = self._find(arguments)
         return staged.run(executable, values, self._call)
 
-    def _find(self, arguments: Sequence[Any]) -> tuple[StagedFunction, _core.Executable, list[Any]]:
+    def _find(self, arguments: Sequence[Any]) -> Match:
+        return self.look_up(arguments) or self.compile(arguments)
+
+    def look_up(self, arguments: Sequence[Any]) -> Match | None:
         for staged, executable in self._variants:
             if isinstance(values := staged.match(arguments), list):
                 return staged, executable, values
-        return self._compile(arguments)
+        return None
 
-    def _compile(
-        self, arguments: Sequence[Any]
-    ) -> tuple[StagedFunction, _core.Executable, list[Any]]:
+    def forget(self) -> None:
+        """Drop all that has been compiled."""
+        with self._lock.current:
+            self._keep([])
+            self._stagings = 0
+            if self._fallback:
+                self._fallback.forget()
+
+    def compile(self, arguments: Sequence[Any]) -> Match:
         """Another thread may change what the function reads, even while that is compiled."""
         with self._lock.current:
             cause = ""
@@ -161,13 +188,18 @@ class Jitted(_core.Dispatcher):
         self, arguments: Sequence[Any], cause: str
     ) -> tuple[StagedFunction, _core.Executable]:
         self._stagings += 1
-        if self._stagings == _STAGINGS_BEFORE_WARNING + 1:
+        if self._stagings == _STAGINGS_BEFORE_WARNING + 1 and not isinstance(self, _Inner):
             name = getattr(self, "__qualname__", "a function")
             message = f"{name} keeps compiling again, because `{cause}` keeps changing"
             warnings.warn(message, RecompileWarning, stacklevel=5)
         raises = guards.raises_on_float_errors() if self.follows_errstate else None
         memory = Memory(
-            self._varying, has_commit_log=True, defers_refusals=True, errstate_raises=raises
+            self._varying,
+            has_commit_log=True,
+            defers_refusals=not self.is_strict,
+            has_host=self.has_host,
+            keeps_types=isinstance(self, _Inner),
+            errstate_raises=raises,
         )
         staged = stage_function(self._request(arguments), memory)
         executable = _core.Executable(staged.module, self.engine, staged.exceptions)
@@ -234,14 +266,32 @@ class Jitted(_core.Dispatcher):
             return self.__qualname__
         if found is self and "cloudpickle" not in sys.modules:
             return self.__qualname__
-        return _unpickled, (self.function, self.static, self.engine, sources_of(self.function))
+        sources = sources_of(self.function)
+        return _unpickled, (self.function, self.static, self.engine, sources, bool(self._fallback))
+
+
+class _Inner(Jitted):
+    """Compiles a function that is called by one that has fallen back."""
+
+    def __init__(self, function: Any, engine: str | None) -> None:
+        super().__init__(function, (), engine)
+        self.is_strict = True
+
+
+def forget_all() -> None:
+    for jitted in list(_instances):
+        jitted.forget()
 
 
 def _unpickled(
-    function: Any, static: Iterable[str], engine: str | None, sources: list[tuple[str, str]]
+    function: Any,
+    static: Iterable[str],
+    engine: str | None,
+    sources: list[tuple[str, str]],
+    fallback: bool = False,
 ) -> Jitted:
     source.received.update(dict.fromkeys(sources))
-    return Jitted(function, static, engine)
+    return Jitted(function, static, engine, fallback)
 
 
 def without_frames(error: TranslationError) -> TranslationError:
@@ -253,18 +303,29 @@ def without_frames(error: TranslationError) -> TranslationError:
 
 @overload
 def jit(
-    function: Callable[..., Any], *, static: Iterable[str] = (), engine: str | None = None
+    function: Callable[..., Any],
+    *,
+    static: Iterable[str] = (),
+    engine: str | None = None,
+    fallback: bool = False,
 ) -> Jitted: ...
 @overload
 def jit(
-    *, static: Iterable[str] = (), engine: str | None = None
+    *, static: Iterable[str] = (), engine: str | None = None, fallback: bool = False
 ) -> Callable[[Callable[..., Any]], Jitted]: ...
-def jit(function: Any = None, *, static: Iterable[str] = (), engine: str | None = None) -> Any:
+def jit(
+    function: Any = None,
+    *,
+    static: Iterable[str] = (),
+    engine: str | None = None,
+    fallback: bool = False,
+) -> Any:
     """Compile a function when it is called.
 
     `static` names arguments that are compiled in as constants. `engine` is "native" or "vm"; by
-    default it is EDDY_ENGINE, or else native wherever there is a C compiler.
+    default it is EDDY_ENGINE, or else native wherever there is a C compiler. With `fallback`, a
+    function that is refused runs as plain Python, and those that it calls are compiled in turn.
     """
     if function is None:
-        return functools.partial(Jitted, static=static, engine=engine)
-    return Jitted(function, static, engine)
+        return functools.partial(Jitted, static=static, engine=engine, fallback=fallback)
+    return Jitted(function, static, engine, fallback)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 import inspect
 import os
 from collections.abc import Callable, Sequence
@@ -15,6 +16,7 @@ from eddy.api import boundary, inlining, interface
 from eddy.base import locks
 from eddy.errors import FormatError, TranslationError
 from eddy.frontend.source import fingerprint
+from eddy.staging.callbacks import Callback
 from eddy.staging.core.patterns import identity
 from eddy.staging.core.stage import Memory, MixedState, Restart, Stage, refuse
 from eddy.staging.core.standins import type_of
@@ -172,7 +174,7 @@ def package(request: Request, engine: str | None) -> Program:
     def finish(stage: Stage, staged: StagedFunction) -> StagedFunction:
         return _Packer(stage, staged).pack(request.signature)
 
-    staged = stage_function(request, Memory(), finish)
+    staged = stage_function(request, Memory(has_host=True), finish)
     return Program(staged.module, engine, (request.signature, staged))
 
 
@@ -206,6 +208,7 @@ class _Packer:
                 for steps, filename, line in staged.compared
             ],
             blind=(),
+            callbacks=list(map(self._callback, staged.callbacks)),
             result=self._template(staged.result),
             writes=writes + [Write(-1, False, RESULT)] * len(updates),
         )
@@ -221,6 +224,15 @@ class _Packer:
         order = range(len(module.parameters))
         packed.module = module.packaged(interface.write(signature, packed), order, captures)
         return packed
+
+    def _callback(self, callback: Callback) -> Callback:
+        if self.staged.writes:
+            raise TranslationError(
+                "a callback of a Program would not see what that stores to attributes, variables"
+                " and lists; keep those values in arrays, or call the function itself",
+                *callback.where,
+            )
+        return dataclasses.replace(callback, template=self._template(callback.template, True))
 
     def _is_pinned_number(self, index: int) -> bool:
         step = self.staged.steps[index]
@@ -259,20 +271,23 @@ class _Packer:
             )
         return self.kept[step]
 
-    def _template(self, template: Template) -> Template:
+    def _template(self, template: Template, for_host: bool = False) -> Template:
+        inner = functools.partial(self._template, for_host=for_host)
         match template:
+            case ("step", index) if for_host and index not in self.kept:
+                return "constant", self.capture.values[index]
             case ("step", index):
                 return "step", index if index < 0 else self._kept(index)
             case ("shared", parts, rest):
-                return "shared", tuple(map(self._template, parts)), self._template(rest)
+                return "shared", tuple(map(inner, parts)), inner(rest)
             case ("nest", cls, keys, parts):
-                return "nest", cls, keys, tuple(map(self._template, parts))
+                return "nest", cls, keys, tuple(map(inner, parts))
             case ("numbered", pytree):
-                return "numbered", self._template(pytree)
+                return "numbered", inner(pytree)
             case ("list", item, count):
-                return "list", self._template(item), count
+                return "list", inner(item), count
             case ("choice", alternatives, counts):
-                return "choice", tuple(map(self._template, alternatives)), counts
+                return "choice", tuple(map(inner, alternatives)), counts
         return template
 
     def _split_writes(self) -> tuple[Updates, list[Write], list[int]]:

@@ -49,6 +49,7 @@ class _Translation(NamedTuple):
     code: CodeType
     runtime_name: str
     classes: dict[str, type]  # by the free variables that hold them
+    inner: list[CodeType]  # the original's own code for all that is nested in it
 
 
 # By identity, because equal code objects may come from different files.
@@ -77,6 +78,23 @@ def is_translated(code: CodeType) -> bool:
     """Tell whether the code is a translation, or is nested in one."""
     constants = code.co_consts
     return bool(constants) and constants[-1] is _MARK
+
+
+def original_code(code: CodeType) -> CodeType | None:
+    """Return the plain code of a function that is nested in a translation."""
+    own = (t for t in list(_translations.values()) if any(c is code for c in _nested(t.code)))
+    place, positions = (code.co_name, code.co_firstlineno), set(code.co_positions())
+    found = [c for t in own for c in t.inner if (c.co_name, c.co_firstlineno) == place]
+    # The lambdas of one line differ in their columns.
+    shared = [len(positions.intersection(each.co_positions())) for each in found]
+    return found[shared.index(max(shared))] if found and shared.count(max(shared)) == 1 else None
+
+
+def _nested(code: CodeType) -> Iterator[CodeType]:
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield constant
+            yield from _nested(constant)
 
 
 def rewritten_source(function: FunctionType) -> str:
@@ -135,7 +153,7 @@ def _translate(function: FunctionType) -> _Translation:
     code = _finish(
         code, original.co_name, original.co_qualname, {pair[0]: pair[1] for pair in true_names}
     )
-    return _Translation(tree, code, runtime_name, classes)
+    return _Translation(tree, code, runtime_name, classes, list(_nested(original)))
 
 
 def _finish(code: CodeType, name: str, qualified: str, true_names: dict[str, str]) -> CodeType:

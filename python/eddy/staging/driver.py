@@ -16,6 +16,7 @@ import numpy as np
 from eddy import _core
 from eddy.base import locks
 from eddy.errors import Raised, TranslationError
+from eddy.staging.callbacks import Callback
 from eddy.staging.core.control import DEAD, staging_errors
 from eddy.staging.core.joins import Join
 from eddy.staging.core.patterns import ListOf, Pattern
@@ -26,6 +27,7 @@ from eddy.staging.core.standins import Choice, List
 from eddy.staging.core.types import Path, Real, Staged
 from eddy.staging.core.views import refuse_equal_views
 from eddy.staging.decoding import decode
+from eddy.staging.hosting import Host, Loans
 from eddy.staging.model.calls import call
 from eddy.staging.outer import guards, results
 from eddy.staging.outer.bulk import Objects
@@ -71,6 +73,8 @@ class StagedFunction:
     objects: Sequence[Objects] = ()
     compared: Sequence[tuple[Sequence[int], str, int]] = ()  # inputs that a line's `is` may meet
     blind: Collection[int] = ()  # steps that are written, but whose old contents play no part
+    callbacks: Sequence[Callback] = ()
+    names: Sequence[str] = ()  # of the parameters, for the errors of callbacks
 
     @functools.cached_property
     def guards(self) -> _core.Guards:
@@ -118,7 +122,7 @@ class StagedFunction:
     def route(self, executable: _core.Executable, again: Again) -> _core.Route:
         """Return `match` and `run` for a dispatcher, which needs no `run` for plain results."""
         returns = None
-        if not (self.writes or self._lent or self.commit_log or self.compared):
+        if not (self.writes or self._lent or self.commit_log or self.compared or self.callbacks):
             match self.result:
                 case ("result",):
                     returns = "one"
@@ -132,23 +136,24 @@ class StagedFunction:
     def run(self, execute: Execute, values: list[Real], again: Again | None = None) -> Real:
         """`again` starts the call afresh from its arguments, if `values` may be out of date."""
         if not self._updated:
-            return self._run(execute, values)
+            return self._run_lending(execute, values)
         keys = [(id(values[step]), name) for step, name in self._updated]
         claimed, is_stale = locks.claims.acquire(keys)
         try:
             if is_stale and again:
                 steps = enumerate(self.steps)
                 return again([values[at] for at, step in steps if step.read == Read.ARGUMENT])
-            return self._run_lending(execute, values, 0)
+            return self._run_lending(execute, values)
         finally:
             locks.claims.release(claimed)
 
-    def _run_lending(self, execute: Execute, values: list[Real], count: int) -> Real:
-        if count == len(self._lent):
+    def _run_lending(self, execute: Execute, values: list[Real]) -> Real:
+        if not (self._lent or self.callbacks):
             return self._run(execute, values)
-        index, step = self._lent[count]
-        with step.key.lend(values[step.parent], values[index]):
-            return self._run_lending(execute, values, count + 1)
+        with Loans([s.key.lend(values[s.parent], values[at]) for at, s in self._lent]) as loans:
+            if self.callbacks:
+                execute = Host(self, values, loans).hosting(execute)
+            return self._run(execute, values)
 
     def _run(self, execute: Execute, values: list[Real]) -> Real:
         for steps, filename, line in self.compared:
@@ -159,12 +164,12 @@ class StagedFunction:
         except BaseException as error:
             if self.writes and not self.commit_log:
                 error.add_note(_STORES_ARE_LOST)
-            self._merge_objects(builder)
+            self.merge_objects(builder)
             for entry in self.commit_log(values) if self.commit_log else ():  # the stores before it
-                self._deliver(entry, builder)
+                self.deliver(entry, builder)
             raise
         else:
-            self._merge_objects(builder)
+            self.merge_objects(builder)
             result = builder.build(self.result, flat)
             for write in self.writes:
                 build = builder.build_anew if write.in_place else builder.build
@@ -172,13 +177,13 @@ class StagedFunction:
                 if write.step >= 0:
                     self._write(write, new, values)
             for entry in self._logs:
-                self._deliver(entry, builder)
+                self.deliver(entry, builder)
             return result
         finally:
             if self.commit_log:
                 self.commit_log.order_keys(values)
 
-    def _merge_objects(self, builder: results.Builder) -> None:
+    def merge_objects(self, builder: results.Builder) -> None:
         """Match the objects of containers that entered as data with the run's, and update them."""
         changed = []
         for step, number, entry, may_change in self.objects:
@@ -192,7 +197,7 @@ class StagedFunction:
         for template, row, original, before in changed:
             merge(original, before, builder.build_anew(template, iter(row)))
 
-    def _deliver(self, entry: LogEntry, builder: results.Builder) -> None:
+    def deliver(self, entry: LogEntry, builder: results.Builder) -> None:
         (step, key), values = entry.target, builder.values
         new = builder.build(entry.template, (values[at][0] for at in entry.columns))
         if key is ADDED:
@@ -201,6 +206,10 @@ class StagedFunction:
             self._write(Write(step, key is WHOLE, entry.template), new, values)
         else:
             values[step][key] = new
+
+    def put_back(self, step: int, values: list[Real]) -> None:
+        """Give an attribute, a global or a cell the value that it had before the run."""
+        self._write(Write(step, False, RESULT), values[step], values)
 
     def _write(self, write: Write, new: Real, values: list[Real]) -> None:
         read, parent, key, _, _ = self.steps[write.step]
@@ -339,7 +348,8 @@ def _attempt(stage: Stage, request: Request) -> StagedFunction:
     for held in _held_twice(capture, roots):
         shared.append(lay_out(held, promotes=not capture.commit_log))
         capture.adopt(held, -len(shared))
-    result, writes = lay_out(None if returned is DEAD else returned, promotes=True), []
+    keeps_types = stage.memory.keeps_types or bool(stage.callbacks)
+    result, writes = lay_out(None if returned is DEAD else returned, promotes=not keeps_types), []
     if shared:
         result = "shared", tuple(shared), result
     for slot in capture.changed_slots():
@@ -361,7 +371,7 @@ def _attempt(stage: Stage, request: Request) -> StagedFunction:
     )
     objects = capture.bulk.finish()
     changes = writes or entries or any(map(_is_lent, capture.steps))
-    needs_apart = changes or capture.compares_identity
+    needs_apart = changes or stage.callbacks or capture.compares_identity
     if stage.needs_quiet:
         capture.require_quiet()
     return StagedFunction(
@@ -377,4 +387,6 @@ def _attempt(stage: Stage, request: Request) -> StagedFunction:
         objects,
         [(capture.inputs_of(type), *where) for type, where in stage.told_apart.items()],
         capture.blind_steps(),
+        stage.callbacks,
+        list(request.signature.parameters),
     )

@@ -157,6 +157,7 @@ class _Recording:
         self.originals: dict[Value, Value] = {}  # by the input that stands for each
         self.layout = _map(self._independent, tuple(primals))
         self.start = self.end = as_tensor(0).ref
+        self.first_callback = len(current().callbacks)
         # The function may change these, or need them as run-time lists, which the span must fill.
         self.arguments = _map(lambda leaf: leaf, self.layout)
 
@@ -187,6 +188,8 @@ class _Recording:
     def gradients(self, outputs: Sequence[Any], cotangents: Sequence[Any]) -> Any:
         refs = ([as_tensor(value).ref for value in some] for some in (outputs, cotangents))
         inputs = list(self.originals)
+        for callback in current().callbacks[self.first_callback :]:
+            callback.is_sealed = True
         found = current().build(Builder.gradients, self.start, self.end, inputs, *refs)
         gradient = dict(zip(inputs, found, strict=True))
 

@@ -162,7 +162,7 @@ def test_importing_paddle_changes_none_of_numpys_rules():
 
 def test_names_are_not_generated_within_to_static():
     with pytest.raises(eddy.TranslationError, match=r"edges.py:\d+: generate\(\) cannot run"):
-        paddle.jit.to_static(lambda: paddle.utils.unique_name.generate("a"))()
+        paddle.jit.to_static(lambda: paddle.utils.unique_name.generate("a"), full_graph=True)()
 
 
 def test_a_gradient_through_a_print_that_cannot_show_it_is_refused():

@@ -62,7 +62,7 @@ def test_stop_gradient_of_an_argument():
 
 
 def test_data_cannot_decide_the_stop_gradient_of_an_argument():
-    @to_static
+    @to_static(full_graph=True)
     def freeze_if_positive(x):
         if x > 0:
             x.stop_gradient = True
@@ -93,7 +93,7 @@ def test_what_would_happen_only_once_is_refused(change):
     net = nn.Sequential(nn.Linear(1, 1))
     objects = net, paddle.optimizer.SGD(0.1, net.parameters()), paddle.optimizer.lr.StepDecay(1, 1)
     with pytest.raises(eddy.TranslationError, match="to_static") as caught:
-        to_static(change)(*objects)
+        to_static(change, full_graph=True)(*objects)
     assert caught.value.filename == __file__
 
 

@@ -289,7 +289,7 @@ def test_a_gap_is_refused_at_its_line():
         return x * np.random.default_rng().random()
 
     with pytest.raises(eddy.TranslationError) as caught:
-        to_static(function)(tensor(1))
+        to_static(function, full_graph=True)(tensor(1))
     assert caught.value.lineno == function.__code__.co_firstlineno + 1
 
 

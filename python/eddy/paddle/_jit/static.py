@@ -7,13 +7,15 @@ import copy
 import functools
 import inspect
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from eddy.api.jit import Jitted, without_frames
+from eddy._core import Executable
+from eddy.api.fallback import kind_of, warn_of
+from eddy.api.jit import Jitted, Match, without_frames
 from eddy.api.program import bind
 from eddy.base import adapters
 from eddy.errors import TranslationError
@@ -176,20 +178,36 @@ def _owner(variant: StagedFunction, step: int) -> int | None:
 
 class _Compiled(Jitted):
     follows_errstate = False
+    has_host = False
 
-    def __init__(self, body: Body) -> None:
+    def __init__(self, body: Body, full_graph: bool) -> None:
         super().__init__(body)
+        self.is_strict = not full_graph
+        self._refused: dict[Hashable, TranslationError] = {}  # by the kinds of the arguments
         self._taped: dict[int, tuple[StagedFunction, Runnable, list[int | None]]] = {}
         self._flags: dict[int, list[FlagChange]] = {}
 
-    def run(self, arguments: Sequence[Any]) -> Any:
-        for variant, executable in self._variants:
-            if isinstance(values := variant.match(arguments), list):
-                break
-        else:
-            with modes.setting(flag_changes, []), modes.setting(tape.is_taping, True):
-                variant, executable, values = self._compile(arguments)
-                self._flags.setdefault(id(variant), flag_changes.get())
+    def forget(self) -> None:
+        super().forget()
+        self._refused.clear()
+
+    def prepare(self, arguments: Sequence[Any]) -> Match:
+        """Find or compile the program, which has no effects yet."""
+        if found := self.look_up(arguments):
+            return found
+        kinds = kind_of(tuple(arguments))
+        if self.is_strict and kinds in self._refused:
+            raise self._refused[kinds].with_traceback(None)
+        with modes.setting(flag_changes, []), modes.setting(tape.is_taping, True):
+            try:
+                found = self.compile(arguments)
+            except TranslationError as error:
+                self._refused[kinds] = error
+                raise
+            self._flags.setdefault(id(found[0]), flag_changes.get())
+        return found
+
+    def run(self, variant: StagedFunction, executable: Executable, values: list[Any]) -> Any:
         if id(variant) not in self._taped:
             owners = [_owner(variant, step) for step in variant.inputs]
             self._taped[id(variant)] = (
@@ -260,11 +278,12 @@ class ConcreteProgram:
 
 
 class StaticFunction(Partial):
-    def __init__(self, function: Any, input_spec: Any = None) -> None:
+    def __init__(self, function: Any, input_spec: Any = None, full_graph: bool = False) -> None:
         if input_spec is not None and not isinstance(input_spec, (list, tuple)):
             raise TypeError(f"input_spec must be a list, not {type(input_spec).__name__}")
         functools.update_wrapper(self, function, updated=())
-        self.function, self.input_spec = function, input_spec
+        self.function, self.input_spec, self._full_graph = function, input_spec, full_graph
+        self._warned: list[TranslationError] = []  # which its bound methods share
         self._body, self._body_without_specs = Body(function, input_spec), Body(function, None)
         self._signature = inspect.signature(self._body)
         self._compiled: dict[Any, _Compiled] = {}  # by what changes the meaning of its operations
@@ -279,7 +298,9 @@ class StaticFunction(Partial):
         return method
 
     def __deepcopy__(self, memo: dict[int, Any]) -> StaticFunction:
-        return StaticFunction(copy.deepcopy(self.dygraph_function, memo), self.input_spec)
+        return StaticFunction(
+            copy.deepcopy(self.dygraph_function, memo), self.input_spec, self._full_graph
+        )
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         if not _is_enabled:
@@ -302,10 +323,25 @@ class StaticFunction(Partial):
                 )
             key = body, dtypes.default_float(), modes.in_dygraph_guard.get()
             if key not in self._compiled:
-                self._compiled[key] = _Compiled(body)
-            return self._compiled[key].run(bind(self._signature, args, kwargs))
+                self._compiled[key] = _Compiled(body, self._full_graph)
+            found = self._prepare(self._compiled[key], bind(self._signature, args, kwargs))
+            if found:
+                return self._compiled[key].run(*found)
         except TranslationError as error:
             raise without_frames(error) from None
+        return self.function(*args, **kwargs)
+
+    def _prepare(self, compiled: _Compiled, arguments: Sequence[Any]) -> Match | None:
+        """Return None if the function is to run eagerly."""
+        try:
+            return compiled.prepare(arguments)
+        except TranslationError as error:
+            if self._full_graph:
+                raise
+            if not self._warned:
+                warn_of(error, self.function)
+                self._warned.append(error)
+        return None
 
     def staged_call(self, /, *args: Any, **kwargs: Any) -> Any:
         function, *bound = (current().capture.constant(v) for v in (self.function, *self._bound))
@@ -399,17 +435,18 @@ def to_static(
     backend: Any = None,
     full_graph: bool | None = None,
 ) -> Any:
-    """The whole function is always compiled, whatever the last three arguments say."""
+    """A function that is refused runs eagerly, with a warning, unless `full_graph` is true."""
     if function is None:
-        return functools.partial(to_static, input_spec=input_spec)
+        return functools.partial(to_static, input_spec=input_spec, full_graph=full_graph)
     if isinstance(function, Layer):
-        function.forward = to_static(function.forward, input_spec)  # type: ignore[method-assign]
+        function.forward = to_static(function.forward, input_spec, full_graph=full_graph)  # type: ignore[method-assign]
         return function
     if isinstance(function, StaticFunction):
-        return StaticFunction(function.dygraph_function, input_spec or function.input_spec)
+        full_graph = function._full_graph if full_graph is None else full_graph
+        function, input_spec = function.dygraph_function, input_spec or function.input_spec
     if not callable(function):
         raise TypeError(f"to_static takes a function or a Layer, not {type(function).__name__}")
-    return StaticFunction(function, input_spec)
+    return StaticFunction(function, input_spec, bool(full_graph))
 
 
 def not_to_static(func: Any = None) -> Any:

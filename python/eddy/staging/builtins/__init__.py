@@ -7,6 +7,7 @@ because distributing over a choice within a container would hand it a copy.
 from eddy.staging.builtins import (
     deques,
     iterators,
+    logs,
     mappings,
     maths,
     namespaces,
@@ -20,11 +21,13 @@ from eddy.staging.builtins import (
     strings,
     subclasses,
     tuples,
+    warning,
 )
 
 __all__ = [
     "deques",
     "iterators",
+    "logs",
     "mappings",
     "maths",
     "namespaces",
@@ -38,4 +41,5 @@ __all__ = [
     "strings",
     "subclasses",
     "tuples",
+    "warning",
 ]

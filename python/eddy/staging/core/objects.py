@@ -221,6 +221,7 @@ def will_change(held: Staged) -> None:
     touch(held, by_key=True)
     if record := stage.records.get(id(held)):
         record.changed_at = record.changed_at or stage.user_line()
+        record.changes.append(stage.frames[-1].serial)
         spread_change(record.copied_from + [record] * is_superseded(record))
 
 

@@ -59,7 +59,7 @@ def defer(error: TranslationError) -> bool:
 
 def for_the_user(error: TranslationError) -> TranslationError:
     """Return a copy without eddy's frames, which names a line that the user can change."""
-    own = [line for line in error.chain if not _is_installed(line[0])]
+    own = [line for line in error.chain if not is_installed(line[0])]
     if not own or own[-1] == error.chain[-1]:
         return TranslationError(error.message, error.filename, error.lineno, error.chain)
     cause = error.message.rpartition("; ")[0] or error.message
@@ -70,6 +70,6 @@ def _line_of(error: TranslationError) -> tuple[str, int]:
     return (error.filename, error.lineno or 0) if error.filename else current().user_line()
 
 
-def _is_installed(filename: str) -> bool:
+def is_installed(filename: str) -> bool:
     standard = os.path.dirname(os.__file__) + os.sep
     return f"-packages{os.sep}" in filename or filename.startswith(standard)

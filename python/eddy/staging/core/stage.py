@@ -64,6 +64,8 @@ class Memory:
     has_commit_log: bool = False  # stores to outer objects are to survive an exception
     defers_refusals: bool = False  # see refusals.py
     hopeless: set[tuple[str | None, int | None]] = field(default_factory=set)  # likewise
+    has_host: bool = False  # the program may make callbacks
+    keeps_types: bool = False  # no result is promoted
     states: dict[Hashable, MixedState] = field(default_factory=dict)
     pins: set[Path] = field(default_factory=set)  # inputs that Python needs as constants
     lists: dict[Site, ListType] = field(default_factory=dict)  # lists that exist at run time
@@ -171,6 +173,7 @@ class Record:
     site: Site = None
     is_outer: bool = False  # it mirrors an object older than the call
     changed_at: tuple[str, int] | None = None
+    changes: list[int] = field(default_factory=list)  # the serial of the frame of each
     copied_from: list[Record] = field(default_factory=list)  # see objects.py
     is_copy: bool = False
     still_in_use: bool = False
@@ -192,6 +195,8 @@ class Stage:
         self.broadcasts: dict[_core.Value, Condition] = {}
         self.exceptions: dict[str, Raised] = {}  # those that the user's code raises
         self.calls: list[Call] = []
+        self.callbacks: list[Any] = []  # see callbacks.py
+        self.overloading: list[object] = []  # the originals whose overloads are being staged
         self.root: FrameType | None = None
         self.definition = ("<unknown>", 0)
         self.laid_out: set[ListType] = set()  # which cannot widen without a restart

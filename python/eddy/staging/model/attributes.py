@@ -44,6 +44,7 @@ from eddy.staging.model.calls import (
     is_foreign_package,
     is_inherited,
     is_library,
+    is_overloaded,
 )
 
 _CONTAINERS = (list, set, *DICTS)
@@ -127,7 +128,8 @@ class _MethodOfChoice:
 
 def _registered(holder: Staged, member: Staged) -> Staged:
     """Return a method or attribute that the library implements for a real descriptor."""
-    if not callable(type(member).__hash__) or member not in implementations():
+    is_known = callable(type(member).__hash__) and member in implementations()
+    if not (is_known or is_overloaded(member)):
         return UNBOUND
     return MethodType(member, holder) if callable(member) else call(member, holder)
 

@@ -31,7 +31,16 @@ from eddy.staging.core.patterns import identity
 from eddy.staging.core.proxies import NO_OBJECT_ARRAYS, Derived, Placeholder
 from eddy.staging.core.pytrees import is_mutable, is_plain_instance
 from eddy.staging.core.refusals import note_callers
-from eddy.staging.core.stage import PACKAGE, UNBOUND, Call, Runaway, current, python, refuse
+from eddy.staging.core.stage import (
+    PACKAGE,
+    UNBOUND,
+    Call,
+    Runaway,
+    class_member,
+    current,
+    python,
+    refuse,
+)
 from eddy.staging.core.standins import (
     Choice,
     Function,
@@ -97,6 +106,7 @@ class Implementation(NamedTuple):
 
 
 _implementations: dict[object, Implementation] = {}
+overloads: dict[object, Callable[..., Staged]] = {}  # the user's, which come before all else
 _loaders: dict[str, Callable[[], None]] = {}
 
 
@@ -216,6 +226,8 @@ def is_foreign(function: object) -> bool:
 def call(function: Staged, /, *args: Staged, **kwargs: Staged) -> Staged:
     if isinstance(function, Choice):
         return each(function, lambda one: call(one, *args, **kwargs))
+    if overloads and (overloaded := _overloaded(function)):
+        return _call_overload(*overloaded, *args, **kwargs)
     if args and isinstance(args[0], Derived) and is_inherited(function, args[0].cls):
         return args[0].inherited(function, args[1:], kwargs)
     if isinstance(function, MethodType) and not isinstance(function.__self__, StandIn):
@@ -272,6 +284,36 @@ def _of_placeholder(function: Staged, args: Args, kwargs: Kwargs) -> Staged:
     real = Placeholder.concrete(args[0].sizes)
     result = python(function if callable(function) else function.__get__, real, *args[1:], **kwargs)
     return args[0] if result is real else _lifted(result)
+
+
+def is_overloaded(function: object) -> bool:
+    # By identity, since a stand-in cannot be hashed. Bound methods are made anew at each use.
+    if isinstance(function, (MethodType, BuiltinFunctionType)):
+        return any(type(each) is type(function) and each == function for each in overloads)
+    return any(each is function for each in overloads)
+
+
+def _overloaded(function: Staged) -> Args | None:
+    """Return the original that has an overload, and the object if that is a method of one."""
+    stage = current()
+    if isinstance(function, FunctionType) and any(
+        getattr(each, "__code__", None) is function.__code__ for each in overloads
+    ):
+        stage.capture.require_same(function)  # other closures of its `def` differ in this
+    found: Args = (function,)
+    if isinstance(function, BuiltinFunctionType) and not is_overloaded(function):
+        found = class_member(type(function.__self__), function.__name__), function.__self__
+    is_open = any(each is found[0] for each in stage.overloading)
+    return found if is_overloaded(found[0]) and not is_open else None
+
+
+def _call_overload(original: object, /, *args: Staged, **kwargs: Staged) -> Staged:
+    stage = current()
+    stage.overloading.append(original)
+    try:
+        return call(stage.capture.constant(overloads[original]), *args, **kwargs)
+    finally:
+        stage.overloading.pop()
 
 
 def _is_numpys(function: Staged) -> bool:

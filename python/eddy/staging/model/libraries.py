@@ -43,7 +43,9 @@ def call_foreign(function: Staged, args: Args, kwargs: Kwargs) -> Staged:
         return call(_python_of(function, "py_func"), *args, **kwargs)
     if package_of(type(function)) == "numba" and _is_elementwise(function):
         return _call_elementwise(function, args, kwargs)
-    inner: Staged = getattr(function, "__wrapped__", None) if type(function) is _DISPATCHED else function
+    inner: Staged = (
+        getattr(function, "__wrapped__", None) if type(function) is _DISPATCHED else function
+    )
     if folds(function, args, kwargs) or not _is_followed(inner):
         return call_unknown(function, args, kwargs)
     if inner is not function and any(map(_overrides_numpy, leaves((args, kwargs)))):

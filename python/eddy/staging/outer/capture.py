@@ -12,7 +12,6 @@ import dataclasses
 import enum
 import functools
 import io
-import operator
 import sys
 from collections import OrderedDict
 from collections.abc import (
@@ -76,7 +75,6 @@ _MOST_DEPTH = 64
 _FEW_SIBLINGS = 4
 # Of these only `unwrap` is used.
 _SCRATCH = adapters.Adapter("scratch", callable, list, list)
-_CALL = adapters.Adapter("call", callable, operator.call, list)
 _CONTEXT = adapters.Adapter("context", callable, ContextVar.get, list)
 _AS_DICT = adapters.register(adapters.Adapter("as dict", lambda _: False, dict, dict))
 _MEMBERS = adapters.register(adapters.Adapter("members", lambda _: False, dict.fromkeys, set))
@@ -261,10 +259,10 @@ class Capture:
         self.step(Read.UNWRAP, variable, _CONTEXT, Expect.QUIET, guards.DEFAULT_ERRSTATE)
 
     def result_of(self, compute: Callable[[], Real]) -> Staged:
-        return self.lift(self.step(Read.UNWRAP, self._constant_step(compute), _CALL))
+        return self.lift(self.step(Read.UNWRAP, self._constant_step(compute), guards.CALL))
 
     def require_result(self, compute: Callable[[], Real]) -> None:
-        step = self.step(Read.UNWRAP, self._constant_step(compute), _CALL)
+        step = self.step(Read.UNWRAP, self._constant_step(compute), guards.CALL)
         self._expect(step, Expect.IS, self.values[step])
 
     def needs_data(self, held: Staged, *, always: bool = False) -> None:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import enum
 import importlib
+import operator
 from collections.abc import Callable, Sequence
 from contextvars import Context, ContextVar
 from types import FunctionType
@@ -16,6 +17,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from eddy import _core
+from eddy.base import adapters
 from eddy.frontend.source import fingerprint
 from eddy.staging.core.patterns import identity
 from eddy.staging.core.types import Real
@@ -78,6 +80,14 @@ _TESTS: dict[Expect, Callable[[Real, Real], bool]] = {
     Expect.SOURCE: lambda value, text: type(value) is FunctionType and fingerprint(value) == text,
     Expect.QUIET: lambda _, __: not raises_on_float_errors(),
 }
+
+
+# Its step calls a function that the parent step has read. Only `unwrap` is used.
+CALL = adapters.Adapter("call", callable, operator.call, list)
+
+
+def is_call(key: Real) -> bool:
+    return key is CALL
 
 
 def take_step(read: Read, parent: int, key: Real, arguments: Real, values: Sequence[Real]) -> Real:
