@@ -110,6 +110,9 @@ static void check_refusals(void) {
   expect_failure(draw(streams, state, 6, -1, &out), EDDY_VALUE_ERROR, "negative dimensions");
   expect_failure(draw(&gamma, state, 6, 1, &out), EDDY_VALUE_ERROR, "shape < 0");
 
+  stream polar = {EDDY_RANDOM_LEGACY_NORMAL, EDDY_F64, .seed = 0};
+  expect_failure(draw(&polar, state, 6, 1, &out), EDDY_VALUE_ERROR, "negative dimensions");
+
   const eddy_type words[] = {{EDDY_SCALAR, EDDY_U64, 0, 0}, {EDDY_SCALAR, EDDY_U64, 0, 0}};
   EXPECT(eddy_random_accepts(EDDY_RANDOM_INTEGERS, EDDY_BOOL, words, 2), "random bools");
   EXPECT(!eddy_random_accepts(EDDY_RANDOM_INTEGERS, EDDY_F64, words, 2), "a wrong result");

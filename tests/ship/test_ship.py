@@ -1,11 +1,13 @@
 """`eddy build` writes C that runs without Python. ship_everything.py has the slow, complete set."""
 
+import random
 import shutil
 
 import numpy as np
 import pytest
 
 import eddy
+import eddy.numpy
 from command import EDDY, SAVED, assert_results, attempt, call, complaint, output
 from saved_results import CASES
 from shipping import MOST_BYTES, STRICT, binary, build, objects_of
@@ -22,6 +24,16 @@ def test_builds_with_nothing_but_a_compiler(tmp_path):
     assert_results(call([folder / "a.out"], arguments), results)
     assert (folder / "a.out").stat().st_size < MOST_BYTES
     assert "(x: float64[?], tol: float64)" in complaint(folder / "a.out", 1)
+
+
+def test_twisters_as_arguments_and_as_state(tmp_path):
+    def draw(rs, py):
+        return rs.gamma(2.0, size=3), py.gauss(), np.random.randn(), random.Random(py.randrange(9)).random()
+
+    given = np.random.RandomState(1), random.Random(1)
+    run = binary(program_of(draw, *given), tmp_path / "c")
+    vectors = [vector for each in given for vector in eddy.numpy.state_of(each)]
+    assert_results(call([run], vectors), draw(*given), 0)
 
 
 def installed(compiler):
