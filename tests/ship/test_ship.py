@@ -28,7 +28,12 @@ def test_builds_with_nothing_but_a_compiler(tmp_path):
 
 def test_twisters_as_arguments_and_as_state(tmp_path):
     def draw(rs, py):
-        return rs.gamma(2.0, size=3), py.gauss(), np.random.randn(), random.Random(py.randrange(9)).random()
+        return (
+            rs.gamma(2.0, size=3),
+            py.gauss(),
+            np.random.randn(),
+            random.Random(py.randrange(9)).random(),
+        )
 
     given = np.random.RandomState(1), random.Random(1)
     run = binary(program_of(draw, *given), tmp_path / "c")

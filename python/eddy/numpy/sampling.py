@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import functools
+import operator
+from collections.abc import Sequence
 from numbers import Number
 from typing import Any
 
@@ -14,7 +16,6 @@ from eddy.numpy.arguments import (
     count_of,
     either,
     flag,
-    is_nested,
     is_single,
     most,
     product,
@@ -36,19 +37,20 @@ from eddy.staging import (
     FLOAT,
     INT,
     Array,
-    List,
     StandIn,
     Variable,
     as_dtype,
     as_index,
     as_number,
     branch,
+    call,
+    class_of,
     emit,
     get_item,
     implements,
     is_integer,
-    lists,
     loop,
+    refuse,
 )
 
 _ARRAY_PROTOCOLS = ("__getitem__", "__array__", "__array_interface__", "__array_struct__")
@@ -78,13 +80,14 @@ def _mix(vector: Any, swaps: Any, partner: Any) -> Any:
 
 @implements(Generator.shuffle)
 def shuffle(rng: Any, /, x: Any, axis: Any = 0) -> None:
-    if is_nested(x):
+    if issubclass(class_of(x), Sequence):
         require(static_int(axis, "an axis") == 0, NotImplementedError, "a list has only axis 0")
-    if isinstance(x, (List, list)):
-        count = lists.length(x)
-        get, put = functools.partial(lists.get, x), functools.partial(lists.put, x)
+        count = call(len, x)
+        get, put = (functools.partial(call, op, x) for op in (operator.getitem, operator.setitem))
         _swap_down(count, count - 1, _interval(rng), get, put)
         return
+    if not isinstance(x, Array) and hasattr(class_of(x), "__len__"):
+        refuse(f"eddy cannot shuffle a {class_of(x).__name__}", "use an array or a list")
     require(isinstance(x, Array) and x.ndim, TypeError, "shuffle needs an array or a list")
     axis = axis_of(axis, x.ndim)
     size = x.size_of(axis)

@@ -1,5 +1,6 @@
 """How RandomState and Python's Random enter and leave a program. numpy_tables/ has the draws."""
 
+import collections
 import copy
 import pickle
 import random
@@ -162,6 +163,41 @@ def test_threads_repeat_and_lose_no_draw(module):
     module.seed(9)
     assert sorted(drawn) == sorted(many(len(drawn)))
     assert following == module.random()
+
+
+@pytest.mark.parametrize("engine", ["vm", "native"])
+def test_a_callback_draws_from_the_same_streams(engine):
+    inner = eddy.jit(draw_from, engine="vm")
+
+    def outside(compiled):
+        return sum((inner if compiled else draw_from)(np.random, random)) + rng.random()
+
+    def draw(count):
+        return [
+            (
+                draw_from(np.random, random),
+                rng.random(),
+                eddy.callback(outside, trip % 2, result=0.0),
+            )
+            for trip in range(count)
+        ]
+
+    results = []
+    for function in (eddy.jit(draw, engine=engine), draw):
+        seed(11)
+        rng = np.random.default_rng(11)
+        results.append((function(5), states(), rng.random()))
+    np.testing.assert_equal(*results)
+
+
+def test_any_mutable_sequence_is_shuffled():
+    def mix(rs, py, count):
+        items = collections.deque(range(count))
+        rs.shuffle(items)
+        py.shuffle(items)
+        return items
+
+    same_as_python(mix, (RandomState(0), random.Random(0), 9), engine="vm")
 
 
 def test_a_gradient_draws_once():
