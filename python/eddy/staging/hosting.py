@@ -133,6 +133,8 @@ class Host:
         self.delivered: dict[LogEntry, int] = {}  # how many items of each log
         self.reads: list[int] = []  # steps that are taken again, to see whether they have changed
         self.containers: list[tuple[int, Real]] = []  # those that the run has copies of
+        # A generator's loan is taken again after each callback, which may therefore draw from it.
+        lenders = {id(loan.owner) for loan in loans.loans if hasattr(loan, "owner")}
         for index, (read, parent, key, expect, _) in enumerate(staged.steps):
             if read in (Read.ENTRY, Read.ATTRIBUTE) and key != "__dict__" or guards.is_call(key):
                 self.reads.append(index)
@@ -140,7 +142,8 @@ class Host:
                 self.containers += [(parent, one) for one in values[index][Encoding.EVERYTHING]]
             elif expect in _MIRRORED:
                 at = parent if read == Read.UNWRAP and not guards.is_call(key) else index
-                self.containers += [(at, values[at])] * (not isinstance(values[at], tuple))
+                if not isinstance(values[at], tuple) and id(values[at]) not in lenders:
+                    self.containers.append((at, values[at]))
 
     def hosting(self, execute: Execute) -> Execute:
         def run(*inputs: Real) -> Sequence[Real]:
