@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -39,7 +40,10 @@ from eddy.staging import (
     emit,
     implements,
     loop,
+    translated,
 )
+
+_NO_COVARIANCE = "covariance is not symmetric positive-semidefinite."
 
 
 def of_both(function: Function) -> Function:
@@ -261,15 +265,44 @@ def standard_noise(rng: Any, mean: Any, cov: Any, size: Any) -> tuple[Any, Any, 
     return mean, cov, draws(rng, Distribution.NORMAL, sizes)
 
 
+@translated
+def check_covariance(cov: Any, values: Any, rows: Any, how: Any, tol: Any) -> None:
+    """`rows` are the right singular vectors, or None if the values are eigenvalues."""
+    if how == "ignore":
+        return
+    if how not in ("warn", "raise"):
+        raise ValueError("check_valid must equal 'warn', 'raise', or 'ignore'")
+    if (
+        np.any(values < -tol)
+        if rows is None
+        else not np.allclose(rows.T * values @ rows, cov, tol, tol)
+    ):
+        if how == "raise":
+            raise ValueError(_NO_COVARIANCE)
+        warnings.warn(_NO_COVARIANCE, RuntimeWarning)
+
+
 @implements(Generator.multivariate_normal)
 def multivariate_normal(
-    rng: Any, /, mean: Any, cov: Any, size: Any = None, *, method: Any = "svd"
+    rng: Any,
+    /,
+    mean: Any,
+    cov: Any,
+    size: Any = None,
+    check_valid: Any = "warn",
+    tol: Any = 1e-8,
+    *,
+    method: Any = "svd",
 ) -> Any:
     option("method", method, "svd", "eigh", "cholesky")
     mean, cov, noise = standard_noise(rng, mean, cov, size)
     if method == "cholesky":
         return mean + noise @ linalg.matrix_transpose(linalg.cholesky(cov))
-    vectors, values = linalg.svd(cov)[:2] if method == "svd" else linalg.eigh(cov)[::-1]
+    if method == "svd":
+        vectors, values, rows = linalg.svd(cov)
+    else:
+        (values, vectors), rows = linalg.eigh(cov), None
+    check_covariance(cov, values, rows, check_valid, tol)
     return mean + noise @ linalg.matrix_transpose(vectors * emit("sqrt", abs(values)))
 
 

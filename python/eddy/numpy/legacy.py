@@ -9,10 +9,10 @@ import numpy as np
 from numpy.random import RandomState
 
 from eddy.numpy import distributions, generator, linalg, sampling, states
-from eddy.numpy.arguments import flag, option, require
+from eddy.numpy.arguments import flag, require
 from eddy.numpy.convert import array_of
 from eddy.numpy.creation import zeros
-from eddy.numpy.distributions import standard_noise
+from eddy.numpy.distributions import check_covariance, standard_noise
 from eddy.numpy.generator import Distribution, Stream, vectors_of
 from eddy.numpy.reductions import holds_everywhere
 from eddy.numpy.states import HALF_WORD, KEY_SIZE
@@ -23,7 +23,6 @@ from eddy.staging import (
     as_dtype,
     as_index,
     as_number,
-    call,
     current,
     emit,
     implements,
@@ -180,16 +179,8 @@ def _multivariate_normal(
 ) -> Staged:
     mean, cov, noise = standard_noise(rng, mean, cov, size)
     _, values, rows = linalg.svd(cov)
-    if option("check_valid", check_valid, "warn", "raise", "ignore") != "ignore":
-        rebuilt = (linalg.matrix_transpose(rows) * values) @ rows
-        _report_invalid(call(np.allclose, rebuilt, cov, tol, tol), check_valid)
+    check_covariance(cov, values, rows, check_valid, tol)
     return noise @ (emit("sqrt", values)[:, None] * rows) + mean
-
-
-@translated
-def _report_invalid(is_valid: Staged, how: str) -> None:
-    if how == "raise" and not is_valid:
-        raise ValueError("covariance is not symmetric positive-semidefinite.")
 
 
 @implements(RandomState.shuffle)

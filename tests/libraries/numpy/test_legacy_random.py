@@ -200,6 +200,14 @@ def test_any_mutable_sequence_is_shuffled():
     same_as_python(mix, (RandomState(0), random.Random(0), 9), engine="vm")
 
 
+@pytest.mark.parametrize("make", [RandomState, np.random.default_rng])
+def test_a_bad_covariance_gives_numpys_warning(make):
+    draw = eddy.jit(lambda rng, cov: rng.multivariate_normal([0, 0], cov), engine="vm")
+    with pytest.warns(RuntimeWarning, match="positive-semidefinite") as given:
+        draw(make(0), np.diag([1.0, -2.0]))
+    assert given[0].filename == __file__
+
+
 def test_a_gradient_draws_once():
     def loss(x):
         return np.sum(np.random.lognormal(x, 0.5)) * random.gauss(x[0], 1.0)
