@@ -17,8 +17,22 @@ typedef enum {
   EDDY_DTYPE_INT64,
   EDDY_DTYPE_UINT64,
   EDDY_DTYPE_FLOAT32,
-  EDDY_DTYPE_FLOAT64
+  EDDY_DTYPE_FLOAT64,
+  EDDY_DTYPE_FLOAT16,
+  EDDY_DTYPE_COMPLEX64,
+  EDDY_DTYPE_COMPLEX128
 } eddy_element_type;
+
+typedef uint16_t eddy_float16; /* the bits of an IEEE binary16 */
+
+/* These are laid out as C's and C++'s own complex types are. */
+typedef struct {
+  float re, im;
+} eddy_complex64;
+
+typedef struct {
+  double re, im;
+} eddy_complex128;
 
 /* An array, a scalar (rank 0) or a list; leave what you do not use zero. A list of scalars travels
    as a vector. Any other list has `items`, or as an argument may be an array with one more axis. */

@@ -10,7 +10,8 @@ import pytest
 
 import eddy
 
-NUMBERS = (int, float, np.generic)
+NUMBERS = (int, float, complex, np.generic)
+TOLERANCES = {2: 4e-3, 4: 1e-4, 8: 1e-9}  # by the size of a float
 
 
 def type_of(value):
@@ -35,8 +36,8 @@ def assert_same(got, expected, where="the result", promoted=False):
             assert got.dtype.name == expected.dtype.name, f"the dtype of {where}"
             assert got.shape == expected.shape, f"the shape of {where}"
         dtype = np.result_type(expected)
-        if dtype.kind == "f":
-            tolerance = 1e-4 if dtype.itemsize == 4 else 1e-9
+        if dtype.kind in "fc":
+            tolerance = TOLERANCES[np.finfo(dtype).dtype.itemsize]
             np.testing.assert_allclose(got, expected, tolerance, tolerance / 10, err_msg=where)
         else:
             np.testing.assert_array_equal(got, expected, err_msg=where)

@@ -32,6 +32,8 @@ def arguments(flavour):
         x = 3 * rng.normal(size=shape)
         if flavour == "nan" and x.size:
             x.flat[1::5] = np.resize([np.nan, np.inf, -0.0, -np.inf], x.flat[1::5].shape)
+        if dtype.kind == "c":
+            x = x + 2j * rng.normal(size=shape)
         return (x > 0 if dtype.kind == "b" else abs(x) if dtype.kind == "u" else x).astype(dtype)
 
     square = rng.normal(size=(rows, rows))
@@ -113,10 +115,6 @@ def compare(function, compiled, given, exact=False):
         with pytest.raises(type(error)):
             compiled(*staged)
         return False
-    if any(x.dtype == np.float16 for x in _arrays(expected)):
-        with pytest.raises(eddy.TranslationError, match="float16"):
-            compiled(*staged)
-        return True
     got = compiled(*staged)
     assert_same(got, expected)
     assert not exact or _bits(got) == _bits(expected), "the last bits"

@@ -1,6 +1,7 @@
 /* Small pieces of IR that the rules share. As in the builder, NULL passes through after a failure.
  */
 #include "autodiff/reverse.h"
+#include "runtime/floats.h"
 
 eddy_cursor eddy_move(eddy_builder *b, eddy_cursor to) {
   eddy_cursor from = {b->block, b->before};
@@ -42,7 +43,7 @@ eddy_node *eddy_close_loop(eddy_builder *b, const eddy_counted_loop *loop) {
 }
 
 eddy_value *eddy_real(eddy_builder *b, eddy_dtype dtype, double value) {
-  eddy_slot slot = dtype == EDDY_F32 ? (eddy_slot){.f32 = (float)value} : (eddy_slot){.f64 = value};
+  eddy_slot slot = eddy_float_slot(value, dtype);
   return eddy_build_constant(b, eddy_scalar_type(dtype), &slot);
 }
 

@@ -97,7 +97,9 @@ void eddy_add_into(eddy_builder *b, eddy_value *array, eddy_value *value);
 /* Some rules store the numbers of elements into a shadow, to see where they go. A float32 holds too
    few bits of a number, so that takes rounds: the marks of one are the bits from `shift` on. */
 enum { EDDY_NUMBER_BITS = 48 };
-static inline int eddy_mark_bits(eddy_dtype dtype) { return dtype == EDDY_F32 ? 24 : 48; }
+static inline int eddy_mark_bits(eddy_dtype dtype) {
+  return dtype == EDDY_F16 ? 10 : dtype == EDDY_F32 ? 24 : 48;
+}
 eddy_value *eddy_marks(eddy_builder *b, eddy_value *numbers, int shift, eddy_dtype dtype);
 
 /* ---- Forward values in the reverse code (tape.c) ---- */

@@ -13,6 +13,12 @@ typedef struct {
 static const char none[] = "0";
 
 #define FORMULA(id, ...) [EDDY_OP_##id] = {.formulas = {__VA_ARGS__}}
+/* The parts of a function of x + iy whose derivative is a + ib. */
+#define HOLOMORPHIC(id, derivative)                                                                \
+  FORMULA(id##_RE, derivative "; scale(g, a)", derivative "; scale(g, -b)"),                       \
+      FORMULA(id##_IM, derivative "; scale(g, b)", derivative "; scale(g, a)")
+/* a + ib = 1 / (c + id) */
+#define INVERSE "; e = hypot(c, d); a = c / e / e; b = -d / e / e"
 #define FUNCTION(id, name) [EDDY_OP_##id] = {.function = (name)}
 
 /* Factors go through `scale`, so that a zero on either side stays zero against infinity and NaN.
@@ -82,6 +88,20 @@ static const rule rules[EDDY_OP_COUNT] = {
             "scale(g, 1 / (1 + exp(select(isinf(x) * (x == y), 0, x - y))))"),
     FORMULA(LDEXP, "ldexp(g, y)", none),
     FORMULA(LOGB, none),
+    FORMULA(CLOG_RE, "a = hypot(x, y); scale(g, x / a / a)",
+            "a = hypot(x, y); scale(g, y / a / a)"),
+    HOLOMORPHIC(CSQRT, "c = 2 * csqrt_re(x, y); d = 2 * csqrt_im(x, y)" INVERSE),
+    HOLOMORPHIC(CSINH, "a = ccosh_re(x, y); b = ccosh_im(x, y)"),
+    HOLOMORPHIC(CCOSH, "a = csinh_re(x, y); b = csinh_im(x, y)"),
+    HOLOMORPHIC(
+        CTANH,
+        "c = ctanh_re(x, y); d = ctanh_im(x, y); a = (1 - c) * (1 + c) + d * d; b = -2 * c * d"),
+    HOLOMORPHIC(
+        CASINH,
+        "a = casinh_re(x, y); b = casinh_im(x, y); c = ccosh_re(a, b); d = ccosh_im(a, b)" INVERSE),
+    HOLOMORPHIC(CACOS, "a = cacos_re(x, y); b = cacos_im(x, y); c = -sin(a) * cosh(b); d = -cos(a) "
+                       "* sinh(b)" INVERSE),
+    HOLOMORPHIC(CATANH, "c = (1 - x) * (1 + x) + y * y; d = -2 * x * y" INVERSE),
     FORMULA(SELECT, none, "select(x, g, 0)", "select(x, 0, g)"),
     FORMULA(STOP_GRADIENT, none),
     FORMULA(WITH_GRADIENT, none, "g"),

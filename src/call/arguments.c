@@ -11,7 +11,8 @@ _Static_assert(SAME_NUMBER(BOOL, BOOL) && SAME_NUMBER(INT8, I8) && SAME_NUMBER(U
                    SAME_NUMBER(INT16, I16) && SAME_NUMBER(UINT16, U16) && SAME_NUMBER(INT32, I32) &&
                    SAME_NUMBER(UINT32, U32) && SAME_NUMBER(INT64, I64) &&
                    SAME_NUMBER(UINT64, U64) && SAME_NUMBER(FLOAT32, F32) &&
-                   SAME_NUMBER(FLOAT64, F64),
+                   SAME_NUMBER(FLOAT64, F64) && SAME_NUMBER(FLOAT16, F16) &&
+                   SAME_NUMBER(COMPLEX64, C64) && SAME_NUMBER(COMPLEX128, C128),
                "the public dtypes are the runtime's");
 
 typedef struct {
@@ -51,7 +52,7 @@ const char *eddy_tensor_view(const eddy_tensor *tensor, eddy_array *out_view) {
   for (int axis = 0; tensor->strides && axis < tensor->rank; axis++)
     if (tensor->shape[axis] > 1) out_view->dims[axis].stride = tensor->strides[axis];
   if (!tensor->data) return "has no data";
-  if ((uintptr_t)tensor->data % (uintptr_t)eddy_item_bytes(out_view))
+  if ((uintptr_t)tensor->data % eddy_dtypes[eddy_part_dtype(out_view->dtype)].size)
     return "is not aligned for its dtype";
   if (out_view->dtype == EDDY_BOOL && !holds_only_bits(out_view))
     return "has a bool that is not 0 or 1";
@@ -111,7 +112,7 @@ static eddy_status import_value(const importer *im, eddy_type type, const eddy_t
   if (eddy_is_array(type))
     out_slot->array = view;
   else
-    eddy_copy_item(out_slot, view.data, eddy_item_bytes(&view));
+    memcpy(out_slot, view.data, (size_t)eddy_item_bytes(&view));
   return EDDY_OK;
 }
 

@@ -5,7 +5,7 @@
 #define EDDY_CALL_CALL_H
 
 #include "eddy_data.h"
-#include "runtime/run.h"
+#include "runtime/stored.h"
 
 typedef struct {
   const char *label; /* for messages: its name or its number */
@@ -24,10 +24,6 @@ typedef struct {
   bool disjoint; /* the code relies on a written argument overlapping no other */
   const char *text;
 } eddy_contract;
-
-/* As eddy_entry. */
-typedef eddy_status eddy_runner(void *context, eddy_run *run, const eddy_slot *arguments,
-                                eddy_slot *results);
 
 /* Set all but `state`, and call eddy_callable_reset. All that it points to is borrowed. */
 typedef struct {

@@ -10,6 +10,7 @@
 #include "base/files.h"
 #include "call/fault.h"
 #include "call/npy.h"
+#include "runtime/half.h"
 
 enum { LONGEST_PATH = 4096 };
 
@@ -77,23 +78,40 @@ static int truth_of(const char *word) {
   return !strcmp(word, "False") || !strcmp(word, "false") ? 0 : -1;
 }
 
+/* As Python writes one, such as 2, 3j or 1-2j. Returns how many parts are given: 0, 1 or 2. */
+static int read_parts(const char *word, double *out_parts) {
+  char *end, *last;
+  out_parts[1] = 0;
+  out_parts[0] = strtod(word, &end);
+  if (end == word || !*end) return end != word;
+  if (!strcmp(end, "j")) {
+    out_parts[1] = out_parts[0];
+    out_parts[0] = 0;
+    return 2;
+  }
+  out_parts[1] = strtod(end, &last);
+  return (*end == '+' || *end == '-') && last != end && !strcmp(last, "j") ? 2 : 0;
+}
+
 static bool is_number(const char *word) {
-  char *end;
-  (void)strtod(word, &end);
-  return (end != word && !*end) || truth_of(word) >= 0;
+  return read_parts(word, (double[2]){0}) || truth_of(word) >= 0;
 }
 
 static bool read_number(const char *word, eddy_dtype dtype, eddy_slot *out_number) {
   const eddy_dtype_info *info = &eddy_dtypes[dtype];
   if (truth_of(word) >= 0) word = truth_of(word) ? "1" : "0";
+  if (info->kind == 'f' || info->kind == 'c') {
+    double z[2];
+    int given = read_parts(word, z);
+    *out_number = dtype == EDDY_F16 ? (eddy_slot){.f16 = eddy_half_from_double(z[0])}
+                  : eddy_part_dtype(dtype) == EDDY_F32
+                      ? (eddy_slot){.c64 = {(float)z[0], (float)z[1]}}
+                      : (eddy_slot){.c128 = {z[0], z[1]}};
+    return given == 1 || info->kind == 'c';
+  }
   int unused_bits = 64 - (dtype == EDDY_BOOL ? 1 : 8 * info->size);
   char *end;
   errno = 0;
-  if (info->kind == 'f') {
-    double value = strtod(word, &end);
-    *out_number = dtype == EDDY_F32 ? (eddy_slot){.f32 = (float)value} : (eddy_slot){.f64 = value};
-    return true;
-  }
   if (info->kind == 'i') {
     int64_t value = out_number->i64 = strtoll(word, &end, 10), most = INT64_MAX >> unused_bits;
     return !*end && !errno && value <= most && value >= -most - 1;

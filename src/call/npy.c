@@ -40,16 +40,17 @@ static const char *const malformed = "its header is malformed";
 
 static const char *read_dtype(reader *r) {
   char descr[8] = "";
-  if (read_string(r, descr, sizeof descr) && strlen(descr) == 3 && strchr("<>|=", descr[0])) {
+  if (read_string(r, descr, sizeof descr) && strlen(descr) >= 3 && strchr("<>|=", descr[0])) {
     r->swapped = descr[0] == '>';
     for (int dtype = 0; dtype < EDDY_DTYPE_COUNT; dtype++) {
-      if (descr[1] != eddy_dtypes[dtype].kind || descr[2] - '0' != eddy_dtypes[dtype].size)
-        continue;
+      char wanted[8];
+      snprintf(wanted, sizeof wanted, "%c%d", eddy_dtypes[dtype].kind, eddy_dtypes[dtype].size);
+      if (strcmp(descr + 1, wanted) != 0) continue;
       r->npy->tensor.dtype = (eddy_element_type)dtype;
       return NULL;
     }
   }
-  return "its dtype is not bool, an integer, float32 or float64";
+  return "its dtype is not bool, an integer, or a float or complex number of up to 64 bits a part";
 }
 
 static const char *read_order(reader *r) {
@@ -109,7 +110,8 @@ static int64_t lay_out(eddy_npy *npy, bool fortran) {
 
 static void normalize(uint8_t *elements, size_t size, eddy_dtype dtype, bool swapped) {
   for (size_t i = 0; dtype == EDDY_BOOL && i < size; i++) elements[i] = elements[i] != 0;
-  for (size_t i = 0, item = eddy_dtypes[dtype].size; swapped && i < size; i += item) {
+  for (size_t i = 0, item = eddy_dtypes[eddy_part_dtype(dtype)].size; swapped && i < size;
+       i += item) {
     for (size_t low = i, high = i + item - 1; low < high; low++, high--) {
       uint8_t byte = elements[low];
       elements[low] = elements[high];

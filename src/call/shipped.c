@@ -24,6 +24,12 @@ static eddy_status enter(void *context, eddy_run *run, const eddy_slot *argument
   return instance->shipment->entry(run, instance->sites, arguments, results);
 }
 
+static eddy_status enter_as_declared(void *context, eddy_run *run, const eddy_slot *arguments,
+                                     eddy_slot *results) {
+  const eddy_shipment *s = ((const eddy_instance *)context)->shipment;
+  return eddy_run_as_declared(&s->declared, enter, context, run, arguments, results);
+}
+
 static eddy_status fill(eddy_instance *instance, const char *weights_path) {
   const eddy_shipment *s = instance->shipment;
   for (int i = 0; i < s->contract->capture_count; i++) instance->captures[i] = s->captures[i];
@@ -50,7 +56,8 @@ eddy_status eddy_instance_create(const eddy_shipment *shipment, const char *weig
                                         (size_t)shipment->site_count * sizeof(eddy_site));
   if (!instance) return eddy_no_memory();
   instance->callable =
-      (eddy_callable){shipment->contract, instance->captures, enter, instance, NULL};
+      (eddy_callable){shipment->contract, instance->captures,
+                      shipment->declared.types ? enter_as_declared : enter, instance, NULL};
   instance->shipment = shipment;
   instance->sites = (eddy_site *)(instance->captures + capture_count);
   instance->weights = NULL;

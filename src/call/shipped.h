@@ -15,6 +15,7 @@ typedef struct {
   const char *name;
   const eddy_contract *contract;
   eddy_entry *entry;
+  eddy_declaration declared; /* zero unless the entry takes or gives emulated types */
   const eddy_site *sites;
   const eddy_slot *captures;
   const eddy_weight *weights;

@@ -19,7 +19,8 @@ typedef struct {
 /* All that was decided about a shipped program. */
 typedef struct {
   eddy_contract contract;
-  const char **argument_names; /* all different, and made of the characters of identifiers */
+  const eddy_declaration *declared; /* may be NULL */
+  const char **argument_names;      /* all different, and made of the characters of identifiers */
   const eddy_capture *captures;
   const eddy_node **sites;
   const bool *calls_kernel; /* for each site */

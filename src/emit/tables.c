@@ -79,7 +79,7 @@ static const char *put_elements(tables *t, bool of_site, int index, const char *
 /* Elements are spelled as bits, so that every value is exact, and read through their own type. */
 static void put_element_union(eddy_text *out) {
   eddy_text_printf(out, "typedef union {\n  uint64_t bits;\n");
-  for (int dtype = 0; dtype < EDDY_DTYPE_COUNT; dtype++) {
+  for (int dtype = 0; dtype < EDDY_MACHINE_DTYPE_COUNT; dtype++) {
     const eddy_dtype_info *info = &eddy_dtypes[dtype];
     eddy_text_printf(out, "  %s %s[%d];\n", info->c_type, info->suffix, 8 / info->size);
   }
@@ -119,9 +119,12 @@ static void put_capture(tables *t, int index, eddy_text *rows) {
   eddy_type type = contract->parameters[contract->argument_count + index].type;
   const eddy_slot *value = &t->plan->captures[index].value;
   if (!eddy_is_array(type)) {
-    uint64_t bits = 0;
-    memcpy(&bits, value, eddy_dtypes[type.dtype].size);
-    eddy_text_printf(rows, "    {.u64 = 0x%" PRIx64 "},\n", bits);
+    uint64_t bits[2] = {0, 0};
+    memcpy(bits, value, eddy_dtypes[type.dtype].size);
+    if (type.dtype == EDDY_C128)
+      eddy_text_printf(rows, "    {.words = {0x%" PRIx64 ", 0x%" PRIx64 "}},\n", bits[0], bits[1]);
+    else
+      eddy_text_printf(rows, "    {.u64 = 0x%" PRIx64 "},\n", bits[0]);
     return;
   }
   const eddy_array *array = &value->array;
@@ -200,6 +203,12 @@ void eddy_emit_tables(eddy_bundle *bundle, const eddy_shipping_plan *plan, eddy_
                    "    .name = \"%s\", .captures = %s,\n    .sites = %s, .site_count = %d,\n"
                    "    .weights = %s, .weight_count = %d,\n",
                    bundle->name, captures, sites, plan->site_count, weights, file->count);
+  if (plan->declared) {
+    const eddy_declaration *declared = plan->declared;
+    eddy_text_printf(t.out, "    .declared = {");
+    put_types(&t, t.out, declared->types, declared->parameter_count + declared->result_count);
+    eddy_text_printf(t.out, ", %d, %d},\n", declared->parameter_count, declared->result_count);
+  }
   if (file->name)
     eddy_text_printf(t.out,
                      "    .read_weights = %s, .weights_name = \"%s\",\n"

@@ -8,6 +8,7 @@
 #include "base/debug.h"
 #include "base/libraries.h"
 #include "emit/c.h"
+#include "legalize/legalize.h"
 #include "native/cache.h"
 #include "native/cpu.h"
 #include "native/sources.h"
@@ -101,6 +102,7 @@ static eddy_status compile(eddy_module *module, eddy_run *run, const eddy_assump
   variant->module = module;
   variant->assumptions = eddy_assume(module, earlier, arguments, overlap);
   EDDY_TRY(eddy_infer(module));
+  variant->declared = eddy_declaration_of(module);
   EDDY_TRY(eddy_optimize(module));
   variant->brief = is_brief(module->body, &(int64_t){BRIEF_ELEMENTS});
   if (native) {

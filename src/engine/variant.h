@@ -3,12 +3,14 @@
 #define EDDY_ENGINE_VARIANT_H
 
 #include "engine/assumptions.h"
+#include "runtime/stored.h"
 #include "vm/vm.h"
 
 typedef struct {
   eddy_module *module; /* optimised; its arena holds the variant and all that it points to */
   eddy_assumptions assumptions;
-  bool brief;          /* a run certainly ends within microseconds */
+  const eddy_declaration *declared; /* NULL unless the code takes or gives emulated types */
+  bool brief;                       /* a run certainly ends within microseconds */
   const char *warning; /* why it runs on the VM though native code was wanted, or NULL */
 
   const eddy_vm_program *bytecode; /* NULL for native code */
@@ -25,10 +27,19 @@ eddy_status eddy_variant_create(const eddy_module *module, eddy_run *run,
                                 bool overlap, bool native, eddy_variant **out_variant);
 void eddy_variant_destroy(eddy_variant *variant);
 
+static inline eddy_status eddy_variant_enter(void *context, eddy_run *run,
+                                             const eddy_slot *arguments, eddy_slot *results) {
+  const eddy_variant *variant = context;
+  return variant->bytecode ? eddy_vm_run(variant->bytecode, run, arguments, results)
+                           : variant->entry(run, variant->sites, arguments, results);
+}
+
 static inline eddy_status eddy_variant_run(const eddy_variant *variant, eddy_run *run,
                                            const eddy_slot *arguments, eddy_slot *results) {
-  EDDY_TRY(variant->bytecode ? eddy_vm_run(variant->bytecode, run, arguments, results)
-                             : variant->entry(run, variant->sites, arguments, results));
+  void *context = (void *)variant;
+  EDDY_TRY(variant->declared ? eddy_run_as_declared(variant->declared, eddy_variant_enter, context,
+                                                    run, arguments, results)
+                             : eddy_variant_enter(context, run, arguments, results));
   return run->interruption ? eddy_run_poll(run) : EDDY_OK; /* it came during the last task */
 }
 

@@ -54,7 +54,9 @@ static bool accept_dtype(parser *p, eddy_type *out_type) {
     *out_type = eddy_scalar_type(dtype);
     return true;
   }
-  return false;
+  if (!accept(p, "complex")) return false;
+  *out_type = eddy_number_type(EDDY_C128);
+  return true;
 }
 
 static void parse_sizes(parser *p, definition *d) {
@@ -88,7 +90,7 @@ static void parse_type(parser *p, definition *d) {
     d->type = eddy_number_type(EDDY_F64);
   else if (!accept_dtype(p, &d->type))
     eddy_lexer_want(&p->lexer, "a type");
-  else if (accept(p, "["))
+  else if (d->type.kind != EDDY_NUMBER && accept(p, "["))
     parse_sizes(p, d);
   for (int i = 0; i < depth; i++) expect(p, ">");
   d->type.depth = (uint8_t)depth;
@@ -141,13 +143,22 @@ static eddy_dtype dtype_of_number(eddy_token word) {
   return EDDY_I64;
 }
 
+/* A complex one is its two parts. */
+static void parse_scalar(parser *p, eddy_dtype dtype, eddy_slot *out_slot) {
+  eddy_dtype part = eddy_part_dtype(dtype);
+  eddy_lexer_element(&p->lexer, part, out_slot);
+  if (part == dtype) return;
+  expect(p, ",");
+  eddy_lexer_element(&p->lexer, part, (char *)out_slot + eddy_dtypes[part].size);
+}
+
 /* Not inlined, to keep the slot out of the frames that recurse. */
 __attribute__((noinline)) static eddy_value *parse_literal(parser *p) {
   eddy_slot slot = {.u64 = 0};
   eddy_type type = eddy_number_type(dtype_of_number(p->lexer.token));
   bool wrapped = accept_dtype(p, &type);
   if (wrapped) expect(p, "(");
-  eddy_lexer_element(&p->lexer, type.dtype, &slot);
+  parse_scalar(p, type.dtype, &slot);
   if (wrapped) expect(p, ")");
   return failed(p) ? NULL : eddy_build_constant(&p->builder, type, &slot);
 }
@@ -204,7 +215,7 @@ static void parse_bytes(parser *p, eddy_text *out_bytes) {
 /* Sets the text of a `data` spec that has its type and shape. */
 static void parse_elements(parser *p, eddy_spec *spec) {
   long line = p->lexer.token.line;
-  eddy_dtype dtype = spec->type.dtype;
+  eddy_dtype dtype = eddy_part_dtype(spec->type.dtype);
   eddy_text bytes = {.arena = &p->arena};
   expect(p, "{");
   eddy_lexer_skip_lines(&p->lexer);
@@ -377,7 +388,7 @@ static void parse_capture(parser *p, const definition *d) {
     parse_elements(p, &data);
     if (!failed(p)) capture.value.array = eddy_module_array(module, d->type, data.attrs, data.text);
   } else {
-    eddy_lexer_element(&p->lexer, d->type.dtype, &capture.value);
+    parse_scalar(p, d->type.dtype, &capture.value);
   }
   if (accept(p, "update")) capture.update = (int)eddy_lexer_integer(&p->lexer, 0, INT_MAX);
   EDDY_PUSH(&module->arena, module->captures, module->capture_count, capture);

@@ -86,7 +86,19 @@ static inline bool eddy_tests_overlap(const eddy_node *node) {
   return node->op == EDDY_OP_SAME && node->attr_count;
 }
 
+/* Of an op that hands values to the host, how many attributes precede the declared types, which
+   runtime/stored.h describes. -1 for any other op. */
+static inline int eddy_own_attr_count(eddy_op op) {
+  if (op == EDDY_OP_CALLBACK) return 1;
+  return op == EDDY_OP_PRINT || op == EDDY_OP_REPORT || op == EDDY_OP_CHECK ? 0 : -1;
+}
+
 /* ---- Operands ---- */
+
+static inline eddy_value *eddy_operand_or_result(const eddy_node *node, int index) {
+  int count = node->operand_count;
+  return index < count ? node->operands[index] : node->results[index - count];
+}
 
 static inline eddy_value *eddy_slice_start(const eddy_node *slice) { return slice->operands[1]; }
 static inline eddy_value *eddy_slice_stop(const eddy_node *slice) { return slice->operands[2]; }

@@ -10,8 +10,8 @@ bool eddy_type_is_valid(eddy_type type) {
   if (type.dtype >= EDDY_DTYPE_COUNT || type.depth > EDDY_MAX_LIST_DEPTH) return false;
   switch (type.kind) {
   case EDDY_NUMBER:
-    return !type.rank &&
-           (type.dtype == EDDY_BOOL || type.dtype == EDDY_I64 || type.dtype == EDDY_F64);
+    return !type.rank && (type.dtype == EDDY_BOOL || type.dtype == EDDY_I64 ||
+                          type.dtype == EDDY_F64 || type.dtype == EDDY_C128);
   case EDDY_SCALAR: return !type.rank;
   case EDDY_ARRAY: return type.rank <= EDDY_MAX_RANK;
   default: return false;

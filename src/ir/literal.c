@@ -7,6 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "runtime/floats.h"
+
 #if __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
 #error "elements are read as the low bytes of a word"
 #endif
@@ -18,13 +20,9 @@ typedef struct {
 } float_fields;
 
 static float_fields fields_of(eddy_dtype dtype) {
-  uint64_t sign = UINT64_C(1) << (dtype == EDDY_F32 ? 31 : 63);
-  uint64_t unit = UINT64_C(1) << (dtype == EDDY_F32 ? 23 : 52);
+  uint64_t sign = UINT64_C(1) << (8 * eddy_dtypes[dtype].size - 1);
+  uint64_t unit = UINT64_C(1) << (dtype == EDDY_F16 ? 10 : dtype == EDDY_F32 ? 23 : 52);
   return (float_fields){sign, sign - unit, unit - 1, unit / 2};
-}
-
-static double read_decimal(eddy_dtype dtype, const char *decimal) {
-  return dtype == EDDY_F32 ? strtof(decimal, NULL) : strtod(decimal, NULL);
 }
 
 /* Laid out as Python's repr does it. Only digits are taken from printf, whose point may be a comma.
@@ -33,7 +31,7 @@ static void print_magnitude(eddy_dtype dtype, double value, eddy_text *out) {
   char decimal[48], digits[24] = "";
   for (int precision = 0; precision < 17; precision++) {
     snprintf(decimal, sizeof decimal, "%.*e", precision, value);
-    if (read_decimal(dtype, decimal) == value) break;
+    if (eddy_read_float(decimal, dtype) == value) break;
   }
   int count = 0;
   const char *at = decimal;
@@ -57,7 +55,7 @@ static void print_float(eddy_dtype dtype, uint64_t bits, eddy_text *out) {
   bits &= ~field.sign;
   eddy_slot slot = {.u64 = bits};
   if (bits < field.exponent)
-    print_magnitude(dtype, dtype == EDDY_F32 ? slot.f32 : slot.f64, out);
+    print_magnitude(dtype, eddy_float_at(&slot, 0, dtype), out);
   else if (bits == field.exponent)
     eddy_text_printf(out, "inf");
   else if (bits == (field.exponent | field.quiet))
@@ -107,10 +105,8 @@ static bool parse_magnitude(eddy_dtype dtype, const char *at, uint64_t *out_bits
     return false;
   }
   snprintf(decimal + count, sizeof decimal - count, "e%ld", exponent);
-  double value = read_decimal(dtype, decimal);
-  float narrow = (float)value;
-  *out_bits = 0;
-  memcpy(out_bits, dtype == EDDY_F32 ? (void *)&narrow : (void *)&value, eddy_dtypes[dtype].size);
+  double value = eddy_read_float(decimal, dtype);
+  *out_bits = eddy_float_slot(value, dtype).u64;
   return !isinf(value);
 }
 

@@ -6,7 +6,7 @@
 #include "runtime/kernels.h"
 
 enum {
-  DOMAIN_ALL = (1 << EDDY_DTYPE_COUNT) - 1,
+  DOMAIN_ALL = (1 << EDDY_MACHINE_DTYPE_COUNT) - 1,
   DOMAIN_FLOAT = 1 << EDDY_F32 | 1 << EDDY_F64,
   DOMAIN_NUMERIC = DOMAIN_ALL & ~(1 << EDDY_BOOL),
   DOMAIN_BITS = DOMAIN_ALL & ~DOMAIN_FLOAT,
@@ -33,6 +33,8 @@ enum {
    .cost = (price),                                                                                \
    .flags = (traits),                                                                              \
    .kernel = eddy_kernel_##text},
+#define COMPLEX_ROW(id, text, pattern, traits)                                                     \
+  {.name = #text, .operands = (pattern), .result_count = 1, .flags = (traits)},
 #define CONTROL_ROW(id, text, pattern, attrs)                                                      \
   {.name = #text,                                                                                  \
    .operands = (pattern),                                                                          \
@@ -40,8 +42,8 @@ enum {
    .cost = EDDY_UNIT_COST,                                                                         \
    .flags = EDDY_BLOCKS},
 
-const eddy_op_info eddy_ops[EDDY_OP_COUNT] = {EDDY_SCALAR_OPS(SCALAR_ROW) EDDY_OPS(ROW)
-                                                  EDDY_CONTROL_OPS(CONTROL_ROW)};
+const eddy_op_info eddy_ops[EDDY_OP_COUNT] = {EDDY_SCALAR_OPS(SCALAR_ROW) EDDY_OPS(
+    ROW) EDDY_COMPLEX_OPS(COMPLEX_ROW) EDDY_CONTROL_OPS(CONTROL_ROW)};
 
 eddy_op eddy_op_named(const char *name, size_t size) {
   for (int op = 0; op < EDDY_OP_COUNT; op++)

@@ -178,16 +178,27 @@ enum { EDDY_UNIT_COST = 1, EDDY_DIVISION_COST = 4, EDDY_FUNCTION_COST = 20 };
   X(LIST_JOIN, list_join, "l", 2, 1, 1, EDDY_FRESH | EDDY_ON_LISTS)                                \
   /* (condition, values): raises unless it holds. The text is the names of the exception's class   \
      and bases, separated by spaces, then a colon and a str.format template for the values. */     \
-  X(CHECK, check, "bv*", 0, 0, 1, 0)                                                               \
+  X(CHECK, check, "bv*", -1, 0, 1, 0)                                                              \
   /* A warning or a line of a log. The text is a heading such as UserWarning, perhaps a space and  \
      a name that the host knows it by, and then a colon and a template as for print. */            \
-  X(REPORT, report, "v*", 0, 0, 1, EDDY_OUTPUT)                                                    \
+  X(REPORT, report, "v*", -1, 0, 1, EDDY_OUTPUT)                                                   \
   /* (any array, values) [k]: the k-th result of the host's function that the text names, which is \
      called if k is 0. The host may keep and change the arrays that it is given or gives, and the  \
      program's arguments; operand 0 stands for all of those. */                                    \
-  X(CALLBACK, callback, "av*", 1, 1, 1, EDDY_WRITES | EDDY_OUTPUT | EDDY_TYPED)                    \
-  /* The text is a str.format template for the values. */                                          \
-  X(PRINT, print, "v*", 0, 0, 1, EDDY_OUTPUT)
+  X(CALLBACK, callback, "av*", -1, 1, 1, EDDY_WRITES | EDDY_OUTPUT | EDDY_TYPED)                   \
+  /* The text is a str.format template for the values. These four ops may have further attributes, \
+     which runtime/stored.h describes. */                                                          \
+  X(PRINT, print, "v*", -1, 0, 1, EDDY_OUTPUT)
+
+/* id, name, operands, flags. These have one result, and no kernel: src/legalize removes them. */
+#define EDDY_COMPLEX_OPS(X)                                                                        \
+  X(REAL, real, "e", EDDY_VIEW)                                                                    \
+  X(IMAG, imag, "e", EDDY_VIEW)                                                                    \
+  /* (real part, imaginary part), of one type and shape. */                                        \
+  X(COMPLEX, complex, "ee", EDDY_FRESH)                                                            \
+  /* A complex array or list as it is stored (runtime/stored.h), and the reverse. */               \
+  X(AS_PARTS, as_parts, "v", EDDY_VIEW)                                                            \
+  X(AS_COMPLEX, as_complex, "v", EDDY_VIEW)
 
 /* id, name, operands, attributes. Results are what the blocks yield. */
 #define EDDY_CONTROL_OPS(X)                                                                        \
@@ -201,7 +212,8 @@ enum { EDDY_UNIT_COST = 1, EDDY_DIVISION_COST = 4, EDDY_FUNCTION_COST = 20 };
 /* An eddy_scalar_op is also an eddy_op. */
 #define EDDY_AS_ENUM(id, ...) EDDY_OP_##id,
 typedef enum {
-  EDDY_SCALAR_OPS(EDDY_AS_ENUM) EDDY_OPS(EDDY_AS_ENUM) EDDY_CONTROL_OPS(EDDY_AS_ENUM) EDDY_OP_COUNT
+  EDDY_SCALAR_OPS(EDDY_AS_ENUM) EDDY_OPS(EDDY_AS_ENUM) EDDY_COMPLEX_OPS(EDDY_AS_ENUM)
+      EDDY_CONTROL_OPS(EDDY_AS_ENUM) EDDY_OP_COUNT
 } eddy_op;
 #undef EDDY_AS_ENUM
 

@@ -50,7 +50,10 @@ static void print_type(eddy_type type, const eddy_size *sizes, const eddy_block 
   }
   for (int i = 0; i < type.depth; i++) put(out, "list<");
   if (type.kind == EDDY_NUMBER)
-    put(out, type.dtype == EDDY_BOOL ? "bool" : type.dtype == EDDY_I64 ? "int" : "float");
+    put(out, type.dtype == EDDY_BOOL  ? "bool"
+             : type.dtype == EDDY_I64 ? "int"
+             : type.dtype == EDDY_F64 ? "float"
+                                      : "complex");
   else
     put(out, eddy_dtypes[type.dtype].suffix);
   if (type.kind == EDDY_ARRAY) {
@@ -75,10 +78,21 @@ void eddy_print_type(eddy_type type, eddy_text *out_text) {
 
 /* ---- Values ---- */
 
+/* A complex one is its two parts. */
+static void print_scalar(eddy_dtype dtype, const void *element, eddy_text *out) {
+  eddy_dtype part = eddy_part_dtype(dtype);
+  eddy_print_element(part, element, out);
+  if (part == dtype) return;
+  put(out, ", ");
+  eddy_print_element(part, (const char *)element + eddy_dtypes[part].size, out);
+}
+
 static void print_literal(eddy_type type, const void *element, eddy_text *out) {
-  if (type.kind != EDDY_NUMBER) eddy_text_printf(out, "%s(", eddy_dtypes[type.dtype].suffix);
-  eddy_print_element(type.dtype, element, out);
-  if (type.kind != EDDY_NUMBER) put(out, ")");
+  bool is_wrapped = type.kind != EDDY_NUMBER || eddy_is_complex(type);
+  if (is_wrapped) print_type(type, NULL, NULL, out);
+  if (is_wrapped) put(out, "(");
+  print_scalar(type.dtype, element, out);
+  if (is_wrapped) put(out, ")");
 }
 
 static void print_uses(const eddy_printer *p, eddy_value *const *values, int count,
@@ -113,6 +127,7 @@ static void print_definitions(eddy_printer *p, eddy_value *const *values, int co
 
 static void print_elements(const eddy_printer *p, eddy_dtype dtype, const char *bytes, size_t size,
                            eddy_text *out) {
+  dtype = eddy_part_dtype(dtype); /* a complex element is spelled as its two parts */
   size_t step = eddy_dtypes[dtype].size, count = size / step;
   if (p->detail == EDDY_TEXT_BRIEF && count > MOST_BRIEF_ELEMENTS) {
     put(out, " {...}");
@@ -160,7 +175,7 @@ static void print_capture(const eddy_printer *p, eddy_type type, const eddy_capt
     if (array->rank) put(out, "]");
     print_elements(p, array->dtype, array->data, eddy_dense_bytes(array), out);
   } else {
-    eddy_print_element(type.dtype, &capture->value, out);
+    print_scalar(type.dtype, &capture->value, out);
   }
   if (capture->update >= 0) eddy_text_printf(out, " update %d", capture->update);
 }

@@ -2,6 +2,7 @@
    no memory. Each write gives a new version of its root, a view is taken again from the latest
    version wherever it is read, and loops and switches pass on the roots that they write. */
 #include "analysis/layout.h"
+#include "legalize/legalize.h"
 #include "passes/passes.h"
 #include "passes/roots.h"
 #include "passes/stages.h"
@@ -279,6 +280,11 @@ static eddy_status functionalize(eddy_module *module) {
 
 eddy_status eddy_functionalize(eddy_module *module) {
   module->arguments_overlap = false;
+  const eddy_value *emulated = eddy_find_emulated(module);
+  if (emulated)
+    return eddy_fail(EDDY_UNSUPPORTED, emulated->node ? emulated->node->loc : EDDY_NOWHERE,
+                     "eddy does not export %s to ONNX; use float32 or float64",
+                     eddy_dtypes[emulated->type.dtype].name);
   EDDY_TRY(eddy_optimize(module));
   eddy_status status;
   EDDY_PROTECT(status, functionalize(module));

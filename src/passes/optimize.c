@@ -4,6 +4,7 @@
 
 #include "base/debug.h"
 #include "ir/text.h"
+#include "legalize/legalize.h"
 #include "passes/passes.h"
 #include "passes/stages.h"
 
@@ -51,6 +52,10 @@ static void clean_up(pipeline *p) {
 static eddy_status optimize(eddy_module *module) {
   pipeline p = {module, eddy_verify_keeping_parameters(module)};
   dump(module, "staged");
+  if (!p.status && eddy_find_emulated(module)) {
+    p.status = eddy_legalize(module);
+    dump(module, "legalize");
+  }
   run(&p, "order", eddy_keep_memory_order);
   clean_up(&p);
   if (run(&p, "peel", eddy_peel_first_trips)) clean_up(&p);

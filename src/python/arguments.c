@@ -74,7 +74,10 @@ static bool import_scalar(const importer *in, eddy_type type, PyObject *object, 
   int is_scalar = eddy_py_to_scalar(object, &found, &slot);
   if (is_scalar < 0) return false;
   if (!is_scalar || !eddy_same_type(found, type)) return refuse(in, object);
-  eddy_copy_item(out_value, &slot, eddy_dtypes[type.dtype].size);
+  if (type.dtype == EDDY_C128)
+    memcpy(out_value, slot.c128, sizeof slot.c128);
+  else
+    eddy_copy_item(out_value, &slot, eddy_dtypes[type.dtype].size);
   return true;
 }
 

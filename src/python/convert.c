@@ -7,10 +7,11 @@
 
 /* Set when the module is imported. */
 static PyArray_Descr *descrs[EDDY_DTYPE_COUNT];
-static eddy_dtype dtypes_by_number[NPY_DOUBLE + 1];
+static eddy_dtype dtypes_by_number[NPY_HALF + 1];
 static PyTypeObject *type_class;
 
 static int find_descrs(void) {
+  for (int number = 0; number <= NPY_HALF; number++) dtypes_by_number[number] = EDDY_DTYPE_COUNT;
   for (int dtype = 0; dtype < EDDY_DTYPE_COUNT; dtype++) {
     PyObject *name = PyUnicode_FromString(eddy_dtypes[dtype].name);
     bool found = name && PyArray_DescrConverter(name, &descrs[dtype]);
@@ -19,6 +20,7 @@ static int find_descrs(void) {
     /* `long` and `long long` have different numbers, though they may be one type. */
     for (int number = 0; number <= NPY_DOUBLE; number++)
       if (PyArray_EquivTypenums(number, descrs[dtype]->type_num)) dtypes_by_number[number] = dtype;
+    dtypes_by_number[descrs[dtype]->type_num] = dtype;
   }
   return 0;
 }
@@ -39,8 +41,8 @@ int eddy_py_add_types(PyObject *module) {
 PyArray_Descr *eddy_py_descr(eddy_dtype dtype) { return descrs[dtype]; }
 
 eddy_dtype eddy_py_dtype_of(const PyArray_Descr *descr) {
-  return (unsigned)descr->type_num <= NPY_DOUBLE ? dtypes_by_number[descr->type_num]
-                                                 : EDDY_DTYPE_COUNT;
+  return (unsigned)descr->type_num <= NPY_HALF ? dtypes_by_number[descr->type_num]
+                                               : EDDY_DTYPE_COUNT;
 }
 
 PyObject *eddy_py_type(eddy_type type) {
@@ -103,7 +105,7 @@ static int to_numpy_scalar(PyObject *object, eddy_type *out_type, eddy_slot *out
 }
 
 int eddy_py_to_scalar(PyObject *object, eddy_type *out_type, eddy_slot *out_slot) {
-  out_slot->i64 = 0;
+  out_slot->words[0] = out_slot->words[1] = 0;
   if (PyBool_Check(object)) {
     *out_type = eddy_number_type(EDDY_BOOL);
     out_slot->b8 = object == Py_True;
@@ -120,6 +122,10 @@ int eddy_py_to_scalar(PyObject *object, eddy_type *out_type, eddy_slot *out_slot
   } else if (PyFloat_Check(object)) {
     *out_type = eddy_number_type(EDDY_F64);
     out_slot->f64 = PyFloat_AS_DOUBLE(object);
+  } else if (PyComplex_Check(object)) {
+    *out_type = eddy_number_type(EDDY_C128);
+    out_slot->c128[0] = PyComplex_RealAsDouble(object);
+    out_slot->c128[1] = PyComplex_ImagAsDouble(object);
   } else {
     return 0;
   }
@@ -129,13 +135,16 @@ int eddy_py_to_scalar(PyObject *object, eddy_type *out_type, eddy_slot *out_slot
 PyObject *eddy_py_scalar(eddy_type type, const void *value) {
   if (type.kind == EDDY_SCALAR) return PyArray_Scalar((void *)value, descrs[type.dtype], NULL);
   if (type.dtype == EDDY_BOOL) return PyBool_FromLong(*(const uint8_t *)value);
+  if (type.dtype == EDDY_C128)
+    return PyComplex_FromDoubles(((const double *)value)[0], ((const double *)value)[1]);
   return type.dtype == EDDY_I64 ? PyLong_FromLongLong(*(const int64_t *)value)
                                 : PyFloat_FromDouble(*(const double *)value);
 }
 
 bool eddy_py_is_plain(PyArrayObject *array) {
   /* Sizes of elements are powers of two. */
-  uintptr_t bits = (uintptr_t)PyArray_DATA(array);
+  uintptr_t bits = (uintptr_t)PyArray_DATA(array)
+                   << PyArray_ISCOMPLEX(array); /* as its parts are */
   for (int axis = 0; axis < PyArray_NDIM(array); axis++) {
     if (PyArray_DIM(array, axis) == 0) return true;
     if (PyArray_DIM(array, axis) > 1) bits |= (uintptr_t)PyArray_STRIDE(array, axis);

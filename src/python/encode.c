@@ -2,6 +2,8 @@
    gives the format. A schema may come from a file, so it is checked as it is followed. */
 #include "python/guards.h"
 
+#include "runtime/floats.h"
+
 typedef enum { NUMBER, ARRAY, CONSTANT, EITHER, TUPLE, RECORD, SEQUENCE, TABLE } schema_kind;
 
 typedef struct {
@@ -46,8 +48,9 @@ static int put(encoder *e, int64_t word) {
 }
 
 static int64_t word_of(eddy_dtype dtype, const eddy_slot *slot) {
-  if (dtype == EDDY_F32) return (eddy_slot){.f64 = slot->f32}.i64;
   if (dtype == EDDY_F64) return slot->i64;
+  if (dtype >= EDDY_F32)
+    return (eddy_slot){.f64 = eddy_float_at(slot, 0, eddy_part_dtype(dtype))}.i64;
 #define AS_WORD(id, suffix, ...)                                                                   \
   if (dtype == EDDY_##id) return (int64_t)slot->suffix;
   EDDY_DTYPES(AS_WORD)
@@ -60,7 +63,10 @@ static int encode_number(encoder *e, PyObject *value) {
   eddy_slot slot;
   int found = eddy_py_to_scalar(value, &type, &slot);
   if (found < 0) PyErr_Clear(); /* an int past 64 bits */
-  return found > 0 ? put(e, word_of(type.dtype, &slot)) : 0;
+  if (found <= 0) return 0;
+  int fits = put(e, word_of(type.dtype, &slot));
+  if (fits < 0 || !eddy_is_complex(type)) return fits;
+  return put(e, (eddy_slot){.f64 = eddy_float_at(&slot, 1, eddy_part_dtype(type.dtype))}.i64);
 }
 
 static int encode_array(encoder *e, const schema *s, PyObject *value) {

@@ -2,6 +2,7 @@
 #include "python/handles.h"
 
 #include "autodiff/autodiff.h"
+#include "legalize/legalize.h"
 
 static eddy_value *value_of(eddy_py_builder *self, PyObject *handle) {
   return eddy_py_unwrap(self, &eddy_py_value_type, handle);
@@ -29,6 +30,46 @@ static bool to_span(eddy_py_builder *self, PyObject *start, PyObject *end,
   return true;
 }
 
+/* The rules know only real values, so a complex one counts as its parts. */
+static eddy_value **as_reals(eddy_builder *b, eddy_value *const *values, int *count) {
+  eddy_value **reals = EDDY_NEW(&b->module->arena, eddy_value *, 2 * *count + 1);
+  int made = 0;
+  for (int i = 0; i < *count; i++) made += eddy_split_complex(b, values[i], reals + made);
+  *count = made;
+  return reals;
+}
+
+static void legalize(eddy_builder *b, eddy_node_span span) {
+  eddy_legalize_span(b, span.block, span.after, span.last ? span.last : span.block->last);
+}
+
+static eddy_value **differentiate(eddy_builder *b, const eddy_derivative *wanted) {
+  eddy_derivative real = *wanted;
+  legalize(b, real.forward);
+  real.inputs = as_reals(b, real.inputs, &real.input_count);
+  eddy_value **gradients = eddy_differentiate(b, &real), **next = gradients;
+  for (int i = 0; gradients && i < wanted->input_count; i++) {
+    eddy_type type = wanted->inputs[i]->type;
+    gradients[i] = eddy_join_complex(b, type, next);
+    next += 1 + (eddy_is_complex(type) && eddy_is_scalar(type));
+  }
+  return gradients;
+}
+
+static int keep_stored(eddy_builder *b, eddy_node_span span, eddy_value **inputs, int count) {
+  if (!span.last) span.last = span.block->last; /* what legalising adds behind it stays outside */
+  legalize(b, span);
+  int real_count = count, kept = 0;
+  eddy_value **reals = as_reals(b, inputs, &real_count);
+  real_count = b->status ? 0 : eddy_keep_stored(b, span, reals, real_count);
+  for (int i = 0; i < count && kept < real_count; i++) {
+    eddy_value *parts[2];
+    eddy_split_complex(b, inputs[i], parts);
+    if (parts[0] == eddy_resolve(reals[kept])) inputs[kept++] = inputs[i];
+  }
+  return kept;
+}
+
 PyObject *eddy_py_gradients(eddy_py_builder *self, PyObject *arguments) {
   PyObject *start, *end, *inputs, *outputs, *cotangents;
   eddy_derivative wanted;
@@ -42,7 +83,7 @@ PyObject *eddy_py_gradients(eddy_py_builder *self, PyObject *arguments) {
   if (count != wanted.output_count)
     return PyErr_Format(PyExc_ValueError, "give one cotangent for each output");
   eddy_value **gradients = NULL;
-  EDDY_PY_BUILD(self, gradients = eddy_differentiate(&self->b, &wanted));
+  EDDY_PY_BUILD(self, gradients = differentiate(&self->b, &wanted));
   return eddy_py_wrap_values(self, gradients, wanted.input_count);
 }
 
@@ -70,7 +111,7 @@ PyObject *eddy_py_stored_to(eddy_py_builder *self, PyObject *arguments) {
   if (!PyArg_ParseTuple(arguments, "OO", &start, &given) ||
       !(values = eddy_py_operands(self, given, &count)) || !to_span(self, start, Py_None, &span))
     return NULL;
-  EDDY_PY_BUILD(self, count = eddy_keep_stored(&self->b, span, values, count));
+  EDDY_PY_BUILD(self, count = keep_stored(&self->b, span, values, count));
   return eddy_py_wrap_values(self, values, count);
 }
 

@@ -17,7 +17,8 @@ int eddy_py_is_same_value(PyObject *a, PyObject *b) {
   eddy_type type;
   eddy_slot x, y;
   return !PyArray_Check(a) && eddy_py_input_type(a, &type) && eddy_py_to_scalar(a, &type, &x) > 0 &&
-         eddy_py_to_scalar(b, &type, &y) > 0 && x.i64 == y.i64;
+         eddy_py_to_scalar(b, &type, &y) > 0 && x.words[0] == y.words[0] &&
+         x.words[1] == y.words[1];
 }
 
 bool eddy_py_merge_list(PyObject *target, PyObject *before, PyObject *after) {

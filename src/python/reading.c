@@ -79,7 +79,7 @@ bool eddy_py_input_type(PyObject *object, eddy_type *out_type) {
   }
   /* A subclass of int or float may behave otherwise. */
   if (!PyLong_CheckExact(object) && !PyFloat_CheckExact(object) && !PyBool_Check(object) &&
-      !PyArray_IsScalar(object, Generic))
+      !PyComplex_CheckExact(object) && !PyArray_IsScalar(object, Generic))
     return false;
   eddy_slot ignored;
   int found = eddy_py_to_scalar(object, out_type, &ignored);

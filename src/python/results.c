@@ -138,10 +138,24 @@ static PyObject *view_of_loan(const eddy_py_loan *loan, const eddy_array *view) 
   if (!loan->mirror) return eddy_py_view(view, Py_NewRef(loan->object));
   eddy_array outside;
   eddy_array_borrow(view, &outside);
-  npy_intp first = ((char *)view->data - PyArray_BYTES(loan->mirror)) / eddy_item_bytes(view);
-  outside.data = loan->origin + first * loan->step;
-  return eddy_py_view_as(&outside, PyArray_DESCR(loan->object), loan->step,
-                         Py_NewRef(loan->object));
+  npy_intp offset = (char *)view->data - PyArray_BYTES(loan->mirror);
+  npy_intp item = PyArray_ITEMSIZE(loan->mirror);
+  outside.data = loan->origin + offset / item * loan->step + offset % item;
+  if (eddy_item_bytes(view) == item)
+    return eddy_py_view_as(&outside, PyArray_DESCR(loan->object), loan->step,
+                           Py_NewRef(loan->object));
+  /* The parts of complex elements. Any other view of them has no strides outside the mirror. */
+  for (int axis = 0; axis < view->rank; axis++) {
+    if (view->dims[axis].size > 1 && view->dims[axis].stride % 2)
+      return eddy_py_copy(eddy_array_type(view->dtype, view->rank), view);
+    outside.dims[axis].stride /= 2;
+  }
+  PyArray_Descr *descr =
+      PyArray_DescrNewByteorder(eddy_py_descr(view->dtype), PyArray_DESCR(loan->object)->byteorder);
+  PyObject *part =
+      descr ? eddy_py_view_as(&outside, descr, loan->step, Py_NewRef(loan->object)) : NULL;
+  Py_XDECREF(descr);
+  return part;
 }
 
 static PyObject *export_owned(eddy_py_call *call, const eddy_array *view) {

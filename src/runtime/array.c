@@ -89,6 +89,7 @@ EDDY_VECTORIZED void eddy_copy_row(char *to, int64_t to_step, const char *from, 
     return;
   }
   switch (item_bytes) {
+  case 16: copy_items(to, to_step, from, from_step, count, 16); break;
   case 8: copy_items(to, to_step, from, from_step, count, 8); break;
   case 4: copy_items(to, to_step, from, from_step, count, 4); break;
   case 2: copy_items(to, to_step, from, from_step, count, 2); break;

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 #include "runtime/array.h"
+#include "runtime/floats.h"
 
 enum {
   MOST_PRECISION = 100,
@@ -78,12 +79,11 @@ static style read_style(const char *at, const char *end) {
 }
 
 /* As repr, but with at most `most` digits after the first. */
-static void spell_shortest(double value, bool single, int most, char *out) {
+static void spell_shortest(double value, eddy_dtype dtype, int most, char *out) {
   int decimals = 0;
   for (;; decimals++) {
     snprintf(out, NUMBER_BYTES, "%.*e", decimals, value);
-    double back = single ? strtof(out, NULL) : strtod(out, NULL);
-    if (back == value || decimals == most) break;
+    if (eddy_read_float(out, dtype) == value || decimals == most) break;
   }
   int exponent = (int)strtol(strchr(out, 'e') + 1, NULL, 10);
   if (exponent < -4 || exponent >= 16) return;
@@ -105,7 +105,7 @@ static void spell_with_point(double value, int digits, char *out) {
   if (!strpbrk(out, ".e")) memcpy(out + strlen(out), ".0", 3);
 }
 
-static void spell_float(double value, bool single, style s, char *out) {
+static void spell_float(double value, eddy_dtype dtype, style s, char *out) {
   int precision = s.precision < 0 ? 6 : s.precision;
   if (s.type == '%') value *= 100;
   if (!isfinite(value))
@@ -115,13 +115,13 @@ static void spell_float(double value, bool single, style s, char *out) {
   else if (is_one_of(s.type, "eE"))
     snprintf(out, NUMBER_BYTES, s.is_alternate ? "%#.*e" : "%.*e", precision, value);
   else if (s.type == 'a') /* within an array */
-    spell_shortest(value, single, ARRAY_DIGITS, out);
+    spell_shortest(value, dtype, ARRAY_DIGITS, out);
   else if (s.type)
     snprintf(out, NUMBER_BYTES, s.is_alternate ? "%#.*g" : "%.*g", precision, value);
   else if (s.precision >= 0)
     spell_with_point(value, precision ? precision : 1, out);
   else
-    spell_shortest(value, single && !s.is_given, 16, out);
+    spell_shortest(value, s.is_given ? EDDY_F64 : dtype, 16, out);
   if (s.type == '%') memcpy(out + strlen(out), "%", 2);
 }
 
@@ -139,13 +139,13 @@ static void spell_integer(uint64_t magnitude, bool negative, char type, char *ou
 static void spell(eddy_dtype dtype, const void *element, style s, char *out) {
   eddy_slot slot = {.u64 = 0};
   eddy_copy_item(&slot, element, eddy_dtypes[dtype].size);
-  double real = 0;
+  double real = dtype == EDDY_F16 ? eddy_half_to_double(slot.f16) : 0;
 #define AS_CASE(id, suffix, ...)                                                                   \
   if (dtype == EDDY_##id) real = (double)slot.suffix;
   EDDY_DTYPES(AS_CASE)
 #undef AS_CASE
   if (eddy_dtypes[dtype].kind == 'f' || is_one_of(s.type, "eEfFgG%"))
-    spell_float(real, dtype == EDDY_F32, s, out);
+    spell_float(real, dtype, s, out);
   else if (dtype == EDDY_BOOL && !s.is_given)
     snprintf(out, NUMBER_BYTES, "%s", slot.b8 ? "True" : "False");
   else if (eddy_dtypes[dtype].size < 8)
@@ -156,7 +156,34 @@ static void spell(eddy_dtype dtype, const void *element, style s, char *out) {
     if (*out >= 'a' && *out <= 'z') *out = (char)(*out - 'a' + 'A');
 }
 
+/* As Python's complex. Without a type of presentation, whole parts have no ".0". */
+static void put_complex(writer *w, eddy_dtype part, const void *element, style s) {
+  char parts[2][NUMBER_BYTES];
+  style inner = s;
+  if (!s.type && s.precision >= 0) inner.type = 'g';
+  for (int i = 0; i < 2; i++) {
+    spell(part, (const char *)element + i * eddy_dtypes[part].size, inner, parts[i]);
+    size_t size = strlen(parts[i]);
+    if (!inner.type && size > 2 && !strcmp(parts[i] + size - 2, ".0")) parts[i][size - 2] = 0;
+  }
+  bool is_bare = !s.type && !strcmp(parts[0], "0"), is_wrapped = !s.type && !is_bare;
+  char sign[2] = {is_one_of(s.sign, "+ ") && parts[is_bare][0] != '-' ? s.sign : 0};
+  char text[2 * NUMBER_BYTES + 8];
+  int size = snprintf(text, sizeof text, "%s%s%s%s%sj%s", is_wrapped ? "(" : "", sign,
+                      is_bare ? "" : parts[0], is_bare || parts[1][0] == '-' ? "" : "+", parts[1],
+                      is_wrapped ? ")" : "");
+  int padding = s.width - size;
+  int before = s.align == '<' ? 0 : s.align == '^' ? padding / 2 : padding;
+  repeat(w, s.fill, before);
+  put(w, text);
+  repeat(w, s.fill, padding - before);
+}
+
 static void put_element(writer *w, eddy_dtype dtype, const void *element, style s) {
+  if (eddy_dtypes[dtype].kind == 'c') {
+    put_complex(w, eddy_part_dtype(dtype), element, s);
+    return;
+  }
   char number[NUMBER_BYTES], head[4] = {0};
   spell(dtype, element, s, number);
   const char *digits = number + (number[0] == '-');

@@ -4,11 +4,12 @@
 
 #include "runtime/format.h"
 #include "runtime/kernels.h"
+#include "runtime/stored.h"
 
 eddy_status eddy_kernel_check(eddy_run *run, const eddy_site *site, eddy_slot *const *in,
                               eddy_slot *const *out) {
-  (void)out;
   if (in[0]->b8) return EDDY_OK;
+  if (site->attr_count) return eddy_call_as_declared(eddy_kernel_check, run, site, in, out);
   eddy_site shown = *site; /* without the condition */
   shown.in_count--;
   shown.in_types++;
@@ -20,7 +21,7 @@ eddy_status eddy_kernel_check(eddy_run *run, const eddy_site *site, eddy_slot *c
 
 eddy_status eddy_kernel_print(eddy_run *run, const eddy_site *site, eddy_slot *const *in,
                               eddy_slot *const *out) {
-  (void)out;
+  if (site->attr_count) return eddy_call_as_declared(eddy_kernel_print, run, site, in, out);
   if (run->host.print) return run->host.print(run->host.context, site, in);
   eddy_list text;
   EDDY_TRY(eddy_format(run, site, in, &text));
@@ -33,7 +34,7 @@ eddy_status eddy_kernel_print(eddy_run *run, const eddy_site *site, eddy_slot *c
 
 eddy_status eddy_kernel_report(eddy_run *run, const eddy_site *site, eddy_slot *const *in,
                                eddy_slot *const *out) {
-  (void)out;
+  if (site->attr_count) return eddy_call_as_declared(eddy_kernel_report, run, site, in, out);
   if (run->host.report) return run->host.report(run->host.context, site, in);
   eddy_list text;
   EDDY_TRY(eddy_format(run, site, in, &text));
@@ -50,6 +51,7 @@ eddy_status eddy_kernel_report(eddy_run *run, const eddy_site *site, eddy_slot *
 
 eddy_status eddy_kernel_callback(eddy_run *run, const eddy_site *site, eddy_slot *const *in,
                                  eddy_slot *const *out) {
+  if (site->attr_count > 1) return eddy_call_as_declared(eddy_kernel_callback, run, site, in, out);
   if (!run->host.callback)
     return eddy_fail(EDDY_UNSUPPORTED, site->loc,
                      "this program has a callback, which only the Python process that compiled it "

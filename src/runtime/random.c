@@ -240,7 +240,7 @@ bool eddy_random_accepts(int64_t distribution, eddy_dtype result, const eddy_typ
     ONLY_U64 = 1 << EDDY_U64,
     ONLY_F64 = 1 << EDDY_F64,
     FLOATS = 1 << EDDY_F32 | ONLY_F64,
-    BITS = (1 << EDDY_DTYPE_COUNT) - 1 - FLOATS,
+    BITS = (1 << EDDY_MACHINE_DTYPE_COUNT) - 1 - FLOATS,
   };
 #define AS_SIGNATURE(id, name, results, count, parameter) {results, count, EDDY_##parameter},
   static const struct {

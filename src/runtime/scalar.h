@@ -7,7 +7,9 @@
 #ifndef EDDY_RUNTIME_SCALAR_H
 #define EDDY_RUNTIME_SCALAR_H
 
+#include "runtime/complex_functions.h"
 #include "runtime/elementary.h"
+#include "runtime/half.h"
 #include "runtime/special.h"
 
 #define EDDY_UNARY(name, S, T, value)                                                              \
@@ -146,6 +148,9 @@
   EDDY_UNARY(lgamma, S, T, eddy_log_gamma(a))                                                      \
   EDDY_BINARY(polygamma, S, T, eddy_psi(a, b))                                                     \
   EDDY_BINARY(fmod, S, T, eddy_exact_rest(a, b))                                                   \
+  EDDY_DEFINE_COMPLEX_FUNCTIONS(S, T, F)                                                           \
+  EDDY_UNARY(half_bits, S, T, eddy_half_from_double(a))                                            \
+  EDDY_UNARY(half_value, S, T, eddy_half_to_double((uint16_t)(a >= 0 && a < 65536 ? a : 0)))       \
   EDDY_LIBM_BINARY(power, S, T, F, pow)                                                            \
   EDDY_LIBM_BINARY(hypot, S, T, F, hypot)                                                          \
   EDDY_LIBM_BINARY(copysign, S, T, F, copysign)                                                    \

@@ -88,6 +88,25 @@
   X(LIBM_EXPM1, libm_expm1, 1, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                  \
   X(LIBM_LOG1P, libm_log1p, 1, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                  \
   X(LIBM_LOG, libm_log, 1, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                      \
+  /* (real part, imaginary part): a part of the C library's complex function */                    \
+  X(CLOG_RE, clog_re, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                        \
+  X(CSQRT_RE, csqrt_re, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                      \
+  X(CSQRT_IM, csqrt_im, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                      \
+  X(CSINH_RE, csinh_re, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                      \
+  X(CSINH_IM, csinh_im, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                      \
+  X(CCOSH_RE, ccosh_re, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                      \
+  X(CCOSH_IM, ccosh_im, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                      \
+  X(CTANH_RE, ctanh_re, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                      \
+  X(CTANH_IM, ctanh_im, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                      \
+  X(CASINH_RE, casinh_re, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                    \
+  X(CASINH_IM, casinh_im, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                    \
+  X(CACOS_RE, cacos_re, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                      \
+  X(CACOS_IM, cacos_im, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                      \
+  X(CATANH_RE, catanh_re, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                    \
+  X(CATANH_IM, catanh_im, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                    \
+  /* the bits of the nearest float16, as a whole number; and the reverse */                        \
+  X(HALF_BITS, half_bits, 1, FLOAT, SAME, DIVISION, 0)                                             \
+  X(HALF_VALUE, half_value, 1, FLOAT, SAME, DIVISION, 0)                                           \
   /* a * b, but 0 where either is 0: for cotangents */                                             \
   X(SCALE, scale, 2, FLOAT, SAME, UNIT, EDDY_TAPED)                                                \
   /* a, which a gradient takes for b */                                                            \

@@ -21,8 +21,17 @@
   X(F32, f32, float, "float32", 'f')                                                               \
   X(F64, f64, double, "float64", 'f')
 
+/* No kernel computes with these: src/legalize emulates them with the others. */
+#define EDDY_EMULATED_DTYPES(X)                                                                    \
+  X(F16, f16, 2, "eddy_float16", "float16", 'f')                                                   \
+  X(C64, c64, 8, "eddy_complex64", "complex64", 'c')                                               \
+  X(C128, c128, 16, "eddy_complex128", "complex128", 'c')
+
 #define EDDY_AS_ENUM(id, ...) EDDY_##id,
-typedef enum { EDDY_DTYPES(EDDY_AS_ENUM) EDDY_DTYPE_COUNT } eddy_dtype;
+typedef enum {
+  EDDY_DTYPES(EDDY_AS_ENUM) EDDY_EMULATED_DTYPES(EDDY_AS_ENUM) EDDY_DTYPE_COUNT,
+  EDDY_MACHINE_DTYPE_COUNT = EDDY_F16
+} eddy_dtype;
 #undef EDDY_AS_ENUM
 
 typedef struct {
@@ -36,7 +45,7 @@ extern const eddy_dtype_info eddy_dtypes[EDDY_DTYPE_COUNT];
 enum { EDDY_MAX_RANK = 16, EDDY_MAX_LIST_DEPTH = 16 };
 
 typedef enum {
-  EDDY_NUMBER, /* Python's bool, int or float: bool, int64 or float64, weakly typed */
+  EDDY_NUMBER, /* Python's bool, int, float or complex, weakly typed */
   EDDY_SCALAR, /* a NumPy scalar */
   EDDY_ARRAY,
 } eddy_kind;
@@ -49,6 +58,21 @@ typedef struct {
 static inline bool eddy_is_list(eddy_type type) { return type.depth > 0; }
 static inline bool eddy_is_array(eddy_type type) { return !type.depth && type.kind == EDDY_ARRAY; }
 static inline bool eddy_is_scalar(eddy_type type) { return !type.depth && type.kind != EDDY_ARRAY; }
+
+static inline bool eddy_is_emulated(eddy_type type) {
+  return type.dtype >= EDDY_MACHINE_DTYPE_COUNT;
+}
+static inline bool eddy_is_complex(eddy_type type) { return type.dtype >= EDDY_C64; }
+
+/* Of the parts of a complex dtype; any other is its own. */
+static inline eddy_dtype eddy_part_dtype(eddy_dtype dtype) {
+  return dtype == EDDY_C64 ? EDDY_F32 : dtype == EDDY_C128 ? EDDY_F64 : dtype;
+}
+
+/* The least complex dtype that holds a float dtype. */
+static inline eddy_dtype eddy_complex_dtype(eddy_dtype part) {
+  return part == EDDY_F32 || part == EDDY_F16 ? EDDY_C64 : EDDY_C128;
+}
 
 static inline eddy_type eddy_item_type(eddy_type list) {
   list.depth--;
@@ -97,6 +121,10 @@ typedef struct eddy_list {
 #define EDDY_AS_MEMBER(id, suffix, type, ...) type suffix;
 typedef union {
   EDDY_DTYPES(EDDY_AS_MEMBER)
+  uint16_t f16;
+  float c64[2];
+  double c128[2];
+  uint64_t words[2]; /* the bits of any scalar */
   eddy_array array;
   eddy_list *list;
 } eddy_slot;

@@ -11,6 +11,7 @@
 #include "base/files.h"
 #include "ir/literal.h"
 #include "ir/print.h"
+#include "legalize/legalize.h"
 #include "native/sources.h"
 #include "passes/passes.h"
 #include "ship/folder.h"
@@ -175,6 +176,7 @@ static eddy_status ship(eddy_module *module, const eddy_ship_options *options, c
   EDDY_TRY(specialize(module, options));
   eddy_contract contract = eddy_contract_of(module);
   contract.dense = contract.disjoint;
+  const eddy_declaration *declared = eddy_declaration_of(module);
   eddy_generated code;
   EDDY_TRY(generate(module, &code));
   for (int i = 0; i < code.node_count; i++)
@@ -186,6 +188,7 @@ static eddy_status ship(eddy_module *module, const eddy_ship_options *options, c
   eddy_folder folder = {.arena = arena,
                         .bundle = {arena, name, shared->text, .referred = {.arena = arena}}};
   eddy_shipping_plan plan = {.contract = contract,
+                             .declared = declared,
                              .argument_names = argument_names(module, contract.argument_count),
                              .captures = module->captures,
                              .sites = code.nodes,

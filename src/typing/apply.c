@@ -40,20 +40,20 @@ static void cast_all(eddy_builder *b, eddy_value **values, int count, eddy_dtype
 /* The dtype of the ufunc loop that NumPy picks. */
 static eddy_dtype loop_dtype(eddy_builder *b, eddy_op op, eddy_dtype dtype) {
   const eddy_op_info *info = &eddy_ops[op];
-  if (info->domain >> dtype & 1) return dtype;
-  bool wants_floats = !(info->domain >> EDDY_I64 & 1);
+  if (eddy_is_in_domain(op, dtype)) return dtype;
+  bool wants_floats = !eddy_is_in_domain(op, EDDY_I64);
   int size = eddy_dtypes[dtype].size;
-  if (wants_floats && (op == EDDY_OP_DIVIDE || info->gives_bool || size > 2)) return EDDY_F64;
-  if (wants_floats && size == 2) return EDDY_F32;
-  bool refuses_bools = info->flags & EDDY_REFUSES_BOOLS;
-  if (!wants_floats && dtype == EDDY_BOOL && !refuses_bools) return EDDY_I8;
-  eddy_builder_fail(b, wants_floats ? eddy_fail(EDDY_UNSUPPORTED, b->loc,
-                                                "%s of %s gives float16, which eddy does not have; "
-                                                "convert it with astype(np.float32) first",
-                                                info->name, eddy_dtypes[dtype].name)
-                                    : eddy_fail(EDDY_TYPE_ERROR, b->loc,
-                                                "ufunc '%s' is not supported for %s", info->name,
-                                                eddy_dtypes[dtype].name));
+  if (wants_floats && eddy_dtypes[dtype].kind != 'c')
+    return op == EDDY_OP_DIVIDE || info->gives_bool || size > 2 ? EDDY_F64
+           : size == 2                                          ? EDDY_F32
+                                                                : EDDY_F16;
+  if (dtype == EDDY_BOOL && !(info->flags & EDDY_REFUSES_BOOLS)) return EDDY_I8;
+  eddy_builder_fail(
+      b, wants_floats
+             ? eddy_fail(EDDY_UNSUPPORTED, b->loc,
+                         "eddy has no %s of complex numbers; work on .real and .imag", info->name)
+             : eddy_fail(EDDY_TYPE_ERROR, b->loc, "ufunc '%s' is not supported for %s", info->name,
+                         eddy_dtypes[dtype].name));
   return dtype;
 }
 
@@ -72,7 +72,7 @@ static eddy_value *compare_integers(eddy_builder *b, eddy_op op, eddy_value **in
   bool exact = dtype != EDDY_F64;
   for (int i = 0; i < 2; i++) {
     int64_t known;
-    if (eddy_is_float(in[i]->type)) return NULL;
+    if (eddy_is_float(in[i]->type) || eddy_is_complex(in[i]->type)) return NULL;
     if (in[i]->type.kind == EDDY_NUMBER)
       exact &=
           eddy_number_fits(in[i]->type, eddy_constant_int(in[i], &known) ? &known : NULL, dtype);
@@ -128,6 +128,21 @@ static eddy_value *apply_select(eddy_builder *b, eddy_value **in) {
   return build_elementwise(b, EDDY_OP_SELECT, in, 3);
 }
 
+/* Python's numbers give one of Python's. */
+static eddy_value *apply_complex(eddy_builder *b, eddy_value **in) {
+  bool are_numbers = in[0]->type.kind == EDDY_NUMBER && in[1]->type.kind == EDDY_NUMBER;
+  eddy_dtype dtype = eddy_part_dtype(eddy_complex_dtype(common_dtype(b, in, 2)));
+  for (int i = 0; i < 2; i++)
+    in[i] = (are_numbers ? eddy_as_number : eddy_as_dtype)(b, in[i], dtype);
+  if (!b->status && !(eddy_same_sizes(in[0], in[1]) || in[0]->type.rank + in[1]->type.rank == 0)) {
+    eddy_value *always = eddy_build_bool(b, true); /* a selection broadcasts */
+    eddy_value *re = EDDY_APPLY(b, SELECT, EDDY_OPERANDS(always, in[0], in[1]));
+    in[1] = EDDY_APPLY(b, SELECT, EDDY_OPERANDS(always, in[1], in[0]));
+    in[0] = re;
+  }
+  return EDDY_EMIT(b, COMPLEX, EDDY_OPERANDS(in[0], in[1]));
+}
+
 static eddy_value *apply_matmul(eddy_builder *b, eddy_value **in) {
   int left = in[0]->type.rank, right = in[1]->type.rank;
   if (!left || !right)
@@ -152,6 +167,9 @@ static eddy_value *apply_matmul(eddy_builder *b, eddy_value **in) {
 
 /* A value to store into `rank` axes. NumPy lets it have further leading axes of size 1. */
 static eddy_value *as_stored(eddy_builder *b, eddy_value *value, eddy_dtype dtype, int rank) {
+  if (value->type.kind == EDDY_NUMBER && eddy_is_complex(value->type) && !value->type.depth &&
+      dtype != EDDY_BOOL && dtype < EDDY_C64)
+    return eddy_as_number(b, value, EDDY_F64); /* for its TypeError */
   /* Storing a scalar into signed integers goes through int(), and so fails if it does not fit. */
   if (value->type.kind == EDDY_SCALAR && !value->type.depth && value->type.dtype != dtype &&
       eddy_dtypes[dtype].kind == 'i')
@@ -175,7 +193,7 @@ static void prepare_indices(eddy_builder *b, eddy_value **indices, int count) {
 static eddy_value *as_letter(eddy_builder *b, eddy_value *value, char letter) {
   if (letter == 'a') return as_array(b, value);
   if (letter == 'v' || letter == 'l' || !(value = without_0d(b, value))) return value;
-  if (letter == 'i' && eddy_is_float(value->type))
+  if (letter == 'i' && (eddy_is_float(value->type) || eddy_is_complex(value->type)))
     return eddy_builder_fail(
         b, eddy_fail(EDDY_TYPE_ERROR, b->loc, "a float cannot be interpreted as an integer"));
   if (!eddy_is_scalar(value->type)) return value;
@@ -188,6 +206,7 @@ static eddy_value *as_letter(eddy_builder *b, eddy_value *value, char letter) {
 static eddy_value *prepare(eddy_builder *b, const eddy_spec *spec, eddy_value **in, int count) {
   if (eddy_is_scalar_op(spec->op) && count) return apply_scalar_op(b, spec->op, in, count);
   if (spec->op == EDDY_OP_SELECT && count == 3) return apply_select(b, in);
+  if (spec->op == EDDY_OP_COMPLEX && count == 2) return apply_complex(b, in);
   if (spec->op == EDDY_OP_MATMUL && count == 2) return apply_matmul(b, in);
   if (spec->op == EDDY_OP_STORE && count == 2) {
     in[1] = as_stored(b, in[1], in[0]->type.dtype, in[0]->type.rank);
@@ -204,6 +223,9 @@ static eddy_value *prepare(eddy_builder *b, const eddy_spec *spec, eddy_value **
     bool single = true;
     for (int i = 0; i < count; i++) {
       single &= in[i]->type.dtype == EDDY_F32;
+      if (in[i]->type.dtype == EDDY_F16)
+        return eddy_builder_fail(
+            b, eddy_fail(EDDY_TYPE_ERROR, b->loc, "array type float16 is unsupported in linalg"));
       if (in[i]->type.rank < 2)
         return eddy_builder_fail(
             b, eddy_fail(EDDY_LINALG_ERROR, b->loc, "Array must be at least two-dimensional"));
@@ -219,7 +241,8 @@ int eddy_apply(eddy_builder *b, const eddy_spec *spec, eddy_value **out_results)
   if (!eddy_builder_can_use(b, spec->operands, count)) return 0;
   eddy_value **in = EDDY_NEW(&b->module->arena, eddy_value *, count);
   for (int i = 0; i < count; i++) {
-    bool as_given = spec->op == EDDY_OP_STOP_GRADIENT;
+    bool as_given =
+        spec->op == EDDY_OP_STOP_GRADIENT || spec->op == EDDY_OP_REAL || spec->op == EDDY_OP_IMAG;
     in[i] = as_letter(b, spec->operands[i], as_given ? 'v' : eddy_operand_letter(spec->op, i));
   }
   if (b->status) return 0;

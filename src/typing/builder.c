@@ -52,6 +52,13 @@ eddy_node *eddy_build(eddy_builder *b, const eddy_spec *spec) {
 }
 
 eddy_value *eddy_build_constant(eddy_builder *b, eddy_type type, const eddy_slot *value) {
+  if (eddy_is_complex(type)) {
+    type.dtype = (uint8_t)eddy_part_dtype(type.dtype);
+    eddy_slot im = type.dtype == EDDY_F32 ? (eddy_slot){.f32 = value->c64[1]}
+                                          : (eddy_slot){.f64 = value->c128[1]};
+    eddy_value *re = eddy_build_constant(b, type, value);
+    return EDDY_EMIT(b, COMPLEX, EDDY_OPERANDS(re, eddy_build_constant(b, type, &im)));
+  }
   int64_t bits = 0;
   memcpy(&bits, value, eddy_dtypes[type.dtype].size);
   return EDDY_EMIT(b, CONST, EDDY_ATTRS(bits), .type = type);
@@ -71,6 +78,8 @@ eddy_value *eddy_build_float(eddy_builder *b, double value) {
 
 eddy_value *eddy_build_placeholder(eddy_builder *b, eddy_type type) {
   if (eddy_is_list(type)) return EDDY_EMIT(b, LIST_NEW, .type = type);
+  if (eddy_is_scalar(type) && eddy_is_complex(type) && eddy_type_is_valid(type))
+    return eddy_build_constant(b, type, &(eddy_slot){.words = {0, 0}});
   if (eddy_is_scalar(type) || !eddy_type_is_valid(type))
     return EDDY_EMIT(b, CONST, EDDY_ATTRS(0), .type = type);
   eddy_value *operands[EDDY_MAX_RANK + 1];

@@ -17,7 +17,7 @@ eddy_value *eddy_give(eddy_node *node, int index, eddy_type type) {
 bool eddy_can_combine(int64_t op, eddy_dtype dtype) {
   if (!eddy_is_scalar_op(op)) return false;
   const eddy_op_info *info = &eddy_ops[op];
-  return strlen(info->operands) == 2 && (info->domain >> dtype & 1) &&
+  return strlen(info->operands) == 2 && eddy_is_in_domain((eddy_op)op, dtype) &&
          (!info->gives_bool || dtype == EDDY_BOOL);
 }
 
@@ -77,13 +77,13 @@ static eddy_status check_against_table(const eddy_node *node) {
                  "another number of results or blocks");
   if (info->flags & EDDY_TYPED)
     EDDY_REQUIRE(node, eddy_type_is_valid(node->results[0]->type), "a valid type");
-  return EDDY_OK;
+  return eddy_check_declared_types(node);
 }
 
 #define SCALAR_RULE(id, ...) [EDDY_OP_##id] = eddy_infer_elementwise,
 #define RULE(id, name, ...) [EDDY_OP_##id] = eddy_infer_##name,
 static eddy_status (*const rules[EDDY_OP_COUNT])(eddy_node *node) = {
-    EDDY_SCALAR_OPS(SCALAR_RULE) EDDY_OPS(RULE) EDDY_CONTROL_OPS(RULE)};
+    EDDY_SCALAR_OPS(SCALAR_RULE) EDDY_OPS(RULE) EDDY_COMPLEX_OPS(RULE) EDDY_CONTROL_OPS(RULE)};
 
 eddy_status eddy_infer_node(eddy_node *node) {
   EDDY_TRY(check_against_table(node));

@@ -8,6 +8,9 @@
    Sizes that cannot fit are no error: they fail when the node runs, as they would in Python. */
 eddy_status eddy_infer_node(eddy_node *node);
 
+/* Whether a scalar op takes operands of this dtype. */
+bool eddy_is_in_domain(eddy_op op, eddy_dtype dtype);
+
 /* Infers all facts again, through loops and lists to a fixed point, from those of the parameters.
  */
 eddy_status eddy_infer(eddy_module *module);

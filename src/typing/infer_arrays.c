@@ -5,7 +5,8 @@
 
 eddy_status eddy_infer_const(eddy_node *node) {
   eddy_value *result = eddy_give(node, 0, node->results[0]->type);
-  EDDY_REQUIRE(node, eddy_is_scalar(result->type), "a scalar type");
+  EDDY_REQUIRE(node, eddy_is_scalar(result->type) && !eddy_is_complex(result->type),
+               "a real scalar type");
   int64_t value;
   if (!eddy_constant_int(result, &value)) return EDDY_OK;
   EDDY_REQUIRE(node, result->type.dtype != EDDY_BOOL || value <= 1, "a bool of 0 or 1");
@@ -68,9 +69,10 @@ static int64_t natural_result(eddy_op op, int64_t a, int64_t b) {
 eddy_status eddy_infer_elementwise(eddy_node *node) {
   const eddy_op_info *info = &eddy_ops[node->op];
   eddy_dtype dtype = node->operands[0]->type.dtype;
-  EDDY_REQUIRE(node, info->domain >> dtype & 1, "operands of another dtype");
+  EDDY_REQUIRE(node, eddy_is_in_domain(node->op, dtype), "operands of another dtype");
   EDDY_REQUIRE(node, node->operands[node->operand_count - 1]->type.dtype == dtype,
                "operands of one dtype");
+  if (node->op == EDDY_OP_ABSOLUTE) dtype = eddy_part_dtype(dtype);
   EDDY_TRY(give_elementwise(node, info->gives_bool ? EDDY_BOOL : dtype));
   eddy_value *result = node->results[0];
   if (result->type.dtype != EDDY_I64 || !eddy_is_scalar(result->type)) return EDDY_OK;
@@ -211,7 +213,9 @@ eddy_status eddy_infer_scatter(eddy_node *node) {
   EDDY_REQUIRE(node,
                eddy_combiner_of(node) == -1 || eddy_can_combine(eddy_combiner_of(node), dtype),
                "an op that combines its dtype");
-  return EDDY_OK;
+  bool is_by_parts = eddy_combiner_of(node) == -1 || eddy_combiner_of(node) == EDDY_OP_ADD ||
+                     eddy_combiner_of(node) == EDDY_OP_SUBTRACT;
+  return is_by_parts ? EDDY_OK : eddy_require_real(node);
 }
 
 eddy_status eddy_infer_nonzero(eddy_node *node) {
@@ -284,11 +288,13 @@ eddy_status eddy_infer_concat(eddy_node *node) {
 }
 
 eddy_status eddy_infer_sort(eddy_node *node) {
+  EDDY_TRY(eddy_require_real(node));
   EDDY_REQUIRE(node, node->operands[0]->type.rank > 0, "an axis");
   return eddy_infer_copy(node);
 }
 
 eddy_status eddy_infer_argsort(eddy_node *node) {
+  EDDY_TRY(eddy_require_real(node));
   int last = node->operands[0]->type.rank - 1;
   EDDY_REQUIRE(node, last >= 0, "an axis");
   eddy_value *result = give_shape_of(node, 0, EDDY_I64);
@@ -302,6 +308,7 @@ eddy_status eddy_infer_argsort(eddy_node *node) {
 }
 
 eddy_status eddy_infer_searchsorted(eddy_node *node) {
+  EDDY_TRY(eddy_require_real(node));
   EDDY_REQUIRE(
       node,
       eddy_same_type(node->operands[0]->type, eddy_array_type(node->operands[1]->type.dtype, 1)),

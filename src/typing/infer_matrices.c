@@ -19,7 +19,7 @@ static eddy_status check_matrices(eddy_node *node) {
       node, type.rank >= 2 && eddy_same_type(type, node->operands[node->operand_count - 1]->type),
       "matrices of one type");
   if (node->op == EDDY_OP_MATMUL) return EDDY_OK;
-  EDDY_REQUIRE(node, eddy_is_float(type), "floats");
+  EDDY_REQUIRE(node, eddy_is_float(type) && !eddy_is_emulated(type), "float32 or float64");
   node->may_fail = true;
   return EDDY_OK;
 }

@@ -51,9 +51,10 @@ static eddy_value *float_power(eddy_builder *b, eddy_value *x, eddy_value *y) {
   forbid(b, both(b, exploded, emit(b, EDDY_OP_EQUAL, x, zero)),
          "ZeroDivisionError:0.0 cannot be raised to a negative power");
   forbid(b, exploded, "OverflowError:Numerical result out of range");
-  forbid(b, both(b, finite, emit(b, EDDY_OP_ISNAN, power, NULL)),
-         "TranslationError:a negative number to a fractional power is complex in Python, and eddy "
-         "has no complex numbers; take abs() of the base, or use np.power");
+  forbid(
+      b, both(b, finite, emit(b, EDDY_OP_ISNAN, power, NULL)),
+      "TranslationError:a negative number to a fractional power is complex in Python, where eddy "
+      "has a float; make the base complex(), take abs() of it, or use np.power");
   return power;
 }
 
@@ -91,6 +92,45 @@ static bool needs_exact_comparison(const eddy_value *x, const eddy_value *y) {
   return !eddy_constant_int(x, &known) || known > 1LL << 53 || known < -(1LL << 53);
 }
 
+static eddy_value *part(eddy_builder *b, eddy_op which, eddy_value *z) {
+  return eddy_result(eddy_build(b, &(eddy_spec){.op = which, EDDY_OPERANDS(z)}));
+}
+
+static eddy_value *complex_operator(eddy_builder *b, eddy_op op, eddy_value *x, eddy_value *y) {
+  bool equates = op == EDDY_OP_EQUAL || op == EDDY_OP_NOT_EQUAL;
+  if (!equates && !eddy_op_has_flag(op, EDDY_POLYNOMIAL) && op != EDDY_OP_NEGATIVE &&
+      op != EDDY_OP_ABSOLUTE && op != EDDY_OP_DIVIDE && op != EDDY_OP_POWER)
+    return eddy_builder_fail(b, eddy_fail(EDDY_TYPE_ERROR, b->loc,
+                                          "unsupported operand type for %s: 'complex'",
+                                          eddy_ops[op].name));
+  eddy_value *zero = eddy_build_float(b, 0);
+  if (equates && eddy_is_complex(x->type) != eddy_is_complex(y->type)) { /* exactly, for an int */
+    eddy_value *z = eddy_is_complex(x->type) ? x : y;
+    eddy_value *reals[] = {part(b, EDDY_OP_REAL, z), z == x ? y : x};
+    return emit(b, op == EDDY_OP_EQUAL ? EDDY_OP_BITWISE_AND : EDDY_OP_BITWISE_OR,
+                eddy_apply_operator(b, op, reals, 2), emit(b, op, part(b, EDDY_OP_IMAG, z), zero));
+  }
+  x = eddy_as_number(b, x, EDDY_C128);
+  y = eddy_as_number(b, y, EDDY_C128);
+  if (op == EDDY_OP_DIVIDE)
+    eddy_build_check(b, eddy_as_number(b, y, EDDY_BOOL),
+                     "ZeroDivisionError:complex division by zero", NULL);
+  if (op == EDDY_OP_POWER) {
+    eddy_value *is_pole =
+        emit(b, EDDY_OP_BITWISE_OR, emit(b, EDDY_OP_LESS, part(b, EDDY_OP_REAL, y), zero),
+             emit(b, EDDY_OP_NOT_EQUAL, part(b, EDDY_OP_IMAG, y), zero));
+    forbid(b, both(b, is_pole, emit(b, EDDY_OP_INVERT, eddy_as_number(b, x, EDDY_BOOL), NULL)),
+           "ZeroDivisionError:0.0 to a negative or complex power");
+  }
+  eddy_value *result = emit(b, op, x, y);
+  if (op == EDDY_OP_POWER)
+    forbid(b, emit(b, EDDY_OP_ISINF, result, NULL), "OverflowError:complex exponentiation");
+  if (op == EDDY_OP_ABSOLUTE)
+    forbid(b, both(b, emit(b, EDDY_OP_ISFINITE, x, NULL), emit(b, EDDY_OP_ISINF, result, NULL)),
+           "OverflowError:absolute value too large");
+  return result;
+}
+
 eddy_value *eddy_apply_operator(eddy_builder *b, eddy_op op, eddy_value *const *operands,
                                 int count) {
   if (!eddy_builder_can_use(b, operands, count)) return NULL;
@@ -101,6 +141,7 @@ eddy_value *eddy_apply_operator(eddy_builder *b, eddy_op op, eddy_value *const *
     return eddy_apply_one(b, &(eddy_spec){.op = op, .operands = operands, .operand_count = count});
 
   eddy_value *x = operands[0], *y = operands[count - 1];
+  if (eddy_is_complex(x->type) || eddy_is_complex(y->type)) return complex_operator(b, op, x, y);
   if (eddy_op_has_flag(op, EDDY_COMPARES) && needs_exact_comparison(x, y))
     return compare_exactly(b, op, operands);
   bool are_ints = x->type.dtype != EDDY_F64 && y->type.dtype != EDDY_F64;

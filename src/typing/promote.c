@@ -6,10 +6,14 @@ static int size_of(eddy_dtype dtype) { return eddy_dtypes[dtype].size; }
 
 static bool is_integer(eddy_dtype dtype) { return kind_of(dtype) == 'i' || kind_of(dtype) == 'u'; }
 
-/* Bools, then integers, then floats. */
-static int category(eddy_dtype dtype) { return kind_of(dtype) == 'f' ? 2 : is_integer(dtype); }
+/* Bools, then integers, then floats, then complex numbers. */
+static int category(eddy_dtype dtype) {
+  return kind_of(dtype) == 'c' ? 3 : kind_of(dtype) == 'f' ? 2 : is_integer(dtype);
+}
 
 static bool casts_safely(eddy_dtype from, eddy_dtype to) {
+  if (category(from) > category(to)) return false;
+  if (kind_of(to) == 'c') return casts_safely(eddy_part_dtype(from), eddy_part_dtype(to));
   if (from == EDDY_BOOL || to == EDDY_F64) return true;
   if (kind_of(from) == kind_of(to)) return size_of(from) <= size_of(to);
   bool widens = kind_of(to) == 'f' || (kind_of(from) == 'u' && kind_of(to) == 'i');
@@ -17,22 +21,26 @@ static bool casts_safely(eddy_dtype from, eddy_dtype to) {
 }
 
 eddy_dtype eddy_promote(const eddy_type *types, int count) {
-  /* The dtypes are listed so that the first to which all strong types cast safely is NumPy's. */
+  /* The first of these to which all strong types cast safely is NumPy's. */
+  static const eddy_dtype order[] = {EDDY_BOOL, EDDY_I8,  EDDY_U8,  EDDY_I16, EDDY_U16,
+                                     EDDY_I32,  EDDY_U32, EDDY_I64, EDDY_U64, EDDY_F16,
+                                     EDDY_F32,  EDDY_F64, EDDY_C64, EDDY_C128};
   eddy_dtype strong = EDDY_BOOL, weak = EDDY_BOOL;
-  for (int i = 0; i < count; i++) {
+  for (int i = 0, tried = 0; i < count; i++) {
     if (types[i].kind == EDDY_NUMBER) {
       if (types[i].dtype > weak) weak = types[i].dtype;
     } else if (!casts_safely(types[i].dtype, strong)) {
-      strong++;
+      strong = order[++tried];
       i = -1;
     }
   }
+  if (kind_of(weak) == 'c' && kind_of(strong) == 'f') return eddy_complex_dtype(strong);
   return category(weak) > category(strong) ? weak : strong;
 }
 
 eddy_dtype eddy_accumulator_dtype(eddy_op op, eddy_dtype dtype) {
   if (op == EDDY_OP_DIVIDE && category(dtype) < 2) return EDDY_F64;
-  if ((op != EDDY_OP_ADD && op != EDDY_OP_MULTIPLY) || kind_of(dtype) == 'f') return dtype;
+  if ((op != EDDY_OP_ADD && op != EDDY_OP_MULTIPLY) || category(dtype) >= 2) return dtype;
   return kind_of(dtype) == 'u' ? EDDY_U64 : EDDY_I64;
 }
 
@@ -71,8 +79,18 @@ static void check_order(eddy_builder *b, eddy_value *low, eddy_value *high, cons
   eddy_build_check(b, EDDY_EMIT(b, LESS_EQUAL, EDDY_OPERANDS(low, high)), text, shown);
 }
 
+/* An imaginary part is dropped only where that is asked for, by `real` or by a `cast` itself. */
+static bool can_convert(eddy_builder *b, eddy_value *value, eddy_dtype dtype) {
+  if (!eddy_builder_can_use(b, &value, 1)) return false;
+  if (!eddy_is_complex(value->type) || dtype == EDDY_BOOL || kind_of(dtype) == 'c') return true;
+  return eddy_builder_fail(b, eddy_fail(EDDY_UNSUPPORTED, b->loc,
+                                        "a complex number would become %s here, and lose its "
+                                        "imaginary part; take .real, or abs()",
+                                        eddy_dtypes[dtype].name));
+}
+
 eddy_value *eddy_as_dtype(eddy_builder *b, eddy_value *value, eddy_dtype dtype) {
-  if (!eddy_builder_can_use(b, &value, 1)) return NULL;
+  if (!can_convert(b, value, dtype)) return NULL;
   if (value->type.dtype == dtype && value->type.kind != EDDY_NUMBER) return value;
   if (eddy_is_array(value->type) && !value->type.rank) {
     eddy_value *item = eddy_as_dtype(b, EDDY_EMIT(b, ITEM, EDDY_OPERANDS(value)), dtype);
@@ -95,6 +113,11 @@ eddy_value *eddy_as_dtype(eddy_builder *b, eddy_value *value, eddy_dtype dtype) 
 eddy_value *eddy_as_number(eddy_builder *b, eddy_value *value, eddy_dtype dtype) {
   static const char too_wide[] = "OverflowError:{} does not fit in an integer of 64 bits";
   if (!eddy_builder_can_use(b, &value, 1)) return NULL;
+  if (eddy_is_complex(value->type) && value->type.kind != EDDY_SCALAR && dtype != EDDY_BOOL &&
+      dtype != EDDY_C128)
+    return eddy_builder_fail(
+        b, eddy_fail(EDDY_TYPE_ERROR, b->loc, "a real number is needed, not a complex one"));
+  if (!can_convert(b, value, dtype)) return NULL;
   if (eddy_is_array(value->type) && !(value = EDDY_EMIT(b, ITEM, EDDY_OPERANDS(value))))
     return NULL;
   eddy_type type = eddy_number_type(dtype);

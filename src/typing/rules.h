@@ -7,6 +7,7 @@
 
 #define EDDY_AS_RULE(id, name, ...) eddy_status eddy_infer_##name(eddy_node *node);
 EDDY_OPS(EDDY_AS_RULE)
+EDDY_COMPLEX_OPS(EDDY_AS_RULE)
 EDDY_CONTROL_OPS(EDDY_AS_RULE)
 #undef EDDY_AS_RULE
 eddy_status eddy_infer_elementwise(eddy_node *node);
@@ -17,6 +18,11 @@ eddy_status eddy_infer_elementwise(eddy_node *node);
     if (!(condition)) return eddy_ill_typed(node, what);                                           \
   } while (0)
 eddy_status eddy_ill_typed(const eddy_node *node, const char *what);
+
+/* Fails if the first operand is complex. */
+eddy_status eddy_require_real(const eddy_node *node);
+/* Checks the attributes that runtime/stored.h describes, if the node has them. */
+eddy_status eddy_check_declared_types(const eddy_node *node);
 
 /* Gives result `index` a type, and returns it. Fresh arrays are dense. */
 eddy_value *eddy_give(eddy_node *node, int index, eddy_type type);

@@ -87,7 +87,7 @@ def npy_bytes(array):
         (npy_bytes(np.ones(2))[:40], "cut short"),
         (npy_bytes(np.ones(2)).replace(b"NUMPY\1", b"NUMPY\4"), "format is not"),
         (npy_bytes(np.ones(2)).replace(b"(2,)", b"(-2)"), "malformed"),
-        (npy_bytes(np.ones(2, complex)), "its dtype is not"),
+        (npy_bytes(np.ones(2, "U1")), "its dtype is not"),
         (npy_bytes(np.array([None])), "its dtype is not"),
         (npy_bytes(np.ones(2, "f8,f8")), "its dtype is not"),
         (npy_bytes(np.ones((1,) * 17)), "more axes"),

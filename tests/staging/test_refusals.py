@@ -105,7 +105,7 @@ def axis_from_data(x):
 
 @refused("complex")
 def complex_numbers(x):
-    return x * 1j  # refused here
+    return np.histogram(x * 1j)  # refused here
 
 
 @refused("second time")
@@ -154,11 +154,10 @@ def test_refusal(function, cause):
 @pytest.mark.parametrize(
     ("argument", "name"),
     [
-        (X.astype(complex), "complex128"),
-        (X.astype(np.float16), "float16"),
+        (X.astype(np.clongdouble), "complex"),
+        (X.astype("U1"), "U1"),
         (X.astype(object), "object"),
         (np.ma.masked_less(X, 0), "masked"),
-        (1j, "complex"),
     ],
 )
 def test_arguments_are_refused_by_name(argument, name):

@@ -57,6 +57,8 @@ def _encode(value: Any) -> Any:
         return ["dtype", value.str]
     if isinstance(value, (float, bytes)):
         return [type(value).__name__, value.hex()]
+    if isinstance(value, complex):
+        return ["complex", value.real.hex(), value.imag.hex()]
     if isinstance(value, (range, slice)):
         return [type(value).__name__, *map(_encode, (value.start, value.stop, value.step))]
     if isinstance(value, (tuple, frozenset, set)):
@@ -108,6 +110,8 @@ def _decode(data: Any) -> Any:
             return np.dtype(text)
         case ["float", text]:
             return float.fromhex(text)
+        case ["complex", re, im]:
+            return complex(float.fromhex(re), float.fromhex(im))
         case ["bytes", text]:
             return bytes.fromhex(text)
         case ["range" | "slice" as kind, *bounds]:

@@ -12,6 +12,7 @@ import numpy as np
 
 from eddy.numpy import (  # noqa: F401 (each registers its functions, and those it is made of)
     calculus,
+    complexes,
     editing,
     elementwise,
     grids,

@@ -24,6 +24,7 @@ from eddy.staging import (
     class_of,
     constant,
     emit,
+    is_complex,
     python,
     refuse,
     refuse_unless,
@@ -83,7 +84,7 @@ def dtype_of(spelling: Any, default: Any = np.float64) -> DType:
         raise TypeError("Cannot interpret a value as a data type")
     dtype: DType = python(np.dtype, default if spelling is None else spelling)
     if dtype not in DTYPES:
-        refuse(f"eddy has no {dtype} arrays", "use bools, integers, float32 or float64")
+        refuse(f"eddy has no {dtype} arrays", "use bools, integers, floats or complex numbers")
     return dtype
 
 
@@ -99,6 +100,16 @@ def result_type(*values: Any) -> DType:
 def inexact(dtype: DType) -> DType:
     """Return the dtype of a mean."""
     return _core.accumulator_dtype("divide", dtype)
+
+
+def part_dtype(dtype: DType) -> DType:
+    """Return the dtype of `.real`."""
+    return np.finfo(dtype).dtype if dtype.kind == "c" else dtype
+
+
+def refuse_complex(name: str, *values: Any) -> None:
+    if any(map(is_complex, values)):
+        refuse(f"eddy has no {name} of complex numbers", "work on .real and .imag, or on abs()")
 
 
 def require_cast(source: DType, target: DType, casting: str = "same_kind") -> None:
@@ -126,14 +137,14 @@ def rank_of(value: Any) -> int:
 
 def is_single(value: Any) -> bool:
     """Tell one number from a sequence of them."""
-    return isinstance(value, (int, float, np.generic)) or (
+    return isinstance(value, (int, float, complex, np.generic)) or (
         isinstance(value, Tensor) and not value.ndim
     )
 
 
 def is_weak(value: Any) -> bool:
     """Tell Python's numbers from NumPy's."""
-    return isinstance(value, Number) or type(value) in (bool, int, float)
+    return isinstance(value, Number) or type(value) in (bool, int, float, complex)
 
 
 def is_nested(value: Any) -> bool:

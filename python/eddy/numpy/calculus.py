@@ -18,7 +18,17 @@ from eddy.numpy.arguments import (
     result_type,
     same_shape,
 )
-from eddy.numpy.convert import array_of, at_least, copied, floats_of, operand_of, strong, unwrapped
+from eddy.numpy.complexes import imag, real
+from eddy.numpy.convert import (
+    array_of,
+    at_least,
+    conjugated,
+    copied,
+    floats_of,
+    operand_of,
+    strong,
+    unwrapped,
+)
 from eddy.numpy.creation import full, iota, vander, zeros
 from eddy.numpy.joining import concat
 from eddy.numpy.linalg import lstsq
@@ -36,6 +46,7 @@ from eddy.staging import (
     call,
     emit,
     implements,
+    is_complex,
     loop,
     refuse_unless,
 )
@@ -151,6 +162,10 @@ def unwrap(p: Any, discont: Any = None, axis: Any = -1, *, period: Any = 2 * np.
 def interp(
     x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None, period: Any = None
 ) -> Any:
+    if is_complex(fp := array_of(fp)):
+        given = fp, left, right
+        re, im = ([each if each is None else part(each) for each in given] for part in (real, imag))
+        return emit("complex", *(interp(x, xp, f, low, high, period) for f, low, high in (re, im)))
     x, xp, fp = unwrapped(array_of(x, FLOAT)), array_of(xp, FLOAT), array_of(fp, FLOAT)
     require(xp.ndim == fp.ndim == 1, ValueError, "Data points must be 1-D sequences")
     require(same_shape(xp, fp), ValueError, "fp and xp are not of the same length.")
@@ -211,7 +226,7 @@ def convolve(a: Any, v: Any, mode: Any = "full") -> Any:
 def correlate(a: Any, v: Any, mode: Any = "valid") -> Any:
     a, v = array_of(a), array_of(v)
     require(a.ndim == v.ndim == 1, ValueError, "the inputs must be one-dimensional")
-    return _convolved(a, v[::-1], mode, a.size_of(0) < v.size_of(0))
+    return _convolved(a, conjugated(v[::-1]), mode, a.size_of(0) < v.size_of(0))
 
 
 @implements(np.polyval)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import enum
+import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -16,6 +17,7 @@ from eddy.numpy.arguments import (
     flag,
     inexact,
     is_single,
+    is_weak,
     methods,
     option,
     order_of,
@@ -49,12 +51,14 @@ from eddy.staging import (
     as_dtype,
     as_number,
     branch,
+    call,
     current,
     distribute,
     each,
     emit,
     emit_values,
     implements,
+    is_complex,
     is_static,
     is_wide,
     leaves,
@@ -165,6 +169,29 @@ def floats_of(value: Any) -> Any:
     return as_dtype(x, inexact(x.dtype))
 
 
+def conjugated(x: Any) -> Any:
+    """Return the complex conjugate of a tensor; a real one itself."""
+    if not is_complex(x):
+        return x
+    return emit("complex", emit("real", x), emit("negative", emit("imag", x)))
+
+
+def squared_size(x: Any) -> Any:
+    if not is_complex(x):
+        return x * x
+    return squared_size(emit("real", x)) + squared_size(emit("imag", x))
+
+
+def narrowed(value: Any, dtype: DType | None) -> Any:
+    """Drop the imaginary part, with NumPy's warning, where a user converts to a real dtype."""
+    if dtype is None or dtype.kind in "bc" or not is_complex(value):
+        return value
+    require(not is_weak(value), TypeError, "a real number is needed, not a complex one")
+    message = "Casting complex values to real discards the imaginary part"
+    call(warnings.warn, message, np.exceptions.ComplexWarning)
+    return emit("real", value)
+
+
 def unwrapped(x: Any) -> Any:
     """Return the scalar of a 0-d array, and anything else as it is."""
     return emit("item", x) if isinstance(x, Array) and not x.ndim else x
@@ -266,7 +293,7 @@ def _from_any_list(items: Any, dtype: DType | None) -> Any:
         return emit("full", dtype.type(0), 0)
     # Scalars are checked one by one as they become integers.
     casts_at_once = all(
-        type.kind == _core.ARRAY or type.dtype == dtype or dtype.kind in "bf"
+        type.kind == _core.ARRAY or type.dtype == dtype or dtype.kind in "bfc"
         for type in _slots(item)
     )
     if casts_at_once and lists.element_type(items):
@@ -333,6 +360,9 @@ def array(
     copy = None if copy is None or is_optional else flag(copy)
     order = order_of(order, "K", "C", "F", "K", "A")
     is_kept = isinstance(object, Array) and (dtype is None or dtype == object.dtype)
+    given, object = object, narrowed(object, dtype)
+    if object is not given and copy is None:  # the real part is a view
+        copy = True
     if copy is False:
         option("order", order, "K", "A")
         if not is_kept:
@@ -390,12 +420,20 @@ def astype(
     casting = option("casting", casting, "no", "equiv", "safe", "same_kind", "unsafe")
     require_cast(a.dtype, dtype, casting)
     if not isinstance(a, Array):
-        return as_dtype(a, dtype)
-    return copied(a, order, dtype) if flag(copy) or dtype != a.dtype else in_order(a, order)
+        return as_dtype(narrowed(a, dtype), dtype)
+    if flag(copy) or dtype != a.dtype:
+        return copied(narrowed(a, dtype), order, dtype)
+    return in_order(a, order)
 
 
 def _scalar_class(dtype: DType) -> Callable[..., Any]:
-    def construct(value: Any = 0, /) -> Any:
+    def construct(value: Any = 0, imag: Any = None, /) -> Any:
+        if imag is not None:
+            require(dtype.kind == "c", TypeError, f"{dtype}() takes at most 1 argument")
+            value = call(complex, value, imag)
+        if isinstance(value, Array) and dtype.kind not in "bc" and is_complex(value):
+            return unwrapped(array(value, dtype))
+        value = narrowed(value, dtype)
         if not is_single(value):
             return array_of(value, dtype)
         return as_dtype(unwrapped(value), dtype)

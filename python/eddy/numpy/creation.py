@@ -17,6 +17,7 @@ from eddy.numpy.arguments import (
     option,
     order_of,
     rank_of,
+    refuse_complex,
     require,
     result_type,
     shape_of,
@@ -122,7 +123,8 @@ def arange(start: Any = None, stop: Any = None, step: Any = None, dtype: Any = N
     start, stop, step = bounds
     natural = result_type(INT, *map(result_type, bounds))
     dtype = dtype_of(dtype, natural)
-    option("dtype", dtype, *(np.dtype(code) for code in "bBhHiIqQfd"))
+    option("dtype", dtype, *(np.dtype(code) for code in "bBhHiIqQefdFD"))
+    refuse_complex("arange", *bounds)
     if natural == INT and is_exactly(start, 0) and is_exactly(step, 1):
         return as_dtype(iota(as_number(stop, INT)), dtype)
     require(step != 0, ZeroDivisionError, "division by zero")
@@ -139,9 +141,9 @@ def arange(start: Any = None, stop: Any = None, step: Any = None, dtype: Any = N
     positions = iota(as_number(emit("ceil", ratio), INT) + as_number(underflows, INT))
     # NumPy rounds the first two elements to the dtype, and steps by their difference.
     first, second = as_dtype(start, dtype), as_dtype(start + step, dtype)
-    later = emit(
-        "select", positions == 1, second, as_dtype(positions, dtype) * (second - first) + first
-    )
+    working = np.dtype(np.float32) if dtype == np.float16 else dtype
+    later = as_dtype(positions, working) * (as_dtype(second, working) - first) + first
+    later = emit("select", positions == 1, second, as_dtype(later, dtype))
     return emit("select", positions == 0, first, later)
 
 
@@ -188,13 +190,14 @@ def geomspace(start: Any, stop: Any, num: Any = 50, endpoint: Any = True, dtype:
     start, stop = strong(start), strong(stop)
     option("start or stop of rank", max(start.ndim, stop.ndim), 0)
     require((start != 0) & (stop != 0), ValueError, "Geometric sequence cannot include zero")
-    start, stop = as_dtype(start, FLOAT), as_dtype(stop, FLOAT)
+    working = result_type(start, stop, dtype_of(dtype), FLOAT)
+    start, stop = as_dtype(start, working), as_dtype(stop, working)
     sign = emit("sign", start)
-    values = logspace(emit("log10", start * sign), emit("log10", stop * sign), num, endpoint) * sign
+    values = logspace(emit("log10", start / sign), emit("log10", stop / sign), num, endpoint) * sign
     if flag(endpoint):
         emit("store", sliced(values, 0, -1), stop)
     emit("store", sliced(values, 0, 0, 1), start)
-    return as_dtype(values, dtype_of(dtype))
+    return as_dtype(values, dtype_of(dtype, working))
 
 
 def _above_diagonal(rows: Any, columns: Any) -> Any:

@@ -120,7 +120,7 @@ def _pairs(value: Any, rank: int) -> list[tuple[Any, Any]]:
 
 def _filler(value: Any, x: Any) -> Any:
     """Convert as np.pad does, which makes a NumPy scalar of the value and stores that."""
-    if result_type(value) == x.dtype or x.dtype.kind == "f":
+    if result_type(value) == x.dtype or x.dtype.kind in "fc":
         return as_dtype(value, x.dtype)
     cell = zeros(1, x.dtype)
     setitem(cell, 0, strong(value))

@@ -42,6 +42,7 @@ from eddy.staging import (
     class_of,
     emit,
     implements,
+    is_complex,
     is_wide,
     lists,
     python,
@@ -160,6 +161,9 @@ def clip(
 def around(a: Any, decimals: Any = 0, out: Any = None) -> Any:
     x, decimals = unwrapped(strong(a)), as_index(decimals)
 
+    if is_complex(x):
+        parts = (around(emit(part, x), decimals) for part in ("real", "imag"))
+        return written(emit("complex", *parts), out)
     if out is not None:
         require(count_of(output(out)) == count_of(array_of(x)), ValueError, "invalid output shape")
 
@@ -189,14 +193,19 @@ def fix(x: Any, out: Any = None) -> Any:
     return written(emit("trunc", operand_of(x)), out)
 
 
+def _is_exactly(x: Any, infinity: float) -> Any:
+    require(not is_complex(x), TypeError, "the sign of a complex infinity would be ambiguous")
+    return emit("equal", x, infinity)
+
+
 @implements(np.isposinf, folds=True)
 def isposinf(x: Any, out: Any = None) -> Any:
-    return written(emit("equal", operand_of(x), np.inf), out)
+    return written(_is_exactly(operand_of(x), np.inf), out)
 
 
 @implements(np.isneginf, folds=True)
 def isneginf(x: Any, out: Any = None) -> Any:
-    return written(emit("equal", operand_of(x), -np.inf), out)
+    return written(_is_exactly(operand_of(x), -np.inf), out)
 
 
 @implements(np.nan_to_num, folds=True)
@@ -204,6 +213,9 @@ def nan_to_num(
     x: Any, copy: Any = True, nan: Any = 0.0, posinf: Any = None, neginf: Any = None
 ) -> Any:
     x = result = array(x, copy=False if copy is not None and not flag(copy) else None)
+    if is_complex(x):
+        parts = [nan_to_num(emit(part, x), copy, nan, posinf, neginf) for part in ("real", "imag")]
+        return emit("complex", *parts) if flag(copy) else unwrapped(x)
     if x.dtype.kind != "f":
         return _fresh(x) if flag(copy) else unwrapped(x)
     limits = np.finfo(x.dtype)

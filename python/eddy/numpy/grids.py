@@ -11,13 +11,13 @@ from eddy.numpy.convert import operand_of
 from eddy.numpy.creation import arange, linspace, meshgrid
 from eddy.numpy.joining import concatenate, stack
 from eddy.numpy.shapes import atleast_1d, expanded
-from eddy.staging import as_dtype, fixed_length, implements, refuse
+from eddy.staging import as_dtype, call, fixed_length, implements, is_complex, refuse
 
 
 def _range_of(bounds: slice) -> Any:
     start = 0 if bounds.start is None else bounds.start
-    if isinstance(bounds.step, complex):
-        return linspace(start, bounds.stop, int(abs(bounds.step)))
+    if is_complex(bounds.step):
+        return linspace(start, bounds.stop, call(int, abs(bounds.step)))
     return arange(start, bounds.stop, bounds.step)
 
 

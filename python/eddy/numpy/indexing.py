@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from eddy.numpy.arguments import is_single, methods, rank_of, require, require_rank, same_size
-from eddy.numpy.convert import array_of, at_least, copied, unwrapped
+from eddy.numpy.convert import array_of, at_least, copied, narrowed, unwrapped
 from eddy.numpy.shapes import expanded, flat, permuted, picked, sliced
 from eddy.staging import (
     BOOL,
@@ -74,7 +74,7 @@ def _as_entry(entry: Any) -> Any:
         require(-MOST_INT <= entry <= MOST_INT, IndexError, "the index is out of bounds")
         return int(entry)
     type = type_of(entry)
-    if type is None or type.dtype.kind == "f":
+    if type is None or type.dtype.kind in "fc":
         raise IndexError(_INVALID)
     return array_of(entry) if type.dtype == BOOL else entry
 
@@ -203,6 +203,7 @@ def getitem(a: Any, key: Any, /) -> Any:
 
 def stored(value: Any, x: Array) -> Any:
     """Return a value as a store into an array takes it."""
+    value = narrowed(value, x.dtype)
     is_scalar = type_of(value) and not isinstance(value, Array)
     return value if is_scalar else array_of(value, x.dtype)
 

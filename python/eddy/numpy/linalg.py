@@ -20,7 +20,7 @@ from eddy.numpy.arguments import (
     result_type,
     same_size,
 )
-from eddy.numpy.convert import array_of, copied, floats_of, unwrapped
+from eddy.numpy.convert import array_of, copied, floats_of, squared_size, unwrapped
 from eddy.numpy.creation import eye, full
 from eddy.numpy.reductions import amax, amin, count_nonzero, reduced, total
 from eddy.numpy.shapes import expanded, kept, matrix_transpose, moveaxis
@@ -287,15 +287,15 @@ def _axes(axis: Any, rank: int) -> tuple[int, ...]:
 def _vector_norm(x: Any, order: Any, axes: tuple[int, ...]) -> Any:
     require(not isinstance(order, str), ValueError, "Invalid norm order for vectors")
     if order is None:
-        return emit("sqrt", reduced("add", x * x, axes))
+        return emit("sqrt", reduced("add", squared_size(x), axes))
     order, sizes = constant(order, "the order of a norm"), abs(x)
     if order in (np.inf, -np.inf):
         return amax(sizes, axes, initial=0) if order > 0 else amin(sizes, axes)
     if order in (0, 1):
-        return total(sizes if order else x != 0, axes, x.dtype)
+        return total(sizes if order else x != 0, axes, sizes.dtype)
     if order == 2:
         return _vector_norm(x, None, axes)
-    return as_dtype(total(sizes**order, axes) ** (1 / order), x.dtype)
+    return as_dtype(total(sizes**order, axes) ** (1 / order), sizes.dtype)
 
 
 def _matrix_norm(x: Any, order: Any, axes: tuple[int, ...]) -> Any:

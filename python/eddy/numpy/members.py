@@ -14,21 +14,19 @@ from eddy.numpy.arguments import (
     is_nested,
     is_single,
     methods,
+    part_dtype,
     rank_of,
     require,
 )
 from eddy.numpy.convert import array_of, at_least, operand_of
-from eddy.numpy.creation import iota, zeros_like
+from eddy.numpy.creation import iota
 from eddy.numpy.indexing import getitem, setitem, stored, unravelled
 from eddy.numpy.reductions import any_of
-from eddy.numpy.shapes import flat, ravel, read_only, reshaped, size
+from eddy.numpy.shapes import flat, ravel, reshaped, size
 from eddy.staging import (
     BOOL,
-    FLOAT,
-    INT,
     Array,
     Composite,
-    Number,
     StandIn,
     Tensor,
     Walk,
@@ -40,7 +38,9 @@ from eddy.staging import (
     iterator,
     list_of,
     python,
+    python_dtype,
     refuse,
+    refuse_unless,
     row,
     spread,
     walk,
@@ -49,20 +49,6 @@ from eddy.staging import (
 implements(*methods("dtype"))(lambda a: a.dtype)
 implements(*methods("itemsize"))(lambda a: a.dtype.itemsize)
 implements(*methods("nbytes"))(lambda a: size(a) * a.dtype.itemsize)
-implements(*methods("conj", "conjugate"))(lambda a: a)
-
-
-@implements(np.real, *methods("real"), folds=True)
-def real(val: Any) -> Any:
-    return operand_of(val)
-
-
-@implements(np.imag, *methods("imag"), folds=True)
-def imag(val: Any) -> Any:
-    x = operand_of(val)
-    if isinstance(x, Array):
-        return read_only(zeros_like(x))
-    return (0.0 if x.dtype == FLOAT else 0) if isinstance(x, Number) else x.dtype.type(0)
 
 
 @implements(np.ndarray.__len__)
@@ -88,7 +74,7 @@ def item(a: Any, /, *args: Any) -> Any:
     elif a.ndim:
         require(size(a) == 1, ValueError, "can only convert an array of size 1 to a Python scalar")
         a = reshaped(a)
-    return as_number(a, {"b": BOOL, "f": FLOAT}.get(a.dtype.kind, INT))
+    return as_number(a, python_dtype(a.dtype))
 
 
 @implements(*methods("tolist"))
@@ -106,12 +92,25 @@ def fill(a: Any, /, value: Any) -> None:
 
 @implements(np.ndarray.view, views=True)
 def view(a: Any, /, dtype: Any = None) -> Any:
-    if dtype_of(dtype, a.dtype) != a.dtype:
+    dtype = dtype_of(dtype, a.dtype)
+    if dtype == a.dtype:
+        return a
+    if part_dtype(dtype) != part_dtype(a.dtype):
         refuse("eddy cannot view memory as another dtype", "convert the values with astype")
-    return a
+    require(a.ndim, ValueError, "the dtype of a 0-d array must keep its size")
+    *others, last = a.shape
+    is_dense = emit("same", ravel(a), a, attrs=(1,))  # else ravel has copied it
+    cause = "eddy views only an array in C order as complex numbers or as their parts"
+    refuse_unless(
+        is_dense | (count_of(a) == 0), cause, "use np.ascontiguousarray, or .real and .imag"
+    )
+    if dtype.kind != "c":
+        return reshaped(emit("as_parts", a), *others, 2 * last)
+    require(last % 2 == 0, ValueError, "the last axis must hold whole complex numbers")
+    return emit("as_complex", reshaped(a, *others, last // 2, 2))
 
 
-@implements(np.float32.is_integer, np.float64.is_integer)
+@implements(np.float16.is_integer, np.float32.is_integer, np.float64.is_integer)
 def _is_integer(a: Any, /) -> Any:
     return as_number(emit("isfinite", a) & (emit("floor", a) == a), BOOL)
 
@@ -198,11 +197,3 @@ def _limit(name: str) -> Any:
 for _name, _member in (*vars(np.iinfo).items(), *vars(np.finfo).items()):
     if isinstance(_member, property):
         implements(_member.fget)(_limit(_name))
-
-
-@implements(np.iscomplexobj, folds=True)
-def iscomplexobj(x: Any) -> bool:
-    return bool(operand_of(x).dtype.kind == "c")
-
-
-implements(np.isrealobj, folds=True)(lambda x: not iscomplexobj(x))

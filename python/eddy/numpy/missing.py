@@ -16,20 +16,22 @@ from eddy.staging import call_library, emit, implements
 
 def _filled(a: Any, value: float) -> Any:
     x = array_of(a)
-    return array_of(emit("select", emit("isnan", x), value, x)) if x.dtype.kind == "f" else x
+    return array_of(emit("select", emit("isnan", x), value, x)) if x.dtype.kind in "fc" else x
 
 
 def _present(x: Any, where: Any) -> Any:
-    if x.dtype.kind != "f":
+    if x.dtype.kind not in "fc":
         return where
     return ~emit("isnan", x) if where is True else ~emit("isnan", x) & mask_of(where)
 
 
 def _require_floats(x: Any, dtype: Any, out: Any) -> None:
-    if x.dtype.kind == "f":
+    if x.dtype.kind in "fc":
         require_array(out, AttributeError)
         kinds = {dtype_of(dtype).kind, "f" if out is None else output(out).dtype.kind}
-        require(kinds == {"f"}, TypeError, "If a is inexact, then dtype and out must be inexact")
+        require(
+            kinds <= {"f", "c"}, TypeError, "If a is inexact, then dtype and out must be inexact"
+        )
 
 
 def _derived(original: Any, plain: Callable[..., Any], value: float) -> Callable[..., Any]:
@@ -92,7 +94,7 @@ def _spread(plain: Callable[..., Any]) -> Callable[..., Any]:
         _require_floats(x, dtype, out)
         where = _present(x, where)
         result = plain(_filled(x, 0.0), axis, dtype, out, ddof, keepdims, where=where)
-        if x.dtype.kind == "f":
+        if x.dtype.kind in "fc":
             is_free = reductions.counted(x, axis, keepdims, where) > ddof
             result = emit("select", is_free, result, np.nan)
         return deliver(result, out)

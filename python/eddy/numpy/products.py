@@ -26,7 +26,7 @@ from eddy.numpy.arguments import (
     same_size,
     static_int,
 )
-from eddy.numpy.convert import array_of, at_least, unwrapped
+from eddy.numpy.convert import array_of, at_least, conjugated, unwrapped
 from eddy.numpy.joining import stack
 from eddy.numpy.reductions import reduced
 from eddy.numpy.shapes import (
@@ -53,7 +53,7 @@ def _require_aligned(a: Any, a_axis: int, b: Any, b_axis: int) -> None:
 
 def _from_zero(terms: Any) -> Any:
     """NumPy adds these to zeros, so none is a negative zero."""
-    return terms + 0 if terms.dtype.kind == "f" else terms
+    return terms + 0 if terms.dtype.kind in "fc" else terms
 
 
 def _in_dtype(arrays: Sequence[Any], dtype: Any, casting: str) -> list[Any]:
@@ -93,7 +93,7 @@ def dot(a: Any, b: Any, out: Any = None) -> Any:
 
 @implements(np.vdot)
 def vdot(a: Any, b: Any, /) -> Any:
-    return matmul(flat(a), flat(b))
+    return matmul(conjugated(flat(a)), flat(b))
 
 
 @implements(np.inner)
@@ -111,7 +111,7 @@ def outer(a: Any, b: Any, out: Any = None) -> Any:
 def vecdot(x1: Any, x2: Any, /, *, axis: Any = -1) -> Any:
     a, b = (moved(x, axis_of(axis, x.ndim), -1) for x in map(array_of, (x1, x2)))
     _require_aligned(a, a.ndim - 1, b, b.ndim - 1)
-    terms = a * b
+    terms = conjugated(a) * b
     return reduced("add", terms, [terms.ndim - 1])
 
 
@@ -126,7 +126,7 @@ def matvec(x1: Any, x2: Any, /) -> Any:
 def vecmat(x1: Any, x2: Any, /) -> Any:
     a, b = array_of(x1), array_of(x2)
     require(a.ndim and b.ndim > 1, ValueError, "an operand does not have enough dimensions")
-    return matmul(expanded(a, a.ndim - 1), b)[..., 0, :]
+    return matmul(expanded(conjugated(a), a.ndim - 1), b)[..., 0, :]
 
 
 def _grouped(x: Any, batch: Sequence[int], rows: Sequence[int], columns: Sequence[int]) -> Any:

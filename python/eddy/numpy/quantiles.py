@@ -24,8 +24,9 @@ from eddy.numpy.creation import full, iota
 from eddy.numpy.indexing import getitem
 from eddy.numpy.reductions import count_nonzero, holds_everywhere
 from eddy.numpy.shapes import along, expanded, kept, permuted, reshaped
+from eddy.numpy.sorting import sort
 from eddy.numpy.ufuncs import written
-from eddy.staging import INT, as_dtype, branch, emit, implements, refuse, refuse_unless
+from eddy.staging import INT, as_dtype, branch, emit, implements, is_complex, refuse, refuse_unless
 
 
 class _Samples(NamedTuple):
@@ -45,6 +46,9 @@ class _Samples(NamedTuple):
 
     def spoiled(self, result: Any) -> Any:
         """Return NaN wherever one of the samples is."""
+        if is_complex(self.ordered):
+            last = self.at(self.count - 1)
+            return emit("select", emit("isnan", last), last, result)
         if self.ordered.dtype.kind != "f":
             return result
         return emit("select", emit("isnan", self.at(self.count - 1)), np.nan, result)
@@ -56,7 +60,7 @@ def _samples(x: Any, axes: tuple[int, ...], skips_nan: bool) -> _Samples:
     if len(axes) != 1:
         lanes = reshaped(lanes, *map(x.size_of, others), count_of(x, axes))
     count = count_nonzero(~emit("isnan", lanes), -1) if skips_nan else count_of(x, axes)
-    return _Samples(emit("sort", lanes), strong(count))
+    return _Samples(sort(lanes), strong(count))
 
 
 def _unless_empty(samples: _Samples, compute: Callable[[], Any], leading: Any, dtype: Any) -> Any:
@@ -143,6 +147,7 @@ def _quantile(whole: int, skips_nan: bool) -> Callable[..., Any]:
         keepdims: Any = False,
     ) -> Any:
         x, q = array_of(a), operand_of(q)
+        require(not is_complex(x), TypeError, "a must be an array of real numbers")
         picks = ("inverted_cdf", *_ROUNDINGS)
         option("method", method, "linear", "midpoint", *picks, *_PLOTTING_POSITIONS)
         fraction = emit("divide", q, whole)

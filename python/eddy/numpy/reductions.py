@@ -27,11 +27,22 @@ from eddy.numpy.arguments import (
     result_type,
     sole_axis,
 )
-from eddy.numpy.convert import array_of, at_least, mask_of, operand_of, unwrapped
+from eddy.numpy.convert import array_of, at_least, mask_of, operand_of, squared_size, unwrapped
 from eddy.numpy.creation import accumulated, full
 from eddy.numpy.joining import concat
 from eddy.numpy.shapes import broadcast_to, diagonal_view, kept, resized, with_axis
-from eddy.staging import BOOL, INT, Array, Marker, as_dtype, as_index, emit, implements, refuse
+from eddy.staging import (
+    BOOL,
+    INT,
+    Array,
+    Marker,
+    as_dtype,
+    as_index,
+    emit,
+    implements,
+    is_complex,
+    refuse,
+)
 
 NO_VALUE = Marker("NO_VALUE")  # unlike None as `initial`, this leaves the identity in use
 _DROP_SIGNS = ("gcd", "hypot")  # even when the other operand is the identity
@@ -51,6 +62,10 @@ def reduced_from_first(op: str, x: Any, axes: Sequence[int]) -> Any:
     result = reduced(op, x, axes)
     if op in _DROP_SIGNS:
         return emit("select", count_of(x, axes) == 1, reduced("minimum", x, axes), result)
+    if op == "add" and is_complex(x):
+        return emit(
+            "complex", *(reduced_from_first(op, emit(p, x), axes) for p in ("real", "imag"))
+        )
     if op != "add" or x.dtype.kind != "f":
         return result
     return emit("select", reduced("multiply", emit("signbit", x), axes), -(0 - result), result)
@@ -235,7 +250,8 @@ def counted(x: Any, axis: Any, keepdims: Any, where: Any) -> Any:
 
 def _per(sums: Any, count: Any) -> Any:
     """Divide, and keep the dtype of the sums."""
-    return as_dtype(emit("divide", sums, as_dtype(count, inexact(sums.dtype))), sums.dtype)
+    working = result_type(inexact(sums.dtype), np.dtype(np.float32))
+    return as_dtype(emit("divide", sums, as_dtype(count, working)), sums.dtype)
 
 
 @implements(np.mean, *methods("mean"), folds=True)
@@ -250,7 +266,10 @@ def mean(
 ) -> Any:
     x = array_of(a)
     count = counted(x, axis, keepdims, where)
-    if dtype is None and x.dtype.kind != "f":
+    if dtype is None and x.dtype == np.float16:
+        result = mean(x, axis, np.float32, out, keepdims, where=where)
+        return as_dtype(result, x.dtype) if out is None else out
+    if dtype is None and x.dtype.kind not in "fc":
         dtype = inexact(x.dtype)
     return deliver(_per(total(x, axis, dtype, out, keepdims, where=where), count), out)
 
@@ -279,9 +298,9 @@ def _spread(takes_root: bool) -> Callable[..., Any]:
             mean = _mean(x, axis, dtype, keepdims=axis is not None, where=where)
         deviations = x - operand_of(mean)
         freedom = emit("maximum", counted(x, axis, keepdims, where) - ddof, 0)
-        if dtype is None and x.dtype.kind != "f":
+        if dtype is None and x.dtype.kind not in "fc":
             dtype = inexact(x.dtype)
-        sums = total(deviations * deviations, axis, dtype, out, keepdims, where=where)
+        sums = total(squared_size(deviations), axis, dtype, out, keepdims, where=where)
         result = _per(sums, freedom)
         if takes_root:
             if isinstance(sums, Array):  # NumPy takes the root in place

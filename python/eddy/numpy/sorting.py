@@ -33,6 +33,7 @@ from eddy.staging import (
     call,
     emit,
     implements,
+    is_complex,
     loop,
     refuse_unless,
 )
@@ -51,6 +52,8 @@ def _check_kind(kind: Any, stable: Any) -> None:
 def sort(a: Any, axis: Any = -1, kind: Any = None, *, stable: Any = None) -> Any:
     _check_kind(kind, stable)
     x, along = with_axis(a, axis if axis is None else axis_of(axis, array_of(a).ndim))
+    if is_complex(x):
+        return ordered_like(take_along_axis(x, argsort(x, along), along), x)
     return ordered_like(moved(emit("sort", moved(x, along, -1)), -1, along), x)
 
 
@@ -63,6 +66,10 @@ def _sort_in_place(a: Any, /, axis: Any = -1, kind: Any = None, *, stable: Any =
 def argsort(a: Any, axis: Any = -1, kind: Any = None, *, stable: Any = None) -> Any:
     _check_kind(kind, stable)
     x, along = with_axis(a, axis)
+    if is_complex(x):  # by real and then imaginary part, but any NaN comes after every number
+        re, im = emit("real", x), emit("imag", x)
+        rank = emit("isnan", re) * np.int8(2) + emit("isnan", im)
+        return _refined(_refined(argsort(im, along), re, along), rank, along)
     order = emit("argsort", moved(x, along, -1), x.size_of(along))
     return order if along == x.ndim - 1 else emit("copy", moved(order, -1, along))
 
@@ -124,12 +131,26 @@ def searchsorted(a: Any, v: Any, side: Any = "left", sorter: Any = None) -> Any:
     require(x.ndim == 1, ValueError, "searchsorted needs a one-dimensional array")
     require(side in ("left", "right"), ValueError, "side must be 'left' or 'right'")
     x = x if sorter is None else x[array_of(sorter)]
+    if is_complex(x) or is_complex(values):
+        return unwrapped(reshaped(_merged_places(x, flat(values), side), *values.shape))
     return unwrapped(emit("searchsorted", x, values, attrs=(side == "right",)))
+
+
+def _merged_places(x: Any, values: Any, side: str) -> Any:
+    """Return how many elements of x precede each value, in a stable sort of them all."""
+    count = values.size_of(0)
+    first = x.size_of(0) if side == "right" else 0
+    order = argsort(concat(0, x, values) if side == "right" else concat(0, values, x))
+    places = zeros(order.size_of(0), INT)
+    places[order] = cumsum((order < first) | (order >= first + count))
+    return emit("copy", places[first : first + count])
 
 
 @implements(np.digitize)
 def digitize(x: Any, bins: Any, right: Any = False) -> Any:
     x, edges, side = array_of(x), array_of(bins), "left" if flag(right) else "right"
+    require(not is_complex(x), TypeError, "x may not be complex")
+    require(not is_complex(edges), TypeError, "bins may not be complex")
     require(edges.ndim == 1, ValueError, "bins must be one-dimensional")
     if edges.dtype.kind == "f":  # what NumPy makes of it depends on the path of its search
         has_no_nan = holds_everywhere(~emit("isnan", edges))
@@ -148,7 +169,7 @@ def _run_starts(ordered: Any, equal_nan: bool) -> Any:
     """Return which rows of a sorted array differ from the one before."""
     later, earlier = ordered[1:], ordered[:-1]
     differs = later != earlier
-    if equal_nan and ordered.dtype.kind == "f":
+    if equal_nan and ordered.dtype.kind in "fc":
         differs = differs & ~emit("isnan", earlier)
     starts = ones(ordered.size_of(0), BOOL)
     starts[1:] = any_of(differs, tuple(range(1, differs.ndim))) if differs.ndim > 1 else differs

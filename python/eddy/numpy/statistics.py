@@ -16,13 +16,15 @@ from eddy.numpy.arguments import (
     is_single,
     most,
     product,
+    refuse_complex,
     require,
     require_cast,
     require_ufunc_cast,
     result_type,
     same_shape,
 )
-from eddy.numpy.convert import array_of, at_least, operand_of
+from eddy.numpy.complexes import imag, real
+from eddy.numpy.convert import array_of, at_least, conjugated, operand_of
 from eddy.numpy.creation import full, linspace, zeros
 from eddy.numpy.joining import concat
 from eddy.numpy.reductions import amax, amin, cumsum, holds_everywhere, mean, total
@@ -49,6 +51,7 @@ from eddy.staging import (
     constant,
     emit,
     implements,
+    is_complex,
     refuse,
     refuse_unless,
     select,
@@ -125,7 +128,7 @@ def _covariances(m: Any, y: Any, rowvar: Any, ddof: Any, weights: Any, dtype: An
         share = 1 if reliabilities is None else total(weight * factors[-1]) / mass
         freedom = mass - ddof * share
     scale = emit("divide", 1, emit("maximum", freedom, 0))
-    return as_dtype(emit("matmul", centred, transpose(weighted)) * scale, dtype)
+    return as_dtype(emit("matmul", centred, transpose(conjugated(weighted))) * scale, dtype)
 
 
 def _scalar_if_single(matrix: Any, scalar: Any) -> Any:
@@ -153,15 +156,20 @@ def cov(
     return matrix if y is not None else _scalar_if_single(matrix, reshaped)
 
 
+def _clipped(matrix: Any) -> Any:
+    """Only rounding is clipped, so the slopes stay."""
+    if is_complex(matrix):
+        return emit("complex", _clipped(real(matrix)), _clipped(imag(matrix)))
+    excess = matrix - emit("minimum", emit("maximum", matrix, -1), 1)
+    clipped = matrix - emit("stop_gradient", excess)
+    return emit("select", emit("isinf", matrix), emit("sign", matrix), clipped)
+
+
 @implements(np.corrcoef)
 def corrcoef(x: Any, y: Any = None, rowvar: Any = True, *, dtype: Any = None) -> Any:
     matrix = _covariances(x, y, rowvar, 1, (None, None), dtype)
-    deviations = emit("sqrt", diagonal_view(matrix))
-    matrix = matrix / expanded(deviations, 1) / deviations
-    excess = matrix - emit("minimum", emit("maximum", matrix, -1), 1)
-    # Only rounding is clipped, so the slopes stay.
-    clipped = matrix - emit("stop_gradient", excess)
-    matrix = emit("select", emit("isinf", matrix), emit("sign", matrix), clipped)
+    deviations = emit("sqrt", real(diagonal_view(matrix)))
+    matrix = _clipped(matrix / expanded(deviations, 1) / deviations)
     return matrix if y is not None else _scalar_if_single(matrix, lambda one: one[0, 0])
 
 
@@ -192,6 +200,7 @@ def count_bins(x: Any, weights: Any, minlength: Any) -> Any:
     require(minlength >= 0, ValueError, "'minlength' must not be negative")
     require(holds_everywhere(x >= 0), ValueError, "bincount takes no negative elements")
     if weights is not None:
+        require_cast(array_of(weights).dtype, FLOAT)
         weights = array_of(weights, FLOAT)
         require(
             same_shape(x, weights), ValueError, "The weights and list don't have the same length."
@@ -200,6 +209,7 @@ def count_bins(x: Any, weights: Any, minlength: Any) -> Any:
 
 
 def _edges(x: Any, bins: Any, bounds: Any, *, like_x: bool = True) -> Any:
+    refuse_complex("histogram", x)
     if isinstance(bins, str):
         refuse("eddy does not estimate the number of bins", "give the number, or the edges")
     if not is_single(bins):

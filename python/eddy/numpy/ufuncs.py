@@ -34,6 +34,7 @@ from eddy.numpy.arguments import (
 from eddy.numpy.convert import (
     array_of,
     collect,
+    conjugated,
     copied,
     mask_of,
     operand_of,
@@ -54,6 +55,7 @@ from eddy.staging import (
     class_of,
     emit,
     implements,
+    is_complex,
     loop,
     python,
     refuse,
@@ -140,13 +142,20 @@ def written(result: Any, out: Any, where: Any = True, casting: str = "same_kind"
 
 def _as_floats(*values: Any) -> list[Any]:
     """Cast to the dtype of a ufunc that has only float loops."""
-    dtype = result_type(*values)
-    if dtype.itemsize == 1:
-        refuse(
-            f"this function of {dtype} gives float16, which eddy does not have",
-            "convert it with astype(np.float32) first",
-        )
-    return [as_dtype(value, result_type(dtype, np.dtype(np.float32))) for value in values]
+    dtype = result_type(result_type(*values), np.dtype(np.float16))
+    require(dtype.kind != "c", TypeError, "this ufunc is not supported for complex numbers")
+    return [as_dtype(value, dtype) for value in values]
+
+
+def _rounded_once(compute: Compute) -> Compute:
+    """NumPy computes a function of float16 in float32."""
+
+    def function(*values: Any) -> Any:
+        floats = _as_floats(*values)
+        working = result_type(*floats, np.dtype(np.float32))
+        return as_dtype(compute(*(as_dtype(x, working) for x in floats)), floats[0].dtype)
+
+    return function
 
 
 def _as_numeric(x: Any) -> Any:
@@ -154,7 +163,8 @@ def _as_numeric(x: Any) -> Any:
 
 
 def _scalar_op(ufunc: np.ufunc, *inputs: Any) -> Any:
-    if ufunc in (np.gcd, np.lcm, np.sign):  # their error is a subclass of the builder's TypeError
+    # For these the builder would refuse, or raise a base class of NumPy's error.
+    if ufunc in (np.gcd, np.lcm, np.sign) or any(map(is_complex, inputs)):
         require_loop(ufunc, result_type(*inputs))
     return emit(_OPS[ufunc], *inputs)
 
@@ -172,22 +182,23 @@ computes(np.logical_or)(_connective("bitwise_or"))
 computes(np.logical_xor)(_connective("bitwise_xor"))
 computes(np.logical_not)(lambda x: emit("invert", as_dtype(x, BOOL)))
 computes(np.fabs)(lambda x: emit("absolute", *_as_floats(x)))
-computes(np.deg2rad, np.radians)(lambda x: _as_floats(x)[0] * (math.pi / 180))
-computes(np.rad2deg, np.degrees)(lambda x: _as_floats(x)[0] * (180 / math.pi))
-computes(np.float_power)(lambda a, b: emit("power", as_dtype(a, FLOAT), as_dtype(b, FLOAT)))
+computes(np.deg2rad, np.radians)(_rounded_once(lambda x: x * (math.pi / 180)))
+computes(np.rad2deg, np.degrees)(_rounded_once(lambda x: x * (180 / math.pi)))
+computes(np.float_power)(lambda a, b: emit("power", as_dtype(a, result_type(a, b, FLOAT)), b))
 computes(np.divmod)(lambda a, b: (emit("floor_divide", a, b), emit("remainder", a, b)))
 
 
 @computes(np.conjugate)
 def _conjugate(x: Any) -> Any:
     x = _as_numeric(x)
-    return copied(x) if x.ndim else unwrapped(x)
+    return conjugated(x) if is_complex(x) else _positive(x)
 
 
 @computes(np.positive)
 def _positive(x: Any) -> Any:
     require_loop(np.positive, result_type(x))
-    return _conjugate(x)
+    x = strong(x)
+    return copied(x) if x.ndim else unwrapped(x)
 
 
 @computes(np.square)
@@ -199,7 +210,15 @@ def _square(x: Any) -> Any:
 @computes(np.reciprocal)
 def _reciprocal(x: Any) -> Any:
     x = _as_numeric(x)
-    return as_dtype(emit("divide", 1, x), x.dtype)
+    if not is_complex(x):
+        return as_dtype(emit("divide", 1, x), x.dtype)
+    re, im = emit("real", x), emit("imag", x)
+    is_wide = abs(im) <= abs(re)
+    large, small = emit("select", is_wide, re, im), emit("select", is_wide, im, re)
+    ratio = small / large
+    divisor = large + small * ratio
+    re, im = emit("select", is_wide, 1, ratio), emit("select", is_wide, -ratio, -1)
+    return emit("complex", re / divisor, im / divisor)
 
 
 @computes(np.bitwise_count)
@@ -214,8 +233,8 @@ def _heaviside(x: Any, at_zero: Any) -> Any:
 
 
 @computes(np.logaddexp2)
+@_rounded_once
 def _logaddexp2(a: Any, b: Any) -> Any:
-    a, b = _as_floats(a, b)
     high, low = emit("select", a > b, a, b), emit("select", a > b, b, a)
     gap = emit("select", (a == b) & emit("isinf", a), 0, low - high)
     return high + emit("log1p", emit("exp2", gap)) / math.log(2)
@@ -223,7 +242,7 @@ def _logaddexp2(a: Any, b: Any) -> Any:
 
 @computes(np.ldexp)
 def _ldexp(x: Any, exponent: Any) -> Any:
-    require(result_type(exponent).kind != "f", TypeError, "the exponent must be an integer")
+    require(result_type(exponent).kind in "biu", TypeError, "the exponent must be an integer")
     (x,) = _as_floats(x)
     return emit("ldexp", x, as_dtype(exponent, x.dtype))
 
@@ -247,6 +266,8 @@ def _modf(x: Any) -> Any:
 @computes(np.spacing)
 def _spacing(x: Any) -> Any:
     (x,) = _as_floats(x)
+    if x.dtype == np.float16:  # NumPy's always looks upwards
+        return emit("nextafter", x, np.inf) - x
     return emit("nextafter", x, as_dtype(emit("select", x < 0, -np.inf, np.inf), x.dtype)) - x
 
 
@@ -359,6 +380,12 @@ def _combines_in_place(ufunc: np.ufunc, target: Any, value: Any) -> bool:
     if ufunc not in _OPS or ufunc is np.ldexp or ufunc in _COMPARISONS:
         return False
     op = _OPS[ufunc]
+    if target == np.float16 or "c" in (target.kind, value.kind):
+        return bool(
+            target.kind == "c"
+            and op in ("add", "subtract")
+            and result_type(target, value) == target
+        )
     if target.kind == "f" and op in ("maximum", "minimum"):
         return True
     wraps_alike = op in ("add", "subtract", "multiply") and target != BOOL and value.kind != "f"

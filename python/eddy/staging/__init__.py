@@ -61,6 +61,7 @@ from eddy.staging.core.stage import (
 )
 from eddy.staging.core.standins import (
     BOOL,
+    COMPLEX,
     DTYPES,
     FLOAT,
     INT,
@@ -83,16 +84,19 @@ from eddy.staging.core.standins import (
     class_of,
     emit,
     emit_values,
+    is_complex,
     is_static,
     is_wide,
     leaves,
     literal_array,
     method,
+    python_dtype,
     type_of,
     wrap,
 )
 from eddy.staging.core.types import Keys, Real, Staged
 from eddy.staging.core.upcalls import upcalls
+from eddy.staging.core.views import new_view
 from eddy.staging.driver import Request, StagedFunction, room_for_staging, stage_function
 from eddy.staging.model import calls, construction, protocols, raising, text
 from eddy.staging.model.attributes import get_attribute
@@ -125,6 +129,7 @@ upcalls.runtime = convert
 
 __all__ = [
     "BOOL",
+    "COMPLEX",
     "DEAD",
     "DTYPES",
     "FLOAT",
@@ -197,6 +202,7 @@ __all__ = [
     "get_item",
     "implementation",
     "implements",
+    "is_complex",
     "is_integer",
     "is_staging",
     "is_static",
@@ -211,11 +217,13 @@ __all__ = [
     "loop",
     "matches",
     "method",
+    "new_view",
     "not_staging",
     "objects",
     "pin",
     "put_together",
     "python",
+    "python_dtype",
     "refuse",
     "refuse_unless",
     "relabel",

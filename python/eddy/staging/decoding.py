@@ -63,6 +63,9 @@ class _Decoder:
 
     def value(self, schema: Schema) -> Staged:
         match schema.kind:
+            case Kind.NUMBER if schema.detail.dtype.kind == "c":
+                parts = self._next(self.reals), self._next(self.reals)
+                return emit("cast", emit("complex", *parts), type=schema.detail)
             case Kind.NUMBER:
                 vector = self.reals if schema.detail.dtype.kind == "f" else self.words
                 return emit("cast", self._next(vector), type=schema.detail)

@@ -91,9 +91,9 @@ def _map(change: Callable[[Any], Any], pytree: Any, path: tuple[int, ...] = ()) 
 
 def _is_float(leaf: Any) -> bool:
     if isinstance(leaf, List):
-        return all(column.type.dtype.kind == "f" for column in leaf.columns)
+        return all(column.type.dtype.kind in "fc" for column in leaf.columns)
     found = leaf if isinstance(leaf, np.ndarray) else type_of(leaf)
-    return found is not None and found.dtype.kind == "f"
+    return found is not None and found.dtype.kind in "fc"
 
 
 def _describe(value: Any) -> str:
@@ -125,7 +125,7 @@ def _paired(outputs: Any, cotangents: Any) -> Iterator[tuple[Any, Any]]:
         check(cotangents.__len__() == len(outputs), TypeError, _WRONG_NESTING)
         cotangents = {key: cotangents[key] for key in outputs}
     if isinstance(outputs, List):
-        if any(column.type.dtype.kind == "f" for column in outputs.columns):
+        if any(column.type.dtype.kind in "fc" for column in outputs.columns):
             yield outputs, cotangents
         return
     if isinstance(cotangents, List):
@@ -134,7 +134,13 @@ def _paired(outputs: Any, cotangents: Any) -> Iterator[tuple[Any, Any]]:
     if opened is None and not _is_float(outputs):
         return
     if opened is None and given is None and cotangents is not None:
-        yield outputs, cotangents
+        if (type_of(outputs) or outputs).dtype.kind == "c":
+            for part in (np.real, np.imag):
+                yield tuple(
+                    call(part, x) if is_staging() else part(x) for x in (outputs, cotangents)
+                )
+        else:
+            yield outputs, cotangents
         return
     if opened and given:
         parts, others = (
@@ -212,7 +218,12 @@ def _as_loss(value: Any, *, may_be_whole: bool = False) -> Any:
     if isinstance(value, Choice):
         return each(value, lambda one: as_dtype(_as_loss(one, may_be_whole=True), FLOAT))
     found = type_of(value)
-    if found is None or found.rank or not (may_be_whole or _is_float(value)):
+    if (
+        found is None
+        or found.rank
+        or found.dtype.kind == "c"
+        or not (may_be_whole or _is_float(value))
+    ):
         raise TypeError(
             f"grad needs a function that returns one float, but the result is {_describe(value)};"
             " sum it, or use has_aux or vjp"

@@ -107,9 +107,11 @@ def dtype_of(code: int) -> np.dtype[Any]:
     if code not in onnx.TensorProto.DataType.values() or not code:
         refuse(f"{code} is not one of ONNX's element types", "check the model with onnx.checker")
     dtype: np.dtype[Any] = onnx.helper.tensor_dtype_to_np_dtype(code)
-    if dtype not in DTYPES:
+    if dtype not in DTYPES or dtype.kind == "c" or dtype == np.float16:
         name = onnx.TensorProto.DataType.Name(code).lower()
-        refuse(f"eddy has no {name} tensors", "use bools, integers, float32 or float64")
+        refuse(
+            f"eddy has no {name} tensors in ONNX models", "use bools, integers, float32 or float64"
+        )
     return dtype
 
 

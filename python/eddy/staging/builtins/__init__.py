@@ -5,6 +5,7 @@ because distributing over a choice within a container would hand it a copy.
 """
 
 from eddy.staging.builtins import (
+    complexes,
     deques,
     iterators,
     logs,
@@ -25,6 +26,7 @@ from eddy.staging.builtins import (
 )
 
 __all__ = [
+    "complexes",
     "deques",
     "iterators",
     "logs",

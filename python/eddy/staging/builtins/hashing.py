@@ -77,6 +77,9 @@ def _hash(key: Any, is_stored: bool) -> Any:
             refuse(f"eddy cannot use this {class_of(key).__name__} as a key", "use numbers")
         dict_key(key)
         return 0
+    if type.dtype.kind == "c":
+        re, im = (_hash(emit(part, key), is_stored) for part in ("real", "imag"))
+        return compute("add", re, compute("multiply", im, _GOLDEN))
     if type.dtype.kind != "f":
         return _truncated(key)
     if is_stored:

@@ -42,7 +42,7 @@ def _order_now(keys: list[Any]) -> list[int] | None:
 
 def _refuse_nan(key: Any) -> None:
     for leaf in leaves(key):
-        if isinstance(leaf, Tensor) and not isinstance(leaf, Array) and leaf.dtype.kind == "f":
+        if isinstance(leaf, Tensor) and not isinstance(leaf, Array) and leaf.dtype.kind in "fc":
             cause = "where Python's sort puts a NaN is an accident of its algorithm"
             refuse_unless(emit("equal", leaf, leaf), cause, "use np.sort, or leave NaN out")
 

@@ -85,7 +85,7 @@ def _better(op: str, best: Any, item: Any) -> Any:
     if not is_plain or not isinstance(wins, Number):
         return select(wins, item, best)
     chosen = emit("select", wins, item, best)
-    return as_number(chosen, chosen.dtype) if class_of(best) in (bool, float) else chosen
+    return as_number(chosen, chosen.dtype) if class_of(best) in (bool, float, complex) else chosen
 
 
 def _extreme(name: str, op: str) -> Callable[..., Any]:

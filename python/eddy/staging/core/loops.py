@@ -306,7 +306,7 @@ def _is_portable(pattern: Pattern) -> bool:
     """Tell whether a pattern names no object that belongs to one pass."""
     match pattern:
         case Fixed(value=value):
-            return value is None or isinstance(value, (Marker, str, int, float))
+            return value is None or isinstance(value, (Marker, str, int, float, complex))
         case PyTree(parts=parts) | OneOf(alternatives=parts):
             return all(map(_is_portable, parts))
     return isinstance(pattern, Slot)

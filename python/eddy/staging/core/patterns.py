@@ -27,7 +27,7 @@ class Return(NamedTuple):
 
 def identity(value: Staged) -> Any:
     """Return what two static values have in common if they can stand in for each other."""
-    if isinstance(value, (float, np.generic)):
+    if isinstance(value, (float, complex, np.generic)):
         return type(value), repr(value)
     if isinstance(value, (frozenset, tuple)):  # equal sets may differ in order, or in types
         return type(value), *map(identity, value)

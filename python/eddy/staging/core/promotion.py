@@ -21,6 +21,7 @@ from eddy.staging.core.standins import (
     BOOL,
     FLOAT,
     INT,
+    NUMBER_TYPES,
     Choice,
     List,
     Number,
@@ -75,7 +76,7 @@ def converted(value: Staged, dtype: np.dtype[Any]) -> Staged:
         return value
     if value.promoted is not None and value.promoted.dtype == dtype:
         return as_dtype(value.promoted, dtype)
-    return each(value, lambda one: as_dtype(one, dtype)) if dtype.kind == "f" else value
+    return each(value, lambda one: as_dtype(one, dtype)) if dtype.kind in "fc" else value
 
 
 def for_ufunc(operands: Sequence[Staged]) -> Sequence[Staged]:
@@ -90,6 +91,8 @@ def binary(operate: Callable[[Staged, Staged], Staged], name: str, a: Staged, b:
     """Stage `operate(a, b)`, the operator with this name."""
     if not (isinstance(a, Choice) or isinstance(b, Choice)) or not (_types(a) and _types(b)):
         return operate(a, b)
+    if NUMBER_TYPES[complex] in _types(a) and type_of(np.float64()) in _types(b):
+        return operate(a, b)  # to Python's complex, that is a float
     if not (any(map(_is_weak, _types(a))) and any(map(_is_weak, _types(b)))):
         return operate(*for_ufunc((a, b)))
     dtype = _common_dtype((a, b))

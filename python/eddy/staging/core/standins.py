@@ -20,11 +20,13 @@ if TYPE_CHECKING:
     from eddy.staging.core.patterns import Pattern
 
 BOOL, INT, FLOAT = np.dtype(bool), np.dtype(np.int64), np.dtype(np.float64)
-DTYPES = frozenset(map(np.dtype, ["?", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f4", "f8"]))
+COMPLEX = np.dtype(np.complex128)
+DTYPES = frozenset(map(np.dtype, "? i1 u1 i2 u2 i4 u4 i8 u8 f2 f4 f8 c8 c16".split()))  # noqa: SIM905
 NUMBER_TYPES = {
     bool: Type(_core.NUMBER, BOOL, 0, 0),
     int: Type(_core.NUMBER, INT, 0, 0),
     float: Type(_core.NUMBER, FLOAT, 0, 0),
+    complex: Type(_core.NUMBER, COMPLEX, 0, 0),
 }
 DICTS = (dict, OrderedDict)
 _VIEWS = ("pick", "slice", "expand", "transpose")
@@ -92,7 +94,7 @@ Implications = tuple[dict[Value, frozenset[int]], dict[Value, frozenset[int]]]
 
 
 class Number(Tensor):
-    """A Python bool, int or float."""
+    """A Python bool, int, float or complex."""
 
     __slots__ = ("implies",)
 
@@ -113,7 +115,7 @@ class Number(Tensor):
 
     @property
     def python_type(self) -> type:
-        return {"b": bool, "i": int, "f": float}[self.dtype.kind]
+        return {"b": bool, "i": int, "f": float, "c": complex}[self.dtype.kind]
 
 
 class Scalar(Tensor):
@@ -290,6 +292,16 @@ def is_number(value: Staged) -> bool:
     return type_of(value) is not None and not isinstance(value, Array) and not is_wide(value)
 
 
+def is_complex(value: Staged) -> bool:
+    """Tell whether this is a complex tensor or number."""
+    return (found := type_of(value)) is not None and found.dtype.kind == "c"
+
+
+def python_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    """Return the dtype of the Python number that item() gives."""
+    return {"b": BOOL, "f": FLOAT, "c": COMPLEX}.get(dtype.kind, INT)
+
+
 def operand(value: Staged) -> Staged:
     if isinstance(value, Tensor):
         return value.ref
@@ -298,7 +310,7 @@ def operand(value: Staged) -> Staged:
     if isinstance(value, int):  # an IntEnum, say
         return int(value)
     name = (value.python_type if isinstance(value, (List, Composite)) else type(value)).__name__
-    refuse(f"eddy cannot compute with a {name} here", "use a real number or an array of them")
+    refuse(f"eddy cannot compute with a {name} here", "use a number or an array of them")
 
 
 def is_wide(value: Staged) -> bool:
@@ -308,7 +320,7 @@ def is_wide(value: Staged) -> bool:
 def _with_wide_ints(operands: Sequence[Staged]) -> Sequence[Staged]:
     """A constant int past 64 bits can still meet a float."""
     if any(map(is_wide, operands)) and any(
-        t and t.dtype.kind == "f" for t in map(type_of, operands)
+        t and t.dtype.kind in "fc" for t in map(type_of, operands)
     ):
         return [python(float, value) if is_wide(value) else value for value in operands]
     return operands
@@ -356,20 +368,22 @@ def as_tensor(value: Staged) -> Tensor:
 def as_dtype(value: Staged, dtype: np.dtype[Any]) -> Staged:
     """Convert without copying what has the dtype. A Python number becomes a NumPy scalar."""
     current().trace("as_dtype", dtype)
-    if is_wide(value) and dtype.kind == "f":
+    if is_wide(value) and dtype.kind in "fc":
         value = python(float, value)
     return wrap(current().build(Builder.as_dtype, operand(value), dtype))
 
 
 def as_number(value: Staged, dtype: np.dtype[Any]) -> Number:
-    """Stage bool(), int() or float() of a scalar or 0-d array."""
+    """Stage bool(), int(), float() or complex() of a scalar or 0-d array."""
     return wrap(current().build(Builder.as_number, operand(value), dtype))
 
 
 def literal_array(array: np.ndarray[Any, Any]) -> Staged:
     """Return a new array with the contents that a real one has now."""
     if array.dtype not in DTYPES:
-        refuse(f"eddy has no {array.dtype} arrays", "use bools, integers, float32 or float64")
+        refuse(
+            f"eddy has no {array.dtype} arrays", "use bools, integers, floats or complex numbers"
+        )
     return emit("copy", current().build(Builder.data, array))
 
 

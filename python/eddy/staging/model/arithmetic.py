@@ -21,7 +21,9 @@ from eddy.staging.core.standins import (
     Number,
     Tensor,
     as_number,
+    class_of,
     emit,
+    is_complex,
     is_wide,
     operate,
     type_of,
@@ -52,10 +54,11 @@ COMPARISONS = {
     "gt": "greater",
     "ge": "greater_equal",
 }
+_OF_COMPLEX = ("add", "subtract", "multiply", "divide", "power", "equal", "not_equal")
 
 
 def _is_python_int(value: Staged) -> bool:
-    return isinstance(value, int) or (isinstance(value, Number) and value.dtype != FLOAT)
+    return isinstance(value, int) or (isinstance(value, Number) and value.dtype.kind in "bi")
 
 
 def _power(base: Staged, exponent: Staged) -> Staged:
@@ -63,6 +66,12 @@ def _power(base: Staged, exponent: Staged) -> Staged:
         # NumPy's operator takes this for np.square, whose dtype differs from np.power's.
         return branch(
             exponent == 2, lambda: call(np.square, base), lambda: operate("power", base, exponent)
+        )
+    if isinstance(base, Array) and is_complex(base) and class_of(exponent) in (int, float):
+        # These two differ from np.power at zero and at infinity.
+        special, ufunc = (-1, np.reciprocal) if class_of(exponent) is int else (0.5, np.sqrt)
+        return branch(
+            exponent == special, lambda: call(ufunc, base), lambda: operate("power", base, exponent)
         )
     if not (_is_python_int(base) and _is_python_int(exponent)):
         return operate("power", base, exponent)
@@ -75,7 +84,7 @@ def _power(base: Staged, exponent: Staged) -> Staged:
 
 def _instead_of_wide(op: str, own: Tensor, wide: int) -> float:
     """Return a float that does as well as a constant int past 64 bits."""
-    if own.dtype == FLOAT or op == "divide":
+    if own.dtype.kind in "fc" or op == "divide":
         return python(float, wide)
     if op not in COMPARISONS.values():
         raise OverflowError(f"{wide} does not fit in an integer of 64 bits")
@@ -84,8 +93,10 @@ def _instead_of_wide(op: str, own: Tensor, wide: int) -> float:
 
 def plain_number(value: Staged) -> Staged:
     """Return what the operators of int and float see of a subclass, and all else as it is."""
-    if type_of(value) is not None or not isinstance(value, (int, float)):
+    if type_of(value) is not None or not isinstance(value, (int, float, complex)):
         return value
+    if isinstance(value, complex):
+        return complex.__complex__(value)
     return int.__int__(value) if isinstance(value, int) else float.__float__(value)
 
 
@@ -95,14 +106,14 @@ def _as_operand(op: str, own: Tensor, other: Staged) -> Staged:
         return _instead_of_wide(op, own, other)
     if is_wide(other) and own.dtype.kind in "iu" and op in COMPARISONS.values():
         return np.uint64(other) if 0 < other < 2**64 else _instead_of_wide(op, own, other)
-    if type(other) is int and abs(other) > MOST_INT and own.dtype.kind == "f":
+    if type(other) is int and abs(other) > MOST_INT and own.dtype.kind in "fc":
         return python(float, other)
     if type_of(other) is not None:
         return other
-    if isinstance(other, (int, float)):  # NumPy lets no subclass take an array's dtype
+    if isinstance(other, (int, float, complex)):  # NumPy lets no subclass take an array's dtype
         plain = plain_number(other)
         return _as_operand(op, own, plain if isinstance(own, Number) else np.array(plain)[()])
-    if isinstance(other, (complex, np.number)):
+    if isinstance(other, np.number):
         refuse(f"eddy has no {np.dtype(type(other))} values", "use float32 or float64")
     is_sequence = isinstance(other, (list, tuple, range, List, Range)) or is_run_time_tuple(other)
     if is_sequence and not isinstance(own, Number):
@@ -115,6 +126,8 @@ def _as_operand(op: str, own: Tensor, other: Staged) -> Staged:
 def _compute(op: str, a: Staged, b: Staged) -> Staged:
     if op == "matmul":
         return call(np.matmul, a, b)
+    if class_of(a) is complex and class_of(b) is np.float64 and op in _OF_COMPLEX:
+        b = as_number(b, FLOAT)  # which it is to complex's own operators
     if op == "divmod":
         return operate("floor_divide", a, b), operate("remainder", a, b)
     return _power(a, b) if op == "power" else operate(op, a, b)

@@ -360,6 +360,10 @@ def set_attribute(holder: Staged, name: str, value: Staged, *, raw: bool = False
         _set_of_instance(holder, name, value, raw)
     elif isinstance(holder, threading.local) and value is not UNBOUND:
         call(dict.update, _entries_of(holder), {name: value})
+    elif isinstance(holder, Array) and name in ("real", "imag") and value is not UNBOUND:
+        if name == "imag" and holder.dtype.kind != "c":
+            raise TypeError("array does not have imaginary part to set")
+        call(np.ndarray.__setitem__, get_attribute(holder, name), Ellipsis, value)
     elif isinstance(holder, StandIn):
         is_stored = isinstance(holder, Composite) and name in holder.attributes
         if not (is_stored or is_eddys(holder.python_type)):

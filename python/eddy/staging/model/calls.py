@@ -85,6 +85,7 @@ IMMUTABLE = (
     bytes,
     int,
     float,
+    complex,
     range,
     tuple,
     frozenset,

@@ -64,7 +64,22 @@ from eddy.staging.model.protocols import (
 )
 
 _REFLECTED = {"eq": "eq", "ne": "ne", "lt": "gt", "le": "ge", "gt": "lt", "ge": "le"}
-_KNOWN = (bool, int, float, str, bytes, list, tuple, dict, set, frozenset, range, slice, NoneType)
+_KNOWN = (
+    bool,
+    int,
+    float,
+    complex,
+    str,
+    bytes,
+    list,
+    tuple,
+    dict,
+    set,
+    frozenset,
+    range,
+    slice,
+    NoneType,
+)
 _SETS = (set, frozenset)
 _SET_METHODS = {
     "or": "union",
@@ -113,7 +128,7 @@ def _first_implemented(attempts: Sequence[Thunk]) -> Staged:
 
 def _reflects_first(name: str, reflection: str, a: Staged, b: Staged) -> bool:
     left, right = class_of(a), type(b)
-    if isinstance(a, Number) and left is not float and isinstance(b, float):
+    if isinstance(a, Number) and left not in (float, complex) and isinstance(b, float):
         return True  # an int's own operators take no floats
     if left is right or left not in right.__mro__:
         return False
@@ -149,7 +164,7 @@ def _attempt(name: str, holder: Staged, method: str, other: Staged) -> Staged:
         return each(equal, lambda one: one if one is NotImplemented else negate(one))
     result = try_method(holder, method, other)
     if result is NotImplemented and isinstance(other, Number) and is_bitwise(type(holder), method):
-        return operate_on_flags(holder, method, other) if other.dtype.kind != "f" else result
+        return operate_on_flags(holder, method, other) if other.dtype.kind in "bi" else result
     if isinstance(holder, (int, float)) and isinstance(other, Number) and _is_hidden(inherited):
         return python(inherited, holder, constant(other, f"{class_name(holder)}.{method}"))
     return result

@@ -27,7 +27,7 @@ from eddy.staging.model.text import Text, concatenated, emit_text, formatted
 Recipe = tuple[Any, ...]
 Where = tuple[str, int]
 
-_CONSTANTS = (NoneType, bool, int, float, str, bytes, range)
+_CONSTANTS = (NoneType, bool, int, float, complex, str, bytes, range)
 _NOT_THE_USERS = ("raised_by_user", "producer", "__suppress_context__")
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import math
+import cmath
 from collections.abc import Callable
 
 import numpy as np
@@ -11,14 +11,12 @@ from eddy.staging.core.control import branch, each, refuse_unless, truth
 from eddy.staging.core.iteration import for_each
 from eddy.staging.core.patterns import Return
 from eddy.staging.core.standins import (
-    BOOL,
-    FLOAT,
-    INT,
     Array,
     Scalar,
     StandIn,
     as_number,
     class_of,
+    python_dtype,
     type_of,
 )
 from eddy.staging.core.types import Condition, Staged, Thunk
@@ -46,15 +44,15 @@ def _exact(key: Staged) -> Staged:
     if isinstance(key, tuple):
         return tuple(map(_exact, key))
     if isinstance(key, Scalar) and key.dtype != np.uint64:
-        return as_number(key, {"b": BOOL, "f": FLOAT}.get(key.dtype.kind, INT))
+        return as_number(key, python_dtype(key.dtype))
     return key.item() if isinstance(key, np.generic) else key
 
 
 def _may_be_nan(value: Staged) -> bool:
     type = type_of(value)
-    if type is None or type.dtype.kind != "f" or isinstance(value, Array):
+    if type is None or type.dtype.kind not in "fc" or isinstance(value, Array):
         return False
-    return isinstance(value, StandIn) or math.isnan(value)
+    return isinstance(value, StandIn) or cmath.isnan(value)
 
 
 def search(

@@ -27,6 +27,7 @@ from eddy.staging.core.standins import (
     by_own_method,
     class_of,
     emit,
+    is_complex,
     is_static,
     leaves,
     operand,
@@ -145,7 +146,11 @@ def _is_one_field(choice: Choice, conversion: str | None, spec: str) -> bool:
 
 def _fewest_types(choice: Choice, conversion: str | None, spec: str) -> Staged:
     """Return one number in place of a choice, if that reads the same."""
-    if not conversion and spec.endswith(tuple("eEfFgG%")):
+    if (
+        not conversion
+        and spec.endswith(tuple("eEfFgG%"))
+        and not any(map(is_complex, choice.possible().values()))
+    ):
         return promotion.converted(choice, FLOAT)
     return choice if conversion in ("r", "a") or spec else promotion.as_numpys(choice)
 

@@ -68,7 +68,7 @@ from eddy.staging.outer.commit_log import ADDED, ITSELF, WHOLE, CommitLog, Targe
 from eddy.staging.outer.guards import ARRAY_CLASSES, Expect, Read, Step, input_type, take_step
 from eddy.staging.outer.schemas import CONTAINERS
 
-_CONSTANTS = (bool, int, float, str, bytes, range, frozenset, np.generic, np.dtype)
+_CONSTANTS = (bool, int, float, complex, str, bytes, range, frozenset, np.generic, np.dtype)
 _CHANGING: tuple[type, ...] = (MutableSequence, MutableMapping, MutableSet, Iterator, *DICT_VIEWS)
 _LONG_LIST = 32  # a captured list of more numbers than this is an input, not so many constants
 _MOST_DEPTH = 64
@@ -677,4 +677,4 @@ def _contents(mirror: Staged) -> Hashable:
 
 
 def _refuse_dtype(dtype: np.dtype[Any]) -> NoReturn:
-    refuse(f"eddy has no {dtype} values", "use bools, integers, float32 or float64")
+    refuse(f"eddy has no {dtype} values", "use bools, integers, floats or complex numbers")

@@ -17,8 +17,8 @@ A template is a tuple whose first item says what it builds:
 
 from __future__ import annotations
 
+import cmath
 import itertools
-import math
 from collections.abc import Iterator
 from types import FunctionType, MethodType
 from typing import Any, NamedTuple
@@ -114,7 +114,7 @@ def _keeps_value(number: Pattern, choice: OneOf) -> bool:
     if not isinstance(number, Fixed) or own.dtype == BOOL:
         return False
     value = number.value.item() if isinstance(number.value, np.generic) else number.value
-    return wanted.dtype.type(value).item() == value or math.isnan(value)
+    return wanted.dtype.type(value).item() == value or cmath.isnan(value)
 
 
 def _fixed(value: Staged) -> Template:

@@ -6,7 +6,7 @@ encoding is a vector of 64-bit words:
 
 | Kind | Words |
 |---|---|
-| NUMBER | its value; a float's bits as a float64 |
+| NUMBER | its value; a float's bits as a float64; so too each part of a complex number |
 | ARRAY | its position among this schema's arrays |
 | CONSTANT | none |
 | EITHER | which alternative, and then that |
@@ -190,7 +190,7 @@ def count_numbers(value: Real, limit: int, depth: int = 0) -> int:
     if is_plain_instance(value):
         value = getattr(value, "__dict__", ())
     if not isinstance(value, CONTAINERS):
-        return int(isinstance(value, (int, float, np.generic)))
+        return int(isinstance(value, (int, float, complex, np.generic)))
     count = 0
     for part in itertools.islice(value.values() if isinstance(value, dict) else value, limit + 1):
         count += count_numbers(part, limit, depth + 1)
