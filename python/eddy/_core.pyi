@@ -215,6 +215,7 @@ class Dispatcher:
     """Takes the first route whose guards hold, or else calls the subclass's `call_slowly`."""
 
     method_class: ClassVar[type[Method]]
+    returns_thunks: bool  # what `call_slowly` returns is called in turn, from the caller's frame
     def accept(
         self,
         names: tuple[str | None, ...],

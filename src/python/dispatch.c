@@ -101,6 +101,7 @@ typedef struct {
   eddy_py_guards *defaults_hold; /* they read no arguments */
   Py_ssize_t positional_count;
   PyTypeObject *method_class;
+  char returns_thunks;
 } dispatcher;
 
 enum { MOST_PARAMETERS = 64 };
@@ -173,6 +174,7 @@ static PyObject *dispatch(PyObject *object, PyObject *const *given, size_t flagg
   PyObject *slow = PyObject_GetAttrString(object, "call_slowly");
   PyObject *result = slow ? PyObject_Vectorcall(slow, given, flagged_count, keywords) : NULL;
   Py_XDECREF(slow);
+  if (result && self->returns_thunks) Py_SETREF(result, PyObject_CallNoArgs(result));
   return result;
 }
 
@@ -331,6 +333,9 @@ static PyTypeObject dispatcher_type = {
     .tp_call = PyVectorcall_Call,
     .tp_vectorcall_offset = offsetof(dispatcher, vectorcall),
     .tp_descr_get = bind_to,
+    .tp_members =
+        (PyMemberDef[]){{"returns_thunks", T_BOOL, offsetof(dispatcher, returns_thunks), 0, NULL},
+                        {0}},
     .tp_methods = (PyMethodDef[]){{"accept", accept, METH_VARARGS, NULL},
                                   {"set_routes", set_routes, METH_O, NULL},
                                   {0}},

@@ -170,6 +170,24 @@ def test_compiling_ends(monkeypatch):
     assert len(stagings) < 8
 
 
+def test_staging_gives_up(monkeypatch):
+    monkeypatch.setattr("eddy.api.fallback._PATIENCE", 1e-9)
+    result, (message,) = warned(eddy.jit(hot, fallback=True), 0.0, 1)
+    assert result == 1
+    assert "takes too long" in message
+
+
+def test_no_frame_of_eddys_is_in_between():
+    def callers():
+        return [sys._getframe(depth).f_code.co_name for depth in (1, 2)]
+
+    @eddy.jit(fallback=True)
+    def f():
+        return callers()
+
+    assert warned(f)[0] == ["f", "warned"]
+
+
 def test_as_an_error():
     f = eddy.jit(lambda: os.getpid(), fallback=True)
     for _ in range(2):

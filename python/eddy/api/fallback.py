@@ -26,13 +26,21 @@ from eddy.staging.builtins.warning import resolved
 from eddy.staging.core.refusals import for_the_user, is_installed
 from eddy.staging.core.stage import class_member
 from eddy.staging.driver import StagedFunction, definition_of
-from eddy.staging.model.calls import call, is_eddys, is_foreign, is_library, is_overloaded
+from eddy.staging.model.calls import (
+    call,
+    is_eddys,
+    is_foreign,
+    is_implemented,
+    is_library,
+    is_overloaded,
+)
 from eddy.staging.outer.guards import Read
 
 if TYPE_CHECKING:
     from eddy.api.jit import Jitted
 
 _GRACE = 2.0  # seconds of compiling, beyond which it may take no more than half of all time
+_PATIENCE = 20.0  # seconds, after which staging gives up
 _FREE_STAGINGS = 4  # of each function of the user's own
 _HOT = 100  # calls, after which a package's function without a loop is compiled
 _FIRST_TRIAL = 64  # the call at which plain Python is first timed against a program
@@ -41,6 +49,8 @@ _FEW_ELEMENTS = 1024
 _GENERATES = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 _REFUSES = re.compile(r'^ *check .*"TranslationError', re.MULTILINE)
 _SHOWS = re.compile(r"^ *(print|report)\b", re.MULTILINE)
+
+Thunk = Callable[[], Any]  # called without a frame of eddy's in between
 
 
 def warn_of(error: TranslationError, function: Any) -> None:
@@ -116,8 +126,8 @@ class _Budget:
     def __init__(self) -> None:
         self.spent, self.start = 0.0, time.perf_counter()
 
-    def has_room(self) -> bool:
-        return 2 * self.spent <= 2 * _GRACE + time.perf_counter() - self.start
+    def room(self) -> float:
+        return _GRACE + (time.perf_counter() - self.start) / 2 - self.spent
 
 
 def kind_of(value: Any, depth: int = 0) -> Any:
@@ -211,10 +221,13 @@ class _Tries:
         return error
 
     def _compile(self, arguments: Sequence[Any]) -> Any:
-        if self.free <= 0 and not self.budget.has_room():
+        if self.free <= 0 and self.budget.room() < 0:
             cause = "it keeps compiling again; pass arguments of one kind"
             return TranslationError(cause, *definition_of(self.jitted.function))
         self.free, start = self.free - 1, time.perf_counter()
+        self.jitted.patience = (
+            _PATIENCE if self.free >= 0 else min(_PATIENCE, _GRACE + self.budget.room())
+        )
         try:
             return self.jitted.compile(arguments)
         except TranslationError as error:
@@ -237,6 +250,14 @@ def _apply(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
 
 
 _apply.takes_choices = True  # type: ignore[attr-defined]
+
+
+def _deferred(function: Any) -> Callable[..., Thunk]:
+    return functools.partial(functools.partial, function) if callable(function) else function
+
+
+def giving(result: Any) -> Thunk:
+    return lambda: result
 
 
 def _has_loop(code: CodeType) -> bool:
@@ -268,24 +289,24 @@ class _Callee:
         made.__kwdefaults__ = function.__kwdefaults__
         return made
 
-    def route(self, function: FunctionType) -> Callable[..., Any]:
+    def route(self, function: FunctionType) -> Callable[..., Thunk]:
         self.cold -= 1
         if self.is_plain or self.cold >= 0:
-            return self.plain(function)
+            return _deferred(self.plain(function))
         return functools.partial(self._call, function)
 
-    def _call(self, function: FunctionType, /, *args: Any, **kwargs: Any) -> Any:
+    def _call(self, function: FunctionType, /, *args: Any, **kwargs: Any) -> Thunk:
         self.calls += 1
         start = time.perf_counter()
         if self.calls == self.next_trial and (self.tries.copies or self.quickest < _BRIEF):
-            return self._time_plain(self.plain(function), args, kwargs)
+            return giving(self._time_plain(self.plain(function), args, kwargs))
         result, error = self.tries.run((function, args, kwargs))
         if error is None:
             # It rises slowly, so that one interrupted call does not count.
             self.quickest = min(time.perf_counter() - start, 1.2 * self.quickest or _GRACE)
-            return result
+            return giving(result)
         self.is_plain = bool(self.tries.refused) and not self.quickest
-        return self.plain(function)(*args, **kwargs)
+        return functools.partial(self.plain(function), *args, **kwargs)
 
     def _time_plain(self, plain: FunctionType, args: Any, kwargs: Any) -> Any:
         """A call of a program has a cost, which grows with its lists. Python may be quicker."""
@@ -305,10 +326,10 @@ class Fallback:
         self.callees: dict[int, _Callee] = {}  # by the id of their code
         self.has_warned = False
 
-    def call(self, arguments: Sequence[Any], args: Iterable[Any], kwargs: dict[str, Any]) -> Any:
+    def call(self, arguments: Sequence[Any], args: Iterable[Any], kwargs: dict[str, Any]) -> Thunk:
         result, error = self.tries.run(arguments)
         if error is None:
-            return result
+            return giving(result)
         if not self.has_warned:
             warn_of(error, self.function)
             self.has_warned = True
@@ -319,15 +340,15 @@ class Fallback:
         self.tries.refused.clear()
         self.callees.clear()
 
-    def route(self, function: Any, *, is_refused: bool = False) -> Any:
-        """Return what plain Python is to call in place of a callable."""
+    def route(self, function: Any, *, is_refused: bool = False) -> Callable[..., Thunk]:
+        """Return a function of a callable's arguments, whose result makes or ends the call."""
         cls = type(function)
         if cls is FunctionType:
             if (callee := self.callees.get(id(function.__code__))) is None:
-                if is_library(function) or is_foreign(function):
-                    return function
+                if is_library(function) or is_foreign(function) or is_implemented(function):
+                    return _deferred(function)
                 callee = self.callees[id(function.__code__)] = _Callee(self, function)
-            return callee.plain(function) if is_refused else callee.route(function)
+            return _deferred(callee.plain(function)) if is_refused else callee.route(function)
         if cls is MethodType:
             return MethodType(
                 self.route(function.__func__, is_refused=is_refused), function.__self__
@@ -337,4 +358,4 @@ class Fallback:
             return functools.partial(inner, *function.args, **function.keywords)
         if type(method := class_member(cls, "__call__")) is FunctionType:
             return MethodType(self.route(method, is_refused=is_refused), function)
-        return function
+        return _deferred(function)

@@ -6,6 +6,7 @@ import functools
 import inspect
 import os
 import sys
+import time
 import warnings
 import weakref
 from collections.abc import Callable, Hashable, Iterable, Sequence
@@ -14,7 +15,7 @@ from typing import Any, overload
 
 from eddy import _core
 from eddy.api import signatures
-from eddy.api.fallback import Fallback
+from eddy.api.fallback import Fallback, giving
 from eddy.api.program import Program, bind, package
 from eddy.base import locks
 from eddy.errors import TranslationError
@@ -72,6 +73,7 @@ class Jitted(_core.Dispatcher):
     method_class = BoundJitted
     follows_errstate = True  # false for a spelling whose arithmetic is not NumPy's
     has_host = True  # false for one that runs its programs in other ways too
+    patience: float | None = None  # the seconds that one staging may take
 
     def __init__(
         self,
@@ -95,6 +97,7 @@ class Jitted(_core.Dispatcher):
         self._fallback = (
             Fallback(self, functools.partial(_Inner, engine=engine)) if fallback else None
         )
+        self.returns_thunks = bool(fallback)
         self._read_signature()
         _instances.add(self)
         if unknown := self.static - signatures.names_of(function):
@@ -135,7 +138,8 @@ class Jitted(_core.Dispatcher):
     def call_slowly(self, /, *args: Any, **kwargs: Any) -> Any:
         arguments = self._bind(args, kwargs)
         if is_staging() and not self.look_up(arguments):
-            return self.staged_call(*args, **kwargs)
+            result = self.staged_call(*args, **kwargs)
+            return giving(result) if self.returns_thunks else result
         if self._fallback:
             return self._fallback.call(arguments, args, kwargs)
         try:
@@ -198,6 +202,7 @@ class Jitted(_core.Dispatcher):
             has_commit_log=True,
             defers_refusals=not self.is_strict,
             has_host=self.has_host,
+            deadline=self.patience and time.thread_time() + self.patience,
             keeps_types=isinstance(self, _Inner),
             errstate_raises=raises,
         )

@@ -1,7 +1,7 @@
 """Recompiles a function so that it runs as plain Python, but asks a hook what to call.
 
-`f(x)` becomes `hook.route(f)(x)`. The call is still made from the function's own frame, so `super`,
-`locals` and a warning's `stacklevel` mean what they did.
+`f(x)` becomes `hook.route(f)(x)()`, a trampoline. The last call is made from the function's own
+frame, so `super`, `locals` and a warning's `stacklevel` mean what they did.
 """
 
 import __future__
@@ -25,7 +25,7 @@ class _Calls(ast.NodeTransformer):
         self.generic_visit(node)
         route = ast.Attribute(ast.Constant(_PLACEHOLDER), "route", ast.Load())
         node.func = ast.copy_location(ast.Call(route, [node.func], []), node.func)
-        return node
+        return ast.copy_location(ast.Call(node, [], []), node)
 
     def _leave(self, node: ast.AST) -> ast.AST:
         return node

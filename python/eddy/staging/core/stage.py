@@ -7,6 +7,7 @@ import functools
 import os
 import random
 import sys
+import time
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -65,6 +66,7 @@ class Memory:
     defers_refusals: bool = False  # see refusals.py
     hopeless: set[tuple[str | None, int | None]] = field(default_factory=set)  # likewise
     has_host: bool = False  # the program may make callbacks
+    deadline: float | None = None  # by time.thread_time
     keeps_types: bool = False  # no result is promoted
     states: dict[Hashable, MixedState] = field(default_factory=dict)
     pins: set[Path] = field(default_factory=set)  # inputs that Python needs as constants
@@ -290,6 +292,10 @@ class Stage:
             frame = frame.f_back
         return hash(tuple(path))
 
+    def check_deadline(self) -> None:
+        if self.memory.deadline and time.thread_time() > self.memory.deadline:
+            refuse("compiling this takes too long", "split the function", Runaway)
+
     def user_line(self) -> tuple[str, int]:
         frame: FrameType | None = sys._getframe(1)
         while frame is not None and frame is not self.root:
@@ -300,6 +306,7 @@ class Stage:
 
     def build(self, method: Callable[..., T], *arguments: object) -> T:
         """Call a method of the builder, for the user's current line."""
+        self.check_deadline()
         self.builder.locate(*self.user_line())
         try:
             return method(self.builder, *arguments)

@@ -453,6 +453,7 @@ def _call_translated(function: FunctionType, args: Args, kwargs: Kwargs) -> Stag
             "write it as a loop with a list for a stack",
             Runaway,
         )
+    stage.check_deadline()
     stage.calls.append(Call(code, len(stage.frames), stage.user_line()))
     try:
         return python(function, *args, **kwargs)
