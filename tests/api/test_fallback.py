@@ -179,7 +179,7 @@ def test_staging_gives_up(monkeypatch):
 
 def test_no_frame_of_eddys_is_in_between():
     def callers():
-        return [sys._getframe(depth).f_code.co_name for depth in (1, 2)]
+        return [sys._getframe(1).f_code.co_name, sys._getframe(2).f_code.co_name]
 
     @eddy.jit(fallback=True)
     def f():
