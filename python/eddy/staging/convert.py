@@ -13,6 +13,7 @@ from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
+from eddy.staging.builtins.sets import displayed
 from eddy.staging.builtins.tuples import transposed
 from eddy.staging.core import iteration, lists, objects
 from eddy.staging.core.control import DEAD, branch, each, matches, negate, relabel, truth
@@ -360,7 +361,8 @@ def dict_of(pairs: Staged) -> Staged:
 
 
 def make_set(*items: Staged) -> Staged:
-    return set_of(items)
+    is_single = len(items) == 1 and not isinstance(items[0], _Splice)
+    return set_of(items) if is_single else displayed(set_of(items))
 
 
 def set_of(items: Staged) -> Staged:

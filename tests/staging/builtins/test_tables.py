@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import eddy
+from compare import same_as_python
 from programs import same_for
 
 MANY = np.random.default_rng(0).integers(-40, 40, 600)
@@ -118,11 +119,6 @@ def test_short_loops_keep_keys_constant(a):
     for k in range(3):
         layers[f"w{k}"] = np.ones((2,) * k) * a
     return layers
-
-
-def test_the_order_of_a_set_is_refused():
-    with pytest.raises(eddy.TranslationError, match="sorted"):
-        eddy.jit(lambda x: list(set(x)), engine="vm")(MANY)
 
 
 @same_for(*INTS)
@@ -391,3 +387,38 @@ def test_keys_of_a_length_that_only_the_run_knows(x):
         when[tuple(x)] = len(when)
         x = np.abs(x[1:]) // 2
     return when.get(tuple(x)), list(when.values())
+
+
+@pytest.mark.parametrize(
+    "x",
+    [
+        np.random.default_rng(0).integers(-(2**63), 2**63 - 1, 300),
+        np.array([-1, -2, 0, 2**61 - 1, -(2**61), -(2**63), *range(0, 800, 8)]),
+        np.array([0.0, -1.0, np.inf, -np.inf, 5e-324, 1e308, *np.sin(np.arange(90))]),
+    ],
+    ids=["wide", "colliding", "floats"],
+)
+def test_a_loop_over_a_set_has_pythons_order(x):
+    def f(x):
+        pairs = {(x[0], 0)}
+        pairs.update((v, i % 3) for i, v in enumerate(x))
+        return list(set(x.tolist())), [v for v, _ in pairs]
+
+    same_as_python(f, (x,), (x[:5],), engine="vm")
+
+
+def test_a_set_whose_order_cannot_be_replayed():
+    def loses(x):
+        items = set(x)
+        items.discard(x[0])
+        return list(items)
+
+    def grows(x):
+        items = set(x)
+        for item in items:
+            items.add(item + 100)
+
+    for f in (loses, lambda x: list(set(x).copy()), lambda x: list({x[0], x[1]} | set(x))):
+        with pytest.raises(eddy.TranslationError, match="sorted"):
+            eddy.jit(f, engine="vm")(np.arange(3))
+    same_as_python(grows, (np.arange(3),), engine="vm")

@@ -34,7 +34,8 @@ from eddy.staging.model.subscripts import dict_key
 _NONE, _DELETED = -1, -2  # links
 _GOLDEN = -0x61C8864680B583EB  # 2^64 over the golden ratio, which spreads regular keys
 # Tallies. The cursor is the entry that a loop reached last, and the rank its place among the live.
-_GAPS, _OFFSET, _CHANGES, _CURSOR, _RANK = range(5)
+# The last is 1 for a set that Python too would have filled one item at a time; see set_order.py.
+_GAPS, _OFFSET, _CHANGES, _CURSOR, _RANK, _ONE_BY_ONE = range(6)
 
 
 class Entries(NamedTuple):
@@ -47,7 +48,7 @@ class Entries(NamedTuple):
 
 
 def new_entries(site: Site) -> Entries:
-    firsts = ((), (), (), (_NONE,), (), (0, 1 << 62, 0, 0, 0))
+    firsts = ((), (), (), (_NONE,), (), (0, 1 << 62, 0, 0, 0, 0))
     return Entries._make(
         lists.new_run_time_list(items, (site, name))
         for name, items in zip(Entries._fields, firsts, strict=True)
@@ -122,6 +123,14 @@ def count(entries: Entries) -> Any:
 def changes(entries: Entries) -> Any:
     """Return a number that grows whenever an entry is removed."""
     return lists.get(entries.tallies, _CHANGES)
+
+
+def note_filling(entries: Entries, *, one_by_one: bool) -> None:
+    lists.put(entries.tallies, _ONE_BY_ONE, int(one_by_one))
+
+
+def can_be_replayed(entries: Entries) -> Any:
+    return lists.get(entries.tallies, _ONE_BY_ONE) > changes(entries)
 
 
 def find(entries: Entries, key: Any) -> Any:

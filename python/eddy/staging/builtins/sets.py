@@ -5,12 +5,13 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable
 
+from eddy.staging.builtins import hashing
 from eddy.staging.builtins.tables import Set, empty, in_any_order, new_table
 from eddy.staging.core import objects
 from eddy.staging.core.control import each
 from eddy.staging.core.iteration import Generator, Walk, for_each, list_of, spread
 from eddy.staging.core.stage import current, python, refuse
-from eddy.staging.core.standins import is_static
+from eddy.staging.core.standins import Choice, class_of, is_static
 from eddy.staging.core.types import Site, Staged
 from eddy.staging.model.calls import call, implements, translated
 from eddy.staging.model.protocols import hashed
@@ -43,7 +44,23 @@ def make_set(iterable: Staged = (), /) -> Staged:
     if _are_constant(items) and site not in stage.memory.tables:
         return stage.record(python(set, items), site).held
     objects.unroll_short_loop(items)
-    return _table_of(items, site)
+    made = _table_of(items, site)
+    hashing.note_filling(made.entries, one_by_one=_comes_one_by_one(iterable))
+    return made
+
+
+def _comes_one_by_one(iterable: Staged) -> bool:
+    """Python makes room for a set or a dict beforehand."""
+    return not isinstance(iterable, Choice) and not issubclass(
+        class_of(iterable), (set, frozenset, dict)
+    )
+
+
+def displayed(made: Staged) -> Staged:
+    """Return the set of a display, which Python may have copied from a constant."""
+    if isinstance(made, Set):
+        hashing.note_filling(made.entries, one_by_one=False)
+    return made
 
 
 def _table_of(items: Staged, site: Site) -> Staged:
@@ -170,6 +187,9 @@ def _register(
             return None
         given = arguments if takes_items else list(map(_constants, arguments))
         stage, is_constant = current(), all(map(_are_constant, [list(given), *given]))
+        adds_singly = takes_items or (name == "update" and all(map(_comes_one_by_one, arguments)))
+        if isinstance(held, Set) and changes and not adds_singly:
+            hashing.note_filling(held.entries, one_by_one=False)
         if isinstance(held, Set) or not (changes or is_constant):
             return at_run_time(held, *given)
         if changes and stage.record(held).is_outer:
@@ -195,6 +215,10 @@ def _remove(target: Set, item: Staged) -> None:
     target.take(item, fails(KeyError, item))
 
 
+def _pop(_: Set) -> None:
+    refuse("which item a set gives up is an accident of Python's hashing", "remove its min()")
+
+
 def _discard(target: Set, item: Staged) -> None:
     target.take(item, lambda: None)
 
@@ -202,7 +226,7 @@ def _discard(target: Set, item: Staged) -> None:
 for _name, _function in {"add": Set.add, "remove": _remove, "discard": _discard}.items():
     _register(_name, _function, changes=True, takes_items=True)
 _register("clear", empty, changes=True)
-_register("pop", Set.walk, changes=True)
+_register("pop", _pop, changes=True)
 for _test in (_issubset, _issuperset, _isdisjoint):
     _register(_test.__name__[1:], _test, changes=False)
 for _step in (_update, _difference_update, _intersection_update, _symmetric_difference_update):

@@ -9,7 +9,7 @@ from __future__ import annotations
 import collections
 from collections.abc import Callable, Hashable, Sequence
 
-from eddy.staging.builtins import hashing
+from eddy.staging.builtins import hashing, set_order
 from eddy.staging.builtins.common import require
 from eddy.staging.builtins.hashing import Entries
 from eddy.staging.core import lists
@@ -166,7 +166,15 @@ class Set(Table):
         return key(member for member, _ in hashing.alive(*parts[:3]))
 
     def walk(self) -> Walk:
-        refuse("the order of a set's items is an accident of Python's hashing", "use sorted()")
+        items = set_order.in_order(self.entries)
+        count = lists.length(items)
+
+        def has(position: Integer) -> Condition:
+            require(self.__len__() == count, RuntimeError, "Set changed size during iteration")
+            refuse_changed_keys(hashing.can_be_replayed(self.entries))
+            return position < count
+
+        return Walk(lambda position: lists.get(items, position), has=has)
 
     def add(self, item: Staged) -> None:
         hashing.put(self.entries, item, None)
