@@ -1,6 +1,6 @@
 """What compare.py does not show: call overhead, large products, memory, and how time scales.
 
-python costs.py [overhead product elements memory scaling compile gradients]
+python costs.py [overhead product elements memory scaling compile gradients fft]
 """
 
 import os
@@ -264,6 +264,48 @@ def gradients():
             print(f"{function.__name__:20} {order:6}", *(f"{each * 1e9:9.0f}" for each in times))
 
 
+LENGTHS = (16, 256, 4096, 65536, 1 << 20, 60, 1000, 3**7, 44100, 10**6, 131 << 10)
+PRIMES = (17, 127, 1009, 65537, 999_983)
+# A shape and an axis; None stands for all.
+TRANSFORMS = (
+    *(((n,), 0) for n in LENGTHS + PRIMES),
+    *((shape, 1) for shape in ((10_000, 8), (1000, 400), (1000, 243), (100, 1009))),
+    ((1024, 1024), 0),
+    *((shape, None) for shape in ((32, 32), (512, 512), (1000, 1000), (211, 307), (64, 64, 64))),
+)
+FFT_COLUMNS = (
+    ("fft", "complex128"),
+    ("fft", "complex64"),
+    ("fft", "float64"),
+    ("rfft", "float64"),
+    ("rfft", "float32"),
+    ("irfft", "complex128"),
+)
+
+
+def transform_of(name, axis):
+    function = getattr(np.fft, f"{name}n" if axis is None else name)
+    return (lambda x: function(x)) if axis is None else (lambda x: function(x, axis=axis))
+
+
+def fft(clock=time.perf_counter):
+    """The time of a call, over NumPy's."""
+    for row in zip(("shape", "axis"), *FFT_COLUMNS, strict=True):
+        print(f"{row[0]:18}", *(f"{word:>10}" for word in row[1:]))
+    for shape, axis in TRANSFORMS:
+        print(f"{shape!s:13}{axis!s:5}", end="")
+        real, imaginary = np.random.default_rng(0).normal(size=(2, *shape))
+        for name, dtype in FFT_COLUMNS:
+            x = (real + 1j * imaginary if "complex" in dtype else real).astype(dtype)
+            function, number = transform_of(name, axis), 1 + 50_000 // (x.size + 100)
+            ours, theirs = (
+                least_time(each, x, number=number, repeat=5, clock=clock)
+                for each in (eddy.jit(function), function)
+            )
+            print(f" {ours / theirs:10.2f}", end="", flush=True)
+        print()
+
+
 PARTS = {
     "overhead": overhead,
     "product": product,
@@ -272,6 +314,7 @@ PARTS = {
     "scaling": scaling,
     "compile": compile_time,
     "gradients": gradients,
+    "fft": fft,
 }
 
 if __name__ == "__main__":

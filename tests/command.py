@@ -63,7 +63,7 @@ def assert_results(found, wanted, tolerance=1e-9):
         return
     found, wanted = np.asarray(found), np.asarray(wanted)
     assert (found.dtype, found.shape) == (wanted.dtype, wanted.shape)
-    if wanted.dtype.kind == "f":
+    if wanted.dtype.kind in "fc":
         np.testing.assert_allclose(found, wanted, rtol=tolerance, atol=tolerance)
     else:
         np.testing.assert_array_equal(found, wanted)

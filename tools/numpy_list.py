@@ -5,6 +5,8 @@ import textwrap
 from pathlib import Path
 
 import numpy as np
+import scipy.fft
+import scipy.fftpack
 import scipy.linalg
 import scipy.special
 
@@ -18,6 +20,7 @@ NAMESPACES = {
     "Methods of ufuncs": (np.ufunc, None),
     "Methods and attributes of arrays and scalars": (np.ndarray, None),
     "`np.linalg`": (np.linalg, None),
+    "`np.fft`": (np.fft, None),
     "`np.lib.stride_tricks`": (np.lib.stride_tricks, None),
     "`np.random`": (np.random, None),
     "Methods of `np.random.Generator`": (np.random.Generator, None),
@@ -27,6 +30,8 @@ NAMESPACES = {
     ),
     "Methods of `random.Random`, and functions of `random`": (random.Random, None),
     "`scipy.special`": (scipy.special, None),
+    "`scipy.fft`": (scipy.fft, None),
+    "`scipy.fftpack`": (scipy.fftpack, None),
     "`scipy.linalg`": (scipy.linalg, None),
 }
 

@@ -8,6 +8,7 @@
 #include "runtime/threads.h"
 
 enum {
+  AHEAD = 16,              /* terms to prefetch */
   THREADED_FROM = 1 << 15, /* terms in all */
   MOST_IN_LANES = 1 << 14, /* longer lines that are dense go alone, to stay in the cache */
 };
@@ -42,30 +43,53 @@ static side paired(side real) {
   return (side){real.array, real.count / 2, 2 * real.step, real.step, false};
 }
 
-/* Copies terms [first, first + count) between lines that start at `starts` and the lanes. A strip
-   of each line is done in turn, short enough for the cache to hold it if the lines run across
-   memory. */
-#define DEFINE_COPY(name, T, REAL, IMAGINARY)                                                      \
-  static void name(const eddy_fourier_work *work, side s, const int64_t *starts, int64_t first,    \
-                   double factor) {                                                                \
-    (void)factor;                                                                                  \
-    int64_t lanes = work->lanes, strip = lanes == 1 ? s.count : s.step > 4 ? 4 : 128;              \
-    for (; first < s.count; first += strip)                                                        \
-      for (int64_t lane = 0; lane < lanes; lane++) {                                               \
-        double *re = work->data.re + lane, *im = work->data.im + lane;                             \
-        for (int64_t j = first, end = eddy_least(first + strip, s.count); j < end; j++) {          \
-          T(*at) = (T *)s.array->data + starts[lane] + j * s.step;                                 \
-          REAL;                                                                                    \
-          if (!s.is_real) IMAGINARY;                                                               \
-        }                                                                                          \
-      }                                                                                            \
-  }
+typedef struct {
+  side lines;
+  const int64_t *starts; /* of each lane's line */
+  int64_t first;         /* the term to start from */
+  double factor;         /* on the way out */
+} transfer;
 
-DEFINE_COPY(load_f32, float, re[j * lanes] = *at, im[j * lanes] = at[s.pair])
-DEFINE_COPY(load_f64, double, re[j * lanes] = *at, im[j * lanes] = at[s.pair])
-DEFINE_COPY(store_f32, float, *at = (float)(re[j * lanes] * factor),
-            at[s.pair] = (float)(im[j * lanes] * factor))
-DEFINE_COPY(store_f64, double, *at = re[j * lanes] * factor, at[s.pair] = im[j * lanes] * factor)
+EDDY_INLINE void copy_part(void *array, int64_t at, double *part, double factor, bool is_single,
+                           bool stores) {
+  if (!stores)
+    *part = is_single ? ((float *)array)[at] : ((double *)array)[at];
+  else if (is_single)
+    ((float *)array)[at] = (float)(*part * factor);
+  else
+    ((double *)array)[at] = *part * factor;
+}
+
+/* The last three arguments are constants. */
+EDDY_INLINE void copy_lanes(eddy_parts data, transfer t, int lanes, bool is_single, bool stores) {
+  side s = t.lines;
+  char *array = s.array->data;
+  int64_t starts[EDDY_FOURIER_LANES], bytes = is_single ? sizeof(float) : sizeof(double);
+  EDDY_UNROLLED for (int lane = 0; lane < lanes; lane++) starts[lane] = t.starts[lane];
+  for (int64_t j = t.first; j < s.count; j++) {
+    /* The processor does not foresee lines that run across memory. */
+    if (lanes > 1 && j + AHEAD < s.count)
+      __builtin_prefetch(array + (starts[lanes - 1] + (j + AHEAD) * s.step) * bytes);
+    EDDY_UNROLLED for (int lane = 0; lane < lanes; lane++) copy_part(
+        array, starts[lane] + j * s.step, &data.re[j * lanes + lane], t.factor, is_single, stores);
+    if (s.is_real) continue;
+    EDDY_UNROLLED for (int lane = 0; lane < lanes; lane++)
+        copy_part(array, starts[lane] + j * s.step + s.pair, &data.im[j * lanes + lane], t.factor,
+                  is_single, stores);
+  }
+}
+
+EDDY_INLINE void copy(const eddy_fourier_work *work, transfer t, bool stores) {
+  bool is_single = t.lines.array->dtype == EDDY_F32;
+  if (work->lanes == 1 && is_single)
+    copy_lanes(work->data, t, 1, true, stores);
+  else if (work->lanes == 1)
+    copy_lanes(work->data, t, 1, false, stores);
+  else if (is_single)
+    copy_lanes(work->data, t, EDDY_FOURIER_LANES, true, stores);
+  else
+    copy_lanes(work->data, t, EDDY_FOURIER_LANES, false, stores);
+}
 
 static void clear(const eddy_fourier_work *work, double *part, int64_t first, int64_t end) {
   if (first < end)
@@ -76,13 +100,13 @@ static void clear(const eddy_fourier_work *work, double *part, int64_t first, in
 static void load(const eddy_fourier_work *work, side s, const int64_t *starts, int64_t first,
                  int64_t end) {
   s.count = eddy_least(s.count, end);
-  (s.array->dtype == EDDY_F32 ? load_f32 : load_f64)(work, s, starts, first, 1);
+  copy(work, (transfer){s, starts, first, 1}, false);
   clear(work, work->data.re, s.count, end);
   clear(work, work->data.im, s.is_real ? first : s.count, end);
 }
 
 static void store(const eddy_fourier_work *work, side s, const int64_t *starts, double factor) {
-  (s.array->dtype == EDDY_F32 ? store_f32 : store_f64)(work, s, starts, 0, factor);
+  copy(work, (transfer){s, starts, 0, factor}, true);
 }
 
 /* Completes the transform of a real sequence of odd length from its first half. */

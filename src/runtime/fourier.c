@@ -57,13 +57,27 @@ typedef struct {
   eddy_parts from, to;
   int64_t gap, stride, turn;
   const double *roots;
+  int spread; /* if not 0, each element of a vector is in a butterfly of its own, of this radix */
 } butterfly;
 
 EDDY_INLINE term get(const butterfly *b, int j) {
   return (term){*(vector *)(b->from.re + j * b->gap), *(vector *)(b->from.im + j * b->gap)};
 }
 
+EDDY_INLINE void put_apart(const butterfly *b, int k, term x) {
+  for (int i = 0; i < WIDTH; i++) {
+    int64_t turn = (b->turn + i) * k;
+    const double *root = b->roots + 2 * turn;
+    b->to.re[i * b->spread + k] = turn ? x.re[i] * root[0] - x.im[i] * root[1] : x.re[i];
+    b->to.im[i * b->spread + k] = turn ? x.im[i] * root[0] + x.re[i] * root[1] : x.im[i];
+  }
+}
+
 EDDY_INLINE void put(const butterfly *b, int k, term x) {
+  if (b->spread) {
+    put_apart(b, k, x);
+    return;
+  }
   if (k && b->turn) {
     const double *root = b->roots + 2 * b->turn * k;
     x = plus_i(scaled(x, root[0]), scaled(x, root[1]));
@@ -123,6 +137,21 @@ EDDY_INLINE void pass(const eddy_fourier_plan *plan, const eddy_fourier_work *wo
   butterfly b = {.gap = count * stride, .stride = stride, .roots = plan->roots};
   for (int k = 0; radix % 2 && k < radix; k++)
     memcpy(own[k], b.roots + 2 * count * done * k, sizeof own[k]);
+  /* A lone sequence would leave the vectors of a costly butterfly all but empty. */
+  if (radix > 7 && stride == 1 && count >= WIDTH) {
+    for (int64_t next = 0; next < count; next += WIDTH) {
+      int64_t group = eddy_least(next, count - WIDTH);
+      butterfly several = {{from.re + group, from.im + group},
+                           {to.re + group * radix, to.im + group * radix},
+                           count,
+                           1,
+                           group,
+                           b.roots,
+                           radix};
+      radix_odd(&several, radix, (const double(*)[2])own, room);
+    }
+    return;
+  }
   for (int64_t group = 0; group < count; group++, b.turn += done)
     for (int64_t next = 0; next < stride; next += WIDTH) {
       int64_t in = group * stride + eddy_least(next, last), out = in + group * stride * (radix - 1);

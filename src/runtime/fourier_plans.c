@@ -75,12 +75,16 @@ static eddy_status fill(eddy_run *run, const eddy_site *site, int64_t count, int
 
 /* ---- Plans ---- */
 
-/* Fours come first, since a pass fills its vectors only after four sequences are split off. False
-   if a prime is too large. */
+/* Fours come first, and then the primes downwards, since a pass fills its vectors only after four
+   sequences are split off. False if a prime is too large. */
 static bool factorise(int64_t length, uint8_t *radices) {
   for (; length % 4 == 0; length /= 4) *radices++ = 4;
+  uint8_t *first = radices;
   for (int prime = 2; prime <= EDDY_FOURIER_RADIX; prime++)
-    for (; length % prime == 0; length /= prime) *radices++ = (uint8_t)prime;
+    for (; length % prime == 0; length /= prime) {
+      memmove(first + 1, first, (size_t)(radices++ - first));
+      *first = (uint8_t)prime;
+    }
   *radices = 0;
   return length == 1;
 }

@@ -68,6 +68,17 @@ def test_nothing_is_fused_or_flushed_to_zero(tmp_path, compiler):
     assert_results(call([folder / "p"], [x, y]), f(x, y), tolerance=0)
 
 
+def test_transforms_and_eigenvalues_need_no_library(tmp_path):
+    def f(x, a):
+        z = np.fft.fft(a)
+        values = np.linalg.eigvals(a).astype(complex)
+        return np.fft.irfft(np.fft.rfft(x) ** 2), values, np.linalg.svdvals(z), np.linalg.det(z)
+
+    rng = np.random.default_rng(0)
+    x, a = rng.normal(size=262), rng.normal(size=(6, 6))
+    assert_results(call([binary(program_of(f, x, a), tmp_path / "c")], [x, a]), f(x, a))
+
+
 def test_ragged_lists_and_errors(tmp_path):
     run = binary(SAVED / "lists.eddy", tmp_path / "c")
     arguments, results = CASES["lists"]()

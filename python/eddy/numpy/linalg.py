@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.linalg import LinAlgError
 
-from eddy.numpy import products, reductions, shapes
+from eddy.numpy import complex_matrices, products, reductions, shapes
 from eddy.numpy.arguments import (
     axes_of,
     either,
@@ -20,7 +20,8 @@ from eddy.numpy.arguments import (
     result_type,
     same_size,
 )
-from eddy.numpy.convert import array_of, copied, floats_of, squared_size, unwrapped
+from eddy.numpy.complex_matrices import doubled, embedded, extracted, in_precision
+from eddy.numpy.convert import array_of, conjugated, copied, floats_of, squared_size, unwrapped
 from eddy.numpy.creation import eye, full
 from eddy.numpy.reductions import amax, amin, count_nonzero, reduced, total
 from eddy.numpy.shapes import expanded, kept, matrix_transpose, moveaxis
@@ -62,13 +63,19 @@ def squares(a: Any) -> Any:
     return x
 
 
+def _routine(op: str, *operands: Any, attrs: tuple[int, ...] = ()) -> Any:
+    if any(x.dtype.kind == "c" for x in operands):
+        return complex_matrices.routine(op, operands, attrs)
+    return emit(op, *operands, attrs=attrs)
+
+
 def solved(op: str, a: Any, b: Any, *attrs: int) -> Any:
     """Stage a solver whose right-hand side may be one vector."""
     b = array_of(b)
     require(b.ndim, ValueError, "the right-hand side does not have enough dimensions")
     if b.ndim > 1:
-        return emit(op, matrices(a), b, attrs=attrs)
-    return emit(op, matrices(a), expanded(b, 1), attrs=attrs)[..., 0]
+        return _routine(op, matrices(a), b, attrs=attrs)
+    return _routine(op, matrices(a), expanded(b, 1), attrs=attrs)[..., 0]
 
 
 @implements(np.linalg.solve)
@@ -79,30 +86,30 @@ def solve(a: Any, b: Any) -> Any:
 @implements(np.linalg.inv)
 def inv(a: Any) -> Any:
     x = matrices(a)
-    return emit("solve", x, eye(x.size_of(x.ndim - 2), dtype=x.dtype))
+    return _routine("solve", x, eye(x.size_of(x.ndim - 2), dtype=x.dtype))
 
 
 @implements(np.linalg.det)
 def det(a: Any) -> Any:
-    return unwrapped(emit("det", matrices(a)))
+    return unwrapped(_routine("det", matrices(a)))
 
 
 @implements(np.linalg.slogdet)
 def slogdet(a: Any) -> Any:
-    return _named(np.linalg.slogdet, *map(unwrapped, emit("slogdet", matrices(a))))
+    return _named(np.linalg.slogdet, *map(unwrapped, _routine("slogdet", matrices(a))))
 
 
 @implements(np.linalg.cholesky)
 def cholesky(a: Any, /, *, upper: Any = False) -> Any:
     if flag(upper):
         return emit("copy", matrix_transpose(cholesky(matrix_transpose(matrices(a)))))
-    return emit("cholesky", matrices(a))
+    return _routine("cholesky", matrices(a))
 
 
 @implements(np.linalg.qr)
 def qr(a: Any, mode: Any = "reduced") -> Any:
     option("mode", mode, "reduced", "complete", "r")
-    q, r = emit("qr", matrices(a), attrs=(mode == "complete",))
+    q, r = _routine("qr", matrices(a), attrs=(mode == "complete",))
     return r if mode == "r" else _named(np.linalg.qr, q, r)
 
 
@@ -110,7 +117,10 @@ def qr(a: Any, mode: Any = "reduced") -> Any:
 def eigh(a: Any, UPLO: Any = "L") -> Any:
     x = matrices(a)
     require(UPLO.upper() in ("L", "U"), ValueError, "UPLO argument must be 'L' or 'U'")
-    return _named(np.linalg.eigh, *emit("eigh", x if UPLO in "Ll" else matrix_transpose(x)))
+    if x.dtype.kind == "c" and UPLO in "Uu":  # LAPACK then makes the last entries real
+        values, vectors = _routine("eigh", x[..., ::-1, ::-1])
+        return _named(np.linalg.eigh, values, copied(vectors[..., ::-1, :], "C"))
+    return _named(np.linalg.eigh, *_routine("eigh", x if UPLO in "Ll" else matrix_transpose(x)))
 
 
 @implements(np.linalg.eigvalsh)
@@ -118,16 +128,44 @@ def eigvalsh(a: Any, UPLO: Any = "L") -> Any:
     return eigh(a, UPLO)[0]
 
 
+def eigenpairs(a: Any, with_vectors: bool) -> tuple[Any, ...]:
+    """Return the values, and the vectors if asked, as complex numbers whatever the matrix is."""
+    results = complex_matrices.routine("eig", (squares(a),), (with_vectors,))
+    return results[: 1 + with_vectors]
+
+
+def _real_if_possible(a: Any, with_vectors: bool) -> Any:
+    x = array_of(a)
+    results = eigenpairs(x, with_vectors)
+
+    def given(convert: Any) -> Any:
+        converted = list(map(convert, results))
+        return _named(np.linalg.eig, *converted) if with_vectors else converted[0]
+
+    are_real = x.dtype.kind != "c" and reductions.holds_everywhere(emit("imag", results[0]) == 0)
+    return branch(are_real, lambda: given(lambda z: emit("real", z)), lambda: given(lambda z: z))
+
+
+@implements(np.linalg.eig)
+def eig(a: Any) -> Any:
+    return _real_if_possible(a, True)
+
+
+@implements(np.linalg.eigvals)
+def eigvals(a: Any) -> Any:
+    return _real_if_possible(a, False)
+
+
 @implements(np.linalg.svd)
 def svd(a: Any, full_matrices: Any = True, compute_uv: Any = True) -> Any:
     if not flag(compute_uv):
         return svdvals(a)
-    return _named(np.linalg.svd, *emit("svd", matrices(a), attrs=(flag(full_matrices),)))
+    return _named(np.linalg.svd, *_routine("svd", matrices(a), attrs=(flag(full_matrices),)))
 
 
 @implements(np.linalg.svdvals)
 def svdvals(x: Any, /) -> Any:
-    return emit("svd", matrices(x), attrs=(0,))[1]
+    return _routine("svd", matrices(x), attrs=(0,))[1]
 
 
 def _default_tolerance(x: Any, dtype: Any) -> Any:
@@ -178,12 +216,19 @@ def _inverted(x: Array, rcond: Any) -> tuple[Any, Any, Any, tuple[Any, Any]]:
     u, values, vh = svd(x, full_matrices=False)
     u, held, vh, counts = _held(u), _held(values), _held(vh), _significant(values, rcond)
     inverses = expanded(emit("select", counts, 1 / held, 0), counts.ndim)
-    left, right = matrix_transpose(vh), inverses * matrix_transpose(u)
+    left, right = conjugated(matrix_transpose(vh)), inverses * conjugated(matrix_transpose(u))
     # The rule takes the rank for constant, so it needs to know of a cutoff above mere rounding.
     is_coarse = reductions.any_of(array_of(rcond) > _default_tolerance(x, x.dtype))
     truncates = is_coarse & reductions.any_of(~counts)
-    source = branch(truncates, lambda: _truncated(x, held, vh, counts), lambda: x)
-    return emit("pinv", source, left @ right), values, counts, (left, right)
+
+    def with_gradient(x: Any, inverse: Any, *decomposition: Any) -> Any:
+        source = branch(truncates, lambda: _truncated(x, *decomposition), lambda: x)
+        return emit("pinv", source, inverse)
+
+    if x.dtype.kind == "c":
+        real = embedded(x), embedded(left @ right), doubled(held), embedded(vh), doubled(counts)
+        return extracted(with_gradient(*real)), values, counts, (left, right)
+    return with_gradient(x, left @ right, held, vh, counts), values, counts, (left, right)
 
 
 @implements(np.linalg.pinv)
@@ -216,8 +261,9 @@ def lstsq(a: Any, b: Any, rcond: Any = None) -> Any:
     require(same_size(a, 0, b, 0), LinAlgError, "Incompatible dimensions")
     is_finite = reductions.holds_everywhere(emit("isfinite", a))
     require(is_finite, LinAlgError, "SVD did not converge in Linear Least Squares")
+    complex_matrices.require_no_halves(a, b)
     dtype, (rows, columns) = result_type(a, b), a.shape
-    a, sides = as_dtype(a, FLOAT), as_dtype(b if b.ndim == 2 else expanded(b, 1), FLOAT)
+    a, sides = in_precision(a, FLOAT), in_precision(b if b.ndim == 2 else expanded(b, 1), FLOAT)
     if rcond is None:
         rcond = _default_tolerance(a, FLOAT)
     else:
@@ -228,10 +274,10 @@ def lstsq(a: Any, b: Any, rcond: Any = None) -> Any:
     x, rough, rank = left @ (right @ _held(sides)), inverse @ sides, total(counts)
     x = emit("select", emit("isfinite", rough), x - (_held(rough) - rough), rough)
     errors = sides - a @ x
-    residuals = total(errors * errors, 0)
+    residuals = total(squared_size(errors), 0)
     residuals = residuals[: either((rank == columns) & (rows > columns), residuals.size_of(0), 0)]
     x, residuals, values = (
-        as_dtype(v, dtype) for v in (x if b.ndim == 2 else x[:, 0], residuals, values)
+        in_precision(v, dtype) for v in (x if b.ndim == 2 else x[:, 0], residuals, values)
     )
     return x, residuals, as_dtype(rank, np.dtype(np.int32)), values
 

@@ -15,7 +15,7 @@ from paths import ROOT
 
 TABLES = ("creation", "indexing", "shapes", "ufuncs", "reductions", "sorting", "linalg", "random")
 TABLES += ("legacy_random", "stdlib_random")
-LINES = [line for name in (*TABLES, "edges", "forms") for line in lines(name)]
+LINES = [line for name in (*TABLES, "edges", "forms", "fourier", "spectra") for line in lines(name)]
 UFUNCS = sorted(
     {u.__name__ for u in vars(np).values() if isinstance(u, np.ufunc) and not u.signature}
     - {"isnat"}
@@ -40,6 +40,12 @@ def test_line_with_scipy(line):
     check(line, special=special, linalg=linalg)
 
 
+@pytest.mark.parametrize("line", lines("scipy_fft"))
+def test_line_with_scipys_transforms(line):
+    fft, fftpack = map(pytest.importorskip, ("scipy.fft", "scipy.fftpack"))
+    check(line, flavours=("float64", "float32", "int32", "empty"), fft=fft, fftpack=fftpack)
+
+
 @pytest.mark.parametrize("name", TABLES)
 def test_a_sample_natively(name):
     for line in lines(name)[3::25]:
@@ -60,7 +66,7 @@ def test_a_sample_natively(name):
         ("np.array([n, None])", "no arrays of objects"),
         ("v.view(np.int64)", "another dtype"),
         ("v.strides", "ndarray.strides"),
-        ("np.linalg.eig(q)", "numpy.linalg.eig"),
+        ("np.fft.ifft2(m, out=m + 0j)", "unexpected keyword argument 'out'"),
         ("m.sum(v.argmax())", "an axis needs a constant"),
         ("v[v > 0].squeeze()", "without an axis needs a constant"),
         ("x = m.flat; sum(x), sum(x)", "a second time"),

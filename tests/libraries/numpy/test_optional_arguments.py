@@ -13,6 +13,7 @@ from numpy_calls import Call, calls_of, replay
 from numpy_table import arguments, every_line
 
 special, linalg = map(pytest.importorskip, ("scipy.special", "scipy.linalg"))
+TRANSFORMS = {name: pytest.importorskip(f"scipy.{name}") for name in ("fft", "fftpack")}
 
 # The order of ties, the signs of vectors, iterators, and views that NumPy warns of storing to.
 OPEN = {"argpartition", "partition", "eigh", "svd", "qr", "ndenumerate", "broadcast_arrays"}
@@ -52,7 +53,7 @@ def recorded():
     for line in every_line():
         for flavour in ("float64", "uint8"):
             if flavour not in line.partition("  # ")[2].split():
-                for call in calls_of(line, flavour, special=special, linalg=linalg):
+                for call in calls_of(line, flavour, special=special, linalg=linalg, **TRANSFORMS):
                     if spelling(call.function):
                         calls[call.function.__name__].append(call)
     return calls
