@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 from eddy import _core
 from eddy.base import locks
-from eddy.frontend import local_classes
+from eddy.frontend import local_classes, local_names
 from eddy.frontend.source import NoSource, find_definition
 
 __all__ = [
@@ -48,7 +48,7 @@ class _Translation(NamedTuple):
     tree: ast.FunctionDef
     code: CodeType
     runtime_name: str
-    classes: dict[str, type]  # by the free variables that hold them
+    classes: dict[str, Any]  # by the free variables that hold them
     inner: list[CodeType]  # the original's own code for all that is nested in it
 
 
@@ -137,6 +137,8 @@ def _translate(function: FunctionType) -> _Translation:
     node, class_name, filename = find_definition(function)
     paddle, numpy = _library_names(node, function.__globals__)
     node, classes = local_classes.hoisted(node, function)
+    node, helpers = local_names.with_locals(node, function)
+    classes = classes | helpers
     free_variables = (*original.co_freevars, *classes)
     tree, runtime_name, true_names = _core.translate(
         node, free_variables, class_name, paddle, numpy, __debug__

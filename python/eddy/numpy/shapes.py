@@ -33,12 +33,14 @@ from eddy.staging import (
     MOST_INT,
     Array,
     Scalar,
+    Tensor,
     as_index,
     branch,
     constant,
     current,
     emit,
     implements,
+    pin,
 )
 
 LEAST_INT = -MOST_INT - 1
@@ -219,7 +221,6 @@ def expand_dims(a: Any, axis: Any) -> Any:
     return expanded(x, *axes_of(axes, x.ndim + len(axes)))
 
 
-@implements(np.squeeze, *methods("squeeze"))
 def squeeze(a: Any, axis: Any = None) -> Any:
     x = array_of(a)
     if axis is None:
@@ -233,6 +234,28 @@ def squeeze(a: Any, axis: Any = None) -> Any:
         )
         x = picked(x, dropped, 0)
     return _like(a, x)
+
+
+@implements(np.squeeze, *methods("squeeze"))
+def _squeeze_any(a: Any, axis: Any = None) -> Any:
+    """Where data decides the sizes, the result is a choice between ranks."""
+    x = array_of(a)
+    for size in x.shape if axis is None else ():
+        if isinstance(size, Tensor):
+            pin(size)
+    if axis is not None or not isinstance(a, Array) or x.ndim > 2:
+        return squeeze(a, axis)
+
+    def without(x: Any, at: int) -> Any:
+        if at < 0:
+            return x
+        return branch(
+            x.size_of(at) == 1,
+            lambda: without(picked(x, at, 0), at - 1),
+            lambda: without(x, at - 1),
+        )
+
+    return without(x, x.ndim - 1)
 
 
 def _one_or_all(results: Any) -> Any:

@@ -308,7 +308,8 @@ def track(value: Staged) -> Staged:
     if type(value) is not list:
         return current().record(value).held
     if not any(isinstance(item, _Splice) for item in value):
-        return lists.new_list(value)
+        caller = sys._getframe(1)
+        return lists.new_display(value, (id(caller.f_code), caller.f_lasti))
     made = lists.new_list()
     for item in value:
         iteration.extend(made, item.items if isinstance(item, _Splice) else (item,))

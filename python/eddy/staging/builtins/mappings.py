@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter, OrderedDict, defaultdict
 
-from eddy.staging.builtins import hashing
+from eddy.staging.builtins import hashing, namespaces
 from eddy.staging.builtins.common import ABSENT, on_each, require
 from eddy.staging.builtins.tables import Dict, View, empty, new_table
 from eddy.staging.core import lists, objects
@@ -125,6 +125,8 @@ def _update(target: Staged, source: Staged = (), /, **named: Staged) -> None:
 def _view(mapping: Staged, kind: str) -> Staged:
     if isinstance(mapping, Derived) and special_method(mapping, "__iter__"):
         refuse(f"eddy cannot copy from this {mapping.cls.__name__}", "pass its .items()")
+    if isinstance(mapping, Namespace) and kind == "keys":
+        return namespaces.KeysOf(mapping)
     mapping = mapping.snapshot() if isinstance(mapping, Namespace) else contents_of(mapping)
     if isinstance(mapping, Dict):
         return View(mapping, kind)
@@ -199,5 +201,5 @@ def _clear(mapping: Staged, /) -> None:
     if isinstance(mapping, Dict):
         empty(mapping)
     else:
-        for key in list(_view(mapping, "keys")):
+        for key in list(mapping.snapshot() if isinstance(mapping, Namespace) else mapping):
             operations.delitem(mapping, key)

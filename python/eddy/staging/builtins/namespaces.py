@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import importlib
 import sys
-from types import ModuleType
+from types import FunctionType, ModuleType
 
+from eddy.frontend.local_names import cells_of
 from eddy.staging.core.control import bound, constant, each, matches
 from eddy.staging.core.iteration import Walk, walk
 from eddy.staging.core.proxies import Namespace, storage_of
-from eddy.staging.core.stage import UNBOUND, current, not_staging, python, refuse
-from eddy.staging.core.standins import Choice, class_of, method
+from eddy.staging.core.stage import UNBOUND, Location, current, not_staging, python, refuse
+from eddy.staging.core.standins import DICT_VIEWS, Choice, StandIn, class_of, method
 from eddy.staging.core.types import Condition, Staged
 from eddy.staging.model.attributes import find_attribute, load_stored, store_attribute
-from eddy.staging.model.calls import implements
+from eddy.staging.model.calls import call, implements
 
 
 def _name(key: Staged) -> str:
@@ -61,6 +62,24 @@ def snapshot(self: Namespace) -> dict[str, Staged]:
     return found
 
 
+class KeysOf(StandIn):
+    """What Namespace.keys() gives. Testing for one key reads no other."""
+
+    python_type = DICT_VIEWS[0]
+
+    def __init__(self, namespace: Namespace) -> None:
+        self.namespace = namespace
+
+    def __contains__(self, key: Staged) -> Staged:
+        return __contains__(self.namespace, key)
+
+    def __len__(self) -> Staged:
+        return __len__(self.namespace)
+
+    def walk(self) -> Walk:
+        return _walk(self.namespace)
+
+
 @method(Namespace, name="walk")
 def _walk(self: Namespace) -> Walk:
     return walk(snapshot(self))
@@ -77,6 +96,30 @@ def _vars(holder: Staged = UNBOUND, /) -> Staged:
         refuse("eddy cannot compile vars()", "use the variables themselves")
     message = "vars() argument must have __dict__ attribute"
     return bound(find_attribute(holder, "__dict__"), TypeError, message)
+
+
+@implements(cells_of, takes_choices=True)
+def _locals(accessor: FunctionType, names: tuple[str, ...]) -> Staged:
+    """A variable that is bound on some paths only is a key on those, as in an outer dict."""
+    stage, found = current(), {}
+    for name, cell in cells_of(accessor, names).items():
+        is_outer = stage.capture.is_outer(cell)
+        value = stage.capture.load(cell, "cell_contents") if is_outer else Location(cell).get()
+        if value is not UNBOUND:
+            found[name] = value
+    return stage.record(found, stage.site()).held
+
+
+@implements(type.__subclasses__)
+def _subclasses(cls: type, /) -> Staged:
+    stage = current()
+
+    def ask() -> tuple[type, ...]:
+        return tuple(type.__subclasses__(cls))
+
+    return call(
+        list, stage.capture.result_of(stage.memory.cached_calls.setdefault((type, cls), ask))
+    )
 
 
 @implements(importlib.import_module)

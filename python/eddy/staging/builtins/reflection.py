@@ -19,7 +19,16 @@ from eddy.staging.builtins.common import ABSENT, on_each
 from eddy.staging.builtins.sequences import count_of, index_of, length
 from eddy.staging.builtins.tables import Dict, View, new_table
 from eddy.staging.core import lists, objects
-from eddy.staging.core.control import branch, constant, distribute, each, matches, relabel, truth
+from eddy.staging.core.control import (
+    bound,
+    branch,
+    constant,
+    distribute,
+    each,
+    matches,
+    relabel,
+    truth,
+)
 from eddy.staging.core.iteration import Generator, Producer, Walk, for_each, make_range, spread
 from eddy.staging.core.patterns import Return
 from eddy.staging.core.proxies import Derived, Namespace, Placeholder, new_derived, storage_of
@@ -42,6 +51,7 @@ from eddy.staging.model.attributes import (
     Super,
     find_attribute,
     load_stored,
+    look_up,
     set_attribute,
     special_method,
 )
@@ -219,6 +229,15 @@ def _super(cls: Staged, instance: Staged, /) -> Staged:
 @on_each(object.__setattr__)
 def _set_raw(holder: Staged, name: Staged, value: Staged, /) -> None:
     set_attribute(holder, constant(name, "the name of an attribute"), value, raw=True)
+
+
+@on_each(object.__getattribute__)
+def _get_raw(holder: Staged, name: Staged, /) -> Staged:
+    if not (_is_instance_of_users(holder) or isinstance(holder, Derived)):
+        return operations.getattr(holder, name)
+    name = constant(name, "the name of an attribute")
+    message = f"'{class_of(holder).__name__}' object has no attribute '{name}'"
+    return bound(look_up(holder, name, has_fallback=False), AttributeError, message)
 
 
 def _register_exception(initialise: Real) -> None:

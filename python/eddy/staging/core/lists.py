@@ -15,7 +15,7 @@ from eddy.errors import TranslationError
 from eddy.staging.core import objects
 from eddy.staging.core.control import branch, is_integer
 from eddy.staging.core.joins import Join
-from eddy.staging.core.loops import loop
+from eddy.staging.core.loops import is_portable, loop
 from eddy.staging.core.patterns import NOTHING, ListOf, OneOf, Slot, placeholders
 from eddy.staging.core.pytrees import put_together
 from eddy.staging.core.stage import Location, NeedsConstant, Restart, current, python, refuse
@@ -46,6 +46,23 @@ def new_list(items: Iterable[Staged] = (), site: Site = None) -> Staged:
     made = list(items)
     stage.record(made, site)
     return made
+
+
+def new_display(items: list[Staged], display: Hashable) -> Staged:
+    """Return the list of a display, such as `[x]`, which a helper has at each of its call sites.
+
+    Once it is a run-time list of one type at all sites so far, it is guessed to be so at the next.
+    That saves a restart for each.
+    """
+    stage = current()
+    site, memory = stage.site(), stage.memory
+    earlier = stage.displays.setdefault(display, {})
+    if site not in memory.lists and memory.guessed.get(site, True) and len(earlier) > 1:
+        types = {memory.lists[at].find().item if at in memory.lists else None for at in earlier}
+        if len(types) == 1 and (item := types.pop()) is not None and is_portable(item):
+            memory.lists[site], memory.guessed[site] = ListType(item), True
+    earlier[site] = None
+    return new_list(items, site)
 
 
 def new_pytree(cls: type, keys: Keys, parts: Sequence[Staged], path: tuple[int, ...]) -> Staged:
@@ -337,6 +354,10 @@ def note_copy(made: Staged, source: Staged) -> None:
 def needs_static(items: List, purpose: str) -> None:
     """Start again so that a List may be a Python list; refuse if nothing can make it one."""
     stage, list_type = current(), items.list_type.find()
+    if any(stage.memory.guessed.values()):
+        stage.memory.guessed = dict.fromkeys(stage.memory.guessed, False)
+        stage.memory.lists.clear()
+        raise Restart
     try:
         refuse(
             f"{purpose} needs a list whose length is a constant, but it depends on run-time data",

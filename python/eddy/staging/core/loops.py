@@ -217,7 +217,7 @@ class _Loop:
             carried = dict(widest)
         else:
             refuse("the types in this loop never settle", "keep them the same on every trip")
-        if all(at in self.all_stores and _is_portable(each) for at, each in carried.items()):
+        if all(at in self.all_stores and is_portable(each) for at, each in carried.items()):
             guess = [(self.all_stores.index(at), pattern) for at, pattern in carried.items()]
             stage.memory.loops[key] = guess, self._evidence(done)
         return self._finish(carried, done)
@@ -302,11 +302,11 @@ class _Loop:
         return ended
 
 
-def _is_portable(pattern: Pattern) -> bool:
+def is_portable(pattern: Pattern) -> bool:
     """Tell whether a pattern names no object that belongs to one pass."""
     match pattern:
         case Fixed(value=value):
             return value is None or isinstance(value, (Marker, str, int, float, complex))
         case PyTree(parts=parts) | OneOf(alternatives=parts):
-            return all(map(_is_portable, parts))
+            return all(map(is_portable, parts))
     return isinstance(pattern, Slot)

@@ -14,7 +14,7 @@ import numpy as np
 
 from eddy.staging.core.pytrees import is_mutable_class, put_together
 from eddy.staging.core.stage import current, refuse
-from eddy.staging.core.standins import Composite, StandIn
+from eddy.staging.core.standins import Composite, Opaque, StandIn
 from eddy.staging.core.types import Keys, Real, Staged
 
 NO_OBJECT_ARRAYS = "eddy has no object arrays", "use bools, integers, float32 or float64"
@@ -49,7 +49,7 @@ class Derived(Composite):
     @classmethod
     def concrete(cls, key: Keys, parts: Sequence[Real]) -> Real:
         contents = parts[0]
-        state: dict[str, Real] = vars(parts[1])
+        state: Real = vars(parts[1])
         if _BUILT not in state:  # copies of one object share their state
             if key is MappingProxyType:
                 made: Real = key(contents)
@@ -94,6 +94,17 @@ class Namespace(StandIn):
 
     def __init__(self, holder: Staged) -> None:
         self.holder = holder
+
+
+class Reading(Opaque):
+    """What a clock gave. Code often takes one that it uses only to report its progress."""
+
+    def __init__(self, clock: str) -> None:
+        way_out = "call it outside the compiled function and pass its result in"
+        super().__init__(float, (f"eddy cannot compile a use of what {clock} gives", way_out))
+
+    def __sub__(self, other: Staged) -> Staged:
+        return self if isinstance(other, Reading) else self._unknown()
 
 
 class Placeholder(Composite):

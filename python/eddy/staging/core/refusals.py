@@ -11,8 +11,9 @@ import zlib
 
 from eddy._core import Builder
 from eddy.errors import TranslationError
-from eddy.staging.core.stage import Memory, Restart, current
+from eddy.staging.core.stage import Memory, NeedsConstant, Restart, current
 
+_FEW_TRIPS = 4
 _FOR_LIBRARIES = (
     "that line is in a package, so replace the function with eddy.overload, call it through"
     " eddy.callback, or pass fallback=True to eddy.jit"
@@ -45,7 +46,7 @@ def defer(error: TranslationError) -> bool:
     if not (stage.memory.defers_refusals and error.can_wait) or stage.memory.optional:
         return False
     for frame in reversed(stage.frames):
-        if frame.candidate:
+        if frame.candidate and _is_worth_unrolling(error, frame.candidate.count):
             frame.candidate.unroll(error)
     if give_up(error, stage.memory):
         raise Restart
@@ -55,6 +56,12 @@ def defer(error: TranslationError) -> bool:
     stage.exceptions[label] = shown
     stage.build(Builder.apply, "check", [False], (), f"TranslationError {label}:")
     return True
+
+
+def _is_worth_unrolling(error: TranslationError, count: object) -> bool:
+    """A package has many branches that never run, and each attempt costs the whole function."""
+    is_short = type(count) is int and count <= _FEW_TRIPS
+    return is_short or isinstance(error, NeedsConstant) or not is_installed(error.filename or "")
 
 
 def for_the_user(error: TranslationError) -> TranslationError:

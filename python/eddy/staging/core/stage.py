@@ -71,6 +71,7 @@ class Memory:
     states: dict[Hashable, MixedState] = field(default_factory=dict)
     pins: set[Path] = field(default_factory=set)  # inputs that Python needs as constants
     lists: dict[Site, ListType] = field(default_factory=dict)  # lists that exist at run time
+    guessed: dict[Site, bool] = field(default_factory=dict)  # lists, and whether that has held
     tables: set[Site] = field(default_factory=set)  # dicts and sets with run-time keys
     mirrors: dict[Hashable, Staged] = field(default_factory=dict)  # of outer lists and dicts
     boxed: set[type] = field(default_factory=set)  # see objects.py
@@ -201,6 +202,7 @@ class Stage:
         self.overloading: list[object] = []  # the originals whose overloads are being staged
         self.root: FrameType | None = None
         self.definition = ("<unknown>", 0)
+        self.displays: dict[Hashable, dict[Site, None]] = {}  # the sites of each list display
         self.laid_out: set[ListType] = set()  # which cannot widen without a restart
         self.views: set[_core.Value] = set()  # see views.py
         self.compared: set[_core.Type] = set()  # the arrays that `is` has met

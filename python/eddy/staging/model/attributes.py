@@ -141,7 +141,7 @@ def _of_stand_in(holder: StandIn, name: str) -> Staged:
     if isinstance(holder, Composite) and name in holder.attributes:
         return getattr(holder, name)
     member = class_member(cls, name)
-    if isinstance(holder, Opaque) and cls is np.ndarray:
+    if isinstance(holder, Opaque) and cls in (np.ndarray, float):
         refuse(*holder.refusal)
     if isinstance(holder, Array) and holder.ref in current().capture.tensors and callable(member):
         current().warnings.setdefault(
@@ -272,7 +272,7 @@ def _of_class(cls: type, name: str) -> Staged:
     if member is not UNBOUND:
         binds = not is_eddys(type(member)) and special_method(member, "__get__")
         return call(binds, None, cls) if binds else _bind(member, UNBOUND, cls)
-    if is_users:
+    if is_users or (callable(of_meta) and of_meta in implementations()):
         return _bind(of_meta, cls, meta)
     if owner is None and (fallback := special_method(cls, "__getattr__")):
         return call(fallback, name)
@@ -304,9 +304,15 @@ def _is_data_descriptor(member: Staged) -> bool:
 
 
 def _of_instance(holder: Staged, name: str) -> Staged:
-    capture, cls = current().capture, class_of(holder)
-    if isinstance(capture.member(cls, "__getattribute__"), FunctionType):
+    cls = class_of(holder)
+    if isinstance(current().capture.member(cls, "__getattribute__"), FunctionType):
         refuse(f"eddy cannot follow {cls.__name__}.{name}", "use plain attributes or properties")
+    return look_up(holder, name, has_fallback=True)
+
+
+def look_up(holder: Staged, name: str, *, has_fallback: bool) -> Staged:
+    """Stage object.__getattribute__; and then __getattr__, if the lookup `has_fallback`."""
+    capture, cls = current().capture, class_of(holder)
     member = capture.member(cls, name)
     if name == "__class__" and member is vars(object)[name]:
         return cls
@@ -318,6 +324,8 @@ def _of_instance(holder: Staged, name: str) -> Staged:
     def inherited() -> Staged:
         if member is not UNBOUND and not isinstance(member, MemberDescriptorType):
             return _bind(member, holder, cls)
+        if not has_fallback:
+            return UNBOUND
         fallback = special_method(holder, "__getattr__")
         if fallback is None and class_member(cls, "__getattr__") is not UNBOUND:
             refuse(f"eddy cannot follow {cls.__name__}.{name}", "pass that value in")

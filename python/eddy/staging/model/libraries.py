@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import dis
+import time
 from types import FunctionType
 
 import numpy as np
 
 from eddy.errors import TranslationError
+from eddy.staging.core.proxies import Reading
 from eddy.staging.core.pytrees import is_plain_instance
+from eddy.staging.core.refusals import is_installed
 from eddy.staging.core.stage import UNBOUND, class_member, current, refuse
 from eddy.staging.core.standins import leaves
 from eddy.staging.core.types import Args, Kwargs, Staged
@@ -24,6 +27,7 @@ from eddy.staging.model.calls import (
     package_of,
 )
 
+_CLOCKS = (time.time, time.perf_counter, time.monotonic, time.process_time)
 _DISPATCHED = type(np.sum)  # NumPy's wrapper for __array_function__
 # These modules exist for their effects, so a refusal deep within one would only confuse.
 _OF_EFFECTS = frozenset(
@@ -43,6 +47,8 @@ def call_foreign(function: Staged, args: Args, kwargs: Kwargs) -> Staged:
         return call(_python_of(function, "py_func"), *args, **kwargs)
     if package_of(type(function)) == "numba" and _is_elementwise(function):
         return _call_elementwise(function, args, kwargs)
+    if function in _CLOCKS and not args and is_installed(current().user_line()[0]):
+        return Reading(name_of(function))  # the user cannot take that line out
     inner: Staged = (
         getattr(function, "__wrapped__", None) if type(function) is _DISPATCHED else function
     )

@@ -180,6 +180,9 @@ def _only_repeats(value: Staged) -> bool:
 
 
 def _builtin_binary(name: str, a: Staged, b: Staged, in_place: bool) -> Staged:
+    for value in (a, b):
+        if isinstance(value, Opaque):
+            refuse(*value.refusal)
     if isinstance(a, Derived) or isinstance(b, Derived):
         return binary(
             name, contents_of(a), contents_of(b), in_place=in_place and a is contents_of(a)

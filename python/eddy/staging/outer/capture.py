@@ -340,7 +340,8 @@ class Capture:
         return next(filter(None, lines), self.stage.definition)
 
     def changed_slots(self) -> list[OuterSlot]:
-        return [slot for slot in self.slots.values() if slot.cell.cell_contents is not slot.first]
+        stored = (slot for slot in self.slots.values() if slot.stored_at)
+        return [slot for slot in stored if slot.cell.cell_contents is not slot.first]
 
     def changed_mirrors(self) -> list[Mirror]:
         return [mirror for mirror in self.mirrors if self._has_changed(mirror)]
@@ -431,7 +432,7 @@ class Capture:
             self._expect(step, Expect.IS, real)
             return Namespace(real)
         is_derived = isinstance(real, (dict, list)) and is_derived_class(type(real))
-        if is_derived or type(real) is MappingProxyType:
+        if (is_derived and not adapters.adapter_for(real)) or type(real) is MappingProxyType:
             self._expect(step, Expect.TYPE, type(real))
             made = self._remember(step, Derived(type(real), None, None))
             made.contents = self.lift(

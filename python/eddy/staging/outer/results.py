@@ -31,7 +31,7 @@ from eddy.staging.core.lists import Box
 from eddy.staging.core.patterns import Fixed, ListOf, OneOf, Pattern, PyTree, scalar_type
 from eddy.staging.core.pytrees import put_together
 from eddy.staging.core.stage import current, refuse
-from eddy.staging.core.standins import BOOL, Composite, StandIn
+from eddy.staging.core.standins import BOOL, Composite, Opaque, StandIn
 from eddy.staging.core.types import Real, Staged
 
 Template = tuple[Any, ...]
@@ -121,6 +121,8 @@ def _fixed(value: Staged) -> Template:
     stage = current()
     if (step := stage.capture.origin(value)) is not None:
         return "step", step
+    if isinstance(value, Opaque):
+        refuse(*value.refusal)
     is_new_function = isinstance(value, FunctionType) and id(value) in stage.records
     if is_new_function or isinstance(value, (StandIn, MethodType, BaseException)):
         refuse(

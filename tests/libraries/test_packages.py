@@ -1,0 +1,96 @@
+"""The Python of other packages is compiled as the user's is: SciPy's, NumPy's and Python's own."""
+
+import colorsys
+import statistics
+import sys
+import types
+
+import numpy as np
+import pytest
+
+import eddy
+from compare import same_as_python
+
+optimize, integrate, solvers = (
+    pytest.importorskip(f"scipy.{name}") for name in ("optimize", "integrate", "sparse.linalg")
+)
+RNG = np.random.default_rng(0)
+
+
+def bowl(x):
+    return np.sum((x - 1.0) ** 2 * np.arange(1, len(x) + 1)) + 0.1 * np.sum(x**4)
+
+
+def lotka(t, y):
+    return np.array([1.5 * y[0] - y[0] * y[1], y[0] * y[1] - 3 * y[1]])
+
+
+def cubic(x, c):
+    return x**3 - c
+
+
+def agrees(function, *calls):
+    return same_as_python(function, *calls, engine="vm", promoted=True)
+
+
+def test_solve_ivp():
+    calls = [(np.array([1.0, 2.0]),), (np.array([np.nan, 2.0]),)]
+    agrees(lambda y: integrate.solve_ivp(lotka, (0.0, 2.0), y, t_eval=np.linspace(0, 2, 5)), *calls)
+
+
+def test_scalar_solvers():
+    agrees(lambda c: optimize.newton(cubic, 1.0, args=(c,)), (2.0,), (5.0,))
+    agrees(lambda c: optimize.fminbound(lambda x: (x - c) ** 2, -3, 3), (0.5,))
+
+
+def test_numpy_and_the_standard_library_where_eddy_has_no_spelling():
+    def mixed(x):
+        return np.asarray_chkfinite(x), np.nan_to_num(x), colorsys.rgb_to_hsv(*x[:3].tolist())
+
+    agrees(mixed, (RNG.random(4),), (np.array([1.0, np.inf, 0.0]),))
+
+
+def test_a_refusal_within_the_standard_library_names_the_call():
+    with pytest.raises(eddy.TranslationError, match="statistics.mean") as caught:
+        eddy.jit(lambda x: statistics.mean(x.tolist()))(np.ones(3))
+    assert caught.value.filename == __file__
+
+
+@pytest.fixture
+def numba(monkeypatch):
+    """As much of Numba as eddy looks at, since the real one is no dependency of the tests."""
+    module = types.ModuleType("numba")
+    members = {"__module__": "numba.core.registry", "__call__": lambda self, *a: self.py_func(*a)}
+    dispatcher = type("CPUDispatcher", (), members)
+
+    def njit(function):
+        made = dispatcher()
+        made.py_func = function
+        return made
+
+    module.njit = njit
+    module.prange = type("prange", (), {"__module__": "numba", "__new__": lambda _, *a: range(*a)})
+    monkeypatch.setitem(sys.modules, "numba", module)
+    return module
+
+
+def overloaded_elsewhere(x):
+    """Numba would compile something else for this."""
+
+
+def test_numba_functions(numba):
+    @numba.njit
+    def total(x):
+        s = 0.0
+        for i in numba.prange(len(x)):
+            s += x[i]
+        return s
+
+    agrees(lambda x: total(x) + 1, (np.arange(4.0),))
+    uses_stub = numba.njit(lambda x: overloaded_elsewhere(x))
+    with pytest.raises(eddy.TranslationError, match="no Python of its own"):
+        eddy.jit(lambda x: uses_stub(x))(1)
+
+
+def test_options_for_other_kinds_of_arrays():
+    agrees(lambda x: (np.asarray(x, device="cpu"), np.array(x, subok=True)), (np.ones(2),))
