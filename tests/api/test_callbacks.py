@@ -1,5 +1,6 @@
 """eddy.callback: plain Python within a running program."""
 
+import collections
 import functools
 import gc
 import pickle
@@ -178,6 +179,22 @@ def test_both_sides_append_to_a_list():
             eddy.callback(functools.partial(list.append, history), f"step {i}")
 
     same_as_python(f, ([], np.arange(3.0)), ([1, "a"], np.arange(2.0)))
+
+
+class Options(dict):
+    pass
+
+
+def test_containers_that_only_callbacks_get():
+    def f(table, members, queue, read, options):
+        for i in range(3):
+            eddy.callback(table.update, {"last": i})
+            eddy.callback(members.add, i + len(read) + read.get("a"))
+            options["trip"] = i
+            eddy.callback(lambda: queue.append((len(read), options["trip"])))
+        return table
+
+    same_as_python(f, ({}, set(), collections.deque(), {"a": 1}, Options(trip=-1)))
 
 
 def test_large_containers_are_published():

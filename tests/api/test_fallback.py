@@ -188,6 +188,15 @@ def test_no_frame_of_eddys_is_in_between():
     assert warned(f)[0] == ["f", "warned"]
 
 
+def test_a_generator_function():
+    def count(n):
+        yield from range(n)
+
+    assert list(warned(eddy.jit(count, fallback=True), 3)[0]) == [0, 1, 2]
+    with pytest.raises(eddy.TranslationError, match="iterator that is made here"):
+        eddy.jit(count)(3)
+
+
 def test_as_an_error():
     f = eddy.jit(lambda: os.getpid(), fallback=True)
     for _ in range(2):

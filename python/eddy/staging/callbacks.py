@@ -29,6 +29,8 @@ from eddy.staging.core.standins import (
     NUMBER_TYPES,
     Composite,
     List,
+    Passed,
+    StandIn,
     as_number,
     class_of,
     emit,
@@ -37,7 +39,7 @@ from eddy.staging.core.standins import (
 from eddy.staging.core.types import Keys, Real, Staged
 from eddy.staging.model import calls
 from eddy.staging.outer import results
-from eddy.staging.outer.capture import capture_of
+from eddy.staging.outer.capture import PASSED, capture_of
 from eddy.staging.outer.guards import input_type
 from eddy.staging.outer.results import Template
 
@@ -96,7 +98,7 @@ class Closure(Composite):
 
 
 class _Made(Composite):
-    """Stands in a template for what a class makes of the parts."""
+    """Stands in a template for what a class or a function makes of the parts."""
 
     @classmethod
     def concrete(cls, key: Keys, parts: Sequence[Real]) -> Real:
@@ -120,8 +122,18 @@ class _Arguments:
             return "nest", cls, keys, tuple(self.template(part, depth + 1) for part in parts)
 
         if (step := self.capture.origin(value)) is not None:
-            self._try_as_log(step)
+            self._try_without_copy(step)
             return "step", step
+        if isinstance(value, Passed):
+            return nest(_Made, getattr, value.bound or ())
+        if (
+            isinstance(value, MethodType)
+            and isinstance(value.__self__, StandIn)
+            and calls.is_library(value.__func__)
+        ):
+            if not hasattr(class_of(value.__self__), value.__name__):
+                refuse("eddy cannot pass this method to a callback", "call it within a lambda")
+            return nest(_Made, getattr, (value.__self__, value.__name__))
         if isinstance(value, MethodType):
             return nest(_Made, MethodType, (value.__func__, value.__self__))
         if isinstance(value, functools.partial) and value.func is calls.call:
@@ -156,12 +168,17 @@ class _Arguments:
         self.is_changing |= any(ref.type.depth for ref in refs) or type(value) is set
         return template
 
-    def _try_as_log(self, step: int) -> None:
-        """The function may change an outer list that the program itself at most appends to."""
+    def _try_without_copy(self, step: int) -> None:
+        """The function may change an outer container of which the program needs no copy."""
         path, memory = self.capture.paths[step], current().memory
-        is_list = type(self.capture.values[step]) is list
-        if is_list and self.capture.commit_log and path not in memory.inputs:
-            memory.inputs.add(path)
+        cls = type(self.capture.values[step])
+        if not self.capture.commit_log or not issubclass(cls, PASSED):
+            return
+        if path not in memory.passed:
+            memory.passed[path] = True
+            raise Restart
+        if cls is list and not memory.passed[path] and path not in memory.inputs:
+            memory.inputs.add(path)  # the program may only append to it
             raise Restart
 
 

@@ -150,7 +150,9 @@ class StagedFunction:
     def _run_lending(self, execute: Execute, values: list[Real]) -> Real:
         if not (self._lent or self.callbacks):
             return self._run(execute, values)
-        with Loans([s.key.lend(values[s.parent], values[at]) for at, s in self._lent]) as loans:
+        with Loans(
+            lambda: [s.key.lend(values[s.parent], values[at]) for at, s in self._lent]
+        ) as loans:
             if self.callbacks:
                 execute = Host(self, values, loans).hosting(execute)
             return self._run(execute, values)

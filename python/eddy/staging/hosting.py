@@ -107,11 +107,14 @@ class _Builder(results.Builder):
 class Loans(contextlib.ExitStack):
     """What adapters have lent to a run, such as the states of generators."""
 
-    def __init__(self, loans: Sequence[contextlib.AbstractContextManager[None]]) -> None:
+    def __init__(
+        self, lend: Callable[[], Sequence[contextlib.AbstractContextManager[None]]]
+    ) -> None:
         super().__init__()
-        self.loans = loans
+        self.lend = lend
 
     def __enter__(self) -> Self:
+        self.loans = self.lend()
         with contextlib.ExitStack() as entered:
             for loan in self.loans:
                 entered.enter_context(loan)
@@ -140,7 +143,9 @@ class Host:
                 self.reads.append(index)
             if isinstance(key, Encoder):
                 self.containers += [(parent, one) for one in values[index][Encoding.EVERYTHING]]
-            elif expect in _MIRRORED:
+            elif read == Read.UNWRAP and isinstance(values[parent], (list, dict)):
+                self.containers += [(parent, values[parent])]  # a subclass, whose copy the run has
+            if expect in _MIRRORED:
                 at = parent if read == Read.UNWRAP and not guards.is_call(key) else index
                 if not isinstance(values[at], tuple) and id(values[at]) not in lenders:
                     self.containers.append((at, values[at]))

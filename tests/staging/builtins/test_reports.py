@@ -11,6 +11,7 @@ import pytest
 import eddy
 
 log = logging.getLogger("eddy_tests.reports")
+adapter = logging.LoggerAdapter(log, {"trip": -1})
 
 
 @pytest.fixture(autouse=True)
@@ -79,6 +80,8 @@ def test_catch_warnings():
             if x > 4:
                 warnings.simplefilter("error")
             helper(x, 1)
+        with warnings.catch_warnings(record=True):
+            helper(x, 1)
         helper(x, 2)
 
     before = list(warnings.filters)
@@ -122,6 +125,7 @@ def test_logging(engine, caplog):
             if log.isEnabledFor(logging.DEBUG):
                 x[i] += 1
         note((x[0], 1))
+        adapter.warning("first is %s", x[0])
         log.log(35, "%(a)s", {"a": x.sum()})
         logging.error("all of %s", x)  # noqa: LOG015
         return x.tolist(), log.getEffectiveLevel()

@@ -10,6 +10,7 @@ import sys
 import weakref
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
+from types import FunctionType
 from typing import TYPE_CHECKING
 
 from eddy.errors import Reporter
@@ -19,7 +20,7 @@ from eddy.staging.core.control import branch, constant, distribute
 from eddy.staging.core.stage import Marker, Stage, current, refuse
 from eddy.staging.core.standins import Tensor, class_of
 from eddy.staging.core.types import Args, Real, Staged
-from eddy.staging.model.calls import implements, when_imported
+from eddy.staging.model.calls import call_users, implements, when_imported
 from eddy.staging.model.text import Text, concatenated, formatted
 
 if TYPE_CHECKING:
@@ -97,7 +98,10 @@ def _log(
     stack_info: Staged = False,
     stacklevel: Staged = 1,
 ) -> None:
-    level, caller = constant(level, "the level of a log"), caller_at(stacklevel)
+    level, caller = (
+        constant(level, "the level of a log"),
+        caller_at(stacklevel, sys.modules["logging"].__file__),
+    )
     if not isinstance(level, int):
         raise TypeError("level must be an integer")
 
@@ -138,6 +142,10 @@ def _placeholder(value: Staged) -> Real:
     return _VALUE if isinstance(value, Tensor) else value
 
 
+def _follow(function: FunctionType, /, *args: Staged, **kwargs: Staged) -> Staged:
+    return call_users(function, args, kwargs)
+
+
 def _register() -> None:
     logging = sys.modules["logging"]
 
@@ -150,6 +158,10 @@ def _register() -> None:
         implements(getattr(logging, name), takes_choices=True)(of_root)
     implements(logging.Logger.log, takes_choices=True)(functools.partial(_log, False))
     implements(logging.log, takes_choices=True)(functools.partial(_log, True, logging.root))
+
+    for name in (*_LEVELS, "log", "process", "isEnabledFor", "getEffectiveLevel"):
+        if method := getattr(logging.LoggerAdapter, name, None):
+            implements(method, takes_choices=True)(functools.partial(_follow, method))
 
     @implements(logging.getLogger)
     def get_logger(name: Staged = None) -> Staged:

@@ -23,7 +23,7 @@ from typing import Any, NamedTuple
 from eddy.errors import Reporter
 from eddy.staging.core.control import constant, each
 from eddy.staging.core.stage import PACKAGE, Location, current, is_users, python, refuse
-from eddy.staging.core.standins import Array, class_of, emit, is_static
+from eddy.staging.core.standins import Array, Opaque, class_of, emit, is_static
 from eddy.staging.core.types import Real, Staged
 from eddy.staging.model.calls import implements
 from eddy.staging.model.text import Text, concatenated, emit_text, formatted
@@ -46,14 +46,17 @@ class Caller:
         return cls(code.co_filename, frame.f_lineno, function or code.co_name, frame.f_globals)
 
 
-def caller_at(level: Staged) -> Caller | int:
-    """Return the frame that a `stacklevel` means; or how far above the compiled call it lies."""
+def caller_at(level: Staged, skipped: str | None = None) -> Caller | int:
+    """Return the frame that a `stacklevel` means; or how far above the compiled call it lies.
+
+    The frames of the file `skipped` do not count.
+    """
     stage, left = current(), max(constant(level, "a stacklevel"), 1)
     called = {id(entry[0]) for entry in stage.calls}
     frame: FrameType | None = sys._getframe()
     innermost = None  # a function's blocks have frames of their own, which Python's would not
     while frame is not None and frame is not stage.root:
-        if is_users(frame):
+        if is_users(frame) and frame.f_code.co_filename != skipped:
             innermost = innermost or frame
             if id(frame.f_code) in called:
                 if left == 1:
@@ -105,10 +108,11 @@ class Filters:
     """What the open `catch_warnings` blocks have added, in order."""
 
     added: tuple[Filter, ...]
+    records: bool  # into a list that nothing reads, so no warning is shown
 
     @contextlib.contextmanager
     def applied(self) -> Iterator[None]:
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(record=self.records):
             for one in self.added:
                 warnings.filterwarnings(*one)
             yield
@@ -142,18 +146,24 @@ def each_filters(function: Callable[[Filters | None], Staged]) -> Staged:
     return each(scope.filters.get() if scope else None, function)
 
 
+class _Recorded(Opaque):
+    python_type = property(Opaque._unknown)
+
+
 class _Catching:
-    def __init__(self, first: tuple[Staged, ...] | None) -> None:
-        self.first = first
+    def __init__(self, first: tuple[Staged, ...] | None, records: bool) -> None:
+        self.first, self.records = first, records
 
     def staged_with(self, body: Callable[[Staged], Staged]) -> Staged:
         outer = _scope.get()
-        cell = CellType(outer.filters.get() if outer else _filters(()))
+        around = outer.filters.get() if outer else _filters((), False)
+        cell = CellType(each(around, lambda one: _filters(one.added, one.records or self.records)))
         token = _scope.set(_Scope(Location(current().record(cell).held), emit("full", False)))
         try:
             if self.first:
                 _simplefilter(*self.first)
-            return body(None)
+            refusal = "eddy cannot look into recorded warnings", "put the `with` around the call"
+            return body(_Recorded(list, refusal) if self.records else None)
         finally:
             _scope.reset(token)
 
@@ -167,9 +177,8 @@ def _catch_warnings(
     lineno: Staged = 0,
     append: Staged = False,
 ) -> _Catching:
-    if constant(record, "record"):
-        refuse("eddy cannot record warnings within the function", "put the `with` around the call")
-    return _Catching(None if action is None else (action, category, lineno, append))
+    first = None if action is None else (action, category, lineno, append)
+    return _Catching(first, bool(constant(record, "record")))
 
 
 @dataclass(frozen=True)
@@ -203,7 +212,7 @@ def _filterwarnings(
     def with_it(filters: Filters) -> Filters:
         if added.append and added in filters.added:
             return filters
-        return _filters((*(one for one in filters.added if one != added), added))
+        return _filters((*(one for one in filters.added if one != added), added), filters.records)
 
     current().store(scope.filters, each(scope.filters.get(), with_it))
     emit("store", scope.has_warned, False)  # Python too forgets what it has shown
@@ -308,7 +317,9 @@ def _warn(
         if action != "ignore":
             shown = concatenated([text, Text("", [emit("item", scope.has_warned)])])
             reporter = dataclasses.replace(warning, filters=filters)
-            emit_report(category.__name__, reporter, shown, warning.caller)
+            emit_report(
+                "" if filters.records else category.__name__, reporter, shown, warning.caller
+            )
             emit("store", scope.has_warned, True)
 
     each_filters(give)

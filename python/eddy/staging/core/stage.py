@@ -85,6 +85,7 @@ class Memory:
     cached_calls: dict[Hashable, Callable[[], Real]] = field(default_factory=dict)
     errstate_raises: bool | None = None  # None if the function's arithmetic is not NumPy's
     read_lists: set[Path] = field(default_factory=set)  # outer ones that are no mere logs
+    passed: dict[Path, bool] = field(default_factory=dict)  # whether only callbacks use a container
     blurred: set[_core.Type] = field(default_factory=set)  # see views.py
     tuples_grow: bool = False  # so that + in a loop gives tuples of run-time length
     unrolled: dict[Site, TranslationError] = field(default_factory=dict)  # loops, and why

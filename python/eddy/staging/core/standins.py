@@ -12,7 +12,7 @@ import numpy as np
 from eddy import _core
 from eddy._core import Builder, Type, Value
 from eddy.errors import TranslationError
-from eddy.staging.core.stage import NeedsConstant, current, python, refuse
+from eddy.staging.core.stage import NeedsConstant, Restart, current, python, refuse
 from eddy.staging.core.types import Integer, Keys, Path, Real, Staged
 
 if TYPE_CHECKING:
@@ -249,6 +249,27 @@ class Opaque(StandIn):
 
     __bool__ = __hash__ = __str__ = __format__ = __index__ = __int__ = __float__ = _unknown
     __len__ = __iter__ = __contains__ = __array__ = __getitem__ = __setitem__ = _unknown
+
+
+class Passed(StandIn):
+    """An outer container, or a method of one, that only callbacks get. Any use starts again."""
+
+    def __init__(self, path: Path, cls: type, bound: tuple[Passed, str] | None = None) -> None:
+        self._path, self._cls, self.bound = path, cls, bound
+
+    def attribute(self, name: str) -> Passed:
+        if self.bound or name == "__class__" or not callable(getattr(self._cls, name, None)):
+            self._unknown()
+        return Passed(self._path, self._cls, (self, name))
+
+    def _unknown(self, *_: Any, **__: Any) -> NoReturn:
+        current().memory.passed[self._path] = False
+        raise Restart
+
+    python_type = property(_unknown)
+    __bool__ = __hash__ = __str__ = __format__ = __index__ = __int__ = __float__ = _unknown
+    __len__ = __iter__ = __contains__ = __array__ = __getitem__ = __setitem__ = _unknown
+    __delitem__ = staged_call = __call__ = _unknown
 
 
 def method(*classes: type, name: str | None = None) -> Callable[[Function], Function]:

@@ -30,6 +30,7 @@ from eddy.staging.core.standins import (
     Choice,
     Composite,
     Opaque,
+    Passed,
     Scalar,
     StandIn,
     class_of,
@@ -82,6 +83,8 @@ def find_attribute(holder: Staged, name: str) -> Staged:
     """Return an attribute; UNBOUND, perhaps within a choice, where there is none."""
     if isinstance(holder, Choice):
         return _of_choice(holder, name)
+    if isinstance(holder, Passed):
+        return holder.attribute(name)
     if isinstance(holder, Derived):
         return _of_instance(holder, name)
     if isinstance(holder, threading.local):

@@ -13,7 +13,7 @@ import enum
 import functools
 import io
 import sys
-from collections import OrderedDict
+from collections import OrderedDict, deque
 from collections.abc import (
     Callable,
     Hashable,
@@ -55,6 +55,7 @@ from eddy.staging.core.standins import (
     List,
     ListType,
     Opaque,
+    Passed,
     StandIn,
     as_number,
     wrap,
@@ -70,6 +71,7 @@ from eddy.staging.outer.schemas import CONTAINERS
 
 _CONSTANTS = (bool, int, float, complex, str, bytes, range, frozenset, np.generic, np.dtype)
 _CHANGING: tuple[type, ...] = (MutableSequence, MutableMapping, MutableSet, Iterator, *DICT_VIEWS)
+PASSED = (list, dict, set, deque)  # what may be handed to callbacks without a copy
 _LONG_LIST = 32  # a captured list of more numbers than this is an input, not so many constants
 _MOST_DEPTH = 64
 _FEW_SIBLINGS = 4
@@ -431,6 +433,9 @@ class Capture:
         if real is sys.modules:
             self._expect(step, Expect.IS, real)
             return Namespace(real)
+        if isinstance(real, PASSED) and self.stage.memory.passed.get(self.paths[step]):
+            self._expect(step, Expect.TYPE, type(real))
+            return self._remember(step, Passed(self.paths[step], type(real)))
         is_derived = isinstance(real, (dict, list)) and is_derived_class(type(real))
         if (is_derived and not adapters.adapter_for(real)) or type(real) is MappingProxyType:
             self._expect(step, Expect.TYPE, type(real))

@@ -27,6 +27,7 @@ import numpy as np
 
 from eddy._core import Value
 from eddy.staging.core import objects
+from eddy.staging.core.iteration import Generator, Walk
 from eddy.staging.core.lists import Box
 from eddy.staging.core.patterns import Fixed, ListOf, OneOf, Pattern, PyTree, scalar_type
 from eddy.staging.core.pytrees import put_together
@@ -74,6 +75,8 @@ class _Layout(NamedTuple):
 
     def _pytree(self, pytree: PyTree) -> Template:
         stage = current()
+        if issubclass(pytree.cls, (Generator, Walk)):
+            refuse("an iterator that is made here outlives the call", "make it a list")
         if not issubclass(pytree.cls, (tuple, list, slice, Composite)):
             stage.capture.note_leaving(pytree)
             objects.note_leaving(pytree.cls, in_list=self.in_list)
