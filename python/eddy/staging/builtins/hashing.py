@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Hashable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from eddy.staging.builtins.common import compute
 from eddy.staging.core import lists
@@ -26,7 +26,7 @@ from eddy.staging.core.standins import (
     emit,
     type_of,
 )
-from eddy.staging.core.types import Site
+from eddy.staging.core.types import Condition, Integer, Site, Staged
 from eddy.staging.model.calls import translated
 from eddy.staging.model.protocols import hashed
 from eddy.staging.model.subscripts import dict_key
@@ -39,12 +39,12 @@ _GAPS, _OFFSET, _CHANGES, _CURSOR, _RANK, _ONE_BY_ONE = range(6)
 
 
 class Entries(NamedTuple):
-    keys: Any
-    values: Any
-    links: Any  # for each entry, the next in its bucket
-    buckets: Any  # the first entry of each; their number is a power of two
-    hashes: Any
-    tallies: Any
+    keys: Staged
+    values: Staged
+    links: Staged  # for each entry, the next in its bucket
+    buckets: Staged  # the first entry of each; their number is a power of two
+    hashes: Staged
+    tallies: Staged
 
 
 def new_entries(site: Site) -> Entries:
@@ -55,14 +55,14 @@ def new_entries(site: Site) -> Entries:
     )
 
 
-def _hash(key: Any, is_stored: bool) -> Any:
+def _hash(key: Staged, is_stored: bool) -> Staged:
     """Numbers hash by their exact values. Other keys are few, and share a bucket."""
     with contextlib.suppress(NeedsConstant):  # a tuple of constant length is faster
         key = hashed(fixed_length(key))
     if isinstance(key, tuple) or is_run_time_tuple(key):
         mixed = Variable(0)
 
-        def mix(part: Any) -> None:
+        def mix(part: Staged) -> None:
             code = each(part, lambda one: _hash(one, is_stored))
             mixed.set(compute("add", compute("multiply", mixed.value, _GOLDEN), code))
 
@@ -88,15 +88,15 @@ def _hash(key: Any, is_stored: bool) -> Any:
     return _hash_float(as_number(key, FLOAT))
 
 
-def _truncated(number: Any) -> Any:
+def _truncated(number: Staged) -> Staged:
     return emit("cast", as_tensor(number), type=NUMBER_TYPES[int])
 
 
-def _hash_float(x: Any) -> Any:
-    def of_integer() -> Any:
+def _hash_float(x: Staged) -> Staged:
+    def of_integer() -> Staged:
         return _truncated(x - (x >= 2.0**63) * 2.0**64)  # as a uint64 wraps
 
-    def of_digits() -> Any:
+    def of_digits() -> Staged:
         exponent = compute("logb", x)
         digits = _truncated(compute("ldexp", x, 52 - exponent))
         return compute("add", digits, compute("multiply", _truncated(exponent), _GOLDEN))
@@ -105,22 +105,22 @@ def _hash_float(x: Any) -> Any:
     return branch(is_integer, of_integer, of_digits)
 
 
-def _code(key: Any, is_stored: bool = False) -> Any:
+def _code(key: Staged, is_stored: bool = False) -> Staged:
     return each(key, lambda one: _hash(one, is_stored))
 
 
-def _bucket(buckets: Any, code: Any) -> Any:
+def _bucket(buckets: Staged, code: Integer) -> Staged:
     folded = compute("bitwise_xor", code, compute("right_shift", code, 32))
     spread = compute("right_shift", compute("multiply", folded, _GOLDEN), 32)
     return spread & (lists.length(buckets) - 1)
 
 
 @translated
-def count(entries: Entries) -> Any:
+def count(entries: Entries) -> Staged:
     return len(entries.keys) - entries.tallies[_GAPS]
 
 
-def changes(entries: Entries) -> Any:
+def changes(entries: Entries) -> Staged:
     """Return a number that grows whenever an entry is removed."""
     return lists.get(entries.tallies, _CHANGES)
 
@@ -129,16 +129,16 @@ def note_filling(entries: Entries, *, one_by_one: bool) -> None:
     lists.put(entries.tallies, _ONE_BY_ONE, int(one_by_one))
 
 
-def can_be_replayed(entries: Entries) -> Any:
+def can_be_replayed(entries: Entries) -> Staged:
     return lists.get(entries.tallies, _ONE_BY_ONE) > changes(entries)
 
 
-def find(entries: Entries, key: Any) -> Any:
+def find(entries: Entries, key: Staged) -> Staged:
     """Return the position of a key's entry, or a negative number."""
     return _find(entries, key, _code(key))
 
 
-def _same_hash(entries: Entries, at: Any, key: Any, code: Any) -> Any:
+def _same_hash(entries: Entries, at: Integer, key: Staged, code: Integer) -> Condition:
     """np.float32(0.1) == 0.1, yet they are two keys. Equal numbers of one type need no test."""
     if (own := type_of(key)) and own == lists.item_type(entries.keys):
         return True
@@ -146,7 +146,7 @@ def _same_hash(entries: Entries, at: Any, key: Any, code: Any) -> Any:
 
 
 @translated
-def _find(entries: Entries, key: Any, code: Any) -> Any:
+def _find(entries: Entries, key: Staged, code: Integer) -> Staged:
     offset = entries.tallies[_OFFSET]
     at = entries.buckets[_bucket(entries.buckets, code)] - offset
     while at >= 0 and not (_same_hash(entries, at, key, code) and entries.keys[at] == key):
@@ -155,7 +155,7 @@ def _find(entries: Entries, key: Any, code: Any) -> Any:
 
 
 @translated
-def put(entries: Entries, key: Any, value: Any) -> None:
+def put(entries: Entries, key: Staged, value: Staged) -> None:
     code = _code(key, is_stored=True)
     _make_room(entries, key, value)
     at = _find(entries, key, code)
@@ -166,7 +166,7 @@ def put(entries: Entries, key: Any, value: Any) -> None:
 
 
 @translated
-def _add(entries: Entries, key: Any, value: Any, code: Any, last: bool) -> None:
+def _add(entries: Entries, key: Staged, value: Staged, code: Integer, last: bool) -> None:
     keys, values, links, buckets, hashes, tallies = entries
     if len(keys) >= len(buckets) or 2 * tallies[_GAPS] > len(keys):
         _rebuild(entries)
@@ -186,7 +186,7 @@ def _add(entries: Entries, key: Any, value: Any, code: Any, last: bool) -> None:
         hashes.insert(0, code)
 
 
-def _make_room(entries: Entries, key: Any, value: Any) -> None:
+def _make_room(entries: Entries, key: Staged, value: Staged) -> None:
     keys, values, links, _, hashes, _ = entries
     lists.make_room((keys, key), (values, value), (links, 0), (hashes, 0))
 
@@ -197,7 +197,7 @@ for _function in (_code, _same_hash, _find, find, _add, _make_room):
 
 
 @translated
-def move_to_end(entries: Entries, at: Any, last: bool) -> None:
+def move_to_end(entries: Entries, at: Integer, last: bool) -> None:
     if at != (len(entries.keys) - 1 if last else 0):
         key, value, code = entries.keys[at], entries.values[at], entries.hashes[at]
         remove(entries, at)
@@ -205,7 +205,7 @@ def move_to_end(entries: Entries, at: Any, last: bool) -> None:
 
 
 @translated
-def remove(entries: Entries, at: Any) -> None:
+def remove(entries: Entries, at: Integer) -> None:
     _, _, links, buckets, hashes, tallies = entries
     bucket, offset = _bucket(buckets, hashes[at]), tallies[_OFFSET]
     before = buckets[bucket] - offset
@@ -269,7 +269,7 @@ def rewind(entries: Entries) -> None:
 
 
 @translated
-def position_of(entries: Entries, rank: Any) -> Any:
+def position_of(entries: Entries, rank: Staged) -> Staged:
     """Find a live entry by its rank: from the one found last, or from an end if that is nearer."""
     tallies = entries.tallies
     if not tallies[_GAPS]:
@@ -288,7 +288,9 @@ def position_of(entries: Entries, rank: Any) -> Any:
     return at
 
 
-def alive(keys: list[Any], values: list[Any], links: list[int]) -> list[tuple[Any, Any]]:
+def alive(
+    keys: list[Staged], values: list[Staged], links: list[int]
+) -> list[tuple[Staged, Staged]]:
     """Return the pairs of a table that a run has given back."""
     rows = zip(keys, values, links, strict=True)
     return [(key, value) for key, value, link in rows if link != _DELETED]
