@@ -7,7 +7,6 @@ import contextlib
 import functools
 import heapq
 from collections.abc import Iterator
-from typing import Any
 
 from eddy import _core
 from eddy.staging.builtins import sequences
@@ -17,6 +16,7 @@ from eddy.staging.core import lists
 from eddy.staging.core.control import constant, distribute, refuse_unless, truth
 from eddy.staging.core.iteration import for_each, iterator, list_of, walk
 from eddy.staging.core.standins import Array, List, Tensor, emit, leaves
+from eddy.staging.core.types import Integer, Real, Staged
 from eddy.staging.model import operations
 from eddy.staging.model.calls import call, implements, translated
 
@@ -25,7 +25,7 @@ class _DependsOnData(Exception):
     pass
 
 
-def _order_now(keys: list[Any]) -> list[int] | None:
+def _order_now(keys: list[Staged]) -> list[int] | None:
     """Return the sorted positions, if no comparison depends on run-time data."""
 
     def compare(a: int, b: int) -> int:
@@ -40,7 +40,7 @@ def _order_now(keys: list[Any]) -> list[int] | None:
         return None
 
 
-def _refuse_nan(key: Any) -> None:
+def _refuse_nan(key: Staged) -> None:
     for leaf in leaves(key):
         if isinstance(leaf, Tensor) and not isinstance(leaf, Array) and leaf.dtype.kind in "fc":
             cause = "where Python's sort puts a NaN is an accident of its algorithm"
@@ -48,7 +48,7 @@ def _refuse_nan(key: Any) -> None:
 
 
 @translated
-def _merge_order(keys: Any, count: Any) -> Any:
+def _merge_order(keys: Staged, count: Integer) -> Staged:
     order = [at for at in range(count)]
     width = 1
     while width < count:
@@ -68,7 +68,7 @@ def _merge_order(keys: Any, count: Any) -> Any:
     return order
 
 
-def _order(keys: Any) -> Any:
+def _order(keys: Staged) -> Staged:
     """Return the positions of a list's items in stable, ascending order."""
     if type(keys) is list and (known := _order_now(keys)) is not None:
         return tuple(known)
@@ -82,7 +82,7 @@ def _order(keys: Any) -> Any:
 
 
 @implements(sorted, takes_choices=True)
-def _sorted(iterable: Any, /, *, key: Any = None, reverse: Any = False) -> Any:
+def _sorted(iterable: Staged, /, *, key: Staged = None, reverse: Staged = False) -> Staged:
     items = list_of(in_any_order(iterable) if key is None else iterable)
     keys = list_of(items if key is None else call(map, key, items))
     # Reversing before and after keeps equal items in their first order.
@@ -101,7 +101,7 @@ def _sorted(iterable: Any, /, *, key: Any = None, reverse: Any = False) -> Any:
 
 
 @on_each(list.sort)
-def _sort(target: Any, /, *, key: Any = None, reverse: Any = False) -> None:
+def _sort(target: Staged, /, *, key: Staged = None, reverse: Staged = False) -> None:
     if key is None:
         sequences.set_slice(target, slice(None), _sorted(target, reverse=reverse))
         return
@@ -114,7 +114,7 @@ def _sort(target: Any, /, *, key: Any = None, reverse: Any = False) -> None:
 
 
 @contextlib.contextmanager
-def _seeming_empty(target: Any) -> Iterator[None]:
+def _seeming_empty(target: Staged) -> Iterator[None]:
     """CPython shows a key function an empty list, and puts the items back if that raises."""
     if isinstance(target, List):
         columns, target.columns = target.columns, lists.run_time_list(target.list_type).columns
@@ -130,10 +130,10 @@ def _seeming_empty(target: Any) -> Iterator[None]:
             target[:] = items
 
 
-def _in_python(*originals: Any) -> Any:
+def _in_python(*originals: Real) -> Staged:
     """Register a function that is staged as the user's are."""
 
-    def register(function: Any) -> Any:
+    def register(function: Staged) -> Staged:
         staged = translated(function)
         staged.takes_choices = True
         return implements(*originals, takes_choices=True)(staged)
@@ -142,7 +142,7 @@ def _in_python(*originals: Any) -> Any:
 
 
 @_in_python()
-def _rise(heap: Any, top: Any, at: Any, item: Any) -> None:
+def _rise(heap: Staged, top: Staged, at: Integer, item: Staged) -> None:
     while at > top and item < heap[(at - 1) >> 1]:
         heap[at] = heap[(at - 1) >> 1]
         at = (at - 1) >> 1
@@ -150,7 +150,7 @@ def _rise(heap: Any, top: Any, at: Any, item: Any) -> None:
 
 
 @_in_python()
-def _settle(heap: Any, top: Any, item: Any) -> None:
+def _settle(heap: Staged, top: Staged, item: Staged) -> None:
     """Move the hole at `top` down to a leaf, and let the item rise from there."""
     at, count = top, len(heap)
     while 2 * at + 1 < count:
@@ -163,47 +163,49 @@ def _settle(heap: Any, top: Any, item: Any) -> None:
 
 
 @_in_python(heapq.heappush)
-def _heap_push(heap: Any, item: Any, /) -> None:
+def _heap_push(heap: Staged, item: Staged, /) -> None:
     heap.append(item)
     _rise(heap, 0, len(heap) - 1, item)
 
 
 @_in_python(heapq.heapreplace)
-def _heap_replace(heap: Any, item: Any, /) -> Any:
+def _heap_replace(heap: Staged, item: Staged, /) -> Staged:
     smallest = heap[0]
     _settle(heap, 0, item)
     return smallest
 
 
 @_in_python(heapq.heappop)
-def _heap_pop(heap: Any, /) -> Any:
+def _heap_pop(heap: Staged, /) -> Staged:
     last = heap.pop()
     return _heap_replace(heap, last) if heap else last
 
 
 @_in_python(heapq.heappushpop)
-def _heap_push_pop(heap: Any, item: Any, /) -> Any:
+def _heap_push_pop(heap: Staged, item: Staged, /) -> Staged:
     return _heap_replace(heap, item) if heap and heap[0] < item else item
 
 
 @_in_python(heapq.heapify)
-def _heapify(heap: Any, /) -> None:
+def _heapify(heap: Staged, /) -> None:
     for top in range(len(heap) // 2 - 1, -1, -1):
         _settle(heap, top, heap[top])
 
 
 @_in_python(heapq.nsmallest)
-def _smallest(n: Any, iterable: Any, key: Any = None) -> Any:
+def _smallest(n: Staged, iterable: Staged, key: Staged = None) -> Staged:
     return sorted(iterable, key=key)[: max(n, 0)]
 
 
 @_in_python(heapq.nlargest)
-def _largest(n: Any, iterable: Any, key: Any = None) -> Any:
+def _largest(n: Staged, iterable: Staged, key: Staged = None) -> Staged:
     return sorted(iterable, key=key, reverse=True)[: max(n, 0)]
 
 
 @_in_python()
-def _bisect(items: Any, value: Any, low: Any, high: Any, key: Any, after: bool) -> Any:
+def _bisect(
+    items: Staged, value: Staged, low: Staged, high: Staged, key: Staged, after: bool
+) -> Staged:
     if low < 0:
         raise ValueError("lo must be non-negative")
     low, high = int(low), len(items) if high is None or high == -1 else int(high)
@@ -217,13 +219,15 @@ def _bisect(items: Any, value: Any, low: Any, high: Any, key: Any, after: bool) 
     return low
 
 
-def _register_bisection(find: Any, insert: Any, after: bool) -> None:
+def _register_bisection(find: Staged, insert: Staged, after: bool) -> None:
     @implements(find, takes_choices=True)
-    def position(a: Any, x: Any, lo: Any = 0, hi: Any = None, *, key: Any = None) -> Any:
+    def position(
+        a: Staged, x: Staged, lo: Staged = 0, hi: Staged = None, *, key: Staged = None
+    ) -> Staged:
         return _bisect(a, x, lo, hi, key, after)
 
     @implements(insert, takes_choices=True)
-    def put(a: Any, x: Any, lo: Any = 0, hi: Any = None, *, key: Any = None) -> None:
+    def put(a: Staged, x: Staged, lo: Staged = 0, hi: Staged = None, *, key: Staged = None) -> None:
         at = _bisect(a, x if key is None else call(key, x), lo, hi, key, after)
         call(operations.getattr(a, "insert"), at, x)
 

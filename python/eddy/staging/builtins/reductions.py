@@ -5,7 +5,6 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Callable
-from typing import Any
 
 from eddy.staging.builtins.common import ABSENT, fold, greatest, least
 from eddy.staging.builtins.iterators import take_next
@@ -13,25 +12,26 @@ from eddy.staging.builtins.tables import in_any_order
 from eddy.staging.core.control import branch, each, negate, select, truth
 from eddy.staging.core.iteration import Generator, iterator, resolved, walk
 from eddy.staging.core.standins import Array, Choice, Number, as_number, class_of, emit, type_of
+from eddy.staging.core.types import Staged, Thunk
 from eddy.staging.model import operations
 from eddy.staging.model.calls import call, implements
 from eddy.staging.model.searching import fails, search
 
 
 def _fold_from_first(
-    iterable: Any,
-    begin: Callable[[Any], Any],
-    step: Callable[[Any, Any], Any],
-    finish: Callable[[Any], Any],
-    if_empty: Callable[[], Any],
-) -> Any:
+    iterable: Staged,
+    begin: Callable[[Staged], Staged],
+    step: Callable[[Staged, Staged], Staged],
+    finish: Callable[[Staged], Staged],
+    if_empty: Thunk,
+) -> Staged:
     """As fold, from begin(first item)."""
     iterable = resolved(iterable)
     if isinstance(iterable, Choice):
         return each(iterable, lambda one: _fold_from_first(one, begin, step, finish, if_empty))
     if isinstance(iterable, Generator):
 
-        def advance(so_far: Any, item: Any) -> Any:
+        def advance(so_far: Staged, item: Staged) -> Staged:
             return each(so_far, lambda one: begin(item) if one is ABSENT else step(one, item))
 
         last = fold(iterable, advance, ABSENT)
@@ -41,19 +41,19 @@ def _fold_from_first(
 
 
 @implements(sum, takes_choices=True)
-def _sum(iterable: Any, /, start: Any = 0) -> Any:
+def _sum(iterable: Staged, /, start: Staged = 0) -> Staged:
     if isinstance(start, str):
         raise TypeError("sum() can't sum strings [use ''.join(seq) instead]")
     return fold(in_any_order(iterable), operations.add, start)
 
 
 @implements(math.prod, takes_choices=True)
-def _product(iterable: Any, /, *, start: Any = 1) -> Any:
+def _product(iterable: Staged, /, *, start: Staged = 1) -> Staged:
     return fold(iterable, operations.mul, start)
 
 
 @implements(functools.reduce, takes_choices=True)
-def _reduce(function: Any, iterable: Any, initial: Any = ABSENT, /) -> Any:
+def _reduce(function: Staged, iterable: Staged, initial: Staged = ABSENT, /) -> Staged:
     step = functools.partial(call, function)
     if initial is not ABSENT:
         return fold(iterable, step, initial)
@@ -62,20 +62,20 @@ def _reduce(function: Any, iterable: Any, initial: Any = ABSENT, /) -> Any:
 
 
 @implements(any, takes_choices=True)
-def _any(iterable: Any, /) -> Any:
+def _any(iterable: Staged, /) -> Staged:
     return search(in_any_order(iterable), truth, lambda _: True, lambda: False)
 
 
 @implements(all, takes_choices=True)
-def _all(iterable: Any, /) -> Any:
+def _all(iterable: Staged, /) -> Staged:
     return search(in_any_order(iterable), negate, lambda _: False, lambda: True)
 
 
-def _itself(value: Any) -> Any:
+def _itself(value: Staged) -> Staged:
     return value
 
 
-def _better(op: str, best: Any, item: Any) -> Any:
+def _better(op: str, best: Staged, item: Staged) -> Staged:
     """Return the item if it beats the best so far. Scalars of one type need no branch."""
     type = type_of(best)
     is_plain = type is not None and type == type_of(item) and not isinstance(best, Array)
@@ -88,8 +88,10 @@ def _better(op: str, best: Any, item: Any) -> Any:
     return as_number(chosen, chosen.dtype) if class_of(best) in (bool, float, complex) else chosen
 
 
-def _extreme(name: str, op: str) -> Callable[..., Any]:
-    def find(first: Any, /, *others: Any, key: Any = None, default: Any = ABSENT) -> Any:
+def _extreme(name: str, op: str) -> Callable[..., Staged]:
+    def find(
+        first: Staged, /, *others: Staged, key: Staged = None, default: Staged = ABSENT
+    ) -> Staged:
         if others and default is not ABSENT:
             raise TypeError(f"{name}() takes a default only with a single iterable")
         iterable = (first, *others) if others else first
@@ -99,10 +101,10 @@ def _extreme(name: str, op: str) -> Callable[..., Any]:
             step = functools.partial(_better, op)
             return _fold_from_first(in_any_order(iterable), _itself, step, _itself, if_empty)
 
-        def keyed(item: Any) -> Any:
+        def keyed(item: Staged) -> Staged:
             return call(key, item), item
 
-        def step_by_key(best: Any, item: Any) -> Any:
+        def step_by_key(best: Staged, item: Staged) -> Staged:
             rival = keyed(item)
             return branch(getattr(operations, op)(rival[0], best[0]), lambda: rival, lambda: best)
 
