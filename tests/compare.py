@@ -36,7 +36,10 @@ def assert_same(got, expected, where="the result", promoted=False):
             assert got.dtype.name == expected.dtype.name, f"the dtype of {where}"
             assert got.shape == expected.shape, f"the shape of {where}"
         dtype = np.result_type(expected)
-        if dtype.kind in "fc":
+        if dtype.kind == "c" and not np.isfinite(expected).all():
+            for part in (np.real, np.imag):
+                assert_same(part(np.asarray(got)), part(np.asarray(expected)), where)
+        elif dtype.kind in "fc":
             tolerance = TOLERANCES[np.finfo(dtype).dtype.itemsize]
             np.testing.assert_allclose(got, expected, tolerance, tolerance / 10, err_msg=where)
         else:

@@ -26,14 +26,16 @@ FLAVOURS = ("float64", "float32", "int32", "uint8", "bool", "nan", "empty")
 def arguments(flavour):
     rng = np.random.default_rng(1)
     rows = 0 if flavour == "empty" else 3
-    dtype = np.dtype("float64" if flavour in ("nan", "empty") else flavour)
+    dtype = np.dtype({"nan": float, "empty": float, "complex-nan": complex}.get(flavour, flavour))
 
     def values(*shape):
         x = 3 * rng.normal(size=shape)
-        if flavour == "nan" and x.size:
+        if flavour.endswith("nan") and x.size:
             x.flat[1::5] = np.resize([np.nan, np.inf, -0.0, -np.inf], x.flat[1::5].shape)
         if dtype.kind == "c":
             x = x + 2j * rng.normal(size=shape)
+            if flavour.endswith("nan"):
+                x.imag.flat[3::8] = np.resize([np.inf, 0, np.nan], x.flat[3::8].shape)
         return (x > 0 if dtype.kind == "b" else abs(x) if dtype.kind == "u" else x).astype(dtype)
 
     square = rng.normal(size=(rows, rows))

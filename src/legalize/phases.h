@@ -33,6 +33,10 @@ static inline eddy_value *eddy_size_along(eddy_builder *b, eddy_value *array, in
   return EDDY_EMIT(b, SIZE, EDDY_OPERANDS(array), EDDY_ATTRS(axis));
 }
 
+static inline eddy_value *eddy_ordered_like(eddy_builder *b, eddy_value *x, eddy_value *model) {
+  return x && x->type.rank > 1 ? EDDY_EMIT(b, ORDER_LIKE, EDDY_OPERANDS(x, model)) : x;
+}
+
 /* An array of the model's shape that repeats a scalar; the scalar, if the model is one. */
 eddy_value *eddy_filled_like(eddy_builder *b, eddy_value *scalar, eddy_value *model);
 

@@ -263,7 +263,8 @@ def vander(x: Any, N: Any = None, increasing: Any = False) -> Any:
     require(x.ndim == 1, ValueError, "x must be a one-dimensional array or sequence.")
     made = ones((x.size_of(0), x.size_of(0) if N is None else N), result_type(x, INT))
     powers = branch(increasing, lambda: made, lambda: sliced(made, 1, step=-1))
-    emit("store", sliced(powers, 1, 1), expanded(x, 1))
+    powers = sliced(powers, 1, 1)
+    emit("store", powers, expanded(x, 1))
     emit("store", powers, accumulated("multiply", powers, 1))
     return made
 

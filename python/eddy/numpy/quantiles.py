@@ -92,7 +92,8 @@ def _median(skips_nan: bool) -> Callable[..., Any]:
             count = samples.count
             low, high = (as_dtype(samples.at(at), dtype) for at in ((count - 1) // 2, count // 2))
             # NumPy takes a mean, whose sum starts from a positive zero.
-            return samples.spoiled(emit("select", count % 2 == 1, low + 0, (low + 0 + high) / 2))
+            alone = (low + 0) / 1 if is_complex(x) else low + 0  # which an infinite part can tell
+            return samples.spoiled(emit("select", count % 2 == 1, alone, (low + 0 + high) / 2))
 
         result = kept(_unless_empty(samples, middle, (), dtype), axes, keepdims)
         return _delivered(result, out, keepdims, broadcasts=skips_nan)

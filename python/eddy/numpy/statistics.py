@@ -288,6 +288,7 @@ def histogram(
     x = _numeric(a)
     edges = _edges(x, bins, range)
     weights = None if weights is None else flat(weights)
+    refuse_complex("histogram", weights)
     counts = _histogram([x], [edges], weights)
     if weights is not None and not is_single(bins):
         require_ufunc_cast(INT if weights.dtype == BOOL else weights.dtype, weights.dtype)

@@ -267,7 +267,7 @@ def _modf(x: Any) -> Any:
 def _spacing(x: Any) -> Any:
     (x,) = _as_floats(x)
     if x.dtype == np.float16:  # NumPy's always looks upwards
-        return emit("nextafter", x, np.inf) - x
+        return emit("select", emit("isinf", x), np.nan, emit("nextafter", x, np.inf) - x)
     return emit("nextafter", x, as_dtype(emit("select", x < 0, -np.inf, np.inf), x.dtype)) - x
 
 

@@ -99,6 +99,11 @@ def _applied(name: str, value: Staged) -> Staged:
     if name in ("exp", "sin", "cos", "sinh", "cosh"):
         overflows = compute("isfinite", z) & compute("isinf", result)
         require(negate(overflows), OverflowError, "math range error")
+    if name in ("tan", "tanh", "acosh"):  # versions of Python and of C differ on this point
+        zero, nan = _parts(z)[:: -1 if name == "tan" else 1]
+        own = getattr(cmath, name)(complex(math.nan, 0) if name == "tan" else complex(0, math.nan))
+        if math.isnan(own.real) and math.isnan(own.imag):
+            return compute("select", (zero == 0) & compute("isnan", nan), own, result)
     return result
 
 

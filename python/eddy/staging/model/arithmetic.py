@@ -54,7 +54,6 @@ COMPARISONS = {
     "gt": "greater",
     "ge": "greater_equal",
 }
-_OF_COMPLEX = ("add", "subtract", "multiply", "divide", "power", "equal", "not_equal")
 
 
 def _is_python_int(value: Staged) -> bool:
@@ -126,8 +125,6 @@ def _as_operand(op: str, own: Tensor, other: Staged) -> Staged:
 def _compute(op: str, a: Staged, b: Staged) -> Staged:
     if op == "matmul":
         return call(np.matmul, a, b)
-    if class_of(a) is complex and class_of(b) is np.float64 and op in _OF_COMPLEX:
-        b = as_number(b, FLOAT)  # which it is to complex's own operators
     if op == "divmod":
         return operate("floor_divide", a, b), operate("remainder", a, b)
     return _power(a, b) if op == "power" else operate(op, a, b)

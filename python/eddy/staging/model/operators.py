@@ -80,6 +80,7 @@ _KNOWN = (
     slice,
     NoneType,
 )
+_OF_COMPLEX = ("add", "sub", "mul", "truediv", "pow", "eq", "ne")
 _SETS = (set, frozenset)
 _SET_METHODS = {
     "or": "union",
@@ -100,6 +101,8 @@ def binary(name: str, a: Staged, b: Staged, *, in_place: bool = False) -> Staged
     is_subclass = isinstance(a, float) and type_of(a) is None
     if is_subclass and class_of(b) is np.float64 and not special_method(a, f"__{name}__"):
         b = call(float, b)  # which it is to float's own operators
+    elif class_of(a) is complex and class_of(b) is np.float64 and name in _OF_COMPLEX:
+        b = call(float, b)
     reflection = f"__{_REFLECTED.get(name, 'r' + name)}__"
     forward = functools.partial(_attempt, name, a, f"__{name}__", b)
     reflected = functools.partial(_attempt, name, b, reflection, a)
