@@ -158,7 +158,7 @@ static parts multiply_as_c(builder *b, parts z, parts w) {
 }
 
 static parts polar_power(builder *b, parts z, parts w) {
-  eddy_value *size = OP(HYPOT, z.re, z.im), *angle = OP(ARCTAN2, z.im, z.re);
+  eddy_value *size = OP(HYPOT, z.re, z.im), *angle = OP(CLOG_IM, z.re, z.im);
   eddy_value *length = OP(POWER, size, w.re), *phase = OP(MULTIPLY, angle, w.re);
   eddy_value *is_real = IS(w.im, 0);
   parts general = {OP(DIVIDE, length, OP(EXP, OP(MULTIPLY, angle, w.im))),
@@ -183,11 +183,11 @@ static parts power(builder *b, parts z, parts w, const eddy_value *exponent, boo
                               OP(LESS, OP(ABSOLUTE, rounded), NUMBER(MOST_FACTORS + as_python)));
   eddy_value *count = OP(SELECT, is_whole, rounded, zero.re);
   parts product = varying_power(b, z, count, one, as_python);
-  /* The rest of the exponent is 0 where it is whole, but has a slope. */
+  /* A power magnifies the last bit of an angle, so that is the C library's here. The rest of the exponent is 0 where it is whole, but has a slope. */
   parts rest = {OP(SUBTRACT, w.re, count), w.im};
   parts base = choose(b, BOTH(of_zero, is_whole), one, z);
   parts general = as_python ? polar_power(b, base, rest)
-                            : exponential(b, multiply_as_c(b, rest, logarithm(b, base)));
+                            : exponential(b, multiply_as_c(b, rest, LIBM(CLOG, base)));
   parts value = choose(b, is_whole, product, general);
   eddy_value *is_special = BOTH(of_zero, OP(INVERT, as_python ? is_whole : is_zero(b, w)));
   parts special = as_python ? zero : choose(b, OP(GREATER, w.re, zero.re), zero, undefined);

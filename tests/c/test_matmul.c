@@ -107,7 +107,7 @@ int main(void) {
     check_small(i % 2 ? EDDY_F32 : EDDY_F64, random_size(), random_size(), random_size(), i / 2 % 2,
                 i / 4 % 2);
   for (int i = 0; i < 4000; i++) {
-    int dtype = i % 4 ? EDDY_F32 + i % 2 : i / 4 % EDDY_DTYPE_COUNT;
+    int dtype = i % 4 ? EDDY_F32 + i % 2 : i / 4 % EDDY_MACHINE_DTYPE_COUNT;
     check_kernel(dtype, i % 5 ? 1 : 3, random_size(), random_size(), random_size(),
                  (int)(random_bits() % 16));
   }

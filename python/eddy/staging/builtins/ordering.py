@@ -76,7 +76,7 @@ def _order(keys: Staged) -> Staged:
         keys = lists.new_run_time_list(keys)
     for_each(keys, lambda key: distribute(_refuse_nan, key))
     count, key_type = lists.length(keys), lists.element_type(keys)
-    if key_type is not None and key_type.kind != _core.ARRAY:
+    if key_type is not None and key_type.kind != _core.ARRAY and key_type.dtype.kind != "c":
         return emit("argsort", emit("list_copy", keys.columns[0]), count)
     return _merge_order(keys, count)
 
