@@ -55,7 +55,8 @@ eddy_value *eddy_fold_in_loop(eddy_builder *b, const eddy_node *node) {
   eddy_value *x = node->operands[0];
   if (node->op == EDDY_OP_SCAN) {
     int64_t axis = eddy_axis_of(node);
-    eddy_value *totals = x->type.rank > 1 ? eddy_ordered_like(b, x, x) : EDDY_EMIT(b, COPY, EDDY_OPERANDS(x));
+    eddy_value *totals =
+        x->type.rank > 1 ? eddy_ordered_like(b, x, x) : EDDY_EMIT(b, COPY, EDDY_OPERANDS(x));
     loop l = open_loop(b, 1, eddy_size_along(b, x, axis), NULL);
     eddy_value *before = EDDY_EMIT(b, SUBTRACT, EDDY_OPERANDS(l.index, eddy_build_int(b, 1)));
     eddy_value *total = combine(b, op, pick(b, totals, before, axis), pick(b, x, l.index, axis));
@@ -74,5 +75,7 @@ eddy_value *eddy_fold_in_loop(eddy_builder *b, const eddy_node *node) {
   }
   if (!x || x->type.rank < 2) return x;
   /* The sum is there for its memory order, and goes if nothing can tell. */
-  return eddy_ordered_like(b, x, EDDY_EMIT(b, REDUCE, EDDY_OPERANDS(node->operands[0]), EDDY_ATTRS(EDDY_OP_ADD, eddy_reduced_axes(node))));
+  return eddy_ordered_like(b, x,
+                           EDDY_EMIT(b, REDUCE, EDDY_OPERANDS(node->operands[0]),
+                                     EDDY_ATTRS(EDDY_OP_ADD, eddy_reduced_axes(node))));
 }

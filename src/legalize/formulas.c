@@ -183,7 +183,8 @@ static parts power(builder *b, parts z, parts w, const eddy_value *exponent, boo
                               OP(LESS, OP(ABSOLUTE, rounded), NUMBER(MOST_FACTORS + as_python)));
   eddy_value *count = OP(SELECT, is_whole, rounded, zero.re);
   parts product = varying_power(b, z, count, one, as_python);
-  /* A power magnifies the last bit of an angle, so that is the C library's here. The rest of the exponent is 0 where it is whole, but has a slope. */
+  /* A power magnifies the last bit of an angle, so that is the C library's here. The rest of the
+   * exponent is 0 where it is whole, but has a slope. */
   parts rest = {OP(SUBTRACT, w.re, count), w.im};
   parts base = choose(b, BOTH(of_zero, is_whole), one, z);
   parts general = as_python ? polar_power(b, base, rest)

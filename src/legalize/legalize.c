@@ -79,7 +79,8 @@ eddy_value *eddy_filled_like(eddy_builder *b, eddy_value *scalar, eddy_value *mo
   eddy_value *operands[EDDY_MAX_RANK + 1] = {scalar};
   for (int axis = 0; axis < model->type.rank; axis++)
     operands[axis + 1] = eddy_size_along(b, model, axis);
-  return eddy_ordered_like(b, EDDY_EMIT(b, FULL, .operands = operands, .operand_count = model->type.rank + 1), model);
+  return eddy_ordered_like(
+      b, EDDY_EMIT(b, FULL, .operands = operands, .operand_count = model->type.rank + 1), model);
 }
 
 bool eddy_declare_types(eddy_node *node, bool of_complex) {

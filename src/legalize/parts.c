@@ -191,7 +191,8 @@ static eddy_value *kept_part(splitter *s, eddy_value *part) {
   eddy_value *form = stored_form(s, part);
   bool is_own = part->node && eddy_has_flag(part->node, EDDY_FRESH) && !*written(s, part);
   if (eddy_is_scalar(part->type) || is_own) return form;
-  return part->type.rank > 1 ? eddy_ordered_like(s->b, form, form) : EDDY_EMIT(s->b, COPY, EDDY_OPERANDS(form));
+  return part->type.rank > 1 ? eddy_ordered_like(s->b, form, form)
+                             : EDDY_EMIT(s->b, COPY, EDDY_OPERANDS(form));
 }
 
 static eddy_parts split_form(splitter *s, eddy_value *value) {

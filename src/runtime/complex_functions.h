@@ -17,7 +17,7 @@
   EDDY_DEFINE_PART(name##_im, S, T, name##F, 1)
 
 #define EDDY_DEFINE_COMPLEX_FUNCTIONS(S, T, F)                                                     \
-  EDDY_DEFINE_PARTS(clog, S, T, F)                                                      \
+  EDDY_DEFINE_PARTS(clog, S, T, F)                                                                 \
   EDDY_DEFINE_PARTS(csqrt, S, T, F)                                                                \
   EDDY_DEFINE_PARTS(csinh, S, T, F)                                                                \
   EDDY_DEFINE_PARTS(ccosh, S, T, F)                                                                \

@@ -90,7 +90,7 @@
   X(LIBM_LOG, libm_log, 1, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                      \
   /* (real part, imaginary part): a part of the C library's complex function */                    \
   X(CLOG_RE, clog_re, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                        \
-  X(CLOG_IM, clog_im, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED) \
+  X(CLOG_IM, clog_im, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                        \
   X(CSQRT_RE, csqrt_re, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                      \
   X(CSQRT_IM, csqrt_im, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                      \
   X(CSINH_RE, csinh_re, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                      \

@@ -50,6 +50,26 @@ static void expect_equal(eddy_tensor found, eddy_tensor wanted) {
   EXPECT(!memcmp(found.data, wanted.data, count * eddy_dtypes[wanted.dtype].size), "the elements");
 }
 
+static void test_complex_and_half(void) {
+  eddy_program *program = from_text("program(%z: c128[?], %w: complex, %h: f16[?]) {\n"
+                                    "  %product = multiply %z, %w\n"
+                                    "  store %z, %product\n"
+                                    "  %turned = multiply %w, complex(0.0, 1.0)\n"
+                                    "  %twice = add %h, %h\n"
+                                    "  return %turned, %twice\n}");
+  _Alignas(16) double memory[] = {0, 1, 2, 3, 4}; /* the array is aligned only as its parts are */
+  eddy_tensor arguments[] = {{EDDY_DTYPE_COMPLEX128, 1, memory + 1, .shape = (int64_t[]){2}},
+                             {EDDY_DTYPE_COMPLEX128, .data = &(eddy_complex128){0, 2}},
+                             VECTOR(FLOAT16, eddy_float16, 0x3c00, 0x7bff)};
+  eddy_results *results = run(program, arguments, 3);
+  expect_equal(arguments[0], VECTOR(COMPLEX128, eddy_complex128, {-4, 2}, {-8, 6}));
+  expect_equal(results->values[0],
+               (eddy_tensor){EDDY_DTYPE_COMPLEX128, .data = &(eddy_complex128){-2, 0}});
+  expect_equal(results->values[1], VECTOR(FLOAT16, eddy_float16, 0x4000, 0x7c00));
+  eddy_results_free(results);
+  eddy_program_destroy(program);
+}
+
 static void test_signature(void) {
   eddy_program *program = load("tests/saved/stores.eddy");
   const eddy_signature *s = eddy_program_signature(program);
@@ -330,6 +350,7 @@ int main(void) {
   test_threads_and_state();
   test_fork_during_a_call();
   test_rounding_mode_of_the_host();
+  test_complex_and_half();
   test_signature();
   test_wrong_arguments();
   test_lists();

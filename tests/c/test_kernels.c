@@ -171,7 +171,8 @@ static void attempt(program *p) {
 
 __attribute__((noinline)) static eddy_status try_program(program *p) {
   static const int64_t integers[] = {0, 1, 1, 2, 2, 3, 3, -1, -2, INT64_MAX, INT64_MIN, 1LL << 32};
-  eddy_dtype dtypes[] = {EDDY_BOOL, EDDY_I64, EDDY_F64, (eddy_dtype)below(EDDY_MACHINE_DTYPE_COUNT)};
+  eddy_dtype dtypes[] = {EDDY_BOOL, EDDY_I64, EDDY_F64,
+                         (eddy_dtype)below(EDDY_MACHINE_DTYPE_COUNT)};
   for (int i = 0; i < 12; i++) add_parameter(p, dtypes[i % 4]);
   for (int i = 0; i < COUNT(integers); i++)
     add_constant(p, eddy_number_type(EDDY_I64), (eddy_slot){.i64 = integers[i]});

@@ -20,6 +20,7 @@ FEATURES = {
     *(f"changed {name}" for name in ("count", "cell", "model", "history", "config", "weights")),
     *(f"{size} {cls} argument" for size in ("small", "large") for cls in ("list", "tuple", "dict")),
     *("nested argument", "set result", "deque result", "dict result"),
+    *("float16", "complex64", "complex128"),
     *("Generator", "unlike numbers", "saved"),
 }
 

@@ -20,17 +20,19 @@ TOTALS = {ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul"}
 
 
 def is_float(value):
-    return isinstance(value, (float, np.generic, np.ndarray)) and np.result_type(value).kind == "f"
+    is_number = isinstance(value, (float, complex, np.generic, np.ndarray))
+    return is_number and np.result_type(value).kind in "fc"
 
 
 def magnitude(value):
-    return np.abs(np.asarray(value, np.float64))
+    return np.abs(np.asarray(value, complex if np.iscomplexobj(value) else float))
 
 
 def is_exact(operands, bound, dtype):
     """Whether every partial sum of products fits the significand."""
     bits = np.finfo(dtype).nmant
-    scaled = (np.ldexp(magnitude(operand), bits // 4) for operand in operands)
+    parts = (part(operand) for operand in operands for part in (np.real, np.imag))
+    scaled = (np.ldexp(magnitude(part), bits // 4) for part in parts)
     is_short = not any(np.any(each > np.floor(each)) for each in scaled)
     return is_short and not np.any(bound >= 2.0 ** (bits // 2))
 
@@ -42,7 +44,8 @@ def overflows(value):
 
 
 def has_both_zeros(value):
-    return is_float(value) and len(set(np.signbit(np.extract(value == 0, value)))) == 2
+    is_real = is_float(value) and not np.iscomplexobj(value)
+    return is_real and len(set(np.signbit(np.extract(value == 0, value)))) == 2
 
 
 def replaced(value, mask, new):
@@ -65,6 +68,8 @@ class Noise:
     def shaken(self, value, bound):
         step = np.finfo(np.result_type(value)).eps * ULPS * np.where(bound < np.inf, bound, 0)
         shift = step * self.rng.uniform(-1, 1, np.shape(value))
+        if np.iscomplexobj(value):
+            shift = shift + 1j * step * self.rng.uniform(-1, 1, np.shape(value))
         return replaced(value, step > 0, value + shift)
 
     def method(self, name, owner, *args, **kwargs):
@@ -88,6 +93,15 @@ class Noise:
         if isinstance(result, np.ndarray) or not is_float(result):
             return result
         bound = magnitude(result) if "mul" in name else magnitude(left) + magnitude(right)
+        is_fixed = is_exact((left, right), bound, np.result_type(result))
+        return result if is_fixed else self.shaken(result, bound)
+
+    def product(self, left, right):
+        """NumPy fuses the multiply-adds of a complex product, on some processors."""
+        result = left * right
+        if not is_float(result) or not np.iscomplexobj(result):
+            return result
+        bound = magnitude(result)
         is_fixed = is_exact((left, right), bound, np.result_type(result))
         return result if is_fixed else self.shaken(result, bound)
 
@@ -140,6 +154,8 @@ class Instrumenter(ast.NodeTransformer):
                 return noisy("method", "matmul", ast.Name("np", ast.Load()), left, right)
             case ast.BinOp(left, op, right, is_total=True):
                 node = noisy("total", TOTALS[type(op)], left, right)
+            case ast.BinOp(left, ast.Mult(), right):
+                node = noisy("product", left, right)
             case ast.Call(ast.Attribute(owner, name), args, keywords) if (
                 name in SUMS | ROUNDED | ELEMENTARY | TIED
             ):

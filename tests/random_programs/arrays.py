@@ -13,8 +13,8 @@ LAYOUTS = {
 
 def extremes(dtype):
     if dtype.kind == "f":
-        limits = np.finfo(dtype)
-        return [np.nan, np.inf, -np.inf, -0.0, 0.0, limits.smallest_subnormal, 2.0**24 + 2]
+        limits, whole = np.finfo(dtype), 2.0 ** (11 if dtype.itemsize == 2 else 24) + 2
+        return [np.nan, np.inf, -np.inf, -0.0, 0.0, limits.smallest_subnormal, whole]
     limits = np.iinfo(dtype)
     return [limits.min, limits.max, limits.max - 1, limits.max // 2 + 1]
 
@@ -23,7 +23,9 @@ def array(seed, shape, dtype, values="short", layout="C"):
     """Floats are `short`, so that their sums are exact in any order, or `arbitrary`, or `smooth`
     (small, and without ties). `extreme` mixes in the ends of the dtype's range."""
     rng, dtype = np.random.default_rng(seed), np.dtype(dtype)
-    if values == "smooth":
+    if dtype.kind == "c":
+        numbers = (rng.integers(-6, 7, shape) + 1j * rng.integers(-6, 7, shape)) / 2
+    elif values == "smooth":
         numbers = rng.uniform(-1.5, 1.5, shape)
     elif dtype.kind == "f":
         numbers = (

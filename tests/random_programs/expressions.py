@@ -41,7 +41,9 @@ class Expressions:
         self.random, self.theme, self.smooth = random.Random(seed), theme, smooth
         self.leaves = grammar.SMOOTH_LEAVES if smooth else grammar.LEAVES
         self.branches = grammar.SMOOTH_BRANCHES if smooth else grammar.BRANCHES
-        self.dtypes = self.random.choices(DTYPES + USUAL_DTYPES, k=self.random.randint(1, 3))
+        self.dtypes = self.random.choices(
+            [*DTYPES, *USUAL_DTYPES, *theme.dtypes], k=self.random.randint(1, 3)
+        )
         self.values = self.random.choices(["short", "arbitrary", "extreme"], [4, 5, 1])[0]
         if smooth:
             self.dtypes, self.values = ["np.float64"], "smooth"

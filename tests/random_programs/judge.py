@@ -34,6 +34,8 @@ def unequal(a, b):
     """Which elements differ in their bits. All NaNs count as one."""
     if not is_float(a):
         return a != b
+    if np.iscomplexobj(a):
+        return unequal(np.real(a), np.real(b)) | unequal(np.imag(a), np.imag(b))
     return ((a != b) | (np.signbit(a) != np.signbit(b))) & ~(np.isnan(a) & np.isnan(b))
 
 
@@ -47,7 +49,7 @@ def is_same_but_promoted(expected, found):
     if not is_promoted(found, expected):
         return False
     a, b = (n.item() if isinstance(n, np.generic) else n for n in (expected, found))
-    return (a == b or np.isnan(b)) and not unequal(float(a), float(b))
+    return (a == b or np.isnan(b)) and not unequal(complex(a), complex(b))
 
 
 def differing(expected, found):

@@ -44,7 +44,7 @@ def flatten(nests):
     def visit(path, value):
         if isinstance(value, np.ndarray):
             arrays[path], leaves[path] = value, value.copy()
-        elif isinstance(value, (int, float, str, np.generic, types.NoneType)):
+        elif isinstance(value, (int, float, complex, str, np.generic, types.NoneType)):
             leaves[path] = value
         elif isinstance(value, Exception):
             leaves[path] = public_class(value)

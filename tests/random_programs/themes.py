@@ -14,6 +14,7 @@ class Theme:
     depths: tuple = (0, 1, 1, 2)  # of their nesting
     operators: int = 2  # how deep they nest in its effects
     focus: int = 0  # if set, a program draws this many of its variables, and uses only their kinds
+    dtypes: tuple = ()  # more for the arrays of grammar.py to draw from
     globals: str = ""
     cells: str = ""
     changes: str = ""  # to those, between calls
@@ -273,6 +274,52 @@ JOINS = Theme(
     ending="(<TELL>, <TELL>)",
 )
 
+# U: a complex number     W: a complex vector of n elements     B: a complex n by n matrix
+COMPLEX = Theme(
+    weight=8,
+    share=0.8,
+    dtypes=("np.float16",) * 16,
+    parameters={
+        "wave0": """array(<SEED>, (n,), complex, "short", <LAYOUT>)
+            | array(<SEED>, (n,), np.complex64, "short", <LAYOUT>)""",
+        "field0": 'array(<SEED>, (n, n), complex, "short", <LAYOUT>)',
+        "point0": "complex(<SMALL>, <SMALL>) | np.complex128(<SMALL> + 0.5j)",
+    },
+    prologue="""wave1 = wave0.copy() | field1 = field0.T * 1j | point1 = 0j | points0 = [1j]
+        | waves0 = [wave0 + 1]""",
+    leaves={
+        "U": "<point> | <point> | <wave>[<X>] | <field>[<X>, <X>] | 1j | (0.5 - 2j) | points0[-1]",
+        "W": "<wave>",
+        "B": "<field>",
+    },
+    branches={
+        "U": """(<U> + <U>) | (<U> - <N>) | (<U> * <U>) | (<N> * <U>) | (<U> / 2) | (-<U>)
+            | <W>[<X>] | <U>.conjugate() | complex(<I>, <F>) | complex(<U>) | <W>.sum()
+            | <W>.max() | <B>.min() | (<U> if <C> else <U>) | (<W> @ <W>) | np.trace(<B>)
+            | sum(points0) | <W>[:3].prod()""",
+        "W": """(<W> + <W>) | (<W> - <V>) | (<W> * <W>) | (<U> * <V>) | (<W> * <U>) | (<W> / 2j)
+            | (-<W>) | <W>.conj() | <W>[::-1] | <W>.copy() | <B>[<X>] | <B>[:, <X>] | (<B> @ <W>)
+            | <B>.sum(axis=<A>) | <B>.max(axis=<A>) | np.where(<K>, <W>, <U>) | np.cumsum(<W>)
+            | np.maximum(<W>, <W>) | np.roll(<W>, <I>) | np.full(n, <U>) | <V>.astype(complex)
+            | <W>.astype(np.complex64) | waves0[-1] | (<W> if <C> else <W>) | np.diag(<B>)
+            | <W>[np.argsort(<W>, kind="stable")] | np.array([e * 1j for e in <W>])""",
+        "B": """(<B> + <B>) | (<B> * <W>) | (<B> - <M>) | <B>.T | <B>.conj() | <B>[::-1]
+            | (<W>[:, None] - <W>) | <B>.reshape(-1).reshape(n, n) | np.cumsum(<B>, axis=<A>)""",
+        "S": "<W>[<X>].real | <W>.imag.sum() | <W>.argmax()",
+        "V": "<W>.real | <W>.imag | <B>.real[<X>]",
+        "K": "(<W> == <U>) | (<W> < <W>) | (<W>.imag > 0)",
+        "C": "(<U> == <U>) | (<U>.real > <F>) | bool(<U>) | <W>.all()",
+    },
+    effects="""<point> = <U> | <point> += <U> | <wave> = <W> | <wave> = <W> | <field> = <B>
+        | <wave>[<X>] = <U> | <wave>[:] = <W> | <wave> += <W> | <wave> -= <V> | <wave>[<K>] = <U>
+        | <wave>[<P>] = <U> | <wave>[1:] = <wave>[:-1] | <wave>.real = <V> | <wave>.imag[<X>] += <N>
+        | <field>[<X>] = <W> | <field>.T[<Z>] = <U> | <field>.ravel()[<X>] += 1j | <field> -= <B>
+        | np.add.at(<wave>, <P>, <U>) | points0.append(complex(<U>)) | <point> = points0.pop()
+        | points0.insert(<I>, complex(<U>)) | waves0.append(<W>) | waves0[-1][<X>] = <U>
+        | <v> = <wave>.imag | <v>[:] = <W>.real | <v> += <V> | <s> = <S> | print(<point> == <U>)""",
+    loops="for <point> in <W>: | for <wave> in <B>: | for <point> in points0[:3]:",
+)
+
 THEMES = {
     "control flow": CONTROL_FLOW,
     "fusion": FUSION,
@@ -283,6 +330,7 @@ THEMES = {
     "collections": COLLECTIONS,
     "generators": GENERATORS,
     "joins": JOINS,
+    "complex": COMPLEX,
 }
 
 SMOOTH = Theme(weight=0, statements=(2, 4), depths=(1, 2, 2, 3))

@@ -41,6 +41,36 @@ def test_twisters_as_arguments_and_as_state(tmp_path):
     assert_results(call([run], vectors), draw(*given), 0)
 
 
+class Filter:
+    def __init__(self):
+        self.taps, self.phase = np.array([1j, 0.5], np.complex64), 1 + 0j
+
+    def step(self, z, gain, half):
+        self.phase *= gain
+        z[0] = self.phase
+        if gain.real > 1:
+            print(gain, z[1], half[0], f"{gain:.2f}")
+        return np.sqrt(z) * self.taps, z.imag, [self.phase, gain], half * half[0], z.sum()
+
+
+def test_complex_numbers_and_halves(tmp_path):
+    given = np.array([1 - 2j, -4], ">c16"), 0.5 - 1j, np.array([0.1, 3], np.float16)
+    program = program_of(Filter().step, *given)
+    results = Filter().step(given[0].astype(complex), *given[1:])
+    flat = [*results[:2], *results[2], *results[3:]]
+    run = binary(program, tmp_path / "c")
+    (text := tmp_path / "p.ir").write_text(output(EDDY, "show", tmp_path / "c.eddy", "--exact"))
+    assert output(EDDY, "show", text, "--exact") == text.read_text()
+    for words in ([run], [EDDY, "run", text]):
+        assert_results(call(words, given), flat)
+    assert "eddy_complex128 *in_z" in (tmp_path / "c" / "p.h").read_text()
+    np.save(tmp_path / "z.npy", given[0])
+    np.save(tmp_path / "half.npy", given[2])
+    shown = output(run, tmp_path / "z.npy", "2-1.5j", tmp_path / "half.npy").splitlines()
+    assert shown[0] == "(2-1.5j) (-4+0j) 0.1 2.00-1.50j"
+    assert shown[-3:] == ["2.0-1.5j", "[0.009995, 0.2998]", "-2.0-1.5j"]
+
+
 def installed(compiler):
     return shutil.which(compiler) or pytest.skip(f"{compiler} is not installed")
 

@@ -16,7 +16,9 @@ EVERY_HALF = np.arange(1 << 16, dtype=np.uint16).view(np.float16)
 
 
 def with_loop(code):
-    return [u for u in UFUNCS if not u.signature and any(t.startswith(code * u.nin) for t in u.types)]
+    return [
+        u for u in UFUNCS if not u.signature and any(t.startswith(code * u.nin) for t in u.types)
+    ]
 
 
 def assert_parts_agree(got, expected, is_finite):

@@ -27,6 +27,11 @@ def test_line(line):
     check(line)
 
 
+@pytest.mark.parametrize("line", lines("complex"))
+def test_line_of_complex_numbers_or_halves(line):
+    check(line, flavours=("complex128", "complex64", "complex-nan", "float16"))
+
+
 @pytest.mark.parametrize("name", UFUNCS)
 def test_every_real_ufunc(name):
     operands = "m, r" if getattr(np, name).nin == 2 else "m"

@@ -413,6 +413,7 @@ def test_windows(x):
 
 
 LACKED = {"erfc", "gamma", "lgamma", "polygamma", "nextafter"}
+LACKED |= {op for op in _core.SCALAR_OPS if op.endswith(("_re", "_im")) or op.startswith("half_")}
 FLOATS = [0, 1, -1, 0.5, -0.75, 2, 3, -7.5, 8, 1e-12, 88, 1e20, np.inf, -np.inf, np.nan]
 
 
