@@ -19,9 +19,9 @@ eddy_status eddy_infer_fft(eddy_node *node) {
     if (other != axis) result->sizes[other] = x->sizes[other];
   if (kind != EDDY_FFT_TO_REAL) result->sizes[rank] = 2;
   eddy_size n = eddy_natural_size(node->operands[1], UNKNOWN);
+  node->may_fail = n < 1 || (kind != EDDY_FFT_FROM_REAL && x->sizes[rank] != 2);
   if (kind == EDDY_FFT_FROM_REAL) n = n >= 0 ? n / 2 + 1 : UNKNOWN;
   if (n != UNKNOWN) result->sizes[axis] = n;
-  node->may_fail = true;
   return EDDY_OK;
 }
 
