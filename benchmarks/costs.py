@@ -283,12 +283,13 @@ FFT_COLUMNS = (
 )
 
 
-def transform_of(name, axis):
+def transform_of(name, shape, axis):
     function = getattr(np.fft, f"{name}n" if axis is None else name)
-    return (lambda x: function(x)) if axis is None else (lambda x: function(x, axis=axis))
+    sizes, axes = (shape, tuple(range(len(shape)))) if axis is None else (shape[axis], axis)
+    return lambda x: function(x, sizes, axes)
 
 
-def fft(clock=time.perf_counter):
+def fft():
     """The time of a call, over NumPy's."""
     for row in zip(("shape", "axis"), *FFT_COLUMNS, strict=True):
         print(f"{row[0]:18}", *(f"{word:>10}" for word in row[1:]))
@@ -297,9 +298,11 @@ def fft(clock=time.perf_counter):
         real, imaginary = np.random.default_rng(0).normal(size=(2, *shape))
         for name, dtype in FFT_COLUMNS:
             x = (real + 1j * imaginary if "complex" in dtype else real).astype(dtype)
-            function, number = transform_of(name, axis), 1 + 50_000 // (x.size + 100)
+            if name == "irfft":
+                x = np.fft.rfftn(real) if axis is None else np.fft.rfft(real, axis=axis)
+            function, number = transform_of(name, shape, axis), 1 + 50_000 // (x.size + 100)
             ours, theirs = (
-                least_time(each, x, number=number, repeat=5, clock=clock)
+                least_time(each, x, number=number, repeat=5)
                 for each in (eddy.jit(function), function)
             )
             print(f" {ours / theirs:10.2f}", end="", flush=True)

@@ -242,6 +242,18 @@ def polyval(p: Any, x: Any) -> Any:
     return _repeated(lambda value, at: value * x + p[at], p.size_of(0), start)
 
 
+def _without_leading_zeros(p: Any) -> Any:
+    p = at_least(array_of(p), 1)
+    require(p.ndim == 1, ValueError, "Polynomial must be 1d only.")
+    places = emit("nonzero", p != 0)
+    return branch(places.size_of(0) > 0, lambda: p[places[0] :], lambda: zeros(1, p.dtype))
+
+
+@implements(np.polymul)
+def polymul(a1: Any, a2: Any) -> Any:
+    return convolve(_without_leading_zeros(a1), _without_leading_zeros(a2))
+
+
 @implements(np.polyder)
 def polyder(p: Any, m: Any = 1) -> Any:
     m = call(int, m)

@@ -73,18 +73,18 @@ def _solve_triangular(a: Any, b: Any, lower: int) -> Any:
     _require_system(a, b)
     pivots = expanded(emit("diagonal", a), a.ndim - 1)
     require(holds_everywhere(pivots != 0), LinAlgError, "Singular matrix")
-    a, b = embedded(_with_real_diagonal(a / pivots)), _as_columns(b / pivots)
+    a, b = embedded(with_real_diagonal(a / pivots)), _as_columns(b / pivots)
     return _from_columns(emit("solve_triangular", a, b, attrs=(lower,)))
 
 
-def _with_real_diagonal(x: Any) -> Any:
+def with_real_diagonal(x: Any) -> Any:
     is_diagonal = eye(x.size_of(x.ndim - 1), dtype=bool)
-    return emit("complex", emit("real", x), emit("select", is_diagonal, 0.0, emit("imag", x)))
+    return emit("complex", emit("real", x), emit("select", is_diagonal, 0, emit("imag", x)))
 
 
 def _cholesky(a: Any) -> Any:
     _require_square(a)
-    return _with_real_diagonal(extracted(emit("cholesky", embedded(_with_real_diagonal(a)))))
+    return with_real_diagonal(extracted(emit("cholesky", embedded(with_real_diagonal(a)))))
 
 
 def _on_pairs(op: str, kinds: str) -> Callable[..., Any]:

@@ -66,6 +66,7 @@ def _along(a: Any, n: Any, axis: Any, kind: Kind, divisions: int, out: Any = Non
     x = floats_of(a)
     if x.dtype == np.float16:
         refuse("NumPy scales a transform of float16 in float16", "use astype(np.float32) first")
+    require(class_of(n) is not bool or kind == Kind.FROM_REAL, TypeError, "an integer is required")
     n = usual_length(x, axis, kind) if n is None else as_index(n)
     require(n >= 1, ValueError, "Invalid number of FFT data points ({}) specified.", n)
     axis = axis_of(axis, x.ndim)
@@ -183,6 +184,7 @@ def rfftfreq(n: Any, d: Any = 1.0) -> Any:
 
 def _shifted(x: Any, axes: Any, sign: int) -> Any:
     x = array_of(x)
+    require(x.ndim or axes is not None, ValueError, "a number has no axis to shift")
     axes = tuple(range(x.ndim)) if axes is None else one_or_many(axes)
     return roll(x, [sign * (size_along(x, axis) // 2) for axis in axes], axes)
 

@@ -22,9 +22,11 @@ from eddy.numpy.arguments import (
 )
 from eddy.numpy.complex_matrices import doubled, embedded, extracted, in_precision
 from eddy.numpy.convert import array_of, conjugated, copied, floats_of, squared_size, unwrapped
-from eddy.numpy.creation import eye, full
+from eddy.numpy.creation import eye, full, tri
 from eddy.numpy.reductions import amax, amin, count_nonzero, reduced, total
+from eddy.numpy.selecting import take_along_axis
 from eddy.numpy.shapes import expanded, kept, matrix_transpose, moveaxis
+from eddy.numpy.sorting import argsort
 from eddy.staging import (
     FLOAT,
     INT,
@@ -156,8 +158,29 @@ def eigvals(a: Any) -> Any:
     return _real_if_possible(a, False)
 
 
+def _mirrored(a: Any) -> Any:
+    """Return the Hermitian matrices that have these lower triangles."""
+    x = squares(a)
+    size, upper = x.size_of(x.ndim - 1), conjugated(matrix_transpose(x))
+    x = emit("select", tri(size, dtype=bool), x, upper)
+    return complex_matrices.with_real_diagonal(x) if x.dtype.kind == "c" else x
+
+
+def _svd_by_eigh(a: Any, compute_uv: bool) -> Any:
+    values, vectors = eigh(a)
+    order = argsort(abs(values))[..., ::-1]
+    values = take_along_axis(values, order, -1)
+    if not compute_uv:
+        return abs(values)
+    u = take_along_axis(vectors, order[..., None, :], -1)
+    v = u * emit("copysign", 1.0, values)[..., None, :]
+    return _named(np.linalg.svd, u, abs(values), conjugated(matrix_transpose(v)))
+
+
 @implements(np.linalg.svd)
-def svd(a: Any, full_matrices: Any = True, compute_uv: Any = True) -> Any:
+def svd(a: Any, full_matrices: Any = True, compute_uv: Any = True, hermitian: Any = False) -> Any:
+    if flag(hermitian):
+        return _svd_by_eigh(a, flag(compute_uv))
     if not flag(compute_uv):
         return svdvals(a)
     return _named(np.linalg.svd, *_routine("svd", matrices(a), attrs=(flag(full_matrices),)))
@@ -233,21 +256,20 @@ def _inverted(x: Array, rcond: Any) -> tuple[Any, Any, Any, tuple[Any, Any]]:
 
 @implements(np.linalg.pinv)
 def pinv(a: Any, rcond: Any = None, hermitian: Any = False, *, rtol: Any = _ABSENT) -> Any:
-    option("hermitian", hermitian, False)
     require(rcond is None or rtol is _ABSENT, ValueError, "`rtol` and `rcond` can't be both set.")
-    x = floats_of(matrices(a))
+    x = floats_of(_mirrored(a) if flag(hermitian) else matrices(a))
     if rcond is None:
         rcond = 1e-15 if rtol is _ABSENT else rtol
     return _inverted(x, _default_tolerance(x, x.dtype) if rcond is None else rcond)[0]
 
 
 @implements(np.linalg.matrix_rank)
-def matrix_rank(A: Any, tol: Any = None, *, rtol: Any = None) -> Any:
+def matrix_rank(A: Any, tol: Any = None, hermitian: Any = False, *, rtol: Any = None) -> Any:
     x = array_of(A)
     require(tol is None or rtol is None, ValueError, "`tol` and `rtol` can't be both set.")
     if x.ndim < 2:
         return as_number(reductions.any_of(x), INT)
-    values = svdvals(x)
+    values = svd(x, compute_uv=False, hermitian=hermitian)
     if tol is not None:
         return count_nonzero(values > array_of(tol)[..., None], -1)
     rtol = _default_tolerance(x, values.dtype) if rtol is None else rtol

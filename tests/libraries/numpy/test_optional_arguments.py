@@ -19,8 +19,6 @@ TRANSFORMS = {name: pytest.importorskip(f"scipy.{name}") for name in ("fft", "ff
 OPEN = {"argpartition", "partition", "eigh", "svd", "qr", "ndenumerate", "broadcast_arrays"}
 # These refuse some nest. Any other function has to take all of them.
 REFUSE = {"array_split", "squeeze", "trim_zeros"}
-# Only the default of these is supported.
-UNTRIED = {"numpy.linalg.pinv(hermitian)"}
 UFUNCS = {
     f"{module.__name__}.{each.__name__}": each
     for module in (np, special)
@@ -77,7 +75,7 @@ def test_every_optional_argument_is_tried():
         for name, parameter in inspect.signature(function).parameters.items()
         if parameter.default is not parameter.empty and name not in tried[function]
     ]
-    assert not set(untried) - UNTRIED, "add a row to numpy_tables/keywords.txt"
+    assert not untried, "add a row to numpy_tables/keywords.txt"
 
 
 def kind_of(value):
