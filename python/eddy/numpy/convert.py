@@ -385,6 +385,11 @@ def asarray(a: Any, dtype: Any = None, order: Any = None, *, copy: Any = None) -
     return array(a, dtype, copy=copy, order=order)
 
 
+@implements(np.ndarray.__array__)
+def _as_array(a: Any, dtype: Any = None, /, *, copy: Any = None) -> Any:
+    return array(a, dtype, copy=copy)
+
+
 @implements(np.ascontiguousarray)
 def ascontiguousarray(a: Any, dtype: Any = None) -> Any:
     return array(a, dtype, copy=None, order="C", ndmin=1)

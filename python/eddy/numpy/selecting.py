@@ -60,6 +60,7 @@ from eddy.staging import (
     as_dtype,
     as_number,
     call,
+    each,
     emit,
     fixed_length,
     implements,
@@ -306,7 +307,7 @@ def apply_along_axis(func1d: Any, axis: Any, arr: Any, *args: Any, **kwargs: Any
 
     def result_at(position: Any) -> Any:
         lane = getitem(x, (*_index_at(position, others), ...))
-        result = array_of(call(func1d, lane, *args, **kwargs))
+        result = array_of(each(call(func1d, lane, *args, **kwargs), array_of))
         return copied(result) if result.ndim else unwrapped(result)
 
     results = stacked(collect(product(others), result_at))

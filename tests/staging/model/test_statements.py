@@ -1,9 +1,12 @@
 """Assignments, deletions, errors and output take effect in the order that Python gives them."""
 
+import gc
 import math
 
 import numpy as np
+import pytest
 
+import eddy
 from programs import same_for
 
 COUNTS = [(0,), (1,), (2,), (5,)]
@@ -119,3 +122,13 @@ def test_text_shows_values_as_they_were(x):
     x += 1
     items.append(0)
     print(text, x, {"k": x[:1]}, sep="\n")
+
+
+def test_a_collection_of_garbage_does_nothing():
+    def f(x):
+        gc.collect()
+        return x + 1
+
+    assert eddy.jit(f, engine="vm")(1) == 2
+    with pytest.raises(eddy.TranslationError, match="gc.collect"):
+        eddy.jit(lambda: gc.collect() + 1)()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dis
+import gc
 import time
 from types import FunctionType
 
@@ -13,7 +14,7 @@ from eddy.staging.core.proxies import Reading
 from eddy.staging.core.pytrees import is_plain_instance
 from eddy.staging.core.refusals import is_installed
 from eddy.staging.core.stage import UNBOUND, class_member, current, refuse
-from eddy.staging.core.standins import leaves
+from eddy.staging.core.standins import Opaque, leaves
 from eddy.staging.core.types import Args, Kwargs, Staged
 from eddy.staging.model.attributes import get_attribute
 from eddy.staging.model.calls import (
@@ -49,6 +50,8 @@ def call_foreign(function: Staged, args: Args, kwargs: Kwargs) -> Staged:
         return _call_elementwise(function, args, kwargs)
     if function in _CLOCKS and not args and is_installed(current().user_line()[0]):
         return Reading(name_of(function))  # the user cannot take that line out
+    if function is gc.collect:  # a run frees its arrays as it goes
+        return Opaque(int, ("eddy cannot tell what gc.collect finds", "leave its result unused"))
     inner: Staged = (
         getattr(function, "__wrapped__", None) if type(function) is _DISPATCHED else function
     )
