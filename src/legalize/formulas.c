@@ -58,9 +58,10 @@ static parts divide(builder *b, parts z, parts w, bool as_python) {
   eddy_value *large = OP(SELECT, is_wide, w.re, w.im), *small = OP(SELECT, is_wide, w.im, w.re);
   eddy_value *by_zero = is_zero(b, w), *ratio = OP(DIVIDE, small, large);
   eddy_value *divisor = OP(ADD, large, OP(MULTIPLY, small, ratio));
-  parts scaled = times_real(b, z, ratio);
-  parts top = choose(b, is_wide, (parts){OP(ADD, z.re, scaled.im), OP(SUBTRACT, z.im, scaled.re)},
-                     (parts){OP(ADD, scaled.re, z.im), OP(SUBTRACT, scaled.im, z.re)});
+  eddy_value *near = OP(SELECT, is_wide, z.re, z.im), *far = OP(SELECT, is_wide, z.im, z.re);
+  eddy_value *share = OP(MULTIPLY, near, ratio);
+  parts top = {OP(ADD, near, OP(MULTIPLY, far, ratio)),
+               OP(SELECT, is_wide, OP(SUBTRACT, far, share), OP(SUBTRACT, share, far))};
   if (as_python) return (parts){OP(DIVIDE, top.re, divisor), OP(DIVIDE, top.im, divisor)};
   divisor = OP(SELECT, by_zero, OP(ABSOLUTE, large), divisor);
   return times_real(b, choose(b, by_zero, z, top), OP(DIVIDE, NUMBER(1), divisor));
@@ -82,6 +83,23 @@ static parts exponential(builder *b, parts z) {
 
 static parts logarithm(builder *b, parts z) {
   return (parts){OP(CLOG_RE, z.re, z.im), OP(ARCTAN2, z.im, z.re)};
+}
+
+/* Arrays scale by a power of two and add the squares, which vectorises, unlike hypot. */
+static eddy_value *absolute(builder *b, parts z) {
+  eddy_value *exact = OP(HYPOT, z.re, z.im);
+  if (!exact || !exact->type.rank) return exact;
+  bool is_single = exact->type.dtype == EDDY_F32;
+  double limit = is_single ? 0x1p40 : 0x1p400, step = is_single ? 0x1p90 : 0x1p700;
+  eddy_value *rough = OP(ADD, OP(ABSOLUTE, z.re), OP(ABSOLUTE, z.im));
+  parts scales = constant(b, exact->type.dtype, step, 1 / step);
+  eddy_value *scale = OP(SELECT, OP(GREATER, rough, NUMBER(limit)), scales.im,
+                         OP(SELECT, OP(LESS, rough, NUMBER(1 / limit)), scales.re, NUMBER(1)));
+  parts w = times_real(b, z, scale);
+  eddy_value *root = OP(SQRT, OP(ADD, OP(MULTIPLY, w.re, w.re), OP(MULTIPLY, w.im, w.im)));
+  eddy_value *is_infinite = EITHER(OP(ISINF, z.re), OP(ISINF, z.im));
+  return OP(WITH_GRADIENT, OP(SELECT, is_infinite, NUMBER(INFINITY), OP(DIVIDE, root, scale)),
+            exact);
 }
 
 static parts sign(builder *b, parts z) {
@@ -126,18 +144,59 @@ static parts whole_power(builder *b, parts z, int count, parts one, bool as_pyth
   return count < 0 ? divide(b, one, product, as_python) : product;
 }
 
-/* The same for a count that only the run knows. */
+static eddy_value *anywhere(builder *b, eddy_value *condition) {
+  if (!condition || !condition->type.rank) return condition;
+  return EDDY_EMIT(b, REDUCE, EDDY_OPERANDS(condition),
+                   EDDY_ATTRS(EDDY_OP_ADD, (1 << condition->type.rank) - 1));
+}
+
+static builder enter_block(builder *b) {
+  builder outside = *b;
+  b->block = eddy_block_create(b->block);
+  b->before = NULL;
+  return outside;
+}
+
+static eddy_block *leave_block(builder *b, const builder *outside, eddy_value **yields, int count) {
+  eddy_block *block = b->block;
+  for (int i = 0; i < count; i++) eddy_block_add_yield(block, yields[i]);
+  b->block = outside->block;
+  b->before = outside->before;
+  return block;
+}
+
+static parts results_of(const eddy_node *node) {
+  return node ? (parts){node->results[0], node->results[1]} : (parts){0};
+}
+
+/* The same for counts that only the run knows, in a loop over their bits. */
 static parts varying_power(builder *b, parts z, eddy_value *count, parts one, bool as_python) {
-  eddy_value *bits = eddy_as_dtype(b, OP(ABSOLUTE, count), EDDY_I32);
-  parts product = one, factor = z;
-  for (int bit = 0; bit < EXPONENT_BITS; bit++) {
-    eddy_value *is_set = OP(BITWISE_AND, bits, eddy_build_int(b, 1 << bit));
-    product = choose(b, is_set, multiply(b, product, factor), product);
-    factor = multiply(b, factor, factor);
-  }
-  for (int few = 1; few <= 3 && !as_python; few++)
-    product = choose(b, IS(count, few), whole_power(b, z, few, one, false), product);
-  return choose(b, OP(LESS, count, NUMBER(0)), divide(b, one, product, as_python), product);
+  eddy_value *bits = eddy_as_dtype(b, OP(ABSOLUTE, count), EDDY_I64), *none = eddy_build_int(b, 0);
+  eddy_value *is_few = BOTH(OP(GREATER, count, none), OP(LESS, count, NUMBER(as_python ? 0 : 4)));
+  eddy_value *is_negative = OP(LESS, count, none), *never = OP(LESS, bits, none);
+  parts product = choose(b, never, z, one), factor = choose(b, never, one, z); /* of one shape */
+  eddy_value *firsts[] = {eddy_build_int(b, EXPONENT_BITS),
+                          anywhere(b, OP(GREATER, bits, none)),
+                          product.re,
+                          product.im,
+                          factor.re,
+                          factor.im},
+             *carried[4];
+  if (b->status) return product;
+  builder outside = enter_block(b);
+  eddy_value *bit = eddy_block_add_argument(b->block, eddy_number_type(EDDY_I64));
+  for (int i = 0; i < 4; i++) carried[i] = eddy_block_add_argument(b->block, product.re->type);
+  product = (parts){carried[0], carried[1]};
+  factor = (parts){carried[2], carried[3]};
+  eddy_value *rest = OP(RIGHT_SHIFT, bits, bit);
+  eddy_value *starts = BOTH(is_few, OP(EQUAL, OP(LEFT_SHIFT, rest, bit), bits));
+  product = choose(b, BOTH(rest, eddy_build_int(b, 1)),
+                   choose(b, starts, factor, multiply(b, product, factor)), product);
+  factor = multiply(b, factor, factor);
+  eddy_value *nexts[] = {anywhere(b, OP(GREATER, rest, eddy_build_int(b, 1))), product.re,
+                         product.im, factor.re, factor.im};
+  product = results_of(eddy_build_while(b, firsts, 6, leave_block(b, &outside, nexts, 5)));
+  return choose(b, is_negative, divide(b, one, product, as_python), product);
 }
 
 /* As a product in C, which is infinite where a factor is, though the formula gives NaN. */
@@ -167,6 +226,11 @@ static parts polar_power(builder *b, parts z, parts w) {
   return times_real(b, (parts){OP(COS, polar.im), OP(SIN, polar.im)}, polar.re);
 }
 
+static parts general_power(builder *b, parts z, parts w, bool as_python) {
+  /* A power magnifies the last bit of an angle, so that is the C library's. */
+  return as_python ? polar_power(b, z, w) : exponential(b, multiply_as_c(b, w, LIBM(CLOG, z)));
+}
+
 static parts power(builder *b, parts z, parts w, const eddy_value *exponent, bool as_python) {
   eddy_dtype dtype = eddy_part_dtype(exponent->type.dtype);
   parts one = constant(b, dtype, 1, 0), zero = constant(b, dtype, 0, 0);
@@ -183,13 +247,17 @@ static parts power(builder *b, parts z, parts w, const eddy_value *exponent, boo
                               OP(LESS, OP(ABSOLUTE, rounded), NUMBER(MOST_FACTORS + as_python)));
   eddy_value *count = OP(SELECT, is_whole, rounded, zero.re);
   parts product = varying_power(b, z, count, one, as_python);
-  /* A power magnifies the last bit of an angle, so that is the C library's here. The rest of the
-   * exponent is 0 where it is whole, but has a slope. */
-  parts rest = {OP(SUBTRACT, w.re, count), w.im};
-  parts base = choose(b, BOTH(of_zero, is_whole), one, z);
-  parts general = as_python ? polar_power(b, base, rest)
-                            : exponential(b, multiply_as_c(b, rest, LIBM(CLOG, base)));
-  parts value = choose(b, is_whole, product, general);
+  eddy_value *needs_logarithm = anywhere(b, OP(INVERT, is_whole));
+  eddy_block *arms[2];
+  for (int i = 0; i < 2; i++) {
+    builder outside = enter_block(b);
+    parts made = i ? product : choose(b, is_whole, product, general_power(b, z, w, as_python));
+    arms[i] = leave_block(b, &outside, (eddy_value *[]){made.re, made.im}, 2);
+  }
+  parts value = results_of(eddy_build_switch(b, needs_logarithm, arms[0], arms[1]));
+  /* Only a gradient computes this. The rest of a whole exponent is 0, but has a slope. */
+  parts general = general_power(b, choose(b, BOTH(of_zero, is_whole), one, z),
+                                (parts){OP(SUBTRACT, w.re, count), w.im}, as_python);
   eddy_value *is_special = BOTH(of_zero, OP(INVERT, as_python ? is_whole : is_zero(b, w)));
   parts special = as_python ? zero : choose(b, OP(GREATER, w.re, zero.re), zero, undefined);
   return with_gradient(b, choose(b, is_special, special, value), multiply(b, product, general));
@@ -249,7 +317,7 @@ parts eddy_complex_formula(builder *b, const eddy_node *node, parts z, parts w) 
   case EDDY_OP_POWER: return power(b, z, w, node->operands[1], as_python);
   case EDDY_OP_WITH_GRADIENT: return with_gradient(b, z, w);
   case EDDY_OP_SIGN: return sign(b, z);
-  case EDDY_OP_ABSOLUTE: return real(OP(HYPOT, z.re, z.im));
+  case EDDY_OP_ABSOLUTE: return real(absolute(b, z));
   case EDDY_OP_ISNAN: return real(is_nan(b, z));
   case EDDY_OP_ISINF: return real(EITHER(OP(ISINF, z.re), OP(ISINF, z.im)));
   case EDDY_OP_ISFINITE: return real(BOTH(OP(ISFINITE, z.re), OP(ISFINITE, z.im)));

@@ -432,10 +432,10 @@ def astype(
 
 
 def _scalar_class(dtype: DType) -> Callable[..., Any]:
-    def construct(value: Any = 0, imag: Any = None, /) -> Any:
-        if imag is not None:
+    def construct(value: Any = 0, /, *imag: Any) -> Any:
+        if imag:
             require(dtype.kind == "c", TypeError, f"{dtype}() takes at most 1 argument")
-            value = call(complex, value, imag)
+            value = call(complex, value, *imag)
         if isinstance(value, Array) and dtype.kind not in "bc" and is_complex(value):
             return unwrapped(array(value, dtype))
         value = narrowed(value, dtype)

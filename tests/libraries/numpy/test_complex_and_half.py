@@ -58,6 +58,15 @@ def test_special_values_natively():
             assert_parts_agree(*pair, np.isfinite(POINTS) & np.isfinite(POINTS[::-1]))
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_the_modulus_neither_overflows_nor_underflows(dtype):
+    limits = np.finfo(dtype)
+    sizes = np.ldexp(dtype(0.7), np.arange(limits.minexp - limits.nmant, limits.maxexp))
+    z = sizes + 1j * (sizes * np.array([[0], [1e-9], [0.3], [1]], dtype))
+    got = eddy.jit(lambda z: abs(z), engine="vm")(z)
+    np.testing.assert_array_max_ulp(got, np.hypot(z.real, z.imag), 2)
+
+
 def test_order_among_special_values():
     def ordered(z):
         found = z.argmax(0), z.argmin(1), z.max(0), z.min(), np.nanmax(z, 1), np.unique(z).size
