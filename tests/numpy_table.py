@@ -147,3 +147,9 @@ def check(line, engine="vm", flavours=FLAVOURS, **namespace):
                 error.add_note(f"with {flavour} arguments")
                 raise
     assert succeeded != ("raises" in remarks), "NumPy must raise exactly where the line says so"
+
+
+def scipy_modules():
+    """Return the parts of SciPy under the names that the tables use."""
+    names = ("special", "linalg", "stats", "spatial.distance")
+    return {name.split(".")[-1]: pytest.importorskip(f"scipy.{name}") for name in names}

@@ -1,6 +1,7 @@
 """eddy compiles array programs whose control flow depends on their data."""
 
-import eddy.numpy  # noqa: F401 (registers NumPy's functions)
+import eddy.numpy
+import eddy.scipy  # noqa: F401 (and SciPy's, once it is imported)
 from eddy._moved import keep_old_names
 from eddy.api.jit import RecompileWarning, jit
 from eddy.api.program import Program, load

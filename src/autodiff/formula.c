@@ -111,7 +111,7 @@ static eddy_value *primary(parser *p) {
   }
   if (isdigit((unsigned char)*p->at)) return number(p);
   const char *name = p->at;
-  size_t size = strspn(name, "abcdefghijklmnopqrstuvwxyz_");
+  size_t size = strspn(name, "abcdefghijklmnopqrstuvwxyz_0123456789");
   p->at += size;
   if (size == 1) return variable(p, *name);
   eddy_value *arguments[3];

@@ -21,6 +21,18 @@ static const char none[] = "0";
 #define INVERSE "; e = hypot(c, d); a = c / e / e; b = -d / e / e"
 #define FUNCTION(id, name) [EDDY_OP_##id] = {.function = (name)}
 
+/* Densities, at the point that a formula names. */
+#define OF_GAMMA(at) "exp(scale(x - 1, log(" at ")) - " at " - lgamma(x))"
+#define OF_STUDENT(at)                                                                             \
+  "(exp(-(x + 1) / 2 * log1p(" at " * " at " / x) - betaln(x / 2, 0.5)) / sqrt(x))"
+/* Minus the slope of Student's distribution function in its degrees of freedom. */
+#define BY_FREEDOM(at)                                                                             \
+  "(sign(" at ") * betainc_by_a(x / 2, 0.5, x / (x + " at " * " at                                 \
+  ")) / 4 + " OF_STUDENT(at) " * " at " / (2 * x))"
+/* An inverse keeps the tail as it is. */
+#define GAMMA_SHIFT "scale(g, -gammainc_by_a(x, r) / " OF_GAMMA("r") ")"
+#define BETA_SHIFT(by) "scale(g, -betainc_by_" by "(x, y, r) / betainc_by_x(x, y, r))"
+
 /* Factors go through `scale`, so that a zero on either side stays zero against infinity and NaN.
    No formula may select a constant where the function is smooth: its own slope would be lost. */
 static const rule rules[EDDY_OP_COUNT] = {
@@ -78,6 +90,45 @@ static const rule rules[EDDY_OP_COUNT] = {
     FORMULA(GAMMA, "scale(g, r * polygamma(0, x))"),
     FORMULA(LGAMMA, "scale(g, polygamma(0, x))"),
     FORMULA(POLYGAMMA, NULL, "scale(g, polygamma(x + 1, y))"),
+    /* Far out, the difference would cancel. */
+    FORMULA(ERFCX, "a = 1 / (x * x); scale(g, select(x > 60, -0.5641895835477563 * a * (1 - a * "
+                   "(1.5 - a * (3.75 - a * 13.125))), 2 * x * r - 1.1283791670955126))"),
+    FORMULA(ERFINV, "scale(g, 0.886226925452758 * exp(r * r))"),
+    FORMULA(ERFCINV, "scale(g, -0.886226925452758 * exp(r * r))"),
+    FORMULA(ZETA, NULL, "scale(g, -x * zeta(x + 1, y))"),
+    FORMULA(BETA, "scale(g, r * (polygamma(0, x) - polygamma(0, x + y)))",
+            "scale(g, r * (polygamma(0, y) - polygamma(0, x + y)))"),
+    FORMULA(BETALN, "scale(g, polygamma(0, x) - polygamma(0, x + y))",
+            "scale(g, polygamma(0, y) - polygamma(0, x + y))"),
+    FORMULA(POCH, "scale(g, r * (polygamma(0, x + y) - polygamma(0, x)))",
+            "scale(g, r * polygamma(0, x + y))"),
+    FORMULA(BINOM, "scale(g, r * (polygamma(0, x + 1) - polygamma(0, x - y + 1)))",
+            "scale(g, r * (polygamma(0, x - y + 1) - polygamma(0, y + 1)))"),
+    FORMULA(GAMMAINC, "scale(g, gammainc_by_a(x, y))", "scale(g, " OF_GAMMA("y") ")"),
+    FORMULA(GAMMAINCC, "scale(g, -gammainc_by_a(x, y))", "scale(g, -" OF_GAMMA("y") ")"),
+    FORMULA(GAMMAINCINV, GAMMA_SHIFT, "scale(g, 1 / " OF_GAMMA("r") ")"),
+    FORMULA(GAMMAINCCINV, GAMMA_SHIFT, "scale(g, -1 / " OF_GAMMA("r") ")"),
+    FORMULA(BETAINC, "scale(g, betainc_by_a(x, y, z))", "scale(g, betainc_by_b(x, y, z))",
+            "scale(g, betainc_by_x(x, y, z))"),
+    FORMULA(BETAINCC, "scale(g, -betainc_by_a(x, y, z))", "scale(g, -betainc_by_b(x, y, z))",
+            "scale(g, -betainc_by_x(x, y, z))"),
+    FORMULA(BETAINCINV, BETA_SHIFT("a"), BETA_SHIFT("b"), "scale(g, 1 / betainc_by_x(x, y, r))"),
+    FORMULA(BETAINCCINV, BETA_SHIFT("a"), BETA_SHIFT("b"), "scale(g, -1 / betainc_by_x(x, y, r))"),
+    FORMULA(BETAINC_BY_X, "scale(g, r * (log(z) - polygamma(0, x) + polygamma(0, x + y)))",
+            "scale(g, r * (log1p(-z) - polygamma(0, y) + polygamma(0, x + y)))",
+            "scale(g, r * (scale(x - 1, 1 / z) - scale(y - 1, 1 / (1 - z))))"),
+    FORMULA(STDTR, "scale(g, -" BY_FREEDOM("y") ")", "scale(g, " OF_STUDENT("y") ")"),
+    FORMULA(STDTRIT, "scale(g, " BY_FREEDOM("r") " / " OF_STUDENT("r") ")",
+            "scale(g, 1 / " OF_STUDENT("r") ")"),
+    FORMULA(EXPN, NULL, "scale(g, -expn(x - 1, y))"),
+    FORMULA(EXPI, "scale(g, exp(x) / x)"),
+    FORMULA(IV, NULL, "scale(g, (iv(x - 1, y) + iv(x + 1, y)) / 2)"),
+    FORMULA(IVE, NULL,
+            "scale(g, (ive(x - 1, y) + ive(x + 1, y)) / 2) - scale(sign(y), scale(g, r))"),
+    FORMULA(KV, NULL, "scale(g, -(kv(x - 1, y) + kv(x + 1, y)) / 2)"),
+    FORMULA(KVE, NULL, "scale(g, r - (kve(x - 1, y) + kve(x + 1, y)) / 2)"),
+    FORMULA(JN, NULL, "scale(g, (jn(x - 1, y) - jn(x + 1, y)) / 2)"),
+    FORMULA(YN, NULL, "scale(g, (yn(x - 1, y) - yn(x + 1, y)) / 2)"),
     FORMULA(ARCTAN2, "a = hypot(x, y); scale(g, y / a / a)",
             "a = hypot(x, y); scale(g, -x / a / a)"),
     FORMULA(HYPOT, "scale(scale(sign(r), g), select(r == 0, 1, x / r))",
@@ -126,9 +177,11 @@ static const rule rules[EDDY_OP_COUNT] = {
     FUNCTION(CONCAT, eddy_reverse_concat),
     FUNCTION(SORT, eddy_reverse_sort),
     FUNCTION(MATMUL, eddy_reverse_matmul),
+    FUNCTION(SPARSE_MATMUL, eddy_reverse_sparse_matmul),
     FUNCTION(SOLVE, eddy_reverse_solve),
     FUNCTION(SOLVE_TRIANGULAR, eddy_reverse_solve),
     FUNCTION(CHOLESKY, eddy_reverse_cholesky),
+    FUNCTION(LU, eddy_reverse_lu),
     FUNCTION(DET, eddy_reverse_det),
     FUNCTION(SLOGDET, eddy_reverse_slogdet),
     [EDDY_OP_PINV] = {{NULL, none}, eddy_reverse_pinv},

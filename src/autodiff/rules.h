@@ -84,7 +84,10 @@ eddy_value *eddy_spread_sum(eddy_reverse *r, const eddy_value_info *operand, int
                             eddy_value *g);
 /* rules_matrices.c */
 eddy_rule eddy_reverse_matmul, eddy_reverse_solve, eddy_reverse_cholesky, eddy_reverse_det,
-    eddy_reverse_slogdet, eddy_reverse_pinv, eddy_reverse_qr, eddy_reverse_eigh, eddy_reverse_svd;
+    eddy_reverse_slogdet, eddy_reverse_pinv, eddy_reverse_qr, eddy_reverse_eigh, eddy_reverse_svd,
+    eddy_reverse_lu;
+/* rules_sparse.c */
+eddy_rule eddy_reverse_sparse_matmul;
 /* Sets the cotangents, and `o` to whether all of a matrix's are zero. Returns false if there are
    none. `leading` axes come before those of a matrix. */
 bool eddy_begin_matrix_rule(eddy_terms *terms, eddy_reverse *r, eddy_primal_op *primal,

@@ -107,6 +107,19 @@ void eddy_reverse_cholesky(eddy_reverse *r, eddy_primal_op *primal) {
   finish(&terms, 0, fold_into_lower);
 }
 
+/* The factors are padded with the identity to squares, so one formula serves every shape. */
+void eddy_reverse_lu(eddy_reverse *r, eddy_primal_op *primal) {
+  eddy_terms terms;
+  if (!begin(&terms, r, primal)) return;
+  eddy_formula(&terms,
+               "e = select(rows(r') == columns(r'), 1, 0); l = r @ e; i = rows(l); j = columns(l);"
+               "l = select(i > j, l, select(i == j, 1, 0)); u = e @ r; d = rows(u) == columns(u);"
+               "u = select(d * (u == 0), select(down(row_sums(e)) == 0, 1, 0 / 0), u);"
+               "u = select(rows(u) > columns(u), 0, u); w = rows(r) > columns(r);"
+               "f = select(w, l' @ select(w, g, 0), select(w, 0, g) @ u')");
+  finish(&terms, 0, "select(i == across(t), 1, 0) @ solve_upper(l', solve_upper(u, f')')");
+}
+
 /* Sets `v` to the transposed inverse, but to the identity where `z` says that there is none. It has
    the determinant's own factors, so a pivot that is mere rounding cancels in their product. */
 static const char invert[] = "z = down(down(r == 0)); d = rows(x) == columns(x);"

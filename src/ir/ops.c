@@ -18,7 +18,7 @@ enum {
 
 #define SCALAR_ROW(id, text, count, dtypes, result, price, traits)                                 \
   {.name = #text,                                                                                  \
-   .operands = (count) == 1 ? "e" : "ee",                                                          \
+   .operands = &"eee"[3 - (count)],                                                                \
    .result_count = 1,                                                                              \
    .flags = EDDY_EACH | EDDY_FRESH | (traits),                                                     \
    .cost = EDDY_##price##_COST,                                                                    \

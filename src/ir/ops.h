@@ -118,6 +118,10 @@ enum { EDDY_UNIT_COST = 1, EDDY_DIVISION_COST = 4, EDDY_FUNCTION_COST = 20 };
   X(CONCAT, concat, "aa*", 1, 1, 1, EDDY_FRESH | EDDY_KEEPS_ORDER)                                 \
   /* Operands of one rank, at least 2; leading axes broadcast. Any dtype. */                       \
   X(MATMUL, matmul, "aa", 0, 1, 2, EDDY_FRESH)                                                     \
+  /* (values, indices, pointers, x, the rows of the result) [by columns]: a sparse matrix in CSR   \
+     or CSC form, times a matrix. Of floats or int64, with indices and pointers of int32 or int64. \
+   */                                                                                              \
+  X(SPARSE_MATMUL, sparse_matmul, "aaaai", 1, 1, 2, EDDY_FRESH)                                    \
   /* Along the last axis, stable, NaN last. */                                                     \
   X(SORT, sort, "a", 0, 1, 1, EDDY_FRESH)                                                          \
   /* (x, limit): as sort; gives only the first `limit` positions, none if it is negative. */       \
@@ -130,6 +134,9 @@ enum { EDDY_UNIT_COST = 1, EDDY_DIVISION_COST = 4, EDDY_FUNCTION_COST = 20 };
   /* [lower] */                                                                                    \
   X(SOLVE_TRIANGULAR, solve_triangular, "aa", 1, 1, 1, EDDY_FRESH | EDDY_LINALG)                   \
   X(CHOLESKY, cholesky, "a", 0, 1, 1, EDDY_FRESH | EDDY_LINALG)                                    \
+  /* Both factors in one matrix; as int32, the row that each row was swapped with; and the row of  \
+     the operand that each row of their product is. A singular matrix is no error. */              \
+  X(LU, lu, "a", 0, 3, 1, EDDY_FRESH | EDDY_LINALG)                                                \
   /* An array, 0-d for one matrix. */                                                              \
   X(DET, det, "a", 0, 1, 1, EDDY_FRESH | EDDY_LINALG)                                              \
   X(SLOGDET, slogdet, "a", 0, 2, 1, EDDY_FRESH | EDDY_LINALG)                                      \
@@ -138,8 +145,9 @@ enum { EDDY_UNIT_COST = 1, EDDY_DIVISION_COST = 4, EDDY_FUNCTION_COST = 20 };
   X(PINV, pinv, "aa", 0, 1, 1, EDDY_FRESH | EDDY_LINALG)                                           \
   /* [complete] */                                                                                 \
   X(QR, qr, "a", 1, 2, 1, EDDY_FRESH | EDDY_LINALG)                                                \
-  /* Values and vectors, from the lower triangle. */                                               \
-  X(EIGH, eigh, "a", 0, 2, 1, EDDY_FRESH | EDDY_LINALG)                                            \
+  /* Values and vectors, from the lower triangle. With an attribute, the vectors have the signs    \
+     of LAPACK's dsyevr, as in SciPy, and not those of dsyevd. */                                  \
+  X(EIGH, eigh, "a", -1, 2, 1, EDDY_FRESH | EDDY_LINALG)                                           \
   /* [full matrices]: u, s, vh. */                                                                 \
   X(SVD, svd, "a", 1, 3, 1, EDDY_FRESH | EDDY_LINALG)                                              \
   /* These take float64 alone. A complex array is given as pairs: with a last axis of size 2.      \

@@ -112,13 +112,18 @@ eddy_expr eddy_operate(eddy_lir *lir, eddy_operator code, eddy_expr a, eddy_expr
                           .operands = (eddy_expr[]){a, b}});
 }
 
-eddy_expr eddy_scalar(eddy_lir *lir, eddy_op op, eddy_form form, eddy_dtype dtype, eddy_expr a,
-                      eddy_expr b) {
+eddy_expr eddy_scalar_of(eddy_lir *lir, eddy_op op, eddy_form form, eddy_dtype dtype,
+                         const eddy_expr *operands, int count) {
+  eddy_expr a = operands[0];
   /* What a check makes of an overflow test that versioning has decided. */
   if (op == EDDY_OP_INVERT && dtype == EDDY_BOOL && eddy_is_known(a)) return eddy_not(lir, a);
   eddy_lir_type type = eddy_value_of(eddy_ops[op].gives_bool ? EDDY_BOOL : dtype);
-  return make(lir, (node){EDDY_EXPR_SCALAR, type, dtype, op, b ? 2 : 1, form,
-                          .operands = (eddy_expr[]){a, b}});
+  return make(lir, (node){EDDY_EXPR_SCALAR, type, dtype, op, count, form, .operands = operands});
+}
+
+eddy_expr eddy_scalar(eddy_lir *lir, eddy_op op, eddy_form form, eddy_dtype dtype, eddy_expr a,
+                      eddy_expr b) {
+  return eddy_scalar_of(lir, op, form, dtype, (eddy_expr[]){a, b}, b ? 2 : 1);
 }
 
 eddy_expr eddy_cast(eddy_lir *lir, eddy_dtype to, eddy_dtype from, eddy_expr a) {
@@ -186,7 +191,8 @@ eddy_expr eddy_rebuild(eddy_lir *lir, eddy_expr like, const eddy_expr *operands)
   case EDDY_EXPR_OPERATOR: return eddy_operate(lir, like->code, operands[0], second);
   case EDDY_EXPR_SELECT: return eddy_select(lir, like->type, operands[0], second, operands[2]);
   case EDDY_EXPR_SCALAR:
-    return eddy_scalar(lir, like->code, (eddy_form)like->value, like->dtype, operands[0], second);
+    return eddy_scalar_of(lir, like->code, (eddy_form)like->value, like->dtype, operands,
+                          like->count);
   case EDDY_EXPR_INTRINSIC: return eddy_intrinsic_of(lir, like->code, like->dtype, operands);
   default: break;
   }

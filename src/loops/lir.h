@@ -238,6 +238,9 @@ eddy_expr eddy_use(eddy_lir *lir, const eddy_var *var);
 eddy_expr eddy_operate(eddy_lir *lir, eddy_operator code, eddy_expr a, eddy_expr b);
 eddy_expr eddy_scalar(eddy_lir *lir, eddy_op op, eddy_form form, eddy_dtype dtype, eddy_expr a,
                       eddy_expr b);
+/* With as many operands as the op takes. */
+eddy_expr eddy_scalar_of(eddy_lir *lir, eddy_op op, eddy_form form, eddy_dtype dtype,
+                         const eddy_expr *operands, int count);
 eddy_expr eddy_cast(eddy_lir *lir, eddy_dtype to, eddy_dtype from, eddy_expr a);
 eddy_expr eddy_select(eddy_lir *lir, eddy_lir_type type, eddy_expr condition, eddy_expr a,
                       eddy_expr b);

@@ -60,8 +60,8 @@ eddy_expr eddy_formula_of(eddy_lowering *l, const eddy_node *node, const eddy_ex
   } else {
     bool in_lanes = eddy_has_flag(node, EDDY_HAS_LANE_FORM) && eddy_is_array(type) && type.rank &&
                     eddy_is_float(type);
-    formula = eddy_scalar(lir, node->op, in_lanes ? EDDY_LANE_FORM : EDDY_PLAIN_FORM, from,
-                          operands[0], node->operand_count > 1 ? operands[1] : NULL);
+    formula = eddy_scalar_of(lir, node->op, in_lanes ? EDDY_LANE_FORM : EDDY_PLAIN_FORM, from,
+                             operands, node->operand_count);
   }
   if (l->is_proved[node->results[0]->id]) formula = eddy_versioned(lir, eddy_int(lir, 0), formula);
   return eddy_let_as(lir, eddy_value_of(type.dtype), formula);

@@ -7,7 +7,7 @@
 #include "runtime/loops.h"
 
 static eddy_value *evaluate(eddy_builder *b, const eddy_node *node) {
-  eddy_slot in[2] = {0}, out = {0};
+  eddy_slot in[3] = {0}, out = {0};
   for (int i = 0; i < node->operand_count; i++) {
     if (!eddy_is_op(node->operands[i], EDDY_OP_CONST)) return NULL;
     memcpy(&in[i], eddy_constant_bytes(node->operands[i]->node), sizeof(int64_t));
@@ -16,7 +16,7 @@ static eddy_value *evaluate(eddy_builder *b, const eddy_node *node) {
   eddy_dtype from = node->operands[0]->type.dtype;
   eddy_loop *loop = node->op == EDDY_OP_CAST ? eddy_cast_loop(type.dtype, from)
                                              : eddy_scalar_loop((eddy_scalar_op)node->op, from);
-  loop(1, &out, &in[0], &in[1], NULL);
+  loop(1, &out, &in[0], &in[1], &in[2]);
   return eddy_build_constant(b, type, &out);
 }
 

@@ -12,6 +12,7 @@ enum {
   EDDY_ATTR_DENSE_ONLY = 0,    /* reshape */
   EDDY_ATTR_RIGHT = 0,         /* searchsorted */
   EDDY_ATTR_LOWER = 0,         /* solve_triangular */
+  EDDY_ATTR_BY_COLUMNS = 0,    /* sparse_matmul */
   EDDY_ATTR_FULL_MATRICES = 0, /* qr, svd */
   EDDY_ATTR_WITH_VECTORS = 0,  /* eig */
   EDDY_ATTR_FFT_KIND = 1,      /* fft, after its axis */

@@ -24,6 +24,9 @@
   X(dorgqr, (int *, int *, int *, double *, int *, double *, double *, int *, int *))              \
   X(dsyevd, (const char *, const char *, int *, double *, int *, double *, double *, int *, int *, \
              int *, int *, size_t, size_t))                                                        \
+  X(dsyevr, (const char *, const char *, const char *, int *, double *, int *, double *, double *, \
+             int *, int *, double *, int *, double *, double *, int *, int *, double *, int *,     \
+             int *, int *, int *, size_t, size_t, size_t))                                         \
   X(dgesdd, (const char *, int *, int *, double *, int *, double *, double *, int *, double *,     \
              int *, double *, int *, int *, int *, size_t))                                        \
   X(dgeev, (const char *, const char *, int *, double *, int *, double *, double *, double *,      \

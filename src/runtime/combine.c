@@ -14,6 +14,7 @@
 /* The result must have the operands' dtype, which a comparison has only for bools. */
 #define CASES_1_SAME(...)
 #define CASES_1_BOOL(...)
+#define CASES_3_SAME(...)
 #define CASES_2_SAME(domain, ...) EDDY_FOR_##domain(AS_CASE, __VA_ARGS__)
 #define CASES_2_BOOL(domain, ...) COMPARISONS_##domain(__VA_ARGS__)
 #define COMPARISONS_ALL(...) EDDY_FOR_BOOL(AS_CASE, __VA_ARGS__)

@@ -84,12 +84,38 @@ eddy_status eddy_kernel_qr(eddy_run *run, const eddy_site *site, eddy_slot *cons
   return eddy_linalg_each(&work, LAPACK_FROM, qr_one);
 }
 
+/* LAPACK's other driver, for a finite matrix. The first round asks for the size of its scratch. */
+static eddy_status eigh_by_dsyevr(eddy_linalg *work, double *a, double *values,
+                                  double **out_vectors, int *out_failed) {
+  int n = (int)work->n, room = -1, integer_room = -1, found, wanted_integers,
+      *integers = &wanted_integers;
+  double unused = 0, wanted, *space = &wanted, *supports;
+  EDDY_TRY(eddy_linalg_area(work, LEFT, n, n, out_vectors));
+  EDDY_TRY(eddy_linalg_area(work, RIGHT, n, 1, &supports));
+  for (;;) {
+    work->lapack->dsyevr("V", "A", "L", &n, a, &n, &unused, &unused, &n, &n, &unused, &found,
+                         values, *out_vectors, &n, (int *)supports, space, &room, integers,
+                         &integer_room, out_failed, 1, 1, 1);
+    if (room >= 0) return EDDY_OK;
+    room = (int)wanted;
+    integer_room = wanted_integers;
+    double *area;
+    EDDY_TRY(eddy_linalg_area(work, WORKSPACE, room, 1, &space));
+    EDDY_TRY(eddy_linalg_area(work, INTEGERS, integer_room, 1, &area));
+    integers = (int *)area;
+  }
+}
+
 static eddy_status eigh_one(eddy_linalg *work) {
   double *a, *values, *vectors;
   EDDY_TRY(load_matrix(work, 0, &a));
   EDDY_TRY(eddy_linalg_area(work, VALUES, work->n, 1, &values));
   int failed;
-  if (work->lapack) {
+  if (work->lapack && work->site->attr_count) {
+    clear_above_diagonal(work->n, a);
+    if (eddy_linalg_worst(work->n * work->n, a) != 0) return eddy_linalg_store_nan(work);
+    EDDY_TRY(eigh_by_dsyevr(work, a, values, &vectors, &failed));
+  } else if (work->lapack) {
     int n = (int)work->n, integer_room;
     double wanted, *space, *integers;
     work->lapack->dsyevd("V", "L", &n, a, &n, values, &wanted, &(int){-1}, &integer_room,

@@ -91,9 +91,11 @@ eddy_kernel eddy_kernel_callback;
 
 /* Linear algebra and random numbers */
 eddy_kernel eddy_kernel_matmul;
+eddy_kernel eddy_kernel_sparse_matmul;
 eddy_kernel eddy_kernel_solve;
 eddy_kernel eddy_kernel_solve_triangular;
 eddy_kernel eddy_kernel_cholesky;
+eddy_kernel eddy_kernel_lu;
 eddy_kernel eddy_kernel_det;
 eddy_kernel eddy_kernel_slogdet;
 eddy_kernel eddy_kernel_pinv;

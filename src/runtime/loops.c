@@ -18,6 +18,7 @@
 #define RESULT_BOOL(type) uint8_t
 #define OPERANDS_1(type) ((const type *)a)[i]
 #define OPERANDS_2(type) ((const type *)a)[i], ((const type *)b)[i]
+#define OPERANDS_3(type) OPERANDS_2(type), ((const type *)c)[i]
 
 #define DEFINE_LOOP(dtype, suffix, type, function, operands, result)                               \
   EDDY_HOT_IN_LIBRARY static void loop_##function##suffix(int64_t count, void *out, const void *a, \

@@ -112,6 +112,39 @@
   X(SCALE, scale, 2, FLOAT, SAME, UNIT, EDDY_TAPED)                                                \
   /* a, which a gradient takes for b */                                                            \
   X(WITH_GRADIENT, with_gradient, 2, FLOAT, SAME, UNIT, EDDY_TAPED)                                \
+  /* as in scipy.special */                                                                        \
+  X(ERFCX, erfcx, 1, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                            \
+  X(ERFINV, erfinv, 1, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                          \
+  X(ERFCINV, erfcinv, 1, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                        \
+  X(RIEMANN_ZETA, riemann_zeta, 1, FLOAT, SAME, FUNCTION, EDDY_TAPED)                              \
+  X(ZETA, zeta, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                              \
+  X(BETA, beta, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                              \
+  X(BETALN, betaln, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                          \
+  X(POCH, poch, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                              \
+  X(BINOM, binom, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                            \
+  X(GAMMAINC, gammainc, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                      \
+  X(GAMMAINCC, gammaincc, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                    \
+  X(GAMMAINCINV, gammaincinv, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                \
+  X(GAMMAINCCINV, gammainccinv, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED)                              \
+  X(BETAINC, betainc, 3, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                        \
+  X(BETAINCC, betaincc, 3, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                      \
+  X(BETAINCINV, betaincinv, 3, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                  \
+  X(BETAINCCINV, betainccinv, 3, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                \
+  X(STDTR, stdtr, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                            \
+  X(STDTRIT, stdtrit, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                        \
+  X(EXPN, expn, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                              \
+  X(EXPI, expi, 1, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                              \
+  X(IV, iv, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                                  \
+  X(IVE, ive, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                                \
+  X(KV, kv, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                                  \
+  X(KVE, kve, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                                \
+  X(JN, jn, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                                  \
+  X(YN, yn, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                                  \
+  /* partial derivatives */                                                                        \
+  X(GAMMAINC_BY_A, gammainc_by_a, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED)                            \
+  X(BETAINC_BY_A, betainc_by_a, 3, FLOAT, SAME, FUNCTION, EDDY_TAPED)                              \
+  X(BETAINC_BY_B, betainc_by_b, 3, FLOAT, SAME, FUNCTION, EDDY_TAPED)                              \
+  X(BETAINC_BY_X, betainc_by_x, 3, FLOAT, SAME, FUNCTION, EDDY_TAPED)                              \
   /* for Python's int / int */                                                                     \
   X(QUOTIENT_ERROR, quotient_error, 2, INT64, SAME, UNIT, EDDY_TAPED)                              \
   X(ADD_OVERFLOWS, add_overflows, 2, INT64, BOOL, UNIT, EDDY_TESTS_OVERFLOW)                       \

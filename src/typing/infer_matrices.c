@@ -42,6 +42,26 @@ eddy_status eddy_infer_matmul(eddy_node *node) {
   return EDDY_OK;
 }
 
+eddy_status eddy_infer_sparse_matmul(eddy_node *node) {
+  eddy_value *const *in = node->operands;
+  eddy_type type = in[3]->type, index = in[1]->type;
+  EDDY_REQUIRE(node,
+               type.rank == 2 &&
+                   (type.dtype == EDDY_F32 || type.dtype == EDDY_F64 || type.dtype == EDDY_I64),
+               "a matrix of floats or int64");
+  EDDY_REQUIRE(node, eddy_same_type(in[0]->type, eddy_array_type(type.dtype, 1)),
+               "a vector of values of the matrix's dtype");
+  EDDY_REQUIRE(node,
+               index.rank == 1 && (index.dtype == EDDY_I32 || index.dtype == EDDY_I64) &&
+                   eddy_same_type(index, in[2]->type),
+               "indices and pointers of int32, or of int64");
+  eddy_value *result = eddy_give(node, 0, type);
+  result->sizes[0] = eddy_natural_size(in[4], result->sizes[0]);
+  result->sizes[1] = columns_of(in[3]);
+  node->may_fail = true;
+  return EDDY_OK;
+}
+
 /* The result is shaped like the matrices of the last operand. */
 eddy_status eddy_infer_solve(eddy_node *node) {
   EDDY_TRY(check_matrices(node));
@@ -52,6 +72,19 @@ eddy_status eddy_infer_solve(eddy_node *node) {
 
 eddy_status eddy_infer_solve_triangular(eddy_node *node) { return eddy_infer_solve(node); }
 eddy_status eddy_infer_cholesky(eddy_node *node) { return eddy_infer_solve(node); }
+
+eddy_status eddy_infer_lu(eddy_node *node) {
+  EDDY_TRY(eddy_infer_solve(node));
+  const eddy_value *x = node->operands[0];
+  int leading = x->type.rank - 2;
+  for (int i = 1; i < 3; i++) {
+    eddy_value *result = eddy_give(node, i, eddy_array_type(EDDY_I32, leading + 1));
+    eddy_broadcast_sizes(node, node->operands, 1, leading, result);
+    eddy_size size = i == 1 ? shorter_side(x) : rows_of(x);
+    if (size != UNKNOWN) result->sizes[leading] = size;
+  }
+  return EDDY_OK;
+}
 
 eddy_status eddy_infer_det(eddy_node *node) {
   EDDY_TRY(check_matrices(node));

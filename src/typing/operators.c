@@ -1,4 +1,6 @@
 /* Python's operators on Python's numbers: the scalar ops, behind the checks that Python makes. */
+#include <string.h>
+
 #include "typing/builder.h"
 
 static const char overflow[] = "OverflowError:the result does not fit in an integer of 64 bits";
@@ -134,7 +136,7 @@ static eddy_value *complex_operator(eddy_builder *b, eddy_op op, eddy_value *x, 
 eddy_value *eddy_apply_operator(eddy_builder *b, eddy_op op, eddy_value *const *operands,
                                 int count) {
   if (!eddy_builder_can_use(b, operands, count)) return NULL;
-  bool numbers = eddy_is_scalar_op(op) && count == (eddy_ops[op].operands[1] ? 2 : 1);
+  bool numbers = eddy_is_scalar_op(op) && count <= 2 && count == (int)strlen(eddy_ops[op].operands);
   for (int i = 0; i < count; i++)
     numbers &= operands[i]->type.kind == EDDY_NUMBER && !operands[i]->type.depth;
   if (!numbers)

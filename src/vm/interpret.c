@@ -51,6 +51,7 @@ static eddy_status call_heavy_kernel(machine *m, const eddy_vm_call *call) {
 
 #define OPERANDS_1(suffix) a->suffix
 #define OPERANDS_2(suffix) a->suffix, b->suffix
+#define OPERANDS_3(suffix) a->suffix, b->suffix, SLOT(at->c)->suffix
 #define RESULT_SAME(suffix) out->suffix
 #define RESULT_BOOL(suffix) out->b8
 #define AS_CASE(dtype, suffix, type, op, function, operands, result)                               \

@@ -10,6 +10,7 @@ import ast
 import contextlib
 import copy
 import math
+import re
 import warnings
 
 import numpy as np
@@ -21,6 +22,8 @@ from eddy.numpy.ufuncs import _computations
 from numpy_table import arguments, function_of, lines
 from slopes import along, directions, float_positions, two_derivatives
 
+# These have no slope in an order, no curvature in a shape parameter, or none at a pole's zero.
+HAVE_GAPS = r"(gamma|beta)inc|(b|ch|f|g|p|st)dtr|beta|binom|poch|[ijky][nv]e?$|expn|eval_"
 POINTS = {
     "zeros": np.zeros,
     "ones": np.ones,
@@ -120,7 +123,9 @@ def test_every_ufunc(module):
     prefix, compared = "np" if module is np else "special", 0
     for ufunc in _computations:
         if getattr(module, ufunc.__name__, None) is ufunc:
-            compared += check(f"{prefix}.{ufunc.__name__}({', '.join('vw'[: ufunc.nin])})", False)
+            operands = ", ".join(["v", "w", "h / 2"][: ufunc.nin])
+            is_open = module is special and bool(re.match(HAVE_GAPS, ufunc.__name__))
+            compared += check(f"{prefix}.{ufunc.__name__}({operands})", is_open)
     assert compared
 
 

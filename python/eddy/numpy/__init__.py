@@ -24,7 +24,6 @@ from eddy.numpy import (  # noqa: F401 (each registers its functions, and those 
     rejection,
     roots,
     sampling,
-    scipy,
     scipy_fft,
     statistics,
     stdlib_random,

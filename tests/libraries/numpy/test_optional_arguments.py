@@ -35,7 +35,7 @@ def spelling(function):
 def ufunc_calls(ufunc):
     """A call with all the keywords that the ufuncs share."""
     x = abs(arguments("int32")["r"]) + 1
-    operands = (x, x[::-1] % 3 + 1)[: ufunc.nin]
+    operands = (x, x[::-1] % 3 + 1, x % 2)[: ufunc.nin]
     outs = tuple(np.full(4, 7, np.float32) for _ in range(ufunc.nout))
     last = {types[-1] for types in ufunc.types}
     dtype = next(code for code in "fhB?id" if code in last)

@@ -412,7 +412,12 @@ def test_windows(x):
     return np.lib.stride_tricks.sliding_window_view(x, (2, 3))[:, ::2] * 1
 
 
-LACKED = {"erfc", "gamma", "lgamma", "polygamma", "nextafter"}
+LACKED = {
+    *("erfc", "gamma", "lgamma", "polygamma", "nextafter", "erfcx", "erfinv", "erfcinv", "zeta"),
+    *("riemann_zeta", "beta", "betaln", "poch", "binom", "stdtr", "stdtrit", "expn", "expi"),
+    *("iv", "ive", "kv", "kve", "jn", "yn"),
+    *(op for op in _core.SCALAR_OPS if op.startswith(("gammainc", "betainc"))),
+}
 LACKED |= {op for op in _core.SCALAR_OPS if op.endswith(("_re", "_im")) or op.startswith("half_")}
 FLOATS = [0, 1, -1, 0.5, -0.75, 2, 3, -7.5, 8, 1e-12, 88, 1e20, np.inf, -np.inf, np.nan]
 
@@ -427,7 +432,7 @@ def samples(dtype):
 
 def one_op(op, dtype):
     """Return the program of a scalar op, or None if the dtype is not in its domain."""
-    for count in (1, 2):
+    for count in (1, 2, 3):
         builder, type = _core.Builder(), _core.Type(_core.ARRAY, dtype, 1, 0)
         operands = [builder.parameter(type) for _ in range(count)]
         try:

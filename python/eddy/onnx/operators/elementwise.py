@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from eddy.numpy.scipy import expit
 from eddy.onnx.operators import values
 from eddy.onnx.operators.table import EACH, Operand, Scalar, Value, one_of, operator
+from eddy.scipy.exponentials import expit
 from eddy.staging import BOOL, FLOAT, as_dtype, check, emit
 
 _UNARY = {

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 import eddy.numpy as enp
-from eddy.numpy import scipy
 from eddy.numpy.arguments import axes_of, axis_of, count_of, most, require
 from eddy.numpy.convert import array_of
 from eddy.numpy.creation import accumulated, iota
@@ -19,6 +18,7 @@ from eddy.numpy.shapes import along, kept, reshaped, resized, sliced
 from eddy.onnx.operators.shapes import flatten
 from eddy.onnx.operators.table import Array, Constant, Constants, highest, lowest, operator
 from eddy.onnx.operators.values import tensor
+from eddy.scipy import exponentials
 from eddy.staging import FLOAT, as_dtype, branch, emit
 
 Axes = tuple[int, ...]
@@ -79,7 +79,7 @@ _REDUCTIONS: dict[str, Reduce] = {
     "L2": lambda x, axes: norm(x, axes, 2),
     "SumSquare": lambda x, axes: total(x * x, axes),
     "LogSum": lambda x, axes: emit("log", total(as_dtype(x, FLOAT), axes)),
-    "LogSumExp": _unless_empty(scipy.logsumexp, lowest),
+    "LogSumExp": _unless_empty(exponentials.logsumexp, lowest),
 }
 
 
@@ -137,6 +137,6 @@ operator("ArgMax")(_position(enp.argmax))
 operator("ArgMin")(_position(enp.argmin))
 operator("CumSum")(_running("add", 0))
 operator("CumProd")(_running("multiply", 1))
-operator("Softmax")(_normalising(scipy.softmax))
-operator("LogSoftmax")(_normalising(scipy.log_softmax))
+operator("Softmax")(_normalising(exponentials.softmax))
+operator("LogSoftmax")(_normalising(exponentials.log_softmax))
 operator("Hardmax")(_normalising(_hardmax))
