@@ -13,7 +13,15 @@ from eddy.base import adapters
 from eddy.staging import Real, when_imported
 
 _MODULES = {
-    "scipy.linalg": ("solvers", "banded", "decompositions", "matrix_functions", "blas", "lapack"),
+    "scipy.linalg": (
+        "solvers",
+        "banded",
+        "decompositions",
+        "matrix_functions",
+        "equations",
+        "blas",
+        "lapack",
+    ),
     "scipy.special": ("special", "counting"),
     "scipy.spatial.distance": ("distance",),
     "scipy.sparse": ("sparse",),

@@ -9,7 +9,7 @@ from scipy import linalg
 from eddy.numpy.arguments import count_of, flag, require, result_type, same_size
 from eddy.numpy.convert import copied
 from eddy.numpy.shapes import expanded
-from eddy.scipy.matrices import checked, matrices, placed, single
+from eddy.scipy.matrices import checked, matrices, placed, real_array, single
 from eddy.staging import FLOAT, Staged, as_dtype, as_index, branch, implements, translated, unpack
 
 
@@ -17,7 +17,7 @@ from eddy.staging import FLOAT, Staged, as_dtype, as_index, branch, implements, 
 def _eliminate(below: Staged, above: Staged, ab: Staged, x: Staged) -> None:
     """Element (i, j) is at [middle + i - j, j]. Row swaps widen the upper band by `below`."""
     n, middle = ab.shape[1], below + above
-    band = np.zeros((middle + below + 1, n))
+    band = np.zeros((middle + below + 1, n), x.dtype)
     band[below:] = ab
     for j in range(n):
         depth, reach, pivot = min(below, n - 1 - j), min(middle, n - 1 - j), 0
@@ -75,8 +75,8 @@ def _solved(solve: Staged, ab: Staged, b: Staged, check_finite: Staged) -> Stage
     ab, b = single(matrices(ab, check_finite)), single(checked(b, check_finite))
     fits = b.ndim and same_size(ab, 1, b, 0)
     require(fits, ValueError, "shapes of ab and b are not compatible.")
-    x = copied(b, "C", FLOAT)
-    solve(as_dtype(ab, FLOAT), x if x.ndim == 2 else expanded(x, 1))
+    x = copied(b, "C", result_type(ab, b, FLOAT))
+    solve(as_dtype(ab, x.dtype), x if x.ndim == 2 else expanded(x, 1))
     return as_dtype(x, result_type(ab, b))
 
 
@@ -112,5 +112,7 @@ def solveh_banded(
     lower: Staged = False,
     check_finite: Staged = True,
 ) -> Staged:
-    x = _solved(lambda band, x: _eliminate_definite(band, flag(lower), x), ab, b, check_finite)
+    x = _solved(
+        lambda band, x: _eliminate_definite(real_array(band), flag(lower), x), ab, b, check_finite
+    )
     return placed(x, b, overwrite_b)

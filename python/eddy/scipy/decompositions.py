@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
+import functools
+
 import numpy as np
 from scipy import linalg
 
 from eddy.numpy import linalg as numpy_linalg
 from eddy.numpy.arguments import count_of, flag, most, option, require, same_shape
-from eddy.numpy.convert import floats_of
-from eddy.numpy.reductions import amax, count_nonzero, total
+from eddy.numpy.convert import array_of, floats_of
+from eddy.numpy.joining import concat
+from eddy.numpy.reductions import amax, count_nonzero, holds_everywhere, total
 from eddy.numpy.shapes import matrix_transpose
 from eddy.scipy.matrices import (
+    adjoint,
     checked,
     is_dense,
     matrices,
     mirrored,
-    real_array,
     several,
     side,
     single,
@@ -39,6 +42,8 @@ from eddy.staging import (
 
 def length(x: Array) -> Staged:
     """Return the Euclidean norm as a Python float. It is scaled only where squares would not do."""
+    if x.dtype.kind == "c":
+        x = concat(0, emit("real", x), emit("imag", x))
     wide = as_dtype(x, FLOAT)
     plain = total(wide * wide)
 
@@ -59,9 +64,9 @@ def norm(
     keepdims: Staged = False,
     check_finite: Staged = True,
 ) -> Staged:
-    x, ord = real_array(a), constant(ord, "the order of a norm")
+    x, ord = array_of(a), constant(ord, "the order of a norm")
     checked(x, check_finite)
-    goes_to_fortran = x.dtype.kind == "f" and axis is None and not flag(keepdims)
+    goes_to_fortran = x.dtype.char in "fdFD" and axis is None and not flag(keepdims)
     if goes_to_fortran and x.ndim == 1 and ord in (None, 2):
         cause = "SciPy's norm has another type for an empty vector"
         refuse_unless(count_of(x) > 0, cause, "use np.linalg.norm")
@@ -86,7 +91,7 @@ def qr(
     option("lwork", lwork, None, -1)
     mode = option("mode", mode, "full", "qr", "r", "economic")
     x = matrices(a, check_finite)
-    q, r = emit("qr", x, attrs=(mode != "economic",))
+    q, r = numpy_linalg.qr(x, "reduced" if mode == "economic" else "complete")
     if mode == "r":
         return r if x.ndim > 2 else (r,)
     return several(x, q, r)
@@ -136,22 +141,16 @@ def null_space(
 ) -> Staged:
     x = single(matrices(A, check_finite))
     _, values, vh = svd(x, check_finite=False, lapack_driver=lapack_driver)
-    return matrix_transpose(vh[_rank(x, values, rcond) :])
+    return adjoint(vh[_rank(x, values, rcond) :])
 
 
 def _generalised(a: Staged, b: Staged, kind: int) -> tuple[Staged, Staged]:
     """Reduce a x = w b x, a b x = w x or b a x = w x by the Cholesky factor of b."""
-    low = emit("cholesky", b)
-    high = matrix_transpose(low)
-    if kind == 1:
-        half = emit("solve_triangular", low, a, attrs=(1,))
-        plain = emit("solve_triangular", low, matrix_transpose(half), attrs=(1,))
-    else:
-        plain = high @ a @ low
-    values, vectors = emit("eigh", plain)
-    return values, low @ vectors if kind == 3 else emit(
-        "solve_triangular", high, vectors, attrs=(0,)
-    )
+    low = numpy_linalg.cholesky(b)
+    high, divide = adjoint(low), functools.partial(numpy_linalg.solved, "solve_triangular")
+    plain = divide(low, adjoint(divide(low, a, True)), True) if kind == 1 else high @ a @ low
+    values, vectors = numpy_linalg.eigh(plain)
+    return values, low @ vectors if kind == 3 else divide(high, vectors, False)
 
 
 def _subset(values: Staged, by_index: Staged, by_value: Staged) -> slice:
@@ -188,7 +187,8 @@ def eigh(
     require(suits, ValueError, "this driver cannot solve this problem")
     x = mirrored(squares(a, check_finite), flag(lower))
     if b is None:
-        values, vectors = emit("eigh", x, attrs=(1,) * (driver in (None, "evr")))
+        is_evr = driver in (None, "evr") and x.dtype.kind != "c"
+        values, vectors = emit("eigh", x, attrs=(1,)) if is_evr else numpy_linalg.eigh(x)
     else:
         b = mirrored(squares(b, check_finite), flag(lower))
         require(same_shape(x, b), ValueError, "a and b differ in shape")
@@ -202,3 +202,30 @@ def eigh(
 @implements(linalg.eigvalsh)
 def eigvalsh(a: Staged, b: Staged = None, **options: Staged) -> Staged:
     return eigh(a, b, eigvals_only=True, **options)
+
+
+@implements(linalg.eig)
+def eig(
+    a: Staged,
+    b: Staged = None,
+    left: Staged = False,
+    right: Staged = True,
+    overwrite_a: Staged = False,
+    *,
+    check_finite: Staged = True,
+) -> Staged:
+    option("b", b, None)
+    option("left", left, False)
+    x = squares(a, check_finite)
+    if not flag(right):
+        return numpy_linalg.eigenpairs(x, False)[0]
+    values, vectors = numpy_linalg.eigenpairs(x, True)
+    are_real = x.dtype.kind != "c" and holds_everywhere(emit("imag", values) == 0)
+    return several(x, values, branch(are_real, lambda: emit("real", vectors), lambda: vectors))
+
+
+@implements(linalg.eigvals)
+def eigvals(
+    a: Staged, b: Staged = None, overwrite_a: Staged = False, check_finite: Staged = True
+) -> Staged:
+    return eig(a, b, right=False, check_finite=check_finite)

@@ -5,7 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from eddy.numpy.arguments import DType, flag, require, result_type, same_size
-from eddy.numpy.convert import array_of, copied, reversed_axes
+from eddy.numpy.complex_matrices import with_real_diagonal
+from eddy.numpy.convert import array_of, conjugated, copied, reversed_axes
 from eddy.numpy.creation import eye, tri
 from eddy.numpy.linalg import solved
 from eddy.numpy.reductions import holds_everywhere
@@ -24,8 +25,8 @@ def real_array(a: Staged, dtype: DType | None = None) -> Staged:
 
 def checked(a: Staged, check_finite: Staged) -> Staged:
     """Return an array in the dtype that LAPACK would be given."""
-    x = real_array(a)
-    if x.dtype.kind == "f" and flag(check_finite):
+    x = array_of(a)
+    if x.dtype.kind in "fc" and flag(check_finite):
         is_finite = holds_everywhere(emit("isfinite", x))
         require(is_finite, ValueError, "array must not contain infs or NaNs")
     return as_dtype(x, result_type(x, SINGLE))
@@ -72,8 +73,14 @@ def triangle(x: Array, lower: bool) -> Staged:
     return emit("select", triangle_mask(x, lower), x, 0)
 
 
-def mirrored(x: Array, lower: bool) -> Staged:
-    """Return the symmetric matrices that one triangle stands for."""
+def adjoint(x: Array) -> Staged:
+    return conjugated(matrix_transpose(x))
+
+
+def mirrored(x: Array, lower: bool, *, conjugates: bool = True) -> Staged:
+    """Return the Hermitian, or the symmetric, matrices that one triangle stands for."""
+    if x.dtype.kind == "c" and conjugates:
+        return with_real_diagonal(emit("select", triangle_mask(x, lower), x, adjoint(x)))
     return emit("select", triangle_mask(x, lower), x, matrix_transpose(x))
 
 
@@ -82,12 +89,12 @@ def with_unit_diagonal(x: Array) -> Staged:
 
 
 def substituted(a: Array, b: Staged, lower: bool, *, transposed: bool = False) -> Staged:
-    """Solve with one triangle, where SciPy would not look for a zero on the diagonal."""
+    """Solve with a triangle or its adjoint, where SciPy looks for no zero on the diagonal."""
     is_regular = holds_everywhere(emit("diagonal", a) != 0)
     refuse_unless(
         is_regular, "this divides by a factor that is singular", "test its diagonal first"
     )
-    a = matrix_transpose(a) if transposed else a
+    a = adjoint(a) if transposed else a
     return solved("solve_triangular", a, b, lower != transposed)
 
 
@@ -100,7 +107,7 @@ def writable(given: Staged, dtype: DType, overwrite: Staged) -> Staged:
     """Return what Fortran writes into: the operand itself if it may and can, or else a copy."""
 
     def copy() -> Staged:
-        return copied(real_array(given, dtype), "F")
+        return copied(array_of(given) if dtype.kind == "c" else real_array(given), "F", dtype)
 
     if not (flag(overwrite) and isinstance(given, Array) and given.dtype == dtype):
         return copy()

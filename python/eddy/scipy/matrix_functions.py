@@ -1,4 +1,4 @@
-"""Functions of matrices, matrix equations, and the matrices that scipy.linalg builds."""
+"""Functions of matrices, and the matrices that scipy.linalg builds."""
 
 from __future__ import annotations
 
@@ -7,22 +7,20 @@ import math
 import numpy as np
 from scipy import linalg
 
-from eddy.numpy.arguments import count_of, option, require, result_type, same_shape, same_size
-from eddy.numpy.convert import array_of, at_least, floats_of
+from eddy.numpy.arguments import require, result_type
+from eddy.numpy.convert import array_of, at_least, conjugated, floats_of
 from eddy.numpy.creation import eye, iota, zeros, zeros_like
 from eddy.numpy.joining import concat
-from eddy.numpy.linalg import slogdet, solve
+from eddy.numpy.linalg import solve
 from eddy.numpy.linalg import squares as numpy_squares
-from eddy.numpy.products import kron
 from eddy.numpy.reductions import amax, holds_everywhere, reduced
-from eddy.numpy.shapes import broadcast_shapes, expanded, flat, matrix_transpose, reshaped
+from eddy.numpy.shapes import broadcast_shapes, expanded
 from eddy.scipy.matrices import (
+    SINGLE,
     diagonal_mask,
-    matrices,
     real_array,
     side,
     single,
-    squares,
     triangle,
 )
 from eddy.staging import (
@@ -42,7 +40,6 @@ from eddy.staging import (
 _DEGREE = 13
 _PADE = [math.comb(_DEGREE, k) / math.perm(2 * _DEGREE, k) for k in range(_DEGREE + 1)]
 _REACH = 4.25  # of the approximant, at full precision
-_MOST_UNKNOWNS = 64 * 64
 
 
 def _halvings(a: Staged) -> Staged:
@@ -74,8 +71,8 @@ def _approximant(a: Staged) -> Staged:
 @implements(linalg.expm)
 def expm(A: Staged) -> Staged:
     """Scaling and squaring of a Pade approximant."""
-    given = numpy_squares(floats_of(real_array(A)))
-    a, both = as_dtype(given, FLOAT), (given.ndim - 2, given.ndim - 1)
+    given = numpy_squares(floats_of(A))
+    a, both = as_dtype(given, result_type(given, FLOAT)), (given.ndim - 2, given.ndim - 1)
     refuse_unless(
         holds_everywhere(emit("isfinite", a)), "this matrix is not finite", "test it first"
     )
@@ -84,18 +81,19 @@ def expm(A: Staged) -> Staged:
 
     def mended(x: Staged, left: Staged) -> Staged:
         """Squaring would multiply the error of a diagonal that is known: that of a triangle."""
-        exact = emit("exp", emit("ldexp", a, -left))
-        return emit("select", is_known, emit("with_gradient", exact, x), x)
+        held = emit("stop_gradient", x)
+        exact = emit("stop_gradient", emit("exp", a * emit("exp2", -left)))
+        return emit("select", is_known, exact + emit("select", emit("isfinite", x), x - held, 0), x)
 
     halvings = _halvings(a)
-    result = Variable(mended(_approximant(emit("ldexp", a, -halvings)), halvings))
+    result = Variable(mended(_approximant(a * emit("exp2", -halvings)), halvings))
 
     def square(trip: Staged) -> None:
         x = result.value
         result.set(emit("select", trip < halvings, mended(x @ x, halvings - trip - 1), x))
 
     loop(square, count=as_number(amax(halvings, initial=0), INT))
-    return as_dtype(result.value, given.dtype)
+    return as_dtype(result.value, result_type(given, SINGLE))
 
 
 @translated
@@ -127,56 +125,14 @@ def sqrtm(A: Staged) -> Staged:
     return as_dtype(root, a.dtype)
 
 
-def _solved_for_elements(system: Staged, q: Staged, *operands: Staged) -> Staged:
-    """A matrix equation as one linear system, given as a function that builds it."""
-    cause = f"eddy solves matrix equations of up to {_MOST_UNKNOWNS} unknowns"
-    refuse_unless(count_of(q) <= _MOST_UNKNOWNS, cause, "solve it outside")
-    x = solve(system(*(as_dtype(each, FLOAT) for each in operands)), flat(q))
-    return as_dtype(reshaped(x, *q.shape), result_type(q, *operands))
-
-
-def _sylvester(a: Staged, b: Staged) -> Staged:
-    system = kron(a, eye(side(b))) + kron(eye(side(a)), matrix_transpose(b))
-    is_regular = slogdet(emit("stop_gradient", system))[0] != 0
-    refuse_unless(is_regular, "this equation has no single solution", "solve it outside")
-    return system
-
-
-@implements(linalg.solve_sylvester)
-def solve_sylvester(a: Staged, b: Staged, q: Staged) -> Staged:
-    a, b, q = single(squares(a, True)), single(squares(b, True)), single(matrices(q, False))
-    fits = same_size(a, 0, q, 0) & same_size(b, 0, q, 1)
-    require(fits, ValueError, "the shapes of a, b and q are not aligned")
-    return _solved_for_elements(_sylvester, q, a, b)
-
-
-def _two_squares(a: Staged, q: Staged) -> tuple[Staged, Staged]:
-    a, q = (single(squares(at_least(array_of(x), 2), True)) for x in (a, q))
-    require(same_shape(a, q), ValueError, "Matrix a and q should have the same shape.")
-    return a, q
-
-
-@implements(linalg.solve_continuous_lyapunov)
-def solve_continuous_lyapunov(a: Staged, q: Staged) -> Staged:
-    a, q = _two_squares(a, q)
-    return _solved_for_elements(_sylvester, q, a, matrix_transpose(a))
-
-
-@implements(linalg.solve_discrete_lyapunov)
-def solve_discrete_lyapunov(a: Staged, q: Staged, method: Staged = None) -> Staged:
-    option("method", method, None, "direct", "bilinear")
-    a, q = _two_squares(a, q)
-    return _solved_for_elements(lambda x: eye(count_of(x)) - kron(x, x), as_dtype(q, FLOAT), a)
-
-
 def _offsets(rows: Staged, columns: Staged) -> Staged:
     return expanded(iota(rows), 1) - iota(columns)
 
 
 @implements(linalg.toeplitz)
 def toeplitz(c: Staged, r: Staged = None) -> Staged:
-    c = single(at_least(real_array(c) if r is None else array_of(c), 1), 1)
-    r = c if r is None else single(at_least(array_of(r), 1), 1)
+    c = single(at_least(array_of(c), 1), 1)
+    r = conjugated(c) if r is None else single(at_least(array_of(r), 1), 1)
     return concat(0, c, r[:0:-1])[_offsets(side(c), side(r))]
 
 

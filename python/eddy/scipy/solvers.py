@@ -7,12 +7,22 @@ from numpy.linalg import LinAlgError
 from scipy import linalg
 
 from eddy.numpy import linalg as numpy_linalg
-from eddy.numpy.arguments import count_of, flag, least, most, option, require, same_size
-from eddy.numpy.convert import array_of, at_least, unwrapped
+from eddy.numpy.arguments import (
+    count_of,
+    flag,
+    least,
+    most,
+    option,
+    require,
+    result_type,
+    same_size,
+)
+from eddy.numpy.convert import array_of, at_least, conjugated, copied, unwrapped
 from eddy.numpy.creation import eye, full, iota, tri, zeros
 from eddy.numpy.reductions import holds_everywhere, reduced
 from eddy.numpy.shapes import expanded, flat, matrix_transpose
 from eddy.scipy.matrices import (
+    adjoint,
     checked,
     diagonal_mask,
     matrices,
@@ -45,7 +55,8 @@ from eddy.staging import (
 
 _STRUCTURES: dict[str | None, str] = {
     **dict.fromkeys([None, "gen", "general", "banded"], "general"),
-    **dict.fromkeys(["sym", "symmetric", "her", "hermitian"], "symmetric"),
+    **dict.fromkeys(["sym", "symmetric"], "symmetric"),
+    **dict.fromkeys(["her", "hermitian"], "hermitian"),
     **dict.fromkeys(["pos", "positive definite"], "definite"),
     "diagonal": "diagonal",
     "tridiagonal": "tridiagonal",
@@ -57,10 +68,10 @@ _STRUCTURES: dict[str | None, str] = {
 def _solved_as(structure: str, a: Staged, b: Staged, lower: bool, transposed: bool) -> Staged:
     """Only the elements that the structure has are read."""
     if structure == "definite":
-        factor = emit("cholesky", a if lower else matrix_transpose(a))
+        factor = numpy_linalg.cholesky(a if lower else adjoint(a))
         return through_cholesky(factor, b, True)
-    if structure == "symmetric":
-        a = mirrored(a, lower)
+    if structure in ("symmetric", "hermitian"):
+        a = mirrored(a, lower, conjugates=structure == "hermitian")
     elif structure == "tridiagonal":
         band = tri(side(a), k=1, dtype=bool)
         a = emit("select", band & matrix_transpose(band), a, 0)
@@ -88,6 +99,8 @@ def solve(
     require(assume_a in _STRUCTURES, ValueError, "this is not a recognized matrix structure")
     a = squares(at_least(array_of(a), 2), check_finite)
     given, b = b, at_least(checked(b, check_finite), 1)
+    is_refused = flag(transposed) and "c" in (a.dtype.kind, b.dtype.kind)
+    require(not is_refused, NotImplementedError, "`transposed` is not for complex matrices")
 
     def divided() -> Staged:
         """One number divides a right-hand side of any length."""
@@ -120,7 +133,10 @@ def inv(
 @implements(linalg.det)
 def det(a: Staged, overwrite_a: Staged = False, check_finite: Staged = True) -> Staged:
     """A plain product, as SciPy's is. NumPy's goes by logarithms, and has the better gradient."""
-    x = as_dtype(squares(a, check_finite), FLOAT)
+    x = squares(a, check_finite)
+    x = as_dtype(x, result_type(x, FLOAT))
+    if x.dtype.kind == "c":
+        return numpy_linalg.det(x)
     factors, swaps, _ = emit("lu", emit("stop_gradient", x))
     pivots = emit("diagonal", factors)
     signed = emit("select", swaps == iota(side(x)), pivots, -pivots)
@@ -139,8 +155,8 @@ def solve_triangular(
     check_finite: Staged = True,
 ) -> Staged:
     a, lower = squares(a, check_finite), flag(lower)
-    if option("trans", trans, 0, 1, 2, "N", "T", "C") not in (0, "N"):
-        a, lower = matrix_transpose(a), not lower
+    if (trans := option("trans", trans, 0, 1, 2, "N", "T", "C")) not in (0, "N"):
+        a, lower = matrix_transpose(a) if trans in (1, "T") else adjoint(a), not lower
     if flag(unit_diagonal):
         a = with_unit_diagonal(a)
     x = numpy_linalg.solved("solve_triangular", a, checked(b, check_finite), lower)
@@ -150,8 +166,8 @@ def solve_triangular(
 def _cholesky(a: Staged, lower: Staged, check_finite: Staged) -> tuple[Staged, Staged]:
     x = squares(at_least(array_of(a), 2), check_finite)
     if flag(lower):
-        return x, emit("cholesky", x)
-    return x, matrix_transpose(emit("cholesky", matrix_transpose(x)))
+        return x, numpy_linalg.cholesky(x)
+    return x, matrix_transpose(numpy_linalg.cholesky(matrix_transpose(x)))
 
 
 @implements(linalg.cholesky)
@@ -185,15 +201,33 @@ def cho_solve(
     given = squares(given, check_finite)
     if isinstance(lower, Array):  # a stack has a flag for each matrix, and SciPy reads the first
         lower = flat(lower)[0]
-    factor = branch(lower, lambda: given, lambda: matrix_transpose(given))
+    factor = branch(lower, lambda: given, lambda: adjoint(given))
     x = through_cholesky(factor, checked(b, check_finite), True)
     return placed(x, b, given.ndim == 2 and overwrite_b)
+
+
+@translated
+def _complex_lu(a: Staged) -> Staged:
+    """As the op, in place. LAPACK's pivot has the largest sum of its two parts."""
+    swaps, order = np.zeros(min(a.shape), np.int32), np.arange(len(a), dtype=np.int32)
+    for c in range(len(swaps)):
+        swaps[c] = pivot = c + np.argmax(abs(a[c:, c].real) + abs(a[c:, c].imag))
+        if a[pivot, c] != 0:
+            a[c], a[pivot] = a[pivot].copy(), a[c].copy()
+            order[c], order[pivot] = order[pivot], order[c]
+            a[c + 1 :, c] /= a[c, c]
+            a[c + 1 :, c + 1 :] -= a[c + 1 :, c, None] * a[c, c + 1 :]
+    return a, swaps, order
+
+
+def _factored(x: Array) -> Staged:
+    return _complex_lu(copied(single(x), "C")) if x.dtype.kind == "c" else emit("lu", x)
 
 
 @implements(linalg.lu_factor)
 def lu_factor(a: Staged, overwrite_a: Staged = False, check_finite: Staged = True) -> Staged:
     x = matrices(a, check_finite)
-    factors, swaps, _ = emit("lu", x)
+    factors, swaps, _ = _factored(x)
     return several(x, placed(factors, a, overwrite_a), swaps)
 
 
@@ -210,8 +244,10 @@ def through_lu(factors: Array, swaps: Staged, b: Array, trans: Staged) -> Staged
     swaps, unit = as_dtype(array_of(swaps), INT), with_unit_diagonal(factors)
     fits = b.ndim and same_size(factors, 0, b, 0) & same_size(factors, 0, swaps, 0)
     require(fits, ValueError, "the shapes of the factors and the right-hand side are incompatible")
-    if option("trans", trans, 0, 1, 2):
-        halfway = substituted(factors, b, False, transposed=True)
+    if trans := option("trans", trans, 0, 1, 2):
+        if trans == 2:
+            factors, unit = conjugated(factors), conjugated(unit)
+        halfway = substituted(matrix_transpose(factors), b, True)
         x = numpy_linalg.solved("solve_triangular", matrix_transpose(unit), halfway, False)
         return _swapped(x, swaps, True)
     halfway = numpy_linalg.solved("solve_triangular", unit, _swapped(b, swaps, False), True)
@@ -240,7 +276,7 @@ def lu(
     p_indices: Staged = False,
 ) -> Staged:
     x = matrices(a, check_finite)
-    (factors, _, order), (rows, columns) = emit("lu", x), x.shape[-2:]
+    (factors, _, order), (rows, columns) = _factored(x), x.shape[-2:]
     inner = least(rows, columns)
     low = with_unit_diagonal(triangle(factors[..., :inner], True))
     high = triangle(factors[..., :inner, :], False)
@@ -248,7 +284,9 @@ def lu(
         cause = "SciPy gives these indices another dtype for a matrix of one element"
         refuse_unless((rows != 1) | (columns != 1), cause, "leave p_indices out")
         return as_dtype(emit("argsort", order, rows), order.dtype), low, high
-    matrix = as_dtype(expanded(iota(rows), 1) == expanded(order, order.ndim - 1), x.dtype)
+    matrix = as_dtype(
+        expanded(iota(rows), 1) == expanded(order, order.ndim - 1), np.finfo(x.dtype).dtype
+    )
     if flag(permute_l):
         return matrix @ low, high
     return matrix[..., : rows * (inner > 0), : rows * (inner > 0)], low, high

@@ -32,6 +32,8 @@ def test_natively():
         "linalg.expm(q) + linalg.expm(np.triu(q)) + linalg.sqrtm(spd)",
         "linalg.eigvalsh(q, spd) + linalg.norm(r) + linalg.lapack.dpotrf(spd)[0]",
         "linalg.blas.dgemv(h, m, linalg.blas.daxpy(r, r * r, a=s))",
+        "linalg.solve_discrete_are(q / 3, m, np.eye(3), np.eye(4)) + abs(linalg.expm(1j * q))",
+        "linalg.solve_continuous_are(q, m, np.eye(3), np.eye(4))",
         "distance.cdist(m, m) + distance.squareform(distance.pdist(m, 'cosine'))",
         "stats.multivariate_normal.logpdf(m.T, m[:, 0], spd)",
         "stats.dirichlet.logpdf(special.softmax(r / 3), np.exp(r / 3))",

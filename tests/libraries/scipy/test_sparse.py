@@ -45,6 +45,11 @@ def test_operations(cls, dtype):
     compare(everything, cls(DENSE.astype(dtype)), x, y)
 
 
+def test_complex_products():
+    x = RNG.normal(size=4) * (1 + 2j)
+    compare(lambda a, x: (a @ x, (a * (1 - 3j)) @ x, a.T @ (a @ x)), sparse.csr_array(DENSE), x)
+
+
 def test_what_the_two_kinds_of_class_do_differently():
     x = RNG.normal(size=4)
     compare(lambda a, x: (a * x, x * a.T, -a), sparse.csr_matrix(DENSE), x)
