@@ -137,6 +137,14 @@ static void give_facts(eddy_value *stored, const eddy_value *old) {
   stored->dense = old->dense || !old->type.rank;
 }
 
+static bool has_room(eddy_builder *b, eddy_type type) {
+  if (!eddy_is_complex(type) || type.rank < EDDY_MAX_RANK) return true;
+  return eddy_builder_fail(b,
+                           eddy_fail(EDDY_UNSUPPORTED, b->loc,
+                                     "complex arrays have at most %d axes; merge some with reshape",
+                                     EDDY_MAX_RANK - 1));
+}
+
 /* ---- Blocks ---- */
 
 /* Replaces the complex ones among a block's arguments, or else a node's results. */
@@ -308,6 +316,8 @@ static void split_node(splitter *s, eddy_node *node) {
   bool is_complex = false;
   for (int i = 0; i < node->operand_count + node->result_count; i++)
     is_complex |= eddy_is_complex(eddy_operand_or_result(node, i)->type);
+  for (int i = 0; i < node->result_count; i++)
+    if (!has_room(s->b, node->results[i]->type)) return;
   if (node->block_count) {
     split_owner(s, node);
   } else if (is_complex && !eddy_declare_types(node, true)) {
@@ -330,11 +340,7 @@ static void remove_replaced(const splitter *s) {
 static void store_parameter(splitter *s, eddy_block *body, int index) {
   eddy_builder *b = s->b;
   eddy_value *old = body->arguments[index];
-  if (old->type.rank == EDDY_MAX_RANK) {
-    eddy_builder_fail(b, eddy_fail(EDDY_UNSUPPORTED, EDDY_NOWHERE,
-                                   "complex arrays have at most %d axes", EDDY_MAX_RANK - 1));
-    return;
-  }
+  if (!has_room(b, old->type)) return;
   eddy_value *stored = eddy_block_add_argument(body, eddy_stored_type(old->type));
   body->arguments[index] = body->arguments[--body->argument_count];
   stored->name = old->name;

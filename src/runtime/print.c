@@ -52,6 +52,8 @@ eddy_status eddy_kernel_report(eddy_run *run, const eddy_site *site, eddy_slot *
 eddy_status eddy_kernel_callback(eddy_run *run, const eddy_site *site, eddy_slot *const *in,
                                  eddy_slot *const *out) {
   if (site->attr_count > 1) return eddy_call_as_declared(eddy_kernel_callback, run, site, in, out);
+  if (run->stored_lists)
+    return eddy_call_with_declared_lists(eddy_kernel_callback, run, site, in, out);
   if (!run->host.callback)
     return eddy_fail(EDDY_UNSUPPORTED, site->loc,
                      "this program has a callback, which only the Python process that compiled it "

@@ -128,6 +128,8 @@ struct eddy_run {
   int64_t fuel;             /* the elements that kernels may work on before the next poll */
   const void *thread;       /* identifies the one that may call the host */
   eddy_status interruption; /* what the host answered to run_interrupted */
+  const eddy_list
+      *stored_lists; /* the caller's lists that runtime/stored.c has converted; or NULL */
 };
 
 /* `host` may be NULL. */

@@ -123,6 +123,34 @@ static bool store(eddy_run *run, eddy_type type, const eddy_slot *slot, eddy_lis
   return true;
 }
 
+/* Gives `status`, or else its own failure. */
+static eddy_status declare_all(eddy_run *run, const eddy_list *seen, eddy_status status) {
+  for (int64_t i = 0; i < seen->length; i++) {
+    converted_list each = ((converted_list *)seen->items)[i];
+    eddy_status failure = declare_list(run, each.type, each.list);
+    if (failure) each.list->length = 0;
+    if (status)
+      eddy_status_destroy(failure);
+    else
+      status = failure;
+  }
+  return status;
+}
+
+eddy_status eddy_call_with_declared_lists(eddy_kernel *kernel, eddy_run *run, const eddy_site *site,
+                                          eddy_slot *const *in, eddy_slot *const *out) {
+  const eddy_list *seen = run->stored_lists;
+  run->stored_lists = NULL;
+  eddy_status status = declare_all(run, seen, EDDY_OK);
+  if (!status) status = kernel(run, site, in, out);
+  for (int64_t i = 0; i < seen->length; i++) {
+    converted_list each = ((converted_list *)seen->items)[i];
+    store_list(run, each.type, each.list, NULL);
+  }
+  run->stored_lists = seen;
+  return status;
+}
+
 eddy_status eddy_run_as_declared(const eddy_declaration *declared, eddy_runner *runner,
                                  void *context, eddy_run *run, const eddy_slot *arguments,
                                  eddy_slot *results) {
@@ -133,21 +161,14 @@ eddy_status eddy_run_as_declared(const eddy_declaration *declared, eddy_runner *
   for (int i = 0; has_memory && i < count; i++)
     has_memory =
         store(run, declared->types[i], &arguments[i], &seen, (eddy_slot *)memory->data + i);
+  run->stored_lists = seen.length ? &seen : NULL;
   eddy_status status = has_memory ? runner(context, run, memory->data, results)
                                   : eddy_run_fail(NULL, EDDY_TOO_LARGE, 0, 0);
   for (int i = 0; !status && i < declared->result_count; i++)
     status = declare(run, declared->types[count + i], &results[i]);
+  run->stored_lists = NULL;
   /* The caller reads its lists back even after a failure, and even those that were taken out. */
-  for (int64_t i = 0; i < seen.length; i++) {
-    converted_list each = ((converted_list *)seen.items)[i];
-    eddy_status failure = declare_list(run, each.type, each.list);
-    if (failure) each.list->length = 0;
-    if (status)
-      eddy_status_destroy(failure);
-    else
-      status = failure;
-  }
-  return status;
+  return declare_all(run, &seen, status);
 }
 
 static eddy_status store_result(eddy_run *run, eddy_type type, eddy_slot *result) {

@@ -45,5 +45,8 @@ eddy_status eddy_run_as_declared(const eddy_declaration *declared, eddy_runner *
 /* Calls a kernel with the types that the site's last attributes declare. */
 eddy_status eddy_call_as_declared(eddy_kernel *kernel, eddy_run *run, const eddy_site *site,
                                   eddy_slot *const *in, eddy_slot *const *out);
+/* Calls a kernel that lets the host look at the caller's lists, of which some are converted. */
+eddy_status eddy_call_with_declared_lists(eddy_kernel *kernel, eddy_run *run, const eddy_site *site,
+                                          eddy_slot *const *in, eddy_slot *const *out);
 
 #endif

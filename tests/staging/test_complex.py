@@ -187,6 +187,16 @@ def test_text(engine, capsys):
     assert shown[0] == shown[1]
 
 
+def test_a_callback_sees_the_lists_of_the_caller():
+    def turning(items, n):
+        for _ in range(n):
+            items.append(items[-1] * 1j)
+            total = eddy.callback(sum, items, result=1j)
+        return total
+
+    same_as_python(turning, ([1j] * 40, 2), engine="vm")
+
+
 def test_a_callback_takes_and_gives_them():
     def outside(z, w, half):
         z[0] = 5j

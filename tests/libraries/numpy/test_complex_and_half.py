@@ -140,6 +140,11 @@ def test_dropping_the_imaginary_part_warns_or_is_refused():
         eddy.jit(lambda z: z.sum(dtype=float), engine="vm")(Z)
 
 
+def test_the_parts_need_an_axis():
+    with pytest.raises(eddy.TranslationError, match="at most 15 axes"):
+        eddy.jit(lambda z: z.reshape((1,) * 15 + (6,)) * 2, engine="vm")(Z)
+
+
 # ---- float16 ----
 
 

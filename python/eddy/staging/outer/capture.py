@@ -444,7 +444,9 @@ class Capture:
                 self.step(Read.UNWRAP, step, _CONTENTS if is_derived else _AS_DICT)
             )
             return made
-        if isinstance(real, (complex, np.number)) and input_type(real) is None:
+        if isinstance(real, complex) and input_type(real) is None:
+            refuse("eddy does not compile subclasses of complex", "convert it with complex()")
+        if isinstance(real, np.number) and input_type(real) is None:
             _refuse_dtype(np.dtype(type(real)))
         if type(real) in CONTAINERS and (staged := self._container(step, real)) is not None:
             return staged
