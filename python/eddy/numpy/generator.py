@@ -219,12 +219,50 @@ def seed_words(words: Array, how: Distribution, seed: Staged) -> None:
     emit_draws(words, how, 0, WORD, as_dtype(seed, WORD))
 
 
+class SeedSequence(Composite):
+    """One that is made here. It has only its entropy, since it cannot spawn."""
+
+    python_type = np.random.SeedSequence
+
+    def __init__(self, entropy: Staged) -> None:
+        self._entropy = entropy
+
+    def identity(self) -> None:
+        refuse("`is` on two SeedSequences", "compare their entropy")
+
+    def parts(self) -> tuple[Hashable, tuple[Staged, ...]]:
+        return None, (self._entropy,)
+
+    @classmethod
+    def from_parts(cls, key: Keys, parts: Sequence[Staged]) -> Staged:
+        return cls(*parts)
+
+    @classmethod
+    def concrete(cls, key: Keys, parts: Sequence[Real]) -> Real:
+        return np.random.SeedSequence(*parts)
+
+
+@implements(np.random.SeedSequence)
+def _seed_sequence(entropy: Staged = None) -> SeedSequence:
+    require_seed(entropy)
+    for each in leaves(entropy):
+        require(each >= 0, ValueError, "expected non-negative integer")
+    return SeedSequence(entropy)
+
+
+@implements(np.random.SeedSequence.entropy)
+def _entropy(sequence: Staged, /) -> Staged:
+    return sequence.parts()[1][0] if isinstance(sequence, SeedSequence) else sequence.entropy
+
+
 def _register_bits(cls: type, layout: DType) -> Callable[[Staged], Staged]:
     @implements(cls)
     def make(seed: Staged = None) -> Staged:
         require(not isinstance(seed, Stream), TypeError, "a seed must be an integer")
-        require_seed(seed)
-        if is_constant_seed(seed):
+        seed = _entropy(seed) if isinstance(seed, SeedSequence) else seed
+        if type(seed) is not np.random.SeedSequence:
+            require_seed(seed)
+        if is_static(seed):
             return _Bits(literal_array(states.words_of(python(cls, seed)).copy()))
         require(seed >= 0, ValueError, "expected non-negative integer")
         seed_words(words := blank(layout), Distribution.SEED, seed)

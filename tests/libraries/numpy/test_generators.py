@@ -107,6 +107,12 @@ def test_a_saved_program_takes_the_state(tmp_path):
     assert_same(rng, plain)
 
 
+def test_spawned_seeds():
+    first, second = np.random.SeedSequence(10).spawn(2)
+    compiled = eddy.jit(lambda seed: default_rng(seed).random(), engine="vm")
+    assert [compiled(first), compiled(second)] == [default_rng(s).random() for s in (first, second)]
+
+
 def test_other_bit_generators_are_refused():
     compiled = eddy.jit(walk, engine="vm")
     compiled(default_rng(0), 1.0)
