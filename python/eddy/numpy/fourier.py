@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import enum
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
@@ -23,7 +22,17 @@ from eddy.numpy.arguments import (
 from eddy.numpy.convert import array_of, conjugated, floats_of, operand_of
 from eddy.numpy.creation import iota
 from eddy.numpy.editing import roll
-from eddy.staging import as_dtype, as_index, class_of, constant, emit, implements, refuse, spread
+from eddy.staging import (
+    Staged,
+    as_dtype,
+    as_index,
+    class_of,
+    constant,
+    emit,
+    implements,
+    refuse,
+    spread,
+)
 
 
 class Kind(enum.IntEnum):
@@ -35,7 +44,7 @@ class Kind(enum.IntEnum):
     TO_REAL = 3
 
 
-def transform(x: Any, n: Any, axis: int, kind: Kind, divisions: int = 0) -> Any:
+def transform(x: Staged, n: Staged, axis: int, kind: Kind, divisions: int = 0) -> Staged:
     """Transform floats or complex numbers, and divide by the root of `n` so many times."""
     require_rank(x.ndim + 1)
     if kind != Kind.FROM_REAL:
@@ -44,7 +53,7 @@ def transform(x: Any, n: Any, axis: int, kind: Kind, divisions: int = 0) -> Any:
     return result if kind == Kind.TO_REAL else emit("as_complex", result)
 
 
-def divisions_of(norm: Any, is_inverse: bool) -> int:
+def divisions_of(norm: Staged, is_inverse: bool) -> int:
     norm, names = constant(norm, "norm"), ("backward", "ortho", "forward")
     message = 'Invalid norm value; should be "backward", "ortho" or "forward".'
     require(norm is None or norm in names, ValueError, message)
@@ -52,17 +61,19 @@ def divisions_of(norm: Any, is_inverse: bool) -> int:
     return 2 - forwards if is_inverse else forwards
 
 
-def size_along(x: Any, axis: Any) -> Any:
+def size_along(x: Staged, axis: Staged) -> Staged:
     axis = static_int(axis, "an axis")
     require(-x.ndim <= axis < x.ndim, IndexError, "there is no axis {}", axis)
     return x.shape[axis]
 
 
-def usual_length(x: Any, axis: Any, kind: Kind) -> Any:
+def usual_length(x: Staged, axis: Staged, kind: Kind) -> Staged:
     return 2 * (size_along(x, axis) - 1) if kind == Kind.TO_REAL else size_along(x, axis)
 
 
-def _along(a: Any, n: Any, axis: Any, kind: Kind, divisions: int, out: Any = None) -> Any:
+def _along(
+    a: Staged, n: Staged, axis: Staged, kind: Kind, divisions: int, out: Staged = None
+) -> Staged:
     x = floats_of(a)
     if x.dtype == np.float16:
         refuse("NumPy scales a transform of float16 in float16", "use astype(np.float32) first")
@@ -81,8 +92,10 @@ def _along(a: Any, n: Any, axis: Any, kind: Kind, divisions: int, out: Any = Non
     return out
 
 
-def _one_axis(kind: Kind) -> Callable[..., Any]:
-    def function(a: Any, n: Any = None, axis: Any = -1, norm: Any = None, out: Any = None) -> Any:
+def _one_axis(kind: Kind) -> Callable[..., Staged]:
+    def function(
+        a: Staged, n: Staged = None, axis: Staged = -1, norm: Staged = None, out: Staged = None
+    ) -> Staged:
         return _along(a, n, axis, kind, divisions_of(norm, bool(kind & 1)), out)
 
     return function
@@ -96,19 +109,21 @@ irfft = implements(np.fft.irfft)(_one_axis(Kind.TO_REAL))
 
 # Some versions of NumPy ignore `out` in hfft, ifft2 and irfft2, so those refuse it.
 @implements(np.fft.hfft)
-def hfft(a: Any, n: Any = None, axis: Any = -1, norm: Any = None) -> Any:
+def hfft(a: Staged, n: Staged = None, axis: Staged = -1, norm: Staged = None) -> Staged:
     return _along(conjugated(array_of(a)), n, axis, Kind.TO_REAL, divisions_of(norm, False))
 
 
 @implements(np.fft.ihfft)
-def ihfft(a: Any, n: Any = None, axis: Any = -1, norm: Any = None, out: Any = None) -> Any:
+def ihfft(
+    a: Staged, n: Staged = None, axis: Staged = -1, norm: Staged = None, out: Staged = None
+) -> Staged:
     result = _along(a, n, axis, Kind.FROM_REAL, divisions_of(norm, True), out)
     imaginary = emit("imag", result)
     emit("store", imaginary, -imaginary)
     return result
 
 
-def _lengths(x: Any, s: Any, axes: Any, kind: Kind) -> list[tuple[Any, Any]]:
+def _lengths(x: Staged, s: Staged, axes: Staged, kind: Kind) -> list[tuple[Staged, Staged]]:
     """Return each length with its axis."""
     given = None if s is None else spread(s, "the lengths of a transform")
     if axes is None:
@@ -126,10 +141,14 @@ def _lengths(x: Any, s: Any, axes: Any, kind: Kind) -> list[tuple[Any, Any]]:
     ]
 
 
-def _many_axes(kind: Kind, usual_axes: Any) -> Callable[..., Any]:
+def _many_axes(kind: Kind, usual_axes: Staged) -> Callable[..., Staged]:
     def function(
-        a: Any, s: Any = None, axes: Any = usual_axes, norm: Any = None, out: Any = None
-    ) -> Any:
+        a: Staged,
+        s: Staged = None,
+        axes: Staged = usual_axes,
+        norm: Staged = None,
+        out: Staged = None,
+    ) -> Staged:
         x = array_of(a)
         steps = _lengths(x, s, axes, kind)
         require(steps or kind < Kind.FROM_REAL, IndexError, "there is no axis to transform")
@@ -155,34 +174,34 @@ implements(np.fft.rfft2)(_many_axes(Kind.FROM_REAL, (-2, -1)))
 
 
 @implements(np.fft.ifft2)
-def ifft2(a: Any, s: Any = None, axes: Any = (-2, -1), norm: Any = None) -> Any:
+def ifft2(a: Staged, s: Staged = None, axes: Staged = (-2, -1), norm: Staged = None) -> Staged:
     return ifftn(a, s, axes, norm)
 
 
 @implements(np.fft.irfft2)
-def irfft2(a: Any, s: Any = None, axes: Any = (-2, -1), norm: Any = None) -> Any:
+def irfft2(a: Staged, s: Staged = None, axes: Staged = (-2, -1), norm: Staged = None) -> Staged:
     return irfftn(a, s, axes, norm)
 
 
-def _spacing(n: Any, d: Any) -> Any:
+def _spacing(n: Staged, d: Staged) -> Staged:
     require(issubclass(class_of(n), (int, np.integer)), ValueError, "n should be an integer")
     return 1.0 / (operand_of(n) * operand_of(d))
 
 
 @implements(np.fft.fftfreq)
-def fftfreq(n: Any, d: Any = 1.0) -> Any:
+def fftfreq(n: Staged, d: Staged = 1.0) -> Staged:
     spacing, n = _spacing(n, d), as_index(n)
     require(n >= 0, ValueError, "negative dimensions are not allowed")
     return emit("select", 2 * iota(n) < n, iota(n), iota(n) - n) * spacing
 
 
 @implements(np.fft.rfftfreq)
-def rfftfreq(n: Any, d: Any = 1.0) -> Any:
+def rfftfreq(n: Staged, d: Staged = 1.0) -> Staged:
     spacing = _spacing(n, d)
     return iota(as_index(n) // 2 + 1) * spacing
 
 
-def _shifted(x: Any, axes: Any, sign: int) -> Any:
+def _shifted(x: Staged, axes: Staged, sign: int) -> Staged:
     x = array_of(x)
     require(x.ndim or axes is not None, ValueError, "a number has no axis to shift")
     axes = tuple(range(x.ndim)) if axes is None else one_or_many(axes)
@@ -190,10 +209,10 @@ def _shifted(x: Any, axes: Any, sign: int) -> Any:
 
 
 @implements(np.fft.fftshift)
-def fftshift(x: Any, axes: Any = None) -> Any:
+def fftshift(x: Staged, axes: Staged = None) -> Staged:
     return _shifted(x, axes, 1)
 
 
 @implements(np.fft.ifftshift)
-def ifftshift(x: Any, axes: Any = None) -> Any:
+def ifftshift(x: Staged, axes: Staged = None) -> Staged:
     return _shifted(x, axes, -1)

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
 from eddy.numpy import linalg
@@ -13,42 +11,42 @@ from eddy.numpy.creation import eye, iota, zeros
 from eddy.numpy.joining import concat
 from eddy.numpy.reductions import holds_everywhere
 from eddy.numpy.sorting import lexsort
-from eddy.staging import FLOAT, as_dtype, branch, each, emit, implements, loop
+from eddy.staging import FLOAT, Staged, as_dtype, branch, each, emit, implements, loop
 
 
 @implements(np.roots)
-def roots(p: Any) -> Any:
+def roots(p: Staged) -> Staged:
     p = floats_of(p)
     require(p.ndim, TypeError, "a number is not iterable")
     require(p.ndim == 1, ValueError, "Input must be a rank-1 array.")
     places = emit("nonzero", p != 0)
 
-    def with_zeros(found: Any) -> Any:
+    def with_zeros(found: Staged) -> Staged:
         return concat(0, found, zeros(p.size_of(0) - places[-1] - 1, found.dtype))
 
-    def of_companion() -> Any:
+    def of_companion() -> Staged:
         terms = p[places[0] : places[-1] + 1]
         companion = eye(terms.size_of(0) - 1, k=-1, dtype=p.dtype)
         companion[0] = -terms[1:] / terms[0]
         return each(linalg.eigvals(companion), with_zeros)
 
-    def trivial() -> Any:
+    def trivial() -> Staged:
         return branch(places.size_of(0) == 1, lambda: with_zeros(zeros(0)), lambda: zeros(0))
 
     return branch(places.size_of(0) > 1, of_companion, trivial)
 
 
-def _are_conjugates(found: Any) -> Any:
+def _are_conjugates(found: Staged) -> Staged:
     real, imag = emit("real", found), emit("imag", found)
     order, mirrored = lexsort((imag, real)), lexsort((-imag, real))
     return holds_everywhere((imag[order] == -imag[mirrored]) & (real[order] == real[mirrored]))
 
 
-def _expanded(found: Any) -> Any:
+def _expanded(found: Staged) -> Staged:
     count = found.size_of(0)
     terms = as_dtype(iota(count + 1) == 0, found.dtype)
 
-    def multiply(at: Any) -> None:
+    def multiply(at: Staged) -> None:
         terms[1 : at + 2] = terms[1 : at + 2] - found[at] * terms[: at + 1]
 
     loop(multiply, count=count)
@@ -58,7 +56,7 @@ def _expanded(found: Any) -> Any:
 
 
 @implements(np.poly)
-def poly(seq_of_zeros: Any) -> Any:
+def poly(seq_of_zeros: Staged) -> Staged:
     x = array_of(seq_of_zeros)
     require(x.ndim, TypeError, "a number is not iterable")
     if x.ndim == 1:

@@ -22,6 +22,8 @@ _MODULES = {
         "blas",
         "lapack",
     ),
+    "scipy.fft": ("fft",),
+    "scipy.fftpack": ("fftpack",),
     "scipy.special": ("special", "counting"),
     "scipy.spatial.distance": ("distance",),
     "scipy.sparse": ("sparse",),

@@ -29,7 +29,7 @@ UFUNCS = {
 
 def spelling(function):
     found = implementation(function).function
-    return found if found.__module__.startswith("eddy.numpy") else None
+    return found if found.__module__.startswith(("eddy.numpy", "eddy.scipy.fft")) else None
 
 
 def ufunc_calls(ufunc):
