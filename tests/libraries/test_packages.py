@@ -1,6 +1,7 @@
 """The Python of other packages is compiled as the user's is: SciPy's, NumPy's and Python's own."""
 
 import colorsys
+import itertools
 import statistics
 import sys
 import types
@@ -94,3 +95,38 @@ def test_numba_functions(numba):
 
 def test_options_for_other_kinds_of_arrays():
     agrees(lambda x: (np.asarray(x, device="cpu"), np.array(x, subok=True)), (np.ones(2),))
+
+
+def test_polynomial_classes():
+    def evaluate(c, x):
+        return np.poly1d(c)(x)
+
+    agrees(evaluate, (RNG.random(4), RNG.random(3)))
+
+
+def test_groupby():
+    def runs(x):
+        return [(key, sum(group)) for key, group in itertools.groupby(x)]
+
+    agrees(runs, (np.array([1, 1, 2, 1, 3, 3]),), (np.zeros(0, int),))
+
+    def changing(x):
+        for _ in itertools.groupby(x):
+            x[-1] = 0
+
+    with pytest.raises(eddy.TranslationError, match="changes while it is read"):
+        eddy.jit(changing, engine="vm")(np.array([1, 2, 2]))
+
+
+def test_strides_serve_only_as_strided():
+    as_strided = np.lib.stride_tricks.as_strided
+    for use in (
+        lambda x: x.strides,
+        lambda x: x.strides[0] == 8,
+        lambda x: x.strides[0] + x,
+        lambda x: np.array(x.strides),
+        lambda x: as_strided(x, (3, 3), x.strides * 2),
+        lambda x: as_strided(x, (2, 2), x.strides * 2).fill(0),
+    ):
+        with pytest.raises(eddy.TranslationError):
+            eddy.jit(use, engine="vm")(np.ones(4))

@@ -73,7 +73,10 @@ def find_definition(function: FunctionType) -> Definition:
 
 def _read(function: FunctionType) -> str:
     # IPython puts its cells in linecache, and doctest replaces getlines.
-    return "".join(linecache.getlines(function.__code__.co_filename, function.__globals__))
+    filename = function.__code__.co_filename
+    if filename.startswith("<frozen "):
+        filename = function.__globals__.get("__file__", filename)
+    return "".join(linecache.getlines(filename, function.__globals__))
 
 
 def _search(function: FunctionType, text: str) -> Definition | None:

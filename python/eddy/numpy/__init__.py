@@ -27,6 +27,7 @@ from eddy.numpy import (  # noqa: F401 (each registers its functions, and those 
     sampling,
     statistics,
     stdlib_random,
+    strides,
     vectorizing,
 )
 from eddy.numpy.convert import asarray

@@ -189,7 +189,10 @@ def delete(arr: Any, obj: Any, axis: Any = None) -> Any:
         fits = mask.ndim == 1 and mask.size_of(0) == x.size_of(along)
         require(fits, ValueError, "a boolean `obj` must be one-dimensional and match the axis")
     keeps[obj,] = False
-    result = taken(x, along, flatnonzero(keeps))
+    places = flatnonzero(keeps)
+    if not isinstance(obj, slice) and mask.dtype != BOOL and set(mask.ref.sizes) <= {1}:
+        places = reshaped(places, x.size_of(along) - 1)  # so that its size is known
+    result = taken(x, along, places)
     return emit("copy", result) if along else result
 
 
@@ -211,7 +214,8 @@ def insert(arr: Any, obj: Any, values: Any, axis: Any = None) -> Any:
 
     def at_one(place: Any, block: Any) -> Any:
         block = full(resized(x, along, block.size_of(along)), block)
-        return concat(along, sliced(x, along, None, place), block, sliced(x, along, place))
+        joined = concat(along, sliced(x, along, None, place), block, sliced(x, along, place))
+        return reshaped(joined, size + block.size_of(0)) if x.ndim == 1 else joined
 
     def at_many() -> Any:
         count = places.size_of(0)

@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from eddy.numpy.arguments import dtype_of, require
+from eddy.numpy.arguments import dtype_of, methods, require
 from eddy.numpy.convert import array, array_of, copied, reversed_axes
 from eddy.numpy.creation import zeros
+from eddy.numpy.shapes import OVERLAP, WRITEABLE, is_contiguous
 from eddy.staging import (
     BOOL,
     Array,
@@ -23,7 +24,6 @@ from eddy.staging import (
     spread,
 )
 
-_OVERLAP, _WRITEABLE = 1, 2  # the attribute of `same`
 _FLAGS = {"C": "c_contiguous", "F": "f_contiguous", "W": "writeable"}
 _SPELLINGS = {
     **{name.upper(): letter for letter, name in _FLAGS.items()},
@@ -54,12 +54,7 @@ class Flags(Composite):
 
     @property
     def c_contiguous(self) -> Any:
-        """Only an array in C order is viewed by ravel; any other is copied."""
-        x = self.array
-        is_viewed = emit("same", x, emit("reshape", x, *x.shape, attrs=(1,)), attrs=(_OVERLAP,))
-        for size in x.shape:
-            is_viewed = is_viewed | (size == 0)
-        return as_number(is_viewed, BOOL)
+        return is_contiguous(self.array)
 
     @property
     def f_contiguous(self) -> Any:
@@ -71,7 +66,7 @@ class Flags(Composite):
 
     @property
     def writeable(self) -> Any:
-        return as_number(emit("same", self.array, self.array, attrs=(_WRITEABLE,)), BOOL)
+        return as_number(emit("same", self.array, self.array, attrs=(WRITEABLE,)), BOOL)
 
     contiguous, fortran = c_contiguous, f_contiguous
 
@@ -96,7 +91,7 @@ def may_share_memory(a: Any, b: Any, /) -> Any:
     if not (isinstance(a, Array) and isinstance(b, Array)):
         array_of(a), array_of(b)  # each is converted to a new array
         return False
-    return as_number(emit("same", a, b, attrs=(_OVERLAP,)), BOOL)
+    return as_number(emit("same", a, b, attrs=(OVERLAP,)), BOOL)
 
 
 @implements(np.require)
@@ -124,3 +119,7 @@ def _require(a: Any, dtype: Any = None, requirements: Any = None) -> Any:
 @implements(np.ndarray)
 def ndarray(shape: Any, dtype: Any = None, *, order: Any = None) -> Any:
     return zeros(shape, dtype_of(dtype), order)
+
+
+implements(*methods("device"))(lambda _: "cpu")
+implements(*methods("__array_namespace__"))(lambda _, /: np)

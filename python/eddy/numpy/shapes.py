@@ -30,19 +30,23 @@ from eddy.numpy.arguments import (
 )
 from eddy.numpy.convert import array_of, at_least, copied, operand_of, reversed_axes, unwrapped
 from eddy.staging import (
+    BOOL,
     MOST_INT,
     Array,
     Scalar,
     Tensor,
     as_index,
+    as_number,
     branch,
     constant,
     current,
     emit,
     implements,
     pin,
+    refuse_unless,
 )
 
+OVERLAP, WRITEABLE = 1, 2  # the attribute of `same`
 LEAST_INT = -MOST_INT - 1
 
 
@@ -131,9 +135,23 @@ def size(a: Any, axis: Any = None) -> Any:
     return count_of(x, axes_of(axis, x.ndim))
 
 
-def _reading_order(order: Any, x: Any) -> str:
-    """The orders that follow the memory are known only where there is one way to read it."""
-    return order_of(order, "C", "C", "F", *("A", "K") * (x.ndim < 2))
+def is_contiguous(x: Any) -> Any:
+    """Tell whether an Array is in C order. Only such a one is viewed by ravel, and not copied."""
+    is_viewed = emit("same", x, emit("reshape", x, *x.shape, attrs=(1,)), attrs=(OVERLAP,))
+    for size in x.shape:
+        is_viewed = is_viewed | (size == 0)
+    return as_number(is_viewed, BOOL)
+
+
+def _in_reading_order(order: Any, x: Any) -> Any:
+    """Return a view whose C order is the order asked for."""
+    order = order_of(order, "C", "C", "F", "A", "K")
+    if order in "CF" or x.ndim < 2:
+        return reversed_axes(x) if order == "F" else x
+    is_c, is_f = is_contiguous(x), is_contiguous(reversed_axes(x))
+    if order == "K":
+        refuse_unless(is_c | is_f, 'the order "K" meets an array with gaps', 'use "C" or "F"')
+    return branch(is_f > is_c, lambda: reversed_axes(x), lambda: x)
 
 
 @implements(np.reshape, views=True)
@@ -153,16 +171,12 @@ def _reshape_method(a: Any, /, *shape: Any, order: Any = "C", copy: Any = None) 
 
 @implements(np.ravel, *methods("ravel"), views=True)
 def ravel(a: Any, order: Any = "C") -> Any:
-    x = array_of(a)
-    if _reading_order(order, x) == "F":
-        x = reversed_axes(x)
-    return emit("reshape", x, -1, attrs=(1,))
+    return emit("reshape", _in_reading_order(order, array_of(a)), -1, attrs=(1,))
 
 
 @implements(*methods("flatten"))
 def flatten(a: Any, /, order: Any = "C") -> Any:
-    x = array_of(a)
-    return flat(emit("copy", reversed_axes(x) if _reading_order(order, x) == "F" else x))
+    return flat(emit("copy", _in_reading_order(order, array_of(a))))
 
 
 @implements(np.transpose, np.permute_dims, *methods("T"), views=True)

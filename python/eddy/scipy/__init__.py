@@ -26,6 +26,9 @@ _MODULES = {
     "scipy.fftpack": ("fftpack",),
     "scipy.special": ("special", "counting"),
     "scipy.spatial.distance": ("distance",),
+    "scipy.optimize": ("roots",),
+    "scipy.ndimage": ("filters",),
+    "scipy.signal": ("recursive",),
     "scipy.sparse": ("sparse",),
     "scipy.stats": ("stats", "multivariate"),
 }

@@ -94,7 +94,7 @@ from eddy.staging.core.standins import (
     type_of,
     wrap,
 )
-from eddy.staging.core.types import Keys, Real, Staged
+from eddy.staging.core.types import Args, Integer, Keys, Real, Staged
 from eddy.staging.core.upcalls import upcalls
 from eddy.staging.core.views import new_view
 from eddy.staging.driver import Request, StagedFunction, room_for_staging, stage_function
@@ -138,12 +138,14 @@ __all__ = [
     "NOTHING",
     "NUMBER_TYPES",
     "UNBOUND",
+    "Args",
     "Array",
     "Capture",
     "Choice",
     "Composite",
     "Expect",
     "Function",
+    "Integer",
     "Join",
     "Keys",
     "List",

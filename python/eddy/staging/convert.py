@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import builtins
 import contextlib
+import dataclasses
 import functools
 import importlib
 import sys
@@ -22,7 +23,7 @@ from eddy.staging.core.iteration import comprehension, spread, unpack
 from eddy.staging.core.loops import BREAK, CONTINUE, loop
 from eddy.staging.core.patterns import Return
 from eddy.staging.core.stage import UNBOUND, UNREAD, Location, current, python, refuse
-from eddy.staging.core.standins import DICTS, Choice, List, StandIn
+from eddy.staging.core.standins import DICTS, Array, Choice, List, StandIn
 from eddy.staging.core.types import Condition, EitherList, Signal, Staged
 from eddy.staging.model import attributes, calls, operations, text
 
@@ -159,6 +160,8 @@ def generator(generate: Block, *args: Staged, one_for_each: bool = False) -> Sta
     """`args` is a comprehension's first iterable. It may give just one item for each of those."""
     if args and isinstance(args[0], range) and not args[0][_FEW_ITEMS:]:
         args = (tuple(args[0]),)  # unrolled, so that a short list keeps a constant length
+    if args and type(args[0]) is Array and args[0].ndim and 0 <= args[0].ref.sizes[0] <= _FEW_ITEMS:
+        args = (iteration.iterator(dataclasses.replace(iteration.walk(args[0]), unrolls=True)),)
     if args:
         args = (iteration.begun(args[0]),)
     made = iteration.Generator(

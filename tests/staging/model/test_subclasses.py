@@ -1,6 +1,7 @@
 """Subclasses of the containers, __new__, __dict__, and what else library code asks of objects."""
 
 import collections
+import collections.abc
 import copy
 import functools
 import inspect
@@ -235,3 +236,65 @@ def test_arrays_of_none_are_passed_along():
     for use in (lambda s: s.first + 1, lambda s: np.array([None]).fill(1), lambda s: s.first.sum()):
         with pytest.raises(eddy.TranslationError, match="no object arrays"):
             eddy.jit(use, engine="vm")(state)
+
+
+RECORD = """
+def __new__(cls, a, b, **more):
+    return new(cls, (a, b))
+
+def __init__(self, a, b, **more):
+    for key, value in more.items():
+        if key not in self.extra:
+            raise TypeError(key)
+        self.__dict__[key] = value
+
+def either(self, value):
+    self.__dict__["kept"] = "none" if value is None else value
+"""
+exec(RECORD, GENERATED := {"new": tuple.__new__})  # noqa: S102
+Record = type(
+    "Record", (tuple,), {"extra": ["c"], **{n: GENERATED[n] for n in list(GENERATED)[2:]}}
+)
+
+
+@same_for(*COUNTS)
+def test_a_record_class_without_source(n):
+    made = Record(n, np.arange(n), c=n / 2)
+    return made, made.c
+
+
+def test_a_method_without_source_that_looks_at_its_arguments_is_refused():
+    with pytest.raises(eddy.TranslationError, match="source"):
+        eddy.jit(lambda n: Record(n, n).either(None))(1)
+
+
+class Hidden:
+    @property
+    def value(self):
+        return self.__dict__["value"] + 1
+
+    @value.setter
+    def value(self, given):
+        self.__dict__["value"] = 2 * given
+
+
+class Squares(collections.abc.Mapping):
+    def __init__(self, count):
+        self.count = count
+
+    def __getitem__(self, key):
+        return key * key
+
+    def __iter__(self):
+        yield from range(self.count)
+
+    def __len__(self):
+        return self.count
+
+
+@same_for(*COUNTS)
+def test_properties_over_the_dict_and_abstract_bases(n):
+    hidden = Hidden()
+    for i in range(n + 1):
+        hidden.value = i
+    return hidden, hidden.value, list(Squares(n).items())

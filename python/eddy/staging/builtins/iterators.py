@@ -9,7 +9,7 @@ import itertools
 import operator
 from collections.abc import Callable, ItemsView, Sequence
 
-from eddy.staging.builtins.common import ABSENT, greatest, on_each, require
+from eddy.staging.builtins.common import ABSENT, greatest, least, on_each, require
 from eddy.staging.builtins.sequences import length
 from eddy.staging.core import lists
 from eddy.staging.core.control import (
@@ -19,6 +19,7 @@ from eddy.staging.core.control import (
     each,
     matches,
     negate,
+    refuse_unless,
     select,
     truth,
 )
@@ -45,7 +46,7 @@ from eddy.staging.core.types import Condition, Integer, Staged, Thunk
 from eddy.staging.model import operations
 from eddy.staging.model.calls import call, implements
 from eddy.staging.model.protocols import own_method
-from eddy.staging.model.searching import fails, search
+from eddy.staging.model.searching import fails, same_item, search
 
 Emit = Callable[[Staged], Staged]  # takes an item, and tells whether to stop
 
@@ -423,6 +424,50 @@ def _pairwise(iterable: Staged, /) -> Staged:
         return item, False if previous is ABSENT else emit((previous, item))
 
     return _with_previous(iterable, step, ABSENT)
+
+
+@implements(itertools.groupby, takes_choices=True)
+def _group_by(iterable: Staged, key: Staged = None) -> Staged:
+    """The items are grouped at once, so no code of the user's may run to make them."""
+    source = _source(iterable)
+    if key is not None or isinstance(source, Generator) or source.runs_code:
+        refuse("eddy groups only the items of a container, by themselves", "write the loop")
+    live, items = walk(source), lists.new_run_time_list()
+    for_each(iterator(live.unused()), lambda item: lists.append(items, item))
+
+    def require_unchanged(positions: Staged) -> None:
+        def differs(at: Staged) -> Staged:
+            return branch(
+                live.reaches(at),
+                lambda: negate(same_item(live.at(at), lists.get(items, at))),
+                lambda: True,
+            )
+
+        changed = search(positions, differs, lambda _: True, lambda: live.reaches(length(items)))
+        cause = "the source of itertools.groupby changes while it is read"
+        refuse_unless(negate(changed), cause, "group a copy")
+
+    def run(emit: Emit) -> None:
+        start, count = Variable(0), length(items)
+
+        def trip(_: Staged) -> Staged:
+            first = start.value
+            head = lists.get(items, first)
+            end = search(
+                make_range(first + 1, count),
+                lambda at: negate(same_item(head, lists.get(items, at))),
+                lambda at: at,
+                lambda: count,
+            )
+            start.set(end)
+            group = iterator(Walk(lambda at: lists.get(items, first + at), end - first))
+            stops = emit((head, group))
+            require_unchanged(make_range(first, least(end + 1, count)))
+            return select(stops, BREAK, None)
+
+        loop(trip, condition=lambda _: start.value < count)
+
+    return _generator(run)
 
 
 @implements(itertools.zip_longest, takes_choices=True)

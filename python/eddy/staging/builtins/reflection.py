@@ -12,7 +12,7 @@ import inspect
 import operator
 import typing
 from collections.abc import Callable, Iterator
-from types import FunctionType, MappingProxyType, UnionType
+from types import FunctionType, MappingProxyType, ModuleType, UnionType
 from typing import Any
 
 from eddy.staging.builtins.common import ABSENT, on_each
@@ -238,6 +238,13 @@ def _get_raw(holder: Staged, name: Staged, /) -> Staged:
     name = constant(name, "the name of an attribute")
     message = f"'{class_of(holder).__name__}' object has no attribute '{name}'"
     return bound(look_up(holder, name, has_fallback=False), AttributeError, message)
+
+
+@on_each(ModuleType.__getattribute__)
+def _get_of_module(module: Staged, name: Staged, /) -> Staged:
+    if special_method(module, "__getattr__"):
+        refuse("eddy cannot look past this module's __getattr__", "use getattr")
+    return operations.getattr(module, constant(name, "the name of an attribute"))
 
 
 def _register_exception(initialise: Real) -> None:

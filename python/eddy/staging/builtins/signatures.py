@@ -51,6 +51,31 @@ def _signature(function: Staged, /, *, follow_wrapped: Staged = True) -> Signatu
     return _without_self(_signature(_method_called(function), follow_wrapped=follows))
 
 
+@on_each(inspect.getfullargspec)
+def _full_arg_spec(function: Staged, /) -> inspect.FullArgSpec:
+    signature = _signature(getattr(function, "__func__", function), follow_wrapped=False)
+    if not isinstance(function, (FunctionType, MethodType)):
+        refuse("eddy lists the arguments only of a function", "use inspect.signature")
+    parameters = signature.parameters.values()
+
+    def names(*kinds: object) -> list[str]:
+        return [each.name for each in parameters if each.kind in kinds]
+
+    defaults = {each.name: each.default for each in parameters if each.default is not each.empty}
+    named = {name: defaults.pop(name) for name in names(Parameter.KEYWORD_ONLY) if name in defaults}
+    annotations = {"return": _annotation(signature.return_annotation)}
+    annotations |= {each.name: _annotation(each.annotation) for each in parameters}
+    return inspect.FullArgSpec(
+        call(list, tuple(names(*_POSITIONAL))),
+        next(iter(names(Parameter.VAR_POSITIONAL)), None),
+        next(iter(names(Parameter.VAR_KEYWORD)), None),
+        tuple(defaults.values()) or None,
+        call(list, tuple(names(Parameter.KEYWORD_ONLY))),
+        call(dict, named) if named else None,
+        call(dict, {name: one for name, one in annotations.items() if one is not Parameter.empty}),
+    )
+
+
 def _method_called(function: Staged) -> Staged:
     """Return the Python method that takes the arguments of a call of a class or an instance."""
     member = current().capture.member

@@ -13,7 +13,7 @@ from typing import NoReturn
 import numpy as np
 
 from eddy.staging.core.pytrees import is_mutable_class, put_together
-from eddy.staging.core.stage import current, refuse
+from eddy.staging.core.stage import current, refuse, store_past_descriptors
 from eddy.staging.core.standins import Composite, Opaque, StandIn
 from eddy.staging.core.types import Keys, Real, Staged
 
@@ -59,7 +59,7 @@ class Derived(Composite):
                 base: Real = dict if issubclass(key, dict) else list
                 base.__init__(made := base.__new__(key), contents)
             for name, value in state.items():
-                object.__setattr__(made, name, value)
+                store_past_descriptors(made, name, value)
             state[_BUILT] = made
         return state[_BUILT]
 

@@ -6,7 +6,13 @@ import enum
 from collections.abc import Sequence
 from types import MemberDescriptorType, SimpleNamespace
 
-from eddy.staging.core.stage import UNBOUND, Marker, current, stored_attribute
+from eddy.staging.core.stage import (
+    UNBOUND,
+    Marker,
+    current,
+    store_past_descriptors,
+    stored_attribute,
+)
 from eddy.staging.core.standins import DICTS, Composite
 from eddy.staging.core.types import Keys, Staged
 
@@ -63,5 +69,5 @@ def put_together(cls: type, keys: Keys, parts: Sequence[Staged]) -> Staged:
     made: Staged = cls() if cls is SimpleNamespace else object.__new__(cls)
     for name, part in zip(keys, parts, strict=True):
         if part is not UNBOUND:  # a run has deleted it
-            object.__setattr__(made, name, part)
+            store_past_descriptors(made, name, part)
     return made

@@ -11,7 +11,7 @@ import time
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from types import CellType, CodeType, FrameType
+from types import CellType, CodeType, FrameType, GetSetDescriptorType, MemberDescriptorType
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, TypeVar
 
 from eddy import _core, errors
@@ -120,9 +120,28 @@ class Location:
         elif self.is_item:
             self.holder[self.key] = value
         elif value is not UNBOUND or type(self.holder) is CellType:
-            object.__setattr__(self.holder, self.key, value)
-        elif self.get() is not UNBOUND:
+            store_past_descriptors(self.holder, self.key, value)
+        elif self.get() is UNBOUND:
+            pass
+        elif _is_hidden(self.holder, self.key):
+            del self.holder.__dict__[self.key]
+        else:
             object.__delattr__(self.holder, self.key)
+
+
+def _is_hidden(holder: Staged, name: str) -> bool:
+    """Tell whether a property, or its like, stands before an entry of an object's __dict__."""
+    if type(holder) is CellType:
+        return False
+    member = type(class_member(type(holder), name))
+    return hasattr(member, "__set__") and member not in (MemberDescriptorType, GetSetDescriptorType)
+
+
+def store_past_descriptors(holder: Staged, name: str, value: Staged) -> None:
+    if _is_hidden(holder, name):
+        holder.__dict__[name] = value
+    else:
+        object.__setattr__(holder, name, value)
 
 
 _core.set_unbound(UNBOUND)
@@ -213,6 +232,7 @@ class Stage:
         self.leaving: dict[type, int] = {}  # how many copies may leave the function
         self.is_quiet = False  # within an errstate that overrides the caller's
         self.needs_quiet = False
+        self.float_errors: frozenset[str] = frozenset()  # those that raise; see float_errors.py
         self.warnings: dict[str, tuple[str, int]] = {}  # given once the function is staged
         self.forced_trips = 0  # of loops that had to be unrolled
         self._serial = 0

@@ -354,7 +354,7 @@ def emit_values(op: str, *operands: Staged, attrs: Sequence[int] = (), **more: A
     stage.trace(op, *(ref.type if isinstance(ref, Value) else type(ref) for ref in refs))
     is_writable = stage.broadcasts.get(refs[0]) if refs and isinstance(refs[0], Value) else None
     if is_writable is not None and op in ("store", "scatter"):
-        cause = "this stores into an array that was broadcast, which NumPy deprecates"
+        cause = "this stores into a view that may repeat its elements"
         check(is_writable, TranslationError, f"{cause}; store into a copy")
     made = list(stage.build(Builder.apply, op, refs, attrs, more.get("text"), more.get("type")))
     if is_writable is not None and op in _VIEWS:

@@ -9,7 +9,7 @@ import numpy as np
 
 from eddy.staging.core.control import branch, distribute
 from eddy.staging.core.iteration import Range, is_run_time_tuple
-from eddy.staging.core.stage import python, refuse
+from eddy.staging.core.stage import current, python, refuse
 from eddy.staging.core.standins import (
     BOOL,
     FLOAT,
@@ -19,6 +19,7 @@ from eddy.staging.core.standins import (
     Choice,
     List,
     Number,
+    Scalar,
     Tensor,
     as_number,
     class_of,
@@ -29,6 +30,7 @@ from eddy.staging.core.standins import (
     type_of,
 )
 from eddy.staging.core.types import Staged
+from eddy.staging.model import float_errors
 from eddy.staging.model.calls import call
 
 ARITHMETIC = {
@@ -125,6 +127,8 @@ def _as_operand(op: str, own: Tensor, other: Staged) -> Staged:
 def _compute(op: str, a: Staged, b: Staged) -> Staged:
     if op == "matmul":
         return call(np.matmul, a, b)
+    if current().float_errors and any(isinstance(x, (Array, Scalar, np.generic)) for x in (a, b)):
+        return float_errors.checked(op, (a, b), lambda: _compute(op, a, b))
     if op == "divmod":
         return operate("floor_divide", a, b), operate("remainder", a, b)
     return _power(a, b) if op == "power" else operate(op, a, b)
@@ -148,6 +152,8 @@ def _in_place(op: str) -> Callable[[Array, Staged], Staged]:
         if isinstance(other, Choice):
             distribute(lambda one: (apply(self, one), None)[1], other)
             return self
+        if current().float_errors:  # NumPy stores the result before it raises
+            refuse("eddy does not detect floating-point errors in place", "write x = x + y")
         result = _compute(op, self, other)
         if not np.can_cast(result.dtype, self.dtype, "same_kind"):
             empty = np.empty((0, 0), result.dtype)  # so that NumPy raises its own error

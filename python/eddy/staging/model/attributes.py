@@ -33,6 +33,7 @@ from eddy.staging.core.standins import (
     Passed,
     Scalar,
     StandIn,
+    Tensor,
     class_of,
 )
 from eddy.staging.core.types import Staged
@@ -358,7 +359,7 @@ def special_method(holder: Staged, name: str) -> Staged:
     if isinstance(holder, Derived) and is_inherited(member, cls) and member.__name__ != name:
         return MethodType(member, holder)  # as in __setattr__ = dict.__setitem__
     is_generated = isinstance(member, FunctionType) and member.__code__.co_filename == "<string>"
-    if isinstance(member, FunctionType) and not is_generated:
+    if isinstance(member, FunctionType) and (not is_generated or isinstance(holder, Derived)):
         return MethodType(member, holder) if is_library(member) or not is_foreign(member) else None
     return MethodType(member, holder) if hasattr(type(member), "staged_call") else None
 
@@ -375,6 +376,8 @@ def set_attribute(holder: Staged, name: str, value: Staged, *, raw: bool = False
         if name == "imag" and holder.dtype.kind != "c":
             raise TypeError("array does not have imaginary part to set")
         call(np.ndarray.__setitem__, get_attribute(holder, name), Ellipsis, value)
+    elif isinstance(holder, Tensor) and class_member(holder.python_type, name) is UNBOUND:
+        raise AttributeError(f"{_describe(holder)} has no attribute '{name}'")
     elif isinstance(holder, StandIn):
         is_stored = isinstance(holder, Composite) and name in holder.attributes
         if not (is_stored or is_eddys(holder.python_type)):

@@ -53,6 +53,7 @@ from eddy.staging.core.standins import (
 from eddy.staging.core.types import Args, Kwargs, Staged, Thunk
 from eddy.staging.core.upcalls import upcalls
 from eddy.staging.core.views import new_view
+from eddy.staging.model import float_errors
 
 MOST_RECURSION = 200
 _MOST_CONDITIONAL_RECURSION = 12
@@ -65,6 +66,10 @@ _IMPURE_IN_NUMPY = (
 )
 # What functools.total_ordering adds to a class.
 _FOLLOWED = [member for name, member in vars(functools).items() if re.match("_.._from_..$", name)]
+_FOLLOWED_CLASSES = (
+    *("collections.abc.", "collections.User", "collections.ChainMap."),
+    *("numpy.polynomial.", "numpy.poly1d.", f"{np.poly1d.__call__.__module__}.poly1d."),
+)
 _TAKE_ANY_SEQUENCE = (
     *(np.array, np.asarray, np.stack, np.vstack, np.hstack, np.concatenate),
     *(np.sum, np.mean, np.min, np.max),
@@ -197,7 +202,7 @@ def is_eddys(defined: object) -> bool:
 
 
 def _is_standard(filename: str) -> bool:
-    return filename.startswith(_STANDARD_LIBRARY) and "-packages" not in filename
+    return filename.startswith((_STANDARD_LIBRARY, "<frozen ")) and "-packages" not in filename
 
 
 def is_foreign_package(name: str) -> bool:
@@ -212,9 +217,17 @@ def is_standard_package(name: str) -> bool:
     return filename is None or _is_standard(filename)
 
 
+def _is_followed(defined: object) -> bool:
+    """Tell the classes of NumPy and Python that are plain Python, and their methods."""
+    name = f"{defined.__module__}.{getattr(defined, '__qualname__', '')}."
+    return isinstance(defined, (type, FunctionType)) and name.startswith(_FOLLOWED_CLASSES)
+
+
 def is_foreign(function: object) -> bool:
     """Tell whether a function or class belongs to a library whose insides eddy does not follow."""
     package = package_of(function)
+    if package in ("collections", "numpy") and _is_followed(function):
+        return False
     if not isinstance(function, FunctionType):
         return is_foreign_package(package)
     if function in _FOLLOWED:
@@ -241,7 +254,15 @@ def call(function: Staged, /, *args: Staged, **kwargs: Staged) -> Staged:
         _note_arithmetic(function)
         if found.folds and is_plain((args, kwargs)):
             return _lifted(python(function, *args, **kwargs))
-        if promotes := _is_numpys(function) and function not in _GIVE_NUMBERS_BACK:
+        if current().float_errors and _is_numpys(function):
+            again = functools.partial(call, function, *args, **kwargs)
+            return float_errors.checked(function.__name__, (*args, *kwargs.values()), again)
+        calls_back = found.takes_choices and package_of(function) == "scipy"
+        if (
+            promotes := _is_numpys(function)
+            and function not in _GIVE_NUMBERS_BACK
+            and not calls_back
+        ):
             args, kwargs = _with_fewer_choices(function, args, kwargs)
             kwargs = _without_idle_options(function, kwargs)
         result = call_library(found.function, args, kwargs, found.takes_choices, function)
@@ -257,7 +278,7 @@ def call(function: Staged, /, *args: Staged, **kwargs: Staged) -> Staged:
     is_generated = (
         isinstance(function, FunctionType) and function.__code__.co_filename == "<string>"
     )
-    if is_generated and function.__name__ == "__new__":
+    if is_generated:
         return upcalls.call_object(function, args, kwargs)
     if isinstance(function, FunctionType) and not is_foreign(function):
         return call_users(function, args, kwargs)
@@ -478,7 +499,7 @@ def _is_pure(function: Staged) -> bool:
         return any(set(types) - set("O->") for types in function.types)
     if module in ("math", "cmath") or function in _PURE:
         return True
-    if module in ("numpy", "numpy.linalg", "numpy.fft"):
+    if module in ("numpy", "numpy.linalg", "numpy.fft", "numpy.lib.array_utils"):
         return not function.__name__.startswith(_IMPURE_IN_NUMPY)
     owner = function.__self__ if isinstance(function, BuiltinFunctionType) else None
     return isinstance(owner, IMMUTABLE)

@@ -17,17 +17,22 @@ from eddy.staging.model.attributes import get_attribute, set_attribute, special_
 from eddy.staging.model.calls import (
     call,
     call_unknown,
+    call_users,
     implements,
     is_foreign,
     is_implemented,
     is_plain,
 )
+from eddy.staging.model.generated import call_generated
 from eddy.staging.model.libraries import call_foreign
 
 
 def call_object(function: Staged, args: Args, kwargs: Kwargs) -> Staged:
     if is_named_new(function):
         return new_named(function, *args, **kwargs)
+    if isinstance(function, FunctionType) and not is_foreign(function):  # it has no source
+        made = call_generated(function, args, kwargs)
+        return call_users(function, args, kwargs) if made is NotImplemented else made
     if isinstance(function, type):
         own = special_method(function, "__call__")
         return _construct(function, args, kwargs) if own is None else call(own, *args, **kwargs)

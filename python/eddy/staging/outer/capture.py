@@ -33,6 +33,7 @@ from types import (
     FunctionType,
     MappingProxyType,
     MethodType,
+    MethodWrapperType,
     ModuleType,
 )
 from typing import Any, NoReturn
@@ -481,6 +482,8 @@ class Capture:
         self._expect(step, Expect.IS, real)
         if isinstance(real, BaseException):
             self._origins[id(real)] = step
+        if isinstance(real, MethodWrapperType) and isinstance(real.__self__, ModuleType):
+            return MethodType(getattr(ModuleType, real.__name__), real.__self__)
         return self._bound_builtin(real) if _is_bound_to_state(real) else real
 
     def _immutable(self, step: int, real: Real) -> Staged:
