@@ -263,6 +263,60 @@ def test_gradients_of_numbers_and_of_complex_results():
         eddy.grad(lambda x: x * 1j)(1.0)
 
 
+@pytest.mark.parametrize("engine", ["vm", "native"])
+def test_descent_in_a_loop_with_values_from_outside(engine):
+    def descend(gradient_of):
+        def run(z, target, gain):
+            target, history = target * gain, [gain]
+
+            def loss(z):
+                return (abs(eddy.checkpoint(np.exp)(z * gain) - target) ** 2).sum() + history[
+                    0
+                ].imag
+
+            for _ in range(3):
+                z = z - 0.01 * gradient_of(loss)(z)
+                target[0] += history[-1]
+                history.append(complex(z[0, 0]))
+            return z
+
+        return run
+
+    got = eddy.jit(descend(eddy.grad), engine=engine)(Z / 3, Z, 0.5 + 0.25j)
+    expected = descend(lambda loss: lambda z: slopes(loss, z))(Z / 3, Z, 0.5 + 0.25j)
+    np.testing.assert_allclose(got, expected, 1e-6)
+
+
+def test_a_pullback_outlives_stores_and_is_used_twice():
+    def twice(z):
+        (w, part), pullback = eddy.vjp(lambda z: (z * z, (z * 1j).real), z)
+        w[0] = 0
+        part += 1
+        return w, part, [pullback((w * i, part))[0] for i in range(len(z) + 1)]
+
+    w, part, gradients = eddy.jit(twice, engine="vm")(Z)
+    assert_same((w, part), (Z * Z * [[0], [1]], 1 - Z.imag))
+    assert_same(gradients, [2 * Z.conj() * w * i - 1j * part for i in range(3)])
+
+
+def test_gradients_of_lists_and_of_arguments_that_change():
+    def loss(z, items, n):
+        z[0] *= 1j
+        return sum(items[i] * z[0, i] for i in range(n)).real
+
+    given, items = Z.copy(), [1 + 1j, 2j, 3 + 0j]
+    of_z, of_items = eddy.grad(eddy.jit(loss, engine="vm"), (0, 1))(given, items, 2)
+    assert_same(given, Z * [[1j], [1]])
+    assert_same(of_z, np.array([[-1 - 1j, -2, 0], [0, 0, 0]]))
+    assert_same(of_items, [-2 - 1j, -0.5 + 3j, 0j])
+
+    def grown(z, n):
+        items = [z * i for i in range(n)]
+        return eddy.grad(lambda items: abs(sum(e * e for e in items)))(items)
+
+    assert_same(eddy.jit(grown, engine="vm")(1j, 3), [0j, 2j, 4j])
+
+
 def test_gradients_of_halves():
     def loss(x):
         y = x.copy()
