@@ -39,6 +39,8 @@ def arguments(flavour):
         return (x > 0 if dtype.kind == "b" else abs(x) if dtype.kind == "u" else x).astype(dtype)
 
     square = rng.normal(size=(rows, rows))
+    skew = 0.5j * (square - square.T) if dtype.kind == "c" else 0
+    spd = square @ square.T + 4 * np.eye(rows) + skew
     return {
         "v": values(2 * rows),
         "w": values(2 * rows),
@@ -47,7 +49,7 @@ def arguments(flavour):
         "r": values(4),
         "t": values(2, rows, 4),
         "q": values(rows, rows),
-        "spd": (square @ square.T + 4 * np.eye(rows)).astype(np.result_type(dtype, np.float32)),
+        "spd": spd.astype(np.result_type(dtype, np.float32)),
         "s": values(1)[0],
         "z": values(1).reshape(()),
         "i": np.array([2, 0, -1, 2][: rows + bool(rows)], np.int64),

@@ -125,7 +125,7 @@ def factorial(n: Staged, exact: Staged = False, extend: Staged = "zero") -> Stag
         cause = "SciPy's factorial of an empty array has another dtype"
         refuse_unless(size(x) > 0, cause, "convert it to float64 first")
     own = as_dtype(x, result_type(x) if result_type(x).kind == "f" else FLOAT)
-    value = where(own < 0, 0, emit("gamma", own + 1))
+    value = where(own < 0, 0, emit("gamma", as_dtype(own + 1, dtype_given(special.gamma, own))))
     if isinstance(x, Array):
         return array_of(value, FLOAT)
     if own.dtype == FLOAT:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from eddy.numpy.arguments import axes_of, count_of, flag, result_type
+from eddy.numpy.arguments import axes_of, count_of, flag, refuse_complex, result_type
 from eddy.numpy.convert import array_of, at_least, floats_of, operand_of, unwrapped
 from eddy.numpy.reductions import amax, total
 from eddy.numpy.shapes import broadcast_together, squeeze
@@ -25,6 +25,7 @@ def logsumexp(
     return_sign: Staged = False,
 ) -> Staged:
     x = at_least(floats_of(a), 1)
+    refuse_complex("logsumexp", x)
     if b is None:
         peak = _peak(x, axis)
         # The largest term is 1, and is left out of the sum so that it cannot swamp the others.
