@@ -55,18 +55,18 @@ from eddy.staging import (
 
 @implements(np.roll)
 def roll(a: Any, shift: Any, axis: Any = None) -> Any:
-    x = array_of(a)
+    x = given = array_of(a)
     if axis is None:
         return roll(x, shift, 0) if x.ndim == 1 else reshaped(roll(flat(x), shift, 0), *x.shape)
     shifts, axes = one_or_many(shift), one_or_many(axis)
     if 1 in (len(shifts), len(axes)):
         shifts, axes = shifts * len(axes), axes * len(shifts)
     require(len(shifts) == len(axes), ValueError, "'shift' and 'axis' must have the same length")
-    for step, given in zip(shifts, axes, strict=True):
-        along = axis_of(given, x.ndim)
+    for step, named in zip(shifts, axes, strict=True):
+        along = axis_of(named, x.ndim)
         cut = -whole(step) % most(x.size_of(along), 1)
         x = concat(along, sliced(x, along, cut), sliced(x, along, None, cut))
-    return x if axes else copied(x)
+    return ordered_like(x, given) if axes else copied(x)
 
 
 @implements(np.tile)

@@ -298,3 +298,13 @@ def test_properties_over_the_dict_and_abstract_bases(n):
     for i in range(n + 1):
         hidden.value = i
     return hidden, hidden.value, list(Squares(n).items())
+
+
+@same_for(*COUNTS)
+def test_instances_with_other_attributes_join(n):
+    kept = Stack()
+    for i in range(n):
+        made = Stack([i])
+        made.trip = i
+        kept = made if i % 2 else kept
+    return kept, getattr(kept, "trip", None), np.arange(9).reshape(3, 3)[Pair(1, 2)]

@@ -31,7 +31,14 @@ from eddy.staging.core.control import (
 )
 from eddy.staging.core.iteration import Generator, Producer, Walk, for_each, make_range, spread
 from eddy.staging.core.patterns import Return
-from eddy.staging.core.proxies import Derived, Namespace, Placeholder, new_derived, storage_of
+from eddy.staging.core.proxies import (
+    Derived,
+    Namespace,
+    Placeholder,
+    contents_of,
+    new_derived,
+    storage_of,
+)
 from eddy.staging.core.pytrees import is_mutable_class, is_plain_instance, put_together, take_apart
 from eddy.staging.core.stage import UNBOUND, current, python, refuse
 from eddy.staging.core.standins import (
@@ -490,7 +497,7 @@ _ANY_NAMEDTUPLE: Any = Return  # they all share the code of their methods
 
 @implements(_ANY_NAMEDTUPLE._asdict.__code__, takes_choices=True)
 def _as_dict(held: Staged, /) -> Staged:
-    return call(dict, tuple(zip(held._fields, held, strict=True)))
+    return call(dict, tuple(zip(class_of(held)._fields, contents_of(held), strict=True)))
 
 
 @implements(_ANY_NAMEDTUPLE._replace.__code__, takes_choices=True)

@@ -14,7 +14,7 @@ import numpy as np
 
 from eddy.staging.core.pytrees import is_mutable_class, put_together
 from eddy.staging.core.stage import current, refuse, store_past_descriptors
-from eddy.staging.core.standins import Composite, Opaque, StandIn
+from eddy.staging.core.standins import Choice, Composite, Opaque, StandIn
 from eddy.staging.core.types import Keys, Real, Staged
 
 NO_OBJECT_ARRAYS = "eddy has no object arrays", "use bools, integers, float32 or float64"
@@ -38,17 +38,23 @@ class Derived(Composite):
         return self.cls
 
     def parts(self) -> tuple[Hashable, tuple[Staged, ...]]:
-        return self.cls, (self.contents, self.state)
+        """Those with other keys or attributes are of another kind, so no part joins to a choice."""
+        keys = tuple(self.contents) if type(self.contents) is dict else None
+        count = len(self.contents) if type(self.contents) is tuple else None
+        return (self.cls, keys, count, tuple(vars(self.state))), (self.contents, self.state)
 
     @classmethod
     def from_parts(cls, key: Keys, parts: Sequence[Staged]) -> Derived:
-        made = cls(key, *parts)
+        if any(isinstance(part, Choice) for part in parts):
+            cause = f"paths join with a {key[0].__name__} that is not alike on them"
+            refuse(cause, "give it the same keys and attributes on each")
+        made = cls(key[0], *parts)
         current().record(made)
         return made
 
     @classmethod
     def concrete(cls, key: Keys, parts: Sequence[Real]) -> Real:
-        contents = parts[0]
+        key, contents = key[0], parts[0]
         state: Real = vars(parts[1])
         if _BUILT not in state:  # copies of one object share their state
             if key is MappingProxyType:
@@ -74,7 +80,7 @@ def is_derived_class(cls: type) -> bool:
 def new_derived(cls: type, contents: Staged) -> Derived:
     stage = current()
     state = stage.record(put_together(SimpleNamespace, (), ())).held
-    return Derived.from_parts(cls, (contents, state))
+    return Derived.from_parts((cls,), (contents, state))
 
 
 def contents_of(value: Staged) -> Staged:

@@ -352,9 +352,17 @@ def _with_fewer_choices(function: Staged, args: Args, kwargs: Kwargs) -> tuple[S
     """A call is staged once for each combination of the choices among its arguments."""
     if isinstance(function, np.ufunc) and len(args) == function.nin and not kwargs:
         args = promotion.for_ufunc(args)
+    args, kwargs = tuple(map(_as_tuple, args)), {key: _as_tuple(kwargs[key]) for key in kwargs}
     args, kwargs = promotion.for_numpy((args, kwargs))
     first = 2 if function in _SUBSCRIPTS else 0  # a tuple is no list to a subscript
     return (*args[:first], *map(_with_one_tag_column, args[first:])), kwargs
+
+
+def _as_tuple(value: Staged) -> Staged:
+    """NumPy tells tuples, and their subclasses, from other sequences."""
+    if not (isinstance(value, Derived) and issubclass(value.cls, tuple)):
+        return value
+    return call(tuple, value) if class_member(value.cls, "__array__") is UNBOUND else value
 
 
 def _without_idle_options(function: Staged, kwargs: dict[str, Staged]) -> dict[str, Staged]:

@@ -41,6 +41,10 @@ def call_object(function: Staged, args: Args, kwargs: Kwargs) -> Staged:
         method := special_method(function, "__call__")
     ) is not None:
         return call(method, *args, **kwargs)
+    if is_plain_instance(function) and is_implemented(
+        own := class_member(type(function), "__call__")
+    ):
+        return call(own, function, *args, **kwargs)
     if not callable(function):
         raise TypeError(f"'{type(function).__name__}' object is not callable")
     return call_foreign(function, args, kwargs)
@@ -66,7 +70,7 @@ def _construct(cls: Staged, args: Args, kwargs: Kwargs) -> Staged:
     if issubclass(cls, BaseException):
         return _initialised(stage.record(cls.__new__(cls, *args)).held, args, kwargs)
     if cls is object:
-        return python(cls, *args, **kwargs)
+        return stage.record(python(cls, *args, **kwargs)).held
     if is_foreign(cls):
         return call_foreign(cls, args, kwargs)
     if stage.capture.member(cls, "__del__") is not UNBOUND:

@@ -30,6 +30,7 @@ from eddy.staging.core import objects
 from eddy.staging.core.iteration import Generator, Walk
 from eddy.staging.core.lists import Box
 from eddy.staging.core.patterns import Fixed, ListOf, OneOf, Pattern, PyTree, scalar_type
+from eddy.staging.core.proxies import Namespace
 from eddy.staging.core.pytrees import put_together
 from eddy.staging.core.stage import current, refuse
 from eddy.staging.core.standins import BOOL, Composite, Opaque, StandIn
@@ -126,6 +127,10 @@ def _fixed(value: Staged) -> Template:
         return "step", step
     if isinstance(value, Opaque):
         refuse(*value.refusal)
+    if isinstance(value, Namespace) or (type(value) is object and id(value) in stage.records):
+        refuse(
+            "a __dict__, or an object() made here, outlives the call", "return a copy, or a flag"
+        )
     is_new_function = isinstance(value, FunctionType) and id(value) in stage.records
     if is_new_function or isinstance(value, (StandIn, MethodType, BaseException)):
         refuse(
