@@ -87,3 +87,9 @@ def same_as_python(function, *argument_tuples, engine=None, promoted=False):
             assert_same(compiled(*staged), expected, promoted=promoted)
         assert_same(staged, plain, "the arguments")
     return compiled
+
+
+def peak_bytes(compiled, *arguments, engine="vm"):
+    executable = eddy._core.Executable(compiled.program(*arguments).module, engine, {})
+    executable(*arguments)
+    return executable.peak_bytes

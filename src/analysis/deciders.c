@@ -46,7 +46,9 @@ static bool follow(worklist *w, const eddy_value *value) {
   if (eddy_is_list(value->type)) return false;
   if (settle_sizes(w, value)) return true;
   if (!node) return value->block == w->module->body;
-  if (node->op == EDDY_OP_WHILE || node->op == EDDY_OP_NONZERO) return false;
+  if (node->op == EDDY_OP_WHILE || node->op == EDDY_OP_TRY || node->op == EDDY_OP_NONZERO ||
+      eddy_has_flag(node, EDDY_TRANSFERS))
+    return false;
   if (node->op == EDDY_OP_SWITCH) need_yields(w, value);
   for (int i = 0; i < node->operand_count; i++) {
     const eddy_value *operand = node->operands[i];

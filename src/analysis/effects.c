@@ -37,7 +37,8 @@ static void mark_scanned(const eddy_aliases *aliases, const eddy_block *block, b
       bool is_target = i == 0 && node->op == EDDY_OP_STORE;
       if (eddy_is_array(operand->type) || node->op == EDDY_OP_LIST_JOIN)
         is_scanned[eddy_group(aliases, operand)] |= eddy_reads_memory(node, i) && !is_target &&
-                                                    node->op != EDDY_OP_ITEM && !node->block_count;
+                                                    node->op != EDDY_OP_ITEM &&
+                                                    node->op != EDDY_OP_CALL && !node->block_count;
     }
     for (int i = 0; i < node->block_count; i++) mark_scanned(aliases, node->blocks[i], is_scanned);
   }
@@ -60,7 +61,8 @@ void eddy_find_parameter_uses(eddy_module *module, bool *out_written, bool *out_
 bool eddy_block_always_fails(const eddy_block *block) {
   int64_t holds;
   EDDY_EACH_NODE (node, block)
-    if (node->op == EDDY_OP_CHECK && eddy_constant_int(node->operands[0], &holds) && !holds)
+    if (node->op == EDDY_OP_RAISE ||
+        (node->op == EDDY_OP_CHECK && eddy_constant_int(node->operands[0], &holds) && !holds))
       return true;
   return false;
 }
@@ -81,4 +83,17 @@ bool eddy_block_has_op(const eddy_block *block, eddy_op op) {
       if (eddy_block_has_op(node->blocks[i], op)) return true;
   }
   return false;
+}
+
+static bool calls(const eddy_block *block, const eddy_node *function) {
+  EDDY_EACH_NODE (node, block) {
+    if (node->op == EDDY_OP_CALL && eddy_callee_of(node) == function) return true;
+    for (int i = 0; i < node->block_count; i++)
+      if (calls(node->blocks[i], function)) return true;
+  }
+  return false;
+}
+
+bool eddy_is_recursive(const eddy_node *function) {
+  return calls(eddy_function_body(function), function);
 }

@@ -29,6 +29,16 @@ static void unless_scalar(void *context, const eddy_node *node, eddy_value *from
     v->visit(v->context, node, from, to);
 }
 
+static void visit_call_flows(const eddy_node *call, visitor *v) {
+  const eddy_node *callee = eddy_callee_of(call);
+  if (!callee) return;
+  const eddy_block *body = eddy_function_body(callee);
+  for (int i = 1; i < call->operand_count; i++)
+    unless_scalar(v, call, call->operands[i], body->arguments[i]);
+  for (int i = 0; i < call->result_count; i++)
+    unless_scalar(v, call, body->yields[i], call->results[i]);
+}
+
 void eddy_visit_flows(const eddy_block *block, eddy_flow_visitor *visit, void *context) {
   visitor v = {visit, context};
   EDDY_EACH_NODE (node, block) {
@@ -41,8 +51,10 @@ void eddy_visit_flows(const eddy_block *block, eddy_flow_visitor *visit, void *c
         unless_scalar(&v, node, node->operands[i], node->operands[0]);
       unless_scalar(&v, node, node->operands[0], node->results[0]);
     }
+    if (node->op == EDDY_OP_CALL) visit_call_flows(node, &v);
     for (int k = 0; k < node->block_count; k++) {
       eddy_visit_flows(node->blocks[k], visit, context);
+      if (k >= eddy_arm_count(node)) continue;
       eddy_visit_entry_flows(node, unless_scalar, &v);
       eddy_visit_exit_flows(node, k, unless_scalar, &v);
     }

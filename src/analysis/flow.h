@@ -1,5 +1,5 @@
 /* The value-flow graph, on which the alias analyses are built. Its edges are where values go
-   unchanged: into views, into loops and out of blocks, into lists and out of them. */
+   unchanged: into views, into loops and functions and out of blocks, into lists and out of them. */
 #ifndef EDDY_ANALYSIS_FLOW_H
 #define EDDY_ANALYSIS_FLOW_H
 

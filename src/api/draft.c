@@ -169,7 +169,8 @@ static eddy_op op_named(const char *name) {
 static eddy_value *apply(eddy_builder *b, const request *r) {
   eddy_op op = op_named(r->name);
   if (op == EDDY_OP_COUNT) return refuse(b, "there is no operation \"%s\"", r->name);
-  if (eddy_ops[op].flags & (EDDY_TYPED | EDDY_BLOCKS | EDDY_OUTPUT) || op == EDDY_OP_CHECK)
+  if (eddy_ops[op].flags & (EDDY_TYPED | EDDY_BLOCKS | EDDY_OUTPUT | EDDY_TRANSFERS) ||
+      op == EDDY_OP_CHECK)
     return refuse(b, "\"%s\" cannot be built by name; see the other eddy_draft functions", r->name);
   eddy_value **in = operands_of(b, r);
   if (!in) return NULL;

@@ -16,7 +16,9 @@
   X(RAISED, "Exception") /* by a check: the message starts with class names and a colon */         \
   X(UNSUPPORTED, "TranslationError")                                                               \
   X(BAD_FORMAT, "FormatError")                                                                     \
-  X(INTERNAL_ERROR, "SystemError")
+  X(INTERNAL_ERROR, "SystemError")                                                                 \
+  X(RECURSION_ERROR, "RecursionError")                                                             \
+  X(HOST_RAISED, "Exception") /* as RAISED, for an exception that the host holds */
 
 #define EDDY_AS_ENUM(id, ...) EDDY_##id,
 typedef enum { EDDY_ERRORS(EDDY_AS_ENUM) EDDY_ERROR_COUNT } eddy_error;

@@ -29,11 +29,12 @@ static eddy_status call_in(eddy_run *run, eddy_callable *callable, const eddy_te
   eddy_slot *results = slots + count + contract->capture_count;
   eddy_status status = callable->runner(callable->context, run, slots, results);
   eddy_restore_arguments(contract, arguments, slots);
-  EDDY_TRY(status);
+  if (status) return eddy_run_settle(run, status);
   /* In this order, because a result may view the state that the update replaces. */
   EDDY_TRY(
       eddy_export_results(run, contract->results, results, contract->result_count, out_results));
-  return eddy_callable_update(callable, results);
+  EDDY_TRY(eddy_callable_update(callable, results));
+  return eddy_run_settle(run, EDDY_OK);
 }
 
 eddy_status eddy_call(eddy_callable *callable, const eddy_tensor *arguments, int argument_count,

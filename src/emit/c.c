@@ -68,6 +68,27 @@ static void emit_call(eddy_emitter *e, const eddy_stmt *stmt, int depth) {
   EDDY_PUT(e, "}");
 }
 
+static void emit_try(eddy_emitter *e, const eddy_stmt *stmt, int depth) {
+  int outer = e->handler, own = e->handler = ++e->handler_count;
+  EDDY_PUT(e, "if (1)");
+  emit_block(e, &stmt->body, depth);
+  e->handler = outer;
+  EDDY_PUT(e, " else handler_%d:", own);
+  emit_block(e, &stmt->orelse, depth);
+}
+
+static void emit_attempt(eddy_emitter *e, const eddy_stmt *stmt, int depth) {
+  emit_operands(e, "for (eddy_status failure = $0; EDDY_RARELY(failure);) {\n", stmt);
+  emit_list(e, &stmt->body, depth + 1);
+  indent(e, depth + 1);
+  if (e->handler)
+    EDDY_PUT(e, "EDDY_THROW(failure, handler_%d);\n", e->handler);
+  else
+    EDDY_PUT(e, "return failure;\n");
+  indent(e, depth);
+  EDDY_PUT(e, "}");
+}
+
 static void emit_stmt(eddy_emitter *e, const eddy_stmt *stmt, int depth) {
   switch (stmt->kind) {
   case EDDY_STMT_LET:
@@ -77,8 +98,13 @@ static void emit_stmt(eddy_emitter *e, const eddy_stmt *stmt, int depth) {
   case EDDY_STMT_ALLOCATE:
   case EDDY_STMT_TABLE: emit_memory(e, stmt); break;
   case EDDY_STMT_ASSIGN: emit_operands(e, "$0 = $1;", stmt); break;
+  case EDDY_STMT_TRY: emit_try(e, stmt, depth); break;
+  case EDDY_STMT_ATTEMPT: emit_attempt(e, stmt, depth); break;
   case EDDY_STMT_DO:
-    emit_operands(e, "$0;", stmt);
+    if (stmt->value->code == EDDY_IN_POLL && e->handler)
+      EDDY_PUT(e, "EDDY_POLL_WITHIN(handler_%d);", e->handler);
+    else
+      emit_operands(e, "$0;", stmt);
     if (stmt->value->code == EDDY_IN_KERNEL)
       EDDY_PUT(e, " /* %s */", eddy_ops[e->lir->sites[stmt->value->operands[0]->value]->op].name);
     break;
@@ -104,6 +130,7 @@ static void emit_stmt(eddy_emitter *e, const eddy_stmt *stmt, int depth) {
 
 static void emit_list(eddy_emitter *e, const eddy_stmts *list, int depth) {
   EDDY_EACH_STMT(stmt, list) {
+    if (stmt->kind == EDDY_STMT_ROUTINE) continue;
     if (stmt->line) {
       indent(e, depth);
       EDDY_PUT(e, "/* The %s at line %d of the source */\n",
@@ -138,13 +165,29 @@ static void emit_function(eddy_emitter *e, const eddy_function *function) {
   EDDY_PUT(e, "}\n\n");
 }
 
+/* Returns whether there are any. */
+static bool emit_routines(eddy_emitter *e) {
+  const eddy_stmt *first = e->lir->entry.first, *each;
+  for (each = first; each && each->kind == EDDY_STMT_ROUTINE; each = each->next)
+    emit_operands(e, "EDDY_ROUTINE(routine_$0);\n", each);
+  for (each = first; each && each->kind == EDDY_STMT_ROUTINE; each = each->next) {
+    emit_operands(e, "\nEDDY_ROUTINE(routine_$0) {\n", each);
+    EDDY_PUT(e, "  int64_t fuel = run->fuel;\n  eddy_slot *slots = at[0];\n");
+    emit_list(e, &each->body, 1);
+    EDDY_PUT(e, "  run->fuel = fuel;\n  return EDDY_OK;\n}\n\n");
+  }
+  return each != first;
+}
+
 static void emit_entry(eddy_emitter *e, const char *name) {
+  bool has_routines = emit_routines(e);
   int slots = e->lir->slot_count;
   EDDY_PUT(e,
            "%seddy_status %s(eddy_run *run, const eddy_site *sites,\n"
            "    const eddy_slot *arguments, eddy_slot *results) {\n"
            "  int64_t fuel = EDDY_FUEL;\n",
            e->lir->is_huge ? "EDDY_HASTY " : "", name);
+  if (has_routines) EDDY_PUT(e, "  int64_t depth = 0;\n");
   if (slots)
     EDDY_PUT(e,
              "  eddy_slot slots[%d], *at[%d];\n"
@@ -167,13 +210,14 @@ static void emit_preamble(const eddy_emitter *body, eddy_text *out) {
                    body->uses_matrices ? "#include \"runtime/small_matrices.h\"\n" : "");
   eddy_text_printf(out, "#pragma GCC diagnostic ignored \"-Wunused-parameter\"\n"
                         "#pragma GCC diagnostic ignored \"-Wunused-variable\"\n"
+                        "#pragma GCC diagnostic ignored \"-Wunused-label\"\n"
                         "#pragma GCC diagnostic ignored \"-Wunused-but-set-variable\"\n"
                         "#pragma GCC diagnostic ignored \"-Wunknown-pragmas\"\n\n");
 }
 
 void eddy_emit_c(const eddy_lir *lir, const char *entry_name, eddy_text *out_code) {
   eddy_text body = {.arena = lir->arena};
-  eddy_emitter e = {lir, &body, 1U << EDDY_I64, false};
+  eddy_emitter e = {lir, &body, 1U << EDDY_I64, false, 0, 0};
   for (const eddy_function *f = lir->functions; f; f = f->next) emit_function(&e, f);
   emit_entry(&e, entry_name);
   emit_preamble(&e, out_code);

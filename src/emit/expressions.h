@@ -10,6 +10,7 @@ typedef struct {
   /* What the code so far needs of the runtime's headers. */
   unsigned dtypes;
   bool uses_matrices;
+  int handler, handler_count; /* the label of the innermost try, from 1; and of the latest */
 } eddy_emitter;
 
 #define EDDY_PUT(emitter, ...) eddy_text_printf((emitter)->out, __VA_ARGS__)

@@ -32,7 +32,8 @@ static bool spend(eddy_value *const *values, int count, int64_t *budget) {
 
 static bool is_brief(const eddy_block *block, int64_t *budget) {
   EDDY_EACH_NODE (node, block) {
-    if (node->op == EDDY_OP_WHILE || !spend(node->operands, node->operand_count, budget) ||
+    if (node->op == EDDY_OP_WHILE || node->op == EDDY_OP_CALL ||
+        !spend(node->operands, node->operand_count, budget) ||
         !spend(node->results, node->result_count, budget))
       return false;
     for (int i = 0; i < node->block_count; i++)
@@ -87,11 +88,6 @@ static eddy_status load_bytecode(eddy_variant *variant) {
   eddy_vm_program *program;
   EDDY_TRY(eddy_vm_compile(variant->module, &program));
   variant->bytecode = program;
-  if (eddy_debug_wants("bytecode")) {
-    eddy_text listing = {.arena = &variant->module->scratch};
-    eddy_vm_dump(program, &listing);
-    if (listing.size) fputs(listing.data, stderr);
-  }
   return EDDY_OK;
 }
 

@@ -34,6 +34,7 @@ static inline eddy_status eddy_variant_enter(void *context, eddy_run *run,
                            : variant->entry(run, variant->sites, arguments, results);
 }
 
+/* The caller ends with eddy_run_settle. */
 static inline eddy_status eddy_variant_run(const eddy_variant *variant, eddy_run *run,
                                            const eddy_slot *arguments, eddy_slot *results) {
   void *context = (void *)variant;

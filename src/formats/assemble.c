@@ -5,18 +5,11 @@
 
 enum { ALIGNMENT = 64 };
 
-eddy_node *eddy_assemble(eddy_builder *b, const eddy_spec *spec, eddy_block *const *blocks) {
-  if (!eddy_block_count_of(spec->op)) return eddy_build(b, spec);
-  bool is_switch = spec->op == EDDY_OP_SWITCH;
-  if (spec->text || (is_switch ? spec->operand_count != 1 : spec->attr_count != 0))
-    return eddy_builder_fail(b, eddy_fail(EDDY_TYPE_ERROR, b->loc,
-                                          "%s has the wrong operands or attributes",
-                                          eddy_ops[spec->op].name));
-  if (!is_switch) return eddy_build_while(b, spec->operands, spec->operand_count, blocks[0]);
-  eddy_node *node = eddy_build_switch(b, spec->operands[0], blocks[0], blocks[1]);
-  for (int i = 0; node && i < spec->attr_count; i++)
-    EDDY_PUSH(&b->module->arena, node->attrs, node->attr_count, spec->attrs[i]);
-  return node;
+eddy_node *eddy_assemble(eddy_builder *b, const eddy_spec *spec, eddy_block *const *blocks,
+                         const eddy_type *results, int result_count) {
+  if (spec->op == EDDY_OP_CALL)
+    return eddy_build_invocation(b, spec->operands, spec->operand_count, results, result_count);
+  return eddy_block_count_of(spec->op) ? eddy_build_control(b, spec, blocks) : eddy_build(b, spec);
 }
 
 int64_t eddy_shape_bytes(eddy_type type, const int64_t *shape, int rank) {

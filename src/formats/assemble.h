@@ -4,12 +4,10 @@
 
 #include "typing/builder.h"
 
-static inline int eddy_block_count_of(eddy_op op) {
-  return op == EDDY_OP_SWITCH ? 2 : op == EDDY_OP_WHILE;
-}
-
-/* As eddy_build, for any op. `blocks` holds as many finished blocks as the op owns. */
-eddy_node *eddy_assemble(eddy_builder *b, const eddy_spec *spec, eddy_block *const *blocks);
+/* As eddy_build, for any op. `blocks` holds as many finished blocks as the op owns. Only a call
+   takes the types of its results. */
+eddy_node *eddy_assemble(eddy_builder *b, const eddy_spec *spec, eddy_block *const *blocks,
+                         const eddy_type *results, int result_count);
 
 /* The bytes that an array of this type and shape takes, or -1 if there can be no such array. */
 int64_t eddy_shape_bytes(eddy_type type, const int64_t *shape, int rank);

@@ -173,6 +173,9 @@ static void take_node(decoder *d, eddy_op op) {
   eddy_loc loc = file ? eddy_module_loc(b->module, file, take_int(d)) : EDDY_NOWHERE;
   eddy_spec spec = {.op = op};
   if (eddy_ops[op].flags & EDDY_TYPED) spec.type = take_type(d);
+  int result_count = op == EDDY_OP_CALL ? take_length(d) : 0;
+  eddy_type *results = EDDY_NEW(&d->arena, eddy_type, result_count);
+  for (int i = 0; i < result_count && !failed(d); i++) results[i] = take_type(d);
   take_attrs(d, &spec);
   spec.operands = take_uses(d, &spec.operand_count);
   if (op == EDDY_OP_DATA)
@@ -188,7 +191,7 @@ static void take_node(decoder *d, eddy_op op) {
   if (failed(d)) return;
   b->block = outer;
   b->loc = loc;
-  eddy_node *node = eddy_assemble(b, &spec, blocks);
+  eddy_node *node = eddy_assemble(b, &spec, blocks, results, result_count);
   for (int i = 0; node && i < node->result_count; i++)
     EDDY_PUSH(&d->arena, d->values, d->value_count, node->results[i]);
 }

@@ -78,6 +78,9 @@ static void put_node(encoder *e, const eddy_node *node) {
   if (node->loc.file) put_integer(e, node->loc.line);
   if (node->op == EDDY_OP_CALLBACK && !e->callback) e->callback = node;
   if (eddy_has_flag(node, EDDY_TYPED)) put_type(e, node->results[0]->type);
+  if (node->op == EDDY_OP_CALL) put_count(e, (uint64_t)node->result_count);
+  for (int i = 0; node->op == EDDY_OP_CALL && i < node->result_count; i++)
+    put_type(e, node->results[i]->type);
   put_count(e, (uint64_t)node->attr_count);
   for (int i = 0; i < node->attr_count; i++) {
     if (eddy_attr_is_op(node->op, i))

@@ -332,20 +332,26 @@ static void parse_node(parser *p) {
     else
       eddy_lexer_fail(&p->lexer, line, "%s needs a result with a type", info->name);
   }
+  eddy_type *types = EDDY_NEW(&p->arena, eddy_type, result_count);
+  for (int i = 0; i < result_count; i++) {
+    types[i] = results[i].type;
+    if (spec.op == EDDY_OP_CALL && !results[i].typed)
+      eddy_lexer_fail(&p->lexer, line, "call needs results with types");
+  }
   parse_spec(p, &spec);
   parse_loc(p);
 
   eddy_loc loc = p->builder.loc;
   eddy_block *blocks[2] = {NULL, NULL};
   for (int i = 0; i < eddy_block_count_of(spec.op); i++) {
-    if (i) expect(p, "default");
+    if (i) expect(p, eddy_second_block_name(spec.op));
     blocks[i] = parse_block(p, i ? NULL : &loc);
   }
   if (failed(p)) return;
 
   eddy_loc latest = p->builder.loc;
   p->builder.loc = loc;
-  eddy_node *node = eddy_assemble(&p->builder, &spec, blocks);
+  eddy_node *node = eddy_assemble(&p->builder, &spec, blocks, types, result_count);
   p->builder.loc = latest;
   report_builder(p, line);
   if (node && node->result_count != result_count)

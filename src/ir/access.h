@@ -73,7 +73,11 @@ static inline int64_t eddy_constant_word(const eddy_node *constant) {
   return constant->attrs[EDDY_ATTR_BYTES];
 }
 
-/* These three take any node, and ask for a mark that its op may have. */
+/* These take any node, and ask for a mark that its op may have. */
+static inline bool eddy_is_marked_in_range(const eddy_node *node) {
+  return (node->op == EDDY_OP_LIST_GET || node->op == EDDY_OP_LIST_SET) && node->attr_count;
+}
+
 static inline bool eddy_is_tape_read(const eddy_node *node) {
   return node->op == EDDY_OP_LIST_GET && node->attr_count;
 }
@@ -166,7 +170,44 @@ static inline eddy_block *eddy_switch_case(const eddy_node *node) { return node-
 
 static inline eddy_block *eddy_switch_default(const eddy_node *node) { return node->blocks[1]; }
 
-/* What block `index` of a loop or a switch yields for the node's results. */
+/* ---- Tries ---- */
+
+static inline eddy_block *eddy_try_body(const eddy_node *node) { return node->blocks[0]; }
+static inline eddy_block *eddy_try_handler(const eddy_node *node) { return node->blocks[1]; }
+static inline bool eddy_is_atomic(const eddy_node *try) { return try->attr_count; }
+
+/* NULL only in a try that is ill formed. */
+static inline eddy_node *eddy_catch_of(const eddy_node *try) {
+  eddy_node *node = eddy_try_handler(try)->first;
+  while (node && node->op == EDDY_OP_CONST) node = node->next;
+  return node && node->op == EDDY_OP_CATCH ? node : NULL;
+}
+
+static inline int64_t eddy_catch_mode(const eddy_node *catch) {
+  return catch->attrs[EDDY_ATTR_CATCH_MODE];
+}
+
+/* ---- Functions. A call's operands match the arguments of the body, the handle first. ---- */
+
+static inline eddy_block *eddy_function_body(const eddy_node *function) {
+  return function->blocks[0];
+}
+
+/* NULL if the function is still being built, or the call is ill formed. */
+static inline eddy_node *eddy_callee_of(const eddy_node *call) {
+  const eddy_value *handle = eddy_resolve(call->operands[0]);
+  eddy_node *node = handle->node ? handle->node : handle->block->owner;
+  bool is_handle = node && node->op == EDDY_OP_FUNCTION &&
+                   (handle->node || handle == eddy_function_body(node)->arguments[0]);
+  return is_handle ? node : NULL;
+}
+
+/* How many of its blocks give a node's results. A function's gives those of its calls. */
+static inline int eddy_arm_count(const eddy_node *node) {
+  return node->op == EDDY_OP_FUNCTION ? 0 : node->block_count;
+}
+
+/* What block `index` of a loop, a switch or a try yields for the node's results. */
 static inline eddy_value **eddy_yielded_values(const eddy_node *node, int index) {
   return node->op == EDDY_OP_WHILE ? eddy_loop_nexts(node) : node->blocks[index]->yields;
 }

@@ -161,6 +161,16 @@ void eddy_resolve_block(eddy_block *block) {
   for (int i = 0; i < block->yield_count; i++) block->yields[i] = eddy_resolve(block->yields[i]);
 }
 
+int eddy_deepest_in(const eddy_block *block) {
+  int deepest = block->depth;
+  EDDY_EACH_NODE (node, block)
+    for (int i = 0; i < node->block_count; i++) {
+      int depth = eddy_deepest_in(node->blocks[i]);
+      if (depth > deepest) deepest = depth;
+    }
+  return deepest;
+}
+
 bool eddy_block_contains(const eddy_block *outer, const eddy_block *inner) {
   while (inner && inner->depth > outer->depth) inner = inner->parent;
   return inner == outer;

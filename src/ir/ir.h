@@ -1,7 +1,7 @@
 /* The IR: structured SSA. A module is one block, whose arguments are the program's parameters and
-   whose yields are its results. `while` and `switch` own further blocks, which see every value
-   defined before them in their ancestors. Everything lives in the module's arena, so whatever
-   allocates here runs under EDDY_PROTECT. */
+   whose yields are its results. Loops, switches, tries and functions own further blocks, which see
+   every value defined before them in their ancestors. Everything lives in the module's arena, so
+   whatever allocates here runs under EDDY_PROTECT. */
 #ifndef EDDY_IR_IR_H
 #define EDDY_IR_IR_H
 
@@ -163,6 +163,9 @@ static inline eddy_value *eddy_resolve(eddy_value *value) {
 }
 
 void eddy_resolve_block(eddy_block *block);
+
+/* The depth of the deepest block within this one, or its own. */
+int eddy_deepest_in(const eddy_block *block);
 
 /* Whether `inner` is `outer` or lies within it. */
 bool eddy_block_contains(const eddy_block *outer, const eddy_block *inner);

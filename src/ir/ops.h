@@ -39,6 +39,7 @@ enum {
   EDDY_REPEATS = 1 << 24,     /* a read-only view that may show an element more than once */
   EDDY_KEEPS_ORDER = 1 << 25, /* NumPy lays the result out as the operands are, as for EDDY_EACH */
   EDDY_LINALG = 1 << 26,      /* a routine of numpy.linalg, which takes integers as float64 */
+  EDDY_TRANSFERS = 1 << 27,   /* control goes elsewhere, or has just come from there */
 };
 
 /* Rough costs of computing one element of a result, in simple operations. */
@@ -170,7 +171,8 @@ enum { EDDY_UNIT_COST = 1, EDDY_DIVISION_COST = 4, EDDY_FUNCTION_COST = 20 };
   /* An attribute, if there is one, says that the index is in range, as on a gradient's tape. It   \
      is checked all the same, but a read that is not used may go. */                               \
   X(LIST_GET, list_get, "li", -1, 1, 1, EDDY_TAKES | EDDY_ON_LISTS)                                \
-  X(LIST_SET, list_set, "liv", 0, 0, 1, EDDY_WRITES | EDDY_HOLDS | EDDY_ON_LISTS)                  \
+  /* An attribute says as much as it does of list_get. */                                          \
+  X(LIST_SET, list_set, "liv", -1, 0, 1, EDDY_WRITES | EDDY_HOLDS | EDDY_ON_LISTS)                 \
   X(LIST_APPEND, list_append, "lv", 0, 0, 1, EDDY_WRITES | EDDY_HOLDS | EDDY_ON_LISTS)             \
   /* The index clamps, as in Python. Constant time at either end. */                               \
   X(LIST_INSERT, list_insert, "liv", 0, 0, 1, EDDY_WRITES | EDDY_HOLDS | EDDY_ON_LISTS)            \
@@ -187,6 +189,14 @@ enum { EDDY_UNIT_COST = 1, EDDY_DIVISION_COST = 4, EDDY_FUNCTION_COST = 20 };
   /* (condition, values): raises unless it holds. The text is the names of the exception's class   \
      and bases, separated by spaces, then a colon and a str.format template for the values. */     \
   X(CHECK, check, "bv*", -1, 0, 1, 0)                                                              \
+  /* [mode]: starts a handler. The text is names of classes, separated by spaces. It gives the     \
+     position of the first that the failure has, and its message and origin as vectors of bytes;   \
+     or it fails with that failure. */                                                             \
+  X(CATCH, catch, "", 1, 3, 1, EDDY_TRANSFERS)                                                     \
+  /* (message, origin): fails as before. */                                                        \
+  X(RAISE, raise, "aa", 0, 0, 1, EDDY_TRANSFERS)                                                   \
+  /* (function, arguments). Its results are given, and are what the function yields. */            \
+  X(CALL, call, "iv*", 0, 0, 1, EDDY_TRANSFERS)                                                    \
   /* A warning or a line of a log. The text is a heading such as UserWarning, perhaps a space and  \
      a name that the host knows it by, and then a colon and a template as for print. */            \
   X(REPORT, report, "v*", -1, 0, 1, EDDY_OUTPUT)                                                   \
@@ -215,7 +225,13 @@ enum { EDDY_UNIT_COST = 1, EDDY_DIVISION_COST = 4, EDDY_FUNCTION_COST = 20 };
   X(WHILE, while, "ibv*", 0)                                                                       \
   /* (condition): runs the case, block 0, if it holds, and else the default, block 1. An           \
      attribute, if there is one, marks a checkpoint for gradients. */                              \
-  X(SWITCH, switch, "b", -1)
+  X(SWITCH, switch, "b", -1)                                                                       \
+  /* Runs the body, block 0, and if that fails the handler, block 1, which starts with a `catch`.  \
+     An attribute says that a body which fails has changed nothing. */                             \
+  X(TRY, try, "", -1)                                                                              \
+  /* Runs nothing, and gives a handle for `call`. The block takes (that handle, the arguments),    \
+     and sees what is defined before it like any other. The text is a name, for people. */         \
+  X(FUNCTION, function, "", 0)
 
 /* An eddy_scalar_op is also an eddy_op. */
 #define EDDY_AS_ENUM(id, ...) EDDY_OP_##id,
@@ -241,6 +257,14 @@ static inline bool eddy_is_scalar_op(int64_t op) { return op >= 0 && op < EDDY_S
 
 static inline bool eddy_op_has_flag(eddy_op op, unsigned flags) {
   return eddy_ops[op].flags & flags;
+}
+
+static inline int eddy_block_count_of(eddy_op op) {
+  return op == EDDY_OP_SWITCH || op == EDDY_OP_TRY ? 2 : eddy_op_has_flag(op, EDDY_BLOCKS);
+}
+
+static inline const char *eddy_second_block_name(eddy_op op) {
+  return op == EDDY_OP_TRY ? "handler" : "default";
 }
 
 /* EDDY_OP_COUNT if there is none of that name. */

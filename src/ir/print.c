@@ -272,7 +272,10 @@ static void print_block(eddy_printer *p, const eddy_block *block, int depth, edd
     for (int i = 0; i < node->block_count; i++) {
       print_block(p, node->blocks[i], depth + 1, loc, out);
       indent(depth, out);
-      put(out, i + 1 < node->block_count ? "} default {\n" : "}\n");
+      put(out, "}");
+      if (i + 1 < node->block_count)
+        eddy_text_printf(out, " %s {", eddy_second_block_name(node->op));
+      put(out, "\n");
     }
   }
   if (!block->yield_count) return;

@@ -27,6 +27,7 @@ void eddy_link_stmt(eddy_stmts *list, eddy_stmt *stmt) {
 static int operand_count(eddy_stmt_kind kind) {
   switch (kind) {
   case EDDY_STMT_REPEAT:
+  case EDDY_STMT_TRY:
   case EDDY_STMT_BREAK:
   case EDDY_STMT_CONTINUE:
   case EDDY_STMT_VERSIONED: return 0;
@@ -71,6 +72,11 @@ eddy_expr eddy_stack_array(eddy_lir *lir, eddy_dtype dtype, int64_t count) {
   eddy_append(lir, (eddy_stmt){EDDY_STMT_ALLOCATE, .var = var, .value = eddy_int(lir, count),
                                .is_aligned = count > 4});
   return eddy_use(lir, var);
+}
+
+eddy_expr eddy_stack_words(eddy_lir *lir, int64_t count) {
+  const eddy_var *var = eddy_new_var(lir, eddy_pointer_to(EDDY_I64), EDDY_VAR_MEMORY);
+  return define(lir, EDDY_STMT_ALLOCATE, var, eddy_int(lir, count));
 }
 
 eddy_expr eddy_table(eddy_lir *lir, eddy_dtype dtype, const eddy_expr *items, int count) {

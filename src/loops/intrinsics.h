@@ -50,6 +50,16 @@ typedef enum { EDDY_PURE, EDDY_READS, EDDY_ACTS } eddy_effect;
   X(SLOT, slot, 1, ADDRESS, PURE, ENTRY)                                                           \
   X(KERNEL, kernel, 2, NOTHING, ACTS, ENTRY)                                                       \
   X(UNREACHABLE, unreachable, 0, NOTHING, ACTS, ENTRY)                                             \
+  /* These give a status, for an `attempt`. FAILURE takes (site, problem, a, b), DEEPEN a site,    \
+     and INVOKE (a routine's number, its frame). */                                                \
+  X(GUARDED_KERNEL, guarded_kernel, 2, NOTHING, ACTS, ENTRY)                                       \
+  X(FAILURE, failure, 4, NOTHING, ACTS, ENTRY)                                                     \
+  X(DEEPEN, deepen, 1, NOTHING, ACTS, ENTRY)                                                       \
+  X(INVOKE, invoke, 2, NOTHING, ACTS, ENTRY)                                                       \
+  /* Calls. RESUME takes back the fuel that a routine has left. */                                 \
+  X(IS_DEEP, is_deep, 0, CONDITION, READS, ENTRY)                                                  \
+  X(FRAME, frame, 0, ADDRESS, PURE, ENTRY)                                                         \
+  X(RESUME, resume, 0, NOTHING, ACTS, ENTRY)                                                       \
   /* What lies at an address. */                                                                   \
   X(ELEMENTS_AT, elements_at, 1, POINTER, PURE, ANYWHERE)                                          \
   X(ARRAY_AT, array_at, 1, ARRAY, PURE, ANYWHERE)                                                  \

@@ -153,6 +153,9 @@ typedef enum {
   EDDY_STMT_REPEAT, /* until a break */
   EDDY_STMT_BREAK,
   EDDY_STMT_CONTINUE,
+  EDDY_STMT_TRY,     /* an attempt or a poll that fails in `body` goes on in `orelse` */
+  EDDY_STMT_ATTEMPT, /* if the status `value` is a failure, `body` cleans up, and it is passed on */
+  EDDY_STMT_ROUTINE, /* a function of the user's, numbered `value`; these start the entry */
 
   /* The passes remove these four. */
   EDDY_STMT_VERSIONED, /* a block that is specialised for where its guards hold */
@@ -305,6 +308,7 @@ eddy_expr eddy_let(eddy_lir *lir, eddy_expr value);
 eddy_expr eddy_let_as(eddy_lir *lir, eddy_lir_type type, eddy_expr value);
 eddy_expr eddy_mutable(eddy_lir *lir, eddy_lir_type type, eddy_expr first);
 eddy_expr eddy_stack_array(eddy_lir *lir, eddy_dtype dtype, int64_t count);
+eddy_expr eddy_stack_words(eddy_lir *lir, int64_t count); /* aligned for no vector */
 eddy_expr eddy_table(eddy_lir *lir, eddy_dtype dtype, const eddy_expr *items, int count);
 
 void eddy_guard(eddy_lir *lir, eddy_expr holds);

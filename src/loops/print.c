@@ -169,6 +169,9 @@ static void print_head(const printer *p, const eddy_stmt *stmt) {
     break;
   case EDDY_STMT_IF: print_after(p, stmt->is_rare ? "rarely if " : "if ", stmt->value); break;
   case EDDY_STMT_FOR: print_for(p, stmt); break;
+  case EDDY_STMT_TRY: PUT(p, "try"); break;
+  case EDDY_STMT_ATTEMPT: print_after(p, "attempt ", stmt->value); break;
+  case EDDY_STMT_ROUTINE: print_after(p, "routine ", stmt->value); break;
   case EDDY_STMT_REPEAT: PUT(p, "repeat"); break;
   case EDDY_STMT_BREAK: PUT(p, "break"); break;
   case EDDY_STMT_CONTINUE: PUT(p, "continue"); break;

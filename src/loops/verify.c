@@ -79,6 +79,9 @@ static context verify_stmt(verifier *v, context c, const eddy_stmt *stmt, int le
   case EDDY_STMT_LET: require(v, fits(stmt->value, stmt->var->type), "a let's type"); break;
   case EDDY_STMT_ASSIGN: verify_assignment(v, c, stmt); break;
   case EDDY_STMT_CALL: verify_call(v, stmt); break;
+  case EDDY_STMT_ROUTINE: require(v, level == 2, "a routine within a statement"); break;
+  case EDDY_STMT_TRY:
+  case EDDY_STMT_ATTEMPT:
   case EDDY_STMT_CHECK: require(v, !c.in_nest && !c.in_vector_loop, "a stray check"); break;
   case EDDY_STMT_BREAK:
   case EDDY_STMT_CONTINUE: require(v, c.in_loop && !c.in_vector_loop, "a stray exit"); break;

@@ -18,8 +18,12 @@ static void call_kernel(eddy_lowering *l, const eddy_node *node) {
   for (int i = 0; i < node->operand_count; i++)
     eddy_write_slot(l, eddy_input(l, node, i), slot_at(lir, i));
   slot_at(lir, node->operand_count + node->result_count);
-  EDDY_DO(lir, KERNEL, eddy_int(lir, eddy_site_for(l, node, true)),
-          eddy_int(lir, node->operand_count));
+  eddy_expr site = eddy_int(lir, eddy_site_for(l, node, true));
+  eddy_expr inputs = eddy_int(lir, node->operand_count);
+  if (l->block->unwinds)
+    eddy_attempt_call(l, EDDY_CALL_OF(lir, GUARDED_KERNEL, site, inputs));
+  else
+    EDDY_DO(lir, KERNEL, site, inputs);
 }
 
 void eddy_fail_if(eddy_lowering *l, const eddy_node *node, eddy_expr fails) {

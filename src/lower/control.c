@@ -1,5 +1,6 @@
-/* Out of SSA form, for switches and loops. What passes through one lives in variables that each
-   block assigns at its end: a counted reference, or for a small array the elements themselves. */
+/* Out of SSA form, for switches, tries and loops. What passes through one lives in variables that
+   each block assigns at its end: a counted reference, or for a small array the elements themselves.
+ */
 #include "analysis/effects.h"
 #include "lower/lowering.h"
 
@@ -132,14 +133,21 @@ static int line_of(const eddy_lowering *l, const eddy_node *node) {
   return node->loc.file && l->target->names_lines ? node->loc.line : 0;
 }
 
-void eddy_lower_switch(eddy_lowering *l, const eddy_node *node) {
+static eddy_block_state state_within(const eddy_block_state *outer) {
+  return (eddy_block_state){.unwinds = outer->unwinds, .unwinds_into = outer};
+}
+
+void eddy_lower_arms(eddy_lowering *l, const eddy_node *node) {
   eddy_block_state *outer = l->block;
   const eddy_descriptor *variables = declare_variables(l, node->results, node->result_count);
-  eddy_stmt *branch = eddy_open_if(l->lir, eddy_expr_of(l, eddy_switch_condition(node)));
-  branch->line = line_of(l, node);
+  bool is_try = node->op == EDDY_OP_TRY;
+  eddy_stmt *branch = is_try ? eddy_open_stmt(l->lir, (eddy_stmt){.kind = EDDY_STMT_TRY})
+                             : eddy_open_if(l->lir, eddy_expr_of(l, eddy_switch_condition(node)));
+  branch->line = is_try ? 0 : line_of(l, node);
   for (int i = 0; i < 2; i++) {
     const eddy_block *arm = node->blocks[i];
-    eddy_block_state state = {0};
+    eddy_block_state state =
+        is_try && !i ? (eddy_block_state){.unwinds = true} : state_within(outer);
     l->block = &state;
     if (i) eddy_open_else(l->lir, branch);
     eddy_lower_nodes(l, arm);
@@ -156,7 +164,7 @@ static void lower_trips(eddy_lowering *l, const eddy_node *loop, const eddy_desc
                         eddy_expr is_brief) {
   eddy_lir *lir = l->lir;
   const eddy_block *body = eddy_loop_body(loop);
-  eddy_block_state state = {0}, *outer = l->block;
+  eddy_block_state state = state_within(l->block), *outer = l->block;
   int64_t outer_work = l->work;
   const eddy_var *trip = eddy_new_var(lir, eddy_value_of(EDDY_I64), EDDY_VAR_COUNTER);
   eddy_stmt *trips = eddy_open_stmt(

@@ -1,7 +1,7 @@
 /* Descriptors of arrays and lists: their memory, their reference counts, and their slots. */
 #include "lower/lowering.h"
 
-enum { MOST_ON_STACK = 8192, STACK_BUDGET = 128 << 10 }; /* bytes */
+enum { MOST_ON_STACK = 8192 }; /* bytes */
 
 eddy_descriptor eddy_new_descriptor(eddy_lowering *l, const eddy_value *value) {
   eddy_expr zero = eddy_int(l->lir, 0);
@@ -80,7 +80,7 @@ void eddy_allocate(eddy_lowering *l, const eddy_node *node, eddy_descriptor *arr
   if (eddy_is_exactly(count, 0) && !needs_address) { /* never read, so any address will do */
     array->value =
         eddy_let(lir, EDDY_TYPED_CALL(lir, ELEMENTS_AT, dtype, EDDY_CALL_OF(lir, RUN, NULL)));
-  } else if (!escapes && bytes <= MOST_ON_STACK && l->stack_bytes + bytes <= STACK_BUDGET) {
+  } else if (!escapes && bytes <= MOST_ON_STACK && l->stack_bytes + bytes <= EDDY_STACK_BUDGET) {
     l->stack_bytes += bytes;
     array->value = eddy_stack_array(lir, dtype, count->value);
   } else {
@@ -161,6 +161,13 @@ void eddy_retain(eddy_lowering *l, const eddy_descriptor *descriptor) {
     EDDY_DO(l->lir, RETAIN_BUFFER, descriptor->buffer);
 }
 
+static void release(eddy_lowering *l, const eddy_descriptor *owner) {
+  if (eddy_is_list(owner->type))
+    EDDY_DO(l->lir, RELEASE_LIST, owner->value);
+  else
+    EDDY_DO(l->lir, RELEASE_BUFFER, owner->buffer);
+}
+
 void eddy_release_dead(eddy_lowering *l, int when) {
   eddy_block_state *block = l->block;
   int kept = 0;
@@ -170,10 +177,16 @@ void eddy_release_dead(eddy_lowering *l, int when) {
     if (!owner->is_owner) continue; /* its reference was handed on */
     if (eddy_plan_for(&l->plan, value)->last_use >= when)
       block->owners[kept++] = value;
-    else if (eddy_is_list(value->type))
-      EDDY_DO(l->lir, RELEASE_LIST, owner->value);
     else
-      EDDY_DO(l->lir, RELEASE_BUFFER, owner->buffer);
+      release(l, owner);
   }
   block->owner_count = kept;
+}
+
+void eddy_release_abandoned(eddy_lowering *l) {
+  for (const eddy_block_state *block = l->block; block && block->unwinds;
+       block = block->unwinds_into)
+    for (int i = 0; i < block->owner_count; i++)
+      if (eddy_descriptor_of(l, block->owners[i])->is_owner)
+        release(l, eddy_descriptor_of(l, block->owners[i]));
 }

@@ -39,6 +39,7 @@ typedef struct {
   demand *demands;           /* by value */
   int *next_write;           /* by group: a position in the block in hand... */
   const eddy_block **within; /* ...if this is that block */
+  int next_call;             /* which may write any group */
 } fusion;
 
 static bool takes_lazy(const eddy_node *node, eddy_op_class op_class, int index) {
@@ -106,6 +107,7 @@ static void summarise(fusion *f, const eddy_node *node) {
 }
 
 static void note_writes(fusion *f, const eddy_node *node, const eddy_block *block, int position) {
+  if (node->op == EDDY_OP_CALL) f->next_call = position;
   if (eddy_has_flag(node, EDDY_WRITES) && eddy_is_array(node->operands[0]->type)) {
     int group = eddy_group(&f->plan->aliases, node->operands[0]);
     f->next_write[group] = position;
@@ -117,6 +119,7 @@ static void note_writes(fusion *f, const eddy_node *node, const eddy_block *bloc
 
 /* A store may be fused with reads of its own target, element by element. */
 static bool is_overwritten(const fusion *f, const eddy_value *value, const demand *d) {
+  if (d->read_count && f->next_call < d->until) return true;
   for (int i = 0; i < d->read_count; i++) {
     int group = eddy_group(&f->plan->aliases, d->reads[i].array);
     int written_at = f->within[group] == value->block ? f->next_write[group] : INT_MAX;
@@ -195,6 +198,7 @@ static void settle(const fusion *f, const eddy_node *node, eddy_op_class op_clas
 
 static void plan_block(fusion *f, const eddy_block *block) {
   int position = 0;
+  f->next_call = INT_MAX;
   EDDY_EACH_NODE (node, block) {
     if (eddy_class_of(f->plan, node) <= EDDY_CLASS_VIEW) summarise(f, node);
     position++;
@@ -215,7 +219,7 @@ void eddy_plan_fusion(eddy_plan *plan) {
   eddy_arena *scratch = &plan->module->scratch;
   int count = plan->module->value_count;
   fusion f = {plan, EDDY_NEW(scratch, demand, count), EDDY_NEW(scratch, int, count),
-              EDDY_NEW(scratch, const eddy_block *, count)};
+              EDDY_NEW(scratch, const eddy_block *, count), INT_MAX};
   find_memory_needs(&f, plan->module->body);
   plan_block(&f, plan->module->body);
 }

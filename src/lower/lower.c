@@ -20,9 +20,24 @@ static void finish_stores(eddy_lowering *l) {
   if (l->pending.has_store) eddy_flush(l);
 }
 
+void eddy_attempt_call(eddy_lowering *l, eddy_expr status) {
+  eddy_open_stmt(l->lir, (eddy_stmt){EDDY_STMT_ATTEMPT, .value = status});
+  eddy_release_abandoned(l);
+  eddy_close(l->lir);
+}
+
 void eddy_ensure_now(eddy_lowering *l, const eddy_node *node, eddy_expr holds, eddy_problem problem,
                      eddy_expr a, eddy_expr b) {
   eddy_expr zero = eddy_int(l->lir, 0);
+  if (l->block->unwinds) {
+    eddy_open_if(l->lir, eddy_not(l->lir, holds))->is_rare = true;
+    eddy_attempt_call(l,
+                      EDDY_CALL_OF(l->lir, FAILURE, eddy_int(l->lir, eddy_site_for(l, node, false)),
+                                   eddy_int(l->lir, problem), a ? a : zero, b ? b : zero));
+    EDDY_DO(l->lir, UNREACHABLE, NULL);
+    eddy_close(l->lir);
+    return;
+  }
   eddy_append(l->lir, (eddy_stmt){EDDY_STMT_CHECK, .check = {holds, a ? a : zero, b ? b : zero},
                                   .site = eddy_site_for(l, node, false), .problem = problem});
 }
@@ -66,8 +81,12 @@ static void lower_opaque(eddy_lowering *l, const eddy_node *node) {
   if (node->op == EDDY_OP_CHECK) {
     finish_stores(l);
     eddy_fail_if(l, node, eddy_not(l->lir, eddy_input(l, node, 0)->value));
-  } else if (node->op == EDDY_OP_SWITCH) {
-    eddy_lower_switch(l, node);
+  } else if (node->op == EDDY_OP_SWITCH || node->op == EDDY_OP_TRY) {
+    eddy_lower_arms(l, node);
+  } else if (node->op == EDDY_OP_FUNCTION) {
+    eddy_define_scalar(l, node->results[0], eddy_int(l->lir, 0));
+  } else if (node->op == EDDY_OP_CALL) {
+    eddy_lower_invocation(l, node);
   } else if (node->op == EDDY_OP_WHILE) {
     eddy_lower_loop(l, node);
   } else {
@@ -123,8 +142,10 @@ void eddy_lower(eddy_module *module, const eddy_target *target, eddy_lir *lir) {
                      .evolutions = eddy_find_evolutions(module),
                      .is_proved = EDDY_NEW(lir->arena, bool, values),
                      .elements = EDDY_NEW(lir->arena, struct eddy_memo *, values),
+                     .routines = EDDY_NEW(lir->arena, int, values),
                      .block = &(eddy_block_state){0},
                      .is_long = nodes > LONG_PROGRAM};
   lir->is_huge = nodes > HUGE_PROGRAM;
+  eddy_lower_functions(&l, module->body);
   lower_body(&l, module->body);
 }

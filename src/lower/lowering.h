@@ -66,6 +66,7 @@ typedef struct {
 
 enum {
   EDDY_MOST_NEST_STMTS = 8,
+  EDDY_STACK_BUDGET = 128 << 10, /* bytes of one function's arrays */
   EDDY_TOO_FEW_FOR_THREADS = 256,
   EDDY_BAND = 32, /* threads share an innermost axis, or a stencil's rows, in multiples of this */
 };
@@ -81,9 +82,13 @@ typedef struct {
 } eddy_nest;
 
 /* The block in hand. */
-typedef struct {
+typedef struct eddy_block_state {
   const eddy_value **owners;
   int owner_count, position;
+  /* A failure here may be caught, and so releases the owners of this block and of `unwinds_into`.
+   */
+  bool unwinds;
+  const struct eddy_block_state *unwinds_into;
 } eddy_block_state;
 
 /* The nest whose loops are being built. */
@@ -105,6 +110,7 @@ typedef struct {
   eddy_block_state *block;
   eddy_nest pending;
   eddy_nest_state building;
+  int *routines; /* by a function's handle: its number */
   int64_t stack_bytes;
   int64_t work; /* of the loop's trip in hand, as far as it is a constant */
   /* In a long program the entry is kept simple and nests are shared, even where their floats
@@ -134,6 +140,9 @@ void eddy_ensure(eddy_lowering *l, const eddy_node *node, eddy_expr holds, eddy_
 /* The same, but it leaves the pending nest alone, even if that has stores. */
 void eddy_ensure_now(eddy_lowering *l, const eddy_node *node, eddy_expr holds, eddy_problem problem,
                      eddy_expr a, eddy_expr b);
+/* Passes on the status if it is a failure, after releasing what that leaves behind. */
+void eddy_attempt_call(eddy_lowering *l, eddy_expr status);
+
 /* Counts work towards the next poll. */
 void eddy_charge(eddy_lowering *l, eddy_expr work);
 
@@ -158,6 +167,9 @@ void eddy_write_slot(eddy_lowering *l, const eddy_descriptor *descriptor, eddy_e
 void eddy_retain(eddy_lowering *l, const eddy_descriptor *descriptor);
 /* Releases the block's values whose last use is before `when`. */
 void eddy_release_dead(eddy_lowering *l, int when);
+
+/* Releases all that a failure at this point abandons, and forgets none of it. */
+void eddy_release_abandoned(eddy_lowering *l);
 
 /* ---- shapes.c: sizes and checks ---- */
 
@@ -286,8 +298,12 @@ void eddy_lower_call(eddy_lowering *l, const eddy_node *node);   /* calls.c */
 void eddy_lower_kernel(eddy_lowering *l, const eddy_node *node); /* calls.c */
 /* Has the node's kernel report the failure. */
 void eddy_fail_if(eddy_lowering *l, const eddy_node *node, eddy_expr fails); /* calls.c */
-void eddy_lower_switch(eddy_lowering *l, const eddy_node *node);             /* control.c */
-void eddy_lower_loop(eddy_lowering *l, const eddy_node *node);               /* control.c */
+void eddy_lower_arms(eddy_lowering *l, const eddy_node *node); /* control.c: a switch or a try */
+void eddy_lower_loop(eddy_lowering *l, const eddy_node *node); /* control.c */
+/* routines.c: the first lowers every function within a block, in front of the entry's own code. */
+void eddy_lower_functions(eddy_lowering *l, const eddy_block *block);
+void eddy_lower_invocation(eddy_lowering *l, const eddy_node *call);
+
 /* ranges.c: opens a versioned block, and marks the checks that its guards prove; if that pays. */
 bool eddy_predicate_loop(eddy_lowering *l, const eddy_node *loop);
 

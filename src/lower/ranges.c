@@ -30,7 +30,7 @@ static int count_scalar_nodes(const eddy_block *block) {
       is_scalar &= eddy_is_scalar(node->results[i]->type);
     for (int i = 0; i < node->operand_count && node->op != EDDY_OP_PICK; i++)
       is_scalar &= !eddy_is_array(node->operands[i]->type) || !node->operands[i]->type.rank;
-    count += is_scalar && !eddy_has_flag(node, EDDY_OUTPUT) ? 1 : MOST_NODES + 1;
+    count += is_scalar && !eddy_has_flag(node, EDDY_OUTPUT | EDDY_TRANSFERS) ? 1 : MOST_NODES + 1;
     for (int i = 0; i < node->block_count; i++) count += count_scalar_nodes(node->blocks[i]);
     if (count > MOST_NODES) break;
   }

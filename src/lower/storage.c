@@ -121,6 +121,7 @@ static void follow(void *context, const eddy_node *node, eddy_value *from, eddy_
     if (!source->by_value) set(s, &target->by_value, false);
     return;
   }
+  if (node->op == EDDY_OP_CALL && !to->node && !target->escapes) return; /* it is only borrowed */
   if (target->by_value && target->has_origin && !has_known_origin(s->plan, from))
     set(s, &target->by_value, false);
   if (!target->by_value) let_escape(s, from);

@@ -1,5 +1,7 @@
 /* Control-flow simplification: branch folding, if-conversion of cheap switches, and the removal of
-   loops without trips and of values that are passed along unchanged. */
+   loops without trips, of tries that nothing can fail in, and of values that are passed along
+   unchanged. */
+#include "analysis/failures.h"
 #include "passes/stages.h"
 
 enum { MOST_SPECULATED = 4 }; /* nodes of an arm that run whichever way the switch goes */
@@ -25,10 +27,7 @@ static bool can_speculate(const eddy_block *arm) {
 bool eddy_simplify_switch(eddy_builder *b, eddy_node *node) {
   int64_t holds;
   if (eddy_constant_int(eddy_switch_condition(node), &holds)) {
-    eddy_block *taken = holds ? eddy_switch_case(node) : eddy_switch_default(node);
-    move_out(taken, node);
-    for (int i = 0; i < node->result_count; i++) eddy_replace(node->results[i], taken->yields[i]);
-    eddy_node_unlink(node);
+    eddy_dissolve(node, holds ? eddy_switch_case(node) : eddy_switch_default(node));
     return true;
   }
   bool changed = false;
@@ -46,6 +45,22 @@ bool eddy_simplify_switch(eddy_builder *b, eddy_node *node) {
     changed |= node->results[i]->forward != NULL;
   }
   return changed;
+}
+
+bool eddy_simplify_try(eddy_node *node, const int *uses, int known) {
+  eddy_node *catch = eddy_catch_of(node);
+  bool is_needed = false;
+  EDDY_EACH_NODE (inner, eddy_try_body(node))
+    is_needed = is_needed || eddy_may_be_caught(inner, catch->text, true);
+  if (!is_needed) {
+    eddy_dissolve(node, eddy_try_body(node));
+    return true;
+  }
+  const eddy_value *message = catch->results[1], *origin = catch->results[2];
+  if (eddy_catch_mode(catch) == EDDY_CATCH_DESCRIBES && origin->id < known && !uses[message->id] &&
+      !uses[origin->id])
+    catch->attrs[EDDY_ATTR_CATCH_MODE] = EDDY_CATCH_DROPS;
+  return false;
 }
 
 bool eddy_simplify_loop(eddy_node *node) {

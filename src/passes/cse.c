@@ -17,7 +17,8 @@ typedef struct {
   eddy_aliases aliases;
   entry **buckets;
   int64_t *written_at;     /* by group */
-  int64_t time, loop_time; /* the latter is when the innermost loop began */
+  int64_t time, loop_time; /* the latter is when the innermost loop or function began */
+  int64_t call_time;       /* a call counts as writing every group that is written anywhere */
   bool changed;
 } table;
 
@@ -53,7 +54,7 @@ static bool is_still_valid(const table *t, const entry *earlier) {
     const eddy_value *operand = node->operands[i];
     if (!eddy_reads_memory(node, i) || eddy_is_immutable(&t->aliases, operand)) continue;
     /* Within a loop, a later store comes before the next trip's read. */
-    if (earlier->time < t->loop_time ||
+    if (earlier->time < t->loop_time || earlier->time < t->call_time ||
         earlier->time < t->written_at[eddy_group(&t->aliases, operand)])
       return false;
   }
@@ -108,7 +109,8 @@ static void merge_in_block(table *t, eddy_block *block) {
       eddy_node_insert(node, top, top->first);
     }
     int64_t outer_loop_time = t->loop_time;
-    if (node->op == EDDY_OP_WHILE) t->loop_time = t->time;
+    if (node->op == EDDY_OP_WHILE || node->op == EDDY_OP_FUNCTION) t->loop_time = t->time;
+    if (node->op == EDDY_OP_CALL) t->call_time = t->time;
     for (int i = 0; i < node->block_count; i++) merge_in_block(t, node->blocks[i]);
     t->loop_time = outer_loop_time;
     if (eddy_has_flag(node, EDDY_WRITES))

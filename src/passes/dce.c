@@ -31,14 +31,24 @@ static void need_node(liveness *l, const eddy_node *node) {
 static bool has_own_effect(const eddy_node *node) {
   if (node->op == EDDY_OP_WHILE) return eddy_is_int(eddy_loop_limit(node), INT64_MAX);
   if (eddy_is_tape_read(node)) return false;
+  if (node->op == EDDY_OP_FUNCTION) return false;
   return node->op != EDDY_OP_SWITCH && (node->may_fail || !eddy_is_pure(node));
+}
+
+static bool need_effects(liveness *l, const eddy_block *block);
+
+/* The body of the program, or of a function, whose calls are what has effects. */
+static void need_all_of(liveness *l, const eddy_block *body) {
+  need_effects(l, body);
+  for (int i = 0; i < body->yield_count; i++) need(l, body->yields[i]);
 }
 
 static bool need_effects(liveness *l, const eddy_block *block) {
   bool found = false;
   EDDY_EACH_NODE (node, block) {
     bool has_effect = has_own_effect(node);
-    for (int i = 0; i < node->block_count; i++) has_effect |= need_effects(l, node->blocks[i]);
+    for (int i = 0; i < eddy_arm_count(node); i++) has_effect |= need_effects(l, node->blocks[i]);
+    if (node->op == EDDY_OP_FUNCTION) need_all_of(l, eddy_function_body(node));
     if (has_effect) need_node(l, node);
     found |= has_effect;
   }
@@ -55,7 +65,7 @@ static void need_sources(liveness *l, const eddy_value *value) {
   const eddy_node *node = value->node ? value->node : value->block->owner;
   if (!node) return;
   need_node(l, node);
-  if (node->op == EDDY_OP_SWITCH) {
+  if (node->op == EDDY_OP_SWITCH || node->op == EDDY_OP_TRY) {
     int i = position_in(node->results, value);
     for (int k = 0; k < 2; k++) need(l, node->blocks[k]->yields[i]);
   } else if (node->op == EDDY_OP_WHILE && value != eddy_loop_trip(node)) {
@@ -95,12 +105,13 @@ static bool sweep(liveness *l, eddy_block *block) {
   bool found = false;
   EDDY_EACH_NODE (node, block) {
     bool stays = has_own_effect(node);
-    for (int i = 0; i < node->block_count; i++) stays |= sweep(l, node->blocks[i]);
+    for (int i = 0; i < node->block_count; i++)
+      stays |= sweep(l, node->blocks[i]) && i < eddy_arm_count(node);
     found |= stays;
     for (int i = 0; i < node->result_count; i++) stays |= l->is_live[node->results[i]->id];
     if (!stays)
       eddy_node_unlink(node);
-    else if (node->block_count)
+    else if (eddy_arm_count(node))
       remove_dead_results(l, node);
     l->changed |= !stays;
   }
@@ -110,8 +121,7 @@ static bool sweep(liveness *l, eddy_block *block) {
 bool eddy_remove_dead_code(eddy_module *module) {
   liveness l = {.arena = &module->scratch,
                 .is_live = EDDY_NEW(&module->scratch, bool, module->value_count)};
-  need_effects(&l, module->body);
-  for (int i = 0; i < module->body->yield_count; i++) need(&l, module->body->yields[i]);
+  need_all_of(&l, module->body);
   for (int i = 0; i < l.pending_count; i++) need_sources(&l, l.pending[i]);
   sweep(&l, module->body);
   return l.changed;

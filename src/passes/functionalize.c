@@ -249,6 +249,9 @@ static eddy_status screen(eddy_block *block) {
     const char *lacked = node->op == EDDY_OP_PRINT    ? "cannot print; return the values instead"
                          : node->op == EDDY_OP_SAME   ? "has no identity to test with `is`"
                          : node->op == EDDY_OP_RANDOM ? "cannot draw NumPy's numbers; pass them in"
+                         : node->op == EDDY_OP_CALL
+                             ? "cannot recurse; write a loop with a list for a stack"
+                         : node->op == EDDY_OP_TRY ? "cannot catch an exception; test with `if`"
                          : node->op == EDDY_OP_CALLBACK ? "cannot hold a callback to Python"
                                                         : NULL;
     for (int i = 0; i < node->result_count; i++)
@@ -264,6 +267,26 @@ static eddy_status sweep(eddy_module *module) {
   EDDY_TRY(eddy_verify(module));
   eddy_remove_dead_code(module);
   return eddy_verify(module);
+}
+
+/* Inlines calls, and drops the handlers that only clean up, since a model never fails. */
+static void flatten(eddy_block *block) {
+  for (eddy_node *node = block->first, *previous = NULL; node;
+       node = previous ? previous->next : block->first) {
+    if (node->op == EDDY_OP_TRY && eddy_block_always_fails(eddy_try_handler(node))) {
+      eddy_dissolve(node, eddy_try_body(node));
+    } else if (node->op != EDDY_OP_CALL || eddy_is_recursive(eddy_callee_of(node)) ||
+               !eddy_inline_call(node)) {
+      for (int i = 0; i < eddy_arm_count(node); i++) flatten(node->blocks[i]);
+      previous = node;
+    }
+  }
+}
+
+static eddy_status without_calls(eddy_module *module) {
+  flatten(module->body);
+  eddy_resolve_block(module->body);
+  return EDDY_OK;
 }
 
 static eddy_status functionalize(eddy_module *module) {
@@ -285,8 +308,10 @@ eddy_status eddy_functionalize(eddy_module *module) {
     return eddy_fail(EDDY_UNSUPPORTED, emulated->node ? emulated->node->loc : EDDY_NOWHERE,
                      "eddy does not export %s to ONNX; use float32 or float64",
                      eddy_dtypes[emulated->type.dtype].name);
-  EDDY_TRY(eddy_optimize(module));
   eddy_status status;
+  EDDY_PROTECT(status, without_calls(module));
+  EDDY_TRY(status);
+  EDDY_TRY(eddy_optimize(module));
   EDDY_PROTECT(status, functionalize(module));
   eddy_arena_deinit(&module->scratch);
   return status;

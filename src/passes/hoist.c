@@ -14,6 +14,7 @@ typedef struct {
   bool *is_guarded;             /* by value: it has moved, but only as far as its loop's test */
   eddy_node **guarded;          /* pairs: the first node that has, and the loop */
   int guarded_count;
+  bool has_call; /* the loop in hand, which may then write any group that is written anywhere */
   bool changed;
 } hoisting;
 
@@ -33,7 +34,7 @@ static bool is_invariant(const hoisting *h, const eddy_node *node, const eddy_no
     const eddy_value *operand = node->operands[i];
     if (operand->block == node->block && h->fixed_in[operand->id] != loop) return false;
     if (eddy_reads_memory(node, i) && !eddy_is_immutable(&h->aliases, operand) &&
-        h->written_in[eddy_group(&h->aliases, operand)] == loop)
+        (h->has_call || h->written_in[eddy_group(&h->aliases, operand)] == loop))
       return false;
   }
   bool is_view = eddy_has_flag(node, EDDY_VIEW) && !eddy_reads_memory(node, 0);
@@ -73,6 +74,7 @@ static bool can_speculate(const eddy_node *node) {
 static void hoist_from(hoisting *h, eddy_node *loop) {
   eddy_block *body = eddy_loop_body(loop);
   record_writes(h, body, loop);
+  h->has_call = eddy_block_has_op(body, EDDY_OP_CALL);
   EDDY_EACH_NODE (node, body) {
     if (!is_invariant(h, node, loop)) continue;
     h->fixed_in[node->results[0]->id] = loop;

@@ -55,6 +55,7 @@ static bool skip_store(const int *counts, int known, eddy_node *store) {
   eddy_node *between = update->previous;
   for (int i = 0; between != gather; i++, between = between->previous)
     if (!between || i == LOOK_BACK || between->block_count ||
+        eddy_has_flag(between, EDDY_TRANSFERS) ||
         (uses(between, old) && between->op != EDDY_OP_SIZE))
       return false;
   for (eddy_node *node = gather; node != store; node = node->next)

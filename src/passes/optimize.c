@@ -58,6 +58,7 @@ static eddy_status optimize(eddy_module *module) {
   }
   run(&p, "order", eddy_keep_memory_order);
   clean_up(&p);
+  if (run(&p, "inline", eddy_inline_single_calls)) clean_up(&p);
   if (run(&p, "peel", eddy_peel_first_trips)) clean_up(&p);
   if (run(&p, "indices", eddy_simplify_indexing)) clean_up(&p);
   if (run(&p, "masks", eddy_select_under_masks)) clean_up(&p);
@@ -65,6 +66,7 @@ static eddy_status optimize(eddy_module *module) {
   if (run(&p, "induction", eddy_count_loops)) clean_up(&p);
   run(&p, "prepare", eddy_prepare_fusion);
   run(&p, "stores", eddy_mask_stores);
+  run(&p, "lift", eddy_lift_functions);
   dump(module, "optimized");
   return p.status;
 }

@@ -217,6 +217,8 @@ static void simplify_block(simplifier *s, eddy_block *block) {
     if (node->op != EDDY_OP_LIST_NEW) b.status = eddy_infer_node(node);
     if (node->op == EDDY_OP_SWITCH) {
       s->changed |= eddy_simplify_switch(&b, node);
+    } else if (node->op == EDDY_OP_TRY) {
+      s->changed |= eddy_simplify_try(node, s->uses, s->aliases.count);
     } else if (node->op == EDDY_OP_WHILE) {
       s->changed |= eddy_simplify_loop(node);
     } else if (node->result_count == 1) {

@@ -7,6 +7,8 @@
 #include "analysis/effects.h"
 #include "typing/builder.h"
 
+bool eddy_inline_single_calls(eddy_module *module);
+bool eddy_lift_functions(eddy_module *module);
 bool eddy_keep_memory_order(eddy_module *module);
 bool eddy_simplify(eddy_module *module);
 bool eddy_eliminate_common_subexpressions(eddy_module *module);
@@ -24,7 +26,9 @@ bool eddy_mask_stores(eddy_module *module);
 
 /* fold.c: a simpler value for a scalar result, in any kind; or NULL. */
 eddy_value *eddy_fold_scalar(eddy_builder *b, const eddy_node *node);
-/* control.c: both take a node whose blocks are simplified. */
+/* control.c: these take a node whose blocks are simplified. `uses` is of the first `known` values.
+ */
+bool eddy_simplify_try(eddy_node *node, const int *uses, int known);
 bool eddy_simplify_switch(eddy_builder *b, eddy_node *node);
 bool eddy_simplify_loop(eddy_node *node);
 eddy_value *eddy_build_has_trips(eddy_builder *b, const eddy_node *loop);

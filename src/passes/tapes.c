@@ -1,11 +1,12 @@
 /* Removal of redundant gradient tapes. A tape is a list that one node appends to, and that is
    otherwise only read in range. It goes if nothing reads it, if it holds one value over and over,
-   as it does a size that has become known, or if another tape holds the same. */
+   as it does a size that has become known, or if another tape holds the same. A cell, which is
+   also set in range, goes if nothing reads it. */
 #include "passes/stages.h"
 
 typedef struct {
   eddy_node *append;
-  int reads;
+  int reads, sets;
 } tape;
 
 typedef struct {
@@ -15,10 +16,15 @@ typedef struct {
   bool changed;
 } analysis;
 
+static bool is_cell_write(const eddy_node *node) {
+  return node->op == EDDY_OP_LIST_SET && eddy_is_marked_in_range(node);
+}
+
 static void find_tapes(analysis *a, const eddy_block *block) {
   EDDY_EACH_NODE (node, block) {
     for (int i = 0; i < node->block_count; i++) find_tapes(a, node->blocks[i]);
     if (node->op == EDDY_OP_LIST_APPEND) a->tapes[node->operands[0]->id].append = node;
+    if (is_cell_write(node)) a->tapes[node->operands[0]->id].sets++;
     if (eddy_is_tape_read(node) && a->tapes[node->operands[0]->id].append)
       a->tapes[node->operands[0]->id].reads++;
   }
@@ -60,9 +66,19 @@ static void simplify_read(analysis *a, eddy_node *node, const tape *own) {
   a->changed = true;
 }
 
+static void simplify_write(analysis *a, eddy_node *node) {
+  const eddy_value *list = node->operands[0];
+  const tape *found = &a->tapes[list->id];
+  if (!eddy_is_op(list, EDDY_OP_LIST_NEW) || !found->append || a->uses[list->id] != found->sets + 1)
+    return;
+  eddy_node_unlink(node);
+  a->changed = true;
+}
+
 static void simplify_tapes(analysis *a, const eddy_block *block) {
   EDDY_EACH_NODE (node, block) {
     for (int i = 0; i < node->block_count; i++) simplify_tapes(a, node->blocks[i]);
+    if (is_cell_write(node)) simplify_write(a, node);
     if (node->op != EDDY_OP_LIST_APPEND && !eddy_is_tape_read(node)) continue;
     const tape *own = tape_of(a, node->operands[0]);
     if (own) (eddy_is_tape_read(node) ? simplify_read : simplify_append)(a, node, own);

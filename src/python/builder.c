@@ -1,6 +1,7 @@
 /* The class Builder. Converted arguments live in the module's arena, so nothing needs freeing. */
 #include "python/handles.h"
 
+#include "analysis/failures.h"
 #include "formats/assemble.h"
 #include "runtime/array.h"
 #include "typing/clone.h"
@@ -117,12 +118,21 @@ static PyObject *locate(builder *self, PyObject *arguments) {
   return status ? eddy_py_raise(status) : Py_NewRef(Py_None);
 }
 
-static eddy_value *add_parameter(eddy_module *module, eddy_type type, const char *name,
-                                 const int64_t *sizes) {
-  eddy_value *value = eddy_block_add_argument(module->body, type);
-  if (name) value->name = eddy_arena_copy(&module->arena, name, strlen(name));
+static eddy_value *add_argument(eddy_block *block, eddy_type type, const char *name,
+                                const int64_t *sizes) {
+  eddy_value *value = eddy_block_add_argument(block, type);
+  if (name) value->name = eddy_arena_copy(&block->module->arena, name, strlen(name));
   if (sizes && eddy_is_array(type)) eddy_copy_constant_sizes(value, sizes);
   return value;
+}
+
+/* None gives NULL. */
+static bool to_sizes(builder *self, PyObject *given, eddy_type type, int64_t **out_sizes) {
+  int count = type.rank;
+  *out_sizes = NULL;
+  if (given != Py_None && !(*out_sizes = integers(self, given, &count))) return false;
+  if (count != type.rank) PyErr_SetString(PyExc_ValueError, "give one size for each axis");
+  return count == type.rank;
 }
 
 static PyObject *parameter(builder *self, PyObject *arguments, PyObject *keywords) {
@@ -132,11 +142,9 @@ static PyObject *parameter(builder *self, PyObject *arguments, PyObject *keyword
   if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "O&|zO", KEYWORDS("type", "name", "sizes"),
                                    eddy_py_to_type, &type, &name, &given))
     return NULL;
-  int count = type.rank;
-  int64_t *sizes = NULL;
-  if (given != Py_None && !(sizes = integers(self, given, &count))) return NULL;
-  if (count != type.rank) return PyErr_Format(PyExc_ValueError, "give one size for each axis");
-  RETURN_VALUE(self, add_parameter(self->b.module, type, name, sizes));
+  int64_t *sizes;
+  if (!to_sizes(self, given, type, &sizes)) return NULL;
+  RETURN_VALUE(self, add_argument(self->b.module->body, type, name, sizes));
 }
 
 static PyObject *constant(builder *self, PyObject *object) {
@@ -278,12 +286,14 @@ static PyObject *new_block(builder *self, PyObject *Py_UNUSED(arguments)) {
 
 static PyObject *argument(builder *self, PyObject *arguments) {
   PyObject *handle;
+  PyObject *given = Py_None;
   eddy_type type;
   eddy_block *block;
-  if (!PyArg_ParseTuple(arguments, "OO&", &handle, eddy_py_to_type, &type) ||
-      !(block = open_block_of(self, handle)))
+  int64_t *sizes;
+  if (!PyArg_ParseTuple(arguments, "OO&|O", &handle, eddy_py_to_type, &type, &given) ||
+      !(block = open_block_of(self, handle)) || !to_sizes(self, given, type, &sizes))
     return NULL;
-  RETURN_VALUE(self, eddy_block_add_argument(block, type));
+  RETURN_VALUE(self, add_argument(block, type, NULL, sizes));
 }
 
 static PyObject *yields(builder *self, PyObject *arguments) {
@@ -327,6 +337,72 @@ static PyObject *build_loop(builder *self, PyObject *arguments) {
   eddy_node *node = NULL;
   EDDY_PY_BUILD(self, node = eddy_build_while(&self->b, values, count, body));
   return results_of(self, node);
+}
+
+static PyObject *build_try(builder *self, PyObject *arguments) {
+  PyObject *first, *second;
+  eddy_block *blocks[2];
+  if (!PyArg_ParseTuple(arguments, "OO", &first, &second) || !(blocks[0] = block_of(self, first)) ||
+      !(blocks[1] = block_of(self, second)))
+    return NULL;
+  eddy_node *node = NULL;
+  EDDY_PY_BUILD(self, node = eddy_build_control(&self->b, &(eddy_spec){.op = EDDY_OP_TRY}, blocks));
+  return results_of(self, node);
+}
+
+static PyObject *build_function(builder *self, PyObject *arguments) {
+  PyObject *handle;
+  eddy_block *blocks[2] = {NULL, NULL};
+  eddy_spec spec = {.op = EDDY_OP_FUNCTION};
+  if (!PyArg_ParseTuple(arguments, "Os", &handle, &spec.text) ||
+      !(blocks[0] = block_of(self, handle)))
+    return NULL;
+  spec.text_size = strlen(spec.text);
+  RETURN_VALUE(self, eddy_result(eddy_build_control(&self->b, &spec, blocks)));
+}
+
+static PyObject *build_call(builder *self, PyObject *arguments) {
+  PyObject *given, *results;
+  eddy_value **values;
+  int count;
+  if (!PyArg_ParseTuple(arguments, "OO!", &given, &PyList_Type, &results) ||
+      !(values = eddy_py_operands(self, given, &count)))
+    return NULL;
+  int result_count = (int)PyList_GET_SIZE(results);
+  eddy_type *types = allocate(self, result_count, sizeof *types);
+  if (!types) return NULL;
+  for (int i = 0; i < result_count; i++)
+    if (!eddy_py_to_type(PyList_GET_ITEM(results, i), &types[i])) return NULL;
+  eddy_node *node = NULL;
+  EDDY_PY_BUILD(self, node = eddy_build_invocation(&self->b, values, count, types, result_count));
+  return results_of(self, node);
+}
+
+static void add_classes(void *set, const char *classes) {
+  if (PyErr_Occurred()) return;
+  PyObject *names = PyUnicode_DecodeUTF8(classes, (Py_ssize_t)strcspn(classes, ":"), "replace");
+  if (names) PySet_Add(set, names);
+  Py_XDECREF(names);
+}
+
+static void add_failures(const eddy_node *first, PyObject *set) {
+  for (const eddy_node *node = first; node; node = node->next)
+    eddy_visit_failures(node, add_classes, set);
+}
+
+/* Of the nodes of the current block that follow a mark, or of all if that is None. */
+static PyObject *failures(builder *self, PyObject *mark) {
+  const eddy_value *after = NULL;
+  if (mark != Py_None && !(after = eddy_py_unwrap(self, &eddy_py_value_type, mark))) return NULL;
+  PyObject *found = PySet_New(NULL);
+  if (!found) return NULL;
+  eddy_status status;
+  EDDY_PROTECT(
+      status, (add_failures(after && after->node ? after->node->next : self->b.block->first, found),
+               EDDY_OK));
+  if (status) eddy_py_raise(status);
+  if (PyErr_Occurred()) Py_CLEAR(found);
+  return found;
 }
 
 /* ---- The class ---- */
@@ -389,6 +465,10 @@ static PyMethodDef methods[] = {
     {"yields", EDDY_PY_FUNCTION(yields), METH_VARARGS, NULL},
     {"switch", EDDY_PY_FUNCTION(build_switch), METH_VARARGS, NULL},
     {"loop", EDDY_PY_FUNCTION(build_loop), METH_VARARGS, NULL},
+    {"attempt", EDDY_PY_FUNCTION(build_try), METH_VARARGS, NULL},
+    {"function", EDDY_PY_FUNCTION(build_function), METH_VARARGS, NULL},
+    {"call", EDDY_PY_FUNCTION(build_call), METH_VARARGS, NULL},
+    {"failures", EDDY_PY_FUNCTION(failures), METH_O, NULL},
     {"gradients", EDDY_PY_FUNCTION(eddy_py_gradients), METH_VARARGS, NULL},
     {"independent", EDDY_PY_FUNCTION(eddy_py_independent), METH_O, NULL},
     {"stopped", EDDY_PY_FUNCTION(eddy_py_stopped), METH_O, NULL},

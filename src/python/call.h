@@ -59,6 +59,7 @@ typedef struct {
   PyObject *exported;        /* by where a list or a shared array lies: its object */
   PyObject
       *written_lists; /* the same, to (list, its items at first) for the caller's that may change */
+  PyObject *caught;   /* the latest of Python's own exceptions that the program has caught */
   /* For callbacks; NULL before the first. */
   PyObject *lent;    /* by the address of a buffer that Python may hold: its owner */
   PyObject *given;   /* the addresses of the arrays that results have added to the loans */

@@ -69,6 +69,18 @@ static PyObject *export_result(eddy_py_call *call, int index, const eddy_slot *s
                         value->node && eddy_has_flag(value->node, EDDY_VIEW));
 }
 
+/* One that a handler has raised again is only text by now. */
+static void raise_failure(eddy_py_call *call, eddy_status status) {
+  status = eddy_run_settle(&call->run, status);
+  if (status->code == EDDY_RAISED && !PyErr_Occurred())
+    eddy_py_raise_at(eddy_py_report("raised_again", "(yOONi)", status->message,
+                                    call->caught ? call->caught : Py_None,
+                                    call->executable->exceptions, eddy_py_filename(status->loc),
+                                    status->loc.line),
+                     status->loc);
+  eddy_py_raise(status);
+}
+
 static bool run_call(eddy_py_call *call, PyObject *const *arguments, eddy_slot *slots,
                      PyObject **out_results) {
   eddy_py_executable *self = call->executable;
@@ -84,7 +96,7 @@ static bool run_call(eddy_py_call *call, PyObject *const *arguments, eddy_slot *
   if (!keeps_gil) take_gil(call);
   self->latest = variant;
   self->peak_bytes = call->run.peak_bytes;
-  if (status) eddy_py_raise(status);
+  if (status) raise_failure(call, status);
   if (!restore_arguments(call) || status) return false;
 
   for (int i = 0; i < body->yield_count; i++) {
@@ -110,7 +122,7 @@ bool eddy_py_run(eddy_py_executable *executable, PyObject *const *arguments,
   call.loan_room = EDDY_PY_FEW;
   call.needs_mirrors = false;
   call.lists_by_object = call.exported = call.written_lists = NULL;
-  call.lent = call.given = call.results = NULL;
+  call.lent = call.given = call.results = call.caught = NULL;
   call.next_sweep = 0;
   call.is_lending = false;
   eddy_host host = eddy_py_host(&call);
@@ -118,6 +130,7 @@ bool eddy_py_run(eddy_py_executable *executable, PyObject *const *arguments,
 
   bool succeeded = run_call(&call, arguments, slots, out_results);
   if (call.lent) eddy_py_end_lending(&call);
+  Py_XDECREF(call.caught);
   eddy_run_deinit(&call.run);
   eddy_py_end_loans(&call);
   if (slots != few) PyMem_Free(slots);

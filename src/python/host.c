@@ -12,10 +12,37 @@ static void enter_python(const eddy_py_call *call) {
   if (call->thread) PyEval_RestoreThread(call->thread);
 }
 
+/* The classes and the message of the exception that is set, for a handler to match. */
+static eddy_status describe_exception(void) {
+  PyObject *type, *error, *traceback;
+  PyErr_Fetch(&type, &error, &traceback);
+  PyErr_NormalizeException(&type, &error, &traceback);
+  PyObject *text = eddy_py_report("described", "(O)", error);
+  eddy_status status =
+      text ? eddy_fail(EDDY_HOST_RAISED, EDDY_NOWHERE, "%s", PyBytes_AS_STRING(text))
+           : eddy_fail(EDDY_UNSUPPORTED, EDDY_NOWHERE, "Python has failed");
+  Py_XDECREF(text);
+  PyErr_Restore(type, error, traceback);
+  return status;
+}
+
 static eddy_status leave_python(const eddy_py_call *call) {
-  bool failed = PyErr_Occurred() != NULL;
+  eddy_status status = PyErr_Occurred() ? describe_exception() : EDDY_OK;
   if (call->thread) PyEval_SaveThread();
-  return failed ? eddy_no_memory() : EDDY_OK;
+  return status;
+}
+
+/* The latest is kept, since the program may raise it again. */
+static void caught(void *context) {
+  eddy_py_call *call = context;
+  enter_python(call);
+  PyObject *type, *error, *traceback;
+  PyErr_Fetch(&type, &error, &traceback);
+  if (traceback) PyException_SetTraceback(error, traceback);
+  Py_XSETREF(call->caught, error);
+  Py_XDECREF(type);
+  Py_XDECREF(traceback);
+  (void)leave_python(call);
 }
 
 typedef struct {
@@ -95,5 +122,7 @@ eddy_host eddy_py_host(eddy_py_call *call) {
                      .raise = raise_check,
                      .poll = poll_signals,
                      .report = report,
-                     .callback = callback};
+                     .callback = callback,
+                     .caught = caught,
+                     .most_depth = Py_GetRecursionLimit()};
 }

@@ -18,6 +18,7 @@ enum {
   EDDY_ATTR_FFT_KIND = 1,      /* fft, after its axis */
   EDDY_ATTR_FFT_NORM = 2,      /* fft */
   EDDY_ATTR_DISTRIBUTION = 0,  /* random */
+  EDDY_ATTR_CATCH_MODE = 0,    /* catch */
 };
 
 /* Flipping the lowest bit gives the opposite transform. */
@@ -27,5 +28,12 @@ typedef enum {
   EDDY_FFT_FROM_REAL, /* forward, to the first n / 2 + 1 terms */
   EDDY_FFT_TO_REAL,   /* backward, from those */
 } eddy_fft_kind;
+
+/* What a `catch` does with the failure. */
+enum {
+  EDDY_CATCH_DROPS, /* its texts are empty */
+  EDDY_CATCH_DESCRIBES,
+  EDDY_CATCH_DEFERS, /* as DROPS, but the run ends with the failure once it has given its results */
+};
 
 #endif

@@ -246,6 +246,9 @@ static void put_value(writer *w, eddy_type type, const eddy_slot *value, style s
       put_value(w, list->item, &item, PLAIN);
     }
     put(w, "]");
+  } else if (s.type == 'U' && type.rank == 1 && type.dtype == EDDY_U8) {
+    for (int64_t i = 0; i < value->array.dims[0].size; i++)
+      put_bytes(w, (char *)value->array.data + i * eddy_array_step(&value->array, 0), 1);
   } else if (!type.rank) {
     put_element(w, type.dtype, eddy_is_array(type) ? value->array.data : (const void *)value, s);
   } else if (eddy_array_count(&value->array) == 0) {

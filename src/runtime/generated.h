@@ -41,11 +41,38 @@
 /* The first `count` slots are the inputs, and the outputs follow. */
 #define EDDY_CALL(site, count) EDDY_TRY(sites[site].kernel(run, sites + (site), at, at + (count)))
 
+/* The same where the failure may be caught, as an expression. */
+#define EDDY_ATTEMPT(site, count) run->services->run_attempt(run, sites + (site), at, at + (count))
+
+#define EDDY_THROW(failed, handler)                                                                \
+  do {                                                                                             \
+    run->failure = (failed);                                                                       \
+    goto handler;                                                                                  \
+  } while (0)
+
+/* One of the program's own functions. It finds its arguments in `frame`, and leaves its results
+   there. It shares the entry's slots, which hold nothing across a call. */
+#define EDDY_ROUTINE(name)                                                                         \
+  static eddy_status name(eddy_run *run, const eddy_site *sites, eddy_slot *const *at,             \
+                          char *frame, int64_t depth)
+
+#define EDDY_IS_DEEP()                                                                             \
+  (depth >= run->most_depth || (uintptr_t)__builtin_frame_address(0) <= run->stack_end)
+#define EDDY_DEEPEN(site) (run->depth = depth, sites[site].kernel(run, sites + (site), at, at))
+#define EDDY_INVOKE(name, frame)                                                                   \
+  (run->fuel = fuel, name(run, sites, at, (char *)(frame), depth + 1))
+
 /* Loops take their work from `fuel`. When that is gone, the host has its say. */
 #define EDDY_POLL()                                                                                \
   if (EDDY_RARELY(fuel < 0)) {                                                                     \
     fuel = EDDY_FUEL;                                                                              \
     EDDY_TRY(run->services->run_poll(run));                                                        \
+  }
+
+#define EDDY_POLL_WITHIN(handler)                                                                  \
+  if (EDDY_RARELY(fuel < 0)) {                                                                     \
+    fuel = EDDY_FUEL;                                                                              \
+    if ((run->failure = run->services->run_poll(run))) goto handler;                               \
   }
 
 /* `parts` is 0 if this thread has done all the pieces. */

@@ -83,8 +83,15 @@ eddy_kernel eddy_kernel_list_drain;
 /* fft.c */
 eddy_kernel eddy_kernel_fft;
 
-/* print.c */
+/* exceptions.c */
 eddy_kernel eddy_kernel_check;
+eddy_kernel eddy_kernel_catch;
+eddy_kernel eddy_kernel_raise;
+
+/* stack.c */
+eddy_kernel eddy_kernel_call;
+
+/* print.c */
 eddy_kernel eddy_kernel_print;
 eddy_kernel eddy_kernel_report;
 eddy_kernel eddy_kernel_callback;

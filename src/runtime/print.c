@@ -6,19 +6,6 @@
 #include "runtime/kernels.h"
 #include "runtime/stored.h"
 
-eddy_status eddy_kernel_check(eddy_run *run, const eddy_site *site, eddy_slot *const *in,
-                              eddy_slot *const *out) {
-  if (in[0]->b8) return EDDY_OK;
-  if (site->attr_count) return eddy_call_as_declared(eddy_kernel_check, run, site, in, out);
-  eddy_site shown = *site; /* without the condition */
-  shown.in_count--;
-  shown.in_types++;
-  if (run->host.raise) return run->host.raise(run->host.context, &shown, in + 1);
-  eddy_list text;
-  EDDY_TRY(eddy_format(run, &shown, in + 1, &text));
-  return eddy_fail(EDDY_RAISED, site->loc, "%s", text.items);
-}
-
 eddy_status eddy_kernel_print(eddy_run *run, const eddy_site *site, eddy_slot *const *in,
                               eddy_slot *const *out) {
   if (site->attr_count) return eddy_call_as_declared(eddy_kernel_print, run, site, in, out);

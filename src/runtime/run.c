@@ -96,6 +96,20 @@ static eddy_buffer *allocate(eddy_run *run, size_t bytes) {
   return buffer;
 }
 
+static void touch(eddy_attempt *attempt, eddy_buffer *buffer, int64_t references) {
+  if (attempt->count == EDDY_MOST_TOUCHED) return;
+  attempt->buffers[attempt->count] = buffer;
+  attempt->references[attempt->count++] = references;
+}
+
+static void forget(eddy_attempt *attempt, const eddy_buffer *buffer) {
+  for (int i = attempt->count; i-- > 0;) {
+    if (attempt->buffers[i] != buffer) continue;
+    attempt->buffers[i] = attempt->buffers[--attempt->count];
+    attempt->references[i] = attempt->references[attempt->count];
+  }
+}
+
 eddy_buffer *eddy_buffer_create(eddy_run *run, int64_t count, size_t item_bytes) {
   size_t bytes, limit = run->host.memory_limit;
   if (count < 0 || __builtin_mul_overflow(count, item_bytes, &bytes) || bytes > SIZE_MAX / 4)
@@ -107,12 +121,14 @@ eddy_buffer *eddy_buffer_create(eddy_run *run, int64_t count, size_t item_bytes)
   eddy_buffer *buffer = idle && *idle ? take_idle(run, idle) : allocate(run, bytes);
   if (!buffer) return NULL;
   buffer->references = 1;
+  if (run->attempt) touch(run->attempt, buffer, 0);
   run->bytes += buffer->capacity;
   if (run->bytes > run->peak_bytes) run->peak_bytes = run->bytes;
   return buffer;
 }
 
 void eddy_buffer_destroy(eddy_run *run, eddy_buffer *buffer) {
+  if (run->attempt) forget(run->attempt, buffer);
   size_t bytes = buffer->capacity;
   eddy_buffer **idle = &run->free_buffers[size_class(&bytes)];
   buffer->next_free = *idle;
@@ -147,6 +163,7 @@ bool eddy_list_reserve(eddy_run *run, eddy_list *list, int64_t extra) {
   int64_t room = list->length + (extra > list->length ? extra : list->length);
   eddy_buffer *storage = eddy_buffer_create(run, room, (size_t)list->item_bytes);
   if (!storage) return false;
+  if (run->attempt) forget(run->attempt, storage); /* the list keeps it, whatever follows */
   if (list->length) memcpy(storage->data, list->items, (size_t)(list->length * list->item_bytes));
   eddy_buffer *outgrown = list->storage;
   list->storage = storage;
@@ -154,6 +171,34 @@ bool eddy_list_reserve(eddy_run *run, eddy_list *list, int64_t extra) {
   list->room = (int64_t)storage->capacity / list->item_bytes;
   eddy_buffer_release(run, outgrown);
   return true;
+}
+
+void eddy_attempt_begin(eddy_run *run, eddy_attempt *attempt, const eddy_site *site,
+                        eddy_slot *const *in) {
+  attempt->count = 0;
+  for (int i = 0; i < site->in_count && i < EDDY_MOST_TOUCHED / 2; i++)
+    if (eddy_is_array(site->in_types[i]) && in[i]->array.buffer)
+      touch(attempt, in[i]->array.buffer, in[i]->array.buffer->references);
+  run->attempt = attempt;
+}
+
+eddy_status eddy_attempt_end(eddy_run *run, eddy_status status) {
+  const eddy_attempt *attempt = run->attempt;
+  run->attempt = NULL;
+  /* A failed check holds its values on purpose, and the host may hold what it was given. */
+  if (!status || status->code == EDDY_RAISED || status->code == EDDY_HOST_RAISED) return status;
+  for (int i = 0; i < attempt->count; i++) {
+    attempt->buffers[i]->references = attempt->references[i] + 1;
+    eddy_buffer_release(run, attempt->buffers[i]);
+  }
+  return status;
+}
+
+eddy_status eddy_run_attempt(eddy_run *run, const eddy_site *site, eddy_slot *const *in,
+                             eddy_slot *const *out) {
+  eddy_attempt attempt;
+  eddy_attempt_begin(run, &attempt, site, in);
+  return eddy_attempt_end(run, site->kernel(run, site, in, out));
 }
 
 eddy_status eddy_run_fail(const eddy_site *site, eddy_problem problem, int64_t a, int64_t b) {
@@ -199,7 +244,8 @@ void eddy_run_deinit(eddy_run *run) {
   }
   run->buffers = NULL;
   eddy_status_destroy(run->interruption);
-  run->interruption = EDDY_OK;
+  eddy_status_destroy(run->deferred);
+  run->interruption = run->deferred = EDDY_OK;
   memset((void *)run->free_buffers, 0, sizeof run->free_buffers);
   run->bytes = run->idle_bytes = 0;
 }

@@ -85,6 +85,9 @@ enum { EDDY_MAX_PARTS = 64 };
   X(uint64_t, random_integer,                                                                      \
     (void *state, eddy_dtype layout, eddy_distribution distribution, eddy_dtype dtype,             \
      uint64_t offset, uint64_t range))                                                             \
+  /* Calls a kernel whose failure may be caught, and so has to leave no references behind. */      \
+  X(eddy_status, run_attempt,                                                                      \
+    (eddy_run * run, const eddy_site *site, eddy_slot *const *in, eddy_slot *const *out))          \
   /* Splits [0, count) into non-empty parts, at most one a thread, and returns how many. */        \
   X(int, parallel_for, (eddy_run * run, int64_t count, eddy_task * task, void *context))
 
@@ -114,7 +117,25 @@ typedef struct {
   /* Carries out a `callback`, whose first operand is left out. The result holds a reference. */
   eddy_status (*callback)(void *context, const eddy_site *site, eddy_slot *const *values,
                           eddy_slot *out_result);
+  /* The program has caught the host's own exception, which came as EDDY_HOST_RAISED. */
+  void (*caught)(void *context);
+  int64_t most_depth; /* of calls; EDDY_MOST_DEPTH by default */
 } eddy_host;
+
+enum { EDDY_MOST_DEPTH = 100000, EDDY_MOST_TOUCHED = 32 };
+
+/* The buffers that a kernel was given or has made, with the references that they had before it. */
+typedef struct {
+  eddy_buffer *buffers[EDDY_MOST_TOUCHED];
+  int64_t references[EDDY_MOST_TOUCHED];
+  int count;
+} eddy_attempt;
+
+/* A check that has failed where that may be caught. Only if it is not does the host hear of it. */
+typedef struct {
+  const eddy_site *site; /* NULL if there is none */
+  eddy_buffer *values;   /* slots that hold references; NULL if it shows none */
+} eddy_failed_check;
 
 enum { EDDY_SIZE_CLASSES = 64 };
 
@@ -130,6 +151,13 @@ struct eddy_run {
   eddy_status interruption; /* what the host answered to run_interrupted */
   const eddy_list
       *stored_lists; /* the caller's lists that runtime/stored.c has converted; or NULL */
+  eddy_attempt *attempt;    /* while run_attempt is in a kernel */
+  eddy_status failure;      /* on its way to a `catch`, which takes it */
+  eddy_status deferred;     /* what the run ends with, though it gives results */
+  eddy_failed_check check;  /* the cause of one of those two */
+  /* A call at this depth, or below this address, has to ask eddy_kernel_call for room first. */
+  int64_t most_depth, depth;
+  uintptr_t stack_end;
 };
 
 /* `host` may be NULL. */
@@ -139,6 +167,14 @@ void eddy_run_deinit(eddy_run *run);
 /* Takes a buffer out of its run, so that a result outlives it; eddy_buffer_free ends it. */
 void eddy_buffer_detach(eddy_run *run, eddy_buffer *buffer);
 void eddy_buffer_free(eddy_buffer *buffer);
+
+/* The two halves of eddy_run_attempt, for work that is no call of a kernel. */
+void eddy_attempt_begin(eddy_run *run, eddy_attempt *attempt, const eddy_site *site,
+                        eddy_slot *const *in);
+eddy_status eddy_attempt_end(eddy_run *run, eddy_status status);
+
+/* Gives the failure to report, once a program has ended with one or has deferred one. */
+eddy_status eddy_run_settle(eddy_run *run, eddy_status failure);
 
 /* Counts the elements that a kernel is about to work on, and polls now and then. Work that must not
    be cut short passes no run. */

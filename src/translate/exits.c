@@ -21,7 +21,16 @@ static unsigned ends_of(const eddy_syn *node) {
   case EDDY_SYN_Continue: return EDDY_ENDS_BY_CONTINUE;
   case EDDY_SYN_Raise: return 0;
   case EDDY_SYN_If: return ends_of(node->If.body) | ends_of(node->If.orelse);
-  case EDDY_SYN_Managed: return ends_of(node->Managed.body);
+  case EDDY_SYN_Managed:
+    return ends_of(node->Managed.body) | EDDY_ENDS_NORMALLY; /* if it suppresses */
+  case EDDY_SYN_Guarded: {
+    unsigned ends = followed_by(ends_of(node->Guarded.body), ends_of(node->Guarded.orelse));
+    for (size_t i = 0; i < node->Guarded.clauses->count; i++)
+      ends |= ends_of(node->Guarded.clauses->items[i]->Clause.body);
+    return ends;
+  }
+  case EDDY_SYN_Cleanup:
+    return followed_by(ends_of(node->Cleanup.final), ends_of(node->Cleanup.body));
   case EDDY_SYN_Sequel: return followed_by(ends_of(node->Sequel.first), ends_of(node->Sequel.rest));
   case EDDY_SYN_Loop: {
     unsigned body = ends_of(node->Loop.body);
@@ -64,6 +73,16 @@ static void nest_within(eddy_tree *tree, eddy_syn *node) {
     eddy_nest_exits(tree, node->Loop.orelse);
     break;
   case EDDY_SYN_Managed: eddy_nest_exits(tree, node->Managed.body); break;
+  case EDDY_SYN_Guarded:
+    eddy_nest_exits(tree, node->Guarded.body);
+    eddy_nest_exits(tree, node->Guarded.orelse);
+    for (size_t i = 0; i < node->Guarded.clauses->count; i++)
+      eddy_nest_exits(tree, node->Guarded.clauses->items[i]->Clause.body);
+    break;
+  case EDDY_SYN_Cleanup:
+    eddy_nest_exits(tree, node->Cleanup.body);
+    eddy_nest_exits(tree, node->Cleanup.final);
+    break;
   case EDDY_SYN_Sequel:
     nest_within(tree, node->Sequel.first);
     eddy_nest_exits(tree, node->Sequel.rest);

@@ -12,6 +12,7 @@ typedef struct {
   const eddy_syn_scope *scope;
   size_t set_size;
   uint64_t *at_break, *at_continue; /* of the innermost loop */
+  uint64_t *at_failure;             /* what the handlers around may read, so live at any point */
   bool changed;
 } analysis;
 
@@ -21,7 +22,8 @@ static analysis start(eddy_tree *tree, const eddy_syn_scope *scope) {
                     .scope = scope,
                     .set_size = eddy_set_words(scope) * sizeof(uint64_t),
                     .at_break = eddy_set_create(tree, scope),
-                    .at_continue = eddy_set_create(tree, scope)};
+                    .at_continue = eddy_set_create(tree, scope),
+                    .at_failure = eddy_set_create(tree, scope)};
 }
 
 static uint64_t *copy(const analysis *a, const uint64_t *set) {
@@ -44,10 +46,34 @@ static uint64_t *unreachable(const analysis *a, uint64_t *assigned) {
 
 static void assign_through(analysis *a, eddy_syn *node, uint64_t *assigned);
 
-static void assign_through_loop(analysis *a, eddy_syn *node, uint64_t *assigned) {
-  /* Only `del` can make a later trip start with less than the first. */
+/* What is assigned at any later point, since only `del` can take from that. */
+static uint64_t *lasting(const analysis *a, uint64_t *assigned) {
   for (const eddy_syn_variable *variable = a->scope->variables; variable; variable = variable->next)
     if (variable->is_deleted) eddy_set_remove(assigned, variable);
+  return assigned;
+}
+
+static void assign_through_guarded(analysis *a, eddy_syn *node, uint64_t *assigned) {
+  const uint64_t *at_failure = lasting(a, copy(a, assigned));
+  assign_through(a, node->Guarded.body, assigned);
+  assign_through(a, node->Guarded.orelse, assigned);
+  for (size_t i = 0; i < node->Guarded.clauses->count; i++) {
+    uint64_t *handled = copy(a, at_failure);
+    assign_through(a, node->Guarded.clauses->items[i], handled);
+    intersect(a, assigned, handled);
+  }
+}
+
+/* The final block is analysed last for a failure, since its reads keep what they find then. */
+static void assign_through_cleanup(analysis *a, eddy_syn *node, uint64_t *assigned) {
+  uint64_t *at_failure = lasting(a, copy(a, assigned));
+  assign_through(a, node->Cleanup.body, assigned);
+  assign_through(a, node->Cleanup.final, assigned);
+  assign_through(a, node->Cleanup.final, at_failure);
+}
+
+static void assign_through_loop(analysis *a, eddy_syn *node, uint64_t *assigned) {
+  lasting(a, assigned);
   assign_through(a, node->Loop.test, assigned);
 
   analysis inner = *a;
@@ -72,6 +98,15 @@ static void assign_through(analysis *a, eddy_syn *node, uint64_t *assigned) {
   case EDDY_SYN_Function: assign_through(a, node->Function.args, assigned); return;
   case EDDY_SYN_Thunk: assign_through(a, node->Thunk.value, copy(a, assigned)); return;
   case EDDY_SYN_Loop: assign_through_loop(a, node, assigned); return;
+  case EDDY_SYN_Guarded: assign_through_guarded(a, node, assigned); return;
+  case EDDY_SYN_Cleanup: assign_through_cleanup(a, node, assigned); return;
+  case EDDY_SYN_Managed: {
+    assign_through(a, node->Managed.manager, assigned);
+    const uint64_t *suppressed = lasting(a, copy(a, assigned));
+    assign_through(a, node->Managed.body, assigned);
+    intersect(a, assigned, suppressed);
+    return;
+  }
   case EDDY_SYN_If: {
     assign_through(a, node->If.test, assigned);
     uint64_t *otherwise = copy(a, assigned);
@@ -102,6 +137,7 @@ static void live_through(analysis *a, eddy_syn *node, uint64_t *live);
 
 static void record_live_after(const analysis *a, eddy_syn *node, const uint64_t *live) {
   if (!node->live_after) node->live_after = eddy_set_create(a->tree, a->scope);
+  eddy_set_unite(a->scope, node->live_after, a->at_failure);
   if (node->ends & EDDY_ENDS_NORMALLY) eddy_set_unite(a->scope, node->live_after, live);
   if (node->ends & EDDY_ENDS_BY_BREAK) eddy_set_unite(a->scope, node->live_after, a->at_break);
   if (node->ends & EDDY_ENDS_BY_CONTINUE)
@@ -128,9 +164,43 @@ static void live_through_loop(analysis *a, eddy_syn *node, uint64_t *live) {
   if (eddy_set_unite(a->scope, node->live_at_head, live) || inner.changed) a->changed = true;
 }
 
-static void live_through(analysis *a, eddy_syn *node, uint64_t *live) {
-  if (!node) return;
-  if (IS(node, If) || IS(node, Loop) || IS(node, Sequel)) record_live_after(a, node, live);
+/* The body of a `try` or a `with`, after which `live` is, and at whose failure `handled` is. */
+static void live_through_protected(analysis *a, eddy_syn *node, eddy_syn *body, uint64_t *live,
+                                   const uint64_t *handled) {
+  if (!node->live_at_failure) node->live_at_failure = copy(a, a->at_failure);
+  eddy_set_unite(a->scope, node->live_at_failure, a->at_failure);
+  eddy_set_unite(a->scope, node->live_at_failure, handled);
+  analysis inner = *a;
+  inner.at_failure = node->live_at_failure;
+  eddy_set_unite(a->scope, node->live_after, live);
+  eddy_set_unite(a->scope, node->live_after, inner.at_failure);
+  eddy_set_unite(a->scope, live, inner.at_failure);
+  live_through(&inner, body, live);
+  a->changed |= inner.changed;
+}
+
+static void live_through_guarded(analysis *a, eddy_syn *node, uint64_t *live) {
+  uint64_t *handled = eddy_set_create(a->tree, a->scope);
+  for (size_t i = 0; i < node->Guarded.clauses->count; i++) {
+    uint64_t *in_clause = copy(a, live);
+    live_through(a, node->Guarded.clauses->items[i], in_clause);
+    eddy_set_unite(a->scope, handled, in_clause);
+  }
+  live_through(a, node->Guarded.orelse, live);
+  live_through_protected(a, node, node->Guarded.body, live, handled);
+}
+
+static void live_through_cleanup(analysis *a, eddy_syn *node, uint64_t *live) {
+  uint64_t *handled = copy(a, a->at_failure);
+  /* The block is rewritten once, and also runs on the way to a `break` or a `continue`. */
+  live_through(a, node->Cleanup.final, handled);
+  if (node->ends & EDDY_ENDS_BY_BREAK) eddy_set_unite(a->scope, live, a->at_break);
+  if (node->ends & EDDY_ENDS_BY_CONTINUE) eddy_set_unite(a->scope, live, a->at_continue);
+  live_through(a, node->Cleanup.final, live);
+  live_through_protected(a, node, node->Cleanup.body, live, handled);
+}
+
+static void live_before(analysis *a, eddy_syn *node, uint64_t *live) {
   const eddy_syn_variable *variable = eddy_scope_local(a->scope, node);
   switch (node->kind) {
   case EDDY_SYN_Name:
@@ -164,6 +234,12 @@ static void live_through(analysis *a, eddy_syn *node, uint64_t *live) {
     return;
   }
   case EDDY_SYN_Loop: live_through_loop(a, node, live); return;
+  case EDDY_SYN_Guarded: live_through_guarded(a, node, live); return;
+  case EDDY_SYN_Cleanup: live_through_cleanup(a, node, live); return;
+  case EDDY_SYN_Managed:
+    live_through_protected(a, node, node->Managed.body, live, copy(a, live));
+    live_through(a, node->Managed.manager, live);
+    return;
   case EDDY_SYN_Break: memcpy(live, a->at_break, a->set_size); return;
   case EDDY_SYN_Continue: memcpy(live, a->at_continue, a->set_size); return;
   case EDDY_SYN_Return:
@@ -171,6 +247,13 @@ static void live_through(analysis *a, eddy_syn *node, uint64_t *live) {
   default: break;
   }
   for (size_t i = eddy_syn_count(node); i-- > 0;) live_through(a, eddy_syn_children(node)[i], live);
+}
+
+static void live_through(analysis *a, eddy_syn *node, uint64_t *live) {
+  if (!node) return;
+  if (eddy_is_compound(node)) record_live_after(a, node, live);
+  live_before(a, node, live);
+  eddy_set_unite(a->scope, live, a->at_failure);
 }
 
 void eddy_find_live_variables(eddy_tree *tree, const eddy_syn_scope *scope) {

@@ -13,6 +13,13 @@ enum {
   EDDY_ENDS_BY_EXIT = EDDY_ENDS_BY_BREAK | EDDY_ENDS_BY_CONTINUE | EDDY_ENDS_BY_RETURN
 };
 
+/* Whether a statement has blocks. */
+static inline bool eddy_is_compound(const eddy_syn *node) {
+  return node->kind == EDDY_SYN_If || node->kind == EDDY_SYN_Loop ||
+         node->kind == EDDY_SYN_Sequel || node->kind == EDDY_SYN_Managed ||
+         node->kind == EDDY_SYN_Guarded || node->kind == EDDY_SYN_Cleanup;
+}
+
 /* Rearranges `block` so that a statement that can take an exit is the last of its block, or the
    first part of a Sequel. Drops the code that cannot be reached, and sets `ends`. */
 void eddy_nest_exits(eddy_tree *tree, eddy_syn *block);
@@ -20,8 +27,9 @@ void eddy_nest_exits(eddy_tree *tree, eddy_syn *block);
 /* Sets `maybe_unbound` in the reads of the scope's variables. */
 void eddy_find_unbound_reads(eddy_tree *tree, const eddy_syn_scope *scope);
 
-/* Sets `live_after` in each If, Loop and Sequel, whichever way it ends; for a Loop it includes
-   what is live from trip to trip. Assumes nested exits. Leaves out variables that escape. */
+/* Sets `live_after` in each compound statement, whichever way it ends; it includes what is live
+   from one of the statement's blocks to the next. Sets `live_at_failure` in those that may catch.
+   Assumes nested exits. Leaves out variables that escape. */
 void eddy_find_live_variables(eddy_tree *tree, const eddy_syn_scope *scope);
 
 #endif

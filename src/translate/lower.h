@@ -2,7 +2,8 @@
 
    Operators, calls and the like become calls of the runtime. What is left for later passes is all
    that depends on the flow of control: Name, NamedExpr, Thunk and Function among expressions;
-   assignments, If, Loop, Managed, Append, Imported and the exits among statements. */
+   assignments, If, Loop, Managed, Guarded, Cleanup, Append, Imported and the exits among
+   statements. */
 #ifndef EDDY_TRANSLATE_LOWER_H
 #define EDDY_TRANSLATE_LOWER_H
 

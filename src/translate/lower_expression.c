@@ -46,16 +46,11 @@ const char *eddy_operator_name(const eddy_syn *op, bool in_place) {
 }
 
 eddy_syn *eddy_lower_unsupported(eddy_tree *tree, const eddy_syn *node) {
-  if (eddy_syn_spells(node, "Try") || eddy_syn_spells(node, "TryStar"))
-    return eddy_build_refusal(
-        tree, "a `try` statement cannot be compiled",
-        "test for the condition with `if`, or catch the exception outside the compiled function");
+  if (eddy_syn_spells(node, "TryStar"))
+    return eddy_build_refusal(tree, "`except*` cannot be compiled", "use a plain `except`");
   if (IS(node, ClassDef))
     return eddy_build_refusal(tree, "a class cannot be defined in compiled code",
                               "define it outside the function");
-  if (IS(node, Raise))
-    return eddy_build_refusal(tree, "a bare `raise` cannot be compiled",
-                              "name the exception to raise");
   if (IS(node, Yield) || IS(node, YieldFrom))
     return eddy_build_refusal(tree, "the value of a `yield` cannot be used in compiled code",
                               "write the `yield` as a statement of its own");

@@ -130,6 +130,40 @@ static eddy_syn *lower_with(eddy_lowering *low, const eddy_syn *node) {
   return NODE(tree, Managed, manager, eddy_lower_block(low, body), entered);
 }
 
+static eddy_syn *assignment_to(eddy_tree *tree, eddy_syn *name, eddy_syn *value) {
+  return NODE(tree, Assign, value, SEQ(tree, NODE(tree, Name, name, LEAF(tree, Store))));
+}
+
+static eddy_syn *lower_clause(eddy_lowering *low, const eddy_syn *handler) {
+  eddy_tree *tree = low->tree;
+  eddy_source_span outer =
+      eddy_tree_enter(tree, (eddy_source_span){handler->span.line, -1, handler->span.line, -1});
+  eddy_syn *name = handler->ExceptHandler.name, *entered = eddy_syn_fresh(tree, "caught");
+  eddy_syn *body =
+      SEQ(tree, name ? assignment_to(tree, name, eddy_build_load(tree, entered)) : NULL);
+  eddy_syn_extend(tree, body, handler->ExceptHandler.body, 0);
+  if (name) { /* as Python unbinds it, even if the clause has */
+    eddy_syn_push(tree, body, assignment_to(tree, name, eddy_build_none(tree)));
+    eddy_syn_push(tree, body,
+                  NODE(tree, Delete, SEQ(tree, NODE(tree, Name, name, LEAF(tree, Del)))));
+  }
+  eddy_syn *type = eddy_lower_expression(low, handler->ExceptHandler.type);
+  eddy_syn *clause = NODE(tree, Clause, type, eddy_lower_block(low, body), entered);
+  eddy_tree_leave(tree, outer);
+  return clause;
+}
+
+static eddy_syn *lower_try(eddy_lowering *low, const eddy_syn *node) {
+  eddy_tree *tree = low->tree;
+  eddy_syn *body = eddy_lower_block(low, node->Try.body), *clauses = EMPTY(tree);
+  for (size_t i = 0; i < node->Try.handlers->count; i++)
+    eddy_syn_push(tree, clauses, lower_clause(low, node->Try.handlers->items[i]));
+  if (clauses->count)
+    body = SEQ(tree, NODE(tree, Guarded, body, clauses, eddy_lower_block(low, node->Try.orelse)));
+  if (!node->Try.finalbody->count) return body->items[0];
+  return NODE(tree, Cleanup, body, eddy_lower_block(low, node->Try.finalbody));
+}
+
 /* `@a @b def f` is `f = a(b(<function>))`, in the same order of evaluation. */
 static eddy_syn *lower_def(eddy_lowering *low, eddy_syn *node) {
   eddy_tree *tree = low->tree;
@@ -211,9 +245,11 @@ static eddy_syn *lower_by_kind(eddy_lowering *low, eddy_syn *node, eddy_syn *out
   case EDDY_SYN_Import: return lower_import(low, node, node->Import.names);
   case EDDY_SYN_ImportFrom: return lower_import(low, node, node->ImportFrom.names);
   case EDDY_SYN_Assert: return low->keeps_asserts ? lower_assert(low, node) : NULL;
-  case EDDY_SYN_Raise:
-    if (!node->Raise.exc) break;
-    return NODE(tree, Raise, eddy_lower_expression(low, node->Raise.exc));
+  case EDDY_SYN_Try: return lower_try(low, node);
+  case EDDY_SYN_Raise: {
+    eddy_syn *exception = eddy_lower_expression(low, node->Raise.exc);
+    return NODE(tree, Raise, exception, eddy_lower_expression(low, node->Raise.cause));
+  }
   default: break;
   }
   return NODE(tree, Expr, eddy_lower_unsupported(tree, node));

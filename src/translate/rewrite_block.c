@@ -51,19 +51,25 @@ static eddy_syn *define_block(eddy_rewriter *w, const char *stem, const eddy_syn
   return eddy_close_block(&block, name, EMPTY(w->tree), writes);
 }
 
-/* Tells the runtime which of the variables that a statement writes are of any use after it. */
+/* Tells the runtime which of the variables that a statement writes are of any use after it,
+   and which after a failure within it. */
 static eddy_syn *pass_writes(const eddy_rewriter *w, eddy_syn *call, const eddy_syn *statement,
                              const uint64_t *writes) {
   eddy_syn *keep = EMPTY(w->tree);
   eddy_syn *drop = EMPTY(w->tree);
+  eddy_syn *watch = EMPTY(w->tree);
   for (const eddy_syn_variable *variable = w->scope->variables; variable;
        variable = variable->next) {
     if (!eddy_set_has(writes, variable)) continue;
     bool is_live = variable->escapes || eddy_set_has(statement->live_after, variable);
     eddy_syn_push(w->tree, is_live ? keep : drop, variable->name);
+    if (statement->live_at_failure &&
+        (variable->escapes || eddy_set_has(statement->live_at_failure, variable)))
+      eddy_syn_push(w->tree, watch, variable->name);
   }
   eddy_pass_names(w->tree, call, "keep", keep);
   eddy_pass_names(w->tree, call, "drop", drop);
+  eddy_pass_names(w->tree, call, "watch", watch);
   return call;
 }
 
@@ -91,19 +97,60 @@ static eddy_syn *convert_loop(eddy_rewriter *w, const eddy_syn *node, uint64_t *
   return call;
 }
 
+static eddy_syn *define_receiver(eddy_rewriter *w, const char *stem, const eddy_syn *statements,
+                                 eddy_syn *parameter, uint64_t *writes) {
+  eddy_syn *name = eddy_syn_fresh(w->tree, stem);
+  eddy_rewriter block = eddy_open_block(w);
+  rewrite_statements(&block, statements, 0);
+  return eddy_close_block(&block, name, SEQ(w->tree, parameter), writes);
+}
+
 static eddy_syn *convert_with(eddy_rewriter *w, const eddy_syn *node, uint64_t *writes) {
   eddy_syn *manager = eddy_rewrite_expression(w, node->Managed.manager);
-  eddy_syn *name = eddy_syn_fresh(w->tree, "with_body");
-  eddy_rewriter block = eddy_open_block(w);
-  rewrite_statements(&block, node->Managed.body, 0);
-  eddy_syn *body = eddy_close_block(&block, name, SEQ(w->tree, node->Managed.entered), writes);
-  return RUNTIME(w->tree, "convert_with", manager, body);
+  return RUNTIME(
+      w->tree, "convert_with", manager,
+      define_receiver(w, "with_body", node->Managed.body, node->Managed.entered, writes));
+}
+
+/* A pair: a block that gives the classes, or None for any, and the block that handles them. */
+static eddy_syn *convert_clause(eddy_rewriter *w, const eddy_syn *node, uint64_t *writes) {
+  eddy_tree *tree = w->tree;
+  eddy_source_span outer = eddy_tree_enter(tree, node->span);
+  eddy_syn *classes = eddy_build_none(tree);
+  if (node->Clause.type) {
+    eddy_rewriter block = eddy_open_block(w);
+    eddy_write(&block, NODE(tree, Return, eddy_rewrite_expression(&block, node->Clause.type)));
+    classes = eddy_close_block(&block, eddy_syn_fresh(tree, "classes"), EMPTY(tree), writes);
+  }
+  eddy_syn *body = define_receiver(w, "except_fn", node->Clause.body, node->Clause.entered, writes);
+  eddy_tree_leave(tree, outer);
+  return eddy_build_tuple(tree, SEQ(tree, classes, body));
+}
+
+static eddy_syn *convert_try(eddy_rewriter *w, const eddy_syn *node, uint64_t *writes) {
+  eddy_tree *tree = w->tree;
+  eddy_syn *arguments = SEQ(tree, define_block(w, "try_body", node->Guarded.body, writes));
+  for (size_t i = 0; i < node->Guarded.clauses->count; i++)
+    eddy_syn_push(tree, arguments, convert_clause(w, node->Guarded.clauses->items[i], writes));
+  eddy_syn *call = eddy_build_runtime_call(tree, "convert_try", arguments);
+  if (node->Guarded.orelse->count)
+    eddy_build_keyword(tree, call, "orelse",
+                       define_block(w, "else_fn", node->Guarded.orelse, writes));
+  return call;
+}
+
+static eddy_syn *convert_finally(eddy_rewriter *w, const eddy_syn *node, uint64_t *writes) {
+  eddy_syn *body = define_block(w, "try_body", node->Cleanup.body, writes);
+  return RUNTIME(w->tree, "convert_finally", body,
+                 define_block(w, "finally_fn", node->Cleanup.final, writes));
 }
 
 /* Defines the blocks of a compound statement, and returns the call that gives its signal. */
 static eddy_syn *convert(eddy_rewriter *w, const eddy_syn *node) {
   uint64_t *writes = eddy_set_create(w->tree, w->scope);
-  if (IS(node, Managed)) return convert_with(w, node, writes);
+  if (IS(node, Managed)) return pass_writes(w, convert_with(w, node, writes), node, writes);
+  if (IS(node, Guarded)) return pass_writes(w, convert_try(w, node, writes), node, writes);
+  if (IS(node, Cleanup)) return pass_writes(w, convert_finally(w, node, writes), node, writes);
   if (IS(node, If)) return pass_writes(w, convert_if(w, node, writes), node, writes);
   if (IS(node, Loop)) return pass_writes(w, convert_loop(w, node, writes), node, writes);
   eddy_syn *first = convert(w, node->Sequel.first);
@@ -125,22 +172,23 @@ static eddy_syn *rewrite_return(eddy_rewriter *w, const eddy_syn *node) {
 
 static void rewrite_statement(eddy_rewriter *w, eddy_syn *node) {
   eddy_tree *tree = w->tree;
+  if (eddy_is_compound(node)) {
+    eddy_write(w, rewrite_compound(w, node));
+    return;
+  }
   switch (node->kind) {
-  case EDDY_SYN_If:
-  case EDDY_SYN_Loop:
-  case EDDY_SYN_Managed:
-  case EDDY_SYN_Sequel: eddy_write(w, rewrite_compound(w, node)); break;
   case EDDY_SYN_Return: eddy_write(w, rewrite_return(w, node)); break;
   case EDDY_SYN_Break: eddy_write(w, NODE(tree, Return, eddy_build_runtime(tree, "BREAK"))); break;
   case EDDY_SYN_Continue:
     eddy_write(w, NODE(tree, Return, eddy_build_runtime(tree, "CONTINUE")));
     break;
   case EDDY_SYN_Expr: eddy_write(w, eddy_rewrite_expression(w, node)); break;
-  case EDDY_SYN_Raise:
-    eddy_write(w,
-               NODE(tree, Expr,
-                    RUNTIME(tree, "convert_raise", eddy_rewrite_expression(w, node->Raise.exc))));
+  case EDDY_SYN_Raise: {
+    eddy_syn *exception = eddy_rewrite_expression(w, node->Raise.exc);
+    eddy_syn *cause = eddy_rewrite_expression(w, node->Raise.cause);
+    eddy_write(w, NODE(tree, Expr, RUNTIME(tree, "convert_raise", exception, cause)));
     break;
+  }
   default: eddy_rewrite_store(w, node);
   }
 }

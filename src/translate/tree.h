@@ -29,6 +29,7 @@
   X(If, test, body, orelse)                                                                        \
   X(With, items, body)                                                                             \
   X(Match, subject, cases)                                                                         \
+  X(Try, body, handlers, orelse, finalbody)                                                        \
   X(Raise, exc, cause)                                                                             \
   X(Assert, test, msg)                                                                             \
   X(Import, names)                                                                                 \
@@ -82,11 +83,14 @@
 
 /* Nodes that `ast` does not have. Those from Function on exist between lowering and rewriting. */
 #define EDDY_OWN_NODES(X)                                                                          \
-  X(Other, name, children)           /* any other `ast` class, such as Try or Add */               \
+  X(Other, name, children)           /* any other `ast` class, such as Await or Add */             \
   X(Function, args, body, name)      /* an expression that makes a function */                     \
   X(Thunk, value)                    /* an operand that may not be evaluated */                    \
   X(Loop, test, body, orelse, over)  /* `while`, or `for` when `over` names the iteration */       \
   X(Managed, manager, body, entered) /* `with`; the body receives the temporary `entered` */       \
+  X(Guarded, body, clauses, orelse)  /* `try` with `except` clauses */                             \
+  X(Clause, type, body, entered)     /* the body receives the exception as `entered` */            \
+  X(Cleanup, body, final)            /* `try` with `finally` */                                    \
   X(Sequel, first, rest)             /* `rest` runs unless `first` took an exit */                 \
   X(Append, list, value)             /* the statement `name.append(value)` */                      \
   X(Imported, targets, statement)    /* an import, with the names that it binds */
@@ -156,7 +160,7 @@ struct eddy_syn {
   unsigned ends;      /* a set of EDDY_ENDS_*: the ways in which a statement can end */
   struct eddy_syn_variable *variable; /* of a Name; NULL for a global or a temporary */
   struct eddy_syn_scope *scope;       /* of a Function */
-  uint64_t *live_after, *live_at_head;
+  uint64_t *live_after, *live_at_head, *live_at_failure;
 };
 
 typedef enum {

@@ -94,13 +94,11 @@ void eddy_build_check(eddy_builder *b, eddy_value *condition, const char *text, 
             .text_size = strlen(text));
 }
 
-/* The first `hidden` yields of the first block are not results. */
-static eddy_node *build_control(eddy_builder *b, const eddy_spec *spec, eddy_block *first,
-                                eddy_block *second, int hidden) {
+eddy_node *eddy_build_control(eddy_builder *b, const eddy_spec *spec, eddy_block *const *blocks) {
   if (!eddy_builder_can_use(b, spec->operands, spec->operand_count)) return NULL;
   eddy_node *node = eddy_node_create(b->module, spec, b->loc);
-  eddy_block *blocks[] = {first, second}, *outer = b->block;
-  for (int i = 0; i < (second ? 2 : 1); i++) {
+  eddy_block *outer = b->block;
+  for (int i = 0; i < eddy_block_count_of(spec->op); i++) {
     if (blocks[i]->parent != outer || blocks[i]->owner)
       return eddy_builder_fail(b, eddy_fail(EDDY_VALUE_ERROR, b->loc,
                                             "a block belongs to the block that it was made in"));
@@ -110,21 +108,35 @@ static eddy_node *build_control(eddy_builder *b, const eddy_spec *spec, eddy_blo
     if (!usable) return NULL;
     eddy_node_add_block(node, blocks[i]);
   }
-  for (int i = hidden; i < first->yield_count; i++)
-    eddy_node_add_result(b->module, node, first->yields[i]->type);
+  if (spec->op == EDDY_OP_FUNCTION) {
+    eddy_node_add_result(b->module, node, eddy_number_type(EDDY_I64));
+  } else {
+    for (int i = spec->op == EDDY_OP_WHILE ? EDDY_BODY_CONTROLS : 0; i < blocks[0]->yield_count;
+         i++)
+      eddy_node_add_result(b->module, node, blocks[0]->yields[i]->type);
+  }
   return infer_and_insert(b, node);
 }
 
 eddy_node *eddy_build_switch(eddy_builder *b, eddy_value *condition, eddy_block *if_true,
                              eddy_block *if_false) {
-  return build_control(b, &(eddy_spec){.op = EDDY_OP_SWITCH, EDDY_OPERANDS(condition)}, if_true,
-                       if_false, 0);
+  return eddy_build_control(b, &(eddy_spec){.op = EDDY_OP_SWITCH, EDDY_OPERANDS(condition)},
+                            (eddy_block *[]){if_true, if_false});
 }
 
 eddy_node *eddy_build_while(eddy_builder *b, eddy_value *const *operands, int operand_count,
                             eddy_block *body) {
   eddy_spec spec = {.op = EDDY_OP_WHILE, .operands = operands, .operand_count = operand_count};
-  return build_control(b, &spec, body, NULL, 1);
+  return eddy_build_control(b, &spec, (eddy_block *[]){body, NULL});
+}
+
+eddy_node *eddy_build_invocation(eddy_builder *b, eddy_value *const *operands, int operand_count,
+                                 const eddy_type *result_types, int result_count) {
+  if (!eddy_builder_can_use(b, operands, operand_count)) return NULL;
+  eddy_spec spec = {.op = EDDY_OP_CALL, .operands = operands, .operand_count = operand_count};
+  eddy_node *node = eddy_node_create(b->module, &spec, b->loc);
+  for (int i = 0; i < result_count; i++) eddy_node_add_result(b->module, node, result_types[i]);
+  return infer_and_insert(b, node);
 }
 
 eddy_value *eddy_build_again(eddy_builder *b, const eddy_node *node, eddy_value *first,

@@ -68,6 +68,13 @@ eddy_node *eddy_build_switch(eddy_builder *b, eddy_value *condition, eddy_block 
 eddy_node *eddy_build_while(eddy_builder *b, eddy_value *const *operands, int operand_count,
                             eddy_block *body);
 
+/* Any op that owns blocks, with as many finished ones as it takes. */
+eddy_node *eddy_build_control(eddy_builder *b, const eddy_spec *spec, eddy_block *const *blocks);
+
+/* The first operand is the function. */
+eddy_node *eddy_build_invocation(eddy_builder *b, eddy_value *const *operands, int operand_count,
+                                 const eddy_type *result_types, int result_count);
+
 /* Copies a module's body, with an operand for each parameter, and gives its results (clone.c). */
 eddy_value **eddy_build_inline(eddy_builder *b, const eddy_module *module,
                                eddy_value *const *operands, int operand_count);

@@ -30,8 +30,9 @@ eddy_node *eddy_node_clone(const eddy_node *node, eddy_value **map, eddy_block *
   for (int i = 0; i < node->operand_count; i++)
     eddy_node_add_operand(module, copy, mapped(node->operands[i], map));
   for (int i = 0; i < node->block_count; i++) {
-    eddy_node_add_block(copy, eddy_block_create(block));
-    clone_block(node->blocks[i], map, copy->blocks[i]);
+    eddy_block *inner = eddy_block_create(block);
+    clone_block(node->blocks[i], map, inner);
+    eddy_node_add_block(copy, inner);
   }
   for (int i = 0; i < node->result_count; i++) {
     if (i == copy->result_count) eddy_node_add_result(module, copy, node->results[i]->type);
@@ -61,6 +62,28 @@ eddy_value **eddy_build_inline(eddy_builder *b, const eddy_module *module,
   eddy_value **results = EDDY_NEW(&b->module->arena, eddy_value *, body->yield_count);
   for (int i = 0; i < body->yield_count; i++) results[i] = mapped(body->yields[i], map);
   return results;
+}
+
+bool eddy_inline_call(eddy_node *call) {
+  const eddy_block *body = eddy_function_body(eddy_callee_of(call));
+  if (call->block->depth + eddy_deepest_in(body) - body->depth > EDDY_MAX_NESTING) return false;
+  eddy_value **map = EDDY_NEW(&body->module->scratch, eddy_value *, body->module->value_count);
+  for (int i = 0; i < call->operand_count; i++)
+    map[body->arguments[i]->id] = eddy_resolve(call->operands[i]);
+  EDDY_EACH_NODE (node, body) eddy_node_clone(node, map, call->block, call);
+  for (int i = 0; i < call->result_count; i++)
+    eddy_replace(call->results[i], mapped(body->yields[i], map));
+  eddy_node_unlink(call);
+  return true;
+}
+
+void eddy_dissolve(eddy_node *node, eddy_block *kept) {
+  EDDY_EACH_NODE (inner, kept) {
+    eddy_node_unlink(inner);
+    eddy_node_insert(inner, node->block, node);
+  }
+  for (int i = 0; i < node->result_count; i++) eddy_replace(node->results[i], kept->yields[i]);
+  eddy_node_unlink(node);
 }
 
 void eddy_block_silence(eddy_block *block) {

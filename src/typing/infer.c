@@ -72,7 +72,7 @@ static eddy_status check_against_table(const eddy_node *node) {
                        i);
   EDDY_REQUIRE(node, info->attr_count < 0 || node->attr_count == info->attr_count,
                "another number of attributes");
-  if (!(info->flags & EDDY_BLOCKS))
+  if (!(info->flags & EDDY_BLOCKS) && node->op != EDDY_OP_CALL)
     EDDY_REQUIRE(node, node->result_count == info->result_count && !node->block_count,
                  "another number of results or blocks");
   if (info->flags & EDDY_TYPED)

@@ -1,4 +1,4 @@
-/* Type rules of loops and switches, whose blocks are inferred already. */
+/* Type rules of loops, switches, tries and functions, whose blocks are inferred already. */
 #include "analysis/effects.h"
 #include "typing/rules.h"
 
@@ -38,8 +38,9 @@ eddy_status eddy_infer_while(eddy_node *node) {
   return EDDY_OK;
 }
 
+/* Also the rule of a try's results. */
 eddy_status eddy_infer_switch(eddy_node *node) {
-  EDDY_REQUIRE(node, node->block_count == 2, "a case and a default");
+  EDDY_REQUIRE(node, node->block_count == 2, "two blocks");
   for (int i = 0; i < 2; i++)
     EDDY_REQUIRE(node,
                  !node->blocks[i]->argument_count &&
@@ -60,5 +61,67 @@ eddy_status eddy_infer_switch(eddy_node *node) {
   }
   node->may_fail =
       may_fail_within(eddy_switch_case(node)) || may_fail_within(eddy_switch_default(node));
+  return EDDY_OK;
+}
+
+eddy_status eddy_infer_try(eddy_node *node) {
+  EDDY_TRY(eddy_infer_switch(node));
+  EDDY_REQUIRE(node, eddy_catch_of(node), "a handler that starts with a catch");
+  return EDDY_OK;
+}
+
+eddy_status eddy_infer_catch(eddy_node *node) {
+  const eddy_node *owner = node->block->owner;
+  EDDY_REQUIRE(node, node->text, "the names of classes");
+  EDDY_REQUIRE(node,
+               owner ? owner->op == EDDY_OP_TRY && owner->block_count == 2 &&
+                           eddy_catch_of(owner) == node
+                     : node->block->parent != NULL,
+               "to start a handler");
+  eddy_give(node, 0, eddy_number_type(EDDY_I64));
+  for (int i = 1; i <= 2; i++) eddy_give(node, i, eddy_array_type(EDDY_U8, 1))->dense = true;
+  node->may_fail = true;
+  return EDDY_OK;
+}
+
+eddy_status eddy_infer_raise(eddy_node *node) {
+  for (int i = 0; i < 2; i++)
+    EDDY_REQUIRE(node, eddy_same_type(node->operands[i]->type, eddy_array_type(EDDY_U8, 1)),
+                 "vectors of bytes");
+  node->may_fail = true;
+  return EDDY_OK;
+}
+
+eddy_status eddy_infer_function(eddy_node *node) {
+  eddy_type handle = eddy_number_type(EDDY_I64);
+  EDDY_REQUIRE(node, node->block_count == 1 && node->result_count == 1, "one block and one result");
+  const eddy_block *body = eddy_function_body(node);
+  EDDY_REQUIRE(node, body->argument_count && eddy_same_type(body->arguments[0]->type, handle),
+               "a block that takes an int first");
+  eddy_give(node, 0, handle);
+  return EDDY_OK;
+}
+
+/* A call within its own function is checked once that is finished, by the verifier. */
+eddy_status eddy_infer_call(eddy_node *node) {
+  const eddy_value *handle = eddy_resolve(node->operands[0]);
+  const eddy_node *callee = eddy_callee_of(node);
+  node->may_fail = true;
+  for (int i = 0; i < node->result_count; i++) {
+    EDDY_REQUIRE(node, eddy_type_is_valid(node->results[i]->type), "valid types");
+    eddy_give(node, i, node->results[i]->type);
+  }
+  if (!handle->node && handle->block->parent && !handle->block->owner) return EDDY_OK;
+  EDDY_REQUIRE(node, callee, "a function");
+  const eddy_block *body = eddy_function_body(callee);
+  bool fits =
+      node->operand_count == body->argument_count && node->result_count == body->yield_count;
+  for (int i = 0; fits && i < node->operand_count; i++)
+    fits = eddy_same_type(node->operands[i]->type, body->arguments[i]->type);
+  for (int i = 0; fits && i < node->result_count; i++)
+    fits = eddy_same_type(node->results[i]->type, body->yields[i]->type);
+  EDDY_REQUIRE(node, fits, "the arguments and results of its function");
+  for (int i = 0; handle->node && i < node->result_count; i++)
+    eddy_copy_constant_sizes(node->results[i], body->yields[i]->sizes);
   return EDDY_OK;
 }

@@ -1,9 +1,10 @@
 /* Python's operators on Python's numbers: the scalar ops, behind the checks that Python makes. */
 #include <string.h>
 
+#include "runtime/exceptions.h"
 #include "typing/builder.h"
 
-static const char overflow[] = "OverflowError:the result does not fit in an integer of 64 bits";
+static const char overflow[] = "OverflowError:the result " EDDY_TOO_WIDE;
 
 static eddy_value *emit(eddy_builder *b, eddy_op op, eddy_value *x, eddy_value *y) {
   eddy_value *operands[] = {x, y};

@@ -1,4 +1,5 @@
 /* NumPy 2's rules for dtypes, and conversions between Python's numbers and NumPy's. */
+#include "runtime/exceptions.h"
 #include "typing/builder.h"
 
 static char kind_of(eddy_dtype dtype) { return eddy_dtypes[dtype].kind; }
@@ -111,7 +112,7 @@ eddy_value *eddy_as_dtype(eddy_builder *b, eddy_value *value, eddy_dtype dtype) 
 }
 
 eddy_value *eddy_as_number(eddy_builder *b, eddy_value *value, eddy_dtype dtype) {
-  static const char too_wide[] = "OverflowError:{} does not fit in an integer of 64 bits";
+  static const char too_wide[] = "OverflowError:{} " EDDY_TOO_WIDE;
   if (!eddy_builder_can_use(b, &value, 1)) return NULL;
   if (eddy_is_complex(value->type) && value->type.kind != EDDY_SCALAR && dtype != EDDY_BOOL &&
       dtype != EDDY_C128)
@@ -125,6 +126,9 @@ eddy_value *eddy_as_number(eddy_builder *b, eddy_value *value, eddy_dtype dtype)
   if (dtype == EDDY_I64 && eddy_is_float(value->type)) {
     eddy_value *wide = cast(b, value, eddy_number_type(EDDY_F64));
     check_order(b, wide, wide, "ValueError:cannot convert float NaN to integer", NULL);
+    eddy_value *is_infinite = EDDY_EMIT(b, ISINF, EDDY_OPERANDS(wide));
+    eddy_build_check(b, EDDY_EMIT(b, INVERT, EDDY_OPERANDS(is_infinite)),
+                     "OverflowError:cannot convert float infinity to integer", NULL);
     check_order(b, eddy_build_float(b, -0x1p63), wide, too_wide, wide);
     check_order(b, wide, eddy_build_float(b, 0x1.fffffffffffffp62), too_wide, wide);
   }

@@ -8,7 +8,8 @@
 /* A jump adds `jump` to its own position. The fast paths that can fail call their kernel to do so.
  */
 #define EDDY_VM_CODES(X)                                                                           \
-  X(RETURN)        /* stops */                                                                     \
+  X(CALL)          /* enters a function, in a frame on the heap */                                 \
+  X(RETURN)        /* hands the results to the caller, or stops */                                 \
   X(JUMP)          /* jumps */                                                                     \
   X(JUMP_UNLESS)   /* jumps unless a */                                                            \
   X(ENTER)         /* out = 0; jumps unless a and out < b */                                       \
@@ -40,6 +41,18 @@ typedef enum { EDDY_VM_CODES(EDDY_AS_ENUM) EDDY_VM_FIRST_INLINE } eddy_vm_code;
 #define EDDY_VM_INLINE(op, dtype)                                                                  \
   (EDDY_VM_FIRST_INLINE + 3 * (op) + ((dtype) == EDDY_I64) + 2 * ((dtype) == EDDY_F64))
 
+typedef struct {
+  int offset;
+  eddy_type type;
+} eddy_vm_port;
+
+/* A landing pad: what a failure has to release, and where it goes on. */
+typedef struct {
+  eddy_vm_port *held;
+  int held_count;
+  int handler; /* the instruction, counted from the last; -1 to leave the function */
+} eddy_vm_pad;
+
 /* What the slower instructions need besides their operands. */
 typedef struct {
   eddy_site site;
@@ -48,22 +61,19 @@ typedef struct {
   eddy_loop **casts; /* of a reduction's operand, in order */
   int cast_count;
   unsigned spent; /* a bit for each operand that is released next */
+  const eddy_vm_program *callee;
 } eddy_vm_call;
 
 typedef struct {
   int code, out, a, b, c, jump;
   const eddy_vm_call *call; /* NULL unless it stands for a node */
+  const eddy_vm_pad *pad;   /* NULL where no failure can be caught */
 } eddy_vm_instruction;
 
 typedef struct {
   int offset;
   int64_t bits;
 } eddy_vm_constant;
-
-typedef struct {
-  int offset;
-  eddy_type type;
-} eddy_vm_port;
 
 struct eddy_vm_program {
   eddy_vm_instruction *code;

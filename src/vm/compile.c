@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <stdio.h>
 
+#include "analysis/effects.h"
 #include "base/debug.h"
 #include "ir/access.h"
 #include "vm/bytecode.h"
@@ -16,6 +17,15 @@ typedef struct {
   eddy_value **live_stack; /* the values in the order in which they became live */
   int live_count;
   const bool *fused; /* by value: see eddy_vm_fuse */
+  bool *is_ahead;    /* by value: it is defined by the code written so far, so it is not held yet */
+  eddy_vm_program **programs; /* by a function's handle */
+  bool has_tries;
+  /* How a failure leaves the code in hand: to which handler, and from where on the live values are
+     its to release. */
+  struct {
+    bool unwinds;
+    int handler, first_live;
+  } failing;
   bool too_large;
 } compiler;
 
@@ -85,6 +95,29 @@ static void move_all(compiler *c, eddy_value *const *to, eddy_value *const *from
   hand_over(c, from, count);
 }
 
+static const eddy_vm_pad *landing_pad(compiler *c) {
+  if (!c->failing.unwinds) return NULL;
+  eddy_vm_pad *pad = EDDY_NEW(c->arena, eddy_vm_pad, 1);
+  pad->handler = c->failing.handler;
+  for (int i = c->failing.first_live; i < c->live_count; i++) {
+    const eddy_value *value = c->live_stack[i];
+    if (!c->is_ahead[value->id])
+      EDDY_PUSH(c->arena, pad->held, pad->held_count,
+                (eddy_vm_port){frame_offset(c, value), value->type});
+  }
+  return pad;
+}
+
+static void mark_ahead(compiler *c, eddy_value *const *values, int count) {
+  for (int i = 0; i < count; i++) c->is_ahead[values[i]->id] = true;
+}
+
+static eddy_vm_program *program_of(compiler *c, const eddy_node *function) {
+  eddy_vm_program **program = &c->programs[function->results[0]->id];
+  if (!*program) *program = EDDY_NEW(c->arena, eddy_vm_program, 1);
+  return *program;
+}
+
 static int scalar_code(const eddy_node *node) {
   eddy_dtype from = node->operands[0]->type.dtype, to = node->results[0]->type.dtype;
   if (node->op == EDDY_OP_SELECT) return EDDY_VM_SELECT;
@@ -99,6 +132,7 @@ static int code_for(const eddy_node *node) {
   if (eddy_has_flag(node, EDDY_EACH))
     return eddy_is_array(node->results[0]->type) ? EDDY_VM_MAP : scalar_code(node);
   switch (node->op) {
+  case EDDY_OP_CALL: return EDDY_VM_CALL;
   case EDDY_OP_CHECK: return EDDY_VM_CHECK;
   case EDDY_OP_SIZE: return EDDY_VM_SIZE;
   case EDDY_OP_PICK: return EDDY_VM_PICK;
@@ -152,14 +186,17 @@ static void compile_operation(compiler *c, const eddy_node *node) {
 
   for (int i = 0; i < node->result_count; i++)
     offsets[inputs + i] = frame_offset(c, node->results[i]);
-  for (int i = 0; i < inputs; i++) {
+  if (node->op == EDDY_OP_CALL) call->callee = program_of(c, eddy_callee_of(node));
+  for (int i = node->op == EDDY_OP_CALL; i < inputs; i++) {
     eddy_value *operand = source_of(c, node->operands[i], call);
     offsets[i] = frame_offset(c, operand);
     if (!use(c, operand)) continue;
     release(c, operand);
     if (eddy_has_flag(node, EDDY_EACH)) call->spent |= 1U << i;
   }
-  instruction next = {code_for(node), offsets[inputs], offsets[0], offsets[1], offsets[2], 0, call};
+  instruction next = {
+      code_for(node), offsets[inputs], offsets[0], offsets[1], offsets[2], 0, call, NULL};
+  if (!eddy_has_flag(node, EDDY_EACH) || next.code == EDDY_VM_MAP) next.pad = landing_pad(c);
   if (next.code == EDDY_VM_SIZE || next.code == EDDY_VM_PICK) next.c = (int)eddy_axis_of(node);
   if (next.code == EDDY_VM_REDUCE) next.b = offsets[2], next.c = offsets[3];
   emit(c, next);
@@ -227,13 +264,25 @@ static void keep_values(compiler *c, eddy_value *const *values, int count, int d
     if (values[i]->block->depth < depth && use(c, values[i])) release(c, values[i]);
 }
 
-/* What a loop at `depth` uses from outside lasts until the loop ends. */
+/* What a loop or a try at `depth` uses from outside lasts until it ends. */
 static void keep_outer_values(compiler *c, const eddy_block *block, int depth) {
   EDDY_EACH_NODE (node, block) {
     keep_values(c, node->operands, node->operand_count, depth);
-    for (int i = 0; i < node->block_count; i++) keep_outer_values(c, node->blocks[i], depth);
+    for (int i = 0; i < eddy_arm_count(node); i++) keep_outer_values(c, node->blocks[i], depth);
   }
   keep_values(c, block->yields, block->yield_count, depth);
+}
+
+static void compile_try(compiler *c, const eddy_node *node) {
+  for (int i = 0; i < 2; i++) keep_outer_values(c, node->blocks[i], node->blocks[i]->depth);
+  int end = next_to_run(c), handler = compile_branch(c, node, eddy_try_handler(node)).start;
+  emit_jump(c, (instruction){.code = EDDY_VM_JUMP}, end);
+  compiler outer = *c;
+  c->failing.unwinds = true;
+  c->failing.handler = handler;
+  c->failing.first_live = c->live_count;
+  compile_branch(c, node, eddy_try_body(node));
+  c->failing = outer.failing;
 }
 
 /* Where a yielded value waits for the end of the trip. An argument of the body needs a slot of its
@@ -257,6 +306,7 @@ static void compile_while(compiler *c, const eddy_node *node) {
   for (int i = 0; i < count; i++) sources[i] = waiting_offset(c, body, nexts[i], carried[i]);
   instruction test = {EDDY_VM_REPEAT, frame_offset(c, eddy_loop_trip(node)), condition,
                       .b = frame_offset(c, eddy_loop_limit(node))};
+  test.pad = landing_pad(c); /* for Ctrl-C, which leaves what is carried to the end of the run */
   int repeat = emit(c, test);
   for (int i = 0; i < count; i++)
     move(c, carried[i]->type, frame_offset(c, carried[i]), sources[i]);
@@ -272,22 +322,41 @@ static void compile_while(compiler *c, const eddy_node *node) {
   move_all(c, carried, eddy_loop_firsts(node), count);
 }
 
+static void compile_body(compiler *c, const eddy_block *body);
+
+/* It has been lifted, so it shares no value with the code around it. */
+static void compile_function(compiler *c, const eddy_node *node) {
+  compiler own = *c;
+  own.program = program_of(c, node);
+  own.failing.unwinds = c->has_tries;
+  own.failing.handler = -1;
+  own.failing.first_live = c->live_count;
+  compile_body(&own, eddy_function_body(node));
+  c->too_large |= own.too_large;
+}
+
 static void compile_nodes(compiler *c, const eddy_block *block) {
   eddy_vm_program *program = c->program;
   for (const eddy_node *node = block->last; node; node = node->previous) {
     if (node->result_count && c->fused[node->results[0]->id]) continue;
     release_unused(c, node->results, node->result_count);
+    mark_ahead(c, node->results, node->result_count);
     if (node->op == EDDY_OP_CONST)
       EDDY_PUSH(c->arena, program->constants, program->constant_count,
                 (eddy_vm_constant){frame_offset(c, node->results[0]), eddy_constant_word(node)});
     else if (node->op == EDDY_OP_SWITCH)
       compile_switch(c, node);
+    else if (node->op == EDDY_OP_TRY)
+      compile_try(c, node);
+    else if (node->op == EDDY_OP_FUNCTION)
+      compile_function(c, node);
     else if (node->op == EDDY_OP_WHILE)
       compile_while(c, node);
     else
       compile_operation(c, node);
   }
   release_unused(c, block->arguments, block->argument_count);
+  mark_ahead(c, block->arguments, block->argument_count);
 }
 
 static eddy_vm_port *ports_of(compiler *c, eddy_value *const *values, int count) {
@@ -297,39 +366,46 @@ static eddy_vm_port *ports_of(compiler *c, eddy_value *const *values, int count)
   return ports;
 }
 
-static eddy_status compile(eddy_module *module, eddy_arena *scratch,
-                           eddy_vm_program **out_program) {
-  const eddy_block *body = module->body;
-  eddy_vm_program *program = EDDY_NEW(&module->arena, eddy_vm_program, 1);
-  compiler c = {.arena = &module->arena,
-                .scratch = scratch,
-                .program = program,
-                .offsets = EDDY_NEW(scratch, int, module->value_count),
-                .live = EDDY_NEW(scratch, bool, module->value_count),
-                .live_stack = EDDY_NEW(scratch, eddy_value *, module->value_count),
-                .fused = eddy_vm_fuse(module, scratch)};
+static void compile_body(compiler *c, const eddy_block *body) {
+  eddy_vm_program *program = c->program;
   program->frame_bytes = sizeof(int64_t); /* so that no offset is 0 */
-  program->parameters = ports_of(&c, body->arguments, body->argument_count);
+  program->parameters = ports_of(c, body->arguments, body->argument_count);
   program->parameter_count = body->argument_count;
-  program->results = ports_of(&c, body->yields, body->yield_count);
+  program->results = ports_of(c, body->yields, body->yield_count);
   program->result_count = body->yield_count;
 
-  emit(&c, (instruction){.code = EDDY_VM_RETURN});
-  hand_over(&c, body->yields, body->yield_count);
-  compile_nodes(&c, body);
-  if (c.too_large) return eddy_no_memory();
+  emit(c, (instruction){.code = EDDY_VM_RETURN});
+  hand_over(c, body->yields, body->yield_count);
+  compile_nodes(c, body);
+  if (c->too_large) return;
   program->frame_bytes += (int)sizeof(eddy_slot);
 
-  instruction *code = EDDY_NEW(c.arena, instruction, program->code_count);
+  instruction *code = EDDY_NEW(c->arena, instruction, program->code_count);
   for (int i = 0; i < program->code_count; i++)
     code[i] = program->code[program->code_count - 1 - i];
   program->code = code;
   if (eddy_debug_wants("bytecode")) {
-    eddy_text text = {.arena = scratch};
+    eddy_text text = {.arena = c->scratch};
     eddy_vm_dump(program, &text);
     (void)fputs(text.data, stderr);
   }
-  *out_program = program;
+}
+
+static eddy_status compile(eddy_module *module, eddy_arena *scratch,
+                           eddy_vm_program **out_program) {
+  compiler c = {.arena = &module->arena,
+                .scratch = scratch,
+                .program = EDDY_NEW(&module->arena, eddy_vm_program, 1),
+                .offsets = EDDY_NEW(scratch, int, module->value_count),
+                .live = EDDY_NEW(scratch, bool, module->value_count),
+                .live_stack = EDDY_NEW(scratch, eddy_value *, module->value_count),
+                .fused = eddy_vm_fuse(module, scratch),
+                .is_ahead = EDDY_NEW(scratch, bool, module->value_count),
+                .programs = EDDY_NEW(scratch, eddy_vm_program *, module->value_count),
+                .has_tries = eddy_block_has_op(module->body, EDDY_OP_TRY)};
+  compile_body(&c, module->body);
+  if (c.too_large) return eddy_no_memory();
+  *out_program = c.program;
   return EDDY_OK;
 }
 

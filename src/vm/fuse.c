@@ -44,7 +44,7 @@ static void visit(analysis *a, const eddy_block *block) {
   for (int i = 0; i < block->yield_count; i++) record_use(a, block->yields[i], false);
   for (const eddy_node *node = block->last; node; node = node->previous) {
     for (int i = 0; i < node->block_count; i++) visit(a, node->blocks[i]);
-    if (eddy_has_flag(node, EDDY_WRITES | EDDY_OUTPUT)) a->region++;
+    if (eddy_has_flag(node, EDDY_WRITES | EDDY_OUTPUT | EDDY_TRANSFERS)) a->region++;
     if (node->op == EDDY_OP_CAST || is_masking(node))
       a->fused[node->results[0]->id] = a->used_in[node->results[0]->id] == a->region;
     for (int i = 0; i < node->operand_count; i++)

@@ -6,8 +6,8 @@
 
 typedef struct eddy_vm_program eddy_vm_program;
 
-/* The module must be verified. The program lives in its arena and points into its nodes, so the
-   module must not change afterwards. Needs no protection. */
+/* The module must be verified, and its functions lifted. The program lives in its arena and points
+   into its nodes, so the module must not change afterwards. Needs no protection. */
 eddy_status eddy_vm_compile(eddy_module *module, eddy_vm_program **out_program);
 
 /* Arguments are borrowed; each result holds a reference. A result may view an argument, or a

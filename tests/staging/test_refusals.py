@@ -27,21 +27,10 @@ def refused(cause):
     return add
 
 
-@refused("calls itself")
-def recursion(x):
-    return x if x[0] < 0.1 else recursion(x / 2)  # refused here
-
-
-@refused("calls itself")
-def branching_recursion(x):
-    if len(x) < 2:
-        return x.sum()
-    return branching_recursion(x[::2]) + branching_recursion(x[1::2])  # refused here
-
-
-@refused("limit of 200")
-def deep_recursion(x, depth=()):
-    return x if len(depth) == 300 else deep_recursion(x + 1, (*depth, None))  # refused here
+@refused("unpacking with")
+def recursion_too_deep_to_unroll(x, depth=()):
+    deeper = (*depth, None)  # refused here
+    return x if len(depth) == 300 else recursion_too_deep_to_unroll(x + 1, deeper)
 
 
 @refused("unrolls at most 1024")
@@ -90,12 +79,15 @@ def no_source(x):
     return WITHOUT_SOURCE(x)  # refused here
 
 
-@refused("try")
-def catching(x):
-    try:  # refused here
-        return x[5]
-    except IndexError:
-        return 0.0
+@refused("yields within")
+def yields_within_try(x):
+    def items():
+        try:
+            yield x[5]  # refused here
+        except IndexError:
+            return
+
+    return sum(items())
 
 
 @refused("constant")

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import eddy
-from compare import assert_same
+from compare import assert_same, peak_bytes
 
 X = np.array([0.5, -1.0, 2.0])
 
@@ -335,13 +335,6 @@ def test_a_loaded_program_has_a_gradient(tmp_path):
 # ---- Cost. Memory is counted in place of time: a row's worth for each trip, not an array's ----
 
 
-def peak_bytes(function, *arguments):
-    program = eddy.grad(function).program(*arguments).module
-    executable = eddy._core.Executable(program, "vm", {})
-    executable(*arguments)
-    return executable.peak_bytes
-
-
 def reads_rows(xs):
     total = 0.0
     for i in range(len(xs)):
@@ -359,7 +352,7 @@ def stores_rows(xs):
 @pytest.mark.parametrize("function", [reads_rows, stores_rows])
 def test_memory_is_linear_in_the_rows(function):
     xs = np.ones((1000, 64))
-    assert peak_bytes(function, xs) < 8 * xs.nbytes
+    assert peak_bytes(eddy.grad(function), xs) < 8 * xs.nbytes
 
 
 def step(x):
@@ -379,14 +372,14 @@ def steps(function):
 
 def test_a_loop_keeps_one_array_for_each_trip_and_a_checkpoint_one_for_each_call():
     x = np.ones(1024)
-    assert 200 * x.nbytes < peak_bytes(steps(step), x) < 230 * x.nbytes
-    assert peak_bytes(steps(eddy.checkpoint(step)), x) < 60 * x.nbytes
+    assert 200 * x.nbytes < peak_bytes(eddy.grad(steps(step)), x) < 230 * x.nbytes
+    assert peak_bytes(eddy.grad(steps(eddy.checkpoint(step))), x) < 60 * x.nbytes
     assert_same(eddy.grad(steps(eddy.checkpoint(step)))(X), eddy.grad(steps(step))(X))
 
 
 def test_a_linear_loop_keeps_nothing():
     x = np.ones(1024)
-    assert peak_bytes(steps(lambda v: v * 0.5 + 1), x) < 8 * x.nbytes
+    assert peak_bytes(eddy.grad(steps(lambda v: v * 0.5 + 1)), x) < 8 * x.nbytes
 
 
 def test_an_ordered_dict_is_a_nest():

@@ -114,7 +114,26 @@ class PlainRuntime:
             if signal is self.BREAK:
                 return None
 
-    def convert_with(self, manager, body):
+    def convert_try(self, body, *clauses, orelse=None, **_):
+        try:
+            signal = body()
+        except BaseException as error:
+            for classes, handle in clauses:
+                if classes is None or isinstance(error, classes()):
+                    return handle(error)
+            raise
+        return orelse() if orelse and signal is None else signal
+
+    def convert_finally(self, body, final, **_):
+        try:
+            signal = body()
+        except BaseException:
+            if (overriding := final()) is None:
+                raise
+            return overriding
+        return final() or signal
+
+    def convert_with(self, manager, body, **_):
         with manager as entered:
             return body(entered)
 
@@ -216,8 +235,8 @@ class PlainRuntime:
         if not test:
             raise AssertionError(message())
 
-    def convert_raise(self, exception):
-        raise exception
+    def convert_raise(self, exception=None, cause=None):
+        raise exception or sys.exception() from cause
 
     def refuse(self, cause, way_out):
         raise Refused(f"{cause}; {way_out}")
@@ -443,6 +462,26 @@ def other_statements(n):
     return f"{c:>{width}}|{'é'!a}|{n=}|{math.pi:.2f}", down(c / 2), os.path.sep
 
 
+@program
+def exceptions(n):
+    log = []
+    for i in range(3):
+        try:
+            log.append([4, 5][n + i] // (n - 1))
+        except (KeyError, IndexError) as error:
+            log.append(type(error))
+            continue
+        except ZeroDivisionError:
+            if i:
+                raise
+        else:
+            if i:
+                break
+        finally:
+            log.append(i)
+    return log
+
+
 COUNTER = 0
 
 
@@ -598,10 +637,9 @@ def test_frames_are_at_the_users_lines(load):
 @pytest.mark.parametrize(
     "statement, cause",
     [
-        ("try: y = 1\n        finally: pass", "`try`"),
+        ("try: y = 1\n        except* KeyError: pass", "except"),
         ("class y: pass", "class"),
         ("async def y(): pass", "asynchronous"),
-        ("raise", "bare `raise`"),
         ("del g", "`del` of a global"),
         ("import os as g", "import into a global"),
         ("match x:\n            case [y]: pass", "patterns"),

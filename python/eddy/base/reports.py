@@ -16,7 +16,9 @@ import numpy as np
 
 from eddy.errors import FormatError, Raised, Reporter, TranslationError
 
-_CLASSES: dict[str, type[BaseException]] = {
+TOO_WIDE = "does not fit in an integer of 64 bits"  # as in runtime/exceptions.h
+BYTES_AS_TEXT = "{:U}"
+CLASSES: dict[str, type[BaseException]] = {
     **{
         name: cls
         for name, cls in vars(builtins).items()
@@ -36,8 +38,15 @@ class _Formatter(string.Formatter):
             raise FormatError(f"the program's text has a field {field_name!r} with no value")
         return args[int(field_name)], int(field_name)
 
+    def format_field(self, value: Any, format_spec: str) -> Any:
+        return (
+            bytes(value).decode(errors="replace")
+            if format_spec == "U"
+            else format(value, format_spec)
+        )
 
-_format = _Formatter().format
+
+fill_in = _Formatter().format
 
 
 def _located(message: str, filename: str | None, line: int) -> str:
@@ -51,7 +60,7 @@ def failure(name: str, message: str, filename: str | None, line: int) -> BaseExc
     """The exception for a status."""
     if name == "TranslationError":
         return TranslationError(message, filename, line if filename else None)
-    return _CLASSES[name](_located(message, filename, line))
+    return CLASSES[name](_located(message, filename, line))
 
 
 def failed_check(
@@ -63,7 +72,7 @@ def failed_check(
 ) -> BaseException:
     """The exception for a `check`. What the user raised keeps exactly the user's message."""
     names, _, template = text.partition(":")
-    message = _format(template, *values)
+    message = fill_in(template, *values)
     # A last name such as #2.4711 has recipes for the attributes, which use the last two values.
     for name in sorted(names.split(), key=lambda name: not name.startswith("#")):
         if name in users_classes and not isinstance(raised := users_classes[name], Reporter):
@@ -77,14 +86,37 @@ def failed_check(
             return error
         if name == "TranslationError":
             return failure(name, message, filename, line)
-        if name in _CLASSES:
-            return _instance(_CLASSES[name], _located(message, filename, line))
+        if name in CLASSES:
+            return _instance(CLASSES[name], _located(message, filename, line))
     return Exception(_located(message, filename, line))
+
+
+def described(error: BaseException) -> bytes:
+    """The classes and the message of an exception, by which a program's handlers know it."""
+    names = " ".join(cls.__name__.replace(":", "_") for cls in type(error).__mro__[:-1])
+    return f"{names}:{error}".encode(errors="replace")
+
+
+def raised_again(
+    text: bytes,
+    caught: BaseException | None,
+    users_classes: Mapping[str, Raised],
+    filename: str | None,
+    line: int,
+) -> BaseException:
+    """The exception for a `raise`, which may be the latest that the program has caught."""
+    if caught is not None and described(caught) == text:
+        return caught
+    names, _, message = text.decode(errors="replace").partition(":")
+    classes = " ".join(name for name in names.split() if not name.startswith("#"))
+    return failed_check(f"{classes}:{{}}", [message], users_classes, filename, line)
 
 
 def _restore(error: BaseException, name: str, value: Any) -> None:
     """A file may choose the name, so no property runs."""
-    if name == "args" or isinstance(getattr(type(error), name, None), MemberDescriptorType):
+    if name in ("args", "__cause__") or isinstance(
+        getattr(type(error), name, None), MemberDescriptorType
+    ):
         BaseException.__setattr__(error, name, value)
     else:
         vars(error)[name] = value
@@ -99,7 +131,12 @@ def _made(recipe: Sequence[Any], values: Sequence[Any]) -> Any:
         case "member", cls, name:
             return getattr(cls, "__members__", {}).get(name, name)
         case "text", template, *parts:
-            return _format(template, *(_made(part, values) for part in parts))
+            return fill_in(template, *(_made(part, values) for part in parts))
+        case "error", type() as cls, *attributes if issubclass(cls, BaseException):
+            error = _instance(cls, "")
+            for name, part in attributes:
+                _restore(error, name, _made(part, values))
+            return error
         case "tuple" | "list" | "dict" as kind, *parts:
             return getattr(builtins, kind)(_made(part, values) for part in parts)
     raise FormatError("the program describes an exception in an unknown way")
@@ -107,7 +144,7 @@ def _made(recipe: Sequence[Any], values: Sequence[Any]) -> Any:
 
 def _instance(cls: type[BaseException], message: str) -> BaseException:
     arguments = (message,) if message else ()
-    if cls in _CLASSES.values() and not issubclass(cls, (UnicodeError, BaseExceptionGroup)):
+    if cls in CLASSES.values() and not issubclass(cls, (UnicodeError, BaseExceptionGroup)):
         return cls(*arguments)
     # The message is what the constructor made of its arguments, so that must not run again.
     root: Any = next(base for base in cls.__mro__ if base.__module__ == "builtins")
@@ -117,7 +154,7 @@ def _instance(cls: type[BaseException], message: str) -> BaseException:
 
 
 def write(template: str, values: Sequence[Any]) -> None:
-    print(_format(template, *values), end="")
+    print(fill_in(template, *values), end="")
 
 
 def report(
@@ -125,7 +162,7 @@ def report(
 ) -> None:
     """Give a warning or log a line. A program from a file has no makers, and writes as C does."""
     label, _, template = text.partition(":")
-    message, heading = _format(template, *values), label.partition(" ")[0]
+    message, heading = fill_in(template, *values), label.partition(" ")[0]
     if isinstance(maker := makers.get(label), Reporter):
         maker.report(message, values)
     elif heading and sys.stderr is not None:

@@ -123,6 +123,7 @@ upcalls.object_iterable = protocols.object_iterable
 upcalls.object_index = protocols.object_index
 upcalls.call_object = construction.call_object
 upcalls.raise_at_run_time = raising.raise_at_run_time
+upcalls.reported_error = raising.reported_error
 upcalls.sequences = sequences
 upcalls.percent_format = strings.percent_format
 upcalls.runtime = convert

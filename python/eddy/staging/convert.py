@@ -3,16 +3,13 @@
 from __future__ import annotations
 
 import builtins
-import contextlib
 import dataclasses
 import functools
 import importlib
 import sys
-from collections.abc import Callable, Sequence
-from types import CellType, FunctionType, ModuleType
+from collections.abc import Sequence
+from types import FunctionType, ModuleType
 from typing import Any, NamedTuple, NoReturn
-
-import numpy as np
 
 from eddy.staging.builtins.sets import displayed
 from eddy.staging.builtins.tuples import transposed
@@ -25,42 +22,33 @@ from eddy.staging.core.patterns import Return
 from eddy.staging.core.stage import UNBOUND, UNREAD, Location, current, python, refuse
 from eddy.staging.core.standins import DICTS, Array, Choice, List, StandIn
 from eddy.staging.core.types import Condition, EitherList, Signal, Staged
+from eddy.staging.handlers import (
+    convert_finally,
+    convert_raise,
+    convert_try,
+    convert_with,
+    yielding,
+)
 from eddy.staging.model import attributes, calls, operations, text
+from eddy.staging.variables import Block, Variables
 
-__all__ = ["BREAK", "CONTINUE", "Return", "spread", "unpack"]
+__all__ = [
+    "BREAK",
+    "CONTINUE",
+    "UNREAD",
+    "Return",
+    "convert_finally",
+    "convert_raise",
+    "convert_try",
+    "convert_with",
+    "spread",
+    "unpack",
+]
 
-Block = Callable[..., Staged]
 _FEW_ITEMS = 4
 _SEE_THE_FRAME = frozenset(["eval", "exec", "locals", "dir", "globals", "breakpoint"])
 
 # ---- Blocks ----
-
-
-class _Variables:
-    """The variables that a statement's blocks store to. Those in `drop` are of no later use."""
-
-    def __init__(self, blocks: Sequence[Staged], keep: Sequence[str], drop: Sequence[str] = ()):
-        cells: dict[str, CellType] = {}
-        for block in filter(None, blocks):
-            cells.update(zip(block.__code__.co_freevars, block.__closure__ or (), strict=True))
-        self.stage = current()
-        self.kept = [Location(self.stage.record(cells[name]).held) for name in keep]
-        self.dropped = [Location(self.stage.record(cells[name]).held) for name in drop]
-
-    def run(self, block: Block | None, *args: Staged) -> Staged:
-        """Run a block, whose stores are Python's own and so have to be journalled beforehand."""
-        for location in (*self.kept, *self.dropped):
-            self.stage.journal(location)
-        signal = block(*args) if block else None
-        self.forget()
-        return signal
-
-    def forget(self) -> None:
-        for location in self.dropped:
-            self.stage.store(location, UNREAD)
-
-    def staged(self, block: Block | None) -> Block:
-        return functools.partial(self.run, block)
 
 
 def convert_ifelse(
@@ -70,7 +58,7 @@ def convert_ifelse(
     keep: Sequence[str] = (),
     drop: Sequence[str] = (),
 ) -> Staged:
-    variables = _Variables((if_true, if_false), keep, drop)
+    variables = Variables((if_true, if_false), keep, drop)
     return branch(test, variables.staged(if_true), variables.staged(if_false))
 
 
@@ -78,11 +66,11 @@ def then(
     signal: Signal, after: Block, keep: Sequence[str] = (), drop: Sequence[str] = ()
 ) -> Signal:
     """Run the statements after one that may have left by break, continue or return."""
-    variables = _Variables((after,), keep, drop)
+    variables = Variables((after,), keep, drop)
     return _unless_left(signal, variables, after, lambda end: end)
 
 
-def _unless_left(signal: Signal, variables: _Variables, block: Block, exit: Block) -> Signal:
+def _unless_left(signal: Signal, variables: Variables, block: Block, exit: Block) -> Signal:
     def has_left() -> Signal:
         return relabel(signal, lambda end: DEAD if end is None else exit(end))
 
@@ -109,7 +97,7 @@ def convert_while_loop(
     keep: Sequence[str] = (),
     drop: Sequence[str] = (),
 ) -> Signal:
-    variables = _Variables((condition, body, orelse), keep, drop)
+    variables = Variables((condition, body, orelse), keep, drop)
     variables.forget()
     if over is None:
         ending = loop(
@@ -132,26 +120,6 @@ def convert_while_loop(
     return _unless_left(ending, variables, orelse, lambda end: None if end is BREAK else end)
 
 
-def convert_with(manager: Staged, body: Block) -> Staged:
-    if hasattr(type(manager), "staged_with"):
-        return manager.staged_with(body)
-    if isinstance(manager, contextlib.nullcontext):
-        return body(manager.enter_result)
-    if isinstance(manager, np.errstate):
-        modes = (f"_{kind}" for kind in ("all", "divide", "over", "under", "invalid"))
-        if all(
-            builtins.getattr(manager, mode, "raise") in (None, "ignore", "warn") for mode in modes
-        ):
-            stage = current()
-            was_quiet = stage.is_quiet
-            stage.is_quiet |= builtins.getattr(manager, "_all", None) is not None
-            try:
-                return body(None)
-            finally:
-                stage.is_quiet = was_quiet
-    refuse(f"eddy cannot compile `with` on a {type(manager).__name__}", "put it around the call")
-
-
 def result(signal: Staged) -> Staged:
     return each(signal, lambda end: None if end is None else end.value)
 
@@ -164,8 +132,9 @@ def generator(generate: Block, *args: Staged, one_for_each: bool = False) -> Sta
         args = (iteration.iterator(dataclasses.replace(iteration.walk(args[0]), unrolls=True)),)
     if args:
         args = (iteration.begun(args[0]),)
-    made = iteration.Generator(
-        lambda emit: generate(*args, emit), producer=iteration.Producer.GENERATOR
+    made: iteration.Generator = iteration.Generator(
+        lambda emit: generate(*args, emit if made.throws_in else yielding(emit)),
+        producer=iteration.Producer.GENERATOR,
     )
     if one_for_each and not isinstance(args[0], (iteration.Generator, Choice)):
         made.walk = lambda: iteration.walk(args[0]).mapped(functools.partial(_item_for, generate))
@@ -182,20 +151,20 @@ def _item_for(generate: Block, item: Staged) -> Staged:
 
 
 def logical_and(first: Staged, second: Block, keep: Sequence[str] = ()) -> Staged:
-    return branch(first, _Variables((second,), keep).staged(second), lambda: first)
+    return branch(first, Variables((second,), keep).staged(second), lambda: first)
 
 
 def logical_or(first: Staged, second: Block, keep: Sequence[str] = ()) -> Staged:
-    return branch(first, lambda: first, _Variables((second,), keep).staged(second))
+    return branch(first, lambda: first, Variables((second,), keep).staged(second))
 
 
 def test_and(first: Staged, second: Block, keep: Sequence[str] = ()) -> Condition:
-    variables = _Variables((second,), keep)
+    variables = Variables((second,), keep)
     return branch(first, lambda: truth(variables.run(second)), lambda: False)
 
 
 def test_or(first: Staged, second: Block, keep: Sequence[str] = ()) -> Condition:
-    variables = _Variables((second,), keep)
+    variables = Variables((second,), keep)
     return branch(first, lambda: True, lambda: truth(variables.run(second)))
 
 
@@ -204,7 +173,7 @@ def if_exp(test: Staged, if_true: Block, if_false: Block, keep: Sequence[str] = 
 
 
 def compare_chain(left: Staged, *links: tuple[Block, Block], keep: Sequence[str] = ()) -> Staged:
-    variables = _Variables([operand for _, operand in links], keep)
+    variables = Variables([operand for _, operand in links], keep)
 
     def from_link(left: Staged, index: int) -> Staged:
         compare, operand = links[index]
@@ -218,27 +187,13 @@ def compare_chain(left: Staged, *links: tuple[Block, Block], keep: Sequence[str]
 
 
 def convert_assert(test: Staged, message: Block | None, keep: Sequence[str] = ()) -> None:
-    variables = _Variables((message,), keep)
+    variables = Variables((message,), keep)
 
     def fail() -> NoReturn:
         shown = variables.run(message)
         convert_raise(AssertionError() if shown is None else AssertionError(shown))
 
     branch(negate(test), fail, lambda: None)
-
-
-def convert_raise(exception: Staged) -> NoReturn:
-    def throw(one: Staged) -> NoReturn:
-        error = call(one) if isinstance(one, type) else one
-        if not isinstance(error, BaseException):
-            raise TypeError("exceptions must derive from BaseException")
-        if not isinstance(error, Exception):
-            refuse(f"eddy cannot raise {type(error).__name__}", "raise a subclass of Exception")
-        error.raised_by_user = True  # type: ignore[attr-defined]
-        raise error
-
-    each(exception, throw)
-    raise AssertionError("every alternative raises")
 
 
 # ---- Names ----

@@ -21,7 +21,7 @@ from eddy.staging.core.control import DEAD, staging_errors
 from eddy.staging.core.joins import Join
 from eddy.staging.core.patterns import ListOf, Pattern
 from eddy.staging.core.pytrees import is_mutable, put_together, take_apart
-from eddy.staging.core.refusals import give_up
+from eddy.staging.core.refusals import give_up, inline_functions
 from eddy.staging.core.stage import UNBOUND, Location, Memory, Restart, Stage, refuse
 from eddy.staging.core.standins import Choice, List
 from eddy.staging.core.types import Path, Real, Staged
@@ -265,10 +265,15 @@ def stage_function(
             stage = Stage(memory)
             try:
                 with stage.active():
-                    staged = finish(stage, _attempt(stage, request))
+                    staged = _attempt(stage, request)
+                    if stage.is_outdated:
+                        continue
+                    staged = finish(stage, staged)
             except Restart:
                 continue
             except TranslationError as error:
+                if stage.is_outdated or inline_functions(error, memory):
+                    continue
                 if memory.optional:
                     _mirror_optional(memory)
                 elif not (memory.defers_refusals and give_up(error, memory)):

@@ -52,7 +52,7 @@ def caller_at(level: Staged, skipped: str | None = None) -> Caller | int:
     The frames of the file `skipped` do not count.
     """
     stage, left = current(), max(constant(level, "a stacklevel"), 1)
-    called = {id(entry[0]) for entry in stage.calls}
+    called = {id(call.callee[0]) for call in stage.calls}
     frame: FrameType | None = sys._getframe()
     innermost = None  # a function's blocks have frames of their own, which Python's would not
     while frame is not None and frame is not stage.root:
@@ -312,7 +312,7 @@ def _warn(
         action = filters.certain_action(category, text)
         if action == "error":  # so that a shipped program raises too
             error = copy.copy(instance) if instance else python(category, text)
-            error.raised_by_user = True  # type: ignore[union-attr]
+            current().raised_by_user.add(id(current().record(error).held))
             raise error
         if action != "ignore":
             shown = concatenated([text, Text("", [emit("item", scope.has_warned)])])

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import dis
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from types import TracebackType
 
-from eddy._core import Builder
+from eddy._core import Builder, Value
 from eddy.errors import TranslationError
 from eddy.staging.core import objects, refusals
 from eddy.staging.core.joins import Join
@@ -213,17 +213,20 @@ def substitute(pytree: Staged, old: StandIn, new: Staged) -> Staged:
 def staging_errors(function: Thunk) -> Staged:
     """Call a function. If it raises, stage that for the current block instead, and return DEAD."""
     try:
-        return function()
+        result = function()
+        current().save()
+        return result
     except Unreachable:
         check(False, SystemError, "this point cannot be reached")
     except TranslationError:
         raise
     except Exception as error:  # noqa: BLE001
-        _stage_error(error)
+        upcalls.raise_at_run_time(error, line_of(error))
     return DEAD
 
 
-def _stage_error(error: Exception) -> None:
+def line_of(error: Exception) -> tuple[str, int]:
+    """Return where the user's code has raised an exception; refuse if Python would not have."""
     where, last = current().user_line(), error.__traceback__
     assert last is not None
     for last in _entries(error.__traceback__):
@@ -240,7 +243,7 @@ def _stage_error(error: Exception) -> None:
         # Python would not have raised this, so the program must not.
         cause = f"eddy cannot compile this line ({type(error).__name__}: {error})"
         raise TranslationError(f"{cause}; write it with simpler operations", *where) from error
-    upcalls.raise_at_run_time(error, where)
+    return where
 
 
 def _entries(traceback: TracebackType | None) -> Iterator[TracebackType]:
@@ -249,11 +252,13 @@ def _entries(traceback: TracebackType | None) -> Iterator[TracebackType]:
         traceback = traceback.tb_next
 
 
-def _staged_arm(condition: Number, function: Thunk) -> Staged:
+def staged_arm(function: Thunk, condition: Number | None = None) -> Staged:
+    """As staging_errors, for a block that may never run."""
     try:
         return staging_errors(function)
     except TranslationError as error:
-        pin(condition, only_flags=True)  # no harm is done in a branch that an argument switches off
+        if condition is not None:  # no harm is done in a branch that an argument switches off
+            pin(condition, only_flags=True)
         if not refusals.defer(error):
             raise
     return DEAD
@@ -276,13 +281,19 @@ def branch(test: Staged, if_true: Thunk, if_false: Thunk) -> Staged:
             return function()
         frame.possible, frame.condition = dict(possible), condition.ref
         with stage.inside(frame):
-            arms[frame] = _staged_arm(condition, function)
-    return _join_arms(condition, arms, Join())
+            arms[frame] = staged_arm(function, condition)
+    return join_arms(arms, Builder.switch, condition.ref)
 
 
-def _join_arms(condition: Number, arms: dict[Frame, Staged], join: Join) -> Staged:
-    stage = current()
+def join_arms(
+    arms: dict[Frame, Staged], build: Callable[..., Sequence[Value]], *operands: Value
+) -> Staged:
+    """Build a switch or a try from staged frames, and merge what they give and have stored."""
+    stage, join = current(), Join()
     live = [frame for frame, result in arms.items() if result is not DEAD]
+    if not live:
+        stage.build(build, *operands, *(frame.block for frame in arms))
+        raise Unreachable
     # Outside a frame, its journal holds what it stored.
     stores = (pair for frame in live for pair in frame.before.items())
     changed = list(dict.fromkeys(where for where, value in stores if value is not where.get()))
@@ -308,13 +319,14 @@ def _join_arms(condition: Number, arms: dict[Frame, Staged], join: Join) -> Stag
             else:
                 refs = map(placeholders, patterns)
             stage.builder.yields(frame.block, [ref for some in refs for ref in some])
-    results = iter(stage.build(Builder.switch, condition.ref, *(frame.block for frame in arms)))
+    results = iter(stage.build(build, *operands, *(frame.block for frame in arms)))
     for frame in live:
         stage.absorb(frame)
     result, *values = (join.rebuild(pattern, results) for pattern in patterns)
     join.link_copies()
     for location, value in zip(changed, values, strict=True):
         stage.store(location, value)
+    stage.save(is_known=True)
     return result
 
 

@@ -68,10 +68,14 @@ def _within(producer: Producer, function: Callable[[Staged], Staged], argument: 
         _producer.reset(token)
 
 
-def as_it_escapes(error: BaseException) -> BaseException:
-    """Return the exception that the caller sees, for one that the staged code has just raised."""
+def current_producer() -> Producer:
+    return _producer.get()
+
+
+def as_it_escapes(error: BaseException, to: Producer = Producer.NONE) -> BaseException:
+    """Return what code within a producer sees, for an exception that has just been raised."""
     producer = vars(error).get("producer", _producer.get())
-    if not isinstance(error, StopIteration) or producer is Producer.NONE:
+    if not isinstance(error, StopIteration) or producer in (Producer.NONE, to):
         return error
     if producer is Producer.GENERATOR:
         return RuntimeError("generator raised StopIteration")
@@ -134,6 +138,7 @@ class Generator(StandIn):
     is_used: bool = False
     walk: Callable[[], Walk] | None = None  # if its items can also be reached by position
     producer: Producer | None = None  # a comprehension is part of the code around it
+    throws_in: bool = False  # what its consumer raises is raised at the `yield`
     python_type = GeneratorType
 
 
@@ -334,7 +339,7 @@ def for_each(
     if isinstance(iterable, Choice):
         return each(iterable, lambda one: for_each(one, body, stores, tell_break=tell_break))
     if isinstance(iterable, Generator):
-        return _drive(iterable, body, tell_break)
+        return drive(iterable, body, tell_break)
     items = walk(iterable)
     is_short = unroll_short and type(items.count) is int and items.count <= _SHORT_COMPREHENSION
     return loop(
@@ -358,7 +363,7 @@ class Variable:
         current().store(Location(self, "value"), value)
 
 
-def _drive(generator: Generator, body: Body, tell_break: bool) -> Signal:
+def drive(generator: Generator, body: Body, tell_break: bool) -> Signal:
     _use_once(generator)
     ending = Variable(None)
 

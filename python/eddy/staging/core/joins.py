@@ -27,7 +27,7 @@ from eddy.staging.core.patterns import (
     types_of,
 )
 from eddy.staging.core.pytrees import is_mutable, put_together, take_apart
-from eddy.staging.core.stage import UNREAD, Record, Restart, current, refuse
+from eddy.staging.core.stage import UNREAD, Frame, Record, Restart, current, refuse
 from eddy.staging.core.standins import (
     Choice,
     Composite,
@@ -82,8 +82,9 @@ class Join:
     RESULT = "result"  # as PATHS, and objects made at the top are laid out too
     SNAPSHOT = "snapshot"  # as RESULT, of a value that stays in use as it is
 
-    def __init__(self, mode: str = PATHS) -> None:
+    def __init__(self, mode: str = PATHS, within: Frame | None = None) -> None:
         self.mode = mode
+        self.within = within  # what was made in this frame is new; by default the current one
         self.originals: list[Record] = []
         self.copies: list[Record] = []
 
@@ -105,7 +106,7 @@ class Join:
         if is_value or isinstance(value, (tuple, slice)) or self._is_new(value):
             return self._open(value, depth)
         joins_sets = type(value) is set and self.mode not in (Join.RESULT, Join.SNAPSHOT)
-        if joins_sets and (self.mode == Join.ITEMS or current().is_local(value)):
+        if joins_sets and (self.mode == Join.ITEMS or current().is_local(value, self.within)):
             objects.needs_table(value, "a set is made under run-time control flow")
         if isinstance(value, (FunctionType, MethodType)):
             self._check_function(value)
@@ -120,7 +121,7 @@ class Join:
             objects.needs_run_time_lists([stage.record(value).site])
         if id(value) not in stage.records:
             return True
-        by_value = self.mode in (Join.ITEMS, Join.SNAPSHOT) or stage.is_local(value)
+        by_value = self.mode in (Join.ITEMS, Join.SNAPSHOT) or stage.is_local(value, self.within)
         return by_value and not stage.records[id(value)].is_outer
 
     def _check_function(self, function: FunctionType | MethodType) -> None:
@@ -129,9 +130,10 @@ class Join:
             held = [function.__self__]
         else:
             held = [*(function.__closure__ or ()), *(function.__defaults__ or ())]
-        is_new = id(function) in stage.records and stage.is_local(function)
+        is_new = id(function) in stage.records and stage.is_local(function, self.within)
         if len(stage.frames) > 1 and any(
-            stage.is_local(each) or (is_new and isinstance(each, (Tensor, FunctionType)))
+            stage.is_local(each, self.within)
+            or (is_new and isinstance(each, (Tensor, FunctionType)))
             for each in held
         ):
             refuse(
@@ -237,9 +239,7 @@ class Join:
                 return [as_tensor(value).ref]
             case PyTree(parts=parts):
                 if is_mutable(value) and self.mode != Join.SNAPSHOT:
-                    self.originals.append(
-                        objects.supersede(value, for_good=self.mode != Join.ITEMS)
-                    )
+                    self.originals.append(self.replace(value))
                 pairs = zip(parts, take_apart(value)[1], strict=True)
                 number = [objects.number_of(value).ref] if _is_numbered(pattern) else []
                 return number + [ref for part, held in pairs for ref in self.flatten(part, held)]
@@ -255,6 +255,10 @@ class Join:
                         refs += self.flatten(each, value) if index == chosen else placeholders(each)
                 return refs
         return []
+
+    def replace(self, value: Staged) -> Record:
+        """Note that a copy will stand for an object."""
+        return objects.supersede(value, for_good=self.mode != Join.ITEMS)
 
     def _choose(self, alternatives: Sequence[Pattern], value: Staged) -> int:
         own = general(Fixed(identity(value), value)) if type_of(value) else None
@@ -337,6 +341,13 @@ class Join:
             copy.copied_from += [r for r in self.originals if type(r.held) is type(copy.held)]
             if copy.changed_at or copy.copy_changed:
                 objects.spread_change(copy.copied_from)
+
+
+def pattern_outside(value: Staged) -> Pattern:
+    """Describe a value as a new block sees it, for which all that exists already is old."""
+    stage = current()
+    with stage.inside(stage.new_frame()):
+        return Join().describe(value)
 
 
 def _converted(number: Staged, type: Type) -> Tensor:

@@ -19,7 +19,7 @@ from eddy.staging.core.control import (
     staging_errors,
     truth,
 )
-from eddy.staging.core.joins import Join
+from eddy.staging.core.joins import Join, pattern_outside
 from eddy.staging.core.patterns import (
     Fixed,
     OneOf,
@@ -224,11 +224,8 @@ class _Loop:
 
     @staticmethod
     def _entry_pattern(location: Location) -> Pattern:
-        """Describe a value as the body sees it, for which all that exists already is outside."""
-        stage = current()
         check_keys([location])
-        with stage.inside(stage.new_frame()):
-            return Join().describe(location.get())
+        return pattern_outside(location.get())
 
     def _evidence(self, done: _Pass) -> Evidence:
         return done.frame.trace, [done.found.get(location) for location in self.all_stores]
@@ -242,6 +239,7 @@ class _Loop:
             for location, pattern in carried.items():
                 arguments = [stage.builder.argument(frame.block, t) for t in types_of(pattern)]
                 stage.store(location, join.rebuild(pattern, iter(arguments)))
+            stage.save(is_known=True)
             outcome = staging_errors(lambda: self._trip(trip))
             if outcome is DEAD:
                 return _Pass(frame, join, firsts, False, DEAD, False, {})
@@ -293,6 +291,7 @@ class _Loop:
         stage.absorb(frame)
         for location, pattern in carried.items():
             stage.store(location, join.rebuild(pattern, results))
+        stage.save(is_known=True)
         ended = join.rebuild(ending, results)
         join.link_copies()
         if done.is_endless:

@@ -151,8 +151,8 @@ def supersede(held: Staged, *, for_good: bool) -> Record:
     """Note that a copy replaces an object. `for_good` is false if the object stays in use."""
     stage = current()
     record = stage.record(held)
-    # A later trip of an enclosing loop runs code that is staged already, and might use it.
-    outlives_trip = any(frame.loop and frame.serial > record.serial for frame in stage.frames)
+    # A later trip of a loop, or a deeper call, runs code that is staged already and might use it.
+    outlives_trip = any(f.candidate and f.serial > record.serial for f in stage.frames)
     record.still_in_use |= not for_good or record.is_outer or outlives_trip or is_superseded(record)
     is_from_list = any(each.still_in_use for each in record.copied_from)
     if is_superseded(record) or is_from_list or (not for_good and outlives_trip):

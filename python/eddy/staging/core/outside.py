@@ -54,6 +54,9 @@ class Outside(Protocol):
     def is_outer(self, holder: object) -> bool:
         """Tell whether an object is older than the call."""
 
+    def has_changed(self) -> bool:
+        """Tell whether the staged code has changed any outer object so far."""
+
     def load(self, holder: Staged, name: str) -> Staged:
         """Return what an outer object, class, module or cell stores under a name, or UNBOUND."""
 

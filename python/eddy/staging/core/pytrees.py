@@ -33,7 +33,9 @@ def is_mutable(value: Staged) -> bool:
     """Tell whether this is a list, dict or instance whose contents staging holds."""
     if type(value) in (list, *DICTS):
         return True
-    return id(value) in current().records and is_plain_instance(value)
+    return id(value) in current().records and (
+        is_plain_instance(value) or isinstance(value, BaseException)
+    )
 
 
 def take_apart(value: Staged) -> tuple[Keys, Sequence[Staged]]:
@@ -45,7 +47,21 @@ def take_apart(value: Staged) -> tuple[Keys, Sequence[Staged]]:
         return None, (value.start, value.stop, value.step)
     if isinstance(value, dict):
         return tuple(value), tuple(value.values())
-    return take_apart(attributes_of(value))
+    return take_apart((state_of if isinstance(value, BaseException) else attributes_of)(value))
+
+
+def state_of(error: BaseException) -> dict[str, Staged]:
+    """Return all that an exception holds."""
+    built_in = [cls for cls in type(error).__mro__ if cls.__module__ == "builtins"]
+    # A field of a built-in class reads as None until it is set, but shows in the message after.
+    held = {
+        name: value
+        for name, value in attributes_of(error).items()
+        if name not in ("producer", "__suppress_context__")
+        and not (value is None and any(name in vars(cls) for cls in built_in))
+    }
+    cause = {} if error.__cause__ is None else {"__cause__": error.__cause__}
+    return {"args": error.args, **held, **cause}
 
 
 def attributes_of(value: Staged) -> dict[str, Staged]:
@@ -66,7 +82,9 @@ def put_together(cls: type, keys: Keys, parts: Sequence[Staged]) -> Staged:
         return slice(*parts)
     if cls in DICTS:
         return cls(zip(keys, parts, strict=True))
-    made: Staged = cls() if cls is SimpleNamespace else object.__new__(cls)
+    root: Staged = next(base for base in cls.__mro__ if base.__module__ == "builtins")
+    new = root.__new__ if issubclass(cls, BaseException) else object.__new__
+    made: Staged = cls() if cls is SimpleNamespace else new(cls)
     for name, part in zip(keys, parts, strict=True):
         if part is not UNBOUND:  # a run has deleted it
             store_past_descriptors(made, name, part)

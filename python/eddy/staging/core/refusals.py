@@ -24,6 +24,18 @@ def is_hopeless(error: TranslationError) -> bool:
     return (error.filename, error.lineno) in current().memory.hopeless
 
 
+def inline_functions(error: TranslationError, memory: Memory) -> bool:
+    """A function's results are never constants. Return whether inlining them all may mend that."""
+    codes = (memory.called - memory.endless).union(filter(memory.shared.get, memory.shared))
+    codes -= memory.unrolled.keys()
+    if not isinstance(error, NeedsConstant) or (error.filename, error.lineno) in memory.hopeless:
+        return False
+    for code in codes:
+        memory.unrolled[code] = error
+        memory.lists.clear()
+    return bool(codes)
+
+
 def give_up(error: TranslationError, memory: Memory) -> bool:
     """Take back what was unrolled for a refusal in vain, and tell whether there was any."""
     line = error.filename, error.lineno
@@ -45,10 +57,14 @@ def defer(error: TranslationError) -> bool:
     stage = current()
     if not (stage.memory.defers_refusals and error.can_wait) or stage.memory.optional:
         return False
+    if stage.is_outdated:
+        raise Restart
     for frame in reversed(stage.frames):
-        if frame.candidate and _is_worth_unrolling(error, frame.candidate.count):
-            frame.candidate.unroll(error)
-    if give_up(error, stage.memory):
+        if frame.loop and _is_worth_unrolling(error, frame.loop.count):
+            frame.loop.unroll(error)
+        if frame.function and isinstance(error, NeedsConstant):
+            frame.function.unroll(error)
+    if inline_functions(error, stage.memory) or give_up(error, stage.memory):
         raise Restart
     note_callers(error)
     shown = for_the_user(error)

@@ -8,6 +8,7 @@ import os
 import random
 import sys
 import time
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -20,6 +21,9 @@ from eddy.staging.core.outside import Outside
 from eddy.staging.core.types import Condition, Integer, Path, Real, Site, Staged
 
 if TYPE_CHECKING:
+    from eddy.staging.core.cells import Cell, Watch
+    from eddy.staging.core.exceptions import Failure, Scope, Thrown
+    from eddy.staging.core.functions import Function
     from eddy.staging.core.loops import Candidate, Settled
     from eddy.staging.core.standins import ListType
 
@@ -88,7 +92,11 @@ class Memory:
     passed: dict[Path, bool] = field(default_factory=dict)  # whether only callbacks use a container
     blurred: set[_core.Type] = field(default_factory=set)  # see views.py
     tuples_grow: bool = False  # so that + in a loop gives tuples of run-time length
-    unrolled: dict[Site, TranslationError] = field(default_factory=dict)  # loops, and why
+    unrolled: dict[Site, TranslationError] = field(default_factory=dict)  # loops and code, and why
+    guarded: set[Site] = field(default_factory=set)  # tries that may catch at run time
+    called: set[CodeType] = field(default_factory=set)  # recursive, so functions of the IR
+    endless: set[CodeType] = field(default_factory=set)  # those that cannot be unrolled
+    shared: dict[CodeType, bool] = field(default_factory=dict)  # large, and called from many sites
     loops: dict[Hashable, Settled] = field(default_factory=dict)  # how each loop last settled
 
 
@@ -163,14 +171,17 @@ class Frame:
     serial: int  # larger than that of every frame around it
     loop: Candidate | None = None  # if this is a loop's body
     condition: _core.Value | None = None  # if this is an arm of a branch
+    function: Function | None = None  # if this is a function's body
     before: dict[Location, Staged] = field(default_factory=dict)  # the journal
     possible: dict[_core.Value, frozenset[int]] = field(default_factory=dict)  # by a choice's tag
     superseded: set[int] = field(default_factory=set)  # see objects.py
+    saved: dict[Cell, list[Staged]] = field(default_factory=dict)  # see cells.py
     trace: int = 0  # a hash of the operations and their types
 
     @property
-    def candidate(self) -> Candidate | None:
-        return self.loop
+    def candidate(self) -> Candidate | Function | None:
+        """What repeats the block, and might be unrolled."""
+        return self.loop or self.function
 
     def swap_stores(self) -> None:
         """Undo the frame's stores; or, the next time, make them again."""
@@ -182,7 +193,7 @@ class Frame:
 class Call(NamedTuple):
     """A call of the user's code that is in progress."""
 
-    code: CodeType
+    callee: tuple[Hashable, ...]  # its code and its closure
     depth: int  # the number of open frames when it began
     line: tuple[str, int]  # that made it
 
@@ -218,6 +229,16 @@ class Stage:
         self.broadcasts: dict[_core.Value, Condition] = {}
         self.exceptions: dict[str, Raised] = {}  # those that the user's code raises
         self.calls: list[Call] = []
+        self.inlined: Counter[Hashable] = Counter()  # calls within the outermost of each callee
+        self.sizes: dict[CodeType, dict[Site, int]] = {}  # of the large calls, in operations
+        self.operations = 0
+        self.functions: dict[Hashable, Function] = {}  # those that further calls can use
+        self.scopes: list[Scope] = []  # the tries around the current point
+        self.watches: list[Watch] = []  # of those that catch at run time
+        self.handling: list[Failure] = []
+        self.thrown: dict[str, Thrown] = {}  # by label
+        self.raised_by_user: set[int] = set()  # the ids of exceptions
+        self.is_outdated = False  # the attempt goes on only to learn more
         self.callbacks: list[Any] = []  # see callbacks.py
         self.overloading: list[object] = []  # the originals whose overloads are being staged
         self.root: FrameType | None = None
@@ -249,7 +270,21 @@ class Stage:
         if len(self.frames) >= _core.MAX_NESTING:
             refuse(f"blocks are nested more than {_core.MAX_NESTING} deep", "flatten them", Runaway)
         self._serial += 1
-        return Frame(self.builder.new_block(), self._serial, loop)
+        self.save()
+        return Frame(
+            self.builder.new_block(), self._serial, loop, saved=dict(self.frames[-1].saved)
+        )
+
+    def save(self, *, is_known: bool = False) -> None:
+        """Bring the cells of the tries up to date; or note that they are, if that `is_known`."""
+        if not self.watches or self.builder.block != self.frames[-1].block:
+            return
+        watches, self.watches = self.watches, []
+        try:
+            for watch in watches:
+                watch.save(is_known)
+        finally:
+            self.watches = watches
 
     @contextmanager
     def inside(self, frame: Frame) -> Iterator[None]:
@@ -280,16 +315,18 @@ class Stage:
             self.records[id(held)] = Record(held, self.frames[-1].serial, site)
         return self.records[id(held)]
 
-    def is_local(self, held: object) -> bool:
-        """Tell whether an object was made in the current block."""
+    def is_local(self, held: object, frame: Frame | None = None) -> bool:
+        """Tell whether an object was made within a frame, by default the current one."""
         record = self.records.get(id(held))
-        return (record.serial if record else 0) >= self.frames[-1].serial
+        return (record.serial if record else 0) >= (frame or self.frames[-1]).serial
 
     def journal(self, location: Location) -> None:
         """Note what a location holds, before it may change."""
         before = self.frames[-1].before
         if location not in before and not self.is_local(location.holder):
             before[location] = location.get()
+            for watch in self.watches:
+                watch.add(location)
 
     def store(self, location: Location, value: Staged) -> None:
         self.journal(location)
@@ -330,6 +367,8 @@ class Stage:
     def build(self, method: Callable[..., T], *arguments: object) -> T:
         """Call a method of the builder, for the user's current line."""
         self.check_deadline()
+        self.save()
+        self.operations += 1
         self.builder.locate(*self.user_line())
         try:
             return method(self.builder, *arguments)

@@ -36,6 +36,7 @@ class _Upcalls:
     object_iterable: Callable[[Staged], Staged]
     object_index: Callable[[Staged], Staged]
     call_object: Callable[[Staged, Args, Kwargs], Staged]
+    reported_error: Callable[[type[BaseException], Staged, bool], Staged]
     raise_at_run_time: Callable[[BaseException, tuple[str, int]], None]
     # Of the built-in types.
     sequences: Sequences

@@ -30,12 +30,9 @@ from eddy.staging.core.iteration import fixed_length, is_run_time_tuple
 from eddy.staging.core.patterns import identity
 from eddy.staging.core.proxies import NO_OBJECT_ARRAYS, Derived, Placeholder
 from eddy.staging.core.pytrees import is_mutable, is_plain_instance
-from eddy.staging.core.refusals import note_callers
 from eddy.staging.core.stage import (
     PACKAGE,
     UNBOUND,
-    Call,
-    Runaway,
     class_member,
     current,
     python,
@@ -54,9 +51,8 @@ from eddy.staging.core.types import Args, Kwargs, Staged, Thunk
 from eddy.staging.core.upcalls import upcalls
 from eddy.staging.core.views import new_view
 from eddy.staging.model import float_errors
+from eddy.staging.model.inlining import call_translated
 
-MOST_RECURSION = 200
-_MOST_CONDITIONAL_RECURSION = 12
 _STANDARD_LIBRARY = sysconfig.get_path("stdlib")
 _FOREIGN_PACKAGES = frozenset(["numpy", "pandas", "jax", "torch", "numba"])
 # NumPy's own functions compute from their arguments alone, but for these.
@@ -109,6 +105,7 @@ class Implementation(NamedTuple):
     takes_choices: bool
     folds: bool
     views: bool
+    takes_itself: bool
 
 
 _implementations: dict[object, Implementation] = {}
@@ -131,18 +128,24 @@ class Undecided(TranslationError):
 
 
 def implements(
-    *originals: object, takes_choices: bool = False, folds: bool = False, views: bool = False
+    *originals: object,
+    takes_choices: bool = False,
+    folds: bool = False,
+    views: bool = False,
+    takes_itself: bool = False,
 ) -> Callable[[Function], Function]:
     """Stage calls of the originals with this function.
 
     It meets no choice unless it `takes_choices`. If it `folds`, the original is called instead when
-    no argument is staged. If it `views` its first argument, its result is a new object. An argument
-    that its signature lacks is refused.
+    no argument is staged. If it `views` its first argument, its result is a new object. If it
+    `takes_itself`, the original comes first. An argument that its signature lacks is refused.
     """
 
     def register(function: Function) -> Function:
         for original in originals:
-            _implementations[original] = Implementation(function, takes_choices, folds, views)
+            _implementations[original] = Implementation(
+                function, takes_choices, folds, views, takes_itself
+            )
         return function
 
     return register
@@ -265,6 +268,7 @@ def call(function: Staged, /, *args: Staged, **kwargs: Staged) -> Staged:
         ):
             args, kwargs = _with_fewer_choices(function, args, kwargs)
             kwargs = _without_idle_options(function, kwargs)
+        args = (function, *args) if found.takes_itself else args
         result = call_library(found.function, args, kwargs, found.takes_choices, function)
         if promotes and isinstance(result, Choice) and result.is_number():
             result = result if result.promoted is None else result.promoted  # NumPy gives one type
@@ -272,7 +276,7 @@ def call(function: Staged, /, *args: Staged, **kwargs: Staged) -> Staged:
     if isinstance(function, MethodType):
         return call(function.__func__, function.__self__, *args, **kwargs)
     if isinstance(function, FunctionType) and translate.is_translated(function.__code__):
-        return _call_translated(function, args, kwargs)
+        return call_translated(function, args, kwargs)
     if is_library(function):
         return call_library(function, args, kwargs, False, function)
     is_generated = (
@@ -443,7 +447,7 @@ def call_users(function: FunctionType, args: Args, kwargs: Kwargs) -> Staged:
         refuse("this generated __init__ is called directly", "call the class instead")
     rewritten = _translation(function)
     rewritten.__defaults__, rewritten.__kwdefaults__ = current().capture.function(function)
-    return _call_translated(rewritten, args, kwargs)
+    return call_translated(rewritten, args, kwargs)
 
 
 def _call_cached(function: Staged, args: Args, kwargs: Kwargs) -> Staged:
@@ -464,33 +468,6 @@ def _call_cached(function: Staged, args: Args, kwargs: Kwargs) -> Staged:
 
     key = identity((function, args, tuple(kwargs.items())))
     return stage.capture.result_of(stage.memory.cached_calls.setdefault(key, ask))
-
-
-def _call_translated(function: FunctionType, args: Args, kwargs: Kwargs) -> Staged:
-    stage, code = current(), function.__code__
-    depths = [call.depth for call in stage.calls if call.code is code]
-    # Recursion that Python's own values end is unrolled. Under run-time conditions it never ends.
-    if len(depths) > MOST_RECURSION:
-        refuse(
-            f"{function.__name__} calls itself deeper than eddy's limit of {MOST_RECURSION}",
-            "write it as a loop with a list for a stack",
-            Runaway,
-        )
-    if len(set(depths)) > _MOST_CONDITIONAL_RECURSION:
-        refuse(
-            f"{function.__name__} calls itself, and run-time data decides how often",
-            "write it as a loop with a list for a stack",
-            Runaway,
-        )
-    stage.check_deadline()
-    stage.calls.append(Call(code, len(stage.frames), stage.user_line()))
-    try:
-        return python(function, *args, **kwargs)
-    except TranslationError as error:
-        note_callers(error)
-        raise
-    finally:
-        stage.calls.pop()
 
 
 def is_plain(value: Staged) -> bool:

@@ -66,7 +66,7 @@ def _construct(cls: Staged, args: Args, kwargs: Kwargs) -> Staged:
             set_attribute(namespace, name, value)
         return namespace
     if issubclass(cls, BaseException) and not _is_users(cls.__init__):
-        return python(cls, *args, **kwargs)
+        return stage.record(python(cls, *args, **kwargs)).held
     if issubclass(cls, BaseException):
         return _initialised(stage.record(cls.__new__(cls, *args)).held, args, kwargs)
     if cls is object:

@@ -8,19 +8,21 @@ from __future__ import annotations
 
 import enum
 import zlib
+from collections.abc import Hashable, Sequence
 from types import FunctionType, NoneType
-from typing import Any
+from typing import Any, NoReturn, cast
 
 import numpy as np
 
+from eddy.base.reports import BYTES_AS_TEXT
 from eddy.errors import TranslationError
 from eddy.staging.core import lists, objects
 from eddy.staging.core.control import each
-from eddy.staging.core.iteration import as_it_escapes
-from eddy.staging.core.pytrees import take_apart
-from eddy.staging.core.stage import current
-from eddy.staging.core.standins import Choice, List, Tensor, class_of, is_static
-from eddy.staging.core.types import Staged
+from eddy.staging.core.exceptions import throw
+from eddy.staging.core.pytrees import put_together, state_of
+from eddy.staging.core.stage import current, refuse
+from eddy.staging.core.standins import Array, Choice, Composite, List, Tensor, class_of, is_static
+from eddy.staging.core.types import Keys, Staged
 from eddy.staging.model.calls import is_foreign
 from eddy.staging.model.text import Text, concatenated, emit_text, formatted
 
@@ -28,7 +30,6 @@ Recipe = tuple[Any, ...]
 Where = tuple[str, int]
 
 _CONSTANTS = (NoneType, bool, int, float, complex, str, bytes, range)
-_NOT_THE_USERS = ("raised_by_user", "producer", "__suppress_context__")
 
 
 class _Undecided(Exception):
@@ -59,6 +60,10 @@ class _Recipes:
             return "constant", value
         if isinstance(value, Text):
             return "text", value.template, *map(self.of, value.values)
+        if isinstance(value, Reported):
+            return "error", value.cls, ("args", ("tuple", self.of(value.message)))
+        if isinstance(value, BaseException):
+            return "error", type(value), *((k, self.of(v)) for k, v in state_of(value).items())
         if type(value) not in (tuple, list, dict):
             raise _Unsupported(class_of(value).__name__)
         objects.touch(value)
@@ -67,24 +72,17 @@ class _Recipes:
 
 def _attributes(error: BaseException) -> dict[str, Staged]:
     """Return all that an exception holds, or nothing if that is only its message."""
-    held = {
-        name: value
-        for name, value in zip(*take_apart(error), strict=True)
-        if name not in _NOT_THE_USERS and not (value is None and _is_unset(error, name))
-    }
+    held = {name: value for name, value in state_of(error).items() if name != "args"}
     is_message = [isinstance(arg, Text) or (type(arg) is str and arg != "") for arg in error.args]
     is_bare = not held and is_message in ([], [True]) and not isinstance(error, KeyError)
     return {} if is_bare else {"args": error.args, **held}
 
 
-def _is_unset(error: BaseException, name: str) -> bool:
-    """A field of a built-in class reads as None until it is set, but shows in the message after."""
-    return any(name in vars(cls) for cls in type(error).__mro__ if cls.__module__ == "builtins")
-
-
 def raise_at_run_time(error: BaseException, where: Where) -> None:
-    error = as_it_escapes(error)
-    cls, by_user = type(error), getattr(error, "raised_by_user", False)
+    error, thrown = throw(error, where)
+    if thrown is None:
+        return
+    cls, by_user = type(error), id(error) in current().raised_by_user
     name, is_known = cls.__name__, cls.__module__ == "builtins" or cls is TranslationError
     if not is_known:  # classes of one name must stay apart
         name = f"{cls.__module__}.{cls.__qualname__}".replace(" ", "_").replace(":", "_")
@@ -92,6 +90,7 @@ def raise_at_run_time(error: BaseException, where: Where) -> None:
     if keeps_class:
         current().exceptions[name] = cls
     names = " ".join(dict.fromkeys([name, *(base.__name__ for base in cls.__mro__[:-1])]))
+    thrown = thrown and f" {thrown}"
     shown = error.args[0] if len(error.args) == 1 else error.args or ""
     if len(error.args) > 1 and any(isinstance(arg, Text) for arg in error.args):  # it has no repr
         shown = concatenated([part for arg in shown for part in (", ", formatted(arg, "s"))][1:])
@@ -120,8 +119,49 @@ def raise_at_run_time(error: BaseException, where: Where) -> None:
             label = f" #{len(recipes.values)}.{zlib.crc32(repr((name, state)).encode())}"
             current().exceptions[label.strip()] = cls, state
         message = concatenated([formatted(shown, "s"), Text("", recipes.values)])
-        emit_text("check", [False], f"{names}{label}:", message, where)
+        emit_text("check", [False], f"{names}{label}{thrown}:", message, where)
 
     fail({})
     if attributes or isinstance(shown, Choice):  # so that the block is seen to end here
-        emit_text("check", [False], f"{names}:", "", where)
+        emit_text("check", [False], "TranslationError:", "", where)
+
+
+def reported_error(cls: type[BaseException], message: Array, is_exact: bool) -> Staged:
+    """Return the exception for a failure of which the run gives only a class and text."""
+    text = Text(BYTES_AS_TEXT, [message])
+    if not is_exact:
+        return Reported(cls, text)
+    return current().record(put_together(cls, ("args",), [(text,)])).held
+
+
+class Reported(Composite):
+    """An exception that Python has raised in mid-run, of some subclass of `cls`."""
+
+    def __init__(self, cls: type[BaseException], message: Text) -> None:
+        self.cls, self.message = cls, message
+
+    @property
+    def python_type(self) -> NoReturn:
+        self._unknown()
+
+    def _unknown(self, *_: object, **__: object) -> NoReturn:
+        refuse(
+            "eddy knows only the text of what a callback, a warning or a signal raises",
+            "catch its class in an `except` of its own, or catch it within the callback",
+        )
+
+    def parts(self) -> tuple[Hashable, tuple[Staged, ...]]:
+        return cast(Hashable, self.cls), (self.message,)
+
+    @classmethod
+    def from_parts(cls, key: Keys, parts: Sequence[Staged]) -> Reported:
+        return cls(key, *parts)
+
+    def __str__(self) -> Staged:
+        return self.message
+
+    def __format__(self, spec: str) -> Staged:
+        return formatted(self.message, None, spec)
+
+    def __bool__(self) -> bool:  # type: ignore[override]
+        return True

@@ -11,10 +11,11 @@ from collections.abc import Hashable, Iterator, Sequence
 import numpy as np
 
 from eddy._core import Builder
+from eddy.base.reports import fill_in
 from eddy.staging.core import lists, objects, promotion
 from eddy.staging.core.control import constant, distribute, each
 from eddy.staging.core.iteration import list_of
-from eddy.staging.core.pytrees import is_plain_instance
+from eddy.staging.core.pytrees import is_plain_instance, state_of
 from eddy.staging.core.stage import current, python, refuse
 from eddy.staging.core.standins import (
     FLOAT,
@@ -63,7 +64,7 @@ class Text(Composite):
 
     @classmethod
     def concrete(cls, key: Keys, parts: Sequence[Real]) -> Real:
-        return key.format(*parts)
+        return fill_in(key, *parts)
 
     def __add__(self, other: Staged) -> Staged:
         return concatenated([self, other]) if isinstance(other, (str, Text)) else NotImplemented
@@ -121,7 +122,11 @@ def formatted(value: Staged, conversion: str | None = None, spec: Staged = "") -
         if spec and not isinstance(value, Choice):  # Python raises even if it is never shown
             python(format, "" if conversion else specimen(value), spec)
         return Text(_field(conversion, spec), [_snapshot(value)])
-    is_users = is_plain_instance(value) and not isinstance(value, StandIn)
+    if isinstance(value, BaseException) and not _shows_itself(value, conversion):
+        return formatted(_exception_text(value, conversion), None, spec)
+    is_users = (is_plain_instance(value) or isinstance(value, BaseException)) and not isinstance(
+        value, StandIn
+    )
     if is_users or (isinstance(value, tuple) and _shows_itself(value, conversion)):
         return _object_text(value, conversion, spec)
     if is_static(value) and not any(map(is_plain_instance, leaves(value))):
@@ -172,6 +177,19 @@ def _snapshot(value: Staged) -> Staged:
     if isinstance(value, List):
         return list_of(value)
     return emit("copy", value) if isinstance(value, Array) else value
+
+
+def _exception_text(error: BaseException, conversion: str | None) -> Staged:
+    if is_static(tuple(state_of(error).values())):
+        return {None: str, "s": str, "r": repr, "a": ascii}[conversion](error)
+    if conversion in ("r", "a"):
+        quoted = (["'", a, "'"] if isinstance(a, Text) else [formatted(a, "r")] for a in error.args)
+        inner = [piece for pieces in quoted for piece in (", ", *pieces)][1:]
+        return concatenated([f"{type(error).__name__}(", *inner, ")"])
+    if len(error.args) != 1:
+        return formatted(error.args) if error.args else ""
+    is_key = isinstance(error, KeyError) and not isinstance(error.args[0], Text)
+    return formatted(error.args[0], "r" if is_key else "s")
 
 
 def _container_text(value: Staged) -> Staged:

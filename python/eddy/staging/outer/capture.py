@@ -44,6 +44,7 @@ from eddy import _core
 from eddy._core import Type, Value
 from eddy.base import adapters
 from eddy.staging.core import lists
+from eddy.staging.core.functions import at_top
 from eddy.staging.core.patterns import ListOf, PyTree, Slot
 from eddy.staging.core.proxies import NO_OBJECT_ARRAYS, Derived, Namespace, is_derived_class
 from eddy.staging.core.pytrees import attributes_of, is_mutable_class, is_plain_instance, take_apart
@@ -342,6 +343,10 @@ class Capture:
                 lines.append(self.stage.record(staged).changed_at)
         return next(filter(None, lines), self.stage.definition)
 
+    def has_changed(self) -> bool:
+        mirrors = (mirror for mirror in self.mirrors if not isinstance(mirror.staged, List))
+        return bool(self.changed_slots()) or any(map(self._has_changed, mirrors))
+
     def changed_slots(self) -> list[OuterSlot]:
         stored = (slot for slot in self.slots.values() if slot.stored_at)
         return [slot for slot in stored if slot.cell.cell_contents is not slot.first]
@@ -405,16 +410,13 @@ class Capture:
     @contextmanager
     def _at_top(self) -> Iterator[None]:
         """What is read within a block belongs to the whole program."""
-        stage = self.stage
         if self._depth > _MOST_DEPTH:
             refuse("an outer value is nested too deeply", "pass in the parts that are needed")
-        frames, block = stage.frames, stage.builder.block
-        stage.frames, stage.builder.block = frames[:1], stage.builder.body
         self._depth += 1
         try:
-            yield
+            with at_top():
+                yield
         finally:
-            stage.frames, stage.builder.block = frames, block
             self._depth -= 1
 
     def lift(self, step: int) -> Staged:

@@ -132,9 +132,9 @@ def _fixed(value: Staged) -> Template:
             "a __dict__, or an object() made here, outlives the call", "return a copy, or a flag"
         )
     is_new_function = isinstance(value, FunctionType) and id(value) in stage.records
-    if is_new_function or isinstance(value, (StandIn, MethodType, BaseException)):
+    if is_new_function or isinstance(value, (StandIn, MethodType)):
         refuse(
-            "a function, an iterator or an exception that is made here outlives the call",
+            "a function or an iterator that is made here outlives the call",
             "return or keep the values that it is made from",
         )
     return "constant", value
