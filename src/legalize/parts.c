@@ -1,6 +1,8 @@
 /* Scalar replacement of complex values. A scalar becomes two reals, and an array or a list takes
    its stored form. A new array that is never stored to also keeps its two parts as arrays of their
    own, which fuse with what reads them; they are interleaved only if something needs the memory. */
+#include <assert.h>
+
 #include "analysis/flow.h"
 #include "base/sets.h"
 #include "legalize/phases.h"
@@ -253,6 +255,7 @@ static void replace_node(splitter *s, const eddy_node *node) {
   eddy_parts split = first ? known_info(s, first)->split : (eddy_parts){0};
   switch (node->op) {
   case EDDY_OP_COMPLEX:
+    assert(first);
     if (eddy_is_array(first->type) && *written(s, node->results[0])) {
       result->stored =
           interleave(b, (eddy_parts){stored_form(s, first), stored_form(s, node->operands[1])});
@@ -263,6 +266,7 @@ static void replace_node(splitter *s, const eddy_node *node) {
     return;
   case EDDY_OP_REAL:
   case EDDY_OP_IMAG:
+    assert(first);
     if (split.re && (eddy_is_scalar(first->type) || !result->is_referred_to))
       result->stored = node->op == EDDY_OP_REAL ? split.re : split.im;
     else
