@@ -191,7 +191,8 @@ static void split_owner(splitter *s, eddy_node *node) {
     block->yields = stored_forms(s, block->yields, &block->yield_count);
   }
   redefine(s, NULL, node);
-  if (!s->b->status) s->b->status = eddy_infer_node(node);
+  /* A recursive call comes before its function's new results, so the verifier infers it. */
+  if (!s->b->status && node->op != EDDY_OP_CALL) s->b->status = eddy_infer_node(node);
 }
 
 /* ---- Other nodes ---- */
@@ -322,7 +323,7 @@ static void split_node(splitter *s, eddy_node *node) {
     is_complex |= eddy_is_complex(eddy_operand_or_result(node, i)->type);
   for (int i = 0; i < node->result_count; i++)
     if (!has_room(s->b, node->results[i]->type)) return;
-  if (node->block_count) {
+  if (node->block_count || node->op == EDDY_OP_CALL) {
     split_owner(s, node);
   } else if (is_complex && !eddy_declare_types(node, true)) {
     replace_node(s, node);

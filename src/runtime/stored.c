@@ -182,11 +182,12 @@ static eddy_status store_result(eddy_run *run, eddy_type type, eddy_slot *result
 eddy_status eddy_call_as_declared(eddy_kernel *kernel, eddy_run *run, const eddy_site *site,
                                   eddy_slot *const *in, eddy_slot *const *out) {
   int count = site->in_count, all = count + site->out_count;
-  eddy_buffer *memory =
-      eddy_buffer_create(run, all, sizeof(eddy_slot) + sizeof(eddy_slot *) + sizeof(eddy_type));
+  eddy_buffer *memory = eddy_buffer_create(
+      run, all, sizeof(eddy_slot) + sizeof(eddy_slot *) + sizeof(eddy_type) + sizeof(bool));
   if (!memory) return eddy_run_fail(site, EDDY_TOO_LARGE, 0, 0);
   eddy_slot *slots = memory->data, **operands = (eddy_slot **)(slots + all);
   eddy_type *types = (eddy_type *)(operands + all);
+  bool *restores = (bool *)(types + all);
   eddy_site declared = *site;
   declared.in_types = types;
   declared.out_types = types + count;
@@ -199,13 +200,15 @@ eddy_status eddy_call_as_declared(eddy_kernel *kernel, eddy_run *run, const eddy
   for (int i = 0; i < count; i++) {
     operands[i] = memcpy(&slots[i], in[i], eddy_slot_bytes(site->in_types[i]));
     eddy_slot_retain(site->in_types[i], &slots[i]);
+    /* A check may be reported after the run, when the caller has its lists back. */
+    restores[i] = eddy_is_list(types[i]) && slots[i].list->item.dtype != types[i].dtype;
     EDDY_TRY(declare(run, types[i], &slots[i]));
   }
   eddy_slot result;
   eddy_status status = kernel(run, &declared, operands, (eddy_slot *[]){&result});
   for (int i = 0; i < count; i++) {
     /* This needs no memory: the items have kept their room. */
-    if (eddy_is_list(types[i]) && attrs[i]) store_list(run, types[i], slots[i].list, NULL);
+    if (restores[i]) store_list(run, types[i], slots[i].list, NULL);
     eddy_slot_release(run, types[i], &slots[i]);
   }
   if (!status && site->out_count && !(status = store_result(run, types[count], &result)))

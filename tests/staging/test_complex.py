@@ -131,6 +131,42 @@ def test_loops_branches_and_lists(engine):
     same_as_python(orbit, *cases, engine=engine)
 
 
+def horner(z, terms, half, seen):
+    if len(terms) == 1:
+        return terms[0], terms * z, half
+    seen.append(z)
+    value, scaled, half = horner(z * 1j, terms[1:], half * half, seen)
+    return value * z + terms[0], np.append(scaled, value), half + 1
+
+
+@pytest.mark.parametrize("engine", ["vm", "native"])
+def test_recursion_and_exceptions(engine):
+    def evaluate(z, terms):
+        seen, inverse = [0j], 1j
+        try:
+            inverse = inverse + z
+            inverse = 1 / z
+            if z.real > 1:
+                raise ValueError(f"{z} is large")
+        except (ZeroDivisionError, ValueError) as error:
+            print(error, inverse)
+        return horner(z, terms[abs(terms) > 0], np.float16(0.9), seen), seen, inverse
+
+    same_as_python(evaluate, (0.5 + 1j, Z), (0j, Z), (2 + 0j, Z[:1]), engine=engine)
+
+
+def test_an_error_that_shows_a_list_of_the_caller():
+    def extend(items, n):
+        try:
+            for i in range(n):
+                items.append(items[i] * 1j)
+            raise ValueError(f"{items}")
+        except KeyError:
+            return
+
+    same_as_python(extend, ([1j] * 40, 2), engine="vm")
+
+
 def test_a_real_or_a_complex_keeps_its_type():
     def root(x):
         y = math.sqrt(x) if x >= 0 else cmath.sqrt(x)
