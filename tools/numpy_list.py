@@ -1,4 +1,4 @@
-"""Rewrites the list at the end of docs/numpy.md from what eddy.numpy registers."""
+"""Rewrites the lists at the ends of docs/numpy.md and docs/scipy.md from what eddy registers."""
 
 import random
 import textwrap
@@ -8,13 +8,19 @@ import numpy as np
 import scipy.fft
 import scipy.fftpack
 import scipy.linalg
+import scipy.ndimage
+import scipy.optimize
+import scipy.signal
+import scipy.sparse
+import scipy.spatial.distance
 import scipy.special
+import scipy.stats
 
 import eddy.numpy
 
-PAGE = Path(__file__).parent.parent / "docs" / "numpy.md"
+DOCS = Path(__file__).parent.parent / "docs"
 MARK = "<!-- tools/numpy_list.py writes the rest. -->\n"
-NAMESPACES = {
+OF_NUMPY = {
     "Functions": (np, lambda value: not isinstance(value, np.ufunc)),
     "Ufuncs": (np, lambda value: isinstance(value, np.ufunc)),
     "Methods of ufuncs": (np.ufunc, None),
@@ -29,16 +35,23 @@ NAMESPACES = {
         None,
     ),
     "Methods of `random.Random`, and functions of `random`": (random.Random, None),
-    "`scipy.special`": (scipy.special, None),
-    "`scipy.fft`": (scipy.fft, None),
-    "`scipy.fftpack`": (scipy.fftpack, None),
-    "`scipy.linalg`": (scipy.linalg, None),
 }
+OF_SCIPY = {
+    f"`{module.__name__}`": (module, None)
+    for module in (
+        *(scipy.linalg, scipy.linalg.blas, scipy.linalg.lapack, scipy.special, scipy.stats),
+        *(scipy.spatial.distance, scipy.sparse, scipy.fft, scipy.fftpack),
+        *(scipy.optimize, scipy.signal, scipy.ndimage),
+    )
+}
+PAGES = {DOCS / "numpy.md": OF_NUMPY, DOCS / "scipy.md": OF_SCIPY}
 
 
 def supported(namespace, keeps=None):
     bases = namespace.__mro__[:2] if namespace is random.Random else [namespace]
     values = {name: held for base in bases for name, held in vars(base).items() if name[0] != "_"}
+    if namespace in (scipy.sparse, scipy.spatial.distance):  # they hold more than they export
+        values = {name: held for name, held in values.items() if name in namespace.__all__}
     return sorted(
         name
         for name, value in values.items()
@@ -46,13 +59,14 @@ def supported(namespace, keeps=None):
     )
 
 
-def page():
+def page(path):
     sections = [
         f"\n### {title}\n\n{textwrap.fill(', '.join(f'`{n}`' for n in supported(*where)), 100)}\n"
-        for title, where in NAMESPACES.items()
+        for title, where in PAGES[path].items()
     ]
-    return PAGE.read_text().partition(MARK)[0] + MARK + "".join(sections)
+    return path.read_text().partition(MARK)[0] + MARK + "".join(sections)
 
 
 if __name__ == "__main__":
-    PAGE.write_text(page())
+    for each in PAGES:
+        each.write_text(page(each))

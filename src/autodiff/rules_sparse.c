@@ -2,6 +2,16 @@
  */
 #include "autodiff/rules.h"
 
+/* The line of each entry: how many lines have ended by then. */
+static eddy_value *lines_of(eddy_builder *b, eddy_value *pointers, eddy_value *indices) {
+  eddy_value *zero = eddy_build_int(b, 0), *one = eddy_build_int(b, 1);
+  eddy_value *count = eddy_plus(b, eddy_length_of(b, indices, 0), one);
+  eddy_value *marks = eddy_shaped(b, EDDY_OP_FULL, zero, &count, 1);
+  EDDY_APPLY(b, SCATTER, EDDY_OPERANDS(marks, one, eddy_cut(b, pointers, 0, one, NULL)),
+             EDDY_ATTRS(EDDY_OP_ADD));
+  return EDDY_EMIT(b, SCAN, EDDY_OPERANDS(marks), EDDY_ATTRS(EDDY_OP_ADD, 0));
+}
+
 /* An entry's cotangent is the product of a row of g and a row of the dense operand. The pointers
    tell one of the two, and its index the other. Entries that they leave out have none. */
 void eddy_reverse_sparse_matmul(eddy_reverse *r, eddy_primal_op *primal) {
@@ -24,11 +34,7 @@ void eddy_reverse_sparse_matmul(eddy_reverse *r, eddy_primal_op *primal) {
     ends[i] = eddy_as_dtype(b, eddy_pick_at(b, pointers, 0, eddy_build_int(b, -i)), EDDY_I64);
   for (int i = 0; i < 2; i++) ends[i] = eddy_as_number(b, ends[i], EDDY_I64);
   eddy_value *zeros = eddy_shaped_as(r, EDDY_OP_FULL, eddy_real(b, terms.dtype, 0), values);
-  eddy_value *places =
-      eddy_cut(b, eddy_positions(b, eddy_length_of(b, indices, 0), 0, 1), 0, ends[0], ends[1]);
-  eddy_value *lines = EDDY_APPLY(
-      b, SEARCHSORTED, EDDY_OPERANDS(eddy_cut(b, pointers, 0, eddy_build_int(b, 1), NULL), places),
-      EDDY_ATTRS(1));
+  eddy_value *lines = eddy_cut(b, lines_of(b, pointers, indices), 0, ends[0], ends[1]);
   eddy_value *others = eddy_cut(b, indices, 0, ends[0], ends[1]);
   EDDY_TERM(terms, 'u') = EDDY_APPLY(b, GATHER, EDDY_OPERANDS(g, by_columns ? others : lines));
   EDDY_TERM(terms, 'v') = EDDY_APPLY(b, GATHER, EDDY_OPERANDS(dense, by_columns ? lines : others));

@@ -1,5 +1,7 @@
 /* The lu kernel: Gaussian elimination with partial pivoting, of a matrix of any shape. As in
    LAPACK, a column without a pivot is passed over, so a singular matrix has factors too. */
+#include "runtime/vectorize.h"
+
 #include <math.h>
 
 #include "runtime/kernels.h"
@@ -25,7 +27,7 @@ static void eliminate(int64_t m, int64_t n, double *a, int32_t *swaps) {
     for (int64_t i = c + 1; i < m; i++) column[i] /= column[c];
     for (int64_t j = c + 1; j < n; j++) {
       double factor = a[j * m + c];
-#pragma omp simd
+      EDDY_INDEPENDENT
       for (int64_t i = c + 1; i < m; i++) a[j * m + i] -= column[i] * factor;
     }
   }

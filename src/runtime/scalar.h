@@ -148,7 +148,7 @@
   EDDY_LIBM_UNARY(arctanh, S, T, F, atanh)                                                         \
   EDDY_LIBM_UNARY(erf, S, T, F, erf)                                                               \
   EDDY_LIBM_UNARY(erfc, S, T, F, erfc)                                                             \
-  EDDY_UNARY(gamma, S, T, __builtin_tgamma(a))                                                     \
+  EDDY_UNARY(gamma, S, T, eddy_exact_gamma(a))                                                     \
   EDDY_UNARY(lgamma, S, T, eddy_log_gamma(a))                                                      \
   EDDY_BINARY(polygamma, S, T, eddy_psi(a, b))                                                     \
   EDDY_UNARY(erfcx, S, T, eddy_scaled_erfc(a))                                                     \

@@ -1,8 +1,9 @@
 /* The product of a sparse matrix, compressed by rows or by columns, with a dense one. Each sum is
    taken in the order of the entries. Nothing about the pointers and indices is taken on trust. */
+#include "runtime/vectorize.h"
+
 #include "runtime/array.h"
 #include "runtime/kernels.h"
-#include "runtime/threads.h"
 
 enum { VALUES, INDICES, POINTERS, DENSE, ARRAYS, ROWS = ARRAYS }; /* operands */
 enum { THREAD_WORK = 1 << 17 };
@@ -15,14 +16,21 @@ typedef struct {
   bool is_broken[EDDY_MAX_PARTS];
 } product;
 
-/* Runs `step` for the entries of line i: k is the entry's place, and j its index. */
+/* Runs `step` for the entries of line i: k is the entry's place, and j its index. Lines are short,
+   so two entries share a trip. */
 #define EACH_ENTRY(step)                                                                           \
   uint64_t stop = (uint64_t)pointers[i + 1];                                                       \
-  if ((uint64_t)pointers[i] > stop || stop > p.entries) goto broken;                               \
-  for (uint64_t k = (uint64_t)pointers[i]; k < stop; k++) {                                        \
+  if (__builtin_expect(k > stop || stop > p.entries, 0)) goto broken;                              \
+  if ((stop - k) & 1) ENTRY(step)                                                                  \
+  while (k != stop) {                                                                              \
+    ENTRY(step) ENTRY(step)                                                                        \
+  }
+#define ENTRY(step)                                                                                \
+  {                                                                                                \
     uint64_t j = (uint64_t)indices[k];                                                             \
     if (__builtin_expect(j >= p.extent, 0)) goto broken;                                           \
     step;                                                                                          \
+    k++;                                                                                           \
   }
 
 #define DEFINE_TASK(name, T, I, line)                                                              \
@@ -31,6 +39,7 @@ typedef struct {
     const T *values = p.values, *x = p.x;                                                          \
     const I *indices = p.indices, *pointers = p.pointers;                                          \
     T *y = p.y; /* NOLINT(bugprone-macro-parentheses) */                                           \
+    uint64_t k = (uint64_t)pointers[begin];                                                        \
     for (int64_t i = begin; i < end; i++) {                                                        \
       line                                                                                         \
     }                                                                                              \
@@ -48,7 +57,7 @@ typedef struct {
 #define DEFINE_DTYPE(T)                                                                            \
   static inline void add_row_##T(int64_t count, T factor, const T x[], int64_t from, T y[],        \
                                  int64_t to) {                                                     \
-    _Pragma("omp simd") for (int64_t c = 0; c < count; c++) {                                      \
+    EDDY_INDEPENDENT for (int64_t c = 0; c < count; c++) {                                      \
       y[to * count + c] += factor * x[from * count + c];                                           \
     }                                                                                              \
   }                                                                                                \

@@ -18,6 +18,14 @@ static inline double eddy_log_gamma(double x) {
   return lgamma_r(x, &sign);
 }
 
+/* The C library's is not exact for the factorials that a double holds. */
+static inline double eddy_exact_gamma(double x) {
+  if (!(x >= 1 && x <= 23 && x == (int)x)) return __builtin_tgamma(x);
+  double product = 1;
+  for (int k = 2; k < (int)x; k++) product *= k;
+  return product;
+}
+
 /* The sum of (x + k)^-s over k = 0, 1, ... for x > 0, by Euler and Maclaurin's formula. For s = 1,
    where it diverges, its finite part, which is minus the digamma function. */
 static inline double eddy_hurwitz_zeta(double s, double x) {

@@ -4,6 +4,7 @@ import shutil
 
 import numpy as np
 import pytest
+from scipy import linalg, sparse, special
 
 import eddy
 from command import SAVED, assert_results, call, output
@@ -80,6 +81,15 @@ def test_optional_libraries(tmp_path, flags):
     libraries = ["-llapack", "-lblas"] * (flags != ["-fopenmp"])
     run = shipped(eddy.jit(f).program(a), tmp_path, compiler=(*PLAIN, *flags), libraries=libraries)
     assert_results(call(run, [a], env={"EDDY_NUM_THREADS": "2"}), [f(a)])
+
+
+def test_scipy(tmp_path):
+    def f(a, x):
+        y = linalg.lu_solve(linalg.lu_factor(a), sparse.csc_array(a) @ x)
+        return special.betaincinv(2, 3, y) + special.kv(0.3, y) + special.jv(2, y)
+
+    given = np.array([[0.0, 2], [3, 1]]), np.array([0.25, 0.5])
+    assert_close(call(shipped(eddy.jit(f).program(*given), tmp_path), given), f(*given))
 
 
 @pytest.mark.parametrize("name", [name for name in NAMES if hasattr(workload(name), "loss")])

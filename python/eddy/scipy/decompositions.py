@@ -8,7 +8,7 @@ import numpy as np
 from scipy import linalg
 
 from eddy.numpy import linalg as numpy_linalg
-from eddy.numpy.arguments import count_of, flag, most, option, require, same_shape
+from eddy.numpy.arguments import count_of, flag, most, option, require, result_type, same_shape
 from eddy.numpy.convert import array_of, floats_of
 from eddy.numpy.joining import concat
 from eddy.numpy.reductions import amax, count_nonzero, holds_everywhere, total
@@ -28,6 +28,7 @@ from eddy.staging import (
     FLOAT,
     INT,
     Array,
+    Choice,
     Staged,
     as_dtype,
     as_number,
@@ -74,7 +75,7 @@ def norm(
     found = numpy_linalg.norm(floats_of(x), ord, axis, keepdims)
     if goes_to_fortran and x.ndim == 2 and ord in (1, np.inf):
         has_order = is_dense(x) != is_dense(matrix_transpose(x))
-        return branch(has_order, lambda: as_number(found, FLOAT), lambda: found)
+        return Choice(as_number(has_order, INT), {1: as_number(found, FLOAT), 0: found})
     return found
 
 
@@ -192,7 +193,9 @@ def eigh(
     else:
         b = mirrored(squares(b, check_finite), flag(lower))
         require(same_shape(x, b), ValueError, "a and b differ in shape")
-        values, vectors = _generalised(x, b, option("type", type, 1, 2, 3))
+        values, vectors = _generalised(
+            x, as_dtype(b, result_type(x, b)), option("type", type, 1, 2, 3)
+        )
     if has_subset:
         kept = _subset(values, subset_by_index, subset_by_value)
         values, vectors = values[..., kept], vectors[..., kept]

@@ -7,7 +7,7 @@ import math
 import numpy as np
 from scipy import linalg
 
-from eddy.numpy.arguments import require, result_type
+from eddy.numpy.arguments import count_of, require, result_type
 from eddy.numpy.convert import array_of, at_least, conjugated, floats_of
 from eddy.numpy.creation import eye, iota, zeros, zeros_like
 from eddy.numpy.joining import concat
@@ -71,7 +71,11 @@ def _approximant(a: Staged) -> Staged:
 @implements(linalg.expm)
 def expm(A: Staged) -> Staged:
     """Scaling and squaring of a Pade approximant."""
-    given = numpy_squares(floats_of(A))
+    given = floats_of(A)
+    if given.ndim < 2:
+        require(count_of(given) == 1, np.linalg.LinAlgError, "expected a matrix")
+        return emit("exp", as_dtype(at_least(given, 2), result_type(given, FLOAT)))
+    given = numpy_squares(given)
     a, both = as_dtype(given, result_type(given, FLOAT)), (given.ndim - 2, given.ndim - 1)
     refuse_unless(
         holds_everywhere(emit("isfinite", a)), "this matrix is not finite", "test it first"

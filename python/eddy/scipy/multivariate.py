@@ -29,6 +29,7 @@ from eddy.staging import (
     Tensor,
     as_dtype,
     branch,
+    each,
     emit,
     implements,
     pin,
@@ -104,7 +105,7 @@ class Normal(_Frozen):
         return _if_one(self.dim, lambda: of(expanded(x, 1)), lambda: of(x))
 
     def pdf(self, x: Staged) -> Staged:
-        return exp(self.logpdf(x))
+        return each(self.logpdf(x), exp)
 
 
 def _normal(
@@ -156,7 +157,7 @@ class Dirichlet(_Frozen):
         return _squeezed(total(xlogy(powers, x), 0) - scale)
 
     def pdf(self, x: Staged) -> Staged:
-        return exp(self.logpdf(x))
+        return each(self.logpdf(x), exp)
 
 
 def _dirichlet(alpha: Staged, seed: Staged = None) -> Dirichlet:

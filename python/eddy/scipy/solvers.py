@@ -99,7 +99,8 @@ def solve(
     require(assume_a in _STRUCTURES, ValueError, "this is not a recognized matrix structure")
     a = squares(at_least(array_of(a), 2), check_finite)
     given, b = b, at_least(checked(b, check_finite), 1)
-    is_refused = flag(transposed) and "c" in (a.dtype.kind, b.dtype.kind)
+    a = as_dtype(a, result_type(a, b))
+    is_refused = flag(transposed) and a.dtype.kind == "c"
     require(not is_refused, NotImplementedError, "`transposed` is not for complex matrices")
 
     def divided() -> Staged:
@@ -125,9 +126,10 @@ def inv(
 ) -> Staged:
     known = (None, "general", "gen", "diagonal", "upper triangular", "lower triangular")
     structure = _STRUCTURES[option("assume_a", assume_a, *known, "pos", "sym", "her")]
-    a = squares(a, check_finite)
+    given, a = a, squares(a, check_finite)
     x = _solved_as(structure, a, eye(side(a), dtype=a.dtype), flag(lower), False)
-    return emit("select", diagonal_mask(a), x, a) if structure == "diagonal" else x
+    x = emit("select", diagonal_mask(a), x, a) if structure == "diagonal" else x
+    return placed(x, given, True) if flag(overwrite_a) else x
 
 
 @implements(linalg.det)
@@ -311,8 +313,11 @@ def lstsq(
     if driver == "gelsy":
         return x, zeros(0, x.dtype), as_number(rank, INT), None
     found = residues
-    if b.ndim == 1:
-        found = branch(residues.size_of(0) > 0, lambda: residues[0], lambda: residues)
+    if b.ndim == 1 or x.dtype.kind == "c":
+        known = residues.size_of(0) > 0
+        found = branch(
+            known, lambda: residues[0] if b.ndim == 1 else residues, lambda: zeros(0, x.dtype)
+        )
     return x, found, as_number(rank, INT), values
 
 

@@ -22,8 +22,8 @@ from eddy.numpy.arguments import (
     result_type,
     same_size,
 )
-from eddy.numpy.convert import array_of, copied, operand_of
-from eddy.numpy.creation import iota, ones, zeros
+from eddy.numpy.convert import array_of, conjugated, copied, operand_of
+from eddy.numpy.creation import accumulated, iota, ones, zeros
 from eddy.numpy.indexing import nonzero
 from eddy.numpy.reductions import holds_everywhere, total, working_dtype
 from eddy.numpy.shapes import expanded, matrix_transpose
@@ -121,10 +121,18 @@ class Compressed(Composite):
     def copy(self) -> Compressed:
         return self._with(copied(self.data))
 
+    def conjugate(self, copy: Staged = True) -> Compressed:
+        option("copy", copy, True)
+        return self._with(copied(conjugated(self.data)))
+
+    conj = conjugate
+
     def _entries(self) -> tuple[Staged, Staged, Staged]:
         """Return the values, with the row and the column of each."""
         count = self.nnz
-        lines = emit("searchsorted", self.indptr[1:], iota(count), attrs=(1,))
+        ends = zeros(count + 1, INT)
+        at(np.add, ends, self.indptr[1:], 1)
+        lines = accumulated("add", ends[:count], 0)
         others = self.indices[:count]
         return self.data[:count], *((others, lines) if self.by_columns else (lines, others))
 

@@ -116,16 +116,18 @@ def test_scipy_is_not_imported():
     subprocess.run([sys.executable, "-c", code], check=True)
 
 
-def test_the_list_in_the_docs_is_current():
+@pytest.mark.parametrize("name", ["numpy.md", "scipy.md"])
+def test_the_list_in_the_docs_is_current(name):
     pytest.importorskip("scipy")
     tool = runpy.run_path(str(ROOT / "tools" / "numpy_list.py"))
+    path = tool["DOCS"] / name
     listed, current = (
         set(re.findall(r"`(\w+)`", text.partition(tool["MARK"])[2]))
-        for text in (tool["PAGE"].read_text(), tool["page"]())
+        for text in (path.read_text(), tool["page"](path))
     )
     assert current <= listed, "run python tools/numpy_list.py"
     # An older NumPy lacks some names, and a newer one may have dropped some.
-    known = {name for namespace, _ in tool["NAMESPACES"].values() for name in vars(namespace)}
+    known = {name for namespace, _ in tool["PAGES"][path].values() for name in vars(namespace)}
     assert listed & known <= current, "run python tools/numpy_list.py"
 
 

@@ -10,15 +10,21 @@ import pytest
 import eddy
 from eddy.staging.model.calls import implementation, implementations, name_of
 from numpy_calls import Call, calls_of, replay
-from numpy_table import arguments, every_line
+from numpy_table import arguments, every_line, lines, scipy_modules
 
-special, linalg = map(pytest.importorskip, ("scipy.special", "scipy.linalg"))
+special = pytest.importorskip("scipy.special")
 TRANSFORMS = {name: pytest.importorskip(f"scipy.{name}") for name in ("fft", "fftpack")}
 
 # The order of ties, the signs of vectors, iterators, and views that NumPy warns of storing to.
 OPEN = {"argpartition", "partition", "eigh", "svd", "qr", "ndenumerate", "broadcast_arrays"}
 # These refuse some nest. Any other function has to take all of them.
 REFUSE = {"array_split", "squeeze", "trim_zeros"}
+# Only the default of these is supported.
+UNTRIED = ("factorial(extend)", "qr(pivoting)", "eig(b)", "eig(left)", "eigvals(b)", "(seed)")
+TESTED_APART = {f"eddy.scipy.{name}" for name in ("roots", "filters", "recursive")}
+# These rows stage whole algorithms, so they are not repeated with nests.
+COSTLY = tuple(row for part in ("linalg", "distance", "stats") for row in lines(f"scipy_{part}"))
+NESTED = tuple(row for row in every_line() if row not in COSTLY)
 UFUNCS = {
     f"{module.__name__}.{each.__name__}": each
     for module in (np, special)
@@ -29,7 +35,8 @@ UFUNCS = {
 
 def spelling(function):
     found = implementation(function).function
-    return found if found.__module__.startswith(("eddy.numpy", "eddy.scipy.fft")) else None
+    is_tabled = found.__module__.startswith(("eddy.numpy", "eddy.scipy"))
+    return found if is_tabled and found.__module__ not in TESTED_APART else None
 
 
 def ufunc_calls(ufunc):
@@ -45,14 +52,14 @@ def ufunc_calls(ufunc):
 
 
 @functools.cache
-def recorded():
-    """The calls that the tables make, by the name of the function."""
+def recorded(rows):
+    """The calls that rows of the tables make, by the name of the function."""
     calls = collections.defaultdict(list)
-    for line in every_line():
+    for line in rows:
         for flavour in ("float64", "uint8"):
             if flavour not in line.partition("  # ")[2].split():
-                for call in calls_of(line, flavour, special=special, linalg=linalg, **TRANSFORMS):
-                    if spelling(call.function):
+                for call in calls_of(line, flavour, **scipy_modules(), **TRANSFORMS):
+                    if spelling(call.function) and hasattr(call.function, "__name__"):
                         calls[call.function.__name__].append(call)
     return calls
 
@@ -65,7 +72,7 @@ def test_the_keywords_of_a_ufunc(ufunc):
 
 def test_every_optional_argument_is_tried():
     tried = collections.defaultdict(set)
-    calls = [call for some in recorded().values() for call in some]
+    calls = [call for rows in (NESTED, COSTLY) for some in recorded(rows).values() for call in some]
     for call in calls + [call for ufunc in UFUNCS.values() for call in ufunc_calls(ufunc)]:
         tried[spelling(call.function)] |= call.parameters_tried()
     untried = [
@@ -74,6 +81,9 @@ def test_every_optional_argument_is_tried():
         if (function := spelling(original))
         for name, parameter in inspect.signature(function).parameters.items()
         if parameter.default is not parameter.empty and name not in tried[function]
+    ]
+    untried = [
+        each for each in untried if not (each.startswith("scipy") and each.endswith(UNTRIED))
     ]
     assert not untried, "add a row to numpy_tables/keywords.txt"
 
@@ -107,11 +117,11 @@ def may_change_or_keep(call):
     )
 
 
-@pytest.mark.parametrize("name", sorted(recorded().keys() - OPEN))
+@pytest.mark.parametrize("name", sorted(recorded(NESTED).keys() - OPEN))
 def test_nests_as_arguments(name):
     distinct = {
         (call.function, *((key, kind_of(x)) for key, x in call.values().items())): call
-        for call in recorded()[name]
+        for call in recorded(NESTED)[name]
         if not may_change_or_keep(call) and not call.parameters_tried() & {"out"}
     }
     for call in distinct.values():

@@ -6,6 +6,7 @@ import types
 import numpy as np
 import pytest
 from scipy import sparse
+from scipy.sparse import linalg
 
 import eddy
 from compare import assert_same
@@ -47,7 +48,11 @@ def test_operations(cls, dtype):
 
 def test_complex_products():
     x = RNG.normal(size=4) * (1 + 2j)
-    compare(lambda a, x: (a @ x, (a * (1 - 3j)) @ x, a.T @ (a @ x)), sparse.csr_array(DENSE), x)
+    compare(
+        lambda a, x: (a @ x, (a * (1 - 3j)) @ x, (a * 1j).conj().T @ (a @ x)),
+        sparse.csr_array(DENSE),
+        x,
+    )
 
 
 def test_what_the_two_kinds_of_class_do_differently():
@@ -124,6 +129,7 @@ def jacobi(a, b):
 
 def test_solvers():
     compare(jacobi, laplacian(50_000), RNG.normal(size=50_000), engine="native")  # on threads
+    compare(lambda a, b: linalg.cg(a, b, rtol=1e-9), laplacian(30), RNG.normal(size=30))
 
 
 def test_a_saved_program_takes_another_matrix(tmp_path):
