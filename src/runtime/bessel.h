@@ -15,7 +15,7 @@ static inline double eddy_cylinder(double (*function)(int, double), double order
 
 /* K of a real order, times e^x if it is scaled. That is half the integral of e^(v t - x cosh t),
    which is summed from its peak outwards. */
-static inline double eddy_modified_k(double order, double x, int is_scaled) {
+EDDY_OUTLINED double eddy_modified_k(double order, double x, int is_scaled) {
   double v = __builtin_fabs(order);
   if (!(x >= 0 && v < EDDY_INFINITY)) return EDDY_NAN;
   if (x == 0 || x == EDDY_INFINITY) return 1 / __builtin_fabs(x);
@@ -46,7 +46,7 @@ static inline double eddy_modified_k(double order, double x, int is_scaled) {
 }
 
 /* As eddy_modified_i, for v >= 0 and a finite x > 0. */
-static inline double eddy_positive_i(double v, double x, int is_scaled) {
+EDDY_OUTLINED double eddy_positive_i(double v, double x, int is_scaled) {
   double sum = 1, term = 1, h = x / 2;
   if (x > 25 + v * v / 2) {
     for (int k = 1; __builtin_fabs(term) > 1e-17; k++) {
@@ -77,7 +77,7 @@ static inline double eddy_positive_i(double v, double x, int is_scaled) {
 }
 
 /* I of a real order, times e^-|x| if it is scaled. */
-static inline double eddy_modified_i(double order, double x, int is_scaled) {
+EDDY_OUTLINED double eddy_modified_i(double order, double x, int is_scaled) {
   double v = __builtin_fabs(order), size = __builtin_fabs(x);
   int is_whole = v == __builtin_floor(v);
   if (!(v < EDDY_INFINITY) || x != x || (x < 0 && !is_whole)) return EDDY_NAN;

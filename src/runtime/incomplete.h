@@ -51,7 +51,7 @@ static inline eddy_tails eddy_flat_tails(double lower) {
 }
 
 /* Legendre's fraction: x^a e^-x over it is the upper incomplete gamma function. */
-static inline eddy_lentz eddy_gamma_fraction(double a, double x) {
+EDDY_OUTLINED eddy_lentz eddy_gamma_fraction(double a, double x) {
   eddy_lentz f = eddy_lentz_start(x - a + 1, -1);
   double n = 0;
   do n++;
@@ -61,7 +61,7 @@ static inline eddy_lentz eddy_gamma_fraction(double a, double x) {
 }
 
 /* Temme's uniform expansion. Past a = 1e6 a tail underflows before eta reaches 0.04. */
-static inline eddy_tails eddy_gamma_tails_of_large(double a, double x) {
+EDDY_OUTLINED eddy_tails eddy_gamma_tails_of_large(double a, double x) {
   double deviance = eddy_deviance(a, x, x - a), excess = (x - a) / a;
   if (deviance > 750) return eddy_flat_tails(x > a);
   double root = __builtin_copysign(__builtin_sqrt(deviance), excess);
@@ -79,7 +79,7 @@ static inline eddy_tails eddy_gamma_tails_of_large(double a, double x) {
 
 /* One less e^exponent (1 + a sum), where the sum is over (1 - b)...(n - b) x^n / (n! (a + n)), or
    with b infinite over (-x)^n / (n! (a + n)). For a small `a` that is a small upper tail. */
-static inline double eddy_small_upper_tail(double a, double b, double x, double exponent) {
+EDDY_OUTLINED double eddy_small_upper_tail(double a, double b, double x, double exponent) {
   double sum = 0, term = 1;
   for (int n = 1; __builtin_fabs(term) > 1e-18; n++) {
     term *= (b == EDDY_INFINITY ? -x : (n - b) * x) / n;
@@ -88,7 +88,7 @@ static inline double eddy_small_upper_tail(double a, double b, double x, double 
   return -__builtin_expm1(exponent) - __builtin_exp(exponent) * a * sum;
 }
 
-static inline eddy_tails eddy_gamma_tails(double a, double x, int with_slope) {
+EDDY_OUTLINED eddy_tails eddy_gamma_tails(double a, double x, int with_slope) {
   if (!(a >= 0 && x >= 0) || (a == x && (a == 0 || a == EDDY_INFINITY)))
     return eddy_flat_tails(EDDY_NAN);
   if (x == 0 || a == EDDY_INFINITY) return eddy_flat_tails(0);
@@ -127,7 +127,7 @@ static inline double eddy_beta_gap(double a, double b, double x, double y) {
 }
 
 /* The logarithm of x^a y^b / B(a, b), without the cancellation of large terms. */
-static inline double eddy_log_beta_power(double a, double b, double x, double y) {
+EDDY_OUTLINED double eddy_log_beta_power(double a, double b, double x, double y) {
   if (a < 10 || b < 10)
     return a * eddy_log_share(x, y) + b * eddy_log_share(y, x) - eddy_log_beta(a, b);
   double sum = a + b, gap = eddy_beta_gap(a, b, x, y);
@@ -135,7 +135,7 @@ static inline double eddy_log_beta_power(double a, double b, double x, double y)
          eddy_deviance(b, sum * y, gap) + eddy_stirling(sum) - eddy_stirling(a) - eddy_stirling(b);
 }
 
-static inline double eddy_beta_density(double a, double b, double x) {
+EDDY_OUTLINED double eddy_beta_density(double a, double b, double x) {
   if (!(a > 0 && b > 0 && x >= 0 && x <= 1)) return EDDY_NAN;
   if (x == 0) return a < 1 ? EDDY_INFINITY : a == 1 ? b : 0;
   if (x == 1) return b < 1 ? EDDY_INFINITY : b == 1 ? a : 0;
@@ -144,7 +144,7 @@ static inline double eddy_beta_density(double a, double b, double x) {
 
 /* For x below about the mean. The even part of the usual fraction, in terms of the gap to the mean
    as DiDonato and Morris have it, and divided by a. The slope is in the direction (da, db). */
-static inline eddy_tails eddy_lower_beta_tail(double a, double b, double x, double y, double da,
+EDDY_OUTLINED eddy_tails eddy_lower_beta_tail(double a, double b, double x, double y, double da,
                                               double db) {
   double gap = eddy_beta_gap(a, b, x, y) + 1, turn = da * y - db * x, m = 0;
   eddy_lentz f = eddy_lentz_start(gap / (a + 1), (turn - da * gap / (a + 1)) / (a + 1));
@@ -170,7 +170,7 @@ static inline eddy_tails eddy_lower_beta_tail(double a, double b, double x, doub
 }
 
 /* One of da and db may be 1, and asks for that slope. */
-static inline eddy_tails eddy_beta_tails(double a, double b, double x, double y, double da,
+EDDY_OUTLINED eddy_tails eddy_beta_tails(double a, double b, double x, double y, double da,
                                          double db) {
   if (!(a >= 0 && b >= 0 && x >= 0 && y >= 0) || (a == b && (a == 0 || a == EDDY_INFINITY)))
     return eddy_flat_tails(EDDY_NAN);
@@ -184,7 +184,7 @@ static inline eddy_tails eddy_beta_tails(double a, double b, double x, double y,
 /* The x of the gamma distribution (b is 0), or the x / (1 - x) of the beta distribution, that has
    these tails. The logarithm of a tail is concave in that of this number, so Newton's method
    converges from anywhere. A step that overshoots by far is halved. */
-static inline double eddy_invert_tails(double a, double b, double lower, double upper) {
+EDDY_OUTLINED double eddy_invert_tails(double a, double b, double lower, double upper) {
   if (lower == 0 || upper == 0) return lower == 0 ? 0 : EDDY_INFINITY;
   double scale = b ? eddy_log_rising(1, a) - eddy_log_rising(b, a) : eddy_log_rising(1, a);
   double near = __builtin_exp((eddy_log_share(lower, upper) + scale) / a);
@@ -215,19 +215,19 @@ static inline double eddy_invert_tails(double a, double b, double lower, double 
   return EDDY_NAN;
 }
 
-static inline double eddy_gamma_quantile(double a, double lower, double upper) {
+EDDY_OUTLINED double eddy_gamma_quantile(double a, double lower, double upper) {
   if (!(a >= 0 && a < EDDY_INFINITY && lower >= 0 && upper >= 0)) return EDDY_NAN;
   return a == 0 && lower > 0 && upper > 0 ? EDDY_NAN : eddy_invert_tails(a, 0, lower, upper);
 }
 
-static inline double eddy_beta_quantile(double a, double b, double lower, double upper) {
+EDDY_OUTLINED double eddy_beta_quantile(double a, double b, double lower, double upper) {
   if (!(a > 0 && b > 0 && a + b < EDDY_INFINITY && lower >= 0 && upper >= 0)) return EDDY_NAN;
   double odds = eddy_invert_tails(a, b, lower, upper);
   return odds < 1 ? odds / (1 + odds) : 1 / (1 + 1 / odds);
 }
 
 /* Student's distribution function, and its inverse. */
-static inline double eddy_student(double df, double t) {
+EDDY_OUTLINED double eddy_student(double df, double t) {
   if (!(df > 0) || t != t) return EDDY_NAN;
   if (df > 1e30) return __builtin_erfc(-t / __builtin_sqrt(2)) / 2;
   double odds = t * t / df, tails;
@@ -239,7 +239,7 @@ static inline double eddy_student(double df, double t) {
   return t < 0 ? tails / 2 : 1 - tails / 2;
 }
 
-static inline double eddy_student_quantile(double df, double p) {
+EDDY_OUTLINED double eddy_student_quantile(double df, double p) {
   if (!(df > 0 && p >= 0 && p <= 1)) return EDDY_NAN;
   double tails = 2 * (p < 0.5 ? p : 1 - p), size;
   if (df > 1e30) return __builtin_copysign(__builtin_sqrt(2) * eddy_inverse_erfc(tails), p - 0.5);
@@ -250,7 +250,7 @@ static inline double eddy_student_quantile(double df, double p) {
 
 /* The integral of e^(-x t) / t^n from 1 on, for an integer n. Derivatives need the negative ones.
  */
-static inline double eddy_exponential_integral(double n, double x) {
+EDDY_OUTLINED double eddy_exponential_integral(double n, double x) {
   if (!(x >= 0 && n > -100) || n != __builtin_floor(n)) return EDDY_NAN;
   if (x == 0) return n > 1 ? 1 / (n - 1) : EDDY_INFINITY;
   if (x > 750) return 0;
@@ -268,7 +268,7 @@ static inline double eddy_exponential_integral(double n, double x) {
 }
 
 /* The principal value of the integral of e^t / t up to x. */
-static inline double eddy_rising_integral(double x) {
+EDDY_OUTLINED double eddy_rising_integral(double x) {
   if (!(x > 0)) return -eddy_exponential_integral(1, -x);
   if (x > 750) return EDDY_INFINITY;
   double sum = 0, term = 1;

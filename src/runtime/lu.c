@@ -11,7 +11,7 @@ enum { LAPACK_FROM = 32 };
 enum { FACTORS, SWAPS, ORDER }; /* results */
 
 /* By columns. Like LAPACK's, the swaps count from 1. */
-static void eliminate(int64_t m, int64_t n, double *a, int32_t *swaps) {
+EDDY_VECTORIZED static void eliminate(int64_t m, int64_t n, double *a, int32_t *swaps) {
   for (int64_t c = 0; c < eddy_least(m, n); c++) {
     double *column = &a[c * m];
     int64_t pivot = c;

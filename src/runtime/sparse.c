@@ -34,7 +34,8 @@ typedef struct {
   }
 
 #define DEFINE_TASK(name, T, I, line)                                                              \
-  static void name##_##T##_##I(void *context, int part, int64_t begin, int64_t end) {              \
+  EDDY_VECTORIZED static void name##_##T##_##I(void *context, int part, int64_t begin,             \
+                                               int64_t end) {                                      \
     const product p = *(product *)context;                                                         \
     const T *values = p.values, *x = p.x;                                                          \
     const I *indices = p.indices, *pointers = p.pointers;                                          \
@@ -55,9 +56,9 @@ typedef struct {
   DEFINE_TASK(scatter_rows, T, I, EACH_ENTRY (add_row_##T(p.columns, values[k], x, i, y, j)))
 
 #define DEFINE_DTYPE(T)                                                                            \
-  static inline void add_row_##T(int64_t count, T factor, const T x[], int64_t from, T y[],        \
-                                 int64_t to) {                                                     \
-    EDDY_INDEPENDENT for (int64_t c = 0; c < count; c++) {                                      \
+  EDDY_VECTORIZED static inline void add_row_##T(int64_t count, T factor, const T x[],             \
+                                                 int64_t from, T y[], int64_t to) {                \
+    EDDY_INDEPENDENT for (int64_t c = 0; c < count; c++) {                                         \
       y[to * count + c] += factor * x[from * count + c];                                           \
     }                                                                                              \
   }                                                                                                \

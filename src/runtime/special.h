@@ -3,6 +3,9 @@
 #ifndef EDDY_RUNTIME_SPECIAL_H
 #define EDDY_RUNTIME_SPECIAL_H
 
+/* Inlined into the loops of every dtype and processor, these would quadruple their size. */
+#define EDDY_OUTLINED static __attribute__((noinline, unused))
+
 #define EDDY_NAN __builtin_nan("")
 #define EDDY_INFINITY __builtin_inf()
 #define EDDY_PI 3.141592653589793
@@ -28,7 +31,7 @@ static inline double eddy_exact_gamma(double x) {
 
 /* The sum of (x + k)^-s over k = 0, 1, ... for x > 0, by Euler and Maclaurin's formula. For s = 1,
    where it diverges, its finite part, which is minus the digamma function. */
-static inline double eddy_hurwitz_zeta(double s, double x) {
+EDDY_OUTLINED double eddy_hurwitz_zeta(double s, double x) {
   /* B(2j) / (2j)! */
   static const double weights[] = {1.0 / 12,          -1.0 / 720,
                                    1.0 / 30240,       -1.0 / 1209600,
@@ -58,14 +61,14 @@ static inline double eddy_sin_pi(double x) {
 
 /* That sum for an integer s and x < 0. The terms below zero are those of a sum from the other side,
    less its far end. */
-static inline double eddy_zeta_from_below(double s, double x) {
+EDDY_OUTLINED double eddy_zeta_from_below(double s, double x) {
   double whole = __builtin_floor(x);
   double below = eddy_hurwitz_zeta(s, (whole + 1) - x) - eddy_hurwitz_zeta(s, 1 - x);
   return eddy_hurwitz_zeta(s, x - whole) + (__builtin_fmod(s, 2) != 0 ? -below : below);
 }
 
 /* The derivative of the digamma function of an order from 0 to 170, whose factorial is finite. */
-static inline double eddy_psi(double order, double x) {
+EDDY_OUTLINED double eddy_psi(double order, double x) {
   if (!(order >= 0 && order <= 170) || order != (int)order) return EDDY_NAN;
   double s = order + 1, sign = (int)order % 2 ? 1 : -1, factor = sign;
   for (int i = 2; i <= (int)order; i++) factor *= i;
@@ -74,7 +77,7 @@ static inline double eddy_psi(double order, double x) {
   return factor * eddy_zeta_from_below(s, x);
 }
 
-static inline double eddy_zeta(double s, double x) {
+EDDY_OUTLINED double eddy_zeta(double s, double x) {
   if (!(s > 1) || x != x) return s == 1 ? EDDY_INFINITY : EDDY_NAN;
   if (x > 0) return eddy_hurwitz_zeta(s, x);
   if (eddy_is_pole(x)) return EDDY_INFINITY;
@@ -82,7 +85,7 @@ static inline double eddy_zeta(double s, double x) {
 }
 
 /* Below zero by the functional equation. */
-static inline double eddy_riemann_zeta(double s) {
+EDDY_OUTLINED double eddy_riemann_zeta(double s) {
   if (!(s > -EDDY_INFINITY)) return EDDY_NAN;
   if (s > -0.25) return s == 1 ? EDDY_INFINITY : s == 0 ? -0.5 : eddy_hurwitz_zeta(s, 1);
   if (eddy_is_pole(s / 2)) return 0;
@@ -93,7 +96,7 @@ static inline double eddy_riemann_zeta(double s) {
 
 /* What lgamma(x) has beyond (x - 1/2) log(x) - x + log(2 pi) / 2, for x >= 10. With d, how much
    that grows from x to x + d, which is summed term by term so that nothing cancels. */
-static inline double eddy_stirling_change(double x, double d) {
+EDDY_OUTLINED double eddy_stirling_change(double x, double d) {
   static const double weights[] = {1.0 / 12,   -1.0 / 360,      1.0 / 1260, -1.0 / 1680,
                                    1.0 / 1188, -691.0 / 360360, 1.0 / 156,  -3617.0 / 122400};
   double ratio = x / (x + d), change = ratio ? -d / (x + d) : -1, step = change * (1 + ratio);
@@ -109,7 +112,7 @@ static inline double eddy_stirling_change(double x, double d) {
 static inline double eddy_stirling(double x) { return -eddy_stirling_change(x, EDDY_INFINITY); }
 
 /* log1p(t) - t, for |t| < 1/2. */
-static inline double eddy_log1p_less(double t) {
+EDDY_OUTLINED double eddy_log1p_less(double t) {
   double r = t / (2 + t), sum = 0, power = 1;
   for (int k = 3; power > 1e-17; k += 2) {
     sum += power / k;
@@ -125,14 +128,14 @@ static inline double eddy_deviance(double k, double mean, double gap) {
 }
 
 /* The logarithm of mean^k e^-mean / k!, for a real k >= 0. */
-static inline double eddy_log_poisson(double k, double mean) {
+EDDY_OUTLINED double eddy_log_poisson(double k, double mean) {
   if (k < 10) return k * __builtin_log(mean) - mean - eddy_log_gamma(k + 1);
   return -eddy_deviance(k, mean, mean - k) - eddy_stirling(k) - __builtin_log(k) / 2 -
          EDDY_LOG_ROOT_2_PI;
 }
 
 /* lgamma(x + d) - lgamma(x), where both arguments are positive. It is accurate for a small d. */
-static inline double eddy_log_rising(double x, double d) {
+EDDY_OUTLINED double eddy_log_rising(double x, double d) {
   if ((x < 10 || x + d < 10) && __builtin_fabs(d) > x / 8)
     return eddy_log_gamma(x + d) - eddy_log_gamma(x);
   double sum = 0;
@@ -146,7 +149,7 @@ static inline double eddy_gamma_sign(double x) {
 }
 
 /* The logarithm of |B(a, b)|. At a pole, the limit if the other argument is an integer. */
-static inline double eddy_log_beta(double a, double b) {
+EDDY_OUTLINED double eddy_log_beta(double a, double b) {
   double high = a > b ? a : b, low = a > b ? b : a, sum = a + b;
   if (sum != sum) return sum;
   if (eddy_is_pole(a) || eddy_is_pole(b))
@@ -160,7 +163,7 @@ static inline double eddy_log_beta(double a, double b) {
          high * __builtin_log1p(-low / sum) + eddy_stirling(low) - eddy_stirling_change(high, low);
 }
 
-static inline double eddy_beta(double a, double b) {
+EDDY_OUTLINED double eddy_beta(double a, double b) {
   double high = a > b ? a : b, sum = a + b;
   if (eddy_is_pole(a) && eddy_is_pole(b))
     return (__builtin_fmod(b, 2) == -1 ? -1 : 1) * EDDY_INFINITY;
@@ -176,7 +179,7 @@ static inline double eddy_beta(double a, double b) {
 }
 
 /* gamma(x + d) / gamma(x), or its limit. */
-static inline double eddy_rising(double x, double d) {
+EDDY_OUTLINED double eddy_rising(double x, double d) {
   if (d == __builtin_floor(d) && __builtin_fabs(d) <= 64) {
     double product = 1;
     for (int k = 0; k < __builtin_fabs(d); k++) product *= d > 0 ? x + k : x - (k + 1);
@@ -193,7 +196,7 @@ static inline double eddy_rising(double x, double d) {
 }
 
 /* The binomial coefficient of real arguments. It is exact while the products fit 53 bits. */
-static inline double eddy_choose(double n, double k) {
+EDDY_OUTLINED double eddy_choose(double n, double k) {
   if (n != n || k != k || (n < 0 && eddy_is_pole(n))) return EDDY_NAN;
   if (k == __builtin_floor(k)) {
     if (n == __builtin_floor(n) && k > n / 2) k = n - k;
@@ -210,7 +213,7 @@ static inline double eddy_choose(double n, double k) {
 }
 
 /* e^(x^2) erfc(x). The rounding of the square is made up for. */
-static inline double eddy_scaled_erfc(double x) {
+EDDY_OUTLINED double eddy_scaled_erfc(double x) {
   if (x < -27) return EDDY_INFINITY;
   if (x < 26) return __builtin_exp(x * x) * (1 + __builtin_fma(x, x, -(x * x))) * __builtin_erfc(x);
   double sum = 1;
@@ -219,7 +222,7 @@ static inline double eddy_scaled_erfc(double x) {
 }
 
 /* For |y| <= 1/2: the start of its series, then two of Halley's steps. */
-static inline double eddy_central_inverse_erf(double y) {
+EDDY_OUTLINED double eddy_central_inverse_erf(double y) {
   double z = y * EDDY_ROOT_PI / 2, square = z * z;
   double x = z * (1 + square * (1.0 / 3 + square * (7.0 / 30 + square * 127 / 630)));
   for (int trip = 0; trip < 2 && square > 1e-5; trip++) {
@@ -230,7 +233,7 @@ static inline double eddy_central_inverse_erf(double y) {
 }
 
 /* In the tails, Halley's method on the logarithm. */
-static inline double eddy_inverse_erfc(double y) {
+EDDY_OUTLINED double eddy_inverse_erfc(double y) {
   double tail = y > 1 ? 2 - y : y;
   if (!(tail > 0)) return tail == 0 ? (1 - y) * EDDY_INFINITY : EDDY_NAN;
   if (tail >= 0.5) return eddy_central_inverse_erf(1 - y);
@@ -244,7 +247,7 @@ static inline double eddy_inverse_erfc(double y) {
   return y > 1 ? -x : x;
 }
 
-static inline double eddy_inverse_erf(double y) {
+EDDY_OUTLINED double eddy_inverse_erf(double y) {
   if (__builtin_fabs(y) <= 0.5) return eddy_central_inverse_erf(y);
   return __builtin_copysign(eddy_inverse_erfc(1 - __builtin_fabs(y)), y);
 }

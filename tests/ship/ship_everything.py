@@ -89,7 +89,7 @@ def test_scipy(tmp_path):
         return special.betaincinv(2, 3, y) + special.kv(0.3, y) + special.jv(2, y)
 
     given = np.array([[0.0, 2], [3, 1]]), np.array([0.25, 0.5])
-    assert_close(call(shipped(eddy.jit(f).program(*given), tmp_path), given), f(*given))
+    assert_close(call(shipped(eddy.jit(f).program(*given), tmp_path), given), (f(*given),))
 
 
 @pytest.mark.parametrize("name", [name for name in NAMES if hasattr(workload(name), "loss")])

@@ -59,8 +59,8 @@ def recorded(rows):
         for flavour in ("float64", "uint8"):
             if flavour not in line.partition("  # ")[2].split():
                 for call in calls_of(line, flavour, **scipy_modules(), **TRANSFORMS):
-                    if spelling(call.function) and hasattr(call.function, "__name__"):
-                        calls[call.function.__name__].append(call)
+                    if spelling(call.function):
+                        calls[getattr(call.function, "__name__", "an instance")].append(call)
     return calls
 
 
