@@ -49,12 +49,11 @@ static void link_control(graph *g, const eddy_primal_op *primal) {
 static void link_primal(graph *g, const eddy_primal_op *primal) {
   const eddy_analysis *a = g->analysis;
   const eddy_node *node = primal->node;
-  if (!node->operand_count) return;
+  if (node->block_count) link_control(g, primal);
+  if (node->block_count || !node->operand_count) return;
   eddy_value_info *first = eddy_info_of(a, node->operands[0]);
   eddy_value_info *result = node->result_count ? eddy_info_of(a, node->results[0]) : NULL;
-  if (node->block_count) {
-    link_control(g, primal);
-  } else if (eddy_has_flag(node, EDDY_HOLDS)) {
+  if (eddy_has_flag(node, EDDY_HOLDS)) {
     flow(g, eddy_info_of(a, eddy_held_item(node)), first);
   } else if (!result) {
     if (eddy_has_flag(node, EDDY_WRITES))

@@ -9,12 +9,12 @@
 /* A value that every trip, or both arms, pass on unchanged is the value itself. Staging makes many
    such, and each would otherwise hide which array a store goes to. */
 static void resolve_unchanged(eddy_node *node) {
-  for (int k = 0; k < node->block_count; k++)
+  for (int k = 0; k < eddy_arm_count(node); k++)
     EDDY_EACH_NODE (inner, node->blocks[k]) resolve_unchanged(inner);
-  for (int i = 0; node->block_count && i < node->result_count; i++) {
+  for (int i = 0; eddy_arm_count(node) && i < node->result_count; i++) {
     eddy_value *yielded = eddy_resolve(eddy_yielded_values(node, 0)[i]);
-    if (node->op == EDDY_OP_SWITCH) {
-      if (yielded == eddy_resolve(eddy_switch_default(node)->yields[i]))
+    if (node->op != EDDY_OP_WHILE) {
+      if (yielded == eddy_resolve(eddy_yielded_values(node, 1)[i]))
         eddy_replace(node->results[i], yielded);
     } else if (yielded == eddy_loop_carried(node)[i]) {
       eddy_replace(yielded, eddy_loop_firsts(node)[i]);
@@ -206,6 +206,7 @@ eddy_analysis eddy_analyze_span(const eddy_derivative *derivative) {
   eddy_node *beyond = span.last ? span.last->next : NULL;
   for (eddy_node *node = first; node != beyond; node = node->next) {
     assert(node);
+    if (node->op == EDDY_OP_FUNCTION) continue;
     eddy_primal_op *primal = analyze_node(a, node, top, ++a->position);
     EDDY_PUSH(a->arena, top->primals, top->primal_count, primal);
   }
@@ -213,7 +214,8 @@ eddy_analysis eddy_analyze_span(const eddy_derivative *derivative) {
   for (int i = 0; i < derivative->output_count; i++) use(a, derivative->outputs[i], top, top->end);
   for (int i = 0; i < derivative->input_count; i++)
     analyze_outer(a, eddy_resolve(derivative->inputs[i]), true)->is_input = true;
-  for (eddy_node *node = beyond; node; node = node->next) analyze_node(a, node, top, ++a->position);
+  for (eddy_node *node = beyond; node; node = node->next)
+    if (node->op != EDDY_OP_FUNCTION) analyze_node(a, node, top, ++a->position);
   merge_groups(a);
   return analysis;
 }

@@ -26,6 +26,10 @@ typedef struct {
   int output_count;
 } eddy_derivative;
 
+/* Rewrites the calls and tries from the start of a span to the end of its block, so that they have
+   gradients. Results are replaced as by eddy_replace. All that follows needs it done. */
+void eddy_normalize_span(eddy_builder *b, eddy_node_span span);
+
 /* Gives a new value of each input's type and shape. Fails with EDDY_UNSUPPORTED, at its line, on an
    operation that has no rule and lies between an input and an output. Frees the module's scratch.
  */

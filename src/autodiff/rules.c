@@ -205,6 +205,7 @@ static const rule rules[EDDY_OP_COUNT] = {
     FUNCTION(LIST_JOIN, eddy_reverse_list_join),
     FUNCTION(WHILE, eddy_reverse_while),
     FUNCTION(SWITCH, eddy_reverse_switch),
+    FUNCTION(TRY, eddy_reverse_switch),
 };
 
 const char *eddy_partial(eddy_op op, int operand) {

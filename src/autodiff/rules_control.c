@@ -78,6 +78,19 @@ void eddy_reverse_while(eddy_reverse *r, eddy_primal_op *primal) {
                     reverse->results[i]);
 }
 
+/* A try that is left after normalize.c has done either its body or its handler, as a switch has. */
+static eddy_value *recall_condition(eddy_reverse *r, eddy_primal_op *primal) {
+  eddy_builder *b = r->b;
+  eddy_node *node = primal->node;
+  if (node->op == EDDY_OP_SWITCH) return eddy_recall(r, eddy_operand_info(r, primal, 0));
+  for (int k = 0; k < 2; k++) {
+    eddy_cursor back = eddy_move(b, (eddy_cursor){node->blocks[k], NULL});
+    eddy_leave_block(b, back, eddy_build_bool(b, k == 0));
+  }
+  eddy_value *completed = eddy_node_add_result(b->module, node, eddy_number_type(EDDY_BOOL));
+  return eddy_recall(r, eddy_added_info(r, completed, primal->region));
+}
+
 void eddy_reverse_switch(eddy_reverse *r, eddy_primal_op *primal) {
   if (primal->replayed) {
     eddy_reverse_replay(r, primal);
@@ -115,7 +128,7 @@ void eddy_reverse_switch(eddy_reverse *r, eddy_primal_op *primal) {
     eddy_move(b, outside);
   }
   r->region = primal->region;
-  eddy_value *condition = eddy_recall(r, eddy_operand_info(r, primal, 0));
+  eddy_value *condition = recall_condition(r, primal);
   const eddy_node *reverse = eddy_build_switch(b, condition, first->reverse, second->reverse);
   for (int i = 0; reverse && i < first->pending_count; i++)
     eddy_contribute(r, first->pending[i].info, reverse->results[i]);

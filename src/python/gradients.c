@@ -40,6 +40,7 @@ static eddy_value **as_reals(eddy_builder *b, eddy_value *const *values, int *co
 }
 
 static void legalize(eddy_builder *b, eddy_node_span span) {
+  eddy_normalize_span(b, span);
   eddy_legalize_span(b, span.block, span.after, span.last ? span.last : span.block->last);
 }
 
@@ -68,6 +69,11 @@ static int keep_stored(eddy_builder *b, eddy_node_span span, eddy_value **inputs
     if (parts[0] == eddy_resolve(reals[kept])) inputs[kept++] = inputs[i];
   }
   return kept;
+}
+
+static int keep_active(eddy_builder *b, const eddy_derivative *derivative, eddy_value **kept) {
+  eddy_normalize_span(b, derivative->forward);
+  return b->status ? 0 : eddy_keep_active(derivative, kept);
 }
 
 PyObject *eddy_py_gradients(eddy_py_builder *self, PyObject *arguments) {
@@ -126,7 +132,7 @@ PyObject *eddy_py_depending_on(eddy_py_builder *self, PyObject *arguments) {
       !to_span(self, Py_None, Py_None, &derivative.forward))
     return NULL;
   derivative.outputs = outputs;
-  EDDY_PY_BUILD(self, count = eddy_keep_active(&derivative, outputs));
+  EDDY_PY_BUILD(self, count = keep_active(&self->b, &derivative, outputs));
   return eddy_py_wrap_values(self, outputs, count);
 }
 
