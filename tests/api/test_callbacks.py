@@ -316,6 +316,27 @@ def test_exceptions_and_nested_programs(engine):
     assert x.tolist() == [3, 3]
 
 
+@engines
+def test_within_a_try_and_a_recursion(engine):
+    def inverse(a):
+        a[1] += 1
+        return 1 / int(a[0])
+
+    def descend(n, tally):
+        if n < -3:
+            return 0.0
+        own = np.array([n, 0])
+        before = own + tally
+        try:
+            part = eddy.callback(inverse, own, result=0.0)
+        except ArithmeticError:
+            part = 100.0
+        eddy.callback(double, tally)
+        return descend(n - 1, tally) + part + own[1] + before.sum() + tally[0]
+
+    same_as_python(lambda n: descend(n, np.ones(2)), (4,), engine=engine)
+
+
 def test_gradients():
     seen = []
 

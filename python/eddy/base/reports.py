@@ -79,7 +79,7 @@ def failed_check(
             if isinstance(raised, TranslationError):
                 return copy.copy(raised)
             cls, attributes = raised if isinstance(raised, tuple) else (raised, ())
-            error = _instance(cls, message)
+            error = instance(cls, message)
             for key, recipe in attributes:
                 own = values[len(values) - int(name[1:].partition(".")[0]) :]
                 _restore(error, key, _made(recipe, own))
@@ -87,7 +87,7 @@ def failed_check(
         if name == "TranslationError":
             return failure(name, message, filename, line)
         if name in CLASSES:
-            return _instance(CLASSES[name], _located(message, filename, line))
+            return instance(CLASSES[name], _located(message, filename, line))
     return Exception(_located(message, filename, line))
 
 
@@ -133,7 +133,7 @@ def _made(recipe: Sequence[Any], values: Sequence[Any]) -> Any:
         case "text", template, *parts:
             return fill_in(template, *(_made(part, values) for part in parts))
         case "error", type() as cls, *attributes if issubclass(cls, BaseException):
-            error = _instance(cls, "")
+            error = instance(cls, "")
             for name, part in attributes:
                 _restore(error, name, _made(part, values))
             return error
@@ -142,7 +142,7 @@ def _made(recipe: Sequence[Any], values: Sequence[Any]) -> Any:
     raise FormatError("the program describes an exception in an unknown way")
 
 
-def _instance(cls: type[BaseException], message: str) -> BaseException:
+def instance(cls: type[BaseException], message: str) -> BaseException:
     arguments = (message,) if message else ()
     if cls in CLASSES.values() and not issubclass(cls, (UnicodeError, BaseExceptionGroup)):
         return cls(*arguments)

@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import contextlib
+import dis
 import functools
+import inspect
+import itertools
 from collections.abc import Callable, Sequence
 from types import TracebackType
 from typing import NamedTuple, NoReturn
@@ -11,6 +14,7 @@ from typing import NamedTuple, NoReturn
 import numpy as np
 
 from eddy.errors import TranslationError
+from eddy.frontend import translate
 from eddy.staging.core.control import branch, each, line_of, matches, relabel
 from eddy.staging.core.exceptions import Classes, Clause, Failure, attempt, raise_current
 from eddy.staging.core.iteration import Generator, Variable, drive
@@ -203,7 +207,29 @@ def _managed(manager: Staged, variables: Variables, body: Block) -> Signal:
         call(leave, None, None, None)
         return signal
 
-    return _protected(variables, lambda: body(entered), [Clause((BaseException,), handle)], after)
+    clause, recovers = Clause((BaseException,), handle), not _only_cleans_up(leave)
+    return _protected(variables, lambda: body(entered), [clause], after, recovers=recovers)
+
+
+def _only_cleans_up(leave: Staged) -> bool:
+    """Tell whether an __exit__ is like a `finally`: it neither looks at a failure nor ends it."""
+    code = getattr(getattr(leave, "__func__", None), "__code__", None)
+    if code is None or not code.co_argcount or translate.is_translated(code):
+        return False
+    stars = sum(bool(code.co_flags & flag) for flag in (inspect.CO_VARARGS, inspect.CO_VARKEYWORDS))
+    given = set(code.co_varnames[1 : code.co_argcount + code.co_kwonlyargcount + stars])
+    if given & set(code.co_cellvars) or {"locals", "vars"} & set(code.co_names):
+        return False
+    for before, step in itertools.pairwise(dis.get_instructions(code)):
+        names = step.argval if type(step.argval) is tuple else (step.argval,)
+        if "LOAD_FAST" in step.opname and given.intersection(names):
+            return False
+        is_falsy = before.opname == "LOAD_CONST" and not before.argval and not step.is_jump_target
+        if (step.opname == "RETURN_VALUE" and not is_falsy) or (
+            step.opname == "RETURN_CONST" and step.argval
+        ):
+            return False
+    return True
 
 
 def _within_errstate(manager: np.errstate, body: Block) -> Signal:

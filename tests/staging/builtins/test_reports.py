@@ -179,3 +179,62 @@ def test_a_saved_program_writes_to_standard_error(tmp_path, capsys):
     )
     for written in (capsys.readouterr().err, done.stderr):
         assert [line.rpartition("/")[2] for line in written.splitlines()] == expected
+
+
+def test_a_logged_exception(caplog):
+    def f(x, i):
+        try:
+            if i < 0:
+                raise LookupError(f"{i} is negative")
+            return x[i]
+        except LookupError:
+            log.exception("no item %d", i)
+        try:
+            eddy.callback(int, "a")
+        except ValueError as error:
+            log.warning(f"at {i}", exc_info=error)
+
+    def records(function):
+        caplog.clear()
+        function(np.ones(1), -1)
+        return [(r.getMessage(), r.exc_info[0], str(r.exc_info[1])) for r in caplog.records]
+
+    assert records(eddy.jit(f)) == records(f)
+
+
+def test_a_warning_that_is_an_error_can_be_caught():
+    def f(x):
+        try:
+            helper(x, 1)
+        except Slow:
+            return 1
+        with warnings.catch_warnings():
+            warnings.simplefilter("error")
+            try:
+                helper(x, 1)
+            except UserWarning as warning:
+                return str(warning)
+        return 0
+
+    compiled = eddy.jit(f)
+    for action in ("error", "ignore"):
+        with warnings.catch_warnings(action=action):
+            assert [compiled(0.0), compiled(2.0)] == [f(0.0), f(2.0)]
+
+
+def test_within_a_recursion():
+    def depth(n, level):
+        if n < 1:
+            warnings.warn("bottom", stacklevel=level)
+            return 0
+        return 1 + depth(n - 1, level)
+
+    def quiet(n):
+        with warnings.catch_warnings(action="ignore"):
+            return quiet(n - 1) if n else 0
+
+    warns_as_python(lambda n: depth(n, 1), (9,), (0,))
+    with pytest.raises(eddy.TranslationError, match="stacklevel=1"):
+        eddy.jit(lambda n: depth(n, 2))(9)
+    with pytest.raises(eddy.TranslationError, match="within catch_warnings"):
+        eddy.jit(quiet)(9)

@@ -177,3 +177,30 @@ def test_nested_generators_and_early_returns(x):
 
     at = first_rise()
     return at if at is not None else "none", [sum(w) for w in windows(x, 3)]
+
+
+class Tally:
+    def __init__(self):
+        self.open = 0
+
+    def __enter__(self):
+        self.open += 1
+        return self
+
+    def __exit__(self, *_):
+        self.open -= 1
+
+
+def _within(tally, x):
+    with tally:
+        yield from x
+
+
+@same_for((Tally(), np.arange(4.0)), (Tally(), np.arange(2.0)))
+def test_a_generator_yields_within_a_with_that_only_cleans_up(tally, x):
+    seen = []
+    for value in _within(tally, x):
+        if value > 2:
+            break
+        seen.append(value + tally.open)
+    return seen, tally.open

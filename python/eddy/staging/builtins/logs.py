@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from types import FunctionType
 from typing import TYPE_CHECKING
 
+from eddy.base import reports
 from eddy.errors import Reporter
 from eddy.staging.builtins.strings import percent_format
 from eddy.staging.builtins.warning import Caller, caller_at, emit_report, resolved
@@ -21,6 +22,7 @@ from eddy.staging.core.stage import Marker, Stage, current, refuse
 from eddy.staging.core.standins import Tensor, class_of
 from eddy.staging.core.types import Args, Real, Staged
 from eddy.staging.model.calls import call_users, implements, when_imported
+from eddy.staging.model.raising import Reported
 from eddy.staging.model.text import Text, concatenated, formatted
 
 if TYPE_CHECKING:
@@ -55,6 +57,7 @@ class _Line(Reporter):
     template: str | None  # with `args`; None if the message is made already
     args: Args
     extra: tuple[tuple[str, Real], ...]
+    handled: type[BaseException] | bool  # for `exc_info`; its text then ends the message
 
     def report(self, message: str, values: Sequence[Real]) -> None:
         logger, caller = self.logger, resolved(self.caller)
@@ -66,13 +69,21 @@ class _Line(Reporter):
         given = iter(values[len(values) - wanted :])
         args = tuple(next(given) if one is _VALUE else one for one in self.args)
         extra = {name: next(given) if one is _VALUE else one for name, one in self.extra}
+        exc_info: Real = sys.exc_info() if self.handled else None
+        if isinstance(self.handled, type):
+            message, _, cause = message.rpartition(_opening(self.handled))
+            exc_info = self.handled, reports.instance(self.handled, cause), None
         text = message if self.template is None else self.template
         place = caller.filename, caller.line
         logger.handle(
             logger.makeRecord(
-                logger.name, self.level, *place, text, args, None, caller.function, extra
+                logger.name, self.level, *place, text, args, exc_info, caller.function, extra
             )
         )
+
+
+def _opening(cls: type) -> str:
+    return f"\n{cls.__name__}: "
 
 
 def _has_work(logger: Logger, level: int, configures: bool) -> bool:
@@ -105,9 +116,9 @@ def _log(
     if not isinstance(level, int):
         raise TypeError("level must be an integer")
 
-    def write(msg: Staged, args: Args, extra: Staged) -> None:
-        if constant(exc_info, "exc_info") or constant(stack_info, "stack_info"):
-            refuse("a running program has no traceback to log", "log the exception's message")
+    def write(msg: Staged, args: Args, extra: Staged, error: Staged) -> None:
+        if constant(stack_info, "stack_info") or isinstance(error, tuple):
+            refuse("a running program has no stack to log", "leave that argument out")
         if type(extra) is not dict or not all(map(_is_simple, extra.values())):
             refuse("eddy cannot log this `extra`", "give it numbers, arrays and constant text")
         is_kept = isinstance(msg, str) and all(map(_is_simple, args))
@@ -117,6 +128,11 @@ def _log(
             is_mapping = len(args) == 1 and isinstance(args[0], dict) and args[0]
             template = constant(text, "the template of a log")
             text = percent_format(template, args[0] if is_mapping else args)
+        if isinstance(error, (BaseException, Reported)):
+            handled: Real = error.cls if isinstance(error, Reported) else type(error)
+            text = concatenated([text, _opening(handled), formatted(error, "s")])
+        else:
+            handled = bool(constant(error, "exc_info"))
         kept = args if is_kept else ()
         values = [one for one in (*kept, *extra.values()) if isinstance(one, Tensor)]
         line = _Line(
@@ -127,13 +143,16 @@ def _log(
             msg if is_kept else None,
             tuple(map(_placeholder, kept)),
             tuple((name, _placeholder(one)) for name, one in extra.items()),
+            handled,
         )
         heading = sys.modules["logging"].getLevelName(level) if logger.isEnabledFor(level) else ""
         emit_report(heading, line, concatenated([text, Text("", values)]), caller)
 
+    if exc_info is True and current().handling:
+        exc_info = current().handling[-1].error
     branch(
         _asked(_has_work, _known(logger), level, configures),
-        lambda: distribute(write, msg, args, {} if extra is None else extra),
+        lambda: distribute(write, msg, args, {} if extra is None else extra, exc_info),
         lambda: None,
     )
 
@@ -156,10 +175,14 @@ def _register() -> None:
         implements(getattr(logging.Logger, name), takes_choices=True)(at_level(level))
         of_root = functools.partial(_log, True, logging.root, level)
         implements(getattr(logging, name), takes_choices=True)(of_root)
+    with_error = functools.partial(at_level(logging.ERROR), exc_info=True)
+    implements(logging.Logger.exception, takes_choices=True)(with_error)
+    with_error = functools.partial(_log, True, logging.root, logging.ERROR, exc_info=True)
+    implements(logging.exception, takes_choices=True)(with_error)
     implements(logging.Logger.log, takes_choices=True)(functools.partial(_log, False))
     implements(logging.log, takes_choices=True)(functools.partial(_log, True, logging.root))
 
-    for name in (*_LEVELS, "log", "process", "isEnabledFor", "getEffectiveLevel"):
+    for name in (*_LEVELS, "exception", "log", "process", "isEnabledFor", "getEffectiveLevel"):
         if method := getattr(logging.LoggerAdapter, name, None):
             implements(method, takes_choices=True)(functools.partial(_follow, method))
 

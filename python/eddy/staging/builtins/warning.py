@@ -17,12 +17,12 @@ import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from types import CellType, FrameType, FunctionType
+from types import CellType, CodeType, FrameType, FunctionType
 from typing import Any, NamedTuple
 
 from eddy.errors import Reporter
 from eddy.staging.core.control import constant, each
-from eddy.staging.core.stage import PACKAGE, Location, current, is_users, python, refuse
+from eddy.staging.core.stage import PACKAGE, Location, Restart, current, is_users, python, refuse
 from eddy.staging.core.standins import Array, Opaque, class_of, emit, is_static
 from eddy.staging.core.types import Real, Staged
 from eddy.staging.model.calls import implements
@@ -61,9 +61,21 @@ def caller_at(level: Staged, skipped: str | None = None) -> Caller | int:
             if id(frame.f_code) in called:
                 if left == 1:
                     return Caller.of(innermost, frame.f_code.co_name)
+                _needs_inlining(frame.f_code)
                 innermost, left = None, left - 1
         frame = frame.f_back
     return int(left)
+
+
+def _needs_inlining(code: CodeType) -> None:
+    """A function of the IR does not know who has called it."""
+    stage = current()
+    for function in (frame.function for frame in stage.frames):
+        if function and function.code is code and stage.memory.shared.get(code):
+            stage.memory.shared[code] = False
+            raise Restart
+        if function and function.code is code:
+            refuse(f"eddy cannot tell which call of {code.co_name} is meant", "use stacklevel=1")
 
 
 def resolved(caller: Caller | int) -> Caller:
@@ -159,6 +171,7 @@ class _Catching:
         around = outer.filters.get() if outer else _filters((), False)
         cell = CellType(each(around, lambda one: _filters(one.added, one.records or self.records)))
         token = _scope.set(_Scope(Location(current().record(cell).held), emit("full", False)))
+        around_it = {f.function: f.function.calls for f in current().frames if f.function}
         try:
             if self.first:
                 _simplefilter(*self.first)
@@ -166,6 +179,11 @@ class _Catching:
             return body(_Recorded(list, refusal) if self.records else None)
         finally:
             _scope.reset(token)
+            if any(function.calls != count for function, count in around_it.items()):
+                refuse(
+                    "a function calls itself within catch_warnings",
+                    "put that around the first call",
+                )
 
 
 @implements(warnings.catch_warnings)

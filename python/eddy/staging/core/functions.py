@@ -68,6 +68,7 @@ class Function:
         self.result: Pattern = NOTHING
         self.returns = self.has_grown = self.is_finished = False
         self.failures: set[str] = set()
+        self.calls = 0  # staged so far
         self.copies = Join()  # gathers all that is copied on the way in or out
 
     def unroll(self, reason: TranslationError) -> None:
@@ -185,6 +186,7 @@ class Function:
 
     def call(self, arguments: Sequence[Staged]) -> Staged:
         stage, passing = current(), _Passing()
+        self.calls += 1
         if not self.is_finished:
             self._note_call(arguments)
         pairs = [(pattern, arguments[position]) for position, pattern in self.parameters.items()]

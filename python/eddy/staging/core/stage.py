@@ -196,6 +196,7 @@ class Call(NamedTuple):
     callee: tuple[Hashable, ...]  # its code and its closure
     depth: int  # the number of open frames when it began
     line: tuple[str, int]  # that made it
+    operations: int  # staged before it
 
 
 @dataclass(eq=False)

@@ -28,6 +28,7 @@ CONTROL_FILES.add(sys._getframe().f_code.co_filename)
 
 MOST_INLINED = 200  # recursive calls, and their depth where they have to be inlined
 _FEW_CONDITIONS, _MOST_CONDITIONS = 4, 12  # run-time ones that a recursion passes through
+_COSTLY = 500  # operations, beyond which one such condition is enough
 _LARGE, _MANY_SITES, _TOO_MUCH = 40, 4, 3000  # operations in one call; sites; operations in all
 
 
@@ -45,7 +46,7 @@ def call_translated(function: FunctionType, args: Args, kwargs: Kwargs) -> Stage
     if len(stage.calls) > 4 * MOST_INLINED:  # each level may have a closure of its own
         refuse(f"calls are nested more than {4 * MOST_INLINED} deep", "write a loop", Runaway)
     stage.check_deadline()
-    stage.calls.append(Call(callee, len(stage.frames), stage.user_line()))
+    stage.calls.append(Call(callee, len(stage.frames), stage.user_line(), stage.operations))
     try:
         if may_be_called and code in memory.called:
             run = functools.partial(_run, function)
@@ -94,7 +95,10 @@ def _limit_inlining(code: CodeType, callee: Hashable, outer: Sequence[Call]) -> 
     memory, conditions = stage.memory, len({call.depth for call in outer})
     stage.inlined[callee] += 1
     if code not in memory.unrolled:
-        if conditions > _FEW_CONDITIONS or stage.inlined[callee] > MOST_INLINED:
+        is_costly = (
+            len(stage.frames) > outer[0].depth and stage.operations - outer[0].operations > _COSTLY
+        )
+        if is_costly or conditions > _FEW_CONDITIONS or stage.inlined[callee] > MOST_INLINED:
             memory.called.add(code)
             memory.shared[code] = False
             raise Restart
