@@ -473,7 +473,9 @@ def _call_cached(function: Staged, args: Args, kwargs: Kwargs) -> Staged:
 def is_plain(value: Staged) -> bool:
     """Tell whether foreign code can be given a value, and will run none of the user's."""
     return is_static(value) and not any(
-        isinstance(leaf, (FunctionType, MethodType, functools.partial)) or is_plain_instance(leaf)
+        isinstance(leaf, (FunctionType, MethodType, functools.partial))
+        or is_plain_instance(leaf)
+        or (isinstance(leaf, BaseException) and not is_static(leaf.args))
         for leaf in leaves(value)
     )
 
