@@ -17,12 +17,12 @@ from eddy.numpy.joining import concat
 from eddy.numpy.reductions import amax, amin, any_of, total
 from eddy.numpy.shapes import along, expanded, matrix_transpose, picked, reshaped
 from eddy.scipy.matrices import SINGLE, real_array, side, squares
+from eddy.scipy.sealed import Sealed
 from eddy.scipy.special import exp, lgamma, log, only, where, xlogy
 from eddy.staging import (
     FLOAT,
     INT,
     Array,
-    Composite,
     Keys,
     Real,
     Staged,
@@ -52,7 +52,7 @@ def _squeezed(x: Staged, axis: int = 0) -> Staged:
     )
 
 
-class _Frozen(Composite):
+class _Frozen(Sealed):
     """`fields` names what it holds. The first `count` of those make the real one."""
 
     make: ClassVar[Callable[..., Real]]
@@ -74,7 +74,7 @@ class _Frozen(Composite):
         return cls.make(*parts[: cls.count])
 
 
-class Normal(_Frozen):
+class Normal(_Frozen, sample=stats.multivariate_normal()):
     make, python_type = stats.multivariate_normal, type(stats.multivariate_normal())
     fields, count = ("mean", "cov", "whitener", "log_determinant", "is_regular"), 2
     attributes = ("mean", "cov", "dim")
@@ -133,7 +133,7 @@ def _normal(
     return Normal(mean if mean.ndim == 1 else reshaped(mean, dim), cov, whitener, size, True)
 
 
-class Dirichlet(_Frozen):
+class Dirichlet(_Frozen, sample=stats.dirichlet([1])):
     make, python_type = stats.dirichlet, type(stats.dirichlet([1]))
     fields = attributes = ("alpha",)
     count = 1
@@ -168,7 +168,7 @@ def _dirichlet(alpha: Staged, seed: Staged = None) -> Dirichlet:
     return Dirichlet(alpha)
 
 
-class Multinomial(_Frozen):
+class Multinomial(_Frozen, sample=stats.multinomial(1, [1])):
     make, python_type = stats.multinomial, type(stats.multinomial(1, [1]))
     fields = attributes = ("n", "p")
     count = 2

@@ -28,10 +28,10 @@ from eddy.numpy.indexing import nonzero
 from eddy.numpy.reductions import holds_everywhere, total, working_dtype
 from eddy.numpy.shapes import expanded, matrix_transpose
 from eddy.numpy.ufuncs import at
+from eddy.scipy.sealed import Sealed
 from eddy.staging import (
     FLOAT,
     INT,
-    Composite,
     Keys,
     Real,
     Staged,
@@ -60,7 +60,7 @@ def unwrap(value: Real) -> tuple[Real, ...]:
     return type(value), value.data, value.indices, value.indptr, value.shape
 
 
-class Compressed(Composite):
+class Compressed(Sealed, sample=sparse.csr_array((1, 1))):
     """A line is a row of a CSR matrix, or a column of a CSC matrix."""
 
     attributes = ("data", "indices", "indptr")

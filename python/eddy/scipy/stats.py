@@ -17,10 +17,10 @@ from eddy.numpy.convert import strong
 from eddy.numpy.reductions import any_of
 from eddy.scipy.families import CONTINUOUS, DISCRETE, Family, Formula
 from eddy.scipy.matrices import real_array
+from eddy.scipy.sealed import Sealed
 from eddy.scipy.special import exp, floor, isnan, log, log1p, only, where
 from eddy.staging import (
     FLOAT,
-    Composite,
     Keys,
     Real,
     Staged,
@@ -71,11 +71,11 @@ def _real(value: Staged) -> Staged:
     return real_array(x) if x.dtype.kind == "c" else x
 
 
-class Frozen(Composite):
-    attributes = ("args", "kwds", "dist", "a", "b")
+class Frozen(Sealed, sample=stats.norm()):
+    attributes = ("args", "dist", "a", "b")
 
     def __init__(self, name: str, /, *args: Staged, **kwds: Staged) -> None:
-        self.name, self.args, self.kwds = name, args, kwds
+        self.name, self.args, self.named = name, args, kwds
         self.given = python(_signature(name).bind, *args, **kwds).arguments
         self.is_discrete = name in DISCRETE
 
@@ -84,7 +84,7 @@ class Frozen(Composite):
         return _FROZEN[self.is_discrete]
 
     def parts(self) -> tuple[Hashable, tuple[Staged, ...]]:
-        return (self.name, *self.kwds), (*self.kwds.values(), *self.args)
+        return (self.name, *self.named), (*self.named.values(), *self.args)
 
     @classmethod
     def from_parts(cls, key: Keys, parts: Sequence[Staged]) -> Staged:

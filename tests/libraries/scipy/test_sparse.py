@@ -81,10 +81,22 @@ def test_changes_in_place_reach_the_caller():
     def change(a):
         other = a
         a *= 2.0
+        a.data += 1
         a.T.data[0] = 7
         return other @ np.ones(4)
 
     compare(change, sparse.csr_array(DENSE * 1.0))
+
+
+def test_a_matrix_from_outside_stays_itself():
+    def choose(a, b, n):
+        for _ in range(n):
+            a, b = b, a
+        return a, b @ np.ones(4), a is b
+
+    given = sparse.csr_array(DENSE), sparse.csr_array(DENSE * 2)
+    compare(choose, *given, 3)
+    assert eddy.jit(choose, engine="vm")(*given, 3)[0] is given[1]
 
 
 def test_changed_contents_are_seen():
@@ -109,7 +121,20 @@ def test_a_broken_matrix_is_an_error(cls, name, value):
         eddy.jit(lambda a, x: a @ x, engine="vm")(a, np.ones(4))
 
 
-@pytest.mark.parametrize("line", ["a @ a.T", "a + a", "a[0]", "np.dot(a, x)", "a * x", "a == a"])
+@pytest.mark.parametrize(
+    "line",
+    [
+        "a @ a.T",
+        "a + a",
+        "a[0]",
+        "np.dot(a, x)",
+        "a * x",
+        "a == a",
+        "a.maxprint",
+        "a.T is a.T",
+        "setattr(a, 'data', a.data * 2)",
+    ],
+)
 def test_refusal(line):
     function = eddy.jit(defined("ax", f"    return {line}\n"), engine="vm")
     with pytest.raises(eddy.TranslationError):
