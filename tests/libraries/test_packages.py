@@ -34,6 +34,16 @@ def agrees(function, *calls):
     return same_as_python(function, *calls, engine="vm", promoted=True)
 
 
+def test_nelder_mead():
+    calls = [(RNG.normal(size=size),) for size in (2, 3)]
+    agrees(lambda x: optimize.minimize(bowl, x, method="Nelder-Mead"), *calls)
+
+
+def test_conjugate_gradients():
+    a = RNG.normal(size=(5, 5))
+    agrees(solvers.cg, (a @ a.T + 5 * np.eye(5), RNG.normal(size=5)))
+
+
 def test_solve_ivp():
     calls = [(np.array([1.0, 2.0]),), (np.array([np.nan, 2.0]),)]
     agrees(lambda y: integrate.solve_ivp(lotka, (0.0, 2.0), y, t_eval=np.linspace(0, 2, 5)), *calls)
@@ -99,7 +109,7 @@ def test_options_for_other_kinds_of_arrays():
 
 def test_polynomial_classes():
     def evaluate(c, x):
-        return np.poly1d(c)(x)
+        return np.poly1d(c)(x), np.polynomial.Polynomial(c).deriv()(x)
 
     agrees(evaluate, (RNG.random(4), RNG.random(3)))
 
@@ -130,3 +140,35 @@ def test_strides_serve_only_as_strided():
     ):
         with pytest.raises(eddy.TranslationError):
             eddy.jit(use, engine="vm")(np.ones(4))
+
+
+@np.errstate(divide="raise", over="ignore")
+def quotient(a, b):
+    return a / b
+
+
+def test_errstate_that_raises():
+    def attempt(a, b):
+        with np.errstate(over="raise", invalid="raise"):
+            try:
+                return np.sqrt(a * b), quotient(a, b), float(a) * 1e308
+            except FloatingPointError:
+                return None
+
+    values = np.array([0.0, 4.0, -1.0, 1e300, np.inf, np.nan])
+    agrees(attempt, *itertools.product(values, values))
+    agrees(quotient, (values, values + 2), (values, values + 1))
+
+
+def test_a_handler_that_would_add_an_axis_on_each_trip_is_refused_when_it_runs():
+    def settle(x, y, trips):
+        for _ in range(trips):
+            try:
+                x = x + y
+            except ValueError:
+                x = np.array([x])
+        return x
+
+    compiled = agrees(settle, (np.ones(2), np.ones(2), 3))
+    with pytest.raises(eddy.TranslationError, match="could grow"):
+        compiled(np.ones(2), np.ones(3), 3)

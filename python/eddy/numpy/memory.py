@@ -103,7 +103,9 @@ def _require(a: Any, dtype: Any = None, requirements: Any = None) -> Any:
     if "O" in wanted:
         refuse("eddy does not know whether an array owns its memory", "copy it")
     order = next(iter(wanted & set("CF")), "K")
-    x = array(a, dtype, copy=None, order=order)
+    x = array(a, dtype, copy=None)
+    if order != "K":
+        x = branch(Flags(x)[order], lambda: x, lambda: copied(x, order))
     if "W" not in wanted or not isinstance(a, Array):
         return x
     # A copy is in F order only if the array is in no other.

@@ -18,9 +18,10 @@ from eddy.frontend import translate
 from eddy.staging.core.control import branch, each, line_of, matches, relabel
 from eddy.staging.core.exceptions import Classes, Clause, Failure, attempt, raise_current
 from eddy.staging.core.iteration import Generator, Variable, drive
-from eddy.staging.core.stage import UNBOUND, UNREAD, current, refuse
+from eddy.staging.core.stage import UNBOUND, UNREAD, current, refuse, stored_attribute
 from eddy.staging.core.standins import Opaque, StandIn, check, class_of
 from eddy.staging.core.types import Signal, Staged
+from eddy.staging.model import float_errors
 from eddy.staging.model.attributes import special_method
 from eddy.staging.model.calls import call, implements
 from eddy.staging.model.protocols import defines
@@ -233,16 +234,30 @@ def _only_cleans_up(leave: Staged) -> bool:
 
 
 def _within_errstate(manager: np.errstate, body: Block) -> Signal:
-    modes = (getattr(manager, f"_{kind}", "raise") for kind in _ERROR_KINDS)
-    if not all(mode in (None, "ignore", "warn") for mode in modes):
-        refuse("eddy does not detect floating-point errors", "test the result with np.isfinite")
     stage = current()
+    modes = {kind: stored_attribute(manager, f"_{kind}") for kind in _ERROR_KINDS}
+    default = modes.pop("all")
+    modes = {kind: mode for kind in modes if (mode := modes[kind] or default) is not None}
+    raised = {kind for kind, mode in modes.items() if mode not in ("ignore", "warn")}
+    if "under" in raised or any(modes[kind] != "raise" for kind in raised):
+        cause = "eddy does not detect underflow, and reports floating-point errors only by raising"
+        refuse(cause, "test the result with np.isfinite")
     was_quiet = stage.is_quiet
-    stage.is_quiet |= getattr(manager, "_all", None) is not None
+    stage.is_quiet |= default is not None
     try:
-        return body(None)
+        with float_errors.raising(stage.float_errors - modes.keys() | raised):
+            return body(None)
     finally:
         stage.is_quiet = was_quiet
+
+
+@implements(np.errstate()(id).__code__, takes_choices=True, takes_itself=True)
+def _call_within_errstate(inner: Staged, /, *args: Staged, **kwargs: Staged) -> Staged:
+    """Stage a function that np.errstate decorates."""
+    cells = (cell.cell_contents for cell in inner.__closure__)
+    manager = next(held for held in cells if isinstance(held, np.errstate))
+    function = current().capture.load(inner, "__wrapped__")
+    return _within_errstate(manager, lambda _: call(function, *args, **kwargs))
 
 
 class _Suppress(NamedTuple):

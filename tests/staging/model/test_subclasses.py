@@ -308,3 +308,46 @@ def test_instances_with_other_attributes_join(n):
         made.trip = i
         kept = made if i % 2 else kept
     return kept, getattr(kept, "trip", None), np.arange(9).reshape(3, 3)[Pair(1, 2)]
+
+
+class Countdown:
+    def __init__(self, start):
+        self.left = start
+
+    def __iter__(self):
+        return self
+
+    def __next__(self):
+        if not self.left:
+            raise StopIteration
+        self.left -= 1
+        return self.left
+
+
+class Window:
+    def __init__(self, x):
+        self.x = x
+
+    def __getitem__(self, at):
+        return self.x[at] + self.x[at + 1]
+
+
+@same_for(*COUNTS)
+def test_iterators_and_sequences_of_the_users(n):
+    counting = Countdown(n)
+    first = next(iter(counting), None)
+    return first, list(counting), next(counting, -1), [2 * item for item in Window(np.arange(n))]
+
+
+@functools.singledispatch
+def kind(value):
+    return 0
+
+
+kind.register(int, lambda value: value)
+
+
+def test_singledispatch_follows_registrations():
+    compiled = same_as_python(lambda n: kind(n if n else 0.5), (0,), (2,), engine="vm")
+    kind.register(float, lambda _: 7)
+    assert compiled(0) == 7

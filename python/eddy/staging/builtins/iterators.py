@@ -44,7 +44,8 @@ from eddy.staging.core.stage import Location, current, refuse
 from eddy.staging.core.standins import DICT_VIEWS, Choice, List, StandIn, class_of
 from eddy.staging.core.types import Condition, Integer, Staged, Thunk
 from eddy.staging.model import operations
-from eddy.staging.model.calls import call, implements
+from eddy.staging.model.attributes import special_method
+from eddy.staging.model.calls import call, implements, translated
 from eddy.staging.model.protocols import own_method
 from eddy.staging.model.searching import fails, same_item, search
 
@@ -79,6 +80,8 @@ def _mapped(source: Staged, function: Callable[[Staged], Staged]) -> Staged:
 
 @implements(iter, takes_choices=True)
 def _iter(iterable: Staged, /) -> Staged:
+    if special_method(iterable, "__next__") and (own := special_method(iterable, "__iter__")):
+        return call(own)
     return iterable if isinstance(iterable, Walk) else _source(iterable)
 
 
@@ -100,6 +103,14 @@ def take_next(items: Walk, found: Callable[[Staged], Staged], otherwise: Thunk) 
     return branch(items.reaches(position), advance, end)
 
 
+@translated
+def _next_or(advance: Staged, default: Staged) -> Staged:
+    try:
+        return advance()
+    except StopIteration:
+        return default
+
+
 @on_each(next)
 def _next(items: Staged, default: Staged = ABSENT, /) -> Staged:
     otherwise = fails(StopIteration) if default is ABSENT else lambda: default
@@ -107,6 +118,8 @@ def _next(items: Staged, default: Staged = ABSENT, /) -> Staged:
         return take_next(items, lambda item: item, otherwise)
     if isinstance(items, Generator):
         return search(items, lambda _: True, lambda item: item, otherwise)
+    if (own := special_method(items, "__next__")) is not None:
+        return call(own) if default is ABSENT else _next_or(own, default)
     if hasattr(class_of(items), "__next__"):
         refuse(f"eddy cannot advance a {class_of(items).__name__}", "pass in its items instead")
     raise TypeError(f"'{class_of(items).__name__}' object is not an iterator")

@@ -254,6 +254,25 @@ def _get_of_module(module: Staged, name: Staged, /) -> Staged:
     return operations.getattr(module, constant(name, "the name of an attribute"))
 
 
+@on_each(inspect.getattr_static)
+def _get_static(holder: Staged, name: Staged, default: Staged = ABSENT, /) -> Staged:
+    name, capture = constant(name, "the name of an attribute"), current().capture
+    found = capture.member(class_of(holder), name)
+    if isinstance(holder, type):
+        found = found if (own := capture.member(holder, name)) is UNBOUND else own
+    elif _is_instance_of_users(holder) or isinstance(holder, (Derived, ModuleType, FunctionType)):
+        if not hasattr(type(found), "__set__") and not hasattr(type(found), "__delete__"):
+            inherited = found
+            found = relabel(
+                load_stored(holder, name), lambda one: inherited if one is UNBOUND else one
+            )
+    elif class_of(holder).__dictoffset__:
+        refuse(f"eddy cannot look into a {class_of(holder).__name__}", "use getattr")
+    if default is ABSENT:
+        return bound(found, AttributeError, name)
+    return relabel(found, lambda one: default if one is UNBOUND else one)
+
+
 def _register_exception(initialise: Real) -> None:
     implements(initialise, takes_choices=True)(lambda *args: python(initialise, *args))
 
@@ -273,6 +292,25 @@ def _update_wrapper(wrapper: Staged, wrapped: Staged) -> Staged:
 @implements(functools.wraps)
 def _wraps(wrapped: Staged) -> Staged:
     return _partial(functools.update_wrapper, wrapped=wrapped)
+
+
+_ANY_GENERIC: Staged = functools.singledispatch(id)  # they all share their code
+
+
+@implements(_ANY_GENERIC.__code__, takes_choices=True, takes_itself=True)
+def _call_generic(generic: Staged, /, *args: Staged, **kwargs: Staged) -> Staged:
+    """The guards ask again which function a class is dispatched to."""
+    stage = current()
+    if not args:
+        raise TypeError(f"{generic.__name__} requires at least 1 positional argument")
+
+    def dispatch(first: Staged) -> Staged:
+        cls = operations.getattr(first, "__class__")
+        ask = functools.partial(generic.dispatch, cls)
+        found = stage.capture.result_of(stage.memory.cached_calls.setdefault((generic, cls), ask))
+        return call(found, first, *args[1:], **kwargs)
+
+    return each(args[0], dispatch)
 
 
 def _register_operator(name: str) -> None:
@@ -497,7 +535,9 @@ _ANY_NAMEDTUPLE: Any = Return  # they all share the code of their methods
 
 @implements(_ANY_NAMEDTUPLE._asdict.__code__, takes_choices=True)
 def _as_dict(held: Staged, /) -> Staged:
-    return call(dict, tuple(zip(class_of(held)._fields, contents_of(held), strict=True)))
+    return call(
+        dict, tuple(zip(operations.getattr(held, "_fields"), contents_of(held), strict=True))
+    )
 
 
 @implements(_ANY_NAMEDTUPLE._replace.__code__, takes_choices=True)

@@ -22,6 +22,7 @@ from eddy.base.reports import CLASSES, TOO_WIDE
 from eddy.errors import TranslationError
 from eddy.staging.core.cells import Snapshot, Store, Watch
 from eddy.staging.core.control import (
+    DEAD,
     branch,
     each,
     join_arms,
@@ -31,7 +32,7 @@ from eddy.staging.core.control import (
     staging_errors,
 )
 from eddy.staging.core.iteration import Producer, as_it_escapes, current_producer
-from eddy.staging.core.stage import CONTROL_FILES, Frame, Location, Unreachable, current
+from eddy.staging.core.stage import CONTROL_FILES, Frame, Location, Unreachable, current, refuse
 from eddy.staging.core.standins import Array, Choice, as_tensor, emit
 from eddy.staging.core.types import Site, Staged, Thunk
 from eddy.staging.core.upcalls import upcalls
@@ -202,6 +203,8 @@ def _guarded(scope: Scope, body: Thunk, ignored: Collection[Location]) -> Staged
         text = " ".join(case.name for case in cases) or _LABEL
         caught = emit("catch", attrs=(_DESCRIBES,), text=text)
         handled = staged_arm(lambda: _dispatch(scope, watch, cases, *caught))
+    if scope.recovers and handled is not DEAD and not any(c.name in stage.thrown for c in cases):
+        stage.recoveries.append(scope.site)
     return join_arms({frame: completed, handler: handled}, Builder.attempt)
 
 
@@ -215,6 +218,9 @@ def _dispatch(
     stage = current()
     if not cases:
         raise Unreachable
+    if scope.site in stage.memory.cold:
+        cause = "after the handler of this `try`, the ranks of a loop's arrays could grow for ever"
+        refuse(cause, "give the handler's results the ranks of the body's")
     watch.restore()
     errors = {number: _error_of(case, message) for number, case in enumerate(cases)}
     clauses = Choice(tag, {number: scope.clause_for(case.cls) for number, case in enumerate(cases)})

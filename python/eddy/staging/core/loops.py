@@ -26,6 +26,7 @@ from eddy.staging.core.patterns import (
     Pattern,
     PyTree,
     Slot,
+    alternatives_of,
     general,
     placeholders,
     types_of,
@@ -53,6 +54,7 @@ MOST_UNROLLED = 1024
 _MOST_UNROLLED_IN_ALL = 4096
 _LIMIT = f"eddy unrolls at most {MOST_UNROLLED} trips of a loop, and {_MOST_UNROLLED_IN_ALL} in all"
 MOST_PASSES = 40
+_FEW_RANKS = 3
 
 Test = Callable[[Integer], Staged]  # given the number of trips done: whether to make another
 Carried = dict[Location, Pattern]
@@ -201,6 +203,7 @@ class _Loop:
         # Most numbers that a loop stores to do change, so expecting that saves a pass.
         carried = {location: general(pattern) for location, pattern in widest.items()}
         expected = {at for at, pattern in carried.items() if pattern != widest[at]}
+        first_recovery = len(stage.recoveries)
         for _ in range(MOST_PASSES):
             stage.frames[-1].superseded = set(superseded)
             done = self._run_pass(carried)
@@ -212,6 +215,8 @@ class _Loop:
                     pattern = OneOf(tuple(others))
                 widest[location] = done.join.join(known, pattern)
             expected = set()
+            if any(map(_has_many_ranks, widest.values())):
+                _give_up_recoveries(stage.recoveries[first_recovery:])
             if all(carried.get(at) in (each, general(each)) for at, each in widest.items()):
                 break
             carried = dict(widest)
@@ -299,6 +304,20 @@ class _Loop:
         if ended is DEAD:
             raise Unreachable
         return ended
+
+
+def _has_many_ranks(pattern: Pattern) -> bool:
+    slots = (each for each in alternatives_of(pattern) if isinstance(each, Slot))
+    return len({slot.type.rank for slot in slots}) > _FEW_RANKS
+
+
+def _give_up_recoveries(sites: Sequence[Site]) -> None:
+    """A handler that hardly ever runs may add an axis on each trip, at a great cost in code."""
+    memory = current().memory
+    if sites and memory.defers_refusals:
+        memory.cold.update(sites)
+        memory.loops.clear()
+        raise Restart
 
 
 def is_portable(pattern: Pattern) -> bool:

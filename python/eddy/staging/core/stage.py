@@ -75,6 +75,7 @@ class Memory:
     states: dict[Hashable, MixedState] = field(default_factory=dict)
     pins: set[Path] = field(default_factory=set)  # inputs that Python needs as constants
     lists: dict[Site, ListType] = field(default_factory=dict)  # lists that exist at run time
+    cold: set[Site] = field(default_factory=set)  # handlers that are refused if a run needs them
     guessed: dict[Site, bool] = field(default_factory=dict)  # lists, and whether that has held
     tables: set[Site] = field(default_factory=set)  # dicts and sets with run-time keys
     mirrors: dict[Hashable, Staged] = field(default_factory=dict)  # of outer lists and dicts
@@ -244,6 +245,7 @@ class Stage:
         self.overloading: list[object] = []  # the originals whose overloads are being staged
         self.root: FrameType | None = None
         self.definition = ("<unknown>", 0)
+        self.recoveries: list[Site] = []  # handlers that go on after a check has failed
         self.displays: dict[Hashable, dict[Site, None]] = {}  # the sites of each list display
         self.laid_out: set[ListType] = set()  # which cannot widen without a restart
         self.views: set[_core.Value] = set()  # see views.py

@@ -144,7 +144,15 @@ def _shared(
         for ref in refs
     ]
     modes = tuple((variable, id(value)) for variable, value in contextvars.copy_context().items())
-    key = callee, closure, *patterns.values(), *sizes, stage.is_quiet, frozenset(modes)
+    key = (
+        callee,
+        closure,
+        *patterns.values(),
+        *sizes,
+        stage.is_quiet,
+        stage.float_errors,
+        frozenset(modes),
+    )
     if key not in stage.functions:
         made = functions.Function(code, functools.partial(_run, function), arguments)
         made.parameters, made.sizes = patterns, list(sizes)

@@ -11,13 +11,13 @@ import numpy as np
 
 from eddy.staging.core import lists, objects
 from eddy.staging.core.control import constant, each, truth
-from eddy.staging.core.iteration import Generator, Range, Walk, as_index
+from eddy.staging.core.iteration import Generator, Range, Walk, as_index, comprehension
 from eddy.staging.core.pytrees import is_plain_instance
 from eddy.staging.core.stage import UNBOUND, class_member, current, python, refuse
 from eddy.staging.core.standins import Array, List, Scalar, StandIn, Tensor, class_of
 from eddy.staging.core.types import Condition, Staged
 from eddy.staging.model.attributes import get_attribute, special_method
-from eddy.staging.model.calls import call, is_foreign
+from eddy.staging.model.calls import call, is_foreign, translated
 
 _INERT_BASES = (object, abc.ABC, typing.Generic)
 # The special methods of built-in types, of libraries, and those that a dataclass generates.
@@ -126,6 +126,10 @@ def object_iterable(value: Staged) -> Staged:
     """Return something that iteration.walk knows, for any other iterable."""
     if (result := try_method(value, "__iter__")) is not NotImplemented and result is not value:
         return result
+    if result is value and special_method(value, "__next__"):
+        return comprehension(_until(StopIteration, lambda _: call(next, value)))
+    if not defines(value, "__iter__") and (item := special_method(value, "__getitem__")):
+        return comprehension(_until((IndexError, StopIteration), item))
     if isinstance(value, StandIn) and class_of(value) is str:
         return constant(value, "a loop over text")
     if isinstance(value, type) and defines(value, "__iter__"):
@@ -136,6 +140,18 @@ def object_iterable(value: Staged) -> Staged:
         f"eddy cannot loop over this {class_name(value)}",
         "make it a list outside the function, or give its class an __iter__ that yields",
     )
+
+
+@translated
+def _until(end: Staged, item_at: Staged) -> Staged:
+    position = 0
+    while True:
+        try:
+            item = item_at(position)
+        except end:
+            return
+        yield item
+        position += 1
 
 
 def own_method(value: Staged, *names: str) -> Staged:

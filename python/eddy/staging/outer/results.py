@@ -128,9 +128,7 @@ def _fixed(value: Staged) -> Template:
     if isinstance(value, Opaque):
         refuse(*value.refusal)
     if isinstance(value, Namespace) or (type(value) is object and id(value) in stage.records):
-        refuse(
-            "a __dict__, or an object() made here, outlives the call", "return a copy, or a flag"
-        )
+        refuse("a __dict__, or a new object(), outlives the call", "return a copy, or a flag")
     is_new_function = isinstance(value, FunctionType) and id(value) in stage.records
     if is_new_function or isinstance(value, (StandIn, MethodType)):
         refuse(
