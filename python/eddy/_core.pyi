@@ -69,7 +69,9 @@ class Builder:
     def operator(self, op: str, operands: Sequence[Operand]) -> Value: ...
     def as_dtype(self, value: Operand, dtype: np.dtype[Any]) -> Value: ...
     def as_number(self, value: Operand, dtype: np.dtype[Any]) -> Value: ...
-    def inline(self, module: Module, operands: Sequence[Operand]) -> tuple[Value, ...]:
+    def inline(
+        self, module: Module, operands: Sequence[Operand], is_whole: bool = False, /
+    ) -> tuple[Value, ...]:
         """Copy a module's body here, with an operand for each parameter; return its results."""
     def infer(self) -> None:
         """Carry known sizes through the loops and lists built so far, all of which are closed."""

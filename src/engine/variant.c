@@ -76,7 +76,9 @@ static eddy_status record_warning(eddy_variant *variant, const char *cause) {
 
 /* Takes the failure of the native engine, and gives it back unless the VM can make up for it. */
 static eddy_status excuse(eddy_variant *variant, eddy_status failure) {
-  if (failure->code == EDDY_NO_MEMORY || failure->code == EDDY_CANCELLED) return failure;
+  if (failure->code == EDDY_NO_MEMORY || failure->code == EDDY_CANCELLED ||
+      failure->code == EDDY_HOST_RAISED)
+    return failure;
   eddy_status status = EDDY_OK;
   if (failure->code != EDDY_UNSUPPORTED)
     EDDY_PROTECT(status, record_warning(variant, failure->message));

@@ -187,6 +187,11 @@ static inline int64_t eddy_catch_mode(const eddy_node *catch) {
   return catch->attrs[EDDY_ATTR_CATCH_MODE];
 }
 
+/* Whether it is a try whose failure the run ends with, after the rest of the program. */
+static inline bool eddy_defers(const eddy_node *node) {
+  return node->op == EDDY_OP_TRY && eddy_catch_mode(eddy_catch_of(node)) == EDDY_CATCH_DEFERS;
+}
+
 /* ---- Functions. A call's operands match the arguments of the body, the handle first. ---- */
 
 static inline eddy_block *eddy_function_body(const eddy_node *function) {

@@ -273,7 +273,8 @@ static eddy_status sweep(eddy_module *module) {
 static void flatten(eddy_block *block) {
   for (eddy_node *node = block->first, *previous = NULL; node;
        node = previous ? previous->next : block->first) {
-    if (node->op == EDDY_OP_TRY && eddy_block_always_fails(eddy_try_handler(node))) {
+    if (eddy_defers(node) ||
+        (node->op == EDDY_OP_TRY && eddy_block_always_fails(eddy_try_handler(node)))) {
       eddy_dissolve(node, eddy_try_body(node));
     } else if (node->op != EDDY_OP_CALL || eddy_is_recursive(eddy_callee_of(node)) ||
                !eddy_inline_call(node)) {

@@ -260,11 +260,13 @@ static int set_block(PyObject *object, PyObject *handle, void *Py_UNUSED(closure
 static PyObject *build_inline(builder *self, PyObject *arguments) {
   eddy_py_module *callee;
   PyObject *given;
-  int count;
-  if (!PyArg_ParseTuple(arguments, "O!O", &eddy_py_module_type, &callee, &given)) return NULL;
+  int count, is_whole = 0;
+  if (!PyArg_ParseTuple(arguments, "O!O|p", &eddy_py_module_type, &callee, &given, &is_whole))
+    return NULL;
   eddy_value **values = eddy_py_operands(self, given, &count);
   if (!values) return NULL;
-  EDDY_PY_BUILD(self, values = eddy_build_inline(&self->b, callee->module, values, count));
+  EDDY_PY_BUILD(self,
+                values = eddy_build_inline(&self->b, callee->module, values, count, is_whole));
   return eddy_py_wrap_values(self, values, callee->module->body->yield_count);
 }
 

@@ -81,6 +81,22 @@ static void raise_failure(eddy_py_call *call, eddy_status status) {
   eddy_py_raise(status);
 }
 
+/* The program has handed over its state all the same. That goes with the exception. */
+static void raise_deferred(eddy_py_call *call, PyObject *pending[3], PyObject **results) {
+  PyErr_Restore(pending[0], pending[1], pending[2]);
+  raise_failure(call, eddy_run_settle(&call->run, EDDY_OK));
+  PyErr_Fetch(&pending[0], &pending[1], &pending[2]);
+  PyErr_NormalizeException(&pending[0], &pending[1], &pending[2]);
+  int count = body_of(call->executable)->yield_count;
+  PyObject *flat = PyTuple_New(count);
+  for (int i = 0; i < count; i++) {
+    if (flat) PyTuple_SET_ITEM(flat, i, Py_NewRef(results[i]));
+    Py_CLEAR(results[i]);
+  }
+  if (flat) Py_XDECREF(eddy_py_report("attach_results", "(ON)", pending[1], flat));
+  PyErr_Restore(pending[0], pending[1], pending[2]);
+}
+
 static bool run_call(eddy_py_call *call, PyObject *const *arguments, eddy_slot *slots,
                      PyObject **out_results) {
   eddy_py_executable *self = call->executable;
@@ -99,12 +115,17 @@ static bool run_call(eddy_py_call *call, PyObject *const *arguments, eddy_slot *
   if (status) raise_failure(call, status);
   if (!restore_arguments(call) || status) return false;
 
+  PyObject *pending[3] = {NULL, NULL, NULL};
+  bool is_deferred = call->run.deferred;
+  if (is_deferred) PyErr_Fetch(&pending[0], &pending[1], &pending[2]);
   for (int i = 0; i < body->yield_count; i++) {
     if ((out_results[i] = export_result(call, i, &results[i], arguments, out_results))) continue;
     while (i--) Py_CLEAR(out_results[i]);
+    for (int k = 0; k < 3; k++) Py_XDECREF(pending[k]);
     return false;
   }
-  return true;
+  if (is_deferred) raise_deferred(call, pending, out_results);
+  return !is_deferred;
 }
 
 bool eddy_py_run(eddy_py_executable *executable, PyObject *const *arguments,

@@ -75,9 +75,10 @@ eddy_node *eddy_build_control(eddy_builder *b, const eddy_spec *spec, eddy_block
 eddy_node *eddy_build_invocation(eddy_builder *b, eddy_value *const *operands, int operand_count,
                                  const eddy_type *result_types, int result_count);
 
-/* Copies a module's body, with an operand for each parameter, and gives its results (clone.c). */
+/* Copies a module's body, with an operand for each parameter, and gives its results (clone.c).
+   A failure that the module defers ends the copy at once, unless that `is_whole` program. */
 eddy_value **eddy_build_inline(eddy_builder *b, const eddy_module *module,
-                               eddy_value *const *operands, int operand_count);
+                               eddy_value *const *operands, int operand_count, bool is_whole);
 /* Removes the prints of a block and of all within it: for code that is run a second time. */
 void eddy_block_silence(eddy_block *block);
 

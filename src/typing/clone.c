@@ -46,7 +46,7 @@ eddy_node *eddy_node_clone(const eddy_node *node, eddy_value **map, eddy_block *
 }
 
 eddy_value **eddy_build_inline(eddy_builder *b, const eddy_module *module,
-                               eddy_value *const *operands, int operand_count) {
+                               eddy_value *const *operands, int operand_count, bool is_whole) {
   const eddy_block *body = module->body;
   if (!eddy_builder_can_use(b, operands, operand_count)) return NULL;
   eddy_value **map = EDDY_NEW(&b->module->scratch, eddy_value *, module->value_count);
@@ -58,7 +58,13 @@ eddy_value **eddy_build_inline(eddy_builder *b, const eddy_module *module,
   if (!fits)
     return eddy_builder_fail(
         b, eddy_fail(EDDY_TYPE_ERROR, b->loc, "the operands do not fit the module's parameters"));
-  EDDY_EACH_NODE (node, body) eddy_node_clone(node, map, b->block, b->before);
+  EDDY_EACH_NODE (node, body) {
+    eddy_node *copy = eddy_node_clone(node, map, b->block, b->before);
+    if (is_whole || !eddy_defers(copy)) continue;
+    eddy_dissolve(copy, eddy_try_body(copy));
+    for (int i = 0; i < node->result_count; i++)
+      map[node->results[i]->id] = eddy_resolve(copy->results[i]);
+  }
   eddy_value **results = EDDY_NEW(&b->module->arena, eddy_value *, body->yield_count);
   for (int i = 0; i < body->yield_count; i++) results[i] = mapped(body->yields[i], map);
   return results;

@@ -136,9 +136,10 @@ static void run_node(program *p, eddy_node *node, eddy_slot *const *in) {
 static eddy_op random_op(void) {
   for (bool may_be_scalar = !below(8);;) {
     eddy_op op = (eddy_op)below(EDDY_OP_COUNT);
-    if (eddy_is_scalar_op(op) ? may_be_scalar
-                              : op != EDDY_OP_CONST && op != EDDY_OP_DATA && op != EDDY_OP_CHECK &&
-                                    !eddy_op_has_flag(op, EDDY_OUTPUT | EDDY_BLOCKS))
+    if (eddy_is_scalar_op(op)
+            ? may_be_scalar
+            : op != EDDY_OP_CONST && op != EDDY_OP_DATA && op != EDDY_OP_CHECK &&
+                  !eddy_op_has_flag(op, EDDY_OUTPUT | EDDY_BLOCKS | EDDY_TRANSFERS))
       return op;
   }
 }

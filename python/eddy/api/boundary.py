@@ -51,7 +51,7 @@ def enclose(
         assert type is not None
         values[index] = builder.parameter(type, name or None)
         _check_pin(builder, values[index], step, name)
-    flat = builder.inline(staged.module, [values[index] for index in staged.inputs])
+    flat = builder.inline(staged.module, [values[index] for index in staged.inputs], True)
 
     def result(wanted: int | TagTest) -> _core.Value:
         if isinstance(wanted, int):

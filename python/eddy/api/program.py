@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import functools
 import inspect
@@ -13,7 +14,7 @@ import numpy as np
 
 from eddy import _core
 from eddy.api import boundary, inlining, interface
-from eddy.base import locks
+from eddy.base import locks, reports
 from eddy.errors import FormatError, TranslationError
 from eddy.frontend.source import fingerprint
 from eddy.staging.callbacks import Callback
@@ -93,11 +94,18 @@ class Program:
         if not self._has_state:
             return self._executable(*inputs, *self._state)
         with self._lock.current:
-            flat = self._executable(*inputs, *self._state)
-            for index, result in self._updates:
-                value = flat[result]
-                self._state[index] = value.copy() if isinstance(value, np.ndarray) else value
-            return flat
+            try:
+                return self._keep_state(self._executable(*inputs, *self._state))
+            except BaseException as error:
+                if flat := reports.attached_results(error):
+                    reports.attach_results(error, self._keep_state(flat))
+                raise
+
+    def _keep_state(self, flat: Sequence[Any]) -> Sequence[Any]:
+        for index, result in self._updates:
+            value = flat[result]
+            self._state[index] = value.copy() if isinstance(value, np.ndarray) else value
+        return flat
 
     def staged_call(self, /, *args: Any, **kwargs: Any) -> Any:
         if self._has_state:
@@ -175,6 +183,9 @@ def package(request: Request, engine: str | None) -> Program:
         return _Packer(stage, staged).pack(request.signature)
 
     staged = stage_function(request, Memory(has_host=True), finish)
+    if staged.writes:
+        with contextlib.suppress(TranslationError):  # midway, its state may not fit its types
+            staged = stage_function(request, Memory(has_host=True, defers_failure=True), finish)
     return Program(staged.module, engine, (request.signature, staged))
 
 

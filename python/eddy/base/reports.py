@@ -16,6 +16,8 @@ import numpy as np
 
 from eddy.errors import FormatError, Raised, Reporter, TranslationError
 
+_RESULTS = "_eddy_results"
+PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 TOO_WIDE = "does not fit in an integer of 64 bits"  # as in runtime/exceptions.h
 BYTES_AS_TEXT = "{:U}"
 CLASSES: dict[str, type[BaseException]] = {
@@ -207,7 +209,7 @@ def warn_once(message: bytes) -> None:
     _warned = True
     frame: Any = sys._getframe()
     level = 1
-    while frame.f_back and frame.f_code.co_filename.startswith(os.path.dirname(__file__) + os.sep):
+    while frame.f_back and frame.f_code.co_filename.startswith(PACKAGE):
         frame, level = frame.f_back, level + 1
     try:
         warnings.warn(message.decode(errors="replace"), RuntimeWarning, stacklevel=level)
@@ -231,3 +233,13 @@ def source_line(filename: str, line: int) -> str:
         filename.endswith(".py") and os.path.isfile(filename)
     )
     return linecache.getline(filename, line) if is_source else ""
+
+
+def attach_results(error: BaseException, flat: Sequence[Any]) -> None:
+    """A program that has failed may still give the values that it has stored."""
+    vars(error)[_RESULTS] = flat
+
+
+def attached_results(error: BaseException) -> Sequence[Any] | None:
+    """Return those, and take them off the exception."""
+    return vars(error).pop(_RESULTS, None)

@@ -18,13 +18,14 @@ import numpy as np
 
 from eddy import _core
 from eddy._core import Type, Value
+from eddy.base.reports import PACKAGE
 from eddy.frontend import translate
 from eddy.staging.builtins.warning import Filters, each_filters
 from eddy.staging.core import lists, objects
 from eddy.staging.core.control import branch, distribute, each
 from eddy.staging.core.joins import MOST_DEPTH, Join
 from eddy.staging.core.pytrees import is_mutable, take_apart
-from eddy.staging.core.stage import PACKAGE, UNBOUND, Location, Record, Restart, current, refuse
+from eddy.staging.core.stage import UNBOUND, Location, Record, Restart, current, refuse
 from eddy.staging.core.standins import (
     NUMBER_TYPES,
     Composite,

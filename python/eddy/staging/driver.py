@@ -15,9 +15,11 @@ import numpy as np
 
 from eddy import _core
 from eddy.base import locks
+from eddy.base.reports import attached_results
 from eddy.errors import Raised, TranslationError
 from eddy.staging.callbacks import Callback
 from eddy.staging.core.control import DEAD, staging_errors
+from eddy.staging.core.exceptions import deferring
 from eddy.staging.core.joins import Join
 from eddy.staging.core.patterns import ListOf, Pattern
 from eddy.staging.core.pytrees import is_mutable, put_together, take_apart
@@ -41,8 +43,8 @@ from eddy.staging.outer.schemas import Encoding
 MOST_ATTEMPTS = 1000
 _FRAMES_FOR_STAGING = 8000
 _STORES_ARE_LOST = (
-    "A Program that raises leaves attributes, dict entries and lists of fixed length as they were"
-    " before the call. A function under eddy.jit keeps the stores that it has made."
+    "This Program leaves attributes, dict entries and lists of fixed length as they were before the"
+    " call that raised. A function under eddy.jit keeps the stores that it has made."
 )
 _lock = locks.Lock()  # the recursion limit is shared by all threads
 
@@ -164,26 +166,32 @@ class StagedFunction:
         try:
             flat = iter(execute(*map(values.__getitem__, self.inputs)))
         except BaseException as error:
-            if self.writes and not self.commit_log:
-                error.add_note(_STORES_ARE_LOST)
             self.merge_objects(builder)
+            if given := attached_results(error):
+                self._take_results(builder, iter(given))
+            elif self.writes and not self.commit_log:
+                error.add_note(_STORES_ARE_LOST)
             for entry in self.commit_log(values) if self.commit_log else ():  # the stores before it
                 self.deliver(entry, builder)
             raise
         else:
             self.merge_objects(builder)
-            result = builder.build(self.result, flat)
-            for write in self.writes:
-                build = builder.build_anew if write.in_place else builder.build
-                new = build(write.template, flat)
-                if write.step >= 0:
-                    self._write(write, new, values)
+            result = self._take_results(builder, flat)
             for entry in self._logs:
                 self.deliver(entry, builder)
             return result
         finally:
             if self.commit_log:
                 self.commit_log.order_keys(values)
+
+    def _take_results(self, builder: results.Builder, flat: Iterator[Real]) -> Real:
+        result = builder.build(self.result, flat)
+        for write in self.writes:
+            build = builder.build_anew if write.in_place else builder.build
+            new = build(write.template, flat)
+            if write.step >= 0:
+                self._write(write, new, builder.values)
+        return result
 
     def merge_objects(self, builder: results.Builder) -> None:
         """Match the objects of containers that entered as data with the run's, and update them."""
@@ -335,7 +343,8 @@ def _attempt(stage: Stage, request: Request) -> StagedFunction:
     }
     bound = inspect.BoundArguments(request.signature, staged)
     function = capture.constant(request.function)
-    returned = staging_errors(lambda: call(function, *bound.args, **bound.kwargs))
+    body = functools.partial(call, function, *bound.args, **bound.kwargs)
+    returned = deferring(body) if stage.memory.defers_failure else staging_errors(body)
 
     join, flat = Join(Join.RESULT), []
 

@@ -20,9 +20,10 @@ from dataclasses import dataclass, field
 from types import CellType, CodeType, FrameType, FunctionType
 from typing import Any, NamedTuple
 
+from eddy.base.reports import PACKAGE
 from eddy.errors import Reporter
 from eddy.staging.core.control import constant, each
-from eddy.staging.core.stage import PACKAGE, Location, Restart, current, is_users, python, refuse
+from eddy.staging.core.stage import Location, Restart, current, is_users, python, refuse
 from eddy.staging.core.standins import Array, Opaque, class_of, emit, is_static
 from eddy.staging.core.types import Real, Staged
 from eddy.staging.model.calls import implements

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from types import TracebackType
 
 from eddy._core import Builder, Value
+from eddy.base.reports import PACKAGE
 from eddy.errors import TranslationError
 from eddy.staging.core import objects, refusals
 from eddy.staging.core.joins import Join
@@ -15,7 +16,6 @@ from eddy.staging.core.patterns import NOTHING, Pattern, placeholders
 from eddy.staging.core.pytrees import put_together, take_apart
 from eddy.staging.core.stage import (
     CONTROL_FILES,
-    PACKAGE,
     UNBOUND,
     Frame,
     Location,

@@ -32,7 +32,15 @@ from eddy.staging.core.control import (
     staging_errors,
 )
 from eddy.staging.core.iteration import Producer, as_it_escapes, current_producer
-from eddy.staging.core.stage import CONTROL_FILES, Frame, Location, Unreachable, current, refuse
+from eddy.staging.core.stage import (
+    CONTROL_FILES,
+    UNREAD,
+    Frame,
+    Location,
+    Unreachable,
+    current,
+    refuse,
+)
 from eddy.staging.core.standins import Array, Choice, as_tensor, emit
 from eddy.staging.core.types import Site, Staged, Thunk
 from eddy.staging.core.upcalls import upcalls
@@ -42,7 +50,7 @@ CONTROL_FILES.add(sys._getframe().f_code.co_filename)
 Where = tuple[str, int]
 Classes = tuple[type[BaseException], ...]
 _ANY_CLASS, _LABEL = "*", "@"
-_DESCRIBES = 1  # the mode of a `catch`
+_DESCRIBES, _DEFERS = 1, 2  # modes of a `catch`
 
 
 class Failure(NamedTuple):
@@ -178,22 +186,42 @@ def _name_of(cls: type) -> str:
     return cls.__name__.replace(" ", "_").replace(":", "_")
 
 
-def _guarded(scope: Scope, body: Thunk, ignored: Collection[Location]) -> Staged:
+def _watched(watch: Watch, body: Thunk) -> Staged:
     stage = current()
-    frame = scope.frame = stage.new_frame()
-    watch = Watch(frame, stage.builder.block, ignored)
 
     def run() -> Staged:
         result = body()
         stage.watches.remove(watch)  # nothing can fail any more
         return result
 
+    stage.watches.append(watch)
+    try:
+        return staging_errors(run)
+    finally:
+        stage.watches = [each for each in stage.watches if each is not watch]
+
+
+def deferring(body: Thunk) -> Staged:
+    """Stage a whole function so that a run which fails goes on to the end, with its stores."""
+    stage = current()
+    frame, handler = stage.new_frame(), stage.new_frame()
+    watch = Watch(frame, stage.builder.block, ())
+    with stage.inside(frame):
+        completed = _watched(watch, body)
+    with stage.inside(handler):
+        emit("catch", attrs=(_DEFERS,), text="BaseException")
+        watch.restore()
+    return join_arms(
+        {frame: completed, handler: None if completed is DEAD else UNREAD}, Builder.attempt
+    )
+
+
+def _guarded(scope: Scope, body: Thunk, ignored: Collection[Location]) -> Staged:
+    stage = current()
+    frame = scope.frame = stage.new_frame()
+    watch = Watch(frame, stage.builder.block, ignored)
     with stage.inside(frame), _pushed(stage.scopes, scope):
-        stage.watches.append(watch)
-        try:
-            completed = staging_errors(run)
-        finally:
-            stage.watches = [each for each in stage.watches if each is not watch]
+        completed = _watched(watch, body)
         failures = stage.builder.failures(None)
     cases = _cases(scope, failures)
     if any(not case.is_exact for case in cases):  # the host's may be of a class that is known, too

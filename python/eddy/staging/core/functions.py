@@ -226,9 +226,9 @@ def call_recursive(
 def at_top() -> Iterator[None]:
     """Stage in the program's own block, in front of all that is still open."""
     stage = current()
-    frames, block = stage.frames, stage.builder.block
-    stage.frames, stage.builder.block = frames[:1], stage.builder.body
+    frames, block, watches = stage.frames, stage.builder.block, stage.watches
+    stage.frames, stage.builder.block, stage.watches = frames[:1], stage.builder.body, []
     try:
         yield
     finally:
-        stage.frames, stage.builder.block = frames, block
+        stage.frames, stage.builder.block, stage.watches = frames, block, watches

@@ -15,7 +15,8 @@ from dataclasses import dataclass, field
 from types import CellType, CodeType, FrameType, GetSetDescriptorType, MemberDescriptorType
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, TypeVar
 
-from eddy import _core, errors
+from eddy import _core
+from eddy.base.reports import PACKAGE
 from eddy.errors import Raised, TranslationError
 from eddy.staging.core.outside import Outside
 from eddy.staging.core.types import Condition, Integer, Path, Real, Site, Staged
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
     from eddy.staging.core.loops import Candidate, Settled
     from eddy.staging.core.standins import ListType
 
-PACKAGE = os.path.dirname(errors.__file__) + os.sep
+
 # Files whose frames differ from one attempt to the next, and so are no part of a site.
 CONTROL_FILES: set[str] = set()
 
@@ -94,6 +95,7 @@ class Memory:
     blurred: set[_core.Type] = field(default_factory=set)  # see views.py
     tuples_grow: bool = False  # so that + in a loop gives tuples of run-time length
     unrolled: dict[Site, TranslationError] = field(default_factory=dict)  # loops and code, and why
+    defers_failure: bool = False  # so that the stores before it are among the results
     guarded: set[Site] = field(default_factory=set)  # tries that may catch at run time
     called: set[CodeType] = field(default_factory=set)  # recursive, so functions of the IR
     endless: set[CodeType] = field(default_factory=set)  # those that cannot be unrolled

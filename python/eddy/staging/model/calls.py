@@ -22,6 +22,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from eddy.base.reports import PACKAGE
 from eddy.errors import TranslationError
 from eddy.frontend import translate
 from eddy.staging.core import lists, objects, promotion
@@ -31,7 +32,6 @@ from eddy.staging.core.patterns import identity
 from eddy.staging.core.proxies import NO_OBJECT_ARRAYS, Derived, Placeholder
 from eddy.staging.core.pytrees import is_mutable, is_plain_instance
 from eddy.staging.core.stage import (
-    PACKAGE,
     UNBOUND,
     class_member,
     current,
