@@ -110,7 +110,7 @@ class _Variant:
 
 def _first_refusing_line(block: Any) -> tuple[str, int] | None:
     for op, _, _, _, text, blocks, filename, line in block[1]:
-        if op == "check" and str(text).lstrip("b'\"").startswith("TranslationError"):
+        if op == "check" and text.startswith(b"TranslationError"):
             return filename, line
         if found := next(filter(None, map(_first_refusing_line, blocks)), None):
             return found

@@ -419,3 +419,23 @@ def test_an_exception_that_holds_an_object_is_refused_when_it_is_raised():
     assert compiled(0) == 0
     with pytest.raises(eddy.TranslationError, match="cannot raise a ValueError that holds"):
         compiled(1)
+
+
+class Doubling:
+    def __init__(self, x):
+        self.x = x
+
+    def __getattribute__(self, name):
+        found = super().__getattribute__(name)
+        return 2 * found if name == "x" else found
+
+
+class Lenient(Doubling):
+    def __getattr__(self, name):
+        return len(name)
+
+
+@same_for((1.5,))
+def test_getattribute(x):
+    strict, lenient = Doubling(x), Lenient(x)
+    return strict.x, hasattr(strict, "y"), getattr(strict, "y", 7), lenient.x, lenient.absent

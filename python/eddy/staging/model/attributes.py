@@ -13,6 +13,7 @@ import numpy as np
 
 from eddy.staging.core import lists, objects
 from eddy.staging.core.control import bound, branch, each, matches
+from eddy.staging.core.exceptions import Clause, attempt
 from eddy.staging.core.proxies import Derived, Namespace, storage_of
 from eddy.staging.core.pytrees import is_mutable_class, is_plain_instance
 from eddy.staging.core.stage import (
@@ -309,9 +310,16 @@ def _is_data_descriptor(member: Staged) -> bool:
 
 def _of_instance(holder: Staged, name: str) -> Staged:
     cls = class_of(holder)
-    if isinstance(current().capture.member(cls, "__getattribute__"), FunctionType):
+    if not isinstance(current().capture.member(cls, "__getattribute__"), FunctionType):
+        return look_up(holder, name, has_fallback=True)
+    own, fallback = (special_method(holder, hook) for hook in ("__getattribute__", "__getattr__"))
+    if own is None or (fallback is None and class_member(cls, "__getattr__") is not UNBOUND):
         refuse(f"eddy cannot follow {cls.__name__}.{name}", "use plain attributes or properties")
-    return look_up(holder, name, has_fallback=True)
+    if fallback is None:
+        return call(own, name)
+    return attempt(
+        lambda: call(own, name), [Clause((AttributeError,), lambda _: call(fallback, name))]
+    )
 
 
 def look_up(holder: Staged, name: str, *, has_fallback: bool) -> Staged:
