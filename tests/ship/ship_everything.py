@@ -9,6 +9,8 @@ from scipy import linalg, sparse, special
 import eddy
 from command import SAVED, assert_results, call, output
 from eddy.paddle import fluid
+from paths import ROOT
+from programs import import_file
 from saved_results import CASES
 from shipping import MOST_BYTES, STRICT, binary, build, objects_of
 from workloads import NAMES, assert_close, expected, inputs, workload
@@ -190,3 +192,10 @@ def test_fluid_inference_model(tmp_path):
     images = np.random.default_rng(0).random((5, 784), np.float32)
     wanted = executor.run(main, feed={"image": images}, fetch_list=[classes])
     assert_results(call(shipped(tmp_path / "model.eddy", tmp_path), [images]), wanted, 1e-5)
+
+
+def test_scipys_solvers(tmp_path):
+    example = import_file(ROOT / "examples/scipy_fit.py")
+    arguments = example.problem()
+    run = binary(eddy.jit(example.fit).program(*arguments), tmp_path / "c")
+    assert_results(call([run], arguments), example.fit(*arguments), 1e-9)

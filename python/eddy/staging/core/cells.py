@@ -10,6 +10,7 @@ from __future__ import annotations
 import operator
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from types import NoneType
 
 from eddy._core import Block, Type, Value
 from eddy.errors import TranslationError
@@ -17,11 +18,12 @@ from eddy.staging.core.control import check_keys, each
 from eddy.staging.core.joins import Join
 from eddy.staging.core.patterns import Pattern, types_of
 from eddy.staging.core.pytrees import is_mutable, take_apart
-from eddy.staging.core.stage import UNBOUND, UNREAD, Frame, Location, Record, current
-from eddy.staging.core.standins import NUMBER_TYPES, Choice, Composite, Number, emit_values
+from eddy.staging.core.stage import UNBOUND, UNREAD, Frame, Location, Marker, Record, current
+from eddy.staging.core.standins import NUMBER_TYPES, Choice, Composite, Number, Tensor, emit_values
 from eddy.staging.core.types import Staged
 
 _IN_RANGE = (1,)
+_WHOLE = (Tensor, Marker, int, float, str, NoneType)  # these hold nothing that could change
 
 
 @contextmanager
@@ -106,11 +108,11 @@ class Watch:
         saved, held = frames[-1].saved, set[int]()
         for cell in self.cells.values():
             value = cell.location.get()
+            before = saved.get(cell) or [cell.first]
+            if value is UNREAD or (value is before[0] and isinstance(value, _WHOLE)):
+                continue
             now = list(self._contents(value, held, set()))
-            before = saved.get(cell, [cell.first])
-            if value is not UNREAD and (
-                len(now) != len(before) or any(map(operator.is_not, now, before))
-            ):
+            if len(now) != len(before) or any(map(operator.is_not, now, before)):
                 saved[cell] = now
                 if not is_known:
                     self._write(cell, value)

@@ -119,7 +119,8 @@ def _note_size(code: CodeType, size: int) -> None:
     sizes[stage.site()] = size
     if len(sizes) >= _MANY_SITES and sum(sizes.values()) >= _TOO_MUCH:
         stage.memory.shared[code] = True
-        raise Restart
+        if stage.operations < 2 * _TOO_MUCH:  # later on, the copies cost less than a new attempt
+            raise Restart
 
 
 def _shared(
