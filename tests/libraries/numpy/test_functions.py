@@ -70,7 +70,7 @@ def test_a_sample_natively(name):
         ("v.astype('U1')", "no <U1 arrays"),
         ("np.array([n, None])", "no arrays of objects"),
         ("v.view(np.int64)", "another dtype"),
-        ("v.strides", "strides only as multiples"),
+        ("v.strides[0] + 1", "strides only as multiples"),
         ("np.fft.ifft2(m, out=m + 0j)", "unexpected keyword argument 'out'"),
         ("m.sum(v.argmax())", "an axis needs a constant"),
         ("t[t[:, 0, 0] > 0].squeeze()", "without an axis needs a constant"),

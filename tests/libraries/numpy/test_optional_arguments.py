@@ -18,7 +18,7 @@ TRANSFORMS = {name: pytest.importorskip(f"scipy.{name}") for name in ("fft", "ff
 # The order of ties, the signs of vectors, iterators, and views that NumPy warns of storing to.
 OPEN = {"argpartition", "partition", "eigh", "svd", "qr", "ndenumerate", "broadcast_arrays"}
 # These refuse some nest. Any other function has to take all of them.
-REFUSE = {"array_split", "squeeze", "trim_zeros"}
+REFUSE = {"as_strided", "array_split", "squeeze", "trim_zeros"}
 # Only the default of these is supported.
 UNTRIED = ("factorial(extend)", "qr(pivoting)", "eig(b)", "eig(left)", "eigvals(b)", "(seed)")
 TESTED_APART = {f"eddy.scipy.{name}" for name in ("roots", "filters", "recursive")}
