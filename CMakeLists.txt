@@ -101,8 +101,9 @@ if(EDDY_TESTS)
     add_executable(${test} ${source})
     target_link_libraries(${test} PRIVATE eddy_static)
     add_test(NAME ${test} COMMAND ${test} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+    # Without the pool, every buffer meets the sanitizers and the allocator that tests make fail.
     set_tests_properties(${test} PROPERTIES TIMEOUT 300
-                         ENVIRONMENT EDDY_CACHE_DIR=${PROJECT_BINARY_DIR}/cache)
+                         ENVIRONMENT "EDDY_CACHE_DIR=${PROJECT_BINARY_DIR}/cache;EDDY_POOL_BYTES=0")
   endforeach()
 
   add_test(NAME installed WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}

@@ -2,48 +2,29 @@
 
    A released buffer waits for the next request of about its size, so a steady loop neither calls
    malloc nor touches new pages. Idle buffers are given back once keeping them would take the run
-   well past the most that it has had in use. */
-#ifdef __linux__
-#ifndef _DEFAULT_SOURCE
-#define _DEFAULT_SOURCE /* NOLINT: for madvise */
-#endif
-#include <sys/mman.h>
-#endif
-
+   well past the most that it has had in use. They go to the pool, as all do when the run ends. */
 #include "runtime/run.h"
 
 #include <string.h>
 
 #include "base/alloc.h"
+#include "runtime/pool.h"
 
 enum {
-  ALIGNMENT = 64,
   LARGEST_CLASSED = 1 << 18, /* above this, buffers have their own sizes and share a list */
   LARGE = EDDY_SIZE_CLASSES - 1,
-  MOST_CANDIDATES = 32,   /* looked at in that list */
   IDLE_ALLOWED = 4 << 20, /* beyond the peak and a quarter of it */
-  HUGE_PAGES_FROM = 4 << 20,
-  PAGE = 4096,
 };
 
-/* Four classes for each doubling. Rounds a small size up to that of its class. */
 static int size_class(size_t *bytes) {
-  if (*bytes > LARGEST_CLASSED) return LARGE;
-  size_t last = *bytes ? *bytes - 1 : 0;
-  int shift = last < 256 ? 6 : 61 - __builtin_clzll(last);
-  *bytes = ((last >> shift) + 1) << shift;
-  return 4 * (shift - 6) + (int)(last >> shift);
+  return *bytes > LARGEST_CLASSED ? LARGE : eddy_size_class(bytes);
 }
 
-/* Rounding leaves a quarter of a class's size unused at most, and so does this. */
-static eddy_buffer **best_large_fit(eddy_run *run, size_t bytes) {
-  eddy_buffer **best = NULL, **link = &run->free_buffers[LARGE];
-  for (int i = 0; *link && i < MOST_CANDIDATES; i++, link = &(*link)->next_free) {
-    size_t capacity = (*link)->capacity;
-    if (capacity < bytes || capacity - bytes > bytes / 4) continue;
-    if (!best || capacity < (*best)->capacity) best = link;
-  }
-  return best;
+/* The largest capacity that may serve. Rounding leaves a quarter of a class's size unused at most,
+   and so does this. */
+static size_t most_capacity(const eddy_run *run, size_t bytes) {
+  size_t most = bytes > LARGEST_CLASSED ? bytes + bytes / 4 : bytes, limit = run->host.memory_limit;
+  return limit && limit - run->bytes < most ? limit - run->bytes : most;
 }
 
 static eddy_buffer *take_idle(eddy_run *run, eddy_buffer **link) {
@@ -64,19 +45,12 @@ static void trim_idle(eddy_run *run, size_t allowed) {
     while (run->free_buffers[index] && run->idle_bytes > allowed) {
       eddy_buffer *buffer = take_idle(run, &run->free_buffers[index]);
       unlink_buffer(run, buffer);
-      eddy_free(buffer);
+      if (run->host.memory_limit)
+        eddy_free(buffer);
+      else
+        eddy_pool_give(buffer);
     }
   }
-}
-
-static void ask_for_huge_pages(const eddy_buffer *buffer) {
-#ifdef MADV_HUGEPAGE
-  size_t skipped = -(uintptr_t)buffer->data % PAGE;
-  if (buffer->capacity >= HUGE_PAGES_FROM)
-    (void)madvise((char *)buffer->data + skipped, buffer->capacity - skipped, MADV_HUGEPAGE);
-#else
-  (void)buffer;
-#endif
 }
 
 static eddy_buffer *allocate(eddy_run *run, size_t bytes) {
@@ -85,14 +59,12 @@ static eddy_buffer *allocate(eddy_run *run, size_t bytes) {
   size_t budget = peak + peak / 4 + IDLE_ALLOWED;
   trim_idle(run, (limit && limit < budget ? limit : budget) - used);
 
-  eddy_buffer *buffer = eddy_malloc(sizeof *buffer + ALIGNMENT + bytes);
+  /* A limit has to hold for the memory itself, so then none may be hidden behind the capacity. */
+  eddy_buffer *buffer = eddy_pool_take(bytes, limit ? bytes : most_capacity(run, bytes));
   if (!buffer) return NULL;
-  char *data = (char *)(buffer + 1);
-  data += -(uintptr_t)data % ALIGNMENT;
-  *buffer = (eddy_buffer){.data = data, .capacity = bytes, .next = run->buffers};
+  buffer->next = run->buffers;
   if (run->buffers) run->buffers->previous = buffer;
   run->buffers = buffer;
-  ask_for_huge_pages(buffer);
   return buffer;
 }
 
@@ -117,7 +89,8 @@ eddy_buffer *eddy_buffer_create(eddy_run *run, int64_t count, size_t item_bytes)
   int index = size_class(&bytes);
   if (limit && run->bytes + bytes > limit) return NULL;
 
-  eddy_buffer **idle = index == LARGE ? best_large_fit(run, bytes) : &run->free_buffers[index];
+  eddy_buffer **idle = &run->free_buffers[index];
+  if (index == LARGE) idle = eddy_best_fit(idle, bytes, most_capacity(run, bytes));
   eddy_buffer *buffer = idle && *idle ? take_idle(run, idle) : allocate(run, bytes);
   if (!buffer) return NULL;
   buffer->references = 1;
@@ -143,7 +116,10 @@ void eddy_buffer_detach(eddy_run *run, eddy_buffer *buffer) {
   run->bytes -= buffer->capacity;
 }
 
-void eddy_buffer_free(eddy_buffer *buffer) { eddy_free(buffer); }
+void eddy_buffer_free(eddy_buffer *buffer) {
+  if (buffer) buffer->next = NULL;
+  eddy_pool_give(buffer);
+}
 
 void eddy_list_destroy(eddy_run *run, eddy_list *list) {
   for (int64_t i = 0; !eddy_is_scalar(list->item) && i < list->length; i++) {
@@ -238,10 +214,7 @@ void eddy_run_init(eddy_run *run, const eddy_host *host) {
 }
 
 void eddy_run_deinit(eddy_run *run) {
-  for (eddy_buffer *buffer = run->buffers, *next; buffer; buffer = next) {
-    next = buffer->next;
-    eddy_free(buffer);
-  }
+  eddy_pool_give(run->buffers);
   run->buffers = NULL;
   eddy_status_destroy(run->interruption);
   eddy_status_destroy(run->deferred);
