@@ -1,7 +1,7 @@
 """Time the workloads under each engine, side by side, and check every result against NumPy.
 
     python compare.py [--engines numpy,eddy,vm,numba,jax,jax-fused,torchscript,c]
-                      [--grad | --more] [--json F] [names]
+                      [--grad] [--more | --folder D] [--json F] [names]
 
 Each engine runs each workload in a process of its own, so that thread pools do not disturb one
 another. A time is the least of repeated calls over several rounds, with the engines interleaved.
@@ -54,7 +54,8 @@ def prepare(engine, folder, name, workload, grad):
         import numba
 
         return numba.njit(workload.run), lambda a: a
-    peer = load(HERE / "peers" / f"{PEER_FILES[engine]}.py")
+    peers = folder / "peers" if (folder / "peers").is_dir() else HERE / "peers"
+    peer = load(peers / f"{PEER_FILES[engine]}.py")
     function = getattr(peer, f"{name}_grad" if grad else name)
     if engine.startswith("jax"):
         import jax
