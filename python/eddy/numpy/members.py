@@ -27,6 +27,7 @@ from eddy.staging import (
     BOOL,
     Array,
     Composite,
+    Staged,
     StandIn,
     Tensor,
     Walk,
@@ -137,6 +138,12 @@ class Flat(Composite):
 
     def as_array(self) -> Any:
         return ravel(self.base)
+
+    def __eq__(self, other: object) -> Staged:
+        return self.as_array() == operand_of(other)
+
+    def __ne__(self, other: object) -> Staged:
+        return self.as_array() != operand_of(other)
 
     def walk(self) -> Walk:
         return walk(self._items)

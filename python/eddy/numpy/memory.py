@@ -125,3 +125,9 @@ def ndarray(shape: Any, dtype: Any = None, *, order: Any = None) -> Any:
 
 implements(*methods("device"))(lambda _: "cpu")
 implements(*methods("__array_namespace__"))(lambda _, /: np)
+
+
+@implements(np.from_dlpack, views=True)
+def from_dlpack(x: Any, /) -> Any:
+    require(isinstance(x, Array), AttributeError, "this object has no __dlpack__")
+    return x

@@ -153,7 +153,8 @@ def place(arr: Any, mask: Any, vals: Any) -> None:
 
 
 @implements(np.fill_diagonal)
-def fill_diagonal(a: Any, val: Any) -> None:
+def fill_diagonal(a: Any, val: Any, wrap: Any = False) -> None:
+    option("wrap", wrap, False)
     require_array(a, AttributeError)
     require(a.ndim >= 2, ValueError, "array must be at least 2-d")
     for size in a.shape[1:] if a.ndim > 2 else ():

@@ -266,8 +266,7 @@ def track(value: Staged) -> Staged:
     if type(value) is not list:
         return current().record(value).held
     if not any(isinstance(item, _Splice) for item in value):
-        caller = sys._getframe(1)
-        return lists.new_display(value, (id(caller.f_code), caller.f_lasti))
+        return lists.new_list(value)
     made = lists.new_list()
     for item in value:
         iteration.extend(made, item.items if isinstance(item, _Splice) else (item,))

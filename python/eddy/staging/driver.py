@@ -287,6 +287,8 @@ def stage_function(
                 elif not (memory.defers_refusals and give_up(error, memory)):
                     raise
                 continue
+            finally:
+                memory.spent += stage.operations
             for message, (filename, line) in stage.warnings.items():
                 warnings.warn_explicit(message, UserWarning, filename, line)
             return staged

@@ -36,11 +36,14 @@ from eddy.staging.core.standins import (
 )
 from eddy.staging.core.types import EitherList, Integer, Keys, Path, Real, Site, Staged
 
+_CHEAP_ATTEMPT = 1000  # operations
+
 
 def new_list(items: Iterable[Staged] = (), site: Site = None) -> Staged:
     """Return a new list of either kind."""
     stage = current()
-    site = site or stage.site()
+    if site is None:
+        _guess_from_siblings(site := stage.site())
     if site in stage.memory.lists:
         return run_time_list(stage.memory.lists[site], items)
     made = list(items)
@@ -48,21 +51,19 @@ def new_list(items: Iterable[Staged] = (), site: Site = None) -> Staged:
     return made
 
 
-def new_display(items: list[Staged], display: Hashable) -> Staged:
-    """Return the list of a display, such as `[x]`, which a helper has at each of its call sites.
+def _guess_from_siblings(site: Site) -> None:
+    """A helper makes its lists at each of its call sites, and each would cost a restart.
 
-    Once it is a run-time list of one type at all sites so far, it is guessed to be so at the next.
-    That saves a restart for each.
+    So once one is a run-time list of one type at all sites so far, it is guessed to be at the next.
     """
     stage = current()
-    site, memory = stage.site(), stage.memory
-    earlier = stage.displays.setdefault(display, {})
-    if site not in memory.lists and memory.guessed.get(site, True) and len(earlier) > 1:
+    memory, earlier = stage.memory, stage.siblings.setdefault(stage.site(is_local=True), {})
+    is_enough = len(earlier) > (stage.operations < _CHEAP_ATTEMPT)
+    if site not in memory.lists and memory.guessed.get(site, True) and is_enough:
         types = {memory.lists[at].find().item if at in memory.lists else None for at in earlier}
         if len(types) == 1 and (item := types.pop()) is not None and is_portable(item):
             memory.lists[site], memory.guessed[site] = ListType(item), True
     earlier[site] = None
-    return new_list(items, site)
 
 
 def new_pytree(cls: type, keys: Keys, parts: Sequence[Staged], path: tuple[int, ...]) -> Staged:

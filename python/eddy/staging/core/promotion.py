@@ -17,6 +17,7 @@ import numpy as np
 from eddy import _core
 from eddy._core import Type
 from eddy.staging.core.control import branch, each, matches, substitute
+from eddy.staging.core.stage import current
 from eddy.staging.core.standins import (
     BOOL,
     FLOAT,
@@ -107,7 +108,18 @@ def binary(operate: Callable[[Staged, Staged], Staged], name: str, a: Staged, b:
         return as_python()
     if _AGREED[dtype][name]:
         branch(are_python, lambda: (as_python(), None)[1], lambda: None)
-    result = operate(as_dtype(x, dtype), as_dtype(y, dtype))
+
+    def as_numpy() -> Staged:
+        return operate(as_dtype(x, dtype), as_dtype(y, dtype))
+
+    stage = current()
+    if (raised := stage.float_errors) and name not in _COMPARISONS:  # only by NumPy's numbers
+        branch(are_python, lambda: None, lambda: (as_numpy(), None)[1])
+    stage.float_errors = frozenset()
+    try:
+        result = as_numpy()
+    finally:
+        stage.float_errors = raised
     tag: Number = as_number(are_python, INT)
     return Choice(tag, {1: as_number(result, result.dtype), 0: result}, promoted=result)
 

@@ -76,6 +76,7 @@ class Memory:
     states: dict[Hashable, MixedState] = field(default_factory=dict)
     pins: set[Path] = field(default_factory=set)  # inputs that Python needs as constants
     lists: dict[Site, ListType] = field(default_factory=dict)  # lists that exist at run time
+    spent: int = 0  # operations, in the attempts that have ended
     cold: set[Site] = field(default_factory=set)  # handlers that are refused if a run needs them
     guessed: dict[Site, bool] = field(default_factory=dict)  # lists, and whether that has held
     tables: set[Site] = field(default_factory=set)  # dicts and sets with run-time keys
@@ -248,7 +249,7 @@ class Stage:
         self.root: FrameType | None = None
         self.definition = ("<unknown>", 0)
         self.recoveries: list[Site] = []  # handlers that go on after a check has failed
-        self.displays: dict[Hashable, dict[Site, None]] = {}  # the sites of each list display
+        self.siblings: dict[Site, dict[Site, None]] = {}  # where lists are made, by the local site
         self.laid_out: set[ListType] = set()  # which cannot widen without a restart
         self.views: set[_core.Value] = set()  # see views.py
         self.compared: set[_core.Type] = set()  # the arrays that `is` has met
@@ -347,13 +348,18 @@ class Stage:
             )
         self.needs_quiet = True
 
-    def site(self) -> Site:
-        """Name the current site so that it is recognised in a later attempt."""
+    def site(self, *, is_local: bool = False) -> Site:
+        """Name the current site so that it is recognised in a later attempt.
+
+        A local name leaves out the calls that led to the user's innermost line.
+        """
         frame: FrameType | None = sys._getframe(1)
         path = []
         while frame is not None and frame is not self.root:
             if frame.f_code.co_filename not in CONTROL_FILES:
                 path.append((id(frame.f_code), frame.f_lasti))
+                if is_local and is_users(frame):
+                    break
             frame = frame.f_back
         return hash(tuple(path))
 

@@ -6,8 +6,6 @@ for an operator. A function that may do more is run only while its results stay 
 
 from __future__ import annotations
 
-import functools
-import operator
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -15,7 +13,7 @@ import numpy as np
 
 from eddy.staging.core.control import each, refuse_unless
 from eddy.staging.core.stage import current, refuse
-from eddy.staging.core.standins import FLOAT, Array, check, emit, type_of
+from eddy.staging.core.standins import FLOAT, Array, Tensor, check, emit, type_of
 from eddy.staging.core.types import Args, Staged, Thunk
 from eddy.staging.core.upcalls import upcalls
 
@@ -70,18 +68,26 @@ def _check(name: str, operands: Args, result: Staged, kinds: frozenset[str]) -> 
         refuse_unless(~_anywhere(~emit("isfinite", result)), cause, _WAY_OUT)
         return
 
-    def everywhere(test: str, holds: bool) -> Staged:
-        return functools.reduce(operator.and_, (emit(test, x) == holds for x in operands))
+    varying = [x for x in operands if isinstance(x, Tensor) or not np.isfinite(x)]
+    if "invalid" in kinds:
+        is_nan = emit("isnan", result)
+        for operand in varying:
+            is_nan = emit("greater", is_nan, emit("isnan", operand))
+        _raise_if(is_nan, f"invalid value encountered in {name}")
+    poles = {"divide", "over"} & kinds if name in _POLES else {"over"} & kinds
+    if not poles:
+        return
+    grew = emit("isinf", result)
+    for operand in varying:
+        grew = emit("bitwise_and", grew, emit("isfinite", operand))
+    if name in _POLES and len(poles) == 1:
+        test = "equal" if "divide" in poles else "not_equal"
+        grew = emit("bitwise_and", grew, emit(test, operands[_POLES[name]], 0))
+    _raise_if(grew, f"overflow or division by zero encountered in {name}")
 
-    grew = emit("isinf", result) & everywhere("isfinite", True)
-    at_pole = emit("equal", operands[_POLES[name]], 0) if name in _POLES else np.False_
-    happened = {
-        "divide": grew & at_pole,
-        "over": grew & ~at_pole,
-        "invalid": emit("isnan", result) & everywhere("isnan", False),
-    }
-    for kind in (kind for kind in happened if kind in kinds):
-        check(~_anywhere(happened[kind]), FloatingPointError, f"'{kind}' encountered in {name}")
+
+def _raise_if(mask: Staged, message: str) -> None:
+    check(emit("equal", _anywhere(mask), False), FloatingPointError, message)
 
 
 def _anywhere(mask: Staged) -> Staged:

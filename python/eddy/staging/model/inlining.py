@@ -18,7 +18,7 @@ from eddy.staging.core import functions
 from eddy.staging.core.joins import Join, pattern_outside
 from eddy.staging.core.patterns import Fixed, Pattern, PyTree, general, identity
 from eddy.staging.core.pytrees import is_mutable
-from eddy.staging.core.refusals import note_callers
+from eddy.staging.core.refusals import is_installed, note_callers
 from eddy.staging.core.stage import CONTROL_FILES, Call, Restart, Runaway, current, python, refuse
 from eddy.staging.core.standins import List, StandIn, Tensor
 from eddy.staging.core.types import Args, Kwargs, Staged
@@ -26,6 +26,7 @@ from eddy.staging.core.upcalls import upcalls
 
 CONTROL_FILES.add(sys._getframe().f_code.co_filename)
 
+_MOST_FOR_PACKAGES = 450_000  # operations in all attempts; a user's own code has no such limit
 MOST_INLINED = 200  # recursive calls, and their depth where they have to be inlined
 _FEW_CONDITIONS, _MOST_CONDITIONS = 4, 12  # run-time ones that a recursion passes through
 _COSTLY = 500  # operations, beyond which one such condition is enough
@@ -45,6 +46,8 @@ def call_translated(function: FunctionType, args: Args, kwargs: Kwargs) -> Stage
         stage.inlined[callee] = 0
     if len(stage.calls) > 4 * MOST_INLINED:  # each level may have a closure of its own
         refuse(f"calls are nested more than {4 * MOST_INLINED} deep", "write a loop", Runaway)
+    if memory.spent + stage.operations > _MOST_FOR_PACKAGES and is_installed(code.co_filename):
+        refuse("compiling this package's code takes too long", "call it outside", Runaway)
     stage.check_deadline()
     stage.calls.append(Call(callee, len(stage.frames), stage.user_line(), stage.operations))
     try:

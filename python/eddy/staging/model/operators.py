@@ -362,4 +362,4 @@ def _own_list(value: Staged) -> List | None:
 def apply(name: str, a: Staged, b: Staged, *, in_place: bool = False) -> Staged:
     """As `binary`, but once for all alternatives of a number where that gives the same."""
     operate = functools.partial(binary, name, in_place=in_place)
-    return operate(a, b) if current().float_errors else promotion.binary(operate, name, a, b)
+    return promotion.binary(operate, name, a, b)
