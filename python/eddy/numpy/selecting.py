@@ -13,6 +13,7 @@ from eddy.numpy.arguments import (
     deliver,
     deliver_through,
     either,
+    flag,
     is_single,
     is_weak,
     methods,
@@ -63,6 +64,7 @@ from eddy.staging import (
     each,
     emit,
     fixed_length,
+    get_attribute,
     implements,
     iterator,
     refuse,
@@ -154,9 +156,13 @@ def place(arr: Any, mask: Any, vals: Any) -> None:
 
 @implements(np.fill_diagonal)
 def fill_diagonal(a: Any, val: Any, wrap: Any = False) -> None:
-    option("wrap", wrap, False)
     require_array(a, AttributeError)
     require(a.ndim >= 2, ValueError, "array must be at least 2-d")
+    if flag(wrap) and a.ndim == 2:
+        call(
+            np.flatiter.__setitem__, get_attribute(a, "flat"), slice(0, None, a.size_of(1) + 1), val
+        )
+        return
     for size in a.shape[1:] if a.ndim > 2 else ():
         require(size == a.size_of(0), ValueError, "All dimensions of input must be of equal length")
     while a.ndim > 1:
