@@ -65,8 +65,8 @@ enum { EDDY_UNIT_COST = 1, EDDY_DIVISION_COST = 4, EDDY_FUNCTION_COST = 20 };
   X(STOP_GRADIENT, stop_gradient, "e", 0, 1, 0, EDDY_VIEW)                                         \
   /* [axis] */                                                                                     \
   X(SIZE, size, "a", 1, 1, 1, EDDY_SHAPE)                                                          \
-  /* Whether two lists are one, or two arrays are the same view of the same memory. With an        \
-     attribute, whether the address ranges of two arrays of any types meet. */                     \
+  /* Whether two lists are one, or two arrays are the same view of the same memory. With [1],      \
+     whether any two arrays' address ranges meet; with [2], whether the first is writeable. */     \
   X(SAME, same, "vv", -1, 1, 1, EDDY_SHAPE)                                                        \
   /* The element of a 0-d array. */                                                                \
   X(ITEM, item, "a", 0, 1, 1, 0)                                                                   \

@@ -26,14 +26,8 @@ from eddy.staging.builtins.warning import resolved
 from eddy.staging.core.refusals import for_the_user, is_installed
 from eddy.staging.core.stage import class_member
 from eddy.staging.driver import StagedFunction, definition_of
-from eddy.staging.model.calls import (
-    call,
-    is_eddys,
-    is_foreign,
-    is_implemented,
-    is_library,
-    is_overloaded,
-)
+from eddy.staging.model.calls import call, is_implemented, is_overloaded
+from eddy.staging.model.packages import is_eddys, is_foreign, is_library
 from eddy.staging.outer.guards import Read
 
 if TYPE_CHECKING:

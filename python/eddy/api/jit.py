@@ -24,7 +24,8 @@ from eddy.frontend.travel import sources_of
 from eddy.staging.core.refusals import for_the_user
 from eddy.staging.core.stage import UNBOUND, Memory, current, is_staging
 from eddy.staging.driver import Request, StagedFunction, definition_of, stage_function
-from eddy.staging.model.calls import call, is_library
+from eddy.staging.model.calls import call
+from eddy.staging.model.packages import is_library
 from eddy.staging.outer import guards
 from eddy.staging.outer.guards import Expect
 from eddy.staging.outer.schemas import Encoder

@@ -9,7 +9,8 @@ from types import FunctionType, MethodType
 from typing import Any
 
 from eddy import _core
-from eddy.staging.model.calls import is_implemented, is_library
+from eddy.staging.model.calls import is_implemented
+from eddy.staging.model.packages import is_library
 from eddy.staging.outer import guards
 from eddy.staging.outer.guards import Expect, Read, Step
 

@@ -39,6 +39,7 @@ from eddy.staging.core.standins import (
 )
 from eddy.staging.core.types import Keys, Real, Staged
 from eddy.staging.model import calls
+from eddy.staging.model.packages import is_library
 from eddy.staging.outer import results
 from eddy.staging.outer.capture import PASSED, capture_of
 from eddy.staging.outer.guards import input_type
@@ -130,7 +131,7 @@ class _Arguments:
         if (
             isinstance(value, MethodType)
             and isinstance(value.__self__, StandIn)
-            and calls.is_library(value.__func__)
+            and is_library(value.__func__)
         ):
             if not hasattr(class_of(value.__self__), value.__name__):
                 refuse("eddy cannot pass this method to a callback", "call it within a lambda")

@@ -6,6 +6,7 @@ because distributing over a choice within a container would hand it a copy.
 
 from eddy.staging.builtins import (
     complexes,
+    copying,
     deques,
     iterators,
     logs,
@@ -27,6 +28,7 @@ from eddy.staging.builtins import (
 
 __all__ = [
     "complexes",
+    "copying",
     "deques",
     "iterators",
     "logs",

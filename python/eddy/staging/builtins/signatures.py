@@ -16,7 +16,8 @@ from eddy.staging.core.stage import UNBOUND, current, python, refuse
 from eddy.staging.core.standins import class_of
 from eddy.staging.core.types import Staged
 from eddy.staging.model.attributes import find_attribute, get_attribute, set_attribute
-from eddy.staging.model.calls import call, implements, is_foreign, is_library
+from eddy.staging.model.calls import call, implements
+from eddy.staging.model.packages import is_foreign, is_library
 
 _POSITIONAL = (Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD)
 

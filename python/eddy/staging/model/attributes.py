@@ -38,17 +38,8 @@ from eddy.staging.core.standins import (
     class_of,
 )
 from eddy.staging.core.types import Staged
-from eddy.staging.model.calls import (
-    IMMUTABLE,
-    call,
-    implementations,
-    is_eddys,
-    is_foreign,
-    is_foreign_package,
-    is_inherited,
-    is_library,
-    is_overloaded,
-)
+from eddy.staging.model.calls import IMMUTABLE, call, implementations, is_inherited, is_overloaded
+from eddy.staging.model.packages import is_eddys, is_foreign, is_foreign_package, is_library
 
 _CONTAINERS = (list, set, *DICTS)
 _SUBCLASSED = (tuple, int, float, str, enum.Enum)

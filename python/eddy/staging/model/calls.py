@@ -8,7 +8,6 @@ import inspect
 import re
 import struct
 import sys
-import sysconfig
 import typing
 from collections.abc import Callable, Hashable
 from types import (
@@ -22,7 +21,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from eddy.base.reports import PACKAGE
 from eddy.errors import TranslationError
 from eddy.frontend import translate
 from eddy.staging.core import lists, objects, promotion
@@ -52,19 +50,16 @@ from eddy.staging.core.upcalls import upcalls
 from eddy.staging.core.views import new_view
 from eddy.staging.model import float_errors
 from eddy.staging.model.inlining import call_translated
+from eddy.staging.model.packages import (
+    is_foreign,
+    is_library,
+    package_of,
+)
 
-_STANDARD_LIBRARY = sysconfig.get_path("stdlib")
-_FOREIGN_PACKAGES = frozenset(["numpy", "pandas", "jax", "torch", "numba"])
 # NumPy's own functions compute from their arguments alone, but for these.
 _IMPURE_IN_NUMPY = (
     *("load", "save", "from", "gen", "set", "get", "mem", "print", "show", "test"),
     *("datetime", "array2string", "array_str", "array_repr"),
-)
-# What functools.total_ordering adds to a class.
-_FOLLOWED = [member for name, member in vars(functools).items() if re.match("_.._from_..$", name)]
-_FOLLOWED_CLASSES = (
-    *("collections.abc.", "collections.User", "collections.ChainMap."),
-    *("numpy.polynomial.", "numpy.poly1d.", f"{np.poly1d.__call__.__module__}.poly1d."),
 )
 _TAKE_ANY_SEQUENCE = (
     *(np.array, np.asarray, np.stack, np.vstack, np.hstack, np.concatenate),
@@ -189,55 +184,6 @@ def _translation(function: Any) -> FunctionType:
         return translate.translated(function, upcalls.runtime)
     except translate.NoSource as error:
         refuse(str(error), "define it in a file or a notebook cell")
-
-
-def is_library(function: object) -> bool:
-    """Tell whether a function is eddy's own, and so takes stand-ins as it is."""
-    return isinstance(function, FunctionType) and function.__code__.co_filename.startswith(PACKAGE)
-
-
-def package_of(defined: object) -> str:
-    return (getattr(defined, "__module__", None) or "").partition(".")[0]
-
-
-def is_eddys(defined: object) -> bool:
-    return package_of(defined) == "eddy"
-
-
-def _is_standard(filename: str) -> bool:
-    return filename.startswith((_STANDARD_LIBRARY, "<frozen ")) and "-packages" not in filename
-
-
-def is_foreign_package(name: str) -> bool:
-    return name in _FOREIGN_PACKAGES or is_standard_package(name)
-
-
-def is_standard_package(name: str) -> bool:
-    if name not in sys.stdlib_module_names:
-        return False
-    # The user's own module may have the name of a standard one.
-    filename = getattr(sys.modules.get(name), "__file__", None)
-    return filename is None or _is_standard(filename)
-
-
-def _is_followed(defined: object) -> bool:
-    """Tell the classes of NumPy and Python that are plain Python, and their methods."""
-    name = f"{defined.__module__}.{getattr(defined, '__qualname__', '')}."
-    return isinstance(defined, (type, FunctionType)) and name.startswith(_FOLLOWED_CLASSES)
-
-
-def is_foreign(function: object) -> bool:
-    """Tell whether a function or class belongs to a library whose insides eddy does not follow."""
-    package = package_of(function)
-    if package in ("collections", "numpy") and _is_followed(function):
-        return False
-    if not isinstance(function, FunctionType):
-        return is_foreign_package(package)
-    if function in _FOLLOWED:
-        return False
-    return _is_standard(function.__code__.co_filename) or function.__globals__.get(
-        "__name__", ""
-    ).partition(".")[0] in (_FOREIGN_PACKAGES)
 
 
 def call(function: Staged, /, *args: Staged, **kwargs: Staged) -> Staged:

@@ -19,12 +19,12 @@ from eddy.staging.model.calls import (
     call_unknown,
     call_users,
     implements,
-    is_foreign,
     is_implemented,
     is_plain,
 )
 from eddy.staging.model.generated import call_generated
 from eddy.staging.model.libraries import call_foreign
+from eddy.staging.model.packages import is_foreign
 
 
 def call_object(function: Staged, args: Args, kwargs: Kwargs) -> Staged:

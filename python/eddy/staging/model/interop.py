@@ -13,7 +13,8 @@ from eddy.staging.core.standins import Array, StandIn, as_tensor, class_of
 from eddy.staging.core.types import Staged
 from eddy.staging.model.arithmetic import ARITHMETIC, COMPARISONS
 from eddy.staging.model.attributes import find_attribute, special_method
-from eddy.staging.model.calls import call, is_foreign
+from eddy.staging.model.calls import call
+from eddy.staging.model.packages import is_foreign
 from eddy.staging.model.protocols import class_name, defines, refuse_foreign, try_method
 
 _UFUNCS = {**ARITHMETIC, **COMPARISONS, "divmod": "divmod"}

@@ -17,16 +17,8 @@ from eddy.staging.core.stage import UNBOUND, class_member, current, refuse
 from eddy.staging.core.standins import Opaque, leaves
 from eddy.staging.core.types import Args, Kwargs, Staged
 from eddy.staging.model.attributes import get_attribute
-from eddy.staging.model.calls import (
-    call,
-    call_unknown,
-    call_users,
-    folds,
-    is_implemented,
-    is_standard_package,
-    name_of,
-    package_of,
-)
+from eddy.staging.model.calls import call, call_unknown, call_users, folds, is_implemented, name_of
+from eddy.staging.model.packages import is_standard_package, package_of
 
 _CLOCKS = (time.time, time.perf_counter, time.monotonic, time.process_time)
 _DISPATCHED = type(np.sum)  # NumPy's wrapper for __array_function__

@@ -49,9 +49,10 @@ from eddy.staging.core.upcalls import upcalls
 from eddy.staging.core.views import is_same_array
 from eddy.staging.model.arithmetic import COMPARISONS
 from eddy.staging.model.attributes import get_attribute, special_method
-from eddy.staging.model.calls import call, is_foreign
+from eddy.staging.model.calls import call
 from eddy.staging.model.flags import is_bitwise, operate_on_flags
 from eddy.staging.model.interop import is_users_object, numpy_operator
+from eddy.staging.model.packages import is_foreign
 from eddy.staging.model.protocols import (
     class_name,
     defines,

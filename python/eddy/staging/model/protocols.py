@@ -17,7 +17,8 @@ from eddy.staging.core.stage import UNBOUND, class_member, current, python, refu
 from eddy.staging.core.standins import Array, List, Scalar, StandIn, Tensor, class_of
 from eddy.staging.core.types import Condition, Staged
 from eddy.staging.model.attributes import get_attribute, special_method
-from eddy.staging.model.calls import call, is_foreign, translated
+from eddy.staging.model.calls import call, translated
+from eddy.staging.model.packages import is_foreign
 
 _INERT_BASES = (object, abc.ABC, typing.Generic)
 # The special methods of built-in types, of libraries, and those that a dataclass generates.

@@ -23,7 +23,7 @@ from eddy.staging.core.pytrees import put_together, state_of
 from eddy.staging.core.stage import current, refuse
 from eddy.staging.core.standins import Array, Choice, Composite, List, Tensor, class_of, is_static
 from eddy.staging.core.types import Keys, Staged
-from eddy.staging.model.calls import is_foreign
+from eddy.staging.model.packages import is_foreign
 from eddy.staging.model.text import Text, concatenated, emit_text, formatted
 
 Recipe = tuple[Any, ...]

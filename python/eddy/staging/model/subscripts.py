@@ -28,8 +28,9 @@ from eddy.staging.core.standins import (
 from eddy.staging.core.types import Condition, Staged
 from eddy.staging.core.upcalls import upcalls
 from eddy.staging.model.attributes import get_attribute, special_method
-from eddy.staging.model.calls import call, is_foreign
+from eddy.staging.model.calls import call
 from eddy.staging.model.operators import binary
+from eddy.staging.model.packages import is_foreign
 from eddy.staging.model.protocols import (
     PLAIN,
     class_name,

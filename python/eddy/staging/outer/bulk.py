@@ -15,7 +15,7 @@ from eddy.staging.core.patterns import ListOf, OneOf, Pattern, PyTree, Slot
 from eddy.staging.core.stage import Restart
 from eddy.staging.core.standins import Composite, List, ListType
 from eddy.staging.core.types import Path, Real, Staged
-from eddy.staging.model.calls import is_eddys, is_foreign
+from eddy.staging.model.packages import is_eddys, is_foreign
 from eddy.staging.outer.commit_log import LogEntry
 from eddy.staging.outer.guards import Expect, Read
 from eddy.staging.outer.schemas import Encoder, Encoding, Kind, count_numbers, encoder_for

@@ -64,7 +64,7 @@ from eddy.staging.core.standins import (
 )
 from eddy.staging.core.types import Path, Real, Site, Staged
 from eddy.staging.model.attributes import get_attribute
-from eddy.staging.model.calls import is_eddys, is_foreign, is_library, package_of
+from eddy.staging.model.packages import is_eddys, is_foreign, is_library, package_of
 from eddy.staging.outer import guards
 from eddy.staging.outer.bulk import FEW_ITEMS, MANY_ITEMS, Bulk, Decode
 from eddy.staging.outer.commit_log import ADDED, ITSELF, WHOLE, CommitLog, Target
