@@ -55,7 +55,11 @@ def staged():
     return [np.array([1.0, 3.0]), 2.0, 0], [np.array([1.0, -6.0]), 1, 0, np.array([1])]
 
 
+def calls():
+    return [np.array([1.0, 2.0, 4.0]), 5], [np.float64(207)]
+
+
 CASES = {
     case.__name__: case
-    for case in [halve, views, stores, orders, matrices, lists, tracker, sampler, staged]
+    for case in [halve, views, stores, orders, matrices, lists, tracker, sampler, staged, calls]
 }

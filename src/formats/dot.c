@@ -1,5 +1,5 @@
-/* A module for Graphviz: a box for each run of plain nodes, a cluster for each loop and switch, and
-   edges for the flow of control. */
+/* A module for Graphviz: a box for each run of plain nodes, a cluster for each node with blocks,
+   and edges for the flow of control. */
 #include "formats/outline.h"
 
 typedef struct {
@@ -43,17 +43,15 @@ static exit_edge add_outline(graph *g, const eddy_outline *outline, exit_edge fr
 
 /* An edge is written outside the cluster that it enters, or its tail would be drawn within. */
 static exit_edge add_cluster(graph *g, const eddy_section *section, exit_edge from) {
-  bool is_loop = section->block_count == 1;
-  const char *ink = is_loop ? EDDY_LOOP_INK : EDDY_SWITCH_INK;
+  const eddy_style *style = section->style;
+  bool is_loop = style->op == EDDY_OP_WHILE;
+  const char *ink = style->ink;
   eddy_text_printf(g->out, "subgraph cluster_%d {\ncolor=\"%s\"; fillcolor=\"%s\";\n", g->box_count,
-                   ink, is_loop ? EDDY_LOOP_PAPER : EDDY_SWITCH_PAPER);
+                   ink, style->paper);
   int head = add_box(g, section, 1, ink);
   exit_edge ends[2] = {0};
   for (int i = 0; i < section->block_count; i++)
-    ends[i] = add_outline(g, &section->blocks[i],
-                          (exit_edge){head, is_loop ? ""
-                                            : i     ? " no"
-                                                    : " yes"});
+    ends[i] = add_outline(g, &section->blocks[i], (exit_edge){head, style->entries[i]});
   int tail = ends[0].box;
   if (is_loop) {
     add_edge(g, (exit_edge){tail, " again"}, head, ", style=dashed, constraint=false");
@@ -63,6 +61,7 @@ static exit_edge add_cluster(graph *g, const eddy_section *section, exit_edge fr
     for (int i = 0; i < section->block_count; i++) add_edge(g, ends[i], tail, "");
   }
   eddy_text_printf(g->out, "}\n");
+  if (style->op == EDDY_OP_FUNCTION) return from; /* control passes a definition by */
   add_edge(g, from, head, "");
   return (exit_edge){tail, is_loop ? " done" : ""};
 }

@@ -10,6 +10,19 @@
 
 enum { MOST_COLUMNS = 100 };
 
+static const eddy_style styles[] = {
+    {EDDY_OP_WHILE, "#2b6cb0", "#ebf4ff", NULL, {""}},
+    {EDDY_OP_SWITCH, "#b7791f", "#fffaeb", "default", {" yes", " no"}},
+    {EDDY_OP_TRY, "#c53030", "#fff5f5", "handler", {"", " if it fails"}},
+    {EDDY_OP_FUNCTION, "#2f855a", "#f0fff4", NULL, {""}},
+};
+
+static const eddy_style *style_of(const eddy_node *node) {
+  for (size_t i = 0; i < sizeof styles / sizeof *styles; i++)
+    if (styles[i].op == node->op) return &styles[i];
+  return NULL;
+}
+
 typedef struct {
   eddy_printer printer;
   const eddy_source_reader *reader;
@@ -67,20 +80,30 @@ static void append_types(eddy_value *const *values, int count, eddy_text *line) 
   }
 }
 
+static void append_name(const eddy_node *node, eddy_text *line) {
+  const eddy_node *function = node->op == EDDY_OP_CALL ? eddy_callee_of(node) : node;
+  eddy_text_printf(line, "%s%s", line->size ? " " : "", eddy_ops[node->op].name);
+  if (function->op == EDDY_OP_FUNCTION && function->text)
+    eddy_text_printf(line, " %s()", function->text);
+}
+
 /* Names the operations of one source line, each once, and gives the last of its nodes. */
 static const eddy_node *summarize(const eddy_node *first, eddy_text *line) {
   bool named[EDDY_OP_COUNT] = {false};
   const eddy_node *last = first;
   named[first->op] = true;
-  eddy_text_printf(line, "%s", eddy_ops[first->op].name);
+  append_name(first, line);
   for (const eddy_node *node = first->next; node && !first->block_count; node = node->next) {
     if (!eddy_has_line(node)) continue;
     if (node->block_count || !eddy_same_loc(node->loc, first->loc)) break;
-    if (!named[node->op]) eddy_text_printf(line, " %s", eddy_ops[node->op].name);
+    if (!named[node->op]) append_name(node, line);
     named[node->op] = true;
     last = node;
   }
-  append_types(last->results, last->result_count, line);
+  if (last->op == EDDY_OP_FUNCTION)
+    append_types(eddy_function_body(last)->yields, eddy_function_body(last)->yield_count, line);
+  else if (last->op != EDDY_OP_CATCH)
+    append_types(last->results, last->result_count, line);
   return last;
 }
 
@@ -94,9 +117,10 @@ static void add_block(outliner *o, const eddy_block *block, eddy_outline *outlin
       eddy_print_node(&o->printer, node, &line);
     if (node->block_count) o->loc = EDDY_NOWHERE; /* a block always says where it is from */
     eddy_section *section = add_line(outline, heading_of(o, node->loc), node->block_count, &line);
-    if (!o->summarize && node->op == EDDY_OP_WHILE) {
+    section->style = style_of(node);
+    if (!o->summarize && node->block_count == 1) {
       line.size = 0;
-      eddy_print_arguments(&o->printer, eddy_loop_body(node), &line);
+      eddy_print_arguments(&o->printer, node->blocks[0], &line);
       EDDY_PUSH(line.arena, section->lines, section->line_count, clip(&line));
     }
     for (int i = 0; i < node->block_count; i++) add_block(o, node->blocks[i], &section->blocks[i]);

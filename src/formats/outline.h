@@ -10,11 +10,20 @@ typedef struct {
   int section_count;
 } eddy_outline;
 
+/* How a node with blocks is drawn. */
+typedef struct {
+  eddy_op op;
+  const char *ink, *paper;
+  const char *second;     /* the heading of its second block */
+  const char *entries[2]; /* the label of the edge into each block */
+} eddy_style;
+
 /* Plain nodes of one source line, or one node with its blocks. */
 typedef struct eddy_section {
   const char *heading; /* NULL if there is nothing new to say */
   const char **lines;
-  int line_count, block_count; /* a loop has one block, and a switch two */
+  int line_count, block_count;
+  const eddy_style *style; /* if it has blocks */
   eddy_outline blocks[2];
 } eddy_section;
 
@@ -25,10 +34,6 @@ eddy_outline eddy_outline_of(const eddy_module *module, const eddy_source_reader
 /* Appends text so that XML, and so Graphviz's HTML-like labels, take none of it for markup. */
 void eddy_append_xml(eddy_text *out_text, const char *text);
 
-#define EDDY_LOOP_INK "#2b6cb0"
-#define EDDY_LOOP_PAPER "#ebf4ff"
-#define EDDY_SWITCH_INK "#b7791f"
-#define EDDY_SWITCH_PAPER "#fffaeb"
 #define EDDY_SOURCE_INK "#1a202c"
 #define EDDY_CODE_INK "#5a6678"
 

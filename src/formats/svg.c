@@ -1,5 +1,5 @@
-/* A module as SVG: its lines from top to bottom, with a frame around each loop and switch. It has
-   no style sheet, script or id, so any number can share a page. */
+/* A module as SVG: its lines from top to bottom, with a frame around each node that has blocks. It
+   has no style sheet, script or id, so any number can share a page. */
 #include "formats/outline.h"
 
 enum {
@@ -12,7 +12,7 @@ enum {
 
 typedef struct {
   int depth, top, bottom;
-  bool is_loop;
+  const eddy_style *style;
 } frame;
 
 typedef struct {
@@ -44,16 +44,16 @@ static void add_lines(canvas *c, const eddy_section *section, int depth, const c
 }
 
 static void add_frame(canvas *c, const eddy_section *section, int depth) {
-  bool is_loop = section->block_count == 1, visible = c->row_count < MOST_ROWS;
-  const char *ink = is_loop ? EDDY_LOOP_INK : EDDY_SWITCH_INK;
+  bool visible = c->row_count < MOST_ROWS;
+  const eddy_style *style = section->style;
   int index = c->frame_count;
   if (visible) {
-    EDDY_PUSH(c->rows.arena, c->frames, c->frame_count, (frame){depth, c->y + GAP, 0, is_loop});
+    EDDY_PUSH(c->rows.arena, c->frames, c->frame_count, (frame){depth, c->y + GAP, 0, style});
     c->y += 2 * GAP;
   }
-  add_lines(c, section, depth, ink);
+  add_lines(c, section, depth, style->ink);
   for (int i = 0; i < section->block_count; i++) {
-    if (i && section->blocks[i].section_count) add_row(c, depth, ink, true, "default");
+    if (i && section->blocks[i].section_count) add_row(c, depth, style->ink, true, style->second);
     add_outline(c, &section->blocks[i], depth);
   }
   if (visible) {
@@ -93,8 +93,7 @@ static eddy_status draw(const eddy_module *module, const eddy_source_reader *rea
                      "<rect x=\"%d\" y=\"%d\" width=\"%d\" height=\"%d\" rx=\"6\" stroke=\"%s\" "
                      "fill=\"%s\"/>\n",
                      MARGIN * f.depth, f.top, c.width - 2 * MARGIN * f.depth, f.bottom - f.top,
-                     f.is_loop ? EDDY_LOOP_INK : EDDY_SWITCH_INK,
-                     f.is_loop ? EDDY_LOOP_PAPER : EDDY_SWITCH_PAPER);
+                     f.style->ink, f.style->paper);
   }
   eddy_text_append(out, c.rows.data, c.rows.size);
   eddy_text_printf(out, "</svg>\n");

@@ -177,6 +177,20 @@ def shown_text(svg):
     return "\n".join("".join(text.itertext()) for text in root.findall(".//{*}text"))
 
 
+def test_pictures_show_functions_and_handlers():
+    lines = shown_text(output(EDDY, "show", SAVED / "calls.eddy", "--svg")).splitlines()
+    assert [line for line in lines if line in ("default", "handler")] == [
+        *("default", "handler", "default")
+    ]
+    assert any(re.search(r"do \(%\d+: int, %\d+: int\)", line) for line in lines)
+
+    graph = output(EDDY, "show", SAVED / "calls.eddy", "--dot")
+    labels = re.findall(r'-> n\d+ \[label="([^"]+)"', graph)
+    assert sorted(labels) == [" if it fails", " no", " no", " yes", " yes"]
+    (function,) = re.findall(r"n(\d+) [^;]*= function", graph)
+    assert f"-> n{function} " not in graph
+
+
 @pytest.mark.parametrize("form", ["--svg", "--dot"])
 def test_text_stays_text_in_pictures(tmp_path, form):
     if form == "--dot" and not shutil.which("dot"):
