@@ -73,6 +73,8 @@ eddy_status eddy_infer_try(eddy_node *node) {
 eddy_status eddy_infer_catch(eddy_node *node) {
   const eddy_node *owner = node->block->owner;
   EDDY_REQUIRE(node, node->text, "the names of classes");
+  EDDY_REQUIRE(node, (uint64_t)node->attrs[EDDY_ATTR_CATCH_MODE] <= EDDY_CATCH_DEFERS,
+               "a known mode");
   EDDY_REQUIRE(node,
                owner ? owner->op == EDDY_OP_TRY && owner->block_count == 2 &&
                            eddy_catch_of(owner) == node

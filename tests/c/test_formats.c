@@ -182,6 +182,49 @@ static void test_mistakes(void) {
   for (int i = 0; i < COUNT(cases); i++) expect_bad_text(cases[i][0], cases[i][1]);
 }
 
+#define IDENTITY "%f = function do (%g: int, %k: int) {\nyield %k\n}\n"
+#define CATCH "%a, %b, %c = catch[1] \"IndexError\"\n"
+
+static void test_malformed_control(void) {
+  static const char *const cases[][2] = {
+      {"try {} handler {}", "a handler that starts with a catch"},
+      {"try {} handler {\nprint \"x\"\n" CATCH "}", "a handler that starts with a catch"},
+      {"try {} handler {\n" CATCH "%d, %e, %h = catch[1] \"x\"\n}", "to start a handler"},
+      {"try {\n" CATCH "} handler {\n%d, %e, %h = catch[1] \"x\"\n}", "to start a handler"},
+      {CATCH, "to start a handler"},
+      {"switch true {} default {\n" CATCH "}", "to start a handler"},
+      {"try {} handler {\n%a, %b, %c = catch[1]\n}", "the names of classes"},
+      {"try {} handler {\n%a, %b, %c = catch[7] \"x\"\n}", "a known mode"},
+      {"try {} handler {\n%a, %b, %c = catch \"x\"\n}", "another number of attributes"},
+      {"try {}", "expected \"handler\""},
+      {"%r = try {\nyield 1\n} handler {\n" CATCH "yield 1.0\n}", "the same types"},
+      {"%r = try {\nyield 1\n} handler {\n" CATCH "}", "yield its results"},
+      {"%r = try {\n%v = add %n, 1\nyield %v\n} handler {\n" CATCH "yield %v\n}", "its block"},
+      {"raise %n, %n", "cannot take this as operand 0"},
+      {"raise %x, %x", "vectors of bytes"},
+      {"%f = function do () {}", "expected a name"},
+      {"%f = function do (%g: float) {}", "takes an int first"},
+      {"function do (%g: int) {}", "gives 1 values"},
+      {"call %n", "a function"},
+      {"call 0", "a function"},
+      {"call", "needs more operands"},
+      {IDENTITY "%h = add %f, 0\n%r: int = call %h, 1", "a function"},
+      {IDENTITY "%r: int = call %f", "the arguments and results"},
+      {IDENTITY "%r: int = call %f, 1.0", "the arguments and results"},
+      {IDENTITY "%r: float = call %f, 1", "the arguments and results"},
+      {IDENTITY "call %f, 1", "the arguments and results"},
+      {IDENTITY "%r = call %f, 1", "results with types"},
+      {"%f = function do (%g: int, %k: int) {\ncall %k, 1\n}", "a function"},
+      {"%f = function do (%g: int) {\ncall %g, 1\n}", "the arguments and results"},
+      {"%f = function do (%g: int) {\ncall %f\n}", "not defined"},
+      {"while 2, true do (%i: int) {\ncall %i\nyield true\n}", "a function"},
+  };
+  for (int i = 0; i < COUNT(cases); i++)
+    expect_bad_text(
+        eddy_arena_printf(&arena, "program(%%n: int, %%x: f64[?]) {\n%s\n}", cases[i][0]),
+        cases[i][1]);
+}
+
 static const char *repeated(const char *text, int count) {
   eddy_text all = {.arena = &arena};
   for (int i = 0; i < count; i++) eddy_text_printf(&all, "%s", text);
@@ -293,6 +336,7 @@ int main(void) {
   test_floats();
   test_strings();
   test_mistakes();
+  test_malformed_control();
   test_limits();
   test_newer_operation();
   test_failed_saves();

@@ -117,6 +117,42 @@ def test_ragged_lists_and_errors(tmp_path):
     assert complaint(run, tmp_path / "x.npy") == 'p: my "lists".py:3: ValueError: 1 is too few\n'
 
 
+def guarded_depth(x, n):
+    def descend(level):
+        x[0] += 1
+        if level == n:
+            return x[level]
+        try:
+            return descend(level + 1) + 1
+        except IndexError:
+            return np.float64(-level)
+
+    with Halved(x):
+        return descend(0), x
+
+
+class Halved:
+    def __init__(self, x):
+        self.x = x
+
+    def __enter__(self):
+        pass
+
+    def __exit__(self, cls, error, traceback):
+        self.x /= 2
+        return cls is not None and issubclass(cls, KeyError)
+
+
+def test_recursion_and_handlers(tmp_path):
+    run = binary(program_of(guarded_depth, np.ones(3), 2), tmp_path / "c")
+    for n in (2, 500):
+        assert_results(call([run], [np.ones(3), n]), guarded_depth(np.ones(3), n))
+    np.save(tmp_path / "x.npy", np.ones(3))
+    for kilobytes in (256, 8192):
+        small_stack = ("sh", "-c", f'ulimit -s {kilobytes} && exec "$@"', "sh")
+        assert "RecursionError: maximum" in complaint(*small_stack, run, tmp_path / "x.npy", -1)
+
+
 def test_bound_shapes_are_checked(tmp_path):
     def f(x):
         x[0] += 1
