@@ -2,16 +2,18 @@
 
 import ast
 import functools
+import itertools
 
 import numpy as np
 import pytest
 
 from random_programs import generate, judge, load, shrink
 from random_programs.expressions import DTYPES
+from random_programs.judge import sharing
 from random_programs.modules import theme_of
 from random_programs.themes import THEMES
 
-SEEDS = range(500)
+SEEDS = [*range(500), 631]  # the last is the first to take a large dict
 
 FEATURES = {
     *(np.dtype(getattr(np, name.removeprefix("np."))).name for name in DTYPES),
@@ -52,10 +54,21 @@ def test_generated_code_agrees_with_python(theme):
 
 def test_huge_programs_reach_threads_and_stencils(monkeypatch, capfd):
     monkeypatch.setenv("EDDY_DEBUG", "c")
-    assert_none_wrong({seed: judge(generate(seed), "native") for seed in first_seeds("huge", 3)})
+    huge = (seed for seed in itertools.count() if theme_of(seed) == "huge")
+    seeds = itertools.islice((seed for seed in huge if "m0[1:-1, 1:-1] =" in generate(seed)), 3)
+    assert_none_wrong({seed: judge(generate(seed), "native") for seed in seeds})
     code = capfd.readouterr().err
     assert "EDDY_SHARE(" in code
     assert "eddy_ring_row(" in code
+
+
+def test_programs_reach_handlers_and_functions(monkeypatch, capfd):
+    monkeypatch.setenv("EDDY_DEBUG", "optimized")
+    with sharing():
+        assert_none_wrong({s: judge(generate(s), "vm") for s in first_seeds("recursion", 8)})
+    code = capfd.readouterr().err
+    assert "} handler {" in code
+    assert '= function "descend"' in code
 
 
 # ---- The judge ----

@@ -13,9 +13,11 @@ import sys
 import tempfile
 import time
 import traceback
+from contextlib import nullcontext
 
 from random_programs import Verdict, generate, judge, load, shrink
 from random_programs.gradients import judge_gradient
+from random_programs.judge import sharing
 from random_programs.modules import theme_of
 from random_programs.outcomes import outcomes
 from random_programs.themes import THEMES
@@ -129,6 +131,7 @@ def parse_options():
     parser.add_argument("--jobs", type=int, default=1, help="processes that share the seeds")
     parser.add_argument("--smooth", action="store_true", help="programs that have gradients")
     parser.add_argument("--gradients", action="store_true", help="check those gradients")
+    parser.add_argument("--share", action="store_true", help="take every helper for a large one")
     parser.add_argument("--shrink", action="store_true", help="print each finding, made small")
     parser.add_argument("--refusals", action="store_true", help="count refusals as findings")
     parser.add_argument("--seconds", type=float, default=30, help="of processor time a program")
@@ -142,7 +145,7 @@ def main():
     options = parse_options()
     seeds = options.seeds or range(options.first, options.first + options.count)
     seeds = [seed for seed in seeds if options.theme in (None, theme_of(seed))]
-    with tempfile.TemporaryDirectory() as cache:
+    with tempfile.TemporaryDirectory() as cache, sharing() if options.share else nullcontext():
         os.environ.setdefault("EDDY_CACHE_DIR", cache)
         counts, reached = run(seeds, options)
     print("reached:", ", ".join(f"{name} {count}" for name, count in sorted(reached.items())))

@@ -9,7 +9,7 @@ import operator
 
 import numpy as np
 
-from random_programs.outcomes import outcomes
+from random_programs.outcomes import compiled_functions, outcomes
 
 ULPS = 16
 SUMS = {"sum", "cumsum", "trace", "dot", "matmul"}  # exact in any order, on short fractions
@@ -169,7 +169,8 @@ class Instrumenter(ast.NodeTransformer):
 def noisy_runs(source, count):
     """Yield, for each run, the outcome of each call and whether an int has left 64 bits by then."""
     tree = ast.parse(source)
-    Instrumenter().visit(next(n for n in ast.walk(tree) if getattr(n, "name", "") == "f"))
+    for function in compiled_functions(tree):
+        Instrumenter().visit(function)
     code, noise = compile(ast.fix_missing_locations(tree), "<noisy>", "exec"), Noise()
     for _ in range(count):
         names, noise.overflowed = {"noise": noise}, False

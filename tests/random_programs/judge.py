@@ -4,11 +4,13 @@ import os
 import re
 import tempfile
 from typing import NamedTuple
+from unittest import mock
 
 import numpy as np
 
 import eddy
 from compare import NUMBERS, is_promoted, type_of
+from eddy.staging.model import inlining
 from random_programs.allowances import is_float, noisy_runs
 from random_programs.features import features
 from random_programs.outcomes import load, outcomes
@@ -94,6 +96,11 @@ def beyond_noise(expected, found, paths, runs):
         if not left:
             return None
     return next(iter(left))
+
+
+def sharing():
+    """Within this, any function that two sites call is compiled once, as a large one would be."""
+    return mock.patch.multiple(inlining, _LARGE=1, _MANY_SITES=2, _TOO_MUCH=1)
 
 
 def saved_and_loaded(function, arguments, engine):

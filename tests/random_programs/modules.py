@@ -4,9 +4,10 @@ import random
 
 import numpy as np
 
-from random_programs import grammar, themes
+from random_programs import grammar, handlers, themes
 from random_programs.expressions import DTYPES, alternatives, words
-from random_programs.statements import Statements, indented
+from random_programs.recursion import SHARED, Recursion
+from random_programs.statements import indented
 
 DEFINITIONS = {
     "collections": "import collections",
@@ -22,6 +23,7 @@ DEFINITIONS = {
         if amount > 0:
             self.count += 1
         return self.count""",
+    **handlers.DEFINITIONS,
 }
 
 PARAMETERS = {
@@ -69,7 +71,7 @@ def dictionary(names):
     return [f'"{name}": {SHOWN.get(name, name)}' for name in names]
 
 
-class Module(Statements):
+class Module(Recursion):
     def __init__(self, seed, theme, smooth):
         super().__init__(seed, theme, smooth)
         self.is_saved = not smooth and self.chance(0.1)
@@ -92,6 +94,7 @@ class Module(Statements):
         if self.schedule == LADDER:
             self.layouts = dict.fromkeys(self.types, "'C'")
         self.sample = self.first_values()
+        self.inside, self.outside = [], []  # the functions that `f` calls
 
     def draw_sizes(self):
         axes = self.random.choices(
@@ -183,9 +186,16 @@ class Module(Statements):
 
     def body(self):
         theme = self.theme
-        lines = self.inner_function() if max(theme.depths) > 1 and self.chance(0.12) else []
+        if theme.has_functions:
+            self.inside, self.outside = self.functions()
+            lines = list(self.inside)
+        else:
+            lines = self.inner_function() if max(theme.depths) > 1 and self.chance(0.12) else []
         for _ in range(self.random.randint(*theme.statements)):
             lines += self.statement(self.random.choice(theme.depths), ["return RESULT"])
+        if theme.has_functions:
+            inner = len(self.inside)
+            lines[inner:] = self.with_calls(lines[inner:], 3 if self.form == "helper" else 1)
         if theme.ending:
             lines.append(f"return RESULT, {self.working(theme.ending, depth=1)}")
         else:
@@ -195,13 +205,13 @@ class Module(Statements):
         start = [*prologue.values(), *(["if k > 0:", "    u0 = y"] if "u0" in used else [])]
         if "n" in used:
             start.insert(0, "n = len(x)")
-        result, dtype = self.result(prologue), self.dtypes[0]
+        result = self.result(prologue)
         lines = [*self.declarations(used), *start, *lines]
-        return [line.replace("RESULT", result).replace("LIST_DTYPE", dtype) for line in lines]
+        return [line.replace("RESULT", result) for line in lines]
 
     def source(self):
         body = self.body()
-        used = words("\n".join(body))
+        used = words("\n".join([*body, *self.outside]))
         parameters = list(
             "xyzkt" if self.smooth else among(self.types, {"k", *used, *self.schedule})
         )
@@ -216,8 +226,12 @@ class Module(Statements):
             lines = [*cells.values(), *lines, "return f, arguments, state"]
             lines = ["def enclosing():", *indented(lines), "f, arguments, state = enclosing()"]
         lines = [*among(self.globals, used).values(), *["SAVED = True"] * self.is_saved, *lines]
-        used = {"np", *words("\n".join(lines))}
-        return "\n".join([*among(DEFINITIONS, used).values(), *lines]) + "\n"
+        text = "\n".join([*self.outside, *lines]).replace(SHARED, ", ".join(parameters))
+        text = text.replace("LIST_DTYPE", self.dtypes[0])
+        if self.form == "method":
+            text = text.replace("b0 = Box(", "b0 = Walker(")
+        used = {"np", *words(text), *map(handlers.NEEDS.get, words(text))}
+        return "\n".join([*among(DEFINITIONS, used).values(), text]) + "\n"
 
 
 def theme_of(seed):
@@ -234,4 +248,12 @@ def generate(seed, smooth=False):
     float. It leaves them unchanged, never raises, and returns a scalar that is differentiable
     almost everywhere.
     """
-    return Module(seed, themes.SMOOTH if smooth else themes.THEMES[theme_of(seed)], smooth).source()
+    theme = themes.THEMES[theme_of(seed)]
+    if theme.tries:
+        draw = random.Random(f"base {seed}")
+        others = [each for each in themes.THEMES.values() if each.weight > 2 and not each.tries]
+        base = draw.choice([themes.CONTROL_FLOW, draw.choice(others)])
+        theme = themes.mixed(theme, themes.SMOOTH if smooth else base)
+    elif smooth:
+        theme = themes.SMOOTH
+    return Module(seed, theme, smooth).source()

@@ -1,5 +1,6 @@
 """Runs a random program, and records all that a caller can see after each call."""
 
+import ast
 import collections
 import contextlib
 import hashlib
@@ -11,6 +12,8 @@ import warnings
 from typing import NamedTuple
 
 import numpy as np
+
+from random_programs.recursion import NAMES
 
 MOST_SHARING = 12  # arrays whose memory is compared, each with each
 
@@ -30,6 +33,15 @@ def load(source):
     names = {"__name__": "program"}
     exec(compile(source, filename, "exec"), names)  # noqa: S102
     return names
+
+
+def compiled_functions(node):
+    """Yield the definitions of `f`, and of the random functions outside it."""
+    for child in ast.iter_child_nodes(node):
+        if isinstance(child, ast.FunctionDef) and child.name in ("f", *NAMES):
+            yield child
+        else:
+            yield from compiled_functions(child)
 
 
 def public_class(error):

@@ -2,13 +2,18 @@
 
 import ast
 
+from random_programs.outcomes import compiled_functions
+
+BLOCKS = ("body", "orelse", "finalbody")
+
 
 def simpler(node):
     """What may stand in a node's place: a list of statements, or an expression."""
     if isinstance(node, ast.stmt):
         yield []
         if not isinstance(node, (ast.FunctionDef, ast.ClassDef)):
-            yield from filter(None, (getattr(node, part, None) for part in ("body", "orelse")))
+            yield from filter(None, (getattr(node, part, None) for part in BLOCKS))
+            yield from (handler.body for handler in getattr(node, "handlers", ()))
     elif isinstance(node, ast.Dict):
         for i in range(len(node.keys)):
             yield ast.Dict(
@@ -27,8 +32,7 @@ def defines_f(node):
 
 def places(tree):
     """Each (parent, field, index), outermost first. A lone child has no index."""
-    function = next(node for node in ast.walk(tree) if getattr(node, "name", "") == "f")
-    inside = set(ast.walk(function))
+    inside = {node for function in compiled_functions(tree) for node in ast.walk(function)}
     for parent in ast.walk(tree):
         for field, value in ast.iter_fields(parent):
             if isinstance(value, list) and (parent in inside or field == "body"):
@@ -58,7 +62,10 @@ def is_valid(source):
 
 
 def shrink(source, holds):
-    """Outside `f`, only whole statements go. A variant may never end, so `holds` needs a limit."""
+    """Outside the compiled functions, only whole statements go.
+
+    A variant may never end, so `holds` needs a limit.
+    """
     source = ast.unparse(ast.parse(source)) + "\n"
     position, fruitless = 0, 0
     while True:

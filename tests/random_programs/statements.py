@@ -16,15 +16,19 @@ class Statements(Expressions):
         self.counters = 0
         self.has_inner = False
 
-    def assignment(self):
+    def value_for(self, name, depth=2):
         """Mostly keeps the variable's dtype, since each other one multiplies the paths to stage."""
-        kind = self.random.choice("issvvvmg" if self.smooth else "iifssvvvmg")
-        name, value = self.expand(kind, 0), self.expression(kind.upper())
+        kind = name[0]
+        value = self.expression(kind.upper(), depth)
         after = self.attempt(f"result = {value}")
         dtype = self.sample[name].dtype if kind in "svmg" and after else None
         if dtype is not None and after["result"].dtype != dtype and self.chance(0.8):
             value = f"({value}).astype(np.{dtype.type.__name__})"
-        return [f"{name} = {value}"]
+        return value
+
+    def assignment(self):
+        name = self.expand(self.random.choice("issvvvmg" if self.smooth else "iifssvvvmg"), 0)
+        return [f"{name} = {self.value_for(name)}"]
 
     def branch(self, depth, exits):
         lines = [f"if {self.expression('C')}:", *self.block(depth, exits, may_exit=True)]

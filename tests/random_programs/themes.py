@@ -1,6 +1,6 @@
 """What a program is about: the variables, arguments and templates that it adds to grammar.py."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from random_programs import grammar
 
@@ -25,6 +25,8 @@ class Theme:
     effects: str = ""
     loops: str = ""
     ending: str = ""  # one more result
+    tries: float = 0  # the share of compound statements that are `try` or `with`; see handlers.py
+    has_functions: bool = False  # see recursion.py
 
 
 CONTROL_FLOW = Theme(weight=22, depths=(1, 1, 2, 2, 3))
@@ -320,6 +322,13 @@ COMPLEX = Theme(
     loops="for <point> in <W>: | for <wave> in <B>: | for <point> in points0[:3]:",
 )
 
+# These two take their variables and templates from control flow, or from any other theme.
+TRY = Theme(weight=10, tries=0.5, depths=(1, 1, 2, 2), statements=(1, 3))
+RECURSION = Theme(
+    weight=6, tries=0.2, has_functions=True, lengths=(1, 2, 3, 4), depths=(0, 1, 1),
+    statements=(1, 2),
+)  # fmt: skip
+
 THEMES = {
     "control flow": CONTROL_FLOW,
     "fusion": FUSION,
@@ -331,6 +340,14 @@ THEMES = {
     "generators": GENERATORS,
     "joins": JOINS,
     "complex": COMPLEX,
+    "try": TRY,
+    "recursion": RECURSION,
 }
 
 SMOOTH = Theme(weight=0, statements=(2, 4), depths=(1, 2, 2, 3))
+
+
+def mixed(theme, base):
+    """Return a theme with the statements of TRY or RECURSION, and otherwise like `base`."""
+    taken = ["tries", "has_functions", "depths", "statements"] + ["lengths"] * theme.has_functions
+    return replace(base, **{name: getattr(theme, name) for name in taken})
