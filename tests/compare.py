@@ -89,6 +89,17 @@ def same_as_python(function, *argument_tuples, engine=None, promoted=False):
     return compiled
 
 
+class Cases(dict):
+    """Functions, each with the arguments to try it on."""
+
+    def on(self, *calls):
+        def register(function):
+            self[function] = [each if type(each) is tuple else (each,) for each in calls]
+            return function
+
+        return register
+
+
 def peak_bytes(compiled, *arguments, engine="vm"):
     executable = eddy._core.Executable(compiled.program(*arguments).module, engine, {})
     executable(*arguments)

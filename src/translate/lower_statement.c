@@ -71,12 +71,9 @@ static void lower_expression_statement(eddy_lowering *low, eddy_syn *value, eddy
     eddy_syn *item = value->Yield.value ? value->Yield.value : eddy_build_none(tree);
     lower_statement(low, eddy_lower_emission(low, item), out);
   } else if (IS(value, YieldFrom)) {
-    eddy_syn *item = eddy_syn_fresh(tree, "item");
-    eddy_syn *body = SEQ(tree, eddy_lower_emission(low, eddy_build_load(tree, item)));
-    lower_statement(
-        low,
-        NODE(tree, For, value->YieldFrom.value, eddy_build_store(tree, item), body, EMPTY(tree)),
-        out);
+    eddy_syn *stops =
+        RUNTIME(tree, "yield_from", value->YieldFrom.value, eddy_build_load(tree, low->emit));
+    lower_statement(low, NODE(tree, If, stops, SEQ(tree, LEAF(tree, Return)), EMPTY(tree)), out);
   } else if (is_plain_append(value)) {
     eddy_syn *append =
         NODE(tree, Append, value->Call.func->Attribute.value, value->Call.args->items[0]);

@@ -79,17 +79,6 @@ def no_source(x):
     return WITHOUT_SOURCE(x)  # refused here
 
 
-@refused("yields within")
-def yields_within_try(x):
-    def items():
-        try:
-            yield x[5]  # refused here
-        except IndexError:
-            return
-
-    return sum(items())
-
-
 @refused("constant")
 def axis_from_data(x):
     return x.sum(axis=int(x[0]) - 1)  # refused here

@@ -224,6 +224,9 @@ class PlainRuntime:
         generate(*args, items.append)
         return iter(items)
 
+    def yield_from(self, iterable, emit):
+        return any(map(emit, iterable))
+
     def fstring(self, *parts):
         convert = {None: lambda value: value, "r": repr, "s": str, "a": ascii}
         return "".join(

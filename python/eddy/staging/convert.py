@@ -22,12 +22,12 @@ from eddy.staging.core.patterns import Return
 from eddy.staging.core.stage import UNBOUND, UNREAD, Location, current, python, refuse
 from eddy.staging.core.standins import DICTS, Array, Choice, List, StandIn
 from eddy.staging.core.types import Condition, EitherList, Signal, Staged
+from eddy.staging.generators import run_generator, yield_from
 from eddy.staging.handlers import (
     convert_finally,
     convert_raise,
     convert_try,
     convert_with,
-    yielding,
 )
 from eddy.staging.model import attributes, calls, operations, text
 from eddy.staging.variables import Block, Variables
@@ -43,6 +43,7 @@ __all__ = [
     "convert_with",
     "spread",
     "unpack",
+    "yield_from",
 ]
 
 _FEW_ITEMS = 4
@@ -133,7 +134,10 @@ def generator(generate: Block, *args: Staged, one_for_each: bool = False) -> Sta
     if args:
         args = (iteration.begun(args[0]),)
     made: iteration.Generator = iteration.Generator(
-        lambda emit: generate(*args, emit if made.throws_in else yielding(emit)),
+        lambda emit: (
+            generate(*args, emit) if args or made.throws_in else run_generator(generate, emit)
+        ),
+        function=None if args else generate,
         producer=iteration.Producer.GENERATOR,
     )
     if one_for_each and not isinstance(args[0], (iteration.Generator, Choice)):

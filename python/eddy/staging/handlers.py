@@ -23,7 +23,7 @@ from eddy.staging.core.standins import Opaque, StandIn, check, class_of
 from eddy.staging.core.types import Signal, Staged
 from eddy.staging.model import float_errors
 from eddy.staging.model.attributes import special_method
-from eddy.staging.model.calls import call, implements
+from eddy.staging.model.calls import call, implements, translated
 from eddy.staging.model.protocols import defines
 from eddy.staging.model.raising import Reported
 from eddy.staging.variables import Block, Variables
@@ -62,6 +62,14 @@ def _instance_of(raised: Staged) -> BaseException:
     if not isinstance(error, BaseException):
         raise TypeError("exceptions must derive from BaseException")
     return error
+
+
+@implements(BaseException.add_note)
+@translated
+def _add_note(error: Staged, note: Staged, /) -> None:
+    if not isinstance(note, str):
+        raise TypeError("note must be a str")
+    error.__notes__ = [*getattr(error, "__notes__", ()), note]
 
 
 class _Completed(NamedTuple):
@@ -153,22 +161,6 @@ def convert_finally(
         return _unless_left(variables.run(final), lambda: signal)
 
     return _protected(variables, variables.staged(body), [clause], after, recovers=False)
-
-
-def yielding(emit: Block) -> Block:
-    """A generator's consumer is staged within its `yield`, but its handlers must not apply."""
-    stage = current()
-    outside = len(stage.scopes)
-
-    def checked(item: Staged) -> Staged:
-        if any(scope.recovers for scope in stage.scopes[outside:]):
-            refuse(
-                "a generator yields within a `try` or a `with`",
-                "compute the item there, and yield it after",
-            )
-        return emit(item)
-
-    return checked
 
 
 # ---- with ----

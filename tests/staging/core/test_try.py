@@ -7,21 +7,12 @@ import numpy as np
 import pytest
 
 import eddy
-from compare import assert_same, peak_bytes, same_as_python
+from compare import Cases, assert_same, peak_bytes, same_as_python
 
 ENGINES = ["vm", "native"]
 X = np.array([3.0, -1.0, 0.0, 2.0, 7.0])
-CASES = {}
-
-
-def on(*calls):
-    """Register a function with the arguments to try it on."""
-
-    def register(function):
-        CASES[function.__name__] = function, [c if type(c) is tuple else (c,) for c in calls]
-        return function
-
-    return register
+CASES = Cases()
+on = CASES.on
 
 
 class Rejected(Exception):
@@ -387,10 +378,9 @@ def an_error_holds_a_complex_number(z, x):
 
 
 @pytest.mark.parametrize("engine", ENGINES)
-@pytest.mark.parametrize("name", CASES)
-def test_same_as_python(name, engine):
-    function, calls = CASES[name]
-    same_as_python(function, *calls, engine=engine)
+@pytest.mark.parametrize("function", CASES)
+def test_same_as_python(function, engine):
+    same_as_python(function, *CASES[function], engine=engine)
 
 
 @pytest.mark.parametrize("engine", ENGINES)

@@ -5,6 +5,7 @@ because distributing over a choice within a container would hand it a copy.
 """
 
 from eddy.staging.builtins import (
+    caches,
     complexes,
     copying,
     deques,
@@ -27,6 +28,7 @@ from eddy.staging.builtins import (
 )
 
 __all__ = [
+    "caches",
     "complexes",
     "copying",
     "deques",

@@ -100,7 +100,10 @@ class Dict(Table):
                 return 0
             if self.factory is None:
                 raise KeyError(key)
-            self[key] = value = call(self.factory)
+            is_list = self.factory is list
+            self[key] = value = (
+                lists.new_item(self.entries.values) if is_list else call(self.factory)
+            )
             return value
 
         return self.at_key(key, lambda at: lists.get(self.entries.values, at), missing)

@@ -117,6 +117,13 @@ class Watch:
                 if not is_known:
                     self._write(cell, value)
 
+    def note_shared(self, error: BaseException) -> None:
+        """An exception is copied apart from the cells, which may hold some of its objects too."""
+        held = set[int]()
+        for value in (*(location.get() for location in self.cells), error):
+            for _ in self._contents(value, held, set()):
+                pass
+
     def _contents(self, value: Staged, held: set[int], within: set[int]) -> Iterator[Staged]:
         """Yield a value and all that a copy of it would hold. `held` gathers the new objects."""
         yield value

@@ -306,7 +306,7 @@ def join_arms(
     # The first arm again, since the second may have opened an object that the first has changed.
     for frame in (*live, live[0]):
         with stage.inside(frame):
-            patterns = list(map(join.join, patterns, map(join.describe, outcome(frame))))
+            patterns = join.join_each(patterns, list(map(join.describe, outcome(frame))))
             check_keys(changed)
             for table in (at.holder for at in changed if isinstance(at.holder, dict)):
                 other = orders.setdefault(id(table), list(table))

@@ -249,7 +249,8 @@ def _dispatch(
     if scope.site in stage.memory.cold:
         cause = "after the handler of this `try`, the ranks of a loop's arrays could grow for ever"
         refuse(cause, "give the handler's results the ranks of the body's")
-    watch.restore()
+    for each_watch in (watch, *(outer for outer in stage.watches if outer.body.function)):
+        each_watch.restore()
     errors = {number: _error_of(case, message) for number, case in enumerate(cases)}
     clauses = Choice(tag, {number: scope.clause_for(case.cls) for number, case in enumerate(cases)})
 
@@ -258,15 +259,17 @@ def _dispatch(
             if thrown.is_users:
                 stage.raised_by_user.add(id(errors[number]))
             upcalls.raise_at_run_time(errors[number], thrown.where)
+        elif _has_changed(errors[number]):
+            stage.raised_by_user.add(id(errors[number]))
+            upcalls.raise_at_run_time(errors[number], stage.user_line())
         else:
             emit("raise", message, origin)
         raise Unreachable
 
     def again() -> NoReturn:
         numbers = Choice(tag, {number: number for number in errors})
-        is_thrown = matches(numbers, lambda number: cases[number].name in stage.thrown)
         branch(
-            is_thrown,
+            matches(numbers, lambda at: cases[at].name in stage.thrown or _has_changed(errors[at])),
             lambda: each(numbers, raise_again),
             lambda: raise_again(next(iter(numbers.possible()))),
         )
@@ -285,6 +288,10 @@ def _dispatch(
         )
 
     return from_clause(0)
+
+
+def _has_changed(error: Staged) -> bool:
+    return isinstance(error, BaseException) and current().record(error).changed_at is not None
 
 
 def _error_of(case: _Case, message: Array) -> Staged:
@@ -325,6 +332,8 @@ def _label_for(error: BaseException, where: Where, within: Frame) -> str:
     """Write an exception to cells."""
     stage = current()
     stage.record(error)
+    for watch in stage.watches:
+        watch.note_shared(error)
     pattern = Snapshot(within=within).describe(error)
     is_users = id(error) in stage.raised_by_user
     for label, known in stage.thrown.items():

@@ -8,12 +8,13 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from types import CodeType
 
 from eddy._core import Builder, Value
 from eddy.errors import TranslationError
 from eddy.staging.core import objects
+from eddy.staging.core.cells import Cell, Store, Watch
 from eddy.staging.core.control import DEAD, check_keys, staging_errors
 from eddy.staging.core.joins import Join
 from eddy.staging.core.loops import MOST_PASSES
@@ -56,6 +57,44 @@ def _is_same(a: Staged, b: Staged) -> bool:
     )
 
 
+class _SharedCells(Watch):
+    """Cells that all frames of a recursion share, since a call that fails passes nothing out."""
+
+    def __init__(self, function: Function) -> None:
+        super().__init__(function.frame, current().builder.block, ())
+        self.function = function
+        self.stores = {at: Store(pattern, self.home) for at, pattern in function.carried.items()}
+        self.cells = {location: Cell(location) for location in self.stores}
+
+    def add(self, location: Location) -> None:
+        """One that changes only on the way to a failure has to be carried too."""
+        is_new = location not in self.function.carried
+        if is_new and not current().is_local(location.holder, self.body):
+            check_keys([location])
+            self.function.carry(location, location.get())
+
+    @contextmanager
+    def watching(self) -> Iterator[None]:
+        stage = current()
+        for location, cell in self.cells.items():
+            self._write(cell, location.get())
+        stage.watches.append(self)
+        try:
+            yield
+        finally:
+            stage.watches.remove(self)
+
+    def _write(self, cell: Cell, value: Staged) -> None:
+        store = self.stores[cell.location]
+        self.function.carry(cell.location, value)
+        if self.function.carried[cell.location] == store.pattern:  # or else it is staged again
+            store.write(value)
+
+    def restore(self) -> None:
+        for location, store in self.stores.items():
+            current().store(location, store.read())
+
+
 class Function:
     frame: Frame
     handle: Value
@@ -67,6 +106,7 @@ class Function:
         self.carried: dict[Location, Pattern] = {}
         self.result: Pattern = NOTHING
         self.returns = self.has_grown = self.is_finished = False
+        self.catches_itself = False  # it calls itself within a try
         self.failures: set[str] = set()
         self.calls = 0  # staged so far
         self.copies = Join()  # gathers all that is copied on the way in or out
@@ -115,14 +155,16 @@ class Function:
             ]
             return join.rebuild(pattern, iter(refs))
 
+        cells = _SharedCells(self) if self.catches_itself else None
         with stage.inside(frame):
             values = list(self.arguments)
             for position, pattern in self.parameters.items():
                 values[position] = parameter(pattern)
             for location, pattern in self.carried.items():
                 stage.store(location, parameter(pattern))
-            stage.save(is_known=True)
-            outcome = staging_errors(lambda: self.run(values))
+            with cells.watching() if cells else nullcontext():
+                stage.save(is_known=True)
+                outcome = staging_errors(lambda: self.run(values))
             if outcome is not DEAD:
                 self._carry_changes()
                 self.result = self._widened(self.result, join.describe(outcome))
@@ -160,12 +202,14 @@ class Function:
             if is_changed and not stage.is_local(location.holder, self.frame):
                 check_keys([location])
                 if location not in self.carried:
-                    self.carried[location], self.has_grown = (
-                        general(self.copies.describe(before)),
-                        True,
-                    )
-                found = self.copies.describe(location.get())
-                self.carried[location] = self._widened(self.carried[location], found)
+                    self.carry(location, before)
+                self.carry(location, location.get())
+
+    def carry(self, location: Location, value: Staged) -> None:
+        """Pass a location in and out, with room for a value that it has."""
+        if location not in self.carried:
+            self.carried[location], self.has_grown = general(self.copies.describe(value)), True
+        self.carried[location] = self._widened(self.carried[location], self.copies.describe(value))
 
     def _note_call(self, arguments: Sequence[Staged]) -> None:
         """Widen the parameters for a call from within the function."""
@@ -177,18 +221,19 @@ class Function:
                 found = self.copies.describe(given)
                 self.parameters[position] = self._widened(self.parameters[position], found)
         self._carry_changes()
-        if self.carried and any(watch.body.serial > self.frame.serial for watch in stage.watches):
-            refuse(
-                f"{self.code.co_name} calls itself within a `try` or a `with`, and changes"
-                " variables or attributes from outside",
-                "return those values, or keep them in an array",
-            )
+        if any(watch.body.serial > self.frame.serial for watch in stage.watches):
+            self.has_grown |= not self.catches_itself
+            self.catches_itself = True
 
     def call(self, arguments: Sequence[Staged]) -> Staged:
         stage, passing = current(), _Passing()
         self.calls += 1
         if not self.is_finished:
-            self._note_call(arguments)
+            try:
+                self._note_call(arguments)
+            except TranslationError as error:  # the levels of a tree of objects, say
+                self.unroll(error)
+                raise
         pairs = [(pattern, arguments[position]) for position, pattern in self.parameters.items()]
         refs = [ref for pair in pairs for ref in passing.flatten(*pair)]
         self.copies.originals += passing.originals

@@ -138,6 +138,7 @@ class Generator(StandIn):
     is_used: bool = False
     walk: Callable[[], Walk] | None = None  # if its items can also be reached by position
     producer: Producer | None = None  # a comprehension is part of the code around it
+    function: Staged = None  # the translated body, if it is that of a generator function
     throws_in: bool = False  # what its consumer raises is raised at the `yield`
     python_type = GeneratorType
 
@@ -209,7 +210,7 @@ def _walk_range(bounds: range | Range) -> Walk:
     return Walk(at, _wrapping("maximum", span if is_unit else -(-span // step), 0))
 
 
-def _use_once(iterator: Walk | Generator) -> None:
+def use_once(iterator: Walk | Generator) -> None:
     stage = current()
     record = stage.record(iterator)
     if iterator.is_used or any(f.loop and f.serial > record.serial for f in stage.frames):
@@ -242,12 +243,12 @@ def walk(iterable: Staged) -> Walk:
     """Return a Walk over anything iterable that is no choice."""
     iterable = resolved(iterable)
     if isinstance(iterable, Walk):
-        _use_once(iterable)
+        use_once(iterable)
         return iterable.unused()
     if isinstance(iterable, Generator):
         if iterable.walk is None:
             refuse("this generator would have to take turns with another", "make it a list first")
-        _use_once(iterable)
+        use_once(iterable)
         return iterable.walk()
     if isinstance(iterable, (range, Range)):
         return _walk_range(iterable)
@@ -364,7 +365,7 @@ class Variable:
 
 
 def drive(generator: Generator, body: Body, tell_break: bool) -> Signal:
-    _use_once(generator)
+    use_once(generator)
     ending = Variable(None)
 
     def consume(item: Staged) -> Condition:

@@ -185,6 +185,20 @@ class Join:
             )
         return joined[0] if len(joined) == 1 else OneOf(tuple(joined))
 
+    def join_each(self, firsts: Sequence[Pattern], seconds: Sequence[Pattern]) -> list[Pattern]:
+        """Join pairs, with one restart for all the lists among them that need it."""
+        joined, restarts = [], False
+        for a, b in zip(firsts, seconds, strict=True):
+            if restarts and not (isinstance(a, ListOf) and isinstance(b, ListOf)):
+                continue
+            try:
+                joined.append(self.join(a, b))
+            except Restart:
+                restarts = True
+        if restarts:
+            raise Restart
+        return joined
+
     def _merge(self, a: Pattern, b: Pattern) -> Pattern | None:
         """Return one alternative that covers both without changing a type, if there is one."""
         if a == b and not isinstance(a, PyTree):
@@ -205,7 +219,7 @@ class Join:
             and isinstance(b, PyTree)
             and _alike(a, b.cls, b.keys, len(b.parts))
         ):
-            parts = tuple(map(self.join, a.parts, b.parts))
+            parts = tuple(self.join_each(a.parts, b.parts))
             return PyTree(a.cls, a.keys, parts, a.sites | b.sites)
         if not (_is_list(a) and _is_list(b)):
             return None

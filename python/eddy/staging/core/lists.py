@@ -227,6 +227,12 @@ def new_list_like(source: Staged) -> Staged:
     return made
 
 
+def new_item(of: List) -> Staged:
+    """Return an empty list for a list of lists. Having their type at once saves two restarts."""
+    item = of.list_type.find().item
+    return run_time_list(item.list_type) if isinstance(item, ListOf) else new_list()
+
+
 def _checked_index(index: Staged) -> Staged:
     index = by_own_method(index, "__index__")
     if not is_integer(index):

@@ -144,6 +144,11 @@ def _binary(op: str, *, is_reflected: bool = False) -> Callable[[Tensor, Staged]
     return apply
 
 
+def _require_cast(op: str, *dtypes: np.dtype[np.generic]) -> None:
+    """Have NumPy raise its own error, unless it takes such operands and such an output."""
+    python(getattr(np, op), *(np.empty((0, 0), dtype) for dtype in dtypes))
+
+
 def _in_place(op: str) -> Callable[[Array, Staged], Staged]:
     def apply(self: Array, other: Staged) -> Staged:
         other = _as_operand(op, self, other)
@@ -154,10 +159,11 @@ def _in_place(op: str) -> Callable[[Array, Staged], Staged]:
             return self
         if current().float_errors:  # NumPy stores the result before it raises
             refuse("eddy does not detect floating-point errors in place", "write x = x + y")
+        if isinstance(other, Array) and other.dtype != self.dtype:  # before it looks at shapes
+            _require_cast(op, self.dtype, other.dtype, self.dtype)
         result = _compute(op, self, other)
         if not np.can_cast(result.dtype, self.dtype, "same_kind"):
-            empty = np.empty((0, 0), result.dtype)  # so that NumPy raises its own error
-            python(getattr(np, op), empty, empty, out=np.empty((0, 0), self.dtype))
+            _require_cast(op, result.dtype, result.dtype, self.dtype)
         if result.ndim > self.ndim:
             raise ValueError("non-broadcastable output operand")
         emit("store", self, result)

@@ -78,6 +78,8 @@ def find_attribute(holder: Staged, name: str) -> Staged:
         return _of_choice(holder, name)
     if isinstance(holder, Passed):
         return holder.attribute(name)
+    if isinstance(holder, BaseException) and name in ("__context__", "__traceback__"):
+        refuse(f"an exception has no {name} in compiled code", "use `raise from`, and __cause__")
     if isinstance(holder, Derived):
         return _of_instance(holder, name)
     if isinstance(holder, threading.local):

@@ -15,12 +15,13 @@ from types import CellType, CodeType, FunctionType, MethodType
 
 from eddy.errors import TranslationError
 from eddy.staging.core import functions
+from eddy.staging.core.control import each, substitute
 from eddy.staging.core.joins import Join, pattern_outside
 from eddy.staging.core.patterns import Fixed, Pattern, PyTree, general, identity
-from eddy.staging.core.pytrees import is_mutable
+from eddy.staging.core.pytrees import is_mutable, is_plain_instance
 from eddy.staging.core.refusals import is_installed, note_callers
 from eddy.staging.core.stage import CONTROL_FILES, Call, Restart, Runaway, current, python, refuse
-from eddy.staging.core.standins import List, StandIn, Tensor
+from eddy.staging.core.standins import Choice, List, StandIn, Tensor
 from eddy.staging.core.types import Args, Kwargs, Staged
 from eddy.staging.core.upcalls import upcalls
 
@@ -41,6 +42,11 @@ def call_translated(function: FunctionType, args: Args, kwargs: Kwargs) -> Stage
     outer = [call for call in stage.calls if call.callee == callee]
     may_be_called = code not in memory.unrolled
     if outer and not (may_be_called and code in memory.called):
+        for choice in filter(_picks_object, args):
+            return each(
+                choice,
+                lambda one, of=choice: call_translated(function, substitute(args, of, one), kwargs),  # type: ignore[misc]
+            )
         _limit_inlining(code, callee, outer)
     elif not outer:
         stage.inlined[callee] = 0
@@ -68,6 +74,11 @@ def call_translated(function: FunctionType, args: Args, kwargs: Kwargs) -> Stage
         raise
     finally:
         stage.calls.pop()
+
+
+def _picks_object(value: Staged) -> bool:
+    """Inlined once for each, a walk down a tree meets every node once, and no choice of many."""
+    return isinstance(value, Choice) and any(map(is_plain_instance, value.possible().values()))
 
 
 def _is_variable(cell: CellType) -> bool:

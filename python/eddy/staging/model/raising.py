@@ -17,10 +17,10 @@ import numpy as np
 from eddy.base.reports import BYTES_AS_TEXT
 from eddy.errors import TranslationError
 from eddy.staging.core import lists, objects
-from eddy.staging.core.control import each
+from eddy.staging.core.control import each, refuse_unless
 from eddy.staging.core.exceptions import throw
 from eddy.staging.core.pytrees import put_together, state_of
-from eddy.staging.core.stage import current, refuse
+from eddy.staging.core.stage import Unreachable, current
 from eddy.staging.core.standins import Array, Choice, Composite, List, Tensor, class_of, is_static
 from eddy.staging.core.types import Keys, Staged
 from eddy.staging.model.packages import is_foreign
@@ -145,10 +145,13 @@ class Reported(Composite):
         self._unknown()
 
     def _unknown(self, *_: object, **__: object) -> NoReturn:
-        refuse(
+        """A Program is not refused for this, since every `__exit__` is staged for a signal too."""
+        refuse_unless(
+            False,
             "eddy knows only the text of what a callback, a warning or a signal raises",
             "catch its class in an `except` of its own, or catch it within the callback",
         )
+        raise Unreachable
 
     def parts(self) -> tuple[Hashable, tuple[Staged, ...]]:
         return cast(Hashable, self.cls), (self.message,)

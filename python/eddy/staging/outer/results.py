@@ -80,6 +80,7 @@ class _Layout(NamedTuple):
             refuse("an iterator that is made here outlives the call", "make it a list")
         if not issubclass(pytree.cls, (tuple, list, slice, Composite)):
             stage.capture.note_leaving(pytree)
+        if not issubclass(pytree.cls, (tuple, slice, Composite)):
             objects.note_leaving(pytree.cls, in_list=self.in_list)
         if is_numbered := pytree.cls in stage.memory.numbered:
             self.results.append(next(self.refs))
