@@ -1,6 +1,6 @@
 """What compare.py does not show: call overhead, large products, memory, and how time scales.
 
-python costs.py [overhead product elements memory scaling compile gradients fft]
+python costs.py [overhead product elements ufuncs sizes memory scaling compile gradients fft]
 """
 
 import os
@@ -75,6 +75,80 @@ def elements():
             )
             print(f"  {dtype.__name__} {ours:5.2f} ns, NumPy {theirs:5.2f}", end="")
         print()
+
+
+def applying(ufunc):
+    return (lambda x, y: ufunc(x)) if ufunc.nin == 1 else lambda x, y: ufunc(x, y)
+
+
+def multiply_in_place(z, w):
+    z *= w
+
+
+COMPLEX_FORMULAS = {
+    "z * w": lambda z, w: z * w,
+    "z / w": lambda z, w: z / w,
+    "z *= w": multiply_in_place,
+    "z ** 2": lambda z, w: z**2,
+    "z ** 5": lambda z, w: z**5,
+    "abs(z)": lambda z, w: np.abs(z),
+    "exp(z)": lambda z, w: np.exp(z),
+}
+
+
+def speed_over_numpy(function, x, y):
+    ours, theirs = (
+        least_time(each, x, y, number=10, repeat=15) for each in (eddy.jit(function), function)
+    )
+    return f"{ours * 1e9 / x.size:6.2f} ns {theirs / ours:6.2f}x"
+
+
+def ufuncs():
+    """The time of an element, and the speed over NumPy's, in single and in double precision."""
+    x, y = np.random.default_rng(0).uniform(0.05, 0.95, (2, 8192))
+    found = {each.__name__: each for each in vars(np).values() if isinstance(each, np.ufunc)}
+    for name, ufunc in sorted(found.items()):
+        if not ufunc.signature and any(t.startswith("d" * ufunc.nin + "-") for t in ufunc.types):
+            first, function = x + (name == "arccosh"), applying(ufunc)
+            cells = (speed_over_numpy(function, first.astype(t), y.astype(t)) for t in "fd")
+            print(f"{name:14}", *cells, flush=True)
+    z, w = x + 1j * y, np.exp(7j * y)
+    for name, function in COMPLEX_FORMULAS.items():
+        print(f"{name:14}", *(speed_over_numpy(function, z.astype(t), w.astype(t)) for t in "FD"))
+
+
+def kalman_inputs(rng, steps, states, seen):
+    f, h = np.eye(states) + 0.1 * np.eye(states, k=seen), np.eye(seen, states)
+    return rng.normal(size=(steps, seen)), f, h, 0.01 * np.eye(states), np.eye(seen)
+
+
+def halved(argument):
+    """Another size on every axis."""
+    if not isinstance(argument, np.ndarray):
+        return argument
+    return argument[tuple(slice((size + 1) // 2) for size in argument.shape)].copy()
+
+
+def sizes():
+    """The time of a size that comes after others, over its time when it comes first."""
+    rng = np.random.default_rng(0)
+    kalman = load(HERE / "workloads" / "kalman.py").run
+    others = [kalman_inputs(rng, *shape) for shape in ((50, 2, 1), (70, 6, 3), (90, 3, 2))]
+    cases = [("kalman", kalman, others, kalman_inputs(rng, 2000, 4, 2))]
+    for name in ("cg", "dtw", "kmeans", "nms", "sinkhorn"):
+        workload = load(HERE / "workloads" / f"{name}.py")
+        arguments = workload.inputs(rng)
+        smaller = [halved(each) for each in arguments]
+        if name == "nms":
+            smaller[0] = arguments[0][: len(smaller[1])]
+        cases.append((name, workload.run, [smaller], arguments))
+    for name, run, earlier, arguments in cases:
+        first, later = eddy.jit(run), eddy.jit(run)
+        for each in earlier:
+            later(*each)
+        cold, hot = (least_time(later, *arguments, repeat=count) for count in (1, 100))
+        best = least_time(first, *arguments, repeat=100)
+        print(f"{name:10} second call {cold / best:5.2f}, within 100 calls {hot / best:5.2f}")
 
 
 def longer(array, rng):
@@ -313,6 +387,8 @@ PARTS = {
     "overhead": overhead,
     "product": product,
     "elements": elements,
+    "ufuncs": ufuncs,
+    "sizes": sizes,
     "memory": memory,
     "scaling": scaling,
     "compile": compile_time,

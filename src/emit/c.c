@@ -194,7 +194,7 @@ static void emit_entry(eddy_emitter *e, const char *name) {
              "  for (int i = 0; i < %d; i++) at[i] = slots + i;\n",
              slots, slots, slots);
   emit_list(e, &e->lir->entry, 1);
-  EDDY_PUT(e, "  return EDDY_OK;\n}\n");
+  EDDY_PUT(e, "  run->work += EDDY_FUEL - fuel;\n  return EDDY_OK;\n}\n");
 }
 
 static void emit_preamble(const eddy_emitter *body, eddy_text *out) {

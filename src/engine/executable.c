@@ -11,6 +11,7 @@
 
 #include "analysis/effects.h"
 #include "base/alloc.h"
+#include "engine/profile.h"
 #include "passes/passes.h"
 #include "runtime/array.h"
 
@@ -19,8 +20,10 @@ struct eddy_executable {
   bool native;
   bool compares;      /* the program asks whether two arrays or lists are one */
   bool minds_overlap; /* it compares, or stores to an argument */
-  eddy_variant *variants[EDDY_MAX_VARIANTS];
+  eddy_variant *variants[EDDY_MAX_GENERATIONS + 2 * EDDY_MAX_BINDINGS];
   atomic_int variant_count;
+  const eddy_assumptions *widest; /* the latest widening's; for the thread that compiles */
+  eddy_profile profile;
   /* The process in which a thread is compiling, or 0. A mutex would stay locked for ever in the
      child of a fork, and could not be waited for with an eye on Ctrl-C. */
   _Atomic pid_t compiling;
@@ -63,6 +66,7 @@ eddy_status eddy_executable_create(eddy_module *module, const char *engine,
     return status;
   }
   executable->minds_overlap = executable->compares || memchr(executable->written, true, count);
+  eddy_profile_init(&executable->profile, module);
   *out_executable = executable;
   return EDDY_OK;
 }
@@ -117,14 +121,42 @@ static bool stores_to_self_overlap(const eddy_executable *executable, const eddy
   return false;
 }
 
-const eddy_variant *eddy_executable_find(const eddy_executable *executable,
-                                         const eddy_slot *arguments) {
+/* The variant that assumes the most, of those that fit. */
+static const eddy_variant *best_fit(const eddy_executable *executable, const eddy_slot *arguments) {
   if (stores_to_self_overlap(executable, arguments)) return NULL;
   bool overlap = arguments_overlap(executable, arguments);
-  for (int i = 0, count = executable->variant_count; i < count; i++)
-    if (eddy_assumptions_hold(&executable->variants[i]->assumptions, arguments, overlap))
-      return executable->variants[i];
-  return NULL;
+  const eddy_variant *best = NULL;
+  for (int i = 0, count = executable->variant_count; i < count; i++) {
+    const eddy_assumptions *each = &executable->variants[i]->assumptions;
+    if ((best && each->strength <= best->assumptions.strength) ||
+        !eddy_assumptions_hold(each, arguments, overlap))
+      continue;
+    best = executable->variants[i];
+    if (each->is_full) break;
+  }
+  return best;
+}
+
+/* Bytecode gains little from sizes. */
+static bool could_be_faster(const eddy_variant *variant) {
+  return !variant->assumptions.is_full && !variant->bytecode;
+}
+
+static eddy_derivation due_for(eddy_executable *executable, const eddy_variant *variant,
+                               const eddy_slot *arguments) {
+  if (!could_be_faster(variant)) return EDDY_WIDEN;
+  return eddy_profile_due(&executable->profile, &variant->assumptions, arguments);
+}
+
+const eddy_variant *eddy_executable_find(eddy_executable *executable, const eddy_slot *arguments) {
+  const eddy_variant *variant = best_fit(executable, arguments);
+  return variant && due_for(executable, variant, arguments) == EDDY_WIDEN ? variant : NULL;
+}
+
+void eddy_executable_count(eddy_executable *executable, const eddy_variant *variant,
+                           const eddy_run *run, const eddy_slot *arguments) {
+  if (could_be_faster(variant))
+    eddy_profile_count(&executable->profile, &variant->assumptions, arguments, run->work);
 }
 
 static bool take_turn(eddy_executable *executable) {
@@ -132,15 +164,42 @@ static bool take_turn(eddy_executable *executable) {
   return atomic_exchange(&executable->compiling, self) != self;
 }
 
-static eddy_status add_variant(eddy_executable *executable, eddy_run *run,
+static const eddy_variant *publish(eddy_executable *executable, eddy_variant *variant) {
+  executable->variants[executable->variant_count] = variant;
+  executable->variant_count++;
+  return variant;
+}
+
+/* The call can do without a binding, so only an interruption fails it. */
+static eddy_status add_binding(eddy_executable *executable, eddy_run *run,
+                               const eddy_occasion *occasion, const eddy_variant **out_variant) {
+  eddy_variant *made;
+  eddy_status status = eddy_variant_create(executable->module, run, occasion, true, &made);
+  if (status && (status->code == EDDY_CANCELLED || status->code == EDDY_HOST_RAISED)) return status;
+  eddy_profile_settle(&executable->profile, occasion);
+  if (status)
+    eddy_status_destroy(status);
+  else if (made->bytecode)
+    eddy_variant_destroy(made);
+  else
+    *out_variant = publish(executable, made);
+  return EDDY_OK;
+}
+
+static eddy_status find_or_add(eddy_executable *executable, eddy_run *run,
                                const eddy_slot *arguments, const eddy_variant **out_variant) {
-  int count = executable->variant_count;
-  eddy_variant **variants = executable->variants;
-  EDDY_TRY(eddy_variant_create(
-      executable->module, run, count ? &variants[count - 1]->assumptions : NULL, arguments,
-      arguments_overlap(executable, arguments), executable->native, &variants[count]));
-  *out_variant = variants[count];
-  executable->variant_count = count + 1;
+  eddy_occasion occasion = {executable->widest, EDDY_WIDEN, arguments,
+                            arguments_overlap(executable, arguments)};
+  if ((*out_variant = best_fit(executable, arguments))) {
+    occasion.earlier = &(*out_variant)->assumptions;
+    occasion.derivation = due_for(executable, *out_variant, arguments);
+    if (occasion.derivation == EDDY_WIDEN) return EDDY_OK;
+    return add_binding(executable, run, &occasion, out_variant);
+  }
+  eddy_variant *made;
+  EDDY_TRY(eddy_variant_create(executable->module, run, &occasion, executable->native, &made));
+  executable->widest = &made->assumptions;
+  *out_variant = publish(executable, made);
   return EDDY_OK;
 }
 
@@ -153,14 +212,13 @@ eddy_status eddy_executable_prepare(eddy_executable *executable, eddy_run *run,
                        "copy");
     if (take_turn(executable)) {
       executable->compiling_thread = run->thread;
-      *out_variant = eddy_executable_find(executable, arguments);
-      eddy_status status =
-          *out_variant ? EDDY_OK : add_variant(executable, run, arguments, out_variant);
+      eddy_status status = find_or_add(executable, run, arguments, out_variant);
       executable->compiling_thread = NULL;
       executable->compiling = 0;
       return status;
     }
-    if (executable->compiling_thread == run->thread) /* it would wait for itself */
+    if ((*out_variant = best_fit(executable, arguments))) break; /* slower, but ready */
+    if (executable->compiling_thread == run->thread)             /* it would wait for itself */
       return eddy_fail(EDDY_VALUE_ERROR, EDDY_NOWHERE,
                        "a signal handler or callback called the program that is being compiled; "
                        "call it once beforehand");
@@ -177,5 +235,7 @@ eddy_status eddy_executable_run(eddy_executable *executable, eddy_run *run,
   EDDY_TRY(eddy_executable_prepare(executable, run, arguments, &variant));
   if (variant->warning && !atomic_flag_test_and_set(&warned))
     fprintf(stderr, "warning: %s\n", variant->warning);
-  return eddy_variant_run(variant, run, arguments, results);
+  EDDY_TRY(eddy_variant_run(variant, run, arguments, results));
+  eddy_executable_count(executable, variant, run, arguments);
+  return EDDY_OK;
 }

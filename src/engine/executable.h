@@ -30,12 +30,15 @@ int eddy_executable_compilations(const eddy_executable *executable);
 
 /* ---- The steps of eddy_executable_run, for a host that acts between them ---- */
 
-/* A variant that fits the arguments, or NULL. Never waits. */
-const eddy_variant *eddy_executable_find(const eddy_executable *executable,
-                                         const eddy_slot *arguments);
+/* A variant that fits the arguments; NULL if none does, or a better one is due. Never waits. */
+const eddy_variant *eddy_executable_find(eddy_executable *executable, const eddy_slot *arguments);
 
 /* Finds or compiles one. It polls `run` while it waits, for the C compiler or another thread. */
 eddy_status eddy_executable_prepare(eddy_executable *executable, eddy_run *run,
                                     const eddy_slot *arguments, const eddy_variant **out_variant);
+
+/* After a run that succeeded: counts its work towards a variant for these very shapes. */
+void eddy_executable_count(eddy_executable *executable, const eddy_variant *variant,
+                           const eddy_run *run, const eddy_slot *arguments);
 
 #endif

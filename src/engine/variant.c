@@ -93,12 +93,11 @@ static eddy_status load_bytecode(eddy_variant *variant) {
   return EDDY_OK;
 }
 
-static eddy_status compile(eddy_module *module, eddy_run *run, const eddy_assumptions *earlier,
-                           const eddy_slot *arguments, bool overlap, bool native,
-                           eddy_variant **out_variant) {
+static eddy_status compile(eddy_module *module, eddy_run *run, const eddy_occasion *occasion,
+                           bool native, eddy_variant **out_variant) {
   eddy_variant *variant = *out_variant = EDDY_NEW(&module->arena, eddy_variant, 1);
   variant->module = module;
-  variant->assumptions = eddy_assume(module, earlier, arguments, overlap);
+  variant->assumptions = eddy_assume(module, occasion);
   EDDY_TRY(eddy_infer(module));
   variant->declared = eddy_declaration_of(module);
   EDDY_TRY(eddy_optimize(module));
@@ -112,13 +111,13 @@ static eddy_status compile(eddy_module *module, eddy_run *run, const eddy_assump
 }
 
 eddy_status eddy_variant_create(const eddy_module *module, eddy_run *run,
-                                const eddy_assumptions *earlier, const eddy_slot *arguments,
-                                bool overlap, bool native, eddy_variant **out_variant) {
+                                const eddy_occasion *occasion, bool native,
+                                eddy_variant **out_variant) {
   *out_variant = NULL;
   eddy_module *copy;
   eddy_status status = eddy_module_clone(module, &copy);
   if (status) return status;
-  EDDY_PROTECT(status, compile(copy, run, earlier, arguments, overlap, native, out_variant));
+  EDDY_PROTECT(status, compile(copy, run, occasion, native, out_variant));
   eddy_arena_deinit(&copy->scratch);
   if (!status) return EDDY_OK;
   if (*out_variant)

@@ -19,12 +19,12 @@ typedef struct {
   const eddy_site *sites;
 } eddy_variant;
 
-/* Assumes what holds for `arguments` and also held for `earlier`, which may be NULL. Trouble with
+/* Trouble with
    the C compiler or the cache is no failure: it gives bytecode and a warning. `run` is polled
    while the C compiler works. */
 eddy_status eddy_variant_create(const eddy_module *module, eddy_run *run,
-                                const eddy_assumptions *earlier, const eddy_slot *arguments,
-                                bool overlap, bool native, eddy_variant **out_variant);
+                                const eddy_occasion *occasion, bool native,
+                                eddy_variant **out_variant);
 void eddy_variant_destroy(eddy_variant *variant);
 
 static inline eddy_status eddy_variant_enter(void *context, eddy_run *run,

@@ -112,7 +112,10 @@ static bool run_call(eddy_py_call *call, PyObject *const *arguments, eddy_slot *
   if (!keeps_gil) take_gil(call);
   self->latest = variant;
   self->peak_bytes = call->run.peak_bytes;
-  if (status) raise_failure(call, status);
+  if (status)
+    raise_failure(call, status);
+  else
+    eddy_executable_count(self->executable, variant, &call->run, slots);
   if (!restore_arguments(call) || status) return false;
 
   PyObject *pending[3] = {NULL, NULL, NULL};

@@ -63,15 +63,16 @@
   (run->fuel = fuel, name(run, sites, at, (char *)(frame), depth + 1))
 
 /* Loops take their work from `fuel`. When that is gone, the host has its say. */
+#define EDDY_REFUEL() (run->work += EDDY_FUEL - fuel, fuel = EDDY_FUEL)
 #define EDDY_POLL()                                                                                \
   if (EDDY_RARELY(fuel < 0)) {                                                                     \
-    fuel = EDDY_FUEL;                                                                              \
+    EDDY_REFUEL();                                                                                 \
     EDDY_TRY(run->services->run_poll(run));                                                        \
   }
 
 #define EDDY_POLL_WITHIN(handler)                                                                  \
   if (EDDY_RARELY(fuel < 0)) {                                                                     \
-    fuel = EDDY_FUEL;                                                                              \
+    EDDY_REFUEL();                                                                                 \
     if ((run->failure = run->services->run_poll(run))) goto handler;                               \
   }
 

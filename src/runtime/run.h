@@ -150,14 +150,15 @@ struct eddy_run {
   const void *thread;       /* identifies the one that may call the host */
   eddy_status interruption; /* what the host answered to run_interrupted */
   const eddy_list
-      *stored_lists; /* the caller's lists that runtime/stored.c has converted; or NULL */
-  eddy_attempt *attempt;    /* while run_attempt is in a kernel */
-  eddy_status failure;      /* on its way to a `catch`, which takes it */
-  eddy_status deferred;     /* what the run ends with, though it gives results */
-  eddy_failed_check check;  /* the cause of one of those two */
+      *stored_lists;       /* the caller's lists that runtime/stored.c has converted; or NULL */
+  eddy_attempt *attempt;   /* while run_attempt is in a kernel */
+  eddy_status failure;     /* on its way to a `catch`, which takes it */
+  eddy_status deferred;    /* what the run ends with, though it gives results */
+  eddy_failed_check check; /* the cause of one of those two */
   /* A call at this depth, or below this address, has to ask eddy_kernel_call for room first. */
   int64_t most_depth, depth;
   uintptr_t stack_end;
+  int64_t work; /* the fuel that generated code has burnt */
 };
 
 /* `host` may be NULL. */
