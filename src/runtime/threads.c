@@ -22,11 +22,17 @@ static void run_part(const split *work, int part) {
 }
 
 #if !defined(EDDY_STANDALONE) || defined(_OPENMP)
-static int threads_wanted(long available) {
-  const char *text = getenv("EDDY_NUM_THREADS");
+/* 0 unless it holds a count. OpenMP's may go on after a comma, for nested loops. */
+static long count_in(const char *variable) {
+  const char *text = getenv(variable);
   char *end = NULL;
   long count = text ? strtol(text, &end, 10) : 0;
-  if (count < 1 || *end) count = available;
+  return count > 0 && (!*end || *end == ',' || *end == ' ') ? count : 0;
+}
+
+static int threads_wanted(long otherwise) {
+  long count = count_in("EDDY_NUM_THREADS");
+  if (!count) count = otherwise;
   return count < 1 ? 1 : count > EDDY_MAX_PARTS ? EDDY_MAX_PARTS : (int)count;
 }
 #endif
@@ -60,6 +66,8 @@ static bool run_together(const split *work) {
 #include <stdatomic.h>
 #include <time.h>
 #include <unistd.h>
+
+#include "base/quota.h"
 
 /* Long enough to bridge the serial work between two parallel loops, short enough to cost a busy
    machine little. */
@@ -101,12 +109,19 @@ static long usable_cpus(void) {
   return sysconf(_SC_NPROCESSORS_ONLN);
 }
 
+static long default_threads(void) {
+  long asked = count_in("OMP_NUM_THREADS");
+  if (asked) return asked;
+  long cpus = usable_cpus(), quota = eddy_cpu_quota("");
+  return quota && quota < cpus ? quota : cpus;
+}
+
 int eddy_thread_count(void) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   if (!pool.threads) {
     pthread_once(&once, watch_forks);
     int unset = 0;
-    atomic_compare_exchange_strong(&pool.threads, &unset, threads_wanted(usable_cpus()));
+    atomic_compare_exchange_strong(&pool.threads, &unset, threads_wanted(default_threads()));
   }
   return pool.threads;
 }

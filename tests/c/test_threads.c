@@ -66,7 +66,25 @@ static void check_fork(void) {
   EXPECT(waitpid(child, &outcome, 0) == child && outcome == 0, "the child gave %d", outcome);
 }
 
+/* The count is read once in a process. */
+static void check_setting(const char *ours, const char *openmp, int expected) {
+  pid_t child = fork();
+  if (!child) {
+    unsetenv("EDDY_NUM_THREADS");
+    if (ours) setenv("EDDY_NUM_THREADS", ours, 1);
+    setenv("OMP_NUM_THREADS", openmp, 1);
+    _exit(eddy_thread_count());
+  }
+  int outcome = -1;
+  EXPECT(waitpid(child, &outcome, 0) == child && WEXITSTATUS(outcome) == expected, "%s", openmp);
+}
+
 int main(void) {
+  check_setting(NULL, "7", 7);
+  check_setting(NULL, "5,2", 5);
+  check_setting(NULL, "1000", 64);
+  check_setting("3", "7", 3);
+  check_setting("none", "7", 7);
   setenv("EDDY_NUM_THREADS", "4", 1);
   EXPECT(eddy_thread_count() == THREADS, "%d", eddy_thread_count());
   check_split(INT64_MAX);
