@@ -11,6 +11,7 @@ import pytest
 
 import eddy
 from compare import same_as_python
+from eddy.staging.model import inlining
 
 optimize, integrate, solvers = (
     pytest.importorskip(f"scipy.{name}") for name in ("optimize", "integrate", "sparse.linalg")
@@ -172,3 +173,34 @@ def test_a_handler_that_would_add_an_axis_on_each_trip_is_refused_when_it_runs()
     compiled = agrees(settle, (np.ones(2), np.ones(2), 3))
     with pytest.raises(eddy.TranslationError, match="could grow"):
         compiled(np.ones(2), np.ones(3), 3)
+
+
+def test_a_package_may_read_a_clock_that_it_does_not_use(tmp_path):
+    (path := tmp_path / "site-packages" / "timed.py").parent.mkdir()
+    path.write_text(
+        "import time\n"
+        "def double(x, verbose):\n"
+        "    start = time.time()\n"
+        "    took = time.time() - start\n"
+        "    return 2 * x + took if verbose else 2 * x\n"
+    )
+    exec(compile(path.read_text(), str(path), "exec"), timed := {})  # noqa: S102
+    compiled = agrees(timed["double"], (1.0, False))
+    with pytest.raises(eddy.TranslationError, match="time.time"):
+        compiled(1.0, True)
+
+
+def test_the_work_on_a_package_is_bounded(monkeypatch):
+    monkeypatch.setattr(inlining, "_MOST_FOR_PACKAGES", 50)
+    with pytest.raises(eddy.TranslationError, match="takes too long"):
+        eddy.jit(lambda x: optimize.fmin(bowl, x), engine="vm")(np.ones(2))
+
+
+def test_a_list_that_is_wrongly_guessed_to_grow():
+    def sizes(count):
+        return [2 for _ in range(count)]
+
+    def shapes(n):
+        return len(sizes(n)), len(sizes(n + 1)), np.zeros(tuple(sizes(2))), sizes(1)
+
+    agrees(shapes, (0,), (3,))
