@@ -81,6 +81,10 @@ void eddy_reverse_list_pop(eddy_reverse *r, eddy_primal_op *primal) {
   eddy_builder *b = r->b;
   eddy_value *list = shadow_list(r, primal), *g = total_of_item(r, primal);
   eddy_value *item = g ? eddy_as_type(b, g, item_type(primal)) : displaced_item(r, primal);
+  if (eddy_is_int(primal->node->operands[1], -1)) {
+    EDDY_EMIT(b, LIST_APPEND, EDDY_OPERANDS(list, item));
+    return;
+  }
   eddy_value *length = eddy_plus(b, length_of(b, list), eddy_build_int(b, 1));
   EDDY_EMIT(b, LIST_INSERT,
             EDDY_OPERANDS(list, from_start(b, recall_index(r, primal), length), item));

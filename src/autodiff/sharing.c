@@ -80,6 +80,24 @@ static bool is_indirect(const eddy_analysis *analysis, const eddy_store *store) 
          (root->first_escape && root->first_escape <= (loop ? loop->end : store->position));
 }
 
+/* Whether some trip of the loop makes this array, or all that it may be, anew. `budget` bounds the
+   search through switches and carried values, which may go round in a circle. */
+static bool is_made_in(const eddy_analysis *analysis, const eddy_region *loop,
+                       const eddy_value *value, int *budget) {
+  const eddy_value_info *root = eddy_info_of(analysis, value)->root;
+  if (--*budget < 0 || root->region->loop != loop) return false;
+  value = root->value;
+  const eddy_node *node = value->node, *owner = loop->owner->node;
+  for (int i = 0; !node && i < owner->result_count; i++)
+    if (eddy_loop_carried(owner)[i] == value)
+      return is_made_in(analysis, loop, eddy_loop_nexts(owner)[i], budget);
+  for (int i = 0; node && node->op == EDDY_OP_SWITCH && i < node->result_count; i++)
+    if (node->results[i] == value)
+      return is_made_in(analysis, loop, eddy_yielded_values(node, 0)[i], budget) &&
+             is_made_in(analysis, loop, eddy_yielded_values(node, 1)[i], budget);
+  return node && eddy_has_flag(node, EDDY_FRESH | EDDY_EACH);
+}
+
 /* As a value, an array that a trip takes over gets a whole cotangent in that trip. That is too much
    if the trip neither makes nor reads a whole one, as with `rest = rest[1:]`. */
 static bool is_read_in_part(const eddy_analysis *analysis, const eddy_value_info *result) {
@@ -88,15 +106,9 @@ static bool is_read_in_part(const eddy_analysis *analysis, const eddy_value_info
                 node->op != EDDY_OP_DIAGONAL && node->op != EDDY_OP_GATHER))
     return false;
   const eddy_value_info *root = eddy_info_of(analysis, node->operands[0])->root;
-  if (!root->is_merged || !root->region->loop || root->read_whole) return false;
-  const eddy_node *loop = root->region->loop->owner->node;
-  for (int i = 0; i < loop->result_count; i++) {
-    const eddy_value *next = eddy_loop_nexts(loop)[i];
-    if (eddy_loop_carried(loop)[i] == root->value && next->block == eddy_loop_body(loop) &&
-        next->node)
-      return !eddy_has_flag(next->node, EDDY_FRESH | EDDY_EACH);
-  }
-  return true;
+  int budget = 64;
+  return root->is_merged && root->region->loop && !root->read_whole &&
+         !is_made_in(analysis, root->region->loop, root->value, &budget);
 }
 
 bool eddy_meets_a_store(const eddy_analysis *analysis, const eddy_value_info *view) {

@@ -1,6 +1,6 @@
 /* Control-flow simplification: branch folding, if-conversion of cheap switches, and the removal of
    loops without trips, of tries that nothing can fail in, and of values that are passed along
-   unchanged. */
+   unchanged or that only count the trips. */
 #include "analysis/failures.h"
 #include "passes/stages.h"
 
@@ -63,6 +63,15 @@ bool eddy_simplify_try(eddy_node *node, const int *uses, int known) {
   return false;
 }
 
+/* Whether a carried value counts the trips of a loop that only its limit ends. */
+static bool counts_to_limit(const eddy_node *loop, int index) {
+  const eddy_value *next = eddy_loop_nexts(loop)[index];
+  return eddy_is_int(eddy_loop_starts(loop), 1) &&
+         eddy_is_int(eddy_resolve(eddy_loop_goes_on(loop)), 1) &&
+         eddy_is_int(eddy_loop_firsts(loop)[index], 0) && eddy_is_op(next, EDDY_OP_ADD) &&
+         next->node->operands[0] == eddy_loop_trip(loop) && eddy_is_int(next->node->operands[1], 1);
+}
+
 bool eddy_simplify_loop(eddy_node *node) {
   int64_t limit;
   bool never = (eddy_constant_int(eddy_loop_limit(node), &limit) && limit <= 0) ||
@@ -71,7 +80,16 @@ bool eddy_simplify_loop(eddy_node *node) {
   for (int i = 0; i < node->result_count; i++) {
     eddy_value *first = eddy_loop_firsts(node)[i], *carried = eddy_loop_carried(node)[i];
     const eddy_value *next = eddy_loop_nexts(node)[i];
-    if (!never && next != carried && next != first) continue;
+    if (!never && next != carried && next != first) {
+      if (!counts_to_limit(node, i)) continue;
+      eddy_builder b = eddy_builder_before(node);
+      eddy_value *end = eddy_loop_limit(node);
+      if (!eddy_same_type(end->type, first->type)) continue;
+      eddy_replace(node->results[i], EDDY_EMIT(&b, MAXIMUM, EDDY_OPERANDS(end, first)));
+      eddy_replace(carried, eddy_loop_trip(node));
+      changed = true;
+      continue;
+    }
     eddy_replace(carried, first);
     eddy_replace(node->results[i], first);
     changed = true;
