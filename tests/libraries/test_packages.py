@@ -204,3 +204,17 @@ def test_a_list_that_is_wrongly_guessed_to_grow():
         return len(sizes(n)), len(sizes(n + 1)), np.zeros(tuple(sizes(2))), sizes(1)
 
     agrees(shapes, (0,), (3,))
+
+
+def test_kernel_density():
+    kde = pytest.importorskip("scipy.stats").gaussian_kde
+    data, points = RNG.normal(size=(2, 20)), RNG.normal(size=(2, 5))
+    agrees(lambda x, p: kde(x)(p), (data[0], points[0]))
+    fitted = kde(data, weights=RNG.random(20))
+    calls = [(points,), (points[:, 0],), (points.T,)]
+    agrees(lambda p: (fitted.pdf(p), fitted.logpdf(p)), *calls)
+
+
+def test_welch():
+    signal = pytest.importorskip("scipy.signal")
+    agrees(lambda x: signal.welch(x, nperseg=16), (RNG.normal(size=50),))

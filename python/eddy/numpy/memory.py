@@ -15,12 +15,15 @@ from eddy.staging import (
     BOOL,
     Array,
     Composite,
+    Staged,
     as_number,
     branch,
     constant,
     emit,
+    frozen,
     implements,
     refuse,
+    refuse_unless,
     spread,
 )
 
@@ -37,6 +40,7 @@ _SPELLINGS = {
 
 class Flags(Composite):
     python_type = type(np.empty(0).flags)
+    attributes = ("writeable",)
 
     def __init__(self, array: Array) -> None:
         self.array = array
@@ -66,7 +70,15 @@ class Flags(Composite):
 
     @property
     def writeable(self) -> Any:
+        frozen.require_apart(self.array.ref, "is asked for its flags")
         return as_number(emit("same", self.array, self.array, attrs=(WRITEABLE,)), BOOL)
+
+    @writeable.setter
+    def writeable(self, value: Staged) -> None:
+        def thaw() -> None:
+            refuse_unless(self.writeable, "eddy cannot make an array writeable", "copy it")
+
+        branch(value, thaw, lambda: frozen.freeze(self.array))
 
     contiguous, fortran = c_contiguous, f_contiguous
 
@@ -78,6 +90,12 @@ class Flags(Composite):
 
 
 implements(vars(np.ndarray)["flags"])(Flags)
+
+
+@implements(np.ndarray.setflags)
+def setflags(a: Array, /, write: Staged = None) -> None:
+    if write is not None:
+        Flags(a).writeable = write
 
 
 @implements(np.isfortran)

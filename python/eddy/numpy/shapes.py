@@ -41,12 +41,13 @@ from eddy.staging import (
     constant,
     current,
     emit,
+    frozen,
     implements,
     pin,
     refuse_unless,
 )
 
-OVERLAP, WRITEABLE = 1, 2  # the attribute of `same`
+OVERLAP, WRITEABLE = frozen.OVERLAP, 2  # the attribute of `same`
 LEAST_INT = -MOST_INT - 1
 
 

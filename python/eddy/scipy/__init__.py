@@ -30,7 +30,7 @@ _MODULES = {
     "scipy.ndimage": ("filters",),
     "scipy.signal": ("recursive",),
     "scipy.sparse": ("sparse",),
-    "scipy.stats": ("stats", "multivariate"),
+    "scipy.stats": ("stats", "multivariate", "kernel_density"),
 }
 # These have `accepts`, `unwrap` and `wrap` for objects of a package.
 _ADAPTED = {"sparse": "scipy.sparse", "stats": "scipy.stats", "multivariate": "scipy.stats"}

@@ -8,7 +8,7 @@ or uses `check` for what only the run can tell. For a gap in eddy it calls `refu
 
 from eddy.staging import convert
 from eddy.staging.builtins import sequences, strings
-from eddy.staging.core import control, iteration, joins, lists, objects, standins
+from eddy.staging.core import control, frozen, iteration, joins, lists, objects, standins
 from eddy.staging.core.control import (
     DEAD,
     bound,
@@ -117,6 +117,7 @@ from eddy.staging.outer.capture import Capture
 from eddy.staging.outer.guards import Expect, Read, Step
 from eddy.staging.outer.results import Template, count_of
 
+upcalls.require_apart = frozen.require_apart
 upcalls.unify = joins.unify
 upcalls.object_truth = protocols.object_truth
 upcalls.object_iterable = protocols.object_iterable
@@ -201,6 +202,7 @@ __all__ = [
     "extend",
     "fails",
     "fixed_length",
+    "frozen",
     "get_attribute",
     "get_item",
     "implementation",

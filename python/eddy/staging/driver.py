@@ -20,6 +20,7 @@ from eddy.errors import Raised, TranslationError
 from eddy.staging.callbacks import Callback
 from eddy.staging.core.control import DEAD, staging_errors
 from eddy.staging.core.exceptions import deferring
+from eddy.staging.core.frozen import require_unseen
 from eddy.staging.core.joins import Join
 from eddy.staging.core.patterns import ListOf, Pattern
 from eddy.staging.core.pytrees import is_mutable, put_together, take_apart
@@ -388,6 +389,7 @@ def _attempt(stage: Stage, request: Request) -> StagedFunction:
         capture.commit_log.latest() if capture.commit_log and capture.commit_log.entries else None
     )
     objects = capture.bulk.finish()
+    require_unseen([*capture.inputs, *flat])
     changes = writes or entries or any(map(_is_lent, capture.steps))
     needs_apart = changes or stage.callbacks or capture.compares_identity
     if stage.needs_quiet:

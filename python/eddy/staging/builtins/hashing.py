@@ -18,6 +18,7 @@ from eddy.staging.core.stage import NeedsConstant, refuse
 from eddy.staging.core.standins import (
     FLOAT,
     NUMBER_TYPES,
+    List,
     StandIn,
     as_number,
     as_tensor,
@@ -55,10 +56,17 @@ def new_entries(site: Site) -> Entries:
     )
 
 
+def _may_grow_for_ever(key: Staged) -> bool:
+    """Tell a tuple that is built within a while loop, which unrolling would hardly settle."""
+    is_list = is_run_time_tuple(key) and isinstance(key.items, List)
+    return is_list and any(loop.count is None for loop in key.items.list_type.find().loops)
+
+
 def _hash(key: Staged, is_stored: bool) -> Staged:
     """Numbers hash by their exact values. Other keys are few, and share a bucket."""
-    with contextlib.suppress(NeedsConstant):  # a tuple of constant length is faster
-        key = hashed(fixed_length(key))
+    if not _may_grow_for_ever(key):
+        with contextlib.suppress(NeedsConstant):  # a tuple of constant length is faster
+            key = hashed(fixed_length(key))
     if isinstance(key, tuple) or is_run_time_tuple(key):
         mixed = Variable(0)
 

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+import collections
+import sys
 from collections.abc import Hashable, Sequence
 
 from eddy.staging.builtins import sequences
 from eddy.staging.core import lists
-from eddy.staging.core.control import each, select
-from eddy.staging.core.iteration import Walk, extend, iterator, list_of, walk
-from eddy.staging.core.patterns import PyTree
-from eddy.staging.core.stage import current
-from eddy.staging.core.standins import Composite, List, class_of
+from eddy.staging.core.control import constant, each, select
+from eddy.staging.core.iteration import Walk, extend, iterator, list_of, spread, walk
+from eddy.staging.core.patterns import PyTree, identity
+from eddy.staging.core.stage import current, is_users, python, refuse
+from eddy.staging.core.standins import Composite, List, class_of, leaves
 from eddy.staging.core.types import Keys, Real, Staged
-from eddy.staging.model.calls import implements
+from eddy.staging.model.calls import IMMUTABLE, implements
 
 
 class Tuple(Composite):
@@ -95,3 +97,36 @@ def transposed(rows: List) -> Staged:
     columns = walk(tuple(map(column, range(len(row.parts)))))
     count = select(lists.length(rows) > 0, columns.count, 0)
     return iterator(Walk(columns.at, count, unrolls=True))
+
+
+@implements(collections.namedtuple)
+def _named_tuple(
+    typename: Staged,
+    field_names: Staged,
+    *,
+    rename: Staged = False,
+    defaults: Staged = None,
+    module: Staged = None,
+) -> type:
+    """The class is made once for its site, and not at each call, so a store to it is refused."""
+    stage, purpose = current(), "making a namedtuple class"
+
+    def constants(values: Staged) -> tuple[Real, ...]:
+        return tuple(constant(value, purpose) for value in spread(values, purpose))
+
+    is_text = class_of(field_names) is str
+    names = constant(field_names, purpose) if is_text else constants(field_names)
+    defaults = None if defaults is None else constants(defaults)
+    if not all(value is None or isinstance(value, IMMUTABLE) for value in leaves(defaults)):
+        refuse("this namedtuple's defaults are not constants", "make its class outside")
+    caller = sys._getframe()
+    while not is_users(caller) and caller.f_back:
+        caller = caller.f_back
+    module = caller.f_globals.get("__name__") if module is None else module
+    typename, rename, module = constants((typename, rename, module))
+    key = stage.site(), identity((typename, names, rename, defaults, module))
+    if key not in stage.memory.classes:
+        stage.memory.classes[key] = python(
+            collections.namedtuple, typename, names, rename=rename, defaults=defaults, module=module
+        )
+    return stage.memory.classes[key]

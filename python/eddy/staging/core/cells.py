@@ -14,11 +14,11 @@ from types import NoneType
 
 from eddy._core import Block, Type, Value
 from eddy.errors import TranslationError
-from eddy.staging.core.control import check_keys, each
+from eddy.staging.core.control import each
 from eddy.staging.core.joins import Join
 from eddy.staging.core.patterns import Pattern, types_of
 from eddy.staging.core.pytrees import is_mutable, take_apart
-from eddy.staging.core.stage import UNBOUND, UNREAD, Frame, Location, Marker, Record, current
+from eddy.staging.core.stage import UNREAD, Frame, Location, Marker, Record, current
 from eddy.staging.core.standins import NUMBER_TYPES, Choice, Composite, Number, Tensor, emit_values
 from eddy.staging.core.types import Staged
 
@@ -158,17 +158,16 @@ class Watch:
         _write(cell.tag, cell.stores.index(store) + 1)
 
     def restore(self) -> None:
-        """In the handler: give each location the value that it had at the failure."""
+        """In the handler: give each location the value that it had at the failure.
+
+        A dict may then have a key on some paths only, which matters only if it is used again.
+        """
         stage = current()
         for location, cell in self.cells.items():
             if cell.tag is None:
                 continue
             tags = {0: None, **dict(enumerate(cell.stores, 1))}
             value = each(Choice(Number(_read(cell.tag)), tags), lambda s, at=cell: _value_of(s, at))  # type: ignore[misc]
-            ones = value.alternatives.values() if isinstance(value, Choice) else ()
-            if location.is_item and any(one is UNBOUND for one in ones):
-                stage.store(location, UNBOUND)
-                check_keys([location])
             stage.store(location, value)
 
 

@@ -105,20 +105,8 @@ def _truth_of_choice(choice: Choice) -> Condition:
         types = map(type_of, choice.possible().values())
         if all(type and type.dtype == choice.promoted.dtype for type in types):
             return truth(choice.promoted)
-    outcomes: dict[int, Condition] = {}
-
-    def test(tag: int, value: Staged) -> Condition:
-        outcomes[tag] = truth(value)
-        return outcomes[tag]
-
-    holds = _dispatch(choice, list(choice.possible().items()), test)
-    if not isinstance(holds, Number):
-        return holds
-    may_hold, may_fail = (
-        {choice.tag.ref: frozenset(tag for tag in outcomes if outcomes[tag] is not excluded)}
-        for excluded in (False, True)
-    )
-    return Number(holds.ref, (may_hold, may_fail))
+    holds: Condition = each(choice, truth)
+    return holds
 
 
 def negate(value: Staged) -> Condition:
@@ -174,10 +162,26 @@ def bound(value: Staged, error: type[Exception], message: str) -> Staged:
 
 
 def each(value: Staged, function: Callable[[Staged], Staged]) -> Staged:
-    """Apply a function to a value, or to whichever alternative of a choice holds at run time."""
+    """Apply a function to a value, or to whichever alternative of a choice holds at run time.
+
+    A bool that results tells later branches which alternatives are left.
+    """
     if not isinstance(value, Choice):
         return function(value)
-    return _dispatch(value, list(value.possible().items()), lambda _, one: function(one))
+    outcomes: dict[int, Staged] = {}
+
+    def apply(tag: int, one: Staged) -> Staged:
+        outcomes[tag] = function(one)
+        return outcomes[tag]
+
+    result = _dispatch(value, list(value.possible().items()), apply)
+    if not (isinstance(result, Number) and result.dtype == BOOL) or len(outcomes) < 2:
+        return result
+    may_hold, may_fail = (
+        {value.tag.ref: frozenset(tag for tag in outcomes if outcomes[tag] is not excluded)}
+        for excluded in (False, True)
+    )
+    return Number(result.ref, (may_hold, may_fail))
 
 
 def _dispatch(
@@ -332,7 +336,7 @@ def join_arms(
 
 def check_keys(changed: list[Location]) -> None:
     for location in changed:
-        is_absent = location.is_item and location.get() is UNBOUND
+        is_absent = location.is_item and objects.may_be_absent(location.get())
         if is_absent and not current().record(location.holder).is_outer:
             cause = f"a dict has the key {location.key!r} on some paths only"
             objects.needs_table(location.holder, cause)

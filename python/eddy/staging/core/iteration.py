@@ -390,7 +390,14 @@ def extend(target: EitherList, iterable: Staged) -> None:
 
 def list_of(iterable: Staged) -> Staged:
     made = lists.new_list_like(iterable)
-    extend(made, iterable)
+    try:
+        extend(made, iterable)
+    except lists.Promoted as promoted:
+        if promoted.target is not made:
+            raise
+        # Nothing else holds it, so this attempt can go on, and learn of the later lists too.
+        current().is_outdated = True
+        return lists.new_list(site=current().record(made).site)
     return made
 
 

@@ -144,6 +144,7 @@ class Join:
     def _open(self, value: Staged, depth: int = 0) -> PyTree:
         if depth > MOST_DEPTH:
             refuse("a value contains itself, or is nested without bound", "use a flat list")
+        objects.require_keys(value)
         keys, parts = take_apart(value)
         sites = [current().record(value).site] if is_mutable(value) else []
         patterns = tuple(self.describe(part, depth + 1) for part in parts)

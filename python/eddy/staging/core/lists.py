@@ -16,7 +16,7 @@ from eddy.staging.core import objects
 from eddy.staging.core.control import branch, is_integer
 from eddy.staging.core.joins import Join
 from eddy.staging.core.loops import is_portable, loop
-from eddy.staging.core.patterns import NOTHING, ListOf, OneOf, Slot, placeholders
+from eddy.staging.core.patterns import NOTHING, ListOf, OneOf, Pattern, PyTree, Slot, placeholders
 from eddy.staging.core.pytrees import put_together
 from eddy.staging.core.stage import Location, NeedsConstant, Restart, current, python, refuse
 from eddy.staging.core.standins import (
@@ -37,6 +37,14 @@ from eddy.staging.core.standins import (
 from eddy.staging.core.types import EitherList, Integer, Keys, Path, Real, Site, Staged
 
 _CHEAP_ATTEMPT = 1000  # operations
+_MOST_PARTS = 500  # of an item, whose pattern can double at each restart
+
+
+class Promoted(Restart):
+    """A Python list is a run-time list from the next attempt on."""
+
+    def __init__(self, target: list[Staged]) -> None:
+        self.target = target
 
 
 def new_list(items: Iterable[Staged] = (), site: Site = None) -> Staged:
@@ -150,7 +158,17 @@ def _widen(list_type: ListType, items: Sequence[Staged]) -> bool:
     join, before = Join(Join.ITEMS), list_type.item
     for item in items:
         list_type.item = join.join(list_type.item, join.describe(item))
+    if list_type.item != before and _size(list_type.item) > _MOST_PARTS:
+        list_type.item = before
+        cause = "the items of a list or dict hold its earlier items, ever more deeply"
+        refuse(cause, "keep those apart, and refer to them by index")
     return list_type.item != before and list_type in current().laid_out
+
+
+def _size(pattern: Pattern) -> int:
+    parts = pattern.parts if isinstance(pattern, PyTree) else getattr(pattern, "alternatives", ())
+    # Only nesting counts, since a record may be wide.
+    return 1 + sum(_size(part) for part in parts if isinstance(part, (PyTree, OneOf)))
 
 
 def make_room(*pairs: tuple[List, Staged]) -> None:
@@ -207,6 +225,7 @@ def _promote(target: list[Staged], *added: Staged) -> NoReturn:
     site = stage.record(target).site
     if site is not None:
         _make_room_for(_type_at(site), [*target, *added])
+        raise Promoted(target)
     objects.needs_run_time_lists([site])
 
 
@@ -361,6 +380,8 @@ def note_copy(made: Staged, source: Staged) -> None:
 def needs_static(items: List, purpose: str) -> None:
     """Start again so that a List may be a Python list; refuse if nothing can make it one."""
     stage, list_type = current(), items.list_type.find()
+    if stage.is_outdated:  # so its filling may have been skipped
+        raise Restart
     if any(stage.memory.guessed.values()):
         stage.memory.guessed = dict.fromkeys(stage.memory.guessed, False)
         stage.memory.lists.clear()

@@ -192,18 +192,31 @@ def note_leaving(cls: type, *, in_list: bool) -> None:
         raise Restart
 
 
-def _may_be_absent(value: Staged) -> bool:
-    """Tell whether an outer dict has an entry on some paths only."""
-    return isinstance(value, Choice) and any(one is UNBOUND for one in value.possible().values())
+def may_be_absent(entry: Staged) -> bool:
+    """Tell whether a dict lacks an entry on some path, as an outer one or a handler's may."""
+    ones = entry.possible().values() if isinstance(entry, Choice) else [entry]
+    return any(one is UNBOUND for one in ones)
+
+
+def _lacks_keys(entries: Staged) -> bool:
+    has_choice = Choice in map(type, entries.values())  # which is quick for a large dict
+    return has_choice and any(map(may_be_absent, entries.values()))
+
+
+def require_keys(held: Staged) -> None:
+    """Start again with a table if a dict that is made here has a key on some paths only."""
+    record = current().records.get(id(held)) if type(held) is dict else None
+    if record and not record.is_outer and _lacks_keys(held):
+        needs_table(held, "a dict has a key on some paths only")
 
 
 def touch(held: Staged, *, by_key: bool = False) -> None:
     """Note that the staged code looks into an object: at one key of it, or at any."""
     entries = held.mapping if isinstance(held, DICT_VIEWS) else held
     record = current().records.get(id(held))
-    lacks_keys = (
-        not by_key and type(entries) in _MAPPINGS and any(map(_may_be_absent, entries.values()))
-    )
+    lacks_keys = not by_key and type(entries) in _MAPPINGS and _lacks_keys(entries)
+    if lacks_keys:
+        require_keys(held)
     if lacks_keys or (not by_key and record and record.has_unsure_order):
         refuse(
             "a dict that is older than the call has a key on some paths only",

@@ -90,10 +90,12 @@ class Memory:
     logged: set[Path] = field(default_factory=set)  # those that change, or let objects out
     # The guards call these again. They are kept so that their steps recur.
     cached_calls: dict[Hashable, Callable[[], Real]] = field(default_factory=dict)
+    classes: dict[Hashable, type] = field(default_factory=dict)  # made once, not at each call
     errstate_raises: bool | None = None  # None if the function's arithmetic is not NumPy's
     read_lists: set[Path] = field(default_factory=set)  # outer ones that are no mere logs
     passed: dict[Path, bool] = field(default_factory=dict)  # whether only callbacks use a container
     blurred: set[_core.Type] = field(default_factory=set)  # see views.py
+    frozen: list[_core.Type] = field(default_factory=list)  # see frozen.py
     tuples_grow: bool = False  # so that + in a loop gives tuples of run-time length
     unrolled: dict[Site, TranslationError] = field(default_factory=dict)  # loops and code, and why
     defers_failure: bool = False  # so that the stores before it are among the results
@@ -252,6 +254,7 @@ class Stage:
         self.siblings: dict[Site, dict[Site, None]] = {}  # where lists are made, by the local site
         self.laid_out: set[ListType] = set()  # which cannot widen without a restart
         self.views: set[_core.Value] = set()  # see views.py
+        self.frozen: dict[_core.Type, _core.Value] = {}  # see frozen.py
         self.compared: set[_core.Type] = set()  # the arrays that `is` has met
         self.told_apart: dict[_core.Type, tuple[str, int]] = {}  # by the run, with the line
         self.counter: _core.Value | None = None  # see objects.py

@@ -14,6 +14,7 @@ from eddy._core import Builder, Type, Value
 from eddy.errors import TranslationError
 from eddy.staging.core.stage import NeedsConstant, Restart, current, python, refuse
 from eddy.staging.core.types import Integer, Keys, Path, Real, Staged
+from eddy.staging.core.upcalls import upcalls
 
 if TYPE_CHECKING:
     from eddy.staging.core.loops import Candidate
@@ -118,6 +119,16 @@ class Number(Tensor):
         return {"b": bool, "i": int, "f": float, "c": complex}[self.dtype.kind]
 
 
+class Size(Number):
+    """The size of an axis. Two of one symbol are equal."""
+
+    __slots__ = ("symbol",)
+
+    def __init__(self, ref: Value, symbol: int) -> None:
+        super().__init__(ref)
+        self.symbol = symbol
+
+
 class Scalar(Tensor):
     __slots__ = ()
 
@@ -138,7 +149,7 @@ class Array(Tensor):
     def size_of(self, axis: int) -> Integer:
         """Return the size of an axis, which is not negative: an int if it is known."""
         known = self.ref.sizes[axis]
-        return known if known >= 0 else emit("size", self, attrs=(axis,))
+        return known if known >= 0 else Size(emit_values("size", self, attrs=(axis,))[0], known)
 
     @property
     def shape(self) -> tuple[Staged, ...]:
@@ -356,6 +367,8 @@ def emit_values(op: str, *operands: Staged, attrs: Sequence[int] = (), **more: A
     if is_writable is not None and op in ("store", "scatter"):
         cause = "this stores into a view that may repeat its elements"
         check(is_writable, TranslationError, f"{cause}; store into a copy")
+    if stage.memory.frozen and op in ("store", "store_where", "scatter"):
+        upcalls.require_apart(refs[0])
     made = list(stage.build(Builder.apply, op, refs, attrs, more.get("text"), more.get("type")))
     if is_writable is not None and op in _VIEWS:
         stage.broadcasts[made[0]] = is_writable

@@ -8,10 +8,12 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from types import ModuleType
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
-from eddy.staging.core.standins import ListType
 from eddy.staging.core.types import Args, Condition, Kwargs, Staged
+
+if TYPE_CHECKING:
+    from eddy.staging.core.standins import ListType
 
 
 class Sequences(Protocol):
@@ -31,6 +33,8 @@ class Sequences(Protocol):
 class _Upcalls:
     # Of joins, whose patterns hold lists whose items are joined.
     unify: Callable[[ListType, ListType], None]
+    # Of frozen.py, which stages loops.
+    require_apart: Callable[..., None]
     # Of the data model.
     object_truth: Callable[[Staged], Condition]
     object_iterable: Callable[[Staged], Staged]

@@ -20,6 +20,7 @@ from eddy.staging.core.standins import (
     List,
     Number,
     Scalar,
+    Size,
     Tensor,
     as_number,
     class_of,
@@ -56,6 +57,8 @@ COMPARISONS = {
     "gt": "greater",
     "ge": "greater_equal",
 }
+
+_REFLEXIVE = {op: name in ("eq", "le", "ge") for name, op in COMPARISONS.items()}
 
 
 def _is_python_int(value: Staged) -> bool:
@@ -125,6 +128,8 @@ def _as_operand(op: str, own: Tensor, other: Staged) -> Staged:
 
 
 def _compute(op: str, a: Staged, b: Staged) -> Staged:
+    if isinstance(a, Size) and isinstance(b, Size) and a.symbol == b.symbol and op in _REFLEXIVE:
+        return _REFLEXIVE[op]
     if op == "matmul":
         return call(np.matmul, a, b)
     if current().float_errors and any(isinstance(x, (Array, Scalar, np.generic)) for x in (a, b)):

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from eddy.staging.core import lists, objects
-from eddy.staging.core.control import bound, branch, each, matches
+from eddy.staging.core.control import bound, branch, each, matches, relabel
 from eddy.staging.core.exceptions import Clause, attempt
 from eddy.staging.core.proxies import Derived, Namespace, storage_of
 from eddy.staging.core.pytrees import is_mutable_class, is_plain_instance
@@ -104,6 +104,11 @@ def _of_choice(holder: Choice, name: str) -> Staged:
         one.python_type if isinstance(one, StandIn) else type(one)
         for one in holder.possible().values()
     ]
+    if name == "ndim" and all(
+        isinstance(one, (Array, Scalar)) for one in holder.possible().values()
+    ):
+        ranks = relabel(holder, lambda one: one.ndim)  # so that a test of it narrows the choice
+        return Choice(ranks.tag, ranks.alternatives) if isinstance(ranks, Choice) else ranks
     if any(callable(class_member(cls, name)) for cls in classes):
         has_it = matches(holder, lambda one: _is_defined(one, name))
         return branch(has_it, lambda: _MethodOfChoice(holder, name), lambda: UNBOUND)
@@ -422,6 +427,8 @@ def _set_of_instance(holder: Staged, name: str, value: Staged, raw: bool) -> Non
 def store_attribute(holder: Staged, name: str, value: Staged) -> None:
     """Store to the object itself, past its descriptors and hooks."""
     stage, holder = current(), storage_of(holder)
+    if any(holder is cls for cls in stage.memory.classes.values()):
+        refuse("eddy cannot store to a class that is made here", "make it outside")
     if isinstance(holder, (tuple, int, float, str)) and not stage.capture.is_outer(holder):
         refuse(
             f"eddy cannot store to an attribute of a {type(holder).__name__}", "use a plain class"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dis
+import functools
 import gc
 import time
 from types import FunctionType
@@ -10,11 +11,12 @@ from types import FunctionType
 import numpy as np
 
 from eddy.errors import TranslationError
+from eddy.staging.core.control import distribute
 from eddy.staging.core.proxies import Reading
 from eddy.staging.core.pytrees import is_plain_instance
 from eddy.staging.core.refusals import is_installed
 from eddy.staging.core.stage import UNBOUND, class_member, current, refuse
-from eddy.staging.core.standins import Opaque, leaves
+from eddy.staging.core.standins import FLOAT, Choice, Opaque, leaves, type_of
 from eddy.staging.core.types import Args, Kwargs, Staged
 from eddy.staging.model.attributes import get_attribute
 from eddy.staging.model.calls import call, call_unknown, call_users, folds, is_implemented, name_of
@@ -39,7 +41,7 @@ def call_foreign(function: Staged, args: Args, kwargs: Kwargs) -> Staged:
     if package_of(type(function)) == "numba" and hasattr(function, "py_func"):
         return call(_python_of(function, "py_func"), *args, **kwargs)
     if package_of(type(function)) == "numba" and _is_elementwise(function):
-        return _call_elementwise(function, args, kwargs)
+        return distribute(functools.partial(_call_elementwise, function), args, kwargs)
     if function in _CLOCKS and not args and is_installed(current().user_line()[0]):
         return Reading(name_of(function))  # the user cannot take that line out
     if function is gc.collect:  # a run frees its arrays as it goes
@@ -91,17 +93,35 @@ def _is_elementwise(function: Staged) -> bool:
 
 
 def _call_elementwise(function: Staged, args: Args, kwargs: Kwargs) -> Staged:
-    """Only a loop for just the operands' dtypes is sure to be the one that Numba picks."""
+    """Numba is sure to pick a loop for just the operands' dtypes, or its only one."""
     if kwargs or len(args) != function.nin:
         refuse("eddy passes only its inputs to a function of numba.vectorize", "assign the result")
     arrays = [call(np.asarray, argument) for argument in args]
     given = "".join(get_attribute(array, "dtype").char for array in arrays)
     results = [types[-1] for types in function.types if types.startswith(f"{given}->")]
+    python_function = _python_of(function, "__wrapped__")
+    if not function.types and set(given) <= {"d", "l"}:  # Numba makes a loop at the first call
+        results, python_function = ["d"], functools.partial(_only_floats, python_function)
+    elif function.types == [f"{'d' * len(args)}->d"] and set(given) <= {"d", "l"}:
+        results, arrays = ["d"], [call(np.asarray, array, FLOAT) for array in arrays]
     if not results:
         cause = f"{function.__name__} has no loop for exactly these dtypes"
         refuse(cause, "give it a signature for them, or convert the operands")
-    each_element = call(np.vectorize, _python_of(function, "__wrapped__"), results[:1])
+    if not any(array.ndim for array in arrays):  # a loop would stage nested ones many times over
+        result = call(python_function, *(call(np.ndarray.item, array) for array in arrays))
+        return call(np.dtype(results[0]).type, result)
+    each_element = call(np.vectorize, python_function, results[:1])
     return call(np.ndarray.__getitem__, call(each_element, *arrays), ())
+
+
+def _only_floats(function: Staged, *args: Staged) -> Staged:
+    """Numba gives a function that may return a float64 that type on all its paths."""
+    result = call(function, *args)
+    ones = result.possible().values() if isinstance(result, Choice) else [result]
+    dtypes = [found.dtype if (found := type_of(one)) else np.dtype(object) for one in ones]
+    if np.result_type(*dtypes) != FLOAT or FLOAT not in dtypes:
+        refuse("eddy cannot tell which dtype Numba gives this function", "give it a signature")
+    return result
 
 
 def _is_followed(function: Staged) -> bool:

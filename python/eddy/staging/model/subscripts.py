@@ -155,6 +155,8 @@ def set_item(holder: Staged, key: Staged, value: Staged) -> None:
             _store_under_run_time_key(holder, key, value)
             return
         objects.will_change(holder)
+        if isinstance(old := holder.get(dict_key(key)), Choice) and objects.may_be_absent(old):
+            objects.require_keys(holder)  # since the key's place in the order would be unknown
         if value is not UNBOUND and current().capture.is_outer(holder):
             _keep_order(holder, dict_key(key))
         current().store(Location(holder, key := dict_key(key), is_item=True), value)

@@ -61,8 +61,10 @@ class CommitLog:
         for slot in self.capture.changed_slots():
             if self._reaches(slot.cell.cell_contents, holder):
                 self.add(Target(slot.step, ITSELF), slot.cell.cell_contents)
+        changed = self.capture.changed_mirrors()  # no other holds anything new
         for mirror in self.capture.mirrors:
-            if type(mirror.staged) not in (list, *DICTS):
+            is_concerned = mirror.staged is holder or mirror in changed
+            if not is_concerned or type(mirror.staged) not in (list, *DICTS):
                 continue
             if mirror.staged is holder and key is WHOLE:
                 self._add_whole(mirror.step, holder)
