@@ -42,6 +42,7 @@ from eddy.staging.outer.results import RESULT, Template
 from eddy.staging.outer.schemas import Encoding
 
 MOST_ATTEMPTS = 1000
+_COST_OF_ATTEMPT = 2500  # in operations: the Python that is staged without adding any
 _FRAMES_FOR_STAGING = 8000
 _STORES_ARE_LOST = (
     "This Program leaves attributes, dict entries and lists of fixed length as they were before the"
@@ -289,7 +290,7 @@ def stage_function(
                     raise
                 continue
             finally:
-                memory.spent += stage.operations
+                memory.spent += stage.operations + _COST_OF_ATTEMPT
             for message, (filename, line) in stage.warnings.items():
                 warnings.warn_explicit(message, UserWarning, filename, line)
             return staged
