@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -43,6 +43,7 @@ from eddy.staging import (
     FLOAT,
     INT,
     Array,
+    Variable,
     as_dtype,
     as_index,
     as_number,
@@ -52,11 +53,14 @@ from eddy.staging import (
     emit,
     implements,
     is_complex,
+    loop,
     refuse,
     refuse_unless,
     select,
     unpack,
 )
+
+_BLOCK = 1 << 16
 
 
 def _weights_for(x: Any, weights: Any, axis: Any) -> Any:
@@ -208,16 +212,49 @@ def count_bins(x: Any, weights: Any, minlength: Any) -> Any:
     return _tally(x, weights, most(amax(x, initial=-1) + 1, minlength))
 
 
-def _edges(x: Any, bins: Any, bounds: Any, *, like_x: bool = True) -> Any:
+class _EvenBins(NamedTuple):
+    edges: Any
+    low: Any
+    high: Any
+
+    def of(self, x: Any) -> Any:
+        """Return each element's bin, or the number of bins if it has none.
+
+        A quotient is right to within one bin. The two edges that settle it are computed as linspace
+        does, since reading them would keep the loop from being vectorised.
+        """
+        dtype, count = self.edges.dtype, self.edges.size_of(0) - 1
+        x, span = as_dtype(x, dtype), self.high - self.low
+
+        def edge(position: Any) -> Any:
+            return as_dtype(as_dtype(position, span.dtype) * (span / count) + self.low, dtype)
+
+        guess = as_dtype((x - self.edges[0]) / span * count, FLOAT)
+        guess = emit("floor", emit("select", guess < count, guess, count - 1))
+        is_above = (x >= edge(guess + 1)) & (guess < count - 1)
+        found = emit(
+            "select", x < edge(guess), guess - 1, emit("select", is_above, guess + 1, guess)
+        )
+        is_inside = (x >= self.edges[0]) & (x <= self.edges[-1])
+        return as_dtype(emit("select", is_inside, found, count), INT)
+
+    def tally(self, x: Any, weights: Any) -> Any:
+        """Count in blocks that stay in the cache. They are NumPy's, so weights round alike."""
+        count = self.edges.size_of(0) - 1
+        totals = Variable(zeros(count, INT if weights is None else weights.dtype))
+
+        def add_block(trip: Any) -> None:
+            block = slice(trip * _BLOCK, (trip + 1) * _BLOCK)
+            wide = None if weights is None else as_dtype(weights[block], FLOAT)
+            counts = _tally(self.of(x[block]), wide, count + 1)[:-1]
+            totals.set(totals.value + as_dtype(counts, totals.value.dtype))
+
+        loop(add_block, count=(x.size_of(0) + _BLOCK - 1) // _BLOCK)
+        return totals.value
+
+
+def _even_bins(x: Any, bins: Any, bounds: Any, like_x: bool) -> _EvenBins:
     refuse_complex("histogram", x)
-    if isinstance(bins, str):
-        refuse("eddy does not estimate the number of bins", "give the number, or the edges")
-    if not is_single(bins):
-        edges = array_of(bins)
-        require(edges.ndim == 1, ValueError, "`bins` must be 1d, when an array")
-        rises = holds_everywhere(~(edges[:-1] > edges[1:]))
-        require(rises, ValueError, "`bins` must increase monotonically, when an array")
-        return edges
     require(as_index(bins) > 0, ValueError, "`bins` must be positive, when an integer")
     if bounds is None:
         zero, one = x.dtype.type(0), x.dtype.type(1)
@@ -237,6 +274,23 @@ def _edges(x: Any, bins: Any, bounds: Any, *, like_x: bool = True) -> Any:
             ValueError,
             "Too many bins for data range.",
         )
+    return _EvenBins(edges, low, high)
+
+
+def _is_count(bins: Any) -> bool:
+    if isinstance(bins, str):
+        refuse("eddy does not estimate the number of bins", "give the number, or the edges")
+    return is_single(bins)
+
+
+def _edges(x: Any, bins: Any, bounds: Any, *, like_x: bool = True) -> Any:
+    if _is_count(bins):
+        return _even_bins(x, bins, bounds, like_x).edges
+    refuse_complex("histogram", x)
+    edges = array_of(bins)
+    require(edges.ndim == 1, ValueError, "`bins` must be 1d, when an array")
+    rises = holds_everywhere(~(edges[:-1] > edges[1:]))
+    require(rises, ValueError, "`bins` must increase monotonically, when an array")
     return edges
 
 
@@ -286,10 +340,14 @@ def histogram(
         fits = same_shape(array_of(a), array_of(weights))
         require(fits, ValueError, "weights should have the same shape as a.")
     x = _numeric(a)
-    edges = _edges(x, bins, range)
     weights = None if weights is None else flat(weights)
     refuse_complex("histogram", weights)
-    counts = _histogram([x], [edges], weights)
+    if _is_count(bins):
+        even = _even_bins(x, bins, range, like_x=True)
+        edges, counts = even.edges, even.tally(x, weights)
+    else:
+        edges = _edges(x, bins, range)
+        counts = _histogram([x], [edges], weights)
     if weights is not None and not is_single(bins):
         require_ufunc_cast(INT if weights.dtype == BOOL else weights.dtype, weights.dtype)
         if weights.dtype.kind == "f":
