@@ -32,6 +32,9 @@ class Value:
     @property
     def constant(self) -> bool | int | float | None:
         """The value of a `const` node, or of a size that is known."""
+    @property
+    def is_new(self) -> bool:
+        """Whether an operation of the block being built has made it, as a new array or a view."""
     def sources(self) -> tuple[Value, ...] | None:
         """The number parameters and the array parameters' shapes that decide a scalar.
 

@@ -63,6 +63,13 @@ static PyObject *get_constant(PyObject *self, void *Py_UNUSED(closure)) {
   Py_RETURN_NONE;
 }
 
+/* Whether an operation of the block being built has made it, as a new array or a view. */
+static PyObject *get_is_new(PyObject *self, void *Py_UNUSED(closure)) {
+  const eddy_value *value = target(self);
+  return PyBool_FromLong(value->node && eddy_has_flag(value->node, EDDY_FRESH | EDDY_VIEW) &&
+                         value->block == ((eddy_py_handle *)self)->builder->b.block);
+}
+
 static PyObject *flagged_parameters(eddy_py_builder *builder, const bool *flags) {
   const eddy_block *body = builder->b.module->body;
   PyObject *list = PyList_New(0);
@@ -97,6 +104,7 @@ PyTypeObject eddy_py_value_type = {
     .tp_getset = (PyGetSetDef[]){{.name = "type", .get = get_type},
                                  {.name = "sizes", .get = get_sizes},
                                  {.name = "constant", .get = get_constant},
+                                 {.name = "is_new", .get = get_is_new},
                                  {0}},
     .tp_methods = (PyMethodDef[]){{"sources", sources, METH_NOARGS, NULL}, {0}},
 };

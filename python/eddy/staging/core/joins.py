@@ -251,6 +251,8 @@ class Join:
             case Slot():
                 if self.mode not in (Join.RESULT, Join.SNAPSHOT):
                     note_passing(value)
+                if isinstance(value, Tensor):
+                    current().passed.add(value.ref)
                 return [as_tensor(value).ref]
             case PyTree(parts=parts):
                 if is_mutable(value) and self.mode != Join.SNAPSHOT:

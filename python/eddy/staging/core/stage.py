@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from eddy.staging.core.exceptions import Failure, Scope, Thrown
     from eddy.staging.core.functions import Function
     from eddy.staging.core.loops import Candidate, Settled
-    from eddy.staging.core.standins import ListType
+    from eddy.staging.core.standins import Array, ListType
 
 
 # Files whose frames differ from one attempt to the next, and so are no part of a site.
@@ -255,6 +255,8 @@ class Stage:
         self.laid_out: set[ListType] = set()  # which cannot widen without a restart
         self.views: set[_core.Value] = set()  # see views.py
         self.frozen: dict[_core.Type, _core.Value] = {}  # see frozen.py
+        self.holders: dict[_core.Value, list[Array]] = {}  # all the stand-ins of each array
+        self.passed: set[_core.Value] = set()  # arrays that other values may be as well
         self.compared: set[_core.Type] = set()  # the arrays that `is` has met
         self.told_apart: dict[_core.Type, tuple[str, int]] = {}  # by the run, with the line
         self.counter: _core.Value | None = None  # see objects.py

@@ -145,6 +145,7 @@ class Array(Tensor):
     def __init__(self, ref: Value, *, is_view: bool = False) -> None:
         super().__init__(ref)
         self.is_view, self.serial = is_view, next(self._serials)  # see views.py
+        current().holders.setdefault(ref, []).append(self)
 
     def size_of(self, axis: int) -> Integer:
         """Return the size of an axis, which is not negative: an int if it is known."""

@@ -8,12 +8,12 @@ That knowledge is lost once a view passes through a run-time branch, loop or lis
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 
 import numpy as np
 
 from eddy.errors import TranslationError
-from eddy.staging.core.stage import Restart, current
+from eddy.staging.core.stage import Restart, current, refuse
 from eddy.staging.core.standins import BOOL, Array, as_number, check, emit, leaves
 from eddy.staging.core.types import Condition, Real, Staged
 
@@ -30,6 +30,7 @@ def new_view(result: Staged, base: Staged) -> Staged:
     current().views.add(result.ref)
     if isinstance(base, Array) and result.ref == base.ref:
         note_passing(result)
+        current().passed.add(result.ref)
     return Array(result.ref, is_view=True)
 
 
@@ -44,6 +45,27 @@ def note_passing(value: Staged) -> None:
         stage.memory.blurred.add(value.type)
         if value.type in stage.compared:
             raise Restart
+
+
+def change_in_place(array: Array, make_view: Callable[[], Array]) -> None:
+    """Make the object itself a view of what it was, as a store to `.shape` does."""
+    stage, old = current(), array.ref
+    if not old.is_new or old in stage.passed or old in stage.broadcasts or stage.functions:
+        refuse(
+            "eddy can store to .shape only in the block that made the array, before it is passed on",
+            "use x = x.reshape(...)",
+        )
+    holders = list(stage.holders[old])
+    view = make_view()
+    shares = emit("same", view, array, attrs=(1,))
+    for size in array.shape:
+        shares = emit("bitwise_or", shares, emit("equal", size, 0))
+    check(shares, AttributeError, "Incompatible shape for in-place modification.")
+    if view.ref != old and old not in stage.views:
+        stage.views.discard(view.ref)
+    stage.holders[view.ref] = holders
+    for holder in holders:
+        holder.ref, holder.type = view.ref, view.type
 
 
 def is_same_array(a: Array, b: Array) -> Condition:

@@ -38,6 +38,7 @@ from eddy.staging.core.standins import (
     class_of,
 )
 from eddy.staging.core.types import Staged
+from eddy.staging.core.views import change_in_place
 from eddy.staging.model.calls import IMMUTABLE, call, implementations, is_inherited, is_overloaded
 from eddy.staging.model.packages import is_eddys, is_foreign, is_foreign_package, is_library
 
@@ -382,6 +383,8 @@ def set_attribute(holder: Staged, name: str, value: Staged, *, raw: bool = False
         if name == "imag" and holder.dtype.kind != "c":
             raise TypeError("array does not have imaginary part to set")
         call(np.ndarray.__setitem__, get_attribute(holder, name), Ellipsis, value)
+    elif isinstance(holder, Array) and name == "shape" and value is not UNBOUND:
+        change_in_place(holder, lambda: call(np.ndarray.reshape, holder, value))
     elif isinstance(holder, Tensor) and class_member(holder.python_type, name) is UNBOUND:
         raise AttributeError(f"{_describe(holder)} has no attribute '{name}'")
     elif isinstance(holder, StandIn):
