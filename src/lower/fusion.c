@@ -45,7 +45,7 @@ typedef struct {
 static bool takes_lazy(const eddy_node *node, eddy_op_class op_class, int index) {
   switch (node->op) {
   case EDDY_OP_SIZE: return true;
-  case EDDY_OP_GATHER: return false; /* it checks its indices in a pass of their own */
+  case EDDY_OP_GATHER: return index > 0;
   case EDDY_OP_STORE:
   case EDDY_OP_STORE_WHERE: return index > 0;
   case EDDY_OP_SCATTER: return op_class == EDDY_CLASS_SINK && index == 1;
@@ -184,6 +184,14 @@ static void pass_demand(fusion *f, const eddy_node *node, eddy_op_class op_class
   }
 }
 
+/* A gather checks its indices where it stands, in a pass of their own, and reads them again later.
+ */
+static void want_indices(fusion *f, const eddy_node *gather, int position) {
+  demand check = {.sink = gather, .is_shared = true, .wants_vectors = true, .until = position};
+  for (int i = 1; i < gather->operand_count; i++)
+    want(&f->demands[gather->operands[i]->id], &check);
+}
+
 static void settle(const fusion *f, const eddy_node *node, eddy_op_class op_class) {
   eddy_value_plan *planned = eddy_plan_for(f->plan, node->results[0]);
   if (op_class == EDDY_CLASS_VIEW)
@@ -206,6 +214,7 @@ static void plan_block(fusion *f, const eddy_block *block) {
   for (const eddy_node *node = block->last; node; node = node->previous) {
     eddy_op_class op_class = eddy_class_of(f->plan, node);
     if (op_class != EDDY_CLASS_OPAQUE) pass_demand(f, node, op_class, position);
+    if (node->op == EDDY_OP_GATHER) want_indices(f, node, position);
     note_writes(f, node, block, position--);
   }
   EDDY_EACH_NODE (node, block) {

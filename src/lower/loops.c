@@ -139,6 +139,9 @@ static eddy_expr build_lanes(walker *k, range r, int lanes, int width,
   eddy_expr left = eddy_operate(lir, EDDY_MODULO, eddy_minus(lir, r.end, r.begin), count);
   eddy_expr rest = eddy_minus(lir, r.end, left);
   if (!eddy_is_known(rest)) rest = eddy_let(lir, rest);
+  /* A short row is not worth starting and folding the lanes. */
+  bool may_be_short = !eddy_is_known(rest) && !eddy_is_known(left);
+  if (may_be_short) eddy_open_if(lir, eddy_operate(lir, EDDY_IS_BELOW, r.begin, rest));
   eddy_accumulators arrays = eddy_declare_accumulators(k->l, lanes, false);
   eddy_accumulators lane = open_lanes(k, &arrays, position, k->zero, count);
   eddy_start_accumulators(k->l, &lane);
@@ -152,6 +155,7 @@ static eddy_expr build_lanes(walker *k, range r, int lanes, int width,
     rest = eddy_plus(lir, rest, more);
   }
   eddy_fold_lanes(k->l, &arrays, lanes, all);
+  if (may_be_short) eddy_close(lir);
   return rest;
 }
 

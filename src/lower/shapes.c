@@ -93,8 +93,9 @@ static bool is_in_range(const eddy_lowering *l, const eddy_node *node, const edd
 
 /* Opens a loop for each axis, and returns the element. The last is a vector loop if it has a
    variable to gather into. */
-static eddy_expr open_each(eddy_lowering *l, const eddy_descriptor *array, eddy_expr gathered) {
+static eddy_expr open_each(eddy_lowering *l, const eddy_value *indices, eddy_expr gathered) {
   eddy_lir *lir = l->lir;
+  const eddy_descriptor *array = eddy_descriptor_of(l, indices);
   eddy_expr index[EDDY_MAX_RANK];
   for (int axis = 0; axis < array->type.rank; axis++) {
     bool gathers = gathered && axis == array->type.rank - 1;
@@ -103,12 +104,14 @@ static eddy_expr open_each(eddy_lowering *l, const eddy_descriptor *array, eddy_
     loop->loop.gathered = gathers ? gathered : NULL;
     index[axis] = eddy_use(lir, loop->var);
   }
-  return eddy_in_memory(l, array, index);
+  if (!eddy_plan_for(&l->plan, indices)->is_lazy) return eddy_in_memory(l, array, index);
+  eddy_forget_elements(l);
+  return eddy_element(l, indices, array->sizes, index);
 }
 
 /* One vector pass finds whether any index is out of range; a second then says which. */
-static void check_each_index(eddy_lowering *l, const eddy_node *node,
-                             const eddy_descriptor *indices, eddy_expr size, eddy_expr used) {
+static void check_each_index(eddy_lowering *l, const eddy_node *node, const eddy_value *indices,
+                             eddy_expr size, eddy_expr used) {
   eddy_lir *lir = l->lir;
   eddy_expr zero = eddy_int(lir, 0), margins = eddy_mutable(lir, zero->type, NULL);
   eddy_expr index = open_each(l, indices, margins);
@@ -140,7 +143,7 @@ eddy_expr *eddy_check_indices(eddy_lowering *l, const eddy_node *node, int *out_
     if (is_in_range(l, node, indices, source->sizes[i])) continue;
     if (l->pending.has_store) eddy_flush(l);
     eddy_flush_for(l, indices);
-    check_each_index(l, node, eddy_descriptor_of(l, indices), source->sizes[i], used);
+    check_each_index(l, node, indices, source->sizes[i], used);
   }
   return sizes;
 }
