@@ -119,6 +119,8 @@ enum { EDDY_UNIT_COST = 1, EDDY_DIVISION_COST = 4, EDDY_FUNCTION_COST = 20 };
   X(CONCAT, concat, "aa*", 1, 1, 1, EDDY_FRESH | EDDY_KEEPS_ORDER)                                 \
   /* Operands of one rank, at least 2; leading axes broadcast. Any dtype. */                       \
   X(MATMUL, matmul, "aa", 0, 1, 2, EDDY_FRESH)                                                     \
+  /* (a, x, y), a float matrix and vectors: a @ x and y @ a. Without y, the first result is y. */  \
+  X(MATVECS, matvecs, "aaa*", 0, 2, 2, EDDY_FRESH)                                                 \
   /* (values, indices, pointers, x, the rows of the result) [by columns]: a sparse matrix in CSR   \
      or CSC form, times a matrix. Of floats or int64, with indices and pointers of int32 or int64. \
    */                                                                                              \
@@ -151,6 +153,9 @@ enum { EDDY_UNIT_COST = 1, EDDY_DIVISION_COST = 4, EDDY_FUNCTION_COST = 20 };
   X(EIGH, eigh, "a", -1, 2, 1, EDDY_FRESH | EDDY_LINALG)                                           \
   /* [full matrices]: u, s, vh. */                                                                 \
   X(SVD, svd, "a", 1, 3, 1, EDDY_FRESH | EDDY_LINALG)                                              \
+  /* The values of eigh and of svd. Like matvecs, these come from a pass, and have no gradient. */ \
+  X(EIGVALSH, eigvalsh, "a", -1, 1, 1, EDDY_FRESH | EDDY_LINALG)                                   \
+  X(SVDVALS, svdvals, "a", 0, 1, 1, EDDY_FRESH | EDDY_LINALG)                                      \
   /* These take float64 alone. A complex array is given as pairs: with a last axis of size 2.      \
      [with vectors]: complex values and vectors of real matrices; without, there are no columns.   \
    */                                                                                              \

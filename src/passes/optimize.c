@@ -64,6 +64,8 @@ static eddy_status optimize(eddy_module *module) {
   if (run(&p, "masks", eddy_select_under_masks)) clean_up(&p);
   if (run(&p, "hoist", eddy_hoist_invariants)) clean_up(&p);
   if (run(&p, "induction", eddy_count_loops)) clean_up(&p);
+  if (run(&p, "unroll", eddy_unroll_short_loops)) clean_up(&p);
+  if (run(&p, "matrices", eddy_simplify_matrices)) clean_up(&p);
   run(&p, "prepare", eddy_prepare_fusion);
   run(&p, "stores", eddy_mask_stores);
   run(&p, "lift", eddy_lift_functions);

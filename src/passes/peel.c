@@ -1,9 +1,13 @@
 /* Loop peeling. It runs the first trip of an innermost loop apart, where a tagged union has one
    alternative before the loop and another ever after. The loop that is left has no tag, and its
-   arrays have known shapes. */
+   arrays have known shapes.
+
+   Full unrolling peels every trip of a short loop that only updates large arrays elementwise, as
+   Horner's rule does. Its trips then fuse into one pass. */
+#include "analysis/costs.h"
 #include "passes/stages.h"
 
-enum { MOST_NODES = 400 };
+enum { MOST_NODES = 400, MOST_UNROLLED = 256 /* nodes */, LEAST_ELEMENTS = 2048 };
 
 static bool settles_after_first_trip(const eddy_node *loop, const int *uses) {
   bool has_tag = false, has_array = false;
@@ -27,7 +31,7 @@ static eddy_value **copy_trip(eddy_builder *b, const eddy_node *loop, eddy_value
   eddy_value **yields = EDDY_NEW(scratch, eddy_value *, body->yield_count);
   map[eddy_loop_trip(loop)->id] = trip;
   for (int i = 0; i < loop->result_count; i++) map[eddy_loop_carried(loop)[i]->id] = carried[i];
-  EDDY_EACH_NODE (node, body) eddy_node_clone(node, map, b->block, NULL);
+  EDDY_EACH_NODE (node, body) eddy_node_clone(node, map, b->block, b->before);
   for (int i = 0; i < body->yield_count; i++) {
     eddy_value *yield = eddy_resolve(body->yields[i]);
     yields[i] = map[yield->id] ? map[yield->id] : yield;
@@ -96,6 +100,52 @@ static bool peel_in_block(eddy_block *block, const int *uses) {
 
 bool eddy_peel_first_trips(eddy_module *module) {
   bool changed = peel_in_block(module->body, eddy_count_uses(module));
+  eddy_resolve_block(module->body);
+  return changed;
+}
+
+/* How many trips the loop makes, if it should be unrolled; else 0. */
+static int64_t trips_to_unroll(const eddy_node *loop) {
+  int64_t trips, nodes = 0;
+  if (!eddy_constant_int(eddy_loop_limit(loop), &trips) || trips < 1 || trips > MOST_UNROLLED ||
+      !eddy_is_int(eddy_loop_starts(loop), 1) || !eddy_is_int(eddy_loop_goes_on(loop), 1))
+    return 0;
+  EDDY_EACH_NODE (node, eddy_loop_body(loop)) {
+    if (node->op == EDDY_OP_CONST) continue;
+    /* Costly work hides the trip to memory, and fused it would be one long chain. */
+    if (eddy_has_flag(node, EDDY_EACH) ? eddy_cost_of(node) > EDDY_UNIT_COST
+                                       : node->op != EDDY_OP_PICK && node->op != EDDY_OP_ITEM)
+      return 0;
+    nodes++;
+  }
+  bool has_large = false;
+  for (int i = 0; i < loop->result_count; i++) {
+    const eddy_value *next = eddy_loop_nexts(loop)[i];
+    has_large |= eddy_is_array(next->type) && eddy_constant_count(next) >= LEAST_ELEMENTS;
+  }
+  return has_large && trips * nodes <= MOST_UNROLLED ? trips : 0;
+}
+
+static bool unroll_in_block(eddy_block *block) {
+  bool changed = false;
+  EDDY_EACH_NODE (node, block) {
+    for (int i = 0; i < node->block_count; i++) changed |= unroll_in_block(node->blocks[i]);
+    int64_t trips = node->op == EDDY_OP_WHILE ? trips_to_unroll(node) : 0;
+    if (!trips) continue;
+    eddy_builder b = eddy_builder_before(node);
+    eddy_value **carried = eddy_loop_firsts(node);
+    for (int i = 0; i < node->result_count; i++) carried[i] = eddy_resolve(carried[i]);
+    for (int64_t trip = 0; trip < trips; trip++)
+      carried = copy_trip(&b, node, eddy_build_int(&b, trip), carried) + EDDY_BODY_CONTROLS;
+    for (int i = 0; i < node->result_count; i++) eddy_replace(node->results[i], carried[i]);
+    eddy_node_unlink(node);
+    changed = true;
+  }
+  return changed;
+}
+
+bool eddy_unroll_short_loops(eddy_module *module) {
+  bool changed = unroll_in_block(module->body);
   eddy_resolve_block(module->body);
   return changed;
 }

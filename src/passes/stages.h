@@ -19,6 +19,8 @@ bool eddy_select_under_masks(eddy_module *module);
 bool eddy_peel_first_trips(eddy_module *module);
 bool eddy_hoist_invariants(eddy_module *module);
 bool eddy_count_loops(eddy_module *module);
+bool eddy_unroll_short_loops(eddy_module *module);
+bool eddy_simplify_matrices(eddy_module *module);
 bool eddy_prepare_fusion(eddy_module *module);
 bool eddy_mask_stores(eddy_module *module);
 

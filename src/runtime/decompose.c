@@ -106,24 +106,29 @@ static eddy_status eigh_by_dsyevr(eddy_linalg *work, double *a, double *values,
   }
 }
 
+static bool wants_vectors(const eddy_linalg *work) { return work->site->out_count > 1; }
+
 static eddy_status eigh_one(eddy_linalg *work) {
   double *a, *values, *vectors;
   EDDY_TRY(load_matrix(work, 0, &a));
   EDDY_TRY(eddy_linalg_area(work, VALUES, work->n, 1, &values));
   int failed;
-  if (work->lapack && work->site->attr_count) {
+  /* The two methods fail differently on what is not finite, so that always takes the same. */
+  bool skips_vectors = !wants_vectors(work) && eddy_linalg_worst(work->n * work->n, a) == 0;
+  if (work->lapack && work->site->attr_count && !skips_vectors) {
     clear_above_diagonal(work->n, a);
     if (eddy_linalg_worst(work->n * work->n, a) != 0) return eddy_linalg_store_nan(work);
     EDDY_TRY(eigh_by_dsyevr(work, a, values, &vectors, &failed));
   } else if (work->lapack) {
     int n = (int)work->n, integer_room;
+    const char *job = skips_vectors ? "N" : "V";
     double wanted, *space, *integers;
-    work->lapack->dsyevd("V", "L", &n, a, &n, values, &wanted, &(int){-1}, &integer_room,
+    work->lapack->dsyevd(job, "L", &n, a, &n, values, &wanted, &(int){-1}, &integer_room,
                          &(int){-1}, &failed, 1, 1);
     int room = (int)wanted;
     EDDY_TRY(eddy_linalg_area(work, WORKSPACE, room, 1, &space));
     EDDY_TRY(eddy_linalg_area(work, INTEGERS, integer_room, 1, &integers));
-    work->lapack->dsyevd("V", "L", &n, a, &n, values, space, &room, (int *)integers, &integer_room,
+    work->lapack->dsyevd(job, "L", &n, a, &n, values, space, &room, (int *)integers, &integer_room,
                          &failed, 1, 1);
     vectors = a;
   } else {
@@ -134,7 +139,7 @@ static eddy_status eigh_one(eddy_linalg *work) {
   }
   if (failed) return fail(work, "Eigenvalues did not converge");
   eddy_linalg_store(work, 0, values, EDDY_BY_ROWS, 1);
-  eddy_linalg_store(work, 1, vectors, EDDY_BY_COLUMNS, work->n);
+  if (wants_vectors(work)) eddy_linalg_store(work, 1, vectors, EDDY_BY_COLUMNS, work->n);
   return EDDY_OK;
 }
 
@@ -143,8 +148,17 @@ eddy_status eddy_kernel_eigh(eddy_run *run, const eddy_site *site, eddy_slot *co
   eddy_linalg work;
   EDDY_TRY(eddy_linalg_init(&work, run, site, in, out, true));
   EDDY_TRY(eddy_linalg_result(&work, 0, 1, work.n, 0));
-  EDDY_TRY(eddy_linalg_result(&work, 1, 2, work.n, work.n));
+  if (wants_vectors(&work)) EDDY_TRY(eddy_linalg_result(&work, 1, 2, work.n, work.n));
   return eddy_linalg_each(&work, 0, eigh_one);
+}
+
+eddy_status eddy_kernel_eigvalsh(eddy_run *run, const eddy_site *site, eddy_slot *const *in,
+                                 eddy_slot *const *out) {
+  return eddy_kernel_eigh(run, site, in, out);
+}
+
+static bool wants_full_matrices(const eddy_linalg *work) {
+  return wants_vectors(work) && work->site->attrs[EDDY_ATTR_FULL_MATRICES];
 }
 
 static eddy_status svd_failed(const eddy_linalg *work) {
@@ -152,12 +166,14 @@ static eddy_status svd_failed(const eddy_linalg *work) {
 }
 
 static eddy_status svd_by_lapack(eddy_linalg *work, double *a, double *values) {
-  bool full = work->site->attrs[EDDY_ATTR_FULL_MATRICES];
+  bool full = wants_full_matrices(work);
   int m = (int)work->m, n = (int)work->n, count = m < n ? m : n, height = full ? n : count, failed;
-  const char *job = full ? "A" : "S";
-  double wanted, *u, *vh, *space, *integers;
-  EDDY_TRY(eddy_linalg_area(work, LEFT, m, full ? m : count, &u));
-  EDDY_TRY(eddy_linalg_area(work, RIGHT, height, n, &vh));
+  const char *job = full ? "A" : wants_vectors(work) ? "S" : "N";
+  double wanted, *u = &wanted, *vh = &wanted, *space, *integers;
+  if (wants_vectors(work)) {
+    EDDY_TRY(eddy_linalg_area(work, LEFT, m, full ? m : count, &u));
+    EDDY_TRY(eddy_linalg_area(work, RIGHT, height, n, &vh));
+  }
   EDDY_TRY(eddy_linalg_area(work, INTEGERS, count, 8, &integers));
   work->lapack->dgesdd(job, &m, &n, a, &m, values, u, &m, vh, &height, &wanted, &(int){-1},
                        (int *)integers, &failed, 1);
@@ -166,6 +182,7 @@ static eddy_status svd_by_lapack(eddy_linalg *work, double *a, double *values) {
   work->lapack->dgesdd(job, &m, &n, a, &m, values, u, &m, vh, &height, space, &room,
                        (int *)integers, &failed, 1);
   if (failed) return svd_failed(work);
+  if (!wants_vectors(work)) return EDDY_OK;
   eddy_linalg_store(work, 0, u, EDDY_BY_COLUMNS, m);
   eddy_linalg_store(work, 2, vh, EDDY_BY_COLUMNS, height);
   return EDDY_OK;
@@ -175,13 +192,14 @@ static eddy_status svd_by_lapack(eddy_linalg *work, double *a, double *values) {
 static eddy_status svd_by_jacobi(eddy_linalg *work, double *values) {
   bool wide = work->m < work->n;
   int64_t m = wide ? work->n : work->m, n = wide ? work->m : work->n;
-  int64_t columns = work->site->attrs[EDDY_ATTR_FULL_MATRICES] ? m : n;
+  int64_t columns = wants_full_matrices(work) ? m : n;
   double *u, *v, *scratch;
   EDDY_TRY(eddy_linalg_area(work, LEFT, m, columns, &u));
   EDDY_TRY(eddy_linalg_area(work, RIGHT, n, n, &v));
   EDDY_TRY(eddy_linalg_area(work, WORKSPACE, n, 2, &scratch));
   eddy_linalg_load(work, work->a, wide ? EDDY_BY_ROWS : EDDY_BY_COLUMNS, u);
   if (!eddy_factor_svd(m, n, columns, u, values, v, scratch)) return svd_failed(work);
+  if (!wants_vectors(work)) return EDDY_OK;
   eddy_linalg_store(work, 0, wide ? v : u, EDDY_BY_COLUMNS, work->m);
   eddy_linalg_store(work, 2, wide ? u : v, EDDY_BY_ROWS, work->n);
   return EDDY_OK;
@@ -195,7 +213,7 @@ static eddy_status svd_one(eddy_linalg *work) {
   double worst = eddy_linalg_worst(work->m * work->n, a);
   if (worst != 0) return isnan(worst) ? svd_failed(work) : eddy_linalg_store_nan(work);
   EDDY_TRY(work->lapack ? svd_by_lapack(work, a, values) : svd_by_jacobi(work, values));
-  eddy_linalg_store(work, 1, values, EDDY_BY_ROWS, 1);
+  eddy_linalg_store(work, wants_vectors(work) ? 1 : 0, values, EDDY_BY_ROWS, 1);
   return EDDY_OK;
 }
 
@@ -209,6 +227,14 @@ eddy_status eddy_kernel_svd(eddy_run *run, const eddy_site *site, eddy_slot *con
   EDDY_TRY(eddy_linalg_result(&work, 1, 1, count, 0));
   EDDY_TRY(eddy_linalg_result(&work, 2, 2, site->attrs[EDDY_ATTR_FULL_MATRICES] ? work.n : count,
                               work.n));
+  return eddy_linalg_each(&work, 0, svd_one);
+}
+
+eddy_status eddy_kernel_svdvals(eddy_run *run, const eddy_site *site, eddy_slot *const *in,
+                                eddy_slot *const *out) {
+  eddy_linalg work;
+  EDDY_TRY(eddy_linalg_init(&work, run, site, in, out, false));
+  EDDY_TRY(eddy_linalg_result(&work, 0, 1, eddy_least(work.m, work.n), 0));
   return eddy_linalg_each(&work, 0, svd_one);
 }
 

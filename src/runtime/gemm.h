@@ -23,4 +23,14 @@ void eddy_gemm_portable(const eddy_product *product);
 /* out += part, for `count` results of two products. */
 void eddy_gemm_add(eddy_dtype dtype, int64_t count, void *out, const void *part);
 
+/* dots = a @ x, and sums += y @ a, for dense floats and an m by n matrix. A NULL y means `dots`. */
+typedef struct {
+  eddy_dtype dtype;
+  int64_t m, n;
+  const void *a, *x, *y;
+  void *dots, *sums;
+} eddy_sweep;
+
+void eddy_gemm_sweep(const eddy_sweep *sweep);
+
 #endif

@@ -126,6 +126,55 @@ static EDDY_TARGET void EDDY_NAMED(multiply)(const eddy_product *p) {
   }
 }
 
+/* Takes the dot products of `dotted` rows from row i on, and adds up `added` rows from row k on. */
+EDDY_INLINE EDDY_TARGET void EDDY_NAMED(sweep_rows)(int dotted, int added, eddy_sweep s, int64_t i,
+                                                    int64_t k) {
+  typedef EDDY_NAMED(vector) vector;
+  const EDDY_REAL *first = (const EDDY_REAL *)s.a + i * s.n, *x = s.x;
+  const EDDY_REAL *second = (const EDDY_REAL *)s.a + k * s.n, *y = s.y ? s.y : s.dots;
+  EDDY_REAL *sums = s.sums, dots[4] = {0};
+  vector factors[4];
+  EDDY_UNROLLED
+  for (int r = 0; r < added; r++) factors[r] = EDDY_NAMED(splat)(y[k + r]);
+  int64_t j = 0;
+  while (j + LANES <= s.n) {
+    vector lanes[4] = {0};
+    for (int64_t end = eddy_least(j + EDDY_SUM_DEPTH * LANES, s.n); j + LANES <= end; j += LANES) {
+      EDDY_UNROLLED
+      for (int r = 0; r < dotted; r++)
+        lanes[r] = EDDY_NAMED(madd)(*(const vector *)&first[r * s.n + j], *(const vector *)&x[j],
+                                    lanes[r]);
+      if (!added) continue;
+      vector sum = *(vector *)&sums[j];
+      EDDY_UNROLLED
+      for (int r = 0; r < added; r++)
+        sum = EDDY_NAMED(madd)(*(const vector *)&second[r * s.n + j], factors[r], sum);
+      *(vector *)&sums[j] = sum;
+    }
+    EDDY_UNROLLED
+    for (int r = 0; r < dotted; r++) dots[r] += EDDY_NAMED(sum_lanes)(lanes[r]);
+  }
+  for (; j < s.n; j++) {
+    for (int r = 0; r < dotted; r++) dots[r] += first[r * s.n + j] * x[j];
+    for (int r = 0; r < added; r++) sums[j] += second[r * s.n + j] * y[k + r];
+  }
+  for (int r = 0; r < dotted; r++) ((EDDY_REAL *)s.dots)[i + r] = dots[r];
+}
+
+/* Sums that need the dot products lag a few rows behind, and so find those rows in the cache. */
+static EDDY_TARGET void EDDY_NAMED(sweep)(const eddy_sweep *s) {
+  for (int64_t i = 0, k = 0; k < s->m;) {
+    if (i + 4 <= s->m && (s->y || i >= 4)) {
+      EDDY_NAMED(sweep_rows)(4, 4, *s, i, k);
+      i += 4, k += 4;
+    } else if (i < s->m) {
+      EDDY_NAMED(sweep_rows)(1, 0, *s, i++, 0);
+    } else {
+      EDDY_NAMED(sweep_rows)(0, 1, *s, 0, k++);
+    }
+  }
+}
+
 #undef LANES
 #undef EDDY_REAL
 #undef EDDY_NAMED

@@ -98,6 +98,9 @@ eddy_kernel eddy_kernel_callback;
 
 /* Linear algebra and random numbers */
 eddy_kernel eddy_kernel_matmul;
+
+/* matvecs.c */
+eddy_kernel eddy_kernel_matvecs;
 eddy_kernel eddy_kernel_sparse_matmul;
 eddy_kernel eddy_kernel_solve;
 eddy_kernel eddy_kernel_solve_triangular;
@@ -109,6 +112,8 @@ eddy_kernel eddy_kernel_pinv;
 eddy_kernel eddy_kernel_qr;
 eddy_kernel eddy_kernel_eigh;
 eddy_kernel eddy_kernel_svd;
+eddy_kernel eddy_kernel_eigvalsh;
+eddy_kernel eddy_kernel_svdvals;
 eddy_kernel eddy_kernel_eig;
 eddy_kernel eddy_kernel_complex_eig;
 eddy_kernel eddy_kernel_complex_eigh;

@@ -13,6 +13,7 @@ enum { BLAS_WORK = 1 << 18, THREAD_WORK = 1 << 20, READ_COST = 8, GRAIN = 16 };
 
 enum {
   LONG_SUM = 4096,
+  LEAST_HALVED = 160, /* rows of a symmetric result */
   /* What a thread does between two polls, in multiply-adds and in elements read or written. */
   FLOAT_PANEL = 1 << 30,
   INTEGER_PANEL = 1 << 25,
@@ -144,10 +145,51 @@ static eddy_status multiply_panels(eddy_run *run, plan work) {
   return multiply_panels(run, rest);
 }
 
+/* Whether b is the transpose of a, as in x.T @ x. */
+static bool is_symmetric(const plan *work) {
+  const eddy_product *p = &work->product;
+  return work->count == 1 && work->a->data == work->b->data && p->m == p->n &&
+         p->a_row == p->b_col && p->a_col == p->b_row && eddy_dtypes[p->dtype].kind == 'f';
+}
+
+/* Copies the upper triangle of a square to the lower, in tiles that stay in the cache. */
+static void mirror(const eddy_product *p) {
+  for (int64_t first = 0; first < p->m; first += GRAIN)
+    for (int64_t j = 0; j < eddy_least(first + GRAIN, p->m); j++)
+      for (int64_t i = j < first ? first : j + 1; i < eddy_least(first + GRAIN, p->m); i++)
+        if (p->dtype == EDDY_F32)
+          ((float *)p->out)[i * p->out_row + j] = ((float *)p->out)[j * p->out_row + i];
+        else
+          ((double *)p->out)[i * p->out_row + j] = ((double *)p->out)[j * p->out_row + i];
+}
+
+/* Leaves out the lower left quarter of a symmetric result, and so on within the diagonal's two. */
+static eddy_status multiply_upper(eddy_run *run, plan work) {
+  const eddy_product *p = &work.product;
+  if (p->m < LEAST_HALVED) return multiply_panels(run, work);
+  int64_t half = cut(p->m, 1, 2), item_bytes = eddy_item_bytes(work.out);
+  plan part = work;
+  part.product.m = part.product.n = half;
+  EDDY_TRY(multiply_upper(run, part));
+  part.product.n = p->n - half;
+  part.b_start += half * p->b_col;
+  part.product.out = (char *)p->out + half * item_bytes;
+  EDDY_TRY(multiply_panels(run, part));
+  part.product.m = p->m - half;
+  part.a_start += half * p->a_row;
+  part.product.out = (char *)p->out + half * (p->out_row + 1) * item_bytes;
+  return multiply_upper(run, part);
+}
+
 /* Halves the inner axis, for as long as a second result is small beside the operands. */
 static eddy_status sum_pairwise(eddy_run *run, const eddy_site *site, plan work) {
   eddy_product *p = &work.product;
-  if (p->k <= LONG_SUM || p->k / GRAIN < eddy_least(p->m, p->n)) return multiply_panels(run, work);
+  if (p->k <= LONG_SUM || p->k / GRAIN < eddy_least(p->m, p->n)) {
+    if (!is_symmetric(&work)) return multiply_panels(run, work);
+    EDDY_TRY(multiply_upper(run, work));
+    mirror(p);
+    return EDDY_OK;
+  }
   plan rest = work;
   p->k = cut(p->k, 1, 2);
   EDDY_TRY(sum_pairwise(run, site, work));

@@ -42,6 +42,22 @@ eddy_status eddy_infer_matmul(eddy_node *node) {
   return EDDY_OK;
 }
 
+eddy_status eddy_infer_matvecs(eddy_node *node) {
+  const eddy_value *a = node->operands[0];
+  eddy_type vector = eddy_array_type(a->type.dtype, 1);
+  EDDY_REQUIRE(node,
+               a->type.rank == 2 && eddy_is_float(a->type) && !eddy_is_emulated(a->type) &&
+                   node->operand_count <= 3,
+               "a matrix of float32 or float64, and one or two vectors");
+  for (int i = 1; i < node->operand_count; i++) {
+    EDDY_REQUIRE(node, eddy_same_type(node->operands[i]->type, vector),
+                 "vectors of the matrix's dtype");
+    eddy_equate_sizes(node, a->sizes[2 - i], node->operands[i]->sizes[0]);
+  }
+  for (int i = 0; i < 2; i++) eddy_give(node, i, vector)->sizes[0] = a->sizes[i];
+  return EDDY_OK;
+}
+
 eddy_status eddy_infer_sparse_matmul(eddy_node *node) {
   eddy_value *const *in = node->operands;
   eddy_type type = in[3]->type, index = in[1]->type;
@@ -116,6 +132,18 @@ eddy_status eddy_infer_eigh(eddy_node *node) {
   eddy_size side = rows_of(node->operands[0]);
   give_batched(node, 0, 1, side, UNKNOWN);
   give_batched(node, 1, 2, side, side);
+  return EDDY_OK;
+}
+
+eddy_status eddy_infer_eigvalsh(eddy_node *node) {
+  EDDY_TRY(check_matrices(node));
+  give_batched(node, 0, 1, rows_of(node->operands[0]), UNKNOWN);
+  return EDDY_OK;
+}
+
+eddy_status eddy_infer_svdvals(eddy_node *node) {
+  EDDY_TRY(check_matrices(node));
+  give_batched(node, 0, 1, shorter_side(node->operands[0]), UNKNOWN);
   return EDDY_OK;
 }
 
