@@ -44,7 +44,7 @@ static eddy_bounds bounds_of(const eddy_value *value, int64_t most_size, int dep
   if (node->op == EDDY_OP_SIZE || node->op == EDDY_OP_LIST_LENGTH)
     return (eddy_bounds){0, most_size};
   if (!eddy_has_flag(node, EDDY_EACH)) return ANY;
-  if (node->op == EDDY_OP_CAST) return bounds_of(node->operands[0], most_size, depth);
+  if (node->op == EDDY_OP_CAST) return bounds_of(node->operands[0], most_size, depth + 1);
   if (node->operand_count < 2) return ANY;
   eddy_bounds a = bounds_of(node->operands[node->operand_count - 2], most_size, depth);
   eddy_bounds b = bounds_of(node->operands[node->operand_count - 1], most_size, depth), found = ANY;

@@ -3,6 +3,7 @@
 
 #include <dlfcn.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "backend/generate.h"
 #include "base/debug.h"
@@ -100,7 +101,8 @@ static eddy_status compile(eddy_module *module, eddy_run *run, const eddy_occasi
   variant->assumptions = eddy_assume(module, occasion);
   EDDY_TRY(eddy_infer(module));
   variant->declared = eddy_declaration_of(module);
-  EDDY_TRY(eddy_optimize(module));
+  eddy_machine machine = {native && eddy_thread_count() > 1, getenv("EDDY_EAGER_LOOPS") != NULL};
+  EDDY_TRY(eddy_optimize(module, native || machine.is_eager ? &machine : NULL));
   variant->brief = is_brief(module->body, &(int64_t){BRIEF_ELEMENTS});
   if (native) {
     eddy_status failure = load_native(variant, run);

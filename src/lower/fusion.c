@@ -5,9 +5,12 @@
 #include <limits.h>
 
 #include "lower/plan.h"
+#include "runtime/inline.h"
 
 enum {
   CHEAP = 6,        /* the cost at which computing again is as fast as a trip to memory */
+  VAST = 1 << 19,   /* elements, which no cache of one core holds */
+  SPARE = 24,       /* the cost that takes as long as storing one of those and reading it back */
   MIDDLING = 256,   /* elements */
   LARGE = 2048,     /* elements */
   MOST_COST = 400,  /* of one formula, which keeps the C compiler's time linear */
@@ -29,7 +32,8 @@ typedef struct {
 
   /* Who wants its elements. `path` is the last node on the way that changes the index. */
   const eddy_node *sink, *path;
-  bool is_shared, is_repeated;
+  bool is_shared, is_repeated, has_other_sinks;
+  int copies;         /* of its formula, at most, if it is lazy */
   bool wants_vectors; /* an operation on the way is slow on single elements */
   int until;          /* the position of the last sink */
 } demand;
@@ -144,11 +148,18 @@ static bool should_be_lazy(const fusion *f, const eddy_value *value) {
   int64_t count = eddy_constant_count(value);
   bool is_cheap =
       count < 0 || count >= LARGE ? d->cost <= CHEAP : count >= MIDDLING && d->cost <= 1;
+  /* A stencil of a stencil reads each element a few times, all in one nest. */
+  is_cheap |= count >= VAST && !d->has_other_sinks && (d->copies - 1) * d->cost <= SPARE;
   return !d->is_shared || d->cost == 0 || is_cheap;
 }
 
 static void want(demand *d, const demand *by) {
   d->is_shared |= by->is_shared || (d->sink && (d->sink != by->sink || d->path != by->path));
+  d->has_other_sinks |= by->has_other_sinks || (d->sink && d->sink != by->sink);
+  d->copies = (int)eddy_least(d->sink == by->sink && d->path == by->path && d->copies >= by->copies
+                                  ? d->copies
+                                  : d->copies + by->copies,
+                              SPARE + 2);
   d->is_repeated |= by->is_repeated;
   d->wants_vectors |= by->wants_vectors;
   d->sink = by->sink;
@@ -165,7 +176,7 @@ static bool repeats_operand(const eddy_node *node, int index) {
 }
 
 static void pass_demand(fusion *f, const eddy_node *node, eddy_op_class op_class, int position) {
-  demand own = {.sink = node, .until = position};
+  demand own = {.sink = node, .copies = 1, .until = position};
   if (op_class != EDDY_CLASS_SINK) {
     const eddy_value *result = node->results[0];
     bool is_lazy = op_class == EDDY_CLASS_VIEW || should_be_lazy(f, result);
@@ -187,7 +198,11 @@ static void pass_demand(fusion *f, const eddy_node *node, eddy_op_class op_class
 /* A gather checks its indices where it stands, in a pass of their own, and reads them again later.
  */
 static void want_indices(fusion *f, const eddy_node *gather, int position) {
-  demand check = {.sink = gather, .is_shared = true, .wants_vectors = true, .until = position};
+  demand check = {.sink = gather,
+                  .is_shared = true,
+                  .has_other_sinks = true,
+                  .wants_vectors = true,
+                  .until = position};
   for (int i = 1; i < gather->operand_count; i++)
     want(&f->demands[gather->operands[i]->id], &check);
 }

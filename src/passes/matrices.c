@@ -14,6 +14,7 @@ enum {
 typedef struct {
   eddy_aliases aliases;
   const int *uses;
+  bool is_eager;
 } context;
 
 /* A product of a dense matrix, or of its transpose, and a vector. */
@@ -24,7 +25,7 @@ typedef struct {
   int unit_axis;   /* of the result */
 } matvec;
 
-static bool match_matvec(eddy_node *node, matvec *out) {
+static bool match_matvec(const context *c, eddy_node *node, matvec *out) {
   if (node->op != EDDY_OP_MATMUL || node->may_fail) return false;
   const eddy_value *result = node->results[0];
   if (result->type.rank != 2 || !eddy_is_float(result->type)) return false;
@@ -35,6 +36,7 @@ static bool match_matvec(eddy_node *node, matvec *out) {
   bool flips = eddy_is_op(given, EDDY_OP_TRANSPOSE) && eddy_source_axis(given->node, 0) == 1;
   eddy_value *matrix = flips ? given->node->operands[0] : given;
   *out = (matvec){node, given, matrix, expanded->node->operands[0], side != flips, side};
+  if (c->is_eager) return matrix->dense && matrix->sizes[0] > 1 && matrix->sizes[1] > 1;
   return matrix->dense && matrix->sizes[0] >= LEAST_ROW && matrix->sizes[1] >= LEAST_ROW &&
          eddy_constant_count(matrix) >= LEAST_BYTES / eddy_dtypes[result->type.dtype].size;
 }
@@ -91,11 +93,11 @@ static bool share_pass(const context *c, const matvec *first, const matvec *seco
 
 static bool rewrite_product(const context *c, eddy_node *node) {
   matvec first, second;
-  if (!match_matvec(node, &first) || node->results[0]->forward) return false;
+  if (!match_matvec(c, node, &first) || node->results[0]->forward) return false;
   if (fuse_with_matrix(c, &first)) return true;
   eddy_node *later = node->next;
   for (int i = 0; later && i < WINDOW; i++, later = later->next)
-    if (match_matvec(later, &second) && !later->results[0]->forward &&
+    if (match_matvec(c, later, &second) && !later->results[0]->forward &&
         share_pass(c, &first, &second))
       return true;
   return false;
@@ -114,18 +116,26 @@ static bool drop_vectors(const context *c, eddy_node *node) {
   return true;
 }
 
-static bool rewrite_block(const context *c, eddy_block *block) {
+typedef bool rule(const context *c, eddy_node *node);
+
+static bool rewrite_block(const context *c, eddy_block *block, rule *rewrite) {
   bool changed = false;
   EDDY_EACH_NODE (node, block) {
-    for (int i = 0; i < node->block_count; i++) changed |= rewrite_block(c, node->blocks[i]);
-    changed |= rewrite_product(c, node) || drop_vectors(c, node);
+    for (int i = 0; i < node->block_count; i++)
+      changed |= rewrite_block(c, node->blocks[i], rewrite);
+    changed |= rewrite(c, node);
   }
   return changed;
 }
 
-bool eddy_simplify_matrices(eddy_module *module) {
-  context c = {eddy_find_aliases(module), eddy_count_uses(module)};
-  bool changed = rewrite_block(&c, module->body);
+bool eddy_drop_unused_vectors(eddy_module *module) {
+  return rewrite_block(&(context){.uses = eddy_count_uses(module)}, module->body, drop_vectors);
+}
+
+bool eddy_join_products(eddy_module *module, const eddy_machine *machine) {
+  if (!eddy_block_has_op(module->body, EDDY_OP_MATMUL)) return false;
+  context c = {eddy_find_aliases(module), eddy_count_uses(module), machine->is_eager};
+  bool changed = rewrite_block(&c, module->body, rewrite_product);
   eddy_resolve_block(module->body);
   return changed;
 }

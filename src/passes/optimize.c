@@ -22,11 +22,9 @@ static void dump(eddy_module *module, const char *stage) {
   (void)fprintf(stderr, "# %s\n%s", stage, text.data ? text.data : "");
 }
 
-static bool run(pipeline *p, const char *name, bool (*pass)(eddy_module *)) {
-  bool changed = !p->status && pass(p->module);
+static bool finish(pipeline *p, const char *name, bool changed, bool renews_facts) {
   if (changed) dump(p->module, name); /* first: broken IR is the IR that most needs to be seen */
-  /* Simplifying infers node by node, which forgets what only the whole module can tell. */
-  if (changed || (!p->status && pass == eddy_simplify)) {
+  if (changed || (!p->status && renews_facts)) {
     p->status = eddy_verify_keeping_parameters(p->module);
     if (p->status) {
       eddy_status broken = p->status;
@@ -39,6 +37,16 @@ static bool run(pipeline *p, const char *name, bool (*pass)(eddy_module *)) {
   return changed;
 }
 
+static bool run(pipeline *p, const char *name, bool (*pass)(eddy_module *)) {
+  /* Simplifying infers node by node, which forgets what only the whole module can tell. */
+  return finish(p, name, !p->status && pass(p->module), pass == eddy_simplify);
+}
+
+static bool run_for(pipeline *p, const eddy_machine *machine, const char *name,
+                    bool (*pass)(eddy_module *, const eddy_machine *)) {
+  return machine && finish(p, name, !p->status && pass(p->module, machine), false);
+}
+
 static void clean_up(pipeline *p) {
   bool changed = true;
   for (int round = 0; changed && round < MOST_ROUNDS; round++) {
@@ -49,7 +57,7 @@ static void clean_up(pipeline *p) {
   }
 }
 
-static eddy_status optimize(eddy_module *module) {
+static eddy_status optimize(eddy_module *module, const eddy_machine *machine) {
   pipeline p = {module, eddy_verify_keeping_parameters(module)};
   dump(module, "staged");
   if (!p.status && eddy_find_emulated(module)) {
@@ -63,9 +71,11 @@ static eddy_status optimize(eddy_module *module) {
   if (run(&p, "indices", eddy_simplify_indexing)) clean_up(&p);
   if (run(&p, "masks", eddy_select_under_masks)) clean_up(&p);
   if (run(&p, "hoist", eddy_hoist_invariants)) clean_up(&p);
+  if (run(&p, "values", eddy_drop_unused_vectors)) clean_up(&p);
+  if (run_for(&p, machine, "products", eddy_join_products)) clean_up(&p);
+  if (run_for(&p, machine, "unroll", eddy_unroll_short_loops)) clean_up(&p);
+  if (run_for(&p, machine, "tile", eddy_tile_loops)) clean_up(&p);
   if (run(&p, "induction", eddy_count_loops)) clean_up(&p);
-  if (run(&p, "unroll", eddy_unroll_short_loops)) clean_up(&p);
-  if (run(&p, "matrices", eddy_simplify_matrices)) clean_up(&p);
   run(&p, "prepare", eddy_prepare_fusion);
   run(&p, "stores", eddy_mask_stores);
   run(&p, "lift", eddy_lift_functions);
@@ -73,8 +83,8 @@ static eddy_status optimize(eddy_module *module) {
   return p.status;
 }
 
-eddy_status eddy_optimize(eddy_module *module) {
+eddy_status eddy_optimize(eddy_module *module, const eddy_machine *machine) {
   eddy_status status;
-  EDDY_PROTECT(status, optimize(module));
+  EDDY_PROTECT(status, optimize(module, machine));
   return status;
 }

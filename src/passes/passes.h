@@ -5,9 +5,15 @@
 
 #include "ir/ir.h"
 
+typedef struct {
+  bool has_threads;
+  bool is_eager; /* every loop that can use threads and lanes does, for tests */
+} eddy_machine;
+
 /* Runs the passes that every engine wants, in place. The facts of the parameters (`sizes`, `dense`)
-   and `arguments_overlap` are taken as given. Needs no protection. */
-eddy_status eddy_optimize(eddy_module *module);
+   and `arguments_overlap` are taken as given. With a `machine`, loops are rearranged for native
+   code, which the VM can still run. Needs no protection. */
+eddy_status eddy_optimize(eddy_module *module, const eddy_machine *machine);
 
 /* Optimises, drops the checks, and rewrites writes for a target without memory, or fails at a line
    that needs memory. What remains of them is a scatter into a copy made for it, and changes to a

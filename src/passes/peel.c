@@ -105,7 +105,7 @@ bool eddy_peel_first_trips(eddy_module *module) {
 }
 
 /* How many trips the loop makes, if it should be unrolled; else 0. */
-static int64_t trips_to_unroll(const eddy_node *loop) {
+static int64_t trips_to_unroll(const eddy_node *loop, int64_t least_elements) {
   int64_t trips, nodes = 0;
   if (!eddy_constant_int(eddy_loop_limit(loop), &trips) || trips < 1 || trips > MOST_UNROLLED ||
       !eddy_is_int(eddy_loop_starts(loop), 1) || !eddy_is_int(eddy_loop_goes_on(loop), 1))
@@ -121,16 +121,17 @@ static int64_t trips_to_unroll(const eddy_node *loop) {
   bool has_large = false;
   for (int i = 0; i < loop->result_count; i++) {
     const eddy_value *next = eddy_loop_nexts(loop)[i];
-    has_large |= eddy_is_array(next->type) && eddy_constant_count(next) >= LEAST_ELEMENTS;
+    has_large |= eddy_is_array(next->type) && eddy_constant_count(next) >= least_elements;
   }
   return has_large && trips * nodes <= MOST_UNROLLED ? trips : 0;
 }
 
-static bool unroll_in_block(eddy_block *block) {
+static bool unroll_in_block(eddy_block *block, int64_t least_elements) {
   bool changed = false;
   EDDY_EACH_NODE (node, block) {
-    for (int i = 0; i < node->block_count; i++) changed |= unroll_in_block(node->blocks[i]);
-    int64_t trips = node->op == EDDY_OP_WHILE ? trips_to_unroll(node) : 0;
+    for (int i = 0; i < node->block_count; i++)
+      changed |= unroll_in_block(node->blocks[i], least_elements);
+    int64_t trips = node->op == EDDY_OP_WHILE ? trips_to_unroll(node, least_elements) : 0;
     if (!trips) continue;
     eddy_builder b = eddy_builder_before(node);
     eddy_value **carried = eddy_loop_firsts(node);
@@ -144,8 +145,8 @@ static bool unroll_in_block(eddy_block *block) {
   return changed;
 }
 
-bool eddy_unroll_short_loops(eddy_module *module) {
-  bool changed = unroll_in_block(module->body);
+bool eddy_unroll_short_loops(eddy_module *module, const eddy_machine *machine) {
+  bool changed = unroll_in_block(module->body, machine->is_eager ? 1 : LEAST_ELEMENTS);
   eddy_resolve_block(module->body);
   return changed;
 }

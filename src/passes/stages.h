@@ -5,6 +5,7 @@
 
 #include "analysis/alias.h"
 #include "analysis/effects.h"
+#include "passes/passes.h"
 #include "typing/builder.h"
 
 bool eddy_inline_single_calls(eddy_module *module);
@@ -18,9 +19,11 @@ bool eddy_simplify_indexing(eddy_module *module);
 bool eddy_select_under_masks(eddy_module *module);
 bool eddy_peel_first_trips(eddy_module *module);
 bool eddy_hoist_invariants(eddy_module *module);
+bool eddy_drop_unused_vectors(eddy_module *module);
+bool eddy_join_products(eddy_module *module, const eddy_machine *machine);
+bool eddy_unroll_short_loops(eddy_module *module, const eddy_machine *machine);
+bool eddy_tile_loops(eddy_module *module, const eddy_machine *machine);
 bool eddy_count_loops(eddy_module *module);
-bool eddy_unroll_short_loops(eddy_module *module);
-bool eddy_simplify_matrices(eddy_module *module);
 bool eddy_prepare_fusion(eddy_module *module);
 bool eddy_mask_stores(eddy_module *module);
 

@@ -90,7 +90,7 @@ static eddy_status specialize(eddy_module *module, const eddy_ship_options *opti
 }
 
 static eddy_status generate(eddy_module *module, eddy_generated *out_code) {
-  EDDY_TRY(eddy_optimize(module));
+  EDDY_TRY(eddy_optimize(module, &(eddy_machine){.has_threads = true}));
   eddy_target target = {.entry_name = EDDY_SHIPPED_ENTRY,
                         .vector_bytes = VECTOR_BYTES,
                         .threads = EDDY_MAX_PARTS,

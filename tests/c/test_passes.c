@@ -20,7 +20,7 @@ static eddy_status check_file(const char *path, eddy_arena *arena) {
   eddy_module *module;
   EDDY_TRY(eddy_parse_bound(text, divider ? (size_t)(divider - text) : size, &module));
   eddy_text found = {.arena = arena};
-  eddy_status status = eddy_optimize(module);
+  eddy_status status = eddy_optimize(module, NULL);
   if (!status) status = eddy_print(module, EDDY_TEXT_BARE, &found);
   eddy_module_destroy(module);
   EDDY_TRY(status);

@@ -44,6 +44,7 @@ def chained_through_a_store(a, x, y):
 @pytest.mark.parametrize("shape", [(9001, 33), (35, 8203)])
 @pytest.mark.parametrize("function", [from_both_sides, chained])
 def test_two_products_share_a_pass(function, shape, dtype, monkeypatch, capfd):
+    monkeypatch.setenv("EDDY_EAGER_LOOPS", "1")  # so the VM does it too
     monkeypatch.setenv("EDDY_DEBUG", "optimized")
     same_as_python(function, whole_numbers(shape, shape[1], shape[0], dtype=dtype), engine="vm")
     assert "matvecs" in capfd.readouterr().err

@@ -248,7 +248,7 @@ def _fft(graph: Graph, site: Site, *operands: Term) -> Term:
     raise Inexpressible("eddy writes no Fourier transform; compute it outside, and pass it in")
 
 
-@writes("qr", "eigh", "svd", "pinv", "eig")
+@writes("qr", "eigh", "eigvalsh", "svd", "svdvals", "pinv", "eig")
 @writes("complex_qr", "complex_eigh", "complex_svd", "complex_eig", "complex_slogdet")
 def _decomposition(graph: Graph, site: Site, *operands: Term) -> Term:
     raise Inexpressible("ONNX has no such decomposition; compute it outside, and pass it in")

@@ -52,7 +52,7 @@ def change_in_place(array: Array, make_view: Callable[[], Array]) -> None:
     stage, old = current(), array.ref
     if not old.is_new or old in stage.passed or old in stage.broadcasts or stage.functions:
         refuse(
-            "eddy can store to .shape only in the block that made the array, before it is passed on",
+            "eddy stores to .shape only in the block that made the array, before it is passed on",
             "use x = x.reshape(...)",
         )
     holders = list(stage.holders[old])
