@@ -10,7 +10,7 @@
 enum {
   CHEAP = 6,        /* the cost at which computing again is as fast as a trip to memory */
   VAST = 1 << 19,   /* elements, which no cache of one core holds */
-  SPARE = 24,       /* the cost that takes as long as storing one of those and reading it back */
+  SPARE = 32,       /* the cost that takes as long as storing one of those and reading it back */
   MIDDLING = 256,   /* elements */
   LARGE = 2048,     /* elements */
   MOST_COST = 400,  /* of one formula, which keeps the C compiler's time linear */

@@ -111,3 +111,13 @@ def test_computed_indices_are_checked_and_read_in_time():
     x = np.arange(20.0) % 3
     indices = [np.arange(n, dtype=np.int32) % most for n, most in [(3000, 4), (7, 5), (9, 9)]]
     same_as_python(indices_that_change, *[(x, index) for index in indices], engine="native")
+
+
+def test_a_stencil_of_a_stencil_has_no_memory():
+    def fluxes(a):
+        flux = np.where(a[1:] > a[:-1], a[1:] * 2 - a[:-1], a[1:] * a[:-1] - 1) * 3
+        return flux[1:] - flux[:-1]
+
+    (a,) = whole_numbers((800, 800))
+    compiled = same_as_python(fluxes, (a,), engine="native")
+    assert peak_bytes(compiled, a, engine="native") < 1.5 * a.nbytes

@@ -42,7 +42,7 @@ from eddy.numpy.shapes import (
     resized,
 )
 from eddy.numpy.ufuncs import written
-from eddy.staging import as_dtype, emit, implements, python, refuse
+from eddy.staging import as_dtype, emit, implements, new_view, python, refuse
 
 
 def _require_aligned(a: Any, a_axis: int, b: Any, b_axis: int) -> None:
@@ -281,4 +281,5 @@ def einsum(
         shared = [len(set(labels) & set(done[1])) for _, labels in waiting]
         partner = waiting.pop(shared.index(max(shared)))
         done = _pair(done, partner, wanted + "".join(labels for _, labels in waiting))
-    return deliver(unwrapped(_aligned(*_summed(*done, wanted), wanted)), out, casting)
+    result = unwrapped(_aligned(*_summed(*done, wanted), wanted))
+    return new_view(result, arrays[0]) if is_view else deliver(result, out, casting)

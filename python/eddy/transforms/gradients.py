@@ -182,11 +182,13 @@ class _Recording:
         refs = leaf.columns if isinstance(leaf, List) else [as_tensor(leaf).ref]
         inputs = [current().build(Builder.independent, ref) for ref in refs]
         self.originals.update(zip(inputs, refs, strict=True))
+        current().passed.update(inputs)
         return List(leaf.list_type, inputs) if isinstance(leaf, List) else wrap(inputs[0])
 
     def finish(self) -> None:
         """End the call, and pass on what it stored into its arguments."""
         self.end = as_tensor(0).ref
+        current().passed.update(current().holders)  # a pullback keeps the shapes of now
         arrays = [ref for ref in self.originals if not ref.type.depth]
         for ref in current().build(Builder.stored_to, self.start, arrays):
             emit("store", self.originals[ref], ref)

@@ -78,7 +78,30 @@ def after_a_list(x):
     return items
 
 
-@pytest.mark.parametrize("function", [of_an_argument, in_a_branch, after_a_join, after_a_list])
+def after_a_whole_view(x):
+    y = x + 1
+    z = np.einsum("ij->ij", y)
+    y.shape = -1
+    return z
+
+
+def before_a_pullback(x):
+    y, pullback = eddy.vjp(lambda z: z * z, x)
+    y.shape = -1
+    return pullback(x)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        of_an_argument,
+        in_a_branch,
+        after_a_join,
+        after_a_list,
+        after_a_whole_view,
+        before_a_pullback,
+    ],
+)
 def test_refused_where_another_value_may_be_the_array(function):
     with pytest.raises(eddy.TranslationError, match="reshape"):
         eddy.jit(function, engine="vm")(MATRIX + 1)
