@@ -34,15 +34,35 @@ bool eddy_constant_difference(const eddy_value *a, const eddy_value *b, int64_t 
   return p.base == q.base && p.scale == q.scale;
 }
 
+static eddy_evolution combined(eddy_op op, eddy_evolution a, eddy_evolution b) {
+  if (a == EDDY_IRREGULAR || b == EDDY_IRREGULAR ||
+      (op == EDDY_OP_MULTIPLY && a == EDDY_AFFINE && b == EDDY_AFFINE))
+    return EDDY_IRREGULAR;
+  return a == EDDY_AFFINE ? a : b;
+}
+
 static eddy_evolution evolve(const eddy_evolution *evolutions, const eddy_node *node) {
   if (node->op != EDDY_OP_CAST && !eddy_has_flag(node, EDDY_POLYNOMIAL)) return EDDY_IRREGULAR;
   eddy_evolution a = eddy_evolution_in(evolutions, node->block, node->operands[0]);
   if (node->op == EDDY_OP_CAST) return a;
-  eddy_evolution b = eddy_evolution_in(evolutions, node->block, node->operands[1]);
-  if (a == EDDY_IRREGULAR || b == EDDY_IRREGULAR ||
-      (node->op == EDDY_OP_MULTIPLY && a == EDDY_AFFINE && b == EDDY_AFFINE))
+  return combined(node->op, a, eddy_evolution_in(evolutions, node->block, node->operands[1]));
+}
+
+static eddy_evolution evolution_within(const eddy_node *loop, const eddy_value *value, int depth) {
+  const eddy_node *node = value->node;
+  if (value->type.dtype != EDDY_I64 || !eddy_is_scalar(value->type)) return EDDY_IRREGULAR;
+  if (value == eddy_loop_trip(loop)) return EDDY_AFFINE;
+  if (eddy_is_op(value, EDDY_OP_CONST) || eddy_block_contains(value->block, loop->block))
+    return EDDY_INVARIANT;
+  if (!node || !depth || (node->op != EDDY_OP_CAST && !eddy_has_flag(node, EDDY_POLYNOMIAL)))
     return EDDY_IRREGULAR;
-  return a == EDDY_AFFINE ? a : b;
+  eddy_evolution a = evolution_within(loop, node->operands[0], depth - 1);
+  if (node->op == EDDY_OP_CAST) return a;
+  return combined(node->op, a, evolution_within(loop, node->operands[1], depth - 1));
+}
+
+eddy_evolution eddy_evolution_within(const eddy_node *loop, const eddy_value *value) {
+  return evolution_within(loop, value, 2 * MOST_DEPTH);
 }
 
 static void evolve_in(eddy_evolution *evolutions, const eddy_block *block) {

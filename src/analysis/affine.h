@@ -20,4 +20,7 @@ static inline eddy_evolution eddy_evolution_in(const eddy_evolution *evolutions,
   return value->block == body ? evolutions[value->id] : EDDY_INVARIANT;
 }
 
+/* The same for a value anywhere in a loop's body, by a bounded walk. */
+eddy_evolution eddy_evolution_within(const eddy_node *loop, const eddy_value *value);
+
 #endif

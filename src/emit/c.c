@@ -168,6 +168,8 @@ static void emit_function(eddy_emitter *e, const eddy_function *function) {
 /* Returns whether there are any. */
 static bool emit_routines(eddy_emitter *e) {
   const eddy_stmt *first = e->lir->entry.first, *each;
+  if (first && first->kind == EDDY_STMT_ROUTINE)
+    EDDY_PUT(e, "enum { EDDY_SLOTS = %d };\n", e->lir->slot_count);
   for (each = first; each && each->kind == EDDY_STMT_ROUTINE; each = each->next)
     emit_operands(e, "EDDY_ROUTINE(routine_$0);\n", each);
   for (each = first; each && each->kind == EDDY_STMT_ROUTINE; each = each->next) {

@@ -44,6 +44,7 @@ static const char *const spellings[EDDY_INTRINSIC_COUNT] = {
     [EDDY_IN_GUARDED_KERNEL] = "EDDY_ATTEMPT($*)",
     [EDDY_IN_FAILURE] = "run->services->run_fail(sites + $0, $1, $2, $3)",
     [EDDY_IN_DEEPEN] = "EDDY_DEEPEN($0)",
+    [EDDY_IN_SHARE] = "EDDY_SHARE_CALL(routine_$0, $1, $2)",
     [EDDY_IN_INVOKE] = "EDDY_INVOKE(routine_$0, $1)",
     [EDDY_IN_IS_DEEP] = "EDDY_IS_DEEP()",
     [EDDY_IN_FRAME] = "frame",

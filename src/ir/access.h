@@ -207,6 +207,13 @@ static inline eddy_node *eddy_callee_of(const eddy_node *call) {
   return is_handle ? node : NULL;
 }
 
+static inline bool eddy_is_shared(const eddy_node *call) { return call->attr_count; }
+
+static inline void eddy_mark_shared(eddy_node *call) {
+  call->attrs = eddy_arena_copy(&call->block->module->arena, (int64_t[]){1}, sizeof(int64_t));
+  call->attr_count = 1;
+}
+
 /* How many of its blocks give a node's results. A function's gives those of its calls. */
 static inline int eddy_arm_count(const eddy_node *node) {
   return node->op == EDDY_OP_FUNCTION ? 0 : node->block_count;

@@ -200,8 +200,11 @@ enum { EDDY_UNIT_COST = 1, EDDY_DIVISION_COST = 4, EDDY_FUNCTION_COST = 20 };
   X(CATCH, catch, "", 1, 3, 1, EDDY_TRANSFERS)                                                     \
   /* (message, origin): fails as before. */                                                        \
   X(RAISE, raise, "aa", 0, 0, 1, EDDY_TRANSFERS)                                                   \
-  /* (function, arguments). Its results are given, and are what the function yields. */            \
-  X(CALL, call, "iv*", 0, 0, 1, EDDY_TRANSFERS)                                                    \
+  /* (function, arguments). Its results are given, and are what the function yields. With an       \
+     attribute it is *shared*: the first two arguments are a range, and the one result is true.    \
+     Threads may then make a call for each number in the range; if one fails, the result is false. \
+   */                                                                                              \
+  X(CALL, call, "iv*", -1, 0, 1, EDDY_TRANSFERS)                                                   \
   /* A warning or a line of a log. The text is a heading such as UserWarning, perhaps a space and  \
      a name that the host knows it by, and then a colon and a template as for print. */            \
   X(REPORT, report, "v*", -1, 0, 1, EDDY_OUTPUT)                                                   \

@@ -51,11 +51,12 @@ typedef enum { EDDY_PURE, EDDY_READS, EDDY_ACTS } eddy_effect;
   X(KERNEL, kernel, 2, NOTHING, ACTS, ENTRY)                                                       \
   X(UNREACHABLE, unreachable, 0, NOTHING, ACTS, ENTRY)                                             \
   /* These give a status, for an `attempt`. FAILURE takes (site, problem, a, b), DEEPEN a site,    \
-     and INVOKE (a routine's number, its frame). */                                                \
+     INVOKE (a routine's number, its frame), and SHARE the frame's bytes too. */                   \
   X(GUARDED_KERNEL, guarded_kernel, 2, NOTHING, ACTS, ENTRY)                                       \
   X(FAILURE, failure, 4, NOTHING, ACTS, ENTRY)                                                     \
   X(DEEPEN, deepen, 1, NOTHING, ACTS, ENTRY)                                                       \
   X(INVOKE, invoke, 2, NOTHING, ACTS, ENTRY)                                                       \
+  X(SHARE, share, 3, NOTHING, ACTS, ENTRY)                                                         \
   /* Calls. RESUME takes back the fuel that a routine has left. */                                 \
   X(IS_DEEP, is_deep, 0, CONDITION, READS, ENTRY)                                                  \
   X(FRAME, frame, 0, ADDRESS, PURE, ENTRY)                                                         \

@@ -41,7 +41,7 @@ eddy_op_class eddy_class_of(const eddy_plan *plan, const eddy_node *node) {
   case EDDY_OP_TRANSPOSE:
   case EDDY_OP_BROADCAST:
   case EDDY_OP_DIAGONAL: return EDDY_CLASS_VIEW;
-  case EDDY_OP_WINDOW: return either(!node->may_fail, EDDY_CLASS_VIEW);
+  case EDDY_OP_WINDOW: return either(node->operands[1]->sizes[0] > 0, EDDY_CLASS_VIEW);
   case EDDY_OP_ITEM:
   case EDDY_OP_STORE:
   case EDDY_OP_STORE_WHERE:

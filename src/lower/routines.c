@@ -93,10 +93,15 @@ void eddy_lower_invocation(eddy_lowering *l, const eddy_node *call) {
   int64_t taken = bytes_for_all(call->results, call->result_count), offset = 0;
   eddy_expr words = eddy_stack_words(lir, (given > taken ? given : taken) / 8 + 1);
   eddy_expr frame = EDDY_TYPED_CALL(lir, ELEMENTS_AT, EDDY_U8, words);
-  for (int i = 1; i < call->operand_count; i++)
-    eddy_write_slot(l, eddy_input(l, call, i), next_in(lir, frame, &offset, call->operands[i]));
-  int number = l->routines[eddy_callee_of(call)->results[0]->id];
-  eddy_attempt_call(l, EDDY_CALL_OF(lir, INVOKE, eddy_int(lir, number), words));
+  for (int i = 1; i < call->operand_count; i++) {
+    eddy_descriptor argument = *eddy_input(l, call, i);
+    if (eddy_is_shared(call)) argument.buffer = eddy_int(lir, 0); /* threads count no references */
+    eddy_write_slot(l, &argument, next_in(lir, frame, &offset, call->operands[i]));
+  }
+  eddy_expr number = eddy_int(lir, l->routines[eddy_callee_of(call)->results[0]->id]);
+  eddy_attempt_call(l, eddy_is_shared(call)
+                           ? EDDY_CALL_OF(lir, SHARE, number, words, eddy_int(lir, given))
+                           : EDDY_CALL_OF(lir, INVOKE, number, words));
   EDDY_DO(lir, RESUME, NULL);
   offset = 0;
   for (int i = 0; i < call->result_count; i++) {

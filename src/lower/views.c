@@ -47,6 +47,20 @@ static void map_broadcast(eddy_lowering *l, const eddy_node *node, const eddy_de
   }
 }
 
+/* Its width is a positive constant. */
+static void map_window(eddy_lowering *l, const eddy_node *node, eddy_descriptor *view) {
+  eddy_lir *lir = l->lir;
+  int last = view->type.rank - 1;
+  eddy_axis_map *map = &view->map[eddy_axis_of(node)];
+  map->steps[1] = eddy_int(lir, 1);
+  map->axes[map->count++] = last;
+  eddy_expr *size = &view->sizes[eddy_axis_of(node)], width = view->sizes[last];
+  eddy_ensure(l, node, eddy_operate(lir, EDDY_IS_AT_MOST, width, *size), EDDY_WIDE_WINDOW, width,
+              *size);
+  *size = eddy_minus(lir, *size, eddy_int(lir, width->value - 1));
+  eddy_check_count(l, node, view);
+}
+
 /* Where an axis of the operand ends up, for those that the view leaves alone. */
 static int axis_in_view(const eddy_node *node, int axis) {
   int last = node->results[0]->type.rank - 1;
@@ -84,10 +98,8 @@ static eddy_descriptor map_view(eddy_lowering *l, const eddy_node *node,
   } else if (node->op == EDDY_OP_DIAGONAL) {
     view.sizes[last] =
         eddy_let(lir, EDDY_CALL_OF(lir, LEAST, from->sizes[last], from->sizes[last + 1]));
-  } else if (node->op == EDDY_OP_WINDOW) { /* its sizes are constants */
-    eddy_axis_map *map = &view.map[eddy_axis_of(node)];
-    map->steps[1] = eddy_int(lir, 1);
-    map->axes[map->count++] = last;
+  } else if (node->op == EDDY_OP_WINDOW) {
+    map_window(l, node, &view);
   }
   return view;
 }

@@ -10,6 +10,9 @@ typedef struct {
   bool is_eager; /* every loop that can use threads and lanes does, for tests */
 } eddy_machine;
 
+/* How many trips a vector loop makes at once: a vector of the bytes of their masks. */
+static inline int eddy_lanes_of(const eddy_machine *machine) { return machine->is_eager ? 3 : 32; }
+
 /* Runs the passes that every engine wants, in place. The facts of the parameters (`sizes`, `dense`)
    and `arguments_overlap` are taken as given. With a `machine`, loops are rearranged for native
    code, which the VM can still run. Needs no protection. */

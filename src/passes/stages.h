@@ -24,6 +24,8 @@ bool eddy_join_products(eddy_module *module, const eddy_machine *machine);
 bool eddy_unroll_short_loops(eddy_module *module, const eddy_machine *machine);
 bool eddy_tile_loops(eddy_module *module, const eddy_machine *machine);
 bool eddy_count_loops(eddy_module *module);
+bool eddy_share_trips(eddy_module *module, const eddy_machine *machine);
+bool eddy_vectorize_trips(eddy_module *module, const eddy_machine *machine);
 bool eddy_prepare_fusion(eddy_module *module);
 bool eddy_mask_stores(eddy_module *module);
 

@@ -61,6 +61,10 @@
 #define EDDY_DEEPEN(site) (run->depth = depth, sites[site].kernel(run, sites + (site), at, at))
 #define EDDY_INVOKE(name, frame)                                                                   \
   (run->fuel = fuel, name(run, sites, at, (char *)(frame), depth + 1))
+#define EDDY_SHARE_CALL(name, frame, bytes)                                                        \
+  (run->fuel = fuel,                                                                               \
+   run->services->run_share(                                                                       \
+       run, &(eddy_shared_call){name, sites, (char *)(frame), bytes, EDDY_SLOTS, depth + 1}))
 
 /* Loops take their work from `fuel`. When that is gone, the host has its say. */
 #define EDDY_REFUEL() (run->work += EDDY_FUEL - fuel, fuel = EDDY_FUEL)

@@ -41,7 +41,8 @@ struct eddy_site {
   X(EMPTY_REDUCTION, VALUE_ERROR, "zero-size array to a reduction which has no identity")          \
   X(READ_ONLY, VALUE_ERROR, "assignment destination is read-only")                                 \
   X(SINGULAR, LINALG_ERROR, "Singular matrix")                                                     \
-  X(TOO_LARGE, NO_MEMORY, "unable to allocate an array this large")
+  X(TOO_LARGE, NO_MEMORY, "unable to allocate an array this large")                                \
+  X(WIDE_WINDOW, VALUE_ERROR, "a window of width %lld does not fit an axis of size %lld")
 
 #define EDDY_AS_ENUM(id, ...) EDDY_##id,
 typedef enum { EDDY_PROBLEMS(EDDY_AS_ENUM) EDDY_PROBLEM_COUNT } eddy_problem;
@@ -50,6 +51,19 @@ typedef enum { EDDY_PROBLEMS(EDDY_AS_ENUM) EDDY_PROBLEM_COUNT } eddy_problem;
 /* Work on [begin, end). `part` numbers the pieces of a range in order, from 0. */
 typedef void eddy_task(void *context, int part, int64_t begin, int64_t end);
 enum { EDDY_MAX_PARTS = 64 };
+
+/* One of a program's own functions, in generated code. */
+typedef eddy_status eddy_routine(eddy_run *run, const eddy_site *sites, eddy_slot *const *at,
+                                 char *frame, int64_t depth);
+
+typedef struct {
+  eddy_routine *routine;
+  const eddy_site *sites;
+  char *frame; /* starts with a range of pieces, and ends up with a bool: whether all were done */
+  size_t frame_bytes;
+  int slot_count;
+  int64_t depth;
+} eddy_shared_call;
 
 /* How many cheap steps may pass between two calls of eddy_run_poll. The fuzzers allow fewer. */
 #ifndef EDDY_FUEL
@@ -88,6 +102,8 @@ enum { EDDY_MAX_PARTS = 64 };
   /* Calls a kernel whose failure may be caught, and so has to leave no references behind. */      \
   X(eddy_status, run_attempt,                                                                      \
     (eddy_run * run, const eddy_site *site, eddy_slot *const *in, eddy_slot *const *out))          \
+  /* Fails only if the run is interrupted. */                                                      \
+  X(eddy_status, run_share, (eddy_run * run, const eddy_shared_call *call))                        \
   /* Splits [0, count) into non-empty parts, at most one a thread, and returns how many. */        \
   X(int, parallel_for, (eddy_run * run, int64_t count, eddy_task * task, void *context))
 

@@ -142,9 +142,7 @@ eddy_status eddy_kernel_window(eddy_run *run, const eddy_site *site, eddy_slot *
   eddy_dim *dim = &view->dims[site->attrs[EDDY_ATTR_AXIS]];
   int64_t width = in[1]->i64;
   if (width < 0 || width > dim->size)
-    return eddy_fail(EDDY_VALUE_ERROR, site->loc,
-                     "a window of width %lld does not fit an axis of size %lld", (long long)width,
-                     (long long)dim->size);
+    return eddy_run_fail(site, EDDY_WIDE_WINDOW, width, dim->size);
   if (dim->size <= 1) dim->stride = 0;
   view->dims[view->rank++] = (eddy_dim){width, dim->stride};
   if (__builtin_add_overflow(dim->size - width, 1, &dim->size))

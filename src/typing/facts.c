@@ -159,6 +159,8 @@ static eddy_status infer_call(inference *s, eddy_node *call) {
   signature *assumed = signature_of(s, callee);
   for (int i = 1; i < call->operand_count; i++)
     observe(s, &assumed->arguments[i], call->operands[i]);
+  for (int i = 1; eddy_is_shared(call) && i <= 2; i++) /* each end takes any value between them */
+    observe(s, &assumed->arguments[i], call->operands[3 - i]);
   s->has_functions = true;
   if (!assumed->is_reached) {
     assumed->is_reached = true;

@@ -79,6 +79,35 @@ static void check_setting(const char *ours, const char *openmp, int expected) {
   EXPECT(waitpid(child, &outcome, 0) == child && WEXITSTATUS(outcome) == expected, "%s", openmp);
 }
 
+typedef struct {
+  int64_t begin, end, failing, *counts;
+} piece_frame;
+
+/* The piece after the failing one goes on until it is told to stop. */
+static eddy_status count_piece(eddy_run *run, const eddy_site *sites, eddy_slot *const *at,
+                               char *frame, int64_t depth) {
+  (void)sites;
+  const piece_frame *given = (const piece_frame *)frame;
+  at[0]->i64 = depth;
+  eddy_buffer_release(run, eddy_buffer_create(run, 100, 8));
+  if (given->begin == given->failing) return eddy_no_memory();
+  while (given->begin == given->failing + 1) EDDY_TRY(eddy_run_poll(run));
+  given->counts[given->begin] += (given->end - given->begin) * at[0]->i64;
+  return EDDY_OK;
+}
+
+static void check_shared_call(int64_t failing) {
+  int64_t counts[50] = {0};
+  piece_frame frame = {0, 50, failing, counts};
+  eddy_run run;
+  eddy_run_init(&run, NULL);
+  eddy_shared_call call = {count_piece, NULL, (char *)&frame, sizeof frame, 1, 7};
+  EXPECT(!eddy_run_share(&run, &call), "no interruption");
+  EXPECT(call.frame[0] == (failing >= 50), "the outcome");
+  for (int i = 0; i < 50 && failing >= 50; i++) EXPECT(counts[i] == 7, "piece %d", i);
+  eddy_run_deinit(&run);
+}
+
 int main(void) {
   check_setting(NULL, "7", 7);
   check_setting(NULL, "5,2", 5);
@@ -91,6 +120,7 @@ int main(void) {
   eddy_parallel_for(NULL, 100, nest, NULL);
   usleep(20000); /* the workers fall asleep */
   check_together();
+  for (int failing = 0; failing <= 50; failing += 5) check_shared_call(failing);
 
   pthread_t rival;
   EXPECT(pthread_create(&rival, NULL, check_many, NULL) == 0, "a thread");

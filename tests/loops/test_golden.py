@@ -117,7 +117,7 @@ def test_hoisted_checks_in_a_for(loop_ir, assert_golden):
     def total(x, n):
         result = 0.0
         for i in range(n):
-            result += x[i + 1]
+            result = result / 2 + x[i + 1]
         return result
 
     ir = loop_ir(total, VECTOR, 3)
@@ -129,7 +129,7 @@ def test_hoisted_checks_in_a_counted_while(loop_ir, assert_golden):
     def total(x, n):
         result, i = 0.0, 0
         while i < n:
-            result += x[i]
+            result = result / 2 + x[i]
             i += 1
         return result
 
@@ -173,3 +173,29 @@ def test_ring_buffer(loop_ir, assert_golden):
     [ring] = re.findall(rf"(p\d+)\[\({computed} \* 256\).*\] = ", rows)
     assert f"= {ring}[({drained} * 256)" in rows  # copied back within the same sweep
     assert_golden(ir)
+
+
+def test_independent_trips_run_on_threads_and_in_lanes(loop_ir):
+    def nearest(x, y):
+        out = np.empty(len(x))
+        for i in range(len(x)):
+            best = np.inf
+            for j in range(len(y)):
+                best = min(best, abs(x[i] - y[j]))
+            out[i] = best
+        return out
+
+    ir = loop_ir(nearest, VECTOR, VECTOR, x=4096, y=4096)
+    assert "share(" in ir
+    assert any("absolute" in body for body in bodies(ir, "vector for"))
+
+
+def test_dependent_trips_stay_in_order(loop_ir):
+    def smooth(x, y):
+        for i in range(1, len(x)):
+            for j in range(len(y)):
+                x[i] += x[i - 1] * y[j]
+
+    ir = loop_ir(smooth, VECTOR, VECTOR, x=4096, y=4096)
+    assert "share(" not in ir
+    assert not bodies(ir, "vector for")

@@ -1,0 +1,40 @@
+/* Dependence analysis: whether the trips of a counted loop may run in any order.
+
+   They may if the loop carries only totals, and each trip stores only to memory that it has made,
+   or to a part of an outer array that no other trip touches. Some of that only the run can tell:
+   passes/trips.c builds those tests. */
+#ifndef EDDY_ANALYSIS_DEPENDENCE_H
+#define EDDY_ANALYSIS_DEPENDENCE_H
+
+#include "analysis/alias.h"
+
+typedef struct {
+  eddy_value **items;
+  int count;
+} eddy_values;
+
+/* An outer array that is stored to. Each trip owns one position along `axis`. */
+typedef struct {
+  eddy_value *array;
+  int axis;
+  bool is_read;
+  eddy_values own;                  /* affine indices, which must be equal and never repeat */
+  eddy_values others;               /* invariant ones that are read, which no trip may own */
+  eddy_values rivals;               /* arrays that must not overlap it */
+  eddy_value *fixed[EDDY_MAX_RANK]; /* by axis: an invariant index of every store; or NULL */
+} eddy_owned_array;
+
+typedef struct {
+  eddy_node *loop;
+  eddy_owned_array *arrays;
+  int array_count;
+  eddy_values outer; /* the arrays and lists that the body uses */
+} eddy_independence;
+
+/* False if the trips may depend on one another whatever the run finds. In the scratch arena. */
+bool eddy_find_independence(const eddy_aliases *aliases, eddy_node *loop, eddy_independence *out);
+
+/* Whether a loop only adds to what it carries at this position. */
+bool eddy_is_total(const eddy_node *loop, int position);
+
+#endif
