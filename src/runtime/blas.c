@@ -186,3 +186,17 @@ bool eddy_blas_multiply(const eddy_blas *blas, const eddy_product *p) {
                 &(double){0}, p->out, &out_leading, 1, 1);
   return true;
 }
+
+bool eddy_blas_multiply_upper(const eddy_blas *blas, const eddy_product *p) {
+  const char *order;
+  int k = (int)p->k, n = (int)p->n, leading, out_leading = (int)p->out_row;
+  if (!describe(p->k, p->n, p->b_row, p->b_col, &order, &leading) || p->out_row > INT_MAX)
+    return false;
+  if (p->dtype == EDDY_F32)
+    blas->ssyrk("L", order, &n, &k, &(float){1}, p->b, &leading, &(float){0}, p->out, &out_leading,
+                1, 1);
+  else
+    blas->dsyrk("L", order, &n, &k, &(double){1}, p->b, &leading, &(double){0}, p->out,
+                &out_leading, 1, 1);
+  return true;
+}

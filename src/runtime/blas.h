@@ -15,6 +15,10 @@
             const float *, float *, int *, size_t))                                                \
   X(dgemv, (const char *, int *, int *, const double *, const double *, int *, const double *,     \
             int *, const double *, double *, int *, size_t))                                       \
+  X(ssyrk, (const char *, const char *, int *, int *, const float *, const float *, int *,         \
+            const float *, float *, int *, size_t, size_t))                                        \
+  X(dsyrk, (const char *, const char *, int *, int *, const double *, const double *, int *,       \
+            const double *, double *, int *, size_t, size_t))                                      \
   X(dtrsm, (const char *, const char *, const char *, const char *, int *, int *, const double *,  \
             const double *, int *, double *, int *, size_t, size_t, size_t, size_t))               \
   X(dgesv, (int *, int *, double *, int *, int *, double *, int *, int *))                         \
@@ -63,5 +67,7 @@ void eddy_blas_end(const eddy_blas *blas, bool threaded);
 
 /* For a float dtype. False if BLAS cannot express the sizes or strides. */
 bool eddy_blas_multiply(const eddy_blas *blas, const eddy_product *product);
+/* The same where b is the transpose of a. It sets only the upper triangle. */
+bool eddy_blas_multiply_upper(const eddy_blas *blas, const eddy_product *product);
 
 #endif

@@ -1,6 +1,8 @@
 /* The matmul kernel: decides who multiplies, BLAS or runtime/gemm.c, and on how many threads.
    A long inner axis is summed pairwise, and a large product is done in panels with polls between.
  */
+#include <math.h>
+
 #include "runtime/blas.h"
 #include "runtime/inline.h"
 #include "runtime/kernels.h"
@@ -163,10 +165,48 @@ static void mirror(const eddy_product *p) {
           ((double *)p->out)[i * p->out_row + j] = ((double *)p->out)[j * p->out_row + i];
 }
 
+/* Where a strip of columns starts, if all are to have equal shares of the upper triangle. */
+static int64_t strip_start(const plan *work, int64_t strip) {
+  double share = sqrt((double)strip / (double)work->across);
+  return eddy_least(work->product.n,
+                    (int64_t)ceil((double)work->product.n * share / GRAIN) * GRAIN);
+}
+
+/* A strip is a block above the diagonal, and a triangle. */
+static void multiply_strips(void *context, int part, int64_t begin, int64_t end) {
+  (void)part;
+  const plan *work = context;
+  eddy_product p = work->product;
+  int64_t item_bytes = eddy_item_bytes(work->out), j = strip_start(work, begin);
+  p.m = j;
+  p.n = strip_start(work, end) - j;
+  if (!p.n) return;
+  p.a = (const char *)work->a->data + work->a_start * item_bytes;
+  p.b = (const char *)work->b->data + (work->b_start + j * p.b_col) * item_bytes;
+  p.out = (char *)p.out + j * item_bytes;
+  if (p.m && !eddy_blas_multiply(work->blas, &p)) eddy_gemm(&p);
+  p.m = p.n;
+  p.a = p.b;
+  p.out = (char *)p.out + j * p.out_row * item_bytes;
+  if (!eddy_blas_multiply_upper(work->blas, &p)) eddy_gemm(&p);
+}
+
+/* False if there is no BLAS. */
+static bool multiply_upper_panel(plan work) {
+  if (!(work.blas = eddy_blas_begin(false))) return false;
+  if (cost_of(&work.product, 1) >= THREAD_WORK && !work.blas->has_own_threads)
+    work.across = eddy_thread_count();
+  eddy_parallel_for(NULL, work.across, multiply_strips, &work);
+  eddy_blas_end(work.blas, false);
+  return true;
+}
+
 /* Leaves out the lower left quarter of a symmetric result, and so on within the diagonal's two. */
 static eddy_status multiply_upper(eddy_run *run, plan work) {
   const eddy_product *p = &work.product;
   if (p->m < LEAST_HALVED) return multiply_panels(run, work);
+  if (is_one_panel(&work) && multiply_upper_panel(work))
+    return eddy_run_spend(run, (int64_t)cost_of(p, 1) / READ_COST);
   int64_t half = cut(p->m, 1, 2), item_bytes = eddy_item_bytes(work.out);
   plan part = work;
   part.product.m = part.product.n = half;
