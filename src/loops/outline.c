@@ -8,6 +8,7 @@ typedef struct {
   eddy_lir *lir;
   eddy_expr *own;                 /* by variable: its stand-in, if... */
   const eddy_function **known_in; /* ...this is the function in hand */
+  eddy_expr *bases;               /* by variable: the pointer that it is one past, or NULL */
   eddy_function *function, **last;
   eddy_expr *arguments;
   int number_count, function_count;
@@ -22,10 +23,22 @@ static const eddy_var *renumber(outlining *o, const eddy_var *outer, eddy_var_ro
   return var;
 }
 
+/* Such as the imaginary parts of an array. The C compiler loads and stores interleaved columns as
+   whole vectors only if it sees that they have one base. */
+static bool is_next_to_a_base(eddy_expr pointer) {
+  if (pointer->type.kind != EDDY_LIR_POINTER || pointer->kind != EDDY_EXPR_OPERATOR ||
+      pointer->code != EDDY_PLUS)
+    return false;
+  const eddy_var *base = pointer->operands[0]->var;
+  return base && base->role != EDDY_VAR_MUTABLE && eddy_is_exactly(pointer->operands[1], 1);
+}
+
 static eddy_expr localise(void *context, eddy_expr e) {
   outlining *o = context;
   if (!e->var) return NULL;
   if (o->known_in[e->var->id] != o->function) {
+    eddy_expr base = o->bases[e->var->id];
+    if (base) return eddy_plus(o->lir, localise(o, base), eddy_int(o->lir, 1));
     int count = o->function->parameter_count;
     EDDY_PUSH(o->lir->arena, o->arguments, count, e);
     EDDY_PUSH(o->lir->arena, o->function->parameters, o->function->parameter_count,
@@ -100,6 +113,9 @@ static void outline_in(outlining *o, eddy_stmts *list) {
       EDDY_EACH_STMT(inner, &stmt->body) eddy_link_stmt(list, inner);
       continue;
     }
+    if (stmt->kind == EDDY_STMT_LET && stmt->var->role == EDDY_VAR_LET &&
+        is_next_to_a_base(stmt->value))
+      o->bases[stmt->var->id] = stmt->value->operands[0];
     if (stmt->kind == EDDY_STMT_NEST) outline(o, stmt);
     outline_in(o, &stmt->body);
     outline_in(o, &stmt->orelse);
@@ -110,6 +126,6 @@ static void outline_in(outlining *o, eddy_stmts *list) {
 void eddy_outline_nests(eddy_lir *lir) {
   outlining o = {lir, EDDY_NEW(lir->arena, eddy_expr, lir->var_count),
                  EDDY_NEW(lir->arena, const eddy_function *, lir->var_count),
-                 .last = &lir->functions};
+                 EDDY_NEW(lir->arena, eddy_expr, lir->var_count), .last = &lir->functions};
   outline_in(&o, &lir->entry);
 }

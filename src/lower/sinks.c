@@ -18,9 +18,21 @@ void eddy_lower_map(eddy_lowering *l, const eddy_node *node) {
   eddy_add_to_nest(l, stmt);
 }
 
+/* A second check would end the nest. */
+static bool is_known_writable(const eddy_lowering *l, const eddy_descriptor *target) {
+  for (int i = 0; i < l->pending.stmt_count; i++) {
+    const eddy_nest_stmt *stmt = &l->pending.stmts[i];
+    if (stmt->node && stmt->node->op == EDDY_OP_STORE &&
+        stmt->target.read_only == target->read_only)
+      return true;
+  }
+  return false;
+}
+
 static void check_store(eddy_lowering *l, const eddy_node *node, const eddy_expr *sizes) {
   const eddy_descriptor *target = eddy_input(l, node, 0), *source = eddy_input(l, node, 1);
-  eddy_ensure(l, node, eddy_not(l->lir, target->read_only), EDDY_READ_ONLY, NULL, NULL);
+  if (!is_known_writable(l, target))
+    eddy_ensure(l, node, eddy_not(l->lir, target->read_only), EDDY_READ_ONLY, NULL, NULL);
   for (int axis = 0; axis < source->type.rank; axis++)
     eddy_check_fit(l, node, source->sizes[axis], sizes[axis]);
 }
@@ -142,7 +154,12 @@ static void lower_concat(eddy_lowering *l, const eddy_node *node) {
   for (int i = 0; i < node->operand_count; i++) {
     part.sizes = eddy_input(l, node, i)->sizes;
     part.is_dense = along == 0;
-    eddy_copy_into(l, node->operands[i], part, (eddy_access){result, false, true});
+    /* Columns interleave, so they are best written in one nest; and parts never overlap. */
+    bool joins =
+        i && along && along == result->type.rank - 1 && eddy_is_exactly(part.sizes[along], 1);
+    eddy_access written = {result, false, true};
+    eddy_copy_into(l, node->operands[i], part, joins ? (eddy_access){0} : written);
+    if (joins) EDDY_PUSH(lir->arena, l->pending.accesses, l->pending.access_count, written);
     eddy_expr skipped = eddy_multiply(lir, part.sizes[along], whole.strides[along]);
     part.value = eddy_let(lir, eddy_plus(lir, part.value, skipped));
   }
