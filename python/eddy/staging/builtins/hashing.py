@@ -118,9 +118,17 @@ def _code(key: Staged, is_stored: bool = False) -> Staged:
 
 
 def _bucket(buckets: Staged, code: Integer) -> Staged:
-    folded = compute("bitwise_xor", code, compute("right_shift", code, 32))
+    """The high bits choose an offset for the low ones, so that nearby integers never collide."""
+    mask = compute("subtract", lists.length(buckets), 1)
+    high = compute("bitwise_and", code, compute("invert", mask))
+    folded = compute("bitwise_xor", high, compute("right_shift", high, 32))
     spread = compute("right_shift", compute("multiply", folded, _GOLDEN), 32)
-    return spread & (lists.length(buckets) - 1)
+    return compute("bitwise_and", compute("add", code, spread), mask)
+
+
+def _follow(link: Integer, offset: Integer) -> Staged:
+    """Return a link's position, which cannot overflow."""
+    return compute("subtract", link, offset)
 
 
 @translated
@@ -156,9 +164,9 @@ def _same_hash(entries: Entries, at: Integer, key: Staged, code: Integer) -> Con
 @translated
 def _find(entries: Entries, key: Staged, code: Integer) -> Staged:
     offset = entries.tallies[_OFFSET]
-    at = entries.buckets[_bucket(entries.buckets, code)] - offset
+    at = _follow(entries.buckets[_bucket(entries.buckets, code)], offset)
     while at >= 0 and not (_same_hash(entries, at, key, code) and entries.keys[at] == key):
-        at = entries.links[at] - offset
+        at = _follow(entries.links[at], offset)
     return at
 
 
@@ -176,7 +184,7 @@ def put(entries: Entries, key: Staged, value: Staged) -> None:
 @translated
 def _add(entries: Entries, key: Staged, value: Staged, code: Integer, last: bool) -> None:
     keys, values, links, buckets, hashes, tallies = entries
-    if len(keys) >= len(buckets) or 2 * tallies[_GAPS] > len(keys):
+    if 2 * len(keys) >= len(buckets) or 2 * tallies[_GAPS] > len(keys):
         _rebuild(entries)
     bucket = _bucket(buckets, code)
     if last:
@@ -254,10 +262,10 @@ def clear(entries: Entries) -> None:
 
 @translated
 def _rebuild(entries: Entries) -> None:
-    """Close the gaps, with buckets for at least twice the entries that are left."""
+    """Close the gaps, with buckets for at least four times the entries that are left."""
     keys, values, links, buckets, hashes, tallies = entries
     buckets.clear()
-    for _ in range(2 << max(count(entries) - 1, 0).bit_length()):
+    for _ in range(4 << max(count(entries) - 1, 0).bit_length()):
         buckets.append(_NONE)
     kept = 0
     for at in range(len(keys)):
