@@ -15,7 +15,7 @@ C_FILES := $(shell find include src tests examples -name '*.[ch]' -o -name '*.in
 THREADED := $(basename $(notdir $(shell grep -lE 'pthread_create|parallel_for' tests/c/test_*.c)))
 
 .PHONY: install demo bench test lint format test-c test-threads test-python test-packaging \
-  test-random test-silero test-shipping test-paddle bench-gradients bench-paddle clean
+  test-random test-silero test-shipping test-paddle bench-gradients bench-loops bench-paddle clean
 .NOTPARALLEL:
 .PRECIOUS: .venv/has-%
 
@@ -30,6 +30,9 @@ demo: install
 
 bench: install .venv/has-peers
 	"$(BIN)/python" benchmarks/compare.py $(ARGS)
+
+bench-loops: install .venv/has-peers
+	"$(BIN)/python" benchmarks/loops/against_numba.py $(ARGS)
 
 bench-gradients: install .venv/has-peers
 	"$(BIN)/python" benchmarks/compare.py --folder benchmarks/gradients --grad $(ARGS)
