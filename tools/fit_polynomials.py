@@ -1,4 +1,4 @@
-"""Prints the coefficients of the polynomials in elementary.h and powers.h, lowest power first.
+"""Prints the coefficients of the polynomials in src/runtime, lowest power first, and a table.
 
 Each interpolates its function at Chebyshev nodes, which is within a bit of the best possible fit.
 """
@@ -24,6 +24,10 @@ LOG = series(lambda i: Decimal((-1) ** (i + 1)) / (i + 2))  # (log(1 + x) - x) /
 SIN = series(lambda i: (-1) ** (i + 1) * inverse_factorial(2 * i + 3))  # (sin(x) - x) / x^3, in x^2
 ATANH_TAIL = series(lambda i: Decimal(2) / (2 * i + 5))  # the same from s^5 on, over s^5
 ATAN = series(lambda i: Decimal((-1) ** (i + 1)) / (2 * i + 3))  # (arctan(x) - x) / x^3, in x^2
+COS = series(lambda i: (-1) ** i * inverse_factorial(2 * i + 4))  # from x^4 on, over x^4, in x^2
+ASIN = series(
+    lambda i: Decimal(math.comb(2 * i + 2, i + 1)) / 4 ** (i + 1) / (2 * i + 3)
+)  # as ATAN
 HALF_LN2 = 0.3466
 
 # name, function, interval, number of coefficients, digits
@@ -35,6 +39,14 @@ FITS = [
     ("sin, float32", SIN, 0.0, 2.47, 5, 12),
     ("arctan", ATAN, 0.0, 0.1716, 11, 17),
     ("wide log", ATANH_TAIL, 0.0, 0.02944, 8, 17),
+    ("arctan, float32", ATAN, 0.0, 0.1716, 5, 9),
+    ("sin, float64", SIN, 0.0, 0.617, 7, 17),
+    ("cos, float64", COS, 0.0, 0.617, 6, 17),
+    ("arcsin, float64", ASIN, 0.0, 0.25, 13, 17),
+    ("arcsin, float32", ASIN, 0.0, 0.25, 5, 9),
+    ("log for a power, float32", ATANH, 0.0, 0.02944, 4, 13),
+    ("exp for a power, float32", EXP, -HALF_LN2, HALF_LN2, 6, 13),
+    ("inverse cube root", lambda f: (1 + f) ** (Decimal(-1) / 3), -0.2929, 0.4143, 6, 9),
 ]
 
 
@@ -51,11 +63,27 @@ def fit(function: Function, low: float, high: float, count: int) -> list[Decimal
     return powers
 
 
+def pi() -> Decimal:
+    def arctan_of_inverse(n: int) -> Decimal:
+        return sum(
+            ((-1) ** i / Decimal(n) ** (2 * i + 1) / (2 * i + 1) for i in range(400)), Decimal(0)
+        )
+
+    return 16 * arctan_of_inverse(5) - 4 * arctan_of_inverse(239)
+
+
+def quadrant_row(row: int) -> list[float]:
+    """2 / pi modulo 2^(2 - 32 row), times 2^200, as a sum of four doubles."""
+    rest, pieces = 2 / pi() % Decimal(2) ** (2 - 32 * row) * 2**200, []
+    for _ in range(4):
+        pieces.append(float(rest))
+        rest -= Decimal(pieces[-1])
+    return pieces
+
+
 def pieces_of_a_turn() -> list[float]:
     """1 / (2 pi) as five pieces of 29 bits, and the rest."""
-    arctan = series(lambda i: Decimal((-1) ** i) / (2 * i + 1))  # arctan(x) / x, in x^2
-    pi = 16 * arctan(Decimal(1) / 5**2) / 5 - 4 * arctan(Decimal(1) / 239**2) / 239
-    rest, pieces = 1 / (2 * pi), []
+    rest, pieces = 1 / (2 * pi()), []
     for i in range(1, 6):
         pieces.append(int(rest * 2 ** (29 * i + 2)) / 2 ** (29 * i + 2))
         rest -= Decimal(pieces[-1])
@@ -63,13 +91,15 @@ def pieces_of_a_turn() -> list[float]:
 
 
 def main() -> None:
-    getcontext().prec = 90
+    getcontext().prec = 450
     for name, function, low, high, count, digits in FITS:
         print(
             f"{name}:",
             ", ".join(f"{c:.{digits}g}" for c in fit(function, low, high, count)),
         )
     print("a turn:", ", ".join(piece.hex() for piece in pieces_of_a_turn()))
+    for row in range(31):
+        print(", ".join(piece.hex() for piece in quadrant_row(row)) + ",")
 
 
 if __name__ == "__main__":

@@ -85,23 +85,6 @@ static parts logarithm(builder *b, parts z) {
   return (parts){OP(CLOG_RE, z.re, z.im), OP(ARCTAN2, z.im, z.re)};
 }
 
-/* Arrays scale by a power of two and add the squares, which vectorises, unlike hypot. */
-static eddy_value *absolute(builder *b, parts z) {
-  eddy_value *exact = OP(HYPOT, z.re, z.im);
-  if (!exact || !exact->type.rank) return exact;
-  bool is_single = exact->type.dtype == EDDY_F32;
-  double limit = is_single ? 0x1p40 : 0x1p400, step = is_single ? 0x1p90 : 0x1p700;
-  eddy_value *rough = OP(ADD, OP(ABSOLUTE, z.re), OP(ABSOLUTE, z.im));
-  parts scales = constant(b, exact->type.dtype, step, 1 / step);
-  eddy_value *scale = OP(SELECT, OP(GREATER, rough, NUMBER(limit)), scales.im,
-                         OP(SELECT, OP(LESS, rough, NUMBER(1 / limit)), scales.re, NUMBER(1)));
-  parts w = times_real(b, z, scale);
-  eddy_value *root = OP(SQRT, OP(ADD, OP(MULTIPLY, w.re, w.re), OP(MULTIPLY, w.im, w.im)));
-  eddy_value *is_infinite = EITHER(OP(ISINF, z.re), OP(ISINF, z.im));
-  return OP(WITH_GRADIENT, OP(SELECT, is_infinite, NUMBER(INFINITY), OP(DIVIDE, root, scale)),
-            exact);
-}
-
 static parts sign(builder *b, parts z) {
   eddy_value *size = OP(HYPOT, z.re, z.im), *re_is_inf = OP(ISINF, z.re);
   eddy_value *im_is_inf = OP(ISINF, z.im), *nothing = OP(SCALE, size, NUMBER(0));
@@ -317,7 +300,7 @@ parts eddy_complex_formula(builder *b, const eddy_node *node, parts z, parts w) 
   case EDDY_OP_POWER: return power(b, z, w, node->operands[1], as_python);
   case EDDY_OP_WITH_GRADIENT: return with_gradient(b, z, w);
   case EDDY_OP_SIGN: return sign(b, z);
-  case EDDY_OP_ABSOLUTE: return real(absolute(b, z));
+  case EDDY_OP_ABSOLUTE: return real(OP(HYPOT, z.re, z.im));
   case EDDY_OP_ISNAN: return real(is_nan(b, z));
   case EDDY_OP_ISINF: return real(EITHER(OP(ISINF, z.re), OP(ISINF, z.im)));
   case EDDY_OP_ISFINITE: return real(BOTH(OP(ISFINITE, z.re), OP(ISFINITE, z.im)));

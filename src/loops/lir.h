@@ -90,7 +90,7 @@ extern const eddy_operator_info eddy_operators[];
 /* Which definition of a scalar op is meant. */
 typedef enum {
   EDDY_PLAIN_FORM,   /* runtime/scalar.h */
-  EDDY_LANE_FORM,    /* runtime/powers.h */
+  EDDY_LANE_FORM,    /* runtime/powers.h and angles.h */
   EDDY_RUNNING_FORM, /* runtime/lanes.h: the first operand is an accumulator */
   EDDY_FOLD_FORM,    /* runtime/lanes.h: (lanes, count) */
 } eddy_form;

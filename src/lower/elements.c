@@ -47,6 +47,13 @@ eddy_expr eddy_in_memory(eddy_lowering *l, const eddy_descriptor *array, const e
   return load(l, array, index, EDDY_LOAD_VOLATILE);
 }
 
+/* For fewer than four elements, libm is faster. */
+static bool fills_lanes(const eddy_value *value) {
+  if (!eddy_is_array(value->type) || !eddy_is_float(value->type)) return false;
+  int64_t count = eddy_constant_count(value);
+  return count < 0 || count >= 4;
+}
+
 eddy_expr eddy_formula_of(eddy_lowering *l, const eddy_node *node, const eddy_expr *operands) {
   eddy_lir *lir = l->lir;
   eddy_type type = node->results[0]->type;
@@ -58,8 +65,7 @@ eddy_expr eddy_formula_of(eddy_lowering *l, const eddy_node *node, const eddy_ex
     if (type.dtype == from) return operands[0];
     formula = eddy_cast(lir, type.dtype, from, operands[0]);
   } else {
-    bool in_lanes = eddy_has_flag(node, EDDY_HAS_LANE_FORM) && eddy_is_array(type) && type.rank &&
-                    eddy_is_float(type);
+    bool in_lanes = eddy_has_flag(node, EDDY_HAS_LANE_FORM) && fills_lanes(node->results[0]);
     formula = eddy_scalar_of(lir, node->op, in_lanes ? EDDY_LANE_FORM : EDDY_PLAIN_FORM, from,
                              operands, node->operand_count);
   }

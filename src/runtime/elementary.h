@@ -2,7 +2,8 @@
 
    There are no tables, calls or branches, so loops over them vectorise: each computes its ordinary
    case for any argument, and then selects the result of a special one. The exceptions are float64's
-   sin and cos, which call libm. tools/fit_polynomials.py prints the coefficients. */
+   sin and cos, which call libm, and have lane forms. tools/fit_polynomials.py prints the
+   coefficients. */
 #ifndef EDDY_RUNTIME_ELEMENTARY_H
 #define EDDY_RUNTIME_ELEMENTARY_H
 
@@ -125,16 +126,20 @@ EDDY_INLINE double eddy_split_f64(double x, double down, double *out_k) {
   return eddy_from_bits_f64((bits & 0xfffffffffffff) + root_half) - 1;
 }
 
-/* log(x) - down * log(2) + extra, for a positive, finite, normal x. log(1 + f) is 2 atanh(s) for
-   s = f / (2 + f). */
-EDDY_INLINE double eddy_normal_log_f64(double x, double down, double extra) {
-  double k, f = eddy_split_f64(x, down, &k);
+/* log(1 + f) - f + addend, for such an f. log(1 + f) is 2 atanh(s) for s = f / (2 + f). */
+EDDY_INLINE double eddy_log_curve_f64(double f, double addend) {
   double s = f / (2 + f), z = s * s, z2 = z * z;
   double even = EDDY_HORNER4(f64, z2, 0.66666666666666697, 0.28571428626001426, 0.18182889433757516,
                              0.14616576421644386);
   double odd = EDDY_HORNER3(f64, z2, 0.39999999999899447, 0.22222211130560726, 0.15331711346672996);
   double rest = eddy_madd_f64(-z, eddy_madd_f64(z, odd, even), f);
-  return eddy_madd_f64(k, 0x1.62e42fefa39efp-1, eddy_madd_f64(-s, rest, f + extra));
+  return eddy_madd_f64(-s, rest, addend);
+}
+
+/* log(x) - down * log(2) + extra, for a positive, finite, normal x. */
+EDDY_INLINE double eddy_normal_log_f64(double x, double down, double extra) {
+  double k, f = eddy_split_f64(x, down, &k);
+  return eddy_madd_f64(k, 0x1.62e42fefa39efp-1, eddy_log_curve_f64(f, f + extra));
 }
 
 /* The logarithm of x, given what it is if x is positive and finite. */
@@ -192,21 +197,30 @@ typedef union {
 EDDY_INLINE uint32_t eddy_bits_f32(float a) { return (eddy_pun_f32){.real = a}.bits; }
 EDDY_INLINE float eddy_from_bits_f32(uint32_t a) { return (eddy_pun_f32){.bits = a}.real; }
 
+/* exp(r) - 1, for |r| <= ln 2 / 2. */
+EDDY_INLINE float eddy_small_expm1_f32(float r) {
+  float low = EDDY_HORNER2(f32, r, 0.5F, 0.16666577F),
+        high = EDDY_HORNER2(f32, r, 0.0416665546F, 0.00836317763F);
+  return EDDY_HORNER4(f32, r * r, r, low, high, 0.00139261818F);
+}
+
 EDDY_INLINE float eddy_reduced_expm1_f32(float x, float bias, uint32_t *out_k) {
   float shifted = eddy_madd_f32(x, 0x1.715476p0F, 0x1.8p23F + bias),
         k = shifted - (0x1.8p23F + bias);
   *out_k = eddy_bits_f32(shifted);
-  float r = eddy_madd_f32(-k, 0x1.7f7d1cp-20F, eddy_madd_f32(-k, 0x1.62e4p-1F, x)), r2 = r * r;
-  float low = EDDY_HORNER2(f32, r, 0.5F, 0.16666577F),
-        high = EDDY_HORNER2(f32, r, 0.0416665546F, 0.00836317763F);
-  return EDDY_HORNER4(f32, r2, r, low, high, 0.00139261818F);
+  return eddy_small_expm1_f32(
+      eddy_madd_f32(-k, 0x1.7f7d1cp-20F, eddy_madd_f32(-k, 0x1.62e4p-1F, x)));
+}
+
+EDDY_INLINE float eddy_lower_half_f32(uint32_t k) { return eddy_from_bits_f32(k >> 1 << 23); }
+EDDY_INLINE float eddy_upper_half_f32(uint32_t k) {
+  return eddy_from_bits_f32((k - (k >> 1)) << 23);
 }
 
 EDDY_INLINE float eddy_exp_f32(float x) {
   uint32_t k;
-  float p = eddy_reduced_expm1_f32(x, 2 * 127, &k);
-  float first = eddy_from_bits_f32(k >> 1 << 23), second = eddy_from_bits_f32((k - (k >> 1)) << 23);
-  float y = eddy_madd_f32(p, first, first) * second;
+  float p = eddy_reduced_expm1_f32(x, 2 * 127, &k), first = eddy_lower_half_f32(k);
+  float y = eddy_madd_f32(p, first, first) * eddy_upper_half_f32(k);
   y = x < -104 ? 0 : y;
   return x > 89 ? __builtin_inff() : y;
 }
@@ -230,22 +244,68 @@ EDDY_INLINE float eddy_tanh_f32(float x) {
   return __builtin_copysignf(size > 10 ? 1 : y, x);
 }
 
-/* These four are computed in float64. */
-EDDY_INLINE float eddy_sinh_f32(float x) { return (float)eddy_sinh_f64(x); }
-EDDY_INLINE float eddy_cosh_f32(float x) { return (float)eddy_cosh_f64(x); }
-EDDY_INLINE float eddy_arctan_f32(float x) { return (float)eddy_arctan_f64(x); }
-EDDY_INLINE float eddy_arctan2_f32(float y, float x) { return (float)eddy_arctan2_f64(y, x); }
+EDDY_INLINE float eddy_sinh_f32(float x) {
+  uint32_t k;
+  float size = __builtin_fabsf(x), p = eddy_reduced_expm1_f32(size, 125, &k);
+  float scale = eddy_from_bits_f32(k << 23), quarter = eddy_madd_f32(p, scale, scale - 0.25F);
+  float y = eddy_madd_f32(2, quarter, quarter / eddy_madd_f32(2, quarter, 0.5F));
+  y = size < 0x1p-25F ? size : y;
+  return __builtin_copysignf(size > 89.5F ? __builtin_inff() : y, x);
+}
 
-/* A polynomial in f itself is short enough here, and saves the division. */
-EDDY_INLINE float eddy_normal_log_f32(float x, float down, float extra) {
+EDDY_INLINE float eddy_cosh_f32(float x) {
+  uint32_t k;
+  float size = __builtin_fabsf(x), p = eddy_reduced_expm1_f32(size, 125, &k);
+  float scale = eddy_from_bits_f32(k << 23), quarter = eddy_madd_f32(p, scale, scale);
+  float lost = eddy_madd_f32(p, scale, scale - quarter);
+  float y = 2 * (quarter + (lost + 0.0625F / quarter));
+  return size > 89.5F ? __builtin_inff() : y;
+}
+
+EDDY_INLINE float eddy_arctan2_f32(float y, float x) {
+  const float eighth_turn = 0x1.921fb6p-1F;
+  float across = __builtin_fabsf(x), up = __builtin_fabsf(y);
+  float less = up > across ? across : up, more = up > across ? up : across;
+  float shrink = more > 1 ? 0.5F : 1, lean = eddy_madd_f32(-0.414213562F, more, less);
+  float t = (lean > 0 ? shrink * less - shrink * more : less) /
+            (lean > 0 ? shrink * less + shrink * more : more);
+  float z = t * t, angle = eddy_madd_f32(t * z,
+                                         EDDY_HORNER5(f32, z, -0.333333318F, 0.199995402F,
+                                                      -0.142639464F, 0.107436316F, -0.0645159726F),
+                                         t);
+  angle = lean > 0 ? eighth_turn + angle : angle;
+  angle = less == more ? (more == 0 ? more : eighth_turn) : angle;
+  angle = up > across ? 2 * eighth_turn - angle : angle;
+  return __builtin_copysignf(__builtin_copysignf(1, x) < 0 ? 4 * eighth_turn - angle : angle, y);
+}
+
+EDDY_INLINE float eddy_arctan_f32(float x) { return eddy_arctan2_f32(x, 1); }
+
+EDDY_INLINE float eddy_normalized_f32(float x, float *out_down) {
+  float raised = (float)(int32_t)eddy_bits_f32(x);
+  *out_down = x < 0x1p-126F ? 149 : 0;
+  return x < 0x1p-126F ? raised : x;
+}
+
+EDDY_INLINE float eddy_split_f32(float x, float down, float *out_k) {
   const uint32_t root_half = 0x3f3504f3;
   uint32_t bits = eddy_bits_f32(x) - root_half;
-  float k = (float)((int32_t)bits >> 23) - down;
-  float f = eddy_from_bits_f32((bits & 0x7fffff) + root_half) - 1, f2 = f * f;
+  *out_k = (float)((int32_t)bits >> 23) - down;
+  return eddy_from_bits_f32((bits & 0x7fffff) + root_half) - 1;
+}
+
+/* A polynomial in f itself is short enough here, and saves the division. */
+EDDY_INLINE float eddy_log_curve_f32(float f, float addend) {
+  float f2 = f * f;
   float even = EDDY_HORNER5(f32, f2, -0.499999976F, -0.250007818F, -0.166266184F, -0.131279666F,
                             -0.0767161149F);
   float odd = EDDY_HORNER4(f32, f2, 0.333333301F, 0.2000123F, 0.142049536F, 0.127220765F);
-  return eddy_madd_f32(k, 0x1.62e43p-1F, eddy_madd_f32(f2, eddy_madd_f32(f, odd, even), f + extra));
+  return eddy_madd_f32(f2, eddy_madd_f32(f, odd, even), addend);
+}
+
+EDDY_INLINE float eddy_normal_log_f32(float x, float down, float extra) {
+  float k, f = eddy_split_f32(x, down, &k);
+  return eddy_madd_f32(k, 0x1.62e43p-1F, eddy_log_curve_f32(f, f + extra));
 }
 
 EDDY_INLINE float eddy_log_or_special_f32(float x, float ordinary) {
@@ -255,8 +315,7 @@ EDDY_INLINE float eddy_log_or_special_f32(float x, float ordinary) {
 }
 
 EDDY_INLINE float eddy_log_f32(float x) {
-  float raised = (float)(int32_t)eddy_bits_f32(x);
-  float normal = x < 0x1p-126F ? raised : x, down = x < 0x1p-126F ? 149 : 0;
+  float down, normal = eddy_normalized_f32(x, &down);
   return eddy_log_or_special_f32(x, eddy_normal_log_f32(normal, down, -0.0F));
 }
 
@@ -268,21 +327,35 @@ EDDY_INLINE float eddy_log1p_f32(float x) {
 
 EDDY_INLINE double eddy_fraction(double x) { return x - __builtin_rint(x); }
 
-/* sin(x + 2 pi phase). The first five pieces of 1 / (2 pi) have 29 bits, so that their products
-   with a float are exact, and whole turns drop out of even the largest without error. */
-EDDY_INLINE float eddy_shifted_sine(double x, double phase) {
+/* x / (2 pi) + phase, less the nearest integer. The first five pieces of 1 / (2 pi) have 29 bits,
+ * so that their products with a float are exact, and whole turns drop out of even the largest
+ * without error. */
+EDDY_INLINE double eddy_turns(double x, double phase) {
   double turns = eddy_fraction(x * 0x1.45f306dp-3) + eddy_fraction(x * 0x1.9391054p-32);
   turns += eddy_fraction(x * 0x1.4fe13abp-61) + eddy_fraction(x * 0x1.d1f534dp-90);
   turns += eddy_fraction(x * 0x1.b81b6c5p-119) + phase;
-  turns = eddy_madd_f64(x, 0x1.5993c439041fep-150, eddy_fraction(turns));
-  double size = __builtin_fabs(turns), mirrored = __builtin_copysign(0.5, turns) - turns;
-  double r = (size > 0.25 ? mirrored : turns) * 0x1.921fb54442d18p2, z = r * r;
-  double series = EDDY_HORNER5(f64, z, -0.166666666639, 0.00833333276639, -0.000198410859871,
-                               0.00000275364201582, -2.40791861788e-8);
-  return (float)eddy_madd_f64(r * z, series, r);
+  return eddy_madd_f64(x, 0x1.5993c439041fep-150, eddy_fraction(turns));
 }
 
-EDDY_INLINE float eddy_sin_f32(float x) { return x == 0 ? x : eddy_shifted_sine(x, -0.0); }
+/* sin(r) to a float's precision, for |r| <= pi / 2. */
+EDDY_INLINE double eddy_rough_sine(double r) {
+  double z = r * r;
+  double series = EDDY_HORNER5(f64, z, -0.166666666639, 0.00833333276639, -0.000198410859871,
+                               0.00000275364201582, -2.40791861788e-8);
+  return eddy_madd_f64(r * z, series, r);
+}
+
+/* sin(x + 2 pi phase) */
+EDDY_INLINE float eddy_shifted_sine(double x, double phase) {
+  double turns = eddy_turns(x, phase), mirrored = __builtin_copysign(0.5, turns) - turns;
+  return (float)eddy_rough_sine((__builtin_fabs(turns) > 0.25 ? mirrored : turns) *
+                                0x1.921fb54442d18p2);
+}
+
+EDDY_INLINE float eddy_sin_f32(float x) {
+  uint32_t sign = eddy_bits_f32(x) & 0x80000000;
+  return eddy_from_bits_f32(eddy_bits_f32(eddy_shifted_sine(__builtin_fabsf(x), -0.0)) ^ sign);
+}
 EDDY_INLINE float eddy_cos_f32(float x) { return eddy_shifted_sine(x, 0.25); }
 
 #endif

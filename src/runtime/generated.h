@@ -13,9 +13,9 @@
 #pragma GCC optimize("no-thread-jumps")
 #endif
 
+#include "runtime/angles.h"
 #include "runtime/indexing.h"
 #include "runtime/lanes.h"
-#include "runtime/powers.h"
 #include "runtime/run.h"
 #include "runtime/scalar.h"
 #include "runtime/search.h"

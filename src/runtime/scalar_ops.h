@@ -49,7 +49,7 @@
   X(TRUNC, trunc, 1, ALL, SAME, UNIT, 0)                                                           \
   X(RINT, rint, 1, FLOAT, SAME, UNIT, 0)                                                           \
   X(SQRT, sqrt, 1, FLOAT, SAME, DIVISION, EDDY_TAPED)                                              \
-  X(CBRT, cbrt, 1, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                              \
+  X(CBRT, cbrt, 1, FLOAT, SAME, FUNCTION, EDDY_HAS_LANE_FORM | EDDY_TAPED)                         \
   X(EXP, exp, 1, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                                \
   X(EXP2, exp2, 1, FLOAT, SAME, FUNCTION, EDDY_HAS_LANE_FORM | EDDY_TAPED)                         \
   X(EXPM1, expm1, 1, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                            \
@@ -57,18 +57,18 @@
   X(LOG2, log2, 1, FLOAT, SAME, FUNCTION, EDDY_HAS_LANE_FORM | EDDY_TAPED)                         \
   X(LOG10, log10, 1, FLOAT, SAME, FUNCTION, EDDY_HAS_LANE_FORM | EDDY_TAPED)                       \
   X(LOG1P, log1p, 1, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                            \
-  X(SIN, sin, 1, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                                \
-  X(COS, cos, 1, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                                \
-  X(TAN, tan, 1, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                                \
-  X(ARCSIN, arcsin, 1, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                          \
-  X(ARCCOS, arccos, 1, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                          \
+  X(SIN, sin, 1, FLOAT, SAME, FUNCTION, EDDY_HAS_LANE_FORM | EDDY_TAPED)                           \
+  X(COS, cos, 1, FLOAT, SAME, FUNCTION, EDDY_HAS_LANE_FORM | EDDY_TAPED)                           \
+  X(TAN, tan, 1, FLOAT, SAME, FUNCTION, EDDY_HAS_LANE_FORM | EDDY_TAPED)                           \
+  X(ARCSIN, arcsin, 1, FLOAT, SAME, FUNCTION, EDDY_HAS_LANE_FORM | EDDY_TAPED)                     \
+  X(ARCCOS, arccos, 1, FLOAT, SAME, FUNCTION, EDDY_HAS_LANE_FORM | EDDY_TAPED)                     \
   X(ARCTAN, arctan, 1, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                          \
   X(SINH, sinh, 1, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                              \
   X(COSH, cosh, 1, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                              \
   X(TANH, tanh, 1, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                              \
-  X(ARCSINH, arcsinh, 1, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                        \
-  X(ARCCOSH, arccosh, 1, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                        \
-  X(ARCTANH, arctanh, 1, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                        \
+  X(ARCSINH, arcsinh, 1, FLOAT, SAME, FUNCTION, EDDY_HAS_LANE_FORM | EDDY_TAPED)                   \
+  X(ARCCOSH, arccosh, 1, FLOAT, SAME, FUNCTION, EDDY_HAS_LANE_FORM | EDDY_TAPED)                   \
+  X(ARCTANH, arctanh, 1, FLOAT, SAME, FUNCTION, EDDY_HAS_LANE_FORM | EDDY_TAPED)                   \
   X(ERF, erf, 1, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                                \
   X(ERFC, erfc, 1, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                              \
   X(GAMMA, gamma, 1, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                            \
@@ -76,13 +76,13 @@
   /* (order, x) */                                                                                 \
   X(POLYGAMMA, polygamma, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                    \
   X(ARCTAN2, arctan2, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                        \
-  X(HYPOT, hypot, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                            \
+  X(HYPOT, hypot, 2, FLOAT, SAME, FUNCTION, EDDY_HAS_LANE_FORM | EDDY_TAPED)                       \
   X(COPYSIGN, copysign, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                      \
-  X(NEXTAFTER, nextafter, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                    \
+  X(NEXTAFTER, nextafter, 2, FLOAT, SAME, FUNCTION, EDDY_HAS_LANE_FORM | EDDY_TAPED)               \
   X(LOGADDEXP, logaddexp, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                    \
   /* the exponent is a float too */                                                                \
-  X(LDEXP, ldexp, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                            \
-  X(LOGB, logb, 1, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                              \
+  X(LDEXP, ldexp, 2, FLOAT, SAME, FUNCTION, EDDY_HAS_LANE_FORM | EDDY_TAPED)                       \
+  X(LOGB, logb, 1, FLOAT, SAME, FUNCTION, EDDY_HAS_LANE_FORM | EDDY_TAPED)                         \
   /* the C library's, as Python's math.log is, and as those within NumPy's distributions are */    \
   X(LIBM_EXP, libm_exp, 1, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                      \
   X(LIBM_EXPM1, libm_expm1, 1, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                  \

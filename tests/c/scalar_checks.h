@@ -5,7 +5,7 @@
 #include <float.h>
 
 #include "numerics.h"
-#include "runtime/powers.h"
+#include "runtime/angles.h"
 #include "runtime/scalar.h"
 
 #define EXPECT_IS(value, expected) EXPECT(identical(value, expected), "%.17g", (double)(value))
@@ -16,9 +16,11 @@
 #define UNARY(X) \
   X(exp, exp) X(expm1, expm1) X(log, log) X(log1p, log1p) X(tanh, tanh) X(sinh, sinh) \
   X(cosh, cosh) X(sin, sin) X(cos, cos) X(arctan, atan) X(lane_exp2, exp2) X(lane_log2, log2) \
-  X(lane_log10, log10)
+  X(lane_log10, log10) X(lane_sin, sin) X(lane_cos, cos) X(lane_tan, tan) X(lane_cbrt, cbrt) \
+  X(lane_arcsin, asin) X(lane_arccos, acos) X(lane_arcsinh, asinh) X(lane_arccosh, acosh) \
+  X(lane_arctanh, atanh)
 /* clang-format on */
-#define BINARY(X) X(arctan2, atan2) X(lane_power, pow)
+#define BINARY(X) X(arctan2, atan2) X(lane_power, pow) X(lane_hypot, hypot)
 
 #define WRAPPERS(name, libm, ...)                                                                  \
   static double name##_32(double x, double y __attribute__((unused))) {                            \
@@ -53,20 +55,23 @@ static double error_in_ulp(const function *f, double x, double y) {
 
 static const double edges[] = {0, INFINITY, NAN, 1, 2, 3, 0.5, 0x1p-1074, DBL_MIN, DBL_MAX,
                                0x1p-149, FLT_MIN, FLT_MAX, 709.782712893384, 709.7827128933841, 710,
-                               710.475, 710.6, 745.13, 746, 88.72283, 88.72284, 89, 103.97, 104, 20,
-                               40, 1024, 0x1p53 - 1,
+                               710.475, 710.6, 745.13, 746, 88.72283, 88.72284, 89, 89.415, 89.42,
+                               103.97, 104, 20, 40, 1024, 0x1p53 - 1,
                                /* The floats that are nearest to multiples of pi / 2. */
-                               0x1.f9cbe2p7, 0x1.47d0fep34, 0x1.f37c8ap95, 0x1.f37c8ap96};
+                               0x1.f9cbe2p7, 0x1.47d0fep34, 0x1.f37c8ap95, 0x1.f37c8ap96,
+                               /* And such doubles. */
+                               0x1.921fb54442d18p0, 0x1.921fb54442d18p1, 0x1.6c6cbc45dc8dep5};
 enum { EDGES = 2 * COUNT(edges), EDGE_PAIRS = EDGES * EDGES };
 
 static double sample_argument(int i, bool single) {
   if (i < EDGES) return i % 2 ? -edges[i / 2] : edges[i / 2];
-  switch (i % 5) {
+  switch (i % 6) {
   case 0:
     return single ? eddy_from_bits_f32((uint32_t)random_bits()) : eddy_from_bits_f64(random_bits());
   case 1: return random_real() * (single ? 110 : 750);
   case 2: return random_real() * 2;
   case 3: return ldexp(random_real(), 6 - (int)(random_bits() % 64));
+  case 4: return (double)(random_bits() >> (i / 6 % 60)) * 0x1.921fb54442d18p0;
   default: return 1 + ldexp(random_real(), -(int)(random_bits() % 40));
   }
 }
@@ -75,7 +80,7 @@ static double sample_argument(int i, bool single) {
 static double second_argument(int i, double x, bool single) {
   if (i < EDGE_PAIRS) return sample_argument(i / EDGES, single);
   switch (random_bits() % 3) {
-  case 0: return sample_argument(EDGES + (int)(random_bits() % 5), single);
+  case 0: return sample_argument(EDGES + (int)(random_bits() % 6), single);
   case 1: return random_real() * (single ? 100 : 740) / log(fabs(x));
   default: return rint(random_real() * 30);
   }
@@ -108,6 +113,11 @@ static void check_exact_powers(void) {
       power *= base;
     }
     EXPECT_IS(eddy_lane_power_f64(base * base, 0.5), abs(base));
+#ifdef EDDY_HAS_FMA /* glibc's is not exact */
+    EXPECT_IS(eddy_lane_cbrt_f64((double)base * base * base), base);
+    if (abs(base) <= 256) EXPECT_IS(eddy_lane_cbrt_f32((float)(base * base * base)), base);
+#endif
+    EXPECT_IS(eddy_lane_hypot_f64(3 * base, 4 * base), 5 * abs(base));
   }
   for (int n = -1074; n < 1024; n++) {
     EXPECT_IS(eddy_lane_power_f64(2, n), ldexp(1, n));
@@ -117,6 +127,33 @@ static void check_exact_powers(void) {
     if (abs(n) < 300) EXPECT_IS(eddy_lane_log10_f64(pow(10, n)), n);
     if (n >= 0 && n < 23) EXPECT_IS(eddy_lane_power_f64(10, n), pow(10, n));
     if (abs(n) < 38) EXPECT_IS(eddy_lane_log10_f32(powf(10, (float)n)), n);
+  }
+}
+
+/* No double is nearer to a multiple of pi / 2. glibc's own cosine is 8 ULP off there. */
+static void check_worst_angle(void) {
+#ifdef EDDY_HAS_FMA
+  EXPECT(fabs(eddy_lane_cos_f64(0x1.6ac5b262ca1ffp849) / -4.6871659242546276e-19 - 1) < 5e-16,
+         "cos");
+  EXPECT(fabs(eddy_lane_sin_f64(0x1.6ac5b262ca1ffp850) / -9.3743318485092552e-19 - 1) < 5e-16,
+         "sin");
+#endif
+}
+
+/* These are exact, so the lane forms must equal libm. */
+static void check_exponents(void) {
+  for (int i = 0; i < 100000; i++) {
+    double x = sample_argument(i < EDGE_PAIRS ? i % EDGES : i, i / 6 % 2);
+    double y =
+        i < EDGE_PAIRS ? sample_argument(i / EDGES, false) : random_real() * (i % 7 ? 300 : 2200);
+#define EXPECT_SAME(name, ...)                                                                     \
+  EXPECT(identical(eddy_lane_##name(__VA_ARGS__), eddy_##name(__VA_ARGS__)), #name " %a, %a", x, y)
+    EXPECT_SAME(logb_f64, x);
+    EXPECT_SAME(logb_f32, (float)x);
+    EXPECT_SAME(ldexp_f64, x, y);
+    EXPECT_SAME(ldexp_f32, (float)x, (float)y);
+    EXPECT_SAME(nextafter_f64, x, y);
+    EXPECT_SAME(nextafter_f32, (float)x, (float)y);
   }
 }
 
@@ -215,6 +252,8 @@ static void check_scalars(int argc, char **argv) {
   check_floats();
   check_casts();
   check_exact_powers();
+  check_exponents();
+  check_worst_angle();
   check_elementary(argc > 1 ? (int)strtol(argv[1], NULL, 10) : 100000);
 }
 

@@ -1,0 +1,59 @@
+"""The functions that native code computes in vector lanes, and columns that share a loop."""
+
+import numpy as np
+import pytest
+
+import eddy
+from compare import same_as_python
+
+UNARY = (np.sin, np.cos, np.tan, np.arcsin, np.arccos, np.arctan, np.sinh, np.cosh, np.arcsinh)
+UNARY += (np.arccosh, np.arctanh, np.cbrt, np.exp2, np.log2, np.log10)
+
+
+def rounded(x, y):
+    return [each(x) for each in UNARY] + [np.hypot(x, y), np.arctan2(x, y), np.power(x, y)]
+
+
+def exact(x, y, n):
+    return [np.nextafter(x, y), np.ldexp(x, n), *np.frexp(x)]
+
+
+def points(dtype):
+    limits = np.finfo(dtype)
+    sizes = [0, limits.smallest_subnormal, limits.tiny, 1e-9, 0.3, 0.5, 1, 1.5, np.pi, 27, 89]
+    sizes = np.array([*sizes, 1e6, 1e22, limits.max, np.inf, np.nan], dtype)
+    values = np.concatenate([sizes, -sizes])
+    return [each.flatten()[1:] for each in np.meshgrid(values, values)]
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_special_and_extreme_values(dtype):
+    x, y = points(dtype)
+    n = np.linspace(-2.2, 2.2, len(x)) * np.finfo(dtype).maxexp
+    n = n.astype(np.int32)
+    close, same = eddy.jit(lambda *given: (rounded(*given[:2]), exact(*given)), engine="native")(
+        x, y, n
+    )
+    with np.errstate(all="ignore"):
+        wide = [each.astype(dtype) for each in rounded(x.astype("g"), y.astype("g"))]
+        for got, expected in zip(same, exact(x, y, n), strict=True):
+            np.testing.assert_array_equal(got, expected, strict=True)
+    for got, expected in zip(close, wide, strict=True):
+        ordinary = np.isfinite(expected) & (expected != 0)
+        np.testing.assert_array_equal(got[~ordinary], expected[~ordinary])
+        assert (np.signbit(got) == np.signbit(expected))[~np.isnan(expected)].all()
+        np.testing.assert_array_max_ulp(got[ordinary], expected[ordinary], 4)
+
+
+def turn(z, w, xy):
+    z *= w
+    xy[:, 0], xy[:, 1] = xy[:, 0] - xy[:, 1], xy[:, 0] + xy[:, 1]
+    xy[:, 0] = xy[:, 1] * 2
+    xy[:, 1] = xy[::-1, 0]
+    return z * w, np.stack([xy[:, 1], z.real, xy[:, 0] + 1], axis=1)[::-1] * 2
+
+
+def test_columns_that_are_written_together():
+    counts = np.arange(3000.0)
+    z, w = counts + 2j, 3 - 1j * counts
+    same_as_python(turn, (z, w, np.arange(6000.0).reshape(-1, 2)), engine="native")
