@@ -28,6 +28,7 @@ from eddy.numpy import (  # noqa: F401 (each registers its functions, and those 
     statistics,
     stdlib_random,
     strides,
+    subclasses,
     vectorizing,
 )
 from eddy.numpy.convert import asarray

@@ -91,7 +91,6 @@ def fill(a: Any, /, value: Any) -> None:
     emit("store", a, value)
 
 
-@implements(np.ndarray.view, views=True)
 def view(a: Any, /, dtype: Any = None) -> Any:
     dtype = dtype_of(dtype, a.dtype)
     if dtype == a.dtype:

@@ -42,6 +42,7 @@ from eddy.staging.core.iteration import (
 from eddy.staging.core.joins import Join
 from eddy.staging.core.loops import loop
 from eddy.staging.core.patterns import NOTHING, ListOf, OneOf, Pattern, PyTree, Slot
+from eddy.staging.core.proxies import ArrayProxy, Derived, new_derived
 from eddy.staging.core.pytrees import put_together, take_apart
 from eddy.staging.core.stage import (
     UNBOUND,
@@ -94,7 +95,7 @@ from eddy.staging.core.standins import (
     type_of,
     wrap,
 )
-from eddy.staging.core.types import Args, Integer, Keys, Real, Staged
+from eddy.staging.core.types import Args, Integer, Keys, Kwargs, Real, Staged
 from eddy.staging.core.upcalls import upcalls
 from eddy.staging.core.views import new_view
 from eddy.staging.driver import Request, StagedFunction, room_for_staging, stage_function
@@ -142,14 +143,17 @@ __all__ = [
     "UNBOUND",
     "Args",
     "Array",
+    "ArrayProxy",
     "Capture",
     "Choice",
     "Composite",
+    "Derived",
     "Expect",
     "Function",
     "Integer",
     "Join",
     "Keys",
+    "Kwargs",
     "List",
     "ListOf",
     "ListType",
@@ -222,6 +226,7 @@ __all__ = [
     "loop",
     "matches",
     "method",
+    "new_derived",
     "new_view",
     "not_staging",
     "objects",

@@ -188,3 +188,37 @@ def test_a_lazy_ufunc_of_numba(monkeypatch):
         agrees(lambda x, f=half: (f(x), f(np.arange(3)), f(x[0]), f(3)), (X,))
     sign = vectorized(lambda x: x > 0, [])
     refused(lambda x: sign(x), X, match="which dtype")
+
+
+def report(x):
+    message = "done"
+    for at in range(len(x)):
+        if x[at] < 0:
+            message += f"; item {at} is negative"
+    return x.sum(), message
+
+
+def test_text_that_grows_is_refused_only_where_it_is_read():
+    def rule(x):
+        line = ""
+        for _ in range(40):
+            line += "-"
+        return line
+
+    agrees(lambda x: report(x)[0], (X,))
+    agrees(rule, (X,))
+    for use in (str.upper, len, bool, print, lambda text: text, lambda text: text == "done"):
+        refused(lambda x, use=use: use(report(x)[1]), X, match="forms|constant")
+
+
+def test_a_list_of_many_names():
+    names = tuple(f"method {at}" for at in range(24))
+
+    def best(x):
+        found = []
+        for at, name in enumerate(names):
+            if x[0] < at:
+                found.append(name)
+        return found[0]
+
+    agrees(lambda x: best(x), (X,), (X * 20,), (X * 30,))

@@ -9,6 +9,8 @@ from collections.abc import Callable
 from types import MappingProxyType
 from typing import Any
 
+import numpy as np
+
 from eddy.staging.builtins.common import on_each
 from eddy.staging.builtins.reflection import is_instance_of_users
 from eddy.staging.builtins.tables import Dict, View, new_table
@@ -126,7 +128,7 @@ def _copied_instance(value: Staged, part: Callable[[Staged], Staged]) -> Staged:
     is_special = any(
         hook in vars(base) for hook in hooks for base in filter(is_mutable_class, cls.__mro__)
     )
-    if is_special or cls is MappingProxyType:
+    if is_special or issubclass(cls, (MappingProxyType, np.ndarray)):
         refuse(f"{cls.__name__} has its own way of being copied", "build a new one from its parts")
     if isinstance(value, Derived):
         made = new_derived(cls, _copied(value.contents, part))

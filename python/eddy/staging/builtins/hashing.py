@@ -14,7 +14,7 @@ from eddy.staging.builtins.common import compute
 from eddy.staging.core import lists
 from eddy.staging.core.control import branch, each, refuse_unless
 from eddy.staging.core.iteration import Variable, fixed_length, for_each, is_run_time_tuple
-from eddy.staging.core.stage import NeedsConstant, refuse
+from eddy.staging.core.stage import NeedsConstant, current, refuse
 from eddy.staging.core.standins import (
     FLOAT,
     NUMBER_TYPES,
@@ -64,7 +64,7 @@ def _may_grow_for_ever(key: Staged) -> bool:
 
 def _hash(key: Staged, is_stored: bool) -> Staged:
     """Numbers hash by their exact values. Other keys are few, and share a bucket."""
-    if not _may_grow_for_ever(key):
+    if not (current().is_outdated or _may_grow_for_ever(key)):
         with contextlib.suppress(NeedsConstant):  # a tuple of constant length is faster
             key = hashed(fixed_length(key))
     if isinstance(key, tuple) or is_run_time_tuple(key):

@@ -218,9 +218,7 @@ def concatenate(a: Staged, b: Staged) -> Staged:
         return call(tuple, lists.new_run_time_list((*a, *b)))
     if isinstance(a, tuple):
         return (*a, *b)
-    made = list_of(a)
-    extend(made, b)
-    return made
+    return list_of(a, b)
 
 
 def repeat(items: Staged, times: Staged) -> Staged:

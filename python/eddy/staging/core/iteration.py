@@ -388,10 +388,11 @@ def extend(target: EitherList, iterable: Staged) -> None:
     for_each(iterable, lambda item: lists.append(target, item), unroll_short=True)
 
 
-def list_of(iterable: Staged) -> Staged:
+def list_of(iterable: Staged, *others: Staged) -> Staged:
     made = lists.new_list_like(iterable)
     try:
-        extend(made, iterable)
+        for items in (iterable, *others):
+            extend(made, items)
     except lists.Promoted as promoted:
         if promoted.target is not made:
             raise

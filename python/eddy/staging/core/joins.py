@@ -27,17 +27,19 @@ from eddy.staging.core.patterns import (
     types_of,
 )
 from eddy.staging.core.pytrees import is_mutable, put_together, take_apart
-from eddy.staging.core.stage import UNREAD, Frame, Record, Restart, current, refuse
+from eddy.staging.core.stage import UNREAD, Frame, ManyForms, Record, Restart, current, refuse
 from eddy.staging.core.standins import (
     Choice,
     Composite,
     List,
     ListType,
     Number,
+    Opaque,
     Tensor,
     as_dtype,
     as_number,
     as_tensor,
+    class_of,
     is_number,
     operate,
     type_of,
@@ -48,7 +50,28 @@ from eddy.staging.core.views import note_passing
 
 MOST_ALTERNATIVES = 16
 _MOST_LENGTHS = 3
+_MOST_NAMES = 32
 MOST_DEPTH = 32
+
+
+class _LostText(Opaque):
+    """Text of too many forms, such as a message that grows in a loop. It can only grow further."""
+
+    def __add__(self, other: Staged) -> Staged:
+        return self if issubclass(class_of(other), str) else NotImplemented
+
+    __radd__ = __add__
+    __eq__ = __ne__ = __hash__ = Opaque._unknown
+
+
+_LOST_TEXT = _LostText(
+    str,
+    (
+        f"text takes more than {MOST_ALTERNATIVES} forms, depending on the path taken",
+        "use numbers in place of names, or print each part as it is made",
+    ),
+)
+_LOST = Fixed(identity(_LOST_TEXT), _LOST_TEXT)
 
 
 def _is_list(pattern: Pattern) -> bool:
@@ -59,7 +82,7 @@ def _is_list(pattern: Pattern) -> bool:
 
 def _is_text(pattern: Pattern) -> bool:
     if isinstance(pattern, Fixed):
-        return isinstance(pattern.value, str)
+        return isinstance(pattern.value, (str, _LostText))
     return isinstance(pattern, PyTree) and getattr(pattern.cls, "python_type", None) is str
 
 
@@ -161,6 +184,8 @@ class Join:
                     break
             else:
                 joined.append(each)
+        if _LOST in joined:
+            joined = [_LOST if _is_text(each) else each for each in joined]
         joined = list(dict.fromkeys(joined))
         lengths = {
             len(each.parts) for each in joined if isinstance(each, PyTree) and each.cls is tuple
@@ -169,10 +194,10 @@ class Join:
             current().memory.tuples_grow = True
             raise Restart
         if len(joined) > MOST_ALTERNATIVES and all(map(_is_text, joined)):
-            refuse(
-                f"text takes more than {MOST_ALTERNATIVES} forms, depending on the path taken",
-                "use numbers in place of names, or print each part as it is made",
-            )
+            are_names = len(joined) <= _MOST_NAMES and all(isinstance(e, Fixed) for e in joined)
+            if not (are_names or current().memory.loses_text):
+                refuse(*_LOST_TEXT.refusal, ManyForms)
+            return OneOf(tuple(joined)) if are_names else _LOST
         if len(joined) > MOST_ALTERNATIVES and not any(isinstance(e, Slot) for e in joined):
             refuse(
                 f"run-time data picks among more than {MOST_ALTERNATIVES} objects that are not"
@@ -204,6 +229,8 @@ class Join:
         """Return one alternative that covers both without changing a type, if there is one."""
         if a == b and not isinstance(a, PyTree):
             return a
+        if _LOST in (a, b) and _is_text(a) and _is_text(b):
+            return _LOST
         if isinstance(general(a), Slot):
             return general(a) if general(a) == general(b) else None
         if isinstance(a, PyTree) or isinstance(b, PyTree):
@@ -226,6 +253,10 @@ class Join:
             return None
         list_types = [each.list_type for each in (a, b) if isinstance(each, ListOf)]
         if len(list_types) == 2 and list_types[0].find() is list_types[1].find():
+            return ListOf(list_types[0].find())
+        if len(list_types) == 2 and list_types[0].find().item == list_types[1].find().item:
+            unify(*list_types)  # their columns are alike, so this attempt can go on to learn more
+            current().is_outdated = True
             return ListOf(list_types[0].find())
         opened = [self._open(each.value) if isinstance(each, Fixed) else each for each in (a, b)]
         sites = [site for each in opened if isinstance(each, PyTree) for site in each.sites]
@@ -283,6 +314,8 @@ class Join:
         for index, each in enumerate(alternatives):
             match each:
                 case Fixed(key) if not isinstance(value, Tensor) and identity(value) == key:
+                    return index
+                case Fixed() if each == _LOST and issubclass(class_of(value), str):
                     return index
                 case Slot() if each == own:
                     return index

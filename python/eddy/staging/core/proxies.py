@@ -14,8 +14,8 @@ import numpy as np
 
 from eddy.staging.core.pytrees import is_mutable_class, put_together
 from eddy.staging.core.stage import current, refuse, store_past_descriptors
-from eddy.staging.core.standins import Choice, Composite, Opaque, StandIn
-from eddy.staging.core.types import Keys, Real, Staged
+from eddy.staging.core.standins import Array, Choice, Composite, Opaque, StandIn
+from eddy.staging.core.types import Args, Keys, Kwargs, Real, Staged
 
 NO_OBJECT_ARRAYS = "eddy has no object arrays", "use bools, integers, float32 or float64"
 _BUILT = "built object"  # no attribute has such a name
@@ -41,6 +41,8 @@ class Derived(Composite):
         """Those with other keys or attributes are of another kind, so no part joins to a choice."""
         keys = tuple(self.contents) if type(self.contents) is dict else None
         count = len(self.contents) if type(self.contents) is tuple else None
+        if isinstance(self.contents, Array):
+            keys, count = (self.contents.dtype.name,), self.contents.ndim
         return (self.cls, keys, count, tuple(vars(self.state))), (self.contents, self.state)
 
     @classmethod
@@ -61,6 +63,8 @@ class Derived(Composite):
                 made: Real = key(contents)
             elif issubclass(key, tuple):
                 made = tuple.__new__(key, contents)
+            elif issubclass(key, np.ndarray):
+                made = contents.view(key)
             else:
                 base: Real = dict if issubclass(key, dict) else list
                 base.__init__(made := base.__new__(key), contents)
@@ -70,6 +74,16 @@ class Derived(Composite):
         return state[_BUILT]
 
 
+class ArrayProxy(StandIn):
+    """An instance of a subclass of np.ndarray; see numpy/subclasses.py."""
+
+    contents: Staged
+
+    def through_numpy(self, function: Staged, args: Args, kwargs: Kwargs) -> Staged:
+        """Stage a function of NumPy or SciPy that gets this, in place of its spelling."""
+        raise NotImplementedError
+
+
 def is_derived_class(cls: type) -> bool:
     """Tell whether a class is written in Python, over one of the containers themselves."""
     built_in = [base for base in cls.__mro__[:-1] if not is_mutable_class(base)]
@@ -77,10 +91,10 @@ def is_derived_class(cls: type) -> bool:
     return is_own and built_in in ([dict], [list], [tuple])
 
 
-def new_derived(cls: type, contents: Staged) -> Derived:
+def new_derived(cls: type, contents: Staged, proxy: type[Derived] = Derived) -> Derived:
     stage = current()
     state = stage.record(put_together(SimpleNamespace, (), ())).held
-    return Derived.from_parts((cls,), (contents, state))
+    return proxy.from_parts((cls,), (contents, state))
 
 
 def contents_of(value: Staged) -> Staged:

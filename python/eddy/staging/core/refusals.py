@@ -11,7 +11,7 @@ import zlib
 
 from eddy._core import Builder
 from eddy.errors import TranslationError
-from eddy.staging.core.stage import Memory, NeedsConstant, Restart, current
+from eddy.staging.core.stage import ManyForms, Memory, NeedsConstant, Restart, current
 
 _FEW_TRIPS = 4
 _FOR_LIBRARIES = (
@@ -44,6 +44,9 @@ def give_up(error: TranslationError, memory: Memory) -> bool:
     for site in blamed:
         del memory.unrolled[site]
         memory.lists.clear()
+    if isinstance(error, ManyForms) and not memory.loses_text:
+        memory.loses_text = True
+        return True
     return bool(blamed)
 
 

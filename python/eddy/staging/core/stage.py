@@ -96,6 +96,7 @@ class Memory:
     passed: dict[Path, bool] = field(default_factory=dict)  # whether only callbacks use a container
     blurred: set[_core.Type] = field(default_factory=set)  # see views.py
     frozen: list[_core.Type] = field(default_factory=list)  # see frozen.py
+    loses_text: bool = False  # that of too many forms is refused only where it is read
     tuples_grow: bool = False  # so that + in a loop gives tuples of run-time length
     unrolled: dict[Site, TranslationError] = field(default_factory=dict)  # loops and code, and why
     defers_failure: bool = False  # so that the stores before it are among the results
@@ -257,6 +258,7 @@ class Stage:
         self.frozen: dict[_core.Type, _core.Value] = {}  # see frozen.py
         self.holders: dict[_core.Value, list[Array]] = {}  # all the stand-ins of each array
         self.passed: set[_core.Value] = set()  # arrays that other values may be as well
+        self.has_array_proxies = False
         self.compared: set[_core.Type] = set()  # the arrays that `is` has met
         self.told_apart: dict[_core.Type, tuple[str, int]] = {}  # by the run, with the line
         self.counter: _core.Value | None = None  # see objects.py
@@ -433,6 +435,10 @@ def current() -> Stage:
 
 class NeedsConstant(TranslationError):
     """A refusal that unrolling a loop may mend."""
+
+
+class ManyForms(TranslationError):
+    """Text is refused, which need not matter if nothing reads it."""
 
 
 class Runaway(TranslationError):

@@ -9,6 +9,7 @@ import numpy as np
 
 from eddy.staging.core.control import branch, distribute
 from eddy.staging.core.iteration import Range, is_run_time_tuple
+from eddy.staging.core.proxies import ArrayProxy
 from eddy.staging.core.stage import current, python, refuse
 from eddy.staging.core.standins import (
     BOOL,
@@ -156,7 +157,7 @@ def _require_cast(op: str, *dtypes: np.dtype[np.generic]) -> None:
 
 def _in_place(op: str) -> Callable[[Array, Staged], Staged]:
     def apply(self: Array, other: Staged) -> Staged:
-        other = _as_operand(op, self, other)
+        other = _as_operand(op, self, other.contents if isinstance(other, ArrayProxy) else other)
         if other is NotImplemented:
             return other
         if isinstance(other, Choice):

@@ -27,7 +27,7 @@ from eddy.staging.core import lists, objects, promotion
 from eddy.staging.core.control import constant, distribute, each, substitute
 from eddy.staging.core.iteration import fixed_length, is_run_time_tuple
 from eddy.staging.core.patterns import identity
-from eddy.staging.core.proxies import NO_OBJECT_ARRAYS, Derived, Placeholder
+from eddy.staging.core.proxies import NO_OBJECT_ARRAYS, ArrayProxy, Derived, Placeholder
 from eddy.staging.core.pytrees import is_mutable, is_plain_instance
 from eddy.staging.core.stage import (
     UNBOUND,
@@ -200,6 +200,8 @@ def call(function: Staged, /, *args: Staged, **kwargs: Staged) -> Staged:
     if found is not None:
         if args and isinstance(args[0], Placeholder) and _is_numpys(function):
             return _of_placeholder(function, args, kwargs)
+        if current().has_array_proxies and _meets_proxy(function, found, (args, kwargs)):
+            return distribute(functools.partial(_with_proxies, function), args, kwargs)
         _note_arithmetic(function)
         if found.folds and is_plain((args, kwargs)):
             return _lifted(python(function, *args, **kwargs))
@@ -248,6 +250,25 @@ def is_inherited(member: Staged, cls: type) -> bool:
     """Tell whether this is a method of the built-in container that a class derives from."""
     is_built_in = isinstance(member, (MethodDescriptorType, WrapperDescriptorType))
     return is_built_in and member.__objclass__ in cls.__mro__[:-1]
+
+
+def _meets_proxy(function: Staged, found: Implementation, arguments: Staged) -> bool:
+    """Tell whether a function of NumPy or SciPy may get an instance of a subclass of np.ndarray."""
+    spelling = getattr(found.function, "__module__", "")
+    held = (
+        leaf.possible().values() if isinstance(leaf, Choice) else [leaf]
+        for leaf in leaves(arguments)
+    )
+    return (_is_numpys(function) or spelling.startswith(("eddy.numpy", "eddy.scipy"))) and any(
+        isinstance(leaf, ArrayProxy) for ones in held for leaf in leaves(tuple(ones))
+    )
+
+
+def _with_proxies(function: Staged, args: Args, kwargs: Kwargs) -> Staged:
+    for leaf in leaves((args, kwargs)):
+        if isinstance(leaf, ArrayProxy):
+            return leaf.through_numpy(function, args, kwargs)
+    return call(function, *args, **kwargs)
 
 
 def _of_placeholder(function: Staged, args: Args, kwargs: Kwargs) -> Staged:

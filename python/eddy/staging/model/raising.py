@@ -19,6 +19,7 @@ from eddy.errors import TranslationError
 from eddy.staging.core import lists, objects
 from eddy.staging.core.control import each, refuse_unless
 from eddy.staging.core.exceptions import throw
+from eddy.staging.core.iteration import is_run_time_tuple
 from eddy.staging.core.pytrees import put_together, state_of
 from eddy.staging.core.stage import Unreachable, current
 from eddy.staging.core.standins import Array, Choice, Composite, List, Tensor, class_of, is_static
@@ -91,7 +92,9 @@ def raise_at_run_time(error: BaseException, where: Where) -> None:
         current().exceptions[name] = cls
     names = " ".join(dict.fromkeys([name, *(base.__name__ for base in cls.__mro__[:-1])]))
     thrown = thrown and f" {thrown}"
-    shown = error.args[0] if len(error.args) == 1 else error.args or ""
+    shown: Staged = error.args[0] if len(error.args) == 1 else error.args or ""
+    if is_run_time_tuple(shown):  # a missing key, say
+        shown = shown.items
     if len(error.args) > 1 and any(isinstance(arg, Text) for arg in error.args):  # it has no repr
         shown = concatenated([part for arg in shown for part in (", ", formatted(arg, "s"))][1:])
     words_itself = isinstance(cls.__str__, FunctionType) and is_static(error.args)
