@@ -1,7 +1,7 @@
 """Instances of subclasses of np.ndarray that are made here, as proxies that hold a plain array.
 
-Each of NumPy's functions has its own way with a subclass. Those listed here either drop the class or
-give it to their result, and any other is refused.
+Each of NumPy's functions has its own way with a subclass. Those listed here either drop the class
+or give it to their result, and any other is refused.
 """
 
 from __future__ import annotations

@@ -24,11 +24,15 @@ _MODULES = {
     ),
     "scipy.fft": ("fft",),
     "scipy.fftpack": ("fftpack",),
-    "scipy.special": ("special", "counting"),
+    "scipy.special": ("special", "counting", "lambert"),
     "scipy.spatial.distance": ("distance",),
     "scipy.optimize": ("roots",),
     "scipy.ndimage": ("filters",),
-    "scipy.signal": ("recursive",),
+    "scipy.interpolate": ("splines",),
+    "scipy.signal": (
+        "recursive",
+        "peaks",
+    ),
     "scipy.sparse": ("sparse",),
     "scipy.stats": ("stats", "multivariate", "kernel_density"),
 }

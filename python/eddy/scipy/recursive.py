@@ -1,4 +1,4 @@
-"""scipy.signal.lfilter, in the transposed direct form II."""
+"""scipy.signal.lfilter and sosfilt, in the transposed direct form II."""
 
 from __future__ import annotations
 
@@ -40,3 +40,20 @@ def lfilter(b: Staged, a: Staged, x: Staged, axis: Staged = -1, zi: Staged = Non
                 if len(a) > 1:  # a NaN or an infinity does not go round a filter without feedback
                     state[k] -= value * back[k + 1]
     return y if zi is None else (y, np.moveaxis(delays[..., :order], -1, axis).copy())
+
+
+@implements(signal.sosfilt)
+@translated
+def sosfilt(sos: Staged, x: Staged, axis: Staged = -1, zi: Staged = None) -> Staged:
+    sos, x = np.atleast_2d(sos), np.asarray(x)
+    if sos.ndim != 2 or sos.shape[1] != 6 or not (sos[:, 3] == 1).all() or not x.ndim:
+        raise ValueError("sos must have 6 columns, the fourth of ones, and x must have an axis")
+    shape = (len(sos), *x.shape[:axis], 2, *x.shape[axis:][1:])
+    given = (sos, x) if zi is None else (sos, x, np.asarray(zi))
+    y = x.astype(np.result_type(*given))
+    delays = np.zeros(shape, y.dtype) if zi is None else np.array(zi, y.dtype)
+    if delays.shape != shape:
+        raise ValueError("Invalid zi shape")
+    for at, section in enumerate(sos):
+        y, delays[at] = lfilter(section[:3], section[3:], y, axis, delays[at])
+    return y if zi is None else (y, delays)
