@@ -152,7 +152,7 @@ def uniform_filter1d(
 @translated
 def _order_statistic(padded: Staged, footprint: Staged, shape: Args, rank: Staged) -> Staged:
     result, count = np.empty(shape), np.count_nonzero(footprint)
-    for place in np.ndindex(shape):
+    for place in np.ndindex(*shape):
         window = [slice(place[at], place[at] + footprint.shape[at]) for at in _axes(len(shape))]
         values = padded[tuple(window)][footprint]
         if rank == 0:

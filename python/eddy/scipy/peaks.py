@@ -128,7 +128,7 @@ def find_peaks(
             left[at] = _crossing(x, peak, found["left_bases"][at], -1, levels[at])
             right[at] = _crossing(x, peak, found["right_bases"][at], 1, levels[at])
         widths = right - left
-        refuse_unless(widths.all(), "SciPy warns of a width of 0", "raise `rel_height`")
+        refuse_unless(bool(widths.all()), "SciPy warns of a width of 0", "raise `rel_height`")
         found.update(widths=widths, width_heights=levels, left_ips=left, right_ips=right)
         found = _kept(found, _within((widths, widths), width, x, peaks))
     return found[""], {name: values for name, values in found.items() if name}

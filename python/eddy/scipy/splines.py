@@ -1,4 +1,4 @@
-"""The evaluation of scipy.interpolate.PPoly, and so of CubicSpline and its kin, by Horner's rule."""
+"""Evaluates scipy.interpolate.PPoly, and so of CubicSpline and its kin, by Horner's rule."""
 
 from __future__ import annotations
 

@@ -21,7 +21,11 @@ OPEN = {"argpartition", "partition", "eigh", "svd", "qr", "ndenumerate", "broadc
 REFUSE = {"as_strided", "array_split", "squeeze", "trim_zeros"}
 # Only the default of these is supported.
 UNTRIED = ("factorial(extend)", "qr(pivoting)", "eig(b)", "eig(left)", "eigvals(b)", "(seed)")
-TESTED_APART = {f"eddy.scipy.{name}" for name in ("roots", "filters", "recursive")}
+TESTED_APART = {
+    f"eddy.scipy.{name}"
+    for name in ("roots", "filters", "recursive", "peaks", "splines", "lambert")
+}
+TESTED_APART |= {"eddy.numpy.subclasses", "eddy.numpy.masked"}
 # These rows stage whole algorithms, so they are not repeated with nests.
 COSTLY = tuple(row for part in ("linalg", "distance", "stats") for row in lines(f"scipy_{part}"))
 NESTED = tuple(row for row in every_line() if row not in COSTLY)

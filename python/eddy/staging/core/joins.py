@@ -8,9 +8,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from types import FunctionType, MethodType
+from typing import NoReturn
 
 from eddy import _core
 from eddy._core import Builder, Type, Value
+from eddy.errors import TranslationError
 from eddy.staging.core import objects
 from eddy.staging.core.patterns import (
     NOTHING,
@@ -50,12 +52,22 @@ from eddy.staging.core.views import note_passing
 
 MOST_ALTERNATIVES = 16
 _MOST_LENGTHS = 3
-_MOST_NAMES = 32
+_MOST_NAMES, _FEW = 32, 4
 MOST_DEPTH = 32
 
 
 class _LostText(Opaque):
     """Text of too many forms, such as a message that grows in a loop. It can only grow further."""
+
+    def __init__(self) -> None:
+        self.cls = str
+
+    @property
+    def refusal(self) -> NoReturn:  # type: ignore[override]
+        """Raise at once, so that the line is the one at which the text grows."""
+        error = current().memory.lost_text
+        assert error
+        raise TranslationError(error.message, error.filename, error.lineno, error.chain)
 
     def __add__(self, other: Staged) -> Staged:
         return self if issubclass(class_of(other), str) else NotImplemented
@@ -64,13 +76,7 @@ class _LostText(Opaque):
     __eq__ = __ne__ = __hash__ = Opaque._unknown
 
 
-_LOST_TEXT = _LostText(
-    str,
-    (
-        f"text takes more than {MOST_ALTERNATIVES} forms, depending on the path taken",
-        "use numbers in place of names, or print each part as it is made",
-    ),
-)
+_LOST_TEXT = _LostText()
 _LOST = Fixed(identity(_LOST_TEXT), _LOST_TEXT)
 
 
@@ -84,6 +90,13 @@ def _is_text(pattern: Pattern) -> bool:
     if isinstance(pattern, Fixed):
         return isinstance(pattern.value, (str, _LostText))
     return isinstance(pattern, PyTree) and getattr(pattern.cls, "python_type", None) is str
+
+
+def _are_names(texts: Sequence[Pattern]) -> bool:
+    """Tell a modest set of constants from the stages of a text that grows."""
+    known = [each.value for each in texts if isinstance(each, Fixed) and each != _LOST]
+    *shorter, longest = sorted(known, key=len) or [""]
+    return len(known) == len(texts) <= _MOST_NAMES and sum(s in longest for s in shorter) < _FEW
 
 
 def unify(a: ListType, b: ListType) -> None:
@@ -194,9 +207,13 @@ class Join:
             current().memory.tuples_grow = True
             raise Restart
         if len(joined) > MOST_ALTERNATIVES and all(map(_is_text, joined)):
-            are_names = len(joined) <= _MOST_NAMES and all(isinstance(e, Fixed) for e in joined)
-            if not (are_names or current().memory.loses_text):
-                refuse(*_LOST_TEXT.refusal, ManyForms)
+            are_names = _are_names(joined)
+            if not (are_names or current().memory.lost_text):
+                refuse(
+                    f"text takes more than {MOST_ALTERNATIVES} forms, depending on the path taken",
+                    "use numbers in place of names, or print each part as it is made",
+                    ManyForms,
+                )
             return OneOf(tuple(joined)) if are_names else _LOST
         if len(joined) > MOST_ALTERNATIVES and not any(isinstance(e, Slot) for e in joined):
             refuse(

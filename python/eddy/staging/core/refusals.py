@@ -44,8 +44,8 @@ def give_up(error: TranslationError, memory: Memory) -> bool:
     for site in blamed:
         del memory.unrolled[site]
         memory.lists.clear()
-    if isinstance(error, ManyForms) and not memory.loses_text:
-        memory.loses_text = True
+    if isinstance(error, ManyForms) and not memory.lost_text:
+        memory.lost_text = error
         return True
     return bool(blamed)
 

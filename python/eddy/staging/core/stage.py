@@ -96,7 +96,7 @@ class Memory:
     passed: dict[Path, bool] = field(default_factory=dict)  # whether only callbacks use a container
     blurred: set[_core.Type] = field(default_factory=set)  # see views.py
     frozen: list[_core.Type] = field(default_factory=list)  # see frozen.py
-    loses_text: bool = False  # that of too many forms is refused only where it is read
+    lost_text: ManyForms | None = None  # once set, such text is refused only if it is read
     tuples_grow: bool = False  # so that + in a loop gives tuples of run-time length
     unrolled: dict[Site, TranslationError] = field(default_factory=dict)  # loops and code, and why
     defers_failure: bool = False  # so that the stores before it are among the results
