@@ -2,12 +2,13 @@
 #include "analysis/dependence.h"
 
 #include "analysis/affine.h"
+#include "analysis/bounds.h"
 
 /* A use of an outer array, through a chain of views. */
 typedef struct {
   eddy_value *array;
-  eddy_value *index[EDDY_MAX_RANK]; /* by its axis: where the chain picks; or NULL */
-  int axes[EDDY_MAX_RANK];          /* by the view's axis: the array's, or -1 if it has changed */
+  eddy_reach reach[EDDY_MAX_RANK]; /* by its axis; `start` is NULL if it is not narrowed */
+  int axes[EDDY_MAX_RANK];         /* by the view's axis: the array's, or -1 if it has changed */
   bool writes;
 } access;
 
@@ -33,6 +34,22 @@ static bool is_outer(const survey *s, const eddy_value *value) {
   return value->block != body && eddy_block_contains(value->block, body);
 }
 
+/* It sees through a flattened index, i * n + j, where an inner loop counts j. */
+static eddy_reach reach_of(const survey *s, eddy_value *index) {
+  const eddy_value *sum = eddy_plain(index);
+  for (int i = 0; i < 2 && eddy_is_op(sum, EDDY_OP_ADD); i++) {
+    const eddy_value *term = eddy_plain(sum->node->operands[i]);
+    const eddy_node *inner = term->node || is_outer(s, term) ? NULL : term->block->owner;
+    if (!inner || inner == s->loop || inner->op != EDDY_OP_WHILE || term != eddy_loop_trip(inner))
+      continue;
+    eddy_value *limit = eddy_loop_limit(inner), *start = sum->node->operands[!i];
+    if (eddy_evolution_within(s->loop, limit) == EDDY_INVARIANT &&
+        eddy_evolution_within(s->loop, start) == EDDY_AFFINE)
+      return (eddy_reach){start, NULL, limit};
+  }
+  return (eddy_reach){index, NULL, NULL};
+}
+
 /* `array` is NULL if the chain starts within the loop. */
 static access access_to(const survey *s, eddy_value *value) {
   access found = {.array = is_outer(s, value) ? value : NULL};
@@ -42,10 +59,17 @@ static access access_to(const survey *s, eddy_value *value) {
   found = access_to(s, view->operands[0]);
   if (view->op == EDDY_OP_PICK) {
     int axis = (int)eddy_axis_of(view);
-    if (found.axes[axis] >= 0) found.index[found.axes[axis]] = view->operands[1];
+    if (found.axes[axis] >= 0) found.reach[found.axes[axis]] = reach_of(s, view->operands[1]);
     for (; axis < EDDY_MAX_RANK - 1; axis++) found.axes[axis] = found.axes[axis + 1];
     return found;
   }
+  int64_t step;
+  if (view->op == EDDY_OP_SLICE && found.axes[eddy_axis_of(view)] >= 0 &&
+      eddy_constant_int(eddy_slice_step(view), &step) && step > 0 &&
+      eddy_evolution_within(s->loop, eddy_slice_start(view)) == EDDY_AFFINE &&
+      eddy_evolution_within(s->loop, eddy_slice_stop(view)) == EDDY_AFFINE)
+    found.reach[found.axes[eddy_axis_of(view)]] =
+        (eddy_reach){eddy_slice_start(view), eddy_slice_stop(view), NULL};
   for (int axis = 0; axis < EDDY_MAX_RANK; axis++)
     if (view->op != EDDY_OP_SLICE || axis == eddy_axis_of(view)) found.axes[axis] = -1;
   return found;
@@ -104,17 +128,20 @@ static bool parts_along(const survey *s, int axis, eddy_owned_array *owned) {
   bool is_first_store = true;
   for (const access *each = s->accesses; each < s->accesses + s->access_count; each++) {
     if (each->array != owned->array) continue;
-    eddy_value *index = each->index[axis];
+    eddy_value *index = each->reach[axis].start;
     eddy_evolution evolution = index ? eddy_evolution_within(s->loop, index) : EDDY_IRREGULAR;
     if (evolution == EDDY_IRREGULAR || (evolution == EDDY_INVARIANT && each->writes)) return false;
     int64_t distance;
-    if (evolution == EDDY_AFFINE && owned->own.count &&
-        eddy_constant_difference(index, owned->own.items[0], &distance) && distance)
+    if (evolution == EDDY_AFFINE && owned->own_count &&
+        eddy_constant_difference(index, owned->own[0].start, &distance) && distance)
       return false;
-    add_once(s->arena, evolution == EDDY_AFFINE ? &owned->own : &owned->others, index);
+    if (evolution == EDDY_AFFINE)
+      EDDY_PUSH(s->arena, owned->own, owned->own_count, each->reach[axis]);
+    else
+      add_once(s->arena, &owned->others, index);
     owned->is_read |= !each->writes;
     for (int other = 0; each->writes && other < owned->array->type.rank; other++) {
-      index = each->index[other];
+      index = each->reach[other].start;
       if (is_first_store && index && eddy_evolution_within(s->loop, index) == EDDY_INVARIANT)
         owned->fixed[other] = index;
       else if (owned->fixed[other] != index)

@@ -13,12 +13,20 @@ typedef struct {
   int count;
 } eddy_values;
 
-/* An outer array that is stored to. Each trip owns one position along `axis`. */
+/* Where an access lies along an axis: at `start`; or from there up to `stop`; or at `start` plus a
+   number below `width`. */
+typedef struct {
+  eddy_value *start, *stop, *width;
+} eddy_reach;
+
+/* An outer array that is stored to. Each trip owns a range of `axis`, up to where the next begins.
+ */
 typedef struct {
   eddy_value *array;
   int axis;
   bool is_read;
-  eddy_values own;                  /* affine indices, which must be equal and never repeat */
+  eddy_reach *own; /* affine; they must start together, and stay in that range */
+  int own_count;
   eddy_values others;               /* invariant ones that are read, which no trip may own */
   eddy_values rivals;               /* arrays that must not overlap it */
   eddy_value *fixed[EDDY_MAX_RANK]; /* by axis: an invariant index of every store; or NULL */

@@ -51,14 +51,42 @@ static amount amount_of(const plan *p, eddy_value *integer) {
       0, EDDY_EMIT(p->b, CAST, EDDY_OPERANDS(integer), .type = eddy_number_type(EDDY_F64))};
 }
 
-static amount size_of(const plan *p, eddy_size size) {
-  for (int i = 0; size < 0 && i < p->found->outer.count; i++) {
+static eddy_value *find_size(const plan *p, eddy_size size);
+
+/* That of the same slice of a range, on the middle trip. */
+static eddy_value *size_of_slice(const plan *p, const eddy_node *slice) {
+  eddy_value *operands[4] = {find_size(p, slice->operands[0]->sizes[eddy_axis_of(slice)])};
+  int64_t step;
+  for (int i = 1; i < 4; i++)
+    if (!operands[0] || !eddy_constant_int(eddy_slice_step(slice), &step) || !step ||
+        eddy_evolution_within(p->found->loop, slice->operands[i]) == EDDY_IRREGULAR)
+      return NULL;
+  operands[0] = EDDY_EMIT(p->b, IOTA, .operands = operands, .operand_count = 1);
+  for (int i = 1; i < 4; i++)
+    operands[i] = eddy_build_at_trip(p->b, p->found->loop, slice->operands[i], p->middle);
+  eddy_value *part =
+      EDDY_EMIT(p->b, SLICE, .operands = operands, .operand_count = 4, EDDY_ATTRS(0));
+  return EDDY_EMIT(p->b, SIZE, EDDY_OPERANDS(part), EDDY_ATTRS(0));
+}
+
+/* NULL if nothing in front of the loop tells. */
+static eddy_value *find_size(const plan *p, eddy_size size) {
+  if (size >= 0) return eddy_build_int(p->b, size);
+  for (int i = 0; i < p->found->outer.count; i++) {
     eddy_value *array = eddy_resolve(p->found->outer.items[i]);
     for (int axis = 0; eddy_is_array(array->type) && axis < array->type.rank; axis++)
       if (array->sizes[axis] == size)
-        return amount_of(p, EDDY_EMIT(p->b, SIZE, EDDY_OPERANDS(array), EDDY_ATTRS(axis)));
+        return EDDY_EMIT(p->b, SIZE, EDDY_OPERANDS(array), EDDY_ATTRS(axis));
   }
-  return (amount){size < 0 ? UNKNOWN : (double)size, NULL};
+  EDDY_EACH_NODE (node, eddy_loop_body(p->found->loop))
+    if (node->op == EDDY_OP_SLICE && node->results[0]->sizes[eddy_axis_of(node)] == size)
+      return node->operands[0]->sizes[eddy_axis_of(node)] == size ? NULL : size_of_slice(p, node);
+  return NULL;
+}
+
+static amount size_of(const plan *p, eddy_size size) {
+  eddy_value *found = size < 0 ? find_size(p, size) : NULL;
+  return found ? amount_of(p, found) : (amount){size < 0 ? UNKNOWN : (double)size, NULL};
 }
 
 static amount trips_of(const plan *p, const eddy_node *inner) {
@@ -105,9 +133,10 @@ static amount work_of(const plan *p, const eddy_block *block) {
 }
 
 static amount footprint_size(const plan *p, const eddy_owned_array *owned) {
-  amount size = amount_of(p, p->count);
+  bool is_single = !owned->own[0].stop && !owned->own[0].width;
+  amount size = is_single ? amount_of(p, p->count) : (amount){1, NULL};
   for (int axis = 0; axis < owned->array->type.rank; axis++)
-    if (axis != owned->axis && !owned->fixed[axis])
+    if ((axis != owned->axis || !is_single) && !owned->fixed[axis])
       size = combine(p, EDDY_OP_MULTIPLY, size, size_of(p, owned->array->sizes[axis]));
   return size;
 }

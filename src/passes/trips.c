@@ -52,7 +52,8 @@ eddy_value *eddy_build_at_trip(eddy_builder *b, const eddy_node *loop, eddy_valu
 }
 
 typedef struct {
-  eddy_value *least, *most;
+  eddy_value *least, *most; /* where a trip starts */
+  eddy_value *step, *end;
 } interval;
 
 static interval owned_interval(eddy_builder *b, const eddy_node *loop,
@@ -60,10 +61,18 @@ static interval owned_interval(eddy_builder *b, const eddy_node *loop,
                                eddy_value *count) {
   eddy_value *end = eddy_build_pair(b, EDDY_OP_ADD, first_trip, count);
   eddy_value *last_trip = eddy_build_pair(b, EDDY_OP_SUBTRACT, end, eddy_build_int(b, 1));
-  eddy_value *first = eddy_build_at_trip(b, loop, owned->own.items[0], first_trip);
-  eddy_value *last = eddy_build_at_trip(b, loop, owned->own.items[0], last_trip);
-  return (interval){eddy_build_pair(b, EDDY_OP_MINIMUM, first, last),
-                    eddy_build_pair(b, EDDY_OP_MAXIMUM, first, last)};
+  eddy_value *trips[] = {first_trip,
+                         eddy_build_pair(b, EDDY_OP_ADD, first_trip, eddy_build_int(b, 1)),
+                         last_trip},
+             *at[3];
+  for (int k = 0; k < 3; k++) at[k] = eddy_build_at_trip(b, loop, owned->own[0].start, trips[k]);
+  interval all = {
+      eddy_build_pair(b, EDDY_OP_MINIMUM, at[0], at[2]),
+      eddy_build_pair(b, EDDY_OP_MAXIMUM, at[0], at[2]),
+      EDDY_EMIT(b, ABSOLUTE, EDDY_OPERANDS(eddy_build_pair(b, EDDY_OP_SUBTRACT, at[1], at[0]))),
+      NULL};
+  all.end = eddy_build_pair(b, EDDY_OP_ADD, all.most, all.step);
+  return all;
 }
 
 typedef struct {
@@ -81,6 +90,25 @@ static void require_position(test *t, eddy_value *index, eddy_value *array, int 
   require(t, EDDY_OP_LESS, index, EDDY_EMIT(t->b, SIZE, EDDY_OPERANDS(array), EDDY_ATTRS(axis)));
 }
 
+static void require_reach(test *t, const eddy_node *loop, eddy_reach reach,
+                          eddy_value *const *starts, eddy_value *step) {
+  eddy_builder *b = t->b;
+  eddy_value *widths[2];
+  for (int k = 0; k < 2; k++) {
+    eddy_value *trip = eddy_build_int(b, k);
+    require(t, EDDY_OP_EQUAL, starts[k], eddy_build_at_trip(b, loop, reach.start, trip));
+    if (reach.stop)
+      widths[k] = eddy_build_pair(b, EDDY_OP_SUBTRACT,
+                                  eddy_build_at_trip(b, loop, reach.stop, trip), starts[k]);
+    else
+      widths[k] =
+          reach.width ? eddy_build_at_trip(b, loop, reach.width, trip) : eddy_build_int(b, 1);
+  }
+  require(t, EDDY_OP_EQUAL, widths[0], widths[1]);
+  require(t, EDDY_OP_GREATER, widths[0], eddy_build_int(b, 0));
+  require(t, EDDY_OP_LESS_EQUAL, widths[0], step);
+}
+
 static void require_owners(test *t, const eddy_node *loop, const eddy_owned_array *owned,
                            eddy_value *count) {
   eddy_builder *b = t->b;
@@ -88,18 +116,16 @@ static void require_owners(test *t, const eddy_node *loop, const eddy_owned_arra
   eddy_value *trips[] = {eddy_build_int(b, 0), eddy_build_int(b, 1)};
   interval all = owned_interval(b, loop, owned, trips[0], count);
   for (int k = 0; k < 2; k++) {
-    at[k] = eddy_build_at_trip(b, loop, owned->own.items[0], trips[k]);
+    at[k] = eddy_build_at_trip(b, loop, owned->own[0].start, trips[k]);
     require_position(t, k ? all.most : all.least, array, owned->axis);
-    for (int i = 1; i < owned->own.count; i++)
-      require(t, EDDY_OP_EQUAL, at[k], eddy_build_at_trip(b, loop, owned->own.items[i], trips[k]));
   }
   require_position(t, at[1], array, owned->axis); /* so the step is small, and nothing overflows */
-  require(t, EDDY_OP_NOT_EQUAL, at[0], at[1]);
+  for (int i = 0; i < owned->own_count; i++) require_reach(t, loop, owned->own[i], at, all.step);
   for (int i = 0; i < owned->others.count; i++) {
     eddy_value *index = eddy_build_at_trip(b, loop, owned->others.items[i], trips[0]);
     require_position(t, index, array, owned->axis);
     require(t, EDDY_OP_BITWISE_OR, eddy_build_pair(b, EDDY_OP_LESS, index, all.least),
-            eddy_build_pair(b, EDDY_OP_GREATER, index, all.most));
+            eddy_build_pair(b, EDDY_OP_GREATER_EQUAL, index, all.end));
   }
   for (int axis = 0; axis < array->type.rank; axis++)
     if (owned->fixed[axis])
@@ -151,9 +177,9 @@ bool eddy_needs_saving(const eddy_aliases *aliases, const eddy_independence *fou
 static eddy_value *footprint(eddy_builder *b, const eddy_node *loop, const eddy_owned_array *owned,
                              eddy_value *first_trip, eddy_value *count) {
   interval some = owned_interval(b, loop, owned, first_trip, count);
-  eddy_value *one = eddy_build_int(b, 1), *stop = eddy_build_pair(b, EDDY_OP_ADD, some.most, one);
+  eddy_value *one = eddy_build_int(b, 1);
   eddy_value *view =
-      EDDY_EMIT(b, SLICE, EDDY_OPERANDS(eddy_resolve(owned->array), some.least, stop, one),
+      EDDY_EMIT(b, SLICE, EDDY_OPERANDS(eddy_resolve(owned->array), some.least, some.end, one),
                 EDDY_ATTRS(owned->axis));
   for (int axis = owned->array->type.rank; axis-- > 0;) {
     if (!owned->fixed[axis]) continue;

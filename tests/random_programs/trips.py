@@ -14,7 +14,7 @@ import numpy as np
 import eddy
 from programs import import_file
 
-SIGNATURE = "def f(a, b, m, out, grid, where, n, k):"
+SIGNATURE = "def f(a, b, m, out, grid, where, n, k, flat):"
 
 
 class Writer:
@@ -68,6 +68,7 @@ class Writer:
         for _ in range(self.rng.randint(1, 4)):
             value = f"np.float64({self.number(ints, floats)})"
             kind = self.pick("let", "set", "store", "store", "total", "if", "for", "while", "rare")
+            kind = "range" if kind == "store" and self.has_ranges else kind
             if kind == "set" and floats:
                 self.line(depth, f"{self.pick(*floats)} = np.minimum(abs({value}), 99.0)")
             elif kind == "store":
@@ -75,6 +76,8 @@ class Writer:
                 targets = *[f"out[{self.own}]"] * 5, f"grid[{self.own}, {column}]", "grid[k, i]"
                 target = self.pick(*targets * 3, f"out[{column}]", f"local[{self.own}]")
                 self.line(depth, f"{target} {self.pick('=', '+=')} np.minimum(abs({value}), 9.0)")
+            elif kind == "range":
+                self.own_range(depth, value)
             elif kind == "total":
                 self.line(depth, self.pick(f"total += {value}", f"count -= {self.pick(*ints)}"))
             elif kind == "rare":
@@ -84,6 +87,14 @@ class Writer:
             else:
                 floats.append(name := self.fresh("x"))
                 self.line(depth, f"{name} = {value}")
+
+    def own_range(self, depth, value):
+        width, added = self.pick("k", "k", "k", "2", "k + 1"), f"np.minimum(abs({value}), 9.0)"
+        if self.chance(0.5):
+            self.line(depth, f"flat[i * k : i * k + {width}] {self.pick('=', '+=')} {added}")
+        else:
+            self.line(depth, f"for j in range({width}):")
+            self.line(depth + 1, f"flat[i * k + j] {self.pick('=', '+=')} {added} + j")
 
     def rare(self, depth, ints, floats, in_loop):
         self.line(depth, f"if {self.test(ints, floats)} and {self.test(ints, floats)}:")
@@ -110,6 +121,7 @@ class Writer:
 
     def function(self):
         self.own = self.pick(*["i"] * 6, "i + 1", "i - 1", "n - 1 - i", "i + k", "i * k")
+        self.has_ranges = self.chance(0.2)
         self.lines = ["import math", "import numpy as np", SIGNATURE]
         self.line(1, "total, count, local = np.float64(1), 0, np.zeros(len(a))")
         catches = self.chance(0.2)
@@ -133,7 +145,7 @@ def arguments(seed, call):
         out = [a, b[::-1], m[1], grid[:, 2]][seed % 4]
     out.flags.writeable = call != 2 or seed % 7 > 0
     where = rng.integers(-size, size + (call == 1), size)
-    return a, b, m, out, grid, where, [6, 13, 14, 7][call], int(rng.integers(0, 4))
+    return a, b, m, out, grid, where, [6, 13, 14, 7][call], int(rng.integers(0, 4)), np.zeros(30)
 
 
 def outcome(function, given):
