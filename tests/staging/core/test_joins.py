@@ -157,3 +157,13 @@ def test_a_list_that_leaves_directly_and_through_a_choice():
 def test_an_array_that_a_list_repeats():
     items = eddy.jit(lambda n: [np.zeros(2)] * n, engine="vm")(3)
     assert items[0] is items[2]
+
+
+def test_a_number_that_a_test_has_narrowed_keeps_its_dtype():
+    def narrowed(x, k, t):
+        number = k if k > 0 else t
+        if isinstance(number, int):
+            return x[number], [4, 5][number], np.full(2, number), np.cumsum([number, 1])
+        return None
+
+    same_as_python(narrowed, (np.arange(3.0), 1, 1.5), (np.arange(3.0), 0, 1.5), engine="vm")

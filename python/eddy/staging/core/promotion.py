@@ -145,8 +145,10 @@ def _differs_in_kind_only(value: Staged) -> bool:
 def as_numpys(pytree: Staged) -> Staged:
     """Replace such choices within tuples and slices, for a use that only reads their values."""
     for leaf in list(leaves(pytree)):
-        if _differs_in_kind_only(leaf) and leaf.promoted is not None:
-            pytree = substitute(pytree, leaf, leaf.promoted)
+        # `promoted` also covers the alternatives that a test has ruled out here.
+        promoted = leaf.promoted if _differs_in_kind_only(leaf) else None
+        if promoted is not None and promoted.dtype == _types(leaf)[0].dtype:
+            pytree = substitute(pytree, leaf, promoted)
     return pytree
 
 
