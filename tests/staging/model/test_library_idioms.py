@@ -1,6 +1,7 @@
 """Ways of writing that packages use, each of which once stopped staging or made it endless."""
 
 import collections
+import functools
 import sys
 import types
 
@@ -222,3 +223,16 @@ def test_a_list_of_many_names():
         return found[0]
 
     agrees(lambda x: best(x), (X,), (X * 20,), (X * 30,))
+
+
+@functools.cache
+def widened(dtype):
+    return np.promote_types(dtype, np.float32)
+
+
+def test_a_cached_function_of_a_choice():
+    def convert(x):
+        y = x if x[0] > 0 else x.astype(np.int8)
+        return y.astype(widened(y.dtype))
+
+    agrees(convert, (X,), (-X,))

@@ -238,7 +238,7 @@ def call(function: Staged, /, *args: Staged, **kwargs: Staged) -> Staged:
         inner, first, named = current().capture.fields(function, "func", "args", "keywords")
         return call(inner, *first, *args, **{**named, **kwargs})
     if isinstance(function, _CACHED):
-        return _call_cached(function, args, kwargs)
+        return distribute(functools.partial(_call_cached, function), args, kwargs)
     if not isinstance(function, type) and hasattr(
         type(function), "staged_call"
     ):  # eddy's own callables
