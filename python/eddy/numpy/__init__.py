@@ -15,6 +15,7 @@ from eddy.numpy import (  # noqa: F401 (each registers its functions, and those 
     complexes,
     editing,
     elementwise,
+    error_modes,
     fourier,
     grids,
     legacy,

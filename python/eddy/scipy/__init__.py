@@ -32,6 +32,7 @@ _MODULES = {
     "scipy.signal": (
         "recursive",
         "peaks",
+        "convolution",
     ),
     "scipy.sparse": ("sparse",),
     "scipy.stats": ("stats", "multivariate", "kernel_density"),

@@ -44,7 +44,7 @@ _PADS = {
 
 
 @translated
-def _weighted_sum(padded: Staged, weights: Staged, shape: Args, least: float) -> Staged:
+def weighted_sum(padded: Staged, weights: Staged, shape: Args, least: float) -> Staged:
     total = np.zeros(shape)
     for place, weight in np.ndenumerate(weights):
         if least < 0 or abs(weight) > least:
@@ -81,7 +81,7 @@ def _correlated(
     if not isinstance(output, Array):
         option("output", output, None)
     padded = _padded(x, weights.shape, edges, origins, any_reach=least < 0)
-    total = _weighted_sum(padded, as_dtype(weights, FLOAT), x.shape, least)
+    total = weighted_sum(padded, as_dtype(weights, FLOAT), x.shape, least)
     return deliver(as_dtype(total, result_dtype), output)
 
 

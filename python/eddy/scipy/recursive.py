@@ -57,3 +57,20 @@ def sosfilt(sos: Staged, x: Staged, axis: Staged = -1, zi: Staged = None) -> Sta
     for at, section in enumerate(sos):
         y, delays[at] = lfilter(section[:3], section[3:], y, axis, delays[at])
     return y if zi is None else (y, delays)
+
+
+@implements(signal.lfilter_zi)
+@translated
+def lfilter_zi(b: Staged, a: Staged) -> Staged:
+    """In the steady state of a unit step, each delay holds the sum of the terms after it."""
+    b, a = np.atleast_1d(b), np.atleast_1d(a)
+    if b.ndim != 1 or a.ndim != 1:
+        raise ValueError("the coefficients must be vectors")
+    dtype, count = np.result_type(b, a), max(len(a), len(b))
+    refuse_unless(dtype.kind in "fc", "eddy filters only floats", "convert with astype(float)")
+    is_regular = count > 1 and len(a) > 0 and a[0] != 0 and a.sum() != 0
+    refuse_unless(is_regular, "this filter has no delays, or no steady state", "test that first")
+    terms = np.zeros(count, dtype)
+    terms[: len(b)] = b
+    terms[: len(a)] -= a * (b.sum() / a.sum())
+    return np.cumsum(terms[:0:-1])[::-1] / a[0]

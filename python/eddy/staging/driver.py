@@ -350,6 +350,9 @@ def _attempt(stage: Stage, request: Request) -> StagedFunction:
     body = functools.partial(call, function, *bound.args, **bound.kwargs)
     returned = deferring(body) if stage.memory.defers_failure else staging_errors(body)
 
+    if stage.unfinished:
+        raise stage.unfinished[0]
+
     join, flat = Join(Join.RESULT), []
 
     def lay_out(value: Staged, pattern: Pattern | None = None, promotes: bool = False) -> Template:

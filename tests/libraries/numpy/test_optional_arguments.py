@@ -25,7 +25,12 @@ TESTED_APART = {
     f"eddy.scipy.{name}"
     for name in ("roots", "filters", "recursive", "peaks", "splines", "lambert")
 }
-TESTED_APART |= {"eddy.numpy.subclasses", "eddy.numpy.masked"}
+TESTED_APART |= {
+    "eddy.numpy.subclasses",
+    "eddy.numpy.masked",
+    "eddy.numpy.error_modes",
+    "eddy.scipy.convolution",
+}
 # These rows stage whole algorithms, so they are not repeated with nests.
 COSTLY = tuple(row for part in ("linalg", "distance", "stats") for row in lines(f"scipy_{part}"))
 NESTED = tuple(row for row in every_line() if row not in COSTLY)

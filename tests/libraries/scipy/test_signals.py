@@ -99,3 +99,29 @@ def test_lambert_w():
     assert eddy.grad(lambda z: special.lambertw(z).real)(2.0) == pytest.approx(w / (2 + 2 * w))
     for outside in (-1.0, np.inf, np.nan):
         refused(lambda z: special.lambertw(z), outside)
+
+
+@pytest.mark.parametrize("mode", ["full", "same", "valid"])
+def test_convolutions(mode):
+    def convolutions(x, kernel):
+        return (
+            signal.convolve2d(x, kernel, mode, fillvalue=2.0),
+            signal.convolve2d(x, kernel, mode, "wrap"),
+            signal.correlate2d(x, kernel, mode, "symm"),
+            signal.correlate(x, kernel, mode, "direct"),
+            signal.convolve(x, kernel, mode, "direct"),
+        )
+
+    x = RNG.normal(size=(4, 5))
+    agrees(
+        convolutions, *[(x, RNG.normal(size=shape)) for shape in ((3, 3), (2, 4), (5, 8), (6, 1))]
+    )
+    if mode == "same":
+        agrees(lambda x: signal.correlate(x, x[:2], mode), (x,))
+
+
+def test_filtering_both_ways():
+    x, (b, a) = RNG.normal(size=40), signal.butter(3, 0.2)
+    agrees(lambda b, a, x: signal.filtfilt(b, a, x), (b, a, x), (b, 2 * a[:2] + 1, x))
+    agrees(lambda sos, x: signal.sosfiltfilt(sos, x), (signal.butter(3, 0.2, output="sos"), x))
+    agrees(lambda b: signal.lfilter_zi(b, 2.0), (b,), (b.astype(np.float32),))

@@ -236,3 +236,21 @@ def test_a_cached_function_of_a_choice():
         return y.astype(widened(y.dtype))
 
     agrees(convert, (X,), (-X,))
+
+
+def test_seterr_that_is_undone():
+    def quiet(x):
+        earlier = np.seterr(invalid="ignore", divide="ignore")
+        y = np.log(x)
+        np.seterr(**earlier)
+        return y
+
+    def sometimes(x):
+        earlier = np.seterr(all="ignore")
+        if x[0] > 0:
+            np.seterr(**earlier)
+
+    agrees(quiet, (X,))
+    refused(sometimes, X, match="not undone")
+    refused(lambda x: (np.seterr(all="ignore"), x)[1], X, match="not undone")
+    refused(lambda x: np.seterr(**np.seterr(all="raise")), X, match="'raise'")

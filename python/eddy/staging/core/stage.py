@@ -259,6 +259,7 @@ class Stage:
         self.holders: dict[_core.Value, list[Array]] = {}  # all the stand-ins of each array
         self.passed: set[_core.Value] = set()  # arrays that other values may be as well
         self.has_array_proxies = False
+        self.unfinished: list[TranslationError] = []  # refusals that later code may take back
         self.compared: set[_core.Type] = set()  # the arrays that `is` has met
         self.told_apart: dict[_core.Type, tuple[str, int]] = {}  # by the run, with the line
         self.counter: _core.Value | None = None  # see objects.py
