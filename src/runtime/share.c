@@ -50,6 +50,7 @@ static void serve(void *context, int part, int64_t begin, int64_t end) {
   eddy_status failure = take_pieces(s, &run);
   if (failure) __atomic_store_n(&s->has_failed, true, __ATOMIC_RELAXED);
   __atomic_fetch_add(&s->peak_bytes, run.peak_bytes, __ATOMIC_RELAXED);
+  __atomic_fetch_add(&s->caller->work, run.work + EDDY_FUEL - run.fuel, __ATOMIC_RELAXED);
   eddy_status_destroy(failure);
   eddy_run_deinit(&run);
 }

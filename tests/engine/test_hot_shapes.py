@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 
 import eddy
+import processes
 from compare import assert_same
 
 
@@ -75,3 +76,21 @@ def test_a_hot_shape_does_without_a_compiler_that_has_gone(monkeypatch, tmp_path
     compiled = warmed()
     monkeypatch.setenv("CC", str(tmp_path / "missing"))
     assert {call(compiled, length, 4, HEAVY) for length in range(30, 40)} == {2}
+
+
+def test_work_on_other_threads_counts(tmp_path):
+    script = """
+    @eddy.jit
+    def settle(x):
+        out = np.zeros(len(x))
+        for i in range(len(x)):
+            for _ in range(3000):
+                out[i] = out[i] / 2 + x[i]
+        return out
+
+    settle(np.ones(20))
+    for _ in range(30):
+        assert (settle(np.ones(2000)) == 2).all()
+    print(settle.compilations)
+    """
+    assert processes.run(tmp_path, script, EDDY_NUM_THREADS=2) == ["3"]
