@@ -62,6 +62,7 @@ static const char *const spellings[EDDY_INTRINSIC_COUNT] = {
     [EDDY_IN_DESCRIBE] = "eddy_describe($*)",
     [EDDY_IN_SET_AXIS] = "#0->dims[$1] = (eddy_dim){$2, $3}",
     [EDDY_IN_NEW_BUFFER] = "run->services->buffer_create(run, $0, sizeof($T))",
+    [EDDY_IN_REUSE_BUFFER] = "eddy_reuse_buffer(run, $0, $1, $2, sizeof($T))",
     [EDDY_IN_RETAIN_BUFFER] = "eddy_buffer_retain($0)",
     [EDDY_IN_RELEASE_BUFFER] = "eddy_buffer_release(run, $0)",
     [EDDY_IN_LENGTH] = "#0->length",

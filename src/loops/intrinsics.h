@@ -73,8 +73,9 @@ typedef enum { EDDY_PURE, EDDY_READS, EDDY_ACTS } eddy_effect;
   X(SIZE, size, 2, VALUE, READS, ANYWHERE)                                                         \
   X(STRIDE, stride, 2, VALUE, READS, ANYWHERE)                                                     \
   X(DESCRIBE, describe, 6, NOTHING, ACTS, ANYWHERE)                                                \
-  X(SET_AXIS, set_axis, 4, NOTHING, ACTS, ANYWHERE) /* (array, axis, size, stride) */              \
-  X(NEW_BUFFER, new_buffer, 1, BUFFER, ACTS, ENTRY) /* null if it is too large */                  \
+  X(SET_AXIS, set_axis, 4, NOTHING, ACTS, ANYWHERE)     /* (array, axis, size, stride) */          \
+  X(NEW_BUFFER, new_buffer, 1, BUFFER, ACTS, ENTRY)     /* null if it is too large */              \
+  X(REUSE_BUFFER, reuse_buffer, 3, BUFFER, ACTS, ENTRY) /* that buffer, or else a new one */       \
   X(RETAIN_BUFFER, retain_buffer, 1, NOTHING, ACTS, ENTRY)                                         \
   X(RELEASE_BUFFER, release_buffer, 1, NOTHING, ACTS, ENTRY)                                       \
   /* Lists. PACK (list, elements) has an empty one hold arrays' elements. */                       \

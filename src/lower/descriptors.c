@@ -1,8 +1,6 @@
 /* Descriptors of arrays and lists: their memory, their reference counts, and their slots. */
 #include "lower/lowering.h"
 
-enum { MOST_ON_STACK = 8192 }; /* bytes */
-
 eddy_descriptor eddy_new_descriptor(eddy_lowering *l, const eddy_value *value) {
   eddy_expr zero = eddy_int(l->lir, 0);
   int rank = value->type.rank;
@@ -72,7 +70,7 @@ void eddy_allocate(eddy_lowering *l, const eddy_node *node, eddy_descriptor *arr
   eddy_lir *lir = l->lir;
   eddy_dtype dtype = array->type.dtype;
   eddy_expr count = eddy_count_of(l, array->sizes, array->type.rank);
-  bool is_small = eddy_is_known(count) && count->value > 0 && count->value <= MOST_ON_STACK;
+  bool is_small = eddy_is_known(count) && count->value > 0 && count->value <= EDDY_MOST_ON_STACK;
   int64_t bytes = is_small ? count->value * eddy_dtypes[dtype].size : INT32_MAX;
   eddy_make_dense(l, array);
   const eddy_aliases *aliases = &l->plan.aliases;
@@ -80,7 +78,8 @@ void eddy_allocate(eddy_lowering *l, const eddy_node *node, eddy_descriptor *arr
   if (eddy_is_exactly(count, 0) && !needs_address) { /* never read, so any address will do */
     array->value =
         eddy_let(lir, EDDY_TYPED_CALL(lir, ELEMENTS_AT, dtype, EDDY_CALL_OF(lir, RUN, NULL)));
-  } else if (!escapes && bytes <= MOST_ON_STACK && l->stack_bytes + bytes <= EDDY_STACK_BUDGET) {
+  } else if (!escapes && bytes <= EDDY_MOST_ON_STACK &&
+             l->stack_bytes + bytes <= EDDY_STACK_BUDGET) {
     l->stack_bytes += bytes;
     array->value = eddy_stack_array(lir, dtype, count->value);
   } else {

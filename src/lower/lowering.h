@@ -66,6 +66,7 @@ typedef struct {
 
 enum {
   EDDY_MOST_NEST_STMTS = 8,
+  EDDY_MOST_ON_STACK = 8192,     /* bytes of one array */
   EDDY_STACK_BUDGET = 128 << 10, /* bytes of one function's arrays */
   EDDY_TOO_FEW_FOR_THREADS = 256,
   EDDY_BAND = 32, /* threads share an innermost axis, or a stencil's rows, in multiples of this */
@@ -76,6 +77,7 @@ typedef struct {
   const eddy_expr *sizes;
   int64_t reduced; /* a bit for each axis; -1 if no statement accumulates */
   bool has_store;
+  bool reuses; /* a result may lie where an operand does */
   eddy_nest_stmt stmts[EDDY_MOST_NEST_STMTS];
   eddy_access *accesses;
   eddy_ring_buffer ring;
@@ -279,6 +281,11 @@ void eddy_store_accumulators(eddy_lowering *l, const eddy_accumulators *all, con
                              eddy_expr part);
 /* Defines the scalar results, from what `parts` threads have left. */
 void eddy_merge_parts(eddy_lowering *l, const eddy_nest *nest, eddy_expr parts);
+
+/* ---- reuse.c ---- */
+
+/* Gives a map that has just made room in the nest the memory of an operand, if one dies there. */
+bool eddy_reuse_operand(eddy_lowering *l, const eddy_node *node, eddy_descriptor *array);
 
 /* ---- stencils.c ---- */
 

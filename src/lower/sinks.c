@@ -13,7 +13,8 @@ void eddy_lower_map(eddy_lowering *l, const eddy_node *node) {
   eddy_nest_stmt stmt = {EDDY_NEST_COMPUTE, node, result, .target = *eddy_descriptor_of(l, result)};
   eddy_make_room(l, stmt, stmt.target.sizes, result->type.rank, -1,
                  (eddy_access){result, true, true});
-  eddy_allocate(l, node, &stmt.target, escapes(l, result));
+  if (!eddy_reuse_operand(l, node, &stmt.target))
+    eddy_allocate(l, node, &stmt.target, escapes(l, result));
   eddy_define(l, result, stmt.target);
   eddy_add_to_nest(l, stmt);
 }

@@ -39,7 +39,7 @@ bool eddy_store_through_ring(eddy_lowering *l, const eddy_node *store) {
   for (int i = 0; i < nest->stmt_count; i++)
     if (nest->stmts[i].kind == EDDY_NEST_COMPUTE && nest->stmts[i].source == source)
       ring.source = eddy_descriptor_of(l, source);
-  if (!ring.source || rank < 2 || nest->has_store ||
+  if (!ring.source || rank < 2 || nest->has_store || nest->reuses ||
       (nest->reduced >= 0 && nest->reduced != ((int64_t)1 << rank) - 1) ||
       eddy_plan_for(&l->plan, source)->last_use != 2 * l->block->position ||
       eddy_constant_count(source) < LEAST_BYTES / eddy_dtypes[source->type.dtype].size ||

@@ -1,9 +1,9 @@
 /* Preparation for loop fusion: changes that only help the generated loops.
 
-   Reductions of one array along the same axes move next to each other, to share a pass over it. And
-   in `a[1:] -= column * row`, where both are parts of `a`, those two are copied, so that their
-   large product need not be. A matrix that a loop multiplies by is copied too, to memory that is
-   aligned. */
+   Reductions of one array along the same axes move next to each other, to share a pass over it, and
+   an elementwise operation moves up to a total of its operand. In `a[1:] -= column * row`, where
+   both are parts of `a`, those two are copied, so that their large product need not be. A matrix
+   that a loop multiplies by is copied too, to memory that is aligned. */
 #include "passes/stages.h"
 
 enum { WINDOW = 24 }; /* how many nodes are searched */
@@ -17,6 +17,27 @@ static bool join_sibling(const eddy_aliases *aliases, eddy_node *node) {
       continue;
     eddy_node_unlink(node); /* an argreduce goes first, since it finds the extremum as well */
     eddy_node_insert(node, earlier->block, node->op == EDDY_OP_ARGREDUCE ? earlier : earlier->next);
+    return true;
+  }
+  return false;
+}
+
+static bool join_reduction(const eddy_aliases *aliases, eddy_node *node) {
+  if (node->may_fail || !eddy_is_array(node->results[0]->type)) return false;
+  for (int k = 0; k < node->operand_count; k++)
+    if (node->operands[k]->id >= aliases->count || !eddy_is_immutable(aliases, node->operands[k]))
+      return false;
+  eddy_node *earlier = node->previous;
+  for (int i = 0; earlier && i < WINDOW; i++, earlier = earlier->previous) {
+    bool shares = false;
+    for (int k = 0; k < node->operand_count; k++) {
+      if (node->operands[k]->node == earlier) return false;
+      shares |= earlier->op == EDDY_OP_REDUCE && earlier->operands[0] == node->operands[k];
+    }
+    if (!shares || !eddy_is_scalar(earlier->results[0]->type)) continue;
+    if (earlier == node->previous) return false;
+    eddy_node_unlink(node);
+    eddy_node_insert(node, earlier->block, earlier->next);
     return true;
   }
   return false;
@@ -78,7 +99,8 @@ static bool prepare_block(const eddy_aliases *aliases, eddy_block *block) {
       changed |= node->operands[i] != given;
     }
     if (eddy_reduced_axes(node)) changed |= join_sibling(aliases, node);
-    if (eddy_has_flag(node, EDDY_EACH)) changed |= copy_repeated_operands(aliases, node);
+    if (eddy_has_flag(node, EDDY_EACH))
+      changed |= copy_repeated_operands(aliases, node) || join_reduction(aliases, node);
   }
   return changed;
 }

@@ -14,6 +14,7 @@ bool eddy_keep_memory_order(eddy_module *module);
 bool eddy_simplify(eddy_module *module);
 bool eddy_eliminate_common_subexpressions(eddy_module *module);
 bool eddy_simplify_tapes(eddy_module *module);
+bool eddy_elide_copies(eddy_module *module);
 bool eddy_remove_dead_code(eddy_module *module);
 bool eddy_simplify_indexing(eddy_module *module);
 bool eddy_select_under_masks(eddy_module *module);

@@ -125,4 +125,14 @@ EDDY_INLINE bool eddy_has_room(eddy_run *run, eddy_list *list) {
   return !EDDY_RARELY(list->length == list->room) || run->services->list_reserve(run, list, 1);
 }
 
+/* The buffer of an array that is about to die, if that alone uses it, and most of it. */
+EDDY_INLINE eddy_buffer *eddy_reuse_buffer(eddy_run *run, eddy_buffer *buffer, const void *data,
+                                           int64_t count, size_t item_bytes) {
+  if (!buffer || buffer->references != 1 || buffer->data != data ||
+      buffer->capacity / 2 / item_bytes > (size_t)count)
+    return run->services->buffer_create(run, count, item_bytes);
+  buffer->references++;
+  return buffer;
+}
+
 #endif
