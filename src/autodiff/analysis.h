@@ -90,9 +90,11 @@ struct eddy_value_info {
   eddy_value *doubt, *inner;
 
   bool recomputed, invariant;
+  eddy_region *users;     /* the innermost that holds all whose reverse may need it */
   int chain, sole_leaves; /* see tape.c */
   eddy_value *recalled, *cotangent, *shadow;
   eddy_value_info *forward_shadow, *copy; /* `copy` is its latest snapshot */
+  eddy_value_info *in_arm; /* the same value, as the arm that holds its users tapes it */
   const eddy_primal_op *copied_at;
 };
 

@@ -68,9 +68,25 @@ static void plan(const eddy_analysis *a, eddy_value_info *info) {
   info->sole_leaves = leaves;
 }
 
+static void find_users(const eddy_analysis *a, eddy_region *region) {
+  for (int i = region->primal_count; i-- > 0;) {
+    const eddy_primal_op *primal = region->primals[i];
+    const eddy_node *node = primal->node;
+    for (int k = 0; k < node->block_count; k++) find_users(a, primal->inner[k]);
+    const eddy_value_info *result = node->result_count ? eddy_info_of(a, node->results[0]) : NULL;
+    if (!primal->active && !(result && result->recomputed && result->users)) continue;
+    for (int k = 0; k < node->operand_count; k++) {
+      eddy_value_info *operand = eddy_info_of(a, node->operands[k]);
+      if (!operand->users) operand->users = region;
+      while (!eddy_region_contains(operand->users, region)) operand->users = operand->users->parent;
+    }
+  }
+}
+
 void eddy_plan_recomputation(const eddy_analysis *analysis) {
   for (int i = 0; i < analysis->info_count; i++)
     if (analysis->infos[i]->region != analysis->top) plan(analysis, analysis->infos[i]);
+  find_users(analysis, analysis->top);
 }
 
 eddy_cursor eddy_before_primal(const eddy_reverse *r, const eddy_primal_op *primal) {
@@ -134,10 +150,24 @@ static eddy_value *recompute(eddy_reverse *r, const eddy_value_info *info) {
   return eddy_result(eddy_build(r->b, &spec));
 }
 
+/* The arm of a switch that is being reversed, if nothing else in the trip needs the value. */
+static eddy_region *sole_arm(const eddy_reverse *r, const eddy_value_info *info) {
+  eddy_region *arm = info->users;
+  if (!arm || info->recomputed || !info->region->loop || (info->primal && info->primal->active))
+    return NULL;
+  while (arm->loop != info->region->loop) arm = arm->parent;
+  return arm != info->region && arm->reverse && eddy_block_contains(arm->reverse, r->b->block)
+             ? arm
+             : NULL;
+}
+
 eddy_value *eddy_recall(eddy_reverse *r, eddy_value_info *info) {
   if (r->b->status) return NULL;
   if (info->region == r->analysis.top) return info->value;
   if (info->recalled) return info->recalled;
+  eddy_region *arm = sole_arm(r, info);
+  if (arm && !info->in_arm) info->in_arm = eddy_added_info(r, info->value, arm);
+  if (arm) return eddy_recall(r, info->in_arm);
   eddy_cursor back = eddy_move(r->b, (eddy_cursor){info->region->reverse, NULL});
   info->recalled = info->recomputed ? recompute(r, info) : from_tape(r, info);
   eddy_move(r->b, back);

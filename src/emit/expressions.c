@@ -126,7 +126,7 @@ void eddy_emit_template(eddy_emitter *e, const char *template, const eddy_expr *
 }
 
 static void emit_bare(eddy_emitter *e, eddy_expr x) {
-  static const char *const forms[] = {"", "lane_", "running_", "fold_"};
+  static const char *const forms[] = {"", "lane_", "running_", "fold_", "single_"};
   const char *template = "";
   switch (x->kind) {
   case EDDY_EXPR_INT: emit_int(e, x); break;

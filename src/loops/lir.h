@@ -93,6 +93,7 @@ typedef enum {
   EDDY_LANE_FORM,    /* runtime/powers.h and angles.h */
   EDDY_RUNNING_FORM, /* runtime/lanes.h: the first operand is an accumulator */
   EDDY_FOLD_FORM,    /* runtime/lanes.h: (lanes, count) */
+  EDDY_SINGLE_FORM,  /* runtime/generated.h: for code that is not vectorised */
 } eddy_form;
 
 /* What may change the element that a load reads, within the nest around it. */

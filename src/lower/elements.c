@@ -54,6 +54,13 @@ static bool fills_lanes(const eddy_value *value) {
   return count < 0 || count >= 4;
 }
 
+static int form_of(const eddy_node *node) {
+  const eddy_value *result = node->results[0];
+  if (eddy_has_flag(node, EDDY_HAS_LANE_FORM) && fills_lanes(result)) return EDDY_LANE_FORM;
+  bool is_unrolled = !result->type.rank || (uint64_t)eddy_constant_count(result) <= 4;
+  return node->op == EDDY_OP_SCALE && is_unrolled ? EDDY_SINGLE_FORM : EDDY_PLAIN_FORM;
+}
+
 eddy_expr eddy_formula_of(eddy_lowering *l, const eddy_node *node, const eddy_expr *operands) {
   eddy_lir *lir = l->lir;
   eddy_type type = node->results[0]->type;
@@ -65,9 +72,7 @@ eddy_expr eddy_formula_of(eddy_lowering *l, const eddy_node *node, const eddy_ex
     if (type.dtype == from) return operands[0];
     formula = eddy_cast(lir, type.dtype, from, operands[0]);
   } else {
-    bool in_lanes = eddy_has_flag(node, EDDY_HAS_LANE_FORM) && fills_lanes(node->results[0]);
-    formula = eddy_scalar_of(lir, node->op, in_lanes ? EDDY_LANE_FORM : EDDY_PLAIN_FORM, from,
-                             operands, node->operand_count);
+    formula = eddy_scalar_of(lir, node->op, form_of(node), from, operands, node->operand_count);
   }
   if (l->is_proved[node->results[0]->id]) formula = eddy_versioned(lir, eddy_int(lir, 0), formula);
   return eddy_let_as(lir, eddy_value_of(type.dtype), formula);

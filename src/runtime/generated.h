@@ -125,6 +125,16 @@ EDDY_INLINE bool eddy_has_room(eddy_run *run, eddy_list *list) {
   return !EDDY_RARELY(list->length == list->room) || run->services->list_reserve(run, list, 1);
 }
 
+/* Outside vectors each selection of `scale` is two jumps. One test of the product spares them. */
+#define EDDY_DEFINE_SINGLE_SCALE(S, T)                                                             \
+  EDDY_INLINE T eddy_single_scale_##S(T a, T b) {                                                  \
+    T product = a * b;                                                                             \
+    if (__builtin_expect(__builtin_islessgreater(product, 0), 1)) return product;                  \
+    return a == 0 ? (b == 0 ? 0 : a) : b == 0 ? b : product;                                       \
+  }
+EDDY_DEFINE_SINGLE_SCALE(f32, float)
+EDDY_DEFINE_SINGLE_SCALE(f64, double)
+
 /* The buffer of an array that is about to die, if that alone uses it, and most of it. */
 EDDY_INLINE eddy_buffer *eddy_reuse_buffer(eddy_run *run, eddy_buffer *buffer, const void *data,
                                            int64_t count, size_t item_bytes) {

@@ -126,3 +126,28 @@ def test_values_under_a_branch_need_no_list():
         slopes = [(f(x + step) - f(x - step)) / 2e-6 for step in steps]
         np.testing.assert_allclose(gradient(x), slopes, rtol=1e-6)
     assert gradient.peak_bytes <= 128  # the result, and no lists
+
+
+def test_what_only_a_rare_branch_needs_is_taped_only_there():
+    def f(x):
+        weight, total = 1.0, 0.0
+        for i in range(100_000):
+            if i % 25_000 == 0:
+                total += weight * x[0]
+            weight += 1
+        return total
+
+    gradient = eddy.jit(eddy.grad(f), engine="native")
+    assert_same(gradient(np.ones(1)), np.array([150_004.0]))
+    assert gradient.peak_bytes < 200_000  # a byte for each trip's condition
+
+
+def test_a_zero_factor_stays_zero_in_scalar_code():
+    gradient = eddy.grad(lambda x, y, z: x * y * z)
+    native, vm = (eddy.jit(gradient, engine=engine) for engine in ("native", "vm"))
+    values = np.array([0.0, -0.0, 3.0, -1e-200, 1e-200, np.inf, np.nan])
+    for y in values:
+        for z in values:
+            got, want = native(values[2], y, z), vm(values[2], y, z)
+            assert str(got) == str(want)
+            assert got == 0 or (y != 0 and z != 0)
