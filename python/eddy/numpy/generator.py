@@ -24,6 +24,7 @@ from eddy.staging import (
     Real,
     Staged,
     as_dtype,
+    class_of,
     emit,
     implements,
     is_integer,
@@ -32,6 +33,7 @@ from eddy.staging import (
     literal_array,
     python,
     refuse,
+    standins,
 )
 
 _unwrapping = threading.local()
@@ -199,9 +201,12 @@ def draws(
 # ---- Seeding ----
 
 
+_UNSEEDED = "a generator without a seed differs at every call", "give a seed, or pass one in"
+
+
 def require_seed(seed: Staged) -> None:
     if seed is None:
-        refuse("a generator without a seed differs at every call", "give a seed, or pass one in")
+        refuse(*_UNSEEDED)
     if not (is_integer(seed) or is_constant_seed(seed)):
         refuse("a seed that is known only at run time must be one integer", "pass a generator in")
 
@@ -277,8 +282,10 @@ _register_bits(np.random.MT19937, HALF_WORD)
 
 @implements(np.random.default_rng)
 def default_rng(seed: Staged = None) -> Staged:
-    if isinstance(seed, Generator):
+    if class_of(seed) is np.random.Generator:
         return seed
+    if seed is None:  # code often makes one in case it is needed
+        return standins.Opaque(np.random.Generator, _UNSEEDED)
     return Generator(
         vectors_of(seed if isinstance(seed, (_Bits, RandomState)) else _pcg64(seed))[0]
     )

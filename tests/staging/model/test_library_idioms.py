@@ -254,3 +254,13 @@ def test_seterr_that_is_undone():
     refused(sometimes, X, match="not undone")
     refused(lambda x: (np.seterr(all="ignore"), x)[1], X, match="not undone")
     refused(lambda x: np.seterr(**np.seterr(all="raise")), X, match="'raise'")
+
+
+def test_a_generator_without_a_seed_is_refused_where_it_is_used():
+    def jitter(x, scale):
+        rng = np.random.default_rng(np.random.default_rng())
+        return x + rng.normal(0, scale) if scale else x
+
+    agrees(jitter, (X, 0.0))
+    refused(jitter, X, 1.0, match="without a seed")
+    refused(lambda x: np.random.default_rng(), X, match="without a seed")

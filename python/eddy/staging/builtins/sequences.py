@@ -137,9 +137,11 @@ def get_slice(items: Staged, cut: slice) -> Staged:
     if type(items) is list and is_static(cut):
         objects.touch(items)
         return objects.like_any(lists.new_list(python(list.__getitem__, items, cut)), items)
-    made = lists.new_list_like(items)
-    for_each(_positions(items, cut), lambda at: lists.append(made, lists.get(items, at)))
-    return made
+
+    def fill(made: Staged) -> None:
+        for_each(_positions(items, cut), lambda at: lists.append(made, lists.get(items, at)))
+
+    return lists.filled(lists.new_list_like(items), fill)
 
 
 def set_slice(target: Staged, cut: slice, value: Staged) -> None:
@@ -228,9 +230,9 @@ def repeat(items: Staged, times: Staged) -> Staged:
     if type(items) is list and type(times) is int and len(items) * times <= _LONGEST_REPEATED:
         objects.touch(items)
         return lists.new_list(items * times)
-    made = lists.new_list()
-    loop(lambda _: extend(made, items), count=times)
-    return made
+    return lists.filled(
+        lists.new_list(), lambda made: loop(lambda _: extend(made, items), count=times)
+    )
 
 
 def repeat_in_place(target: Staged, times: Staged) -> Staged:

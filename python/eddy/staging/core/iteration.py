@@ -389,17 +389,11 @@ def extend(target: EitherList, iterable: Staged) -> None:
 
 
 def list_of(iterable: Staged, *others: Staged) -> Staged:
-    made = lists.new_list_like(iterable)
-    try:
+    def fill(made: EitherList) -> None:
         for items in (iterable, *others):
             extend(made, items)
-    except lists.Promoted as promoted:
-        if promoted.target is not made:
-            raise
-        # Nothing else holds it, so this attempt can go on, and learn of the later lists too.
-        current().is_outdated = True
-        return lists.new_list(site=current().record(made).site)
-    return made
+
+    return lists.filled(lists.new_list_like(iterable), fill)
 
 
 def comprehension(items: Staged) -> Staged:

@@ -229,6 +229,18 @@ def _promote(target: list[Staged], *added: Staged) -> NoReturn:
     objects.needs_run_time_lists([site])
 
 
+def filled(made: Staged, fill: Callable[[Staged], object]) -> Staged:
+    """Return a new list, which nothing else holds, once `fill` has given it its items."""
+    try:
+        fill(made)
+    except Promoted as promoted:
+        if promoted.target is not made:
+            raise
+        current().is_outdated = True  # this attempt can go on, and learn of the later lists too
+        return new_list(site=current().record(made).site)
+    return made
+
+
 def _type_at(site: Site) -> ListType:
     return current().memory.lists.setdefault(site, ListType(NOTHING)).find()
 

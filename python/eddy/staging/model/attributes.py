@@ -145,7 +145,7 @@ def _of_stand_in(holder: StandIn, name: str) -> Staged:
     if isinstance(holder, Composite) and name in holder.attributes:
         return getattr(holder, name)
     member = class_member(cls, name)
-    if isinstance(holder, Opaque) and cls in (np.ndarray, float, str):
+    if isinstance(holder, Opaque) and cls in (np.ndarray, float, str, np.random.Generator):
         refuse(*holder.refusal)
     if isinstance(holder, Array) and holder.ref in current().capture.tensors and callable(member):
         current().warnings.setdefault(
