@@ -11,6 +11,8 @@
 #include "formats/picture.h"
 #include "fuzz.h"
 #include "ir/text.h"
+#include "legalize/legalize.h"
+#include "passes/stages.h"
 #include "runtime/array.h"
 #include "ship/ship.h"
 
@@ -144,19 +146,38 @@ static eddy_status run_bytecode(void *bytecode, eddy_run *run, const eddy_slot *
   return eddy_vm_run(bytecode, run, arguments, results);
 }
 
-/* Consumes the module. It runs both as it is and optimised, and the two must agree. To replay a
- * corpus through the C compiler, set EDDY_ENGINE=native. */
-static void exercise(eddy_module *module) {
-  eddy_module *copy = round_trip(module);
-  eddy_program *program;
+/* The one pass that the VM needs. */
+static eddy_status lift(eddy_module *module) {
+  return eddy_lift_functions(module) ? eddy_verify(module) : EDDY_OK;
+}
+
+static void compare_with_plain(eddy_program *program, eddy_module *module) {
+  eddy_status lifted;
   eddy_vm_program *bytecode;
-  require_success(eddy_program_take(module, getenv("EDDY_ENGINE") ? NULL : "vm", &program));
-  require_success(eddy_vm_compile(copy, &bytecode));
+  EDDY_PROTECT(lifted, lift(module));
+  require_success(lifted);
+  require_success(eddy_vm_compile(module, &bytecode));
   eddy_callable plain = {&program->contract, program->callable.captures, run_bytecode, bytecode,
                          NULL};
   require_success(eddy_callable_reset(&plain));
   for (int64_t size = 3; size >= 0 && compare_runs(&program->callable, &plain, size);) size--;
   eddy_callable_deinit(&plain);
+}
+
+/* Consumes the module. It runs both as it is and optimised, and the two must agree. To replay a
+ * corpus through the C compiler, set EDDY_ENGINE=native. */
+static void exercise(eddy_module *module) {
+  eddy_module *copy = round_trip(module);
+  eddy_program *program;
+  bool is_emulated = eddy_find_emulated(copy);
+  require_success(eddy_program_take(module, getenv("EDDY_ENGINE") ? NULL : "vm", &program));
+  if (is_emulated) { /* the VM cannot run it as it is */
+    outcome only;
+    run(&program->callable, 3, &only);
+    outcome_deinit(&only);
+  } else {
+    compare_with_plain(program, copy);
+  }
   eddy_program_destroy(program);
 
   eddy_generated code;

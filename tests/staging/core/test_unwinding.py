@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import eddy
-from compare import Cases, same_as_python
+from compare import Cases, peak_bytes, same_as_python
 
 X = np.array([3.0, -1.0, 0.0, 2.0, 7.0])
 CASES = Cases()
@@ -368,3 +368,28 @@ def test_a_list_that_leaves_twice_is_one_object(pick):
         return pick(n, items), items
 
     assert [a is b for a, b in map(both, (0, 9))] == [True, False]
+
+
+@pytest.mark.parametrize("engine", ["vm", "native"])
+def test_cells_of_a_recursion_leak_nothing(engine):
+    def retry(x, trips):
+        latest = x
+
+        def descend(depth):
+            nonlocal latest
+            latest = latest * 0.5 + x
+            if depth == 0:
+                raise Bad(latest + 1)
+            try:
+                descend(depth - 1)
+            finally:
+                latest = latest - 1
+
+        for trip in range(trips):
+            with contextlib.suppress(Bad):
+                descend(trip % 7)
+        return latest
+
+    compiled = same_as_python(retry, (np.ones(300), 30), engine="vm")
+    peaks = [peak_bytes(compiled, np.ones(300), n, engine=engine) for n in (30, 300)]
+    assert peaks[0] == peaks[1]
