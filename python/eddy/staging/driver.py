@@ -319,18 +319,18 @@ def definition_of(function: Real) -> tuple[str, int]:
 
 
 def _held_twice(capture: Capture, roots: Sequence[Staged]) -> list[Staged]:
-    """Return new lists, dicts and instances that are reached twice or more, inner ones first."""
+    """Return new containers and instances that are reached twice or more, inner ones first."""
     visits: dict[int, int] = {}
     found = []
 
     def visit(value: Staged) -> None:
         for alternative in value.possible().values() if isinstance(value, Choice) else ():
             visit(alternative)
-        is_new = is_mutable(value) and capture.origin(value) is None
+        is_new = (is_mutable(value) or type(value) is set) and capture.origin(value) is None
         if is_new:
             visits[id(value)] = visits.get(id(value), 0) + 1
         if isinstance(value, tuple) or (is_new and visits[id(value)] == 1):
-            for part in take_apart(value)[1]:
+            for part in () if type(value) is set else take_apart(value)[1]:
                 visit(part)
             found.append(value)
 

@@ -167,3 +167,14 @@ def test_a_number_that_a_test_has_narrowed_keeps_its_dtype():
         return None
 
     same_as_python(narrowed, (np.arange(3.0), 1, 1.5), (np.arange(3.0), 0, 1.5), engine="vm")
+
+
+def test_a_set_of_constants_that_leaves_twice():
+    def twice():
+        made = {1}
+        return made, [made]
+
+    compiled = eddy.jit(twice, engine="vm")
+    first, [second] = compiled()
+    assert first is second
+    assert first == {1} and first is not compiled()[0]
