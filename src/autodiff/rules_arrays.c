@@ -41,17 +41,38 @@ void eddy_reverse_broadcast(eddy_reverse *r, eddy_primal_op *primal) {
   eddy_contribute(r, view->base, eddy_unbroadcast(r, g, view->base, view, view->value->type.rank));
 }
 
+/* Whether a window's base is a window along another axis, whose cotangent can be passed over. */
+static bool is_second_window(const eddy_value_info *view) {
+  const eddy_value_info *base = view->base;
+  if (!base->base || base->primal->node->op != EDDY_OP_WINDOW) return false;
+  int64_t axis = eddy_axis_of(view->primal->node);
+  return axis != eddy_axis_of(base->primal->node) && axis < base->base->value->type.rank &&
+         base->region == view->region && !base->is_input && !base->group->stored &&
+         !eddy_by_reference(base) && !base->steep && !base->kink && eddy_is_active(base->base);
+}
+
+/* Adds the cotangent of `depth` windows, one of another, for one position in them at a time. */
+static void add_windows(eddy_builder *b, const eddy_value_info *view, int depth, eddy_value *shadow,
+                        eddy_value *g) {
+  if (!depth || b->status) {
+    eddy_add_into(b, shadow, g);
+    return;
+  }
+  int axis = (int)eddy_axis_of(view->primal->node), last = view->value->type.rank - 1;
+  eddy_value *count = eddy_length_of(b, g, axis);
+  eddy_counted_loop loop = eddy_open_loop(b, eddy_length_of(b, g, last));
+  eddy_value *shifted = eddy_cut(b, shadow, axis, loop.trip, eddy_plus(b, loop.trip, count));
+  add_windows(b, view->base, depth - 1, shifted, eddy_pick_at(b, g, last, loop.trip));
+  eddy_close_loop(b, &loop);
+}
+
 void eddy_reverse_window(eddy_reverse *r, eddy_primal_op *primal) {
-  eddy_builder *b = r->b;
   eddy_value_info *view = eddy_result_info(r, primal, 0);
   eddy_value *g = eddy_total(r, view);
   if (!g) return;
-  int axis = (int)eddy_axis_of(primal->node), last = view->value->type.rank - 1;
-  eddy_value *shadow = eddy_shadow(r, view->base), *count = eddy_length_of(b, g, axis);
-  eddy_counted_loop loop = eddy_open_loop(b, eddy_length_of(b, g, last));
-  eddy_value *shifted = eddy_cut(b, shadow, axis, loop.trip, eddy_plus(b, loop.trip, count));
-  eddy_add_into(b, shifted, eddy_pick_at(b, g, last, loop.trip));
-  eddy_close_loop(b, &loop);
+  bool is_second = is_second_window(view);
+  add_windows(r->b, view, 1 + is_second, eddy_shadow(r, is_second ? view->base->base : view->base),
+              g);
 }
 
 void eddy_reverse_reshape(eddy_reverse *r, eddy_primal_op *primal) {

@@ -36,6 +36,15 @@ def until_small(x, limit):
     return (x * x).sum() * limit
 
 
+@case(ROWS)
+def windows_of_windows(x):
+    slide = np.lib.stride_tricks.sliding_window_view
+    rows = slide(x, 4, axis=0)
+    patches, twice, within = slide(rows, 2, axis=1), slide(rows, 2, axis=0), slide(rows, 3, axis=2)
+    weighted = np.sin(patches * np.arange(8.0).reshape(4, 2))
+    return weighted.sum() + (twice**2).sum() * np.cos(within).sum() + np.exp(rows).sum()
+
+
 @case(ROWS, SQUARE)
 def recurrent(xs, w):
     h, states = np.zeros(3), []
