@@ -264,3 +264,16 @@ def test_a_generator_without_a_seed_is_refused_where_it_is_used():
     agrees(jitter, (X, 0.0))
     refused(jitter, X, 1.0, match="without a seed")
     refused(lambda x: np.random.default_rng(), X, match="without a seed")
+
+
+def test_a_cache_keyed_by_the_elements_of_an_array():
+    def descend(x):
+        cache = {}
+        while x[0] > 0:
+            key = tuple(np.abs(x) // 2)
+            if key not in cache:
+                cache[key] = x.sum()
+            x = x - 0.5
+        return len(cache), cache[tuple(np.abs(x + 0.5) // 2)]
+
+    agrees(descend, (X,), (X[:2] * 3,))

@@ -56,15 +56,18 @@ def new_entries(site: Site) -> Entries:
     )
 
 
-def _may_grow_for_ever(key: Staged) -> bool:
-    """Tell a tuple that is built within a while loop, which unrolling would hardly settle."""
-    is_list = is_run_time_tuple(key) and isinstance(key.items, List)
-    return is_list and any(loop.count is None for loop in key.items.list_type.find().loops)
+def _is_cheap_to_fix(key: Staged) -> bool:
+    """A constant length is not worth the guesses about other lists, or unrolling a while loop."""
+    if not (is_run_time_tuple(key) and isinstance(key.items, List)):
+        return True
+    stage, loops = current(), key.items.list_type.find().loops
+    is_costly = stage.is_outdated or any(stage.memory.guessed.values())
+    return not is_costly and all(loop.count is not None for loop in loops)
 
 
 def _hash(key: Staged, is_stored: bool) -> Staged:
     """Numbers hash by their exact values. Other keys are few, and share a bucket."""
-    if not (current().is_outdated or _may_grow_for_ever(key)):
+    if _is_cheap_to_fix(key):
         with contextlib.suppress(NeedsConstant):  # a tuple of constant length is faster
             key = hashed(fixed_length(key))
     if isinstance(key, tuple) or is_run_time_tuple(key):
