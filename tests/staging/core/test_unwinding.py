@@ -393,3 +393,23 @@ def test_cells_of_a_recursion_leak_nothing(engine):
     compiled = same_as_python(retry, (np.ones(300), 30), engine="vm")
     peaks = [peak_bytes(compiled, np.ones(300), n, engine=engine) for n in (30, 300)]
     assert peaks[0] == peaks[1]
+
+
+def test_a_handler_sees_every_variable_of_the_deepest_frame():
+    def count(n):
+        first = second = 0
+
+        def descend(depth):
+            nonlocal first, second
+            try:
+                first, second = first + 1, second + 10
+                if depth > 0:
+                    descend(depth - 1)
+                assert depth % 2
+            except AssertionError:
+                first, second = first * 2, second * 2
+
+        descend(n)
+        return first, second
+
+    same_as_python(count, (3,), (8,))

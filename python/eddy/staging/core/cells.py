@@ -157,14 +157,14 @@ class Watch:
         store.write(value)
         _write(cell.tag, cell.stores.index(store) + 1)
 
-    def restore(self) -> None:
+    def restore(self, skipped: Collection[Location] = ()) -> None:
         """In the handler: give each location the value that it had at the failure.
 
         A dict may then have a key on some paths only, which matters only if it is used again.
         """
         stage = current()
         for location, cell in self.cells.items():
-            if cell.tag is None:
+            if cell.tag is None or location in skipped:
                 continue
             tags = {0: None, **dict(enumerate(cell.stores, 1))}
             value = each(Choice(Number(_read(cell.tag)), tags), lambda s, at=cell: _value_of(s, at))  # type: ignore[misc]

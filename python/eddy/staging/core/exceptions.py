@@ -249,8 +249,10 @@ def _dispatch(
     if scope.site in stage.memory.cold:
         cause = "after the handler of this `try`, the ranks of a loop's arrays could grow for ever"
         refuse(cause, "give the handler's results the ranks of the body's")
-    for each_watch in (watch, *(outer for outer in stage.watches if outer.body.function)):
-        each_watch.restore()
+    restored = set[Location]()  # the cells that a recursion shares have the latest values
+    for each_watch in (*(outer for outer in stage.watches if outer.body.function), watch):
+        each_watch.restore(restored)
+        restored.update(each_watch.cells)
     errors = {number: _error_of(case, message) for number, case in enumerate(cases)}
     clauses = Choice(tag, {number: scope.clause_for(case.cls) for number, case in enumerate(cases)})
 

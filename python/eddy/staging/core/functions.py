@@ -7,7 +7,7 @@ call passes something else for it. A location that the function changes is passe
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from types import CodeType
 
@@ -90,9 +90,10 @@ class _SharedCells(Watch):
         if self.function.carried[cell.location] == store.pattern:  # or else it is staged again
             store.write(value)
 
-    def restore(self) -> None:
+    def restore(self, skipped: Collection[Location] = ()) -> None:
         for location, store in self.stores.items():
-            current().store(location, store.read())
+            if location not in skipped:
+                current().store(location, store.read())
 
 
 class Function:
