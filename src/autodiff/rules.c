@@ -39,6 +39,7 @@ static const rule rules[EDDY_OP_COUNT] = {
     FORMULA(ADD, "g", "g"),
     FORMULA(SUBTRACT, "g", "-g"),
     FORMULA(MULTIPLY, "scale(g, y)", "scale(g, x)"),
+    FORMULA(FMA, "scale(g, y)", "scale(g, x)", "g"),
     FORMULA(DIVIDE, "scale(g, 1 / y)", "scale(scale(g, r), -(1 / y))"),
     FORMULA(FLOOR_DIVIDE, none, none),
     FORMULA(REMAINDER, "g", "scale(g, -floor_divide(x, y))"),

@@ -52,6 +52,12 @@ static parts multiply(builder *b, parts z, parts w) {
   return (parts){re, OP(ADD, OP(MULTIPLY, z.re, w.im), OP(MULTIPLY, z.im, w.re))};
 }
 
+/* As NumPy's loop over arrays does on a processor that can fuse. Its scalars never do. */
+static parts multiply_fused(builder *b, parts z, parts w) {
+  return (parts){OP(FMA, z.re, w.re, OP(NEGATIVE, OP(MULTIPLY, z.im, w.im))),
+                 OP(FMA, z.re, w.im, OP(MULTIPLY, z.im, w.re))};
+}
+
 /* Smith's method, which scales by the larger part of the divisor and so does not overflow early. */
 static parts divide(builder *b, parts z, parts w, bool as_python) {
   eddy_value *is_wide = OP(GREATER_EQUAL, OP(ABSOLUTE, w.re), OP(ABSOLUTE, w.im));
@@ -117,7 +123,8 @@ static bool is_small_whole(const eddy_value *exponent, int *out_count) {
 
 static parts whole_power(builder *b, parts z, int count, parts one, bool as_python) {
   if (count == 1 && !as_python) return z;
-  if (count == 2 && !as_python) return multiply(b, z, z);
+  if (count == 2 && !as_python)
+    return z.re && eddy_is_array(z.re->type) ? multiply_fused(b, z, z) : multiply(b, z, z);
   if (count == 3 && !as_python) return multiply(b, z, multiply(b, z, z));
   parts product = one;
   for (int rest = count < 0 ? -count : count; rest; rest >>= 1) {
@@ -295,7 +302,8 @@ parts eddy_complex_formula(builder *b, const eddy_node *node, parts z, parts w) 
   case EDDY_OP_SUBTRACT: return (parts){OP(SUBTRACT, z.re, w.re), OP(SUBTRACT, z.im, w.im)};
   case EDDY_OP_NEGATIVE: return (parts){OP(NEGATIVE, z.re), OP(NEGATIVE, z.im)};
   case EDDY_OP_RINT: return (parts){OP(RINT, z.re), OP(RINT, z.im)};
-  case EDDY_OP_MULTIPLY: return multiply(b, z, w);
+  case EDDY_OP_MULTIPLY:
+    return eddy_is_array(node->results[0]->type) ? multiply_fused(b, z, w) : multiply(b, z, w);
   case EDDY_OP_DIVIDE: return divide(b, z, w, as_python);
   case EDDY_OP_POWER: return power(b, z, w, node->operands[1], as_python);
   case EDDY_OP_WITH_GRADIENT: return with_gradient(b, z, w);

@@ -113,6 +113,7 @@
   EDDY_BINARY(multiply, S, T, (a * b))                                                             \
   EDDY_BINARY(divide, S, T, a / b)                                                                 \
   EDDY_BINARY(scale, S, T, ((b == 0 ? 0 : a) * (a == 0 ? 0 : b)))                                  \
+  EDDY_TERNARY(fma, S, T, _Generic(a, float : __builtin_fmaf, double : __builtin_fma)(a, b, c))    \
   EDDY_BINARY(with_gradient, S, T, ((void)b, a))                                                   \
   /* With `a` in two arms, GCC joins their tests, and then may fail to vectorise. */               \
   EDDY_BINARY(maximum, S, T, a != a ? a + b : a > b ? a : b)                                       \

@@ -110,6 +110,8 @@
   X(HALF_VALUE, half_value, 1, FLOAT, SAME, DIVISION, 0)                                           \
   /* a * b, but 0 where either is 0: for cotangents */                                             \
   X(SCALE, scale, 2, FLOAT, SAME, UNIT, EDDY_TAPED)                                                \
+  /* a * b + c, rounded once */                                                                    \
+  X(FMA, fma, 3, FLOAT, SAME, UNIT, 0)                                                             \
   /* a, which a gradient takes for b */                                                            \
   X(WITH_GRADIENT, with_gradient, 2, FLOAT, SAME, UNIT, EDDY_TAPED)                                \
   /* as in scipy.special */                                                                        \

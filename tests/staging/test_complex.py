@@ -243,3 +243,11 @@ def test_a_callback_takes_and_gives_them():
         return eddy.callback(outside, made, w, half, result=(z, w, half)), made
 
     same_as_python(calling, (Z, 2 - 1j, np.ones(2, np.float16) / 3), engine="vm")
+
+
+@pytest.mark.parametrize("engine", ["vm", "native"])
+def test_a_product_of_arrays_rounds_once(engine):
+    z = np.full(3, complex(1 + 2**-30, 1))
+    product = eddy.jit(lambda z: (z * z, z[0] * z[0]), engine=engine)(z)
+    assert product[0][0].real == 2**-29 + 2**-60
+    assert product[1].real == 2**-29

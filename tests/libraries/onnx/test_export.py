@@ -418,6 +418,7 @@ LACKED = {
     *("iv", "ive", "kv", "kve", "jn", "yn"),
     *(op for op in _core.SCALAR_OPS if op.startswith(("gammainc", "betainc"))),
 }
+LACKED |= {"fma"}  # of complex products
 LACKED |= {op for op in _core.SCALAR_OPS if op.endswith(("_re", "_im")) or op.startswith("half_")}
 FLOATS = [0, 1, -1, 0.5, -0.75, 2, 3, -7.5, 8, 1e-12, 88, 1e20, np.inf, -np.inf, np.nan]
 
