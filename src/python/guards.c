@@ -1,8 +1,8 @@
 /* The class Guards. Steps may come from a file, so they are checked as they are compiled. */
 #include "python/guards.h"
 
-/* The members of eddy.staging.outer.guards.Expect that are tested here. Python has a function for each other,
-   which is not asked about the very object that is expected. */
+/* The members of eddy.staging.outer.guards.Expect that are tested here. Python has a function for
+   each other, which is not asked about the very object that is expected. */
 #define EXPECTATIONS(X)                                                                            \
   X(ANYTHING) X(IS) X(TYPE) X(LENGTH) X(KEYS) X(CODE) X(SAME) X(INPUT) X(SHAPED) X(LIST)
 

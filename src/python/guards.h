@@ -1,4 +1,5 @@
-/* The steps that eddy.staging.outer.guards describes, in a form that a call can follow without running Python. */
+/* The steps that eddy.staging.outer.guards describes, in a form that a call can follow without
+ * running Python. */
 #ifndef EDDY_PYTHON_GUARDS_H
 #define EDDY_PYTHON_GUARDS_H
 
