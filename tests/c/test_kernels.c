@@ -5,7 +5,7 @@
 #include "running.h"
 #include "typing/builder.h"
 
-enum { MOST_VALUES = 96, MOST_OPERANDS = 4, ATTEMPTS = 1500, MOST_ELEMENTS = 20000 };
+enum { MOST_VALUES = 96, MOST_OPERANDS = 5, ATTEMPTS = 1500, MOST_ELEMENTS = 20000 };
 
 typedef struct {
   eddy_builder builder;
@@ -139,6 +139,7 @@ static eddy_op random_op(void) {
     if (eddy_is_scalar_op(op)
             ? may_be_scalar
             : op != EDDY_OP_CONST && op != EDDY_OP_DATA && op != EDDY_OP_CHECK &&
+                  eddy_ops[op].kernel &&
                   !eddy_op_has_flag(op, EDDY_OUTPUT | EDDY_BLOCKS | EDDY_TRANSFERS))
       return op;
   }
