@@ -115,7 +115,7 @@ static bool count_block(const eddy_divergence *d, const eddy_block *block, tally
 bool eddy_find_divergence(const eddy_node *loop, eddy_divergence *out, bool *out_pays) {
   eddy_module *module = loop->block->module;
   const eddy_block *body = eddy_loop_body(loop);
-  if (eddy_count_nodes(body) > MOST_NODES) return false;
+  if (eddy_count_nodes(body) > MOST_NODES || eddy_block_has_op(body, EDDY_OP_TRY)) return false;
   *out = (eddy_divergence){loop, EDDY_NEW(&module->scratch, uint8_t, module->value_count),
                            module->value_count};
   solver s = {out, false};
