@@ -449,7 +449,7 @@ def test_catching_in_a_loop_leaks_nothing(engine):
                     raise Rejected(trip, held[0])
                 np.linalg.cholesky(-np.outer(held[1], held[1]))
             except (Rejected, np.linalg.LinAlgError) as error:
-                failures += 1 + len(error.args)
+                failures = failures % 7 + len(error.args)  # in order, so on one thread
         return failures
 
     peaks = [peak_bytes(eddy.jit(search), np.ones(300), n, engine=engine) for n in (10, 400)]
