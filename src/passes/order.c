@@ -1,7 +1,7 @@
 /* Layout assignment. New arrays are in C order, while NumPy's follow their operands. That shows
-   only where a reshape either views or copies, and something is then stored or compared; and where
-   a store rereads what it has written. There, and only there, results are given NumPy's order. This
-   runs first, since it is no optimisation. */
+   only where a reshape either views or copies, and something is then stored, compared or returned
+   twice; and where a store rereads what it has written. There, and only there, results are given
+   NumPy's order. This runs first, since it is no optimisation. */
 #include "analysis/layout.h"
 #include "passes/stages.h"
 
@@ -18,11 +18,22 @@ static void mark(ordering *o, const eddy_value *array) {
   *matters = true;
 }
 
+/* The caller could store to one result, and look at another. */
+static bool may_leave_twice(const ordering *o, const eddy_value *array) {
+  const eddy_block *body = array->block->module->body;
+  int count = 0;
+  for (int i = 0; i < body->yield_count && o->aliases.returned[array->id]; i++)
+    if (eddy_group(&o->aliases, body->yields[i]) == eddy_group(&o->aliases, array))
+      count += 1 + eddy_is_list(body->yields[i]->type);
+  return count > 1;
+}
+
 static void find_groups(ordering *o, const eddy_block *block) {
   for (const eddy_node *node = block->last; node; node = node->previous) {
     for (int i = 0; i < node->block_count; i++) find_groups(o, node->blocks[i]);
     if (node->op == EDDY_OP_RESHAPE &&
         (!eddy_is_immutable(&o->aliases, node->operands[0]) ||
+         may_leave_twice(o, node->operands[0]) ||
          o->aliases.compared[eddy_group(&o->aliases, node->operands[0])]))
       mark(o, node->operands[0]);
     if (eddy_may_reread(node) &&

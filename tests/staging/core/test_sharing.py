@@ -9,6 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import eddy
@@ -114,3 +115,13 @@ if __name__ == "__main__":
             except Exception as failure:  # noqa: BLE001
                 print(number, " ".join(repr(failure).split())[:150], flush=True)
     print(*(f"{total} {text}" for text, total in verdicts.most_common()), sep="\n")
+
+
+@pytest.mark.parametrize("order", ["C", "F"])
+def test_returned_reshapes_share_memory_as_numpys_do(order):
+    def flattened(a):
+        doubled = a * 2
+        return doubled, doubled.reshape(-1)
+
+    a = np.ones((3, 4), order=order)
+    assert np.shares_memory(*eddy.jit(flattened, engine="vm")(a)) == (order == "C")
