@@ -166,8 +166,7 @@ static bool find_owner(const survey *s, eddy_value *array, eddy_owned_array *out
 }
 
 bool eddy_find_independence(const eddy_aliases *aliases, eddy_node *loop, eddy_independence *out) {
-  if (!eddy_is_int(eddy_loop_goes_on(loop), 1) || eddy_is_int(eddy_loop_limit(loop), INT64_MAX))
-    return false;
+  if (!eddy_is_counted(loop)) return false;
   for (int i = 0; i < loop->result_count; i++)
     if (!eddy_is_total(loop, i)) return false;
   survey s = {.aliases = aliases, .loop = loop, .arena = &loop->block->module->scratch};

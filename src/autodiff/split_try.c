@@ -11,10 +11,6 @@ typedef struct {
   eddy_value *success[OUTCOME_SIZE], *no;
 } splitter;
 
-static void yield_all(eddy_block *block, eddy_value *const *values, int count) {
-  for (int i = 0; i < count; i++) eddy_block_add_yield(block, values[i]);
-}
-
 static eddy_value **last_of(eddy_value **values, int count) {
   return values + count - OUTCOME_SIZE;
 }
@@ -37,14 +33,14 @@ static eddy_node *attempt(const splitter *s, eddy_node *node) {
       node->result_count && !eddy_has_flag(node, EDDY_WRITES | EDDY_OUTPUT | EDDY_BLOCKS);
   int count = is_probe ? 0 : node->result_count;
   eddy_value **map = EDDY_NEW(&b->module->scratch, eddy_value *, b->module->value_count);
-  yield_all(arms[0], eddy_node_clone(node, map, arms[0], NULL)->results, count);
-  yield_all(arms[0], s->success, OUTCOME_SIZE);
+  eddy_block_add_yields(arms[0], eddy_node_clone(node, map, arms[0], NULL)->results, count);
+  eddy_block_add_yields(arms[0], s->success, OUTCOME_SIZE);
 
   const eddy_node *catch = eddy_node_clone(s->catch, map, arms[1], NULL);
   eddy_move(b, (eddy_cursor){arms[1], NULL});
   for (int i = 0; i < count; i++) eddy_yield(b, eddy_build_placeholder(b, node->results[i]->type));
   eddy_yield(b, s->no);
-  yield_all(arms[1], catch->results, catch->result_count);
+  eddy_block_add_yields(arms[1], catch->results, catch->result_count);
 
   eddy_move(b, (eddy_cursor){block, node});
   eddy_node *try = eddy_build_control(b, &(eddy_spec){EDDY_OP_TRY, EDDY_ATTRS(1)}, arms);
@@ -89,7 +85,7 @@ static void split_block(const splitter *s, eddy_block *block, eddy_node *node,
   eddy_builder *b = s->b;
   while (node && !eddy_may_be_caught(node, s->catch->text, false)) node = node->next;
   if (!node) {
-    yield_all(block, s->success, OUTCOME_SIZE);
+    eddy_block_add_yields(block, s->success, OUTCOME_SIZE);
     return;
   }
   b->loc = node->loc;
@@ -114,13 +110,13 @@ static void split_block(const splitter *s, eddy_block *block, eddy_node *node,
       yielded = fallbacks ? fallbacks[i] : eddy_build_placeholder(b, yielded->type);
     eddy_yield(b, yielded);
   }
-  yield_all(failed, outcome, OUTCOME_SIZE);
+  eddy_block_add_yields(failed, outcome, OUTCOME_SIZE);
   eddy_resolve_block(rest);
   split_block(s, rest, next, fallbacks);
   eddy_move(b, (eddy_cursor){block, NULL});
   const eddy_node *joined = eddy_build_switch(b, outcome[0], rest, failed);
   block->yield_count = 0;
-  if (joined) yield_all(block, joined->results, joined->result_count);
+  if (joined) eddy_block_add_yields(block, joined->results, joined->result_count);
 }
 
 void eddy_split_try(eddy_builder *b, eddy_node *try) {

@@ -149,6 +149,11 @@ static inline eddy_value *eddy_loop_goes_on(const eddy_node *loop) {
   return eddy_loop_body(loop)->yields[0];
 }
 
+/* Whether, once it starts, its limit alone says how many trips it makes. */
+static inline bool eddy_is_counted(const eddy_node *loop) {
+  return eddy_is_int(eddy_loop_goes_on(loop), 1) && !eddy_is_int(eddy_loop_limit(loop), INT64_MAX);
+}
+
 static inline eddy_value **eddy_loop_firsts(const eddy_node *loop) {
   return loop->operands + EDDY_LOOP_CONTROLS;
 }

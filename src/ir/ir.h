@@ -142,6 +142,9 @@ eddy_loc eddy_module_loc(eddy_module *module, const char *file, int line);
 eddy_block *eddy_block_create(eddy_block *parent);
 eddy_value *eddy_block_add_argument(eddy_block *block, eddy_type type);
 void eddy_block_add_yield(eddy_block *block, eddy_value *value);
+static inline void eddy_block_add_yields(eddy_block *block, eddy_value *const *values, int count) {
+  for (int i = 0; i < count; i++) eddy_block_add_yield(block, values[i]);
+}
 
 /* An unchecked node in no block, with the results that the op table gives it. The builder is the
    usual way to make one. */

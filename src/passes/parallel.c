@@ -91,8 +91,7 @@ static amount size_of(const plan *p, eddy_size size) {
 
 static amount trips_of(const plan *p, const eddy_node *inner) {
   eddy_value *limit = eddy_loop_limit(inner);
-  if (!eddy_is_int(eddy_loop_goes_on(inner), 1) || eddy_is_int(limit, INT64_MAX))
-    return (amount){UNKNOWN, NULL};
+  if (!eddy_is_counted(inner)) return (amount){UNKNOWN, NULL};
   if (eddy_is_op(limit, EDDY_OP_MAXIMUM)) limit = limit->node->operands[0]; /* of a range */
   if (eddy_evolution_within(p->found->loop, limit) == EDDY_IRREGULAR)
     return size_of(p, limit->sizes[0]);

@@ -14,11 +14,9 @@ eddy_value *eddy_build_divided_up(eddy_builder *b, eddy_value *x, eddy_value *y)
   return eddy_build_pair(b, EDDY_OP_ADD, eddy_build_pair(b, EDDY_OP_FLOOR_DIVIDE, less, y), one);
 }
 
-eddy_block *eddy_enter_block(eddy_builder *b) {
-  eddy_block *outer = b->block;
-  b->block = eddy_block_create(outer);
+void eddy_enter_block(eddy_builder *b) {
+  b->block = eddy_block_create(b->block);
   b->before = NULL;
-  return outer;
 }
 
 eddy_block *eddy_exit_block(eddy_builder *b, eddy_node *before) {

@@ -10,8 +10,8 @@
 eddy_value *eddy_build_pair(eddy_builder *b, eddy_op op, eddy_value *x, eddy_value *y);
 eddy_value *eddy_build_divided_up(eddy_builder *b, eddy_value *x, eddy_value *y);
 
-/* Each returns the block that the builder was in. */
-eddy_block *eddy_enter_block(eddy_builder *b);
+void eddy_enter_block(eddy_builder *b);
+/* Returns the block that the builder was in. */
 eddy_block *eddy_exit_block(eddy_builder *b, eddy_node *before);
 
 /* 0 if the loop does not start. */

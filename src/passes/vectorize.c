@@ -15,12 +15,8 @@ typedef struct {
   int lanes;
 } plan;
 
-static void yield_all(eddy_builder *b, eddy_value *const *values, int count) {
-  for (int i = 0; i < count; i++) eddy_block_add_yield(b->block, values[i]);
-}
-
 static void yield_outcome(eddy_builder *b, eddy_value *const *totals, int count, bool is_done) {
-  yield_all(b, totals, count);
+  eddy_block_add_yields(b->block, totals, count);
   eddy_block_add_yield(b->block, eddy_build_bool(b, is_done));
 }
 
@@ -44,7 +40,7 @@ static void build_attempt(eddy_builder *b, const plan *p, eddy_value *first_trip
   yield_outcome(b, totals, count, false);
   eddy_block *arms[] = {body, eddy_exit_block(b, NULL)};
   const eddy_node *try = eddy_build_control(b, &(eddy_spec){.op = EDDY_OP_TRY}, arms);
-  if (try) yield_all(b, try->results, try->result_count);
+  if (try) eddy_block_add_yields(b->block, try->results, try->result_count);
 }
 
 /* Ends the block with the totals. */
@@ -68,7 +64,7 @@ static void build_group(eddy_builder *b, const plan *p, eddy_value *first_trip, 
                                               eddy_build_pair(b, EDDY_OP_MINIMUM, left, lanes)));
   const eddy_node *in_order =
       eddy_build_some_trips(b, p->found.loop, first_trip, trips, tried->results);
-  if (in_order) yield_all(b, in_order->results, count);
+  if (in_order) eddy_block_add_yields(b->block, in_order->results, count);
 }
 
 static void strip_mine(const plan *p) {
