@@ -74,7 +74,7 @@ def _only_moves(function: FunctionType, cls: type) -> bool:
         if step.opname == "LOAD_GLOBAL":
             found = capture.load(function.__globals__, step.argval)
             if found is UNBOUND:
-                found = function.__builtins__.get(step.argval)  # type: ignore[attr-defined]
+                found = function.__builtins__.get(step.argval)
             is_error = isinstance(found, type) and issubclass(found, Exception)
             if not is_error and found is not tuple.__new__:
                 return False
