@@ -5,7 +5,7 @@
 #ifndef EDDY_AUTODIFF_AUTODIFF_H
 #define EDDY_AUTODIFF_AUTODIFF_H
 
-#include "typing/builder.h"
+#include "typing/pieces.h"
 
 /* Some consecutive nodes of a block. */
 typedef struct {

@@ -99,7 +99,7 @@ void eddy_find_replays(const eddy_analysis *analysis, const eddy_region *region)
   }
 }
 
-void eddy_reverse_replay(eddy_reverse *r, eddy_primal_op *primal) {
+void eddy_reverse_replay(eddy_sweep *r, eddy_primal_op *primal) {
   eddy_builder *b = r->b;
   eddy_arena *arena = r->analysis.arena;
   const eddy_block *block = eddy_switch_case(primal->node);
@@ -145,7 +145,7 @@ static eddy_value **mapped(const eddy_analysis *a, eddy_value **map, eddy_value 
   return copies;
 }
 
-void eddy_differentiate_a_copy(eddy_reverse *r, const eddy_derivative *derivative,
+void eddy_differentiate_a_copy(eddy_sweep *r, const eddy_derivative *derivative,
                                eddy_value **out_gradients) {
   eddy_builder *b = r->b;
   const eddy_analysis *a = &r->analysis;

@@ -2,21 +2,19 @@
    shadow. */
 #include "autodiff/reverse.h"
 
-static eddy_value *zeros_as(eddy_reverse *r, const eddy_value_info *array) {
+static eddy_value *zeros_as(eddy_sweep *r, const eddy_value_info *array) {
   return eddy_shaped_as(r, EDDY_OP_FULL, eddy_real(r->b, array->value->type.dtype, 0), array);
 }
 
-eddy_value *eddy_part_of_shadow(eddy_reverse *r, const eddy_value_info *view) {
+eddy_value *eddy_part_of_shadow(eddy_sweep *r, const eddy_value_info *view) {
   const eddy_node *node = view->primal->node;
   eddy_value *operands[EDDY_MAX_RANK + 1] = {eddy_shadow(r, view->base)};
   for (int i = 1; i < node->operand_count; i++)
     operands[i] = eddy_recall(r, eddy_operand_info(r, view->primal, i));
-  eddy_spec spec = {node->op, operands, node->operand_count, node->attrs,
-                    .attr_count = node->attr_count};
-  return eddy_result(eddy_build(r->b, &spec));
+  return eddy_build_with(r->b, node, operands);
 }
 
-eddy_value *eddy_shadow(eddy_reverse *r, eddy_value_info *info) {
+eddy_value *eddy_shadow(eddy_sweep *r, eddy_value_info *info) {
   if (info->shadow) return info->shadow;
   eddy_cursor back = eddy_move(r->b, (eddy_cursor){info->region->reverse, NULL});
   if (info->link == EDDY_SHARED)
@@ -27,7 +25,7 @@ eddy_value *eddy_shadow(eddy_reverse *r, eddy_value_info *info) {
   return info->shadow;
 }
 
-eddy_value **eddy_pending_adjoint_of(const eddy_reverse *r, eddy_region *region,
+eddy_value **eddy_pending_adjoint_of(const eddy_sweep *r, eddy_region *region,
                                      eddy_value_info *info) {
   for (int i = 0; i < region->pending_count; i++)
     if (region->pending[i].info == info) return &region->pending[i].cotangent;
@@ -37,11 +35,11 @@ eddy_value **eddy_pending_adjoint_of(const eddy_reverse *r, eddy_region *region,
 }
 
 /* The reverse of a store looks at the shadow, so nothing may be held back from that. */
-static bool adds_in_place(const eddy_reverse *r, eddy_value_info *array) {
+static bool adds_in_place(const eddy_sweep *r, eddy_value_info *array) {
   return array->region != r->region || eddy_by_reference(array) || eddy_shadow_root(array)->written;
 }
 
-void eddy_contribute(eddy_reverse *r, eddy_value_info *info, eddy_value *cotangent) {
+void eddy_contribute(eddy_sweep *r, eddy_value_info *info, eddy_value *cotangent) {
   if (!cotangent || !eddy_is_active(info)) return;
   eddy_type type = info->value->type;
   if (!type.rank) cotangent = eddy_as_type(r->b, cotangent, eddy_scalar_type(type.dtype));
@@ -54,7 +52,7 @@ void eddy_contribute(eddy_reverse *r, eddy_value_info *info, eddy_value *cotange
   *sum = *sum ? eddy_plus(r->b, *sum, cotangent) : cotangent;
 }
 
-eddy_value *eddy_total(eddy_reverse *r, eddy_value_info *info) {
+eddy_value *eddy_total(eddy_sweep *r, eddy_value_info *info) {
   if (!eddy_is_active(info)) return NULL;
   if (info->link == EDDY_SHARED || (!info->shadow && !info->forward_shadow)) return info->cotangent;
   eddy_type type = info->value->type;
@@ -63,7 +61,7 @@ eddy_value *eddy_total(eddy_reverse *r, eddy_value_info *info) {
   return info->cotangent ? eddy_plus(r->b, shadow, info->cotangent) : shadow;
 }
 
-eddy_value *eddy_total_or_zeros(eddy_reverse *r, eddy_value_info *info) {
+eddy_value *eddy_total_or_zeros(eddy_sweep *r, eddy_value_info *info) {
   eddy_value *total = eddy_total(r, info);
   if (total) return total;
   eddy_type type = info->value->type;
@@ -83,7 +81,7 @@ static eddy_value *sum_keeping_axes(eddy_builder *b, eddy_value *array, int64_t 
 
 /* The test is on forward sizes where there are any: those of a cotangent that a loop carries become
    known only after this switch has folded. */
-static eddy_value *sum_if_stretched(eddy_reverse *r, eddy_value *cotangent,
+static eddy_value *sum_if_stretched(eddy_sweep *r, eddy_value *cotangent,
                                     const eddy_value_info *operand, const eddy_value_info *whole,
                                     int axis) {
   eddy_builder *b = r->b;
@@ -97,7 +95,7 @@ static eddy_value *sum_if_stretched(eddy_reverse *r, eddy_value *cotangent,
   return eddy_result(eddy_build_switch(b, fits, as_it_is, summed));
 }
 
-eddy_value *eddy_unbroadcast(eddy_reverse *r, eddy_value *cotangent, const eddy_value_info *operand,
+eddy_value *eddy_unbroadcast(eddy_sweep *r, eddy_value *cotangent, const eddy_value_info *operand,
                              const eddy_value_info *whole, int axes) {
   if (!cotangent || !cotangent->type.rank) return cotangent;
   if (!operand->value->type.rank)
@@ -113,7 +111,7 @@ eddy_value *eddy_unbroadcast(eddy_reverse *r, eddy_value *cotangent, const eddy_
   return cotangent;
 }
 
-void eddy_contribute_each(eddy_reverse *r, eddy_value_info *operand, eddy_value *cotangent,
+void eddy_contribute_each(eddy_sweep *r, eddy_value_info *operand, eddy_value *cotangent,
                           const eddy_value_info *result) {
   eddy_contribute(r, operand,
                   eddy_unbroadcast(r, cotangent, operand, result, result->value->type.rank));

@@ -2,7 +2,7 @@
    primal ops in reverse. */
 #include "autodiff/rules.h"
 
-void eddy_reverse_region(eddy_reverse *r, const eddy_region *region) {
+void eddy_reverse_region(eddy_sweep *r, const eddy_region *region) {
   for (int i = region->primal_count; i-- > 0 && !r->b->status;) {
     eddy_primal_op *primal = region->primals[i];
     r->b->loc = primal->node->loc;
@@ -10,7 +10,7 @@ void eddy_reverse_region(eddy_reverse *r, const eddy_region *region) {
   }
 }
 
-static void seed(eddy_reverse *r, eddy_value_info *output, eddy_value *cotangent) {
+static void seed(eddy_sweep *r, eddy_value_info *output, eddy_value *cotangent) {
   eddy_builder *b = r->b;
   if (!eddy_is_active(output)) return;
   int rank = output->value->type.rank;
@@ -24,7 +24,7 @@ static void seed(eddy_reverse *r, eddy_value_info *output, eddy_value *cotangent
   eddy_contribute(r, output, cotangent);
 }
 
-static eddy_value *gradient_of(eddy_reverse *r, eddy_value_info *input) {
+static eddy_value *gradient_of(eddy_sweep *r, eddy_value_info *input) {
   eddy_builder *b = r->b;
   if (!eddy_is_active(input)) return eddy_zeros_like(b, input->value);
   if (eddy_is_list(input->value->type)) return eddy_deep_copy(b, eddy_shadow(r, input));
@@ -34,7 +34,7 @@ static eddy_value *gradient_of(eddy_reverse *r, eddy_value_info *input) {
 }
 
 /* One run of the reverse code uses up the forward shadows, and a loop around it would repeat it. */
-static bool would_reuse_forward_shadows(const eddy_reverse *r) {
+static bool would_reuse_forward_shadows(const eddy_sweep *r) {
   const eddy_analysis *a = &r->analysis;
   bool repeats = false;
   for (const eddy_block *block = r->b->block; block != a->top->block; block = block->parent)
@@ -51,7 +51,7 @@ static bool is_outer_array(const eddy_analysis *a, const eddy_value_info *info) 
 
 /* Arrays from before the span have a shadow each. If one is given active values, no other may show
    them, and only the run can tell. */
-static void check_apart(eddy_reverse *r) {
+static void check_apart(eddy_sweep *r) {
   eddy_builder *b = r->b;
   const eddy_analysis *a = &r->analysis;
   for (int i = 0; i < a->info_count; i++) {
@@ -87,9 +87,8 @@ void eddy_differentiate_into(eddy_builder *b, const eddy_derivative *derivative,
   eddy_node_span span = derivative->forward;
   eddy_analysis analysis = settled_analysis(derivative, shadows);
   if (eddy_retake_views(&analysis)) analysis = settled_analysis(derivative, shadows);
-  eddy_reverse reverse = {b, analysis, NULL, span.after ? span.after->next : span.block->first,
-                          ties};
-  eddy_reverse *r = &reverse;
+  eddy_sweep reverse = {b, analysis, NULL, span.after ? span.after->next : span.block->first, ties};
+  eddy_sweep *r = &reverse;
   eddy_analysis *a = &r->analysis;
   a->deferred = b->block != span.block;
   r->region = a->top;

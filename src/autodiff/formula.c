@@ -12,7 +12,7 @@ typedef struct {
   const char *at;
 } parser;
 
-eddy_terms eddy_terms_of(eddy_reverse *r, eddy_primal_op *primal) {
+eddy_terms eddy_terms_of(eddy_sweep *r, eddy_primal_op *primal) {
   const eddy_node *node = primal->node;
   eddy_terms terms = {r, primal, .dtype = node->results[0]->type.dtype};
   for (int i = 0; i < node->result_count; i++)
@@ -43,12 +43,8 @@ static eddy_value *binary(parser *p, eddy_op op, eddy_value *left, eddy_value *r
 }
 
 static eddy_value *transposed(eddy_builder *b, eddy_value *matrices) {
-  if (!matrices) return NULL;
-  int rank = matrices->type.rank;
-  int64_t sources[EDDY_MAX_RANK];
-  for (int axis = 0; axis < rank; axis++)
-    sources[axis] = axis < rank - 2 ? axis : 2 * rank - 3 - axis;
-  return EDDY_EMIT(b, TRANSPOSE, EDDY_OPERANDS(matrices), .attrs = sources, .attr_count = rank);
+  return matrices ? eddy_move_axis(b, matrices, matrices->type.rank - 1, matrices->type.rank - 2)
+                  : NULL;
 }
 
 static eddy_value *call(parser *p, const char *name, size_t size, eddy_value **in, int count) {

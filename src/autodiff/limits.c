@@ -21,7 +21,7 @@ static bool is_elementwise(const eddy_node *node) {
 }
 
 /* The operand, if a second cotangent can go to it. */
-static eddy_value_info *followed(const eddy_reverse *r, const eddy_primal_op *primal, int i) {
+static eddy_value_info *followed(const eddy_sweep *r, const eddy_primal_op *primal, int i) {
   eddy_value_info *operand = eddy_operand_info(r, primal, i);
   bool follows = eddy_is_active(operand) && eddy_passes_gradient(primal->node, i) &&
                  operand->region == primal->region && !operand->group->stored;
@@ -37,7 +37,7 @@ static bool is_clamped(const eddy_value *value) {
 
 /* Whether the slope can be infinite where the value is finite. A clamped operand has a flat side,
    whose slope of zero is as good as any. */
-static bool is_root(const eddy_reverse *r, const eddy_primal_op *primal) {
+static bool is_root(const eddy_sweep *r, const eddy_primal_op *primal) {
   eddy_op op = primal->node->op;
   double exponent;
   bool has_steep_point = op == EDDY_OP_POWER
@@ -49,7 +49,7 @@ static bool is_root(const eddy_reverse *r, const eddy_primal_op *primal) {
          !is_clamped(primal->node->operands[0]);
 }
 
-static bool is_steep(const eddy_reverse *r, const eddy_primal_op *primal, int i) {
+static bool is_steep(const eddy_sweep *r, const eddy_primal_op *primal, int i) {
   const eddy_value_info *operand = followed(r, primal, i);
   if (!operand || !operand->steep) return false;
   /* A quotient has no value where its divisor's root is 0. This spares normalisations. */
@@ -57,7 +57,7 @@ static bool is_steep(const eddy_reverse *r, const eddy_primal_op *primal, int i)
   return !divides || operand->primal->node->op != EDDY_OP_SQRT;
 }
 
-void eddy_find_limits(const eddy_reverse *r) {
+void eddy_find_limits(const eddy_sweep *r) {
   for (int n = 0; n < r->analysis.info_count; n++) {
     eddy_value_info *info = r->analysis.infos[n];
     const eddy_primal_op *primal = info->primal;
@@ -75,7 +75,7 @@ void eddy_find_limits(const eddy_reverse *r) {
 }
 
 /* Whether the slope by an operand can be zero at one point alone, and as steep as the operand. */
-static bool can_vanish(const eddy_reverse *r, const eddy_primal_op *primal, int i) {
+static bool can_vanish(const eddy_sweep *r, const eddy_primal_op *primal, int i) {
   switch (primal->node->op) {
   case EDDY_OP_COS:
   case EDDY_OP_COSH:
@@ -90,7 +90,7 @@ static bool can_vanish(const eddy_reverse *r, const eddy_primal_op *primal, int 
 /* Adds to a second cotangent of an operand. An elementwise primal op gives it in its result's
    shape. */
 static void add_to(const eddy_terms *terms, int i, eddy_value **sum, eddy_value *value) {
-  eddy_reverse *r = terms->r;
+  eddy_sweep *r = terms->r;
   const eddy_value_info *operand = eddy_operand_info(r, terms->primal, i);
   const eddy_value_info *result = eddy_result_info(r, terms->primal, 0);
   eddy_type type = operand->value->type;
@@ -101,7 +101,7 @@ static void add_to(const eddy_terms *terms, int i, eddy_value **sum, eddy_value 
 }
 
 static eddy_value *pulled_back(eddy_terms *terms, int i, eddy_value *value) {
-  eddy_reverse *r = terms->r;
+  eddy_sweep *r = terms->r;
   const eddy_node *node = terms->primal->node;
   const eddy_value_info *operand = eddy_operand_info(r, terms->primal, i);
   if (!value) return NULL;
@@ -126,7 +126,7 @@ static void pass_doubt(eddy_terms *terms, int i, eddy_value *doubt) {
 }
 
 /* The inner cotangent that starts at this operand, or NULL. */
-static const char *inner_start(const eddy_reverse *r, const eddy_primal_op *primal, int i) {
+static const char *inner_start(const eddy_sweep *r, const eddy_primal_op *primal, int i) {
   const eddy_value_info *kink = eddy_operand_info(r, primal, i)->kink;
   if (kink->group->stored) return NULL;
   if (primal->node->op == EDDY_OP_COPYSIGN && eddy_operand_info(r, primal, 1) == kink)
@@ -147,7 +147,7 @@ static void pass_inner(eddy_terms *terms, int i, const eddy_value_info *result) 
 }
 
 void eddy_pass_limits(eddy_terms *terms) {
-  eddy_reverse *r = terms->r;
+  eddy_sweep *r = terms->r;
   const eddy_primal_op *primal = terms->primal;
   const eddy_value_info *result = eddy_result_info(r, primal, 0);
   for (int i = 0; i < primal->node->operand_count && !r->b->status; i++) {

@@ -252,7 +252,7 @@ void eddy_reverse_combining(eddy_terms *terms, eddy_op op, eddy_value *x, eddy_v
   EDDY_TERM(*terms, 'x') = of_x;
 }
 
-static void reverse_by_formulas(eddy_reverse *r, eddy_primal_op *primal) {
+static void reverse_by_formulas(eddy_sweep *r, eddy_primal_op *primal) {
   if (eddy_reverse_power_of_length(r, primal)) return;
   const eddy_node *node = primal->node;
   const eddy_value_info *result = eddy_result_info(r, primal, 0);
@@ -269,13 +269,13 @@ static void reverse_by_formulas(eddy_reverse *r, eddy_primal_op *primal) {
 }
 
 /* An array that goes by reference is active even if what it is made from is not. */
-static bool has_active_operand(const eddy_reverse *r, const eddy_primal_op *primal) {
+static bool has_active_operand(const eddy_sweep *r, const eddy_primal_op *primal) {
   for (int i = 0; i < primal->node->operand_count; i++)
     if (eddy_is_active(eddy_operand_info(r, primal, i))) return true;
   return false;
 }
 
-void eddy_reverse_primal(eddy_reverse *r, eddy_primal_op *primal) {
+void eddy_reverse_primal(eddy_sweep *r, eddy_primal_op *primal) {
   if (!eddy_has_flag(primal->node, EDDY_BLOCKS | EDDY_WRITES) && !has_active_operand(r, primal))
     return;
   eddy_rule *function = rules[primal->node->op].function;

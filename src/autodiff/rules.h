@@ -7,7 +7,7 @@
 
 #include "autodiff/reverse.h"
 
-typedef void eddy_rule(eddy_reverse *r, eddy_primal_op *primal);
+typedef void eddy_rule(eddy_sweep *r, eddy_primal_op *primal);
 
 /* ---- The table (rules.c) ---- */
 
@@ -27,14 +27,14 @@ eddy_rule eddy_reverse_primal;
    set, x, y and z are the primal op's operands and r, s and t its results, which are recalled only
    if a formula names them. By custom g, h and k are the cotangents of the results. */
 typedef struct {
-  eddy_reverse *r;
+  eddy_sweep *r;
   eddy_primal_op *primal;
   eddy_dtype dtype; /* of numbers */
   eddy_value *letters['z' - 'a' + 1];
 } eddy_terms;
 
 /* With the cotangents set; those of results that have none are NULL. */
-eddy_terms eddy_terms_of(eddy_reverse *r, eddy_primal_op *primal);
+eddy_terms eddy_terms_of(eddy_sweep *r, eddy_primal_op *primal);
 eddy_value *eddy_formula(eddy_terms *terms, const char *text);
 
 #define EDDY_TERM(terms, letter) ((terms).letters[(letter) - 'a'])
@@ -43,7 +43,7 @@ eddy_value *eddy_formula(eddy_terms *terms, const char *text);
 void eddy_reverse_combining(eddy_terms *terms, eddy_op op, eddy_value *x, eddy_value *y,
                             eddy_value *cotangent);
 
-static inline eddy_value *eddy_result_total(eddy_reverse *r, const eddy_primal_op *primal) {
+static inline eddy_value *eddy_result_total(eddy_sweep *r, const eddy_primal_op *primal) {
   return eddy_total(r, eddy_result_info(r, primal, 0));
 }
 
@@ -59,7 +59,7 @@ void eddy_probe_ties(eddy_terms *terms, const char *tied, const char *probe);
 /* limits.c. The first marks the values that second cotangents go through, and the second takes
    those back over a primal op. The third adds what they show to the cotangent of its first
    operand. */
-void eddy_find_limits(const eddy_reverse *r);
+void eddy_find_limits(const eddy_sweep *r);
 void eddy_pass_limits(eddy_terms *terms);
 eddy_value *eddy_with_limit(eddy_terms *terms, eddy_value *cotangent);
 
@@ -69,10 +69,10 @@ eddy_rule eddy_reverse_scale;
 /* Whether a NaN cotangent must pass the op, or the one that it combines with, even
    where its slope is zero. Within a higher derivative it stands for a limit, which a slope that is
    zero at this point alone does not settle. */
-bool eddy_keeps_nan(const eddy_reverse *r, const eddy_primal_op *primal, eddy_op op);
+bool eddy_keeps_nan(const eddy_sweep *r, const eddy_primal_op *primal, eddy_op op);
 /* A square or a higher power of abs, hypot or sqrt is smooth at 0, and is reversed together with
    it. Returns false for any other primal op. */
-bool eddy_reverse_power_of_length(eddy_reverse *r, eddy_primal_op *primal);
+bool eddy_reverse_power_of_length(eddy_sweep *r, eddy_primal_op *primal);
 /* rules_arrays.c */
 eddy_rule eddy_reverse_cast, eddy_reverse_view, eddy_reverse_broadcast, eddy_reverse_window,
     eddy_reverse_reshape, eddy_reverse_concat, eddy_reverse_store;
@@ -80,7 +80,7 @@ eddy_rule eddy_reverse_cast, eddy_reverse_view, eddy_reverse_broadcast, eddy_rev
 eddy_rule eddy_reverse_gather, eddy_reverse_scatter, eddy_reverse_sort;
 /* rules_reductions.c */
 eddy_rule eddy_reverse_reduce, eddy_reverse_scan;
-eddy_value *eddy_spread_sum(eddy_reverse *r, const eddy_value_info *operand, int64_t axes,
+eddy_value *eddy_spread_sum(eddy_sweep *r, const eddy_value_info *operand, int64_t axes,
                             eddy_value *g);
 /* rules_matrices.c */
 eddy_rule eddy_reverse_matmul, eddy_reverse_solve, eddy_reverse_cholesky, eddy_reverse_det,
@@ -90,8 +90,7 @@ eddy_rule eddy_reverse_matmul, eddy_reverse_solve, eddy_reverse_cholesky, eddy_r
 eddy_rule eddy_reverse_sparse_matmul;
 /* Sets the cotangents, and `o` to whether all of a matrix's are zero. Returns false if there are
    none. `leading` axes come before those of a matrix. */
-bool eddy_begin_matrix_rule(eddy_terms *terms, eddy_reverse *r, eddy_primal_op *primal,
-                            int leading);
+bool eddy_begin_matrix_rule(eddy_terms *terms, eddy_sweep *r, eddy_primal_op *primal, int leading);
 /* rules_spectra.c */
 eddy_rule eddy_reverse_fft, eddy_reverse_eig, eddy_reverse_complex_slogdet,
     eddy_reverse_complex_svd;

@@ -2,7 +2,7 @@
 #include "analysis/layout.h"
 #include "autodiff/rules.h"
 
-void eddy_reverse_cast(eddy_reverse *r, eddy_primal_op *primal) {
+void eddy_reverse_cast(eddy_sweep *r, eddy_primal_op *primal) {
   eddy_value_info *operand = eddy_operand_info(r, primal, 0);
   eddy_value *g = eddy_result_total(r, primal);
   if (g) eddy_contribute(r, operand, eddy_as_dtype(r->b, g, operand->value->type.dtype));
@@ -15,7 +15,7 @@ static eddy_value *transposed_back(eddy_builder *b, const eddy_node *node, eddy_
                     .attr_count = node->attr_count);
 }
 
-void eddy_reverse_view(eddy_reverse *r, eddy_primal_op *primal) {
+void eddy_reverse_view(eddy_sweep *r, eddy_primal_op *primal) {
   eddy_builder *b = r->b;
   const eddy_node *node = primal->node;
   eddy_value_info *view = eddy_result_info(r, primal, 0);
@@ -35,7 +35,7 @@ void eddy_reverse_view(eddy_reverse *r, eddy_primal_op *primal) {
     eddy_add_into(b, eddy_part_of_shadow(r, view), g);
 }
 
-void eddy_reverse_broadcast(eddy_reverse *r, eddy_primal_op *primal) {
+void eddy_reverse_broadcast(eddy_sweep *r, eddy_primal_op *primal) {
   eddy_value_info *view = eddy_result_info(r, primal, 0);
   eddy_value *g = eddy_total(r, view);
   eddy_contribute(r, view->base, eddy_unbroadcast(r, g, view->base, view, view->value->type.rank));
@@ -66,7 +66,7 @@ static void add_windows(eddy_builder *b, const eddy_value_info *view, int depth,
   eddy_close_loop(b, &loop);
 }
 
-void eddy_reverse_window(eddy_reverse *r, eddy_primal_op *primal) {
+void eddy_reverse_window(eddy_sweep *r, eddy_primal_op *primal) {
   eddy_value_info *view = eddy_result_info(r, primal, 0);
   eddy_value *g = eddy_total(r, view);
   if (!g) return;
@@ -75,7 +75,7 @@ void eddy_reverse_window(eddy_reverse *r, eddy_primal_op *primal) {
               g);
 }
 
-void eddy_reverse_reshape(eddy_reverse *r, eddy_primal_op *primal) {
+void eddy_reverse_reshape(eddy_sweep *r, eddy_primal_op *primal) {
   eddy_builder *b = r->b;
   eddy_value_info *view = eddy_result_info(r, primal, 0);
   if (view->link != EDDY_UNCERTAIN) {
@@ -91,7 +91,7 @@ void eddy_reverse_reshape(eddy_reverse *r, eddy_primal_op *primal) {
   eddy_build_switch(b, is_view, in_place, eddy_leave_block(b, outside, NULL));
 }
 
-void eddy_reverse_concat(eddy_reverse *r, eddy_primal_op *primal) {
+void eddy_reverse_concat(eddy_sweep *r, eddy_primal_op *primal) {
   eddy_value *g = eddy_result_total(r, primal);
   if (!g) return;
   int axis = (int)eddy_axis_of(primal->node);
@@ -105,7 +105,7 @@ void eddy_reverse_concat(eddy_reverse *r, eddy_primal_op *primal) {
 }
 
 /* For `x += e` gives e, with whether it is subtracted: the cotangent of x passes unchanged. */
-static eddy_value_info *increment_of(const eddy_reverse *r, const eddy_primal_op *primal,
+static eddy_value_info *increment_of(const eddy_sweep *r, const eddy_primal_op *primal,
                                      bool *out_negated) {
   const eddy_value_info *value = eddy_operand_info(r, primal, 1);
   const eddy_primal_op *sum = value->primal;
@@ -144,7 +144,7 @@ static void reverse_rereading_store(eddy_builder *b, eddy_value *target, eddy_va
   EDDY_EMIT(b, SCATTER, EDDY_OPERANDS(value, g, sources), EDDY_ATTRS(EDDY_OP_ADD));
 }
 
-void eddy_reverse_store(eddy_reverse *r, eddy_primal_op *primal) {
+void eddy_reverse_store(eddy_sweep *r, eddy_primal_op *primal) {
   eddy_builder *b = r->b;
   eddy_value_info *target = eddy_operand_info(r, primal, 0),
                   *value = eddy_operand_info(r, primal, 1);

@@ -8,19 +8,19 @@ static bool is_carried(eddy_value_info *info) {
 }
 
 /* A shadow or a view is copied, so that what a loop carries stays immutable and dense. */
-static eddy_value *total_to_carry(eddy_reverse *r, eddy_value_info *info) {
+static eddy_value *total_to_carry(eddy_sweep *r, eddy_value_info *info) {
   eddy_value *total = eddy_total_or_zeros(r, info);
   bool is_made = total && total->node && !eddy_has_flag(total->node, EDDY_VIEW | EDDY_TAKES);
   return total && total->node && (!is_made || total == info->shadow) ? eddy_deep_copy(r->b, total)
                                                                      : total;
 }
 
-static void enter(eddy_reverse *r, eddy_region *region) {
+static void enter(eddy_sweep *r, eddy_region *region) {
   region->reverse = r->b->block;
   r->region = region;
 }
 
-static eddy_value *recall_trip_count(eddy_reverse *r, eddy_primal_op *primal) {
+static eddy_value *recall_trip_count(eddy_sweep *r, eddy_primal_op *primal) {
   eddy_builder *b = r->b;
   eddy_node *node = primal->node;
   eddy_block *body = eddy_loop_body(node);
@@ -34,7 +34,7 @@ static eddy_value *recall_trip_count(eddy_reverse *r, eddy_primal_op *primal) {
       r, eddy_added_info(r, eddy_node_add_result(b->module, node, type), primal->region));
 }
 
-void eddy_reverse_while(eddy_reverse *r, eddy_primal_op *primal) {
+void eddy_reverse_while(eddy_sweep *r, eddy_primal_op *primal) {
   eddy_builder *b = r->b;
   const eddy_analysis *a = &r->analysis;
   eddy_region *region = primal->inner[0];
@@ -79,7 +79,7 @@ void eddy_reverse_while(eddy_reverse *r, eddy_primal_op *primal) {
 }
 
 /* A try that is left after normalize.c has done either its body or its handler, as a switch has. */
-static eddy_value *recall_condition(eddy_reverse *r, eddy_primal_op *primal) {
+static eddy_value *recall_condition(eddy_sweep *r, eddy_primal_op *primal) {
   eddy_builder *b = r->b;
   eddy_node *node = primal->node;
   if (node->op == EDDY_OP_SWITCH) return eddy_recall(r, eddy_operand_info(r, primal, 0));
@@ -91,7 +91,7 @@ static eddy_value *recall_condition(eddy_reverse *r, eddy_primal_op *primal) {
   return eddy_recall(r, eddy_added_info(r, completed, primal->region));
 }
 
-void eddy_reverse_switch(eddy_reverse *r, eddy_primal_op *primal) {
+void eddy_reverse_switch(eddy_sweep *r, eddy_primal_op *primal) {
   if (primal->replayed) {
     eddy_reverse_replay(r, primal);
     return;

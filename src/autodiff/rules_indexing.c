@@ -7,7 +7,7 @@ typedef struct {
   int index_count;
 } indexing;
 
-static indexing indexing_of(eddy_reverse *r, eddy_primal_op *primal) {
+static indexing indexing_of(eddy_sweep *r, eddy_primal_op *primal) {
   indexing at = {{eddy_shadow(r, eddy_operand_info(r, primal, 0))}, 0};
   for (int i = eddy_first_index(primal->node); i < primal->node->operand_count; i++)
     at.operands[2 + at.index_count++] = eddy_recall_at(r, eddy_operand_info(r, primal, i), primal);
@@ -25,12 +25,18 @@ static void scatter(eddy_builder *b, indexing at, eddy_value *value, int64_t com
             EDDY_ATTRS(combine));
 }
 
-void eddy_reverse_gather(eddy_reverse *r, eddy_primal_op *primal) {
+void eddy_reverse_gather(eddy_sweep *r, eddy_primal_op *primal) {
   eddy_value *g = eddy_result_total(r, primal);
   if (g) scatter(r->b, indexing_of(r, primal), g, EDDY_OP_ADD);
 }
 
-static bool has_distinct_indices(const eddy_reverse *r, const eddy_primal_op *primal) {
+eddy_value *eddy_marks(eddy_builder *b, eddy_value *numbers, int shift, eddy_dtype dtype) {
+  eddy_value *high = EDDY_EMIT(b, RIGHT_SHIFT, EDDY_OPERANDS(numbers, eddy_build_int(b, shift)));
+  eddy_value *mask = eddy_build_int(b, ((int64_t)1 << eddy_mark_bits(dtype)) - 1);
+  return eddy_as_dtype(b, EDDY_EMIT(b, BITWISE_AND, EDDY_OPERANDS(high, mask)), dtype);
+}
+
+static bool has_distinct_indices(const eddy_sweep *r, const eddy_primal_op *primal) {
   const eddy_value_info *index = eddy_operand_info(r, primal, 2);
   return primal->node->operand_count == 3 && !index->group->stored && index->primal &&
          (eddy_is_op(index->value, EDDY_OP_NONZERO) || eddy_is_op(index->value, EDDY_OP_IOTA));
@@ -115,7 +121,7 @@ static void undo_store(one_by_one *each, eddy_value *part) {
   EDDY_EMIT(b, STORE, EDDY_OPERANDS(part, EDDY_TERM(each->terms, 'x')));
 }
 
-static eddy_value *recall_old_part(eddy_reverse *r, const eddy_primal_op *primal) {
+static eddy_value *recall_old_part(eddy_sweep *r, const eddy_primal_op *primal) {
   const eddy_node *node = primal->node;
   indexing at = {.index_count = node->operand_count - 2};
   for (int i = 0; i < node->operand_count; i++) at.operands[i] = node->operands[i];
@@ -127,7 +133,7 @@ static eddy_value *recall_old_part(eddy_reverse *r, const eddy_primal_op *primal
 
 /* For any op: finds what each store met, by making them again in the shadow, and undoes them in
    turn. `selected` is the shadow's part at the indices. */
-static eddy_value *reverse_combining_scatter(eddy_reverse *r, eddy_primal_op *primal, indexing at,
+static eddy_value *reverse_combining_scatter(eddy_sweep *r, eddy_primal_op *primal, indexing at,
                                              eddy_value *selected) {
   eddy_builder *b = r->b;
   if (b->status) return NULL;
@@ -147,7 +153,7 @@ static eddy_value *reverse_combining_scatter(eddy_reverse *r, eddy_primal_op *pr
   return each.beside[COTANGENTS];
 }
 
-void eddy_reverse_scatter(eddy_reverse *r, eddy_primal_op *primal) {
+void eddy_reverse_scatter(eddy_sweep *r, eddy_primal_op *primal) {
   eddy_builder *b = r->b;
   eddy_value_info *value = eddy_operand_info(r, primal, 1);
   int64_t op = eddy_combiner_of(primal->node);
@@ -166,7 +172,7 @@ void eddy_reverse_scatter(eddy_reverse *r, eddy_primal_op *primal) {
   if (wanted && g) eddy_contribute(r, value, eddy_unbroadcast(r, g, value, NULL, g->type.rank));
 }
 
-void eddy_reverse_sort(eddy_reverse *r, eddy_primal_op *primal) {
+void eddy_reverse_sort(eddy_sweep *r, eddy_primal_op *primal) {
   eddy_builder *b = r->b;
   eddy_value *g = eddy_result_total(r, primal);
   if (!g) return;

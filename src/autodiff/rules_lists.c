@@ -2,7 +2,7 @@
    it, so the forward shadow always has the length that the list had. */
 #include "autodiff/rules.h"
 
-static eddy_value *shadow_list(eddy_reverse *r, const eddy_primal_op *primal) {
+static eddy_value *shadow_list(eddy_sweep *r, const eddy_primal_op *primal) {
   return eddy_shadow(r, eddy_operand_info(r, primal, 0));
 }
 
@@ -10,7 +10,7 @@ static eddy_type item_type(const eddy_primal_op *primal) {
   return eddy_item_type(primal->node->operands[0]->type);
 }
 
-static eddy_value *recall_index(eddy_reverse *r, const eddy_primal_op *primal) {
+static eddy_value *recall_index(eddy_sweep *r, const eddy_primal_op *primal) {
   return eddy_recall(r, eddy_operand_info(r, primal, 1));
 }
 
@@ -18,7 +18,7 @@ static eddy_value *length_of(eddy_builder *b, eddy_value *list) {
   return eddy_build_one(b, EDDY_OP_LIST_LENGTH, list);
 }
 
-static void add_to_item(eddy_reverse *r, const eddy_primal_op *primal, eddy_value *list,
+static void add_to_item(eddy_sweep *r, const eddy_primal_op *primal, eddy_value *list,
                         eddy_value *index, eddy_value *g) {
   eddy_builder *b = r->b;
   eddy_value *item = EDDY_EMIT(b, LIST_GET, EDDY_OPERANDS(list, index));
@@ -31,19 +31,19 @@ static void add_to_item(eddy_reverse *r, const eddy_primal_op *primal, eddy_valu
 }
 
 /* NULL also if the item has a forward shadow, which is in the list's forward shadow already. */
-static eddy_value *total_of_item(eddy_reverse *r, const eddy_primal_op *primal) {
+static eddy_value *total_of_item(eddy_sweep *r, const eddy_primal_op *primal) {
   return eddy_has_forward_shadow(eddy_result_info(r, primal, 0)) ? NULL
                                                                  : eddy_result_total(r, primal);
 }
 
-void eddy_reverse_list_get(eddy_reverse *r, eddy_primal_op *primal) {
+void eddy_reverse_list_get(eddy_sweep *r, eddy_primal_op *primal) {
   eddy_value *g = total_of_item(r, primal);
   if (!g) return;
   eddy_value *list = shadow_list(r, primal);
   add_to_item(r, primal, list, recall_index(r, primal), g);
 }
 
-static eddy_value *displaced_item(eddy_reverse *r, const eddy_primal_op *primal) {
+static eddy_value *displaced_item(eddy_sweep *r, const eddy_primal_op *primal) {
   eddy_type type = item_type(primal);
   return eddy_is_scalar(type) ? eddy_build_placeholder(r->b, type)
                               : eddy_recall(r, primal->displaced);
@@ -61,7 +61,7 @@ static eddy_value *where_inserted(eddy_builder *b, eddy_value *list, eddy_value 
   return EDDY_EMIT(b, MAXIMUM, EDDY_OPERANDS(index, eddy_build_int(b, 0)));
 }
 
-void eddy_reverse_list_put(eddy_reverse *r, eddy_primal_op *primal) {
+void eddy_reverse_list_put(eddy_sweep *r, eddy_primal_op *primal) {
   eddy_builder *b = r->b;
   eddy_op op = primal->node->op;
   eddy_value *list = shadow_list(r, primal), *g;
@@ -77,7 +77,7 @@ void eddy_reverse_list_put(eddy_reverse *r, eddy_primal_op *primal) {
   if (!eddy_has_forward_shadow(item)) eddy_contribute(r, item, g);
 }
 
-void eddy_reverse_list_pop(eddy_reverse *r, eddy_primal_op *primal) {
+void eddy_reverse_list_pop(eddy_sweep *r, eddy_primal_op *primal) {
   eddy_builder *b = r->b;
   eddy_value *list = shadow_list(r, primal), *g = total_of_item(r, primal);
   eddy_value *item = g ? eddy_as_type(b, g, item_type(primal)) : displaced_item(r, primal);
@@ -90,7 +90,7 @@ void eddy_reverse_list_pop(eddy_reverse *r, eddy_primal_op *primal) {
             EDDY_OPERANDS(list, from_start(b, recall_index(r, primal), length), item));
 }
 
-void eddy_reverse_list_extend(eddy_reverse *r, eddy_primal_op *primal) {
+void eddy_reverse_list_extend(eddy_sweep *r, eddy_primal_op *primal) {
   eddy_builder *b = r->b;
   eddy_value_info *array = eddy_operand_info(r, primal, 1);
   eddy_type type = array->value->type;
@@ -106,14 +106,14 @@ void eddy_reverse_list_extend(eddy_reverse *r, eddy_primal_op *primal) {
   eddy_contribute(r, array, eddy_shaped_as(r, EDDY_OP_RESHAPE, g, array));
 }
 
-void eddy_reverse_list_drain(eddy_reverse *r, eddy_primal_op *primal) {
+void eddy_reverse_list_drain(eddy_sweep *r, eddy_primal_op *primal) {
   eddy_value *list = shadow_list(r, primal),
              *g = eddy_total_or_zeros(r, eddy_result_info(r, primal, 0));
   EDDY_EMIT(r->b, LIST_EXTEND, EDDY_OPERANDS(list, g));
 }
 
 /* Also list_copy, which stacks scalars. */
-void eddy_reverse_list_join(eddy_reverse *r, eddy_primal_op *primal) {
+void eddy_reverse_list_join(eddy_sweep *r, eddy_primal_op *primal) {
   eddy_builder *b = r->b;
   const eddy_node *node = primal->node;
   eddy_value *g = eddy_result_total(r, primal);

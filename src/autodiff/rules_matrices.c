@@ -3,7 +3,7 @@
 #include "autodiff/rules.h"
 
 static void contribute_batched(eddy_terms *terms, int index, eddy_value *cotangent) {
-  eddy_reverse *r = terms->r;
+  eddy_sweep *r = terms->r;
   eddy_value_info *operand = eddy_operand_info(r, terms->primal, index);
   const eddy_value_info *result = eddy_result_info(r, terms->primal, 0);
   eddy_contribute(r, operand,
@@ -26,7 +26,7 @@ static eddy_value *choose(eddy_terms *terms, eddy_value *condition, const char *
 
 /* A product has no `scale`. If it shows a NaN, the elements in which what is not finite met only
    zeros are computed again without it. */
-void eddy_reverse_matmul(eddy_reverse *r, eddy_primal_op *primal) {
+void eddy_reverse_matmul(eddy_sweep *r, eddy_primal_op *primal) {
   static const struct {
     const char *outer, *product, *with_nan;
   } sides[] = {
@@ -54,8 +54,7 @@ void eddy_reverse_matmul(eddy_reverse *r, eddy_primal_op *primal) {
   }
 }
 
-bool eddy_begin_matrix_rule(eddy_terms *terms, eddy_reverse *r, eddy_primal_op *primal,
-                            int leading) {
+bool eddy_begin_matrix_rule(eddy_terms *terms, eddy_sweep *r, eddy_primal_op *primal, int leading) {
   *terms = eddy_terms_of(r, primal);
   for (int i = 0; i < primal->node->result_count; i++) {
     if (!(EDDY_TERM(*terms, 'a') = EDDY_TERM(*terms, "ghk"[i]))) continue;
@@ -67,7 +66,7 @@ bool eddy_begin_matrix_rule(eddy_terms *terms, eddy_reverse *r, eddy_primal_op *
   return EDDY_TERM(*terms, 'o');
 }
 
-static bool begin(eddy_terms *terms, eddy_reverse *r, eddy_primal_op *primal) {
+static bool begin(eddy_terms *terms, eddy_sweep *r, eddy_primal_op *primal) {
   return eddy_begin_matrix_rule(terms, r, primal, primal->node->operands[0]->type.rank - 2);
 }
 
@@ -79,7 +78,7 @@ static void finish(eddy_terms *terms, int operand, const char *formula) {
   contribute_batched(terms, operand, eddy_formula(terms, "select(o * isnan(a), 0, a)"));
 }
 
-void eddy_reverse_solve(eddy_reverse *r, eddy_primal_op *primal) {
+void eddy_reverse_solve(eddy_sweep *r, eddy_primal_op *primal) {
   static const struct {
     const char *of_right_side, *of_matrix;
   } kinds[] = {
@@ -98,7 +97,7 @@ void eddy_reverse_solve(eddy_reverse *r, eddy_primal_op *primal) {
 /* From `a`, for a matrix whose upper triangle mirrors the lower. */
 static const char fold_into_lower[] = "select(i > j, a + a', select(i == j, a, 0))";
 
-void eddy_reverse_cholesky(eddy_reverse *r, eddy_primal_op *primal) {
+void eddy_reverse_cholesky(eddy_sweep *r, eddy_primal_op *primal) {
   eddy_terms terms;
   if (!begin(&terms, r, primal)) return;
   eddy_formula(&terms, "i = rows(r); j = columns(r); p = r' @ select(i < j, 0, g);"
@@ -108,7 +107,7 @@ void eddy_reverse_cholesky(eddy_reverse *r, eddy_primal_op *primal) {
 }
 
 /* The factors are padded with the identity to squares, so one formula serves every shape. */
-void eddy_reverse_lu(eddy_reverse *r, eddy_primal_op *primal) {
+void eddy_reverse_lu(eddy_sweep *r, eddy_primal_op *primal) {
   eddy_terms terms;
   if (!begin(&terms, r, primal)) return;
   eddy_formula(&terms,
@@ -145,7 +144,7 @@ static const char expand_cofactors[] =
 
 /* The gradient is the matrix of cofactors, which a singular matrix has too. Close to one, the slope
    of the determinant times the inverse is lost to cancellation. */
-void eddy_reverse_det(eddy_reverse *r, eddy_primal_op *primal) {
+void eddy_reverse_det(eddy_sweep *r, eddy_primal_op *primal) {
   eddy_builder *b = r->b;
   eddy_terms terms;
   if (!begin(&terms, r, primal)) return;
@@ -167,7 +166,7 @@ void eddy_reverse_det(eddy_reverse *r, eddy_primal_op *primal) {
   finish(&terms, 0, "down(down(g)) * c");
 }
 
-void eddy_reverse_slogdet(eddy_reverse *r, eddy_primal_op *primal) {
+void eddy_reverse_slogdet(eddy_sweep *r, eddy_primal_op *primal) {
   eddy_terms terms;
   if (!begin(&terms, r, primal) || !EDDY_TERM(terms, 'h')) return;
   eddy_formula(&terms, invert);
@@ -176,7 +175,7 @@ void eddy_reverse_slogdet(eddy_reverse *r, eddy_primal_op *primal) {
 
 /* Golub and Pereyra's derivative at constant rank. It is in terms of the result, so it holds to any
    order. The two forms differ in their brackets, which keep each square to the shorter side. */
-void eddy_reverse_pinv(eddy_reverse *r, eddy_primal_op *primal) {
+void eddy_reverse_pinv(eddy_sweep *r, eddy_primal_op *primal) {
   static const char wide[] =
       "p = g' @ r; select(j, 0, r' @ r @ (g' - p @ x)) + (select(i, 0, p - x @ r @ p) - p') @ r'";
   static const char tall[] = "p = r @ g'; select(i, 0, (g' - x @ p) @ (r @ r')) + r' @ (select(j, "
@@ -209,7 +208,7 @@ static const char find_ties[] = "l = 4 * e * down(sqrt(row_sums(w * w)));"
                                 "u = (absolute(f) > down(l)) + (rows(f) == columns(f)) == 0;"
                                 "m = select(u, 0, m)";
 
-void eddy_reverse_eigh(eddy_reverse *r, eddy_primal_op *primal) {
+void eddy_reverse_eigh(eddy_sweep *r, eddy_primal_op *primal) {
   eddy_terms terms;
   if (!begin(&terms, r, primal)) return;
   eddy_formula(&terms, "i = rows(s); j = columns(s); m = 0; d = 0");
@@ -262,7 +261,7 @@ static void fold_completion(eddy_terms *terms, char vectors, char cotangent, edd
                     eddy_block_create(b->block));
 }
 
-static eddy_value *shorter_side(eddy_reverse *r, const eddy_primal_op *primal) {
+static eddy_value *shorter_side(eddy_sweep *r, const eddy_primal_op *primal) {
   const eddy_value_info *x = eddy_operand_info(r, primal, 0);
   int rank = x->value->type.rank;
   eddy_value *rows = eddy_recall_size(r, x, rank - 2);
@@ -270,7 +269,7 @@ static eddy_value *shorter_side(eddy_reverse *r, const eddy_primal_op *primal) {
 }
 
 /* A wide matrix is a square one, and further columns `w` that are only rotated. */
-void eddy_reverse_qr(eddy_reverse *r, eddy_primal_op *primal) {
+void eddy_reverse_qr(eddy_sweep *r, eddy_primal_op *primal) {
   eddy_builder *b = r->b;
   eddy_terms terms;
   if (!begin(&terms, r, primal)) return;
@@ -297,7 +296,7 @@ void eddy_reverse_qr(eddy_reverse *r, eddy_primal_op *primal) {
   finish(&terms, 0, "a");
 }
 
-void eddy_reverse_svd(eddy_reverse *r, eddy_primal_op *primal) {
+void eddy_reverse_svd(eddy_sweep *r, eddy_primal_op *primal) {
   eddy_builder *b = r->b;
   eddy_terms terms;
   if (!begin(&terms, r, primal)) return;

@@ -28,7 +28,7 @@ static eddy_value *unscan(eddy_terms *terms, eddy_op op, eddy_value *x, eddy_val
   return g;
 }
 
-void eddy_reverse_scan(eddy_reverse *r, eddy_primal_op *primal) {
+void eddy_reverse_scan(eddy_sweep *r, eddy_primal_op *primal) {
   eddy_builder *b = r->b;
   eddy_terms terms = eddy_terms_of(r, primal);
   eddy_value *g = EDDY_TERM(terms, 'g');
@@ -50,7 +50,7 @@ static int last_axis(int64_t axes) { return 63 - __builtin_clzll((uint64_t)axes)
 
 /* The forward code records where the extreme lies. Comparing with it in the reverse code would not
    do: an operand that is computed again may round differently. */
-static eddy_value *to_extremes(eddy_reverse *r, eddy_primal_op *primal, eddy_value *x, int64_t axes,
+static eddy_value *to_extremes(eddy_sweep *r, eddy_primal_op *primal, eddy_value *x, int64_t axes,
                                eddy_value *g) {
   eddy_builder *b = r->b;
   if (!axes || b->status) return g;
@@ -87,7 +87,7 @@ static eddy_value *by_scans(eddy_terms *terms, eddy_value *x, int64_t axes, eddy
   return unscan(terms, op, x, all, axis);
 }
 
-eddy_value *eddy_spread_sum(eddy_reverse *r, const eddy_value_info *operand, int64_t axes,
+eddy_value *eddy_spread_sum(eddy_sweep *r, const eddy_value_info *operand, int64_t axes,
                             eddy_value *g) {
   if (eddy_is_scalar(g->type)) return eddy_shaped_as(r, EDDY_OP_FULL, g, operand);
   for (int axis = 0; axes >> axis; axis++)
@@ -95,7 +95,7 @@ eddy_value *eddy_spread_sum(eddy_reverse *r, const eddy_value_info *operand, int
   return eddy_shaped_as(r, EDDY_OP_BROADCAST, g, operand);
 }
 
-void eddy_reverse_reduce(eddy_reverse *r, eddy_primal_op *primal) {
+void eddy_reverse_reduce(eddy_sweep *r, eddy_primal_op *primal) {
   eddy_terms terms = eddy_terms_of(r, primal);
   eddy_value *g = EDDY_TERM(terms, 'g');
   if (!g) return;

@@ -3,20 +3,20 @@
    a wrong number where the whole is smooth, as cos(norm(x)) is, so a second derivative is NaN. */
 #include "autodiff/rules.h"
 
-static const eddy_primal_op *source_of(const eddy_reverse *r, const eddy_primal_op *primal,
+static const eddy_primal_op *source_of(const eddy_sweep *r, const eddy_primal_op *primal,
                                        int operand) {
   return eddy_operand_info(r, primal, operand)->primal;
 }
 
 /* The rule of a kink puts its sign first, where no other has anything but a cotangent. */
-static bool is_varied_kink(const eddy_reverse *r, const eddy_primal_op *primal) {
+static bool is_varied_kink(const eddy_sweep *r, const eddy_primal_op *primal) {
   const eddy_primal_op *sign = source_of(r, primal, 0);
   return sign && sign->node->op == EDDY_OP_SIGN && eddy_is_varied(eddy_operand_info(r, sign, 0));
 }
 
 /* The NaN goes to the zero that met an infinity. If that zero comes from a mask, and so stays zero
    nearby, it goes no further. */
-void eddy_reverse_scale(eddy_reverse *r, eddy_primal_op *primal) {
+void eddy_reverse_scale(eddy_sweep *r, eddy_primal_op *primal) {
   eddy_terms terms = eddy_terms_of(r, primal);
   if (!EDDY_TERM(terms, 'g')) return;
   eddy_value_info *x = eddy_operand_info(r, primal, 0), *y = eddy_operand_info(r, primal, 1);
@@ -32,7 +32,7 @@ void eddy_reverse_scale(eddy_reverse *r, eddy_primal_op *primal) {
   }
 }
 
-bool eddy_keeps_nan(const eddy_reverse *r, const eddy_primal_op *primal, eddy_op op) {
+bool eddy_keeps_nan(const eddy_sweep *r, const eddy_primal_op *primal, eddy_op op) {
   if (!r->analysis.holds_gradient) return false;
   switch (op) {
   case EDDY_OP_MULTIPLY:
@@ -50,7 +50,7 @@ bool eddy_keeps_nan(const eddy_reverse *r, const eddy_primal_op *primal, eddy_op
 }
 
 /* The primal op that made the base of a power, if it is a length and no store comes between. */
-static const eddy_primal_op *length_under(const eddy_reverse *r, const eddy_primal_op *primal) {
+static const eddy_primal_op *length_under(const eddy_sweep *r, const eddy_primal_op *primal) {
   const eddy_primal_op *length = source_of(r, primal, 0);
   if (!length || length->region != primal->region) return NULL;
   eddy_op op = length->node->op;
@@ -73,7 +73,7 @@ bool eddy_is_constant_real(const eddy_value *value, double *out_known) {
   return true;
 }
 
-bool eddy_reverse_power_of_length(eddy_reverse *r, eddy_primal_op *primal) {
+bool eddy_reverse_power_of_length(eddy_sweep *r, eddy_primal_op *primal) {
   eddy_value *const *operands = primal->node->operands;
   double exponent = 2;
   bool is_smooth = primal->node->op == EDDY_OP_POWER

@@ -14,7 +14,7 @@ static eddy_value *lines_of(eddy_builder *b, eddy_value *pointers, eddy_value *i
 
 /* An entry's cotangent is the product of a row of g and a row of the dense operand. The pointers
    tell one of the two, and its index the other. Entries that they leave out have none. */
-void eddy_reverse_sparse_matmul(eddy_reverse *r, eddy_primal_op *primal) {
+void eddy_reverse_sparse_matmul(eddy_sweep *r, eddy_primal_op *primal) {
   eddy_builder *b = r->b;
   eddy_terms terms = eddy_terms_of(r, primal);
   eddy_value *g = EDDY_TERM(terms, 'g');

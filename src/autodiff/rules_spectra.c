@@ -45,7 +45,7 @@ static eddy_value *resized(eddy_builder *b, eddy_value *x, int axis, eddy_value 
                    EDDY_ATTRS(axis));
 }
 
-void eddy_reverse_fft(eddy_reverse *r, eddy_primal_op *primal) {
+void eddy_reverse_fft(eddy_sweep *r, eddy_primal_op *primal) {
   eddy_builder *b = r->b;
   const eddy_node *node = primal->node;
   eddy_value *g = eddy_result_total(r, primal);
@@ -65,7 +65,7 @@ void eddy_reverse_fft(eddy_reverse *r, eddy_primal_op *primal) {
 /* ---- Matrices ---- */
 
 /* Also sets `e` to the rounding. */
-static bool begin(eddy_terms *terms, eddy_reverse *r, eddy_primal_op *primal) {
+static bool begin(eddy_terms *terms, eddy_sweep *r, eddy_primal_op *primal) {
   const eddy_node *node = primal->node;
   int leading = node->operands[0]->type.rank - (node->op == EDDY_OP_EIG ? 2 : 3);
   if (!eddy_begin_matrix_rule(terms, r, primal, leading)) return false;
@@ -101,7 +101,7 @@ static void invert_adjoint(eddy_terms *terms) {
 }
 
 /* The logarithm of the determinant has the real part that is given, and the sign's angle. */
-void eddy_reverse_complex_slogdet(eddy_reverse *r, eddy_primal_op *primal) {
+void eddy_reverse_complex_slogdet(eddy_sweep *r, eddy_primal_op *primal) {
   eddy_terms terms;
   if (!begin(&terms, r, primal)) return;
   eddy_formula(&terms, EDDY_TERM(terms, 'h') ? "p = down(down(h)); q = 0" : "p = 0; q = 0");
@@ -131,7 +131,7 @@ static const char turn_vectors[] =
     "l = scale(p * f - q * w, t); q = scale(p * w + q * f, t); p = l";
 
 /* For the vectors V and the cotangent M in their basis, the gradient is V*^-1 M V*. */
-void eddy_reverse_eig(eddy_reverse *r, eddy_primal_op *primal) {
+void eddy_reverse_eig(eddy_sweep *r, eddy_primal_op *primal) {
   eddy_builder *b = r->b;
   const eddy_node *node = primal->node;
   eddy_terms terms;
@@ -189,7 +189,7 @@ void eddy_reverse_eig(eddy_reverse *r, eddy_primal_op *primal) {
   finish(&terms);
 }
 
-void eddy_reverse_complex_svd(eddy_reverse *r, eddy_primal_op *primal) {
+void eddy_reverse_complex_svd(eddy_sweep *r, eddy_primal_op *primal) {
   eddy_builder *b = r->b;
   eddy_terms terms;
   if (!begin(&terms, r, primal)) return;

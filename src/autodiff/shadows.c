@@ -7,17 +7,12 @@
 
 #include "autodiff/reverse.h"
 
-static void set_forward_shadow(const eddy_reverse *r, eddy_value_info *info, eddy_value *shadow) {
+static void set_forward_shadow(const eddy_sweep *r, eddy_value_info *info, eddy_value *shadow) {
   assert(info);
   info->forward_shadow = eddy_added_info(r, shadow, info->region);
 }
 
-static eddy_value *forward_shadow_of(eddy_reverse *r, eddy_value_info *info);
-
-eddy_value *eddy_reshape_is_view(eddy_builder *b, eddy_value *result, eddy_value *operand) {
-  eddy_value *back = eddy_shaped_like(b, EDDY_OP_RESHAPE, result, operand);
-  return EDDY_EMIT(b, SAME, EDDY_OPERANDS(back, operand));
-}
+static eddy_value *forward_shadow_of(eddy_sweep *r, eddy_value_info *info);
 
 /* Reshapes `other` as the node does, and checks that this is a view only if `own` is. */
 static eddy_value *reshape_alike(eddy_builder *b, const eddy_node *node, eddy_value *own,
@@ -32,7 +27,7 @@ static eddy_value *reshape_alike(eddy_builder *b, const eddy_node *node, eddy_va
   return result;
 }
 
-static eddy_value *shadow_view(eddy_reverse *r, const eddy_value_info *view) {
+static eddy_value *shadow_view(eddy_sweep *r, const eddy_value_info *view) {
   eddy_value *base = forward_shadow_of(r, view->base);
   return view->link == EDDY_SHARED ? eddy_build_again(r->b, view->primal->node, base, NULL)
                                    : reshape_alike(r->b, view->primal->node, view->value, base);
@@ -61,7 +56,7 @@ eddy_status eddy_check_reshapes(const eddy_analysis *analysis) {
 
 /* Values that neither a block nor a list gives get their forward shadows when they are first asked
    for. */
-static eddy_value *forward_shadow_of(eddy_reverse *r, eddy_value_info *info) {
+static eddy_value *forward_shadow_of(eddy_sweep *r, eddy_value_info *info) {
   if (info->forward_shadow) return info->forward_shadow->value;
   eddy_builder *b = r->b;
   eddy_value *value = info->value, *shadow = info->shadow;
@@ -82,7 +77,7 @@ static eddy_value *forward_shadow_of(eddy_reverse *r, eddy_value_info *info) {
 }
 
 /* Zeros that take no memory. */
-static eddy_value *blank_like(eddy_reverse *r, eddy_value *item) {
+static eddy_value *blank_like(eddy_sweep *r, eddy_value *item) {
   eddy_builder *b = r->b;
   if (eddy_is_scalar(item->type)) return eddy_zeros_like(b, item);
   eddy_cursor back = eddy_move(b, (eddy_cursor){r->analysis.top->block, r->entry});
@@ -92,7 +87,7 @@ static eddy_value *blank_like(eddy_reverse *r, eddy_value *item) {
   return eddy_shaped_like(b, EDDY_OP_BROADCAST, zero, item);
 }
 
-static void shadow_list_op(eddy_reverse *r, eddy_primal_op *primal) {
+static void shadow_list_op(eddy_sweep *r, eddy_primal_op *primal) {
   eddy_builder *b = r->b;
   const eddy_node *node = primal->node;
   eddy_value_info *result = node->result_count ? eddy_result_info(r, primal, 0) : NULL;
@@ -114,9 +109,9 @@ static void shadow_list_op(eddy_reverse *r, eddy_primal_op *primal) {
   eddy_move(b, back);
 }
 
-static void shadow_region(eddy_reverse *r, const eddy_region *region);
+static void shadow_region(eddy_sweep *r, const eddy_region *region);
 
-static void shadow_control(eddy_reverse *r, const eddy_primal_op *primal) {
+static void shadow_control(eddy_sweep *r, const eddy_primal_op *primal) {
   eddy_node *node = primal->node;
   eddy_module *module = r->b->module;
   int count = node->result_count;
@@ -141,7 +136,7 @@ static void shadow_control(eddy_reverse *r, const eddy_primal_op *primal) {
   }
 }
 
-static void shadow_region(eddy_reverse *r, const eddy_region *region) {
+static void shadow_region(eddy_sweep *r, const eddy_region *region) {
   for (int i = 0; i < region->primal_count; i++) {
     eddy_primal_op *primal = region->primals[i];
     const eddy_node *node = primal->node;
@@ -159,7 +154,7 @@ static void shadow_region(eddy_reverse *r, const eddy_region *region) {
   }
 }
 
-void eddy_add_forward_shadows(eddy_reverse *r) {
+void eddy_add_forward_shadows(eddy_sweep *r) {
   const eddy_analysis *a = &r->analysis;
   for (int i = 0; i < a->info_count; i++) {
     eddy_value_info *info = a->infos[i];

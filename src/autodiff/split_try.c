@@ -131,10 +131,8 @@ void eddy_split_try(eddy_builder *b, eddy_node *try) {
   split_block(&s, body, body->first, NULL);
   if (b->status) return;
 
-  EDDY_EACH_NODE (node, body) {
-    eddy_node_unlink(node);
-    eddy_node_insert(node, try->block, try);
-  }
+  eddy_move(b, (eddy_cursor){try->block, try});
+  eddy_splice(b, body);
   eddy_value **outcome = last_of(body->yields, body->yield_count);
   body->yield_count -= OUTCOME_SIZE;
   for (int i = 1; i < OUTCOME_SIZE; i++) eddy_replace(catch->results[i - 1], outcome[i]);

@@ -89,21 +89,21 @@ void eddy_plan_recomputation(const eddy_analysis *analysis) {
   find_users(analysis, analysis->top);
 }
 
-eddy_cursor eddy_before_primal(const eddy_reverse *r, const eddy_primal_op *primal) {
+eddy_cursor eddy_before_primal(const eddy_sweep *r, const eddy_primal_op *primal) {
   return (eddy_cursor){primal->region->block, primal->position ? primal->node : r->entry};
 }
 
-eddy_cursor eddy_after_primal(const eddy_reverse *r, const eddy_primal_op *primal) {
+eddy_cursor eddy_after_primal(const eddy_sweep *r, const eddy_primal_op *primal) {
   return (eddy_cursor){primal->region->block, primal->position ? primal->node->next : r->entry};
 }
 
-eddy_value_info *eddy_added_info(const eddy_reverse *r, eddy_value *value, eddy_region *region) {
+eddy_value_info *eddy_added_info(const eddy_sweep *r, eddy_value *value, eddy_region *region) {
   eddy_value_info *info = EDDY_NEW(r->analysis.arena, eddy_value_info, 1);
   *info = (eddy_value_info){.value = value, .region = region};
   return info;
 }
 
-static eddy_cursor before_outermost(const eddy_reverse *r, const eddy_region *region) {
+static eddy_cursor before_outermost(const eddy_sweep *r, const eddy_region *region) {
   while (region->parent != r->analysis.top) region = region->parent;
   return eddy_before_primal(r, region->owner);
 }
@@ -113,7 +113,7 @@ static void count_by(eddy_builder *b, eddy_value *counter, int change) {
 }
 
 /* The runs of a block within a loop are counted up on the way forward, and down on the way back. */
-static eddy_value *run_index_of(eddy_reverse *r, eddy_region *region) {
+static eddy_value *run_index_of(eddy_sweep *r, eddy_region *region) {
   eddy_builder *b = r->b;
   if (region->run_index) return region->run_index;
   if (!region->loop) return region->run_index = eddy_build_int(b, 0);
@@ -128,7 +128,7 @@ static eddy_value *run_index_of(eddy_reverse *r, eddy_region *region) {
   return region->run_index = EDDY_EMIT(b, ITEM, EDDY_OPERANDS(left));
 }
 
-static eddy_value *from_tape(eddy_reverse *r, const eddy_value_info *info) {
+static eddy_value *from_tape(eddy_sweep *r, const eddy_value_info *info) {
   eddy_builder *b = r->b;
   eddy_cursor back = eddy_move(b, before_outermost(r, info->region));
   eddy_value *tape = EDDY_EMIT(b, LIST_NEW, .type = eddy_list_type(info->value->type));
@@ -138,20 +138,18 @@ static eddy_value *from_tape(eddy_reverse *r, const eddy_value_info *info) {
   return EDDY_EMIT(b, LIST_GET, EDDY_OPERANDS(tape, run_index_of(r, info->region)), EDDY_ATTRS(1));
 }
 
-static eddy_value *recompute(eddy_reverse *r, const eddy_value_info *info) {
+static eddy_value *recompute(eddy_sweep *r, const eddy_value_info *info) {
   const eddy_node *node = info->primal->node;
   if (node->op == EDDY_OP_SIZE)
     return eddy_recall_size(r, eddy_operand_info(r, info->primal, 0), (int)eddy_axis_of(node));
   eddy_value **operands = EDDY_NEW(r->analysis.arena, eddy_value *, node->operand_count);
   for (int i = 0; i < node->operand_count; i++)
     operands[i] = eddy_recall(r, eddy_operand_info(r, info->primal, i));
-  eddy_spec spec = {node->op,         operands,   node->operand_count, node->attrs,
-                    node->attr_count, node->text, node->text_size,     info->value->type};
-  return eddy_result(eddy_build(r->b, &spec));
+  return eddy_build_with(r->b, node, operands);
 }
 
 /* The arm of a switch that is being reversed, if nothing else in the trip needs the value. */
-static eddy_region *sole_arm(const eddy_reverse *r, const eddy_value_info *info) {
+static eddy_region *sole_arm(const eddy_sweep *r, const eddy_value_info *info) {
   eddy_region *arm = info->users;
   if (!arm || info->recomputed || !info->region->loop || (info->primal && info->primal->active))
     return NULL;
@@ -161,7 +159,7 @@ static eddy_region *sole_arm(const eddy_reverse *r, const eddy_value_info *info)
              : NULL;
 }
 
-eddy_value *eddy_recall(eddy_reverse *r, eddy_value_info *info) {
+eddy_value *eddy_recall(eddy_sweep *r, eddy_value_info *info) {
   if (r->b->status) return NULL;
   if (info->region == r->analysis.top) return info->value;
   if (info->recalled) return info->recalled;
@@ -174,7 +172,7 @@ eddy_value *eddy_recall(eddy_reverse *r, eddy_value_info *info) {
   return info->recalled;
 }
 
-eddy_value *eddy_recall_at(eddy_reverse *r, eddy_value_info *info, eddy_primal_op *primal) {
+eddy_value *eddy_recall_at(eddy_sweep *r, eddy_value_info *info, eddy_primal_op *primal) {
   if (!eddy_changes_after(&r->analysis, info, primal)) return eddy_recall(r, info);
   /* One copy serves a whole loop that does not store to the array. */
   for (const eddy_region *loop = primal->region->loop;
@@ -194,7 +192,7 @@ eddy_value *eddy_recall_at(eddy_reverse *r, eddy_value_info *info, eddy_primal_o
 }
 
 /* A taped size becomes a constant, and its tape goes, once the program's sizes are bound. */
-eddy_value *eddy_recall_size(eddy_reverse *r, const eddy_value_info *array, int axis) {
+eddy_value *eddy_recall_size(eddy_sweep *r, const eddy_value_info *array, int axis) {
   eddy_builder *b = r->b;
   eddy_extent *extent = array->extents[axis];
   if (!extent) return eddy_build_int(b, array->value->sizes[axis]);
@@ -210,7 +208,7 @@ eddy_value *eddy_recall_size(eddy_reverse *r, const eddy_value_info *array, int 
              at_hand ? size : eddy_recall(r, eddy_added_info(r, size, source->region));
 }
 
-eddy_value *eddy_shaped_as(eddy_reverse *r, eddy_op op, eddy_value *value,
+eddy_value *eddy_shaped_as(eddy_sweep *r, eddy_op op, eddy_value *value,
                            const eddy_value_info *array) {
   eddy_value *sizes[EDDY_MAX_RANK];
   int rank = array->value->type.rank;

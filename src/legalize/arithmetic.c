@@ -21,8 +21,8 @@ static eddy_parts for_each_part(eddy_builder *b, const eddy_node *node) {
     re[i] = z.re;
     im[i] = z.im;
   }
-  eddy_value *first = eddy_rebuild(b, node, re);
-  return (eddy_parts){first, eddy_rebuild(b, node, im)};
+  eddy_value *first = eddy_build_with(b, node, re);
+  return (eddy_parts){first, eddy_build_with(b, node, im)};
 }
 
 static eddy_parts cast(eddy_builder *b, eddy_value *x, eddy_type to) {

@@ -41,10 +41,10 @@ static eddy_value *first_total(eddy_builder *b, eddy_op op, eddy_value *x, int a
   int rank = x->type.rank - 1;
   if (op == EDDY_OP_MULTIPLY) {
     eddy_value *operands[EDDY_MAX_RANK] = {eddy_as_dtype(b, eddy_build_int(b, 1), x->type.dtype)};
-    for (int i = 0; i < rank; i++) operands[i + 1] = eddy_size_along(b, x, i + (i >= axis));
+    for (int i = 0; i < rank; i++) operands[i + 1] = eddy_length_of(b, x, i + (i >= axis));
     return rank ? EDDY_EMIT(b, FULL, .operands = operands, .operand_count = rank + 1) : operands[0];
   }
-  eddy_build_check(b, eddy_as_number(b, eddy_size_along(b, x, axis), EDDY_BOOL),
+  eddy_build_check(b, eddy_as_number(b, eddy_length_of(b, x, axis), EDDY_BOOL),
                    "ValueError:zero-size array to a reduction which has no identity", NULL);
   eddy_value *first = pick(b, x, eddy_build_int(b, 0), axis);
   return rank ? EDDY_EMIT(b, COPY, EDDY_OPERANDS(first)) : EDDY_EMIT(b, ITEM, EDDY_OPERANDS(first));
@@ -57,7 +57,7 @@ eddy_value *eddy_fold_in_loop(eddy_builder *b, const eddy_node *node) {
     int64_t axis = eddy_axis_of(node);
     eddy_value *totals =
         x->type.rank > 1 ? eddy_ordered_like(b, x, x) : EDDY_EMIT(b, COPY, EDDY_OPERANDS(x));
-    loop l = open_loop(b, 1, eddy_size_along(b, x, axis), NULL);
+    loop l = open_loop(b, 1, eddy_length_of(b, x, axis), NULL);
     eddy_value *before = EDDY_EMIT(b, SUBTRACT, EDDY_OPERANDS(l.index, eddy_build_int(b, 1)));
     eddy_value *total = combine(b, op, pick(b, totals, before, axis), pick(b, x, l.index, axis));
     EDDY_EMIT(b, STORE, EDDY_OPERANDS(pick(b, totals, l.index, axis), total));
@@ -70,7 +70,7 @@ eddy_value *eddy_fold_in_loop(eddy_builder *b, const eddy_node *node) {
   for (int axis = x->type.rank - 1; x && axis >= 0; axis--) {
     if (!(eddy_reduced_axes(node) >> axis & 1)) continue;
     eddy_value *first = first_total(b, op, x, axis);
-    loop l = open_loop(b, op != EDDY_OP_MULTIPLY, eddy_size_along(b, x, axis), first);
+    loop l = open_loop(b, op != EDDY_OP_MULTIPLY, eddy_length_of(b, x, axis), first);
     x = close_loop(b, &l, combine(b, op, l.carried, pick(b, x, l.index, axis)));
   }
   if (!x || x->type.rank < 2) return x;

@@ -52,14 +52,14 @@ static eddy_value *promote(eddy_builder *b, const eddy_node *node) {
   for (int i = 0; i < node->operand_count; i++)
     in[i] = is_half(node->operands[i]) ? each(b, node->operands[i], decode) : node->operands[i];
   if (!node->result_count) { /* a scatter */
-    eddy_rebuild(b, node, in);
+    eddy_build_with(b, node, in);
     return EDDY_EMIT(b, STORE, EDDY_OPERANDS(node->operands[0], each(b, in[0], encode)));
   }
   bool rounds = is_half(node->results[0]);
   eddy_value *made = node->op == EDDY_OP_CAST && rounds ? in[0]
                      : node->op == EDDY_OP_NEXTAFTER
                          ? next_after(b, node->operands[0], in[0], in[1])
-                         : eddy_rebuild(b, node, in);
+                         : eddy_build_with(b, node, in);
   return rounds ? each(b, made, encode) : made;
 }
 

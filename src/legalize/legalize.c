@@ -78,7 +78,7 @@ eddy_value *eddy_filled_like(eddy_builder *b, eddy_value *scalar, eddy_value *mo
   if (!model || !eddy_is_array(model->type)) return scalar;
   eddy_value *operands[EDDY_MAX_RANK + 1] = {scalar};
   for (int axis = 0; axis < model->type.rank; axis++)
-    operands[axis + 1] = eddy_size_along(b, model, axis);
+    operands[axis + 1] = eddy_length_of(b, model, axis);
   return eddy_ordered_like(
       b, EDDY_EMIT(b, FULL, .operands = operands, .operand_count = model->type.rank + 1), model);
 }

@@ -107,7 +107,7 @@ static eddy_value *stored_form(splitter *s, eddy_value *value) {
   eddy_node *node = value->node;
   eddy_value *viewed = node->op == EDDY_OP_EXPAND ? stored_form(s, node->operands[0]) : NULL;
   eddy_builder there = eddy_builder_before(node);
-  info->stored = viewed ? eddy_rebuild(&there, node, &viewed) : interleave(&there, info->split);
+  info->stored = viewed ? eddy_build_with(&there, node, &viewed) : interleave(&there, info->split);
   if (there.status) eddy_builder_fail(s->b, there.status);
   return info->stored;
 }
@@ -216,13 +216,13 @@ static eddy_parts split_form(splitter *s, eddy_value *value) {
 static void store_parts(splitter *s, const eddy_node *node) {
   eddy_parts target = split_form(s, node->operands[0]), value = split_form(s, node->operands[1]);
   eddy_value *mask = stored_form(s, node->operands[node->op == EDDY_OP_STORE ? 0 : 2]);
-  eddy_rebuild(s->b, node, (eddy_value *[]){target.re, value.re, mask});
-  eddy_rebuild(s->b, node, (eddy_value *[]){target.im, value.im, mask});
+  eddy_build_with(s->b, node, (eddy_value *[]){target.re, value.re, mask});
+  eddy_build_with(s->b, node, (eddy_value *[]){target.im, value.im, mask});
 }
 
 static eddy_value *checked_pairs(eddy_builder *b, eddy_value *x) {
   if (!x || eddy_is_list(x->type) || x->sizes[x->type.rank - 1] == 2) return x;
-  eddy_value *size = eddy_size_along(b, x, x->type.rank - 1);
+  eddy_value *size = eddy_length_of(b, x, x->type.rank - 1);
   eddy_build_check(b, EDDY_EMIT(b, EQUAL, EDDY_OPERANDS(size, eddy_build_int(b, 2))),
                    "ValueError:a complex number has two parts, not {}", size);
   return x;
@@ -277,12 +277,12 @@ static void replace_node(splitter *s, const eddy_node *node) {
   case EDDY_OP_AS_COMPLEX: result->stored = checked_pairs(b, stored_form(s, first)); return;
   case EDDY_OP_SIZE:
     if (!split.re) break;
-    result->stored = eddy_rebuild(b, node, &split.re);
+    result->stored = eddy_build_with(b, node, &split.re);
     return;
   case EDDY_OP_EXPAND:
     if (!split.re) break;
-    result->split.re = eddy_rebuild(b, node, &split.re);
-    result->split.im = eddy_rebuild(b, node, &split.im);
+    result->split.re = eddy_build_with(b, node, &split.re);
+    result->split.im = eddy_build_with(b, node, &split.im);
     return;
   case EDDY_OP_STORE:
   case EDDY_OP_STORE_WHERE:

@@ -3,6 +3,7 @@
 #define EDDY_LEGALIZE_PHASES_H
 
 #include "legalize/legalize.h"
+#include "typing/pieces.h"
 
 /* Two reals of one dtype and shape. */
 typedef struct {
@@ -18,19 +19,6 @@ static inline void eddy_stand_before(eddy_builder *b, eddy_node *node) {
   b->block = node->block;
   b->before = node;
   b->loc = node->loc;
-}
-
-/* The node again, on other operands. An EDDY_TYPED one keeps its type. */
-static inline eddy_value *eddy_rebuild(eddy_builder *b, const eddy_node *node,
-                                       eddy_value *const *operands) {
-  eddy_spec spec = {node->op,         operands,   node->operand_count,         node->attrs,
-                    node->attr_count, node->text, .text_size = node->text_size};
-  if (node->result_count) spec.type = node->results[0]->type;
-  return eddy_result(eddy_build(b, &spec));
-}
-
-static inline eddy_value *eddy_size_along(eddy_builder *b, eddy_value *array, int64_t axis) {
-  return EDDY_EMIT(b, SIZE, EDDY_OPERANDS(array), EDDY_ATTRS(axis));
 }
 
 static inline eddy_value *eddy_ordered_like(eddy_builder *b, eddy_value *x, eddy_value *model) {

@@ -6,7 +6,7 @@
 #include "analysis/alias.h"
 #include "analysis/effects.h"
 #include "passes/passes.h"
-#include "typing/builder.h"
+#include "typing/pieces.h"
 
 bool eddy_inline_single_calls(eddy_module *module);
 bool eddy_lift_functions(eddy_module *module);

@@ -139,6 +139,13 @@ eddy_node *eddy_build_invocation(eddy_builder *b, eddy_value *const *operands, i
   return infer_and_insert(b, node);
 }
 
+eddy_value *eddy_build_with(eddy_builder *b, const eddy_node *node, eddy_value *const *operands) {
+  eddy_spec spec = {node->op,         operands,   node->operand_count, node->attrs,
+                    node->attr_count, node->text, node->text_size,     {0}};
+  if (node->result_count) spec.type = node->results[0]->type;
+  return eddy_result(eddy_build(b, &spec));
+}
+
 eddy_value *eddy_build_again(eddy_builder *b, const eddy_node *node, eddy_value *first,
                              eddy_value *last) {
   int count = node->operand_count;
@@ -146,6 +153,5 @@ eddy_value *eddy_build_again(eddy_builder *b, const eddy_node *node, eddy_value 
       eddy_arena_copy(&b->module->scratch, node->operands, (size_t)count * sizeof(eddy_value *));
   operands[0] = first;
   if (last) operands[count - 1] = last;
-  eddy_spec spec = {node->op, operands, count, node->attrs, .attr_count = node->attr_count};
-  return eddy_result(eddy_build(b, &spec));
+  return eddy_build_with(b, node, operands);
 }

@@ -1,7 +1,7 @@
 /* Copies of nodes and modules. A copied node starts with no facts but those it gives itself. */
 #include <string.h>
 
-#include "typing/builder.h"
+#include "typing/pieces.h"
 #include "typing/rules.h"
 
 static eddy_value *mapped(eddy_value *value, eddy_value **map) {
@@ -84,10 +84,8 @@ bool eddy_inline_call(eddy_node *call) {
 }
 
 void eddy_dissolve(eddy_node *node, eddy_block *kept) {
-  EDDY_EACH_NODE (inner, kept) {
-    eddy_node_unlink(inner);
-    eddy_node_insert(inner, node->block, node);
-  }
+  eddy_builder b = eddy_builder_before(node);
+  eddy_splice(&b, kept);
   for (int i = 0; i < node->result_count; i++) eddy_replace(node->results[i], kept->yields[i]);
   eddy_node_unlink(node);
 }

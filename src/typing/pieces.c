@@ -1,6 +1,6 @@
-/* Small pieces of IR that the rules share. As in the builder, NULL passes through after a failure.
- */
-#include "autodiff/reverse.h"
+/* Small pieces of IR: cursors, counted loops, views, and values in the shape of others. */
+#include "typing/pieces.h"
+
 #include "runtime/floats.h"
 
 eddy_cursor eddy_move(eddy_builder *b, eddy_cursor to) {
@@ -19,6 +19,13 @@ void eddy_yield(eddy_builder *b, eddy_value *value) { eddy_block_add_yield(b->bl
 eddy_block *eddy_leave_block(eddy_builder *b, eddy_cursor outside, eddy_value *yielded) {
   if (yielded) eddy_yield(b, yielded);
   return eddy_move(b, outside).block;
+}
+
+void eddy_splice(eddy_builder *b, eddy_block *from) {
+  EDDY_EACH_NODE (node, from) {
+    eddy_node_unlink(node);
+    eddy_node_insert(node, b->block, b->before);
+  }
 }
 
 eddy_counted_loop eddy_open_loop(eddy_builder *b, eddy_value *count) {
@@ -68,7 +75,7 @@ eddy_value *eddy_reduce_all(eddy_builder *b, eddy_value *x, eddy_op op) {
   return EDDY_EMIT(b, REDUCE, EDDY_OPERANDS(x), EDDY_ATTRS(op, (1 << x->type.rank) - 1));
 }
 
-eddy_value *eddy_length_of(eddy_builder *b, eddy_value *array, int axis) {
+eddy_value *eddy_length_of(eddy_builder *b, eddy_value *array, int64_t axis) {
   if (array && array->sizes[axis] >= 0) return eddy_build_int(b, array->sizes[axis]);
   return EDDY_EMIT(b, SIZE, EDDY_OPERANDS(array), EDDY_ATTRS(axis));
 }
@@ -86,6 +93,22 @@ eddy_value *eddy_cut(eddy_builder *b, eddy_value *array, int axis, eddy_value *s
 
 eddy_value *eddy_with_axis(eddy_builder *b, eddy_value *value, int axis) {
   return EDDY_APPLY(b, EXPAND, EDDY_OPERANDS(value), EDDY_ATTRS(axis));
+}
+
+eddy_value *eddy_move_axis(eddy_builder *b, eddy_value *array, int from, int to) {
+  if (!array || from == to) return array;
+  int64_t sources[EDDY_MAX_RANK];
+  for (int axis = 0, other = 0; axis < array->type.rank; axis++) {
+    other += other == from;
+    sources[axis] = axis == to ? from : other++;
+  }
+  return EDDY_EMIT(b, TRANSPOSE, EDDY_OPERANDS(array), .attrs = sources,
+                   .attr_count = array->type.rank);
+}
+
+eddy_value *eddy_reshape_is_view(eddy_builder *b, eddy_value *result, eddy_value *operand) {
+  eddy_value *back = eddy_shaped_like(b, EDDY_OP_RESHAPE, result, operand);
+  return EDDY_EMIT(b, SAME, EDDY_OPERANDS(back, operand));
 }
 
 eddy_value *eddy_positions(eddy_builder *b, eddy_value *count, int axis, int rank) {
@@ -146,10 +169,4 @@ eddy_value *eddy_as_type(eddy_builder *b, eddy_value *value, eddy_type type) {
 
 void eddy_add_into(eddy_builder *b, eddy_value *array, eddy_value *value) {
   EDDY_EMIT(b, STORE, EDDY_OPERANDS(array, EDDY_APPLY(b, ADD, EDDY_OPERANDS(array, value))));
-}
-
-eddy_value *eddy_marks(eddy_builder *b, eddy_value *numbers, int shift, eddy_dtype dtype) {
-  eddy_value *high = EDDY_EMIT(b, RIGHT_SHIFT, EDDY_OPERANDS(numbers, eddy_build_int(b, shift)));
-  eddy_value *mask = eddy_build_int(b, ((int64_t)1 << eddy_mark_bits(dtype)) - 1);
-  return eddy_as_dtype(b, EDDY_EMIT(b, BITWISE_AND, EDDY_OPERANDS(high, mask)), dtype);
 }
