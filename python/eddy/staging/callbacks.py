@@ -41,8 +41,9 @@ from eddy.staging.core.types import Keys, Real, Staged
 from eddy.staging.model import calls
 from eddy.staging.model.packages import is_library
 from eddy.staging.outer import results
-from eddy.staging.outer.capture import PASSED, capture_of
+from eddy.staging.outer.capture import capture_of
 from eddy.staging.outer.guards import input_type
+from eddy.staging.outer.lifting import PASSED
 from eddy.staging.outer.results import Template
 
 _TAG = NUMBER_TYPES[int]

@@ -21,7 +21,7 @@ from eddy.staging.outer.guards import Expect, Read
 from eddy.staging.outer.schemas import Encoder, Encoding, Kind, count_numbers, encoder_for
 
 if TYPE_CHECKING:
-    from eddy.staging.outer.capture import Capture
+    from eddy.staging.outer.lifting import Lifter
 
 FEW_ITEMS = 16  # an index that depends on data picks among so many with branches
 _FEW_PARTS = 8  # each of which may be data by itself
@@ -53,7 +53,7 @@ class _Container:
 
 
 class Bulk:
-    def __init__(self, capture: Capture, decode: Decode | None) -> None:
+    def __init__(self, capture: Lifter, decode: Decode | None) -> None:
         self.capture, self.memory, self.decode = capture, capture.stage.memory, decode
         self.containers: list[_Container] = []
         self._leaving: list[ListOf | PyTree] = []
