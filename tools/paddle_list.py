@@ -1,4 +1,4 @@
-"""Rewrites the list at the end of docs/paddle.md from eddy.paddle. With --check, only compares."""
+"""Rewrites the list in docs/paddle-names.md from eddy.paddle. With --check, only compares."""
 
 import sys
 import textwrap
@@ -7,14 +7,14 @@ from pathlib import Path
 import eddy.paddle
 from eddy.paddle._names import MODULES
 
-PAGE = Path(__file__).parent.parent / "docs" / "paddle.md"
+PAGE = Path(__file__).parent.parent / "docs" / "paddle-names.md"
 MARK = "<!-- tools/paddle_list.py writes the rest. -->\n"
 INTERNAL = {"edge", "element_type", "is_view", "mode", "sizes", "will_change"}
 
 
 def section(title, names):
     listed = ", ".join(f"`{name}`" for name in sorted(names, key=str.swapcase) if name[0] != "_")
-    return f"\n### {title}\n\n{textwrap.fill(listed, 100)}\n"
+    return f"\n## {title}\n\n{textwrap.fill(listed, 100)}\n"
 
 
 def page():
@@ -32,4 +32,4 @@ if __name__ == "__main__":
     if "--check" not in sys.argv:
         PAGE.write_text(page())
     elif PAGE.read_text() != page():
-        sys.exit("docs/paddle.md is out of date; run tools/paddle_list.py")
+        sys.exit("docs/paddle-names.md is out of date; run tools/paddle_list.py")

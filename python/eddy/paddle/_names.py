@@ -1,4 +1,4 @@
-"""What each of Paddle's modules holds. docs/paddle.md lists the same, and is made from this."""
+"""What each of Paddle's modules holds. docs/paddle-names.md is made from this."""
 
 from __future__ import annotations
 

@@ -182,7 +182,7 @@ def test_a_programs_state_is_saved_and_loaded(tmp_path):
     run()
     paddle.static.load(main, tmp_path / "state")
     assert run(counter) == [2]
-    with pytest.raises(AttributeError, match="docs/paddle.md"):
+    with pytest.raises(AttributeError, match="docs/paddle-names.md"):
         main.global_block().append_op  # noqa: B018
 
 
