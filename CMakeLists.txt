@@ -116,7 +116,7 @@ if(EDDY_TESTS)
 endif()
 
 if(EDDY_FUZZ)
-  foreach(reader file text npy)
+  foreach(reader file text npy npz)
     add_executable(fuzz_${reader} tests/fuzz/fuzz_${reader}.c)
     target_link_libraries(fuzz_${reader} PRIVATE eddy_static -fsanitize=fuzzer)
   endforeach()

@@ -40,7 +40,7 @@ def complaint(*words, code=1, **options):
 
 
 def read_results(folder):
-    paths = sorted(folder.iterdir(), key=lambda path: int(path.stem))
+    paths = sorted(folder.glob("[0-9]*"), key=lambda path: int(path.stem))
     return [read_results(path) if path.is_dir() else np.load(path) for path in paths]
 
 

@@ -6,7 +6,7 @@ from eddy._moved import keep_old_names
 from eddy.api.jit import RecompileWarning, jit
 from eddy.api.program import Program, load
 from eddy.api.ways import callback, overload
-from eddy.errors import FallbackWarning, FormatError, TranslationError
+from eddy.errors import FallbackWarning, FormatError, TranslationError, VerificationError
 from eddy.onnx import from_onnx
 from eddy.transforms.gradients import checkpoint, grad, stop_gradient, value_and_grad, vjp
 
@@ -19,6 +19,7 @@ __all__ = [
     "Program",
     "RecompileWarning",
     "TranslationError",
+    "VerificationError",
     "callback",
     "checkpoint",
     "from_onnx",

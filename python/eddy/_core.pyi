@@ -146,6 +146,10 @@ class Module:
     def walk(self) -> tuple[Any, ...]:
         """The body. A block is (arguments, nodes, yields), a value is (id, type), and a node is
         (op, operands, results, attrs, text, blocks, filename, line)."""
+    def inspected(self, is_timed: bool, /) -> Module:
+        """A copy that gathers remarks as it is compiled. Its executable runs at most once."""
+    def remarks(self) -> tuple[tuple[str | None, int, list[str], str], ...]:
+        """Of such a copy: a filename, a line, the kinds and the text."""
     def text(self, brief: bool = False) -> str: ...
     def dot(self) -> str:
         """A graph for Graphviz. As in `svg`, the source lines are those that linecache finds."""
@@ -165,6 +169,13 @@ class Executable:
         """`exceptions` gives the classes that checks name, where they are not built in."""
     def __call__(self, *arguments: Any) -> tuple[Any, ...]:
         """Run on one argument for each parameter, captured ones included."""
+    def compile(self, *arguments: Any) -> None:
+        """Do all that a call would, short of running."""
+    def timing(
+        self,
+    ) -> tuple[tuple[tuple[int, str | None, int, int], ...], tuple[float, ...], int]:
+        """For a module that is inspected: a region, a filename, a line and its weight, for each
+        line of each region; the seconds of each region; the number of samples."""
     @property
     def compilations(self) -> int: ...
     @property

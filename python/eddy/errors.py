@@ -66,5 +66,9 @@ class FallbackWarning(UserWarning):
     """A function is refused, and runs as plain Python."""
 
 
+class VerificationError(AssertionError):
+    """Under EDDY_VERIFY, a compiled call has ended otherwise than plain Python's."""
+
+
 class FormatError(ValueError):
     """A file or text is damaged, foreign or too new."""

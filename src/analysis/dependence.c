@@ -3,6 +3,7 @@
 
 #include "analysis/affine.h"
 #include "analysis/bounds.h"
+#include "ir/inspection.h"
 
 /* A use of an outer array, through a chain of views. */
 typedef struct {
@@ -10,6 +11,7 @@ typedef struct {
   eddy_reach reach[EDDY_MAX_RANK]; /* by its axis; `start` is NULL if it is not narrowed */
   int axes[EDDY_MAX_RANK];         /* by the view's axis: the array's, or -1 if it has changed */
   bool writes;
+  const eddy_node *user;
 } access;
 
 typedef struct {
@@ -87,9 +89,13 @@ static bool note_use(survey *s, const eddy_node *user, eddy_value *value, bool w
   }
   add_once(s->arena, &s->outer, found.array);
   if (eddy_is_list(value->type))
-    return user && (user->op == EDDY_OP_LIST_GET || user->op == EDDY_OP_LIST_LENGTH) &&
-           eddy_is_scalar(eddy_item_type(value->type));
+    return (user && (user->op == EDDY_OP_LIST_GET || user->op == EDDY_OP_LIST_LENGTH) &&
+            eddy_is_scalar(eddy_item_type(value->type))) ||
+           EDDY_MISSED(s->loop, IN_ORDER, "%s %s that all trips share",
+                       eddy_line_of(s->loop, user ? user : s->loop),
+                       writes ? "changes a list" : "takes arrays or lists from a list");
   found.writes = writes;
+  found.user = user;
   EDDY_PUSH(s->arena, s->accesses, s->access_count, found);
   return true;
 }
@@ -106,7 +112,9 @@ static bool survey_callee(survey *s, const eddy_node *callee) {
 
 static bool survey_block(survey *s, const eddy_block *block) {
   EDDY_EACH_NODE (node, block) {
-    if (eddy_has_flag(node, EDDY_OUTPUT)) return false;
+    if (eddy_has_flag(node, EDDY_OUTPUT))
+      return EDDY_MISSED(s->loop, IN_ORDER, "%s prints, warns or calls Python",
+                         eddy_line_of(s->loop, node));
     if (node->op == EDDY_OP_CALL && !survey_callee(s, eddy_callee_of(node))) return false;
     /* A reshape may read. Any other view or size only needs its array to be there. */
     bool only_looks = node->op == EDDY_OP_SIZE ||
@@ -152,11 +160,21 @@ static bool parts_along(const survey *s, int axis, eddy_owned_array *owned) {
   return true;
 }
 
+static bool miss_owner(const survey *s, const eddy_value *array) {
+  const access *store = s->accesses;
+  while (store->array != array || !store->writes) store++;
+  if (store->user->op == EDDY_OP_RANDOM)
+    return EDDY_MISSED(s->loop, IN_ORDER, "%s draws from a generator that all trips share",
+                       eddy_line_of(s->loop, store->user));
+  return EDDY_MISSED(s->loop, IN_ORDER, "%s stores to elements that another trip may use",
+                     eddy_line_of(s->loop, store->user));
+}
+
 static bool find_owner(const survey *s, eddy_value *array, eddy_owned_array *out) {
   out->array = array;
   int axis = 0;
   while (axis < array->type.rank && !parts_along(s, axis, out)) axis++;
-  if (axis == array->type.rank) return false;
+  if (axis == array->type.rank) return miss_owner(s, array);
   for (int i = 0; i < s->outer.count; i++) {
     eddy_value *other = s->outer.items[i];
     if (other != array && eddy_is_array(other->type) && eddy_may_overlap(s->aliases, array, other))
@@ -166,15 +184,20 @@ static bool find_owner(const survey *s, eddy_value *array, eddy_owned_array *out
 }
 
 bool eddy_find_independence(const eddy_aliases *aliases, eddy_node *loop, eddy_independence *out) {
-  if (!eddy_is_counted(loop)) return false;
-  for (int i = 0; i < loop->result_count; i++)
-    if (!eddy_is_total(loop, i)) return false;
+  if (!eddy_is_counted(loop))
+    return EDDY_MISSED(loop, IN_ORDER, "each trip decides whether there is another");
+  for (int i = 0; i < loop->result_count; i++) {
+    const eddy_node *source = eddy_loop_nexts(loop)[i]->node;
+    if (!eddy_is_total(loop, i))
+      return EDDY_MISSED(loop, IN_ORDER, "%s hands the next trip a value that is no mere total",
+                         eddy_line_of(loop, source ? source : loop));
+  }
   survey s = {.aliases = aliases, .loop = loop, .arena = &loop->block->module->scratch};
   if (!survey_block(&s, eddy_loop_body(loop))) return false;
   for (int i = 0; i < s.merged.count; i++)
     for (int k = 0; k < s.outer.count; k++)
       if (eddy_group(aliases, s.merged.items[i]) == eddy_group(aliases, s.outer.items[k]))
-        return false;
+        return EDDY_MISSED(loop, IN_ORDER, "a trip stores to an array that may be any of several");
 
   eddy_values written = {0};
   for (int i = 0; i < s.access_count; i++)

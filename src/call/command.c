@@ -1,16 +1,16 @@
-/* Reads a call's arguments from the command line, makes the call, and puts out the results. */
+/* Makes a call from the command line, and puts out its results and the arguments that it changes.
+ */
 #include "call/command.h"
 
-#include <errno.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/alloc.h"
+#include "base/checksum.h"
 #include "base/files.h"
 #include "call/fault.h"
-#include "call/npy.h"
-#include "runtime/half.h"
+#include "call/words.h"
+#include "runtime/array.h"
 
 enum { LONGEST_PATH = 4096 };
 
@@ -64,83 +64,6 @@ int eddy_report(const char *who, eddy_status status) {
   return EDDY_EXIT_FAILURE;
 }
 
-/* ---- Arguments ---- */
-
-typedef struct {
-  eddy_npy npy;
-  void *file;
-  eddy_slot number;
-} argument;
-
-/* -1 if the word is no bool. */
-static int truth_of(const char *word) {
-  if (!strcmp(word, "True") || !strcmp(word, "true")) return 1;
-  return !strcmp(word, "False") || !strcmp(word, "false") ? 0 : -1;
-}
-
-/* As Python writes one, such as 2, 3j or 1-2j. Returns how many parts are given: 0, 1 or 2. */
-static int read_parts(const char *word, double *out_parts) {
-  char *end, *last;
-  out_parts[1] = 0;
-  out_parts[0] = strtod(word, &end);
-  if (end == word || !*end) return end != word;
-  if (!strcmp(end, "j")) {
-    out_parts[1] = out_parts[0];
-    out_parts[0] = 0;
-    return 2;
-  }
-  out_parts[1] = strtod(end, &last);
-  return (*end == '+' || *end == '-') && last != end && !strcmp(last, "j") ? 2 : 0;
-}
-
-static bool is_number(const char *word) {
-  return read_parts(word, (double[2]){0}) || truth_of(word) >= 0;
-}
-
-static bool read_number(const char *word, eddy_dtype dtype, eddy_slot *out_number) {
-  const eddy_dtype_info *info = &eddy_dtypes[dtype];
-  if (truth_of(word) >= 0) word = truth_of(word) ? "1" : "0";
-  if (info->kind == 'f' || info->kind == 'c') {
-    double z[2];
-    int given = read_parts(word, z);
-    *out_number = dtype == EDDY_F16 ? (eddy_slot){.f16 = eddy_half_from_double(z[0])}
-                  : eddy_part_dtype(dtype) == EDDY_F32
-                      ? (eddy_slot){.c64 = {(float)z[0], (float)z[1]}}
-                      : (eddy_slot){.c128 = {z[0], z[1]}};
-    return given == 1 || info->kind == 'c';
-  }
-  int unused_bits = 64 - (dtype == EDDY_BOOL ? 1 : 8 * info->size);
-  char *end;
-  errno = 0;
-  if (info->kind == 'i') {
-    int64_t value = out_number->i64 = strtoll(word, &end, 10), most = INT64_MAX >> unused_bits;
-    return !*end && !errno && value <= most && value >= -most - 1;
-  }
-  out_number->u64 = strtoull(word, &end, 10);
-  return !*end && !errno && !strchr(word, '-') && out_number->u64 <= UINT64_MAX >> unused_bits;
-}
-
-static eddy_status read_argument(const eddy_contract *contract, int index, const char *word,
-                                 argument *out) {
-  const eddy_parameter *parameter = &contract->parameters[index];
-  eddy_dtype dtype = parameter->type.dtype;
-  if (is_number(word)) {
-    out->npy.tensor = (eddy_tensor){.dtype = (eddy_element_type)dtype, .data = &out->number};
-    if (read_number(word, dtype, &out->number)) return EDDY_OK;
-    return eddy_fail(EDDY_TYPE_ERROR, EDDY_NOWHERE,
-                     "argument %s must be %s, which %s is not; the program is %s", parameter->label,
-                     eddy_dtypes[dtype].name, word, contract->text);
-  }
-  size_t size;
-  EDDY_TRY(eddy_read_file(word, EDDY_NPY_MAGIC, &out->file, &size));
-  eddy_status status = eddy_npy_parse(out->file, size, &out->npy);
-  if (!status) return EDDY_OK;
-  eddy_status named = eddy_fail(status->code, EDDY_NOWHERE, "%s: %s; the program is %s", word,
-                                status->message, contract->text);
-  eddy_status_destroy(status);
-  return named;
-}
-
 /* ---- Results ---- */
 
 static eddy_status save_array(const eddy_tensor *tensor, const char *path) {
@@ -180,35 +103,95 @@ static eddy_status save_items(const eddy_tensor *items, int64_t count, const cha
   return EDDY_OK;
 }
 
-static eddy_status call(eddy_callable *callable, char **words, int count, const char *folder,
-                        argument *arguments, eddy_tensor *tensors) {
-  /* A wrong count is for eddy_call to report. */
-  for (int i = 0; i < count && count == callable->contract->argument_count; i++) {
-    EDDY_TRY(read_argument(callable->contract, i, words[i], &arguments[i]));
-    tensors[i] = arguments[i].npy.tensor;
+/* ---- Arguments that the program has changed ---- */
+
+static bool is_name(const char *label) { return *label != '"' && (*label < '0' || *label > '9'); }
+
+static eddy_status put_out_argument(eddy_run *run, const char *label, int index, eddy_tensor tensor,
+                                    const char *folder) {
+  eddy_array view, dense;
+  eddy_tensor_view(&tensor, &view);
+  EDDY_TRY(eddy_array_clone(run, NULL, &view, &dense));
+  tensor.data = dense.data;
+  if (!folder) {
+    printf("%s%s = ", is_name(label) ? "" : "argument ", label);
+    eddy_show_tensor(&tensor);
+    return EDDY_OK;
   }
-  eddy_results *results;
-  EDDY_TRY(eddy_call(callable, tensors, count, NULL, &results));
-  eddy_status status = folder ? save_items(results->values, results->count, folder, false) : NULL;
-  for (int i = 0; !folder && i < results->count; i++) eddy_show_tensor(&results->values[i]);
-  eddy_results_destroy(results);
+  char path[LONGEST_PATH];
+  int size = snprintf(path, sizeof path, "%s/arguments", folder);
+  EDDY_TRY(eddy_make_folder(path));
+  size_t room = sizeof path - (size_t)size;
+  if ((size_t)size >= sizeof path ||
+      (size_t)(is_name(label) ? snprintf(path + size, room, "/%s.npy", label)
+                              : snprintf(path + size, room, "/%d.npy", index)) >= room)
+    return eddy_fail(EDDY_SYSTEM_ERROR, EDDY_NOWHERE, "the path %s is too long", folder);
+  return save_array(&tensor, path);
+}
+
+typedef struct {
+  eddy_given *given;
+  eddy_tensor *tensors;
+  uint64_t *checksums;
+} arguments;
+
+/* A list counts as written if it only grows, which leaves what was given as it was. */
+static uint64_t checksum_of(const eddy_parameter *parameter, const eddy_given *given) {
+  return parameter->written && parameter->type.depth ? eddy_checksum(given->memory, given->size)
+                                                     : 0;
+}
+
+static eddy_status put_out_changes(const eddy_contract *contract, arguments all,
+                                   const char *folder) {
+  eddy_run run;
+  eddy_run_init(&run, NULL);
+  eddy_status status = EDDY_OK;
+  for (int i = 0; i < contract->argument_count && !status; i++) {
+    const eddy_parameter *parameter = &contract->parameters[i];
+    if (parameter->written && (eddy_is_array(parameter->type) ||
+                               checksum_of(parameter, &all.given[i]) != all.checksums[i]))
+      status = put_out_argument(&run, parameter->label, i, all.tensors[i], folder);
+  }
+  eddy_run_deinit(&run);
   return status;
 }
 
+/* ---- The call ---- */
+
+static eddy_status call(eddy_callable *callable, arguments all, const char *folder) {
+  const eddy_contract *contract = callable->contract;
+  for (int i = 0; i < contract->argument_count; i++) {
+    all.tensors[i] = all.given[i].npy.tensor;
+    all.checksums[i] = checksum_of(&contract->parameters[i], &all.given[i]);
+  }
+  eddy_results *results;
+  EDDY_TRY(eddy_call(callable, all.tensors, contract->argument_count, NULL, &results));
+  eddy_status status = folder ? save_items(results->values, results->count, folder, false) : NULL;
+  for (int i = 0; !folder && i < results->count; i++) eddy_show_tensor(&results->values[i]);
+  eddy_results_destroy(results);
+  return status ? status : put_out_changes(contract, all, folder);
+}
+
 eddy_status eddy_call_with_words(eddy_callable *callable, char **words, int count) {
+  const eddy_contract *contract = callable->contract;
   const char *folder = eddy_take_option("--out", words, &count);
   if (folder && !*folder) return eddy_fail(EDDY_VALUE_ERROR, EDDY_NOWHERE, "--out needs a folder");
   for (int i = 0; i < count; i++)
     if (!strncmp(words[i], "--", 2))
-      return eddy_fail(EDDY_VALUE_ERROR, EDDY_NOWHERE, "unexpected option %s; try --help",
-                       words[i]);
+      return eddy_fail(EDDY_VALUE_ERROR, EDDY_NOWHERE,
+                       "unexpected option %s; try --help; the program is %s", words[i],
+                       contract->text);
 
-  argument *arguments = eddy_malloc((size_t)count * (sizeof(argument) + sizeof(eddy_tensor)));
-  if (!arguments) return eddy_no_memory();
-  for (int i = 0; i < count; i++) arguments[i].file = NULL;
-  eddy_status status =
-      call(callable, words, count, folder, arguments, (eddy_tensor *)(arguments + count));
-  for (int i = 0; i < count; i++) eddy_free(arguments[i].file);
-  eddy_free(arguments);
+  size_t wanted = (size_t)contract->argument_count;
+  size_t size = wanted * (sizeof(eddy_given) + sizeof(uint64_t) + sizeof(eddy_tensor));
+  arguments all = {.given = eddy_malloc(size)};
+  if (!all.given) return eddy_no_memory();
+  memset(all.given, 0, size);
+  all.checksums = (uint64_t *)(all.given + wanted);
+  all.tensors = (eddy_tensor *)(all.checksums + wanted);
+  eddy_status status = eddy_read_words(contract, words, count, all.given);
+  if (!status) status = call(callable, all, folder);
+  for (size_t i = 0; i < wanted; i++) eddy_free(all.given[i].memory);
+  eddy_free(all.given);
   return status;
 }

@@ -15,7 +15,7 @@ bool eddy_take_flag(const char *flag, char **words, int *count);
 /* Consumes the status, writes a failure to stderr under the name `who`, and gives an exit code. */
 int eddy_report(const char *who, eddy_status status);
 
-/* The words are numbers, .npy files and `--out DIR`. Without that, the results are printed. */
+/* The words are arguments (call/words.h) and `--out DIR`. Without that, the results are printed. */
 eddy_status eddy_call_with_words(eddy_callable *callable, char **words, int count);
 
 /* Prints a result as Python would print its tolist(), with `...` for the middle of a large one. */

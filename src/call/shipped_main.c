@@ -23,7 +23,8 @@ int eddy_shipped_main(const eddy_shipment *shipment, const char *source, int arg
   char **words = argv + 1, found[LONGEST_PATH];
   int count = argc - 1;
   if (eddy_take_flag("--help", words, &count) || eddy_take_flag("-h", words, &count)) {
-    printf("usage: %s ARG... [--out DIR]%s\nArguments are .npy files or numbers, for %s\n",
+    printf("usage: %s ARG... [--out DIR]%s\nArguments are numbers, arrays such as [1,2], or .npy "
+           "and .npz files, for %s\n",
            shipment->name, shipment->read_weights ? " [--weights FILE]" : "",
            shipment->contract->text);
     return 0;

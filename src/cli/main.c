@@ -23,8 +23,10 @@ static const char usage[] =
 
 static const char help[] =
     "\n"
-    "run    Arguments are .npy files or numbers. The results are printed, or with --out\n"
-    "       written to DIR as 0.npy, 1.npy and so on.\n"
+    "run    An argument is a number, an array such as [[1,2],[3,4]], F.npy or F.npz:NAME,\n"
+    "       perhaps after ARG=. A plain F.npz gives each argument that it has an array for.\n"
+    "       The results are printed, or with --out written to DIR as 0.npy, 1.npy and so on.\n"
+    "       Arguments that the program changes follow them, or go to DIR/arguments.\n"
     "show   Prints the program's IR.\n"
     "       --c       the C that is generated for it\n"
     "       --dot     a graph for Graphviz, with source lines where their files are found\n"

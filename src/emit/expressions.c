@@ -35,6 +35,7 @@ static const char *const spellings[EDDY_INTRINSIC_COUNT] = {
     [EDDY_IN_CHARGE] = "fuel -= $0",
     [EDDY_IN_IS_OUT_OF_FUEL] = "(fuel < 0)",
     [EDDY_IN_POLL] = "EDDY_POLL()",
+    [EDDY_IN_MARK] = "eddy_run_mark(run, $0)",
     [EDDY_IN_RANDOM_REAL] = "($T)run->services->random_real($*, 0)",
     [EDDY_IN_RANDOM_INTEGER] = "($T)run->services->random_integer($*)",
     [EDDY_IN_ARGUMENT] = "(arguments + $0)",

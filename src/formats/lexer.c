@@ -105,6 +105,14 @@ void eddy_lexer_skip_lines(eddy_lexer *lexer) {
   while (lexer->token.kind == EDDY_TOKEN_NEWLINE) advance(lexer);
 }
 
+const char *eddy_lexer_rest_of_line(eddy_lexer *lexer) {
+  const char *start = lexer->token.start, *at = start;
+  while (at < lexer->end && *at != '\n' && *at != '\r') at++;
+  lexer->token.size = (size_t)(at - start);
+  advance(lexer);
+  return eddy_arena_copy(lexer->arena, start, (size_t)(at - start));
+}
+
 void eddy_lexer_element(eddy_lexer *lexer, eddy_dtype dtype, void *out_element) {
   eddy_token token = lexer->token;
   if (token.kind == EDDY_TOKEN_WORD &&

@@ -48,6 +48,9 @@ bool eddy_lexer_accept(eddy_lexer *lexer, const char *spelling);
 void eddy_lexer_expect(eddy_lexer *lexer, const char *spelling);
 void eddy_lexer_skip_lines(eddy_lexer *lexer);
 
+/* Takes all from the next token to the end of its line, as it stands. In the lexer's arena. */
+const char *eddy_lexer_rest_of_line(eddy_lexer *lexer);
+
 /* Each takes one token, or fails. */
 void eddy_lexer_element(eddy_lexer *lexer, eddy_dtype dtype, void *out_element);
 int64_t eddy_lexer_integer(eddy_lexer *lexer, int64_t least, int64_t most);

@@ -1,160 +1,277 @@
-/* Groups a module's lines into the sections that pictures show. */
+/* Lays a module out as the rows that pictures show. With its source, each line has one row, where
+   it first runs, however many nodes and inlined copies it has. */
 #include "formats/outline.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #include "ir/access.h"
+#include "ir/inspection.h"
 #include "ir/literal.h"
+#include "ir/names.h"
 #include "ir/print.h"
 #include "ir/text.h"
 
-enum { MOST_COLUMNS = 100 };
+enum { MOST_COLUMNS = 100, MOST_NAMED = 6, FEW_CAPTURES = 4, FEW_NODES = 60 };
 
 static const eddy_style styles[] = {
-    {EDDY_OP_WHILE, "#2b6cb0", "#ebf4ff", NULL, {""}},
-    {EDDY_OP_SWITCH, "#b7791f", "#fffaeb", "default", {" yes", " no"}},
-    {EDDY_OP_TRY, "#c53030", "#fff5f5", "handler", {"", " if it fails"}},
-    {EDDY_OP_FUNCTION, "#2f855a", "#f0fff4", NULL, {""}},
+    {EDDY_OP_WHILE, "#2b6cb0", "#ebf4ff", {NULL}, {""}},
+    {EDDY_OP_SWITCH, "#b7791f", "#fffaeb", {"default", "else"}, {" yes", " no"}},
+    {EDDY_OP_TRY, "#c53030", "#fff5f5", {"handler", "except"}, {"", " if it fails"}},
+    {EDDY_OP_FUNCTION, "#2f855a", "#f0fff4", {NULL}, {""}},
 };
 
-static const eddy_style *style_of(const eddy_node *node) {
-  for (size_t i = 0; i < sizeof styles / sizeof *styles; i++)
-    if (styles[i].op == node->op) return &styles[i];
-  return NULL;
-}
+/* What is known of one line of the source. */
+typedef struct {
+  eddy_loc loc;
+  const char *text; /* without its indentation; NULL if it cannot be had */
+  int indent;
+  const eddy_node *frame; /* the node whose blocks hold the lines below it; or NULL */
+  const eddy_node *main, *last;
+  const char *names[MOST_NAMED];
+  int name_count;
+  bool is_shown;
+} line;
 
 typedef struct {
   eddy_printer printer;
+  eddy_arena *arena;
   const eddy_source_reader *reader;
-  eddy_loc loc;   /* of the latest heading */
-  bool summarize; /* the source says what happens, so the IR is cut down to names and types */
+  eddy_names by_loc;
+  line **lines; /* in the order in which they are met */
+  int line_count;
+  eddy_loc loc;     /* of the latest heading in the IR */
+  bool is_abridged; /* the IR is too long to show its bookkeeping */
 } outliner;
 
 static const char *clip(const eddy_text *text) {
-  eddy_text line = {.arena = text->arena};
+  eddy_text shown = {.arena = text->arena};
   size_t at = 0;
   for (int column = 0; at < text->size && column < MOST_COLUMNS; column++) {
     size_t length = eddy_printable_length(text->data + at, text->size - at);
-    eddy_text_append(&line, length ? text->data + at : " ", length ? length : 1);
+    eddy_text_append(&shown, length ? text->data + at : " ", length ? length : 1);
     at += length ? length : 1;
   }
-  eddy_text_printf(&line, "%s", at < text->size ? "..." : "");
-  return line.data;
+  eddy_text_printf(&shown, "%s", at < text->size ? "..." : "");
+  return shown.data;
 }
+
+static eddy_row *add_row(outliner *o, eddy_outline *outline, eddy_row row) {
+  EDDY_PUSH(o->arena, outline->rows, outline->row_count, row);
+  return &outline->rows[outline->row_count - 1];
+}
+
+static void open_frame(eddy_row *row, const eddy_node *node, bool is_python) {
+  row->style = styles;
+  while (row->style->op != node->op) row->style++;
+  row->block_count = node->block_count;
+  row->second = row->style->second[is_python];
+}
+
+/* All else is bookkeeping: checks, sizes, views, conversions and arithmetic on single numbers. */
+static bool is_work(const eddy_node *node) {
+  if (node->op == EDDY_OP_CALL || node->op == EDDY_OP_LIST_APPEND ||
+      eddy_has_flag(node, EDDY_OUTPUT))
+    return true;
+  if (node->block_count || node->op == EDDY_OP_CAST || node->op == EDDY_OP_DATA ||
+      node->op == EDDY_OP_CHECK ||
+      eddy_has_flag(node, EDDY_VIEW | EDDY_SHAPE | EDDY_GENERATES | EDDY_TAKES | EDDY_TRANSFERS))
+    return false;
+  for (int i = 0; i < node->operand_count + node->result_count; i++)
+    if (eddy_operand_or_result(node, i)->type.rank) return true;
+  return false;
+}
+
+static bool has_work(const eddy_node *node) {
+  for (int k = 0; k < node->block_count; k++)
+    EDDY_EACH_NODE (inner, node->blocks[k])
+      if (has_work(inner)) return true;
+  return is_work(node);
+}
+
+static void append_types(eddy_value *const *values, int count, eddy_text *text) {
+  for (int i = 0; i < count; i++) {
+    eddy_text_printf(text, "%s", i ? ", " : " -> ");
+    eddy_print_type(values[i]->type, text);
+  }
+}
+
+/* ---- With the source ---- */
 
 static const char *source_at(const eddy_source_reader *reader, eddy_loc loc) {
   return reader && loc.file ? reader->line(reader->context, loc) : NULL;
 }
 
-static const char *heading_of(outliner *o, eddy_loc loc) {
-  bool repeated = eddy_same_loc(o->loc, loc);
-  o->loc = loc;
-  if (repeated || !loc.file) return NULL;
-  eddy_text text = {.arena = o->printer.arena};
-  eddy_print_loc(&o->printer, loc, &text);
-  const char *source = source_at(o->reader, loc);
-  if (source) {
-    source += strspn(source, " \t");
-    eddy_text_append(&text, "  ", 2);
-    eddy_text_append(&text, source, strcspn(source, "\r\n"));
-  }
-  return clip(&text);
+static line *line_of(outliner *o, const eddy_node *node) {
+  if (!eddy_has_line(node) || !node->loc.file) return NULL;
+  const char *key = eddy_arena_printf(o->arena, "%d:%s", node->loc.line, node->loc.file);
+  void **known = eddy_names_at(&o->by_loc, key, strlen(key));
+  if (*known) return *known;
+  line *made = *known = EDDY_NEW(o->arena, line, 1);
+  EDDY_PUSH(o->arena, o->lines, o->line_count, made);
+  const char *text = source_at(o->reader, made->loc = node->loc);
+  if (!text) return made;
+  made->indent = (int)strspn(text, " \t");
+  text += made->indent;
+  made->text = eddy_arena_copy(o->arena, text, strcspn(text, "\r\n"));
+  return made;
 }
 
-/* A line joins the last section, unless it has a heading or either has blocks. */
-static eddy_section *add_line(eddy_outline *outline, const char *heading, int block_count,
-                              const eddy_text *line) {
-  if (heading || block_count || !outline->section_count ||
-      outline->sections[outline->section_count - 1].block_count)
-    EDDY_PUSH(line->arena, outline->sections, outline->section_count,
-              (eddy_section){.heading = heading, .block_count = block_count});
-  eddy_section *section = &outline->sections[outline->section_count - 1];
-  EDDY_PUSH(line->arena, section->lines, section->line_count, clip(line));
-  return section;
+static void add_name(line *own, const char *name) {
+  for (int i = 0; i < own->name_count; i++)
+    if (!strcmp(own->names[i], name)) return;
+  if (own->name_count < MOST_NAMED) own->names[own->name_count++] = name;
 }
 
-static void append_types(eddy_value *const *values, int count, eddy_text *line) {
-  for (int i = 0; i < count; i++) {
-    eddy_text_printf(line, "%s", i ? ", " : " -> ");
-    eddy_print_type(values[i]->type, line);
-  }
+/* Whether the lines from `first` on are the body of the statement on this one. They are not where a
+   switch only skips what follows a `break`, or joins unlike values. */
+static bool is_body_of(const outliner *o, const line *own, int first) {
+  const line *next = NULL;
+  for (line **each = o->lines + first; each < o->lines + o->line_count; each++)
+    if (!strcmp((*each)->loc.file, own->loc.file) && (*each)->loc.line > own->loc.line &&
+        (!next || (*each)->loc.line < next->loc.line))
+      next = *each;
+  return next && next->indent > own->indent;
 }
 
-static void append_name(const eddy_node *node, eddy_text *line) {
-  const eddy_node *function = node->op == EDDY_OP_CALL ? eddy_callee_of(node) : node;
-  eddy_text_printf(line, "%s%s", line->size ? " " : "", eddy_ops[node->op].name);
-  if (function->op == EDDY_OP_FUNCTION && function->text)
-    eddy_text_printf(line, " %s()", function->text);
-}
-
-/* Names the operations of one source line, each once, and gives the last of its nodes. */
-static const eddy_node *summarize(const eddy_node *first, eddy_text *line) {
-  bool named[EDDY_OP_COUNT] = {false};
-  const eddy_node *last = first;
-  named[first->op] = true;
-  append_name(first, line);
-  for (const eddy_node *node = first->next; node && !first->block_count; node = node->next) {
-    if (!eddy_has_line(node)) continue;
-    if (node->block_count || !eddy_same_loc(node->loc, first->loc)) break;
-    if (!named[node->op]) append_name(node, line);
-    named[node->op] = true;
-    last = node;
-  }
-  if (last->op == EDDY_OP_FUNCTION)
-    append_types(eddy_function_body(last)->yields, eddy_function_body(last)->yield_count, line);
-  else if (last->op != EDDY_OP_CATCH)
-    append_types(last->results, last->result_count, line);
-  return last;
-}
-
-static void add_block(outliner *o, const eddy_block *block, eddy_outline *outline) {
-  for (const eddy_node *node = block->first; node; node = node->next) {
-    if (!eddy_has_line(node)) continue;
-    eddy_text line = {.arena = o->printer.arena};
-    if (o->summarize)
-      node = summarize(node, &line);
-    else
-      eddy_print_node(&o->printer, node, &line);
-    if (node->block_count) o->loc = EDDY_NOWHERE; /* a block always says where it is from */
-    eddy_section *section = add_line(outline, heading_of(o, node->loc), node->block_count, &line);
-    section->style = style_of(node);
-    if (!o->summarize && node->block_count == 1) {
-      line.size = 0;
-      eddy_print_arguments(&o->printer, node->blocks[0], &line);
-      EDDY_PUSH(line.arena, section->lines, section->line_count, clip(&line));
+static void survey(outliner *o, const eddy_block *block) {
+  EDDY_EACH_NODE (node, block) {
+    line *own = line_of(o, node);
+    int before = o->line_count;
+    bool is_taken = own && own->frame;
+    for (int k = 0; k < node->block_count; k++) survey(o, node->blocks[k]);
+    if (!own) continue;
+    if (is_work(node)) {
+      add_name(own, eddy_name_of(node));
+      if (!own->main || eddy_ops[node->op].cost > eddy_ops[own->main->op].cost) own->main = node;
+      own->last = node;
     }
-    for (int i = 0; i < node->block_count; i++) add_block(o, node->blocks[i], &section->blocks[i]);
+    bool is_loop = node->op == EDDY_OP_WHILE,
+         holds_loop = own->frame && own->frame->op == EDDY_OP_WHILE;
+    if (!is_taken && o->line_count > before && (is_loop || !holds_loop) &&
+        (is_loop || node->op == EDDY_OP_FUNCTION || is_body_of(o, own, before)))
+      own->frame = node;
+    else if (is_loop && !own->frame)
+      add_name(own, "loop");
   }
-  if (!block->yield_count || (o->summarize && block->parent)) return;
-  eddy_text line = {.arena = o->printer.arena};
-  if (o->summarize) {
-    eddy_text_printf(&line, "return");
-    append_types(block->yields, block->yield_count, &line);
-  } else {
-    eddy_print_yields(&o->printer, block, &line);
-  }
-  add_line(outline, NULL, 0, &line);
 }
 
-static bool has_source(const eddy_block *body, const eddy_source_reader *reader) {
-  const eddy_node *node = body->first;
-  while (node && !node->loc.file) node = node->next;
-  return node && source_at(reader, node->loc);
+static eddy_row row_for(outliner *o, const line *own) {
+  eddy_text source = {.arena = o->arena}, detail = {.arena = o->arena};
+  if (strcmp(own->loc.file, o->lines[0]->loc.file) != 0)
+    eddy_print_loc(&o->printer, own->loc, &source);
+  else
+    eddy_text_printf(&source, "%d", own->loc.line);
+  eddy_text_printf(&source, "  %s", own->text ? own->text : "");
+  for (int i = 0; i < own->name_count; i++)
+    eddy_text_printf(&detail, "%s%s", i ? " " : "", own->names[i]);
+  if (own->last && !own->frame) append_types(own->last->results, own->last->result_count, &detail);
+  return (eddy_row){.source = clip(&source),
+                    .detail = detail.size ? clip(&detail) : NULL,
+                    .operation = own->main ? eddy_name_of(own->main) : NULL};
+}
+
+/* What a node without a frame holds joins the rows around it. */
+static void add_source(outliner *o, const eddy_block *block, eddy_outline *outline) {
+  EDDY_EACH_NODE (node, block) {
+    line *own = line_of(o, node);
+    eddy_row *row = NULL;
+    if (own && !own->is_shown && (!own->frame || own->frame == node)) {
+      own->is_shown = true;
+      row = add_row(o, outline, row_for(o, own));
+      if (own->frame) open_frame(row, node, true);
+    }
+    bool is_frame = row && own->frame;
+    for (int k = 0; k < node->block_count; k++)
+      add_source(o, node->blocks[k], is_frame ? &row->blocks[k] : outline);
+  }
+}
+
+/* ---- Without it ---- */
+
+static void add_ir(outliner *o, const eddy_block *block, eddy_outline *outline) {
+  EDDY_EACH_NODE (node, block) {
+    if (!eddy_has_line(node)) continue;
+    eddy_text text = {.arena = o->arena}, arguments = text, loc = text;
+    eddy_print_node(&o->printer, node, &text); /* which names its results */
+    if (node->block_count) eddy_print_arguments(&o->printer, node->blocks[0], &arguments);
+    if (o->is_abridged && !has_work(node)) continue;
+    if (node->loc.file && !eddy_same_loc(o->loc, node->loc) && !o->is_abridged) {
+      eddy_print_loc(&o->printer, o->loc = node->loc, &loc);
+      add_row(o, outline, (eddy_row){.source = clip(&loc)});
+    }
+    if (!node->block_count) {
+      add_row(o, outline, (eddy_row){.detail = clip(&text), .operation = eddy_name_of(node)});
+      continue;
+    }
+    eddy_row *row = add_row(o, outline, (eddy_row){.source = clip(&text)});
+    open_frame(row, node, false);
+    if (arguments.size) add_row(o, &row->blocks[0], (eddy_row){.detail = clip(&arguments) + 1});
+    for (int k = 0; k < node->block_count; k++) add_ir(o, node->blocks[k], &row->blocks[k]);
+  }
+  if (!block->yield_count || (o->is_abridged && block->parent)) return;
+  eddy_text text = {.arena = o->arena};
+  eddy_print_yields(&o->printer, block, &text);
+  add_row(o, outline, (eddy_row){.detail = clip(&text)});
+}
+
+/* ---- The whole ---- */
+
+static void add_parameters(outliner *o, const eddy_module *module, eddy_outline *outline) {
+  int count = module->body->argument_count, captures = module->capture_count;
+  int64_t elements = 0;
+  for (int i = 0; i < count; i++) {
+    eddy_text text = {.arena = o->arena};
+    eddy_print_parameter(&o->printer, i, &text);
+    if (i < count - captures || captures <= FEW_CAPTURES) {
+      add_row(o, outline, (eddy_row){.detail = clip(&text)});
+      continue;
+    }
+    const eddy_array *array = &module->captures[i - (count - captures)].value.array;
+    elements += eddy_is_array(module->body->arguments[i]->type)
+                    ? (int64_t)(eddy_dense_bytes(array) / eddy_dtypes[array->dtype].size)
+                    : 1;
+  }
+  if (captures <= FEW_CAPTURES) return;
+  const char *rest = eddy_arena_printf(
+      o->arena, "%d captured values, of %" PRId64 " elements in all", captures, elements);
+  add_row(o, outline, (eddy_row){.detail = rest});
+}
+
+static int count_lines(const eddy_block *block) {
+  int count = 0;
+  EDDY_EACH_NODE (node, block) {
+    count += eddy_has_line(node);
+    for (int k = 0; k < node->block_count; k++) count += count_lines(node->blocks[k]);
+  }
+  return count;
 }
 
 eddy_outline eddy_outline_of(const eddy_module *module, const eddy_source_reader *reader,
                              eddy_arena *arena) {
-  outliner o = {eddy_printer_for(module, EDDY_TEXT_BRIEF, arena), reader, EDDY_NOWHERE,
-                has_source(module->body, reader)};
-  eddy_outline outline = {0};
-  EDDY_PUSH(arena, outline.sections, outline.section_count, (eddy_section){.heading = "program"});
-  for (int i = 0; i < module->body->argument_count; i++) {
-    eddy_text line = {.arena = arena};
-    eddy_print_parameter(&o.printer, i, &line);
-    add_line(&outline, NULL, 0, &line);
+  outliner o = {.printer = eddy_printer_for(module, EDDY_TEXT_BRIEF, arena),
+                .arena = arena,
+                .reader = reader,
+                .by_loc = {.arena = arena},
+                .is_abridged = count_lines(module->body) > FEW_NODES};
+  survey(&o, module->body);
+  bool has_source = o.line_count && o.lines[0]->text;
+  eddy_text title = {.arena = arena}, results = title;
+  eddy_text_printf(&title, "program");
+  if (has_source) {
+    const char *file = o.lines[0]->loc.file, *slash = strrchr(file, '/');
+    eddy_text_printf(&title, " in %s", slash ? slash + 1 : file);
   }
-  add_block(&o, module->body, &outline);
-  return outline;
+  eddy_outline outline = {0};
+  add_row(&o, &outline, (eddy_row){.source = clip(&title)});
+  add_parameters(&o, module, &outline);
+  (has_source ? add_source : add_ir)(&o, module->body, &outline);
+  if (has_source && module->body->yield_count) {
+    eddy_text_printf(&results, "return");
+    append_types(module->body->yields, module->body->yield_count, &results);
+    add_row(&o, &outline, (eddy_row){.detail = clip(&results)});
+  }
+  return eddy_fold_outline(outline, arena);
 }
 
 void eddy_append_xml(eddy_text *out_text, const char *text) {

@@ -138,6 +138,7 @@ static eddy_value *parse_argument(parser *p, definition *d) {
 
 static eddy_dtype dtype_of_number(eddy_token word) {
   if (eddy_token_is(word, "true") || eddy_token_is(word, "false")) return EDDY_BOOL;
+  if (memchr(word.start, '_', word.size)) return EDDY_I64; /* int_max or int_min */
   for (size_t i = 0; i < word.size; i++)
     if (strchr(".eEn", word.start[i])) return EDDY_F64;
   return EDDY_I64;
@@ -173,9 +174,17 @@ static eddy_value *parse_use(parser *p) {
   return value;
 }
 
-static int parse_uses(parser *p, eddy_value ***out_values) {
+static bool at_condition(parser *p) {
+  if (!at_kind(p, EDDY_TOKEN_VALUE)) return at(p, "true") || at(p, "false") || at(p, "b8");
+  const eddy_value *value = *eddy_names_at(&p->values, p->lexer.token.start, p->lexer.token.size);
+  return value && value->type.dtype == EDDY_BOOL;
+}
+
+/* `first`, unless it is NULL, goes in front of those that are written. */
+static int parse_uses(parser *p, eddy_value *first, eddy_value ***out_values) {
   int count = 0;
   *out_values = NULL;
+  if (first) EDDY_PUSH(&p->arena, *out_values, count, first);
   if (at_kind(p, EDDY_TOKEN_VALUE) || (at_kind(p, EDDY_TOKEN_WORD) && !at(p, "do"))) {
     do EDDY_PUSH(&p->arena, *out_values, count, parse_use(p));
     while (accept(p, ","));
@@ -307,7 +316,9 @@ static void parse_spec(parser *p, eddy_spec *spec) {
   }
   parse_attrs(p, spec);
   eddy_value **operands;
-  spec->operand_count = parse_uses(p, &operands);
+  bool is_unlimited = spec->op == EDDY_OP_WHILE && at_condition(p);
+  spec->operand_count =
+      parse_uses(p, is_unlimited ? eddy_build_int(&p->builder, INT64_MAX) : NULL, &operands);
   spec->operands = operands;
   if (spec->op == EDDY_OP_DATA)
     parse_elements(p, spec);
@@ -372,7 +383,7 @@ static void parse_statements(parser *p, const char *last_word) {
   }
   if (accept(p, last_word)) {
     eddy_value **yields;
-    int count = parse_uses(p, &yields);
+    int count = parse_uses(p, NULL, &yields);
     report_builder(p, p->lexer.token.line);
     for (int i = 0; i < count && !failed(p); i++) eddy_block_add_yield(p->builder.block, yields[i]);
     eddy_lexer_skip_lines(&p->lexer);
@@ -434,8 +445,11 @@ static eddy_status parse_program(parser *p, const char *text, size_t size) {
   p->disjoint = accept(p, "disjoint");
   expect(p, "{");
   eddy_lexer_skip_lines(&p->lexer);
-  if (accept(p, "interface"))
-    module->interface = eddy_arena_printf(&module->arena, "%s", eddy_lexer_string(&p->lexer, NULL));
+  if (accept(p, "interface")) {
+    const char *written =
+        at(p, "{") ? eddy_lexer_rest_of_line(&p->lexer) : eddy_lexer_string(&p->lexer, NULL);
+    module->interface = eddy_arena_printf(&module->arena, "%s", written);
+  }
   parse_statements(p, "return");
   char context[32];
   snprintf(context, sizeof context, "IR line %ld", p->lexer.token.line);

@@ -12,7 +12,7 @@ typedef struct {
 } eddy_source_reader;
 
 /* Both append to `out_text`, whose arena also holds the scratch memory. Where the `reader`,
-   which may be NULL, finds no source, they show the whole IR under files and line numbers. */
+   which may be NULL, finds no source, they show the IR. Long runs of lines are folded. */
 eddy_status eddy_draw_dot(const eddy_module *module, const eddy_source_reader *reader,
                           eddy_text *out_text);
 eddy_status eddy_draw_svg(const eddy_module *module, const eddy_source_reader *reader,

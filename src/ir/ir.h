@@ -71,6 +71,7 @@ struct eddy_module {
   bool arguments_overlap; /* whether array arguments may share memory; true unless known */
   const char **files;     /* so that a file name is stored once */
   int file_count;
+  struct eddy_inspection *inspection; /* usually NULL; clones share it */
 };
 
 /* What to build. Nothing in it is kept. */

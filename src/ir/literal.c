@@ -64,7 +64,19 @@ static void print_float(eddy_dtype dtype, uint64_t bits, eddy_text *out) {
     eddy_text_printf(out, "nan.%" PRIx64, bits & field.fraction);
 }
 
+static const struct {
+  int64_t value;
+  const char *word;
+} named_integers[] = {{INT64_MAX, "int_max"}, {-INT64_MAX, "-int_max"}, {INT64_MIN, "int_min"}};
+
+enum { NAMED_INTEGERS = sizeof named_integers / sizeof *named_integers };
+
 void eddy_print_element(eddy_dtype dtype, const void *element, eddy_text *out_text) {
+  for (int i = 0; dtype == EDDY_I64 && i < NAMED_INTEGERS; i++) {
+    if (memcmp(element, &named_integers[i].value, sizeof(int64_t)) != 0) continue;
+    eddy_text_printf(out_text, "%s", named_integers[i].word);
+    return;
+  }
   uint64_t bits = 0, sign = UINT64_C(1) << (8 * eddy_dtypes[dtype].size - 1);
   memcpy(&bits, element, eddy_dtypes[dtype].size);
   switch (eddy_dtypes[dtype].kind) {
@@ -123,6 +135,12 @@ static bool parse_float(eddy_dtype dtype, const char *word, uint64_t *out_bits) 
 }
 
 bool eddy_parse_element(eddy_dtype dtype, const char *word, size_t size, void *out_element) {
+  for (int i = 0; dtype == EDDY_I64 && i < NAMED_INTEGERS; i++) {
+    if (strlen(named_integers[i].word) != size || memcmp(word, named_integers[i].word, size) != 0)
+      continue;
+    memcpy(out_element, &named_integers[i].value, sizeof(int64_t));
+    return true;
+  }
   char copy[LONGEST_NUMBER + 1] = "";
   if (size > LONGEST_NUMBER) return false;
   memcpy(copy, word, size);

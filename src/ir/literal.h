@@ -5,7 +5,8 @@
 #include "base/arena.h"
 #include "runtime/value.h"
 
-/* The shortest spelling that reads back as the same bits. `element` need not be aligned. */
+/* The shortest spelling that reads back as the same bits; the ends of int64 are `int_max` and
+   `int_min`. `element` need not be aligned. */
 void eddy_print_element(eddy_dtype dtype, const void *element, eddy_text *out_text);
 /* False if the word is no value of that dtype. */
 bool eddy_parse_element(eddy_dtype dtype, const char *word, size_t size, void *out_element);

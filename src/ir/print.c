@@ -197,6 +197,15 @@ void eddy_print_parameter(eddy_printer *p, int index, eddy_text *out_text) {
   if (capture >= 0) print_capture(p, parameter->type, &p->module->captures[capture], out_text);
 }
 
+/* Such a loop is written without its limit. */
+static bool is_unlimited(const eddy_node *node) {
+  if (node->op != EDDY_OP_WHILE || node->operand_count < EDDY_LOOP_CONTROLS ||
+      !eddy_loop_limit(node))
+    return false;
+  const eddy_value *limit = eddy_resolve(eddy_loop_limit(node));
+  return limit->type.kind == EDDY_NUMBER && eddy_is_int(limit, INT64_MAX);
+}
+
 void eddy_print_node(eddy_printer *p, const eddy_node *node, eddy_text *out_text) {
   print_definitions(p, node->results, node->result_count, out_text);
   eddy_text_printf(out_text, "%s%s", node->result_count ? " = " : "", eddy_ops[node->op].name);
@@ -208,7 +217,8 @@ void eddy_print_node(eddy_printer *p, const eddy_node *node, eddy_text *out_text
       eddy_text_printf(out_text, "%" PRId64, node->attrs[i]);
   }
   if (node->attr_count) put(out_text, "]");
-  print_uses(p, node->operands, node->operand_count, out_text);
+  bool skips = is_unlimited(node);
+  print_uses(p, node->operands + skips, node->operand_count - skips, out_text);
   if (node->op == EDDY_OP_DATA) {
     print_elements(p, node->results[0]->type.dtype, node->text, node->text_size, out_text);
   } else if (node->text) {
@@ -284,6 +294,19 @@ static void print_block(eddy_printer *p, const eddy_block *block, int depth, edd
   put(out, "\n");
 }
 
+/* JSON stands as it is, to the end of the line. */
+static void print_interface(const char *text, eddy_text *out) {
+  size_t size = strlen(text), at = 0;
+  for (size_t length; at < size && (length = eddy_printable_length(text + at, size - at));)
+    at += length;
+  put(out, "  interface ");
+  if (*text == '{' && at == size)
+    put(out, text);
+  else
+    eddy_print_string(text, size, out);
+  put(out, "\n");
+}
+
 static eddy_status print_module(const eddy_module *module, eddy_text_detail detail,
                                 eddy_text *out) {
   eddy_printer p = eddy_printer_for(module, detail, out->arena);
@@ -298,9 +321,7 @@ static eddy_status print_module(const eddy_module *module, eddy_text_detail deta
   put(out, tall ? "\n)" : ")");
   put(out, module->arguments_overlap ? " {\n" : " disjoint {\n");
   if (module->interface && detail != EDDY_TEXT_BRIEF) {
-    put(out, "  interface ");
-    eddy_print_string(module->interface, strlen(module->interface), out);
-    put(out, "\n");
+    print_interface(module->interface, out);
   }
   print_block(&p, module->body, 1, &EDDY_NOWHERE, out);
   put(out, "}\n");

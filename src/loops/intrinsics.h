@@ -42,6 +42,7 @@ typedef enum { EDDY_PURE, EDDY_READS, EDDY_ACTS } eddy_effect;
   X(CHARGE, charge, 1, NOTHING, ACTS, ENTRY)                                                       \
   X(IS_OUT_OF_FUEL, is_out_of_fuel, 0, CONDITION, READS, ENTRY)                                    \
   X(POLL, poll, 0, NOTHING, ACTS, ENTRY)                                                           \
+  X(MARK, mark, 1, NOTHING, ACTS, ENTRY) /* a region, for the stopwatch */                         \
   X(RANDOM_REAL, random_real, 4, VALUE, ACTS, ENTRY)                                               \
   X(RANDOM_INTEGER, random_integer, 6, VALUE, ACTS, ENTRY)                                         \
   /* KERNEL (site, inputs) takes the first slots, fills the next, and may fail. */                 \

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "ir/literal.h"
 #include "loops/lir.h"
 
 typedef struct {
@@ -51,7 +52,9 @@ static void print_operands(const printer *p, eddy_expr e) {
 static void print_constant(const printer *p, eddy_expr e) {
   const char *digits = eddy_digits_of(p->out->arena, e);
   eddy_slot slot = {.i64 = e->value};
-  if (digits)
+  if (eddy_is_known(e))
+    eddy_print_element(EDDY_I64, &e->value, p->out);
+  else if (digits)
     PUT(p, "%s", digits);
   else
     PUT(p, "%f", e->dtype == EDDY_F32 ? slot.f32 : slot.f64);

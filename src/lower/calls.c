@@ -39,6 +39,7 @@ static void charge_for(eddy_lowering *l, const eddy_descriptor *touched) {
 }
 
 void eddy_lower_kernel(eddy_lowering *l, const eddy_node *node) {
+  eddy_remark_kernel(node);
   call_kernel(l, node);
   eddy_charge(l, eddy_int(l->lir, KERNEL_WORK));
   for (int i = 0; i < node->operand_count; i++) charge_for(l, eddy_input(l, node, i));
@@ -78,6 +79,7 @@ static bool lower_product(eddy_lowering *l, const eddy_node *node) {
         eddy_is_exactly(matrix->sizes[i % 2], 1) ? eddy_int(lir, 1) : matrix->strides[i % 2];
     if (!eddy_is_known(strides[i])) return false;
   }
+  EDDY_REMARK(node, KERNEL, "matmul, compiled for these sizes");
   eddy_descriptor out = new_result(l, node, NULL);
   eddy_open_stmt(lir, (eddy_stmt){EDDY_STMT_NEST, .task.is_outlined = eddy_int(lir, 1)});
   eddy_do(lir,
@@ -156,6 +158,7 @@ static bool lower_scan(eddy_lowering *l, const eddy_node *node) {
   eddy_lir *lir = l->lir;
   const eddy_descriptor *source = eddy_input(l, node, 0);
   if (source->type.rank != 1) return false;
+  EDDY_REMARK(node, SCALAR, "%s in one loop", eddy_name_of(node));
   eddy_descriptor out = new_result(l, node, source);
   eddy_open_if(lir, eddy_operate(lir, EDDY_IS_BELOW, eddy_int(lir, 0), source->sizes[0]));
   eddy_expr sum = eddy_mutable(lir, eddy_value_of(source->type.dtype), at(l, source, 0));

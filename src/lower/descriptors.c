@@ -83,6 +83,7 @@ void eddy_allocate(eddy_lowering *l, const eddy_node *node, eddy_descriptor *arr
     l->stack_bytes += bytes;
     array->value = eddy_stack_array(lir, dtype, count->value);
   } else {
+    if (eddy_inspection_of(node)) eddy_inspect_allocation(node, array);
     array->buffer = eddy_let(lir, EDDY_TYPED_CALL(lir, NEW_BUFFER, dtype, count));
     eddy_ensure_now(l, node, array->buffer, EDDY_TOO_LARGE, NULL, NULL);
     array->value = eddy_let(lir, EDDY_TYPED_CALL(lir, DATA, dtype, array->buffer));

@@ -101,6 +101,7 @@ static void await_scalars(eddy_lowering *l, eddy_value *const *values, int count
 
 void eddy_lower_nodes(eddy_lowering *l, const eddy_block *block) {
   EDDY_EACH_NODE (node, block) {
+    if (eddy_inspection_of(node)) eddy_inspect_node(l, node);
     await_scalars(l, node->operands, node->operand_count);
     switch (eddy_class_of(&l->plan, node)) {
     case EDDY_CLASS_MAP: eddy_lower_map(l, node); break;

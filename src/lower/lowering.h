@@ -7,6 +7,7 @@
 #define EDDY_LOWER_LOWERING_H
 
 #include "analysis/affine.h"
+#include "ir/inspection.h"
 #include "lower/lower.h"
 #include "lower/plan.h"
 
@@ -294,6 +295,14 @@ bool eddy_store_through_ring(eddy_lowering *l, const eddy_node *store);
 eddy_expr eddy_row_in_ring(eddy_lowering *l, const eddy_ring_buffer *ring, eddy_expr row);
 void eddy_drain_row(eddy_lowering *l, const eddy_ring_buffer *ring, eddy_expr row);
 void eddy_skip_inner_row(eddy_lowering *l, const eddy_ring_buffer *ring, eddy_expr row);
+
+/* ---- inspect.c: only for a module that has an inspection ---- */
+
+/* Comes before the node is lowered. */
+void eddy_inspect_node(eddy_lowering *l, const eddy_node *node);
+/* Stands for eddy_lower_nest. */
+void eddy_inspect_nest(eddy_lowering *l, const eddy_nest *nest);
+void eddy_inspect_allocation(const eddy_node *node, const eddy_descriptor *array);
 
 /* ---- One node each ---- */
 

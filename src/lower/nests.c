@@ -147,6 +147,6 @@ void eddy_flush(eddy_lowering *l) {
   if (!l->pending.stmt_count) return;
   eddy_nest nest = l->pending;
   l->pending = (eddy_nest){0};
-  eddy_lower_nest(l, &nest);
+  (l->plan.module->inspection ? eddy_inspect_nest : eddy_lower_nest)(l, &nest);
   eddy_release_dead(l, 2 * l->block->position);
 }

@@ -1,5 +1,6 @@
 /* Divergence analysis, and the cost model of outer-loop vectorisation. */
 #include "analysis/costs.h"
+#include "ir/inspection.h"
 #include "passes/lanes.h"
 
 enum {
@@ -92,7 +93,9 @@ static bool fits_lanes(const eddy_divergence *d, const eddy_node *node) {
 
 static bool count_block(const eddy_divergence *d, const eddy_block *block, tally *all, bool *pays) {
   EDDY_EACH_NODE (node, block) {
-    if (!fits_lanes(d, node)) return false;
+    if (!fits_lanes(d, node))
+      return EDDY_MISSED(d->loop, NOT_VECTORISED, "lanes cannot do the %s of %s",
+                         eddy_name_of(node), eddy_line_of(d->loop, node));
     tally inner = {0};
     for (int k = 0; k < node->block_count; k++)
       if (!count_block(d, node->blocks[k], &inner, pays)) return false;
@@ -115,7 +118,8 @@ static bool count_block(const eddy_divergence *d, const eddy_block *block, tally
 bool eddy_find_divergence(const eddy_node *loop, eddy_divergence *out, bool *out_pays) {
   eddy_module *module = loop->block->module;
   const eddy_block *body = eddy_loop_body(loop);
-  if (eddy_count_nodes(body) > MOST_NODES || eddy_block_has_op(body, EDDY_OP_TRY)) return false;
+  if (eddy_count_nodes(body) > MOST_NODES || eddy_block_has_op(body, EDDY_OP_TRY))
+    return EDDY_MISSED(loop, NOT_VECTORISED, "its body is too large, or has a try");
   *out = (eddy_divergence){loop, EDDY_NEW(&module->scratch, uint8_t, module->value_count),
                            module->value_count};
   solver s = {out, false};

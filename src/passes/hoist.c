@@ -2,6 +2,7 @@
    innermost loops first. Only what cannot fail moves, and what may be large moves under a test that
    the loop has a trip. */
 #include "analysis/bounds.h"
+#include "ir/inspection.h"
 #include "passes/stages.h"
 
 enum { MOST_SPECULATED = 1 << 20 }; /* elements */
@@ -89,6 +90,9 @@ static void hoist_from(hoisting *h, eddy_node *loop) {
   eddy_node *first_guarded = NULL;
   EDDY_EACH_NODE (node, body) {
     if (node->result_count != 1 || h->wanted_by[node->results[0]->id] != loop) continue;
+    if (eddy_has_flag(node, EDDY_FRESH) && eddy_is_array(node->results[0]->type))
+      EDDY_REMARK(node, HOISTED, "%s is done before the loop of %s", eddy_name_of(node),
+                  eddy_line_of(node, loop));
     eddy_node_unlink(node);
     eddy_node_insert(node, loop->block, loop);
     h->changed = true;

@@ -3,6 +3,7 @@
    trips, and each has its own part of every total, so the bits do not depend on who runs which. */
 #include "analysis/affine.h"
 #include "analysis/costs.h"
+#include "ir/inspection.h"
 #include "passes/trips.h"
 
 enum {
@@ -320,10 +321,11 @@ static bool share(const pass *s, eddy_node *loop) {
   int64_t limit;
   bool is_fixed = eddy_constant_int(eddy_loop_limit(loop), &limit);
   int fewest = s->machine->is_eager ? 2 : FEWEST_TRIPS;
-  if ((is_fixed && limit < fewest) || eddy_count_nodes(eddy_loop_body(loop)) > MOST_NODES ||
-      eddy_deepest_in(eddy_loop_body(loop)) > EDDY_MAX_NESTING - 8 ||
-      !eddy_find_independence(&s->aliases, loop, &found))
-    return false;
+  if (is_fixed && limit < fewest) return EDDY_MISSED(loop, NOT_THREADED, "it has too few trips");
+  if (eddy_count_nodes(eddy_loop_body(loop)) > MOST_NODES ||
+      eddy_deepest_in(eddy_loop_body(loop)) > EDDY_MAX_NESTING - 8)
+    return EDDY_MISSED(loop, NOT_THREADED, "its body is too large");
+  if (!eddy_find_independence(&s->aliases, loop, &found)) return false;
   eddy_builder builder = eddy_builder_before(loop), *b = &builder;
   is_fixed &= eddy_is_int(eddy_loop_starts(loop), 1);
   plan p = {b, &found, is_fixed ? eddy_build_int(b, limit) : eddy_build_trip_count(b, loop), NULL};
@@ -331,7 +333,10 @@ static bool share(const pass *s, eddy_node *loop) {
                       : eddy_build_pair(b, EDDY_OP_FLOOR_DIVIDE, p.count, eddy_build_int(b, 2));
   amount gain = s->machine->is_eager ? (amount){1, NULL} : gain_of(s, &p);
   bool may_pay = gain.value || gain.known > 0;
+  if (!may_pay) EDDY_REMARK(loop, NOT_THREADED, "it is too little work to wake a thread for");
   if (may_pay) {
+    EDDY_REMARK(loop, THREADED, "threads share its trips%s",
+                gain.value ? ", where they are enough work" : "");
     eddy_value *pays = eddy_build_pair(
         b, EDDY_OP_BITWISE_AND,
         eddy_build_pair(b, EDDY_OP_GREATER, value_of(&p, gain), eddy_build_float(b, 0)),

@@ -5,6 +5,7 @@
    Full unrolling peels every trip of a short loop that only updates large arrays elementwise, as
    Horner's rule does. Its trips then fuse into one pass. */
 #include "analysis/costs.h"
+#include "ir/inspection.h"
 #include "passes/stages.h"
 
 enum { MOST_NODES = 400, MOST_UNROLLED = 256 /* nodes */, LEAST_ELEMENTS = 2048 };
@@ -133,6 +134,7 @@ static bool unroll_in_block(eddy_block *block, int64_t least_elements) {
       changed |= unroll_in_block(node->blocks[i], least_elements);
     int64_t trips = node->op == EDDY_OP_WHILE ? trips_to_unroll(node, least_elements) : 0;
     if (!trips) continue;
+    EDDY_REMARK(node, UNROLLED, "its %d trips can then fuse", (int)trips);
     eddy_builder b = eddy_builder_before(node);
     eddy_value **carried = eddy_loop_firsts(node);
     for (int i = 0; i < node->result_count; i++) carried[i] = eddy_resolve(carried[i]);

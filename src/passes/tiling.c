@@ -4,6 +4,7 @@
    comes back to them. Where the rows do not depend on one another, the whole loop runs for a few
    rows at a time instead. Every element is computed as before, and nothing in the loop may fail. */
 #include "analysis/bounds.h"
+#include "ir/inspection.h"
 #include "passes/stages.h"
 
 enum {
@@ -253,6 +254,7 @@ static bool tile_in_block(tiling t, const int *uses, eddy_block *block) {
     if (node->op != EDDY_OP_WHILE || eddy_block_has_op(eddy_loop_body(node), EDDY_OP_WHILE) ||
         !would_gain(&t) || !can_tile(&t, uses))
       continue;
+    EDDY_REMARK(node, TILED, "it runs for %d rows at a time", (int)t.height);
     tile_loop(&t);
     changed = true;
   }

@@ -1,5 +1,6 @@
 /* Chooses the loops to vectorise, and strip-mines them. A *group* of trips runs in lanes if it is
    whole. If it is not, or fails there, it runs in order. */
+#include "ir/inspection.h"
 #include "passes/lanes.h"
 
 typedef struct {
@@ -98,12 +99,17 @@ static bool vectorize(pass *s, eddy_node *loop) {
   plan p = {.aliases = &s->aliases, .lanes = eddy_lanes_of(s->machine)};
   int64_t limit;
   bool pays;
-  if ((eddy_constant_int(eddy_loop_limit(loop), &limit) && limit < p.lanes) ||
-      eddy_deepest_in(eddy_loop_body(loop)) > EDDY_MAX_NESTING - 8 ||
+  if (eddy_constant_int(eddy_loop_limit(loop), &limit) && limit < p.lanes)
+    return EDDY_MISSED(loop, NOT_VECTORISED, "it has fewer than %d trips", p.lanes);
+  if (eddy_deepest_in(eddy_loop_body(loop)) > EDDY_MAX_NESTING - 8 ||
       !eddy_find_independence(&s->aliases, loop, &p.found) ||
       !eddy_find_divergence(loop, &p.divergence, &pays))
     return false;
   pays |= s->machine->is_eager;
+  if (pays)
+    EDDY_REMARK(loop, VECTORISED, "%d trips run at once, in lanes", p.lanes);
+  else
+    EDDY_REMARK(loop, NOT_VECTORISED, "lanes would not pay, so that is left to the C compiler");
   if (pays) strip_mine(&p);
   s->changed |= pays;
   return pays || !eddy_block_has_op(eddy_loop_body(loop), EDDY_OP_WHILE);

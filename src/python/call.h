@@ -14,11 +14,15 @@ typedef struct {
   eddy_executable *executable;
   const eddy_variant *latest;
   size_t peak_bytes;
+  double *seconds; /* by region, after the run of a module that has an inspection */
+  int region_count;
+  int64_t samples;
 } eddy_py_executable;
 
 extern PyTypeObject eddy_py_executable_type;
 
-/* Runs on one argument for each parameter, and gives a reference to each result. */
+/* Runs on one argument for each parameter, and gives a reference to each result. Without
+   `out_results`, it only compiles. */
 bool eddy_py_run(eddy_py_executable *executable, PyObject *const *arguments,
                  PyObject **out_results);
 
@@ -67,6 +71,12 @@ typedef struct {
   Py_ssize_t next_sweep;
   bool is_lending; /* what is exported stays the run's too */
 } eddy_py_call;
+
+/* As eddy_variant_run, with or without the GIL; and the method that tells the times (inspection.c).
+ */
+eddy_status eddy_py_run_inspected(eddy_py_call *call, const eddy_variant *variant,
+                                  const eddy_slot *arguments, eddy_slot *results);
+PyObject *eddy_py_executable_timing(PyObject *self, PyObject *arguments);
 
 /* The hooks for printing, raising, callbacks and Ctrl-C (host.c). */
 eddy_host eddy_py_host(eddy_py_call *call);

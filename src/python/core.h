@@ -103,6 +103,10 @@ PyObject *eddy_py_module_take(eddy_status status, eddy_module *module);
 PyObject *eddy_py_module_walk(PyObject *self, PyObject *arguments);
 PyObject *eddy_py_module_functionalized(PyObject *self, PyObject *arguments);
 
+/* And those of inspection.c. */
+PyObject *eddy_py_module_inspected(PyObject *self, PyObject *is_timed);
+PyObject *eddy_py_module_remarks(PyObject *self, PyObject *arguments);
+
 int eddy_py_add_modules(PyObject *module);
 int eddy_py_add_builder(PyObject *module);
 int eddy_py_add_dispatch(PyObject *module);

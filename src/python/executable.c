@@ -29,15 +29,34 @@ static bool is_guarded_by_gil(const eddy_py_call *call) {
   return false;
 }
 
+/* Returns what ends the display of progress. */
+static PyObject *show_progress(const eddy_py_call *call) {
+  const eddy_node *first = body_of(call->executable)->first;
+  eddy_loc loc = first ? first->loc : EDDY_NOWHERE;
+  return eddy_py_report("show_progress", "(N)", eddy_py_filename(loc));
+}
+
+/* Takes the reference. An exception that is set wins over one of its own. */
+static void end_progress(PyObject *end) {
+  PyObject *type, *error, *traceback;
+  PyErr_Fetch(&type, &error, &traceback);
+  Py_XDECREF(PyObject_CallNoArgs(end));
+  Py_DECREF(end);
+  if (type) PyErr_Restore(type, error, traceback);
+}
+
 static const eddy_variant *prepare(eddy_py_call *call, const eddy_slot *arguments) {
   eddy_executable *executable = call->executable->executable;
   const eddy_variant *variant = eddy_executable_find(executable, arguments);
   if (variant) return variant;
+  PyObject *progress = show_progress(call);
+  if (!progress) return NULL;
   release_gil(call);
   eddy_status status = eddy_executable_prepare(executable, &call->run, arguments, &variant);
   take_gil(call);
+  end_progress(progress);
   /* A signal may have come since the last poll. */
-  bool interrupted = !PyErr_Occurred() && PyErr_CheckSignals() < 0;
+  bool interrupted = PyErr_Occurred() || PyErr_CheckSignals() < 0;
   if (status) return eddy_py_raise(status);
   if (interrupted || !variant->warning) return interrupted ? NULL : variant;
   PyObject *outcome = eddy_py_report("warn_once", "(y)", variant->warning);
@@ -104,11 +123,13 @@ static bool run_call(eddy_py_call *call, PyObject *const *arguments, eddy_slot *
   eddy_slot *results = slots + body->argument_count;
   const eddy_variant *variant =
       eddy_py_import(call, arguments, slots) ? prepare(call, slots) : NULL;
-  if (!variant) return false;
+  if (!variant || !out_results) return (self->latest = variant) != NULL;
 
   bool keeps_gil = variant->brief || is_guarded_by_gil(call);
   if (!keeps_gil) release_gil(call);
-  eddy_status status = eddy_variant_run(variant, &call->run, slots, results);
+  eddy_status status = variant->module->inspection
+                           ? eddy_py_run_inspected(call, variant, slots, results)
+                           : eddy_variant_run(variant, &call->run, slots, results);
   if (!keeps_gil) take_gil(call);
   self->latest = variant;
   self->peak_bytes = call->run.peak_bytes;
@@ -176,6 +197,13 @@ static PyObject *vectorcall(PyObject *object, PyObject *const *arguments, size_t
   return results;
 }
 
+static PyObject *compile_for(PyObject *object, PyObject *const *arguments, Py_ssize_t count) {
+  eddy_py_executable *self = (eddy_py_executable *)object;
+  if (count != body_of(self)->argument_count)
+    return PyErr_Format(PyExc_TypeError, "the program takes another number of arguments");
+  return eddy_py_run(self, arguments, NULL) ? Py_NewRef(Py_None) : NULL;
+}
+
 static PyObject *create(PyTypeObject *type, PyObject *arguments, PyObject *keywords) {
   PyObject *source, *exceptions;
   const char *engine;
@@ -203,6 +231,7 @@ static void destroy(PyObject *object) {
   eddy_py_executable *self = (eddy_py_executable *)object;
   PyObject_GC_UnTrack(object);
   eddy_executable_destroy(self->executable);
+  PyMem_RawFree(self->seconds);
   Py_DECREF(self->source);
   Py_DECREF(self->exceptions);
   Py_TYPE(object)->tp_free(object);
@@ -229,6 +258,9 @@ PyTypeObject eddy_py_executable_type = {
     .tp_dealloc = destroy,
     .tp_call = PyVectorcall_Call,
     .tp_vectorcall_offset = offsetof(eddy_py_executable, vectorcall),
+    .tp_methods = (PyMethodDef[]){{"compile", EDDY_PY_FUNCTION(compile_for), METH_FASTCALL, NULL},
+                                  {"timing", eddy_py_executable_timing, METH_NOARGS, NULL},
+                                  {0}},
     .tp_getset = (PyGetSetDef[]){{.name = "compilations", .get = get_compilations},
                                  {.name = "peak_bytes", .get = get_peak_bytes},
                                  {.name = "engine", .get = get_engine},

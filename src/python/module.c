@@ -228,16 +228,6 @@ static PyObject *to_bytes(PyObject *self, PyObject *Py_UNUSED(arguments)) {
   return result;
 }
 
-static PyObject *save(PyObject *self, PyObject *given) {
-  PyObject *path;
-  if (!PyUnicode_FSConverter(given, &path)) return NULL;
-  PyThreadState *thread = PyEval_SaveThread();
-  eddy_status status = eddy_module_save(module_of(self), PyBytes_AS_STRING(path));
-  PyEval_RestoreThread(thread);
-  Py_DECREF(path);
-  return status ? eddy_py_raise(status) : Py_NewRef(Py_None);
-}
-
 /* The files borrow from `pairs`, and from `paths`, which is filled here. */
 static bool to_files(PyObject *pairs, PyObject *paths, eddy_file *out_files) {
   for (Py_ssize_t i = 0; i < PyList_GET_SIZE(pairs); i++) {
@@ -266,6 +256,20 @@ static PyObject *write_converted(const eddy_file *files, int count) {
   Py_XDECREF(arguments);
   eddy_status_destroy(status);
   return NULL;
+}
+
+static PyObject *save(PyObject *self, PyObject *given) {
+  PyObject *path;
+  if (!PyUnicode_FSConverter(given, &path)) return NULL;
+  void *bytes = NULL;
+  size_t size;
+  eddy_status status = eddy_module_to_bytes(module_of(self), &bytes, &size);
+  PyObject *result = status
+                         ? eddy_py_raise(status)
+                         : write_converted(&(eddy_file){PyBytes_AS_STRING(path), bytes, size}, 1);
+  eddy_free(bytes);
+  Py_DECREF(path);
+  return result;
 }
 
 static PyObject *write_files(PyObject *Py_UNUSED(core), PyObject *contents) {
@@ -307,6 +311,8 @@ static PyMethodDef methods[] = {
     {"text", EDDY_PY_FUNCTION(text), METH_VARARGS | METH_KEYWORDS, NULL},
     {"functionalized", eddy_py_module_functionalized, METH_NOARGS, NULL},
     {"walk", eddy_py_module_walk, METH_NOARGS, NULL},
+    {"inspected", eddy_py_module_inspected, METH_O, NULL},
+    {"remarks", eddy_py_module_remarks, METH_NOARGS, NULL},
     {"dot", dot, METH_NOARGS, NULL},
     {"svg", svg, METH_NOARGS, NULL},
     {"to_bytes", to_bytes, METH_NOARGS, NULL},

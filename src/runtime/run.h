@@ -117,6 +117,12 @@ typedef struct {
 } eddy_services;
 #undef EDDY_AS_MEMBER
 
+/* Code that is compiled for a profile keeps `region` up to date. Others leave it alone. */
+typedef struct eddy_stopwatch {
+  int region;
+  void (*lap)(struct eddy_stopwatch *watch); /* called before each change; may be NULL */
+} eddy_stopwatch;
+
 /* What a run asks of whoever started it. Any member may be zero. */
 typedef struct {
   void *context;
@@ -136,6 +142,7 @@ typedef struct {
   /* The program has caught the host's own exception, which came as EDDY_HOST_RAISED. */
   void (*caught)(void *context);
   int64_t most_depth; /* of calls; EDDY_MOST_DEPTH by default */
+  eddy_stopwatch *stopwatch;
 } eddy_host;
 
 enum { EDDY_MOST_DEPTH = 100000, EDDY_MOST_TOUCHED = 32 };
@@ -198,6 +205,13 @@ eddy_status eddy_run_settle(eddy_run *run, eddy_status failure);
 static inline eddy_status eddy_run_spend(eddy_run *run, int64_t elements) {
   if (!run || __builtin_expect((run->fuel -= elements) >= 0, 1)) return EDDY_OK;
   return eddy_run_poll(run);
+}
+
+static inline void eddy_run_mark(eddy_run *run, int region) {
+  eddy_stopwatch *watch = run->host.stopwatch;
+  if (!watch) return;
+  if (__builtin_expect(!!watch->lap, 0)) watch->lap(watch);
+  __atomic_store_n(&watch->region, region, __ATOMIC_RELAXED);
 }
 
 static inline void eddy_buffer_retain(eddy_buffer *buffer) {

@@ -39,10 +39,11 @@ static eddy_status take_pieces(sharing *s, eddy_run *run) {
 }
 
 static void serve(void *context, int part, int64_t begin, int64_t end) {
-  (void)part, (void)begin, (void)end;
+  (void)begin, (void)end;
   sharing *s = context;
   const eddy_host *callers = &s->caller->host;
   eddy_host host = {.context = s, .poll = poll_caller, .most_depth = callers->most_depth};
+  if (!part) host.stopwatch = callers->stopwatch; /* one thread stands for all */
   if (callers->memory_limit)
     host.memory_limit = (callers->memory_limit - s->caller->bytes) / (size_t)s->threads + 1;
   eddy_run run;

@@ -116,6 +116,7 @@ static eddy_status clone_module(const eddy_module *module, eddy_module *copy) {
     EDDY_PUSH(&copy->arena, copy->captures, copy->capture_count, module->captures[i]);
   copy->interface = copy_string(copy, module->interface);
   copy->arguments_overlap = module->arguments_overlap;
+  copy->inspection = module->inspection;
   return eddy_infer(copy);
 }
 

@@ -28,6 +28,7 @@
   X(SELECT)        /* out = a ? b : c */                                                           \
   X(TO_FLOAT)      /* out = (float64)a, an int64 */                                                \
   X(CHECK)         /* fails unless a */                                                            \
+  X(MARK)          /* the stopwatch is in region c */                                              \
   X(SIZE)          /* out = the size of axis c of a */                                             \
   X(PICK)          /* out = the view of a at index b of axis c */                                  \
   X(LOAD)          /* out = the element of the 0-d array a */                                      \

@@ -6,6 +6,7 @@
 #include "analysis/effects.h"
 #include "base/debug.h"
 #include "ir/access.h"
+#include "ir/inspection.h"
 #include "vm/bytecode.h"
 #include "vm/fuse.h"
 
@@ -181,6 +182,7 @@ static void compile_operation(compiler *c, const eddy_node *node) {
   eddy_vm_call *call = EDDY_NEW(c->arena, eddy_vm_call, 1);
   int *offsets = call->offsets = EDDY_NEW(c->arena, int, count + 3);
   call->site = eddy_node_site(node, c->arena);
+  eddy_remark_kernel(node);
   if (count > c->program->most_operands) c->program->most_operands = count;
   if (eddy_has_flag(node, EDDY_EACH)) call->loop = loop_for(node);
 
@@ -335,10 +337,18 @@ static void compile_function(compiler *c, const eddy_node *node) {
   c->too_large |= own.too_large;
 }
 
+static void mark(compiler *c, const eddy_node *node) {
+  if (eddy_starts_line(node))
+    emit(c, (instruction){.code = EDDY_VM_MARK, .c = eddy_add_region(node, 1)});
+}
+
 static void compile_nodes(compiler *c, const eddy_block *block) {
   eddy_vm_program *program = c->program;
   for (const eddy_node *node = block->last; node; node = node->previous) {
-    if (node->result_count && c->fused[node->results[0]->id]) continue;
+    if (node->result_count && c->fused[node->results[0]->id]) {
+      mark(c, node);
+      continue;
+    }
     release_unused(c, node->results, node->result_count);
     mark_ahead(c, node->results, node->result_count);
     if (node->op == EDDY_OP_CONST)
@@ -354,6 +364,7 @@ static void compile_nodes(compiler *c, const eddy_block *block) {
       compile_while(c, node);
     else
       compile_operation(c, node);
+    mark(c, node);
   }
   release_unused(c, block->arguments, block->argument_count);
   mark_ahead(c, block->arguments, block->argument_count);

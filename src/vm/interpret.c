@@ -227,6 +227,7 @@ static const eddy_vm_instruction *interpret(machine *m, const eddy_vm_instructio
     case EDDY_VM_CHECK:
       if (!a->b8) ATTEMPT(call_kernel(m, at));
       break;
+    case EDDY_VM_MARK: eddy_run_mark(m->run, at->c); break;
     case EDDY_VM_SIZE: out->i64 = a->array.dims[at->c].size; break;
     case EDDY_VM_PICK: {
       int64_t index = b->i64;

@@ -89,3 +89,14 @@ def test_redirected_output_stays_the_file_that_was_opened(tmp_path):
     with open(tmp_path / "out", "w+b") as out:
         subprocess.run([sys.executable, "-c", code], stdout=out, check=True)
         assert out.read() == b"shown"
+
+
+def test_a_failed_save_raises_the_subclass_that_fits(tmp_path):
+    (tmp_path / "file").touch()
+    for path, cls in [
+        (tmp_path / "missing" / "p.eddy", FileNotFoundError),
+        (tmp_path / "file" / "p.eddy", NotADirectoryError),
+        (tmp_path, IsADirectoryError),
+    ]:
+        with pytest.raises(cls, match="cannot write"):
+            scaling(np.ones(2)).save(path)

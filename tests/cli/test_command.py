@@ -1,8 +1,10 @@
 """`eddy run` and `eddy show` run and describe a saved program."""
 
 import io
+import os
 import re
 import shutil
+import sys
 from xml.etree import ElementTree
 
 import numpy as np
@@ -212,3 +214,98 @@ def test_text_stays_text_in_pictures(tmp_path, form):
     assert f"if c: {MARKUP}" in shown()
     (tmp_path / "a.py").unlink()
     assert shown().count("""<b x='1'>&amp;\\"];n9 [\\\\N""") == 3
+
+
+# ---- Arguments ----
+
+
+def test_typed_arrays(tmp_path):
+    assert output(EDDY, "run", HALVE, "[8, 4]", 1) == "[6.0, 3.0, 1.5]\n"
+    assert output(EDDY, "run", HALVE, "tol=3", "[8,4,]") == "[6.0, 3.0]\n"
+    program = identity(tmp_path, "i8[?, ?]", "b8[?]", "c64[?]", "f32[?, ?]", "list<int>")
+    words = ["[[1, -2], [3, 4]]", "[True, False]", "[1.0-2.0j]", "[]", "[7]"]
+    assert output(EDDY, "run", program, *words).splitlines() == words
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (["[1,2", 1], "must be written as"),
+        (["[1 2]", 1], "must be written as"),
+        (["[1,2]]", 1], "must be written as"),
+        (["[[1],[2,3]]", 1], "rows of one length"),
+        (["[[1],2]", 1], "rows of one length"),
+        (["[" * 40 + "]" * 40, 1], "must be written as"),
+        (["[1,two]", 1], "argument x must be float64, which two is not"),
+        (["[[1]]", 1], "but is float64 of rank 2"),
+        (["x.npy", "small"], "argument tol is no number or array"),
+        (["x.npy", "tol=1", "tol=2"], "given twice"),
+        (["x.npy", 1, "--fast"], "unexpected option"),
+        (["none.npz", 1], "cannot read none.npz"),
+        (["other.npz", 1], "none of its arrays is named as an argument"),
+        (["other.npz:c", 1], "no array named c"),
+        (["x=other.npz", 1], "choose one"),
+    ],
+)
+def test_a_bad_argument_gets_the_signature(words, cause):
+    np.savez("other.npz", a=np.ones(2), b=np.ones(2))
+    message = complaint(EDDY, "run", HALVE, *words)
+    assert cause in message
+    assert message.count(SIGNATURE) == 1
+
+
+@pytest.mark.parametrize("save", [np.savez, np.savez_compressed])
+def test_archives(save):
+    x = np.array([8.0, 4.0])
+    save("named.npz", tol=1.0, unused=np.zeros(3), x=x)
+    save("ordered.npz", x, 1.0)
+    save("single.npz", data=x)
+    for words in (["named.npz"], ["ordered.npz"], ["single.npz", 1], ["named.npz:x", 1]):
+        assert output(EDDY, "run", HALVE, *words) == "[6.0, 3.0, 1.5]\n"
+    assert output(EDDY, "run", HALVE, "named.npz", "tol=3") == "[6.0, 3.0]\n"
+
+
+def test_inflates_every_kind_of_block(tmp_path):
+    rng = np.random.default_rng(0)
+    arrays = [
+        rng.integers(0, 256, 100_000, np.uint8),
+        np.zeros(100_000, np.uint8),
+        np.tile(rng.geometric(0.1, 30_000).astype(np.uint8), 3),
+        np.arange(5, dtype=np.uint8),
+    ]
+    np.savez_compressed("all.npz", *arrays)
+    output(EDDY, "run", identity(tmp_path, *map(type_of, arrays)), "all.npz", "--out", "out")
+    assert_results(read_results(tmp_path / "out"), arrays)
+
+
+def test_a_damaged_archive_is_refused(tmp_path):
+    np.savez_compressed("good.npz", x=np.arange(50.0))
+    good = (tmp_path / "good.npz").read_bytes()
+    changed = [good[:at] + bytes([good[at] ^ 0x55]) + good[at + 1 :] for at in range(60, 200, 20)]
+    for contents in (b"", b"text", good[:-1], good[:100], *changed):
+        (tmp_path / "bad.npz").write_bytes(contents)
+        assert "FormatError: bad.npz: it" in complaint(EDDY, "run", HALVE, "bad.npz", 1)
+
+
+def test_changed_arguments_are_put_out(tmp_path):
+    (tmp_path / "fill.ir").write_text(
+        """program(%grid: f64[?, ?], %kept: f64[?], %rows: list<f64[?]>, %grows: list<f64[?]>) {
+          %row = pick[0] %grid, 0
+          store %row, %kept
+          %item = list_get %rows, 0
+          store %item, %kept
+          list_append %grows, %kept
+          return 7
+        }"""
+    )
+    np.save("grid.npy", np.asfortranarray([[1.0, 2.0], [3.0, 4.0]]))
+    words = EDDY, "run", "fill.ir", "grid.npy", "x.npy", "[[0,0]]", "[[1]]"
+    assert output(*words) == "7\ngrid = [[8.0, 4.0], [3.0, 4.0]]\nrows = [[8.0, 4.0]]\n"
+    output(*words, "--out", "out")
+    assert sorted(os.listdir("out/arguments")) == ["grid.npy", "rows.npy"]
+    assert np.load("out/arguments/grid.npy").tolist() == [[8, 4], [3, 4]]
+    assert np.load("grid.npy").tolist() == [[1, 2], [3, 4]]
+
+
+def test_python_runs_the_command():
+    assert output(sys.executable, "-m", "eddy", "run", HALVE, "[8,4]", 1) == "[6.0, 3.0, 1.5]\n"

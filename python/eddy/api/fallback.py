@@ -31,7 +31,7 @@ from eddy.staging.model.packages import is_eddys, is_foreign, is_library
 from eddy.staging.outer.guards import Read
 
 if TYPE_CHECKING:
-    from eddy.api.jit import Jitted
+    from eddy.api.jit import Jitted, Match
 
 _GRACE = 2.0  # seconds of compiling, beyond which it may take no more than half of all time
 _PATIENCE = 20.0  # seconds, after which staging gives up
@@ -145,11 +145,14 @@ class _Tries:
         self.refused: dict[Hashable, TranslationError] = {}
         self.copies = False  # whether a call takes time for the size of its containers
 
+    def find(self, arguments: Sequence[Any]) -> Match | TranslationError:
+        if self.refused and (error := self.refused.get(kind_of(tuple(arguments)))):
+            return error
+        return self.jitted.look_up(arguments) or self._compile(arguments)
+
     def run(self, arguments: Sequence[Any]) -> tuple[Any, TranslationError | None]:
         """Return the result; or else the refusal, and then nothing has been done."""
-        if self.refused and (error := self.refused.get(kind_of(tuple(arguments)))):
-            return None, error
-        found = self.jitted.look_up(arguments) or self._compile(arguments)
+        found = self.find(arguments)
         if isinstance(found, TranslationError):
             return None, found
         staged, executable, values = found

@@ -14,10 +14,11 @@ from types import FunctionType, MethodType
 from typing import Any, overload
 
 from eddy import _core
-from eddy.api import signatures
+from eddy.api import inspection, signatures, verify
 from eddy.api.fallback import Fallback, giving
 from eddy.api.program import Program, bind, package
 from eddy.base import locks
+from eddy.base.reloading import Reloadable, follow_autoreload
 from eddy.errors import TranslationError
 from eddy.frontend import source, translate
 from eddy.frontend.travel import sources_of
@@ -57,6 +58,12 @@ class BoundJitted(_core.Method):
         method = MethodType(jitted.function, self.__self__)
         return Jitted(method, jitted.static, jitted.engine).program(*args, **kwargs)
 
+    def explain(self, /, *args: Any, **kwargs: Any) -> inspection.Explanation:
+        return self.__func__.explain(self.__self__, *args, **kwargs)
+
+    def profile(self, /, *args: Any, **kwargs: Any) -> inspection.Profile:
+        return self.__func__.profile(self.__self__, *args, **kwargs)
+
     @property
     def __signature__(self) -> inspect.Signature:
         return signatures.signature_of(MethodType(self.__func__.function, self.__self__))
@@ -68,7 +75,7 @@ class BoundJitted(_core.Method):
         return BoundJitted, (self.__func__, self.__self__)
 
 
-class Jitted(_core.Dispatcher):
+class Jitted(_core.Dispatcher, Reloadable):
     """A compiled function. Its base class makes the calls that need no Python."""
 
     method_class = BoundJitted
@@ -101,11 +108,19 @@ class Jitted(_core.Dispatcher):
         self.returns_thunks = bool(fallback)
         self._read_signature()
         _instances.add(self)
+        follow_autoreload()
         if unknown := self.static - signatures.names_of(function):
             raise ValueError(f"static names {min(unknown)!r}, which is no parameter")
         for each in signatures.layers_of(function):
             if isinstance(each, FunctionType) and not is_library(each):
                 source.take(each)
+
+    def reload(self, function: Any, successor: Jitted) -> None:
+        static = successor.static & signatures.names_of(function)
+        options = static, successor.engine, bool(successor._fallback)
+        vars(self).clear()
+        Jitted.__init__(self, function, *options)
+        forget_all()  # others have inlined the old function
 
     def _read_signature(self) -> None:
         self._signature_holds = signatures.guards_of(self.function)
@@ -113,7 +128,7 @@ class Jitted(_core.Dispatcher):
         self._variants = []
         parameters = self.signature.parameters.values()
         self._has_routes = not any(p.kind in (p.VAR_POSITIONAL, p.VAR_KEYWORD) for p in parameters)
-        self._has_routes &= not self._fallback
+        self._has_routes &= not self._fallback and not verify.is_wanted()
         self.set_routes(())
         if self._has_routes:
             self.accept(
@@ -141,13 +156,37 @@ class Jitted(_core.Dispatcher):
         if is_staging() and not self.look_up(arguments):
             result = self.staged_call(*args, **kwargs)
             return giving(result) if self.returns_thunks else result
+        if verify.is_wanted() and verify.has_reference(self.function) and not is_staging():
+            result = self._verified(arguments, args, kwargs)
+            return giving(result) if self.returns_thunks else result
         if self._fallback:
             return self._fallback.call(arguments, args, kwargs)
+        staged, executable, values = self._find_for_user(arguments)
+        return staged.run(executable, values, self._call)
+
+    def _verified(self, arguments: Sequence[Any], args: Any, kwargs: dict[str, Any]) -> Any:
+        plain = functools.partial(self.function, *args, **kwargs)
+        if verify.is_reference.get():
+            return plain()
+
+        def find() -> Match | None:
+            if not self._fallback:
+                return self._find_for_user(arguments)
+            found = self._fallback.tries.find(arguments)
+            return None if isinstance(found, TranslationError) else found
+
+        def compiled() -> Any:
+            if self._fallback:
+                return self._fallback.call(arguments, args, kwargs)()
+            return self._call(arguments)
+
+        return verify.checked(self.function, find, plain, compiled)
+
+    def _find_for_user(self, arguments: Sequence[Any]) -> Match:
         try:
-            staged, executable, values = self._find(arguments)
+            return self._find(arguments)
         except TranslationError as error:
             raise without_frames(error) from None
-        return staged.run(executable, values, self._call)
 
     def _call(self, arguments: Sequence[Any]) -> Any:
         staged, executable, values = self._find(arguments)
@@ -197,8 +236,14 @@ class Jitted(_core.Dispatcher):
             name = getattr(self, "__qualname__", "a function")
             message = f"{name} keeps compiling again, because `{cause}` keeps changing"
             warnings.warn(message, RecompileWarning, stacklevel=5)
+        staged = stage_function(self._request(arguments), self._new_memory())
+        executable = _core.Executable(staged.module, self.engine, staged.exceptions)
+        self._keep([(staged, executable), *self._variants[: MOST_KEPT - 1]])
+        return staged, executable
+
+    def _new_memory(self) -> Memory:
         raises = guards.raises_on_float_errors() if self.follows_errstate else None
-        memory = Memory(
+        return Memory(
             self._varying,
             has_commit_log=True,
             defers_refusals=not self.is_strict,
@@ -207,10 +252,6 @@ class Jitted(_core.Dispatcher):
             keeps_types=isinstance(self, _Inner),
             errstate_raises=raises,
         )
-        staged = stage_function(self._request(arguments), memory)
-        executable = _core.Executable(staged.module, self.engine, staged.exceptions)
-        self._keep([(staged, executable), *self._variants[: MOST_KEPT - 1]])
-        return staged, executable
 
     def _learn_from(self, staged: StagedFunction, arguments: Sequence[Any]) -> None:
         """A number or a list's length that has changed once is an input from now on."""
@@ -263,6 +304,16 @@ class Jitted(_core.Dispatcher):
             return package(self._request(self._bind(args, kwargs)), self.engine)
         except TranslationError as error:
             raise without_frames(error) from None
+
+    def explain(self, /, *args: Any, **kwargs: Any) -> inspection.Explanation:
+        """Tell by source line every refusal, or else what the compiler does. Nothing is run."""
+        request = self._request(self._bind(args, kwargs))
+        return inspection.explain(request, self._new_memory, self.engine)
+
+    def profile(self, /, *args: Any, **kwargs: Any) -> inspection.Profile:
+        """Make one call, and tell its time by source line."""
+        staged, _, values = self._find_for_user(self._bind(args, kwargs))
+        return inspection.profile(self.function, staged, values, self.engine)
 
     def __reduce__(self) -> Any:
         found: Any = sys.modules.get(getattr(self, "__module__", ""))

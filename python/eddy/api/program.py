@@ -142,7 +142,7 @@ class Program:
         exporters["onnx"](self, path)
 
     def __str__(self) -> str:
-        return self._module.text()
+        return self._module.text(brief=True)
 
     def _repr_svg_(self) -> str:
         return self._module.svg()

@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from eddy.base.progress import show_progress  # noqa: F401 (for the extension module)
 from eddy.errors import FormatError, Raised, Reporter, TranslationError
 
 _RESULTS = "_eddy_results"

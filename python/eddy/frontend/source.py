@@ -7,8 +7,11 @@ compiled again, and a definition counts only if it gives the same code.
 import __future__
 
 import ast
+import contextlib
 import dis
 import functools
+import inspect
+import itertools
 import linecache
 import sys
 import warnings
@@ -17,6 +20,8 @@ import zlib
 from collections.abc import Hashable, Iterator
 from types import CodeType, FunctionType
 from typing import Any, NamedTuple
+
+from eddy.frontend import interactive
 
 FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 
@@ -30,7 +35,7 @@ class NoSource(Exception):
 class Definition(NamedTuple):
     node: FunctionNode  # shared with other callers: not to be changed
     class_name: str  # of the innermost class around it, or ""
-    filename: str = ""  # if it came from another process
+    filename: str = ""  # if it is not that of the code
 
 
 # The names and texts of files that came with pickled functions.
@@ -61,10 +66,15 @@ def find_definition(function: FunctionType) -> Definition:
     """Return the def or lambda of the function's own code, whatever it claims to wrap."""
     code = function.__code__
     for text in texts_of(function):
-        if (found := _search(function, text)) is not None:
+        if (found := _search(function, code, text)) is not None:
             return found
-    for filename, sent in reversed(list(received)):
-        if (found := _search(function, sent)) is not None:
+    if (found := _search_elsewhere(function, text)) is not None:
+        return found
+    for filename, other in itertools.chain(
+        reversed(list(received)), interactive.texts_for(function)
+    ):
+        if found := _search(function, code, other) or _search_elsewhere(function, other):
+            interactive.publish(filename, other)
             return found._replace(filename=filename)
     if not text:
         raise NoSource(f"the source of {code.co_qualname} is not available")
@@ -79,14 +89,13 @@ def _read(function: FunctionType) -> str:
     return "".join(linecache.getlines(filename, function.__globals__))
 
 
-def _search(function: FunctionType, text: str) -> Definition | None:
-    code = function.__code__
+def _search(function: FunctionType, code: CodeType, text: str) -> Definition | None:
     try:
         candidates = _definitions(text, code.co_name, code.co_firstlineno)
         if not candidates:
             return None
         wanted = _fingerprint(code)
-        for module in _compilations(function, text):
+        for module in _compilations(function, code, text):
             matches = [pair for pair in _nested_code(module) if _is_like(pair[1], code, wanted)]
             for parent, _ in matches:
                 if found := _choose(candidates, parent, code, wanted):
@@ -94,6 +103,37 @@ def _search(function: FunctionType, text: str) -> Definition | None:
     except (SyntaxError, ValueError):
         pass  # whatever the file holds now, it is not what was imported
     return None
+
+
+def _search_elsewhere(function: FunctionType, text: str) -> Definition | None:
+    """An edit may have moved it. Tools such as %autoreload also compile a definition by itself."""
+    code = function.__code__
+    with contextlib.suppress(SyntaxError, ValueError):
+        for candidate in _definitions(text, code.co_name, None):
+            moved = code.replace(co_firstlineno=_first_line(candidate.node))
+            if found := _search(function, moved, text):
+                return found
+            if _fingerprint(code) in map(_fingerprint, _compilations_alone(candidate, code)):
+                return candidate
+    return None
+
+
+def _compilations_alone(candidate: Definition, like: CodeType) -> Iterator[CodeType]:
+    """As it is written, and as `ast.unparse` writes it: line breaks leave traces in bytecode."""
+    holders = [f"class {candidate.class_name}:"] if candidate.class_name else []
+    if like.co_flags & inspect.CO_NESTED:
+        holders.insert(0, f"def enclosing({', '.join(like.co_freevars)}):")
+    node = candidate.node
+    written = ast.copy_location(ast.Expr(node), node) if isinstance(node, ast.Lambda) else node
+    for statement in (written, *_parse(ast.unparse(written)).body):
+        for holder in reversed(holders):
+            outer: Any = _parse(f"{holder} pass").body[0]
+            outer.body, statement = [statement], outer
+        with contextlib.suppress(SyntaxError):  # for a `nonlocal` that is not this function's
+            code = _compile(ast.Module([statement], []), like.co_flags & _FUTURE_FLAGS)
+            for _ in range(len(holders) + 1):  # a decorator's or a default's code comes earlier
+                code = [each for each in code.co_consts if isinstance(each, CodeType)][-1]
+            yield code
 
 
 def _choose(
@@ -122,19 +162,23 @@ def _choose(
     return None
 
 
-def _definitions(text: str, name: str, line: int) -> list[Definition]:
-    """Return the functions in a text whose code would have this name and first line."""
+def _definitions(text: str, name: str, line: int | None) -> list[Definition]:
+    """Return the functions in a text whose code would have this name and first line, if any."""
     found: list[Definition] = []
     pending: list[tuple[ast.AST, str]] = [(_shared_tree(text), "")]
     while pending:
         node, class_name = pending.pop()
         own_name = getattr(node, "name", "<lambda>")
-        if isinstance(node, FunctionNode) and (own_name, _first_line(node)) == (name, line):
+        if (
+            isinstance(node, FunctionNode)
+            and own_name == name
+            and line in (None, _first_line(node))
+        ):
             found.append(Definition(node, class_name))
         for child in ast.iter_child_nodes(node):
             if not isinstance(child, ast.stmt):
                 pending.append((child, class_name))
-            elif _first_line(child) <= line <= (child.end_lineno or line):
+            elif line is None or _first_line(child) <= line <= (child.end_lineno or line):
                 pending.append((child, node.name if isinstance(node, ast.ClassDef) else class_name))
     return found
 
@@ -159,9 +203,8 @@ def _compile(source: str | ast.Module, flags: int) -> CodeType:
     return code
 
 
-def _compilations(function: FunctionType, text: str) -> Iterator[CodeType]:
-    """Compile the text in each way that may have produced the function."""
-    code = function.__code__
+def _compilations(function: FunctionType, code: CodeType, text: str) -> Iterator[CodeType]:
+    """Compile the text in each way that may have produced the function's code."""
     flags = code.co_flags & _FUTURE_FLAGS
     yield _compile_file(text, flags)
     if "@pytest_ar" in function.__globals__:

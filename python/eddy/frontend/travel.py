@@ -8,6 +8,7 @@ import gc
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
+from eddy.frontend import interactive
 from eddy.frontend.source import received, texts_of
 
 
@@ -29,6 +30,7 @@ def sources_of(root: Any) -> list[tuple[str, str]]:
                 sources.update(((filename, text), None) for text in texts)
             else:  # it may be passing through, as in a scheduler
                 sources.update(received)
+                sources.update(dict.fromkeys(interactive.texts_for(value)))
             pending += (namespace.get(name) for name in _names(value.__code__))
             pending += (value.__closure__, value.__defaults__, value.__kwdefaults__)
         elif isinstance(value, type):

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from eddy import _core
-from eddy.base import locks
+from eddy.base import locks, progress
 from eddy.base.reports import attached_results
 from eddy.errors import Raised, TranslationError
 from eddy.staging.callbacks import Callback
@@ -270,7 +270,7 @@ def stage_function(
     finish: Callable[[Stage, StagedFunction], StagedFunction] = lambda _, staged: staged,
 ) -> StagedFunction:
     """Stage until nothing more is learnt. `finish` runs in the last attempt, and may restart."""
-    with room_for_staging():
+    with room_for_staging(), progress.staging(request.function, lambda: stage.operations):
         for _ in range(MOST_ATTEMPTS):
             stage = Stage(memory)
             try:

@@ -359,5 +359,8 @@ def test_a_program_with_functions_saves(function, tmp_path):
     arguments = CALLS[function][0]
     program = eddy.jit(function).program(*arguments)
     program.save(tmp_path / "saved.eddy")
-    for again in (eddy.load(tmp_path / "saved.eddy"), eddy.Program(eddy._core.parse(str(program)))):
+    for again in (
+        eddy.load(tmp_path / "saved.eddy"),
+        eddy.Program(eddy._core.parse(program.module.text())),
+    ):
         np.testing.assert_equal(again(*arguments), program(*arguments))

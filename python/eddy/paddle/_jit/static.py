@@ -15,9 +15,10 @@ import numpy as np
 
 from eddy._core import Executable
 from eddy.api.fallback import kind_of, warn_of
-from eddy.api.jit import Jitted, Match, without_frames
+from eddy.api.jit import Jitted, Match, forget_all, without_frames
 from eddy.api.program import bind
 from eddy.base import adapters
+from eddy.base.reloading import Reloadable, follow_autoreload
 from eddy.errors import TranslationError
 from eddy.paddle._base import dtypes, modes, tape
 from eddy.paddle._base.elements import Element
@@ -277,7 +278,7 @@ class ConcreteProgram:
     startup_program: Program
 
 
-class StaticFunction(Partial):
+class StaticFunction(Partial, Reloadable):
     def __init__(self, function: Any, input_spec: Any = None, full_graph: bool = False) -> None:
         if input_spec is not None and not isinstance(input_spec, (list, tuple)):
             raise TypeError(f"input_spec must be a list, not {type(input_spec).__name__}")
@@ -289,6 +290,11 @@ class StaticFunction(Partial):
         self._compiled: dict[Any, _Compiled] = {}  # by what changes the meaning of its operations
         self._latest: list[Any] = []  # the last call, with an InputSpec for each tensor
         self._bound: tuple[Any, ...] = ()
+        follow_autoreload()
+
+    def reload(self, function: Any, successor: StaticFunction) -> None:
+        StaticFunction.__init__(self, function, successor.input_spec, successor._full_graph)
+        forget_all()  # others have inlined the old function
 
     def __get__(self, instance: Any, owner: type | None = None) -> Any:
         if instance is None:
