@@ -78,7 +78,7 @@ def test_what_follows_from_a_refusal_is_none():
         holder, items = Holder(), []
         holder.now = now = time.time()
         items.append(now)
-        table = {"now": now, **{"other": now}}
+        table = {"now": now, **vars(holder)}
         best = max(*items, holder.now) if now > 0 and x[0] else [each for each in now]
         return np.stack(items) @ best, f"{table['now']:.2f}", np.zeros(int(now))
 
