@@ -26,10 +26,12 @@ from eddy.paddle._base.tensors import BaseTensor, Parameter, Tensor
 from eddy.paddle._fluid import dygraph, rates
 from eddy.paddle._fluid import fluid as old
 from eddy.paddle._fluid import networks as static_networks
+from eddy.paddle._fluid import sequences as sequence_layers
 from eddy.paddle._jit import analysis, converters, recurrent, translator
 from eddy.paddle._jit import files as jit_files
 from eddy.paddle._jit import static as jit
 from eddy.paddle._jit.specs import InputSpec
+from eddy.paddle._lod import beams, sequences
 from eddy.paddle._nn import (
     containers,
     decays,
@@ -58,6 +60,7 @@ from eddy.paddle._static import (
     backward,
     blocks,
     control,
+    dynamic_rnn,
     executor,
     feeding,
     files,
@@ -165,6 +168,13 @@ _JIT = (
 # Programs behave as those from before Paddle's new IR.
 _OLD_IR = dict.fromkeys(["in_pir_mode", "use_pir_api"], lambda: False)
 _PROGRAM_FILES = {"save": files.save_program, "load": files.load_program}
+_SEQUENCES = named(sequence_layers, "sequence_conv sequence_unpad row_conv") | named(
+    sequences,
+    "sequence_pool sequence_first_step sequence_last_step sequence_softmax sequence_concat"
+    " sequence_slice sequence_expand sequence_expand_as sequence_pad sequence_reshape"
+    " sequence_scatter sequence_reverse sequence_enumerate",
+)
+_LOD_TENSORS = named(feeding, "create_lod_tensor create_random_int_lodtensor")
 _STATIC_CONTROL = _spelled(recording.static, _BRANCHING, _CHECKS)
 
 _TODAY: dict[str, Names] = {
@@ -237,7 +247,9 @@ _TODAY: dict[str, Names] = {
     "static.nn": _some(_STATIC_CONTROL, "cond case switch_case while_loop")
     | named(rows, "StaticRNN")
     | _spelled(
-        recording.static, named(static_networks, "fc embedding batch_norm layer_norm conv2d")
+        recording.static,
+        _SEQUENCES,
+        named(static_networks, "fc embedding batch_norm layer_norm conv2d"),
     ),
     "static.nn.control_flow": _STATIC_CONTROL
     | _BLOCKS
@@ -255,13 +267,23 @@ _TODAY: dict[str, Names] = {
 
 # ---- Fluid's names ----
 
-_FLUID_CONTROL = _BLOCKS | _spelled(
-    recording.fluid,
-    _BRANCHING,
-    _CHECKS,
-    _ARRAYS,
-    named(old, "increment less_than is_empty array_length"),
-    _some(old.FAMILIES, "less_equal greater_than greater_equal equal not_equal"),
+_FLUID_CONTROL = (
+    _BLOCKS
+    | named(dynamic_rnn, "DynamicRNN")
+    | _spelled(
+        recording.fluid,
+        named(
+            dynamic_rnn,
+            "lod_rank_table max_sequence_len lod_tensor_to_array array_to_lod_tensor shrink_memory"
+            " reorder_lod_tensor_by_rank",
+        ),
+        named(rows, "split_lod_tensor merge_lod_tensor"),
+        _BRANCHING,
+        _CHECKS,
+        _ARRAYS,
+        named(old, "increment less_than is_empty array_length"),
+        _some(old.FAMILIES, "less_equal greater_than greater_equal equal not_equal"),
+    )
 )
 _FLUID_RATES = _spelled(
     recording.fluid,
@@ -283,7 +305,13 @@ _FLUID_LAYERS = (
             " unsqueeze expand gather one_hot embedding fc pool2d dropout cross_entropy"
             " sigmoid_cross_entropy_with_logits uniform_random cumsum mse_loss clip scatter",
         ),
-        named(rows, "split_lod_tensor merge_lod_tensor"),
+        _SEQUENCES,
+        named(
+            sequence_layers,
+            "lod_reset lod_append dynamic_lstm dynamic_lstmp dynamic_gru gru_unit lstm_unit"
+            " linear_chain_crf crf_decoding beam_search",
+        ),
+        named(beams, "beam_search_decode"),
         named(networks, "sequence_mask"),
         named(static_networks, "create_tensor batch_norm layer_norm conv2d"),
         _some(
@@ -326,6 +354,7 @@ _FLUID: dict[str, Names] = {
     | named(places, "is_compiled_with_cuda")
     | named(executor, "Scope CompiledProgram LoDTensor ParallelExecutor")
     | named(layer, "Layer")
+    | _LOD_TENSORS
     | _PROGRAM_FILES
     | _DYGRAPH_FILES
     | _spelled(
@@ -379,13 +408,19 @@ _FLUID: dict[str, Names] = {
     "layers": _FLUID_LAYERS,
     "layers.control_flow": _FLUID_CONTROL,
     "layers.learning_rate_scheduler": _FLUID_RATES,
+    "layers.sequence_lod": _some(_FLUID_LAYERS, " ".join([*_SEQUENCES, "sequence_mask"])),
     "layers.tensor": _some(
         _FLUID_LAYERS,
         "create_tensor create_parameter create_global_var cast concat sums assign fill_constant"
         " zeros ones",
     ),
     "layers.utils": _PYTREES,
-    "nets": _spelled(recording.fluid, named(old, "simple_img_conv_pool")),
+    "lod_tensor": _LOD_TENSORS,
+    "nets": _spelled(
+        recording.fluid,
+        named(old, "simple_img_conv_pool"),
+        named(sequence_layers, "sequence_conv_pool"),
+    ),
     "optimizer": _with_suffix(_OPTIMIZERS | {"Adam": optimizers.FluidAdam}, "Optimizer"),
     "param_attr": named(parameters, "ParamAttr"),
     "regularizer": _with_suffix(_DECAYS, "Regularizer"),

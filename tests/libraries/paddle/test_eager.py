@@ -202,8 +202,8 @@ def test_a_missing_name_points_to_the_docs():
     for missing in (lambda: paddle.fft, lambda: fluid.layers.DynamicRNN, lambda: leaf(1).cuda):
         with pytest.raises(AttributeError, match=r"eddy does not have .*docs/paddle\.md"):
             missing()
-    with pytest.raises(ImportError, match=r"paddle\.fluid\.layers\.lod_reset; docs/paddle\.md"):
-        from eddy.paddle.fluid.layers import lod_reset  # noqa: F401
+    with pytest.raises(ImportError, match=r"paddle\.fluid\.layers\.yolo_box; docs/paddle\.md"):
+        from eddy.paddle.fluid.layers import yolo_box  # noqa: F401
 
 
 def python(*arguments, folder):

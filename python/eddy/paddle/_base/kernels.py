@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import functools
 import inspect
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from eddy.paddle._base import dtypes, modes
+from eddy.paddle._base.lod import data_of, on_data
 from eddy.paddle._base.modes import Mode
 from eddy.paddle._base.runnables import Runnable
 from eddy.paddle._base.tensors import as_array
@@ -55,27 +56,32 @@ class Call(NamedTuple):
     arguments: tuple[tuple[str, Any], ...]  # names and templates
     default_float: np.dtype[Any]
 
-    def stage(self, operands: Sequence[Any]) -> tuple[list[Array], type | None]:
-        """Return the results, and the class of the sequence that they came in, if any."""
+    def filled(self, operands: Iterable[Any]) -> dict[str, Any]:
+        """Return the arguments by name."""
         holes = iter(operands)
-        arguments = {name: _fill(template, holes) for name, template in self.arguments}
+        return {name: _fill(template, holes) for name, template in self.arguments}
+
+    def stage(self, operands: Sequence[Any]) -> tuple[list[Any], type | None]:
+        """Return the results, and the class of the sequence that they came in, if any."""
         with modes.using(Mode.KERNEL), dtypes.default_set_to(self.default_float):
-            found = self.operator.kernel(**arguments)
+            found = self.operator.kernel(**self.filled(operands))
         packing = type(found) if isinstance(found, (list, tuple)) else None
-        results = [as_array(each) for each in (found if packing else [found])]
-        if not self.operator.is_view:
-            given = {each.ref for each in operands if isinstance(each, Array)}
-            results = [emit("copy", each) if each.ref in given else each for each in results]
-        return results, packing
+        results = [on_data(as_array, each) for each in (found if packing else [found])]
+        return (results if self.operator.is_view else apart_from(operands, results)), packing
 
     def with_argument(self, name: str, value: Any) -> Call:
         changed = [(n, (type(value), value) if n == name else old) for n, old in self.arguments]
         return self._replace(arguments=tuple(changed))
 
     def show(self, operands: Sequence[str]) -> str:
-        holes = map(_Shown, operands)
-        shown = (f"{name}={_fill(template, holes)!r}" for name, template in self.arguments)
+        shown = (f"{name}={value!r}" for name, value in self.filled(map(_Shown, operands)).items())
         return f"{self.operator.name}({', '.join(shown)})"
+
+
+def apart_from(operands: Sequence[Any], results: Sequence[Any]) -> list[Any]:
+    """Return the results, with a copy in place of each that is one of the operands."""
+    given = {each.ref for each in map(data_of, operands) if isinstance(each, Array)}
+    return [on_data(lambda x: emit("copy", x) if x.ref in given else x, each) for each in results]
 
 
 class _Shown(str):

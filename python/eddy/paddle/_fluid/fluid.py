@@ -8,9 +8,11 @@ from typing import Any
 from eddy.paddle._base import modes
 from eddy.paddle._base.errors import unsupported
 from eddy.paddle._base.kernels import xp
+from eddy.paddle._base.lod import lod_of, with_lod
 from eddy.paddle._base.modes import Mode
 from eddy.paddle._base.tensors import BaseTensor, is_number
 from eddy.paddle._fluid import networks as static
+from eddy.paddle._lod.offsets import concatenated
 from eddy.paddle._ops import (
     creation,
     elementwise,
@@ -23,8 +25,9 @@ from eddy.paddle._ops import (
 )
 from eddy.paddle._ops.activations import activated
 from eddy.paddle._ops.activations import softmax as _softmax
-from eddy.paddle._ops.dispatch import Input, op, overwrite
+from eddy.paddle._ops.dispatch import AllWithLoD, Input, op, overwrite
 from eddy.paddle._ops.elementwise import BINARY, UNARY
+from eddy.paddle._program.passing import without_lod
 from eddy.paddle._static import arrays, feeding
 from eddy.staging import emit
 
@@ -251,8 +254,18 @@ def reshape(
     return activated(overwrite(x, result) if inplace and not x.is_data else result, act)
 
 
+@op
+def _concat(x: AllWithLoD, axis: int) -> Any:
+    """Along the rows, the LoDs are joined too."""
+    found = shapes.concat(without_lod(list(x)), axis)
+    if axis % found.ndim == 0 and all(map(lod_of, x)):
+        return concatenated(x, x[0], "concat")
+    return with_lod(found, lod_of(x[0]))
+
+
 def concat(input: Any, axis: int = 0, name: str | None = None) -> Any:
-    return shapes.concat(input, axis)
+    is_recorded = isinstance(input, (list, tuple)) and modes.mode_of(input) is Mode.RECORD
+    return (_concat if is_recorded else shapes.concat)(input, axis)
 
 
 def split(input: Any, num_or_sections: Any, dim: int = -1, name: str | None = None) -> Any:

@@ -30,7 +30,7 @@ def create_tensor(dtype: Any, name: str | None = None, persistable: bool = False
     return made
 
 
-def _known_size(x: Any, axis: int) -> Any:
+def known_size(x: Any, axis: int) -> Any:
     if not isinstance(x, BaseTensor):
         raise TypeError(f"the input of a layer must be a tensor, not {type(x).__name__}")
     size = constant(x.shape[axis], "the size of a layer's input")
@@ -51,9 +51,9 @@ def fc(
     name, inputs, products = name or unique_name.generate("fc"), as_list(x), []
     attrs = weight_attr if isinstance(weight_attr, (list, tuple)) else [weight_attr] * len(inputs)
     for each, attr in zip(inputs, attrs, strict=True):
-        _known_size(each, -1)
+        known_size(each, -1)
         first = num_flatten_dims % each.ndim
-        width = math.prod(_known_size(each, axis) for axis in range(first, each.ndim))
+        width = math.prod(known_size(each, axis) for axis in range(first, each.ndim))
         weight = part_of(name, [width, size], each.dtype, attr)
         flat = shapes.flatten(each, first) if first < each.ndim - 1 else each
         products.append(networks.linear(flat, weight))
@@ -89,7 +89,7 @@ def batch_norm(
     name: str | None = None,
     use_global_stats: bool = False,
 ) -> Any:
-    size = _known_size(input, 1 if data_layout.startswith("NC") else -1)
+    size = known_size(input, 1 if data_layout.startswith("NC") else -1)
     settings = momentum, epsilon, param_attr, bias_attr, data_layout
     with dtypes.default_set_to(input.element_type), named_after(name):
         layer = layers.BatchNorm(size, *settings, use_global_stats or is_test or None)
@@ -107,7 +107,7 @@ def layer_norm(
     act: str | None = None,
     name: str | None = None,
 ) -> Any:
-    shape = [_known_size(input, axis) for axis in range(begin_norm_axis, input.ndim)]
+    shape = [known_size(input, axis) for axis in range(begin_norm_axis, input.ndim)]
     with dtypes.default_set_to(input.element_type), named_after(name):
         layer = layers.LayerNorm(shape, epsilon, scale and param_attr, shift and bias_attr)
     return activated(layer(input), act)
@@ -128,7 +128,7 @@ def conv2d(
     name: str | None = None,
 ) -> Any:
     settings = filter_size, stride, padding, dilation, groups or 1, "zeros", param_attr, bias_attr
-    channels = _known_size(input, 1)
+    channels = known_size(input, 1)
     with dtypes.default_set_to(input.element_type), named_after(name):
         layer = layers.Conv2D(channels, num_filters, *settings)
     return activated(layer(input), act)

@@ -1,6 +1,6 @@
 """`op` turns a kernel, a function of NumPy stand-ins, into a Paddle call that works in every mode.
 
-A kernel's annotations say how it takes each argument. One with none of the four below is a
+A kernel's annotations say how it takes each argument. One with none of those below is a
 constant, for which the kernel is staged anew.
 """
 
@@ -37,6 +37,8 @@ Input = Any  # a tensor, or None if that is the default
 Inputs = Any  # a list of tensors or a tensor array; the kernel gets a list or a List
 Operand = Any  # tensors and numbers, perhaps nested; an eager call passes the numbers at run time
 Shape = Any  # as Operand, but an eager call stages anew for other numbers
+WithLoD = Any  # as Input, but in a static program the kernel gets a Ragged if there is a LoD
+AllWithLoD = Any  # the same for Inputs
 
 _NUMBERS = {"b": standins.BOOL, "f": standins.FLOAT}
 _ALIASES = {"dim": "axis", "input": "x", "other": "y", "keepdims": "keepdim"}
@@ -46,7 +48,7 @@ _MOST_VARIANTS = 512
 def _template(value: Any, kind: str, lifts_numbers: bool, operands: list[Any]) -> Any:
     """Move the operands out of an argument."""
     if isinstance(value, (BaseTensor, np.ndarray, StandIn)):
-        if kind not in ("Input", "Inputs", "Operand", "Shape"):
+        if kind not in ("Input", "Inputs", "Operand", "Shape", "WithLoD", "AllWithLoD"):
             return _template(_constant(value), kind, False, operands)
         operands.append(value)
         return HOLE
@@ -97,12 +99,12 @@ def _bind(operator: Operator, args: Sequence[Any], kwargs: dict[str, Any]) -> di
 
 def _checked(operator: Operator, name: str, value: Any) -> Any:
     kind = operator.kinds[name]
-    if kind == "Input" and not isinstance(value, (BaseTensor, np.ndarray, Array)):
+    if kind in ("Input", "WithLoD") and not isinstance(value, (BaseTensor, np.ndarray, Array)):
         if modes.mode_of() is Mode.STAGE and standins.type_of(value):
             return Staged(value)
         if value is not None or operator.signature.parameters[name].default is not None:
             raise TypeError(f"{operator.name}: `{name}` must be a tensor, not {_described(value)}")
-    if kind == "Inputs" and not isinstance(value, (list, tuple, BaseTensor, List)):
+    if kind in ("Inputs", "AllWithLoD") and not isinstance(value, (list, tuple, BaseTensor, List)):
         raise TypeError(f"{operator.name}: `{name}` must hold tensors, not {_described(value)}")
     return value
 

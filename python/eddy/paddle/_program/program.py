@@ -49,7 +49,8 @@ class Variable(BaseTensor):
     is_parameter = False
     need_clip = True
     regularizer: Any = None
-    lod_level = 0
+    is_rank_table = False
+    lod_level = 0  # what recording expects; the LoD that a run gives it decides
     tensor: Tensor | None = None  # holds its value between runs, in place of the scope
     # The variables that are the same tensor as this one, each while its bool variable is true.
     aliases: tuple[tuple[Variable, Callable[[], Variable]], ...] = ()

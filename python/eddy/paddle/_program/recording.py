@@ -10,11 +10,12 @@ from typing import Any
 import numpy as np
 
 from eddy.errors import TranslationError
-from eddy.paddle._base import dtypes, modes
-from eddy.paddle._base.compiling import NeedsSizes, array_parameter, staged
+from eddy.paddle._base import dtypes, lod, modes
+from eddy.paddle._base.compiling import NeedsSizes, staged
 from eddy.paddle._base.kernels import Call
 from eddy.paddle._base.modes import Mode
 from eddy.paddle._base.tensors import Tensor
+from eddy.paddle._program.passing import stage_with_lod
 from eddy.paddle._program.program import (
     GENERATOR,
     Block,
@@ -24,10 +25,10 @@ from eddy.paddle._program.program import (
     users_line,
 )
 from eddy.paddle._program.replay import Replay, stage_branch, stage_call, stage_writes
-from eddy.staging import Function, current, leaves, literal_array
+from eddy.staging import Choice, Function, Restart, current, leaves, literal_array
 
 Action = Callable[[Replay, Operation], None]
-Declared = tuple[np.dtype[Any], tuple[int, ...] | None]
+Declared = tuple[np.dtype[Any], tuple[int, ...] | None, int]  # with the levels of the LoD
 
 
 def _spelling(is_fluid: bool) -> Callable[[Function], Function]:
@@ -76,8 +77,12 @@ def _constant(array: np.ndarray[Any, Any]) -> Variable:
     return made
 
 
-def declare(dtype: np.dtype[Any], sizes: Sequence[int] | None, **more: Any) -> Variable:
-    return default_main_program().open_block.declare(dtype, sizes, **more)
+def declare(
+    dtype: np.dtype[Any], sizes: Sequence[int] | None, lod_level: int = 0, **more: Any
+) -> Variable:
+    made = default_main_program().open_block.declare(dtype, sizes, **more)
+    made.lod_level = lod_level
+    return made
 
 
 def make_operation(
@@ -128,17 +133,35 @@ def common_sizes(a: Sequence[int] | None, b: Sequence[int] | None) -> tuple[int,
     return tuple(x if x == y else -1 for x, y in zip(a, b, strict=True))
 
 
-def _infer(call: Call, inputs: Sequence[Variable], guess: int) -> tuple[list[Declared], Any]:
-    """Stage a call on its own. Unless `guess` is -1, it is each unknown size and array length."""
+def _declared(result: Any) -> Declared:
+    alternatives = list(result.possible().values()) if isinstance(result, Choice) else [result]
+    data, levels = lod.data_of(alternatives[0]), max(len(lod.lod_of(one)) for one in alternatives)
+    return data.dtype, tuple(max(size, -1) for size in data.ref.sizes), levels
 
-    def sample(variable: Variable) -> Any:
+
+def _infer(call: Call, inputs: Sequence[Variable], guess: int) -> tuple[list[Declared], Any]:
+    """Stage a call on its own. Unless `guess` is -1, it is each unknown size and array length.
+
+    Any variable can be fed a LoD, so an operand gets the levels that the call turns out to need.
+    """
+    needed: dict[int, int] = {}
+
+    def sample(at: int, variable: Variable) -> Any:
         sizes = [guess if size < 0 else size for size in variable.sizes]
-        item = array_parameter(variable.element_type, sizes)
-        return [item] * guess if variable.is_array else item
+        return lod.parameter(variable.element_type, sizes, needed.get(at, variable.lod_level))
 
     def build() -> tuple[list[Declared], Any]:
-        results, packing = call.stage([sample(each) for each in inputs])
-        return [(r.dtype, tuple(max(size, -1) for size in r.ref.sizes)) for r in results], packing
+        items = [sample(*each) for each in enumerate(inputs)]
+        operands = [[x] * guess if v.is_array else x for x, v in zip(items, inputs, strict=True)]
+        try:
+            results, packing = stage_with_lod(call, operands)
+        except lod.WrongLevels as error:
+            for at, item in enumerate(items):
+                if lod.data_of(item) is error.data and at not in needed:
+                    needed[at] = error.levels
+                    raise Restart from None
+            raise
+        return list(map(_declared, results)), packing
 
     if guess < 0 and any(each.is_array for each in inputs):
         raise NeedsSizes
@@ -154,13 +177,13 @@ def _results_of(call: Call, inputs: Sequence[Variable]) -> tuple[list[Declared],
     except (ValueError, IndexError, TranslationError):
         if all(each.declared_sizes is not None for each in inputs):
             raise
-        return [(inputs[0].element_type, None)], None
+        return [(inputs[0].element_type, None, inputs[0].lod_level)], None
     if len(some) != len(others):
         raise ValueError(
             f"the number of results of {call.operator.name} depends on an unknown size"
         )
     pairs = zip(some, others, strict=True)
-    return [(dtype, common_sizes(a, b)) for (dtype, a), (_, b) in pairs], packing
+    return [(a[0], common_sizes(a[1], b[1]), a[2]) for a, b in pairs], packing
 
 
 def record_call(call: Call, operands: Sequence[Any]) -> tuple[list[Any], type | None]:
@@ -180,7 +203,9 @@ def note_write(target: Variable, value: Variable) -> None:
     is_certain = target.block is default_main_program().open_block
     if is_certain or target.declared_sizes is None:
         target.declared_type, target.declared_sizes = value.declared_type, value.declared_sizes
+        target.lod_level = value.lod_level
     else:
+        target.lod_level = max(target.lod_level, value.lod_level)
         target.declared_sizes = common_sizes(target.declared_sizes, value.declared_sizes)
 
 

@@ -9,8 +9,10 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from eddy._core import Value
-from eddy.paddle._base.kernels import xp
+from eddy.paddle._base.kernels import apart_from, xp
+from eddy.paddle._base.lod import data_of, on_data
 from eddy.paddle._base.tensors import with_sizes
+from eddy.paddle._program.passing import stage_with_lod
 from eddy.paddle._program.program import Block, Operation, Variable
 from eddy.staging import (
     NOTHING,
@@ -32,6 +34,7 @@ from eddy.staging import (
     extend,
     lists,
     loop,
+    relabel,
 )
 
 
@@ -120,6 +123,10 @@ class Replay:
             way_out = "feed it" if variable.is_data else "run the startup program first"
         return bound(self.location(name).get(), ValueError, f"{name} has no value; {way_out}")
 
+    def rows(self, name: str) -> Any:
+        """Read a variable without its LoD."""
+        return relabel(self.read(name), data_of)
+
     def write(self, name: str, value: Any) -> None:
         current().store(self.location(name), value)
 
@@ -160,7 +167,7 @@ class Replay:
         program = level.block.program
         is_stopped = variable.stop_gradient and variable.name not in program.crossed
         if is_stopped or variable.name in program.blocked:
-            value = each(value, _without_gradient)
+            value = on_data(_without_gradient, value)
             self.write(variable.name, value)
         if value is not UNBOUND:
             level.firsts[variable.name] = value
@@ -172,8 +179,11 @@ def _without_gradient(value: Any) -> Any:
 
 
 def _with_declared_sizes(value: Any, sizes: Sequence[int]) -> Any:
-    fits = isinstance(value, Array) and value.ndim == len(sizes)
-    return with_sizes(value, sizes, "the variable's shape") if fits else value
+    def sized(x: Any) -> Any:
+        fits = isinstance(x, Array) and x.ndim == len(sizes)
+        return with_sizes(x, sizes, "the variable's shape") if fits else x
+
+    return on_data(sized, value)
 
 
 def stage_call(replay: Replay, operation: Operation) -> None:
@@ -183,13 +193,12 @@ def stage_call(replay: Replay, operation: Operation) -> None:
     def compute(*values: Any) -> tuple[Any, ...]:
         operands = [v.whole() if isinstance(v, StagedArray) else v for v in values]
         try:
-            results = call.stage(operands)[0]
+            results = stage_with_lod(call, operands)[0]
         except NeedsConstant:  # within a loop, staging knows fewer sizes than recording did
             declared = (replay.variable(name).sizes for name in operation.inputs)
-            results = call.stage(list(map(_with_declared_sizes, operands, declared)))[0]
+            results = stage_with_lod(call, list(map(_with_declared_sizes, operands, declared)))[0]
         # Each variable has a gradient of its own, and so needs a value of its own.
-        given = {value.ref for value in values if isinstance(value, Array)}
-        return tuple(emit("copy", r) if r.ref in given else r for r in results)
+        return tuple(apart_from(values, results))
 
     replay.give(operation, distribute(compute, *replay.take(operation)))
 
@@ -202,7 +211,8 @@ def stage_writes(replay: Replay, operation: Operation) -> None:
                 extend(target, source)
             return made
         # What outlives the run must not share memory with what was fed.
-        return emit("copy", value) if replay.variable(name).persistable else value
+        is_kept = replay.variable(name).persistable
+        return on_data(lambda x: emit("copy", x), value) if is_kept else value
 
     pairs = zip(operation.outputs, replay.take(operation), strict=True)
     replay.give(operation, [each(v, lambda one, n=n: written(n, one)) for n, v in pairs])  # type: ignore[misc]
@@ -211,7 +221,7 @@ def stage_writes(replay: Replay, operation: Operation) -> None:
 def stage_branch(replay: Replay, operation: Operation) -> None:
     """The first input is the condition. There may be a second block, for when it is false."""
     branch(
-        replay.read(operation.inputs[0]),
+        replay.rows(operation.inputs[0]),
         lambda: replay.run(operation),
         lambda: replay.run(operation, 1) if operation.blocks[1:] else None,
     )
@@ -221,6 +231,6 @@ def stage_loop(replay: Replay, operation: Operation) -> None:
     """The first input is the condition."""
     loop(
         lambda _: replay.run(operation, is_loop=True),
-        condition=lambda _: replay.read(operation.inputs[0]),
+        condition=lambda _: replay.rows(operation.inputs[0]),
         stores=[replay.location(name) for name in operation.outputs],
     )

@@ -7,6 +7,7 @@ from typing import Any
 
 from eddy.paddle._base import dtypes, modes
 from eddy.paddle._base.kernels import xp
+from eddy.paddle._base.lod import data_of
 from eddy.paddle._base.modes import Mode
 from eddy.paddle._base.tensors import BaseTensor, Staged, integer
 from eddy.paddle._ops.creation import full
@@ -38,7 +39,7 @@ class ArrayVariable(Variable):
         array_write(item, array_length(self), self)
 
     def pop(self, index: Any = -1) -> Any:
-        item = declare(self.element_type, self.declared_sizes)
+        item = declare(self.element_type, self.declared_sizes, self.lod_level)
         inputs = [visible(self), _static_index(index)]
         record("array_pop", _stage_pop, inputs, [item, inputs[0]], has_effect=True)
         return item
@@ -64,7 +65,7 @@ def _static_index(index: Any) -> Variable:
         )
 
 
-def _checked_array(array: Any) -> Variable:
+def checked_array(array: Any) -> Variable:
     if not isinstance(array, ArrayVariable):
         raise TypeError(f"expected a tensor array, not {type(array).__name__}")
     return visible(array)
@@ -88,41 +89,41 @@ def _position(i: Any) -> Any:
     return operator.index(i)
 
 
+def write_item(array: StagedArray, index: Any, item: Any) -> None:
+    def grow() -> None:
+        loop(lambda _: append(False), count=position - lists.length(array.items))
+        append(True)
+
+    def append(is_written: bool) -> None:
+        lists.append(array.items, item)
+        lists.append(array.written, is_written)
+
+    def replace() -> None:
+        lists.put(array.items, position, item)
+        lists.put(array.written, position, True)
+
+    position = integer(data_of(index))
+    check(position >= 0, IndexError, "the array index {} is negative", position)
+    branch(position < lists.length(array.items), replace, grow)
+
+
+def read_item(array: StagedArray, index: Any) -> Any:
+    position, message = integer(data_of(index)), "slot {} of the array has not been written"
+    check((position >= 0) & (position < lists.length(array.items)), IndexError, message, position)
+    check(lists.get(array.written, position), IndexError, message, position)
+    return lists.get(array.items, position)
+
+
 def _stage_write(replay: Replay, operation: Operation) -> None:
-    def write(array: StagedArray, index: Any, item: Any) -> None:
-        def grow() -> None:
-            loop(lambda _: append(False), count=position - lists.length(array.items))
-            append(True)
-
-        def append(is_written: bool) -> None:
-            lists.append(array.items, item)
-            lists.append(array.written, is_written)
-
-        def replace() -> None:
-            lists.put(array.items, position, item)
-            lists.put(array.written, position, True)
-
-        position = integer(index)
-        check(position >= 0, IndexError, "the array index {} is negative", position)
-        branch(position < lists.length(array.items), replace, grow)
-
-    distribute(write, *replay.take(operation))
+    distribute(write_item, *replay.take(operation))
 
 
 def _stage_read(replay: Replay, operation: Operation) -> None:
-    def read(array: StagedArray, index: Any) -> Any:
-        position, message = integer(index), "slot {} of the array has not been written"
-        check(
-            (position >= 0) & (position < lists.length(array.items)), IndexError, message, position
-        )
-        check(lists.get(array.written, position), IndexError, message, position)
-        return lists.get(array.items, position)
-
-    replay.give(operation, [distribute(read, *replay.take(operation))])
+    replay.give(operation, [distribute(read_item, *replay.take(operation))])
 
 
 def _stage_pop(replay: Replay, operation: Operation) -> None:
-    array, index = replay.take(operation)
+    array, index = map(replay.rows, operation.inputs)
     check(lists.pop(array.written, integer(index)), IndexError, "that slot has not been written")
     replay.write(operation.outputs[0], lists.pop(array.items, integer(index)))
 
@@ -159,9 +160,10 @@ def array_write(x: Any, i: Any, array: Any = None) -> Any:
             raise TypeError(f"array_write takes a tensor, not {type(x).__name__}")
         index, item = _checked_index(i), visible(x)
         with modes.using(mode):
-            target = _checked_array(create_array(x.dtype) if array is None else array)
+            target = checked_array(create_array(x.dtype) if array is None else array)
         target.declared_sizes = common_sizes(item.declared_sizes, target.declared_sizes)
         target.declared_type = item.element_type
+        target.lod_level = max(target.lod_level, item.lod_level)
         record("array_write", _stage_write, [target, index, item], [target], has_effect=True)
         return target if array is None else array
     position, message = _position(i), "the index {} lies beyond the end of the array"
@@ -181,8 +183,8 @@ def array_write(x: Any, i: Any, array: Any = None) -> Any:
 def array_read(array: Any, i: Any) -> Any:
     mode = modes.mode_of([array, i])
     if mode is Mode.RECORD:
-        source = _checked_array(array)
-        item = declare(source.element_type, source.declared_sizes)
+        source = checked_array(array)
+        item = declare(source.element_type, source.declared_sizes, source.lod_level)
         record("array_read", _stage_read, [source, _checked_index(i)], [item])
         return item
     items, position = _checked_list(array), _position(i)
@@ -192,7 +194,7 @@ def array_read(array: Any, i: Any) -> Any:
 def array_length(array: Any) -> Any:
     mode = modes.mode_of([array])
     if mode is Mode.RECORD:
-        source, length = _checked_array(array), declare(INT, ())
+        source, length = checked_array(array), declare(INT, ())
         record("array_length", _stage_length, [source], [length])
         return length
     return lists.length(_checked_list(array)) if mode is Mode.STAGE else len(_checked_list(array))
@@ -210,5 +212,5 @@ def tensor_array_to_tensor(
 ) -> tuple[Any, Any]:
     """Return the items joined, and the size of each along the axis."""
     if modes.mode_of([input]) is Mode.RECORD:
-        _checked_array(input)
+        checked_array(input)
     return (stack if use_stack else concat)(input, axis), _sizes_along(input, axis)

@@ -9,6 +9,7 @@ from typing import Any
 from eddy._core import Builder, Value
 from eddy.errors import TranslationError
 from eddy.paddle._base.errors import unsupported
+from eddy.paddle._base.lod import data_of, on_data
 from eddy.paddle._base.pytrees import as_list
 from eddy.paddle._ops.creation import ones_like
 from eddy.paddle._program.program import (
@@ -46,6 +47,7 @@ def _floats(value: Any) -> list[Value]:
         return [ref for one in value.alternatives.values() for ref in _floats(one)]
     if isinstance(value, tuple):
         return [ref for part in value for ref in _floats(part)]
+    value = data_of(value)
     if not isinstance(value, (Array, List)):
         return []
     refs = value.columns if isinstance(value, List) else [value.ref]
@@ -75,7 +77,7 @@ def _stage_gradients(
     From within a branch, the gradient goes back through each block around it in turn. It ends at
     the start of a loop's trip.
     """
-    values = replay.take(operation)
+    values = list(map(replay.rows, operation.inputs))
     seeds: dict[Value, Value] = {}
     for index, target in enumerate(values[:count]):
         for ref in _floats(target):
@@ -96,7 +98,7 @@ def _stage_gradients(
 
 
 def _gradient_of(found: dict[Value, Value], value: Any) -> Any:
-    return wrap(found[value.ref]) if _floats(value) else UNBOUND
+    return on_data(lambda x: wrap(found[x.ref]), value) if _floats(value) else UNBOUND
 
 
 def _influences(targets: Sequence[Variable], block: Block, blocked: set[str]) -> set[str]:
@@ -170,6 +172,7 @@ def _record_gradients(
             gradients[variable.name] = block.declare(
                 variable.element_type, variable.declared_sizes, name
             )
+            gradients[variable.name].lod_level = variable.lod_level
     printing = [op for outer in block.chain() for op in reversed(outer.ops) if op.printed_gradient]
     action = functools.partial(_stage_gradients, list(gradients), len(targets))
     record("backward", action, [*targets, *cotangents], list(gradients.values()))

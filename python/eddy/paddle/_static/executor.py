@@ -10,10 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from eddy import _core
-from eddy.paddle._base import dtypes, seeds
-from eddy.paddle._base.compiling import NeedsSizes, array_parameter, staged
+from eddy.paddle._base import dtypes, lod, seeds
+from eddy.paddle._base.compiling import NeedsSizes, staged
 from eddy.paddle._base.elements import lenient
 from eddy.paddle._base.errors import EnforceNotMet, Partial, unsupported
+from eddy.paddle._base.lod import LoDTensor
 from eddy.paddle._base.places import CPUPlace
 from eddy.paddle._base.pytrees import as_list, flatten
 from eddy.paddle._base.tensors import NDArray, Tensor
@@ -21,29 +22,8 @@ from eddy.paddle._program.program import GENERATOR, Program, Variable, default_m
 from eddy.paddle._program.replay import Replay, StagedArray
 from eddy.staging import DEAD, UNBOUND, Join, current, each, relabel, results, staging_errors
 
-Signature = tuple[tuple[str, np.dtype[Any], tuple[int, ...]], ...]  # of the inputs
-
-
-class LoDTensor(Partial):
-    """A value in a scope, which also serves as the variable that holds it."""
-
-    def __init__(self, array: NDArray | None = None) -> None:
-        self.array = array
-
-    def get_tensor(self) -> LoDTensor:
-        return self
-
-    def set(self, array: Any, place: Any = None) -> None:
-        self.array = np.array(array)
-
-    def shape(self) -> list[int]:
-        return list(np.shape(self))
-
-    def _dtype(self) -> dtypes.DataType:
-        return dtypes.from_numpy(np.asarray(self).dtype)
-
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray:
-        return np.array(() if self.array is None else self.array, dtype)
+# Of each input: its name, dtype and sizes, and the levels of its LoD.
+Signature = tuple[tuple[str, np.dtype[Any], tuple[int, ...], int], ...]
 
 
 class Scope(Partial):
@@ -112,11 +92,13 @@ def held_value(variable: Variable, scope: Scope) -> NDArray | None:
     return None if held is None else held.array
 
 
-def hold_value(variable: Variable, scope: Scope, value: NDArray) -> None:
+def hold_value(variable: Variable, scope: Scope, value: NDArray | LoDTensor) -> None:
     if variable.tensor is not None:
         variable.tensor.set_value(value)
-    else:
-        (scope.find_var(variable.name) or scope.var(variable.name)).array = value
+        return
+    held = scope.find_var(variable.name) or scope.var(variable.name)
+    value = value if isinstance(value, LoDTensor) else LoDTensor(value)
+    held.array, held.offsets = value.array, value.offsets
 
 
 def generator_of(program: Program) -> Tensor:
@@ -192,7 +174,7 @@ class _Compiled(NamedTuple):
 
 def _compile(program: Program, plan: _Plan, inputs: Signature, names: Sequence[str]) -> _Compiled:
     def run() -> tuple[Any, ...]:
-        given = {name: array_parameter(dtype, sizes, name) for name, dtype, sizes in inputs}
+        given = {each[0]: lod.parameter(*each[1:], each[0]) for each in inputs}
         replay = Replay(program.global_block(), given, names)
         kept = (replay.location(variable.name).get() for variable in plan.written)
         return (
@@ -238,7 +220,7 @@ class Executor(Partial):
         plan = program.compiled["plan"]
         inputs = _inputs(program, plan, {} if feed is None else feed, scope)
         compiled = _compiled_for(program, plan, inputs, names)
-        flat = compiled.executable(*inputs.values())
+        flat = compiled.executable(*(array for arrays in inputs.values() for array in arrays))
         values = results.build(compiled.template, iter(flat), [])
         for variable, value in zip(plan.written, values[len(names) :], strict=True):
             if value is not None:
@@ -269,40 +251,50 @@ class ParallelExecutor(Partial):
     def run(self, fetch_list: Any, feed: Any = None, *, return_numpy: bool = True) -> list[Any]:
         """The devices' results are joined along the first axis, so each has one."""
         feed = feed[0] if isinstance(feed, list) and len(feed) == 1 else feed
-        found = Executor().run(self._program, feed, fetch_list, scope=self._scope)
-        joined = (np.atleast_1d(value) for value in found)
+        found = Executor().run(
+            self._program, feed, fetch_list, scope=self._scope, return_numpy=False
+        )
+        joined = (v if getattr(v, "offsets", ()) else np.atleast_1d(v) for v in found)
         return [_handed_out(value, return_numpy, self._program) for value in joined]
 
 
 def _handed_out(value: Any, return_numpy: bool, program: Program) -> Any:
     if isinstance(value, list):
         return [_handed_out(item, return_numpy, program) for item in value]
+    offsets = value.offsets if isinstance(value, LoDTensor) else ()
     if not return_numpy:
-        return LoDTensor(np.array(value))
+        return LoDTensor(np.array(value), list(map(np.array, offsets)))
+    if offsets:
+        raise RuntimeError(
+            "a fetched tensor has a LoD, which an ndarray lacks; set return_numpy=False"
+        )
     return lenient(np.array(value)) if program.is_fluid else np.array(value)
 
 
-def _inputs(program: Program, plan: _Plan, feed: Any, scope: Scope) -> dict[str, NDArray]:
+def _inputs(program: Program, plan: _Plan, feed: Any, scope: Scope) -> dict[str, list[NDArray]]:
+    """Return the array of each variable that has a value, and then the offsets of its LoD."""
     if not isinstance(feed, dict):
         raise TypeError(f"feed must be a dict by name, not {type(feed).__name__}")
     variables, inputs = program.global_block().vars, {}
     for variable in plan.persistables:
         if (value := held_value(variable, scope)) is not None:
-            inputs[variable.name] = value
+            held = scope.find_var(variable.name) if variable.tensor is None else None
+            inputs[variable.name] = [value, *(held.offsets if held else ())]
     if GENERATOR in variables:
-        inputs[GENERATOR] = generator_of(program).array
+        inputs[GENERATOR] = [generator_of(program).array]
     for name, value in feed.items():
         if not isinstance(name, str):
             raise TypeError(f"feed must be a dict by name, not by {type(name).__name__}")
         if name in variables:
-            inputs[name] = _fed(variables[name], value)
+            offsets = value.offsets if isinstance(value, LoDTensor) else ()
+            inputs[name] = [_fed(variables[name], value), *offsets]
         else:
             warnings.warn(f"the program has no variable {name!r} to feed", stacklevel=3)
     return inputs
 
 
 def _compiled_for(
-    program: Program, plan: _Plan, inputs: dict[str, NDArray], names: tuple[str, ...]
+    program: Program, plan: _Plan, inputs: dict[str, list[NDArray]], names: tuple[str, ...]
 ) -> _Compiled:
     variables, cache = program.global_block().vars, program.compiled
 
@@ -310,7 +302,8 @@ def _compiled_for(
         is_free = variables[name].is_data and "needs sizes" not in cache
         return variables[name].sizes if is_free and _fits(variables[name], array) else array.shape
 
-    key = tuple([(name, array.dtype, sizes(name, array)) for name, array in inputs.items()]), names
+    types = [(name, x.dtype, sizes(name, x), len(levels)) for name, (x, *levels) in inputs.items()]
+    key = tuple(types), names
     if key not in cache:
         try:
             cache[key] = _compile(program, plan, *key)

@@ -8,12 +8,13 @@ from typing import Any
 
 from eddy._core import ARRAY, Builder, Module, Value
 from eddy.paddle._base.compiling import array_parameter, staged
+from eddy.paddle._base.lod import lod_of
 from eddy.paddle._base.tensors import as_array
 from eddy.paddle._program.program import GENERATOR, Operation, Variable, users_line
 from eddy.paddle._program.recording import declare, record, visible
 from eddy.paddle._program.replay import Replay, new_array
 from eddy.paddle._static.arrays import ArrayVariable
-from eddy.staging import current, distribute, emit, lists, loop, wrap
+from eddy.staging import current, distribute, emit, lists, loop, refuse, wrap
 
 
 def _inline(module: Module, written: Sequence[int], values: Sequence[Any]) -> list[Value]:
@@ -37,6 +38,8 @@ def _held(name: str, ref: Value) -> Any:
 
 def _stage(module: Module, written: Sequence[int], replay: Replay, operation: Operation) -> None:
     def run(*values: Any) -> tuple[Any, ...]:
+        if any(map(lod_of, values)):
+            refuse("a LoD cannot pass through to_static", "call the function without to_static")
         return tuple(map(_held, operation.outputs, _inline(module, written, values)))
 
     replay.give(operation, distribute(run, *replay.take(operation)))

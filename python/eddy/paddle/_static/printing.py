@@ -12,10 +12,11 @@ from eddy.errors import TranslationError
 from eddy.paddle._base import modes, tape
 from eddy.paddle._base.errors import EnforceNotMet
 from eddy.paddle._base.kernels import xp
+from eddy.paddle._base.lod import data_of, lod_of
 from eddy.paddle._base.modes import Mode
 from eddy.paddle._base.pytrees import as_list
 from eddy.paddle._base.tensors import BaseTensor, Tensor, element
-from eddy.paddle._ops.dispatch import Input, op
+from eddy.paddle._ops.dispatch import Input, WithLoD, op
 from eddy.paddle._ops.elementwise import UNARY, clone
 from eddy.paddle._program.program import default_main_program
 from eddy.paddle._program.recording import state
@@ -47,33 +48,45 @@ class _Format:
     has_layout: bool = True
     has_lod: bool = True
 
-    def heading(self, x: Any) -> str:
+    def heading(self, x: Any) -> list[str]:
+        """Return the texts before and after the levels of the LoD."""
         lines = [
             (self.name, f"Variable: {_literal(self.name or '')}"),
             (self.message, f"  - message: {_literal(self.message or '')}"),
-            (self.has_lod, "  - lod: {{}}"),
+            (self.has_lod, "  - lod: {{\0}}"),
             (True, "  - place: CPUPlace"),
             (self.has_shape, f"  - shape: [{', '.join(['{}'] * x.ndim)}]"),
             (self.has_layout, "  - layout: NCHW"),
             (self.has_type, f"  - dtype: {_C_NAMES[x.dtype.name]}"),
             (True, "  - data: ["),
         ]
-        return "\n".join(line for is_shown, line in lines if is_shown)
+        return "\n".join(line for is_shown, line in lines if is_shown).rsplit("\0", self.has_lod)
+
+
+def _print_items(vector: Any, count: Any, separator: str) -> None:
+    def show(at: Any) -> None:
+        branch(at > 0, lambda: emit("print", text=separator), lambda: None)
+        emit("print", vector[at], text="{:g}" if vector.dtype.kind == "f" else "{}")
+
+    loop(show, count=count)
 
 
 @op
-def _print(x: Input, count: Input = None, *, format: _Format) -> Any:
+def _print(tensor: WithLoD, count: Input = None, *, format: _Format) -> Any:
+    x = data_of(tensor)
+
     def show() -> None:
         flat = xp.reshape(as_dtype(x, INT) if x.dtype == BOOL else x, -1)
-        field = "{:g}" if x.dtype.kind == "f" else "{}"
-
-        def show_item(at: Any) -> None:
-            branch(at > 0, lambda: emit("print", text=" "), lambda: None)
-            emit("print", flat[at], text=field)
-
+        *before_lod, rest = format.heading(x)
+        for text in before_lod:
+            emit("print", text=text)
+            for offsets in lod_of(tensor):
+                emit("print", text="{{")
+                _print_items(offsets, offsets.size_of(0), ", ")
+                emit("print", text="}}")
         is_cut = (format.summarize >= 0) & (flat.size_of(0) > format.summarize)
-        emit("print", *(x.shape if format.has_shape else ()), text=format.heading(x))
-        loop(show_item, count=select(is_cut, format.summarize, flat.size_of(0)))
+        emit("print", *(x.shape if format.has_shape else ()), text=rest)
+        _print_items(flat, select(is_cut, format.summarize, flat.size_of(0)), " ")
         emit("print", text="]\n")
 
     if count is None:

@@ -6,57 +6,37 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from eddy.paddle._base.kernels import xp
+from eddy.paddle._base.lod import Ragged, data_of
+from eddy.paddle._lod.ranks import masked, merged, under_levels
 from eddy.paddle._ops import creation, shapes
-from eddy.paddle._ops.dispatch import Input, op
+from eddy.paddle._ops.dispatch import Input, WithLoD, op
 from eddy.paddle._ops.elementwise import UNARY, clone, less_than
 from eddy.paddle._program.program import Block, Variable, default_main_program
 from eddy.paddle._program.recording import record_writes
 from eddy.paddle._static.arrays import array_write, create_array
 from eddy.paddle._static.blocks import ConditionalBlock, While, check_name, checked_condition
 from eddy.paddle._static.control import cond
-from eddy.staging import branch, check, emit
+from eddy.staging import check
 
 
-def _variable(value: Any, role: str) -> Variable:
+def checked_variable(value: Any, role: str) -> Variable:
     if not isinstance(value, Variable):
         raise TypeError(f"{role} must be a Variable, not {type(value).__name__}")
     return value
 
 
-@op
-def _rows(x: Input, mask: Input) -> Any:
-    return x[xp.reshape(mask, -1)]
+def split_lod_tensor(input: Any, mask: Any, level: int = 0) -> tuple[Any, Any]:
+    return masked(input, mask, level), masked(input, UNARY["logical_not"](mask), level)
 
 
-@op
-def _merged(mask: Input, if_true: Input, if_false: Input) -> Any:
-    mask = xp.reshape(mask, -1)
-    count = xp.sum(mask)
-    fits = (if_true.shape[0] == count) & (if_false.shape[0] == mask.shape[0] - count)
-    check(fits, ValueError, "each block of an IfElse must give as many rows as it takes")
-
-    def interleave() -> Any:
-        place = xp.argsort(xp.argsort(~mask))
-        return xp.concatenate((if_true, if_false))[place]
-
-    def whole_side() -> Any:  # the other block has not run
-        return emit("copy", branch(count > 0, lambda: if_true, lambda: if_false))
-
-    return branch((count > 0) & (count < mask.shape[0]), interleave, whole_side)
-
-
-def split_lod_tensor(input: Any, mask: Any) -> tuple[Any, Any]:
-    return _rows(input, mask), _rows(input, UNARY["logical_not"](mask))
-
-
-def merge_lod_tensor(in_true: Any, in_false: Any, x: Any, mask: Any) -> Any:
+def merge_lod_tensor(in_true: Any, in_false: Any, x: Any, mask: Any, level: int = 0) -> Any:
     """A side without rows is not read, since its block may not have run."""
 
     def with_false_rows() -> Any:
-        return cond(mask.any(), lambda: _merged(mask, in_true, in_false), lambda: in_false)
+        return cond(mask.any(), lambda: merged(mask, in_true, in_false), lambda: in_false)
 
-    return cond(mask.all(), lambda: in_true, with_false_rows)
+    found = cond(mask.all(), lambda: in_true, with_false_rows)
+    return under_levels(found, x, level) if level else found
 
 
 class IfElse:
@@ -93,12 +73,12 @@ class IfElse:
         return self._open
 
     def input(self, x: Any) -> Any:
-        return _rows(_variable(x, "an input"), self._inside("input")[1])
+        return masked(checked_variable(x, "an input"), self._inside("input")[1])
 
     def output(self, *outs: Any) -> None:
         side, _, outside = self._inside("output")
         for out in outs:
-            sizes = [max(size, 0) for size in _variable(out, "an output").sizes[1:]]
+            sizes = [max(size, 0) for size in checked_variable(out, "an output").sizes[1:]]
             with outside.program.inside(outside):
                 self._outputs[side].append(clone(creation.zeros([0, *sizes], out.dtype)))
             record_writes(self._outputs[side][-1:], [out])
@@ -113,7 +93,7 @@ class IfElse:
             return if_true or if_false
         if len(if_true) != len(if_false):
             raise ValueError("the blocks of an IfElse must set equally many outputs")
-        return [_merged(self.cond, *pair) for pair in zip(if_true, if_false, strict=True)]
+        return [merged(self.cond, *pair) for pair in zip(if_true, if_false, strict=True)]
 
 
 @op
@@ -171,7 +151,7 @@ class StaticRNN:
 
     def step_input(self, x: Any) -> Any:
         with self._before_loop("step_input"):
-            size = _variable(x, "a step input").sizes[0]
+            size = checked_variable(x, "a step input").sizes[0]
             if min(size, self._known_length) >= 0 and size != self._known_length:
                 raise ValueError(f"step inputs of {self._known_length} and {size} steps")
             self._known_length, self._has_input = max(size, self._known_length), True
@@ -193,7 +173,7 @@ class StaticRNN:
             if init is None:
                 if shape is None or batch_ref is None:
                     raise ValueError("a memory needs either init, or shape and batch_ref")
-                reference = getattr(_variable(batch_ref, "batch_ref"), "sequence", batch_ref)
+                reference = getattr(checked_variable(batch_ref, "batch_ref"), "sequence", batch_ref)
                 init = full_with_batch_size(
                     reference,
                     shape,
@@ -202,19 +182,19 @@ class StaticRNN:
                     ref_batch_dim_idx,
                     init_batch_dim_idx,
                 )
-            made = clone(_variable(init, "init"))
+            made = clone(checked_variable(init, "init"))
         self._memories[made.name] = made, None
         return made
 
     def update_memory(self, mem: Any, var: Any) -> None:
         with self._before_loop("update_memory"):
-            if _variable(mem, "a memory").name not in self._memories:
+            if checked_variable(mem, "a memory").name not in self._memories:
                 raise ValueError(f"{mem.name} is no memory of this StaticRNN")
-        self._memories[mem.name] = mem, _variable(var, "a memory's next value")
+        self._memories[mem.name] = mem, checked_variable(var, "a memory's next value")
 
     def step_output(self, o: Any) -> None:
         with self._before_loop("step_output"):
-            self._arrays.append(create_array(_variable(o, "a step output").dtype))
+            self._arrays.append(create_array(checked_variable(o, "a step output").dtype))
         array_write(o, self._time, self._arrays[-1])
 
     def output(self, *outputs: Any) -> None:
@@ -231,13 +211,16 @@ class StaticRNN:
 
 @op
 def full_with_batch_size(
-    input: Input,
+    input: WithLoD,
     shape: Any,
     dtype: Any,
     value: Any,
     input_dim_idx: int = 0,
     output_dim_idx: int = 0,
 ) -> Any:
+    """The batch of a LoD tensor is its innermost sequences, not its rows."""
     sizes = list(shape)
-    sizes[output_dim_idx] = input.shape[input_dim_idx]
+    sizes[output_dim_idx] = data_of(input).shape[input_dim_idx]
+    if isinstance(input, Ragged) and input_dim_idx == 0:
+        sizes[output_dim_idx] = input.lod[-1].size_of(0) - 1
     return creation.filled(sizes, value, dtype)

@@ -33,6 +33,8 @@ def _shown(value):
         return _shown(list(value.items()))
     if isinstance(value, (list, tuple)):
         return f"({', '.join(map(_shown, value))})"
+    if hasattr(value, "lod"):
+        return f"{value.lod() or ''}{_shown(np.array(value))}"
     if hasattr(value, "numpy") or isinstance(value, np.ndarray):
         array = np.array(value.numpy() if hasattr(value, "numpy") else value)
         return f"{array.dtype}{list(array.shape)} {' '.join(map(_shown, array.ravel().tolist()))}"
@@ -133,6 +135,45 @@ def _fluid():
     }
 
 
+def _sequences():
+    from paddle import fluid
+
+    feed, inputs = {}, []
+
+    def fed(lengths, rows, dtype=None):
+        """`rows` are the values, or a shape as a tuple. With no lengths there is no LoD."""
+        rows = _waves(*rows) * (1 + len(feed) / 4) if isinstance(rows, tuple) else rows
+        rows, name = _tensor(rows, dtype), f"x{len(feed)}"
+        feed[name] = fluid.create_lod_tensor(rows, lengths, fluid.CPUPlace()) if lengths else rows
+        made = fluid.data(name, [-1, *rows.shape[1:]], rows.dtype.name, len(lengths))
+        if rows.dtype.kind == "f":
+            made.stop_gradient = False
+            inputs.append(made)
+        return made
+
+    def run(*fetches):
+        executor = fluid.Executor(fluid.CPUPlace())
+        executor.run(fluid.default_startup_program())
+        for each in fluid.default_main_program().all_parameters():
+            held = fluid.global_scope().find_var(each.name).get_tensor()
+            held.set(_waves(*each.shape) / 2, fluid.CPUPlace())
+        return executor.run(feed=feed, fetch_list=list(fetches), return_numpy=False)
+
+    def with_gradients(*outputs):
+        """Add the gradients of the inputs and the parameters that have one."""
+        program, layers = fluid.default_main_program(), fluid.layers
+        fluid.backward.append_backward(layers.sums([layers.mean(layers.sin(o)) for o in outputs]))
+        sources = [*inputs, *sorted(program.all_parameters(), key=lambda each: each.name)]
+        names = [s.name + "@GRAD" for s in sources if program.block(0).has_var(s.name + "@GRAD")]
+        found = run(*outputs, *names)
+        return [*found[: len(outputs)], *map(np.array, found[len(outputs) :])]
+
+    def lods(*fetches):
+        return [each.lod() for each in run(*fetches)]
+
+    return {"S": fed, "run": run, "g": with_gradients, "lods": lods, "feed": feed}
+
+
 def _evaluated(source, names):
     *statements, last = ast.parse(source).body
     module = ast.Module(body=statements, type_ignores=[])
@@ -147,6 +188,7 @@ def answer(kind, source):
     try:
         if kind.startswith("fluid"):
             names.update(_fluid())
+            names.update(_sequences() if kind == "fluid_lod" else {})
             fluid = names["fluid"]
             programs = fluid.program_guard(fluid.Program(), fluid.Program())
             mode = fluid.dygraph.guard() if kind == "fluid_eager" else programs
