@@ -9,7 +9,7 @@ from eddy.paddle._names import MODULES
 
 PAGE = Path(__file__).parent.parent / "docs" / "paddle-names.md"
 MARK = "<!-- tools/paddle_list.py writes the rest. -->\n"
-INTERNAL = {"edge", "element_type", "is_view", "mode", "sizes", "will_change"}
+INTERNAL = {"edge", "element_type", "is_view", "mode", "result_of", "sizes", "will_change"}
 
 
 def section(title, names):

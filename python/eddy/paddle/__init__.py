@@ -8,6 +8,7 @@
 | _static | Control flow, gradients and the Executor of static programs |
 | _nn | Layers, initializers and optimizers |
 | _jit | to_static, and the recurrent layers, which loop with it |
+| _data | paddle.io and paddle.metric |
 | _fluid | Fluid's spellings, and the functions that make layers |
 | _names, _modules | Paddle's modules, which are made from one table |
 | _moved, _pickles | The names and attributes that older pickles hold |

@@ -23,11 +23,12 @@ from eddy.paddle._base import (
 )
 from eddy.paddle._base.sizes import Size
 from eddy.paddle._base.tensors import BaseTensor, Parameter, Tensor
+from eddy.paddle._data import datasets, loaders, metrics
 from eddy.paddle._fluid import dygraph, rates
 from eddy.paddle._fluid import fluid as old
 from eddy.paddle._fluid import networks as static_networks
 from eddy.paddle._fluid import sequences as sequence_layers
-from eddy.paddle._jit import analysis, converters, recurrent, translator
+from eddy.paddle._jit import analysis, converters, custom, decoding, programs, recurrent, translator
 from eddy.paddle._jit import files as jit_files
 from eddy.paddle._jit import static as jit
 from eddy.paddle._jit.specs import InputSpec
@@ -41,8 +42,10 @@ from eddy.paddle._nn import (
     optimizers,
     parameters,
     schedules,
+    transformer,
 )
 from eddy.paddle._ops import (
+    attention,
     creation,
     elementwise,
     linalg,
@@ -131,11 +134,12 @@ _BRANCHING = named(control, "cond case switch_case while_loop")
 _BLOCKS = named(blocks, "While Switch ConditionalBlock") | named(rows, "IfElse StaticRNN")
 _CHECKS = named(printing, "Print Assert")
 _MAKERS = named(parameters, "create_parameter create_global_var")
-_OPTIMIZERS = named(optimizers, "SGD Momentum Adam Adagrad RMSProp")
+_OPTIMIZERS = named(optimizers, "SGD Momentum Adam Adamax Adagrad RMSProp")
 _DECAYS = named(optimizers, "L1Decay L2Decay")
 _CONTAINERS = named(layer, "Layer") | named(
     containers, "LayerList LayerDict ParameterList Sequential"
 )
+_DECODING = named(decoding, "Decoder BeamSearchDecoder dynamic_decode")
 _CONVERTERS = {
     name: value for name, value in vars(converters).items() if name.startswith("convert_")
 }
@@ -152,10 +156,14 @@ _LATER_CONVERTERS = {
 _ANALYSIS = named(
     analysis, "StaticAnalysisVisitor NodeVarType AstNodeWrapper AstVarEnv AstVarScope"
 )
-_TRANSLATOR = named(jit, "StaticFunction ConcreteProgram") | {
-    "ProgramTranslator": translator.ProgramTranslator,
-    "convert_to_static": jit.to_static,
-}
+_TRANSLATOR = (
+    named(jit, "StaticFunction")
+    | named(programs, "ConcreteProgram ProgramCache")
+    | {
+        "ProgramTranslator": translator.ProgramTranslator,
+        "convert_to_static": jit.to_static,
+    }
+)
 _JIT = (
     named(jit, "to_static not_to_static enable_to_static")
     | named(translator, "ProgramTranslator")
@@ -190,10 +198,21 @@ _TODAY: dict[str, Names] = {
     | named(np, "pi e inf nan newaxis")
     | {"Tensor": Tensor, "Size": Size, "dtype": dtypes.DataType, "ParamAttr": parameters.ParamAttr}
     | {"seed": seeds.seed, "grad": tape.grad, "batch": feeding.batch, "__version__": "3.3.1"},
-    "autograd": _GRADIENT_MODES | named(tape, "backward grad"),
+    "autograd": _GRADIENT_MODES
+    | named(tape, "backward grad")
+    | named(custom, "PyLayer PyLayerContext"),
     "device": _DEVICE,
     "framework": _DEFAULT_DTYPE | _PLACES | _OLD_IR | named(modes, "in_dynamic_mode no_grad"),
     "framework.random": {"seed": seeds.seed, "_manual_program_seed": seeds.seed},
+    "io": named(
+        datasets,
+        "Dataset IterableDataset TensorDataset ComposeDataset ChainDataset ConcatDataset Subset"
+        " random_split Sampler SequenceSampler RandomSampler WeightedRandomSampler"
+        " SubsetRandomSampler BatchSampler DistributedBatchSampler",
+    )
+    | named(loaders, "DataLoader get_worker_info"),
+    "io.dataloader": {},
+    "io.dataloader.collate": named(loaders, "default_collate_fn"),
     "jit": _JIT,
     "jit.api": _JIT,
     "jit.dy2static": _CONVERTERS
@@ -204,22 +223,31 @@ _TODAY: dict[str, Names] = {
     "jit.dy2static.static_analysis": _ANALYSIS,
     "jit.dy2static.utils": named(errors, "Dygraph2StaticException"),
     "linalg": named(linalg, "matmul inv det solve cholesky") | named(reductions, "norm"),
-    "metric": named(reductions, "accuracy"),
+    "metric": named(reductions, "accuracy")
+    | named(metrics, "Metric Accuracy Precision Recall Auc"),
     "nn": _CONTAINERS
     | layers.PLAIN_LAYERS
     | named(layers, "Identity Linear Embedding LayerNorm Dropout Conv2D")
     | dict.fromkeys(["BatchNorm1D", "BatchNorm2D", "BatchNorm3D"], layers.BatchNorm)
     | named(recurrent, "RNNCellBase SimpleRNNCell LSTMCell GRUCell RNN BiRNN SimpleRNN LSTM GRU")
+    | named(
+        transformer,
+        "MultiHeadAttention Transformer TransformerEncoder TransformerEncoderLayer"
+        " TransformerDecoder TransformerDecoderLayer",
+    )
+    | named(decoding, "BeamSearchDecoder dynamic_decode")
     | named(optimizers, "ClipGradByValue ClipGradByNorm ClipGradByGlobalNorm"),
+    "nn.decode": _DECODING,
     "nn.functional": ACTIVATIONS
+    | named(attention, "gather_tree")
     | LOSSES
     | named(networks, "linear embedding one_hot normalize cosine_similarity layer_norm batch_norm")
     | named(networks, "pad conv2d max_pool2d avg_pool2d sequence_mask")
     | named(random, "dropout"),
     "nn.initializer": named(
         initializers,
-        "Initializer Constant Assign Uniform Normal XavierUniform XavierNormal KaimingUniform"
-        " KaimingNormal",
+        "Initializer Constant Assign Uniform Normal TruncatedNormal XavierUniform XavierNormal"
+        " KaimingUniform KaimingNormal",
     ),
     "optimizer": _OPTIMIZERS | named(optimizers, "Optimizer AdamW"),
     "optimizer.lr": {
@@ -313,6 +341,7 @@ _FLUID_LAYERS = (
         ),
         named(beams, "beam_search_decode"),
         named(networks, "sequence_mask"),
+        named(attention, "gather_tree"),
         named(static_networks, "create_tensor batch_norm layer_norm conv2d"),
         _some(
             _TENSOR,
@@ -400,11 +429,15 @@ _FLUID: dict[str, Names] = {
     "executor": _EXECUTION | named(executor, "_fetch_var"),
     "framework": _FLUID_FRAMEWORK,
     "initializer": _with_suffix(
-        named(initializers, "Constant Uniform Xavier MSRA") | {"Normal": initializers.FluidNormal},
+        named(initializers, "Constant Uniform Xavier MSRA")
+        | {
+            "Normal": initializers.FluidNormal,
+            "TruncatedNormal": initializers.FluidTruncatedNormal,
+        },
         "Initializer",
     )
     | {"NumpyArrayInitializer": initializers.Assign},
-    "io": _FLUID_FILES | named(feeding, "batch shuffle"),
+    "io": _FLUID_FILES | named(feeding, "batch shuffle") | named(loaders, "DataLoader"),
     "layers": _FLUID_LAYERS,
     "layers.control_flow": _FLUID_CONTROL,
     "layers.learning_rate_scheduler": _FLUID_RATES,
@@ -416,6 +449,7 @@ _FLUID: dict[str, Names] = {
     ),
     "layers.utils": _PYTREES,
     "lod_tensor": _LOD_TENSORS,
+    "metrics": {"Auc": metrics.FluidAuc},
     "nets": _spelled(
         recording.fluid,
         named(old, "simple_img_conv_pool"),

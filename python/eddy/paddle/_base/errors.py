@@ -12,7 +12,7 @@ class Dygraph2StaticException(Exception):
 
 
 def lacking(name: str) -> str:
-    return f"eddy does not have {name}; docs/paddle-names.md lists the Paddle names that it has"
+    return f"eddy does not have {name}; see docs/paddle.md, and its names in docs/paddle-names.md"
 
 
 class Partial:

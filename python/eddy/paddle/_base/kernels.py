@@ -15,7 +15,7 @@ from eddy.paddle._base.lod import data_of, on_data
 from eddy.paddle._base.modes import Mode
 from eddy.paddle._base.runnables import Runnable
 from eddy.paddle._base.tensors import as_array
-from eddy.staging import Array, calls, emit
+from eddy.staging import Array, Choice, calls, emit, refuse
 
 HOLE = ("hole",)  # an operand's place in the template of an argument
 
@@ -65,6 +65,11 @@ class Call(NamedTuple):
         """Return the results, and the class of the sequence that they came in, if any."""
         with modes.using(Mode.KERNEL), dtypes.default_set_to(self.default_float):
             found = self.operator.kernel(**self.filled(operands))
+        if isinstance(found, Choice):
+            refuse(
+                f"the tensors given to {self.operator.name} may differ in dtype or rank",
+                "keep each list's tensors alike",
+            )
         packing = type(found) if isinstance(found, (list, tuple)) else None
         results = [on_data(as_array, each) for each in (found if packing else [found])]
         return (results if self.operator.is_view else apart_from(operands, results)), packing

@@ -6,6 +6,8 @@ The parameters of what paddle.utils exports keep Paddle's word for a pytree, "ne
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from eddy.paddle._base.modes import call
+
 
 def is_sequence(nest: Any) -> bool:
     return isinstance(nest, (list, tuple, dict))
@@ -51,7 +53,8 @@ def assert_same_structure(nest1: Any, nest2: Any, check_types: bool = True) -> N
 def map_structure(func: Callable[..., Any], *structure: Any) -> Any:
     for other in structure[1:]:
         assert_same_structure(structure[0], other)
-    return _filled(structure[0], map(func, *map(flatten, structure)))
+    rows = zip(*map(flatten, structure), strict=True)
+    return _filled(structure[0], (call(func, *row) for row in rows))
 
 
 def as_list(value: Any) -> list[Any]:

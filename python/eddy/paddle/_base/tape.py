@@ -55,6 +55,39 @@ class Node:
         self.lists: dict[int, list[Any]] = {}  # the results that are lists
         self.tripwires: dict[int, Tripwire] = {}
 
+    def pull_back(self, known: dict[tuple[int, ...], Any]) -> Sequence[Any]:
+        """Return a cotangent for each edge, given those of some results, by their paths."""
+        operands = list(self.saved)
+        for index in self.runnable.written:
+            operands[index] = operands[index].copy()
+        for index, edge in self.edges.items():
+            operands[index] = Tensor.holding(operands[index], stop_gradient=False)
+            operands[index].edge = edge
+        seeds = {
+            at: _list_cotangent(self.lists[at], (at,), known) if at in self.lists else known[at,]
+            for at in dict.fromkeys(path[0] for path in known)
+        }
+        for at, tripwire in self.tripwires.items():
+            if not self.runnable.active((at,)).isdisjoint(seeds):
+                raise tripwire.error
+        reverse = self.runnable.reverse(tuple(self.edges), tuple(seeds))
+        return run(reverse, [*operands, *seeds.values()])
+
+
+class CustomNode(Node):
+    """A step whose reverse is a Python function, which is all that it saves. A cotangent that
+    the function gives may be None.
+    """
+
+    __slots__ = ()
+
+    def __init__(self, reverse: Callable[..., Sequence[Any]], edges: dict[int, Edge]) -> None:
+        self.saved, self.edges, self.serial = [reverse], edges, next(_serials)
+
+    def pull_back(self, known: dict[tuple[int, ...], Any]) -> Sequence[Any]:
+        found = self.saved[0]({at: cotangent for (at,), cotangent in known.items()})
+        return [found[at] for at in self.edges]
+
 
 def edge_of(tensor: Tensor) -> Edge:
     if tensor.edge is None:
@@ -101,13 +134,16 @@ def _note_reader(node: Node, sources: Sequence[Any]) -> None:
 
 
 def _attach(tensor: Tensor, node: Node | None, path: tuple[int, ...]) -> Tensor:
-    """Mark a tensor as a result of a run."""
+    """Mark a tensor as a result of a run, if a gradient can pass through it."""
     if node is not None and path[0] in node.runnable.active(tuple(node.edges)):
-        tensor.stop_gradient = False
-        tensor.edge = Edge(node, path)
-        if modes.in_dygraph_guard.get():
-            retain_grads(tensor)
+        mark_result(tensor, node, path)
     return tensor
+
+
+def mark_result(tensor: Tensor, node: Node, path: tuple[int, ...]) -> None:
+    tensor.stop_gradient, tensor.edge = False, Edge(node, path)
+    if modes.in_dygraph_guard.get():
+        retain_grads(tensor)
 
 
 def run(runnable: Runnable, operands: Sequence[Any]) -> list[Tensor]:
@@ -255,27 +291,13 @@ class _Sweep:
             raise RuntimeError(
                 "backward has been through this graph already; give it retain_graph=True"
             )
-        operands = list(node.saved)
-        for index in node.runnable.written:
-            operands[index] = operands[index].copy()
-        for index, edge in node.edges.items():
-            operands[index] = Tensor.holding(operands[index], stop_gradient=False)
-            operands[index].edge = edge
         known: dict[Any, Any] = {}
         for edge in results:
             total = self.totals[edge]
             known[edge.path] = known[edge.path] + total if edge.path in known else total
-        seeds = {
-            at: _list_cotangent(node.lists[at], (at,), known) if at in node.lists else known[at,]
-            for at in dict.fromkeys(path[0] for path in known)
-        }
-        for at, tripwire in node.tripwires.items():
-            if not node.runnable.active((at,)).isdisjoint(seeds):
-                raise tripwire.error
-        reverse = node.runnable.reverse(tuple(node.edges), tuple(seeds))
-        found = run(reverse, [*operands, *seeds.values()])
-        for edge, cotangent in zip(node.edges.values(), found, strict=True):
-            self.add(edge, cotangent)
+        for edge, cotangent in zip(node.edges.values(), node.pull_back(known), strict=True):
+            if cotangent is not None:
+                self.add(edge, cotangent)
         if not self.keeps_tape:
             node.saved, node.edges = [], {}
 

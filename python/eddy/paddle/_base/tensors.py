@@ -87,6 +87,7 @@ class Tensor(BaseTensor):
     need_clip = True
     regularizer: Any = None
     is_view = False
+    result_of: tuple[str, int] | None = None  # a function under to_static, and which of its results
     _stop_gradient = True
     _name: str | None = None
 

@@ -37,7 +37,7 @@ def autoincreased_step_counter(
 
 
 def _decay(formula: Callable[[Any], Any], begin: int = 0) -> Any:
-    if modes.mode_of() is Mode.EAGER:
+    if modes.mode_of() is not Mode.RECORD:
         return FormulaDecay(formula, begin)
     with default_main_program().for_training():
         t = autoincreased_step_counter("@LR_DECAY_COUNTER@", begin).astype("float64")
@@ -112,7 +112,7 @@ def noam_decay(d_model: int, warmup_steps: int, learning_rate: Any = 1.0) -> Any
 
 
 def linear_lr_warmup(learning_rate: Any, warmup_steps: int, start_lr: float, end_lr: float) -> Any:
-    is_eager = modes.mode_of() is Mode.EAGER
+    is_eager = modes.mode_of() is not Mode.RECORD
     inner = learning_rate if is_eager and isinstance(learning_rate, LearningRateDecay) else None
     if inner is None and not isinstance(learning_rate, (Real, BaseTensor)):
         raise TypeError(f"a learning rate cannot be a {type(learning_rate).__name__}")

@@ -15,7 +15,6 @@ from eddy.api.jit import without_frames
 from eddy.api.program import Program, bind, package
 from eddy.errors import TranslationError
 from eddy.paddle._base import dtypes, modes, tape
-from eddy.paddle._base.errors import unsupported
 from eddy.paddle._base.modes import Mode
 from eddy.paddle._base.runnables import Runnable
 from eddy.paddle._base.tensors import Parameter, Staged, Tensor
@@ -23,7 +22,18 @@ from eddy.paddle._jit.specs import InputSpec
 from eddy.paddle._jit.static import Body, StaticFunction, mapped, to_static
 from eddy.paddle._nn.containers import ParameterList
 from eddy.paddle._nn.layer import Layer
-from eddy.staging import Array, Choice, List, Request, current, each, iteration, leaves, lists
+from eddy.staging import (
+    Array,
+    Choice,
+    List,
+    Request,
+    current,
+    each,
+    iteration,
+    leaves,
+    lists,
+    refuse,
+)
 
 
 def _as_arrays(value: Any) -> Any:
@@ -38,12 +48,28 @@ def _as_arrays(value: Any) -> Any:
 
 class _OnArrays(Body):
     frozen: Sequence[Tensor] = ()  # the file keeps them out of gradients, and so of later training
+    kept: list[int] | None = None  # the positions of the results, if not all are wanted
 
     def staged_call(self, *args: Any, **kwargs: Any) -> Any:
         for tensor in self.frozen:
             current().capture.constant(tensor).stop_gradient = True
         args, kwargs = mapped(lambda v: Staged(v) if isinstance(v, Array) else v, (args, kwargs))
-        return mapped(_as_arrays, super().staged_call(*args, **kwargs))
+        found = super().staged_call(*args, **kwargs)
+        return mapped(_as_arrays, found if self.kept is None else each(found, self._chosen))
+
+    def _chosen(self, found: Any) -> Any:
+        results = list(leaves(found))
+        if any(isinstance(result, List) for result in results):
+            refuse("output_spec cannot choose among results whose number varies", "leave it out")
+        chosen = tuple(results[at] for at in self.kept or ())
+        return chosen if chosen[1:] else chosen[0]
+
+
+def _positions(function: StaticFunction, output_spec: Any) -> list[int]:
+    sources = [getattr(each, "result_of", None) or (None, 0) for each in output_spec]
+    if not sources or any(name != function.label for name, _ in sources):
+        raise ValueError("output_spec must list tensors that this function has returned")
+    return [at for _, at in sources]
 
 
 def _sample(spec: Any) -> Any:
@@ -65,12 +91,12 @@ def _with_hooks(layer: Any, forward: Any) -> Any:
 
 def save(layer: Any, path: Any, input_spec: Any = None, *, output_spec: Any = None) -> None:
     """Write `path`.eddy. A Layer is saved as it runs in evaluation."""
-    unsupported("jit.save", output_spec=output_spec is not None)
     function = layer.forward if isinstance(layer, Layer) else layer
     function = function if isinstance(function, StaticFunction) else to_static(function)
     args, kwargs = function.example(input_spec)
     given = function.input_spec if input_spec is None else input_spec
     body = _OnArrays(_with_hooks(layer, function.dygraph_function), given)
+    body.kept = None if output_spec is None else _positions(function, output_spec)
     signature = inspect.signature(body)
     arguments = bind(signature, *mapped(_sample, (args, kwargs)))
     layers = layer.sublayers(include_self=True) if isinstance(layer, Layer) else []

@@ -71,8 +71,8 @@ def _zero_at_padding(outputs: Input, lengths: Input, time_major: bool) -> Any:
 
 
 @op
-def _where_running(is_running: Input, new: Input, old: Input) -> Any:
-    return xp.where(xp.reshape(is_running, (-1,) + (1,) * (new.ndim - 1)), new, old)
+def by_rows(mask: Input, chosen: Input, other: Input) -> Any:
+    return xp.where(mask[(..., *[None] * (chosen.ndim - mask.ndim))], chosen, other)
 
 
 class RNNCellBase(Layer):
@@ -162,7 +162,7 @@ class LSTMCell(_Cell):
 def _held_where_ended(is_running: Any, new: Any, old: Any) -> Any:
     if isinstance(new, (tuple, list)):
         return tuple(_held_where_ended(is_running, *pair) for pair in zip(new, old, strict=True))
-    return _where_running(is_running, new, old)
+    return by_rows(is_running, new, old)
 
 
 class _Walker(Layer):

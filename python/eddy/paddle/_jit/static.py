@@ -7,8 +7,8 @@ import copy
 import functools
 import inspect
 import warnings
+import weakref
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -29,20 +29,28 @@ from eddy.paddle._base.runnables import Runnable
 from eddy.paddle._base.seeds import GLOBAL_STATE
 from eddy.paddle._base.sizes import Size, staged_size
 from eddy.paddle._base.tensors import (
-    BaseTensor,
     Staged,
     StagedLeaf,
     Tensor,
     is_number,
     made_tensors,
 )
+from eddy.paddle._jit.programs import (
+    Calls,
+    ConcreteProgram,
+    ProgramCache,
+    described,
+    kind_of_call,
+    note_call,
+    recorded,
+    variables_in,
+)
 from eddy.paddle._jit.specs import InputSpec, conformed, fits
 from eddy.paddle._nn.layer import Layer
 from eddy.paddle._nn.parameters import recorded_parameters
 from eddy.paddle._ops.creation import to_tensor
-from eddy.paddle._program.program import Program, Variable, default_main_program, program_guard
+from eddy.paddle._program.program import Program, Variable, default_main_program
 from eddy.paddle._static.control import switch_case
-from eddy.paddle._static.feeding import data
 from eddy.paddle._static.modules import record_module
 from eddy.staging import (
     Array,
@@ -269,15 +277,6 @@ def _rebuilt(template: results.Template, outputs: Iterator[Any], values: list[An
     return results.build(template, outputs, values)
 
 
-@dataclass(eq=False)
-class ConcreteProgram:
-    inputs: list[Any]
-    outputs: Any
-    parameters: list[Any]
-    main_program: Program
-    startup_program: Program
-
-
 class StaticFunction(Partial, Reloadable):
     def __init__(self, function: Any, input_spec: Any = None, full_graph: bool = False) -> None:
         if input_spec is not None and not isinstance(input_spec, (list, tuple)):
@@ -290,6 +289,9 @@ class StaticFunction(Partial, Reloadable):
         self._compiled: dict[Any, _Compiled] = {}  # by what changes the meaning of its operations
         self._latest: list[Any] = []  # the last call, with an InputSpec for each tensor
         self._bound: tuple[Any, ...] = ()
+        self.label: str = getattr(function, "__qualname__", type(function).__name__)
+        self._own_calls: Calls = {}
+        self._layers_calls: weakref.WeakKeyDictionary[Layer, Calls] = weakref.WeakKeyDictionary()
         follow_autoreload()
 
     def reload(self, function: Any, successor: StaticFunction) -> None:
@@ -313,10 +315,19 @@ class StaticFunction(Partial, Reloadable):
             return self.function(*self._bound, *args, **kwargs)
         if is_staging():
             return self.staged_call(*args, **kwargs)
-        mode = modes.mode_of(leaves((args, kwargs)))
-        with modes.using(mode):
+        with modes.using(modes.mode_of(leaves((args, kwargs)))):
             args, kwargs = mapped(_from_ndarray, (args, kwargs))
-        self._latest[:] = mapped(_described, (args, kwargs))
+        self._latest[:] = given, named = mapped(described, (args, kwargs))
+        specs = self.input_spec or ()
+        self._note_call((*specs[: len(given)], *given[len(specs) :]), named)
+        found = self._run(*args, **kwargs)
+        for at, result in enumerate(leaves(found)):
+            if isinstance(result, Tensor):
+                result.result_of = self.label, at
+        return found
+
+    def _run(self, /, *args: Any, **kwargs: Any) -> Any:
+        mode = modes.mode_of(leaves((args, kwargs)))
         args, body = (*self._bound, *args), self._body
         if self.input_spec and not body.fits(args, kwargs):
             warnings.warn(f"the arguments do not fit {self.input_spec}", stacklevel=2)
@@ -357,6 +368,22 @@ class StaticFunction(Partial, Reloadable):
     def dygraph_function(self) -> Any:
         return self.function.__get__(*self._bound) if self._bound else self.function
 
+    def _layer(self) -> Layer | None:
+        owner = self._bound[0] if self._bound else getattr(self.function, "__self__", None)
+        return owner if isinstance(owner, Layer) and isinstance(owner, Hashable) else None
+
+    def _require_mode(self, training: bool) -> None:
+        """As in Paddle, only a layer's own mode changes what its function computes."""
+        layer, name = self._layer(), "train" if training else "eval"
+        if layer is not None and layer.training != training:
+            raise RuntimeError(f"this function is a method of a layer; call the layer's {name}()")
+
+    def train(self) -> None:
+        self._require_mode(True)
+
+    def eval(self) -> None:
+        self._require_mode(False)
+
     def rollback(self) -> Any:
         """Return the eager function. A method's object gets it back too."""
         function = self.dygraph_function
@@ -372,36 +399,33 @@ class StaticFunction(Partial, Reloadable):
         """Return the arguments that programs are made for, with an InputSpec for each tensor."""
         specs = self.input_spec if input_spec is None else input_spec
         if specs is not None:
-            return mapped(_described, tuple(specs)), {}
+            return mapped(described, tuple(specs)), {}
         if not self._latest:
             raise ValueError(f"{self.function.__name__} needs an input_spec, or to be called first")
         return self._latest[0], self._latest[1]
 
     def get_concrete_program(self, *args: Any, **kwargs: Any) -> tuple[ConcreteProgram, None]:
-        main, startup = Program(), Program()
-        inputs: list[Any] = []
+        signature = inspect.signature(self.dygraph_function)
+        signature.bind_partial(*args, **kwargs)
+        try:
+            call = signature.bind(*args, **kwargs)
+        except TypeError as error:
+            raise ValueError(f"{self.function.__name__}: {error}") from None
+        kind = self._note_call(*mapped(described, (args, kwargs)))
+        return recorded(self._run, self.dygraph_function, kind, call), None
 
-        def declared(name: Any, value: Any) -> Any:
-            """An input is named by its spec, or else after its parameter, position or key."""
-            if isinstance(value, tuple) or type(value) in (list, dict):
-                keys, parts = take_apart(value)
-                names = value if type(value) is dict else (f"{name}_{i}" for i in range(len(parts)))
-                return put_together(type(value), keys, list(map(declared, names, parts)))
-            if not isinstance(spec := _described(value), InputSpec):
-                return value
-            name = spec.name or str(name)
-            while main.global_block().has_var(name):
-                name += "_"
-            inputs.append(data(name, spec.shape, spec.dtype))
-            return inputs[-1]
+    def _calls(self) -> Calls:
+        layer = self._layer()
+        return self._own_calls if layer is None else self._layers_calls.setdefault(layer, {})
 
-        latest = list(self._latest)
-        with program_guard(main, startup):
-            call = inspect.signature(self.dygraph_function).bind(*args, **kwargs)
-            call.arguments.update({n: declared(n, value) for n, value in call.arguments.items()})
-            outputs = self(*call.args, **call.kwargs)
-        self._latest[:] = latest
-        return ConcreteProgram(inputs, outputs, main.all_parameters(), main, startup), None
+    def _note_call(self, args: Any, kwargs: Any) -> Hashable:
+        kind = kind_of_call(bind(self._signature, (*self._bound, *args), kwargs))
+        note_call(self._calls(), kind, args, kwargs)
+        return kind
+
+    @property
+    def program_cache(self) -> ProgramCache:
+        return ProgramCache(self, self._calls())
 
     @property
     def concrete_program(self) -> ConcreteProgram:
@@ -421,17 +445,8 @@ class StaticFunction(Partial, Reloadable):
         return variables_in(self.concrete_program.outputs)
 
 
-def variables_in(pytree: Any) -> list[Any]:
-    return [each for each in leaves(pytree) if isinstance(each, Variable)]
-
-
 def _from_ndarray(value: Any) -> Any:
     return to_tensor(value) if type(value) in (np.ndarray, Element) else value
-
-
-def _described(value: Any) -> Any:
-    is_tensor = isinstance(value, (BaseTensor, np.ndarray))
-    return InputSpec(value.shape, value.dtype) if is_tensor else value
 
 
 def to_static(

@@ -7,10 +7,18 @@ from typing import Any
 from eddy.paddle._base import modes
 from eddy.paddle._base.errors import Partial
 from eddy.paddle._base.modes import Mode
-from eddy.paddle._jit.static import enable_to_static, is_enabled, to_static, variables_in
+from eddy.paddle._jit.programs import variables_in
+from eddy.paddle._jit.static import enable_to_static, is_enabled, to_static
 
 
 class ProgramTranslator(Partial):
+    def __eq__(self, other: object) -> bool:
+        """It has no state of its own, so any one stands for Paddle's single instance."""
+        return isinstance(other, ProgramTranslator)
+
+    def __hash__(self) -> int:
+        return 0
+
     @classmethod
     def get_instance(cls) -> ProgramTranslator:
         return cls()

@@ -7,10 +7,14 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import numpy as np
+from eddy.paddle._base.modes import Mode, outside_to_static, stageable, using
+from eddy.paddle._ops.creation import to_tensor
+from eddy.staging import is_staging
 
-from eddy.paddle._base.modes import outside_to_static
-from eddy.paddle._base.tensors import Tensor
+
+def _as_rate(value: Any, dtype: Any) -> Any:
+    with using(None if is_staging() else Mode.EAGER):
+        return to_tensor(value, dtype).reshape([1])
 
 
 class LearningRateDecay:
@@ -25,14 +29,15 @@ class LearningRateDecay:
         """Return the rate at `step_num`."""
         raise NotImplementedError(f"{type(self).__name__} has no step method")
 
+    @stageable
     def create_lr_var(self, lr: Any) -> Any:
-        return Tensor.holding(np.reshape(np.asarray(lr), 1)).astype(self.dtype)
+        return _as_rate(lr, self.dtype)
 
-    @outside_to_static
+    @stageable
     def current(self) -> Any:
         return self.create_lr_var(self.step())
 
-    @outside_to_static
+    @stageable
     def __call__(self) -> Any:
         rate = self.current()
         self.step_num += self.step_size
@@ -54,9 +59,11 @@ class FormulaDecay(LearningRateDecay):
         super().__init__(begin)
         self._formula, self._inner = formula, inner
 
+    @stageable
     def step(self) -> Any:
-        return self._formula(Tensor.holding(np.array([self.step_num], np.float64)))
+        return self._formula(_as_rate(self.step_num, "float64"))
 
+    @stageable
     def __call__(self) -> Any:
         rate = super().__call__()
         if self._inner is not None:
@@ -99,6 +106,7 @@ class LambdaDecay(LearningRateDecay):
             raise TypeError(f"lr_lambda must be callable, not {type(lr_lambda).__name__}")
         self.base_lr, self.lr_lambda, self.epoch_num = _checked_rate(learning_rate), lr_lambda, 0
 
+    @stageable
     def step(self) -> float:
         return self.base_lr * self.lr_lambda(self.epoch_num)
 
@@ -153,6 +161,7 @@ class ReduceLROnPlateau(LearningRateDecay):
         self.best_loss = math.nan
         self.epoch_num = self.num_bad_epochs = self.cooldown_counter = 0
 
+    @stageable
     def current(self) -> Any:
         return self.create_lr_var(self.learning_rate)
 

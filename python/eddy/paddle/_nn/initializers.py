@@ -10,7 +10,8 @@ import numpy as np
 
 from eddy.paddle._base import modes
 from eddy.paddle._ops import creation, random
-from eddy.paddle._ops.dispatch import overwrite
+from eddy.paddle._ops.dispatch import Input, op, overwrite
+from eddy.staging import emit
 
 
 class Initializer:
@@ -58,6 +59,35 @@ class Normal(Initializer):
 class FluidNormal(Normal):
     def __init__(self, loc: float = 0.0, scale: float = 1.0, seed: int = 0) -> None:
         super().__init__(loc, scale, seed)
+
+
+class TruncatedNormal(Normal):
+    """`a` and `b` bound the values themselves, whatever `std` is."""
+
+    def __init__(
+        self, mean: float = 0.0, std: float = 1.0, a: float = -2.0, b: float = 2.0, name: Any = None
+    ) -> None:
+        super().__init__(mean, std)
+        self.a, self.b = a, b
+
+    def make(self, shape: Sequence[int], dtype: Any) -> Any:
+        low, high = (
+            math.erf((each - self.mean) / self.std / math.sqrt(2)) for each in (self.a, self.b)
+        )
+        draws = _normal_quantile(random.uniform(shape, "float64", low, high, self.seed))
+        return (draws * self.std + self.mean).clip(self.a, self.b).astype(dtype)
+
+
+@op
+def _normal_quantile(x: Input) -> Any:
+    """Of a probability that is scaled to lie between -1 and 1."""
+    return emit("erfinv", x) * math.sqrt(2)
+
+
+class FluidTruncatedNormal(TruncatedNormal):
+    def __init__(self, loc: float = 0.0, scale: float = 1.0, seed: int = 0) -> None:
+        super().__init__(loc, scale, loc - 2 * scale, loc + 2 * scale)
+        self.seed = seed
 
 
 def _fans(shape: Sequence[int]) -> tuple[int, int]:

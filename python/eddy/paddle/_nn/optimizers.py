@@ -101,6 +101,16 @@ def _update(
     return [parameter - emit("stop_gradient", step), *held]
 
 
+def _as_decay(decay: Any) -> Any:
+    return L2Decay(decay) if isinstance(decay, (int, float)) else decay
+
+
+def _identity(parameter: Any) -> int:
+    """An eager parameter and the variable that stands for it are one."""
+    tensor = parameter.tensor if isinstance(parameter, Variable) else None
+    return id(parameter if tensor is None else tensor)
+
+
 def _state_name(parameter: str, kind: str) -> str:
     return f"{parameter}_{kind}{'_acc' * kind.endswith('_pow')}_0"
 
@@ -113,6 +123,9 @@ class Optimizer:
     rule: Any
     kept: Sequence[tuple[str, float]] = ()  # names and first values; a "_pow" is one number
     settings: Sequence[str] = ()  # the attributes that hold them, under Paddle's names
+    group_keys: Sequence[str] = ()  # the settings that a group of parameters may have of its own
+    lacks: Sequence[str] = ()  # and those that only Paddle has
+    _param_groups: Sequence[dict[str, Any]] = ()
 
     def __init__(
         self,
@@ -129,15 +142,48 @@ class Optimizer:
             raise TypeError(f"a learning rate cannot be a {type(learning_rate).__name__}")
         given = parameters if parameters is not None else parameter_list
         self._parameter_list = None if given is None else list(given)
-        groups = any(isinstance(each, dict) for each in self._parameter_list or ())
-        unsupported("an optimizer", parameters=groups)
-        decay = weight_decay if weight_decay is not None else regularization
-        self.regularization = L2Decay(decay) if isinstance(decay, (int, float)) else decay
+        self.regularization = _as_decay(regularization if weight_decay is None else weight_decay)
+        if any(isinstance(each, dict) for each in self._parameter_list or ()):
+            self._take_groups(self._parameter_list or [])
         self._grad_clip, self._learning_rate = grad_clip, learning_rate
         if not isinstance(learning_rate, (BaseTensor, *_SCHEDULES)):
             self._learning_rate = Tensor.holding(np.array(learning_rate, np.float64))
         self._accumulators: dict[Tensor, dict[str, Tensor]] = {}  # by parameter and kind
         self._loaded: dict[str, Any] = {}
+
+    def _take_groups(self, groups: list[Any]) -> None:
+        """As in Paddle, a group's rate is a factor, and that and its decay go to the parameters."""
+        if not all(isinstance(group, dict) and "params" in group for group in groups):
+            raise TypeError("each group of parameters is a dict with the key 'params'")
+        for group in groups:
+            given = group["params"]
+            if isinstance(given, set):
+                raise TypeError("a group's parameters need an order, which a set lacks")
+            group["params"] = [given] if isinstance(given, BaseTensor) else list(given)
+            unsupported("a group of parameters", **{key: group.get(key) for key in self.lacks})
+            for parameter in group["params"]:
+                parameter.optimize_attr["learning_rate"] = group.get("learning_rate", 1.0)
+                if "weight_decay" not in self.group_keys:
+                    parameter.regularizer = _as_decay(
+                        group.get("weight_decay", self.regularization)
+                    )
+        members = [{id(parameter) for parameter in group["params"]} for group in groups]
+        if sum(map(len, members)) != len(set().union(*members)):
+            raise ValueError("a parameter is in more than one group")
+        self._param_groups = groups
+        self._parameter_list = [parameter for group in groups for parameter in group["params"]]
+
+    def _by_group(self, pairs: Pairs) -> list[tuple[Optimizer, Pairs]]:
+        """Return, for each group, an optimizer with its settings and this one's state."""
+        found: list[tuple[Optimizer, Pairs]] = []
+        for group in self._param_groups:
+            own = object.__new__(type(self))
+            keys = group.keys() & {"grad_clip", *self.group_keys}
+            vars(own).update(vars(self), **{f"_{key}": group[key] for key in keys})
+            members = set(map(_identity, group["params"]))
+            found.append((own, [pair for pair in pairs if _identity(pair[0]) in members]))
+            pairs = [pair for pair in pairs if _identity(pair[0]) not in members]
+        return [*found, (self, pairs)]
 
     @modes.stageable
     def get_lr(self) -> float:
@@ -196,6 +242,10 @@ class Optimizer:
         if isinstance(rate, LRScheduler):
             rate = rate.tensor if mode is Mode.RECORD else float(rate())
         rate = state(rate, mode) if isinstance(rate, Tensor) else rate
+        for optimizer, some in self._by_group(pairs):
+            optimizer._update(some, rate)
+
+    def _update(self, pairs: Pairs, rate: Any) -> None:
         for parameter, gradient in self._prepared(pairs):
             held = [self._accumulator(parameter, *each) for each in self.kept]
             factor = getattr(parameter, "optimize_attr", {}).get("learning_rate", 1.0)
@@ -292,6 +342,7 @@ class SGD(Optimizer):
 class Momentum(Optimizer):
     kept = (("velocity", 0.0),)
     settings = "_momentum", "_use_nesterov"
+    group_keys, lacks = ("momentum", "use_nesterov"), ("rescale_grad", "regularization_method")
 
     def __init__(
         self,
@@ -315,6 +366,7 @@ class Momentum(Optimizer):
 
 class Adagrad(Optimizer):
     settings = ("_epsilon",)
+    group_keys, lacks = ("epsilon",), ("initial_accumulator_value",)
 
     def __init__(
         self,
@@ -336,6 +388,7 @@ class Adagrad(Optimizer):
 class RMSProp(Optimizer):
     kept = (("mean_square", 0.0),)
     settings = "_rho", "_epsilon"
+    group_keys, lacks = ("rho", "epsilon"), ("momentum", "centered")
 
     def __init__(self, learning_rate: Any, rho: float = 0.95, epsilon: float = 1e-6, **kwargs: Any):
         super().__init__(learning_rate, **kwargs)
@@ -349,6 +402,7 @@ class RMSProp(Optimizer):
 
 class Adam(Optimizer):
     settings = "_beta1", "_beta2", "_epsilon", "_weight_decay"
+    group_keys: Sequence[str] = "beta1", "beta2", "epsilon"
     _weight_decay = 0.0  # of the parameter itself, which only AdamW has
 
     def __init__(
@@ -364,7 +418,11 @@ class Adam(Optimizer):
         if not (0 <= beta1 < 1 and 0 <= beta2 < 1 and epsilon >= 0):
             raise ValueError("Adam needs betas from 0 up to 1, and an epsilon that is not negative")
         self._beta1, self._beta2, self._epsilon = beta1, beta2, epsilon
-        self.kept = ("moment1", 0.0), ("moment2", 0.0), ("beta1_pow", beta1), ("beta2_pow", beta2)
+
+    @property
+    def kept(self) -> Any:  # type: ignore[override]
+        powers = ("beta1_pow", self._beta1), ("beta2_pow", self._beta2)
+        return ("moment1", 0.0), ("moment2", 0.0), *powers
 
     @staticmethod
     def rule(parameter: Any, gradient: Any, *rest: Any) -> Any:
@@ -387,7 +445,22 @@ class FluidAdam(Adam):
         return Adam.rule(parameter, gradient, *held, power2, beta1, beta2, epsilon, decay)
 
 
+class Adamax(Adam):
+    @property
+    def kept(self) -> Any:  # type: ignore[override]
+        return ("moment", 0.0), ("inf_norm", 0.0), ("beta1_pow", self._beta1)
+
+    @staticmethod
+    def rule(parameter: Any, gradient: Any, *rest: Any) -> Any:
+        mean, largest, power, beta1, beta2, epsilon, _ = rest
+        mean = mean * beta1 + gradient * (1 - beta1)
+        largest = emit("maximum", abs(gradient), largest * beta2 + epsilon)
+        return mean / largest / (1 - element(power)), mean, largest, power * beta1
+
+
 class AdamW(Adam):
+    group_keys = *Adam.group_keys, "weight_decay"
+
     def __init__(
         self,
         learning_rate: Any = 0.001,

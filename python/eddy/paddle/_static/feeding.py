@@ -29,17 +29,18 @@ def data(name: str, shape: Any, dtype: Any = None, lod_level: int = 0) -> Variab
     return made
 
 
+def in_batches(items: Iterable[Any], size: int, drop_last: bool) -> Iterator[list[Any]]:
+    remaining = (item for item in items)
+    while some := list(itertools.islice(remaining, size)):
+        if len(some) == size or not drop_last:
+            yield some
+
+
 def batch(reader: Reader, batch_size: int, drop_last: bool = False) -> Reader:
     if batch_size < 1:
         raise ValueError(f"batch_size must be positive, not {batch_size}")
 
-    def batches() -> Iterator[list[Any]]:
-        samples = iter(reader())
-        while some := list(itertools.islice(samples, batch_size)):
-            if len(some) == batch_size or not drop_last:
-                yield some
-
-    return batches
+    return lambda: in_batches(reader(), batch_size, drop_last)
 
 
 def shuffle(reader: Reader, buf_size: int) -> Reader:

@@ -58,6 +58,12 @@ def _tensor(value, dtype=None):
     return array.astype("float32") if dtype is None and array.dtype.kind == "f" else array
 
 
+def _digest(value):
+    if isinstance(value, (list, tuple)):
+        return [_digest(each) for each in value]
+    return list(value.shape), float(np.sum(value.numpy() * (_waves(*value.shape) + 2)))
+
+
 def _today():
     def with_gradients(function, *values):
         inputs = [paddle.to_tensor(value, stop_gradient=False) for value in values]
@@ -89,13 +95,14 @@ def _today():
         return made
 
     return {
-        **{name: getattr(paddle, name) for name in ("nn", "static", "optimizer")},
+        **{name: getattr(paddle, name) for name in ("nn", "static", "optimizer", "io")},
         "F": paddle.nn.functional,
         "lr": paddle.optimizer.lr,
         "T": paddle.to_tensor,
         "W": lambda *shape: paddle.to_tensor(_waves(*shape)),
         "N": lambda *shape: paddle.arange(math.prod(shape)).reshape(shape),
         "g": with_gradients,
+        "digest": _digest,
         "stepped": stepped,
         "rates": rates,
         "run": run,

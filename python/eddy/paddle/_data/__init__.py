@@ -1,0 +1,1 @@
+"""Data sets, their loaders, and metrics: what a training loop runs around its model."""
