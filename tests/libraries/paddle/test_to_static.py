@@ -2,6 +2,7 @@
 
 import ast
 import inspect
+import pickle
 import textwrap
 
 import numpy as np
@@ -313,3 +314,58 @@ def test_static_analysis():
     subscript = next(node for node in ast.walk(tree) if isinstance(node, ast.Subscript))
     assert visitor.is_tensor_node(subscript)
     assert visitor.get_node_wrapper_root().children[0].parent.node is tree
+
+
+class Pair(nn.Layer):
+    def __init__(self):
+        super().__init__()
+        self.linear = nn.Linear(2, 3)
+
+    @paddle.jit.to_static
+    def forward(self, x, factor=1):
+        y = self.linear(x) * factor
+        return y.sum(), y
+
+
+def test_each_layer_has_a_program_for_each_kind_of_call():
+    used, other = Pair(), Pair()
+    for rows, more in (1, ()), (1, (1,)), (1, (2,)), (4, ()):
+        used(paddle.ones([rows, 2]), *more)
+    assert (len(used.forward.program_cache), len(other.forward.program_cache)) == (3, 0)
+    programs = used.forward.program_cache.concrete_programs()
+    assert [each.inputs[0].shape[0] for each in programs] == [1, 1, 4]
+    assert programs[0] != programs[1]
+    assert programs[2] == used.forward.concrete_program
+
+
+def test_a_converted_layer_pickles():
+    layer, x = paddle.jit.to_static(nn.Linear(2, 1)), paddle.ones([1, 2])
+    assert pickle.loads(pickle.dumps(layer))(x).item() == layer(x).item()
+
+
+def test_output_spec_chooses_the_saved_results(tmp_path):
+    layer, x = Pair(), paddle.ones([1, 2])
+    total, y = layer(x)
+    paddle.jit.save(layer, tmp_path / "one", output_spec=[y])
+    assert paddle.jit.load(tmp_path / "one")(x).tolist() == y.tolist()
+    with pytest.raises(ValueError, match="tensors that this function has returned"):
+        paddle.jit.save(layer, tmp_path / "other", output_spec=[total + 1])
+
+
+def test_a_fluid_decay_moves_on_within_to_static():
+    decays = [paddle.fluid.dygraph.ExponentialDecay(1.0, 1, 0.5) for _ in range(2)]
+    compiled = paddle.jit.to_static(lambda: decays[0]() + decays[0](), full_graph=True)
+    for _ in range(3):
+        assert compiled().tolist() == (decays[1]() + decays[1]()).tolist()
+
+
+def test_a_list_of_unlike_tensors_is_not_stacked():
+    def mixed(x):
+        found = []
+        while x.sum() < 4:
+            x = x + 1
+            found.append(x if x.sum() > 2 else x.astype("int64"))
+        return paddle.stack(found)
+
+    with pytest.raises(eddy.TranslationError, match="may differ in dtype or rank"):
+        paddle.jit.to_static(mixed, full_graph=True)(paddle.zeros([1]))

@@ -6,6 +6,7 @@ import inspect
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -16,8 +17,9 @@ from eddy.paddle._program.program import Program, Variable, program_guard
 from eddy.paddle._static.feeding import data
 from eddy.staging import leaves, put_together, take_apart
 
-_MOST_CALLS = 256  # a number that changes at each call must not fill the memory
+_MOST_CALLS = 64  # a number that changes at each call must not fill the memory
 Calls = dict[Hashable, tuple[Any, Any]]  # arguments with an InputSpec for each tensor, by kind
+_calls: WeakKeyDictionary[Any, WeakKeyDictionary[Any, Calls]] = WeakKeyDictionary()
 
 
 def described(value: Any) -> Any:
@@ -34,6 +36,13 @@ def kind_of_call(arguments: Sequence[Any]) -> Hashable:
         return leaf if type(leaf) in (bool, int, float, str) else id(leaf)
 
     return tuple(map(of_leaf, leaves(tuple(arguments))))
+
+
+def calls_of(body: Any, layer: Any) -> Calls:
+    """Each layer has its own for a method. They are no part of a function's pickle."""
+    if body not in _calls:
+        _calls[body] = WeakKeyDictionary()
+    return _calls[body].setdefault(body if layer is None else layer, {})
 
 
 def note_call(calls: Calls, kind: Hashable, args: Any, kwargs: Any) -> None:

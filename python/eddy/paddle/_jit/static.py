@@ -7,7 +7,6 @@ import copy
 import functools
 import inspect
 import warnings
-import weakref
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import Any
 
@@ -39,6 +38,7 @@ from eddy.paddle._jit.programs import (
     Calls,
     ConcreteProgram,
     ProgramCache,
+    calls_of,
     described,
     kind_of_call,
     note_call,
@@ -289,9 +289,6 @@ class StaticFunction(Partial, Reloadable):
         self._compiled: dict[Any, _Compiled] = {}  # by what changes the meaning of its operations
         self._latest: list[Any] = []  # the last call, with an InputSpec for each tensor
         self._bound: tuple[Any, ...] = ()
-        self.label: str = getattr(function, "__qualname__", type(function).__name__)
-        self._own_calls: Calls = {}
-        self._layers_calls: weakref.WeakKeyDictionary[Layer, Calls] = weakref.WeakKeyDictionary()
         follow_autoreload()
 
     def reload(self, function: Any, successor: StaticFunction) -> None:
@@ -365,6 +362,10 @@ class StaticFunction(Partial, Reloadable):
         return calls.call(function, *bound, *args, **kwargs)
 
     @property
+    def label(self) -> str:
+        return getattr(self.function, "__qualname__", type(self.function).__name__)
+
+    @property
     def dygraph_function(self) -> Any:
         return self.function.__get__(*self._bound) if self._bound else self.function
 
@@ -415,8 +416,7 @@ class StaticFunction(Partial, Reloadable):
         return recorded(self._run, self.dygraph_function, kind, call), None
 
     def _calls(self) -> Calls:
-        layer = self._layer()
-        return self._own_calls if layer is None else self._layers_calls.setdefault(layer, {})
+        return calls_of(self._body, self._layer())
 
     def _note_call(self, args: Any, kwargs: Any) -> Hashable:
         kind = kind_of_call(bind(self._signature, (*self._bound, *args), kwargs))
