@@ -30,6 +30,18 @@ ASIN = series(
 )  # as ATAN
 HALF_LN2 = 0.3466
 
+
+def erf(x: Decimal) -> Decimal:
+    terms = (x * (-x * x) ** i * inverse_factorial(i) / (2 * i + 1) for i in range(1, 700))
+    return 2 / pi().sqrt() * sum(terms, x)
+
+
+def scaled_erfc(q: Decimal) -> Decimal:
+    """(1 + 2x) exp(x^2) erfc(x) - 1, in (x - 2) / (x + 2)."""
+    x = 2 * (1 + q) / (1 - q)
+    return (1 + 2 * x) * (x * x).exp() * (1 - erf(x)) - 1
+
+
 # name, function, interval, number of coefficients, digits
 FITS = [
     ("exp, float64", EXP, -HALF_LN2, HALF_LN2, 10, 17),
@@ -46,6 +58,9 @@ FITS = [
     ("arcsin, float32", ASIN, 0.0, 0.25, 5, 9),
     ("log for a power, float32", ATANH, 0.0, 0.02944, 4, 13),
     ("exp for a power, float32", EXP, -HALF_LN2, HALF_LN2, 6, 13),
+    ("erf, float32", lambda z: erf(z.sqrt()) / z.sqrt() - 1, 0.0, 1.0, 7, 9),
+    ("erf from 1 on, float32", lambda t: (1 - erf(t + 1)).ln(), 0.0, 3.0, 9, 9),
+    ("erfc, float32", scaled_erfc, -1.0, 0.67, 11, 9),
     ("inverse cube root", lambda f: (1 + f) ** (Decimal(-1) / 3), -0.2929, 0.4143, 6, 9),
 ]
 

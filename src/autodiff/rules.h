@@ -86,6 +86,8 @@ eddy_value *eddy_spread_sum(eddy_sweep *r, const eddy_value_info *operand, int64
 eddy_rule eddy_reverse_matmul, eddy_reverse_solve, eddy_reverse_cholesky, eddy_reverse_det,
     eddy_reverse_slogdet, eddy_reverse_pinv, eddy_reverse_qr, eddy_reverse_eigh, eddy_reverse_svd,
     eddy_reverse_lu;
+/* rules_convolution.c */
+eddy_rule eddy_reverse_convolution;
 /* rules_sparse.c */
 eddy_rule eddy_reverse_sparse_matmul;
 /* Sets the cotangents, and `o` to whether all of a matrix's are zero. Returns false if there are

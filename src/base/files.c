@@ -20,8 +20,10 @@
 enum { FIRST_READ = 4096, MOST_TEMPORARY_NAMES = 10000, MOST_LINKS = 40 };
 
 static eddy_status refusal(const char *action, const char *path, int error) {
-  return eddy_fail(EDDY_SYSTEM_ERROR, EDDY_NOWHERE, "cannot %s %s: %s", action, path,
-                   strerror(error));
+  eddy_status status =
+      eddy_fail(EDDY_SYSTEM_ERROR, EDDY_NOWHERE, "cannot %s %s: %s", action, path, strerror(error));
+  errno = error;
+  return status;
 }
 
 /* Returns an errno. */

@@ -26,19 +26,23 @@ int64_t eddy_shape_bytes(eddy_type type, const int64_t *shape, int rank) {
   return empty ? 0 : bytes;
 }
 
-eddy_array eddy_module_array(eddy_module *module, eddy_type type, const int64_t *shape,
-                             const void *elements) {
-  size_t size = (size_t)eddy_shape_bytes(type, shape, type.rank);
-  char *data = eddy_arena_alloc(&module->arena, size + ALIGNMENT, 1);
-  data += -(uintptr_t)data % ALIGNMENT;
-  if (size) memcpy(data, elements, size);
-  eddy_array array = {.data = data, .dtype = type.dtype, .rank = type.rank};
+eddy_array eddy_dense_view(eddy_type type, const int64_t *shape, const void *elements) {
+  eddy_array array = {.data = (void *)elements, .dtype = type.dtype, .rank = type.rank};
   int64_t stride = 1;
   for (int axis = type.rank - 1; axis >= 0; axis--) {
     array.dims[axis] = (eddy_dim){shape[axis], stride};
     stride *= shape[axis];
   }
   return array;
+}
+
+eddy_array eddy_module_array(eddy_module *module, eddy_type type, const int64_t *shape,
+                             const void *elements) {
+  size_t size = (size_t)eddy_shape_bytes(type, shape, type.rank);
+  char *data = eddy_arena_alloc(&module->arena, size + ALIGNMENT, 1);
+  data += -(uintptr_t)data % ALIGNMENT;
+  if (size) memcpy(data, elements, size);
+  return eddy_dense_view(type, shape, data);
 }
 
 bool eddy_elements_are_valid(eddy_dtype dtype, const void *elements, size_t size) {

@@ -12,7 +12,9 @@ eddy_node *eddy_assemble(eddy_builder *b, const eddy_spec *spec, eddy_block *con
 /* The bytes that an array of this type and shape takes, or -1 if there can be no such array. */
 int64_t eddy_shape_bytes(eddy_type type, const int64_t *shape, int rank);
 
-/* A copy in the module's arena of elements in C order. The shape must be possible. */
+/* A view of elements in C order. The shape must be possible. */
+eddy_array eddy_dense_view(eddy_type type, const int64_t *shape, const void *elements);
+/* A copy in the module's arena of such elements. */
 eddy_array eddy_module_array(eddy_module *module, eddy_type type, const int64_t *shape,
                              const void *elements);
 

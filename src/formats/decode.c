@@ -12,6 +12,7 @@
 typedef struct {
   const char *file;
   size_t at, size;
+  bool borrows; /* captured arrays stay in the file */
   eddy_arena arena;
   eddy_builder builder;
   eddy_value **values;
@@ -218,7 +219,9 @@ static void take_capture(decoder *d, eddy_type type) {
     int64_t shape[EDDY_MAX_RANK] = {0};
     for (int axis = 0; axis < type.rank; axis++) shape[axis] = take_integer(d);
     const char *elements = take_payload(d, type, shape, type.rank, &(size_t){0});
-    if (elements) capture.value.array = eddy_module_array(module, type, shape, elements);
+    if (elements)
+      capture.value.array = d->borrows ? eddy_dense_view(type, shape, elements)
+                                       : eddy_module_array(module, type, shape, elements);
   } else {
     const char *element = take_elements(d, type.dtype, eddy_dtypes[type.dtype].size);
     if (element) memcpy(&capture.value, element, eddy_dtypes[type.dtype].size);
@@ -245,11 +248,11 @@ static eddy_status decode_protected(decoder *d) {
   return status;
 }
 
-eddy_status eddy_decode(const void *file, size_t size, eddy_module **out_module) {
+eddy_status eddy_decode(const void *file, size_t size, bool borrows, eddy_module **out_module) {
   *out_module = NULL;
   eddy_module *module = eddy_module_create();
   if (!module) return eddy_no_memory();
-  decoder d = {file, EDDY_HEADER_BYTES, size, .builder = eddy_builder_for(module)};
+  decoder d = {file, EDDY_HEADER_BYTES, size, borrows, .builder = eddy_builder_for(module)};
   eddy_status status = decode_protected(&d);
   eddy_status_destroy(d.builder.status);
   eddy_arena_deinit(&d.arena);

@@ -75,7 +75,7 @@ static eddy_status check_header(const void *file, size_t size) {
 eddy_status eddy_module_from_bytes(const void *bytes, size_t size, eddy_module **out_module) {
   *out_module = NULL;
   EDDY_TRY(check_header(bytes, size));
-  return eddy_decode(bytes, size, out_module);
+  return eddy_decode(bytes, size, false, out_module);
 }
 
 eddy_status eddy_module_save(const eddy_module *module, const char *path) {
@@ -87,13 +87,29 @@ eddy_status eddy_module_save(const eddy_module *module, const char *path) {
   return status;
 }
 
+/* Takes the bytes. The module keeps them, so that its weights exist only once. */
+static eddy_status module_in_place(void *bytes, size_t size, eddy_module **out_module) {
+  char *contents = eddy_realloc(bytes, size + EDDY_PAYLOAD_ALIGNMENT);
+  if (!contents) {
+    eddy_free(bytes);
+    return eddy_no_memory();
+  }
+  char *file = memmove(contents + -(uintptr_t)contents % EDDY_PAYLOAD_ALIGNMENT, contents, size);
+  eddy_status status = check_header(file, size);
+  if (!status) status = eddy_decode(file, size, true, out_module);
+  if (status)
+    eddy_free(contents);
+  else
+    (*out_module)->contents = contents;
+  return status;
+}
+
 eddy_status eddy_module_load(const char *path, eddy_module **out_module) {
   void *bytes;
   size_t size;
   *out_module = NULL;
   EDDY_TRY(eddy_read_file(path, magic, &bytes, &size));
-  eddy_status status = eddy_module_from_bytes(bytes, size, out_module);
-  eddy_free(bytes);
+  eddy_status status = module_in_place(bytes, size, out_module);
   if (!status || status->code != EDDY_BAD_FORMAT) return status;
   eddy_status named = REFUSE("%s: %s", path, status->message);
   eddy_status_destroy(status);

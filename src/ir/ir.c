@@ -43,6 +43,7 @@ void eddy_module_destroy(eddy_module *module) {
   if (!module) return;
   eddy_arena_deinit(&module->arena);
   eddy_arena_deinit(&module->scratch);
+  eddy_free(module->contents);
   eddy_free(module);
 }
 

@@ -72,6 +72,7 @@ struct eddy_module {
   const char **files;     /* so that a file name is stored once */
   int file_count;
   struct eddy_inspection *inspection; /* usually NULL; clones share it */
+  void *contents; /* of the file that it was loaded from, where its captured arrays lie; or NULL */
 };
 
 /* What to build. Nothing in it is kept. */

@@ -119,6 +119,21 @@ enum { EDDY_UNIT_COST = 1, EDDY_DIVISION_COST = 4, EDDY_FUNCTION_COST = 20 };
   X(CONCAT, concat, "aa*", 1, 1, 1, EDDY_FRESH | EDDY_KEEPS_ORDER)                                 \
   /* Operands of one rank, at least 2; leading axes broadcast. Any dtype. */                       \
   X(MATMUL, matmul, "aa", 0, 1, 2, EDDY_FRESH)                                                     \
+  /* (a, its zero points, b, its zero points): the int32 product of two int8 or uint8 arrays, each \
+     less its zero points, in 16 bits. Those are int32: a scalar, or one for each row of a or      \
+     column of b. It comes from a pass. */                                                         \
+  X(BYTE_MATMUL, byte_matmul, "aeae", 0, 1, 2, EDDY_FRESH)                                         \
+  /* The sum of image[n, c, p * stride + k * dilation - before] * filters[m, c, k] *               \
+     features[n, m, p], over any number of spatial axes and with zeros around the image, is linear \
+     in each array. These give its derivative in one, from the other two in that order:            \
+     (array, array, `before` for each spatial axis, the spatial sizes of the result)               \
+     [groups, strides, dilations]. They give the features, the image and the filters. */           \
+  X(CONVOLUTION, convolution, "aai*", -1, 1, 2, EDDY_FRESH)                                        \
+  X(CONVOLUTION_TRANSPOSED, convolution_transposed, "aai*", -1, 1, 2, EDDY_FRESH)                  \
+  X(CONVOLUTION_FILTERS, convolution_filters, "aai*", -1, 1, 2, EDDY_FRESH)                        \
+  /* A convolution, and then an eddy_epilogue_op for each further attribute, with the further      \
+     operands. It comes from a pass. */                                                            \
+  X(FUSED_CONVOLUTION, fused_convolution, "aae*", -1, 1, 2, EDDY_FRESH)                            \
   /* (a, x, y), a float matrix and vectors: a @ x and y @ a. Without y, the first result is y. */  \
   X(MATVECS, matvecs, "aaa*", 0, 2, 2, EDDY_FRESH)                                                 \
   /* (values, indices, pointers, x, the rows of the result) [by columns]: a sparse matrix in CSR   \

@@ -312,7 +312,7 @@ eddy_status eddy_functionalize(eddy_module *module) {
   eddy_status status;
   EDDY_PROTECT(status, without_calls(module));
   EDDY_TRY(status);
-  EDDY_TRY(eddy_optimize(module, NULL));
+  EDDY_TRY(eddy_optimize_for_export(module));
   EDDY_PROTECT(status, functionalize(module));
   eddy_arena_deinit(&module->scratch);
   return status;

@@ -57,7 +57,7 @@ static void clean_up(pipeline *p) {
   }
 }
 
-static eddy_status optimize(eddy_module *module, const eddy_machine *machine) {
+static eddy_status optimize(eddy_module *module, const eddy_machine *machine, bool has_kernels) {
   pipeline p = {module, eddy_verify_keeping_parameters(module)};
   dump(module, "staged");
   if (!p.status && eddy_find_emulated(module)) {
@@ -79,6 +79,7 @@ static eddy_status optimize(eddy_module *module, const eddy_machine *machine) {
   if (run(&p, "copies", eddy_elide_copies)) clean_up(&p);
   if (run_for(&p, machine, "parallel", eddy_share_trips)) clean_up(&p);
   if (run_for(&p, machine, "vectorize", eddy_vectorize_trips)) clean_up(&p);
+  if (has_kernels && run(&p, "kernels", eddy_select_kernels)) clean_up(&p);
   run(&p, "prepare", eddy_prepare_fusion);
   run(&p, "stores", eddy_mask_stores);
   run(&p, "lift", eddy_lift_functions);
@@ -88,6 +89,12 @@ static eddy_status optimize(eddy_module *module, const eddy_machine *machine) {
 
 eddy_status eddy_optimize(eddy_module *module, const eddy_machine *machine) {
   eddy_status status;
-  EDDY_PROTECT(status, optimize(module, machine));
+  EDDY_PROTECT(status, optimize(module, machine, true));
+  return status;
+}
+
+eddy_status eddy_optimize_for_export(eddy_module *module) {
+  eddy_status status;
+  EDDY_PROTECT(status, optimize(module, NULL, false));
   return status;
 }

@@ -27,8 +27,12 @@ bool eddy_tile_loops(eddy_module *module, const eddy_machine *machine);
 bool eddy_count_loops(eddy_module *module);
 bool eddy_share_trips(eddy_module *module, const eddy_machine *machine);
 bool eddy_vectorize_trips(eddy_module *module, const eddy_machine *machine);
+bool eddy_select_kernels(eddy_module *module);
 bool eddy_prepare_fusion(eddy_module *module);
 bool eddy_mask_stores(eddy_module *module);
+
+/* eddy_optimize, less what only the engines can run. */
+eddy_status eddy_optimize_for_export(eddy_module *module);
 
 /* ---- The rules of eddy_simplify. Each may build in front of the node. ---- */
 

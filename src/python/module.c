@@ -84,7 +84,11 @@ static PyObject *capture_at(void *self, Py_ssize_t i) {
   const eddy_module *module = module_of(self);
   const eddy_capture *capture = &module->captures[i];
   eddy_type type = capture_type(module, i, module->capture_count);
-  return Py_BuildValue("Ni", eddy_py_copy(type, &capture->value), capture->update);
+  if (!eddy_is_array(type))
+    return Py_BuildValue("Ni", eddy_py_copy(type, &capture->value), capture->update);
+  eddy_array view = capture->value.array;
+  view.read_only = true;
+  return Py_BuildValue("Ni", eddy_py_view(&view, Py_NewRef(self)), capture->update);
 }
 
 static PyObject *get_captures(PyObject *self, void *Py_UNUSED(closure)) {
@@ -306,6 +310,21 @@ static PyObject *from_bytes(PyObject *Py_UNUSED(core), PyObject *given) {
   return eddy_py_module_take(status, module);
 }
 
+static PyObject *load(PyObject *Py_UNUSED(core), PyObject *given) {
+  PyObject *path;
+  if (!PyUnicode_FSConverter(given, &path)) return NULL;
+  eddy_module *module;
+  PyThreadState *thread = PyEval_SaveThread();
+  eddy_status status = eddy_module_load(PyBytes_AS_STRING(path), &module);
+  int error = errno;
+  PyEval_RestoreThread(thread);
+  Py_DECREF(path);
+  if (!status || status->code != EDDY_SYSTEM_ERROR) return eddy_py_module_take(status, module);
+  eddy_status_destroy(status);
+  errno = error;
+  return PyErr_SetFromErrnoWithFilenameObject(PyExc_OSError, given);
+}
+
 static PyMethodDef methods[] = {
     {"packaged", packaged, METH_VARARGS, NULL},
     {"text", EDDY_PY_FUNCTION(text), METH_VARARGS | METH_KEYWORDS, NULL},
@@ -337,6 +356,7 @@ int eddy_py_add_modules(PyObject *module) {
   static PyMethodDef functions[] = {
       {"write_files", write_files, METH_O, NULL},
       {"parse", parse, METH_O, NULL},
+      {"load", load, METH_O, NULL},
       {"from_bytes", from_bytes, METH_O, NULL},
       {0},
   };

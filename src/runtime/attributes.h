@@ -2,6 +2,8 @@
 #ifndef EDDY_RUNTIME_ATTRIBUTES_H
 #define EDDY_RUNTIME_ATTRIBUTES_H
 
+#include <stdbool.h>
+
 enum {
   EDDY_ATTR_BYTES = 0,         /* const */
   EDDY_ATTR_AXIS = 0,          /* size, pick, slice, expand, window, concat, list_join */
@@ -19,7 +21,26 @@ enum {
   EDDY_ATTR_FFT_NORM = 2,      /* fft */
   EDDY_ATTR_DISTRIBUTION = 0,  /* random */
   EDDY_ATTR_CATCH_MODE = 0,    /* catch */
+  EDDY_ATTR_GROUPS = 0,        /* the convolutions */
+  EDDY_ATTR_STRIDES = 1,       /* the convolutions: one for each spatial axis, and then dilations */
 };
+
+enum { EDDY_MOST_STRIDE = 1 << 20, EDDY_MOST_EPILOGUE_STEPS = 16 };
+
+/* What a step of an epilogue makes of each result x, with its operand y. */
+typedef enum {
+  EDDY_THEN_ADD,
+  EDDY_THEN_SUBTRACT,
+  EDDY_THEN_MULTIPLY,
+  EDDY_THEN_DIVIDE,
+  EDDY_THEN_AT_LEAST, /* x <= y ? y : x; these three take a scalar */
+  EDDY_THEN_AT_MOST,  /* x >= y ? y : x */
+  EDDY_THEN_ABOVE,    /* x > y ? x : y */
+  EDDY_THEN_KEEP,     /* x, which is also put aside; these two have no operand */
+  EDDY_THEN_TIMES_KEPT,
+} eddy_epilogue_op;
+
+static inline bool eddy_step_has_operand(eddy_epilogue_op op) { return op < EDDY_THEN_KEEP; }
 
 /* Flipping the lowest bit gives the opposite transform. */
 typedef enum {

@@ -2,8 +2,8 @@
 
    There are no tables, calls or branches, so loops over them vectorise: each computes its ordinary
    case for any argument, and then selects the result of a special one. The exceptions are float64's
-   sin and cos, which call libm, and have lane forms. tools/fit_polynomials.py prints the
-   coefficients. */
+   erf and erfc, which call libm, and its sin and cos, which do too but have lane forms.
+   tools/fit_polynomials.py prints the coefficients. */
 #ifndef EDDY_RUNTIME_ELEMENTARY_H
 #define EDDY_RUNTIME_ELEMENTARY_H
 
@@ -93,6 +93,9 @@ EDDY_INLINE double eddy_tanh_f64(double x) {
   y = size < 0x1p-54 ? size : y;
   return __builtin_copysign(size > 20 ? 1 : y, x);
 }
+
+EDDY_INLINE double eddy_erf_f64(double x) { return __builtin_erf(x); }
+EDDY_INLINE double eddy_erfc_f64(double x) { return __builtin_erfc(x); }
 
 EDDY_INLINE double eddy_sinh_f64(double x) {
   double size = __builtin_fabs(x), quarter = eddy_quarter_expm1_f64(size);
@@ -242,6 +245,45 @@ EDDY_INLINE float eddy_expm1_f32(float x) {
 EDDY_INLINE float eddy_tanh_f32(float x) {
   float size = __builtin_fabsf(x), half = eddy_half_expm1_f32(2 * size), y = half / (half + 1);
   return __builtin_copysignf(size > 10 ? 1 : y, x);
+}
+
+/* For |x| up to 1. */
+EDDY_INLINE float eddy_small_erf_f32(float x) {
+  float z = x * x;
+  float p = EDDY_HORNER4(
+      f32, z, 0.128379166F, -0.376126267F, 0.112835947F,
+      EDDY_HORNER4(f32, z, -0.026854212F, 0.00518908742F, -0.000801686429F, 0.0000787587506F));
+  return eddy_madd_f32(p, x, x);
+}
+
+/* From 1 on, the polynomial is the logarithm of what is still missing. */
+EDDY_INLINE float eddy_erf_f32(float x) {
+  float size = __builtin_fabsf(x), t = (size > 4 ? 4 : size) - 1;
+  float log = EDDY_HORNER5(f32, t, -1.84960551F, -2.6389677F, -0.843104742F, -0.0415757404F,
+                           EDDY_HORNER5(f32, t, 0.010077808F, -0.00205430096F, 0.000320239566F,
+                                        -0.0000329608314F, 0.00000163715141F));
+  uint32_t k;
+  float p = eddy_reduced_expm1_f32(log, 127, &k), scale = eddy_from_bits_f32(k << 23);
+  float far = 1 - eddy_madd_f32(p, scale, scale);
+  return __builtin_copysignf(size < 1 ? eddy_small_erf_f32(size) : far, x);
+}
+
+/* exp(-x^2) (1 + p) / (1 + 2x). The exponential would magnify the rounding of the square, so what
+   that loses is kept, and so is what the sum in the divisor does. */
+EDDY_INLINE float eddy_erfc_f32(float x) {
+  float size = __builtin_fabsf(x) > 10.1F ? 10.1F : __builtin_fabsf(x), q = (size - 2) / (size + 2);
+  float p = EDDY_HORNER6(f32, q, 0.276978391F, -0.0927639167F, -0.166031303F, 0.164053636F,
+                         -0.0542056563F,
+                         EDDY_HORNER6(f32, q, -0.00804784078F, 0.00863927969F, 0.00128195857F,
+                                      -0.00125128153F, -0.000372464757F, 0.0000219511487F));
+  float high = eddy_from_bits_f32(eddy_bits_f32(size) & 0xfffff000U), low = size - high;
+  float square = size * size,
+        lost = eddy_madd_f32(low, low, eddy_madd_f32(2 * high, low, high * high - square));
+  float divisor = 1 + 2 * size, inverse = 1 / divisor;
+  lost = eddy_madd_f32(2 * size - (divisor - 1), inverse, lost);
+  float y = eddy_exp_f32(-square) * ((1 + eddy_madd_f32(-lost, 1 + p, p)) / divisor);
+  y = size < 0.625F ? 1 - eddy_small_erf_f32(size) : y;
+  return x < 0 ? 2 - y : y;
 }
 
 EDDY_INLINE float eddy_sinh_f32(float x) {

@@ -79,16 +79,10 @@ void eddy_gemm_portable(const eddy_product *product) {
   routines[product->dtype](product);
 }
 
-#ifdef __x86_64__
-static bool has_avx2(void) {
-  return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
-}
-#endif
-
 void eddy_gemm(const eddy_product *product) {
 #ifdef __x86_64__
   bool real = product->dtype == EDDY_F32 || product->dtype == EDDY_F64;
-  if (real && has_avx2()) {
+  if (real && eddy_has_avx2()) {
     (product->dtype == EDDY_F32 ? multiply_f32_avx2 : multiply_f64_avx2)(product);
     return;
   }
@@ -98,7 +92,7 @@ void eddy_gemm(const eddy_product *product) {
 
 void eddy_gemm_sweep(const eddy_sweep *sweep) {
 #ifdef __x86_64__
-  if (has_avx2()) {
+  if (eddy_has_avx2()) {
     (sweep->dtype == EDDY_F32 ? sweep_f32_avx2 : sweep_f64_avx2)(sweep);
     return;
   }

@@ -17,6 +17,12 @@ typedef struct {
 /* A product of at most this many rows is limited by memory, so b is read once, where it lies. */
 enum { EDDY_THIN_ROWS = 8 };
 
+#ifdef __x86_64__
+static inline bool eddy_has_avx2(void) {
+  return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+}
+#endif
+
 void eddy_gemm(const eddy_product *product);
 /* What eddy_gemm does on a CPU without AVX2. */
 void eddy_gemm_portable(const eddy_product *product);

@@ -34,6 +34,16 @@ EDDY_INLINE float eddy_madd_f32(float a, float b, float c) { return a * b + c; }
 
 EDDY_INLINE int64_t eddy_least(int64_t a, int64_t b) { return a < b ? a : b; }
 
+/* The greatest common divisor. */
+static inline uint64_t eddy_euclid(uint64_t a, uint64_t b) {
+  while (b) {
+    uint64_t rest = a % b;
+    a = b;
+    b = rest;
+  }
+  return a;
+}
+
 /* The size of the fewest equal tiles, none above `most`, that cover `count`. Always a constant. */
 EDDY_INLINE int eddy_tile_size(int64_t count, int most) {
   if (!__builtin_constant_p(count) || count < 1) return most;

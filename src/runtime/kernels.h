@@ -99,6 +99,15 @@ eddy_kernel eddy_kernel_callback;
 /* Linear algebra and random numbers */
 eddy_kernel eddy_kernel_matmul;
 
+/* byte_matmul.c */
+eddy_kernel eddy_kernel_byte_matmul;
+
+/* convolution.c, and the two files beside it */
+eddy_kernel eddy_kernel_convolution;
+eddy_kernel eddy_kernel_fused_convolution;
+eddy_kernel eddy_kernel_convolution_transposed;
+eddy_kernel eddy_kernel_convolution_filters;
+
 /* matvecs.c */
 eddy_kernel eddy_kernel_matvecs;
 eddy_kernel eddy_kernel_sparse_matmul;

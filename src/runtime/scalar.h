@@ -147,8 +147,6 @@
   EDDY_LIBM_UNARY(arcsinh, S, T, F, asinh)                                                         \
   EDDY_LIBM_UNARY(arccosh, S, T, F, acosh)                                                         \
   EDDY_LIBM_UNARY(arctanh, S, T, F, atanh)                                                         \
-  EDDY_LIBM_UNARY(erf, S, T, F, erf)                                                               \
-  EDDY_LIBM_UNARY(erfc, S, T, F, erfc)                                                             \
   EDDY_UNARY(gamma, S, T, eddy_exact_gamma(a))                                                     \
   EDDY_UNARY(lgamma, S, T, eddy_log_gamma(a))                                                      \
   EDDY_BINARY(polygamma, S, T, eddy_psi(a, b))                                                     \
@@ -210,15 +208,6 @@
     T whole = __builtin_floor##F(near);                                                            \
     return near == 0 ? __builtin_copysign##F(0, a / b) : whole + (T)(near - whole > (T)0.5);       \
   }
-
-static inline uint64_t eddy_euclid(uint64_t a, uint64_t b) {
-  while (b) {
-    uint64_t rest = a % b;
-    a = b;
-    b = rest;
-  }
-  return a;
-}
 
 /* As fmod, which is slow in glibc. While the quotient is a small integer, one fused multiply-add
    is exact, and the rounded division is at most one too large. */

@@ -18,7 +18,7 @@
   X(cosh, cosh) X(sin, sin) X(cos, cos) X(arctan, atan) X(lane_exp2, exp2) X(lane_log2, log2) \
   X(lane_log10, log10) X(lane_sin, sin) X(lane_cos, cos) X(lane_tan, tan) X(lane_cbrt, cbrt) \
   X(lane_arcsin, asin) X(lane_arccos, acos) X(lane_arcsinh, asinh) X(lane_arccosh, acosh) \
-  X(lane_arctanh, atanh)
+  X(lane_arctanh, atanh) X(erf, erf) X(erfc, erfc)
 /* clang-format on */
 #define BINARY(X) X(arctan2, atan2) X(lane_power, pow) X(lane_hypot, hypot)
 

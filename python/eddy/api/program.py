@@ -60,7 +60,7 @@ class Program:
     ) -> None:
         self._signature, self._staged = layout or interface.read(module)
         self._module, self._engine = module, engine
-        self._state = [value for value, _ in module.captures]
+        self._state = _first_state(module)
         self._updates = [(i, at) for i, (_, at) in enumerate(module.captures) if at >= 0]
         written = module.written[len(module.written) - len(self._state) :]
         self._has_state = bool(self._updates) or any(written)
@@ -116,7 +116,7 @@ class Program:
     def reset(self) -> None:
         """Put the program's own state back as it was when the program was made or loaded."""
         with self._lock.current:
-            self._state = [value for value, _ in self._module.captures]
+            self._state = _first_state(self._module)
 
     @property
     def module(self) -> _core.Module:
@@ -154,6 +154,16 @@ class Program:
         return _from_bytes, (self.module.to_bytes(), self._engine)
 
 
+def _first_state(module: _core.Module) -> list[Any]:
+    """Captured arrays are read-only views of the module, so weights take no further memory."""
+    captures = module.captures
+    written = module.written[len(module.parameters) - len(captures) :]
+    return [
+        value.copy() if isinstance(value, np.ndarray) and (is_written or update >= 0) else value
+        for (value, update), is_written in zip(captures, written, strict=True)
+    ]
+
+
 def _as_scalar(value: Any, wanted: _core.Type) -> Any:
     if wanted.rank or type_of(value) in (None, wanted):
         return None
@@ -171,11 +181,11 @@ def _from_bytes(data: bytes, engine: str | None) -> Program:
 
 def load(path: str | os.PathLike[str], *, engine: str | None = None) -> Program:
     """Read a .eddy file. It needs neither the source nor the objects that it came from."""
-    with open(path, "rb") as file:
-        try:
-            return _from_bytes(file.read(), engine)
-        except FormatError as error:
-            raise FormatError(f"{file.name}: {error}") from None
+    module = _core.load(path := os.fspath(path))
+    try:
+        return Program(module, engine)
+    except FormatError as error:
+        raise FormatError(f"{path}: {error}") from None
 
 
 def package(request: Request, engine: str | None) -> Program:

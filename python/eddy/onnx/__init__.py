@@ -2,6 +2,7 @@
 
 | Module | Job |
 |---|---|
+| reading | A model's file and its external data |
 | model | A model's inputs and outputs, as a Program |
 | graphs | Scopes, nodes and functions |
 | operators/ | Each operator, composed from the NumPy spelling; its values, and their folding |
@@ -26,7 +27,7 @@ def _require_onnx() -> None:
 def from_onnx(
     path_or_model: Any, constants: Mapping[str, Any] | None = None, *, engine: str | None = None
 ) -> Program:
-    """Import an ONNX model, given as a path or a ModelProto.
+    """Import an ONNX model, given as a path, as bytes or as a ModelProto.
 
     The program takes the graph's inputs in order, less those that `constants` pins by name, and
     returns a tuple of its outputs.

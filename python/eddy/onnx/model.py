@@ -4,23 +4,22 @@ from __future__ import annotations
 
 import inspect
 import keyword
-import os
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import onnx
-from google.protobuf.message import DecodeError  # type: ignore[import-untyped]
 
 from eddy.api.jit import without_frames
 from eddy.api.program import Program, bind, package
-from eddy.errors import FormatError, TranslationError
+from eddy.errors import TranslationError
 from eddy.numpy.arguments import require
 from eddy.numpy.convert import array_of
 from eddy.numpy.shapes import reshaped
 from eddy.onnx.graphs import Graph, Scope
 from eddy.onnx.operators import values
+from eddy.onnx.reading import Model, Source, read_model
 from eddy.staging import (
     DEAD,
     Request,
@@ -41,36 +40,25 @@ from eddy.staging import (
 _OPEN = object()  # the sample of an input whose declaration does not settle its type
 
 
-def import_model(source: Any, constants: Mapping[str, Any], engine: str | None) -> Program:
-    name = "model" if isinstance(source, onnx.ModelProto) else os.path.basename(source)
-    importer = _Importer(_read(source), name, constants, engine)
+def import_model(source: Source, constants: Mapping[str, Any], engine: str | None) -> Program:
+    importer = _Importer(read_model(source), constants, engine)
     samples = importer.samples()
     if any(sample is _OPEN for sample in samples):
         return OpenProgram(importer)
     return importer.program(samples)
 
 
-def _read(source: Any) -> onnx.ModelProto:
-    try:
-        model = source if isinstance(source, onnx.ModelProto) else onnx.load(source, "protobuf")
-    except (DecodeError, onnx.checker.ValidationError) as error:
-        raise FormatError(f"{os.fspath(source)} is no whole ONNX model ({error})") from None
-    if not model.graph.output:
-        raise FormatError("this is no ONNX model, or its graph has no outputs")
-    return model
-
-
 class _Importer:
-    def __init__(
-        self, model: onnx.ModelProto, name: str, constants: Mapping[str, Any], engine: str | None
-    ) -> None:
+    def __init__(self, read: Model, constants: Mapping[str, Any], engine: str | None) -> None:
+        name, model, weights = read
         self.graph, self.name, self.engine = Graph(model.graph, Scope.of(model, name)), name, engine
         declared = {each.name: each for each in model.graph.input}
         if unknown := constants.keys() - declared.keys():
             raise ValueError(f"constants names {min(unknown)!r}; the inputs are {list(declared)}")
         with self._checking():
             self.constants = {key: _pinned(declared[key], constants[key]) for key in constants}
-        given = constants.keys() | {each.name for each in model.graph.initializer}
+        self.constants = weights | self.constants
+        given = self.constants.keys() | {each.name for each in model.graph.initializer}
         self.inputs = [each for each in declared.values() if each.name not in given]
         kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
         names = _identifiers([each.name for each in self.inputs])

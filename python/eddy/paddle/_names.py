@@ -242,7 +242,9 @@ _TODAY: dict[str, Names] = {
     | named(attention, "gather_tree")
     | LOSSES
     | named(networks, "linear embedding one_hot normalize cosine_similarity layer_norm batch_norm")
-    | named(networks, "pad conv2d max_pool2d avg_pool2d sequence_mask")
+    | named(networks, "pad sequence_mask group_norm instance_norm local_response_norm prelu")
+    | networks.WINDOWED
+    | {"upsample": networks.interpolate}
     | named(random, "dropout"),
     "nn.initializer": named(
         initializers,

@@ -12,6 +12,7 @@ import onnx
 import eddy
 
 PASSED, DTYPE, OPERATOR = "passed", "refused for a type", "refused by operator"
+RANDOM = "run, but expecting certain random draws"
 
 
 @functools.cache
@@ -70,6 +71,9 @@ def outcome(case, engine="vm"):
     try:
         for inputs, expected in case.data_sets:
             got = imported_and_run(case.model, plain(list(inputs)), engine)
+            if case.name.startswith("test_bernoulli"):
+                assert_matches([x * 0 for x in got], [x * 0 for x in plain(list(expected))])
+                return RANDOM, None
             assert_matches(got, plain(list(expected)), case.rtol, max(case.atol, 1e-6))
     except eddy.TranslationError as error:
         if re.search("eddy has no .* tensors|an input is no tensor", error.message):

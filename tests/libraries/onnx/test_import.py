@@ -9,13 +9,13 @@ import pytest
 
 import eddy
 import onnx_cases
-from onnx_cases import DTYPE, OPERATOR, PASSED, assert_matches
+from onnx_cases import DTYPE, OPERATOR, PASSED, RANDOM, assert_matches
 from onnx_running import run
 from paths import ROOT
 
 RNG = np.random.default_rng(0)
 REFUSED = {"BitCast", "DFT", "DeformConv", "DequantizePacked", "Dropout", "GridSample", "STFT"}
-REFUSED |= {"ImageDecoder", "MelWeightMatrix", "RandomUniformLike", "RoiAlign", "TfIdfVectorizer"}
+REFUSED |= {"ImageDecoder", "MelWeightMatrix", "RoiAlign", "TfIdfVectorizer"}
 NATIVELY = ["if_seq", "loop11", "loop13_seq", "scan9_sum", "lstm_with_peepholes", "gru_batchwise"]
 NATIVELY += ["conv_with_strides_padding", "convtranspose_pads", "nonmaxsuppression_two_classes"]
 
@@ -35,7 +35,7 @@ def test_node_cases():
     assert counts[PASSED] >= 1799 and counts["natively"] == len(NATIVELY)
     assert refused == REFUSED
     page = (ROOT / "docs" / "onnx.md").read_text()
-    assert all(f"| {counts[end]:,} |" in page for end in (PASSED, DTYPE, OPERATOR))
+    assert all(f"| {counts[end]:,} |" in page for end in (PASSED, RANDOM, DTYPE, OPERATOR))
 
 
 def parsed(text, opset=20):

@@ -208,7 +208,6 @@ def test_a_no_grad_set_holds_for_its_own_gradient_alone():
     "call",
     [
         lambda x: nn.functional.embedding(paddle.to_tensor([0]), x, None, 1.0),
-        lambda x: nn.functional.avg_pool2d(x[None, None], 2, 2, 0, True),
         lambda x: nn.functional.cross_entropy(x, x, ignore_index=0, soft_label=True),
         lambda x: paddle.bitwise_and(x > 0, x > 0, x > 0),
         lambda x: x.median(dim=1),

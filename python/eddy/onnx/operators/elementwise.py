@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import functools
-import math
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from eddy.nn import activations
 from eddy.onnx.operators import values
 from eddy.onnx.operators.table import EACH, Operand, Scalar, Value, one_of, operator
-from eddy.scipy.exponentials import expit
 from eddy.staging import BOOL, FLOAT, as_dtype, check, emit
 
 _UNARY = {
@@ -166,17 +165,17 @@ def dropout(
 
 @operator("Relu")
 def relu(x: Operand) -> Any:
-    return emit("maximum", x, 0)
+    return activations.relu(x)
 
 
 @operator("Sigmoid")
 def sigmoid(x: Operand) -> Any:
-    return expit(x)
+    return activations.sigmoid(x)
 
 
 @operator("PRelu")
 def parametric_relu(x: Operand, slope: Operand) -> Any:
-    return emit("select", x < 0, x * slope, x)
+    return activations.leaky_relu(x, slope)
 
 
 @operator("LeakyRelu")
@@ -191,12 +190,12 @@ def thresholded_relu(x: Operand, *, alpha: float = 1.0) -> Any:
 
 @operator("Elu")
 def elu(x: Operand, *, alpha: float = 1.0) -> Any:
-    return emit("select", x < 0, alpha * emit("expm1", x), x)
+    return activations.elu(x, alpha)
 
 
 @operator("Celu")
 def celu(x: Operand, *, alpha: float = 1.0) -> Any:
-    return emit("select", x < 0, alpha * emit("expm1", x / alpha), x)
+    return activations.celu(x, alpha)
 
 
 @operator("Shrink")
@@ -215,21 +214,25 @@ def selu(
 
 @operator("HardSigmoid")
 def hard_sigmoid(x: Operand, *, alpha: float = 0.2, beta: float = 0.5) -> Any:
-    return clip(alpha * x + beta, 0, 1)
+    return activations.hard_sigmoid(x, alpha, beta)
+
+
+@operator("HardSwish")
+def hard_swish(x: Operand) -> Any:
+    return activations.hard_swish(x)
 
 
 @operator("Softplus")
 def softplus(x: Operand) -> Any:
-    return emit("logaddexp", x, 0)
+    return activations.softplus(x)
 
 
 @operator("Softsign")
 def softsign(x: Operand) -> Any:
-    return x / (1 + abs(x))
+    return activations.softsign(x)
 
 
 @operator("Gelu")
 def gelu(x: Operand, *, approximate: str = "none") -> Any:
-    if one_of("approximate", approximate, "none", "tanh") == "none":
-        return 0.5 * x * emit("erfc", x * -math.sqrt(0.5))
-    return 0.5 * x * (1 + emit("tanh", math.sqrt(2 / math.pi) * (x + 0.044715 * x * x * x)))
+    by_tanh = one_of("approximate", approximate, "none", "tanh") == "tanh"
+    return activations.gelu(x, by_tanh=by_tanh)

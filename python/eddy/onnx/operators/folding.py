@@ -42,14 +42,14 @@ def evaluate(compute: Compute, inputs: Sequence[Any]) -> tuple[Any, ...] | None:
     return tuple(map(np.asarray, flat))
 
 
-def prepared(function: Callable[[Any], Any], weights: Any) -> Any:
-    """Return a function of a tensor, computed once if the tensor is known."""
+def prepared(function: Callable[..., Any], *weights: Any) -> Any:
+    """Return a function of tensors, computed once if they are known."""
 
     def compute(inputs: Sequence[Any]) -> tuple[Any, ...]:
-        return (function(tensor(inputs[0])),)
+        return (function(*map(tensor, inputs)),)
 
-    folded = evaluate(compute, [weights]) if is_known(weights) else None
-    return tensor((folded or compute([weights]))[0])
+    folded = evaluate(compute, weights) if all(map(is_known, weights)) else None
+    return tensor((folded or compute(weights))[0])
 
 
 def _few(values: Sequence[Any]) -> list[Elements] | None:

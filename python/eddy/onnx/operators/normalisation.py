@@ -1,85 +1,49 @@
-"""Normalisations. Statistics are taken in float64, and a variance from the centred values: the
-standard's own definitions subtract two mean squares, which cancel where the mean is large."""
+"""Normalisations. The standard defines some as functions, but by a variance that cancels."""
 
 from __future__ import annotations
 
 from typing import Any
 
-import eddy.numpy as enp
-from eddy.numpy.arguments import axes_of, axis_of, count_of, require
-from eddy.numpy.shapes import along, kept, reshaped
+from eddy.nn import norms
+from eddy.numpy.arguments import axes_of, axis_of
+from eddy.numpy.shapes import kept, reshaped
 from eddy.onnx.operators import values
+from eddy.onnx.operators.folding import prepared
 from eddy.onnx.operators.reductions import Axes, norm
-from eddy.onnx.operators.shapes import padded
-from eddy.onnx.operators.table import Array, Operand, operator
-from eddy.staging import FLOAT, as_dtype, emit
-
-
-def _mean_square(x: Any, axes: Axes) -> Any:
-    return enp.mean(x * x, axes, keepdims=True)
-
-
-def _moments(x: Any, axes: Axes) -> tuple[Any, Any, Any]:
-    """Return the centred values, the mean and the variance."""
-    wide = as_dtype(x, FLOAT)
-    mean = enp.mean(wide, axes, keepdims=True)
-    centred = wide - mean
-    return centred, mean, _mean_square(centred, axes)
-
-
-def _inverse_root(variance: Any, epsilon: float) -> Any:
-    return 1 / emit("sqrt", as_dtype(variance, FLOAT) + epsilon)
-
-
-def _standardised(x: Any, axes: Axes, epsilon: float) -> tuple[Any, Any, Any]:
-    """Return the result in the dtype of `x`, the mean and the variance."""
-    centred, mean, variance = _moments(x, axes)
-    return as_dtype(centred * _inverse_root(variance, epsilon), x.dtype), mean, variance
+from eddy.onnx.operators.table import Array, Operand, Value, operator
+from eddy.staging import as_dtype, emit
 
 
 def _axes_from(axis: int, x: Any) -> Axes:
     return () if axis == x.ndim else tuple(range(axis_of(axis, x.ndim), x.ndim))
 
 
-def _by_channel(vector: Any, x: Any) -> Any:
-    vector = as_dtype(vector, x.dtype)
-    return along(vector, 1, x.ndim) if x.ndim > 1 else vector
-
-
-def _scaled_and_shifted(x: Any, scale: Any, bias: Any) -> Any:
-    return x * _by_channel(scale, x) + _by_channel(bias, x)
-
-
 @operator("BatchNormalization")
 def normalise_batch(
     x: Array,
-    scale: Array,
+    scale: Value,
     bias: Array,
     mean: Array,
-    variance: Array,
+    variance: Value,
     *,
     epsilon: float = 1e-5,
     momentum: float = 0.9,
     spatial: int = 1,
     training_mode: int = 0,
 ) -> Any:
-    if not spatial:  # the parameters have all the axes of a sample
-        return (x - mean) * as_dtype(scale * _inverse_root(variance, epsilon), x.dtype) + bias
-    if not training_mode:
-        wide = as_dtype(x, enp.result_type(x, mean))
-        centred = as_dtype(wide - _by_channel(mean, wide), x.dtype)
-        return _scaled_and_shifted(centred, scale * _inverse_root(variance, epsilon), bias)
-    standard, *moments = _standardised(x, (0, *range(2, x.ndim)), epsilon)
-    running = (
-        as_dtype(old * momentum + reshaped(new, *old.shape) * (1 - momentum), old.dtype)
-        for old, new in zip((mean, variance), moments, strict=True)
+    if training_mode and spatial:
+        running = mean, values.tensor(variance)
+        return norms.training_batch_norm(x, values.tensor(scale), bias, running, momentum, epsilon)
+    factor = prepared(
+        lambda v, s: as_dtype(norms.batch_factor(v, s, epsilon), x.dtype), variance, scale
     )
-    return _scaled_and_shifted(standard, scale, bias), *running
+    # Without `spatial`, the parameters have all the axes of a sample.
+    return norms.batch_norm(x, mean, factor, bias) if spatial else (x - mean) * factor + bias
 
 
 @operator("InstanceNormalization")
 def normalise_instance(x: Array, scale: Array, bias: Array, *, epsilon: float = 1e-5) -> Any:
-    return _scaled_and_shifted(_standardised(x, _axes_from(2, x), epsilon)[0], scale, bias)
+    return norms.instance_norm(x, scale, bias, epsilon)
 
 
 @operator("GroupNormalization")
@@ -94,14 +58,10 @@ def normalise_groups(
     opset: int,
 ) -> Any:
     values.dtype_of(stash_type)
-    require(x.ndim > 1 and num_groups > 0, ValueError, "it needs channels, and groups of them")
-    batch, channels = x.shape[:2]
-    require(channels % num_groups == 0, ValueError, "{} channels make no equal groups", channels)
-    groups = reshaped(x, batch, num_groups, count_of(x, range(1, x.ndim)) // num_groups)
-    groups = _standardised(groups, (2,), epsilon)[0]
-    if opset < 21:  # the parameters were for groups
-        return reshaped(_scaled_and_shifted(groups, scale, bias), *x.shape)
-    return _scaled_and_shifted(reshaped(groups, *x.shape), scale, bias)
+    if opset >= 21:
+        return norms.group_norm(x, num_groups, scale, bias, epsilon)
+    groups = norms.standardised_groups(x, num_groups, epsilon)  # the parameters were for those
+    return reshaped(norms.channel_affine(groups, scale, bias), *x.shape)
 
 
 @operator("LayerNormalization")
@@ -114,12 +74,12 @@ def normalise_layer(
     epsilon: float = 1e-5,
     stash_type: int = 1,
 ) -> Any:
-    standard, mean, variance = _standardised(x, _axes_from(axis, x), epsilon)
+    standard, mean, variance = norms.standardised(x, _axes_from(axis, x), epsilon)
     stashed = values.dtype_of(stash_type)
     return (
-        standard * scale if bias is None else standard * scale + bias,
+        norms.affine(standard, scale, bias),
         as_dtype(mean, stashed),
-        as_dtype(_inverse_root(variance, epsilon), stashed),
+        as_dtype(norms.inverse_root(variance, epsilon), stashed),
     )
 
 
@@ -128,14 +88,13 @@ def normalise_mean_square(
     x: Array, scale: Operand, *, axis: int = -1, epsilon: float = 1e-5, stash_type: int = 1
 ) -> Any:
     values.dtype_of(stash_type)
-    wide = as_dtype(x, FLOAT)
-    factor = _inverse_root(_mean_square(wide, _axes_from(axis, x)), epsilon)
-    return as_dtype(wide * factor, scale.dtype) * scale
+    normalised = norms.root_mean_square_norm(x, _axes_from(axis, x), epsilon)
+    return as_dtype(normalised, scale.dtype) * scale
 
 
 @operator("MeanVarianceNormalization")
 def normalise_moments(x: Array, *, axes: Any = (0, 2, 3), epsilon: float = 1e-9) -> Any:
-    centred, _, variance = _moments(x, axes_of(axes or None, x.ndim))
+    centred, _, variance = norms.moments(x, axes_of(axes or None, x.ndim))
     return as_dtype(centred / (emit("sqrt", variance) + epsilon), x.dtype)
 
 
@@ -150,7 +109,4 @@ def normalise_length(x: Array, *, axis: int = -1, p: int = 2) -> Any:
 def normalise_response(
     x: Array, *, size: int, alpha: float = 1e-4, beta: float = 0.75, bias: float = 1.0
 ) -> Any:
-    wide = as_dtype(x, FLOAT)
-    squares = padded(wide * wide, {1: ((size - 1) // 2, size // 2)})
-    sums = enp.sum(emit("window", squares, size, attrs=(1,)), -1)
-    return as_dtype(wide / (bias + alpha / size * sums) ** beta, x.dtype)
+    return norms.response_norm(x, (size - 1) // 2, size // 2, alpha, beta, bias)

@@ -8,14 +8,14 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import eddy.numpy as enp
+from eddy.nn import cells
+from eddy.nn.cells import Activation
 from eddy.numpy.arguments import require
 from eddy.numpy.shapes import expanded, reshaped
 from eddy.onnx.operators import elementwise
 from eddy.onnx.operators.folding import prepared
 from eddy.onnx.operators.table import OPERATORS, Array, Value, one_of, operator
-from eddy.staging import Variable, emit, loop
-
-Activation = Callable[[Any], Any]
+from eddy.staging import emit
 
 
 def _affine(x: Any, *, alpha: float = 1.0, beta: float = 0.0) -> Any:
@@ -60,7 +60,11 @@ class Cell(NamedTuple):
     recurrence: Callable[[int, int], Any]  # the matrix of the gates from one up to another
     bias: Any  # of the recurrence
     activations: list[Activation]
-    clipped: Activation
+    clip: float | None
+
+    def clipping(self, number: int) -> Activation:
+        function, clip = self.activations[number], self.clip
+        return function if clip is None else lambda z: function(elementwise.clip(z, -clip, clip))
 
     def gates(self, x: Any) -> Callable[[int], Any]:
         return lambda gate: x[..., gate * self.size : (gate + 1) * self.size]
@@ -115,30 +119,18 @@ def _layer(
                 ),
                 enp.zeros(width, x.dtype) if biases is None else biases[index, width:],
                 functions[index * len(defaults) :][: len(defaults)],
-                lambda z: z if clip is None else elementwise.clip(z, -clip, clip),
+                clip,
             )
         )
         zeros = enp.zeros((batch, size), x.dtype)
-        state = Variable(tuple(zeros if first is None else first[index] for first in firsts))
-
-        def trip(count: Any) -> None:
-            time = steps - 1 - count if backward[index] else count
-            after = shown = advance(inputs[time], *state.value)
-            if lengths is not None:
-                going = expanded(time < lengths, 1)
-                after = tuple(map(functools.partial(emit, "select", going), after, state.value))
-                shown = (emit("select", going, after[0], 0),)
-            if outputs[0]:
-                history[time, index] = shown[0]
-            state.set(after)
-
-        if isinstance(steps, int) and steps == 1:
-            trip(0)
-        else:
-            loop(trip, count=steps)
+        state = tuple(zeros if first is None else first[index] for first in firsts)
+        shown = history[:, index] if outputs[0] else None
+        state = cells.run_sequence(
+            advance, inputs, state, shown, lengths, is_backward=backward[index]
+        )
         if lengths is None:
-            return tuple(state.value)
-        return tuple(emit("select", expanded(lengths > 0, 1), last, 0) for last in state.value)
+            return state
+        return tuple(emit("select", expanded(lengths > 0, 1), last, 0) for last in state)
 
     lasts = zip(*map(run, range(len(backward))), strict=True)
     states = [enp.stack(last, layout) for last in lasts]
@@ -158,8 +150,8 @@ def rnn(
     **options: Any,
 ) -> Any:
     def step(cell: Cell) -> Any:
-        matrix, (f,) = cell.recurrence(0, 1), cell.activations
-        return lambda z, h: (f(cell.clipped(z + emit("matmul", h, matrix) + cell.bias)),)
+        matrix, f = cell.recurrence(0, 1), cell.clipping(0)
+        return lambda z, h: (f(z + emit("matmul", h, matrix) + cell.bias),)
 
     inputs = x, weights, recurrence, biases, lengths
     return _layer(step, ["Tanh"], *inputs, [first], outputs=outputs, **options)
@@ -179,17 +171,20 @@ def gru(
     **options: Any,
 ) -> Any:
     def step(cell: Cell) -> Any:
-        gating, proposing, (f, g) = cell.recurrence(0, 2), cell.recurrence(2, 3), cell.activations
+        gating, proposing = cell.recurrence(0, 2), cell.recurrence(2, 3)
+        f, g = map(cell.clipping, range(2))
         bias = cell.gates(cell.bias)
 
         def advance(inputs: Any, h: Any) -> tuple[Any, ...]:
             given, fed_back = cell.gates(inputs), cell.gates(emit("matmul", h, gating))
-            update, reset = (f(cell.clipped(given(i) + fed_back(i) + bias(i))) for i in range(2))
-            if linear_before_reset:
-                memory = reset * (emit("matmul", h, proposing) + bias(2))
-            else:
-                memory = emit("matmul", reset * h, proposing) + bias(2)
-            return ((1 - update) * g(cell.clipped(given(2) + memory)) + update * h,)
+            keep, reset = (given(i) + fed_back(i) + bias(i) for i in range(2))
+
+            def candidate(gate: Any) -> Any:
+                if linear_before_reset:
+                    return given(2) + gate * (emit("matmul", h, proposing) + bias(2))
+                return given(2) + (emit("matmul", gate * h, proposing) + bias(2))
+
+            return (cells.gru(reset, keep, candidate, h, gate=f, propose=g),)
 
         return advance
 
@@ -213,20 +208,23 @@ def lstm(
     **options: Any,
 ) -> Any:
     def step(cell: Cell) -> Any:
-        matrix, (f, g, squash) = cell.recurrence(0, 4), cell.activations
+        matrix, seen = cell.recurrence(0, 4), None
+        if peepholes is not None:
+            seen = list(map(cell.gates(peepholes[cell.direction]), (0, 2, 1)))
 
         def advance(inputs: Any, h: Any, c: Any) -> tuple[Any, ...]:
             sums = cell.gates(inputs + emit("matmul", h, matrix) + cell.bias)
-
-            def gate(number: int, seen: Any) -> Any:
-                if peepholes is None:
-                    return f(cell.clipped(sums(number)))
-                peephole = cell.gates(peepholes[cell.direction])(number)
-                return f(cell.clipped(sums(number) + peephole * seen))
-
-            enters = gate(0, c)
-            c = (1 - enters if input_forget else gate(2, c)) * c + enters * g(cell.clipped(sums(3)))
-            return gate(1, c) * squash(c), c
+            return cells.lstm(
+                sums(0),
+                None if input_forget else sums(2),
+                sums(3),
+                sums(1),
+                c,
+                gate=cell.clipping(0),
+                propose=cell.clipping(1),
+                squash=cell.activations[2],
+                peepholes=seen,
+            )
 
         return advance
 

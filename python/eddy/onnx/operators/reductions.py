@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 import eddy.numpy as enp
+from eddy.nn.pooling import lowest
 from eddy.numpy.arguments import axes_of, axis_of, count_of, most, require
 from eddy.numpy.convert import array_of
 from eddy.numpy.creation import accumulated, iota
@@ -16,7 +17,7 @@ from eddy.numpy.joining import concat
 from eddy.numpy.reductions import mean, prod, reduced
 from eddy.numpy.shapes import along, kept, reshaped, resized, sliced
 from eddy.onnx.operators.shapes import flatten
-from eddy.onnx.operators.table import Array, Constant, Constants, highest, lowest, operator
+from eddy.onnx.operators.table import Array, Constant, Constants, highest, operator
 from eddy.onnx.operators.values import tensor
 from eddy.scipy import exponentials
 from eddy.staging import FLOAT, as_dtype, branch, emit

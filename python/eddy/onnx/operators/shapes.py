@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 import eddy.numpy as enp
-from eddy.numpy.arguments import axes_of, axis_of, count_of, either, least, most, require
+from eddy.nn.windows import padded
+from eddy.numpy.arguments import axes_of, axis_of, count_of, either, most, require
 from eddy.numpy.convert import array_of
 from eddy.numpy.shapes import expanded, permuted, picked, reshaped, sliced
 from eddy.onnx.operators import values
@@ -195,19 +196,6 @@ def pad(
     if one_of("mode", mode, "constant", "edge", "reflect", "wrap") == "constant":
         return padded(x, widths, constant_values=value)
     return padded(x, widths, mode=mode)
-
-
-def padded(x: Any, widths: dict[int, tuple[Any, Any]], **options: Any) -> Any:
-    """As np.pad, for some axes. A negative width crops, also into the other end's padding."""
-    added = [(0, 0)] * x.ndim
-    for axis, (before, after) in widths.items():
-        if ((before < 0) | (after < 0)) is not False:
-            size = x.size_of(axis)
-            x = sliced(x, axis, most(-before, 0), most(size - most(-after, 0), 0))
-            before, after = before + least(size + after, 0), after + least(size + before, 0)
-        added[axis] = most(before, 0), most(after, 0)
-    is_idle = all(type(width) is int and not width for pair in added for width in pair)
-    return x if is_idle else enp.pad(x, added, **options)
 
 
 @operator("Trilu")

@@ -104,11 +104,5 @@ def one_of(name: str, value: Any, *supported: Any) -> Any:
     return value
 
 
-def lowest(dtype: np.dtype[Any]) -> Any:
-    if dtype.kind in "iu":
-        return dtype.type(np.iinfo(dtype).min)
-    return dtype.type(-np.inf if dtype.kind == "f" else False)
-
-
 def highest(dtype: np.dtype[Any]) -> Any:
     return dtype.type(np.iinfo(dtype).max if dtype.kind in "iu" else np.inf)

@@ -103,11 +103,22 @@ def new_list(purpose: Hashable = None) -> List:
     return lists.run_time_list(stage.memory.lists.setdefault(site, ListType(NOTHING)))
 
 
+def imported_dtype(code: int) -> np.dtype[Any] | None:
+    """Return the dtype of an element type, if eddy imports that."""
+    if code not in onnx.TensorProto.DataType.values() or not code:
+        return None
+    dtype: np.dtype[Any] = onnx.helper.tensor_dtype_to_np_dtype(code)
+    return None if dtype not in DTYPES or dtype.kind == "c" or dtype == np.float16 else dtype
+
+
+def code_of(dtype: np.dtype[Any]) -> int:
+    return int(onnx.helper.np_dtype_to_tensor_dtype(dtype))
+
+
 def dtype_of(code: int) -> np.dtype[Any]:
     if code not in onnx.TensorProto.DataType.values() or not code:
         refuse(f"{code} is not one of ONNX's element types", "check the model with onnx.checker")
-    dtype: np.dtype[Any] = onnx.helper.tensor_dtype_to_np_dtype(code)
-    if dtype not in DTYPES or dtype.kind == "c" or dtype == np.float16:
+    if (dtype := imported_dtype(code)) is None:
         name = onnx.TensorProto.DataType.Name(code).lower()
         refuse(
             f"eddy has no {name} tensors in ONNX models", "use bools, integers, float32 or float64"

@@ -25,7 +25,7 @@ OPSET, IR_VERSION = 20, 9
 _MOST_BYTES = 2**31 - 2**24  # of weights in the model's own file, as protobuf ends at 2 GB
 _LEAST_EXTERNAL_BYTES = 1024  # shape inference reads small weights, but no external ones
 
-for _rules in ("arrays", "elementwise"):
+for _rules in ("arrays", "convolutions", "elementwise"):
     importlib.import_module(f"eddy.onnx.writing.{_rules}")
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from eddy.nn.cells import gru, lstm
 from eddy.paddle._base import modes
 from eddy.paddle._base.kernels import xp
 from eddy.paddle._base.modes import Mode, stageable
@@ -13,7 +14,7 @@ from eddy.paddle._nn.initializers import Constant, Uniform
 from eddy.paddle._nn.layer import Layer
 from eddy.paddle._nn.parameters import ParamAttr
 from eddy.paddle._ops import random, shapes
-from eddy.paddle._ops.activations import activated, sigmoid, tanh
+from eddy.paddle._ops.activations import activated
 from eddy.paddle._ops.creation import filled
 from eddy.paddle._ops.dispatch import Input, op
 
@@ -38,8 +39,7 @@ def _lstm_step(
 ) -> Any:
     pairs = zip(_gates(x, w_x, b_x, 4), _gates(h, w_h, b_h, 4), strict=True)
     enter, forget, candidate, leave = (a + b for a, b in pairs)
-    c = sigmoid(forget) * c + sigmoid(enter) * tanh(candidate)
-    return sigmoid(leave) * tanh(c), c
+    return lstm(enter, forget, candidate, leave, c)
 
 
 @op
@@ -47,9 +47,7 @@ def _gru_step(
     x: Input, h: Input, w_x: Input, w_h: Input, b_x: Input = None, b_h: Input = None
 ) -> Any:
     new, old = _gates(x, w_x, b_x, 3), _gates(h, w_h, b_h, 3)
-    reset, keep = sigmoid(new[0] + old[0]), sigmoid(new[1] + old[1])
-    candidate = tanh(new[2] + reset * old[2])
-    return (h - candidate) * keep + candidate
+    return gru(new[0] + old[0], new[1] + old[1], lambda reset: new[2] + reset * old[2], h)
 
 
 @op

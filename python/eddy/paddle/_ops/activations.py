@@ -6,6 +6,7 @@ import math
 import operator
 from typing import Any
 
+from eddy.nn import activations
 from eddy.paddle._base import dtypes
 from eddy.paddle._base.kernels import xp
 from eddy.paddle._ops import elementwise
@@ -21,22 +22,22 @@ _LEAST_LOGIT = -64  # below the largest; Paddle clamps there, but lets the gradi
 
 @op
 def relu(x: Input) -> Any:
-    return emit("select", x > 0, x, 0)
+    return activations.relu(x, keeps_nan=False)
 
 
 @op
 def relu6(x: Input) -> Any:
-    return clip_inside(x, 0, 6)
+    return activations.clamp(x, 0, 6)
 
 
 @op
 def leaky_relu(x: Input, negative_slope: float = 0.01) -> Any:
-    return emit("select", x < 0, x * negative_slope, x)
+    return activations.leaky_relu(x, negative_slope)
 
 
 @op
 def elu(x: Input, alpha: float = 1.0) -> Any:
-    return emit("select", x > 0, x, alpha * emit("expm1", x))
+    return activations.elu(x, alpha)
 
 
 @op
@@ -48,9 +49,7 @@ def selu(x: Input, scale: float = 1.0507009873554805, alpha: float = 1.673263242
 def gelu(x: Input, approximate: bool | str = False) -> Any:
     if isinstance(approximate, str) and approximate not in ("none", "tanh"):
         raise ValueError(f"gelu: approximate is 'none' or 'tanh', not {approximate!r}")
-    if approximate and approximate != "none":
-        return 0.5 * x * (1 + tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x * x * x)))
-    return 0.5 * x * (1 + emit("erf", x * math.sqrt(0.5)))
+    return activations.gelu(x, by_tanh=bool(approximate) and approximate != "none")
 
 
 @op
@@ -60,12 +59,12 @@ def silu(x: Input) -> Any:
 
 @op
 def softplus(x: Input, beta: float = 1, threshold: float = 20) -> Any:
-    return emit("select", x * beta > threshold, x, emit("logaddexp", x * beta, 0) / beta)
+    return emit("select", x * beta > threshold, x, activations.softplus(x * beta) / beta)
 
 
 @op
 def softsign(x: Input) -> Any:
-    return x / (1 + abs(x))
+    return activations.softsign(x)
 
 
 @op
@@ -75,7 +74,7 @@ def mish(x: Input) -> Any:
 
 @op
 def log_sigmoid(x: Input) -> Any:
-    return -emit("logaddexp", 0, -x)
+    return -activations.softplus(-x)
 
 
 @op
@@ -85,12 +84,12 @@ def hardtanh(x: Input, min: float = -1.0, max: float = 1.0) -> Any:
 
 @op
 def hardsigmoid(x: Input, slope: float = 0.1666667, offset: float = 0.5) -> Any:
-    return clip_inside(x * slope + offset, 0, 1)
+    return activations.hard_sigmoid(x, slope, offset)
 
 
 @op
 def hardswish(x: Input) -> Any:
-    return x * relu6(x + 3) / 6
+    return activations.hard_swish(x)
 
 
 @op

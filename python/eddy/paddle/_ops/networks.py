@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-import math
 from typing import Any
 
+from eddy.nn import norms
+from eddy.nn.windows import last_axes, padded
 from eddy.paddle._base import dtypes, modes
 from eddy.paddle._base.errors import unsupported
 from eddy.paddle._base.kernels import xp
@@ -14,7 +15,55 @@ from eddy.paddle._ops.dispatch import Input, Shape, op, overwrite
 from eddy.paddle._ops.elementwise import clip
 from eddy.paddle._ops.linalg import matmul
 from eddy.paddle._ops.reductions import norm
+from eddy.paddle._ops.slopes import stopped
+from eddy.paddle._ops.windows import (
+    adaptive_avg_pool1d,
+    adaptive_avg_pool2d,
+    adaptive_avg_pool3d,
+    adaptive_max_pool1d,
+    adaptive_max_pool2d,
+    adaptive_max_pool3d,
+    avg_pool1d,
+    avg_pool2d,
+    avg_pool3d,
+    channels_first,
+    conv1d,
+    conv1d_transpose,
+    conv2d,
+    conv2d_transpose,
+    conv3d,
+    conv3d_transpose,
+    interpolate,
+    max_pool1d,
+    max_pool2d,
+    max_pool3d,
+)
 from eddy.staging import as_dtype, check, constant, emit
+
+WINDOWED = {
+    each.__name__: each
+    for each in (
+        adaptive_avg_pool1d,
+        adaptive_avg_pool2d,
+        adaptive_avg_pool3d,
+        adaptive_max_pool1d,
+        adaptive_max_pool2d,
+        adaptive_max_pool3d,
+        avg_pool1d,
+        avg_pool2d,
+        avg_pool3d,
+        conv1d,
+        conv1d_transpose,
+        conv2d,
+        conv2d_transpose,
+        conv3d,
+        conv3d_transpose,
+        interpolate,
+        max_pool1d,
+        max_pool2d,
+        max_pool3d,
+    )
+}
 
 
 @op
@@ -60,25 +109,84 @@ def cosine_similarity(x1: Input, x2: Input, axis: int = 1, eps: float = 1e-8) ->
     return xp.sum(x1 * x2, axis=axis) / emit("sqrt", clip(lengths, eps * eps))
 
 
-def _affine(x: Any, weight: Any, bias: Any, shape: Any) -> Any:
-    x = x if weight is None else x * xp.reshape(weight, shape)
-    return x if bias is None else x + xp.reshape(bias, shape)
+def _floats(x: Any) -> Any:
+    if x.dtype.kind != "f":
+        raise TypeError(f"a norm takes floats, not {x.dtype}")
+    return x
 
 
-def _moments(x: Any, axes: tuple[int, ...]) -> tuple[Any, Any]:
-    mean = xp.mean(x, axis=axes, keepdims=True)
-    return mean, xp.mean((x - mean) * (x - mean), axis=axes, keepdims=True)
+def _trailing(name: str, x: Any, normalized_shape: Any, *parameters: Any) -> tuple[Any, ...]:
+    """Return the axes that a norm covers, and its parameters in their shape."""
+    shape = tuple(as_list(normalized_shape))
+    for size, expected in zip(x.shape[-len(shape) :], shape, strict=True):
+        check(size == expected, ValueError, name + ": a size is {}, not {}", size, expected)
+    shaped = (None if each is None else xp.reshape(each, shape) for each in parameters)
+    return last_axes(x, len(shape)), *shaped
 
 
 @op
 def layer_norm(
     x: Input, normalized_shape: Any, weight: Input = None, bias: Input = None, epsilon: float = 1e-5
 ) -> Any:
-    shape = tuple(as_list(normalized_shape))
-    for size, expected in zip(x.shape[-len(shape) :], shape, strict=True):
-        check(size == expected, ValueError, "layer_norm: a size is {}, not {}", size, expected)
-    mean, variance = _moments(x, tuple(range(-len(shape), 0)))
-    return _affine((x - mean) / emit("sqrt", variance + epsilon), weight, bias, shape)
+    axes, weight, bias = _trailing("layer_norm", x, normalized_shape, weight, bias)
+    return norms.affine(norms.standardised(_floats(x), axes, epsilon)[0], weight, bias)
+
+
+@op
+def group_norm(
+    x: Input,
+    num_groups: int,
+    epsilon: float = 1e-5,
+    weight: Input = None,
+    bias: Input = None,
+    data_format: str = "NCHW",
+) -> Any:
+    x, restore = channels_first(_floats(x), data_format)
+    return restore(norms.group_norm(x, num_groups, weight, bias, epsilon))
+
+
+@op
+def instance_norm(
+    x: Input,
+    running_mean: Input = None,
+    running_var: Input = None,
+    weight: Input = None,
+    bias: Input = None,
+    use_input_stats: bool = True,
+    momentum: float = 0.9,
+    eps: float = 1e-5,
+    data_format: str = "NCHW",
+) -> Any:
+    """As in Paddle, the running statistics and their momentum have no effect."""
+    is_last = not data_format.startswith("NC")  # which Paddle ignores
+    unsupported("instance_norm", use_input_stats=not use_input_stats, data_format=is_last)
+    return norms.instance_norm(_floats(x), weight, bias, eps)
+
+
+@op
+def local_response_norm(
+    x: Input,
+    size: int,
+    alpha: float = 1e-4,
+    beta: float = 0.75,
+    k: float = 1.0,
+    data_format: str = "NCHW",
+) -> Any:
+    x, restore = channels_first(_floats(x), data_format)
+    return restore(norms.response_norm(x, size // 2, (size - 1) // 2, alpha, beta, k))
+
+
+@op
+def prelu(x: Input, weight: Input, data_format: str = "NCHW") -> Any:
+    if weight.ndim > 1:
+        raise ValueError(f"prelu: the weight has {weight.ndim} axes, not 0 or 1")
+    if not weight.ndim or x.ndim < 2:
+        check(xp.size(weight) == 1, ValueError, "prelu: there are no channels for the weights")
+        return emit("select", x > 0, x, x * xp.reshape(weight, ()))
+    x, restore = channels_first(x, data_format)
+    fits = (weight.shape[0] == 1) | (weight.shape[0] == x.shape[1])
+    check(fits, ValueError, "prelu: {} weights for {} channels", weight.shape[0], x.shape[1])
+    return restore(emit("select", x > 0, x, norms.channel_affine(x, weight, None)))
 
 
 @op
@@ -94,19 +202,14 @@ def _batch_norm(
     epsilon: float,
     channels: int,
 ) -> Any:
-    shape = tuple(-1 if axis == channels else 1 for axis in range(x.ndim))
-    running = [emit("stop_gradient", each) for each in (running_mean, running_var)]
-
-    def normalized(mean: Any, variance: Any) -> Any:
-        return _affine((x - mean) / emit("sqrt", variance + epsilon), weight, bias, shape)
-
+    mean, variance = running = tuple(map(stopped, (running_mean, running_var)))
     if not training:
-        return normalized(*(xp.reshape(each, shape) for each in running)), *running
-    moments = _moments(x, tuple(axis for axis in range(x.ndim) if axis != channels))
-    found = (xp.reshape(emit("stop_gradient", each), -1) for each in moments)
-    updated = [a * momentum + b * (1 - momentum) for a, b in zip(running, found, strict=True)]
+        factor = norms.batch_factor(variance, weight, epsilon)
+        return norms.batch_norm(_floats(x), mean, factor, bias, channels), *running
+    settings = (mean, variance), momentum, epsilon, channels
+    result, *updated = norms.training_batch_norm(_floats(x), weight, bias, *settings)
     is_lone = xp.size(x) == x.shape[channels]  # Paddle passes one sample through as it is
-    pairs = zip((x, *running), (normalized(*moments), *updated), strict=True)
+    pairs = zip((x, *running), (result, *map(stopped, updated)), strict=True)
     return tuple(emit("select", is_lone, old, new) for old, new in pairs)
 
 
@@ -142,76 +245,26 @@ def pair(value: Any) -> tuple[int, int]:
     return first, second
 
 
-def _padded(x: Any, widths: Any, value: float) -> Any:
-    if not any(map(any, widths)):
-        return x
-    sizes = [size + low + high for size, (low, high) in zip(x.shape, widths, strict=True)]
-    made = emit("full", as_dtype(value, x.dtype), *sizes)
-    inside = (slice(low, low + size) for size, (low, _) in zip(x.shape, widths, strict=True))
-    made[tuple(inside)] = x
-    return made
+_PAD_MODES = {"reflect": "reflect", "replicate": "edge", "circular": "wrap"}
 
 
 @op
 def pad(
     x: Input, pad: Any, mode: str = "constant", value: float = 0.0, data_format: Any = None
 ) -> Any:
-    unsupported("pad", mode=mode != "constant", pad=min(pad, default=0) < 0)
+    if mode != "constant" and mode not in _PAD_MODES:
+        raise ValueError(f"pad: the mode is 'constant' or one of {list(_PAD_MODES)}, not {mode!r}")
+    unsupported("pad", pad=min(pad, default=0) < 0)
     widths = list(zip(pad[::2], pad[1::2], strict=True))
     if len(widths) < x.ndim:  # the last axis comes first
         ends_in_channels = len(widths) == x.ndim - 2 and (data_format or "").upper().endswith("C")
         widths = widths[::-1] + [(0, 0)] * ends_in_channels
         widths = [(0, 0)] * (x.ndim - len(widths)) + widths
-    return _padded(x, widths, value if x.dtype.kind == "f" else int(value))
-
-
-def _patches(x: Any, size: Any, stride: Any, padding: Any, fill: float, dilation: Any = 1) -> Any:
-    """Return the windows of NCHW images, with the axes N, C, H, W, window rows, window columns."""
-    unsupported("a 2-D window", padding=isinstance(padding, str))
-    x = _padded(x, [(0, 0), (0, 0), *((each, each) for each in pair(padding))], fill)
-    for axis, width, gap in zip((2, 3), size, pair(dilation), strict=True):
-        x = emit("window", x, (width - 1) * gap + 1, attrs=(axis,))
-    steps = (slice(None, None, step) for step in (*pair(stride), *pair(dilation)))
-    return x[:, :, *steps]
-
-
-@op
-def conv2d(
-    x: Input,
-    weight: Input,
-    bias: Input = None,
-    stride: Any = 1,
-    padding: Any = 0,
-    dilation: Any = 1,
-    groups: int = 1,
-    data_format: str = "NCHW",
-) -> Any:
-    unsupported("conv2d", data_format=data_format != "NCHW")
-    patches = _patches(x, weight.shape[2:], stride, padding, 0, dilation)
-    count, _, height, width = patches.shape[:4]
-    depth = math.prod(weight.shape[1:])
-    columns = xp.reshape(xp.transpose(patches, (0, 1, 4, 5, 2, 3)), (count, groups, depth, -1))
-    product = matmul(xp.reshape(weight, (groups, -1, depth)), columns)
-    result = xp.reshape(product, (count, weight.shape[0], height, width))
-    return _affine(result, None, bias, (-1, 1, 1))
-
-
-@op
-def max_pool2d(x: Input, kernel_size: Any, stride: Any = None, padding: Any = 0) -> Any:
-    patches = _patches(x, pair(kernel_size), stride or kernel_size, padding, -math.inf)
-    flat = xp.reshape(patches, (*patches.shape[:4], -1))
-    # Through the position, so that only the first of equal elements gets a gradient.
-    return xp.take_along_axis(flat, xp.argmax(flat, axis=-1, keepdims=True), -1)[..., 0]
-
-
-@op
-def avg_pool2d(
-    x: Input, kernel_size: Any, stride: Any = None, padding: Any = 0, *, exclusive: bool = True
-) -> Any:
-    def total(images: Any) -> Any:
-        patches = _patches(images, pair(kernel_size), stride or kernel_size, padding, 0)
-        return xp.sum(patches, axis=(4, 5))
-
-    if exclusive:
-        return total(x) / total(xp.ones((1, 1, *x.shape[2:]), dtype=x.dtype))
-    return total(x) / math.prod(pair(kernel_size))
+    elif mode != "constant":
+        raise ValueError(f"pad: the mode {mode!r} pads only the spatial axes")
+    by_axis = dict(enumerate(widths))
+    if mode == "constant":
+        return padded(x, by_axis, constant_values=value if x.dtype.kind == "f" else int(value))
+    for size, width in zip(x.shape, map(max, widths), strict=True) if mode == "reflect" else ():
+        check(width < size, ValueError, "pad: cannot reflect {} of {} elements", width, size)
+    return padded(x, by_axis, mode=_PAD_MODES[mode])

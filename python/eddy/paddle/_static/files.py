@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -141,7 +142,7 @@ def _read_model(path: Path) -> list[Any]:
             data(name or f"input_{at}", [-1] * type.rank, type.dtype)
             for at, (name, type) in enumerate(given)
         ]
-        held = [program.adopt(Tensor.holding(value)) for value, _ in module.captures]
+        held = [program.adopt(Tensor.holding(copy.copy(value))) for value, _ in module.captures]
         return [program, [each.name for each in inputs], record_module(module, [*inputs, *held])]
 
 
