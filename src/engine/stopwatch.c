@@ -4,6 +4,7 @@
 #define _POSIX_C_SOURCE 200809L
 #include "engine/stopwatch.h"
 
+#include <math.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -13,7 +14,7 @@ enum { MOST_MEASURED = 2000, SAMPLE_NANOSECONDS = 100000 };
 
 typedef struct {
   eddy_stopwatch watch;
-  double *seconds, last;
+  double *seconds, last, overhead; /* the last is that of one reading of the clock */
   int64_t laps, samples;
   atomic_bool is_over;
   bool has_sampler;
@@ -26,9 +27,19 @@ static double now(void) {
   return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
 }
 
+static double find_overhead(void) {
+  double least = INFINITY;
+  for (int i = 0; i < 16; i++) {
+    double start = now();
+    least = fmin(least, now() - start);
+  }
+  return least;
+}
+
 static void charge(timing *t) {
   double time = now();
-  t->seconds[__atomic_load_n(&t->watch.region, __ATOMIC_RELAXED)] += time - t->last;
+  t->seconds[__atomic_load_n(&t->watch.region, __ATOMIC_RELAXED)] +=
+      fmax(time - t->last - t->overhead, 0);
   t->last = time;
 }
 
@@ -57,7 +68,8 @@ static void lap(eddy_stopwatch *watch) {
 eddy_status eddy_variant_time(const eddy_variant *variant, eddy_run *run,
                               const eddy_slot *arguments, eddy_slot *results, double *seconds,
                               int64_t *out_samples) {
-  timing t = {.watch = {.lap = lap}, .seconds = seconds, .last = now()};
+  timing t = {.watch = {.lap = lap}, .seconds = seconds, .overhead = find_overhead()};
+  t.last = now();
   run->host.stopwatch = &t.watch;
   eddy_status status = eddy_variant_run(variant, run, arguments, results);
   run->host.stopwatch = NULL;

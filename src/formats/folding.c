@@ -4,7 +4,7 @@
 
 #include "formats/outline.h"
 
-enum { MOST_ROWS = 90, MOST_OPERATIONS = 4 };
+enum { MOST_OPERATIONS = 4 };
 
 typedef struct {
   eddy_arena *arena;
@@ -80,13 +80,13 @@ static eddy_outline fold(folding f, eddy_outline outline) {
   return made;
 }
 
-eddy_outline eddy_fold_outline(eddy_outline outline, eddy_arena *arena) {
+eddy_outline eddy_fold_outline(eddy_outline outline, int most_rows, eddy_arena *arena) {
   static const folding attempts[] = {{NULL, 60, INT_MAX}, {NULL, 24, INT_MAX}, {NULL, 12, INT_MAX},
                                      {NULL, 6, INT_MAX},  {NULL, 3, INT_MAX},  {NULL, 6, 3},
                                      {NULL, 3, 3},        {NULL, 6, 2},        {NULL, 3, 2},
                                      {NULL, 12, 1},       {NULL, 3, 1},        {NULL, 60, 0}};
   eddy_outline made = outline;
-  for (size_t i = 0; i < sizeof attempts / sizeof *attempts && count_rows(made) > MOST_ROWS; i++)
+  for (size_t i = 0; i < sizeof attempts / sizeof *attempts && count_rows(made) > most_rows; i++)
     made = fold((folding){arena, attempts[i].kept, attempts[i].depth}, outline);
   return made;
 }

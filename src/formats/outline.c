@@ -3,6 +3,7 @@
 #include "formats/outline.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <string.h>
 
 #include "ir/access.h"
@@ -13,6 +14,7 @@
 #include "ir/text.h"
 
 enum { MOST_COLUMNS = 100, MOST_NAMED = 6, FEW_CAPTURES = 4, FEW_NODES = 60 };
+enum { MOST_ROWS = 90, MOST_PARAMETER_ROWS = 16 };
 
 static const eddy_style styles[] = {
     {EDDY_OP_WHILE, "#2b6cb0", "#ebf4ff", {NULL}, {""}},
@@ -102,10 +104,14 @@ static const char *source_at(const eddy_source_reader *reader, eddy_loc loc) {
   return reader && loc.file ? reader->line(reader->context, loc) : NULL;
 }
 
+static void **entry_for(outliner *o, eddy_loc loc) {
+  const char *key = eddy_arena_printf(o->arena, "%d:%s", loc.line, loc.file);
+  return eddy_names_at(&o->by_loc, key, strlen(key));
+}
+
 static line *line_of(outliner *o, const eddy_node *node) {
   if (!eddy_has_line(node) || !node->loc.file) return NULL;
-  const char *key = eddy_arena_printf(o->arena, "%d:%s", node->loc.line, node->loc.file);
-  void **known = eddy_names_at(&o->by_loc, key, strlen(key));
+  void **known = entry_for(o, node->loc);
   if (*known) return *known;
   line *made = *known = EDDY_NEW(o->arena, line, 1);
   EDDY_PUSH(o->arena, o->lines, o->line_count, made);
@@ -144,8 +150,9 @@ static void survey(outliner *o, const eddy_block *block) {
     if (is_work(node)) {
       add_name(own, eddy_name_of(node));
       if (!own->main || eddy_ops[node->op].cost > eddy_ops[own->main->op].cost) own->main = node;
-      own->last = node;
     }
+    if (is_work(node) || (own->main && node->result_count && node->results[0]->type.rank))
+      own->last = node;
     bool is_loop = node->op == EDDY_OP_WHILE,
          holds_loop = own->frame && own->frame->op == EDDY_OP_WHILE;
     if (!is_taken && o->line_count > before && (is_loop || !holds_loop) &&
@@ -156,13 +163,24 @@ static void survey(outliner *o, const eddy_block *block) {
   }
 }
 
+/* A body such as `break` has no nodes, and joins the line of its `if`. */
+static void append_bare_body(outliner *o, const line *own, eddy_text *text) {
+  if (own->frame || text->data[text->size - 1] != ':' || own->loc.line == INT_MAX) return;
+  eddy_loc below = {own->loc.file, own->loc.line + 1};
+  const char *body = *entry_for(o, below) ? NULL : source_at(o->reader, below);
+  if (!body) return;
+  body += strspn(body, " \t");
+  eddy_text_printf(text, " %.*s", (int)strcspn(body, "\r\n"), body);
+}
+
 static eddy_row row_for(outliner *o, const line *own) {
   eddy_text source = {.arena = o->arena}, detail = {.arena = o->arena};
   if (strcmp(own->loc.file, o->lines[0]->loc.file) != 0)
     eddy_print_loc(&o->printer, own->loc, &source);
   else
-    eddy_text_printf(&source, "%d", own->loc.line);
+    eddy_text_printf(&source, "%3d", own->loc.line);
   eddy_text_printf(&source, "  %s", own->text ? own->text : "");
+  append_bare_body(o, own, &source);
   for (int i = 0; i < own->name_count; i++)
     eddy_text_printf(&detail, "%s%s", i ? " " : "", own->names[i]);
   if (own->last && !own->frame) append_types(own->last->results, own->last->result_count, &detail);
@@ -262,16 +280,19 @@ eddy_outline eddy_outline_of(const eddy_module *module, const eddy_source_reader
     const char *file = o.lines[0]->loc.file, *slash = strrchr(file, '/');
     eddy_text_printf(&title, " in %s", slash ? slash + 1 : file);
   }
-  eddy_outline outline = {0};
+  eddy_outline outline = {0}, body = {0};
   add_row(&o, &outline, (eddy_row){.source = clip(&title)});
   add_parameters(&o, module, &outline);
-  (has_source ? add_source : add_ir)(&o, module->body, &outline);
+  outline = eddy_fold_outline(outline, MOST_PARAMETER_ROWS, arena);
+  (has_source ? add_source : add_ir)(&o, module->body, &body);
+  body = eddy_fold_outline(body, MOST_ROWS, arena);
+  for (int i = 0; i < body.row_count; i++) add_row(&o, &outline, body.rows[i]);
   if (has_source && module->body->yield_count) {
     eddy_text_printf(&results, "return");
     append_types(module->body->yields, module->body->yield_count, &results);
     add_row(&o, &outline, (eddy_row){.detail = clip(&results)});
   }
-  return eddy_fold_outline(outline, arena);
+  return outline;
 }
 
 void eddy_append_xml(eddy_text *out_text, const char *text) {

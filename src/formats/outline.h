@@ -32,8 +32,8 @@ typedef struct eddy_row {
 eddy_outline eddy_outline_of(const eddy_module *module, const eddy_source_reader *reader,
                              eddy_arena *arena);
 
-/* Shortens long runs of rows, and if need be closes inner blocks, until it fits two screens. */
-eddy_outline eddy_fold_outline(eddy_outline outline, eddy_arena *arena);
+/* Shortens long runs of rows, and if need be closes inner blocks, until it is short enough. */
+eddy_outline eddy_fold_outline(eddy_outline outline, int most_rows, eddy_arena *arena);
 
 /* Appends text so that XML, and so Graphviz's HTML-like labels, take none of it for markup. */
 void eddy_append_xml(eddy_text *out_text, const char *text);

@@ -54,13 +54,16 @@ const char *eddy_name_of(const eddy_node *node) {
       {EDDY_OP_REDUCE, EDDY_OP_MULTIPLY, "prod"},
       {EDDY_OP_REDUCE, EDDY_OP_MAXIMUM, "max"},
       {EDDY_OP_REDUCE, EDDY_OP_MINIMUM, "min"},
-      {EDDY_OP_REDUCE, EDDY_OP_BITWISE_AND, "all"},
-      {EDDY_OP_REDUCE, EDDY_OP_BITWISE_OR, "any"},
       {EDDY_OP_ARGREDUCE, EDDY_OP_MAXIMUM, "argmax"},
       {EDDY_OP_ARGREDUCE, EDDY_OP_MINIMUM, "argmin"},
       {EDDY_OP_SCAN, EDDY_OP_ADD, "cumsum"},
       {EDDY_OP_SCAN, EDDY_OP_MULTIPLY, "cumprod"},
   };
+  if (node->op == EDDY_OP_REDUCE && node->results[0]->type.dtype == EDDY_BOOL) {
+    eddy_op by = (eddy_op)eddy_combiner_of(node);
+    if (by == EDDY_OP_MULTIPLY || by == EDDY_OP_MINIMUM || by == EDDY_OP_BITWISE_AND) return "all";
+    if (by == EDDY_OP_ADD || by == EDDY_OP_MAXIMUM || by == EDDY_OP_BITWISE_OR) return "any";
+  }
   for (size_t i = 0; i < sizeof names / sizeof *names; i++)
     if (names[i].op == node->op && names[i].combiner == (eddy_op)eddy_combiner_of(node))
       return names[i].name;

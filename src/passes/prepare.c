@@ -4,6 +4,7 @@
    an elementwise operation moves up to a total of its operand. In `a[1:] -= column * row`, where
    both are parts of `a`, those two are copied, so that their large product need not be. A matrix
    that a loop multiplies by is copied too, to memory that is aligned. */
+#include "ir/inspection.h"
 #include "passes/stages.h"
 
 enum { WINDOW = 24 }; /* how many nodes are searched */
@@ -85,6 +86,8 @@ static eddy_value *aligned_copy(const eddy_aliases *aliases, const eddy_node *no
        copy = copy->previous)
     if (copy->operands[0] == matrix && copy->results[0]->id >= aliases->count)
       return copy->results[0];
+  EDDY_REMARK(loop, HOISTED, "the matrix of %s is first copied to aligned memory",
+              eddy_line_of(loop, node));
   eddy_builder b = eddy_builder_before(loop);
   return EDDY_EMIT(&b, COPY, EDDY_OPERANDS(matrix));
 }

@@ -65,7 +65,7 @@ def test_all_refusals_come_at_once():
         'x = x / eval("2")',
         "return x, time.perf_counter() - start",
     ]
-    assert "troubled cannot be compiled: 6 refusals" in eddy.jit(troubled).explain(X)
+    assert "troubled() cannot be compiled: 6 refusals" in eddy.jit(troubled).explain(X)
     with pytest.raises(eddy.TranslationError, match="time.time"):
         eddy.jit(troubled)(X)
 
@@ -126,7 +126,7 @@ def test_remarks_on_native_code():
     out = np.ones(100)
     found = eddy.jit(relax, engine="native").explain(X, out, -X)
     assert out.min() == 1  # nothing has run
-    assert found.startswith("relax runs as native code.")
+    assert found.startswith("relax() runs as native code.")
     assert remarks_on(found, "half =") == [
         f"fused: into the loop of line {relax.__code__.co_firstlineno + 3}"
     ]

@@ -25,6 +25,7 @@ class State:
     seen: list
     counts: collections.Counter
     total: float = 0.0
+    window: collections.deque = dataclasses.field(default_factory=lambda: collections.deque([], 5))
     instances = 0
 
 
@@ -39,6 +40,7 @@ def test_effects_happen_once(capsys):
         state.total += view.sum()
         state.seen.append(state.total)
         state.counts["steps"] += 1
+        state.window.append(float(x[0]))
         print("step")
         return x.mean()
 
@@ -51,7 +53,9 @@ def test_effects_happen_once(capsys):
             CALLS,
         )
         results = [function(state, x, x[::2]) for _ in range(3)]
-        outcomes.append([*results, *x, *state.seen, state.counts["steps"], CALLS - before])
+        outcomes.append(
+            [*results, *x, *state.seen, *state.window, state.counts["steps"], CALLS - before]
+        )
         assert capsys.readouterr().out == "step\n" * 3
     assert outcomes[0] == pytest.approx(outcomes[1])
     assert steps == State.instances == 6

@@ -71,6 +71,7 @@ def _explanation(
         tone = _TONES.get(kinds[0], "plain")
         marks[filename, lineno].notes.append(Note(", ".join(kinds), text, tone))
     for own in marks.values():
+        own.notes.sort(key=lambda note: note.label == "allocated")
         if (more := len(own.notes) - _MOST_NOTES) > 1:
             own.notes[_MOST_NOTES:] = [Note(f"{more} more", "see .remarks", "plain")]
     made = Explanation(heading, list(_sections(marks, definition)))
@@ -90,7 +91,7 @@ def _count(number: int, noun: str) -> str:
 
 
 def _name_of(function: Any) -> str:
-    return getattr(function, "__qualname__", "The function")
+    return f"{getattr(function, '__name__', type(function).__name__)}()"
 
 
 def _compilers_remarks(module: _core.Module) -> Iterator[Remark]:

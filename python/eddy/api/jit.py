@@ -19,6 +19,7 @@ from eddy.api.fallback import Fallback, giving
 from eddy.api.program import Program, bind, package
 from eddy.base import locks
 from eddy.base.reloading import Reloadable, follow_autoreload
+from eddy.base.reports import users_level
 from eddy.errors import TranslationError
 from eddy.frontend import source, translate
 from eddy.frontend.travel import sources_of
@@ -156,7 +157,7 @@ class Jitted(_core.Dispatcher, Reloadable):
         if is_staging() and not self.look_up(arguments):
             result = self.staged_call(*args, **kwargs)
             return giving(result) if self.returns_thunks else result
-        if verify.is_wanted() and verify.has_reference(self.function) and not is_staging():
+        if verify.is_wanted() and self._can_verify(arguments):
             result = self._verified(arguments, args, kwargs)
             return giving(result) if self.returns_thunks else result
         if self._fallback:
@@ -164,22 +165,22 @@ class Jitted(_core.Dispatcher, Reloadable):
         staged, executable, values = self._find_for_user(arguments)
         return staged.run(executable, values, self._call)
 
+    def _can_verify(self, arguments: Sequence[Any]) -> bool:
+        if is_staging() or not verify.has_reference(self.function):
+            return False
+        return not (self._fallback and isinstance(self._fallback.tries.find(arguments), Exception))
+
     def _verified(self, arguments: Sequence[Any], args: Any, kwargs: dict[str, Any]) -> Any:
         plain = functools.partial(self.function, *args, **kwargs)
         if verify.is_reference.get():
             return plain()
-
-        def find() -> Match | None:
-            if not self._fallback:
-                return self._find_for_user(arguments)
-            found = self._fallback.tries.find(arguments)
-            return None if isinstance(found, TranslationError) else found
 
         def compiled() -> Any:
             if self._fallback:
                 return self._fallback.call(arguments, args, kwargs)()
             return self._call(arguments)
 
+        find = functools.partial(self._find_for_user, arguments)
         return verify.checked(self.function, find, plain, compiled)
 
     def _find_for_user(self, arguments: Sequence[Any]) -> Match:
@@ -235,7 +236,7 @@ class Jitted(_core.Dispatcher, Reloadable):
         if self._stagings == _STAGINGS_BEFORE_WARNING + 1 and not isinstance(self, _Inner):
             name = getattr(self, "__qualname__", "a function")
             message = f"{name} keeps compiling again, because `{cause}` keeps changing"
-            warnings.warn(message, RecompileWarning, stacklevel=5)
+            warnings.warn(message, RecompileWarning, stacklevel=users_level())
         staged = stage_function(self._request(arguments), self._new_memory())
         executable = _core.Executable(staged.module, self.engine, staged.exceptions)
         self._keep([(staged, executable), *self._variants[: MOST_KEPT - 1]])

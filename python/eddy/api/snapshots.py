@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 import collections
-import contextlib
 import copy
-import enum
 import functools
 import random
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from types import CellType, ModuleType
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
+from eddy.api.differences import NUMBERS, Held, Tolerance
 from eddy.base import adapters
 from eddy.staging.core.pytrees import attributes_of, is_plain_instance
 from eddy.staging.core.stage import UNBOUND, Location
@@ -23,16 +22,8 @@ from eddy.staging.model.packages import is_eddys, is_foreign
 from eddy.staging.outer import guards
 from eddy.staging.outer.guards import Read
 
-_NUMBERS = (bool, int, float, complex, np.number, np.bool_)
 _GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
-_CONTAINERS = (list, dict, set, collections.deque)
-
-
-class Held(NamedTuple):
-    """What a container, an instance or a generator held at one moment."""
-
-    cls: type
-    parts: dict[Any, Any]  # by how each is named, such as "[0]" or ".x"
+_CONTAINERS = (list, collections.OrderedDict, dict, set, collections.deque)
 
 
 def _is_followed(value: Any) -> bool:
@@ -40,6 +31,10 @@ def _is_followed(value: Any) -> bool:
     if hasattr(type(value), "staged_call") or not is_plain_instance(value):
         return False
     return type(value).__name__ == "SimpleNamespace" or not is_foreign(type(value))
+
+
+def _tensor_adapter(value: Any) -> adapters.Adapter | None:
+    return None if isinstance(value, _CONTAINERS) else adapters.adapter_for(value)
 
 
 def _state_of(generator: Any) -> Any:
@@ -55,12 +50,17 @@ def _set_state(generator: Any, state: Any) -> None:
         (generator.setstate if isinstance(generator, random.Random) else generator.set_state)(state)
 
 
+def _base_of(container: Any) -> Any:
+    """Its methods run none of a subclass's code."""
+    return next(cls for cls in _CONTAINERS if isinstance(container, cls))
+
+
 def _parts_of(value: Any) -> dict[str, Any] | None:
     parts = None
     if isinstance(value, (tuple, list, collections.deque)):
         parts = {f"[{at}]": item for at, item in enumerate(value)}
     elif isinstance(value, dict):
-        parts = {f"[{key!r}]": item for key, item in dict.items(value)}
+        parts = {f"[{key!r}]": item for key, item in _base_of(value).items(value)}
     is_derived = parts is not None and hasattr(value, "__dict__")
     if is_derived or _is_followed(value):
         parts = (parts or {}) | {f".{name}": part for name, part in attributes_of(value).items()}
@@ -68,14 +68,14 @@ def _parts_of(value: Any) -> dict[str, Any] | None:
 
 
 def frozen(value: Any, seen: dict[int, tuple[Any, Any]]) -> Any:
-    """Return a copy that later changes leave alone, for `difference`."""
+    """Return a copy that later changes leave alone, for `differences`."""
     if id(value) in seen:
         return seen[id(value)][1]
     if isinstance(value, (np.ndarray, set)):
         made: Any = copy.copy(value)
     elif isinstance(value, _GENERATORS):
         made = Held(type(value), {"'s state": repr(_exact(_state_of(value)))})
-    elif (adapter := adapters.adapter_for(value)) and not isinstance(value, _CONTAINERS):
+    elif adapter := _tensor_adapter(value):
         own = adapter.unwrap(value)  # another library's tensor comes back as an array
         made = frozen(own[0] if is_eddys(type(value)) and isinstance(own, tuple) else own, seen)
     elif (parts := _parts_of(value)) is not None:
@@ -97,11 +97,13 @@ def _exact(state: Any) -> Any:
 
 
 def _refill(container: Any, items: Any) -> None:
-    base: Any = next(
-        cls for cls in (collections.OrderedDict, *_CONTAINERS) if isinstance(container, cls)
-    )
+    base = _base_of(container)
     base.clear(container)
-    (base.extend if hasattr(base, "extend") else base.update)(container, items)
+    if isinstance(container, dict):
+        for key, item in items:
+            base.__setitem__(container, key, item)
+    else:
+        (base.update if base is set else base.extend)(container, items)
 
 
 def _put_attributes(instance: Any, before: Mapping[str, Any]) -> None:
@@ -120,7 +122,7 @@ class Snapshot:
     def __init__(self, staged: StagedFunction, values: Sequence[Any]) -> None:
         self.undo: list[Callable[[], object]] = []
         self.readers: dict[str, Callable[[], Any]] = {}  # by the user's name for the value
-        self.scale = 0.0  # the largest finite float
+        self.tolerance = Tolerance()
         self._seen: dict[int, Any] = {}
         namespaces = {id(sys.modules)} | {
             id(value) for value in values if type(value) is dict and _is_namespace(value)
@@ -146,23 +148,22 @@ class Snapshot:
         pending = [root]
         while pending:
             value = pending.pop()
-            if isinstance(value, (float, np.floating)) and np.isfinite(value):
-                self.scale = max(self.scale, abs(float(value)))
-            if isinstance(value, _NUMBERS) or id(value) in self._seen:
+            if isinstance(value, (float, np.inexact, np.ndarray)):
+                self.tolerance = self.tolerance.including(np.asarray(value))
+            if isinstance(value, NUMBERS) or id(value) in self._seen:
                 continue
             self._seen[id(value)] = value
             if isinstance(value, np.ndarray):
-                self.scale = max(self.scale, _magnitude(value))
                 if value.flags.writeable:
                     self.undo.append(functools.partial(np.copyto, value, np.array(value)))
             elif isinstance(value, _GENERATORS):
                 self.undo.append(functools.partial(_set_state, value, _state_of(value)))
-            elif (adapter := adapters.adapter_for(value)) and not is_eddys(type(value)):
+            elif (adapter := _tensor_adapter(value)) and not is_eddys(type(value)):
                 pending.append(adapter.unwrap(value))
             else:
                 parts = _parts_of(value)
                 if isinstance(value, _CONTAINERS):
-                    items = list(value.items() if isinstance(value, dict) else value)
+                    items = list(_base_of(value).items(value) if isinstance(value, dict) else value)
                     self.undo.append(functools.partial(_refill, value, items))
                 if parts is not None and (hasattr(value, "__dict__") or _is_followed(value)):
                     self.undo.append(
@@ -188,70 +189,3 @@ def _put(location: Location, value: Any) -> None:
 
 def _is_namespace(entries: dict[Any, Any]) -> bool:
     return "__builtins__" in entries or "__name__" in entries and "__spec__" in entries
-
-
-# ---- Comparing ----
-
-
-def _magnitude(array: np.ndarray[Any, Any]) -> float:
-    if array.dtype.kind not in "fc":
-        return 0.0
-    sizes = np.abs(np.asarray(array))
-    return float(np.max(sizes, where=np.isfinite(sizes), initial=0))
-
-
-def _wrong_elements(got: Any, wanted: Any, scale: float) -> Any:
-    """Rounding grows with the element, and a sum that cancels keeps that of its terms."""
-    if wanted.dtype.kind not in "fc" and got.dtype.kind not in "fc":
-        return got != wanted
-    unit = max(float(np.finfo(each.dtype).eps) for each in (got, wanted) if each.dtype.kind in "fc")
-    got, wanted = got.astype(complex), wanted.astype(complex)
-    floor = unit**0.75 * max(scale, _magnitude(wanted))
-    return ~np.isclose(got, wanted, unit**0.5, floor, equal_nan=True)
-
-
-def _kind_of(value: Any) -> str:
-    if isinstance(value, np.ndarray):
-        return f"an array of {value.dtype.name} with shape {value.shape}"
-    cls = value.cls if isinstance(value, Held) else type(value)
-    return f"of type {value.dtype.name if isinstance(value, np.generic) else cls.__name__}"
-
-
-def _may_stand_for(got: Any, wanted: Any) -> bool:
-    if isinstance(got, _NUMBERS) and isinstance(wanted, _NUMBERS):  # it may have been promoted
-        return np.result_type(got, wanted) == np.result_type(got) or type(got) is type(wanted)
-    return _kind_of(got) == _kind_of(wanted)
-
-
-def differences(got: Any, wanted: Any, name: str, scale: float, seen: set[int]) -> Iterator[str]:
-    """Yield a sentence for each part in which two frozen values differ by more than rounding."""
-    if got is wanted:
-        return
-    if not _may_stand_for(got, wanted):
-        yield f"{name} is {_kind_of(got)}, but in Python {_kind_of(wanted)}"
-    elif isinstance(wanted, Held):
-        if id(wanted) in seen:
-            return
-        seen.add(id(wanted))
-        is_ordered = issubclass(wanted.cls, dict)
-        if got.parts.keys() != wanted.parts.keys() or (
-            is_ordered and [*got.parts] != [*wanted.parts]
-        ):
-            counts = f"{len(got.parts)}, and in Python {len(wanted.parts)}"
-            yield f"{name} has other items or attributes: {counts}"
-            return
-        for key, part in wanted.parts.items():
-            yield from differences(got.parts[key], part, name + key, scale, seen)
-    elif isinstance(wanted, (np.ndarray, *_NUMBERS)):
-        got, wanted = np.asarray(got), np.asarray(wanted)
-        with np.errstate(all="ignore"):
-            wrong = np.argwhere(_wrong_elements(got, wanted, scale))
-        if len(wrong):
-            at = tuple(wrong[0].tolist())
-            index = str(list(at)) if at else ""
-            count = f" ({len(wrong)} of {wanted.size} elements differ)" if at else ""
-            yield f"{name}{index} is {got[at]}, but in Python {wanted[at]}{count}"
-    elif isinstance(wanted, (str, bytes, set, frozenset, range, slice, enum.Enum, np.dtype)):
-        with contextlib.suppress(ValueError):  # a slice of arrays
-            if got != wanted:
-                yield f"{name} is {got!r:.60}, but in Python {wanted!r:.60}"

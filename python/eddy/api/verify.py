@@ -17,12 +17,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from eddy.api.snapshots import Snapshot, differences
+from eddy.api.differences import differences
+from eddy.api.snapshots import Snapshot
 from eddy.base import locks, reports
 from eddy.errors import TranslationError, VerificationError
 from eddy.staging.driver import StagedFunction, definition_of
 
 is_reference: ContextVar[bool] = ContextVar("is_reference", default=False)  # Python's run is on
+_warned: dict[Any, Any] = {}  # a registry, so that each warning comes once
 _lock = locks.Lock()  # another call must not see the state that is about to be put back
 
 
@@ -77,20 +79,19 @@ def _is_eddys_own(error: Exception | None) -> bool:
 
 def checked(
     function: Any,
-    find: Callable[[], tuple[StagedFunction, Any, Sequence[Any]] | None],
+    find: Callable[[], tuple[StagedFunction, Any, Sequence[Any]]],
     plain: Callable[[], Any],
     compiled: Callable[[], Any],
 ) -> Any:
     """Make a call both ways, and end as the compiled one does unless they differ."""
     name, (filename, line) = getattr(function, "__qualname__", "it"), definition_of(function)
     with _lock.current:
-        if (found := find()) is None:
-            return compiled()
-        if found[0].callbacks:
+        staged, _, values = find()
+        if staged.callbacks:
             message = f"EDDY_VERIFY skips {name}, since its callbacks would be made twice"
             warnings.warn_explicit(message, RuntimeWarning, filename, line, registry=_warned)
             return compiled()
-        snapshot = Snapshot(found[0], found[2])
+        snapshot = Snapshot(staged, values)
         try:
             with _as_reference():
                 expected = _outcome_of(plain)
@@ -110,7 +111,7 @@ def checked(
         problems = (
             each
             for at in wanted
-            for each in differences(got[at], wanted[at], at, snapshot.scale, seen)
+            for each in differences(got[at], wanted[at], at, snapshot.tolerance, seen)
         )
     if problem := next(problems, None):
         message = f"{filename}:{line}: {name} differs from plain Python: {problem}"
@@ -118,6 +119,3 @@ def checked(
     if actual.error:
         raise actual.error
     return actual.result
-
-
-_warned: dict[Any, Any] = {}

@@ -199,6 +199,15 @@ def call_back(
         host.reset(token)
 
 
+def users_level() -> int:
+    """Return the `stacklevel` with which the caller's warning names the line that called eddy."""
+    frame: Any = sys._getframe(1)
+    level = 1
+    while frame.f_back and frame.f_code.co_filename.startswith(PACKAGE):
+        frame, level = frame.f_back, level + 1
+    return level
+
+
 _warned = False
 
 
@@ -208,12 +217,8 @@ def warn_once(message: bytes) -> None:
     if _warned:
         return
     _warned = True
-    frame: Any = sys._getframe()
-    level = 1
-    while frame.f_back and frame.f_code.co_filename.startswith(PACKAGE):
-        frame, level = frame.f_back, level + 1
     try:
-        warnings.warn(message.decode(errors="replace"), RuntimeWarning, stacklevel=level)
+        warnings.warn(message.decode(errors="replace"), RuntimeWarning, stacklevel=users_level())
     except RuntimeWarning:
         _warned = False  # where warnings are errors, each one counts
         raise
