@@ -86,6 +86,7 @@ struct eddy_value_info {
 
   /* See limits.c. */
   bool steep;                  /* it is, or is made from, a root */
+  bool cubed;                  /* a cube root is made from it */
   const eddy_value_info *kink; /* the x of an abs(x) that it is made from */
   eddy_value *doubt, *inner;
 

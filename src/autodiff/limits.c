@@ -72,6 +72,13 @@ void eddy_find_limits(const eddy_sweep *r) {
       if (operand && !info->kink && is_elementwise(node)) info->kink = operand->kink;
     }
   }
+  for (int n = r->analysis.info_count; n--;) {
+    const eddy_value_info *info = r->analysis.infos[n];
+    const eddy_primal_op *primal = info->primal;
+    if (!primal || !primal->active || !(info->cubed || primal->node->op == EDDY_OP_CBRT)) continue;
+    for (int i = 0; i < primal->node->operand_count; i++)
+      if (followed(r, primal, i)) followed(r, primal, i)->cubed = true;
+  }
 }
 
 /* Whether the slope by an operand can be zero at one point alone, and as steep as the operand. */
@@ -165,6 +172,12 @@ eddy_value *eddy_with_limit(eddy_terms *terms, eddy_value *cotangent) {
     EDDY_TERM(own, 'i') = result->inner;
     return eddy_formula(&own, "a + select(x == 0, i, 0)");
   }
+  eddy_op op = terms->primal->node->op;
+  /* Unlike a square root, a cube root is smooth where it undoes a power, so 0 is no subgradient. */
+  if (result->cubed &&
+      (op == EDDY_OP_POWER ||
+       (op == EDDY_OP_MULTIPLY && eddy_is_active(eddy_operand_info(terms->r, terms->primal, 1)))))
+    return eddy_formula(&own, "a * select((isinf(g) + isnan(g)) * (x == 0) * (a == 0), 0 / 0, 1)");
   if (!result->doubt || !is_root(terms->r, terms->primal)) return cotangent;
   EDDY_TERM(own, 'd') = result->doubt;
   EDDY_TERM(own, 'e') = pulled_back(terms, 0, eddy_real(terms->r->b, terms->dtype, 1));

@@ -157,6 +157,8 @@ def slope_of(line, *point):
         "np.cos(v**0.5 * np.arange(1, 3)[:, None])",
         "np.cos(np.sqrt(v[:1]).sum()) + v[1]",
         "np.cbrt(v) ** 3",
+        "np.cbrt(v**3)",
+        "np.cbrt(2 * v * v * v)",
         "np.sqrt(v) * np.sqrt(v)",
         "(2 * np.sqrt(v).astype(np.float32)) ** 2",
         "np.cos(2 * np.arccos(1 - v))",
