@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+
 import numpy as np
 from numpy.linalg import LinAlgError
 from scipy import linalg
@@ -21,6 +23,7 @@ from eddy.numpy.convert import array_of, at_least, conjugated, copied, unwrapped
 from eddy.numpy.creation import eye, full, iota, tri, zeros
 from eddy.numpy.reductions import holds_everywhere, reduced
 from eddy.numpy.shapes import expanded, flat, matrix_transpose
+from eddy.scipy.conditioning import solved_with_warning, warn_if_ill_conditioned, warn_if_singular
 from eddy.scipy.matrices import (
     adjoint,
     checked,
@@ -65,18 +68,21 @@ _STRUCTURES: dict[str | None, str] = {
 }
 
 
-def _solved_as(structure: str, a: Staged, b: Staged, lower: bool, transposed: bool) -> Staged:
-    """Only the elements that the structure has are read."""
-    if structure == "definite":
-        factor = numpy_linalg.cholesky(a if lower else adjoint(a))
-        return through_cholesky(factor, b, True)
-    if structure in ("symmetric", "hermitian"):
-        a = mirrored(a, lower, conjugates=structure == "hermitian")
-    elif structure == "tridiagonal":
+def _read_as(structure: str, a: Staged, lower: bool) -> Staged:
+    """Return the matrices that a structure stands for. Only the elements that it has are read."""
+    if structure in ("definite", "symmetric", "hermitian"):
+        return mirrored(a, lower, conjugates=structure != "symmetric")
+    if structure == "tridiagonal":
         band = tri(side(a), k=1, dtype=bool)
-        a = emit("select", band & matrix_transpose(band), a, 0)
-    elif structure == "diagonal":
-        a = emit("select", diagonal_mask(a), a, 0)
+        return emit("select", band & matrix_transpose(band), a, 0)
+    if structure == "diagonal":
+        return emit("select", diagonal_mask(a), a, 0)
+    return a if structure == "general" else triangle(a, structure == "lower triangular")
+
+
+def _solved_as(structure: str, a: Staged, b: Staged, transposed: bool = False) -> Staged:
+    if structure == "definite":
+        return through_cholesky(numpy_linalg.cholesky(a), b, True)
     a = matrix_transpose(a) if transposed else a
     if structure in ("diagonal", "lower triangular", "upper triangular"):
         is_lower = (structure == "lower triangular") != transposed
@@ -109,7 +115,10 @@ def solve(
         return b / (a if b.ndim > 1 else a[..., 0])
 
     def solved() -> Staged:
-        x = _solved_as(_STRUCTURES[assume_a], a, b, flag(lower), flag(transposed))
+        structure = _STRUCTURES[assume_a]
+        read = _read_as(structure, a, flag(lower))
+        solver = functools.partial(_solved_as, structure, transposed=flag(transposed))
+        x = solver(read, b) if assume_a == "banded" else solved_with_warning(solver, read, b)
         return placed(x, given, True) if flag(overwrite_b) else x
 
     return branch(count_of(a) == 1, divided, solved)
@@ -127,7 +136,9 @@ def inv(
     known = (None, "general", "gen", "diagonal", "upper triangular", "lower triangular")
     structure = _STRUCTURES[option("assume_a", assume_a, *known, "pos", "sym", "her")]
     given, a = a, squares(a, check_finite)
-    x = _solved_as(structure, a, eye(side(a), dtype=a.dtype), flag(lower), False)
+    read = _read_as(structure, a, flag(lower))
+    x = _solved_as(structure, read, eye(side(a), dtype=a.dtype))
+    warn_if_ill_conditioned(read, x)
     x = emit("select", diagonal_mask(a), x, a) if structure == "diagonal" else x
     return placed(x, given, True) if flag(overwrite_a) else x
 
@@ -230,6 +241,7 @@ def _factored(x: Array) -> Staged:
 def lu_factor(a: Staged, overwrite_a: Staged = False, check_finite: Staged = True) -> Staged:
     x = matrices(a, check_finite)
     factors, swaps, _ = _factored(x)
+    warn_if_singular(factors)
     return several(x, placed(factors, a, overwrite_a), swaps)
 
 
