@@ -17,7 +17,15 @@ typedef struct {
   double *seconds; /* by region, after the run of a module that has an inspection */
   int region_count;
   int64_t samples;
+  uint8_t *origins; /* an eddy_py_origin for each result */
 } eddy_py_executable;
+
+/* What is known of the identity of an array that leaves a run. */
+typedef enum {
+  EDDY_PY_ANY,      /* it is any object that has the same elements */
+  EDDY_PY_VIEW,     /* a new object */
+  EDDY_PY_HELD_VIEW /* a new one, which a list may hold too */
+} eddy_py_origin;
 
 extern PyTypeObject eddy_py_executable_type;
 
@@ -95,7 +103,8 @@ bool eddy_py_restore_mirrored(const eddy_py_call *call);
 
 /* The object for a result, which takes its memory out of the run (results.c). `is_view` says that
    the program made a new view, so that it cannot be an argument itself. */
-PyObject *eddy_py_export(eddy_py_call *call, eddy_type type, const void *value, bool is_view);
+PyObject *eddy_py_export(eddy_py_call *call, eddy_type type, const void *value,
+                         eddy_py_origin origin);
 /* Gives the caller's lists the items that the program left in them. */
 bool eddy_py_restore_lists(eddy_py_call *call);
 /* For each of those lists: (it, its items at first, its items now). */

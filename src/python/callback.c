@@ -12,7 +12,7 @@ typedef struct {
 
 static PyObject *lent_at(void *context, Py_ssize_t i) {
   const lent_values *lent = context;
-  return eddy_py_export(lent->call, lent->types[i], lent->values[i], false);
+  return eddy_py_export(lent->call, lent->types[i], lent->values[i], EDDY_PY_ANY);
 }
 
 /* What is exported now is out of date later, so the table of exported objects is put back. */

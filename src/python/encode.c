@@ -120,10 +120,12 @@ static int encode_items(encoder *e, const schema *s, PyObject *items) {
   return fits;
 }
 
-static PyObject *snapshot_of(const schema *s, PyObject *value) {
+/* An instance's __dict__ is among the mutable objects, since the caller may pass that too. */
+static PyObject *snapshot_of(encoder *e, const schema *s, PyObject *value) {
   if (PyDict_Check(value)) return PyMapping_Items(value);
   if (s->kind != RECORD) return PySequence_List(value);
   PyObject *attributes = PyObject_GenericGetDict(value, NULL);
+  if (attributes && PyList_Append(e->everything, attributes) < 0) Py_CLEAR(attributes);
   if (attributes) Py_SETREF(attributes, PyDict_Items(attributes));
   return attributes;
 }
@@ -136,7 +138,7 @@ static int has_factory(const schema *s, PyObject *value) {
 }
 
 static int encode_new(encoder *e, const schema *s, PyObject *value) {
-  PyObject *snapshot = snapshot_of(s, value);
+  PyObject *snapshot = snapshot_of(e, s, value);
   int fits = snapshot && PyList_Append(PyList_GET_ITEM(e->objects, s->index), value) == 0 &&
                      PyList_Append(PyList_GET_ITEM(e->snapshots, s->index), snapshot) == 0 &&
                      PyList_Append(e->everything, value) == 0

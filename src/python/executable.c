@@ -79,13 +79,12 @@ static PyObject *export_result(eddy_py_call *call, int index, const eddy_slot *s
                                PyObject *const *arguments, PyObject *const *earlier) {
   const eddy_block *body = body_of(call->executable);
   const eddy_value *value = body->yields[index];
-  if (!eddy_is_array(value->type)) return eddy_py_export(call, value->type, slot, false);
+  if (!eddy_is_array(value->type)) return eddy_py_export(call, value->type, slot, EDDY_PY_ANY);
   for (int i = 0; i < index; i++)
     if (body->yields[i] == value) return Py_NewRef(earlier[i]);
   for (int i = 0; !value->node && i < body->argument_count; i++)
     if (body->arguments[i] == value) return Py_NewRef(arguments[i]);
-  return eddy_py_export(call, value->type, slot,
-                        value->node && eddy_has_flag(value->node, EDDY_VIEW));
+  return eddy_py_export(call, value->type, slot, call->executable->origins[index]);
 }
 
 /* One that a handler has raised again is only text by now. */
@@ -204,6 +203,28 @@ static PyObject *compile_for(PyObject *object, PyObject *const *arguments, Py_ss
   return eddy_py_run(self, arguments, NULL) ? Py_NewRef(Py_None) : NULL;
 }
 
+static void mark_held(const eddy_block *block, bool *is_held) {
+  for (const eddy_node *node = block->first; node; node = node->next) {
+    if (eddy_has_flag(node, EDDY_HOLDS))
+      is_held[node->operands[node->operand_count - 1]->id] = true;
+    for (int i = 0; i < node->block_count; i++) mark_held(node->blocks[i], is_held);
+  }
+}
+
+static bool find_origins(eddy_py_executable *self) {
+  const eddy_block *body = body_of(self);
+  bool *is_held = PyMem_Calloc((size_t)self->source->module->value_count, sizeof *is_held);
+  self->origins = is_held ? PyMem_Calloc((size_t)body->yield_count, 1) : NULL;
+  if (self->origins) mark_held(body, is_held);
+  for (int i = 0; self->origins && i < body->yield_count; i++) {
+    const eddy_value *value = body->yields[i];
+    if (value->node && eddy_has_flag(value->node, EDDY_VIEW))
+      self->origins[i] = is_held[value->id] ? EDDY_PY_HELD_VIEW : EDDY_PY_VIEW;
+  }
+  PyMem_Free(is_held);
+  return self->origins || PyErr_NoMemory();
+}
+
 static PyObject *create(PyTypeObject *type, PyObject *arguments, PyObject *keywords) {
   PyObject *source, *exceptions;
   const char *engine;
@@ -217,9 +238,9 @@ static PyObject *create(PyTypeObject *type, PyObject *arguments, PyObject *keywo
   self->source = (eddy_py_module *)Py_NewRef(source);
   self->exceptions = Py_NewRef(exceptions);
   eddy_status status = eddy_executable_create(self->source->module, engine, &self->executable);
-  if (!status) return (PyObject *)self;
+  if (!status && find_origins(self)) return (PyObject *)self;
   Py_DECREF(self);
-  return eddy_py_raise(status);
+  return status ? eddy_py_raise(status) : NULL;
 }
 
 static int traverse(PyObject *self, visitproc visit, void *arg) {
@@ -232,6 +253,7 @@ static void destroy(PyObject *object) {
   PyObject_GC_UnTrack(object);
   eddy_executable_destroy(self->executable);
   PyMem_RawFree(self->seconds);
+  PyMem_Free(self->origins);
   Py_DECREF(self->source);
   Py_DECREF(self->exceptions);
   Py_TYPE(object)->tp_free(object);

@@ -4,7 +4,8 @@
 /* The members of eddy.staging.outer.guards.Expect that are tested here. Python has a function for
    each other, which is not asked about the very object that is expected. */
 #define EXPECTATIONS(X)                                                                            \
-  X(ANYTHING) X(IS) X(TYPE) X(LENGTH) X(KEYS) X(CODE) X(SAME) X(INPUT) X(SHAPED) X(LIST)
+  X(ANYTHING)                                                                                      \
+  X(IS) X(TYPE) X(LENGTH) X(KEYS) X(CODE) X(SAME) X(INPUT) X(SHAPED) X(LIST) X(WRITEABLE)
 
 #define AS_ENUM(id) EXPECT_##id,
 typedef enum { EXPECTATIONS(AS_ENUM) EXPECT_OTHER } expectation;
@@ -61,6 +62,14 @@ static bool is_list_of(PyObject *value, eddy_type item) {
   return true;
 }
 
+static bool is_writeable(PyObject *value) {
+  for (Py_ssize_t i = 0; PyList_CheckExact(value) && i < PyList_GET_SIZE(value); i++) {
+    PyObject *item = PyList_GET_ITEM(value, i);
+    if (PyArray_Check(item) && !is_writeable(item)) return false;
+  }
+  return !PyArray_Check(value) || PyArray_ISWRITEABLE((PyArrayObject *)value);
+}
+
 static int has_length(PyObject *value, Py_ssize_t wanted) {
   Py_ssize_t length = PyObject_Size(value);
   return length < 0 ? -1 : length == wanted;
@@ -89,6 +98,7 @@ static int holds(const step *s, PyObject *value, PyObject *const *earlier) {
   case EXPECT_SHAPED:
     return is_input(value, s->type) ? has_shape((PyArrayObject *)value, s->second) : 0;
   case EXPECT_LIST: return is_list_of(value, s->type);
+  case EXPECT_WRITEABLE: return is_writeable(value);
   default: return value == s->expected ? 1 : ask_python(s, value);
   }
 }

@@ -8,7 +8,7 @@
 /* ---- Looking into the user's objects (reading.c) ---- */
 
 /* The members of eddy.staging.outer.guards.Read. */
-#define EDDY_PY_READS(X) X(ARGUMENT) X(CONSTANT) X(ENTRY) X(ITEM) X(ATTRIBUTE) X(UNWRAP)
+#define EDDY_PY_READS(X) X(ARGUMENT) X(CONSTANT) X(ENTRY) X(ITEM) X(ATTRIBUTE) X(UNWRAP) X(ITSELF)
 
 #define EDDY_AS_ENUM(id) EDDY_READ_##id,
 typedef enum { EDDY_PY_READS(EDDY_AS_ENUM) EDDY_READ_COUNT } eddy_py_read;

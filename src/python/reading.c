@@ -66,6 +66,7 @@ PyObject *eddy_py_take_step(eddy_py_read read, PyObject *parent, PyObject *key) 
   case EDDY_READ_ITEM: return PyObject_GetItem(parent, key);
   case EDDY_READ_ATTRIBUTE: return stored_attribute(parent, key);
   case EDDY_READ_UNWRAP: return PyObject_CallMethodOneArg(key, unwrap_name, parent);
+  case EDDY_READ_ITSELF: return Py_NewRef(parent);
   default: return Py_NewRef(key);
   }
 }

@@ -158,20 +158,23 @@ static PyObject *view_of_loan(const eddy_py_loan *loan, const eddy_array *view) 
   return part;
 }
 
-static PyObject *export_owned(eddy_py_call *call, const eddy_array *view) {
+/* The loan is that in which it lies, or NULL for the run's own memory. */
+static PyObject *export_anew(eddy_py_call *call, const eddy_py_loan *loan, const eddy_array *view) {
+  if (loan) return view_of_loan(loan, view);
   PyObject *owner = base_for(call, view->buffer);
   return owner ? eddy_py_view(view, owner) : NULL;
 }
 
 /* An array that is reached twice, as in `[a] * n`, is one object. */
-static PyObject *export_shared(eddy_py_call *call, const eddy_array *view) {
+static PyObject *export_shared(eddy_py_call *call, const eddy_py_loan *loan,
+                               const eddy_array *view) {
   if (!call->exported && !(call->exported = PyDict_New())) return NULL;
   PyObject *key =
       Py_BuildValue("Niy#", PyLong_FromVoidPtr(view->data), 2 * view->dtype + view->read_only,
                     view->dims, (Py_ssize_t)(view->rank * sizeof *view->dims));
   if (!key) return NULL;
   PyObject *array = Py_XNewRef(PyDict_GetItem(call->exported, key));
-  if (!array && (array = export_owned(call, view)) &&
+  if (!array && (array = export_anew(call, loan, view)) &&
       PyDict_SetItem(call->exported, key, array) < 0)
     Py_CLEAR(array);
   Py_DECREF(key);
@@ -179,14 +182,14 @@ static PyObject *export_shared(eddy_py_call *call, const eddy_array *view) {
 }
 
 static PyObject *export_array(eddy_py_call *call, eddy_type type, const eddy_array *view,
-                              bool is_view) {
-  if (view->buffer)
-    return is_view || view->buffer->references == 1 ? export_owned(call, view)
-                                                    : export_shared(call, view);
-  const eddy_py_loan *loan = is_view ? NULL : find_loan(call, view, is_whole);
+                              eddy_py_origin origin) {
+  bool is_single = origin == EDDY_PY_VIEW || (view->buffer && view->buffer->references == 1);
+  if (view->buffer) return (is_single ? export_anew : export_shared)(call, NULL, view);
+  const eddy_py_loan *loan = origin == EDDY_PY_ANY ? find_loan(call, view, is_whole) : NULL;
   if (loan) return Py_NewRef(loan->object);
   if (eddy_array_count(view) == 0) return eddy_py_copy(type, view);
-  if ((loan = find_loan(call, view, holds))) return view_of_loan(loan, view);
+  if ((loan = find_loan(call, view, holds)))
+    return (is_single ? export_anew : export_shared)(call, loan, view);
   return view->read_only ? eddy_py_view(view, Py_NewRef(call->executable))
                          : eddy_py_copy(type, view);
 }
@@ -194,7 +197,8 @@ static PyObject *export_array(eddy_py_call *call, eddy_type type, const eddy_arr
 static PyObject *export_items(eddy_py_call *call, const eddy_list *list) {
   PyObject *items = PyList_New(list->length);
   for (int64_t i = 0; items && i < list->length; i++) {
-    PyObject *item = eddy_py_export(call, list->item, list->items + i * list->item_bytes, false);
+    PyObject *item =
+        eddy_py_export(call, list->item, list->items + i * list->item_bytes, EDDY_PY_ANY);
     PyList_SET_ITEM(items, i, item);
     if (!item) Py_CLEAR(items);
   }
@@ -215,9 +219,10 @@ static PyObject *export_list(eddy_py_call *call, eddy_list *list) {
   return items;
 }
 
-PyObject *eddy_py_export(eddy_py_call *call, eddy_type type, const void *value, bool is_view) {
+PyObject *eddy_py_export(eddy_py_call *call, eddy_type type, const void *value,
+                         eddy_py_origin origin) {
   if (eddy_is_list(type)) return export_list(call, *(eddy_list *const *)value);
-  if (eddy_is_array(type)) return export_array(call, type, value, is_view);
+  if (eddy_is_array(type)) return export_array(call, type, value, origin);
   return eddy_py_scalar(type, value);
 }
 

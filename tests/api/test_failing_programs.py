@@ -60,20 +60,21 @@ def test_its_arguments():
         assert_same(ours, theirs)
 
 
-def test_state_of_another_type_midway_is_noted():
-    def swap(state, x, i):
-        state["best"] = None
-        state["best"] = x + x[i]
+class Best:
+    def __init__(self):
+        self.calls, self.state = 0, {"best": X.copy()}
 
-    class Holder:
-        def __init__(self):
-            self.state = {"best": X.copy()}
+    def step(self, x, i, j):
+        self.calls += 1
+        before, first = self.state["best"], x[i]
+        self.state["best"] = None
+        self.state["best"] = before + first + x[j]
+        return self.calls, before
 
-        def step(self, x, i):
-            before = self.state["best"]
-            swap(self.state, x, i)
-            return before
 
-    with pytest.raises(IndexError) as raised:
-        eddy.jit(Holder().step).program(X, 0)(X, 9)
-    assert "as they were" in raised.value.__notes__[0]
+def test_state_of_another_type_midway_is_refused_only_there():
+    plain, program = Best(), eddy.jit(Best().step, engine="vm").program(X, 0, 0)
+    for indices in (0, 1), (9, 1), (1, 1):
+        assert_same(outcome(program, X, *indices), outcome(plain.step, X, *indices))
+    with pytest.raises(eddy.TranslationError, match="state has a type that it cannot keep"):
+        program(X, 0, 9)

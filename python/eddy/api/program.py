@@ -193,9 +193,11 @@ def package(request: Request, engine: str | None) -> Program:
         return _Packer(stage, staged).pack(request.signature)
 
     staged = stage_function(request, Memory(has_host=True), finish)
-    if staged.writes:
+    for settles in (False, True) if staged.writes else ():
         with contextlib.suppress(TranslationError):  # midway, its state may not fit its types
-            staged = stage_function(request, Memory(has_host=True, defers_failure=True), finish)
+            memory = Memory(has_host=True, defers_failure=True, settles_state=settles)
+            staged = stage_function(request, memory, finish)
+            break
     return Program(staged.module, engine, (request.signature, staged))
 
 

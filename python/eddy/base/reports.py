@@ -156,18 +156,52 @@ def instance(cls: type[BaseException], message: str) -> BaseException:
     return error
 
 
+class Transcript:
+    """Counts what a run prints and reports, so that a replay of it leaves that out."""
+
+    def __init__(self, outer: "Transcript | None") -> None:
+        self.count = 0
+        self.given: int = max(outer.given - outer.count, 0) if outer else 0
+        self.is_repeatable = True
+
+    def rewind(self) -> None:
+        self.count, self.given = 0, max(self.count, self.given)
+
+
+transcript: ContextVar[Transcript | None] = ContextVar("transcript", default=None)
+
+
+def _is_repeat() -> bool:
+    if (own := transcript.get()) is None:
+        return False
+    own.count += 1
+    return own.count <= own.given
+
+
+def _note_unrepeatable() -> None:
+    if own := transcript.get():
+        own.is_repeatable = False
+
+
 def write(template: str, values: Sequence[Any]) -> None:
-    print(fill_in(template, *values), end="")
+    if not _is_repeat():
+        print(fill_in(template, *values), end="")
 
 
 def report(
     text: str, values: Sequence[Any], makers: Mapping[str, Any], filename: str | None, line: int
 ) -> None:
     """Give a warning or log a line. A program from a file has no makers, and writes as C does."""
+    if _is_repeat():
+        return
     label, _, template = text.partition(":")
     message, heading = fill_in(template, *values), label.partition(" ")[0]
     if isinstance(maker := makers.get(label), Reporter):
-        maker.report(message, values)
+        try:
+            maker.report(message, values)
+        except Exception:
+            _note_unrepeatable()
+            raise
     elif heading and sys.stderr is not None:
         print(_located(f"{heading}: {message}", filename, line), file=sys.stderr)
 
@@ -192,6 +226,7 @@ def call_back(
     if has_copies:
         cause = "a callback cannot share an argument that is unaligned or byte-swapped; pass a copy"
         raise failure("TranslationError", cause, filename, line)
+    _note_unrepeatable()
     token = host.set(None)  # what the function runs in turn is another program
     try:
         return make(name.decode(), values, changes)

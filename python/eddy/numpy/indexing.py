@@ -28,6 +28,7 @@ from eddy.staging import (
     method,
     refuse_unless,
     type_of,
+    will_store,
 )
 
 _INVALID = (
@@ -211,6 +212,7 @@ def stored(value: Any, x: Array) -> Any:
 @implements(np.ndarray.__setitem__)
 @method(Array, name="__setitem__")
 def setitem(x: Any, key: Any, value: Any, /) -> None:
+    will_store(x)
     entries, value = _entries(x, key), stored(value, x)
     mask = _only_mask(entries)
     if mask is not None and is_single(value):

@@ -10,7 +10,7 @@ import numpy as np
 from eddy.numpy.arguments import dtype_of, methods, require
 from eddy.numpy.convert import array, array_of, copied, reversed_axes
 from eddy.numpy.creation import zeros
-from eddy.numpy.shapes import OVERLAP, WRITEABLE, is_contiguous
+from eddy.numpy.shapes import OVERLAP, is_contiguous
 from eddy.staging import (
     BOOL,
     Array,
@@ -22,6 +22,7 @@ from eddy.staging import (
     emit,
     frozen,
     implements,
+    is_writeable,
     refuse,
     refuse_unless,
     spread,
@@ -71,7 +72,7 @@ class Flags(Composite):
     @property
     def writeable(self) -> Any:
         frozen.require_apart(self.array.ref, "is asked for its flags")
-        return as_number(emit("same", self.array, self.array, attrs=(WRITEABLE,)), BOOL)
+        return is_writeable(self.array.ref)
 
     @writeable.setter
     def writeable(self, value: Staged) -> None:

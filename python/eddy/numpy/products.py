@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import string
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -42,7 +43,7 @@ from eddy.numpy.shapes import (
     resized,
 )
 from eddy.numpy.ufuncs import written
-from eddy.staging import as_dtype, emit, implements, new_view, python, refuse
+from eddy.staging import Array, Staged, as_dtype, branch, emit, implements, new_view, python, refuse
 
 
 def _require_aligned(a: Any, a_axis: int, b: Any, b_axis: int) -> None:
@@ -78,12 +79,36 @@ def matmul(x1: Any, x2: Any, /, out: Any = None, *, dtype: Any = None) -> Any:
     return written(result, out)
 
 
+def _unless_single(
+    a: Array, b: Array, rank: int, summed: Callable[[], Staged], is_scalar: bool = False
+) -> Staged:
+    """NumPy's dot only multiplies two single elements, which keeps a negative zero.
+
+    The branch goes once the arguments' sizes are bound. For other sizes it would prevent fusion.
+    """
+    sizes = (*a.shape, *b.shape)
+    if result_type(a, b).char not in "fd" or any(
+        size != 1 if type(size) is int else size.ref.sources() is None for size in sizes
+    ):
+        return summed()
+
+    def multiplied() -> Staged:
+        product = flat(a)[0] * flat(b)[0]
+        return product if is_scalar else emit("full", product, *[1] * rank)
+
+    return branch((count_of(a) == 1) & (count_of(b) == 1), multiplied, summed)
+
+
 @implements(np.dot, *methods("dot"))
 def dot(a: Any, b: Any, out: Any = None) -> Any:
     a, b = array_of(a), array_of(b)
     if not a.ndim or not b.ndim:
         result = emit("multiply", a, b)
-        result = _from_zero(result) if result.ndim in (1, 2) else result
+        if result.ndim in (1, 2):
+            result = _unless_single(a, b, result.ndim, functools.partial(_from_zero, result))
+    elif max(a.ndim, b.ndim) <= 2:
+        rank = a.ndim + b.ndim - 2
+        result = _unless_single(a, b, rank, lambda: matmul(a, b), is_scalar=not rank)
     else:
         result = matmul(a, b) if b.ndim <= 2 or a.ndim == 1 else tensordot(a, b, (-1, -2))
     if out is not None:
@@ -162,7 +187,8 @@ def tensordot(a: Any, b: Any, axes: Any = 2) -> Any:
     left, right = one_or_many(axes)
     summed = axes_of(left, a.ndim), axes_of(right, b.ndim)
     require(len(summed[0]) == len(summed[1]), ValueError, "shape-mismatch for sum")
-    return _contract(a, b, summed)
+    rank = a.ndim + b.ndim - 2 * len(summed[0])
+    return _unless_single(a, b, rank, lambda: _contract(a, b, summed))
 
 
 @implements(np.kron)

@@ -33,6 +33,7 @@ from eddy.staging import (
     BOOL,
     MOST_INT,
     Array,
+    Broadcast,
     Scalar,
     Tensor,
     as_index,
@@ -47,7 +48,7 @@ from eddy.staging import (
     refuse_unless,
 )
 
-OVERLAP, WRITEABLE = frozen.OVERLAP, 2  # the attribute of `same`
+OVERLAP = frozen.OVERLAP  # the attribute of `same`
 LEAST_INT = -MOST_INT - 1
 
 
@@ -339,7 +340,7 @@ def broadcast_arrays(*args: Any) -> tuple[Any, ...]:
             return x
         has_shape = same_shape(x, wide)
         result = branch(has_shape, lambda: x, lambda: wide)
-        current().broadcasts[result.ref] = has_shape
+        current().broadcasts[result.ref] = Broadcast(has_shape, x.ref)
         return result
 
     arrays = tuple(map(array_of, args))

@@ -11,6 +11,7 @@ from eddy.numpy.arguments import flag, is_exactly, require, shape_of
 from eddy.numpy.shapes import expanded, picked, sliced
 from eddy.staging import (
     Array,
+    Broadcast,
     Composite,
     Integer,
     Keys,
@@ -94,5 +95,5 @@ def as_strided(x: Staged, shape: Staged, strides: Staged, *, writeable: Staged =
     view = expanded(view, *(at for at in range(len(sizes)) if not is_own[at]))
     view = emit("broadcast", view, *sizes)
     if flag(writeable):
-        current().broadcasts[view.ref] = False
+        current().broadcasts[view.ref] = Broadcast(False, x.ref)
     return view

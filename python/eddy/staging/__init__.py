@@ -46,6 +46,7 @@ from eddy.staging.core.proxies import ArrayProxy, Derived, new_derived
 from eddy.staging.core.pytrees import put_together, take_apart
 from eddy.staging.core.stage import (
     UNBOUND,
+    Broadcast,
     Location,
     Marker,
     Memory,
@@ -97,7 +98,7 @@ from eddy.staging.core.standins import (
 )
 from eddy.staging.core.types import Args, Integer, Keys, Kwargs, Real, Staged
 from eddy.staging.core.upcalls import upcalls
-from eddy.staging.core.views import new_view
+from eddy.staging.core.views import is_writeable, new_view, will_store
 from eddy.staging.driver import Request, StagedFunction, room_for_staging, stage_function
 from eddy.staging.model import calls, construction, protocols, raising, text
 from eddy.staging.model.attributes import get_attribute
@@ -144,6 +145,7 @@ __all__ = [
     "Args",
     "Array",
     "ArrayProxy",
+    "Broadcast",
     "Capture",
     "Choice",
     "Composite",
@@ -217,6 +219,7 @@ __all__ = [
     "is_static",
     "is_users",
     "is_wide",
+    "is_writeable",
     "iteration",
     "iterator",
     "leaves",
@@ -253,5 +256,6 @@ __all__ = [
     "unpack",
     "walk",
     "when_imported",
+    "will_store",
     "wrap",
 ]

@@ -32,6 +32,7 @@ from eddy.staging.core.views import refuse_equal_views
 from eddy.staging.decoding import decode
 from eddy.staging.hosting import Host, Loans
 from eddy.staging.model.calls import call
+from eddy.staging.model.memos import Miss
 from eddy.staging.outer import guards, results
 from eddy.staging.outer.bulk import Objects
 from eddy.staging.outer.capture import Capture
@@ -40,6 +41,7 @@ from eddy.staging.outer.guards import Read, Step
 from eddy.staging.outer.merging import merge
 from eddy.staging.outer.results import RESULT, Template
 from eddy.staging.outer.schemas import Encoding
+from eddy.staging.replay import Replayer, replaying
 
 MOST_ATTEMPTS = 1000
 _COST_OF_ATTEMPT = 2500  # in operations: the Python that is staged without adding any
@@ -85,6 +87,18 @@ class StagedFunction:
         return guards.compiled(self.steps, self.distinct)
 
     @functools.cached_property
+    def written(self) -> Sequence[bool]:
+        return self.module.written
+
+    @functools.cached_property
+    def _has_misses(self) -> bool:
+        return any(isinstance(raised, Miss) for raised in self.exceptions.values())
+
+    @functools.cached_property
+    def _needs_host(self) -> bool:
+        return bool(self.callbacks) or self._has_misses
+
+    @functools.cached_property
     def _lent(self) -> list[tuple[int, Step]]:
         return [pair for pair in enumerate(self.steps) if _is_lent(pair[1])]
 
@@ -126,7 +140,7 @@ class StagedFunction:
     def route(self, executable: _core.Executable, again: Again) -> _core.Route:
         """Return `match` and `run` for a dispatcher, which needs no `run` for plain results."""
         returns = None
-        if not (self.writes or self._lent or self.commit_log or self.compared or self.callbacks):
+        if not (self.writes or self._lent or self.commit_log or self.compared or self._needs_host):
             match self.result:
                 case ("result",):
                     returns = "one"
@@ -139,26 +153,37 @@ class StagedFunction:
 
     def run(self, execute: Execute, values: list[Real], again: Again | None = None) -> Real:
         """`again` starts the call afresh from its arguments, if `values` may be out of date."""
+        if again and self._has_misses:
+            return replaying(
+                lambda: self._run_claiming(execute, values, again),
+                lambda: again(self._arguments(values)),
+            )
+        return self._run_claiming(execute, values, again)
+
+    def _arguments(self, values: list[Real]) -> list[Real]:
+        return [values[at] for at, step in enumerate(self.steps) if step.read == Read.ARGUMENT]
+
+    def _run_claiming(self, execute: Execute, values: list[Real], again: Again | None) -> Real:
         if not self._updated:
             return self._run_lending(execute, values)
         keys = [(id(values[step]), name) for step, name in self._updated]
         claimed, is_stale = locks.claims.acquire(keys)
         try:
             if is_stale and again:
-                steps = enumerate(self.steps)
-                return again([values[at] for at, step in steps if step.read == Read.ARGUMENT])
+                return again(self._arguments(values))
             return self._run_lending(execute, values)
         finally:
             locks.claims.release(claimed)
 
     def _run_lending(self, execute: Execute, values: list[Real]) -> Real:
-        if not (self._lent or self.callbacks):
+        if not (self._lent or self._needs_host):
             return self._run(execute, values)
         with Loans(
             lambda: [s.key.lend(values[s.parent], values[at]) for at, s in self._lent]
         ) as loans:
-            if self.callbacks:
-                execute = Host(self, values, loans).hosting(execute)
+            if self._needs_host:
+                host = Replayer if self._has_misses else Host
+                execute = host(self, values, loans).hosting(execute)
             return self._run(execute, values)
 
     def _run(self, execute: Execute, values: list[Real]) -> Real:
@@ -398,8 +423,11 @@ def _attempt(stage: Stage, request: Request) -> StagedFunction:
     needs_apart = changes or stage.callbacks or capture.compares_identity
     if stage.needs_quiet:
         capture.require_quiet()
+    module = stage.builder.finish(flat)
+    if capture.commit_log and stage.memory.has_host:
+        capture.require_writeable(module.written)
     return StagedFunction(
-        stage.builder.finish(flat),
+        module,
         capture.steps,
         list(capture.inputs.values()),
         capture.bulk.keep_apart(capture.objects()) if needs_apart else (),

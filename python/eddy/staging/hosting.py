@@ -26,6 +26,7 @@ from eddy.staging.callbacks import Callback, Example, Nest, kinds_of
 from eddy.staging.core.pytrees import is_plain_instance, take_apart
 from eddy.staging.core.stage import UNBOUND, Location
 from eddy.staging.core.types import Real
+from eddy.staging.model.memos import Miss
 from eddy.staging.outer import guards, results
 from eddy.staging.outer.commit_log import ADDED, ITSELF, LogEntry
 from eddy.staging.outer.guards import Expect, Read
@@ -166,8 +167,7 @@ class Host:
     def _call_back(self, name: str, flat: Sequence[Real], changes: Sequence[Change]) -> list[Real]:
         callback = self.staged.callbacks[int(name)]
         with contextlib.ExitStack() as stack:
-            builder = _Builder(self.values)
-            self._publish(changes, builder, stack)
+            builder = self.publish(stack, changes)
             published = len(builder.made)
             function, *args = builder.build(callback.template, iter(flat))
             arrays = [value for value in flat if isinstance(value, np.ndarray)]
@@ -181,7 +181,7 @@ class Host:
                 for one in builder.made[published:]
                 if not callback.may_keep or isinstance(one, FunctionType)
             ]
-            check = self._watch(callback, [*builder.made, *arrays])
+            check = self.watch(callback, [*builder.made, *arrays])
             counts = list(map(sys.getrefcount, copies))
             try:
                 found: list[Real] = [False]
@@ -191,10 +191,8 @@ class Host:
             _check_not_kept(callback, copies, counts)
         return [_copied(one) for one in found] if callback.is_sealed else found
 
-    def _publish(
-        self, changes: Sequence[Change], builder: _Builder, stack: contextlib.ExitStack
-    ) -> None:
-        staged, values = self.staged, self.values
+    def publish(self, stack: contextlib.ExitStack, changes: Sequence[Change] = ()) -> _Builder:
+        staged, values, builder = self.staged, self.values, _Builder(self.values)
 
         def save(held: Real) -> None:
             stack.callback(_restore, held, _contents(held))
@@ -208,15 +206,16 @@ class Host:
         staged.merge_objects(builder)
         for entry in staged.commit_log(values) if staged.commit_log else ():
             step, key = entry.target
-            if key is ADDED and self._extend_log(entry):
+            if key is ADDED and self.extend_log(entry):
                 continue
             if key is ITSELF:
                 stack.callback(staged.put_back, step, values)
             else:
                 save(values[step])
             staged.deliver(entry, builder)
+        return builder
 
-    def _extend_log(self, entry: LogEntry) -> bool:
+    def extend_log(self, entry: LogEntry) -> bool:
         """Items that cannot change are delivered for good, so the function may append its own."""
         columns, done = [self.values[at][0] for at in entry.columns], self.delivered.get(entry, 0)
         if any(type(item) is list for column in columns for item in column[:1]):
@@ -244,7 +243,7 @@ class Host:
         steps = map(self.staged.steps.__getitem__, self.reads)
         return [_core.take_step(step.read, self.values[step.parent], step.key) for step in steps]
 
-    def _watch(self, callback: Callback, made: list[Real]) -> Callable[[], None]:
+    def watch(self, callback: Callback | Miss, made: list[Real]) -> Callable[[], None]:
         """Return a function that raises if anything has changed of which the run has a copy."""
         read, own = self._read_again(), list(map(_contents, made))
         outer = [_contents(held) for _, held in self.containers]
@@ -266,7 +265,7 @@ class Host:
 
         return check
 
-    def _refuse(self, callback: Callback, step: int) -> NoReturn:
+    def _refuse(self, callback: Callback | Miss, step: int) -> NoReturn:
         name = guards.describe(self.staged.steps, step, self.staged.names)
         raise TranslationError(
             f"this callback changes {f'`{name}`' if name else 'a value'}, which the compiled"

@@ -1,5 +1,7 @@
 """Which arrays are one object, which share memory, and which are copies."""
 
+import itertools
+
 import numpy as np
 import pytest
 
@@ -73,3 +75,56 @@ def test_overlapping_vectors_are_stored_in_numpys_order(m, i, k):
     flat = m.reshape(-1)
     flat[k::2][:4] = flat[i : i + 4]
     flat[i : i + 4] = flat[k::2][:4]
+
+
+def store_at(x, i):
+    try:
+        x[i] = 1
+    except IndexError:
+        return "index"
+    except ValueError:
+        return "flag"
+    return "stored"
+
+
+def test_a_store_tests_the_flag_before_the_index():
+    def in_a_broadcast(x, i):
+        return store_at(np.broadcast_to(x, (2, 3))[0], i)
+
+    for function in (store_at, in_a_broadcast):
+        compiled = eddy.jit(function, engine="vm")
+        for writeable, i in itertools.product((True, False), (0, 7, np.array([7]))):
+            x = np.zeros(3)
+            x.flags.writeable = writeable
+            assert compiled(x, i) == function(x, i)
+
+
+def windows(x):
+    return np.lib.stride_tricks.as_strided(x, (len(x) - 1, 2), x.strides * 2)
+
+
+def test_a_strided_view_leaves_as_writeable_as_its_base():
+    compiled, x = eddy.jit(windows, engine="vm"), np.zeros(3)
+    compiled(x)[0, 1] += 1
+    assert x.tolist() == [0, 1, 0]
+    assert not compiled(np.broadcast_to(x, 3)).flags.writeable
+    with pytest.raises(eddy.TranslationError, match="may repeat its elements"):
+        compiled.program(x)(x)
+    for function in (
+        lambda x: windows(x).flags.writeable,
+        lambda x: windows(x) if x[1] else np.zeros((1, 1)),
+    ):
+        with pytest.raises(eddy.TranslationError, match="may repeat its elements"):
+            eddy.jit(function, engine="vm")(x)
+
+
+def test_dot_of_single_elements_keeps_a_negative_zero():
+    def products(a, b):
+        return np.dot(a, b), np.dot(a[0], b), np.inner(a[None], b), np.tensordot(a, b, 1), a @ b
+
+    compiled = eddy.jit(products, engine="vm")
+    for size in (1, 2):
+        a, b = np.full(size, -0.0), np.ones(size)
+        for found, expected in zip(compiled(a, b), products(a, b), strict=True):
+            assert type(found) is type(expected)
+            assert np.array_equal(np.signbit(found), np.signbit(expected))

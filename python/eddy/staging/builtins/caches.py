@@ -9,10 +9,11 @@ from eddy.staging.core.stage import refuse
 from eddy.staging.core.standins import StandIn
 from eddy.staging.core.types import Args, Staged
 from eddy.staging.model.calls import call, implements, translated
+from eddy.staging.model.memos import CACHED
 
 
 class _Memoised(StandIn):
-    python_type = type(functools.cache(id))
+    python_type = CACHED
 
     def __init__(self, most: int | None, function: Staged) -> None:
         self._most, self._function, self._results = most, function, call(dict)

@@ -24,6 +24,7 @@ from eddy.staging.core.control import (
     truth,
 )
 from eddy.staging.core.iteration import Generator, Producer, Walk
+from eddy.staging.core.objects import require_one_class
 from eddy.staging.core.proxies import (
     Derived,
 )
@@ -97,6 +98,7 @@ def _watch_hierarchy(cls: Staged, base: Staged) -> None:
 
 def _is_instance(value: Staged, cls: Staged) -> Condition:
     if class_of(value) is cls:
+        require_one_class(cls)
         return True
     if (own := special_method(cls, "__instancecheck__")) is not None:
         return truth(call(own, value))

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import collections
+import functools
 import sys
 from collections.abc import Hashable, Sequence
 
 from eddy.staging.builtins import sequences
-from eddy.staging.core import lists
+from eddy.staging.core import lists, objects
 from eddy.staging.core.control import constant, each, select
 from eddy.staging.core.iteration import Walk, extend, iterator, list_of, spread, walk
 from eddy.staging.core.patterns import PyTree, identity
@@ -108,7 +109,7 @@ def _named_tuple(
     defaults: Staged = None,
     module: Staged = None,
 ) -> type:
-    """The class is made once for its site, and not at each call, so a store to it is refused."""
+    """One class serves for its site, so a store to it is refused. Results get a new one."""
     stage, purpose = current(), "making a namedtuple class"
 
     def constants(values: Staged) -> tuple[Real, ...]:
@@ -126,7 +127,10 @@ def _named_tuple(
     typename, rename, module = constants((typename, rename, module))
     key = stage.site(), identity((typename, names, rename, defaults, module))
     if key not in stage.memory.classes:
-        stage.memory.classes[key] = python(
-            collections.namedtuple, typename, names, rename=rename, defaults=defaults, module=module
-        )
+        options = {"rename": rename, "defaults": defaults, "module": module}
+        make = functools.partial(collections.namedtuple, typename, names, **options)
+        stage.memory.classes[key] = python(make)
+        objects.class_makers[stage.memory.classes[key]] = make
+    if any(frame.candidate for frame in stage.frames):
+        stage.remade.add(stage.memory.classes[key])
     return stage.memory.classes[key]

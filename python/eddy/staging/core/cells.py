@@ -8,21 +8,25 @@ says which is the latest. The optimiser removes those that nothing reads.
 from __future__ import annotations
 
 import operator
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Hashable, Iterator
 from contextlib import contextmanager
 from types import NoneType
 
 from eddy._core import Block, Type, Value
 from eddy.errors import TranslationError
-from eddy.staging.core.control import each
+from eddy.staging.core.control import each, refuse_unless
 from eddy.staging.core.joins import Join
-from eddy.staging.core.patterns import Pattern, types_of
+from eddy.staging.core.patterns import Pattern, PyTree, alternatives_of, general, types_of
 from eddy.staging.core.pytrees import is_mutable, take_apart
 from eddy.staging.core.stage import UNREAD, Frame, Location, Marker, Record, current
 from eddy.staging.core.standins import NUMBER_TYPES, Choice, Composite, Number, Tensor, emit_values
 from eddy.staging.core.types import Staged
 
 _IN_RANGE = (1,)
+_UNSETTLED = (
+    "this Program raises while its state has a type that it cannot keep",
+    "hold passing values in local variables",
+)
 _WHOLE = (Tensor, Marker, int, float, str, NoneType)  # these hold nothing that could change
 
 
@@ -85,6 +89,7 @@ class Cell:
         self.location, self.first = location, location.get()
         self.tag: Value | None = None  # 0 while it holds the first value
         self.stores: list[Store | TranslationError] = []
+        self.refused: set[int] = set()  # tags at which the handler does not go on
 
 
 class Watch:
@@ -157,6 +162,17 @@ class Watch:
         store.write(value)
         _write(cell.tag, cell.stores.index(store) + 1)
 
+    def refuse_unsettled(self) -> None:
+        """In the handler: refuse a type that a location neither starts nor ends with."""
+        for location, cell in self.cells.items():
+            last = self.body.before.get(location, cell.first)
+            ends = (Join(Join.SNAPSHOT).describe(each) for each in (cell.first, last))
+            settled = set[Hashable]().union(*map(_kinds, ends))
+            for number, store in enumerate(cell.stores, 1):
+                if cell.tag and not (isinstance(store, Store) and _kinds(store.pattern) <= settled):
+                    refuse_unless(Number(_read(cell.tag)) != number, *_UNSETTLED)
+                    cell.refused.add(number)
+
     def restore(self, skipped: Collection[Location] = ()) -> None:
         """In the handler: give each location the value that it had at the failure.
 
@@ -167,8 +183,17 @@ class Watch:
             if cell.tag is None or location in skipped:
                 continue
             tags = {0: None, **dict(enumerate(cell.stores, 1))}
+            tags = {tag: store for tag, store in tags.items() if tag not in cell.refused}
             value = each(Choice(Number(_read(cell.tag)), tags), lambda s, at=cell: _value_of(s, at))  # type: ignore[misc]
             stage.store(location, value)
+
+
+def _kinds(pattern: Pattern) -> frozenset[Hashable]:
+    """Return the alternatives of a pattern, without the values of its numbers."""
+    return frozenset(
+        (one.cls, one.keys, *map(_kinds, one.parts)) if isinstance(one, PyTree) else general(one)
+        for one in alternatives_of(pattern)
+    )
 
 
 def _value_of(store: Store | TranslationError | None, cell: Cell) -> Staged:

@@ -210,6 +210,8 @@ def deferring(body: Thunk) -> Staged:
         completed = _watched(watch, body)
     with stage.inside(handler):
         emit("catch", attrs=(_DEFERS,), text="BaseException")
+        if stage.memory.settles_state:
+            watch.refuse_unsettled()
         watch.restore()
     return join_arms(
         {frame: completed, handler: None if completed is DEAD else UNREAD}, Builder.attempt

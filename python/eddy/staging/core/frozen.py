@@ -6,6 +6,7 @@ is asked for its flag, or is known to the caller.
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Iterable
 
 from eddy._core import ARRAY, Type, Value
@@ -14,6 +15,7 @@ from eddy.staging.core.functions import at_top
 from eddy.staging.core.loops import loop
 from eddy.staging.core.stage import Restart, current, refuse
 from eddy.staging.core.standins import Array, emit, emit_values
+from eddy.staging.core.types import Integer
 
 OVERLAP = 1  # the attribute of `same`
 _WAY_OUT = "leave it writeable, or work on a copy"
@@ -36,22 +38,30 @@ def _list_of(type: Type) -> Value:
     return lists[type]
 
 
-def _each_item(items: Value, visit: Callable[[Value], None]) -> None:
-    loop(lambda at: visit(emit_values("list_get", items, at)[0]), count=emit("list_length", items))
+def each_array(held: Value, visit: Callable[[Value], object]) -> None:
+    """Stage something for an array, or for each one in a list."""
+
+    def at_item(at: Integer) -> None:
+        each_array(emit_values("list_get", held, at)[0], visit)
+
+    if held.type.depth:
+        loop(at_item, count=emit("list_length", held))
+    else:
+        visit(held)
 
 
 def require_apart(array: Value, use: str = "is stored to") -> None:
     """Refuse a run in which an array, or one in a list, overlaps one that is frozen."""
 
-    def test(frozen: Value) -> None:
-        is_apart = emit("equal", emit("same", array, frozen, attrs=(OVERLAP,)), False)
+    def test(one: Value, frozen: Value) -> None:
+        is_apart = emit("equal", emit("same", one, frozen, attrs=(OVERLAP,)), False)
         refuse_unless(is_apart, f"an array that is made read-only here {use}", _WAY_OUT)
 
-    if array.type.depth:
-        _each_item(array, lambda item: require_apart(item, use))
-    else:
+    def test_all(one: Value) -> None:
         for type in current().memory.frozen:
-            _each_item(_list_of(type), test)
+            each_array(_list_of(type), functools.partial(test, one))
+
+    each_array(array, test_all)
 
 
 def require_unseen(values: Iterable[Value]) -> None:

@@ -124,7 +124,7 @@ class Join:
         self.originals: list[Record] = []
         self.copies: list[Record] = []
 
-    def describe(self, value: Staged, depth: int = 0) -> Pattern:
+    def describe(self, value: Staged, depth: int = 0, is_alternative: bool = False) -> Pattern:
         if value is UNREAD:
             return NOTHING
         if isinstance(value, Tensor):
@@ -136,12 +136,17 @@ class Join:
             for each in value.possible().values():
                 # Whether a result may be promoted depends on the value of a constant.
                 stays = self.mode == Join.RESULT and value.promoted is not None and is_number(each)
-                pattern = self.join(pattern, (Join() if stays else self).describe(each, depth))
+                pattern = self.join(
+                    pattern, (Join() if stays else self).describe(each, depth, True)
+                )
             return pattern
+        is_leaving = self.mode in (Join.RESULT, Join.SNAPSHOT)
+        if is_leaving and not is_alternative and current().capture.tuple_step(value) is not None:
+            return Fixed(id(value), value)
         is_value = isinstance(value, Composite) and not value.is_object
         if is_value or isinstance(value, (tuple, slice)) or self._is_new(value):
             return self._open(value, depth)
-        joins_sets = type(value) is set and self.mode not in (Join.RESULT, Join.SNAPSHOT)
+        joins_sets = type(value) is set and not is_leaving
         if joins_sets and (self.mode == Join.ITEMS or current().is_local(value, self.within)):
             objects.needs_table(value, "a set is made under run-time control flow")
         if isinstance(value, (FunctionType, MethodType)):
@@ -381,7 +386,9 @@ class Join:
         if issubclass(pattern.cls, Composite):
             return pattern.cls.from_parts(pattern.keys, parts)
         made = put_together(pattern.cls, pattern.keys, parts)
-        if not isinstance(made, (tuple, slice)):
+        if isinstance(made, tuple):
+            current().joined_tuples[id(made)] = made
+        elif not isinstance(made, slice):
             record = current().record(made, next(iter(pattern.sites), None))
             record.is_copy, record.number = True, number
             self.copies.append(record)

@@ -12,7 +12,8 @@ Copies that never change can still leave the function twice. The objects of such
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable, Iterable
+import weakref
+from collections.abc import Callable, Hashable, Iterable
 from types import MappingProxyType
 from typing import Any, NoReturn
 
@@ -40,6 +41,9 @@ _MAPPINGS = (*DICTS, MappingProxyType)
 _FEW_TRIPS = 32
 _MOST_DEPTH = 8
 _ORDINALS = 1 << 20
+
+# For each class that staged code has made, what makes another like it.
+class_makers = weakref.WeakKeyDictionary[type, Callable[[], type]]()
 
 
 def needs_run_time_lists(sites: Iterable[Site], *list_types: ListType) -> NoReturn:
@@ -190,6 +194,12 @@ def note_leaving(cls: type, *, in_list: bool) -> None:
     if cls in stage.repeated - stage.memory.numbered and stage.leaving[cls] > 1:
         stage.memory.numbered.add(cls)
         raise Restart
+
+
+def require_one_class(cls: Staged) -> None:
+    """Call before a use that could tell the classes of two trips apart."""
+    if type(cls) is type and cls in current().remade:
+        refuse(f"each trip or call makes another class {cls.__name__}", "make it once, outside")
 
 
 def may_be_absent(entry: Staged) -> bool:

@@ -54,6 +54,9 @@ class Outside(Protocol):
     def is_outer(self, holder: object) -> bool:
         """Tell whether an object is older than the call."""
 
+    def is_own_namespace(self, holder: Staged) -> bool:
+        """Tell whether an outer dict is its own __dict__, so that its attributes are its items."""
+
     def has_changed(self) -> bool:
         """Tell whether the staged code has changed any outer object so far."""
 
@@ -77,6 +80,9 @@ class Outside(Protocol):
 
     def require_same(self, staged: Staged) -> None:
         """Require the very object that was read, where one like it would otherwise do."""
+
+    def tuple_step(self, staged: Staged) -> int | None:
+        """Return the step of an outer tuple, if that can leave a run as itself."""
 
     def are_one(self, a: Staged, b: Staged) -> bool:
         """Tell whether two tuples or frozensets are one outer object, and require that to last."""

@@ -15,6 +15,8 @@ from dataclasses import dataclass, field
 from types import CellType, CodeType, FrameType, GetSetDescriptorType, MemberDescriptorType
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, TypeVar
 
+import numpy as np
+
 from eddy import _core
 from eddy.base.reports import PACKAGE
 from eddy.errors import Raised, TranslationError
@@ -96,10 +98,13 @@ class Memory:
     passed: dict[Path, bool] = field(default_factory=dict)  # whether only callbacks use a container
     blurred: set[_core.Type] = field(default_factory=set)  # see views.py
     frozen: list[_core.Type] = field(default_factory=list)  # see frozen.py
+    tests_flags: bool = False  # a store may go to an input that is read-only
+    strided: set[np.dtype[Any]] = field(default_factory=set)  # see views.py
     lost_text: ManyForms | None = None  # once set, such text is refused only if it is read
     tuples_grow: bool = False  # so that + in a loop gives tuples of run-time length
     unrolled: dict[Site, TranslationError] = field(default_factory=dict)  # loops and code, and why
     defers_failure: bool = False  # so that the stores before it are among the results
+    settles_state: bool = False  # and is refused while its state has another type
     guarded: set[Site] = field(default_factory=set)  # tries that may catch at run time
     called: set[CodeType] = field(default_factory=set)  # recursive, so functions of the IR
     endless: set[CodeType] = field(default_factory=set)  # those that cannot be unrolled
@@ -183,6 +188,7 @@ class Frame:
     possible: dict[_core.Value, frozenset[int]] = field(default_factory=dict)  # by a choice's tag
     superseded: set[int] = field(default_factory=set)  # see objects.py
     saved: dict[Cell, list[Staged]] = field(default_factory=dict)  # see cells.py
+    is_reached: bool = False  # by the call that is being compiled; see model/memos.py
     trace: int = 0  # a hash of the operations and their types
 
     @property
@@ -195,6 +201,13 @@ class Frame:
         for location, value in self.before.items():
             self.before[location] = location.get()
             location.set(value)
+
+
+class Broadcast(NamedTuple):
+    """A view that may repeat its elements, and that NumPy leaves writeable all the same."""
+
+    can_store: Condition
+    base: _core.Value
 
 
 class Call(NamedTuple):
@@ -233,8 +246,8 @@ class Stage:
         self.builder = builder or _core.Builder()
         self.frames = [Frame(self.builder.block, 0)]
         self.records: dict[int, Record] = {}
-        # Views from np.broadcast_arrays, each with whether it can be stored to.
-        self.broadcasts: dict[_core.Value, Condition] = {}
+        self.broadcasts: dict[_core.Value, Broadcast] = {}
+        self.read_only: set[_core.Value] = set()  # views that are known to be so
         self.exceptions: dict[str, Raised] = {}  # those that the user's code raises
         self.calls: list[Call] = []
         self.inlined: Counter[Hashable] = Counter()  # calls within the outermost of each callee
@@ -264,6 +277,8 @@ class Stage:
         self.told_apart: dict[_core.Type, tuple[str, int]] = {}  # by the run, with the line
         self.counter: _core.Value | None = None  # see objects.py
         self.repeated: set[type] = set()  # classes of which an object may have been copied twice
+        self.remade: set[type] = set()  # classes that Python makes anew in each trip
+        self.joined_tuples: dict[int, Staged] = {}  # by id: copies of what the paths held
         self.leaving: dict[type, int] = {}  # how many copies may leave the function
         self.is_quiet = False  # within an errstate that overrides the caller's
         self.needs_quiet = False

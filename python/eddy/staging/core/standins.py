@@ -364,15 +364,17 @@ def emit_values(op: str, *operands: Staged, attrs: Sequence[int] = (), **more: A
     stage = current()
     refs = [operand(value) for value in _with_wide_ints(operands)]
     stage.trace(op, *(ref.type if isinstance(ref, Value) else type(ref) for ref in refs))
-    is_writable = stage.broadcasts.get(refs[0]) if refs and isinstance(refs[0], Value) else None
-    if is_writable is not None and op in ("store", "scatter"):
+    view = stage.broadcasts.get(refs[0]) if refs and isinstance(refs[0], Value) else None
+    if view and op in ("store", "scatter"):
         cause = "this stores into a view that may repeat its elements"
-        check(is_writable, TranslationError, f"{cause}; store into a copy")
+        check(view.can_store, TranslationError, f"{cause}; store into a copy")
     if stage.memory.frozen and op in ("store", "store_where", "scatter"):
         upcalls.require_apart(refs[0])
     made = list(stage.build(Builder.apply, op, refs, attrs, more.get("text"), more.get("type")))
-    if is_writable is not None and op in _VIEWS:
-        stage.broadcasts[made[0]] = is_writable
+    if view and op in _VIEWS:
+        stage.broadcasts[made[0]] = view
+    if op in ("broadcast", "window") or (op in _VIEWS and refs[0] in stage.read_only):
+        stage.read_only.add(made[0])
     return made
 
 

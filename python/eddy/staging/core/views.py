@@ -8,15 +8,17 @@ That knowledge is lost once a view passes through a run-time branch, loop or lis
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 
 import numpy as np
 
+from eddy._core import Value
 from eddy.errors import TranslationError
 from eddy.staging.core.stage import Restart, current, refuse
-from eddy.staging.core.standins import BOOL, Array, as_number, check, emit, leaves
-from eddy.staging.core.types import Condition, Real, Staged
+from eddy.staging.core.standins import BOOL, Array, Composite, as_number, check, emit, leaves
+from eddy.staging.core.types import Condition, Keys, Real, Staged
 
+_WRITEABLE = 2  # the attribute of `same`
 _UNSURE = (
     "`is` cannot tell one array from two views of the same elements, such as x and x[:];"
     " compare the indices that made them, or keep a flag"
@@ -37,6 +39,10 @@ def new_view(result: Staged, base: Staged) -> Staged:
 def note_passing(value: Staged) -> None:
     """Note that a value is known only by what the run knows of it from here on."""
     stage = current()
+    view = stage.broadcasts.get(value.ref) if isinstance(value, Array) else None
+    if view and view.can_store is False and value.dtype not in stage.memory.strided:
+        stage.memory.strided.add(value.dtype)
+        raise Restart
     if (
         isinstance(value, Array)
         and value.ref in stage.views
@@ -45,6 +51,35 @@ def note_passing(value: Staged) -> None:
         stage.memory.blurred.add(value.type)
         if value.type in stage.compared:
             raise Restart
+
+
+def is_writeable(array: Value) -> Condition:
+    """Stage the flag. A view that may repeat its elements is read-only here, but not in NumPy."""
+    stage, flag = current(), as_number(emit("same", array, array, attrs=(_WRITEABLE,)), BOOL)
+    if array in stage.broadcasts or array.type.dtype in stage.memory.strided:
+        cause = "a view that may repeat its elements is read-only; return or store into a copy"
+        view = stage.broadcasts.get(array)
+        check(view.can_store if view else flag, TranslationError, cause)
+    return flag
+
+
+def will_store(array: Array) -> None:
+    """NumPy finds an array read-only before it looks at the index."""
+    stage = current()
+    is_doubtful = array.ref in stage.read_only or array.dtype in stage.memory.strided
+    if is_doubtful or stage.memory.tests_flags:
+        check(is_writeable(array.ref), ValueError, "assignment destination is read-only")
+
+
+class Writeable(Composite):
+    """Stands in a template for such a view and the flag of its base, which it gets as it leaves."""
+
+    @classmethod
+    def concrete(cls, key: Keys, parts: Sequence[Real]) -> Real:
+        view, is_base_writeable = parts
+        if is_base_writeable:
+            view.setflags(write=True)
+        return view
 
 
 def change_in_place(array: Array, make_view: Callable[[], Array]) -> None:

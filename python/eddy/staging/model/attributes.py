@@ -349,6 +349,8 @@ def look_up(holder: Staged, name: str, *, has_fallback: bool) -> Staged:
 def load_stored(holder: Staged, name: str) -> Staged:
     """Return what an instance or a module itself stores under a name, or UNBOUND."""
     capture, holder = current().capture, storage_of(holder)
+    if isinstance(holder, Derived) and capture.is_own_namespace(holder):
+        return call(dict.get, holder.contents, name, UNBOUND)
     objects.touch(holder)
     if capture.is_outer(holder) or isinstance(holder, enum.Enum) or holder is sys.modules:
         return capture.load(holder, name)
@@ -436,7 +438,10 @@ def store_attribute(holder: Staged, name: str, value: Staged) -> None:
         refuse(
             f"eddy cannot store to an attribute of a {type(holder).__name__}", "use a plain class"
         )
-    if stage.capture.is_outer(holder) or id(holder) not in stage.records:
+    if isinstance(holder, Derived) and stage.capture.is_own_namespace(holder):
+        method, given = (dict.pop, name) if value is UNBOUND else (dict.update, {name: value})
+        call(method, holder.contents, given)
+    elif stage.capture.is_outer(holder) or id(holder) not in stage.records:
         stage.capture.store(holder, name, value)
     elif isinstance(box := stored_attribute(holder, name), lists.Box):
         lists.put(box.items, 0, value)

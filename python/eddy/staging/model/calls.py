@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
 import inspect
 import re
@@ -24,11 +23,10 @@ import numpy as np
 from eddy.errors import TranslationError
 from eddy.frontend import translate
 from eddy.staging.core import lists, objects, promotion
-from eddy.staging.core.control import constant, distribute, each, substitute
+from eddy.staging.core.control import distribute, each, substitute
 from eddy.staging.core.iteration import fixed_length, is_run_time_tuple
-from eddy.staging.core.patterns import identity
 from eddy.staging.core.proxies import NO_OBJECT_ARRAYS, ArrayProxy, Derived, Placeholder
-from eddy.staging.core.pytrees import is_mutable, is_plain_instance
+from eddy.staging.core.pytrees import is_plain_instance
 from eddy.staging.core.stage import (
     UNBOUND,
     class_member,
@@ -50,6 +48,7 @@ from eddy.staging.core.upcalls import upcalls
 from eddy.staging.core.views import new_view
 from eddy.staging.model import float_errors
 from eddy.staging.model.inlining import call_translated
+from eddy.staging.model.memos import CACHED, call_cached
 from eddy.staging.model.packages import (
     is_foreign,
     is_library,
@@ -91,7 +90,6 @@ IMMUTABLE = (
     re.Match,
 )
 _FEW_CHOICES = 3
-_CACHED = type(functools.cache(id))
 _MOST_FOLDED_ELEMENTS = 1 << 20
 
 
@@ -237,8 +235,8 @@ def call(function: Staged, /, *args: Staged, **kwargs: Staged) -> Staged:
     if isinstance(function, functools.partial):
         inner, first, named = current().capture.fields(function, "func", "args", "keywords")
         return call(inner, *first, *args, **{**named, **kwargs})
-    if isinstance(function, _CACHED):
-        return distribute(functools.partial(_call_cached, function), args, kwargs)
+    if isinstance(function, CACHED):
+        return distribute(functools.partial(call_cached, function), args, kwargs)
     if not isinstance(function, type) and hasattr(
         type(function), "staged_call"
     ):  # eddy's own callables
@@ -415,26 +413,6 @@ def call_users(function: FunctionType, args: Args, kwargs: Kwargs) -> Staged:
     rewritten = _translation(function)
     rewritten.__defaults__, rewritten.__kwdefaults__ = current().capture.function(function)
     return call_translated(rewritten, args, kwargs)
-
-
-def _call_cached(function: Staged, args: Args, kwargs: Kwargs) -> Staged:
-    """Python computes this once too, so the guards ask the cache for the result."""
-    stage, purpose = current(), f"a call of the cached {function.__name__}"
-    args = tuple(constant(argument, purpose) for argument in args)
-    kwargs = {name: constant(argument, purpose) for name, argument in kwargs.items()}
-    for leaf in leaves((args, kwargs)):
-        if isinstance(leaf, StandIn) or (is_mutable(leaf) and not stage.capture.is_outer(leaf)):
-            refuse(f"{purpose} gets what is made at run time", "pass it numbers or text")
-        stage.capture.require_same(leaf)
-    python(function, *args, **kwargs)
-
-    def ask() -> Staged:
-        with contextlib.suppress(Exception):  # staging again will find where that happens
-            return function(*args, **kwargs)
-        return UNBOUND
-
-    key = identity((function, args, tuple(kwargs.items())))
-    return stage.capture.result_of(stage.memory.cached_calls.setdefault(key, ask))
 
 
 def is_plain(value: Staged) -> bool:

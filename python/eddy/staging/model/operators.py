@@ -20,6 +20,7 @@ from eddy.staging.core.control import (
     is_integer,
     matches,
     negate,
+    refuse_unless,
     relabel,
     truth,
 )
@@ -316,6 +317,7 @@ def is_same(a: Staged, b: Staged) -> Condition:
             return matches(a, lambda one: one is None)
         return each(a, lambda one: is_same(one, b))
     if a is b:
+        objects.require_one_class(a)
         return True
     if class_of(a) is not class_of(b):
         return False
@@ -327,6 +329,12 @@ def is_same(a: Staged, b: Staged) -> Condition:
     current().capture.compares_identity = True
     if isinstance(a, Namespace) and isinstance(b, Namespace):
         return is_same(a.holder, b.holder)
+    if any(isinstance(one, Namespace) for one in (a, b)):
+        if any(map(current().capture.is_outer, (a, b))):
+            refuse("`is` on a __dict__ and a dict from outside", "compare the objects themselves")
+        return False
+    if issubclass(class_of(a), tuple) and not isinstance(a, Derived):
+        return _is_same_tuple(a, b)
     if isinstance(a, Derived) and isinstance(b, Derived) and a.state and b.state:
         return is_same(storage_of(a), storage_of(b))
     if isinstance(a, List) and isinstance(b, List):
@@ -348,6 +356,22 @@ def is_same(a: Staged, b: Staged) -> Condition:
             objects.give_identity(current().record(held))
             refuse("`is` on an object that run-time control flow chose", "compare a number instead")
     return current().capture.are_one(a, b)
+
+
+def _is_same_tuple(a: Staged, b: Staged) -> Condition:
+    """A join copies a tuple, so only a difference between two can show that they are not one."""
+    stage = current()
+    if stage.capture.are_one(a, b):
+        return True
+    is_copy = any(id(one) in stage.joined_tuples for one in (a, b))
+    if isinstance(a, Composite) or isinstance(b, Composite):
+        is_copy = any(stage.capture.tuple_step(one) is None for one in (a, b))
+    elif len(a) != len(b):
+        return False
+    if is_copy:
+        cause = "`is` on equal tuples, of which run-time control flow chose one"
+        refuse_unless(negate(binary("eq", a, b)), cause, "use ==, or keep a flag")
+    return False
 
 
 def _own_list(value: Staged) -> List | None:

@@ -19,23 +19,25 @@ from types import (
     ModuleType,
 )
 
-from eddy._core import Type, Value
+from eddy._core import ARRAY, Type, Value
 from eddy.base import adapters
+from eddy.errors import TranslationError
 from eddy.staging.core.patterns import ListOf, PyTree
 from eddy.staging.core.proxies import Derived
-from eddy.staging.core.pytrees import attributes_of, is_mutable_class
-from eddy.staging.core.stage import UNBOUND, Location, Restart, Stage
+from eddy.staging.core.pytrees import attributes_of, is_mutable_class, is_plain_instance
+from eddy.staging.core.stage import UNBOUND, Location, Restart, Stage, stored_attribute
 from eddy.staging.core.standins import (
     List,
     ListType,
     StandIn,
+    leaves,
 )
 from eddy.staging.core.types import Real, Staged
 from eddy.staging.model.packages import is_eddys, is_foreign
 from eddy.staging.outer import guards
 from eddy.staging.outer.bulk import FEW_ITEMS, MANY_ITEMS, Decode
 from eddy.staging.outer.commit_log import ITSELF, WHOLE, CommitLog, Target
-from eddy.staging.outer.guards import Expect, Read, input_type
+from eddy.staging.outer.guards import ARRAY_CLASSES, Expect, Read, input_type
 from eddy.staging.outer.lifting import Lifter, Mirror, contents
 from eddy.staging.outer.schemas import CONTAINERS
 
@@ -81,7 +83,46 @@ class Capture(Lifter):
 
     def objects(self) -> list[int]:
         """Return the steps of the objects that have an identity; no two were the same."""
-        return [*(step for step, _ in self._objects.values()), *self._compared.values()]
+        steps = [*(step for step, _ in self._objects.values()), *self._compared.values()]
+        dicts = {id(self.values[at]): at for at in steps if isinstance(self.values[at], dict)}
+        holders = self._namespaces(dict(dicts))
+        for at in holders if dicts or self.bulk.containers else ():
+            is_dict = type(self.values[at]) is dict
+            steps.append(at if is_dict else self.step(Read.ATTRIBUTE, at, "__dict__"))
+        return steps
+
+    def _namespaces(self, dicts: dict[int, int]) -> list[int]:
+        """Return the steps of the slots' holders, whose dicts must not change in two ways.
+
+        `dicts` has the step of each dict that is used as one, by its id.
+        """
+        slots = {self.steps[slot.step].parent: slot.step for slot in self.changed_slots()}
+        changed = slots | {mirror.step: mirror.step for mirror in self.changed_mirrors()}
+        found = []
+        for at in dict.fromkeys(self.steps[slot.step].parent for slot in self.slots.values()):
+            holder = self.values[at]
+            names = holder if type(holder) is dict else stored_attribute(holder, "__dict__")
+            if type(names) is not dict or not (names is holder or is_plain_instance(holder)):
+                continue
+            if id(names) not in dicts:
+                found.append(dicts.setdefault(id(names), at))
+            elif changes := [changed[one] for one in (at, dicts[id(names)]) if one in changed]:
+                raise TranslationError(
+                    "this changes an object's __dict__, which the function also uses as a dict or"
+                    " through another object; use it in one way only",
+                    *self.changed_at(changes[0]),
+                )
+        return found
+
+    def is_own_namespace(self, holder: Staged) -> bool:
+        step = self.origin(holder)
+        if step is None or not isinstance(real := self.values[step], dict):
+            return False
+        is_own = stored_attribute(real, "__dict__") is real
+        if is_own and (id(holder), "__dict__") not in self._watched:
+            self._watched.add((id(holder), "__dict__"))
+            self.step(Read.ATTRIBUTE, step, "__dict__", Expect.SAME, step)
+        return is_own
 
     def is_outer(self, holder: object) -> bool:
         return id(holder) in self._origins or isinstance(holder, (type, ModuleType))
@@ -163,22 +204,38 @@ class Capture(Lifter):
         if step is not None and step >= 0 and self.values[step] is staged:
             self._expect(step, Expect.IS, staged)
 
+    def tuple_step(self, staged: Staged) -> int | None:
+        is_followed = self.commit_log and self.stage.memory.has_host
+        step = self._immutables.get(id(staged), (None,))[0] if is_followed else None
+        return step if step is not None and isinstance(self.values[step], tuple) else None
+
     def are_one(self, a: Staged, b: Staged) -> bool:
         if id(a) not in self._immutables or id(b) not in self._immutables:
             return False
         first, second = (self._immutables[id(each)][0] for each in (a, b))
         if self.values[first] is self.values[second]:
-            self.step(*self.steps[first][:3], Expect.SAME, second)
+            self.step(Read.ITSELF, first, None, Expect.SAME, second)
             return True
         for step in (first, second):
             earlier = self._compared.setdefault(id(self.values[step]), step)
             if earlier != step:
-                self.step(*self.steps[step][:3], Expect.SAME, earlier)
+                self.step(Read.ITSELF, step, None, Expect.SAME, earlier)
         return False
 
     def require_quiet(self) -> None:
         variable = self._constant_step(guards.ERRSTATE)
         self.step(Read.UNWRAP, variable, _CONTEXT, Expect.QUIET, guards.DEFAULT_ERRSTATE)
+
+    def require_writeable(self, written: Sequence[bool]) -> None:
+        """NumPy tests the flag before the index. Only a read-only input pays for that."""
+        memory = self.stage.memory
+        for (ref, step), is_written in zip(self.inputs.items(), written, strict=True):
+            if is_written and ref.type.kind == ARRAY and not memory.tests_flags:
+                self.step(Read.ITSELF, step, None, Expect.WRITEABLE)
+                arrays = (each for each in leaves(self.values[step]) if type(each) in ARRAY_CLASSES)
+                if not all(array.flags.writeable for array in arrays):
+                    memory.tests_flags = True
+                    raise Restart
 
     def result_of(self, compute: Callable[[], Real]) -> Staged:
         return self.lift(self.step(Read.UNWRAP, self._constant_step(compute), guards.CALL))

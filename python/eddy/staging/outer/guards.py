@@ -30,6 +30,7 @@ class Read(enum.IntEnum):
     ITEM = 3  # parent[key]
     ATTRIBUTE = 4  # what the parent itself stores under `key`, or UNBOUND
     UNWRAP = 5  # by the adapter `key`
+    ITSELF = 6  # the parent, of which something more is expected
 
 
 class Expect(enum.IntEnum):
@@ -46,6 +47,7 @@ class Expect(enum.IntEnum):
     SHAPED = 10  # an input of this (IR type, shape)
     LIST = 11  # an input: a list whose items have this IR type
     QUIET = 12  # NumPy's errstate, in which no floating-point error raises
+    WRITEABLE = 13  # an array that is not read-only, or a list without one
 
 
 class Step(NamedTuple):
@@ -110,7 +112,7 @@ def describe(steps: Sequence[Step], index: int, names: Sequence[str]) -> str:
     if read == Read.CONSTANT:
         return ""
     holder = describe(steps, parent, names)
-    if read == Read.UNWRAP or key == "cell_contents":
+    if read in (Read.UNWRAP, Read.ITSELF) or key == "cell_contents":
         return holder
     if steps[parent].key == "__closure__":
         function = steps[steps[parent].parent]

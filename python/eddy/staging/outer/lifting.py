@@ -67,6 +67,7 @@ from eddy.staging.outer.recording import Recorder
 from eddy.staging.outer.schemas import CONTAINERS
 
 _CONSTANTS = (bool, int, float, complex, str, bytes, range, frozenset, np.generic, np.dtype)
+_LEAVES = frozenset((bool, int, float, str))
 _CHANGING: tuple[type, ...] = (MutableSequence, MutableMapping, MutableSet, Iterator, *DICT_VIEWS)
 PASSED = (list, dict, set, deque)  # what may be handed to callbacks without a copy
 _LONG_LIST = 32  # a captured list of more numbers than this is an input, not so many constants
@@ -141,6 +142,8 @@ class Lifter(Recorder):
 
     def lift(self, step: int) -> Staged:
         real = self.values[step]
+        if self._depth and type(real) in _LEAVES:  # most parts of a large mirror
+            return self._scalar(step, real)
         if isinstance(real, StandIn):
             refuse("a staged value was kept from another compilation", "return it instead")
         if id(real) in self._objects and not isinstance(real, FunctionType):
@@ -264,7 +267,8 @@ class Lifter(Recorder):
     def _container(self, step: int, real: Real) -> Staged:
         """Return None for what is neither data nor a list, dict or set."""
         path, memory, bulk = self.paths[step], self.stage.memory, self.bulk
-        if type(real) is list and path in memory.inputs - memory.read_lists and self.commit_log:
+        is_log = type(real) is list and path in memory.inputs and path not in memory.read_lists
+        if is_log and self.commit_log:
             return self._log(step, self.commit_log)
         list_type = self._list_type(step, real) if type(real) is list else None
         if list_type and _is_input(list_type, real):

@@ -44,7 +44,8 @@ class Recorder:
         return len(self.steps) - 1
 
     def _expect(self, step: int, expect: Expect, expected: Real) -> None:
-        self.steps[step] = self.steps[step]._replace(expect=expect, expected=expected)
+        read, parent, key, _, _ = self.steps[step]
+        self.steps[step] = Step(read, parent, key, expect, expected)
 
     def _constant_step(self, value: Real) -> int:
         if id(value) not in self._constants:

@@ -25,16 +25,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from eddy._core import Value
+from eddy._core import ARRAY, Value
 from eddy.staging.core import objects
+from eddy.staging.core.frozen import each_array
 from eddy.staging.core.iteration import Generator, Walk
 from eddy.staging.core.lists import Box
 from eddy.staging.core.patterns import Fixed, ListOf, OneOf, Pattern, PyTree, scalar_type
 from eddy.staging.core.proxies import Namespace
 from eddy.staging.core.pytrees import put_together
 from eddy.staging.core.stage import current, refuse
-from eddy.staging.core.standins import BOOL, Composite, Opaque, StandIn
+from eddy.staging.core.standins import BOOL, Composite, Opaque, StandIn, as_tensor
 from eddy.staging.core.types import Real, Staged
+from eddy.staging.core.views import Writeable, is_writeable
 
 Template = tuple[Any, ...]
 RESULT: Template = ("result",)
@@ -71,7 +73,20 @@ class _Layout(NamedTuple):
                 return "list", item, len(self.results) - start
             case OneOf():
                 return self._choice(pattern)
-        self.results.append(next(self.refs))
+        return self._slot(next(self.refs))
+
+    def _slot(self, ref: Value) -> Template:
+        """Some views are read-only in eddy alone; see views.py."""
+        stage = current()
+        self.results.append(ref)
+        view = stage.broadcasts.get(ref)
+        if view and stage.capture.commit_log and view.base not in stage.broadcasts:
+            self.results.append(as_tensor(is_writeable(view.base)).ref)
+            return "nest", Writeable, None, (RESULT, RESULT)
+        if ref.type.kind == ARRAY and ref.type.dtype in stage.memory.strided:
+            each_array(ref, is_writeable)
+        elif view and view.can_store is False:
+            is_writeable(ref)
         return RESULT
 
     def _pytree(self, pytree: PyTree) -> Template:
@@ -82,6 +97,8 @@ class _Layout(NamedTuple):
             stage.capture.note_leaving(pytree)
         if not issubclass(pytree.cls, (tuple, slice, Composite)):
             objects.note_leaving(pytree.cls, in_list=self.in_list)
+        if self.in_list:
+            objects.require_one_class(pytree.cls)
         if is_numbered := pytree.cls in stage.memory.numbered:
             self.results.append(next(self.refs))
         is_text = getattr(pytree.cls, "python_type", None) is str  # which shows its numbers' types
@@ -126,6 +143,9 @@ def _fixed(value: Staged) -> Template:
     stage = current()
     if (step := stage.capture.origin(value)) is not None:
         return "step", step
+    if (step := stage.capture.tuple_step(value)) is not None:
+        return "step", step
+    objects.require_one_class(value)
     if isinstance(value, Opaque):
         refuse(*value.refusal)
     if isinstance(value, Namespace) or (type(value) is object and id(value) in stage.records):
@@ -159,7 +179,7 @@ class Builder:
             case ("number",):
                 return next(results).item()
             case ("constant", value):
-                return value.copy() if type(value) is set else value
+                return value.copy() if type(value) is set else self._own(value)
             case ("step", index):
                 return self.values[index]
             case ("shared", parts, rest):
@@ -192,7 +212,17 @@ class Builder:
         _, cls, keys, parts = template
         built = [self.build(part, results) for part in parts]
         is_composite = issubclass(cls, Composite)
-        return cls.concrete(keys, built) if is_composite else put_together(cls, keys, built)
+        return (
+            cls.concrete(keys, built) if is_composite else put_together(self._own(cls), keys, built)
+        )
+
+    def _own(self, value: Real) -> Real:
+        """Return a constant; or this run's class, for one that the function makes."""
+        if type(value) is not type or value is tuple or value not in objects.class_makers:
+            return value
+        if ("class", id(value)) not in self.built:
+            self.built["class", id(value)] = value, objects.class_makers[value]()
+        return self.built["class", id(value)][1]
 
     def adopt(self, template: Template, first_result: Real, original: Real) -> None:
         """Have an object of the caller's given wherever the run's copy of it is met."""
