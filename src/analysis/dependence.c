@@ -188,7 +188,7 @@ bool eddy_find_independence(const eddy_aliases *aliases, eddy_node *loop, eddy_i
     return EDDY_MISSED(loop, IN_ORDER, "each trip decides whether there is another");
   for (int i = 0; i < loop->result_count; i++) {
     const eddy_node *source = eddy_loop_nexts(loop)[i]->node;
-    if (!eddy_is_total(loop, i))
+    if (eddy_total_of(loop, i) == EDDY_OP_COUNT)
       return EDDY_MISSED(loop, IN_ORDER, "%s hands the next trip a value that is no mere total",
                          eddy_line_of(loop, source ? source : loop));
   }

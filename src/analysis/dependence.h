@@ -42,7 +42,9 @@ typedef struct {
 /* False if the trips may depend on one another whatever the run finds. In the scratch arena. */
 bool eddy_find_independence(const eddy_aliases *aliases, eddy_node *loop, eddy_independence *out);
 
-/* Whether a loop only adds to what it carries at this position. */
-bool eddy_is_total(const eddy_node *loop, int position);
+/* How a loop takes a term into what it carries at this position: by `add`, `maximum` or `minimum`;
+   or by a comparison, if the term replaces the total where it compares so with it. EDDY_OP_COUNT if
+   that is no total. Parts of a total, taken in order in the same way, give the whole. */
+eddy_op eddy_total_of(const eddy_node *loop, int position);
 
 #endif

@@ -101,7 +101,8 @@ static eddy_status compile(eddy_module *module, eddy_run *run, const eddy_occasi
   variant->assumptions = eddy_assume(module, occasion);
   EDDY_TRY(eddy_infer(module));
   variant->declared = eddy_declaration_of(module);
-  eddy_machine machine = {native && eddy_thread_count() > 1, getenv("EDDY_EAGER_LOOPS") != NULL};
+  bool is_eager = getenv("EDDY_EAGER_LOOPS") != NULL;
+  eddy_machine machine = {is_eager || (native && eddy_thread_count() > 1), is_eager};
   EDDY_TRY(eddy_optimize(module, native || machine.is_eager ? &machine : NULL));
   variant->brief = is_brief(module->body, &(int64_t){BRIEF_ELEMENTS});
   if (native) {

@@ -1,6 +1,4 @@
 /* The accumulators of a nest's reductions: how they start, grow, merge and end. */
-#include <math.h>
-
 #include "lower/lowering.h"
 #include "runtime/identity.h"
 
@@ -12,25 +10,9 @@
 
 static eddy_dtype dtype_of(const eddy_nest_stmt *stmt) { return stmt->source->type.dtype; }
 
-/* The identity; for an extremum, what no element can lose against. */
 static eddy_expr start_of(eddy_lir *lir, const eddy_nest_stmt *stmt) {
-  eddy_dtype dtype = dtype_of(stmt);
-  eddy_slot start = {0};
-  if (eddy_reduce_identity((eddy_scalar_op)eddy_combiner_of(stmt->node), dtype, &start))
-    return eddy_literal(lir, dtype, &start);
-  bool is_least = eddy_combiner_of(stmt->node) == EDDY_OP_MAXIMUM;
-  const eddy_dtype_info *info = &eddy_dtypes[dtype];
-  if (dtype == EDDY_F32)
-    start.f32 = is_least ? -INFINITY : INFINITY;
-  else if (dtype == EDDY_F64)
-    start.f64 = is_least ? -INFINITY : INFINITY;
-  else if (info->kind == 'i')
-    return eddy_int(lir, INT64_MAX >> (64 - 8 * info->size) ^ -(int64_t)is_least);
-  else if (dtype == EDDY_BOOL || is_least)
-    return eddy_int(lir, !is_least);
-  else
-    start.u64 = UINT64_MAX;
-  return eddy_literal(lir, dtype, &start);
+  eddy_slot start = eddy_reduce_start((eddy_scalar_op)eddy_combiner_of(stmt->node), dtype_of(stmt));
+  return eddy_literal(lir, dtype_of(stmt), &start);
 }
 
 static eddy_expr combined(eddy_lir *lir, const eddy_nest_stmt *stmt, eddy_expr a, eddy_expr b) {

@@ -120,6 +120,9 @@ bool eddy_find_divergence(const eddy_node *loop, eddy_divergence *out, bool *out
   const eddy_block *body = eddy_loop_body(loop);
   if (eddy_count_nodes(body) > MOST_NODES || eddy_block_has_op(body, EDDY_OP_TRY))
     return EDDY_MISSED(loop, NOT_VECTORISED, "its body is too large, or has a try");
+  for (int i = 0; i < loop->result_count; i++)
+    if (eddy_total_of(loop, i) != EDDY_OP_ADD)
+      return EDDY_MISSED(loop, NOT_VECTORISED, "lanes could change which of equal extremes wins");
   *out = (eddy_divergence){loop, EDDY_NEW(&module->scratch, uint8_t, module->value_count),
                            module->value_count};
   solver s = {out, false};

@@ -190,11 +190,16 @@ static eddy_value *build_function(const plan *p, eddy_value *length, eddy_value 
     trips[k] = eddy_build_pair(b, EDDY_OP_MULTIPLY, pieces[k], length);
   }
   eddy_value *end = eddy_build_pair(b, EDDY_OP_MINIMUM, trips[1], p->count);
+  eddy_value *count = eddy_build_pair(b, EDDY_OP_SUBTRACT, end, trips[0]);
+  /* These change nothing, but show range analysis that no trip is negative. */
+  count = eddy_build_pair(b, EDDY_OP_MINIMUM, count, p->count);
+  trips[0] =
+      eddy_build_pair(b, EDDY_OP_MAXIMUM, eddy_build_pair(b, EDDY_OP_MINIMUM, trips[0], p->count),
+                      eddy_build_int(b, 0));
   eddy_value **firsts = EDDY_NEW(&b->module->scratch, eddy_value *, loop->result_count);
   for (int i = 0; i < loop->result_count; i++)
     firsts[i] = read_part(b, parts[i], pieces[0], loop->results[i]->type);
-  const eddy_node *copy = eddy_build_some_trips(
-      b, loop, trips[0], eddy_build_pair(b, EDDY_OP_SUBTRACT, end, trips[0]), firsts);
+  const eddy_node *copy = eddy_build_some_trips(b, loop, trips[0], count, firsts);
   for (int i = 0; copy && i < loop->result_count; i++)
     EDDY_EMIT(b, STORE, EDDY_OPERANDS(element(b, parts[i], pieces[0]), copy->results[i]));
   eddy_block_add_yield(b->block, eddy_build_bool(b, true));
@@ -209,7 +214,7 @@ typedef struct {
 
 static void start_totals(eddy_builder *b, const eddy_node *loop, const callee *f) {
   for (int i = 0; i < loop->result_count; i++) {
-    eddy_value *nothing = eddy_build_nothing_added(b, loop->results[i]->type);
+    eddy_value *nothing = eddy_build_empty_total(b, loop, i);
     EDDY_EMIT(b, STORE, EDDY_OPERANDS(f->parts[i], nothing));
     EDDY_EMIT(b, STORE,
               EDDY_OPERANDS(element(b, f->parts[i], eddy_build_int(b, 0)),
@@ -231,14 +236,17 @@ static eddy_value *build_call(eddy_builder *b, const eddy_node *loop, const call
 static void yield_totals(eddy_builder *b, const eddy_node *loop, const callee *f) {
   for (int i = 0; i < loop->result_count; i++) {
     eddy_type type = loop->results[i]->type;
-    eddy_value *operands[] = {f->pieces, eddy_build_bool(b, true),
-                              eddy_build_nothing_added(b, type)};
+    eddy_value *one = eddy_build_int(b, 1); /* the first part may be a NaN that nothing replaces */
+    eddy_value *operands[] = {eddy_build_pair(b, EDDY_OP_SUBTRACT, f->pieces, one),
+                              eddy_build_bool(b, true),
+                              read_part(b, f->parts[i], eddy_build_int(b, 0), type)};
     eddy_enter_block(b);
     eddy_value *piece = eddy_block_add_argument(b->block, eddy_number_type(EDDY_I64));
     eddy_value *total = eddy_block_add_argument(b->block, type);
     eddy_block_add_yield(b->block, operands[1]);
-    eddy_block_add_yield(b->block,
-                         eddy_build_added(b, total, read_part(b, f->parts[i], piece, type)));
+    piece = eddy_build_pair(b, EDDY_OP_ADD, piece, one);
+    eddy_block_add_yield(
+        b->block, eddy_build_merged(b, loop, i, total, read_part(b, f->parts[i], piece, type)));
     eddy_block *body = eddy_exit_block(b, NULL);
     eddy_block_add_yield(b->block, eddy_result(eddy_build_while(b, operands, 3, body)));
   }
@@ -277,9 +285,8 @@ static void build_sharing(const pass *s, const plan *p, eddy_value *pays, bool s
                             .type = eddy_number_type(EDDY_I64)),
               .parts = EDDY_NEW(&b->module->scratch, eddy_value *, loop->result_count)};
   for (int i = 0; i < loop->result_count; i++)
-    f.parts[i] = EDDY_EMIT(b, FULL,
-                           EDDY_OPERANDS(eddy_build_nothing_added(b, loop->results[i]->type),
-                                         eddy_build_int(b, PIECES)));
+    f.parts[i] = EDDY_EMIT(
+        b, FULL, EDDY_OPERANDS(eddy_build_empty_total(b, loop, i), eddy_build_int(b, PIECES)));
   f.function = build_function(p, length, f.parts);
 
   eddy_enter_block(b);

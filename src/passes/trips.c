@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "runtime/floats.h"
+#include "runtime/identity.h"
 
 eddy_value *eddy_build_pair(eddy_builder *b, eddy_op op, eddy_value *x, eddy_value *y) {
   return eddy_result(eddy_build(b, &(eddy_spec){.op = op, EDDY_OPERANDS(x, y)}));
@@ -240,13 +241,27 @@ eddy_node *eddy_build_some_trips(eddy_builder *b, const eddy_node *loop, eddy_va
   return eddy_build_while(b, operands, loop->operand_count, eddy_exit_block(b, before));
 }
 
-eddy_value *eddy_build_nothing_added(eddy_builder *b, eddy_type type) {
-  eddy_slot zero = eddy_is_float(type) ? eddy_float_slot(-0.0, type.dtype) : (eddy_slot){0};
-  return eddy_build_constant(b, type, &zero);
+eddy_value *eddy_build_empty_total(eddy_builder *b, const eddy_node *loop, int position) {
+  eddy_type type = loop->results[position]->type;
+  eddy_op op = eddy_total_of(loop, position);
+  if (op == EDDY_OP_GREATER || op == EDDY_OP_GREATER_EQUAL) op = EDDY_OP_MAXIMUM;
+  if (op == EDDY_OP_LESS || op == EDDY_OP_LESS_EQUAL) op = EDDY_OP_MINIMUM;
+  eddy_slot start = op == EDDY_OP_ADD && eddy_is_float(type)
+                        ? eddy_float_slot(-0.0, type.dtype)
+                        : eddy_reduce_start((eddy_scalar_op)op, type.dtype);
+  return eddy_build_constant(b, type, &start);
 }
 
-eddy_value *eddy_build_added(eddy_builder *b, eddy_value *total, eddy_value *part) {
+eddy_value *eddy_build_merged(eddy_builder *b, const eddy_node *loop, int position,
+                              eddy_value *total, eddy_value *part) {
   if (!total) return NULL;
-  eddy_value *terms[] = {total, EDDY_EMIT(b, CAST, EDDY_OPERANDS(part), .type = total->type)};
-  return b->status ? NULL : eddy_apply_operator(b, EDDY_OP_ADD, terms, 2);
+  eddy_op op = eddy_total_of(loop, position);
+  part = EDDY_EMIT(b, CAST, EDDY_OPERANDS(part), .type = total->type);
+  if (b->status) return NULL;
+  if (op == EDDY_OP_ADD) return eddy_apply_operator(b, op, (eddy_value *[]){total, part}, 2);
+  eddy_value *best =
+      eddy_op_has_flag(op, EDDY_COMPARES)
+          ? EDDY_EMIT(b, SELECT, EDDY_OPERANDS(eddy_build_pair(b, op, part, total), part, total))
+          : eddy_build_pair(b, op, total, part);
+  return EDDY_EMIT(b, CAST, EDDY_OPERANDS(best), .type = total->type);
 }

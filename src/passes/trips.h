@@ -36,9 +36,10 @@ void eddy_build_catch(eddy_builder *b, const char *classes);
 eddy_node *eddy_build_some_trips(eddy_builder *b, const eddy_node *loop, eddy_value *first_trip,
                                  eddy_value *count, eddy_value *const *firsts);
 
-/* What leaves a total as it is. */
-eddy_value *eddy_build_nothing_added(eddy_builder *b, eddy_type type);
-/* In the total's type; a Python integer fails if it overflows. */
-eddy_value *eddy_build_added(eddy_builder *b, eddy_value *total, eddy_value *part);
+/* What leaves the loop's total at this position as it is. */
+eddy_value *eddy_build_empty_total(eddy_builder *b, const eddy_node *loop, int position);
+/* Such a total with a later part of it. A Python integer fails if it overflows. */
+eddy_value *eddy_build_merged(eddy_builder *b, const eddy_node *loop, int position,
+                              eddy_value *total, eddy_value *part);
 
 #endif

@@ -31,7 +31,8 @@ static void build_attempt(eddy_builder *b, const plan *p, eddy_value *first_trip
   eddy_enter_block(b);
   eddy_value **sums = EDDY_NEW(arena, eddy_value *, count);
   eddy_build_lanes(b, &p->divergence, first_trip, eddy_build_int(b, p->lanes), sums);
-  for (int i = 0; i < count; i++) sums[i] = eddy_build_added(b, totals[i], sums[i]);
+  for (int i = 0; i < count; i++)
+    sums[i] = eddy_build_merged(b, p->found.loop, i, totals[i], sums[i]);
   yield_outcome(b, sums, count, true);
   eddy_block *body = eddy_exit_block(b, NULL);
 

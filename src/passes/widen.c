@@ -363,8 +363,7 @@ void eddy_build_lanes(eddy_builder *b, const eddy_divergence *d, eddy_value *fir
   w->failed = w->none = splat(w, eddy_build_bool(b, false));
   w->copies[eddy_loop_trip(loop)->id] = first_trip;
   for (int i = 0; i < loop->result_count; i++)
-    w->copies[eddy_loop_carried(loop)[i]->id] =
-        splat(w, eddy_build_nothing_added(b, loop->results[i]->type));
+    w->copies[eddy_loop_carried(loop)[i]->id] = splat(w, eddy_build_empty_total(b, loop, i));
   widen_block(w, eddy_loop_body(loop));
   for (int i = 0; i < loop->result_count && !b->status; i++) {
     eddy_value *parts = copy_of(w, eddy_loop_nexts(loop)[i]);

@@ -37,4 +37,22 @@ static inline bool eddy_is_extremum(eddy_scalar_op op) {
          op == EDDY_SCALAR_FMIN;
 }
 
+/* The identity; for a maximum or a minimum, what no element can lose against. */
+static inline eddy_slot eddy_reduce_start(eddy_scalar_op op, eddy_dtype dtype) {
+  eddy_slot start = {0};
+  if (eddy_reduce_identity(op, dtype, &start)) return start;
+  bool is_least = op == EDDY_SCALAR_MAXIMUM;
+  const eddy_dtype_info *info = &eddy_dtypes[dtype];
+  int64_t whole = info->kind == 'i'    ? INT64_MAX >> (64 - 8 * info->size) ^ -(int64_t)is_least
+                  : dtype == EDDY_BOOL ? !is_least
+                                       : -(int64_t)!is_least;
+#define EDDY_SET(id, suffix, type, ...)                                                            \
+  if (dtype == EDDY_##id) start.suffix = (type)whole;
+  EDDY_DTYPES(EDDY_SET)
+#undef EDDY_SET
+  if (dtype == EDDY_F32) start.f32 = is_least ? -INFINITY : INFINITY;
+  if (dtype == EDDY_F64) start.f64 = is_least ? -INFINITY : INFINITY;
+  return start;
+}
+
 #endif

@@ -104,3 +104,29 @@ def test_ctrl_c_ends_every_thread(tmp_path):
         [sys.executable, "-c", path], capture_output=True, text=True, timeout=60, check=False
     )
     assert done.stderr.splitlines()[-1] == "KeyboardInterrupt"
+
+
+EXTREMES = {
+    "max": lambda best, x: max(best, x),
+    "min": lambda best, x: min(best, x),
+    "last of equals": lambda best, x: max(x, best),
+    "maximum": lambda best, x: np.maximum(best, x + 0),
+    "term first": lambda best, x: max(x, best),
+}
+
+
+@pytest.mark.parametrize("name", EXTREMES)
+def test_an_extreme_keeps_pythons_nan_and_zero(name, monkeypatch, capfd):
+    def extreme(x):
+        best = x[0]
+        for i in range(1, len(x)):
+            best = step(best, x[i])
+        return best
+
+    monkeypatch.setenv("EDDY_EAGER_LOOPS", "1")
+    monkeypatch.setenv("EDDY_DEBUG", "optimized")
+    step, rng = EXTREMES[name], np.random.default_rng(0)
+    compiled = eddy.jit(extreme, engine="vm" if name in ("min", "term first") else "native")
+    for x in rng.choice([0.0, -0.0, 0.0, -0.0, -np.inf, np.nan], (200, 9)):
+        assert repr(compiled(x)) == repr(extreme(x)), x
+    assert ("function" in capfd.readouterr().err) == (name != "term first")
