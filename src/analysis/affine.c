@@ -65,6 +65,17 @@ eddy_evolution eddy_evolution_within(const eddy_node *loop, const eddy_value *va
   return evolution_within(loop, value, 2 * MOST_DEPTH);
 }
 
+bool eddy_counts_trips(const eddy_node *loop, const eddy_value *value) {
+  if (value == eddy_loop_trip(loop)) return true;
+  if (eddy_evolution_within(loop, value) != EDDY_AFFINE) return false;
+  const eddy_node *node = value->node;
+  if (node->op == EDDY_OP_CAST) return eddy_counts_trips(loop, node->operands[0]);
+  int side = eddy_evolution_within(loop, node->operands[1]) == EDDY_AFFINE;
+  return (node->op == EDDY_OP_ADD || (node->op == EDDY_OP_SUBTRACT && !side)) &&
+         eddy_evolution_within(loop, node->operands[!side]) == EDDY_INVARIANT &&
+         eddy_counts_trips(loop, node->operands[side]);
+}
+
 static void evolve_in(eddy_evolution *evolutions, const eddy_block *block) {
   EDDY_EACH_NODE (node, block) {
     if (node->op == EDDY_OP_WHILE) evolutions[eddy_loop_trip(node)->id] = EDDY_AFFINE;

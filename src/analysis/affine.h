@@ -22,5 +22,7 @@ static inline eddy_evolution eddy_evolution_in(const eddy_evolution *evolutions,
 
 /* The same for a value anywhere in a loop's body, by a bounded walk. */
 eddy_evolution eddy_evolution_within(const eddy_node *loop, const eddy_value *value);
+/* Whether the value is the loop's trip plus something invariant. */
+bool eddy_counts_trips(const eddy_node *loop, const eddy_value *value);
 
 #endif

@@ -70,6 +70,8 @@ static eddy_status optimize(eddy_module *module, const eddy_machine *machine, bo
   if (run(&p, "peel", eddy_peel_first_trips)) clean_up(&p);
   if (run(&p, "indices", eddy_simplify_indexing)) clean_up(&p);
   if (run(&p, "masks", eddy_select_under_masks)) clean_up(&p);
+  if (run_for(&p, machine, "interchange", eddy_interchange_loops)) clean_up(&p);
+  if (run_for(&p, machine, "columns", eddy_copy_by_columns)) clean_up(&p);
   if (run(&p, "hoist", eddy_hoist_invariants)) clean_up(&p);
   if (run(&p, "values", eddy_drop_unused_vectors)) clean_up(&p);
   if (run_for(&p, machine, "products", eddy_join_products)) clean_up(&p);
@@ -80,6 +82,7 @@ static eddy_status optimize(eddy_module *module, const eddy_machine *machine, bo
   if (run_for(&p, machine, "parallel", eddy_share_trips)) clean_up(&p);
   if (run_for(&p, machine, "vectorize", eddy_vectorize_trips)) clean_up(&p);
   if (has_kernels && run(&p, "kernels", eddy_select_kernels)) clean_up(&p);
+  if (run_for(&p, machine, "batch", eddy_batch_products)) clean_up(&p);
   run(&p, "prepare", eddy_prepare_fusion);
   run(&p, "stores", eddy_mask_stores);
   run(&p, "lift", eddy_lift_functions);

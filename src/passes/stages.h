@@ -20,6 +20,8 @@ bool eddy_simplify_indexing(eddy_module *module);
 bool eddy_select_under_masks(eddy_module *module);
 bool eddy_peel_first_trips(eddy_module *module);
 bool eddy_hoist_invariants(eddy_module *module);
+bool eddy_interchange_loops(eddy_module *module, const eddy_machine *machine);
+bool eddy_copy_by_columns(eddy_module *module, const eddy_machine *machine);
 bool eddy_drop_unused_vectors(eddy_module *module);
 bool eddy_join_products(eddy_module *module, const eddy_machine *machine);
 bool eddy_unroll_short_loops(eddy_module *module, const eddy_machine *machine);
@@ -28,6 +30,7 @@ bool eddy_count_loops(eddy_module *module);
 bool eddy_share_trips(eddy_module *module, const eddy_machine *machine);
 bool eddy_vectorize_trips(eddy_module *module, const eddy_machine *machine);
 bool eddy_select_kernels(eddy_module *module);
+bool eddy_batch_products(eddy_module *module, const eddy_machine *machine);
 bool eddy_prepare_fusion(eddy_module *module);
 bool eddy_mask_stores(eddy_module *module);
 

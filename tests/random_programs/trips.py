@@ -1,4 +1,4 @@
-"""Random loops over single elements, for the passes that run trips on threads and in lanes.
+"""Random loops over single elements and columns, for the passes that run trips on threads and in lanes.
 
 Many have independent trips, and many just fail to. All values are small whole numbers, so a total
 is exact in any order. `EDDY_EAGER_LOOPS=1 python -m random_programs.trips ENGINE FIRST COUNT`
@@ -79,7 +79,7 @@ class Writer:
             elif kind == "range":
                 self.own_range(depth, value)
             elif kind == "total":
-                self.line(depth, self.pick(f"total += {value}", f"count -= {self.pick(*ints)}"))
+                self.line(depth, self.total(value, self.pick(*ints)))
             elif kind == "rare":
                 self.rare(depth, ints, floats, in_loop)
             elif kind in ("if", "for", "while") and depth < 5:
@@ -87,6 +87,11 @@ class Writer:
             else:
                 floats.append(name := self.fresh("x"))
                 self.line(depth, f"{name} = {value}")
+
+    def total(self, value, whole):
+        extremes = f"most = {self.extreme.format(x=value)}", f"least = min(least, {whole})"
+        rare = f"most = max({value}, most)", "most += 1", "count += int(most > 2)"
+        return self.pick(*(f"total += {value}", f"count -= {whole}", *extremes) * 5, *rare)
 
     def own_range(self, depth, value):
         width, added = self.pick("k", "k", "k", "2", "k + 1"), f"np.minimum(abs({value}), 9.0)"
@@ -121,9 +126,16 @@ class Writer:
 
     def function(self):
         self.own = self.pick(*["i"] * 6, "i + 1", "i - 1", "n - 1 - i", "i + k", "i * k")
+        self.extreme = self.pick(
+            "max(most, {x})",
+            "min(most, {x})",
+            "np.maximum(most, {x})",
+            "{x} if most <= {x} else most",
+        )
         self.has_ranges = self.chance(0.2)
         self.lines = ["import math", "import numpy as np", SIGNATURE]
         self.line(1, "total, count, local = np.float64(1), 0, np.zeros(len(a))")
+        self.line(1, "most, least = np.float64(1), 5")
         catches = self.chance(0.2)
         if catches:
             self.line(1, "try:")
@@ -133,7 +145,51 @@ class Writer:
         if catches:
             self.line(1, "except LookupError:")
             self.line(2, "local[0] += 1")
-        self.line(1, "return local" + self.pick("", ", total", ", total, count"))
+        self.line(1, "return local" + self.pick("", ", total", ", total, count, most, least"))
+        return "\n".join(self.lines) + "\n"
+
+
+class ColumnWriter(Writer):
+    """Loops over rows and columns, for the passes that interchange them and batch their products."""
+
+    def place(self):
+        return self.pick(*["i"] * 12, "i + 1", "i - 1", "i + k", "k", "h")
+
+    def vector(self, depth=2):
+        if not depth or self.chance(0.5):
+            matrix, rows = self.pick("m", "m", "grid"), self.pick(*[self.rows] * 15, ":5")
+            columns = [f"{matrix}[{rows}, {self.place()}]"] * 4
+            return self.pick(*columns, f"a[{rows}]", f"m[{self.pick('h', self.place())}, {rows}]")
+        left, right = self.vector(depth - 1), self.pick(self.vector, self.scalar)(depth - 1)
+        return self.pick(f"({left} - {right})", f"np.minimum({left} * {right}, 9)")
+
+    def scalar(self, depth=2):
+        if not depth or self.chance(0.3):
+            return self.pick("i", "k", *(f"{each}{self.place()}]" for each in ("b[", "grid[h, ")))
+        x, y = self.vector(depth - 1), self.vector(depth - 1)
+        return self.pick(f"({x} @ {y})", f"({x} @ {y})", f"{x}.sum()", f"{x}.max()", f"len({x})")
+
+    def product(self):
+        matrix = self.pick("m", "m", "m", "grid")
+        part, at = self.pick(":", ":", "i:", ":i", "i + 1:n", ":i + k", "k:i"), self.place()
+        vector = self.pick(f"m[{at}]", f"m[:, {at}]", f"grid[{at}]")
+        product = self.pick(f"{vector} @ {matrix}[:, {part}]", f"{matrix}[{part}] @ {vector}")
+        return f"{self.pick('out', 'local', 'grid[i]')}[{part}] += np.clip({product}, -9, 9)"
+
+    def function(self):
+        self.rows = self.pick(":", ":", "h + 1:", ":h", "k:")
+        self.lines = ["import numpy as np", SIGNATURE]
+        self.line(1, "local = np.zeros(len(a))")
+        self.line(1, "for h in range(3):")
+        self.line(2, f"for i in range({self.pick('n', 'n', '1, n', 'h + 1, n', 'len(a) - 1')}):")
+        for _ in range(self.rng.randint(1, 2)):
+            target, value = self.pick(
+                (f"grid[{self.rows}, {self.place()}]", self.pick(self.vector, self.scalar)()),
+                (self.pick("out[i]", "local[i]", "grid[h, i]"), self.scalar()),
+            )
+            store = f"{target} {self.pick('=', '+=')} np.minimum(abs({value}), 9)"
+            self.line(3, self.pick(store, store, self.product()))
+        self.line(1, "return local")
         return "\n".join(self.lines) + "\n"
 
 
@@ -158,7 +214,7 @@ def outcome(function, given):
 
 def check(seed, engine, folder):
     """Fail unless every call gives Python's result, or its error and the stores before that."""
-    source = Writer(seed).function()
+    source = (Writer if seed % 4 else ColumnWriter)(seed).function()
     (path := Path(folder) / f"trips_{seed}.py").write_text(source)
     plain = import_file(path).f
     compiled = eddy.jit(plain, engine=engine)
