@@ -15,7 +15,7 @@ C_FILES := $(shell find include src tests examples -name '*.[ch]' -o -name '*.in
 THREADED := $(basename $(notdir $(shell grep -lE 'pthread_create|parallel_for' tests/c/test_*.c)))
 
 .PHONY: install demo bench test lint format test-c test-threads test-python test-packaging \
-  test-random test-silero test-shipping test-paddle bench-gradients bench-loops bench-paddle clean
+  test-random test-silero test-shipping test-races test-paddle bench-gradients bench-loops bench-paddle clean
 .NOTPARALLEL:
 .PRECIOUS: .venv/has-%
 
@@ -84,6 +84,11 @@ test-packaging: install .venv/has-test
 # Ships every workload with each compiler that is installed, and for aarch64 under qemu-user.
 test-shipping: install .venv/has-test
 	"$(BIN)/pytest" --quiet -rs tests/ship/ship_everything.py $(ARGS)
+
+# Ships programs with threaded loops, and runs them under ThreadSanitizer.
+test-races: install .venv/has-test
+	$(shell setarch -R true 2>/dev/null && echo setarch -R) \
+	  "$(BIN)/pytest" --quiet -rs tests/ship/race_detection.py $(ARGS)
 
 # The real Paddle lives in an environment of its own, of about 1 GB.
 PADDLE_PYTHON ?= $(CURDIR)/build/paddle/bin/python

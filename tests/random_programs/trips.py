@@ -1,4 +1,4 @@
-"""Random loops over single elements and columns, for the passes that run trips on threads and in lanes.
+"""Random loops over single elements and columns, for the passes that rearrange their trips.
 
 Many have independent trips, and many just fail to. All values are small whole numbers, so a total
 is exact in any order. `EDDY_EAGER_LOOPS=1 python -m random_programs.trips ENGINE FIRST COUNT`
@@ -150,7 +150,7 @@ class Writer:
 
 
 class ColumnWriter(Writer):
-    """Loops over rows and columns, for the passes that interchange them and batch their products."""
+    """Loops over rows and columns, for interchange and for batches of products."""
 
     def place(self):
         return self.pick(*["i"] * 12, "i + 1", "i - 1", "i + k", "k", "h")
