@@ -4,6 +4,7 @@
    The trips need not be independent: only the two matrices have to stay as they are. */
 #include "analysis/affine.h"
 #include "analysis/bounds.h"
+#include "ir/inspection.h"
 #include "passes/trips.h"
 #include "typing/pieces.h"
 
@@ -115,6 +116,7 @@ static eddy_value *start_carrying(const match *m) {
 }
 
 static void rewrite(const pass *s, const match *m) {
+  EDDY_REMARK(m->product, HOISTED, "one product serves %d trips", BATCH);
   eddy_value *carried = start_carrying(m);
   eddy_builder builder = eddy_builder_before(m->product), *b = &builder;
   eddy_value *size = eddy_build_int(b, s->is_eager ? 3 : BATCH), *zero = eddy_build_int(b, 0);

@@ -3,6 +3,7 @@
    dense. */
 #include "analysis/affine.h"
 #include "analysis/bounds.h"
+#include "ir/inspection.h"
 #include "passes/stages.h"
 
 enum {
@@ -61,6 +62,8 @@ static bool read_from_copy(pass *s, const eddy_node *loop, eddy_node *pick) {
   eddy_value *matrix = slice ? slice->operands[0] : part;
   eddy_node *outer = matrix->dense ? find_sweeps(s, loop, matrix) : NULL;
   if (!outer) return false;
+  EDDY_REMARK(pick, HOISTED, "the matrix is copied by columns before %s",
+              eddy_line_of(pick, outer));
   eddy_value *copied = copy_before(s, outer, matrix);
   eddy_builder b = eddy_builder_before(pick);
   pick->operands[0] = slice ? eddy_build_again(&b, slice, copied, NULL) : copied;

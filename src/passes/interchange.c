@@ -5,6 +5,7 @@
    meets every failure that the others could, but for an index out of range, which is tested before.
  */
 #include "analysis/affine.h"
+#include "ir/inspection.h"
 #include "passes/trips.h"
 #include "typing/pieces.h"
 
@@ -234,6 +235,7 @@ static bool interchange(const pass *s, eddy_node *loop) {
       (eddy_constant_int(eddy_loop_limit(loop), &limit) && limit < s->fewest_trips) ||
       !survey(&w) || !eddy_find_independence(&s->aliases, loop, &found))
     return false;
+  EDDY_REMARK(loop, VECTORISED, "its trips but the first run at once, along the rows");
   eddy_builder builder = eddy_builder_before(loop), *b = &builder;
   eddy_value *count = eddy_build_trip_count(b, loop), *one = eddy_build_int(b, 1);
   eddy_value *holds = build_test(b, &w, eddy_build_independence_test(b, &found, count), count);
