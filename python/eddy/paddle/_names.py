@@ -386,6 +386,7 @@ _FLUID: dict[str, Names] = {
     | named(executor, "Scope CompiledProgram LoDTensor ParallelExecutor")
     | named(layer, "Layer")
     | _LOD_TENSORS
+    | {"Tensor": executor.LoDTensor}
     | _PROGRAM_FILES
     | _DYGRAPH_FILES
     | _spelled(
@@ -407,7 +408,7 @@ _FLUID: dict[str, Names] = {
     "core": _PLACES
     | named(places, "is_compiled_with_cuda")
     | named(executor, "Scope LoDTensor")
-    | {"EnforceNotMet": errors.EnforceNotMet, "VarBase": Tensor}
+    | {"EnforceNotMet": errors.EnforceNotMet, "VarBase": Tensor, "Tensor": executor.LoDTensor}
     | {"VarDesc": SimpleNamespace(VarType=dtypes.DataType)},
     "core.eager": {"Tensor": Tensor},
     "data_feeder": {"DataFeeder": feeding.DataFeeder, "convert_dtype": dtypes.convert_dtype},

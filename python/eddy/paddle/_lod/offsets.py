@@ -12,12 +12,13 @@ from eddy.paddle._base.lod import Ragged, data_of, lod_of, require_levels, with_
 from eddy.staging import (
     INT,
     List,
+    ListType,
+    Slot,
     Staged,
     Variable,
     as_dtype,
     call,
     check,
-    current,
     each,
     emit,
     iteration,
@@ -92,14 +93,22 @@ def selected(x: Staged, chosen: Staged, level: int = 0) -> Staged:
 def concatenated(parts: Sequence[Staged] | List, first: Staged, user: str) -> Staged:
     """Return the sequences of all parts in turn. They need as many levels as the first part."""
     depth = len(lod_of(first))
-    columns = [lists.new_list(site=(current().site(), depth, at)) for at in range(depth + 1)]
+
+    def columns_of(part: Staged) -> tuple[Staged, ...]:
+        if data_of(part).type != data_of(first).type:
+            raise ValueError(f"{user} takes tensors of one dtype and rank")
+        return data_of(part), *map(lengths_of, checked_lod(part, user, depth, depth))
 
     def add(part: Staged) -> None:
-        lod = checked_lod(part, user, depth, depth)
-        for column, item in zip(columns, (data_of(part), *map(lengths_of, lod)), strict=True):
+        for column, item in zip(columns, columns_of(part), strict=True):
             lists.append(column, item)
 
-    iteration.for_each(parts, lambda part: each(part, add), unroll_short=True)
+    columns: Sequence[Staged]
+    if isinstance(parts, List):
+        columns = [lists.run_time_list(ListType(Slot(one.type))) for one in columns_of(first)]
+        iteration.for_each(parts, lambda part: each(part, add))
+    else:
+        columns = list(zip(*map(columns_of, parts), strict=True))
     data, *lengths = map(xp.concatenate, columns)
     return with_lod(data, list(map(offsets_of, lengths)))
 

@@ -134,8 +134,6 @@ def lstm(
 ) -> Any:
     """Return the hidden states, projected if there is a projection, and the cells."""
     (offsets,) = checked_lod(x, "dynamic_lstm", 1, 1)
-    if (h_0 is None) != (c_0 is None):
-        raise ValueError("an LSTM takes both h_0 and c_0, or neither")
     # Fluid applies the cell's activation in place of another, so neither meaning would be safe.
     is_other = projection is not None and proj_activation not in ("identity", cell_activation)
     unsupported("dynamic_lstmp", proj_activation=is_other)

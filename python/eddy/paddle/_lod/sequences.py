@@ -125,8 +125,6 @@ def sequence_softmax(input: WithLoD, use_cudnn: bool = False) -> Any:
 def sequence_concat(input: AllWithLoD) -> Any:
     if not isinstance(input, (list, tuple)) or not input:
         raise TypeError("sequence_concat takes a list of tensors")
-    if len({data_of(part).dtype for part in input}) > 1:
-        raise ValueError("sequence_concat takes tensors of one dtype; cast them first")
     count = count_of(input[0])
     for part in input:
         checked_lod(part, "sequence_concat", 1, 1)

@@ -74,7 +74,7 @@ def without_lod(value: Any) -> Any:
         return list(map(data_of, value)) if isinstance(value, list) else data_of(value)
     if isinstance(value.list_type.find().item, Slot):
         return value
-    made = lists.new_run_time_list()
+    made = lists.new_run_time_list(site=("rows", value.list_type.find()))
     iteration.for_each(value, lambda item: lists.append(made, each(item, data_of)))
     return made
 

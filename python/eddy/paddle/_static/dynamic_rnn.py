@@ -23,9 +23,10 @@ def lod_rank_table(x: Any, level: int = 0) -> Variable:
 
 
 def _checked_table(table: Any) -> Variable:
-    if not checked_variable(table, "a rank table").is_rank_table:
-        raise TypeError(f"{table.name} is no rank table; make one with lod_rank_table")
-    return checked_variable(table, "a rank table")
+    found = checked_variable(table, "a rank table")
+    if not found.is_rank_table:
+        raise TypeError(f"{found.name} is no rank table; make one with lod_rank_table")
+    return found
 
 
 def max_sequence_len(rank_table: Any) -> Any:
@@ -127,7 +128,7 @@ class DynamicRNN:
         with self._before_loop("memory"):
             if init is not None:
                 checked_variable(init, "init")
-            elif not isinstance(shape, (list, tuple)):
+            if (init is None or shape is not None) and not isinstance(shape, (list, tuple)):
                 raise TypeError("a memory needs either init, or a shape that is a list or a tuple")
             table = self._table("memory()")
             if init is None:
