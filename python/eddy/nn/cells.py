@@ -25,6 +25,7 @@ def lstm(
     propose: Activation = tanh,
     squash: Activation = tanh,
     peepholes: Sequence[Staged] | None = None,
+    clip: Activation = lambda c: c,
 ) -> State:
     """Return the output and the new cell. Without `forget`, it forgets as much as enters.
     The peepholes are those of `enter`, `forget` and `leave`."""
@@ -34,6 +35,7 @@ def lstm(
 
     enters = opened(0, enter, c)
     c = (1 - enters if forget is None else opened(1, forget, c)) * c + enters * propose(candidate)
+    c = clip(c)
     return opened(2, leave, c) * squash(c), c
 
 

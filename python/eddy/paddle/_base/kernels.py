@@ -15,7 +15,7 @@ from eddy.paddle._base.lod import data_of, on_data
 from eddy.paddle._base.modes import Mode
 from eddy.paddle._base.runnables import Runnable
 from eddy.paddle._base.tensors import as_array
-from eddy.staging import Array, Choice, calls, emit, refuse
+from eddy.staging import Array, Choice, calls, emit, refuse, type_of
 
 HOLE = ("hole",)  # an operand's place in the template of an argument
 
@@ -65,7 +65,7 @@ class Call(NamedTuple):
         """Return the results, and the class of the sequence that they came in, if any."""
         with modes.using(Mode.KERNEL), dtypes.default_set_to(self.default_float):
             found = self.operator.kernel(**self.filled(operands))
-        if isinstance(found, Choice):
+        if isinstance(found, Choice) and _differ(found):
             refuse(
                 f"the tensors given to {self.operator.name} may differ in dtype or rank",
                 "keep each list's tensors alike",
@@ -81,6 +81,11 @@ class Call(NamedTuple):
     def show(self, operands: Sequence[str]) -> str:
         shown = (f"{name}={value!r}" for name, value in self.filled(map(_Shown, operands)).items())
         return f"{self.operator.name}({', '.join(shown)})"
+
+
+def _differ(choice: Choice) -> bool:
+    """A tensor that may or may not have a LoD is still of one type."""
+    return len({type_of(data_of(each)) for each in choice.possible().values()}) > 1
 
 
 def apart_from(operands: Sequence[Any], results: Sequence[Any]) -> list[Any]:

@@ -2,23 +2,25 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any
 
+from eddy.nn import cells
 from eddy.paddle._base.errors import unsupported
 from eddy.paddle._base.kernels import xp
 from eddy.paddle._base.lod import Ragged
 from eddy.paddle._lod.offsets import checked_lod, count_of, require_count, scan
-from eddy.paddle._ops.activations import activated, sigmoid, tanh
+from eddy.paddle._ops.activations import activated
 from eddy.paddle._ops.dispatch import Input, WithLoD, op
 from eddy.staging import Staged
 
 _ACTIVATIONS = ("sigmoid", "tanh", "relu", "identity")
 
 
-def _through(activation: str, x: Staged) -> Staged:
-    if activation not in _ACTIVATIONS:
-        raise ValueError(f"an activation is one of {', '.join(_ACTIVATIONS)}, not {activation!r}")
-    return x if activation == "identity" else activated(x, activation)
+def _activation(name: str) -> cells.Activation:
+    if name not in _ACTIVATIONS:
+        raise ValueError(f"an activation is one of {', '.join(_ACTIVATIONS)}, not {name!r}")
+    return functools.partial(activated, name=None if name == "identity" else name)
 
 
 def _columns(x: Staged, size: Any, count: int) -> list[Staged]:
@@ -55,10 +57,10 @@ def _gru_step(
     origin_mode: bool,
 ) -> tuple[Staged, Staged, Staged, Staged]:
     size = weights[1].size_of(0)
-    gates = _through(gate, x[:, : 2 * size] + h @ weights[0])
+    gates = _activation(gate)(x[:, : 2 * size] + h @ weights[0])
     update, reset = _columns(gates, size, 2)
     kept = reset * h
-    candidate = _through(activation, x[:, 2 * size :] + kept @ weights[1])
+    candidate = _activation(activation)(x[:, 2 * size :] + kept @ weights[1])
     start, end = (candidate, h) if origin_mode else (h, candidate)
     return start + update * (end - start), kept, gates, candidate
 
@@ -107,8 +109,7 @@ def lstm_unit(x: Input, c: Input, forget_bias: float = 0.0) -> Any:
     """Return the next hidden state and cell."""
     _check_width(x, 4 * c.size_of(1), "lstm_unit")
     enter, forget, leave, candidate = _columns(x, c.size_of(1), 4)
-    c = sigmoid(forget + forget_bias) * c + sigmoid(enter) * tanh(candidate)
-    return sigmoid(leave) * tanh(c), c
+    return cells.lstm(enter, forget + forget_bias, candidate, leave, c)
 
 
 def _clipped(x: Staged, bound: float | None) -> Staged:
@@ -139,18 +140,20 @@ def lstm(
     unsupported("dynamic_lstmp", proj_activation=is_other)
     size = weight.size_of(1) // 4
     _check_width(x.data, 4 * size, "dynamic_lstm")
-    peepholes = _columns(bias, size, 7)[4:] if use_peepholes else None
-
-    def gate(total: Staged, c: Staged, at: int) -> Staged:
-        return _through(gate_activation, total + c * peepholes[at] if peepholes else total)
+    cell = functools.partial(
+        cells.lstm,
+        gate=_activation(gate_activation),
+        propose=_activation(candidate_activation),
+        squash=_activation(cell_activation),
+        peepholes=_columns(bias, size, 7)[4:] if use_peepholes else None,
+        clip=lambda c: _clipped(c, cell_clip),
+    )
 
     def step(rows: Staged, h: Staged, c: Staged) -> tuple[Staged, ...]:
         candidate, enter, forget, leave = _columns(rows + h @ weight, size, 4)
-        c = _through(candidate_activation, candidate) * gate(enter, c, 0) + c * gate(forget, c, 1)
-        c = _clipped(c, cell_clip)
-        h = gate(leave, c, 2) * _through(cell_activation, c)
+        h, c = cell(enter, forget, candidate, leave, c)
         if projection is not None:
-            h = _clipped(_through(proj_activation, h @ projection), proj_clip)
+            h = _clipped(_activation(proj_activation)(h @ projection), proj_clip)
         return h, c
 
     firsts = [

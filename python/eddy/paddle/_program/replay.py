@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from eddy._core import Value
 from eddy.paddle._base.kernels import apart_from, xp
-from eddy.paddle._base.lod import data_of, on_data
+from eddy.paddle._base.lod import WrongLevels, data_of, on_data
 from eddy.paddle._base.tensors import with_sizes
 from eddy.paddle._program.passing import stage_with_lod
 from eddy.paddle._program.program import Block, Operation, Variable
@@ -194,6 +194,8 @@ def stage_call(replay: Replay, operation: Operation) -> None:
         operands = [v.whole() if isinstance(v, StagedArray) else v for v in values]
         try:
             results = stage_with_lod(call, operands)[0]
+        except WrongLevels as error:  # only a built-in exception is given its line
+            raise ValueError(str(error)) from None
         except NeedsConstant:  # within a loop, staging knows fewer sizes than recording did
             declared = (replay.variable(name).sizes for name in operation.inputs)
             results = stage_with_lod(call, list(map(_with_declared_sizes, operands, declared)))[0]
