@@ -137,6 +137,9 @@ def test_autoreload_patches_plain_helpers(notebook):
             def __bool__(self):
                 return False
 
+            def __eq__(self, other):
+                return True
+
         def added(x):
             return x * 10
 
@@ -146,7 +149,7 @@ def test_autoreload_patches_plain_helpers(notebook):
                 2
             ):
                 pass
-            return added(unchanged(x)) + (1 if Never() else 0)
+            return added(unchanged(x)) + (1 if Never() or Never() != 2 else 0)
         """
     notebook.write("helpers", edited + rest)
     assert notebook.run("import helpers\nprint(helpers.added.__code__.co_filename)") == ["<string>"]
@@ -172,11 +175,11 @@ def test_prompt(tmp_path, is_basic):
             "def twice(x): return np.abs(x) * 2",
             "",
             "print('gives', eddy.jit(lambda x: twice(x) + 1)(np.ones(1)))",
-            "eddy.jit(lambda x: x * time.time())(1.0)",
         ]:
             prompt.expect_exact([">>> ", "... "])
             prompt.send(line + "\r")
-        prompt.expect_exact("TranslationError")
-        assert b"gives [3.]" in prompt.before
+        prompt.expect_exact("gives [3.]")
+        prompt.expect_exact(">>> ")
+        prompt.send("eddy.jit(lambda x: x * time.time())(1.0)\r")
         prompt.expect_exact("cannot compile a call of time.time")
         prompt.expect_exact("x * time.time()")

@@ -157,12 +157,20 @@ class Jitted(_core.Dispatcher, Reloadable):
         if is_staging() and not self.look_up(arguments):
             result = self.staged_call(*args, **kwargs)
             return giving(result) if self.returns_thunks else result
+        if verify.is_reference.get() and verify.has_reference(self.function):
+            plain = functools.partial(self.function, *args, **kwargs)
+            return plain if self.returns_thunks else plain()
+        try:
+            found = None if self._fallback else self._find(arguments)
+        except TranslationError as error:
+            raise without_frames(error) from None
         if verify.is_wanted() and self._can_verify(arguments):
             result = self._verified(arguments, args, kwargs)
             return giving(result) if self.returns_thunks else result
         if self._fallback:
             return self._fallback.call(arguments, args, kwargs)
-        staged, executable, values = self._find_for_user(arguments)
+        assert found
+        staged, executable, values = found
         return staged.run(executable, values, self._call)
 
     def _can_verify(self, arguments: Sequence[Any]) -> bool:
@@ -171,23 +179,14 @@ class Jitted(_core.Dispatcher, Reloadable):
         return not (self._fallback and isinstance(self._fallback.tries.find(arguments), Exception))
 
     def _verified(self, arguments: Sequence[Any], args: Any, kwargs: dict[str, Any]) -> Any:
-        plain = functools.partial(self.function, *args, **kwargs)
-        if verify.is_reference.get():
-            return plain()
-
         def compiled() -> Any:
             if self._fallback:
                 return self._fallback.call(arguments, args, kwargs)()
             return self._call(arguments)
 
-        find = functools.partial(self._find_for_user, arguments)
+        find = functools.partial(self._find, arguments)
+        plain = functools.partial(self.function, *args, **kwargs)
         return verify.checked(self.function, find, plain, compiled)
-
-    def _find_for_user(self, arguments: Sequence[Any]) -> Match:
-        try:
-            return self._find(arguments)
-        except TranslationError as error:
-            raise without_frames(error) from None
 
     def _call(self, arguments: Sequence[Any]) -> Any:
         staged, executable, values = self._find(arguments)
@@ -313,7 +312,10 @@ class Jitted(_core.Dispatcher, Reloadable):
 
     def profile(self, /, *args: Any, **kwargs: Any) -> inspection.Profile:
         """Make one call, and tell its time by source line."""
-        staged, _, values = self._find_for_user(self._bind(args, kwargs))
+        try:
+            staged, _, values = self._find(self._bind(args, kwargs))
+        except TranslationError as error:
+            raise without_frames(error) from None
         return inspection.profile(self.function, staged, values, self.engine)
 
     def __reduce__(self) -> Any:

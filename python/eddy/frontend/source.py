@@ -81,6 +81,22 @@ def find_definition(function: FunctionType) -> Definition:
     raise NoSource(f"{code.co_filename} no longer holds the source of {code.co_qualname}")
 
 
+def is_generated(function: object) -> bool:
+    """Tell the functions that a library writes for `exec`, such as the methods of a dataclass.
+
+    Those of `python -c`, and those that %autoreload adds, have the same file name, but a source.
+    """
+    if not isinstance(function, FunctionType) or function.__code__.co_filename != "<string>":
+        return False
+    if function.__qualname__ != function.__code__.co_qualname:
+        return True
+    try:
+        find_definition(function)
+    except NoSource:
+        return True
+    return False
+
+
 def _read(function: FunctionType) -> str:
     # IPython puts its cells in linecache, and doctest replaces getlines.
     filename = function.__code__.co_filename

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from eddy.frontend import source
 from eddy.staging.core import lists, objects
 from eddy.staging.core.control import bound, branch, each, matches, relabel
 from eddy.staging.core.exceptions import Clause, attempt
@@ -367,7 +368,7 @@ def special_method(holder: Staged, name: str) -> Staged:
     member = current().capture.member(cls, name)
     if isinstance(holder, Derived) and is_inherited(member, cls) and member.__name__ != name:
         return MethodType(member, holder)  # as in __setattr__ = dict.__setitem__
-    is_generated = isinstance(member, FunctionType) and member.__code__.co_filename == "<string>"
+    is_generated = source.is_generated(member)
     if isinstance(member, FunctionType) and (not is_generated or isinstance(holder, Derived)):
         return MethodType(member, holder) if is_library(member) or not is_foreign(member) else None
     return MethodType(member, holder) if hasattr(type(member), "staged_call") else None

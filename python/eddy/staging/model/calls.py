@@ -21,7 +21,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from eddy.errors import TranslationError
-from eddy.frontend import translate
+from eddy.frontend import source, translate
 from eddy.staging.core import lists, objects, promotion
 from eddy.staging.core.control import distribute, each, substitute
 from eddy.staging.core.iteration import fixed_length, is_run_time_tuple
@@ -225,10 +225,7 @@ def call(function: Staged, /, *args: Staged, **kwargs: Staged) -> Staged:
         return call_translated(function, args, kwargs)
     if is_library(function):
         return call_library(function, args, kwargs, False, function)
-    is_generated = (
-        isinstance(function, FunctionType) and function.__code__.co_filename == "<string>"
-    )
-    if is_generated:
+    if source.is_generated(function):
         return upcalls.call_object(function, args, kwargs)
     if isinstance(function, FunctionType) and not is_foreign(function):
         return call_users(function, args, kwargs)
@@ -408,7 +405,7 @@ def _with_plain_tuples(original: Staged, args: Args, kwargs: Kwargs) -> Staged:
 
 
 def call_users(function: FunctionType, args: Args, kwargs: Kwargs) -> Staged:
-    if function.__code__.co_filename == "<string>" and function.__name__ == "__init__":
+    if function.__name__ == "__init__" and source.is_generated(function):
         refuse("this generated __init__ is called directly", "call the class instead")
     rewritten = _translation(function)
     rewritten.__defaults__, rewritten.__kwdefaults__ = current().capture.function(function)

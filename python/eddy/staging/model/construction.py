@@ -7,6 +7,7 @@ import enum
 import inspect
 from types import FunctionType, SimpleNamespace
 
+from eddy.frontend import source
 from eddy.staging.core.control import each
 from eddy.staging.core.proxies import Derived
 from eddy.staging.core.pytrees import is_plain_instance
@@ -103,7 +104,7 @@ def _initialised(made: Staged, args: Args, kwargs: Kwargs) -> Staged:
         pass
     elif not isinstance(initialise, FunctionType) and not isinstance(made, Derived):
         python(initialise, made, *args, **kwargs)
-    elif hasattr(cls, "__dataclass_params__") and initialise.__code__.co_filename == "<string>":
+    elif hasattr(cls, "__dataclass_params__") and source.is_generated(initialise):
         for name, value in _dataclass_fields(cls, initialise, args, kwargs).items():
             set_attribute(made, name, value, raw=cls.__dataclass_params__.frozen)
         if (finish := stage.capture.member(cls, "__post_init__")) is not UNBOUND:

@@ -9,6 +9,7 @@ from types import FunctionType, MethodDescriptorType, MethodType, WrapperDescrip
 
 import numpy as np
 
+from eddy.frontend import source
 from eddy.staging.core import lists, objects
 from eddy.staging.core.control import constant, each, truth
 from eddy.staging.core.iteration import Generator, Range, Walk, as_index, comprehension
@@ -78,8 +79,7 @@ def hashed(key: Staged) -> Staged:
     if isinstance(key, tuple):
         return tuple(map(hashed, key))
     method = class_member(type(key), "__hash__")
-    is_generated = isinstance(method, FunctionType) and method.__code__.co_filename == "<string>"
-    if not (is_generated and dataclasses.is_dataclass(key)):
+    if not (dataclasses.is_dataclass(key) and source.is_generated(method)):
         return key
     fields = (f for f in dataclasses.fields(key) if (f.compare if f.hash is None else f.hash))
     return tuple(hashed(get_attribute(key, field.name)) for field in fields)
