@@ -6,7 +6,7 @@ from eddy.paddle._base import pytrees, seeds
 from eddy.paddle._base.sizes import Size
 from eddy.paddle._fluid import dygraph, fluid, networks, rates
 from eddy.paddle._jit import recurrent
-from eddy.paddle._nn import containers, layer
+from eddy.paddle._nn import containers, layer, layers, windowed
 from eddy.paddle._ops import random
 from eddy.paddle._program import program
 from eddy.paddle._static import feeding
@@ -25,6 +25,8 @@ _MEMBERS = (
     (layer, "LayerList", containers.LayerList),
     (layer, "ParameterList", containers.ParameterList),
     (layer, "Sequential", containers.Sequential),
+    (layers, "Conv2D", windowed.Conv2D),
+    *((layers, name, windowed.POOLING[name]) for name in ("AvgPool2D", "MaxPool2D")),
     (networks, "data", feeding.data),
     (program, "Sizes", Size),
     (random, "seed", seeds.seed),

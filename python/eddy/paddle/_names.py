@@ -24,7 +24,7 @@ from eddy.paddle._base import (
 from eddy.paddle._base.sizes import Size
 from eddy.paddle._base.tensors import BaseTensor, Parameter, Tensor
 from eddy.paddle._data import datasets, loaders, metrics
-from eddy.paddle._fluid import dygraph, rates
+from eddy.paddle._fluid import dygraph, images, rates
 from eddy.paddle._fluid import fluid as old
 from eddy.paddle._fluid import networks as static_networks
 from eddy.paddle._fluid import sequences as sequence_layers
@@ -43,12 +43,14 @@ from eddy.paddle._nn import (
     parameters,
     schedules,
     transformer,
+    windowed,
 )
 from eddy.paddle._ops import (
     attention,
     creation,
     elementwise,
     linalg,
+    models,
     networks,
     random,
     reductions,
@@ -194,6 +196,7 @@ _TODAY: dict[str, Names] = {
     | {each.value: each for each in dtypes.DataType}
     | named(modes, "enable_static disable_static in_dynamic_mode")
     | named(storage, "save load")
+    | named(places, "set_flags")
     | named(dtypes, "finfo iinfo")
     | named(np, "pi e inf nan newaxis")
     | {"Tensor": Tensor, "Size": Size, "dtype": dtypes.DataType, "ParamAttr": parameters.ParamAttr}
@@ -227,8 +230,10 @@ _TODAY: dict[str, Names] = {
     | named(metrics, "Metric Accuracy Precision Recall Auc"),
     "nn": _CONTAINERS
     | layers.PLAIN_LAYERS
-    | named(layers, "Identity Linear Embedding LayerNorm Dropout Conv2D")
-    | dict.fromkeys(["BatchNorm1D", "BatchNorm2D", "BatchNorm3D"], layers.BatchNorm)
+    | named(layers, "Identity Linear Embedding LayerNorm Dropout GroupNorm PReLU Bilinear")
+    | named(dygraph, "BatchNorm")
+    | named(windowed, "Conv1D Conv2D Conv3D Conv1DTranspose Conv2DTranspose Conv3DTranspose")
+    | windowed.POOLING
     | named(recurrent, "RNNCellBase SimpleRNNCell LSTMCell GRUCell RNN BiRNN SimpleRNN LSTM GRU")
     | named(
         transformer,
@@ -239,7 +244,8 @@ _TODAY: dict[str, Names] = {
     | named(optimizers, "ClipGradByValue ClipGradByNorm ClipGradByGlobalNorm"),
     "nn.decode": _DECODING,
     "nn.functional": ACTIVATIONS
-    | named(attention, "gather_tree")
+    | named(attention, "gather_tree scaled_dot_product_attention")
+    | named(models, "label_smooth bilinear temporal_shift")
     | LOSSES
     | named(networks, "linear embedding one_hot normalize cosine_similarity layer_norm batch_norm")
     | named(networks, "pad sequence_mask group_norm instance_norm local_response_norm prelu")
@@ -344,6 +350,8 @@ _FLUID_LAYERS = (
         named(beams, "beam_search_decode"),
         named(networks, "sequence_mask"),
         named(attention, "gather_tree"),
+        named(images, "leaky_relu cos_sim label_smooth pad2d resize_nearest resize_bilinear"),
+        {"temporal_shift": models.temporal_shift, "yolov3_loss": models.yolo_loss},
         named(static_networks, "create_tensor batch_norm layer_norm conv2d"),
         _some(
             _TENSOR,
@@ -371,7 +379,11 @@ _FLUID_FILES = named(files, "save_persistables load_persistables") | {
     "load_inference_model": files.load_fluid_model,
 }
 _DYGRAPH = {"guard": modes.guard, "to_variable": creation.to_variable, "no_grad": modes.no_grad}
-_DYGRAPH_LAYERS = named(dygraph, "Linear Conv2D Pool2D Embedding BatchNorm LayerNorm Dropout")
+_DYGRAPH_LAYERS = named(
+    dygraph,
+    "Linear Conv2D Conv3D Conv2DTranspose Conv3DTranspose Pool2D Embedding BatchNorm LayerNorm"
+    " Dropout GRUUnit PRelu BilinearTensorProduct",
+)
 _DYGRAPH_DECAYS = rates.CLASSES | named(
     decays, "LearningRateDecay StepDecay MultiStepDecay LambdaDecay ReduceLROnPlateau"
 )
@@ -382,6 +394,8 @@ _FLUID: dict[str, Names] = {
     | _EXECUTION
     | _PLACES
     | _BACKWARD
+    | named(dygraph, "PRelu")
+    | named(places, "set_flags")
     | named(places, "is_compiled_with_cuda")
     | named(executor, "Scope CompiledProgram LoDTensor ParallelExecutor")
     | named(layer, "Layer")

@@ -8,7 +8,7 @@ from typing import Any
 
 from eddy.paddle._fluid import dygraph
 from eddy.paddle._jit import recurrent
-from eddy.paddle._nn import containers, layers, optimizers
+from eddy.paddle._nn import containers, layers, optimizers, windowed
 from eddy.paddle._program.program import Program
 
 State = dict[str, Any]
@@ -32,6 +32,8 @@ def _of_function(layer: Any, state: State) -> None:
         given = layer.signature.bind(*state.pop("_args"), **state.pop("_kwargs"))
         given.apply_defaults()
         state.update((attribute, given.arguments[name]) for name, attribute in layer.attributes)
+    for name, attribute in layer.attributes:  # a function may have gained arguments
+        state.setdefault(attribute, layer.signature.parameters[name].default)
 
 
 def _conv(layer: Any, state: State) -> None:
@@ -86,7 +88,7 @@ _LAYERS: dict[type, Upgrade] = {
     containers._Container: _container,
     layers._OfFunction: _of_function,
     layers.BatchNorm: _batch_norm,
-    layers.Conv2D: _conv,
+    windowed.Conv2D: _conv,
     layers.Dropout: _dropout,
     recurrent.BiRNN: _bidirectional,
     recurrent.LSTMCell: _lstm_cell,

@@ -12,7 +12,7 @@ class Dygraph2StaticException(Exception):
 
 
 def lacking(name: str) -> str:
-    return f"eddy does not have {name}; see docs/paddle.md, and its names in docs/paddle-names.md"
+    return f"eddy does not have {name}; docs/paddle.md and docs/paddle-names.md say what it has"
 
 
 class Partial:

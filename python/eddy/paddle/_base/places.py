@@ -36,6 +36,13 @@ def cpu_places(device_count: int | None = None) -> list[CPUPlace]:
     return [CPUPlace()] * (device_count or 1)
 
 
+def set_flags(flags: dict[str, object]) -> None:
+    """Only those that choose among Paddle's kernels are taken, and they change nothing here."""
+    for name in flags:
+        if not name.startswith(("FLAGS_cudnn_", "FLAGS_use_mkldnn", "FLAGS_use_onednn")):
+            raise ValueError(lacking(f"the flag {name}"))
+
+
 def get_device() -> str:
     return "cpu"
 

@@ -6,10 +6,14 @@ from typing import Any
 
 from eddy.paddle._base import dtypes
 from eddy.paddle._base.errors import unsupported
+from eddy.paddle._base.modes import Mode, in_dygraph_guard
 from eddy.paddle._fluid import fluid
-from eddy.paddle._nn import layers
+from eddy.paddle._lod import recurrent
+from eddy.paddle._nn import layers, windowed
+from eddy.paddle._nn.initializers import Constant
 from eddy.paddle._nn.layer import Layer
 from eddy.paddle._ops.activations import activated
+from eddy.paddle._ops.elementwise import select
 
 
 class _Activated(Layer):
@@ -34,7 +38,7 @@ class Linear(_Activated, layers.Linear):
         self._act = act
 
 
-class Conv2D(_Activated, layers.Conv2D):
+class _Conv(_Activated, windowed.Conv):
     def __init__(
         self,
         num_channels: int,
@@ -54,6 +58,134 @@ class Conv2D(_Activated, layers.Conv2D):
         with dtypes.default_set_to(dtype):
             super().__init__(num_channels, num_filters, *window, param_attr, bias_attr)
         self._act = act
+
+
+class Conv2D(_Conv, windowed.Conv2D):
+    pass
+
+
+class Conv3D(_Conv, windowed.Conv3D):
+    pass
+
+
+class _Transposed(windowed.Transposed):
+    _output_size: Any = None
+
+    def __init__(
+        self,
+        num_channels: int,
+        num_filters: int,
+        filter_size: Any,
+        padding: Any = 0,
+        stride: Any = 1,
+        dilation: Any = 1,
+        groups: int | None = None,
+        param_attr: Any = None,
+        bias_attr: Any = None,
+        use_cudnn: bool = True,
+        act: str | None = None,
+        dtype: Any = "float32",
+    ) -> None:
+        unsupported(type(self).__name__, filter_size=filter_size is None)
+        window = filter_size, stride, padding, 0, dilation, groups or 1
+        with dtypes.default_set_to(dtype):
+            super().__init__(num_channels, num_filters, *window, param_attr, bias_attr)
+        self._act = act
+
+    def forward(self, input: Any) -> Any:  # type: ignore[override]
+        return activated(super().forward(input, self._output_size), self._act)
+
+
+class Conv2DTranspose(_Transposed):
+    rank = 2
+
+    def __init__(
+        self,
+        num_channels: int,
+        num_filters: int,
+        filter_size: Any,
+        output_size: Any = None,
+        *args: Any,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(num_channels, num_filters, filter_size, *args, **kwargs)
+        self._output_size = output_size
+
+
+class Conv3DTranspose(_Transposed):
+    rank = 3
+
+
+class BilinearTensorProduct(layers.Bilinear):
+    def __init__(
+        self,
+        input1_dim: int,
+        input2_dim: int,
+        output_dim: int,
+        name: str | None = None,
+        act: str | None = None,
+        param_attr: Any = None,
+        bias_attr: Any = None,
+        dtype: Any = "float32",
+    ) -> None:
+        with dtypes.default_set_to(dtype):
+            super().__init__(input1_dim, input2_dim, output_dim, param_attr, bias_attr)
+        self._act = act
+
+    def forward(self, x: Any, y: Any) -> Any:
+        return activated(super().forward(x, y), self._act)
+
+
+class PRelu(Layer):
+    def __init__(
+        self,
+        mode: str,
+        channel: int | None = None,
+        input_shape: Any = None,
+        param_attr: Any = None,
+        dtype: Any = "float32",
+    ) -> None:
+        super().__init__(name_scope="prelu")
+        if mode == "all":
+            shape = [1]
+        elif mode == "channel" and channel is not None:
+            shape = [1, channel, 1, 1]
+        elif mode == "element" and input_shape is not None:
+            shape = [1, *input_shape[1:]]
+        else:
+            raise ValueError(
+                "mode is 'all', 'channel' with `channel`, or 'element' with `input_shape`"
+            )
+        self._mode = mode
+        self.weight = self.create_parameter(shape, param_attr, dtype, False, Constant(1.0))
+
+    def forward(self, input: Any) -> Any:
+        slopes = self.weight
+        if self._mode == "channel":
+            slopes = slopes.reshape([-1, *[1] * (input.ndim - 2)])
+        return select(input > 0, input, input * slopes)
+
+
+class GRUUnit(Layer):
+    def __init__(
+        self,
+        size: int,
+        param_attr: Any = None,
+        bias_attr: Any = None,
+        activation: str = "tanh",
+        gate_activation: str = "sigmoid",
+        origin_mode: bool = False,
+        dtype: Any = "float32",
+    ) -> None:
+        """Fluid ignores the last three settings in eager code, so only their defaults are safe."""
+        super().__init__()
+        is_plain = (activation, gate_activation) == ("tanh", "sigmoid")
+        unsupported("GRUUnit", activation=not is_plain, origin_mode=origin_mode)
+        self.weight = self.create_parameter([size // 3, size // 3 * 3], param_attr, dtype)
+        self.bias = self.create_parameter([1, size // 3 * 3], bias_attr, dtype, is_bias=True)
+
+    def forward(self, input: Any, hidden: Any) -> Any:
+        return recurrent.gru_unit(input, hidden, self.weight, self.bias)
 
 
 class Embedding(layers.Embedding):
@@ -84,13 +216,26 @@ class BatchNorm(_Activated, layers.BatchNorm):
         bias_attr: Any = None,
         dtype: Any = "float32",
         data_layout: str = "NCHW",
-        *,
+        in_place: bool = False,
+        moving_mean_name: str | None = None,
+        moving_variance_name: str | None = None,
+        do_model_average_for_mean_and_var: bool = True,
         use_global_stats: bool = False,
+        trainable_statistics: bool = False,
     ) -> None:
-        settings = param_attr, bias_attr, data_layout, use_global_stats or is_test or None
+        """`in_place` only saves Paddle memory, and eddy has no averaging of models."""
+        is_test = is_test and not in_dygraph_guard.get()  # Fluid's eager layer ignores it
+        is_fixed = use_global_stats or (False if trainable_statistics else is_test or None)
+        settings = param_attr, bias_attr, data_layout, is_fixed
         with dtypes.default_set_to(dtype):
             super().__init__(num_channels, momentum, epsilon, *settings)
         self._act = act
+        for held, name in (self._mean, moving_mean_name), (self._variance, moving_variance_name):
+            if name is not None:
+                unsupported(
+                    "BatchNorm within a static program", moving_mean_name=held.mode is Mode.RECORD
+                )
+                held.name = name
 
 
 class LayerNorm(_Activated, layers.LayerNorm):

@@ -326,13 +326,19 @@ def pool2d(
     pool_padding: Any = 0,
     global_pooling: bool = False,
     use_cudnn: bool = True,
+    ceil_mode: bool = False,
+    *,
+    exclusive: bool = True,
+    name: str | None = None,
 ) -> Any:
     if pool_type not in ("max", "avg"):
         raise ValueError(f"pool_type is 'max' or 'avg', not {pool_type!r}")
     if global_pooling:
         return _first_max(input) if pool_type == "max" else reductions.mean(input, [2, 3], True)
-    pool = networks.max_pool2d if pool_type == "max" else networks.avg_pool2d
-    return pool(input, pool_size, pool_stride, pool_padding)
+    window = pool_size, pool_stride, pool_padding
+    if pool_type == "max":
+        return networks.max_pool2d(input, *window, ceil_mode=ceil_mode)
+    return networks.avg_pool2d(input, *window, ceil_mode, exclusive)
 
 
 def simple_img_conv_pool(

@@ -10,7 +10,7 @@ from eddy.paddle._base.errors import unsupported
 from eddy.paddle._base.modes import Mode
 from eddy.paddle._base.pytrees import as_list
 from eddy.paddle._base.tensors import BaseTensor
-from eddy.paddle._nn import layers
+from eddy.paddle._nn import layers, windowed
 from eddy.paddle._nn.parameters import named_after, part_of
 from eddy.paddle._ops import networks, shapes
 from eddy.paddle._ops.activations import activated
@@ -130,5 +130,5 @@ def conv2d(
     settings = filter_size, stride, padding, dilation, groups or 1, "zeros", param_attr, bias_attr
     channels = known_size(input, 1)
     with dtypes.default_set_to(input.element_type), named_after(name):
-        layer = layers.Conv2D(channels, num_filters, *settings)
+        layer = windowed.Conv2D(channels, num_filters, *settings)
     return activated(layer(input), act)

@@ -64,7 +64,7 @@ class Layer:
     def __init__(self, name_scope: str | None = None, dtype: Any = None) -> None:
         self.training = True
         self._dtype = dtypes.convert_dtype(dtype)
-        kind = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", type(self).__name__).lower()
+        kind = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=.)(?=[A-Z][a-z])", "_", type(self).__name__).lower()
         self._full_name = unique_name.generate(name_scope or kind)
         self._persistable_buffers: set[str] = set()
         self._forward_pre_hooks: dict[Any, Any] = {}

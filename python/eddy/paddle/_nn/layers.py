@@ -8,10 +8,10 @@ from typing import Any
 
 from eddy.paddle._base.errors import unsupported
 from eddy.paddle._base.pytrees import as_list
-from eddy.paddle._nn.initializers import Constant, Normal
+from eddy.paddle._nn.initializers import Constant
 from eddy.paddle._nn.layer import Layer
 from eddy.paddle._nn.parameters import ParamAttr
-from eddy.paddle._ops import losses, networks, random, shapes
+from eddy.paddle._ops import losses, models, networks, random, shapes
 from eddy.paddle._ops.activations import ACTIVATIONS
 
 
@@ -60,6 +60,12 @@ class Embedding(Layer):
         return networks.embedding(x, self.weight, self._padding_idx)
 
 
+def _affine(layer: Layer, size: int, weight_attr: Any, bias_attr: Any, dtype: Any = None) -> Any:
+    """Make a norm's weight and bias."""
+    weight = layer.create_parameter([size], weight_attr, dtype, default_initializer=Constant(1.0))
+    return weight, layer.create_parameter([size], bias_attr, dtype, is_bias=True)
+
+
 class LayerNorm(Layer):
     def __init__(
         self,
@@ -71,9 +77,9 @@ class LayerNorm(Layer):
     ) -> None:
         super().__init__()
         self._normalized_shape, self._epsilon = tuple(as_list(normalized_shape)), epsilon
-        size = [math.prod(self._normalized_shape)]
-        self.weight = self.create_parameter(size, weight_attr, default_initializer=Constant(1.0))
-        self.bias = self.create_parameter(size, bias_attr, is_bias=True)
+        self.weight, self.bias = _affine(
+            self, math.prod(self._normalized_shape), weight_attr, bias_attr
+        )
 
     def forward(self, input: Any) -> Any:
         shape = self._normalized_shape
@@ -95,14 +101,11 @@ class BatchNorm(Layer):
         name: str | None = None,
         dtype: Any = None,
     ) -> None:
-        super().__init__("batch_norm", dtype)
+        super().__init__(dtype=dtype)
         self._momentum, self._epsilon = momentum, epsilon
         self._data_format, self._use_global_stats = data_format, use_global_stats
         size = [num_features]
-        self.weight = self.create_parameter(
-            size, weight_attr, dtype, default_initializer=Constant(1.0)
-        )
-        self.bias = self.create_parameter(size, bias_attr, dtype, is_bias=True)
+        self.weight, self.bias = _affine(self, num_features, weight_attr, bias_attr, dtype)
         self._mean, self._variance = (
             self.create_parameter(
                 size, ParamAttr(initializer=Constant(first), trainable=False), dtype
@@ -134,34 +137,96 @@ class Dropout(Layer):
         return random.dropout(input, self.p, self.axis, self.training, self.inplace, self.mode)
 
 
-class Conv2D(Layer):
+class GroupNorm(Layer):
     def __init__(
         self,
-        in_channels: int,
-        out_channels: int,
-        kernel_size: Any,
-        stride: Any = 1,
-        padding: Any = 0,
-        dilation: Any = 1,
-        groups: int = 1,
-        padding_mode: str = "zeros",
+        num_groups: int,
+        num_channels: int,
+        epsilon: float = 1e-5,
         weight_attr: Any = None,
         bias_attr: Any = None,
         data_format: str = "NCHW",
+        name: str | None = None,
+        *,
+        affine: bool = True,
     ) -> None:
-        super().__init__("conv2d")
-        unsupported("Conv2D", padding_mode=padding_mode != "zeros")
-        window = networks.pair(kernel_size)
-        first = Normal(0.0, math.sqrt(2 / (in_channels * math.prod(window))))
-        shape = [out_channels, in_channels // groups, *window]
-        self.weight = self.create_parameter(shape, weight_attr, default_initializer=first)
-        self.bias = self.create_parameter([out_channels], bias_attr, is_bias=True)
-        self._stride, self._padding, self._dilation = stride, padding, dilation
-        self._groups, self._data_format = groups, data_format
+        super().__init__()
+        self._num_groups, self._epsilon, self._data_format = num_groups, epsilon, data_format
+        self.weight, self.bias = _affine(
+            self, num_channels, affine and weight_attr, affine and bias_attr
+        )
+
+    def forward(self, input: Any) -> Any:
+        settings = self._epsilon, self.weight, self.bias, self._data_format
+        return networks.group_norm(input, self._num_groups, *settings)
+
+
+class _InstanceNorm(Layer):
+    """As in Paddle, it keeps no running statistics, so `momentum` has no effect."""
+
+    def __init__(
+        self,
+        num_features: int,
+        epsilon: float = 1e-5,
+        momentum: float = 0.9,
+        weight_attr: Any = None,
+        bias_attr: Any = None,
+        data_format: str = "NCHW",
+        name: str | None = None,
+    ) -> None:
+        super().__init__()
+        if (weight_attr is False) != (bias_attr is False):
+            raise AssertionError("an instance norm has both a weight and a bias, or neither")
+        self._epsilon, self._data_format = epsilon, data_format
+        self.scale, self.bias = _affine(self, num_features, weight_attr, bias_attr)
+
+    def forward(self, input: Any) -> Any:
+        return networks.instance_norm(
+            input,
+            None,
+            None,
+            self.scale,
+            self.bias,
+            eps=self._epsilon,
+            data_format=self._data_format,
+        )
+
+
+class PReLU(Layer):
+    def __init__(
+        self,
+        num_parameters: int = 1,
+        init: float = 0.25,
+        weight_attr: Any = None,
+        data_format: str = "NCHW",
+        name: str | None = None,
+    ) -> None:
+        super().__init__()
+        self._data_format = data_format
+        self._weight = self.create_parameter(
+            [num_parameters], weight_attr, None, False, Constant(init)
+        )
 
     def forward(self, x: Any) -> Any:
-        settings = self._stride, self._padding, self._dilation, self._groups, self._data_format
-        return networks.conv2d(x, self.weight, self.bias, *settings)
+        return networks.prelu(x, self._weight, self._data_format)
+
+
+class Bilinear(Layer):
+    def __init__(
+        self,
+        in1_features: int,
+        in2_features: int,
+        out_features: int,
+        weight_attr: Any = None,
+        bias_attr: Any = None,
+        name: str | None = None,
+    ) -> None:
+        super().__init__()
+        self.weight = self.create_parameter([out_features, in1_features, in2_features], weight_attr)
+        self.bias = self.create_parameter([1, out_features], bias_attr, is_bias=True)
+
+    def forward(self, x1: Any, x2: Any) -> Any:
+        return models.bilinear(x1, x2, self.weight, self.bias)
 
 
 class _OfFunction(Layer):
@@ -185,13 +250,16 @@ class _OfFunction(Layer):
         return type(self).function(*inputs, **settings)
 
 
+_ATTRIBUTES = {"kernel_size": "ksize", "divisor_override": "divisor"}
+
+
 def layer_of(
     name: str, function: Any, input_count: int = 1, prefix: str = "", module: str = __name__
 ) -> type:
     """The attributes have Paddle's names, which for some layers have a prefix."""
     own = list(inspect.signature(function).parameters.values())[input_count:]
-    own = [each for each in own if each.name != "dtype"]
-    attributes = [(p.name, prefix + p.name.replace("kernel_size", "ksize")) for p in own]
+    own = [each for each in own if each.name not in ("dtype", "name")]
+    attributes = [(p.name, prefix + _ATTRIBUTES.get(p.name, p.name)) for p in own]
     members = {"signature": inspect.Signature(own), "attributes": tuple(attributes)}
     members |= {"function": staticmethod(function), "__module__": module}
     return type(name, (_OfFunction,), members)
@@ -199,6 +267,13 @@ def layer_of(
 
 def _flatten(x: Any, start_axis: int = 1, stop_axis: int = -1) -> Any:
     return shapes.flatten(x, start_axis, stop_axis)
+
+
+def _pad(
+    x: Any, padding: Any, mode: str = "constant", value: float = 0.0, data_format: Any = None
+) -> Any:
+    widths = padding if isinstance(padding, (list, tuple)) else [padding] * (2 * x.ndim - 4)
+    return networks.pad(x, widths, mode, value, data_format)
 
 
 _ACTIVATION_NAMES = (
@@ -223,7 +298,13 @@ PLAIN_LAYERS = {
     **{name: layer_of(name, function, 2) for name, function in _LOSSES.items()},
     "NLLLoss": layer_of("NLLLoss", losses.nll_loss, 2, "_"),
     "Flatten": layer_of("Flatten", _flatten),
-    "MaxPool2D": layer_of("MaxPool2D", networks.max_pool2d),
-    "AvgPool2D": layer_of("AvgPool2D", networks.avg_pool2d),
+    "Upsample": layer_of("Upsample", networks.interpolate),
+    "LocalResponseNorm": layer_of("LocalResponseNorm", networks.local_response_norm),
+    **{f"Pad{rank}D": layer_of(f"Pad{rank}D", _pad, prefix="_") for rank in (1, 2, 3)},
+    **{
+        name: type(name, (base,), {"__module__": __name__})
+        for kind, base in (("BatchNorm", BatchNorm), ("InstanceNorm", _InstanceNorm))
+        for name in (f"{kind}1D", f"{kind}2D", f"{kind}3D")
+    },
 }
 globals().update(PLAIN_LAYERS)  # so that they pickle

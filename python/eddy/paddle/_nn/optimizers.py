@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -24,6 +25,7 @@ from eddy.paddle._static.backward import append_backward
 from eddy.staging import emit
 
 Pairs = list[tuple[Any, Any]]  # of a parameter and its gradient
+_RANKED = re.compile(r"batch_norm\dd")
 _SCHEDULES = (LRScheduler, LearningRateDecay)
 
 
@@ -109,6 +111,11 @@ def _identity(parameter: Any) -> int:
     """An eager parameter and the variable that stands for it are one."""
     tensor = parameter.tensor if isinstance(parameter, Variable) else None
     return id(parameter if tensor is None else tensor)
+
+
+def _respelled(name: str) -> str:
+    """Earlier releases left out the rank of a batch norm, and parted words elsewhere."""
+    return re.sub(r"_(?=[a-z])", "", _RANKED.sub("batch_norm", name))
 
 
 def _state_name(parameter: str, kind: str) -> str:
@@ -219,6 +226,10 @@ class Optimizer:
             for key in (_state_name(owner, kind), f"{owner}_{kind}_0"):  # earlier files have this
                 if key in self._loaded:
                     return self._loaded[key]
+        keys = [k for k in self._loaded if _respelled(k) == _respelled(_state_name(name, kind))]
+        ranks = {found for p in self._parameter_list or () for found in _RANKED.findall(p.name)}
+        if len(keys) == 1 and len(ranks) <= 1:
+            return self._loaded[keys[0]]
         raise AssertionError(f"the optimizer's loaded state has no {_state_name(name, kind)}")
 
     def _prepared(self, pairs: Pairs) -> Pairs:

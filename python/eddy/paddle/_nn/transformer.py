@@ -13,11 +13,10 @@ from eddy.paddle._nn.containers import LayerList
 from eddy.paddle._nn.layer import Layer
 from eddy.paddle._nn.layers import Dropout, LayerNorm, Linear
 from eddy.paddle._nn.parameters import ParamAttr
-from eddy.paddle._ops import creation, random
+from eddy.paddle._ops import creation
 from eddy.paddle._ops.activations import ACTIVATIONS
-from eddy.paddle._ops.attention import attention_weights
+from eddy.paddle._ops.attention import as_bias, attention
 from eddy.paddle._ops.dispatch import Input, op
-from eddy.paddle._ops.linalg import matmul
 from eddy.paddle._ops.shapes import concat
 
 
@@ -42,10 +41,9 @@ def _by_heads(x: Input, heads: int, width: int) -> Any:
 
 
 @op
-def _mixed(weights: Input, values: Input) -> Any:
-    mixed = xp.swapaxes(matmul(weights, values), 1, 2)
-    batch, length, heads, width = mixed.shape
-    return xp.reshape(mixed, (batch, length, heads * width))
+def _joined_heads(x: Input) -> Any:
+    batch, heads, length, width = x.shape
+    return xp.reshape(xp.copy(xp.swapaxes(x, 1, 2), order="C"), (batch, length, heads * width))
 
 
 @op
@@ -110,10 +108,9 @@ class MultiHeadAttention(Layer):
         if isinstance(cache, Cache):
             keys, values = concat([cache.k, keys], 2), concat([cache.v, values], 2)
             cache = Cache(keys, values)
-        weights = attention_weights(queries, keys, attn_mask)
-        if self.dropout:
-            weights = random.dropout(weights, self.dropout, training=self.training)
-        output = self.out_proj(_mixed(weights, values))
+        bias = None if attn_mask is None else as_bias(attn_mask, queries.dtype)
+        mixed, weights = attention((queries, keys, values, bias), self.dropout, self.training)
+        output = self.out_proj(_joined_heads(mixed))
         others = ((weights,) if self.need_weights else ()) + (() if cache is None else (cache,))
         return (output, *others) if others else output
 
@@ -184,15 +181,15 @@ class _Block(Layer):
 
     @stageable
     def _attended(
-        self, x: Any, attention: Any, norm: Any, dropout: Any, memory: Any, mask: Any, cache: Any
+        self, x: Any, attend: Any, norm: Any, dropout: Any, memory: Any, mask: Any, cache: Any
     ) -> tuple[Any, Any]:
         """Without a memory, x attends to itself."""
         query = norm(x) if self.normalize_before else x
         source = query if memory is None else memory
         if cache is None:
-            change = attention(query, source, source, mask)
+            change = attend(query, source, source, mask)
         else:
-            change, cache = attention(query, source, source, mask, cache)
+            change, cache = attend(query, source, source, mask, cache)
         return self._residual(x, norm, dropout, change), cache
 
     @stageable

@@ -148,7 +148,6 @@ def multinomial(
     return _multinomial(generator(x), x, num_samples, replacement)
 
 
-@op
 def _dropout(state: Input, x: Input, p: float, axis: Any, training: bool, upscales: bool) -> Any:
     if not training:
         return x if upscales else x * (1 - p)
@@ -156,6 +155,9 @@ def _dropout(state: Input, x: Input, p: float, axis: Any, training: bool, upscal
     shape = [size if each in axes else 1 for each, size in enumerate(x.shape)]
     kept = x / (1 - p) if upscales and p < 1 else x
     return emit("select", draw(state, shape, np.float32) >= p, kept, 0)
+
+
+dropped = op(_dropout)
 
 
 def dropout(
@@ -181,5 +183,5 @@ def dropout(
     axes = [axis] if isinstance(axis, int) else axis
     with modes.using(modes.mode_of([x])):
         draws = _state_for(seed, x)
-    result = _dropout(draws, x, p, axes, training and p > 0, mode == "upscale_in_train")
+    result = dropped(draws, x, p, axes, training and p > 0, mode == "upscale_in_train")
     return overwrite(x, result) if constant(inplace, "`inplace`") else result
