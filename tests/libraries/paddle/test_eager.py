@@ -150,7 +150,7 @@ def test_bad_arguments():
         (ValueError, lambda: bool(x)),
         (ValueError, lambda: x.astype("int32") // 0),
         (IndexError, lambda: x[2]),
-        (NotImplementedError, lambda: nn.functional.pad(x, [1, 1], "reflect")),
+        (NotImplementedError, lambda: nn.functional.pad(x, [-1, 1])),
     ):
         with pytest.raises(error):
             wrong()
@@ -199,7 +199,7 @@ def test_state_is_saved_and_loaded(tmp_path):
 
 
 def test_a_missing_name_points_to_the_docs():
-    for missing in (lambda: paddle.fft, lambda: fluid.layers.DynamicRNN, lambda: leaf(1).cuda):
+    for missing in (lambda: paddle.fft, lambda: fluid.layers.yolo_box, lambda: leaf(1).cuda):
         with pytest.raises(AttributeError, match=r"eddy does not have .*docs/paddle\.md"):
             missing()
     with pytest.raises(ImportError, match=r"paddle\.fluid\.layers\.yolo_box; docs/paddle\.md"):

@@ -128,6 +128,9 @@ class _Loaded(Program):
         first = len(module.parameters) - len(self._state)
         changing = {at - first for at in self._runnable.written} | dict(self._updates).keys()
         trained = {at - first for at in self._runnable.differentiable} - changing
+        for at in trained.intersection(range(len(self._state))):  # training changes them in place
+            if isinstance(self._state[at], np.ndarray):
+                self._state[at] = np.require(self._state[at], requirements="W")
         self.held = [
             Parameter(value) if isinstance(value, np.ndarray) and at in trained else None
             for at, value in enumerate(self._state)

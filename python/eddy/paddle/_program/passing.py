@@ -65,6 +65,7 @@ _RULES = {
     **_for("getitem", _unless_rows_are_indexed),
     **_for("transpose t moveaxis swapaxes unstack gather scatter gru_unit lstm_unit", _never),
     **_for("argmax argmin shape nonzero unique bincount sequence_mask filled sizes_along", _never),
+    **_for("gather_tree temporal_shift nearest_at_corners yolo_loss", _never),
 }
 
 
