@@ -151,6 +151,7 @@ def concatenate(
 ) -> Any:
     dtype = _dtype_for(out, dtype)
     if axis is not None:
+        axis = static_int(axis, "an axis")  # NumPy reads it before the arrays
         return deliver(_join(arrays, array_of, axis, dtype, casting), out)
     if isinstance(arrays, (tuple, list)) and any(map(is_weak, arrays)):  # only here they stay weak
         objects.touch(arrays)

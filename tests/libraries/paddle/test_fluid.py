@@ -8,7 +8,7 @@ import pytest
 from eddy.paddle.fluid import dygraph, layers
 from eddy.paddle.jit import dy2static, to_static
 
-from eddy import paddle
+from eddy import TranslationError, paddle
 from eddy.paddle import fluid
 
 pytestmark = pytest.mark.usefixtures("fresh_programs")
@@ -127,13 +127,15 @@ def test_dropout_follows_eval(eager, wrap, tmp_path):
 def test_dygraph_layers_from_one_program_seed(eager):
     def network():
         fluid.default_startup_program().random_seed = 5
+        dropout = dygraph.Dropout(0.5)
+        dropout.eval()
         return dygraph.Sequential(
             dygraph.Embedding([7, 4]),
             dygraph.Conv2D(1, 2, 3, padding=1, act="tanh"),
             dygraph.BatchNorm(2, act="relu"),
             dygraph.Pool2D(2, "avg", 2),
             dygraph.LayerNorm([2, 2]),
-            dygraph.Dropout(0.5, is_test=True),
+            dropout,
             dygraph.Linear(2, 3, act="softmax"),
         )
 
@@ -200,3 +202,39 @@ def test_a_test_clone_has_no_variable_of_training():
     before = set(main.global_block().vars)
     fluid.optimizer.Adam(layers.noam_decay(4, 2)).minimize(loss)
     assert set(main.clone(for_test=True).global_block().vars) == before
+
+
+def test_each_backward_replaces_the_gradients(eager):
+    x = paddle.to_tensor([1.0, 2.0], stop_gradient=False)
+    layers.reduce_sum(x * 2).backward()
+    layers.reduce_sum(x * x + x).backward()
+    assert x.gradient().tolist() == [3, 5]
+
+
+def test_eager_results_are_no_views(eager):
+    x = dygraph.to_variable(np.ones((2, 2), "float32"))
+    made = x[0], x[:1], layers.transpose(x, [1, 0]), x.detach(), x.astype("float32")
+    x.set_value(np.zeros((2, 2), "float32"))
+    assert all(each.numpy().all() for each in made)
+
+
+def test_zero_copy_shares_the_array(eager):
+    array = floats(1, 2)
+    shared, copied = dygraph.to_variable(array, zero_copy=True), dygraph.to_variable(array)
+    array[0] = 5
+    assert (shared.tolist(), copied.tolist()) == ([5, 2], [1, 2])
+
+
+def test_eager_layers_ignore_is_test(eager):
+    norm, x = dygraph.BatchNorm(1, is_test=True), dygraph.to_variable(floats([1], [3]))
+    for layer in (norm, to_static(norm.forward)):
+        np.testing.assert_allclose(layer(x), [[-1], [1]], rtol=1e-4)
+    assert set(dygraph.Dropout(0.5, is_test=True)(paddle.ones([200])).tolist()) == {0, 1}
+
+
+def test_grad_through_a_print_is_refused_within_to_static():
+    def slope(x):
+        return paddle.grad(paddle.static.Print(x * 2).sum(), x)[0]
+
+    with pytest.raises(TranslationError, match="Print cannot show a gradient"):
+        to_static(slope, full_graph=True)(paddle.to_tensor([1.0], stop_gradient=False))

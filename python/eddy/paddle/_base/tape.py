@@ -316,8 +316,8 @@ def backward(tensors: Any, grad_tensors: Any = None, retain_graph: bool = False)
 
 
 def _accumulate(tensor: Tensor, gradient: Any) -> None:
-    """Whoever holds the earlier gradient sees the sum."""
-    if tensor._grad is None:
+    """Whoever holds the earlier gradient sees the sum. Fluid starts each backward() afresh."""
+    if tensor._grad is None or modes.in_dygraph_guard.get():
         tensor.grad = gradient
     else:
         tensor._grad.set_value((gradient + tensor._grad).array)
@@ -334,6 +334,10 @@ def _staged_grad(
     if len(stage.frames) > 1:
         refuse("paddle.grad is called within a tensor's branch or loop", "call it after that")
     wanted, found = ([each.array.ref for each in some] for some in (inputs, outputs))
+    for ref, step in stage.capture.inputs.items():
+        holder = stage.capture.values[stage.capture.steps[step].parent]
+        if type(holder) is Tripwire and stage.builder.depending_on([ref], found):
+            raise holder.error
     seeds = [
         (as_dtype(1, output.element_type) if seed is None else seed.array).ref
         for output, seed in zip(outputs, as_list(given) or [None] * len(outputs), strict=True)

@@ -264,6 +264,7 @@ class Dropout(Layer):
         is_test: bool = False,
     ) -> None:
         super().__init__()
+        is_test = is_test and not in_dygraph_guard.get()  # as in BatchNorm
         self._p, self._is_test, self._settings = p, is_test, (seed, None, dropout_implementation)
 
     def forward(self, input: Any) -> Any:

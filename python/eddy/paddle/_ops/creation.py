@@ -210,7 +210,10 @@ def to_variable(
 ) -> Any:
     if isinstance(value, BaseTensor):
         return value if dtype is None else cast(value, dtype)
-    return to_tensor(value, dtype)
+    made = to_tensor(value, dtype)
+    if zero_copy and type(made) is Tensor and getattr(value, "dtype", None) == made.array.dtype:
+        made.array = np.asarray(value)
+    return made
 
 
 def assign(x: Any, output: Any = None) -> Any:

@@ -153,7 +153,10 @@ def _run(call: Call, operands: list[Any]) -> tuple[list[Any], type | None]:
         operator.variants[key] = staged(lambda: _compile(call, types), (operator.name, 1))
     runnable, packing = operator.variants[key]
     results = tape.run(runnable, operands)
-    if operator.is_view:
+    if operator.is_view and modes.in_dygraph_guard.get():  # Fluid has no views
+        for result in results:
+            result.array = result.array.copy()
+    elif operator.is_view:
         for result in results:
             result.readers = operands[0].readers
             result.is_view = np.may_share_memory(result.array, operands[0].array)

@@ -127,6 +127,8 @@ def _in_place(function: Callable[..., Any], is_view: bool = False) -> Callable[.
 
 def _astype(x: Any, dtype: Any) -> Any:
     is_same = x.mode is not Mode.RECORD and dtypes.to_numpy(dtype) == x.element_type
+    if is_same and modes.in_dygraph_guard.get():  # Fluid copies
+        return elementwise.clone(x)
     return x if is_same else elementwise.cast(x, dtype)
 
 
