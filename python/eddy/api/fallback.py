@@ -13,7 +13,7 @@ import inspect
 import re
 import time
 import warnings
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from types import CodeType, FunctionType, MethodType
 from typing import TYPE_CHECKING, Any
 
@@ -27,8 +27,10 @@ from eddy.staging.core.refusals import for_the_user, is_installed
 from eddy.staging.core.stage import class_member
 from eddy.staging.driver import StagedFunction, definition_of
 from eddy.staging.model.calls import call, is_implemented, is_overloaded
+from eddy.staging.model.memos import Miss
 from eddy.staging.model.packages import is_eddys, is_foreign, is_library
 from eddy.staging.outer.guards import Read
+from eddy.staging.replay import restore, snapshot
 
 if TYPE_CHECKING:
     from eddy.api.jit import Jitted, Match
@@ -41,7 +43,7 @@ _FIRST_TRIAL = 64  # the call at which plain Python is first timed against a pro
 _BRIEF = 1e-4  # seconds; a longer call cannot be lost to the cost of making it
 _FEW_ELEMENTS = 1024
 _GENERATES = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
-_REFUSES = re.compile(r'^ *check .*"TranslationError', re.MULTILINE)
+_REFUSES = re.compile(r'^ *check .*"TranslationError(?! #miss)', re.MULTILINE)
 _SHOWS = re.compile(r"^ *(print|report)\b", re.MULTILINE)
 
 Thunk = Callable[[], Any]  # called without a frame of eddy's in between
@@ -55,15 +57,6 @@ def warn_of(error: TranslationError, function: Any) -> None:
 
 
 # ---- One compiled variant ----
-
-
-def _snapshot(value: Any) -> Iterator[tuple[Any, Any]]:
-    if isinstance(value, np.ndarray) and value.flags.writeable:
-        yield value, value.copy()
-    elif type(value) is list:
-        yield value, value.copy()
-        for item in value if value and isinstance(value[0], (list, np.ndarray)) else ():
-            yield from _snapshot(item)
 
 
 def _size(value: Any) -> int:
@@ -90,21 +83,22 @@ class _Variant:
         written = [inputs[at] for at in self.written]
         if self.shows or not (self.may_refuse or sum(map(_size, written)) <= _FEW_ELEMENTS):
             return executable(*inputs)
-        saved = [pair for value in written for pair in _snapshot(value)]
+        saved = list(snapshot(written))
         try:
             return executable(*inputs)
+        except Miss:
+            raise
         except (TranslationError, OverflowError) as error:
             if isinstance(error, OverflowError) and "64 bits" not in str(error):
                 raise
-            for value, before in saved:  # the commit log is among them, so nothing is delivered
-                value[... if isinstance(value, np.ndarray) else slice(None)] = before
+            restore(saved)  # the commit log is among them, so nothing is delivered
             is_refusal = isinstance(error, TranslationError)
             raise _Undone(error if is_refusal else TranslationError(str(error))) from None
 
 
 def _first_refusing_line(block: Any) -> tuple[str, int] | None:
     for op, _, _, _, text, blocks, filename, line in block[1]:
-        if op == "check" and text.startswith(b"TranslationError"):
+        if op == "check" and re.match(rb"TranslationError(?! #miss)", text):
             return filename, line
         if found := next(filter(None, map(_first_refusing_line, blocks)), None):
             return found

@@ -46,14 +46,19 @@ def replaying(run: Callable[[], Real], again: Callable[[], Real]) -> Real:
         return again()
 
 
-def _copies(inputs: Iterable[Real]) -> Iterator[tuple[Real, Real]]:
+def snapshot(inputs: Iterable[Real]) -> Iterator[tuple[Real, Real]]:
     """Yield each array and list that can change, with a copy."""
     for held in inputs:
         if type(held) is list:
             yield held, held.copy()
-            yield from _copies(held)
+            yield from snapshot(held if held and isinstance(held[0], (list, np.ndarray)) else ())
         elif isinstance(held, np.ndarray) and held.flags.writeable:
             yield held, held.copy()
+
+
+def restore(saved: Iterable[tuple[Real, Real]]) -> None:
+    for held, copy in saved:
+        held[slice(None) if type(held) is list else ...] = copy
 
 
 def _refuse(miss: Miss, problem: str) -> NoReturn:
@@ -67,14 +72,13 @@ class Replayer(Host):
 
         def run(*inputs: Real) -> Sequence[Real]:
             pairs = zip(inputs, self.staged.written, strict=True)
-            before = list(_copies(held for held, is_written in pairs if is_written))
+            before = list(snapshot(held for held, is_written in pairs if is_written))
             try:
                 return hosted(*inputs)
             except Miss as raised:
                 miss = raised
             self._call(miss, inputs)
-            for held, copy in before:
-                held[slice(None) if type(held) is list else ...] = copy
+            restore(before)
             raise _RolledBack(miss)
 
         self.is_ending = False
@@ -82,9 +86,11 @@ class Replayer(Host):
 
     def _call(self, miss: Miss, inputs: Sequence[Real]) -> None:
         transcript = reports.transcript.get()
-        if transcript is None or not transcript.is_repeatable:
+        if transcript is None:  # the caller cannot start again
+            raise miss
+        if not transcript.is_repeatable:
             _refuse(miss, "it comes after a callback, or a warning that has raised")
-        arrays = [pair for pair in _copies(inputs) if type(pair[0]) is not list]
+        arrays = [pair for pair in snapshot(inputs) if type(pair[0]) is not list]
         self.is_ending = True
         self.reads = [at for at in self.reads if type(self.staged.steps[at].key) is str]
         with contextlib.ExitStack() as stack:

@@ -100,3 +100,10 @@ def test_what_cannot_be_replayed_is_refused():
         with pytest.raises(eddy.TranslationError, match="call it once beforehand"):
             compiled(1.0)
         assert offset() <= compiled(1.0)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_first_call_is_no_cause_to_fall_back():
+    rate = functools.cache(lambda: 3.0)
+    compiled = eddy.jit(lambda x: x * rate() if x > 0 else x, engine="vm", fallback=True)
+    assert (compiled(-1.0), rate.cache_info().misses, compiled(1.0)) == (-1.0, 0, 3.0)

@@ -111,3 +111,23 @@ def test_local_class_is_new_at_each_call():
     assert jit(lambda x: sum(pair(x[: i + 1]).high for i in range(len(x))))(X) == 6
     with pytest.raises(eddy.TranslationError, match="makes another class Pair"):
         jit(lambda x: [pair(x[i:]) for i in range(len(x))])(X)
+
+
+def test_dict_and_its_read_only_view():
+    counts = {"n": 1}
+    view = types.MappingProxyType(counts)
+
+    @jit
+    def counted():
+        counts["n"] += 1
+        return view["n"]
+
+    assert [counted() for _ in range(3)] == [2, 3, 4]
+
+
+def test_store_to_a_built_in_objects_field_is_refused():
+    def store(cell):
+        cell.cell_contents = 2
+
+    with pytest.raises(eddy.TranslationError, match="cannot store to an attribute of a cell"):
+        jit(store)(types.CellType(1))

@@ -399,7 +399,9 @@ def set_attribute(holder: Staged, name: str, value: Staged, *, raw: bool = False
         store_attribute(holder, name, value)
     elif is_plain_instance(holder) or isinstance(holder, (BaseException, ModuleType, type)):
         _set_of_instance(holder, name, value, raw)
-    elif hasattr(holder, "__dict__"):
+    elif hasattr(holder, "__dict__") or (
+        hasattr(class_member(type(holder), name), "__set__") and not isinstance(holder, _UNCHANGING)
+    ):
         refuse(
             f"eddy cannot store to an attribute of a {type(holder).__name__}", "use a plain class"
         )

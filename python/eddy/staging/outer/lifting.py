@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import enum
 import functools
+import gc
 import io
 import sys
 from collections import OrderedDict, deque
@@ -74,6 +75,17 @@ _LONG_LIST = 32  # a captured list of more numbers than this is an input, not so
 _MOST_DEPTH = 64
 _AS_DICT = adapters.register(adapters.Adapter("as dict", lambda _: False, dict, dict))
 _MEMBERS = adapters.register(adapters.Adapter("members", lambda _: False, dict.fromkeys, set))
+
+
+def _viewed(proxy: Real) -> Real:
+    """Return the very dict behind a read-only view, since the function may change that too."""
+    (mapping,) = gc.get_referents(proxy)
+    if type(mapping) is MappingProxyType:
+        return _viewed(mapping)
+    return mapping if type(mapping) is dict else dict(proxy)
+
+
+_VIEWED = adapters.register(adapters.Adapter("viewed", lambda _: False, _viewed, dict))
 
 
 def _contents_of(derived: Real) -> Real:
@@ -167,7 +179,7 @@ class Lifter(Recorder):
             self._expect(step, Expect.TYPE, type(real))
             made = self._remember(step, Derived(type(real), None, None))
             made.contents = self.lift(
-                self.step(Read.UNWRAP, step, _CONTENTS if is_derived else _AS_DICT)
+                self.step(Read.UNWRAP, step, _CONTENTS if is_derived else _VIEWED)
             )
             return made
         if isinstance(real, complex) and input_type(real) is None:
