@@ -90,21 +90,24 @@ test-races: install .venv/has-test
 	$(shell setarch -R true 2>/dev/null && echo setarch -R) \
 	  "$(BIN)/pytest" --quiet -rs tests/ship/race_detection.py $(ARGS)
 
-# The real Paddle lives in an environment of its own, of about 1 GB.
-PADDLE_PYTHON ?= $(CURDIR)/build/paddle/bin/python
-export PADDLE_PYTHON
+# Each real Paddle lives in an environment of its own, of about 1 GB. Paddle 2 writes the legacy
+# format of models, and needs Python 3.12 or older.
+PADDLE_PYTHON ?= $(CURDIR)/build/paddle3/bin/python
+PADDLE2_PYTHON ?= $(CURDIR)/build/paddle2/bin/python
+export PADDLE_PYTHON PADDLE2_PYTHON
 
-test-paddle: install .venv/has-test $(PADDLE_PYTHON)
-	"$(BIN)/pytest" --quiet --capture=no tests/libraries/paddle/peer/against_paddle.py $(ARGS)
+test-paddle: install .venv/has-test $(PADDLE_PYTHON) $(PADDLE2_PYTHON)
+	"$(BIN)/pytest" --quiet --capture=no tests/libraries/paddle/peer/against_paddle.py \
+	  tests/libraries/paddle/peer/files_of_paddle.py $(ARGS)
 
 bench-paddle: install $(PADDLE_PYTHON)
 	"$(BIN)/python" benchmarks/paddle_peer.py $(ARGS)
 
-$(CURDIR)/build/paddle/bin/python: | .venv/pyvenv.cfg
-	$(PYTHON) -m venv build/paddle
-	"$(BIN)/python" tools/requirements.py paddle >build/paddle/requirements.txt
-	build/paddle/bin/pip install --quiet --requirement build/paddle/requirements.txt \
-	  || { rm -rf build/paddle; false; }
+$(CURDIR)/build/paddle%/bin/python: | .venv/pyvenv.cfg
+	$(PYTHON) -m venv build/paddle$*
+	"$(BIN)/python" tools/requirements.py paddle$* >build/paddle$*/requirements.txt
+	build/paddle$*/bin/pip install --quiet --requirement build/paddle$*/requirements.txt \
+	  || { rm -rf build/paddle$*; false; }
 
 # Downloads the model, and needs espeak-ng and sox.
 test-silero: install .venv/has-test

@@ -2,6 +2,7 @@
 
 import eddy.numpy
 import eddy.scipy  # noqa: F401 (and SciPy's, once it is imported)
+from eddy._from_paddle import from_paddle
 from eddy._moved import keep_old_names
 from eddy.api.jit import RecompileWarning, jit
 from eddy.api.program import Program, load
@@ -23,6 +24,7 @@ __all__ = [
     "callback",
     "checkpoint",
     "from_onnx",
+    "from_paddle",
     "grad",
     "jit",
     "load",

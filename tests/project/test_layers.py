@@ -9,7 +9,8 @@ PAGE = (ROOT / "docs" / "architecture.md").read_text()
 PACKAGE = ROOT / "python" / "eddy"
 ERRORS = PACKAGE / "errors.py"  # below every layer
 SPELLINGS = ("numpy", "onnx", "paddle")
-OPTIONAL_IMPORTS = PACKAGE / "onnx" / "__init__.py"  # of what needs the onnx package
+# Of what needs the onnx package, and of Paddle, which `import eddy` must not wait for.
+OPTIONAL_IMPORTS = {PACKAGE / "onnx" / "__init__.py", PACKAGE / "_from_paddle.py"}
 
 
 def layers(prefix):
@@ -68,7 +69,7 @@ def test_spellings_use_staging_through_one_module():
 
 
 def test_no_function_imports_a_part_of_eddy():
-    for path in set(PACKAGE.rglob("*.py")) - {OPTIONAL_IMPORTS}:
+    for path in set(PACKAGE.rglob("*.py")) - OPTIONAL_IMPORTS:
         for node in ast.walk(ast.parse(path.read_text())):
             assert not (isinstance(node, ast.FunctionDef) and list(imports(node))), path
 

@@ -2,6 +2,7 @@
 
 | Part | Job |
 |---|---|
+| _formats | Decoders of Paddle's files |
 | _base | Tensors, the choice of mode, kernels, and the tape of eager gradients |
 | _program | Static programs, recording, and the replay onto staging |
 | _ops | `op`, and each tensor operation, once for all modes |
@@ -10,6 +11,8 @@
 | _jit | to_static, and the recurrent layers, which loop with it |
 | _data | paddle.io and paddle.metric |
 | _fluid | Fluid's spellings, and the functions that make layers |
+| _operators | The operators of Paddle's files |
+| _files | Those files as programs, the functions that load models, and the predictor |
 | _names, _modules | Paddle's modules, which are made from one table |
 | _moved, _pickles | The names and attributes that older pickles hold |
 """

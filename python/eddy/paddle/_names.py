@@ -24,6 +24,7 @@ from eddy.paddle._base import (
 from eddy.paddle._base.sizes import Size
 from eddy.paddle._base.tensors import BaseTensor, Parameter, Tensor
 from eddy.paddle._data import datasets, loaders, metrics
+from eddy.paddle._files import loading, predictor
 from eddy.paddle._fluid import dygraph, images, rates
 from eddy.paddle._fluid import fluid as old
 from eddy.paddle._fluid import networks as static_networks
@@ -170,7 +171,8 @@ _JIT = (
     named(jit, "to_static not_to_static enable_to_static")
     | named(translator, "ProgramTranslator")
     | dict.fromkeys(["set_verbosity", "set_code_level"], translator.set_verbosity)
-    | named(jit_files, "save load TranslatedLayer")
+    | named(jit_files, "save TranslatedLayer")
+    | {"load": loading.load_layer}
     | dict.fromkeys(
         ["declarative", "dygraph_to_static_graph", "dygraph_to_static_func"], jit.to_static
     )
@@ -216,6 +218,8 @@ _TODAY: dict[str, Names] = {
     | named(loaders, "DataLoader get_worker_info"),
     "io.dataloader": {},
     "io.dataloader.collate": named(loaders, "default_collate_fn"),
+    "inference": named(predictor, "Config Predictor create_predictor")
+    | {"Tensor": predictor.Handle, "DataType": dtypes.DataType},
     "jit": _JIT,
     "jit.api": _JIT,
     "jit.dy2static": _CONVERTERS
@@ -269,7 +273,8 @@ _TODAY: dict[str, Names] = {
     | _EXECUTION
     | _BACKWARD
     | named(executor, "Scope CompiledProgram")
-    | named(files, "save_inference_model load_inference_model")
+    | named(files, "save_inference_model")
+    | named(loading, "load_inference_model")
     | _PROGRAM_FILES
     | named(places, "cpu_places")
     | {"InputSpec": InputSpec}
@@ -374,9 +379,9 @@ _FLUID_FRAMEWORK = (
     | {"in_dygraph_mode": modes.in_dynamic_mode, "cpu_places": places.cpu_places}
     | {"_non_static_mode": modes.in_dynamic_mode, "_test_eager_guard": nullcontext}
 )
-_FLUID_FILES = named(files, "save_persistables load_persistables") | {
+_FLUID_FILES = named(files, "save_persistables load_persistables load_params") | {
     "save_inference_model": files.save_fluid_model,
-    "load_inference_model": files.load_fluid_model,
+    "load_inference_model": loading.load_fluid_model,
 }
 _DYGRAPH = {"guard": modes.guard, "to_variable": creation.to_variable, "no_grad": modes.no_grad}
 _DYGRAPH_LAYERS = named(
@@ -423,6 +428,8 @@ _FLUID: dict[str, Names] = {
     | named(places, "is_compiled_with_cuda")
     | named(executor, "Scope LoDTensor")
     | {"EnforceNotMet": errors.EnforceNotMet, "VarBase": Tensor, "Tensor": executor.LoDTensor}
+    | {"AnalysisConfig": predictor.Config, "PaddleTensor": predictor.PaddleTensor}
+    | {"create_paddle_predictor": predictor.create_predictor}
     | {"VarDesc": SimpleNamespace(VarType=dtypes.DataType)},
     "core.eager": {"Tensor": Tensor},
     "data_feeder": {"DataFeeder": feeding.DataFeeder, "convert_dtype": dtypes.convert_dtype},
@@ -439,6 +446,7 @@ _FLUID: dict[str, Names] = {
     "dygraph.dygraph_to_static.program_translator": _TRANSLATOR,
     "dygraph.dygraph_to_static.static_analysis": _ANALYSIS,
     "dygraph.dygraph_to_static.utils": named(errors, "Dygraph2StaticException"),
+    "dygraph.io": {"INFER_MODEL_SUFFIX": ".pdmodel", "INFER_PARAMS_SUFFIX": ".pdiparams"},
     "dygraph.jit": _JIT,
     "dygraph.layers": named(layer, "Layer"),
     "dygraph.learning_rate_scheduler": _DYGRAPH_DECAYS,

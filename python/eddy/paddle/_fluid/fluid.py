@@ -181,15 +181,19 @@ def logical_not(x: Any, out: Any = None, name: str | None = None) -> Any:
     return _into(out, UNARY["logical_not"](x))
 
 
-@op
-def _aligned(kind: str, x: Input, y: Input, axis: int) -> Any:
+def aligned(x: Any, y: Any, axis: int) -> tuple[Any, Any]:
     """`axis` is where the axes of the operand with fewer of them start in the other."""
     rank = max(x.ndim, y.ndim)
     while axis > 0 and x.ndim >= y.ndim > rank - axis:  # axes of size 1 may hang over the end
         y = xp.squeeze(y, -1)
     if axis >= 0 and x.ndim != y.ndim:
         x, y = (v[(..., *[None] * (rank - axis - v.ndim))] for v in (x, y))
-    return BINARY[kind](x, y, mixed=elementwise.LEFT)
+    return x, y
+
+
+@op
+def _aligned(kind: str, x: Input, y: Input, axis: int) -> Any:
+    return BINARY[kind](*aligned(x, y, axis), mixed=elementwise.LEFT)
 
 
 def _elementwise(kind: str) -> Callable[..., Any]:

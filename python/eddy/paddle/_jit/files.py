@@ -135,6 +135,9 @@ class _Loaded(Program):
             Parameter(value) if isinstance(value, np.ndarray) and at in trained else None
             for at, value in enumerate(self._state)
         ]
+        for held, (name, _) in zip(self.held, module.parameters[first:], strict=True):
+            if held is not None and name and not module.interface:
+                held.name = name
 
     def _run_on_tape(self, *arguments: Any) -> Any:
         given = arguments[: len(arguments) - len(self.held)]
@@ -165,10 +168,3 @@ class TranslatedLayer(Layer):
             raise RuntimeError("a loaded layer runs only eagerly; see static.load_inference_model")
         found = self._program.call_with_tensors(inputs, kwargs)
         return found[0] if self._is_inference_model and len(found) == 1 else found
-
-
-def load(path: Any) -> TranslatedLayer:
-    file = Path(f"{path}.eddy")
-    if not file.exists():
-        raise ValueError(f"there is no {file}; jit.load takes the path that jit.save was given")
-    return TranslatedLayer(_core.from_bytes(file.read_bytes()))

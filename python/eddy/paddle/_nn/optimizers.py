@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import re
+import re
+import string
 from collections.abc import Sequence
 from typing import Any
 
@@ -122,6 +124,10 @@ def _state_name(parameter: str, kind: str) -> str:
     return f"{parameter}_{kind}{'_acc' * kind.endswith('_pow')}_0"
 
 
+def _family(parameter: str) -> str:
+    return re.sub(r"(?<=batch_norm)\dd|_\d+(?=\.)|_", "", parameter)
+
+
 class Optimizer:
     """A subclass names what it keeps for each parameter, and has a `rule`. That is a kernel from
     the parameter, its gradient, what is kept and the settings to a direction and what to keep.
@@ -222,7 +228,8 @@ class Optimizer:
 
     def _loaded_value(self, name: str, kind: str) -> Any:
         """A deep copy also takes the state of its original."""
-        for owner in (name, name.partition("_deepcopy_")[0]):
+        for rename in (str, lambda own: own.partition("_deepcopy_")[0], self._former_name):
+            owner = rename(name)
             for key in (_state_name(owner, kind), f"{owner}_{kind}_0"):  # earlier files have this
                 if key in self._loaded:
                     return self._loaded[key]
@@ -231,6 +238,21 @@ class Optimizer:
         if len(keys) == 1 and len(ranks) <= 1:
             return self._loaded[keys[0]]
         raise AssertionError(f"the optimizer's loaded state has no {_state_name(name, kind)}")
+
+    def _former_name(self, name: str) -> str:
+        """Earlier releases wrote lstmcell for lstm_cell, and counted all batch norms as one kind.
+
+        So the parameters of such a family are paired with the state's in order.
+        """
+        family = _family(name)
+        own = [p.name for p in self._parameter_list or () if not p.stop_gradient]
+        stored = dict.fromkeys(re.sub(r"(\.[wb]_\d+)_.*", r"\1", key) for key in self._loaded)
+        own, former = ([n for n in names if _family(n) == family] for names in (own, stored))
+        stems = [
+            {n.rpartition(".")[0].rstrip(string.digits) for n in some} for some in (own, former)
+        ]
+        is_renamed = name in own and len(own) == len(former) and stems[0] != stems[1]
+        return former[own.index(name)] if is_renamed else name
 
     def _prepared(self, pairs: Pairs) -> Pairs:
         """Clip, then regularise."""
@@ -404,6 +426,15 @@ class RMSProp(Optimizer):
     def __init__(self, learning_rate: Any, rho: float = 0.95, epsilon: float = 1e-6, **kwargs: Any):
         super().__init__(learning_rate, **kwargs)
         self._rho, self._epsilon = rho, epsilon
+
+    def state_dict(self) -> dict[str, Any]:
+        """Paddle needs what its other settings keep too, though it does not read that."""
+        found = super().state_dict()
+        for parameter in self._accumulators:
+            for kind in ("momentum", "mean_grad"):
+                zeros = Tensor.holding(np.zeros_like(parameter.array))
+                found[_state_name(parameter.name, kind)] = zeros
+        return found
 
     @staticmethod
     def rule(parameter: Any, gradient: Any, squares: Any, rho: float, epsilon: float) -> Any:

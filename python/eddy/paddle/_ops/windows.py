@@ -339,7 +339,23 @@ def interpolate(
     if align_mode not in (0, 1) or (align_corners and mode in ("nearest", "area")):
         raise ValueError(f"interpolate: this alignment does not go with the mode {mode!r}")
     unsupported("interpolate", recompute_scale_factor=recompute_scale_factor and size is not None)
-    x, restore = _image(x, rank, data_format or f"NC{_SPATIAL[rank]}")
+    settings = mode, align_corners, align_mode, bool(recompute_scale_factor)
+    return resampled(x, size, scale_factor, data_format or f"NC{_SPATIAL[rank]}", *settings)
+
+
+def resampled(
+    x: Staged,
+    size: Any,
+    scale_factor: Any,
+    data_format: str,
+    mode: str,
+    align_corners: bool,
+    align_mode: int,
+    recomputes_scale: bool,
+) -> Staged:
+    """As interpolate. Fluid's files may also align the corners for the mode 'nearest'."""
+    rank = x.ndim - 2
+    x, restore = _image(x, rank, data_format)
     if size is None:
         scales = [as_dtype(each, FLOAT32) for each in _each(scale_factor, rank, "scale_factor")]
         pairs = zip(scales, x.shape[2:], strict=True)
@@ -352,12 +368,12 @@ def interpolate(
         return restore(pooling.adaptive_mean_pool(x, sizes))
     method = _Resampling(
         mode={"nearest": "nearest", "bicubic": "cubic"}.get(mode, "linear"),
-        nearest_mode="floor",
+        nearest_mode="round_prefer_ceil" if align_corners else "floor",
         aligns_corners=align_corners,
         is_centred=not align_corners
         and (mode == "bicubic" or ("linear" in mode and not align_mode)),
     )
-    method.stretches = size is not None or bool(recompute_scale_factor)
+    method.stretches = size is not None or recomputes_scale
     if method.stretches:
         scales = [new / old for new, old in zip(sizes, x.shape[2:], strict=True)]
     return restore(resampling.resized(x, method, range(2, x.ndim), scales, sizes, None))

@@ -3,16 +3,21 @@
 from __future__ import annotations
 
 import copy
+import functools
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from eddy import _core
-from eddy.paddle._base.compiling import NeedsSizes, array_parameter, staged
+from eddy._core import ARRAY, Type
+from eddy.paddle._base import lod
+from eddy.paddle._base.compiling import NeedsSizes, staged
 from eddy.paddle._base.pytrees import as_list
 from eddy.paddle._base.storage import load, save
-from eddy.paddle._base.tensors import Parameter, Tensor
+from eddy.paddle._base.tensors import NDArray, Parameter, Tensor, with_sizes
+from eddy.paddle._formats import models, records
+from eddy.paddle._formats.graphs import Declared
 from eddy.paddle._program.program import GENERATOR, Program, Variable, program_guard
 from eddy.paddle._program.replay import Replay
 from eddy.paddle._static.executor import (
@@ -23,11 +28,27 @@ from eddy.paddle._static.executor import (
     held_value,
     hold_value,
 )
+from eddy.paddle._static.executor import fetched as fetch
 from eddy.paddle._static.feeding import data
 from eddy.paddle._static.modules import record_module
-from eddy.staging import Array, current
+from eddy.staging import (
+    DEAD,
+    Array,
+    Choice,
+    List,
+    current,
+    each,
+    emit,
+    escaped,
+    lists,
+    matches,
+    refuse_unless,
+    relabel,
+    type_of,
+)
 
-_MODEL, _PERSISTABLES = "model.eddy", "persistables.npz"
+MODEL = "model.eddy"
+_PERSISTABLES, _OLD_PERSISTABLES = "persistables.pdparams", "persistables.npz"
 
 
 def _needed_value(variable: Variable) -> Any:
@@ -50,29 +71,49 @@ def save_persistables(
     save(values, Path(dirname, filename or _PERSISTABLES))
 
 
-def load_persistables(
-    executor: Any, dirname: Any, main_program: Any = None, filename: str | None = None
-) -> None:
-    values, variables = (
-        load(Path(dirname, filename or _PERSISTABLES), True),
-        _persistables(main_program),
-    )
+def _restore(variables: Sequence[Variable], values: Mapping[str, Any], source: object) -> None:
     for variable in variables:
         if variable.name not in values or variable.shape != values[variable.name].shape:
-            raise ValueError(f"{dirname} holds no {variable.name} of shape {variable.shape}")
+            raise ValueError(f"{source} holds no {variable.name} of shape {variable.shape}")
     for variable in variables:
         hold_value(variable, global_scope(), values[variable.name].astype(variable.element_type))
 
 
+def _load_variables(variables: Sequence[Variable], dirname: Any, filename: str | None) -> None:
+    """eddy writes a dict. Fluid writes records: all in one file, or each in one of its name."""
+    usual = (Path(dirname, name) for name in (_PERSISTABLES, _OLD_PERSISTABLES))
+    path = Path(dirname, filename) if filename else next(filter(Path.exists, usual), Path(dirname))
+    if path.is_dir() or records.is_file_of_records(path):
+        declared = {each.name: Declared(each.element_type.name, each.sizes) for each in variables}
+        _restore(variables, models.read_weights(path, declared), dirname)
+    else:
+        _restore(variables, load(path, return_numpy=True), dirname)
+
+
+def load_persistables(
+    executor: Any, dirname: Any, main_program: Any = None, filename: str | None = None
+) -> None:
+    _load_variables(_persistables(main_program), dirname, filename)
+
+
+def load_params(
+    executor: Any, dirname: Any, main_program: Any = None, filename: str | None = None
+) -> None:
+    _load_variables(as_program(main_program).all_parameters(), dirname, filename)
+
+
 def save_program(program: Any, model_path: Any) -> None:
-    """One file holds the parameters and what the optimizer keeps."""
-    save_persistables(None, "", program, f"{model_path}.pdparams")
+    """What the optimizer keeps goes into a file of its own."""
+    for suffix, is_parameter in ((".pdparams", True), (".pdopt", False)):
+        chosen = [each for each in _persistables(program) if each.is_parameter == is_parameter]
+        save({each.name: _needed_value(each) for each in chosen}, f"{model_path}{suffix}")
 
 
 def load_program(program: Any, model_path: Any, executor: Any = None) -> None:
-    load_persistables(
-        None, "", program, f"{os.fspath(model_path).removesuffix('.pdparams')}.pdparams"
-    )
+    if os.path.isdir(model_path) and not os.path.exists(f"{model_path}.pdparams"):
+        return load_persistables(executor, model_path, program)
+    parameters, others = load_dygraph(model_path)
+    return _restore(_persistables(program), (others or {}) | (parameters or {}), model_path)
 
 
 def save_dygraph(state_dict: dict[str, Any], model_path: Any) -> None:
@@ -103,6 +144,59 @@ def _pruned(
     return program, needed
 
 
+def _results(variable: Variable, value: Any) -> list[Any]:
+    """Return a fetch as a module gives it: an array of its own, and then its offsets."""
+    if isinstance(value, List) and lists.item_type(value):
+        return list(value.columns)
+    if isinstance(value, Choice):  # C needs one type, which is the declared one
+        wanted = Type(ARRAY, variable.element_type, variable.ndim, 0)
+        value = each(value, lod.data_of)
+        fits = matches(value, lambda one: type_of(one) == wanted)
+        refuse_unless(fits, f"{variable.name} lacks its declared rank and dtype", "use an Executor")
+        value = relabel(value, lambda one: one if type_of(one) == wanted else DEAD)
+    if not isinstance(lod.data_of(value), Array):
+        raise ValueError("each target of a saved model must be a tensor of one rank and dtype")  # noqa: TRY004
+    return [emit("copy", part).ref for part in (lod.data_of(value), *lod.lod_of(value))]
+
+
+def module_of(
+    program: Program,
+    fed: Sequence[str],
+    fetched: Sequence[str],
+    held: Mapping[str, NDArray],
+    updated: Collection[str] = (),
+) -> _core.Module:
+    """Return a module that has captured `held`, and keeps what its runs write to `updated`."""
+    block, held = program.global_block(), dict(held)
+    if any(GENERATOR in operation.inputs for operation in block.ops):
+        held[GENERATOR] = generator_of(program).array
+
+    def build() -> _core.Module:
+        types = [
+            (n, block.var(n).element_type, block.var(n).sizes, block.var(n).lod_level) for n in fed
+        ]
+        types += [(name, value.dtype, value.shape, 0) for name, value in held.items()]
+        given, sized = {}, {}
+        for name, dtype, sizes, levels in types:
+            given[name] = lod.parameter(dtype, [-1] * len(sizes), levels, name)
+            checked = functools.partial(
+                with_sizes, sizes=sizes, source=escaped(f"the shape of {name}")
+            )
+            sized[name] = lod.on_data(checked, given[name])
+        replay = Replay(block, sized, fetched)
+        results = [r for name in fetched for r in _results(block.var(name), fetch(replay, name))]
+        for name in sorted(updated):
+            each(replay.rows(name), functools.partial(emit, "store", given[name]))
+        return current().builder.finish(results)
+
+    try:
+        module = staged(build, ("<program>", 1))
+    except NeedsSizes:
+        raise ValueError("this program needs the sizes of its data; give them in data()") from None
+    captures = [(value, -1) for value in held.values()]
+    return module.packaged("", range(len(module.parameters)), captures)
+
+
 def _write_model(program: Any, fed: Sequence[str], targets: Any, path: Path) -> list[str]:
     names = fetch_names(as_program(program), targets)
     program, needed = _pruned(as_program(program), fed, names)
@@ -111,30 +205,13 @@ def _write_model(program: Any, fed: Sequence[str], targets: Any, path: Path) -> 
     if missing := [each.name for each in used if each.is_data]:
         raise ValueError(f"the targets also need {', '.join(missing)} to be fed")
     held = {each.name: _needed_value(each) for each in used if each.persistable}
-    if GENERATOR in needed:
-        held[GENERATOR] = generator_of(program).array
-
-    def build() -> _core.Module:
-        inputs = [(name, block.var(name).element_type, block.var(name).sizes) for name in fed]
-        inputs += [(name, value.dtype, value.shape) for name, value in held.items()]
-        given = {name: array_parameter(dtype, sizes, name) for name, dtype, sizes in inputs}
-        replay = Replay(block, given, names)
-        values = [replay.read(name) for name in names]
-        if not all(isinstance(value, Array) for value in values):
-            raise ValueError("each target of a saved model must be a tensor of one rank and dtype")
-        return current().builder.finish([value.ref for value in values])
-
-    try:
-        module = staged(build, ("<program>", 1))
-    except NeedsSizes:
-        raise ValueError("this program needs the sizes of its data; give them in data()") from None
-    captures = [(value, -1) for value in held.values()]
+    module = module_of(program, fed, names, held)
     path.parent.mkdir(parents=True, exist_ok=True)
-    module.packaged("", range(len(module.parameters)), captures).save(os.fspath(path))
+    module.save(os.fspath(path))
     return list(names)
 
 
-def _read_model(path: Path) -> list[Any]:
+def read_model(path: Path) -> list[Any]:
     module, program = _core.from_bytes(path.read_bytes()), Program()
     given = module.parameters[: len(module.parameters) - len(module.captures)]
     with program_guard(program):
@@ -156,14 +233,8 @@ def save_fluid_model(
     params_filename: str | None = None,
 ) -> list[str]:
     """The parameters go into the model's file."""
-    path = Path(dirname, model_filename or _MODEL)
+    path = Path(dirname, model_filename or MODEL)
     return _write_model(main_program, as_list(feeded_var_names), target_vars, path)
-
-
-def load_fluid_model(
-    dirname: Any, executor: Any, model_filename: str | None = None, params_filename: Any = None
-) -> list[Any]:
-    return _read_model(Path(dirname, model_filename or _MODEL))
 
 
 def save_inference_model(
@@ -178,7 +249,3 @@ def save_inference_model(
     """The file never has attributes that only training needs, whatever `clip_extra` says."""
     fed = [each.name for each in as_list(feed_vars)]
     _write_model(program, fed, fetch_vars, Path(f"{path_prefix}.eddy"))
-
-
-def load_inference_model(path_prefix: Any, executor: Any) -> list[Any]:
-    return _read_model(Path(f"{path_prefix}.eddy"))

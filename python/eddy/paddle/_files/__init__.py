@@ -1,0 +1,1 @@
+"""Models in files: Paddle's as static programs, the functions that load them, and the predictor."""

@@ -1,0 +1,1 @@
+"""Paddle's file formats, decoded to plain data. Nothing here runs a model."""
