@@ -9,9 +9,12 @@ import eddy
 from eddy import paddle
 
 BEFORE_AND_AFTER = """
-import sys
+import importlib, pkgutil, sys
 import numpy as np
-import eddy
+import eddy.nn
+
+for layer in pkgutil.iter_modules(eddy.nn.__path__, "eddy.nn."):  # which ONNX shares
+    importlib.import_module(layer.name)
 
 def tables():
     found = {}
