@@ -55,6 +55,12 @@ add_custom_command(
   VERBATIM)
 
 add_library(eddy_objects OBJECT ${library_sources} embedded.c)
+if(EDDY_SANITIZE AND NOT EDDY_FUZZ)
+  # Outside the kernels, optimising takes longer than the tests that it would speed up.
+  set(cool_sources ${library_sources})
+  list(FILTER cool_sources EXCLUDE REGEX "/src/(base|runtime)/[^/]*$")
+  set_source_files_properties(${cool_sources} PROPERTIES COMPILE_OPTIONS -O0)
+endif()
 set_source_files_properties(src/api/program.c PROPERTIES
                             COMPILE_DEFINITIONS EDDY_VERSION="${PROJECT_VERSION}")
 

@@ -8,6 +8,8 @@ WERROR ?= OFF
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 export PIP_DISABLE_PIP_VERSION_CHECK := 1
+# Python compiles the few modules that it imports, and pip need not compile them all.
+unexport PYTHONDONTWRITEBYTECODE
 export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
 
 C_FILES := $(shell find include src tests examples -name '*.[ch]' -o -name '*.inc')
@@ -15,8 +17,8 @@ C_FILES := $(shell find include src tests examples -name '*.[ch]' -o -name '*.in
 THREADED := $(basename $(notdir $(shell grep -lE 'pthread_create|parallel_for' tests/c/test_*.c)))
 
 .PHONY: install demo bench test lint format test-c test-threads test-python test-packaging \
-  test-random test-silero test-shipping test-races test-paddle bench-gradients bench-loops bench-paddle clean
-.NOTPARALLEL:
+  test-random test-silero test-shipping test-races test-paddle bench-gradients bench-loops \
+  bench-paddle clean side-by-side
 .PRECIOUS: .venv/has-%
 
 # The package, editable, and the eddy command.
@@ -37,7 +39,24 @@ bench-loops: install .venv/has-peers
 bench-gradients: install .venv/has-peers
 	"$(BIN)/python" benchmarks/compare.py --folder benchmarks/gradients --grad $(ARGS)
 
-test: lint test-c test-threads test-python
+PYTEST = "$(BIN)/pytest" --quiet --numprocesses $(JOBS) --dist worksteal $(ARGS)
+
+# The Python tests have the machine to themselves, since some of them measure time.
+test: .venv/has-tools
+	@$(MAKE) --no-print-directory --jobs=2 side-by-side
+	$(PYTEST)
+
+# Two chains, so that one has work while the other waits. Only one of them runs pip.
+ifeq ($(MAKECMDGOALS),side-by-side)
+unexport MAKEFLAGS
+side-by-side: lint .venv/has-test test-c test-threads
+.venv/has-lint: | install
+.venv/has-onnx: | .venv/has-lint
+.venv/has-test: | lint
+test-threads: | test-c
+else
+.NOTPARALLEL:
+endif
 
 lint: install .venv/has-lint .venv/has-onnx
 	"$(BIN)/ruff" check --quiet
@@ -68,7 +87,7 @@ test-threads: .venv/has-tools
 	  $(CTEST) --test-dir build/thread -R '^($(subst $() ,|,$(THREADED)))$$'
 
 test-python: install .venv/has-test
-	"$(BIN)/pytest" --quiet --numprocesses $(JOBS) --dist worksteal $(ARGS)
+	$(PYTEST)
 
 # Long runs of tests/random_programs. ARGS="--first 50000" takes other seeds.
 RANDOM_PROGRAMS = PYTHONPATH=tests "$(BIN)/python" -m random_programs --jobs $(JOBS)
@@ -122,5 +141,5 @@ clean:
 
 .venv/has-%: pyproject.toml | .venv/pyvenv.cfg
 	"$(BIN)/python" tools/requirements.py $* >$@.txt
-	"$(BIN)/pip" install --quiet --requirement $@.txt
+	"$(BIN)/pip" install --quiet --no-compile --requirement $@.txt
 	@mv $@.txt $@

@@ -1,5 +1,6 @@
 """The suite's options, and fixtures that keep tests apart from the user's cache and each other."""
 
+import gc
 import os
 import tempfile
 
@@ -8,6 +9,12 @@ import pytest
 
 def pytest_addoption(parser):
     parser.addoption("--update-golden", action="store_true", help="rewrite tests/loops/golden")
+
+
+def pytest_collection_finish():
+    """The collector would spend a fifth of the run walking the modules and the tests."""
+    gc.freeze()
+    gc.set_threshold(10_000)
 
 
 @pytest.fixture(scope="session", autouse=True)
