@@ -1,16 +1,13 @@
 """What compare.py does not show: call overhead, large products, memory, and how time scales.
 
-python costs.py [overhead product elements ufuncs sizes memory scaling compile gradients fft]
+python costs.py [overhead product elements ufuncs sizes memory scaling gradients fft]
 """
 
-import os
 import resource
 import sys
-import tempfile
 import time
 import timeit
 import tracemalloc
-from pathlib import Path
 
 import numpy as np
 
@@ -240,22 +237,6 @@ def scaling():
         print(f"{trips:10,} trips: peak {compiled.peak_bytes:,} bytes, process grew by {growth} KB")
 
 
-def compile_time():
-    """Straight-line programs of about ten operations a step, no two steps alike."""
-    step = (
-        "    s = (x * {0}).sum()\n    x = np.where(x > s, x - {0}, np.abs(x + y) / (s * s + 1))\n"
-    )
-    with tempfile.TemporaryDirectory() as folder:
-        os.environ["EDDY_CACHE_DIR"] = folder
-        for steps in (10, 100, 1000):
-            path = Path(folder) / f"long_{steps}.py"
-            body = "".join(step.format(1 / (i + 2)) for i in range(steps))
-            path.write_text(f"import numpy as np\ndef run(x, y):\n{body}    return x\n")
-            run, start = load(path).run, time.perf_counter()
-            eddy.jit(run)(np.ones(100), np.ones(100))
-            print(f"{10 * steps:6} operations: first call {time.perf_counter() - start:.2f} s")
-
-
 def reads_rows(x):
     state = np.zeros(x.shape[1])
     for row in x:
@@ -391,7 +372,6 @@ PARTS = {
     "sizes": sizes,
     "memory": memory,
     "scaling": scaling,
-    "compile": compile_time,
     "gradients": gradients,
     "fft": fft,
 }

@@ -14,8 +14,11 @@ static eddy_status generate(eddy_module *module, const eddy_target *target,
   *out_code = (eddy_generated){{.arena = kept},
                                eddy_arena_copy(kept, lir.sites, count * sizeof(eddy_node *)),
                                eddy_arena_copy(kept, lir.calls_kernel, count * sizeof(bool)),
-                               count};
-  eddy_emit_c(&lir, target->entry_name, &out_code->code);
+                               count,
+                               NULL,
+                               0};
+  out_code->unit_count =
+      eddy_emit_c(&lir, target->entry_name, target->most_units, &out_code->code, &out_code->units);
   return EDDY_OK;
 }
 

@@ -11,6 +11,8 @@ typedef struct {
   const eddy_node **nodes; /* the entry wants the eddy_node_site of each, in this order */
   bool *calls_kernel;      /* for each of them, whether the code calls its site's kernel */
   int node_count;
+  eddy_text *units; /* the same code in several translation units, if the target allows them */
+  int unit_count;
 } eddy_generated;
 
 /* Needs no protection. */

@@ -4,6 +4,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "emit/units.h"
+
 /* Here $T is also the C type of the intrinsic's dtype, and $S its suffix. #0 is an operand that
    needs its parentheses. */
 static const char *const spellings[EDDY_INTRINSIC_COUNT] = {
@@ -100,6 +102,27 @@ static void emit_literal(eddy_emitter *e, eddy_expr x) {
            signbit(value) ? "-" : "", suffix);
 }
 
+static void emit_type(eddy_emitter *e, eddy_lir_type type) {
+  static const char *const handles[] = {[EDDY_LIR_BUFFER] = "eddy_buffer",
+                                        [EDDY_LIR_LIST] = "eddy_list",
+                                        [EDDY_LIR_ARRAY] = "eddy_array",
+                                        [EDDY_LIR_RUN] = "eddy_run",
+                                        [EDDY_LIR_ADDRESS] = "char"};
+  const char *handle = handles[type.kind];
+  EDDY_PUT(e, "%s %s", handle ? handle : eddy_dtypes[type.dtype].c_type,
+           type.kind == EDDY_LIR_VALUE ? "" : "*");
+}
+
+static void emit_var(eddy_emitter *e, const eddy_var *var) {
+  if (!var->cell) {
+    eddy_print_var(var, e->out);
+    return;
+  }
+  EDDY_PUT(e, var->is_in_cells ? "((" : "(*(");
+  emit_type(e, var->type);
+  EDDY_PUT(e, "%s)(cells + %lld))", var->is_in_cells ? "" : "*", (long long)var->cell);
+}
+
 static void emit_bare(eddy_emitter *e, eddy_expr x);
 
 static void emit_typed(eddy_emitter *e, const char *template, const eddy_expr *operands, int count,
@@ -110,7 +133,7 @@ static void emit_typed(eddy_emitter *e, const char *template, const eddy_expr *o
     if (!*(at += plain)) return;
     if (at[1] == 'T' || at[1] == 'S') {
       EDDY_PUT(e, "%s", at[1] == 'T' ? eddy_dtypes[dtype].c_type : eddy_dtypes[dtype].suffix);
-      e->dtypes |= (unsigned)(at[1] == 'S') << dtype;
+      e->function->dtypes |= (unsigned)(at[1] == 'S') << dtype;
     } else if (at[1] != '*') {
       (*at == '$' ? emit_bare : eddy_emit_expr)(e, operands[at[1] - '0']);
     }
@@ -132,7 +155,7 @@ static void emit_bare(eddy_emitter *e, eddy_expr x) {
   switch (x->kind) {
   case EDDY_EXPR_INT: emit_int(e, x); break;
   case EDDY_EXPR_LITERAL: emit_literal(e, x); break;
-  case EDDY_EXPR_VAR: eddy_print_var(x->var, e->out); break;
+  case EDDY_EXPR_VAR: emit_var(e, x->var); break;
   case EDDY_EXPR_OPERATOR:
     if (x->count > 1) eddy_emit_expr(e, x->operands[0]);
     EDDY_PUT(e, x->count > 1 ? " %s " : "%s", eddy_operators[x->code].symbol);
@@ -144,7 +167,7 @@ static void emit_bare(eddy_emitter *e, eddy_expr x) {
     break;
   case EDDY_EXPR_CAST:
     EDDY_PUT(e, "eddy_cast_%s", eddy_dtypes[x->type.dtype].suffix);
-    e->dtypes |= 1U << x->type.dtype;
+    e->function->dtypes |= 1U << x->type.dtype;
     template = "_$S($*)";
     break;
   case EDDY_EXPR_SELECT: template = "#0 ? #1 : #2"; break;
@@ -152,7 +175,7 @@ static void emit_bare(eddy_emitter *e, eddy_expr x) {
   case EDDY_EXPR_TUPLE: template = x->count ? "{$*}" : "{0}"; break;
   case EDDY_EXPR_INTRINSIC:
     template = spellings[x->code];
-    e->uses_matrices |= x->code == EDDY_IN_SMALL_MATMUL || x->code == EDDY_IN_SMALL_SOLVE;
+    e->function->uses_matrices |= x->code == EDDY_IN_SMALL_MATMUL || x->code == EDDY_IN_SMALL_SOLVE;
     break;
   case EDDY_EXPR_VERSIONED: break; /* the verifier has seen that none is left */
   }
@@ -167,13 +190,6 @@ void eddy_emit_expr(eddy_emitter *e, eddy_expr x) {
 }
 
 void eddy_emit_declarator(eddy_emitter *e, const eddy_var *var) {
-  static const char *const handles[] = {[EDDY_LIR_BUFFER] = "eddy_buffer",
-                                        [EDDY_LIR_LIST] = "eddy_list",
-                                        [EDDY_LIR_ARRAY] = "eddy_array",
-                                        [EDDY_LIR_RUN] = "eddy_run",
-                                        [EDDY_LIR_ADDRESS] = "char"};
-  const char *handle = handles[var->type.kind];
-  EDDY_PUT(e, "%s %s", handle ? handle : eddy_dtypes[var->type.dtype].c_type,
-           var->type.kind == EDDY_LIR_VALUE ? "" : "*");
-  eddy_print_var(var, e->out);
+  if (!var->cell) emit_type(e, var->type);
+  emit_var(e, var);
 }

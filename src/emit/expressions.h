@@ -4,12 +4,13 @@
 
 #include "loops/lir.h"
 
+typedef struct eddy_definition eddy_definition; /* see units.h */
+
 typedef struct {
   const eddy_lir *lir;
   eddy_text *out;
-  /* What the code so far needs of the runtime's headers. */
-  unsigned dtypes;
-  bool uses_matrices;
+  eddy_definition *function, **definitions; /* the one in hand; those that are done */
+  int definition_count;
   int handler, handler_count; /* the label of the innermost try, from 1; and of the latest */
 } eddy_emitter;
 
@@ -17,7 +18,7 @@ typedef struct {
 
 /* It can stand anywhere without parentheses. */
 void eddy_emit_expr(eddy_emitter *e, eddy_expr x);
-/* As `double *p3`. */
+/* As `double *p3`, or else its cell. */
 void eddy_emit_declarator(eddy_emitter *e, const eddy_var *var);
 /* In the template, $0 to $9 are the operands, and $* all of them. Each stands bare. */
 void eddy_emit_template(eddy_emitter *e, const char *template, const eddy_expr *operands,

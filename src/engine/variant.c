@@ -43,12 +43,19 @@ static bool is_brief(const eddy_block *block, int64_t *budget) {
   return true;
 }
 
+static eddy_status make_standalone(eddy_arena *arena, const eddy_text *code, eddy_text *out_text) {
+  *out_text = (eddy_text){.arena = arena};
+  EDDY_TRY(eddy_expand_includes(EDDY_FIRST_INCLUDE, out_text));
+  return eddy_expand_includes(code->data, out_text);
+}
+
 static eddy_status load_native(eddy_variant *variant, eddy_run *run) {
   eddy_module *module = variant->module;
   eddy_compiler compiler;
   EDDY_TRY(eddy_compiler_find(&module->arena, &compiler));
   eddy_generated generated;
-  eddy_target target = {entry_name, eddy_cpu_vector_bytes(), eddy_thread_count(), false};
+  eddy_target target = {entry_name, eddy_cpu_vector_bytes(), eddy_thread_count(), false,
+                        eddy_thread_count()};
   EDDY_TRY(eddy_generate(module, &target, &generated));
   if (eddy_debug_wants("c")) fputs(generated.code.data, stderr);
 
@@ -57,10 +64,12 @@ static eddy_status load_native(eddy_variant *variant, eddy_run *run) {
     sites[i] = eddy_node_site(generated.nodes[i], &module->arena);
   variant->sites = sites;
 
-  eddy_text whole = {.arena = &module->scratch};
-  EDDY_TRY(eddy_expand_includes(EDDY_FIRST_INCLUDE, &whole));
-  EDDY_TRY(eddy_expand_includes(generated.code.data, &whole));
-  EDDY_TRY(eddy_cache_load(&compiler, run, &whole, &variant->library));
+  eddy_code code = {.units = EDDY_NEW(&module->scratch, eddy_text, generated.unit_count),
+                    .unit_count = generated.unit_count};
+  EDDY_TRY(make_standalone(&module->scratch, &generated.code, &code.whole));
+  for (int i = 0; i < code.unit_count; i++)
+    EDDY_TRY(make_standalone(&module->scratch, &generated.units[i], &code.units[i]));
+  EDDY_TRY(eddy_cache_load(&compiler, run, &code, &variant->library));
   variant->entry = (eddy_entry *)dlsym(variant->library, entry_name);
   if (variant->entry) return EDDY_OK;
   return eddy_fail(EDDY_SYSTEM_ERROR, EDDY_NOWHERE,

@@ -13,7 +13,7 @@ void eddy_lir_init(eddy_lir *lir, eddy_arena *arena) {
 
 eddy_var *eddy_new_var(eddy_lir *lir, eddy_lir_type type, eddy_var_role role) {
   eddy_var *var = EDDY_NEW(lir->arena, eddy_var, 1);
-  *var = (eddy_var){lir->var_count, lir->var_count, type, role, NULL};
+  *var = (eddy_var){lir->var_count, lir->var_count, type, role, .value = NULL};
   lir->var_count++;
   return var;
 }

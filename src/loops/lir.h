@@ -51,7 +51,9 @@ typedef struct {
   int number; /* within its function, for people */
   eddy_lir_type type;
   eddy_var_role role;
-  eddy_expr value; /* of a let */
+  eddy_expr value;  /* of a let */
+  int64_t cell;     /* its offset among the cells, if sections share it; else 0 */
+  bool is_in_cells; /* it is not the pointer that lies there, but the elements */
 } eddy_var;
 
 /* ---- Expressions ---- */
@@ -164,7 +166,9 @@ typedef enum {
   EDDY_STMT_TRIPS,     /* a loop of the user's: as `for`, but it has to let the host poll */
   EDDY_STMT_NEST,      /* loops that neither fail nor leave, and assign to no outer variable */
 
-  EDDY_STMT_CALL, /* of the function that a nest has become */
+  EDDY_STMT_CALL,    /* of the function that a nest has become */
+  EDDY_STMT_CELLS,   /* `value` bytes, in which the sections of this function share variables */
+  EDDY_STMT_SECTION, /* a part of a long function, numbered `value`, that is compiled apart */
 } eddy_stmt_kind;
 
 enum { EDDY_STMT_OPERANDS = 5 };
@@ -223,7 +227,9 @@ typedef struct {
   bool *calls_kernel;      /* for each of them, whether the code calls its kernel */
   int site_count;
   bool has_element_loops; /* the user's own, which the C compiler may vectorise */
-  bool is_huge;           /* the entry is too long for the C compiler to optimise in full */
+  /* To save the C compiler time, a long program's entry is kept simple, and its nests are shared
+     even where their constants differ. */
+  bool is_long;
 
   eddy_stmts **open; /* the lists being built, the innermost last */
   int depth;

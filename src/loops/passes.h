@@ -9,7 +9,10 @@ void eddy_insert_polls(eddy_lir *lir);
 void eddy_hoist_from_loops(eddy_lir *lir);
 void eddy_merge_lets(eddy_lir *lir);
 void eddy_remove_dead_lets(eddy_lir *lir);
+void eddy_abstract_sizes(eddy_lir *lir);
 void eddy_outline_nests(eddy_lir *lir);
+void eddy_propagate_arguments(eddy_lir *lir);
+void eddy_split_functions(eddy_lir *lir);
 
 /* ---- rewrite.c ---- */
 

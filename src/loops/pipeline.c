@@ -13,7 +13,10 @@ static const struct {
     {"loops.hoist", eddy_hoist_from_loops}, /* invariant motion */
     {"loops.cse", eddy_merge_lets},         /* common subexpressions */
     {"loops.dce", eddy_remove_dead_lets},   /* dead code */
-    {"loops", eddy_outline_nests},          /* nests become functions */
+    {"loops.sizes", eddy_abstract_sizes},   /* large sizes become parameters */
+    {"loops.outline", eddy_outline_nests},  /* nests become functions */
+    {"loops.constants", eddy_propagate_arguments}, /* unless all calls agree */
+    {"loops", eddy_split_functions},               /* long functions become several */
 };
 
 static eddy_status check(eddy_lir *lir, const char *stage, bool is_final) {

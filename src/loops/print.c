@@ -175,6 +175,8 @@ static void print_head(const printer *p, const eddy_stmt *stmt) {
   case EDDY_STMT_TRY: PUT(p, "try"); break;
   case EDDY_STMT_ATTEMPT: print_after(p, "attempt ", stmt->value); break;
   case EDDY_STMT_ROUTINE: print_after(p, "routine ", stmt->value); break;
+  case EDDY_STMT_CELLS: print_after(p, "cells ", stmt->value); break;
+  case EDDY_STMT_SECTION: print_after(p, "section ", stmt->value); break;
   case EDDY_STMT_REPEAT: PUT(p, "repeat"); break;
   case EDDY_STMT_BREAK: PUT(p, "break"); break;
   case EDDY_STMT_CONTINUE: PUT(p, "continue"); break;

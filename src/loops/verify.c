@@ -90,6 +90,7 @@ static context verify_stmt(verifier *v, context c, const eddy_stmt *stmt, int le
     c.in_vector_loop |= !eddy_is_exactly(stmt->loop.is_vector, 0);
     break;
   case EDDY_STMT_REPEAT: c.in_loop = true; break;
+  case EDDY_STMT_SECTION: c.in_loop = false; break;
   case EDDY_STMT_TRIPS: is_passing = c.in_loop = true; break;
   case EDDY_STMT_VERSIONED: is_passing = c.in_versioned = true; break;
   case EDDY_STMT_GUARD: require(v, c.in_versioned, "a stray guard"); break;
@@ -104,25 +105,34 @@ static context verify_stmt(verifier *v, context c, const eddy_stmt *stmt, int le
   return c;
 }
 
-static void verify_list(verifier *v, context c, const eddy_stmts *list, int level) {
+/* A variable that has a cell outlives its section. */
+static void end_scope(verifier *v, const eddy_stmts *list, bool keeps_cells) {
+  EDDY_EACH_STMT(stmt, list) {
+    if (stmt->var && !(keeps_cells && stmt->var->cell)) v->levels[stmt->var->id] = 0;
+    if (stmt->kind == EDDY_STMT_SECTION) end_scope(v, &stmt->body, keeps_cells);
+  }
+}
+
+static void verify_list(verifier *v, context c, const eddy_stmts *list, int level,
+                        bool is_section) {
   EDDY_EACH_STMT(stmt, list) {
     context inner = verify_stmt(v, c, stmt, level + 1);
     require(v, !stmt->var || !v->levels[stmt->var->id], "a variable is defined twice");
     if (stmt->var) v->levels[stmt->var->id] = level;
-    verify_list(v, inner, &stmt->body, level + 1);
-    verify_list(v, inner, &stmt->orelse, level + 1);
+    verify_list(v, inner, &stmt->body, level + 1, stmt->kind == EDDY_STMT_SECTION);
+    verify_list(v, inner, &stmt->orelse, level + 1, false);
     if (stmt->var && stmt->var->role == EDDY_VAR_COUNTER) v->levels[stmt->var->id] = 0;
   }
-  EDDY_EACH_STMT(stmt, list) if (stmt->var) v->levels[stmt->var->id] = 0;
+  end_scope(v, list, is_section);
 }
 
 eddy_status eddy_lir_verify(eddy_lir *lir, bool is_final) {
   verifier v = {EDDY_NEW(lir->arena, int, lir->var_count), is_final, NULL};
   for (const eddy_function *f = lir->functions; f; f = f->next) {
     for (int i = 0; i < f->parameter_count; i++) v.levels[f->parameters[i]->id] = 1;
-    verify_list(&v, (context){.in_nest = true}, &f->body, 1);
+    verify_list(&v, (context){.in_nest = true}, &f->body, 1, false);
     for (int i = 0; i < f->parameter_count; i++) v.levels[f->parameters[i]->id] = 0;
   }
-  verify_list(&v, (context){0}, &lir->entry, 1);
+  verify_list(&v, (context){0}, &lir->entry, 1, false);
   return v.fault ? eddy_fail(EDDY_UNSUPPORTED, EDDY_NOWHERE, "%s", v.fault) : EDDY_OK;
 }

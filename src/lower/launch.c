@@ -80,8 +80,9 @@ void eddy_lower_nest(eddy_lowering *l, const eddy_nest *nest) {
   if (eddy_is_exactly(count, 0) && nest->reduced < 0) return;
   eddy_expr cost = eddy_multiply(lir, count, eddy_int(lir, nest->cost));
   eddy_expr work = eddy_multiply(lir, cost, eddy_int(lir, eddy_widest_item(nest)));
-  bool is_inline = is_at_most(count, ALWAYS_INLINE) ||
-                   (!l->is_long && is_at_most(count, MOST_INLINE) && is_at_most(cost, MOST_INLINE));
+  bool is_inline =
+      is_at_most(count, ALWAYS_INLINE) ||
+      (!lir->is_long && is_at_most(count, MOST_INLINE) && is_at_most(cost, MOST_INLINE));
   eddy_schedule s = eddy_schedule_for(l, nest, false);
   if (!is_at_most(count, UNINTERRUPTED)) s.run = eddy_let(lir, EDDY_CALL_OF(lir, RUN, NULL));
 

@@ -2,7 +2,7 @@
 #include "analysis/effects.h"
 #include "lower/lowering.h"
 
-enum { LONG_PROGRAM = 800, HUGE_PROGRAM = 2500 }; /* nodes */
+enum { LONG_PROGRAM = 800 }; /* nodes */
 
 int eddy_site_for(eddy_lowering *l, const eddy_node *node, bool calls_kernel) {
   eddy_lir *lir = l->lir;
@@ -60,7 +60,7 @@ static eddy_expr scalar_of(eddy_lowering *l, const eddy_node *node) {
   const eddy_value *result = node->results[0];
   if (node->op == EDDY_OP_CONST) {
     eddy_expr literal = eddy_literal(l->lir, result->type.dtype, eddy_constant_bytes(node));
-    return l->is_long && eddy_is_float(result->type) ? eddy_let(l->lir, literal) : literal;
+    return l->lir->is_long && eddy_is_float(result->type) ? eddy_let(l->lir, literal) : literal;
   }
   if (node->op == EDDY_OP_SIZE) return eddy_input(l, node, 0)->sizes[eddy_axis_of(node)];
   eddy_expr operands[3];
@@ -144,9 +144,8 @@ void eddy_lower(eddy_module *module, const eddy_target *target, eddy_lir *lir) {
                      .is_proved = EDDY_NEW(lir->arena, bool, values),
                      .elements = EDDY_NEW(lir->arena, struct eddy_memo *, values),
                      .routines = EDDY_NEW(lir->arena, int, values),
-                     .block = &(eddy_block_state){0},
-                     .is_long = nodes > LONG_PROGRAM};
-  lir->is_huge = nodes > HUGE_PROGRAM;
+                     .block = &(eddy_block_state){0}};
+  lir->is_long = nodes > LONG_PROGRAM;
   eddy_lower_functions(&l, module->body);
   lower_body(&l, module->body);
 }

@@ -9,6 +9,7 @@ typedef struct {
   int vector_bytes;       /* of the target's widest vector: 16, 32 or 64 */
   int threads;            /* 1 leaves all loops serial */
   bool names_lines; /* in comments; cached code has none, so that it survives an edit above it */
+  int most_units;   /* of translation */
 } eddy_target;
 
 /* Fills the entry of a new `lir`. It uses the module's scratch arena, and does not clear it. */

@@ -116,9 +116,6 @@ typedef struct {
   int *routines; /* by a function's handle: its number */
   int64_t stack_bytes;
   int64_t work; /* of the loop's trip in hand, as far as it is a constant */
-  /* In a long program the entry is kept simple and nests are shared, even where their floats
-     differ, because the C compiler's time grows faster than a function does. */
-  bool is_long;
 } eddy_lowering;
 
 static inline eddy_descriptor *eddy_descriptor_of(const eddy_lowering *l, const eddy_value *value) {

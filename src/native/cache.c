@@ -176,7 +176,7 @@ static void *load_entry(const char *path, const eddy_digest *key) {
   return whole ? eddy_library_open(path, RTLD_NOW | RTLD_LOCAL) : NULL;
 }
 
-static eddy_status build_entry(const eddy_compiler *compiler, eddy_run *run, const eddy_text *code,
+static eddy_status build_entry(const eddy_compiler *compiler, eddy_run *run, const eddy_code *code,
                                const char *folder, const char *path, const eddy_digest *key,
                                void **out_library) {
   char draft[PATH_MAX + sizeof ".XXXXXX"];
@@ -197,7 +197,7 @@ static eddy_status build_entry(const eddy_compiler *compiler, eddy_run *run, con
   return status;
 }
 
-eddy_status eddy_cache_load(const eddy_compiler *compiler, eddy_run *run, const eddy_text *code,
+eddy_status eddy_cache_load(const eddy_compiler *compiler, eddy_run *run, const eddy_code *code,
                             void **out_library) {
   *out_library = NULL;
   char folder[FOLDER_SIZE];
@@ -206,7 +206,7 @@ eddy_status eddy_cache_load(const eddy_compiler *compiler, eddy_run *run, const 
   eddy_sha256 hash;
   eddy_sha256_init(&hash);
   eddy_sha256_add(&hash, &compiler->identity, sizeof compiler->identity);
-  eddy_sha256_add(&hash, code->data, code->size);
+  eddy_sha256_add(&hash, code->whole.data, code->whole.size);
   eddy_digest key = eddy_sha256_finish(&hash);
 
   char name[KEY_LETTERS + 1], path[PATH_MAX];

@@ -7,11 +7,11 @@
 
 #include "native/compiler.h"
 
-/* The shared library for `code`, which includes nothing of eddy's: from the cache, or built now.
+/* The shared library for `code`: from the cache, or built now.
    The caller ends it with eddy_library_close. `run` is polled while the compiler works. Trouble
    with the disk or the compiler is an EDDY_SYSTEM_ERROR. Any number of threads and processes may
    call at once. Needs no protection. */
-eddy_status eddy_cache_load(const eddy_compiler *compiler, eddy_run *run, const eddy_text *code,
+eddy_status eddy_cache_load(const eddy_compiler *compiler, eddy_run *run, const eddy_code *code,
                             void **out_library);
 
 #endif

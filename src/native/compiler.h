@@ -12,13 +12,20 @@ typedef struct {
   eddy_digest identity; /* of the program's file, the words and the processor */
 } eddy_compiler;
 
+/* C that includes nothing of eddy's. */
+typedef struct {
+  eddy_text whole;
+  eddy_text *units; /* the same in parts, which are compiled side by side; there may be none */
+  int unit_count;
+} eddy_code;
+
 /* Finds $CC, or else cc, gcc or clang, without running it. The result lives in `arena`. Runs under
    EDDY_PROTECT. */
 eddy_status eddy_compiler_find(eddy_arena *arena, eddy_compiler *out_compiler);
 
-/* Makes the shared library `path` from code that includes nothing of eddy's. Scratch files go
+/* Makes the shared library `path`. Scratch files go
    beside it. It polls `run`, and ends the compiler if that fails. Needs no protection. */
-eddy_status eddy_compiler_build(const eddy_compiler *compiler, eddy_run *run, const eddy_text *code,
+eddy_status eddy_compiler_build(const eddy_compiler *compiler, eddy_run *run, const eddy_code *code,
                                 const char *path);
 
 #endif

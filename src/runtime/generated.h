@@ -26,9 +26,14 @@
 #define EDDY_PRAGMA(text) _Pragma(#text)
 #define EDDY_SIMD_OR(variable) EDDY_PRAGMA(omp simd reduction(| : variable))
 #define EDDY_ALIGNED __attribute__((aligned(64)))
-#define EDDY_TASK __attribute__((noinline)) static void
+#ifdef EDDY_IN_UNITS
+#define EDDY_PRIVATE __attribute__((visibility("hidden")))
+#else
+#define EDDY_PRIVATE static
+#endif
+#define EDDY_TASK __attribute__((noinline)) EDDY_PRIVATE void
 
-/* For an entry so long that optimising it in full would take minutes. Its tasks still are. */
+/* For a section that does little but call tasks and kernels, and so gains nothing from more. */
 #if defined(__GNUC__) && !defined(__clang__)
 #define EDDY_HASTY __attribute__((optimize("O1")))
 #else
@@ -53,8 +58,36 @@
 /* One of the program's own functions. It finds its arguments in `frame`, and leaves its results
    there. It shares the entry's slots, which hold nothing across a call. */
 #define EDDY_ROUTINE(name)                                                                         \
-  static eddy_status name(eddy_run *run, const eddy_site *sites, eddy_slot *const *at,             \
-                          char *frame, int64_t depth)
+  EDDY_PRIVATE eddy_status name(eddy_run *run, const eddy_site *sites, eddy_slot *const *at,       \
+                                char *frame, int64_t depth)
+
+/* A section of a long function: see loops/split.c. Its cells start with the rest of what that
+   function was given. */
+typedef struct {
+  const eddy_slot *arguments;
+  eddy_slot *results;
+  char *frame;
+  int64_t depth;
+} eddy_caller;
+
+#define EDDY_CELLS(bytes, ...)                                                                     \
+  char cells[bytes] EDDY_ALIGNED;                                                                  \
+  *(eddy_caller *)cells = (eddy_caller) { __VA_ARGS__ }
+#define EDDY_SECTION(name)                                                                         \
+  __attribute__((noinline)) EDDY_PRIVATE eddy_status name(eddy_run *run, const eddy_site *sites,   \
+                                                          eddy_slot *const *at, char *cells)
+#define EDDY_BEGIN_SECTION()                                                                       \
+  const eddy_slot *arguments = ((eddy_caller *)cells)->arguments;                                  \
+  eddy_slot *results = ((eddy_caller *)cells)->results, *slots = at[0];                            \
+  char *frame = ((eddy_caller *)cells)->frame;                                                     \
+  int64_t depth = ((eddy_caller *)cells)->depth, fuel = run->fuel
+#define EDDY_ENTER(name)                                                                           \
+  __extension__({                                                                                  \
+    run->fuel = fuel;                                                                              \
+    eddy_status outcome = name(run, sites, at, cells);                                             \
+    fuel = run->fuel;                                                                              \
+    outcome;                                                                                       \
+  })
 
 #define EDDY_IS_DEEP()                                                                             \
   (depth >= run->most_depth || (uintptr_t)__builtin_frame_address(0) <= run->stack_end)

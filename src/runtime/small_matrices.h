@@ -6,7 +6,8 @@
                                 const T *a, int64_t a_row, int64_t a_col,
                                 const T *b, int64_t b_row, int64_t b_col, T *restrict out);
 
-   Strides are in elements, and `out` is dense, m by n. Arguments may be evaluated many times.
+   Strides are in elements, and `out` is dense, m by n. Arguments may be evaluated many times. A
+   size or stride of type uint64_t must be at least 16, and the method is chosen without its value.
 
      bool eddy_small_solve_f64(int64_t n, int64_t columns, T *a, T *b);
 
@@ -58,22 +59,24 @@
 /* One column of results lies in memory as a row does, so its transpose is computed instead. */
 #define EDDY_SMALL_MATMUL(S, T, m, k, n, a, a_row, a_col, b, b_row, b_col, out)                    \
   do {                                                                                             \
-    if (__builtin_constant_p(n) && (n) == 1)                                                       \
+    if (__builtin_constant_p(EDDY_LIKE(n)) && EDDY_LIKE(n) == 1)                                   \
       EDDY_SMALL_PRODUCT(S, T, 1, k, m, b, 0, b_row, a, a_col, a_row, out);                        \
     else                                                                                           \
       EDDY_SMALL_PRODUCT(S, T, m, k, n, a, a_row, a_col, b, b_row, b_col, out);                    \
   } while (0)
 
+#define EDDY_LIKE(size) _Generic(size, uint64_t : 16, default : size)
+
 /* A dot tile ends by adding up lanes, which only a long k pays for. */
 #define EDDY_SMALL_PRODUCT(S, T, m, k, n, a, a_row, a_col, b, b_row, b_col, out)                   \
-  ((a_col) == 1 && (b_row) == 1 && (k) >= ((m) == 1 ? 8 : 16)                                      \
+  (EDDY_LIKE(a_col) == 1 && EDDY_LIKE(b_row) == 1 && EDDY_LIKE(k) >= (EDDY_LIKE(m) == 1 ? 8 : 16)  \
        ? EDDY_WIDEST(eddy_dot_tiles_##S, T, k, (m, k, n, a, a_row, b, b_col, out))                 \
    : EDDY_FILLS(T, n, 16)                                                                          \
        ? EDDY_WIDEST(eddy_row_tiles_##S, T, n, (m, k, n, a, a_row, a_col, b, b_row, b_col, out))   \
        : eddy_narrow_product_##S(m, k, n, a, a_row, a_col, b, b_row, b_col, out))
 
 /* Calls the function for the widest vector that `count` elements fill. */
-#define EDDY_FILLS(T, count, bytes) ((count) >= (bytes) / (int)sizeof(T))
+#define EDDY_FILLS(T, count, bytes) (EDDY_LIKE(count) >= (bytes) / (int)sizeof(T))
 #if defined(__AVX512F__)
 #define EDDY_WIDEST(f, T, count, arguments)                                                        \
   (EDDY_FILLS(T, count, 64)   ? f##_64 arguments                                                   \

@@ -17,8 +17,8 @@ void eddy_cpu_identify(eddy_sha256 *hash) { eddy_sha256_add(hash, &processor, si
 static void *load(void *unused) {
   eddy_arena arena = {0};
   eddy_compiler compiler;
-  eddy_text code = {.arena = &arena};
-  eddy_text_printf(&code, "int answer(void) { return 42; }\n");
+  eddy_code code = {.whole.arena = &arena};
+  eddy_text_printf(&code.whole, "int answer(void) { return 42; }\n");
   void *library = NULL;
   eddy_status status = eddy_compiler_find(&arena, &compiler);
   eddy_run run;

@@ -18,6 +18,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, TypeVar
 import numpy as np
 
 from eddy import _core
+from eddy.base.lines import LineTables
 from eddy.base.reports import PACKAGE
 from eddy.errors import Raised, TranslationError
 from eddy.staging.core.outside import Outside
@@ -264,6 +265,7 @@ class Stage:
         self.overloading: list[object] = []  # the originals whose overloads are being staged
         self.root: FrameType | None = None
         self.definition = ("<unknown>", 0)
+        self._lines = LineTables()
         self.recoveries: list[Site] = []  # handlers that go on after a check has failed
         self.siblings: dict[Site, dict[Site, None]] = {}  # where lists are made, by the local site
         self.laid_out: set[ListType] = set()  # which cannot widen without a restart
@@ -394,7 +396,7 @@ class Stage:
         frame: FrameType | None = sys._getframe(1)
         while frame is not None and frame is not self.root:
             if _is_users_file(frame.f_code.co_filename):
-                return frame.f_code.co_filename, frame.f_lineno
+                return frame.f_code.co_filename, self._lines.line_of(frame)
             frame = frame.f_back
         return self.definition
 
