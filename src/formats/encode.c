@@ -9,6 +9,7 @@
 
 typedef struct {
   const eddy_module *module;
+  const char *root;
   eddy_arena arena;
   char *bytes; /* NULL while measuring */
   size_t size;
@@ -70,11 +71,20 @@ static void put_uses(encoder *e, eddy_value *const *values, int count) {
     put_count(e, (uint64_t)(e->value_count - 1 - e->numbers[eddy_resolve(values[i])->id]));
 }
 
+static const char *shortened(const char *path, const char *root) {
+  if (!path || !root || *path != '/') return path;
+  const char *package = strstr(path, "-packages/");
+  size_t size = strlen(root);
+  if (package) return package + strlen("-packages/");
+  if (size > 1 && !strncmp(path, root, size) && path[size] == '/') return path + size + 1;
+  return strrchr(path, '/') + 1;
+}
+
 static void put_block(encoder *e, const eddy_block *block);
 
 static void put_node(encoder *e, const eddy_node *node) {
   put_word(e, eddy_ops[node->op].name);
-  put_word(e, node->loc.file);
+  put_word(e, shortened(node->loc.file, e->root));
   if (node->loc.file) put_integer(e, node->loc.line);
   if (node->op == EDDY_OP_CALLBACK && !e->callback) e->callback = node;
   if (eddy_has_flag(node, EDDY_TYPED)) put_type(e, node->results[0]->type);
@@ -152,8 +162,8 @@ static eddy_status encode_protected(encoder *e) {
   return status;
 }
 
-eddy_status eddy_encode(const eddy_module *module, void **out_file, size_t *out_size) {
-  encoder e = {.module = module};
+eddy_status eddy_encode(const eddy_module *module, const char *root, void **out_file, size_t *out_size) {
+  encoder e = {.module = module, .root = root};
   eddy_status status = encode_protected(&e);
   eddy_arena_deinit(&e.arena);
   if (status) eddy_free(e.bytes);

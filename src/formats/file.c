@@ -1,13 +1,17 @@
 /* The header of a .eddy file, which tells a cut, changed, foreign or newer file from a good one. */
 #include "formats/file.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/alloc.h"
 #include "base/checksum.h"
 #include "base/files.h"
 #include "formats/encoding.h"
+
+enum { LONGEST_PATH = 4096 };
 
 /* As in PNG, the high bit and the line end show up a transfer that took the file for text. */
 static const char magic[] = "\211EDDY\r\n\032";
@@ -38,13 +42,17 @@ void eddy_file_seal(void *bytes, size_t size) {
   memcpy(bytes, &h, sizeof h);
 }
 
-eddy_status eddy_module_to_bytes(const eddy_module *module, void **out_bytes, size_t *out_size) {
-  EDDY_TRY(eddy_encode(module, out_bytes, out_size));
+static eddy_status to_bytes(const eddy_module *module, const char *root, void **out_bytes, size_t *out_size) {
+  EDDY_TRY(eddy_encode(module, root, out_bytes, out_size));
   header h = {.version = EDDY_FILE_VERSION};
   memcpy(h.magic, magic, sizeof h.magic);
   memcpy(*out_bytes, &h, sizeof h);
   eddy_file_seal(*out_bytes, *out_size);
   return EDDY_OK;
+}
+
+eddy_status eddy_module_to_bytes(const eddy_module *module, void **out_bytes, size_t *out_size) {
+  return to_bytes(module, NULL, out_bytes, out_size);
 }
 
 #define REFUSE(...) eddy_fail(EDDY_BAD_FORMAT, EDDY_NOWHERE, __VA_ARGS__)
@@ -81,9 +89,12 @@ eddy_status eddy_module_from_bytes(const void *bytes, size_t size, eddy_module *
 eddy_status eddy_module_save(const eddy_module *module, const char *path) {
   void *bytes;
   size_t size;
-  EDDY_TRY(eddy_module_to_bytes(module, &bytes, &size));
+  char here[LONGEST_PATH];
+  EDDY_TRY(to_bytes(module, getcwd(here, sizeof here) ? here : "", &bytes, &size));
   eddy_status status = eddy_write_file(path, bytes, size);
+  int error = errno;
   eddy_free(bytes);
+  errno = error;
   return status;
 }
 

@@ -14,7 +14,8 @@ eddy_status eddy_module_to_bytes(const eddy_module *module, void **out_bytes, si
    changed, foreign or newer is EDDY_BAD_FORMAT, and the message says which. */
 eddy_status eddy_module_from_bytes(const void *bytes, size_t size, eddy_module **out_module);
 
-/* Replaces the file at once or not at all. The system's refusals are EDDY_SYSTEM_ERROR. */
+/* Replaces the file at once or not at all. The system's refusals are EDDY_SYSTEM_ERROR, with the
+   cause in errno. The file holds no absolute path: sources are named from the working directory. */
 eddy_status eddy_module_save(const eddy_module *module, const char *path);
 eddy_status eddy_module_load(const char *path, eddy_module **out_module);
 

@@ -38,6 +38,7 @@ bool eddy_reuse_operand(eddy_lowering *l, const eddy_node *node, eddy_descriptor
   if (known >= 0 && known <= EDDY_MOST_ON_STACK / eddy_dtypes[dtype].size) return false;
   const eddy_descriptor *dying = find_dying(l, node);
   if (!dying) return false;
+  EDDY_REMARK(node, REUSED, "the memory of an operand, unless something else still refers to it");
   eddy_make_dense(l, array);
   array->buffer =
       eddy_let(lir, EDDY_TYPED_CALL(lir, REUSE_BUFFER, dtype, dying->buffer, dying->value,

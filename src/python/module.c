@@ -247,9 +247,8 @@ static bool to_files(PyObject *pairs, PyObject *paths, eddy_file *out_files) {
   return true;
 }
 
-static PyObject *write_converted(const eddy_file *files, int count) {
-  PyThreadState *thread = PyEval_SaveThread();
-  eddy_status status = eddy_write_files(files, count);
+/* Takes the GIL back after a write, whose status it takes. */
+static PyObject *end_writing(PyThreadState *thread, eddy_status status) {
   int error = errno;
   PyEval_RestoreThread(thread);
   if (!status) Py_RETURN_NONE;
@@ -262,16 +261,16 @@ static PyObject *write_converted(const eddy_file *files, int count) {
   return NULL;
 }
 
+static PyObject *write_converted(const eddy_file *files, int count) {
+  PyThreadState *thread = PyEval_SaveThread();
+  return end_writing(thread, eddy_write_files(files, count));
+}
+
 static PyObject *save(PyObject *self, PyObject *given) {
   PyObject *path;
   if (!PyUnicode_FSConverter(given, &path)) return NULL;
-  void *bytes = NULL;
-  size_t size;
-  eddy_status status = eddy_module_to_bytes(module_of(self), &bytes, &size);
-  PyObject *result = status
-                         ? eddy_py_raise(status)
-                         : write_converted(&(eddy_file){PyBytes_AS_STRING(path), bytes, size}, 1);
-  eddy_free(bytes);
+  PyThreadState *thread = PyEval_SaveThread();
+  PyObject *result = end_writing(thread, eddy_module_save(module_of(self), PyBytes_AS_STRING(path)));
   Py_DECREF(path);
   return result;
 }

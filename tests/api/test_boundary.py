@@ -5,6 +5,7 @@ import pytest
 
 import eddy
 from command import EDDY, assert_results, call, complaint, output
+from paths import ROOT
 
 
 @pytest.fixture
@@ -69,7 +70,9 @@ def test_state_is_not_among_the_results(save):
     assert (program(seen), program(seen), seen) == (1, 2, [4.0, 0.5, 1.0])
 
 
-def test_pictures_show_source_lines(save):
+def test_pictures_show_source_lines(save, monkeypatch):
+    monkeypatch.chdir(ROOT)
+
     def f(x):
         while x.sum() < 10:
             x = x * 2
@@ -80,3 +83,11 @@ def test_pictures_show_source_lines(save):
     assert "while x.sum() &#60; 10:" in program._repr_svg_()
     assert program._repr_svg_() == output(EDDY, "show", path, "--svg")
     assert program.module.dot() == output(EDDY, "show", path, "--dot")
+
+
+@pytest.mark.parametrize(("here", "name"), [(ROOT, "tests/api/test_boundary.py"), ("/", "test_boundary.py")])
+def test_a_saved_file_holds_no_absolute_path(save, monkeypatch, here, name):
+    monkeypatch.chdir(here)
+    path = save(lambda x, y: x[5] if x is y else y, np.ones(2), np.ones(2))[-1]
+    assert str(ROOT).encode() not in path.read_bytes()
+    assert f"@ {name}:" in eddy.load(path).module.text()

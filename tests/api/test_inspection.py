@@ -132,7 +132,7 @@ def test_remarks_on_native_code():
     ]
     assert {
         "fused, vectorised: divide, add in one loop over 3000 elements",
-        "allocated: float64[3000], 24 kB, on each trip",
+        "allocated: float64[3000], 24 kB, on each trip (2 such)",
         "kernel: sort",
     } <= set(remarks_on(found, "x = np.sort"))
     assert remarks_on(found, "x = np.sort")[0].startswith("hoisted: exp is done before the loop")

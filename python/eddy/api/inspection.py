@@ -71,7 +71,7 @@ def _explanation(
         tone = _TONES.get(kinds[0], "plain")
         marks[filename, lineno].notes.append(Note(", ".join(kinds), text, tone))
     for own in marks.values():
-        own.notes.sort(key=lambda note: note.label == "allocated")
+        own.notes.sort(key=lambda note: note.label in ("allocated", "reused"))
         if (more := len(own.notes) - _MOST_NOTES) > 1:
             own.notes[_MOST_NOTES:] = [Note(f"{more} more", "see .remarks", "plain")]
     made = Explanation(heading, list(_sections(marks, definition)))
@@ -117,6 +117,15 @@ def _unrolled_in_staging(memory: Memory) -> Iterator[Remark]:
         yield Remark(why.filename or "", why.lineno or 0, ("unrolled",), text)
 
 
+def _merged(remarks: Iterable[Remark]) -> list[Remark]:
+    return [
+        each._replace(text=f"{each.text} ({count} such)")
+        if count > 1 and each.kinds == ("allocated",)
+        else each
+        for each, count in collections.Counter(remarks).items()
+    ]
+
+
 def explain(request: Request, new_memory: Callable[[], Memory], engine: str | None) -> Explanation:
     name, definition = _name_of(request.function), definition_of(request.function)
     try:
@@ -143,7 +152,7 @@ def explain(request: Request, new_memory: Callable[[], Memory], engine: str | No
         *_unrolled_in_staging(memory),
         *_compilers_remarks(module),
     ]
-    return _explanation(heading, list(dict.fromkeys(remarks)), refusals, definition)
+    return _explanation(heading, _merged(remarks), refusals, definition)
 
 
 # ---- profile ----

@@ -10,6 +10,7 @@ import enum
 import importlib
 import inspect
 import json
+import os
 import sys
 from types import CellType, MethodType, SimpleNamespace
 from typing import Any
@@ -151,7 +152,7 @@ def write(signature: inspect.Signature, staged: StagedFunction) -> str:
             "writes": [_encode(each) for each in staged.writes],
         }
         if staged.compared:
-            described["compared"] = list(staged.compared)
+            described["compared"] = [(at, os.path.basename(name), line) for at, name, line in staged.compared]
     except _Unsaveable as error:
         refuse(
             f"a Program cannot take or return a {error}",
