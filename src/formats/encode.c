@@ -162,7 +162,8 @@ static eddy_status encode_protected(encoder *e) {
   return status;
 }
 
-eddy_status eddy_encode(const eddy_module *module, const char *root, void **out_file, size_t *out_size) {
+eddy_status eddy_encode(const eddy_module *module, const char *root, void **out_file,
+                        size_t *out_size) {
   encoder e = {.module = module, .root = root};
   eddy_status status = encode_protected(&e);
   eddy_arena_deinit(&e.arena);

@@ -42,7 +42,8 @@ void eddy_file_seal(void *bytes, size_t size) {
   memcpy(bytes, &h, sizeof h);
 }
 
-static eddy_status to_bytes(const eddy_module *module, const char *root, void **out_bytes, size_t *out_size) {
+static eddy_status to_bytes(const eddy_module *module, const char *root, void **out_bytes,
+                            size_t *out_size) {
   EDDY_TRY(eddy_encode(module, root, out_bytes, out_size));
   header h = {.version = EDDY_FILE_VERSION};
   memcpy(h.magic, magic, sizeof h.magic);

@@ -165,7 +165,7 @@ static void survey(outliner *o, const eddy_block *block) {
 
 /* A body such as `break` has no nodes, and joins the line of its `if`. */
 static void append_bare_body(outliner *o, const line *own, eddy_text *text) {
-  if (own->frame || text->data[text->size - 1] != ':' || own->loc.line == INT_MAX) return;
+  if (own->frame || own->loc.line == INT_MAX) return;
   eddy_loc below = {own->loc.file, own->loc.line + 1};
   const char *body = *entry_for(o, below) ? NULL : source_at(o->reader, below);
   if (!body) return;
@@ -180,10 +180,12 @@ static eddy_row row_for(outliner *o, const line *own) {
   else
     eddy_text_printf(&source, "%3d", own->loc.line);
   eddy_text_printf(&source, "  %s", own->text ? own->text : "");
-  append_bare_body(o, own, &source);
+  bool is_header = source.data[source.size - 1] == ':';
+  if (is_header) append_bare_body(o, own, &source);
   for (int i = 0; i < own->name_count; i++)
     eddy_text_printf(&detail, "%s%s", i ? " " : "", own->names[i]);
-  if (own->last && !own->frame) append_types(own->last->results, own->last->result_count, &detail);
+  if (own->last && !own->frame && !is_header)
+    append_types(own->last->results, own->last->result_count, &detail);
   return (eddy_row){.source = clip(&source),
                     .detail = detail.size ? clip(&detail) : NULL,
                     .operation = own->main ? eddy_name_of(own->main) : NULL};

@@ -14,7 +14,7 @@
   X(SCALAR, "scalar")                                                                              \
   X(KERNEL, "kernel")                                                                              \
   X(ALLOCATED, "allocated")                                                                        \
-  X(REUSED, "reused") \
+  X(REUSED, "reused")                                                                              \
   X(HOISTED, "hoisted")                                                                            \
   X(TILED, "tiled")                                                                                \
   X(UNROLLED, "unrolled")                                                                          \

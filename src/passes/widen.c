@@ -365,6 +365,7 @@ void eddy_build_lanes(eddy_builder *b, const eddy_divergence *d, eddy_value *fir
   for (int i = 0; i < loop->result_count; i++)
     w->copies[eddy_loop_carried(loop)[i]->id] = splat(w, eddy_build_empty_total(b, loop, i));
   widen_block(w, eddy_loop_body(loop));
+  b->loc = loop->loc;
   for (int i = 0; i < loop->result_count && !b->status; i++) {
     eddy_value *parts = copy_of(w, eddy_loop_nexts(loop)[i]);
     if (eddy_same_type(loop->results[i]->type, eddy_number_type(EDDY_I64)))

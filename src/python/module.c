@@ -270,7 +270,8 @@ static PyObject *save(PyObject *self, PyObject *given) {
   PyObject *path;
   if (!PyUnicode_FSConverter(given, &path)) return NULL;
   PyThreadState *thread = PyEval_SaveThread();
-  PyObject *result = end_writing(thread, eddy_module_save(module_of(self), PyBytes_AS_STRING(path)));
+  PyObject *result =
+      end_writing(thread, eddy_module_save(module_of(self), PyBytes_AS_STRING(path)));
   Py_DECREF(path);
   return result;
 }

@@ -85,7 +85,9 @@ def test_pictures_show_source_lines(save, monkeypatch):
     assert program.module.dot() == output(EDDY, "show", path, "--dot")
 
 
-@pytest.mark.parametrize(("here", "name"), [(ROOT, "tests/api/test_boundary.py"), ("/", "test_boundary.py")])
+@pytest.mark.parametrize(
+    ("here", "name"), [(ROOT, "tests/api/test_boundary.py"), ("/", "test_boundary.py")]
+)
 def test_a_saved_file_holds_no_absolute_path(save, monkeypatch, here, name):
     monkeypatch.chdir(here)
     path = save(lambda x, y: x[5] if x is y else y, np.ones(2), np.ones(2))[-1]

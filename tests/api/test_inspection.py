@@ -4,6 +4,7 @@ import io
 import linecache
 import os
 import pickle
+import re
 import sys
 import time
 from xml.etree import ElementTree
@@ -132,7 +133,7 @@ def test_remarks_on_native_code():
     ]
     assert {
         "fused, vectorised: divide, add in one loop over 3000 elements",
-        "allocated: float64[3000], 24 kB, on each trip (2 such)",
+        "allocated: float64[3000], 24 kB, on each trip",
         "kernel: sort",
     } <= set(remarks_on(found, "x = np.sort"))
     assert remarks_on(found, "x = np.sort")[0].startswith("hoisted: exp is done before the loop")
@@ -152,10 +153,9 @@ def test_remarks_on_threads_and_lanes(tmp_path):
                 out[i] = n
 
         c, out = np.linspace(-2, 1, 100000), np.zeros(100000, int)
-        print([kind for each in escape.explain(c, out).remarks for kind in each.kinds])
+        print(*(kind for each in escape.explain(c, out).remarks for kind in each.kinds))
         """
-    printed = " ".join(processes.run(tmp_path, script, EDDY_NUM_THREADS=2))
-    assert "'threaded'" in printed and "'vectorised'" in printed and "'not " not in printed
+    assert processes.run(tmp_path, script, EDDY_NUM_THREADS=2) == ["threaded", "vectorised"]
 
 
 def test_methods_and_html():
@@ -227,11 +227,13 @@ def test_progress_is_for_long_waits_on_a_terminal(monkeypatch, stream, patience)
     monkeypatch.setattr(sys, "stderr", out := stream())
     monkeypatch.setattr(progress, "PATIENCE", patience)
     monkeypatch.setenv("TERM", "xterm")
+    shows = stream is Terminal and not patience
     with progress.staging(heavy, lambda: 1234):
-        time.sleep(0.2)
+        for _ in range(1000 if shows else 10):
+            time.sleep(0 if out.getvalue() else 0.01)
     eddy.jit(heavy, engine="vm")(X)
-    if stream is Terminal and not patience:
-        assert "eddy: compiling heavy, 0 s: staging, 1,234 operations so far" in out.getvalue()
+    if shows:
+        assert re.search(r"compiling heavy, \d+ s: staging, 1,234 operations", out.getvalue())
         assert out.getvalue().endswith("\r\x1b[K")
     else:
         assert not out.getvalue()

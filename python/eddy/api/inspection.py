@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import collections
+import linecache
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -15,6 +17,7 @@ from eddy.staging.recovery import all_refusals, waiting_refusals
 
 _MOST_NOTES = 8  # under one line
 _LEAST_SHARE = 0.001  # of the time; a function with less is left out
+_LOOP = re.compile(r"\b(for|while)\b")
 _ENGINES = {"native": "as native code", "vm": "on the VM"}
 _TONES = {
     **dict.fromkeys(["fused", "vectorised", "threaded", "hoisted", "tiled"], "good"),
@@ -104,6 +107,8 @@ def _compilers_remarks(module: _core.Module) -> Iterator[Remark]:
             lines for lines, words in zip(decided, _VERDICTS, strict=True) if words & {*kinds}
         ]
         is_missed = kinds[0] == "in order" or kinds[0].startswith("not ")
+        if is_missed and not _LOOP.search(linecache.getline(filename, lineno)):
+            text = f"in a loop within this line, {text}"
         if not (is_missed and all(line in lines for lines in topics)):
             yield Remark(filename, lineno, tuple(kinds), text)
         for lines in topics if is_missed or "trips" in text else ():

@@ -152,7 +152,9 @@ def write(signature: inspect.Signature, staged: StagedFunction) -> str:
             "writes": [_encode(each) for each in staged.writes],
         }
         if staged.compared:
-            described["compared"] = [(at, os.path.basename(name), line) for at, name, line in staged.compared]
+            described["compared"] = [
+                (at, os.path.basename(name), line) for at, name, line in staged.compared
+            ]
     except _Unsaveable as error:
         refuse(
             f"a Program cannot take or return a {error}",

@@ -17,7 +17,7 @@ from eddy.errors import TranslationError
 from eddy.staging import convert
 from eddy.staging.core.refusals import for_the_user
 from eddy.staging.core.stage import Marker, Memory, current, is_users
-from eddy.staging.core.standins import NUMBER_TYPES, Choice, Number, leaves
+from eddy.staging.core.standins import BOOL, Choice, as_number, emit, leaves
 from eddy.staging.core.types import Staged
 from eddy.staging.core.upcalls import upcalls
 from eddy.staging.driver import Request, StagedFunction, room_for_staging, stage_function
@@ -120,7 +120,9 @@ def _recovering(refused: set[Line]) -> Iterator[None]:
     def truth(value: Staged) -> Staged:
         if value is not UNKNOWN:
             return usual_truth(value)
-        return Number(current().builder.parameter(NUMBER_TYPES[bool]))  # both arms are staged
+        return as_number(
+            emit("item", emit("full", True)), BOOL
+        )  # no constant: both arms are staged
 
     with room_for_staging():  # which keeps other threads from staging
         usual, usual_truth = upcalls.runtime, upcalls.object_truth
