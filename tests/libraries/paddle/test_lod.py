@@ -137,3 +137,25 @@ def test_print_shows_the_lod(capfd):
         "  - lod: {{0, 2}{0, 1, 3}}\n  - place: CPUPlace\n  - shape: [3, 1]"
         in capfd.readouterr().out
     )
+
+
+def test_a_saved_model_keeps_its_lods(tmp_path):
+    x, factor = fluid.data("x", [None, 1], lod_level=2), fluid.data("factor", [1])
+    inner = layers.sequence_pool(x * factor, "sum")
+    choice = layers.IfElse(layers.sequence_first_step(inner) > 0)
+    for block, change in ((choice.true_block, layers.sequence_reverse), (choice.false_block, abs)):
+        with block():
+            choice.output(change(choice.input(inner)))
+    targets = [x + 1, layers.mean(x), *choice()]
+    feed = {"x": sequences([2, 1], [1, 2, 3]), "factor": np.array([2], "float32")}
+    expected = run(*targets, **feed)
+    fluid.io.save_inference_model(tmp_path, list(feed), targets, None)
+    program, names, loaded = fluid.io.load_inference_model(tmp_path, None)
+    assert (names, [each.lod_level for each in loaded]) == (list(feed), [2, 0, 1])
+    for found, wanted in zip(run(*loaded, program=program, **feed), expected, strict=True):
+        assert found.lod() == wanted.lod()
+        np.testing.assert_array_equal(np.array(found), np.array(wanted))
+    with pytest.raises(ValueError, match="2 LoD levels, but this has 1"):
+        run(*loaded, program=program, **feed | {"x": sequences([6])})
+    plain = np.array(feed["x"]), *map(np.array, feed["x"].lod()), feed["factor"]
+    assert eddy.load(tmp_path / "model.eddy")(*plain)[-1].tolist() == [0, 2, 3]

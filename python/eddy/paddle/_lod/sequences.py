@@ -24,7 +24,7 @@ from eddy.paddle._lod.offsets import (
     require_count,
     selected,
 )
-from eddy.paddle._ops.dispatch import AllWithLoD, Input, WithLoD, op
+from eddy.paddle._ops.dispatch import AllWithLoD, Input, Inputs, WithLoD, op
 from eddy.paddle._ops.elementwise import converted
 from eddy.paddle._ops.slopes import stopped
 from eddy.staging import Array, Staged, as_dtype, check, literal_array
@@ -66,6 +66,18 @@ def lod_append(x: WithLoD, y: WithLoD = None, target_lod: Any = None) -> Any:
         message = "lod_append: the new level has {} sequences, but the one before holds {}"
         require_count(level.size_of(0) - 1, coarser[-1], message)
     return Ragged(data_of(x), [*lod_of(x), level])
+
+
+@op
+def taken_apart(x: WithLoD, levels: int) -> Any:
+    """Return the rows and then the offsets, as a saved model takes them."""
+    require_levels(x, "the saved model", levels, levels)
+    return [data_of(x), *lod_of(x)]
+
+
+@op
+def put_together(x: Input, lod: Inputs) -> Any:
+    return Ragged(x, lod)
 
 
 def _rows_of_maxima(x: Staged, offsets: Staged) -> Staged:

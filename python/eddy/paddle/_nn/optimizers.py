@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import re
 import string
 from collections.abc import Sequence
 from typing import Any

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import copy
 import functools
+import itertools
 import os
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from eddy import _core
 from eddy._core import ARRAY, Type
@@ -18,6 +21,7 @@ from eddy.paddle._base.storage import load, save
 from eddy.paddle._base.tensors import NDArray, Parameter, Tensor, with_sizes
 from eddy.paddle._formats import models, records
 from eddy.paddle._formats.graphs import Declared
+from eddy.paddle._lod.sequences import put_together, taken_apart
 from eddy.paddle._program.program import GENERATOR, Program, Variable, program_guard
 from eddy.paddle._program.replay import Replay
 from eddy.paddle._static.executor import (
@@ -33,6 +37,7 @@ from eddy.paddle._static.feeding import data
 from eddy.paddle._static.modules import record_module
 from eddy.staging import (
     DEAD,
+    INT,
     Array,
     Choice,
     List,
@@ -48,6 +53,8 @@ from eddy.staging import (
 )
 
 MODEL = "model.eddy"
+# A last capture, if any fetch has a LoD: how many vectors of offsets follow each among the results.
+_RESULT_LEVELS = "@RESULT_LEVELS@"
 _PERSISTABLES, _OLD_PERSISTABLES = "persistables.pdparams", "persistables.npz"
 
 
@@ -149,11 +156,15 @@ def _results(variable: Variable, value: Any) -> list[Any]:
     if isinstance(value, List) and lists.item_type(value):
         return list(value.columns)
     if isinstance(value, Choice):  # C needs one type, which is the declared one
-        wanted = Type(ARRAY, variable.element_type, variable.ndim, 0)
-        value = each(value, lod.data_of)
-        fits = matches(value, lambda one: type_of(one) == wanted)
-        refuse_unless(fits, f"{variable.name} lacks its declared rank and dtype", "use an Executor")
-        value = relabel(value, lambda one: one if type_of(one) == wanted else DEAD)
+        levels = max(len(lod.lod_of(one)) for one in value.possible().values())
+        wanted = Type(ARRAY, variable.element_type, variable.ndim, 0), levels
+
+        def fits(one: Any) -> bool:
+            return (type_of(lod.data_of(one)), len(lod.lod_of(one))) == wanted
+
+        cause = f"{variable.name} lacks its declared rank and dtype{' or its LoD' * bool(levels)}"
+        refuse_unless(matches(value, fits), cause, "use an Executor")
+        value = relabel(value, lambda one: one if fits(one) else DEAD)
     if not isinstance(lod.data_of(value), Array):
         raise ValueError("each target of a saved model must be a tensor of one rank and dtype")  # noqa: TRY004
     return [emit("copy", part).ref for part in (lod.data_of(value), *lod.lod_of(value))]
@@ -171,7 +182,7 @@ def module_of(
     if any(GENERATOR in operation.inputs for operation in block.ops):
         held[GENERATOR] = generator_of(program).array
 
-    def build() -> _core.Module:
+    def build() -> tuple[_core.Module, list[int]]:
         types = [
             (n, block.var(n).element_type, block.var(n).sizes, block.var(n).lod_level) for n in fed
         ]
@@ -184,15 +195,20 @@ def module_of(
             )
             sized[name] = lod.on_data(checked, given[name])
         replay = Replay(block, sized, fetched)
-        results = [r for name in fetched for r in _results(block.var(name), fetch(replay, name))]
+        results = [_results(block.var(name), fetch(replay, name)) for name in fetched]
+        depths = [len(parts) - 1 for parts in results]
+        if any(depths):
+            lod.parameter(INT, [len(depths)], 0, _RESULT_LEVELS)
         for name in sorted(updated):
             each(replay.rows(name), functools.partial(emit, "store", given[name]))
-        return current().builder.finish(results)
+        return current().builder.finish([ref for parts in results for ref in parts]), depths
 
     try:
-        module = staged(build, ("<program>", 1))
+        module, depths = staged(build, ("<program>", 1))
     except NeedsSizes:
         raise ValueError("this program needs the sizes of its data; give them in data()") from None
+    if any(depths):
+        held[_RESULT_LEVELS] = np.array(depths, INT)
     captures = [(value, -1) for value in held.values()]
     return module.packaged("", range(len(module.parameters)), captures)
 
@@ -215,12 +231,20 @@ def read_model(path: Path) -> list[Any]:
     module, program = _core.from_bytes(path.read_bytes()), Program()
     given = module.parameters[: len(module.parameters) - len(module.captures)]
     with program_guard(program):
-        inputs = [
-            data(name or f"input_{at}", [-1] * type.rank, type.dtype)
-            for at, (name, type) in enumerate(given)
-        ]
+        inputs: list[Variable] = []
+        for at, (name, type) in enumerate(given):
+            if inputs and name == lod.offsets_name(inputs[-1].name, inputs[-1].lod_level):
+                inputs[-1].lod_level += 1
+            else:
+                inputs.append(data(name or f"input_{at}", [-1] * type.rank, type.dtype))
+        operands = [part for each in inputs for part in taken_apart(each, each.lod_level)]
         held = [program.adopt(Tensor.holding(copy.copy(value))) for value, _ in module.captures]
-        return [program, [each.name for each in inputs], record_module(module, [*inputs, *held])]
+        results = record_module(module, [*operands, *held])
+        if held and module.parameters[-1][0] == _RESULT_LEVELS:
+            parts, depths = iter(results), module.captures[-1][0]
+            groups = [list(itertools.islice(parts, 1 + depth)) for depth in depths]
+            results = [put_together(x, levels) if levels else x for x, *levels in groups]
+        return [program, [each.name for each in inputs], results]
 
 
 def save_fluid_model(
