@@ -72,8 +72,7 @@ static eddy_status load_native(eddy_variant *variant, eddy_run *run) {
   EDDY_TRY(eddy_cache_load(&compiler, run, &code, &variant->library));
   variant->entry = (eddy_entry *)dlsym(variant->library, entry_name);
   if (variant->entry) return EDDY_OK;
-  return eddy_fail(EDDY_SYSTEM_ERROR, EDDY_NOWHERE,
-                   "what the C compiler %s made has no entry point", compiler.words[0]);
+  return eddy_fail(EDDY_SYSTEM_ERROR, EDDY_NOWHERE, "what the C compiler made has no entry point");
 }
 
 static eddy_status record_warning(eddy_variant *variant, const char *cause) {

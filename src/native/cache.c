@@ -19,10 +19,12 @@
 #include <unistd.h>
 
 #include "base/libraries.h"
+#include "native/cpu.h"
 
 enum {
   DEFAULT_BYTES = 128 << 20,
   ABANDONED_SECONDS = 3600, /* after which an unfinished entry's process is taken for dead */
+  HALF_KEY = sizeof(eddy_digest) / 2,
   KEY_LETTERS = 2 * sizeof(eddy_digest),
   NAME_SIZE = KEY_LETTERS + sizeof ".so",
   FOLDER_SIZE = PATH_MAX - 2 * NAME_SIZE,
@@ -197,21 +199,60 @@ static eddy_status build_entry(const eddy_compiler *compiler, eddy_run *run, con
   return status;
 }
 
+/* The first half of a key stands for the processor and the code, and the second adds the compiler.
+ */
+static eddy_digest key_for(const eddy_compiler *compiler, const eddy_code *code) {
+  eddy_sha256 hash;
+  eddy_sha256_init(&hash);
+  eddy_cpu_identify(&hash);
+  eddy_sha256_add(&hash, code->whole.data, code->whole.size);
+  eddy_sha256 longer = hash;
+  eddy_sha256_add(&longer, &compiler->identity, sizeof compiler->identity);
+  eddy_digest key = eddy_sha256_finish(&hash), rest = eddy_sha256_finish(&longer);
+  memcpy(key.bytes + HALF_KEY, rest.bytes, HALF_KEY);
+  return key;
+}
+
+static void name_entry(const char *folder, const eddy_digest *key, char out_path[PATH_MAX]) {
+  char name[KEY_LETTERS + 1];
+  for (size_t i = 0; i < sizeof key->bytes; i++) snprintf(name + 2 * i, 3, "%02x", key->bytes[i]);
+  snprintf(out_path, PATH_MAX, "%s/%s.so", folder, name);
+}
+
+/* An entry with the same first half. The seal vouches for the key that its name gives. */
+static void *load_any_compilers(const char *folder, eddy_digest key) {
+  DIR *listing = opendir(folder);
+  if (!listing) return NULL;
+  void *library = NULL;
+  for (struct dirent *item; !library && (item = readdir(listing));) {
+    const char *name = item->d_name;
+    if (strspn(name, "0123456789abcdef") != KEY_LETTERS) continue;
+    eddy_digest found;
+    for (size_t i = 0; i < sizeof found.bytes; i++)
+      found.bytes[i] = (uint8_t)strtoul((char[]){name[2 * i], name[2 * i + 1], 0}, NULL, 16);
+    if (memcmp(found.bytes, key.bytes, HALF_KEY) != 0) continue;
+    char path[PATH_MAX];
+    name_entry(folder, &found, path);
+    library = load_entry(path, &found);
+  }
+  closedir(listing);
+  return library;
+}
+
 eddy_status eddy_cache_load(const eddy_compiler *compiler, eddy_run *run, const eddy_code *code,
                             void **out_library) {
   *out_library = NULL;
-  char folder[FOLDER_SIZE];
-  EDDY_TRY(open_folder(folder));
-
-  eddy_sha256 hash;
-  eddy_sha256_init(&hash);
-  eddy_sha256_add(&hash, &compiler->identity, sizeof compiler->identity);
-  eddy_sha256_add(&hash, code->whole.data, code->whole.size);
-  eddy_digest key = eddy_sha256_finish(&hash);
-
-  char name[KEY_LETTERS + 1], path[PATH_MAX];
-  for (size_t i = 0; i < sizeof key.bytes; i++) snprintf(name + 2 * i, 3, "%02x", key.bytes[i]);
-  snprintf(path, sizeof path, "%s/%s.so", folder, name);
+  char folder[FOLDER_SIZE], path[PATH_MAX];
+  eddy_status status = open_folder(folder);
+  eddy_digest key = key_for(compiler, code);
+  if (!compiler->word_count) {
+    if (!status && (*out_library = load_any_compilers(folder, key))) return EDDY_OK;
+    eddy_status_destroy(status);
+    return eddy_fail(EDDY_SYSTEM_ERROR, EDDY_NOWHERE,
+                     "no C compiler was found; install gcc or clang, or set CC");
+  }
+  EDDY_TRY(status);
+  name_entry(folder, &key, path);
   if ((*out_library = load_entry(path, &key))) return EDDY_OK;
   return build_entry(compiler, run, code, folder, path, &key, out_library);
 }

@@ -7,7 +7,8 @@
 
 #include "native/compiler.h"
 
-/* The shared library for `code`: from the cache, or built now.
+/* The shared library for `code`: from the cache, or built now. Where there is no compiler,
+   what any has built for this processor will do.
    The caller ends it with eddy_library_close. `run` is polled while the compiler works. Trouble
    with the disk or the compiler is an EDDY_SYSTEM_ERROR. Any number of threads and processes may
    call at once. Needs no protection. */

@@ -71,10 +71,9 @@ static eddy_status choose_program(eddy_arena *arena, eddy_compiler *compiler) {
     const char *path = find_program(arena, usual[i]);
     if (!path) continue;
     EDDY_PUSH(arena, compiler->words, compiler->word_count, path);
-    return EDDY_OK;
+    break;
   }
-  return eddy_fail(EDDY_SYSTEM_ERROR, EDDY_NOWHERE,
-                   "no C compiler was found; install gcc or clang, or set CC");
+  return EDDY_OK;
 }
 
 static bool names_a_cpu(const eddy_compiler *compiler) {
@@ -89,7 +88,6 @@ static bool names_a_cpu(const eddy_compiler *compiler) {
 static eddy_digest identify(eddy_arena *arena, const eddy_compiler *compiler) {
   eddy_sha256 hash;
   eddy_sha256_init(&hash);
-  eddy_cpu_identify(&hash);
   eddy_sha256_add(&hash, link_flags, sizeof link_flags);
   for (int i = 0; i < compiler->word_count; i++) {
     const char *word = compiler->words[i];
@@ -105,6 +103,7 @@ static eddy_digest identify(eddy_arena *arena, const eddy_compiler *compiler) {
 eddy_status eddy_compiler_find(eddy_arena *arena, eddy_compiler *out_compiler) {
   *out_compiler = (eddy_compiler){0};
   EDDY_TRY(choose_program(arena, out_compiler));
+  if (!out_compiler->word_count) return EDDY_OK;
   if (!names_a_cpu(out_compiler)) add_words(arena, out_compiler, eddy_cpu_flags());
   add_words(arena, out_compiler, exact_flags);
   add_words(arena, out_compiler, code_flags);

@@ -9,7 +9,7 @@
 typedef struct {
   const char **words; /* the program's path, the other words of $CC, and eddy's flags */
   int word_count;
-  eddy_digest identity; /* of the program's file, the words and the processor */
+  eddy_digest identity; /* of the program's file and the words */
 } eddy_compiler;
 
 /* C that includes nothing of eddy's. */
@@ -19,7 +19,8 @@ typedef struct {
   int unit_count;
 } eddy_code;
 
-/* Finds $CC, or else cc, gcc or clang, without running it. The result lives in `arena`. Runs under
+/* Finds $CC, or else cc, gcc or clang, without running it. Without CC, finding none gives no
+   words. The result lives in `arena`. Runs under
    EDDY_PROTECT. */
 eddy_status eddy_compiler_find(eddy_arena *arena, eddy_compiler *out_compiler);
 

@@ -84,7 +84,7 @@ typedef struct {
  */
 eddy_status eddy_py_run_inspected(eddy_py_call *call, const eddy_variant *variant,
                                   const eddy_slot *arguments, eddy_slot *results);
-PyObject *eddy_py_executable_timing(PyObject *self, PyObject *arguments);
+PyObject *eddy_py_executable_timing(PyObject *object, PyObject *arguments);
 
 /* The hooks for printing, raising, callbacks and Ctrl-C (host.c). */
 eddy_host eddy_py_host(eddy_py_call *call);

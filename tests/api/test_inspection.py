@@ -52,6 +52,7 @@ def troubled(x):
             x = x + os.getpid()
     with open(start) as file:
         x = stamped(x, file.name)
+        y = [np.fromfile(name) for name in file]
     while x.sum() > 1:
         x = x / eval("2")
     return x, time.perf_counter() - start
@@ -63,10 +64,11 @@ def test_all_refusals_come_at_once():
         "start = time.time()",
         "x = x + os.getpid()",
         "with open(start) as file:",
+        "y = [np.fromfile(name) for name in file]",
         'x = x / eval("2")',
         "return x, time.perf_counter() - start",
     ]
-    assert "troubled() cannot be compiled: 6 refusals" in eddy.jit(troubled).explain(X)
+    assert "troubled() cannot be compiled: 7 refusals" in eddy.jit(troubled).explain(X)
     with pytest.raises(eddy.TranslationError, match="time.time"):
         eddy.jit(troubled)(X)
 

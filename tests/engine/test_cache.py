@@ -61,6 +61,7 @@ def machine(tmp_path):
 
 def test_a_new_process_needs_no_compiler_run(machine):
     assert [machine.compilations(), machine.compilations()] == [1, 0]
+    assert machine.compilations(CC=None, PATH=machine.folder) == 0  # nor any compiler at all
     (entry,) = machine.files()
     assert [stat.S_IMODE(path.stat().st_mode) for path in (entry, entry.parent)] == [0o700] * 2
 

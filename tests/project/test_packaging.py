@@ -37,7 +37,15 @@ def check_installed(requirement, folder):
 
     assert processes.run(folder, USE, python=python, PYTHONPATH=None) == ["0.75"]
     assert "while" in output(prefix / "bin/eddy", "show", prefix / "halve.eddy")
-    bare = processes.start(folder, USE, python=python, PYTHONPATH=None, CC=None, PATH=folder)
+    bare = processes.start(
+        folder,
+        USE,
+        python=python,
+        PYTHONPATH=None,
+        CC=None,
+        PATH=folder,
+        EDDY_CACHE_DIR=folder / "empty",
+    )
     out, err = processes.finish(bare)
     assert out == "0.75\n" and err.count("no C compiler was found") == 1
 

@@ -99,6 +99,8 @@ class _Runtime(ModuleType):
         is_tainted = function is not eval and _is_unknown((args, named))
         if is_tainted and name == "convert_with":
             return args[1](UNKNOWN)
+        if is_tainted and name == "generator":  # a comprehension, whose body is looked at once
+            args[0]((UNKNOWN,), lambda _: None)
         goes_on = name in _STATEMENTS or name in _HOLDERS or name == "store_cell"
         if is_tainted and not (goes_on or (name == "call" and _is_worth_calling(args[0]))):
             return _in_place_of(name, args)
