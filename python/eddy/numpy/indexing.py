@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -73,7 +74,7 @@ def _as_entry(entry: Any) -> Any:
         entry = array_of(entry)
     elif isinstance(entry, int) and not isinstance(entry, bool):
         require(-MOST_INT <= entry <= MOST_INT, IndexError, "the index is out of bounds")
-        return int(entry)
+        return operator.index(entry)
     type = type_of(entry)
     if type is None or type.dtype.kind in "fc":
         raise IndexError(_INVALID)

@@ -5,6 +5,7 @@ import collections.abc
 import copy
 import functools
 import inspect
+import operator
 import sys
 import types
 
@@ -351,3 +352,47 @@ def test_singledispatch_follows_registrations():
     compiled = same_as_python(lambda n: kind(n if n else 0.5), (0,), (2,), engine="vm")
     kind.register(float, lambda _: 7)
     assert compiled(0) == 7
+
+
+class Seven(int):
+    def __int__(self):
+        return 7
+
+
+class Nine(float):
+    def __float__(self):
+        return 9.0
+
+
+class Reversed(list):
+    def __iter__(self):
+        return reversed(self)
+
+
+class Unwalked(tuple):
+    def __iter__(self):
+        return iter(())
+
+
+class Fours(dict):
+    def __getitem__(self, key):
+        return 4
+
+
+@pytest.mark.parametrize(
+    ("function", "held"),
+    [
+        (lambda x, k: (x[k], [5, 6][k], np.zeros(k), list(range(k)), len(x) + k), Seven(1)),
+        (lambda x, k: (x * k, x[1] * k, np.add(x, k)), Seven(1)),
+        (lambda x, f: (x + f, x[0] + f, np.add(x, f), float(x[0]) + f), Nine(1)),
+        (lambda x, f: complex(f, len(x)), Nine(1)),
+        (lambda x, pair: (pair.index(len(x)), len(x) in pair), Unwalked((1, 2))),
+        (lambda x, items: operator.iadd([len(x)], items), Reversed([1, 2])),
+        (lambda x, items: (x + items, x * items), Reversed([1, 2])),
+        (lambda x, pair: (pair + (len(x),), "%d%d" % pair, pair < (1, len(x))), Unwalked((1, 0))),  # noqa: UP031
+        (lambda x, table: "%(a)s" % table, Fours(a=1)),  # noqa: UP031
+    ],
+)
+def test_conversions_of_a_subclass_apply_where_pythons_do(function, held):
+    x = np.arange(2.0)
+    assert_same(eddy.jit(function, engine="vm")(x, held), function(x, held))

@@ -39,6 +39,12 @@ def _number(value: Staged) -> Staged:
     return as_number(value, COMPLEX)
 
 
+def _part(value: Staged) -> Staged:
+    """Unlike math and cmath, complex() asks a subclass of float for its value."""
+    is_asked = isinstance(value, float) and own_method(value, "__complex__") is None
+    return _number(call(float, value) if is_asked else value)
+
+
 def _given_complex(value: Staged) -> Staged:
     require(issubclass(class_of(value), complex), TypeError, "__complex__ returned non-complex")
     return _number(value)
@@ -58,7 +64,7 @@ def _complex(real: Staged = 0.0, imag: Staged = ABSENT) -> Staged:
         return python(complex, constant(real, "reading a number from text"))
     if imag is ABSENT:
         return _as_complex(real)
-    a, b = _number(real), _number(imag)
+    a, b = map(_part, (real, imag))
     if is_static((a, b)):
         return complex(a, b)
     re, im = (emit("real", x) if is_complex(x) else x for x in (a, b))

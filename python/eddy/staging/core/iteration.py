@@ -170,7 +170,7 @@ def as_index(value: Staged) -> Integer:
             return each(given, _given_index)
         name = class_of(value).__name__
         raise TypeError(f"'{name}' object cannot be interpreted as an integer")
-    return as_number(value, INT) if isinstance(value, Tensor) else int(value)
+    return as_number(value, INT) if isinstance(value, Tensor) else operator.index(value)
 
 
 def _given_index(value: Staged) -> Integer:

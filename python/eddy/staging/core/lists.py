@@ -6,6 +6,7 @@ starts again with a run-time List at the place that made it. All here take eithe
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import NoReturn
 
@@ -275,7 +276,7 @@ def _static_index(target: list[Staged], index: Staged) -> int:
     """Return an index that is a constant; for any other, the list has to exist at run time."""
     if isinstance(_checked_index(index), StandIn):
         _promote(target)
-    return int(index)
+    return operator.index(index)
 
 
 def length(items: Staged) -> Integer:

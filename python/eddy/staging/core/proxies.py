@@ -13,7 +13,7 @@ from typing import NoReturn
 import numpy as np
 
 from eddy.staging.core.pytrees import is_mutable_class, put_together
-from eddy.staging.core.stage import current, refuse, store_past_descriptors
+from eddy.staging.core.stage import class_member, current, refuse, store_past_descriptors
 from eddy.staging.core.standins import Array, Choice, Composite, Opaque, StandIn
 from eddy.staging.core.types import Args, Keys, Kwargs, Real, Staged
 
@@ -100,6 +100,15 @@ def new_derived(cls: type, contents: Staged, proxy: type[Derived] = Derived) -> 
 def contents_of(value: Staged) -> Staged:
     """Return what the operators of dict, list and tuple see of a value."""
     return value.contents if isinstance(value, Derived) else value
+
+
+def bare(value: Staged) -> Staged:
+    """Return the items that tuple's or frozenset's own methods see, if a subclass hides them."""
+    base = next((each for each in (tuple, frozenset) if isinstance(value, each)), None)
+    hooks = ("__iter__", "__len__", "__getitem__")
+    if base and any(class_member(type(value), at) is not class_member(base, at) for at in hooks):
+        return base(base.__iter__(value))
+    return value
 
 
 def storage_of(holder: Staged) -> Staged:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import operator
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, TypeVar
@@ -341,7 +342,7 @@ def operand(value: Staged) -> Staged:
     if isinstance(value, Value) or type_of(value) is not None:
         return value
     if isinstance(value, int):  # an IntEnum, say
-        return int(value)
+        return operator.index(value)
     name = (value.python_type if isinstance(value, (List, Composite)) else type(value)).__name__
     refuse(f"eddy cannot compute with a {name} here", "use a number or an array of them")
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from eddy.staging.core.control import branch, distribute
 from eddy.staging.core.iteration import Range, is_run_time_tuple
-from eddy.staging.core.proxies import ArrayProxy
+from eddy.staging.core.proxies import ArrayProxy, Derived
 from eddy.staging.core.stage import current, python, refuse
 from eddy.staging.core.standins import (
     BOOL,
@@ -121,6 +121,11 @@ def _as_operand(op: str, own: Tensor, other: Staged) -> Staged:
     if isinstance(other, np.number):
         refuse(f"eddy has no {np.dtype(type(other))} values", "use float32 or float64")
     is_sequence = isinstance(other, (list, tuple, range, List, Range)) or is_run_time_tuple(other)
+    if isinstance(other, Derived) and issubclass(other.cls, (list, tuple)):
+        has_say = any(
+            hasattr(other.cls, hook) for hook in ("__array_ufunc__", "__array_priority__")
+        )
+        is_sequence = not has_say and (isinstance(own, Array) or op != "multiply")
     if is_sequence and not isinstance(own, Number):
         return call(np.asarray, other)
     if isinstance(own, Array) and op.endswith("equal") and isinstance(other, str | None):

@@ -25,7 +25,7 @@ from eddy.frontend import source, translate
 from eddy.staging.core import lists, objects, promotion
 from eddy.staging.core.control import distribute, each, substitute
 from eddy.staging.core.iteration import fixed_length, is_run_time_tuple
-from eddy.staging.core.proxies import NO_OBJECT_ARRAYS, ArrayProxy, Derived, Placeholder
+from eddy.staging.core.proxies import NO_OBJECT_ARRAYS, ArrayProxy, Derived, Placeholder, bare
 from eddy.staging.core.pytrees import is_plain_instance
 from eddy.staging.core.stage import (
     UNBOUND,
@@ -191,6 +191,8 @@ def call(function: Staged, /, *args: Staged, **kwargs: Staged) -> Staged:
         return _call_overload(*overloaded, *args, **kwargs)
     if args and isinstance(args[0], Derived) and is_inherited(function, args[0].cls):
         return args[0].inherited(function, args[1:], kwargs)
+    if args and isinstance(args[0], (tuple, frozenset)) and is_inherited(function, type(args[0])):
+        args = (bare(args[0]), *args[1:])
     if isinstance(function, MethodType) and not isinstance(function.__self__, StandIn):
         found = implementation(function)
     else:

@@ -55,6 +55,9 @@ def numpy_operator(
         refuse(f"eddy cannot follow how NumPy converts a {class_name(other)}", "pass its array")
     if (convert := special_method(other, "__array__")) is not None:
         return each(call(convert), lambda array: with_converted(own, _given_array(array)))
+    for base, scalar in ((int, np.int64), (float, np.float64)):
+        if isinstance(other, base) and special_method(other, f"__{base.__name__}__") is not None:
+            return with_converted(own, call(scalar, call(base, other)))
     if isinstance(other, (int, float, str)):
         return try_method(own, method, other)
     if isinstance(other, tuple):

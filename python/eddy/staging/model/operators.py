@@ -25,7 +25,7 @@ from eddy.staging.core.control import (
     truth,
 )
 from eddy.staging.core.iteration import extend, fixed_length
-from eddy.staging.core.proxies import Derived, Namespace, contents_of, storage_of
+from eddy.staging.core.proxies import Derived, Namespace, bare, contents_of, storage_of
 from eddy.staging.core.pytrees import is_mutable, is_plain_instance, take_apart
 from eddy.staging.core.stage import class_member, current, python, refuse
 from eddy.staging.core.standins import (
@@ -188,6 +188,12 @@ def _builtin_binary(name: str, a: Staged, b: Staged, in_place: bool) -> Staged:
     for value in (a, b):
         if isinstance(value, Opaque):
             refuse(*value.refusal)
+    if name == "mod" and isinstance(a, str) and issubclass(class_of(b), dict):
+        return upcalls.percent_format(a, b)
+    if name == "add" and in_place and is_list(a) and not is_numpy(b):
+        extend(a, b)
+        return a
+    a, b = map(bare, (a, b))
     if isinstance(a, Derived) or isinstance(b, Derived):
         return binary(
             name, contents_of(a), contents_of(b), in_place=in_place and a is contents_of(a)
@@ -201,9 +207,6 @@ def _builtin_binary(name: str, a: Staged, b: Staged, in_place: bool) -> Staged:
         return upcalls.sequences.repeat(*((a, b) if is_sequence(a) else (b, a)))
     if any(map(is_numpy, (a, b))) and any(map(is_sequence, (a, b))):
         return binary(name, *(call(np.asarray, x) if is_sequence(x) else x for x in (a, b)))
-    if name == "add" and in_place and is_list(a):
-        extend(a, b)
-        return a
     if name in ("add", "eq", "ne") and any(map(objects.takes_tuples, (a, b))):
         a, b = (lists.new_list(x) if isinstance(x, tuple) else x for x in (a, b))
     if is_sequence(a) and is_sequence(b) and is_list(a) == is_list(b):

@@ -12,6 +12,7 @@ import numpy as np
 from eddy.staging.core import lists, objects, promotion
 from eddy.staging.core.control import bound, branch, constant, each, matches, refuse_unless, truth
 from eddy.staging.core.iteration import Range, fixed_length, is_run_time_tuple
+from eddy.staging.core.proxies import bare
 from eddy.staging.core.stage import UNBOUND, Location, current, python, refuse
 from eddy.staging.core.standins import (
     DICTS,
@@ -63,7 +64,7 @@ def contains(container: Staged, item: Staged) -> Staged:
             return matches(container.get(dict_key(item), UNBOUND), lambda one: one is not UNBOUND)
         return python(operator.contains, container, dict_key(item))
     current().capture.needs_data(container)
-    return upcalls.sequences.contains(container, item)
+    return upcalls.sequences.contains(bare(container), item)
 
 
 def _is_run_time_key(key: Staged) -> bool:
