@@ -170,6 +170,10 @@ def _duration(seconds: float) -> str:
     return f"{seconds / 1e-6:.1f} us"
 
 
+def _share_of(section: Section) -> float:
+    return sum(each.share for each in section.marks.values())
+
+
 def profile(
     function: Any, staged: StagedFunction, values: list[Any], engine: str | None
 ) -> Profile:
@@ -196,8 +200,8 @@ def profile(
         sign = "~" if estimated[line] > spent / 2 else ""
         marks[line] = Marks(f"{sign}{_duration(spent)} {spent / total:6.1%}", spent / total)
     sections = []
-    for section in _sections(marks):
-        if (share := sum(each.share for each in section.marks.values())) >= _LEAST_SHARE:
+    for section in sorted(_sections(marks), key=_share_of, reverse=True):
+        if (share := _share_of(section)) >= _LEAST_SHARE:
             title = f"{section.title}: {_duration(share * total)}, {share:.1%}"
             sections.append(section._replace(title=title))
     how = f", from {_count(samples, 'sample')}" if samples else ""
