@@ -7,7 +7,6 @@ enum {
   LEAST_SPAN = 64,       /* results of a band, however many channels it has */
   MOST_SUM_BYTES = 2048, /* of a map, where the sums of several have to stay in the cache */
   MOST_LONE_BYTES = 8192,
-  CACHE_LINE = 64,
 };
 
 static int64_t most(int64_t a, int64_t b) { return a > b ? a : b; }
@@ -57,7 +56,7 @@ static int64_t shared_padding(const eddy_window_axis *axis, const eddy_band_axis
 eddy_status eddy_plan_bands(const eddy_site *site, const eddy_convolution *c, bool in_order,
                             eddy_bands *out_bands) {
   const eddy_window_axis *y = &c->axes[c->rank - 2], *x = y + 1;
-  int64_t item_bytes = eddy_dtypes[c->dtype].size, line = CACHE_LINE / item_bytes;
+  int64_t item_bytes = eddy_dtypes[c->dtype].size, line = EDDY_CACHE_LINE / item_bytes;
   /* The halo across lies between rows, where tiles compute results that nobody wants. */
   int64_t room = y->count == 1 ? (x->taps - 1) * eddy_least(x->count, LEAST_SPAN)
                  : in_order    ? 0
@@ -165,6 +164,24 @@ void eddy_fill_band(const eddy_convolution *c, const eddy_bands *bands, const ed
         fill_planes(c, bands, image, band->row * y->stride + i * y->dilation - y->before,
                     band->column * x->stride + j * x->dilation - x->before, to);
   }
+}
+
+static range covered_by(const eddy_window_axis *axis, int64_t first, int64_t count) {
+  int64_t begin = first * axis->stride - axis->before;
+  int64_t end = begin + (count - 1) * axis->stride + (axis->taps - 1) * axis->dilation + 1;
+  return (range){most(begin, 0), eddy_least(end, axis->size)};
+}
+
+eddy_lookahead eddy_band_source(const eddy_convolution *c, const eddy_bands *bands, const eddy_band *band) {
+  const eddy_window_axis *y = &c->axes[c->rank - 2], *x = y + 1;
+  const char *image = meeting(c, band->sample, band->group, c->rank - 2, band->outer, bands->outer_taps - 1);
+  range rows = covered_by(y, band->row, band->height), columns = covered_by(x, band->column, band->width);
+  if (!image || x->image_step != 1 || rows.begin >= rows.end || columns.begin >= columns.end)
+    return (eddy_lookahead){0};
+  int64_t item_bytes = eddy_dtypes[c->dtype].size;
+  return (eddy_lookahead){(uintptr_t)(image + (rows.begin * y->image_step + columns.begin) * item_bytes),
+                          (columns.end - columns.begin) * item_bytes, rows.end - rows.begin,
+                          y->image_step * item_bytes, c->channels, .plane_step = c->image_channel * item_bytes};
 }
 
 void eddy_fill_window(const eddy_convolution *c, int64_t sample, int64_t group, int64_t position,

@@ -91,12 +91,13 @@ avx2_tile(int64_t pairs, const int16_t *a, const int16_t *panel, int32_t *out, i
   vector sums[2 * ROWS];
   EDDY_UNROLLED
   for (int t = 0; t < 2 * ROWS; t++) sums[t] = (vector){0};
+  EDDY_OFTEN_SHORT
   for (int64_t q = 0; q < pairs; q++) {
     vector left = ((const vector *)panel)[2 * q], right = ((const vector *)panel)[2 * q + 1];
     EDDY_UNROLLED
     for (int r = 0; r < ROWS; r++) {
       vector factor, product; /* compilers reorder these steps, and then run out of registers */
-      __asm__("vpbroadcastd %6, %2\n\t"
+      __asm__("vbroadcastss %6, %2\n\t"
               "vpmaddwd %4, %2, %3\n\tvpaddd %3, %0, %0\n\t"
               "vpmaddwd %5, %2, %3\n\tvpaddd %3, %1, %1"
               : "+x"(sums[2 * r]), "+x"(sums[2 * r + 1]), "=&x"(factor), "=&x"(product)

@@ -11,6 +11,7 @@
 enum {
   SHARED_MAPS = 2 * EDDY_TILE_MAPS, /* what threads divide a band's maps by */
   LEAST_DOT = 32,                   /* terms */
+  CACHED_BYTES = 1 << 19, /* an array of more is fetched ahead */
   ALIGNED = 16,                     /* elements */
 };
 
@@ -20,7 +21,7 @@ typedef struct {
   const eddy_convolution_loops *loops;
   int64_t item_bytes, depth, positions;
   int64_t shares; /* of the maps of one band */
-  bool is_short;
+  bool is_short, fetches_image, fetches_results;
   eddy_bands bands; /* unless it is short */
   const int32_t *offsets;
   char *scratch; /* each part has its input, and then a row of sums for each map of a tile, and one
@@ -59,6 +60,36 @@ static int tile_maps(int64_t left) {
   return left >= EDDY_TILE_MAPS && left != 8 ? EDDY_TILE_MAPS : left >= 4 ? 4 : left >= 2 ? 2 : 1;
 }
 
+/* Spreads a lookahead over the tiles of so many sweeps of a band. */
+static eddy_lookahead paced(const plan *p, eddy_lookahead a, int64_t span, int64_t sweeps) {
+  int64_t tile_bytes = p->c->maps > 2 ? EDDY_CACHE_LINE : 4 * EDDY_CACHE_LINE;
+  int64_t tiles = (span * p->item_bytes / tile_bytes + 1) * (p->depth / (EDDY_TILE_DEPTH + 1) + 1);
+  if (a.length == a.row_step) a.length *= a.rows, a.rows = 1;
+  a.lines = a.planes * a.rows * (a.length / EDDY_CACHE_LINE + 1) / (tiles * sweeps) + 1;
+  return a;
+}
+
+/* What some maps will be stored to, and the first operand that their epilogue will stream. */
+static void look_at_results(const plan *p, const eddy_band *band, int64_t offset, int64_t map,
+                            int maps, int64_t span, eddy_lookahead out_ahead[2]) {
+  const eddy_convolution *c = p->c;
+  const eddy_window_axis *y = &c->axes[c->rank - 2], *x = y + 1;
+  eddy_lookahead results = {(uintptr_t)results_of(p, band->sample, map, offset),
+                            band->width * x->result_step * p->item_bytes, band->height,
+                            y->result_step * p->item_bytes, maps,
+                            .plane_step = c->result_map * p->item_bytes};
+  out_ahead[0] = paced(p, results, span, 1);
+  for (int s = 0; s < c->step_count; s++) {
+    const eddy_epilogue_step *step = &c->steps[s];
+    if (!step->varies) continue;
+    out_ahead[1] = out_ahead[0];
+    out_ahead[1].start = (uintptr_t)(step->operand + band->sample * step->batch_bytes +
+                                     map * step->map_bytes + offset * p->item_bytes);
+    out_ahead[1].plane_step = step->map_bytes;
+    return;
+  }
+}
+
 /* Maps are counted within their group. Returns false once the run is interrupted. */
 static bool convolve_band(const plan *p, int64_t index, int64_t map, int64_t end, char *input,
                           int64_t *done) {
@@ -71,10 +102,16 @@ static bool convolve_band(const plan *p, int64_t index, int64_t map, int64_t end
                    band.column * x->result_step;
   int64_t row_bytes = p->sums_row * p->item_bytes;
   char *sums = input + p->input_elements * p->item_bytes;
+  eddy_lookahead ahead[EDDY_LOOKAHEADS] = {0};
+  if (p->fetches_image && index + 1 < c->batch * c->groups * p->bands.count) {
+    eddy_band next = eddy_band_at(c, &p->bands, index + 1);
+    ahead[0] = paced(p, eddy_band_source(c, &p->bands, &next), span, (end - map - 1) / EDDY_TILE_MAPS + 1);
+  }
   for (int maps; map < end; map += maps) {
     maps = tile_maps(end - map);
+    if (p->fetches_results) look_at_results(p, &band, offset, first + map, maps, span, &ahead[1]);
     p->loops->multiply(maps, p->depth, span, c->filters + (first + map) * p->depth * p->item_bytes,
-                       input, p->offsets, sums, p->sums_row);
+                       input, p->offsets, sums, p->sums_row, ahead);
     for (int r = 0; r < maps; r++)
       deliver(p, &band, offset, first + map + r, sums + r * row_bytes,
               sums + EDDY_TILE_MAPS * row_bytes);
@@ -170,6 +207,10 @@ eddy_status eddy_convolve(eddy_run *run, const eddy_site *site, eddy_convolution
   }
   int64_t images = c->batch * c->groups, offset_count = p.is_short ? 0 : aligned(p.depth);
   double work = (double)(images * c->maps * p.positions) * (double)(p.depth + EDDY_WORK_OF_ELEMENT);
+  /* The processor follows the one stream of a depthwise convolution by itself. */
+  double positions = (double)(images * p.positions), cached = (double)CACHED_BYTES / (double)p.item_bytes;
+  p.fetches_image = c->channels > 1 && positions * (double)c->channels > cached;
+  p.fetches_results = c->maps > 1 && positions * (double)c->maps > cached;
   p.part_bytes = (p.input_elements + (EDDY_TILE_MAPS + 1) * p.sums_row) * p.item_bytes;
   eddy_buffer *scratch = eddy_buffer_create(run, eddy_workload_parts(work), (size_t)p.part_bytes);
   eddy_buffer *table = eddy_buffer_create(run, offset_count, sizeof(int32_t));

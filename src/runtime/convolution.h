@@ -51,6 +51,31 @@ eddy_status eddy_convolve(eddy_run *run, const eddy_site *site, eddy_convolution
 
 /* ---- Bands (bands.c) ---- */
 
+/* Memory that is wanted soon: planes of rows, of which each tile fetches a few lines of the cache.
+   So waiting for memory overlaps with arithmetic. All is in bytes. */
+typedef struct {
+  uintptr_t start;
+  int64_t length, rows, row_step, planes, plane_step;
+  int64_t lines; /* for each tile */
+  int64_t at, row;
+} eddy_lookahead;
+
+enum { EDDY_CACHE_LINE = 64, EDDY_LOOKAHEADS = 3 };
+
+static inline void eddy_look_ahead(eddy_lookahead *a) {
+  for (int64_t lines = a->lines; lines > 0 && a->planes > 0;) {
+    uintptr_t row = a->start + (uintptr_t)(a->row * a->row_step);
+    int64_t at = a->at, end = eddy_least(a->length, at + lines * EDDY_CACHE_LINE);
+    for (; at < end; at += EDDY_CACHE_LINE, lines--)
+      __builtin_prefetch((const char *)(row + (uintptr_t)at)); // NOLINT(performance-no-int-to-ptr)
+    a->at = at < a->length ? at : 0;
+    if (a->at || ++a->row < a->rows) continue;
+    a->row = 0;
+    a->start += (uintptr_t)a->plane_step;
+    a->planes--;
+  }
+}
+
 /* Along one of the last two axes, tap k lies in phase k % period, (k / period) * spacing on. */
 typedef struct {
   int64_t period, spacing, halo;
@@ -80,6 +105,8 @@ int64_t eddy_tap_offset(const eddy_convolution *c, const eddy_bands *bands, int6
 eddy_band eddy_band_at(const eddy_convolution *c, const eddy_bands *bands, int64_t index);
 void eddy_fill_band(const eddy_convolution *c, const eddy_bands *bands, const eddy_band *band,
                     char *to);
+/* What eddy_fill_band will read, if the image's rows are dense. */
+eddy_lookahead eddy_band_source(const eddy_convolution *c, const eddy_bands *bands, const eddy_band *band);
 /* Copies one result's window, by channel and tap. */
 void eddy_fill_window(const eddy_convolution *c, int64_t sample, int64_t group, int64_t position,
                       int64_t taps, char *to);
@@ -88,13 +115,13 @@ int64_t eddy_result_offset(const eddy_convolution *c, int rank, int64_t position
 
 /* ---- The inner loops (convolution_loops.c) ---- */
 
-enum { EDDY_TILE_MAPS = 6 };
+enum { EDDY_TILE_MAPS = 6, EDDY_TILE_DEPTH = 256 };
 
 typedef struct {
   /* sums[r][j] = the sum over k of filters[r][k] * band[offsets[k] + j], for j below `span`, and
      perhaps for EDDY_BAND_SLACK more. `maps` is 1, 2, 4 or 6. */
   void (*multiply)(int maps, int64_t depth, int64_t span, const void *filters, const void *band,
-                   const int32_t *offsets, void *sums, int64_t sums_row);
+                   const int32_t *offsets, void *sums, int64_t sums_row, eddy_lookahead ahead[EDDY_LOOKAHEADS]);
   /* to = the epilogue of `from`, which it does not overlap. */
   void (*finish)(const eddy_convolution *c, int64_t sample, int64_t map, int64_t position,
                  int64_t count, void *to, const void *from);

@@ -15,6 +15,7 @@ EDDY_INLINE EDDY_TARGET void EDDY_NAMED(tile)(int maps, int vectors, int64_t dep
   VECTOR sums[12];
   EDDY_UNROLLED
   for (int t = 0; t < maps * vectors; t++) sums[t] = (VECTOR){0};
+  EDDY_OFTEN_SHORT
   for (int64_t k = 0; k < depth; k++) {
     const VECTOR *across = (const VECTOR *)&band[offsets[k]];
     EDDY_UNROLLED
@@ -38,17 +39,18 @@ EDDY_INLINE EDDY_TARGET void EDDY_NAMED(tile)(int maps, int vectors, int64_t dep
 EDDY_INLINE EDDY_TARGET void EDDY_NAMED(sweep)(int maps, int vectors, int64_t depth, int64_t span,
                                                const EDDY_REAL *filters, const EDDY_REAL *band,
                                                const int32_t *offsets, EDDY_REAL *sums,
-                                               int64_t sums_row) {
-  enum { LINE = CACHE_LINE / sizeof(EDDY_REAL), LINES_AHEAD = 4 };
+                                               int64_t sums_row, eddy_lookahead *ahead) {
+  enum { LINE = EDDY_CACHE_LINE / sizeof(EDDY_REAL), LINES_AHEAD = 4 };
   int64_t k = 0, width = vectors * LANES;
   do {
-    int64_t piece = eddy_least(depth - k, SUM_DEPTH), j = 0, fetched = maps > 2 ? 0 : SUM_DEPTH;
+    int64_t piece = eddy_least(depth - k, EDDY_TILE_DEPTH), j = 0, fetched = maps > 2 ? 0 : EDDY_TILE_DEPTH;
     int64_t next = k + piece < depth ? k + piece : maps * depth;
     for (; j + width / 2 < span; j += width) {
       for (int line = 0; line < LINES_AHEAD && fetched < piece; line++, fetched += LINE) {
         EDDY_UNROLLED
         for (int r = 0; r < maps; r++) __builtin_prefetch(&filters[r * depth + next + fetched]);
       }
+      for (int i = 0; i < EDDY_LOOKAHEADS; i++) eddy_look_ahead(&ahead[i]);
       EDDY_NAMED(tile)
       (maps, vectors, piece, filters + k, depth, band + j, offsets + k, sums + j, sums_row, k > 0);
     }
@@ -56,17 +58,17 @@ EDDY_INLINE EDDY_TARGET void EDDY_NAMED(sweep)(int maps, int vectors, int64_t de
     EDDY_NAMED(tile)
     (maps, vectors / 2, piece, filters + k, depth, band + j, offsets + k, sums + j, sums_row,
      k > 0);
-  } while ((k += SUM_DEPTH) < depth);
+  } while ((k += EDDY_TILE_DEPTH) < depth);
 }
 
 static EDDY_TARGET void EDDY_NAMED(multiply)(int maps, int64_t depth, int64_t span,
                                              const void *filters, const void *band,
-                                             const int32_t *offsets, void *sums, int64_t sums_row) {
+                                             const int32_t *offsets, void *sums, int64_t sums_row, eddy_lookahead *ahead) {
   switch (maps) {
-  case 6: EDDY_NAMED(sweep)(6, 2, depth, span, filters, band, offsets, sums, sums_row); break;
-  case 4: EDDY_NAMED(sweep)(4, 2, depth, span, filters, band, offsets, sums, sums_row); break;
-  case 2: EDDY_NAMED(sweep)(2, 4, depth, span, filters, band, offsets, sums, sums_row); break;
-  default: EDDY_NAMED(sweep)(1, 8, depth, span, filters, band, offsets, sums, sums_row);
+  case 6: EDDY_NAMED(sweep)(6, 2, depth, span, filters, band, offsets, sums, sums_row, ahead); break;
+  case 4: EDDY_NAMED(sweep)(4, 2, depth, span, filters, band, offsets, sums, sums_row, ahead); break;
+  case 2: EDDY_NAMED(sweep)(2, 4, depth, span, filters, band, offsets, sums, sums_row, ahead); break;
+  default: EDDY_NAMED(sweep)(1, 8, depth, span, filters, band, offsets, sums, sums_row, ahead);
   }
 }
 

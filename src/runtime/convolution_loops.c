@@ -3,7 +3,7 @@
 #include "runtime/convolution.h"
 #include "runtime/gemm.h"
 
-enum { SUM_DEPTH = 256, CACHE_LINE = 64, EPILOGUE_VECTORS = 8 };
+enum { EPILOGUE_VECTORS = 8 };
 
 #define EDDY_TARGET
 #define EDDY_VECTOR_BYTES 16

@@ -43,7 +43,11 @@ def _folded(
 
 
 def _larger(first: Staged, second: Staged) -> Staged:
-    return emit("select", (second > first) | emit("isnan", second), second, first)
+    larger = emit("maximum", first, second)
+    if larger.dtype.kind != "f":
+        return larger
+    chosen = emit("select", (second > first) | emit("isnan", second), second, first)
+    return emit("with_gradient", larger, chosen)
 
 
 def _rows(x: Staged, axes: Sequence[Axis], fill: Staged) -> Staged:
