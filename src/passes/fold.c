@@ -24,6 +24,7 @@ static eddy_value *fold_select(eddy_builder *b, eddy_value *condition, eddy_valu
                                eddy_value *y) {
   if (eddy_is_int(condition, 1) || x == y) return x;
   if (eddy_is_int(condition, 0)) return y;
+  if (x->type.dtype == EDDY_I64 && x->sizes[0] == y->sizes[0]) return x;
   if (x->type.dtype != EDDY_BOOL) return NULL;
   if (eddy_is_int(x, 1) && eddy_is_int(y, 0)) return condition;
   return eddy_is_int(x, 0) && eddy_is_int(y, 1) ? EDDY_EMIT(b, INVERT, EDDY_OPERANDS(condition))

@@ -8,7 +8,7 @@ import numpy as np
 
 import eddy.numpy as enp
 from eddy._core import SCALAR_OPS
-from eddy.numpy.arguments import axis_of, least, most, require
+from eddy.numpy.arguments import is_exactly, axis_of, least, most, require
 from eddy.numpy.convert import at_least, stacked
 from eddy.numpy.creation import iota
 from eddy.numpy.indexing import taken
@@ -45,8 +45,14 @@ def _tuple_key(x: Any, indices: Any, batch_dims: int = 0) -> list[Any]:
         refuse("the last size of the indices must be known", "declare it, or reshape them")
     require(batch_dims + count <= x.ndim, ValueError, "the index tuples are too long")
     key = [picked(indices, indices.ndim - 1, position) for position in range(count)]
+    if key:
+        return [*_grids(key[0], batch_dims), *key]
     zeros = emit("full", np.int64(0), *indices.shape[:-1])
-    return [*_grids(zeros, batch_dims), zeros, *key]  # for an axis that is added, so never empty
+    return [*_grids(zeros, batch_dims), zeros]  # for an axis that the caller adds
+
+
+def _are_empty(indices: Any) -> bool:
+    return is_exactly(indices.size_of(indices.ndim - 1), 0)
 
 
 @operator("GatherElements")
@@ -56,7 +62,8 @@ def gather_elements(x: Array, indices: Array, *, axis: int = 0) -> Any:
 
 @operator("GatherND")
 def gather_tuples(x: Array, indices: Array, *, batch_dims: int = 0) -> Any:
-    return emit("gather", expanded(x, batch_dims), *_tuple_key(x, indices, batch_dims))
+    key = _tuple_key(x, indices, batch_dims)
+    return emit("gather", expanded(x, batch_dims) if _are_empty(indices) else x, *key)
 
 
 def _scattered(x: Any, key: list[Any], updates: Any, reduction: str) -> Any:
@@ -80,7 +87,10 @@ def scatter_elements(
 
 @operator("ScatterND")
 def scatter_tuples(x: Array, indices: Array, updates: Array, *, reduction: str = "none") -> Any:
-    return picked(_scattered(expanded(x, 0), _tuple_key(x, indices), updates, reduction), 0, 0)
+    key = _tuple_key(x, indices)
+    if _are_empty(indices):
+        return picked(_scattered(expanded(x, 0), key, updates, reduction), 0, 0)
+    return _scattered(x, key, updates, reduction)
 
 
 @operator("TensorScatter")

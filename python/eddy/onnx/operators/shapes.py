@@ -84,10 +84,14 @@ def eye_like(x: Array, *, dtype: int | None = None, k: int = 0) -> Any:
 
 # `stash_type` concerns only 16-bit floats.
 @operator("Range")
-def arange(start: Operand, limit: Operand, delta: Operand, *, stash_type: int = 1) -> Any:
+def arange(start: Value, limit: Value, delta: Value, *, stash_type: int = 1) -> Any:
+    is_known = isinstance(start, np.ndarray) and isinstance(delta, np.ndarray)
+    counts_up = is_known and start.dtype == INT and (start.item(), delta.item()) == (0, 1)
     start, limit, delta = (
-        values.tensor(reshaped(x)) if x.ndim else x for x in (start, limit, delta)
+        values.tensor(reshaped(x)) if x.ndim else x for x in map(values.tensor, (start, limit, delta))
     )
+    if counts_up:  # as many as a size, mostly, and then the result has that very size
+        return emit("iota", limit)
     if start.dtype.kind != "f":
         return as_dtype(enp.arange(start, limit, delta), start.dtype)
     count = emit("ceil", as_dtype(limit - start, FLOAT) / delta)
