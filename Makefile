@@ -18,7 +18,7 @@ THREADED := $(basename $(notdir $(shell grep -lE 'pthread_create|parallel_for' t
 
 .PHONY: install demo bench test lint format test-c test-threads test-python test-packaging \
   test-random test-silero test-shipping test-races test-paddle bench-gradients bench-loops \
-  bench-paddle clean side-by-side
+  bench-models bench-paddle clean side-by-side
 .PRECIOUS: .venv/has-%
 
 # The package, editable, and the eddy command.
@@ -32,6 +32,10 @@ demo: install
 
 bench: install .venv/has-peers
 	"$(BIN)/python" benchmarks/compare.py $(ARGS)
+
+# Downloads 220 MB of models.
+bench-models: install .venv/has-models
+	"$(BIN)/python" benchmarks/models.py $(ARGS)
 
 bench-loops: install .venv/has-peers
 	"$(BIN)/python" benchmarks/loops/against_numba.py $(ARGS)

@@ -172,16 +172,23 @@ static range covered_by(const eddy_window_axis *axis, int64_t first, int64_t cou
   return (range){most(begin, 0), eddy_least(end, axis->size)};
 }
 
-eddy_lookahead eddy_band_source(const eddy_convolution *c, const eddy_bands *bands, const eddy_band *band) {
+eddy_lookahead eddy_band_source(const eddy_convolution *c, const eddy_bands *bands,
+                                const eddy_band *band) {
   const eddy_window_axis *y = &c->axes[c->rank - 2], *x = y + 1;
-  const char *image = meeting(c, band->sample, band->group, c->rank - 2, band->outer, bands->outer_taps - 1);
-  range rows = covered_by(y, band->row, band->height), columns = covered_by(x, band->column, band->width);
+  const char *image =
+      meeting(c, band->sample, band->group, c->rank - 2, band->outer, bands->outer_taps - 1);
+  range rows = covered_by(y, band->row, band->height),
+        columns = covered_by(x, band->column, band->width);
   if (!image || x->image_step != 1 || rows.begin >= rows.end || columns.begin >= columns.end)
     return (eddy_lookahead){0};
   int64_t item_bytes = eddy_dtypes[c->dtype].size;
-  return (eddy_lookahead){(uintptr_t)(image + (rows.begin * y->image_step + columns.begin) * item_bytes),
-                          (columns.end - columns.begin) * item_bytes, rows.end - rows.begin,
-                          y->image_step * item_bytes, c->channels, .plane_step = c->image_channel * item_bytes};
+  return (eddy_lookahead){
+      (uintptr_t)(image + (rows.begin * y->image_step + columns.begin) * item_bytes),
+      (columns.end - columns.begin) * item_bytes,
+      rows.end - rows.begin,
+      y->image_step * item_bytes,
+      c->channels,
+      .plane_step = c->image_channel * item_bytes};
 }
 
 void eddy_fill_window(const eddy_convolution *c, int64_t sample, int64_t group, int64_t position,

@@ -11,7 +11,7 @@
 enum {
   SHARED_MAPS = 2 * EDDY_TILE_MAPS, /* what threads divide a band's maps by */
   LEAST_DOT = 32,                   /* terms */
-  CACHED_BYTES = 1 << 19, /* an array of more is fetched ahead */
+  CACHED_BYTES = 1 << 19,           /* an array of more is fetched ahead */
   ALIGNED = 16,                     /* elements */
 };
 
@@ -62,8 +62,8 @@ static int tile_maps(int64_t left) {
 
 /* Spreads a lookahead over the tiles of so many sweeps of a band. */
 static eddy_lookahead paced(const plan *p, eddy_lookahead a, int64_t span, int64_t sweeps) {
-  int64_t tile_bytes = p->c->maps > 2 ? EDDY_CACHE_LINE : 4 * EDDY_CACHE_LINE;
-  int64_t tiles = (span * p->item_bytes / tile_bytes + 1) * (p->depth / (EDDY_TILE_DEPTH + 1) + 1);
+  int64_t tiles =
+      (span * p->item_bytes / EDDY_CACHE_LINE + 1) * (p->depth / (EDDY_TILE_DEPTH + 1) + 1);
   if (a.length == a.row_step) a.length *= a.rows, a.rows = 1;
   a.lines = a.planes * a.rows * (a.length / EDDY_CACHE_LINE + 1) / (tiles * sweeps) + 1;
   return a;
@@ -75,8 +75,10 @@ static void look_at_results(const plan *p, const eddy_band *band, int64_t offset
   const eddy_convolution *c = p->c;
   const eddy_window_axis *y = &c->axes[c->rank - 2], *x = y + 1;
   eddy_lookahead results = {(uintptr_t)results_of(p, band->sample, map, offset),
-                            band->width * x->result_step * p->item_bytes, band->height,
-                            y->result_step * p->item_bytes, maps,
+                            band->width * x->result_step * p->item_bytes,
+                            band->height,
+                            y->result_step * p->item_bytes,
+                            maps,
                             .plane_step = c->result_map * p->item_bytes};
   out_ahead[0] = paced(p, results, span, 1);
   for (int s = 0; s < c->step_count; s++) {
@@ -105,7 +107,8 @@ static bool convolve_band(const plan *p, int64_t index, int64_t map, int64_t end
   eddy_lookahead ahead[EDDY_LOOKAHEADS] = {0};
   if (p->fetches_image && index + 1 < c->batch * c->groups * p->bands.count) {
     eddy_band next = eddy_band_at(c, &p->bands, index + 1);
-    ahead[0] = paced(p, eddy_band_source(c, &p->bands, &next), span, (end - map - 1) / EDDY_TILE_MAPS + 1);
+    ahead[0] =
+        paced(p, eddy_band_source(c, &p->bands, &next), span, (end - map - 1) / EDDY_TILE_MAPS + 1);
   }
   for (int maps; map < end; map += maps) {
     maps = tile_maps(end - map);
@@ -208,9 +211,10 @@ eddy_status eddy_convolve(eddy_run *run, const eddy_site *site, eddy_convolution
   int64_t images = c->batch * c->groups, offset_count = p.is_short ? 0 : aligned(p.depth);
   double work = (double)(images * c->maps * p.positions) * (double)(p.depth + EDDY_WORK_OF_ELEMENT);
   /* The processor follows the one stream of a depthwise convolution by itself. */
-  double positions = (double)(images * p.positions), cached = (double)CACHED_BYTES / (double)p.item_bytes;
-  p.fetches_image = c->channels > 1 && positions * (double)c->channels > cached;
-  p.fetches_results = c->maps > 1 && positions * (double)c->maps > cached;
+  double positions = (double)(images * p.positions),
+         cached = (double)CACHED_BYTES / (double)p.item_bytes;
+  p.fetches_image = c->maps > 2 && positions * (double)c->channels > cached;
+  p.fetches_results = c->maps > 2 && positions * (double)c->maps > cached;
   p.part_bytes = (p.input_elements + (EDDY_TILE_MAPS + 1) * p.sums_row) * p.item_bytes;
   eddy_buffer *scratch = eddy_buffer_create(run, eddy_workload_parts(work), (size_t)p.part_bytes);
   eddy_buffer *table = eddy_buffer_create(run, offset_count, sizeof(int32_t));

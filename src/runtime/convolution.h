@@ -106,7 +106,8 @@ eddy_band eddy_band_at(const eddy_convolution *c, const eddy_bands *bands, int64
 void eddy_fill_band(const eddy_convolution *c, const eddy_bands *bands, const eddy_band *band,
                     char *to);
 /* What eddy_fill_band will read, if the image's rows are dense. */
-eddy_lookahead eddy_band_source(const eddy_convolution *c, const eddy_bands *bands, const eddy_band *band);
+eddy_lookahead eddy_band_source(const eddy_convolution *c, const eddy_bands *bands,
+                                const eddy_band *band);
 /* Copies one result's window, by channel and tap. */
 void eddy_fill_window(const eddy_convolution *c, int64_t sample, int64_t group, int64_t position,
                       int64_t taps, char *to);
@@ -121,7 +122,8 @@ typedef struct {
   /* sums[r][j] = the sum over k of filters[r][k] * band[offsets[k] + j], for j below `span`, and
      perhaps for EDDY_BAND_SLACK more. `maps` is 1, 2, 4 or 6. */
   void (*multiply)(int maps, int64_t depth, int64_t span, const void *filters, const void *band,
-                   const int32_t *offsets, void *sums, int64_t sums_row, eddy_lookahead ahead[EDDY_LOOKAHEADS]);
+                   const int32_t *offsets, void *sums, int64_t sums_row,
+                   eddy_lookahead ahead[EDDY_LOOKAHEADS]);
   /* to = the epilogue of `from`, which it does not overlap. */
   void (*finish)(const eddy_convolution *c, int64_t sample, int64_t map, int64_t position,
                  int64_t count, void *to, const void *from);
@@ -129,8 +131,7 @@ typedef struct {
                const void *from, int64_t from_row, int64_t from_step);
 } eddy_convolution_loops;
 
-/* The fastest for this CPU, or those that run on any. */
+/* The fastest for this CPU. */
 const eddy_convolution_loops *eddy_convolution_loops_for(eddy_dtype dtype);
-const eddy_convolution_loops *eddy_portable_convolution_loops(eddy_dtype dtype);
 
 #endif

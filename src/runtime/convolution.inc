@@ -8,6 +8,16 @@
 #define LANES ((int64_t)(EDDY_VECTOR_BYTES / sizeof(EDDY_REAL)))
 
 /* `maps` and `vectors` are constants, whose product is at most 12. */
+EDDY_INLINE EDDY_TARGET void EDDY_NAMED(add_products)(int maps, int vectors, const EDDY_REAL *taps,
+                                                      int64_t filter_row, const EDDY_REAL *met,
+                                                      VECTOR *sums) {
+  EDDY_UNROLLED
+  for (int t = 0; t < maps * vectors; t++) {
+    VECTOR factor = EDDY_NAMED(splat)(taps[t / vectors * filter_row]);
+    sums[t] = EDDY_NAMED(madd)(factor, ((const VECTOR *)met)[t % vectors], sums[t]);
+  }
+}
+
 EDDY_INLINE EDDY_TARGET void EDDY_NAMED(tile)(int maps, int vectors, int64_t depth,
                                               const EDDY_REAL *filters, int64_t filter_row,
                                               const EDDY_REAL *band, const int32_t *offsets,
@@ -15,15 +25,15 @@ EDDY_INLINE EDDY_TARGET void EDDY_NAMED(tile)(int maps, int vectors, int64_t dep
   VECTOR sums[12];
   EDDY_UNROLLED
   for (int t = 0; t < maps * vectors; t++) sums[t] = (VECTOR){0};
-  EDDY_OFTEN_SHORT
-  for (int64_t k = 0; k < depth; k++) {
-    const VECTOR *across = (const VECTOR *)&band[offsets[k]];
-    EDDY_UNROLLED
-    for (int t = 0; t < maps * vectors; t++) {
-      VECTOR factor = EDDY_NAMED(splat)(filters[t / vectors * filter_row + k]);
-      sums[t] = EDDY_NAMED(madd)(factor, across[t % vectors], sums[t]);
+  int64_t k = 0;
+  if (maps * vectors == 12 && sizeof(EDDY_REAL) == 4) /* unrolling all would double the code */
+    for (; k + 2 <= depth; k += 2) {
+      EDDY_NAMED(add_products)(maps, vectors, filters + k, filter_row, band + offsets[k], sums);
+      EDDY_NAMED(add_products)
+      (maps, vectors, filters + k + 1, filter_row, band + offsets[k + 1], sums);
     }
-  }
+  for (; k < depth; k++)
+    EDDY_NAMED(add_products)(maps, vectors, filters + k, filter_row, band + offsets[k], sums);
   if (add) {
     EDDY_UNROLLED
     for (int t = 0; t < maps * vectors; t++)
@@ -43,14 +53,15 @@ EDDY_INLINE EDDY_TARGET void EDDY_NAMED(sweep)(int maps, int vectors, int64_t de
   enum { LINE = EDDY_CACHE_LINE / sizeof(EDDY_REAL), LINES_AHEAD = 4 };
   int64_t k = 0, width = vectors * LANES;
   do {
-    int64_t piece = eddy_least(depth - k, EDDY_TILE_DEPTH), j = 0, fetched = maps > 2 ? 0 : EDDY_TILE_DEPTH;
+    int64_t piece = eddy_least(depth - k, EDDY_TILE_DEPTH), j = 0,
+            fetched = maps > 2 ? 0 : EDDY_TILE_DEPTH;
     int64_t next = k + piece < depth ? k + piece : maps * depth;
     for (; j + width / 2 < span; j += width) {
       for (int line = 0; line < LINES_AHEAD && fetched < piece; line++, fetched += LINE) {
         EDDY_UNROLLED
         for (int r = 0; r < maps; r++) __builtin_prefetch(&filters[r * depth + next + fetched]);
       }
-      for (int i = 0; i < EDDY_LOOKAHEADS; i++) eddy_look_ahead(&ahead[i]);
+      for (int i = 0; maps > 2 && i < EDDY_LOOKAHEADS; i++) eddy_look_ahead(&ahead[i]);
       EDDY_NAMED(tile)
       (maps, vectors, piece, filters + k, depth, band + j, offsets + k, sums + j, sums_row, k > 0);
     }
@@ -63,11 +74,18 @@ EDDY_INLINE EDDY_TARGET void EDDY_NAMED(sweep)(int maps, int vectors, int64_t de
 
 static EDDY_TARGET void EDDY_NAMED(multiply)(int maps, int64_t depth, int64_t span,
                                              const void *filters, const void *band,
-                                             const int32_t *offsets, void *sums, int64_t sums_row, eddy_lookahead *ahead) {
+                                             const int32_t *offsets, void *sums, int64_t sums_row,
+                                             eddy_lookahead *ahead) {
   switch (maps) {
-  case 6: EDDY_NAMED(sweep)(6, 2, depth, span, filters, band, offsets, sums, sums_row, ahead); break;
-  case 4: EDDY_NAMED(sweep)(4, 2, depth, span, filters, band, offsets, sums, sums_row, ahead); break;
-  case 2: EDDY_NAMED(sweep)(2, 4, depth, span, filters, band, offsets, sums, sums_row, ahead); break;
+  case 6:
+    EDDY_NAMED(sweep)(6, 2, depth, span, filters, band, offsets, sums, sums_row, ahead);
+    break;
+  case 4:
+    EDDY_NAMED(sweep)(4, 2, depth, span, filters, band, offsets, sums, sums_row, ahead);
+    break;
+  case 2:
+    EDDY_NAMED(sweep)(2, 4, depth, span, filters, band, offsets, sums, sums_row, ahead);
+    break;
   default: EDDY_NAMED(sweep)(1, 8, depth, span, filters, band, offsets, sums, sums_row, ahead);
   }
 }

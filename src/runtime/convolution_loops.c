@@ -28,13 +28,9 @@ enum { EPILOGUE_VECTORS = 8 };
 #include "runtime/convolution.inc"
 #endif
 
-const eddy_convolution_loops *eddy_portable_convolution_loops(eddy_dtype dtype) {
-  return dtype == EDDY_F32 ? &loops_f32 : &loops_f64;
-}
-
 const eddy_convolution_loops *eddy_convolution_loops_for(eddy_dtype dtype) {
 #ifdef __x86_64__
   if (eddy_has_avx2()) return dtype == EDDY_F32 ? &loops_f32_avx2 : &loops_f64_avx2;
 #endif
-  return eddy_portable_convolution_loops(dtype);
+  return dtype == EDDY_F32 ? &loops_f32 : &loops_f64;
 }

@@ -259,9 +259,13 @@ EDDY_INLINE float eddy_small_erf_f32(float x) {
 /* From 1 on, the polynomial is the logarithm of what is still missing. */
 EDDY_INLINE float eddy_erf_f32(float x) {
   float size = __builtin_fabsf(x), t = (size > 4 ? 4 : size) - 1;
-  float log = EDDY_HORNER5(f32, t, -1.84960551F, -2.6389677F, -0.843104742F, -0.0415757404F,
-                           EDDY_HORNER5(f32, t, 0.010077808F, -0.00205430096F, 0.000320239566F,
-                                        -0.0000329608314F, 0.00000163715141F));
+  float t2 = t * t; /* Estrin's scheme, since a loop of this waits for its longest chain */
+  float low = eddy_madd_f32(t2, EDDY_HORNER2(f32, t, -0.843104742F, -0.0415757404F),
+                            EDDY_HORNER2(f32, t, -1.84960551F, -2.6389677F));
+  float high =
+      EDDY_HORNER3(f32, t2, EDDY_HORNER2(f32, t, 0.010077808F, -0.00205430096F),
+                   EDDY_HORNER2(f32, t, 0.000320239566F, -0.0000329608314F), 0.00000163715141F);
+  float log = eddy_madd_f32(t2 * t2, high, low);
   uint32_t k;
   float p = eddy_reduced_expm1_f32(log, 127, &k), scale = eddy_from_bits_f32(k << 23);
   float far = 1 - eddy_madd_f32(p, scale, scale);

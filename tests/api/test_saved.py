@@ -6,6 +6,7 @@ import pytest
 import eddy
 from command import EDDY, SAVED, assert_results, call
 from compare import assert_same
+from processes import start
 from saved_results import CASES
 
 
@@ -76,3 +77,19 @@ def test_file_cannot_build_an_object_with_a_finalizer(tmp_path):
     module.packaged(module.interface.replace("Plain", "Closing"), [0], []).save(tmp_path / "f.eddy")
     with pytest.raises(eddy.FormatError, match="__del__"):
         eddy.load(tmp_path / "f.eddy")
+
+
+def test_loading_holds_the_weights_once(tmp_path):
+    weights = np.ones(1 << 22)
+    eddy.jit(lambda i: weights[i], engine="vm").program(0).save(tmp_path / "large.eddy")
+    script = f"""
+        def peak():
+            status = dict(line.split(":") for line in open("/proc/self/status"))
+            return 1024 * int(status["VmHWM"].split()[0])
+
+        before = peak()
+        assert eddy.load({str(tmp_path / "large.eddy")!r}, engine="vm")(5) == 1
+        print(peak() - before)
+    """
+    grown, errors = start(tmp_path, script).communicate()
+    assert not errors and int(grown) < 1.25 * weights.nbytes

@@ -8,6 +8,8 @@ from scipy import linalg, sparse, special
 
 import eddy
 from command import SAVED, assert_results, call, output
+from eddy.nn import activations, convolution
+from eddy.nn.windows import window_axes
 from eddy.paddle import fluid
 from paths import ROOT
 from programs import import_file
@@ -92,6 +94,28 @@ def test_scipy(tmp_path):
 
     given = np.array([[0.0, 2], [3, 1]]), np.array([0.25, 0.5])
     assert_close(call(shipped(eddy.jit(f).program(*given), tmp_path), given), (f(*given),))
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_network_kernels(tmp_path, way):
+    def layer(x, w):
+        return activations.hard_swish(convolution.convolve(x, w, None, axes))
+
+    axes = tuple(window_axes((3, 3), (2, 1), None, [1] * 4))
+
+    def f(x, w, a):
+        def loss(x, w):
+            return (layer(x, w) ** 2).sum()
+
+        product = (a.astype(np.int32) - 3) @ a.T.astype(np.int32)
+        return layer(x[::-1], w), *eddy.grad(loss, (0, 1))(x, w), product
+
+    rng = np.random.default_rng(0)
+    given = rng.normal(size=(2, 3, 19, 20)), rng.normal(size=(7, 3, 3, 3))
+    given += (rng.integers(0, 256, (20, 9), np.uint8),)
+    compiled = eddy.jit(f, engine="vm")
+    run = shipped(compiled.program(*given), tmp_path, compiler=WAYS[way])
+    assert_close(call(run, given), compiled(*given))
 
 
 @pytest.mark.parametrize("name", [name for name in NAMES if hasattr(workload(name), "loss")])

@@ -404,3 +404,76 @@ def test_damaged_files(data, tmp_path):
     (tmp_path / "model.onnx").write_bytes(data)
     with pytest.raises(eddy.FormatError):
         eddy.from_onnx(tmp_path / "model.onnx")
+
+
+def layers_with_external_data(folder):
+    """The first weights are large, and the second small."""
+    weights = [
+        onnx.numpy_helper.from_array(floats(*s), n) for n, s in {"w": (64, 64), "b": (64,)}.items()
+    ]
+    model = parsed("g (float[N, 64] x) => (float[N, 64] y) { h = MatMul (x, w) y = Add (h, b) }")
+    model.graph.initializer.extend(weights)
+    whole = model.SerializeToString()
+    folder.mkdir(parents=True)
+    onnx.save(
+        model, folder / "m.onnx", save_as_external_data=True, location="m.data", size_threshold=0
+    )
+    return whole
+
+
+def test_bytes_and_the_links_of_a_hub_cache(tmp_path):
+    snapshot, blobs, x = tmp_path / "snapshots" / "main", tmp_path / "blobs", floats(2, 64)
+    (wanted,) = eddy.from_onnx(layers_with_external_data(snapshot), engine="vm")(x)
+    assert_matches(eddy.from_onnx(snapshot / "m.onnx", engine="vm")(x), [wanted], 0, 0)
+    blobs.mkdir()
+    for number, name in enumerate(["m.onnx", "m.data"]):
+        (snapshot / name).rename(blobs / str(number))
+        (snapshot / name).symlink_to(f"../../blobs/{number}")
+    assert_matches(eddy.from_onnx(snapshot / "m.onnx", engine="vm")(x), [wanted], 0, 0)
+    with pytest.raises(eddy.FormatError, match="give the path"):
+        eddy.from_onnx((snapshot / "m.onnx").read_bytes())
+
+
+@pytest.mark.parametrize("fault", ["link", "../m.data", "absolute", "missing", "cut"])
+def test_external_data_that_is_not_the_models(fault, tmp_path):
+    folder = tmp_path / "model"
+    layers_with_external_data(folder)
+    (folder / "m.data").rename(tmp_path / "m.data")
+    if fault == "link":
+        (folder / "m.data").symlink_to(tmp_path / "m.data")
+    elif fault == "cut":
+        (folder / "m.data").write_bytes((tmp_path / "m.data").read_bytes()[:-1])
+    elif fault != "missing":
+        model = onnx.load(folder / "m.onnx", load_external_data=False)
+        for weights in model.graph.initializer:
+            weights.external_data[0].value = (
+                str(tmp_path / "m.data") if fault == "absolute" else fault
+            )
+        (folder / "m.onnx").write_bytes(model.SerializeToString())
+    with pytest.raises(
+        eddy.FormatError, match={"cut": "ends", "missing": fault}.get(fault, "outside")
+    ):
+        eddy.from_onnx(folder / "m.onnx")
+
+
+def test_random_tensors():
+    model = parsed(
+        """g (float[N] x) => (float[N] a, double[9999] b, float[N] c, float[N] d) {
+          a = RandomNormalLike <mean = 3.0, scale = 2.0, seed = 1.0> (x)
+          b = RandomUniform <shape = [9999], dtype = 11, low = -1.0, high = 5.0, seed = 2.0> ()
+          c = RandomNormalLike (x)
+          d = RandomNormalLike (x)
+        }"""
+    )
+    program, x = eddy.from_onnx(model, engine="vm"), floats(9999)
+    (a, b, c, d), later, again = program(x), program(x), eddy.from_onnx(model, engine="vm")(x)
+    found = [a.mean(), a.std(), b.min(), b.mean(), b.max(), c.std(), (c * d).mean()]
+    np.testing.assert_allclose(found, [3, 2, -1, 2, 5, 1, 0], atol=0.1)
+    assert (a.dtype, b.dtype) == (np.float32, np.float64)
+    assert [np.array_equal(*pair) for pair in zip((a, b, c, d), again)] == [
+        True,
+        True,
+        False,
+        False,
+    ]
+    assert not any(np.array_equal(*pair) for pair in zip((a, b, c, d), later))

@@ -8,7 +8,7 @@ import numpy as np
 
 import eddy.numpy as enp
 from eddy._core import SCALAR_OPS
-from eddy.numpy.arguments import is_exactly, axis_of, least, most, require
+from eddy.numpy.arguments import axis_of, is_exactly, least, most, require
 from eddy.numpy.convert import at_least, stacked
 from eddy.numpy.creation import iota
 from eddy.numpy.indexing import taken

@@ -17,7 +17,6 @@ from eddy.onnx.operators.table import (
     OPAQUE,
     Array,
     Constants,
-    Operand,
     Scalar,
     Scalars,
     Value,
@@ -88,7 +87,8 @@ def arange(start: Value, limit: Value, delta: Value, *, stash_type: int = 1) -> 
     is_known = isinstance(start, np.ndarray) and isinstance(delta, np.ndarray)
     counts_up = is_known and start.dtype == INT and (start.item(), delta.item()) == (0, 1)
     start, limit, delta = (
-        values.tensor(reshaped(x)) if x.ndim else x for x in map(values.tensor, (start, limit, delta))
+        values.tensor(reshaped(x)) if x.ndim else x
+        for x in map(values.tensor, (start, limit, delta))
     )
     if counts_up:  # as many as a size, mostly, and then the result has that very size
         return emit("iota", limit)
