@@ -446,7 +446,11 @@ _FLUID: dict[str, Names] = {
     "dygraph.dygraph_to_static.program_translator": _TRANSLATOR,
     "dygraph.dygraph_to_static.static_analysis": _ANALYSIS,
     "dygraph.dygraph_to_static.utils": named(errors, "Dygraph2StaticException"),
-    "dygraph.io": {"INFER_MODEL_SUFFIX": ".pdmodel", "INFER_PARAMS_SUFFIX": ".pdiparams"},
+    "dygraph.io": {
+        "INFER_MODEL_SUFFIX": ".pdmodel",
+        "INFER_PARAMS_SUFFIX": ".pdiparams",
+        "INFER_PARAMS_INFO_SUFFIX": ".pdiparams.info",
+    },
     "dygraph.jit": _JIT,
     "dygraph.layers": named(layer, "Layer"),
     "dygraph.learning_rate_scheduler": _DYGRAPH_DECAYS,
@@ -463,6 +467,7 @@ _FLUID: dict[str, Names] = {
     )
     | {"NumpyArrayInitializer": initializers.Assign},
     "io": _FLUID_FILES | named(feeding, "batch shuffle") | named(loaders, "DataLoader"),
+    "layer_helper": named(dygraph, "LayerHelper"),
     "layers": _FLUID_LAYERS,
     "layers.control_flow": _FLUID_CONTROL,
     "layers.learning_rate_scheduler": _FLUID_RATES,

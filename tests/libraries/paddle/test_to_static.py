@@ -369,3 +369,19 @@ def test_a_list_of_unlike_tensors_is_not_stacked():
 
     with pytest.raises(eddy.TranslationError, match="may differ in dtype or rank"):
         paddle.jit.to_static(mixed, full_graph=True)(paddle.zeros([1]))
+
+
+def test_a_squeeze_leaves_the_sizes_of_a_saved_function_free(tmp_path):
+    def rows(x):
+        return x.reshape([0, -1, 2]).squeeze(1)
+
+    paddle.jit.save(to_static(rows), tmp_path / "rows", [InputSpec([None, 2])])
+    assert paddle.jit.load(tmp_path / "rows")(paddle.ones([3, 2])).shape == [3, 2]
+
+
+def test_a_loader_feeds_a_static_program():
+    with fluid.program_guard(main := fluid.Program()):
+        x = fluid.data("x", [None, 2])
+        loader, total = fluid.io.DataLoader.from_generator([x], 4), fluid.layers.reduce_sum(x)
+    loader.set_sample_generator(lambda: (([at, 1],) for at in range(5)), 2)
+    assert [fluid.Executor().run(main, feed, [total])[0][0] for feed in loader()] == [3, 7]

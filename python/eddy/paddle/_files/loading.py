@@ -37,6 +37,8 @@ def by_prefix(prefix: PathLike) -> Files:
     for path in (Path(f"{os.fspath(prefix)}.eddy"), Path(prefix, own.MODEL)):
         if path.is_file():
             return Files(path, path)
+    if len(saved := list(Path(prefix).glob("*.eddy"))) == 1 and models.find(prefix) is None:
+        return Files(saved[0], saved[0])
     return _paddles(prefix)
 
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from eddy.paddle._base import dtypes
-from eddy.paddle._base.errors import unsupported
-from eddy.paddle._base.modes import Mode, in_dygraph_guard
+from eddy.paddle._base.errors import Partial, unsupported
+from eddy.paddle._base.modes import Mode, in_dygraph_guard, stageable
 from eddy.paddle._fluid import fluid
 from eddy.paddle._lod import recurrent
 from eddy.paddle._nn import layers, windowed
@@ -269,6 +269,17 @@ class Dropout(Layer):
 
     def forward(self, input: Any) -> Any:
         return fluid.dropout(input, self._p, self._is_test or not self.training, *self._settings)
+
+
+class LayerHelper(Partial):
+    """Models use it to apply an activation by name."""
+
+    def __init__(self, layer_type: str, act: str | None = None, name: str | None = None) -> None:
+        self._act = act
+
+    @stageable
+    def append_activation(self, input_var: Any) -> Any:
+        return activated(input_var, self._act)
 
 
 Pool2D = layers.layer_of("Pool2D", fluid.pool2d, prefix="_", module=__name__)

@@ -22,6 +22,7 @@ from eddy.paddle._jit.specs import InputSpec
 from eddy.paddle._jit.static import Body, StaticFunction, mapped, to_static
 from eddy.paddle._nn.containers import ParameterList
 from eddy.paddle._nn.layer import Layer
+from eddy.paddle._ops.shapes import Squeezes, squeezes
 from eddy.staging import (
     Array,
     Choice,
@@ -89,6 +90,14 @@ def _with_hooks(layer: Any, forward: Any) -> Any:
     return run
 
 
+def _packaged(request: Request) -> Program:
+    """A file cannot be compiled again, so squeeze should not pin the shapes of its arguments."""
+    with modes.setting(squeezes, seen := Squeezes()):
+        program = package(request, None)
+        seen.are_assumed = seen.has_pinned and not seen.has_kept
+        return package(request, None) if seen.are_assumed else program
+
+
 def save(layer: Any, path: Any, input_spec: Any = None, *, output_spec: Any = None) -> None:
     """Write `path`.eddy. A Layer is saved as it runs in evaluation."""
     function = layer.forward if isinstance(layer, Layer) else layer
@@ -107,7 +116,7 @@ def save(layer: Any, path: Any, input_spec: Any = None, *, output_spec: Any = No
         modes.set_training(was_any_training and not layers)
         for each_layer in layers:
             each_layer.training = False
-        program = package(Request(body, signature, arguments, ()), None)
+        program = _packaged(Request(body, signature, arguments, ()))
     except TranslationError as error:
         raise without_frames(error) from None
     finally:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import itertools
 import math
+from contextvars import ContextVar
+from dataclasses import dataclass
 from typing import Any
 
 from numpy.lib.array_utils import normalize_axis_index
@@ -53,19 +55,43 @@ def flatten(x: Input, start_axis: int = 0, stop_axis: int = -1) -> Any:
     return xp.reshape(x, (*sizes[:first], math.prod(sizes[first : last + 1]), *sizes[last + 1 :]))
 
 
-def _known(size: Any, purpose: str) -> Any:
-    """As `constant`, but parameters are pinned first, since their shapes never change."""
+def _pin_parameters(size: Any) -> None:
+    """They are pinned before other tensors are, since their shapes never change."""
     if type(size) is not int:
         capture = current().capture
         sources = [each for each in size.ref.sources() or () if each in capture.inputs]
         holders = [capture.values[capture.steps[capture.inputs[each]].parent] for each in sources]
         capture.pin([s for s, h in zip(sources, holders, strict=True) if isinstance(h, Parameter)])
+
+
+def _known(size: Any, purpose: str) -> Any:
+    _pin_parameters(size)
     return constant(size, purpose)
 
 
+@dataclass
+class Squeezes:
+    """What became of the axes that a function asked to squeeze, while it was staged for a file."""
+
+    has_pinned: bool = False
+    has_kept: bool = False
+    are_assumed: bool = False  # to have the size 1, which the run checks
+
+
+squeezes: ContextVar[Squeezes] = ContextVar("squeezes")
+
+
 def _is_squeezed(size: Any, is_asked_for: bool) -> bool:
-    if type(size) is int or size.ref.sources() is not None or not is_asked_for:
+    if not is_asked_for:
         return bool(_known(size, "squeeze") == 1)
+    _pin_parameters(size)
+    seen = squeezes.get(Squeezes())
+    if type(size) is int:
+        seen.has_kept |= size != 1
+        return size == 1
+    if size.ref.sources() is not None and not seen.are_assumed:
+        seen.has_pinned = True
+        return bool(constant(size, "squeeze") == 1)
     message = "squeeze of an axis whose size, {}, depends on run-time data; leave the call out"
     check(size == 1, TranslationError, message, size)
     return True

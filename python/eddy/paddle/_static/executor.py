@@ -273,6 +273,8 @@ def _handed_out(value: Any, return_numpy: bool, program: Program) -> Any:
 
 def _inputs(program: Program, plan: _Plan, feed: Any, scope: Scope) -> dict[str, list[NDArray]]:
     """Return the array of each variable that has a value, and then the offsets of its LoD."""
+    if isinstance(feed, list) and len(feed) == 1 and isinstance(feed[0], dict):
+        feed = feed[0]  # a loader gives one for each device
     if not isinstance(feed, dict):
         raise TypeError(f"feed must be a dict by name, not {type(feed).__name__}")
     variables, inputs = program.global_block().vars, {}
