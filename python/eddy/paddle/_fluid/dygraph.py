@@ -201,7 +201,10 @@ class Embedding(layers.Embedding):
         unsupported("Embedding", is_distributed=is_distributed)
         rows, width = size
         with dtypes.default_set_to(dtype):
-            super().__init__(rows, width, padding_idx, is_sparse, param_attr)
+            super().__init__(rows, width, None, is_sparse, param_attr)
+        if padding_idx is not None and not -rows <= padding_idx < rows:
+            raise ValueError(f"padding_idx {padding_idx} is not one of {rows} rows")
+        self._padding_idx = padding_idx  # unlike today's layer, it leaves that row as it is
 
 
 class BatchNorm(_Activated, layers.BatchNorm):
