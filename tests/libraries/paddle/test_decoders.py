@@ -161,3 +161,17 @@ def test_map_structure_translates_its_function(monkeypatch):
         monkeypatch.setitem(globals(), "FACTOR", factor)
         found = mapped([paddle.ones([1]), -paddle.ones([1])])
         assert [each.item() for each in found] == [factor, -1]
+
+
+def test_a_loop_may_change_the_containers_that_paddle_makes():
+    def decode(x):
+        caches, found = [{"k": x}], x.split(2)
+        while caches[0]["k"].sum() < 20:
+            caches, halves = map_structure(lambda k: k * 2, caches), caches[0]["k"].split(2)
+            halves[0] = halves[0] + 1
+            caches[0]["k"] = caches[0]["k"] + paddle.concat(halves)
+            found.append(halves[0])
+        return caches, paddle.stack(found)
+
+    x = paddle.ones([2])
+    assert_same(paddle.jit.to_static(decode, full_graph=True)(x), decode(x))

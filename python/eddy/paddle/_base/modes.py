@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, TypeVar
 
+from eddy.paddle._base import unique_name
 from eddy.staging import Function, calls, current, is_staging, refuse
 
 T = TypeVar("T")
@@ -90,10 +91,10 @@ def eagerly(place: Any = None) -> Any:
 
 @contextmanager
 def guard(place: Any = None) -> Iterator[None]:
-    """Run eagerly, by Fluid's rules."""
+    """Run eagerly, by Fluid's rules. Names are counted from 0 within."""
     before, _tracer.training = _tracer.training, True
     try:
-        with using(Mode.EAGER), setting(in_dygraph_guard, True):
+        with using(Mode.EAGER), setting(in_dygraph_guard, True), unique_name.guard():
             yield
     finally:
         _tracer.training = before

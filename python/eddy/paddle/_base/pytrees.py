@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from eddy.paddle._base.modes import call
+from eddy.staging import is_staging, lists
 
 
 def is_sequence(nest: Any) -> bool:
@@ -20,13 +21,20 @@ def flatten(nest: Any) -> list[Any]:
     return [leaf for part in parts for leaf in flatten(part)]
 
 
-def _filled(pytree: Any, leaves: Iterator[Any]) -> Any:
-    if isinstance(pytree, dict):
-        parts = {key: _filled(pytree[key], leaves) for key in sorted(pytree)}
-        return {key: parts[key] for key in pytree}
+def _filled(pytree: Any, leaves: Iterator[Any], path: tuple[int, ...] = ()) -> Any:
+    """Within to_static, staging has to know that the lists and dicts are new."""
     if not is_sequence(pytree):
         return next(leaves)
-    items = [_filled(part, leaves) for part in pytree]
+    keys = sorted(pytree) if isinstance(pytree, dict) else range(len(pytree))
+    parts = {key: _filled(pytree[key], leaves, (*path, at)) for at, key in enumerate(keys)}
+    if isinstance(pytree, dict):
+        made = {key: parts[key] for key in pytree}
+        return (
+            lists.new_pytree(dict, tuple(made), list(made.values()), path) if is_staging() else made
+        )
+    items = list(parts.values())
+    if type(pytree) is list and is_staging():
+        return lists.new_pytree(list, None, items, path)
     return type(pytree)(*items) if hasattr(pytree, "_fields") else type(pytree)(items)
 
 

@@ -28,6 +28,7 @@ from eddy.staging import (
     control,
     current,
     emit,
+    lists,
     refuse,
     spread,
     standins,
@@ -128,6 +129,8 @@ def apply(operator: Operator, args: Sequence[Any], kwargs: dict[str, Any]) -> An
             return apply(operator, args, kwargs)
     elif mode is Mode.STAGE:
         results, packing = _stage(call, operands)
+        if packing is list:  # the user may change it
+            return lists.new_list(results)
     else:
         results, packing = record_call(call, operands)
     return packing(results) if packing else results[0]

@@ -116,9 +116,9 @@ def save_program(program: Any, model_path: Any) -> None:
         save({each.name: _needed_value(each) for each in chosen}, f"{model_path}{suffix}")
 
 
-def load_program(program: Any, model_path: Any, executor: Any = None) -> None:
+def load_program(program: Any, model_path: Any, executor: Any = None, var_list: Any = None) -> None:
     if os.path.isdir(model_path) and not os.path.exists(f"{model_path}.pdparams"):
-        return load_persistables(executor, model_path, program)
+        return _load_variables(list(var_list or _persistables(program)), model_path, None)
     parameters, others = load_dygraph(model_path)
     return _restore(_persistables(program), (others or {}) | (parameters or {}), model_path)
 
@@ -128,13 +128,14 @@ def save_dygraph(state_dict: dict[str, Any], model_path: Any) -> None:
     save(state_dict, f"{model_path}.{'pdparams' if is_layers else 'pdopt'}")
 
 
-def load_dygraph(model_path: Any) -> tuple[Any, ...]:
+def load_dygraph(model_path: Any, keep_name_table: bool = False) -> tuple[Any, ...]:
     """Return the states of a layer and of an optimizer; None for one that was not saved."""
     stem = os.fspath(model_path).removesuffix(".pdparams").removesuffix(".pdopt")
     paths = Path(f"{stem}.pdparams"), Path(f"{stem}.pdopt")
     if not any(path.exists() for path in paths):
         raise ValueError(f"there is neither {paths[0]} nor {paths[1]}")
-    return tuple(load(path, return_numpy=True) if path.exists() else None for path in paths)
+    options = {"return_numpy": True, "keep_name_table": keep_name_table}
+    return tuple(load(path, **options) if path.exists() else None for path in paths)
 
 
 def _pruned(
