@@ -40,9 +40,11 @@ static void emit_check(eddy_emitter *e, const eddy_stmt *stmt) {
 #define AS_NAME(id, ...) #id,
   static const char *const problems[] = {EDDY_PROBLEMS(AS_NAME)};
 #undef AS_NAME
-  emit_operands(e, "EDDY_ENSURE($0, ", stmt);
+  bool is_plain = e->function->is_glue && eddy_is_exactly(stmt->check.a, 0) &&
+                  eddy_is_exactly(stmt->check.b, 0);
+  emit_operands(e, is_plain ? "EDDY_REQUIRE($0, " : "EDDY_ENSURE($0, ", stmt);
   EDDY_PUT(e, "%d, %s", stmt->site, problems[stmt->problem]);
-  emit_operands(e, ", $1, $2);", stmt);
+  emit_operands(e, is_plain ? ");" : ", $1, $2);", stmt);
 }
 
 static void emit_for(eddy_emitter *e, const eddy_stmt *stmt, int depth) {
@@ -128,7 +130,8 @@ static void end_definition(eddy_emitter *e) {
 static void emit_section(eddy_emitter *e, const eddy_stmt *stmt, int depth) {
   eddy_emitter outer = *e;
   begin_definition(e, &stmt->body);
-  EDDY_PUT(e, "%s", eddy_is_glue(&stmt->body) ? "EDDY_HASTY " : "");
+  e->function->is_glue = eddy_is_glue(&stmt->body);
+  EDDY_PUT(e, "%s", e->function->is_glue ? "EDDY_HASTY " : "");
   emit_operands(e, "EDDY_SECTION(section_$0)", stmt);
   begin_body(e);
   EDDY_PUT(e, "  EDDY_BEGIN_SECTION();\n");

@@ -13,7 +13,7 @@ struct eddy_definition {
   const eddy_definition **callees;
   int callee_count;
   int64_t effort; /* the C compiler's, roughly in microseconds */
-  bool is_routine, is_entry;
+  bool is_routine, is_entry, is_glue;
   int number, unit;
 };
 

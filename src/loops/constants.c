@@ -37,28 +37,37 @@ static eddy_expr abstract_call(void *context, eddy_expr e) {
                       named_if(context, e->operands[1], MANY_VECTOR_TRIPS, EDDY_I64));
 }
 
-/* The lets go to the open list, in front of the nest. */
-static void abstract_nest(eddy_lir *lir, const eddy_stmts *list) {
+static eddy_expr abstract_stride(void *context, eddy_expr e) {
+  if (e->kind != EDDY_EXPR_OPERATOR || e->code != EDDY_TIMES || !e->operands[0]->var) return NULL;
+  return eddy_multiply(context, e->operands[0],
+                       named_if(context, e->operands[1], LARGE_SIDE, EDDY_I64));
+}
+
+/* The lets go to the open list, in front of the nest. One that rarely runs gives up more. */
+static void abstract_nest(eddy_lir *lir, const eddy_stmts *list, bool is_rare) {
   EDDY_EACH_STMT(stmt, list) {
     eddy_substitute_operands(lir, stmt, abstract_call, lir);
+    if (is_rare) eddy_substitute_operands(lir, stmt, abstract_stride, lir);
     if (stmt->kind == EDDY_STMT_FOR && eddy_is_exactly(stmt->loop.begin, 0)) {
-      int64_t trips = stmt->loop.is_vector->value ? MANY_VECTOR_TRIPS : MANY_TRIPS;
+      int64_t trips = is_rare                       ? LARGE_SIDE
+                      : stmt->loop.is_vector->value ? MANY_VECTOR_TRIPS
+                                                    : MANY_TRIPS;
       stmt->loop.end = named_if(lir, stmt->loop.end, trips * stmt->loop.step->value, EDDY_I64);
     }
-    abstract_nest(lir, &stmt->body);
-    abstract_nest(lir, &stmt->orelse);
+    abstract_nest(lir, &stmt->body, is_rare);
+    abstract_nest(lir, &stmt->orelse, is_rare);
   }
 }
 
-static void abstract_in(eddy_lir *lir, eddy_stmts *list) {
+static void abstract_in(eddy_lir *lir, eddy_stmts *list, bool is_rare) {
   eddy_stmts before = eddy_take_stmts(list);
   eddy_open(lir, list);
   EDDY_EACH_STMT(stmt, &before) {
     if (stmt->kind != EDDY_STMT_NEST) {
-      abstract_in(lir, &stmt->body);
-      abstract_in(lir, &stmt->orelse);
+      abstract_in(lir, &stmt->body, is_rare || stmt->is_rare);
+      abstract_in(lir, &stmt->orelse, is_rare);
     } else if (stmt->task.is_outlined->value) {
-      abstract_nest(lir, &stmt->body);
+      abstract_nest(lir, &stmt->body, is_rare);
     }
     eddy_link_stmt(list, stmt);
   }
@@ -66,7 +75,7 @@ static void abstract_in(eddy_lir *lir, eddy_stmts *list) {
 }
 
 void eddy_abstract_sizes(eddy_lir *lir) {
-  if (lir->is_long) abstract_in(lir, &lir->entry);
+  if (lir->is_long) abstract_in(lir, &lir->entry, false);
 }
 
 /* ---- Propagation ---- */

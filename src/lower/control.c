@@ -137,6 +137,13 @@ static eddy_block_state state_within(const eddy_block_state *outer) {
   return (eddy_block_state){.unwinds = outer->unwinds, .unwinds_into = outer};
 }
 
+/* Static branch prediction: a total is seldom NaN. The gradient of each product has such a test. */
+static bool tests_total_for_nan(const eddy_value *condition) {
+  while (eddy_is_op(condition, EDDY_OP_CAST)) condition = condition->node->operands[0];
+  return eddy_is_op(condition, EDDY_OP_ISNAN) &&
+         eddy_is_op(condition->node->operands[0], EDDY_OP_REDUCE);
+}
+
 void eddy_lower_arms(eddy_lowering *l, const eddy_node *node) {
   eddy_block_state *outer = l->block;
   const eddy_descriptor *variables = declare_variables(l, node->results, node->result_count);
@@ -144,6 +151,7 @@ void eddy_lower_arms(eddy_lowering *l, const eddy_node *node) {
   eddy_stmt *branch = is_try ? eddy_open_stmt(l->lir, (eddy_stmt){.kind = EDDY_STMT_TRY})
                              : eddy_open_if(l->lir, eddy_expr_of(l, eddy_switch_condition(node)));
   branch->line = is_try ? 0 : line_of(l, node);
+  branch->is_rare = !is_try && l->lir->is_long && tests_total_for_nan(eddy_switch_condition(node));
   for (int i = 0; i < 2; i++) {
     const eddy_block *arm = node->blocks[i];
     eddy_block_state state =

@@ -80,7 +80,18 @@ typedef struct {
   const eddy_slot *arguments = ((eddy_caller *)cells)->arguments;                                  \
   eddy_slot *results = ((eddy_caller *)cells)->results, *slots = at[0];                            \
   char *frame = ((eddy_caller *)cells)->frame;                                                     \
-  int64_t depth = ((eddy_caller *)cells)->depth, fuel = run->fuel
+  int64_t depth = ((eddy_caller *)cells)->depth, fuel = run->fuel, unmet = 0;                      \
+  if (0)                                                                                           \
+  failed_check:                                                                                    \
+    return run->services->run_fail(sites + unmet / EDDY_PROBLEM_COUNT,                             \
+                                   (eddy_problem)(unmet % EDDY_PROBLEM_COUNT), 0, 0)
+/* EDDY_ENSURE for a section, and a message without numbers. One exit for all is quicker to compile.
+ */
+#define EDDY_REQUIRE(holds, site, problem)                                                         \
+  if (!(holds)) {                                                                                  \
+    unmet = (site)*EDDY_PROBLEM_COUNT + EDDY_##problem;                                            \
+    goto failed_check;                                                                             \
+  }
 #define EDDY_ENTER(name)                                                                           \
   __extension__({                                                                                  \
     run->fuel = fuel;                                                                              \
