@@ -163,6 +163,7 @@ static void emit_bare(eddy_emitter *e, eddy_expr x) {
     break;
   case EDDY_EXPR_SCALAR:
     EDDY_PUT(e, "eddy_%s%s", forms[x->value], eddy_ops[x->code].name);
+    e->function->uses_special_functions |= eddy_op_has_flag(x->code, EDDY_SPECIAL);
     template = "_$S($*)";
     break;
   case EDDY_EXPR_CAST:

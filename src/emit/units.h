@@ -9,7 +9,7 @@ struct eddy_definition {
   eddy_text type, head, body; /* a task's struct; what also declares the function; the rest */
   /* What it needs of the runtime's headers, and of the other definitions. */
   unsigned dtypes;
-  bool uses_matrices;
+  bool uses_matrices, uses_special_functions;
   const eddy_definition **callees;
   int callee_count;
   int64_t effort; /* the C compiler's, roughly in microseconds */

@@ -28,7 +28,8 @@ enum {
   EDDY_TESTS_OVERFLOW = 1 << 15, /* of a polynomial op, so false if both operands fit 32 bits */
   EDDY_HAS_LANE_FORM = 1 << 16,  /* runtime/powers.h has a form of it for vector loops */
   EDDY_REFUSES_BOOLS = 1 << 17,  /* NumPy raises for bools, where other ops take them as int8 */
-  EDDY_TAPED = 1 << 18, /* a gradient saves a scalar result rather than computing it again */
+  EDDY_TAPED = 1 << 18,   /* a gradient saves a scalar result rather than computing it again */
+  EDDY_SPECIAL = 1 << 30, /* runtime/scalar.h defines it only on request */
 
   /* Of the others. */
   EDDY_ON_LISTS = 1 << 19,        /* makes a list, or works on the list that is operand 0 */

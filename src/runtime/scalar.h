@@ -2,17 +2,14 @@
    eddy_cast_<to>_<from>, with NumPy's results and no undefined behaviour.
 
    Generated code includes this file at every compile, so it reads no header of the C library. An
-   includer that defines EDDY_SOME_DTYPES gets only the dtypes that it names with EDDY_WITH_<ID>.
-   Conditions are written as selections, which compilers vectorise. */
+   includer that defines EDDY_SOME_DTYPES gets only the dtypes that it names with EDDY_WITH_<ID>,
+   and the special functions only with EDDY_WITH_SPECIAL. Conditions are written as selections,
+   which compilers vectorise. */
 #ifndef EDDY_RUNTIME_SCALAR_H
 #define EDDY_RUNTIME_SCALAR_H
 
-#include "runtime/bessel.h"
-#include "runtime/complex_functions.h"
 #include "runtime/elementary.h"
 #include "runtime/half.h"
-#include "runtime/incomplete.h"
-#include "runtime/special.h"
 
 #define EDDY_UNARY(name, S, T, value)                                                              \
   EDDY_INLINE T eddy_##name##_##S(T a) { return (T)(value); }
@@ -106,6 +103,53 @@
 #define EDDY_LIBM_UNARY(name, S, T, F, libm) EDDY_UNARY(name, S, T, __builtin_##libm##F(a))
 #define EDDY_LIBM_BINARY(name, S, T, F, libm) EDDY_BINARY(name, S, T, __builtin_##libm##F(a, b))
 
+/* The rows that are marked EDDY_SPECIAL. Few programs use them, and they are slow to read. */
+#if !defined(EDDY_SOME_DTYPES) || defined(EDDY_WITH_SPECIAL)
+#include "runtime/bessel.h"
+#include "runtime/complex_functions.h"
+#include "runtime/incomplete.h"
+#include "runtime/special.h"
+
+#define EDDY_DEFINE_SPECIAL(S, T, F)                                                               \
+  EDDY_UNARY(gamma, S, T, eddy_exact_gamma(a))                                                     \
+  EDDY_UNARY(lgamma, S, T, eddy_log_gamma(a))                                                      \
+  EDDY_BINARY(polygamma, S, T, eddy_psi(a, b))                                                     \
+  EDDY_UNARY(erfcx, S, T, eddy_scaled_erfc(a))                                                     \
+  EDDY_UNARY(erfinv, S, T, eddy_inverse_erf(a))                                                    \
+  EDDY_UNARY(erfcinv, S, T, eddy_inverse_erfc(a))                                                  \
+  EDDY_UNARY(riemann_zeta, S, T, eddy_riemann_zeta(a))                                             \
+  EDDY_BINARY(zeta, S, T, eddy_zeta(a, b))                                                         \
+  EDDY_BINARY(beta, S, T, eddy_beta(a, b))                                                         \
+  EDDY_BINARY(betaln, S, T, eddy_log_beta(a, b))                                                   \
+  EDDY_BINARY(poch, S, T, eddy_rising(a, b))                                                       \
+  EDDY_BINARY(binom, S, T, eddy_choose(a, b))                                                      \
+  EDDY_BINARY(gammainc, S, T, eddy_gamma_tails(a, b, 0).lower)                                     \
+  EDDY_BINARY(gammaincc, S, T, eddy_gamma_tails(a, b, 0).upper)                                    \
+  EDDY_BINARY(gammaincinv, S, T, eddy_gamma_quantile(a, b, 1.0 - b))                               \
+  EDDY_BINARY(gammainccinv, S, T, eddy_gamma_quantile(a, 1.0 - b, b))                              \
+  EDDY_TERNARY(betainc, S, T, eddy_beta_tails(a, b, c, 1.0 - c, 0, 0).lower)                       \
+  EDDY_TERNARY(betaincc, S, T, eddy_beta_tails(a, b, c, 1.0 - c, 0, 0).upper)                      \
+  EDDY_TERNARY(betaincinv, S, T, eddy_beta_quantile(a, b, c, 1.0 - c))                             \
+  EDDY_TERNARY(betainccinv, S, T, eddy_beta_quantile(a, b, 1.0 - c, c))                            \
+  EDDY_BINARY(stdtr, S, T, eddy_student(a, b))                                                     \
+  EDDY_BINARY(stdtrit, S, T, eddy_student_quantile(a, b))                                          \
+  EDDY_BINARY(expn, S, T, eddy_exponential_integral(a, b))                                         \
+  EDDY_UNARY(expi, S, T, eddy_rising_integral(a))                                                  \
+  EDDY_BINARY(iv, S, T, eddy_modified_i(a, b, 0))                                                  \
+  EDDY_BINARY(ive, S, T, eddy_modified_i(a, b, 1))                                                 \
+  EDDY_BINARY(kv, S, T, eddy_modified_k(a, b, 0))                                                  \
+  EDDY_BINARY(kve, S, T, eddy_modified_k(a, b, 1))                                                 \
+  EDDY_BINARY(jn, S, T, eddy_cylinder(jn, a, b))                                                   \
+  EDDY_BINARY(yn, S, T, eddy_cylinder(yn, a, b))                                                   \
+  EDDY_BINARY(gammainc_by_a, S, T, eddy_gamma_tails(a, b, 1).slope)                                \
+  EDDY_TERNARY(betainc_by_a, S, T, eddy_beta_tails(a, b, c, 1.0 - c, 1, 0).slope)                  \
+  EDDY_TERNARY(betainc_by_b, S, T, eddy_beta_tails(a, b, c, 1.0 - c, 0, 1).slope)                  \
+  EDDY_TERNARY(betainc_by_x, S, T, eddy_beta_density(a, b, c))                                     \
+  EDDY_DEFINE_COMPLEX_FUNCTIONS(S, T, F)
+#else
+#define EDDY_DEFINE_SPECIAL(S, T, F)
+#endif
+
 #define EDDY_DEFINE_FLOAT(S, T, F)                                                                 \
   EDDY_DEFINE_COMPARISONS(S, T)                                                                    \
   EDDY_BINARY(add, S, T, a + b)                                                                    \
@@ -147,42 +191,8 @@
   EDDY_LIBM_UNARY(arcsinh, S, T, F, asinh)                                                         \
   EDDY_LIBM_UNARY(arccosh, S, T, F, acosh)                                                         \
   EDDY_LIBM_UNARY(arctanh, S, T, F, atanh)                                                         \
-  EDDY_UNARY(gamma, S, T, eddy_exact_gamma(a))                                                     \
-  EDDY_UNARY(lgamma, S, T, eddy_log_gamma(a))                                                      \
-  EDDY_BINARY(polygamma, S, T, eddy_psi(a, b))                                                     \
-  EDDY_UNARY(erfcx, S, T, eddy_scaled_erfc(a))                                                     \
-  EDDY_UNARY(erfinv, S, T, eddy_inverse_erf(a))                                                    \
-  EDDY_UNARY(erfcinv, S, T, eddy_inverse_erfc(a))                                                  \
-  EDDY_UNARY(riemann_zeta, S, T, eddy_riemann_zeta(a))                                             \
-  EDDY_BINARY(zeta, S, T, eddy_zeta(a, b))                                                         \
-  EDDY_BINARY(beta, S, T, eddy_beta(a, b))                                                         \
-  EDDY_BINARY(betaln, S, T, eddy_log_beta(a, b))                                                   \
-  EDDY_BINARY(poch, S, T, eddy_rising(a, b))                                                       \
-  EDDY_BINARY(binom, S, T, eddy_choose(a, b))                                                      \
-  EDDY_BINARY(gammainc, S, T, eddy_gamma_tails(a, b, 0).lower)                                     \
-  EDDY_BINARY(gammaincc, S, T, eddy_gamma_tails(a, b, 0).upper)                                    \
-  EDDY_BINARY(gammaincinv, S, T, eddy_gamma_quantile(a, b, 1.0 - b))                               \
-  EDDY_BINARY(gammainccinv, S, T, eddy_gamma_quantile(a, 1.0 - b, b))                              \
-  EDDY_TERNARY(betainc, S, T, eddy_beta_tails(a, b, c, 1.0 - c, 0, 0).lower)                       \
-  EDDY_TERNARY(betaincc, S, T, eddy_beta_tails(a, b, c, 1.0 - c, 0, 0).upper)                      \
-  EDDY_TERNARY(betaincinv, S, T, eddy_beta_quantile(a, b, c, 1.0 - c))                             \
-  EDDY_TERNARY(betainccinv, S, T, eddy_beta_quantile(a, b, 1.0 - c, c))                            \
-  EDDY_BINARY(stdtr, S, T, eddy_student(a, b))                                                     \
-  EDDY_BINARY(stdtrit, S, T, eddy_student_quantile(a, b))                                          \
-  EDDY_BINARY(expn, S, T, eddy_exponential_integral(a, b))                                         \
-  EDDY_UNARY(expi, S, T, eddy_rising_integral(a))                                                  \
-  EDDY_BINARY(iv, S, T, eddy_modified_i(a, b, 0))                                                  \
-  EDDY_BINARY(ive, S, T, eddy_modified_i(a, b, 1))                                                 \
-  EDDY_BINARY(kv, S, T, eddy_modified_k(a, b, 0))                                                  \
-  EDDY_BINARY(kve, S, T, eddy_modified_k(a, b, 1))                                                 \
-  EDDY_BINARY(jn, S, T, eddy_cylinder(jn, a, b))                                                   \
-  EDDY_BINARY(yn, S, T, eddy_cylinder(yn, a, b))                                                   \
-  EDDY_BINARY(gammainc_by_a, S, T, eddy_gamma_tails(a, b, 1).slope)                                \
-  EDDY_TERNARY(betainc_by_a, S, T, eddy_beta_tails(a, b, c, 1.0 - c, 1, 0).slope)                  \
-  EDDY_TERNARY(betainc_by_b, S, T, eddy_beta_tails(a, b, c, 1.0 - c, 0, 1).slope)                  \
-  EDDY_TERNARY(betainc_by_x, S, T, eddy_beta_density(a, b, c))                                     \
   EDDY_BINARY(fmod, S, T, eddy_exact_rest(a, b))                                                   \
-  EDDY_DEFINE_COMPLEX_FUNCTIONS(S, T, F)                                                           \
+  EDDY_DEFINE_SPECIAL(S, T, F)                                                                     \
   EDDY_UNARY(half_bits, S, T, eddy_half_from_double(a))                                            \
   EDDY_UNARY(half_value, S, T, eddy_half_to_double((uint16_t)(a >= 0 && a < 65536 ? a : 0)))       \
   EDDY_LIBM_BINARY(power, S, T, F, pow)                                                            \

@@ -71,10 +71,10 @@
   X(ARCTANH, arctanh, 1, FLOAT, SAME, FUNCTION, EDDY_HAS_LANE_FORM | EDDY_TAPED)                   \
   X(ERF, erf, 1, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                                \
   X(ERFC, erfc, 1, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                              \
-  X(GAMMA, gamma, 1, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                            \
-  X(LGAMMA, lgamma, 1, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                          \
+  X(GAMMA, gamma, 1, FLOAT, SAME, FUNCTION, EDDY_TAPED | EDDY_SPECIAL)                             \
+  X(LGAMMA, lgamma, 1, FLOAT, SAME, FUNCTION, EDDY_TAPED | EDDY_SPECIAL)                           \
   /* (order, x) */                                                                                 \
-  X(POLYGAMMA, polygamma, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                    \
+  X(POLYGAMMA, polygamma, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED | EDDY_SPECIAL)                     \
   X(ARCTAN2, arctan2, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                        \
   X(HYPOT, hypot, 2, FLOAT, SAME, FUNCTION, EDDY_HAS_LANE_FORM | EDDY_TAPED)                       \
   X(COPYSIGN, copysign, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                      \
@@ -89,22 +89,22 @@
   X(LIBM_LOG1P, libm_log1p, 1, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                  \
   X(LIBM_LOG, libm_log, 1, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                      \
   /* (real part, imaginary part): a part of the C library's complex function */                    \
-  X(CLOG_RE, clog_re, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                        \
-  X(CLOG_IM, clog_im, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                        \
-  X(CSQRT_RE, csqrt_re, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                      \
-  X(CSQRT_IM, csqrt_im, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                      \
-  X(CSINH_RE, csinh_re, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                      \
-  X(CSINH_IM, csinh_im, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                      \
-  X(CCOSH_RE, ccosh_re, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                      \
-  X(CCOSH_IM, ccosh_im, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                      \
-  X(CTANH_RE, ctanh_re, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                      \
-  X(CTANH_IM, ctanh_im, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                      \
-  X(CASINH_RE, casinh_re, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                    \
-  X(CASINH_IM, casinh_im, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                    \
-  X(CACOS_RE, cacos_re, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                      \
-  X(CACOS_IM, cacos_im, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                      \
-  X(CATANH_RE, catanh_re, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                    \
-  X(CATANH_IM, catanh_im, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                    \
+  X(CLOG_RE, clog_re, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED | EDDY_SPECIAL)                         \
+  X(CLOG_IM, clog_im, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED | EDDY_SPECIAL)                         \
+  X(CSQRT_RE, csqrt_re, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED | EDDY_SPECIAL)                       \
+  X(CSQRT_IM, csqrt_im, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED | EDDY_SPECIAL)                       \
+  X(CSINH_RE, csinh_re, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED | EDDY_SPECIAL)                       \
+  X(CSINH_IM, csinh_im, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED | EDDY_SPECIAL)                       \
+  X(CCOSH_RE, ccosh_re, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED | EDDY_SPECIAL)                       \
+  X(CCOSH_IM, ccosh_im, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED | EDDY_SPECIAL)                       \
+  X(CTANH_RE, ctanh_re, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED | EDDY_SPECIAL)                       \
+  X(CTANH_IM, ctanh_im, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED | EDDY_SPECIAL)                       \
+  X(CASINH_RE, casinh_re, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED | EDDY_SPECIAL)                     \
+  X(CASINH_IM, casinh_im, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED | EDDY_SPECIAL)                     \
+  X(CACOS_RE, cacos_re, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED | EDDY_SPECIAL)                       \
+  X(CACOS_IM, cacos_im, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED | EDDY_SPECIAL)                       \
+  X(CATANH_RE, catanh_re, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED | EDDY_SPECIAL)                     \
+  X(CATANH_IM, catanh_im, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED | EDDY_SPECIAL)                     \
   /* the bits of the nearest float16, as a whole number; and the reverse */                        \
   X(HALF_BITS, half_bits, 1, FLOAT, SAME, DIVISION, 0)                                             \
   X(HALF_VALUE, half_value, 1, FLOAT, SAME, DIVISION, 0)                                           \
@@ -115,38 +115,38 @@
   /* a, which a gradient takes for b */                                                            \
   X(WITH_GRADIENT, with_gradient, 2, FLOAT, SAME, UNIT, EDDY_TAPED)                                \
   /* as in scipy.special */                                                                        \
-  X(ERFCX, erfcx, 1, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                            \
-  X(ERFINV, erfinv, 1, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                          \
-  X(ERFCINV, erfcinv, 1, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                        \
-  X(RIEMANN_ZETA, riemann_zeta, 1, FLOAT, SAME, FUNCTION, EDDY_TAPED)                              \
-  X(ZETA, zeta, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                              \
-  X(BETA, beta, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                              \
-  X(BETALN, betaln, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                          \
-  X(POCH, poch, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                              \
-  X(BINOM, binom, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                            \
-  X(GAMMAINC, gammainc, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                      \
-  X(GAMMAINCC, gammaincc, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                    \
-  X(GAMMAINCINV, gammaincinv, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                \
-  X(GAMMAINCCINV, gammainccinv, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED)                              \
-  X(BETAINC, betainc, 3, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                        \
-  X(BETAINCC, betaincc, 3, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                      \
-  X(BETAINCINV, betaincinv, 3, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                  \
-  X(BETAINCCINV, betainccinv, 3, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                \
-  X(STDTR, stdtr, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                            \
-  X(STDTRIT, stdtrit, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                        \
-  X(EXPN, expn, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                              \
-  X(EXPI, expi, 1, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                              \
-  X(IV, iv, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                                  \
-  X(IVE, ive, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                                \
-  X(KV, kv, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                                  \
-  X(KVE, kve, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                                \
-  X(JN, jn, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                                  \
-  X(YN, yn, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED)                                                  \
+  X(ERFCX, erfcx, 1, FLOAT, SAME, FUNCTION, EDDY_TAPED | EDDY_SPECIAL)                             \
+  X(ERFINV, erfinv, 1, FLOAT, SAME, FUNCTION, EDDY_TAPED | EDDY_SPECIAL)                           \
+  X(ERFCINV, erfcinv, 1, FLOAT, SAME, FUNCTION, EDDY_TAPED | EDDY_SPECIAL)                         \
+  X(RIEMANN_ZETA, riemann_zeta, 1, FLOAT, SAME, FUNCTION, EDDY_TAPED | EDDY_SPECIAL)               \
+  X(ZETA, zeta, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED | EDDY_SPECIAL)                               \
+  X(BETA, beta, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED | EDDY_SPECIAL)                               \
+  X(BETALN, betaln, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED | EDDY_SPECIAL)                           \
+  X(POCH, poch, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED | EDDY_SPECIAL)                               \
+  X(BINOM, binom, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED | EDDY_SPECIAL)                             \
+  X(GAMMAINC, gammainc, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED | EDDY_SPECIAL)                       \
+  X(GAMMAINCC, gammaincc, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED | EDDY_SPECIAL)                     \
+  X(GAMMAINCINV, gammaincinv, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED | EDDY_SPECIAL)                 \
+  X(GAMMAINCCINV, gammainccinv, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED | EDDY_SPECIAL)               \
+  X(BETAINC, betainc, 3, FLOAT, SAME, FUNCTION, EDDY_TAPED | EDDY_SPECIAL)                         \
+  X(BETAINCC, betaincc, 3, FLOAT, SAME, FUNCTION, EDDY_TAPED | EDDY_SPECIAL)                       \
+  X(BETAINCINV, betaincinv, 3, FLOAT, SAME, FUNCTION, EDDY_TAPED | EDDY_SPECIAL)                   \
+  X(BETAINCCINV, betainccinv, 3, FLOAT, SAME, FUNCTION, EDDY_TAPED | EDDY_SPECIAL)                 \
+  X(STDTR, stdtr, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED | EDDY_SPECIAL)                             \
+  X(STDTRIT, stdtrit, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED | EDDY_SPECIAL)                         \
+  X(EXPN, expn, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED | EDDY_SPECIAL)                               \
+  X(EXPI, expi, 1, FLOAT, SAME, FUNCTION, EDDY_TAPED | EDDY_SPECIAL)                               \
+  X(IV, iv, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED | EDDY_SPECIAL)                                   \
+  X(IVE, ive, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED | EDDY_SPECIAL)                                 \
+  X(KV, kv, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED | EDDY_SPECIAL)                                   \
+  X(KVE, kve, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED | EDDY_SPECIAL)                                 \
+  X(JN, jn, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED | EDDY_SPECIAL)                                   \
+  X(YN, yn, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED | EDDY_SPECIAL)                                   \
   /* partial derivatives */                                                                        \
-  X(GAMMAINC_BY_A, gammainc_by_a, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED)                            \
-  X(BETAINC_BY_A, betainc_by_a, 3, FLOAT, SAME, FUNCTION, EDDY_TAPED)                              \
-  X(BETAINC_BY_B, betainc_by_b, 3, FLOAT, SAME, FUNCTION, EDDY_TAPED)                              \
-  X(BETAINC_BY_X, betainc_by_x, 3, FLOAT, SAME, FUNCTION, EDDY_TAPED)                              \
+  X(GAMMAINC_BY_A, gammainc_by_a, 2, FLOAT, SAME, FUNCTION, EDDY_TAPED | EDDY_SPECIAL)             \
+  X(BETAINC_BY_A, betainc_by_a, 3, FLOAT, SAME, FUNCTION, EDDY_TAPED | EDDY_SPECIAL)               \
+  X(BETAINC_BY_B, betainc_by_b, 3, FLOAT, SAME, FUNCTION, EDDY_TAPED | EDDY_SPECIAL)               \
+  X(BETAINC_BY_X, betainc_by_x, 3, FLOAT, SAME, FUNCTION, EDDY_TAPED | EDDY_SPECIAL)               \
   /* for Python's int / int */                                                                     \
   X(QUOTIENT_ERROR, quotient_error, 2, INT64, SAME, UNIT, EDDY_TAPED)                              \
   X(ADD_OVERFLOWS, add_overflows, 2, INT64, BOOL, UNIT, EDDY_TESTS_OVERFLOW)                       \
