@@ -385,3 +385,13 @@ def test_a_loader_feeds_a_static_program():
         loader, total = fluid.io.DataLoader.from_generator([x], 4), fluid.layers.reduce_sum(x)
     loader.set_sample_generator(lambda: (([at, 1],) for at in range(5)), 2)
     assert [fluid.Executor().run(main, feed, [total])[0][0] for feed in loader()] == [3, 7]
+
+
+def test_a_test_clone_reaches_the_layers_within_to_static():
+    with fluid.program_guard(main := fluid.Program(), startup := fluid.Program()):
+        norm, x = nn.BatchNorm1D(1, epsilon=0.0), fluid.data("x", [None, 1])
+        y = to_static(lambda x: nn.functional.dropout(norm(x), 1.0) if x.sum() > 0 else x)(x)
+    executor, feed = fluid.Executor(), {"x": np.array([[1], [3]], "float32")}
+    executor.run(startup)
+    assert executor.run(main.clone(for_test=True), feed, [y])[0].tolist() == [[1], [3]]
+    assert executor.run(main.clone(), feed, [y])[0].tolist() == [[0], [0]]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import inspect
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -92,6 +93,22 @@ def apart_from(operands: Sequence[Any], results: Sequence[Any]) -> list[Any]:
     """Return the results, with a copy in place of each that is one of the operands."""
     given = {each.ref for each in map(data_of, operands) if isinstance(each, Array)}
     return [on_data(lambda x: emit("copy", x) if x.ref in given else x, each) for each in results]
+
+
+@dataclass
+class TrainingCalls:
+    """Watches a function that is staged for a static program, whose test clone needs it anew."""
+
+    are_for_test: bool
+    are_present: bool = False
+
+    def noted(self, call: Call) -> Call:
+        for_test = call.with_argument("training", False)
+        self.are_present |= for_test != call
+        return for_test if self.are_for_test else call
+
+
+training_calls: ContextVar[TrainingCalls] = ContextVar("training_calls")
 
 
 class _Shown(str):

@@ -23,6 +23,7 @@ from eddy.paddle._base import dtypes, modes, tape
 from eddy.paddle._base.elements import Element
 from eddy.paddle._base.errors import Dygraph2StaticException, Partial
 from eddy.paddle._base.flags import FlagChange, flag_changes, set_flags
+from eddy.paddle._base.kernels import TrainingCalls, training_calls
 from eddy.paddle._base.modes import Mode
 from eddy.paddle._base.runnables import Runnable
 from eddy.paddle._base.seeds import GLOBAL_STATE
@@ -238,9 +239,14 @@ class _Compiled(Jitted):
 
 def _inline(request: Request) -> Any:
     """Stage a function, and record the outcome as one operation of the current program."""
-    memory = Memory()
+    memory, for_test = Memory(), None
     with modes.setting(recorded_parameters, {}):
-        variant = stage_function(request, memory)
+        with modes.setting(training_calls, seen := TrainingCalls(False)):
+            variant = stage_function(request, memory)
+        if seen.are_present:
+            with modes.setting(training_calls, TrainingCalls(True)):
+                for_test = stage_function(request, memory).module
+            assert for_test.parameters == variant.module.parameters
     values = variant.match(request.arguments)
     assert isinstance(values, list)
     operands = []
@@ -252,7 +258,7 @@ def _inline(request: Request) -> Any:
         operands.append(default_main_program().generator() if source is GLOBAL_STATE else source)
     if variant.writes or variant.commit_log:
         raise ValueError("within a static program, to_static cannot change Python's objects")
-    outputs = iter(record_module(variant.module, operands, "to_static"))
+    outputs = iter(record_module(variant.module, operands, "to_static", for_test))
     return _rebuilt(variant.result, outputs, values)
 
 

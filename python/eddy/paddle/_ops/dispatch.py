@@ -14,7 +14,7 @@ import numpy as np
 
 from eddy.paddle._base import dtypes, modes, tape
 from eddy.paddle._base.compiling import NeedsSizes, array_parameter, number_parameter, staged
-from eddy.paddle._base.kernels import HOLE, Call, Operator
+from eddy.paddle._base.kernels import HOLE, Call, Operator, training_calls
 from eddy.paddle._base.modes import Mode
 from eddy.paddle._base.runnables import Runnable
 from eddy.paddle._base.tensors import BaseTensor, Staged, Tensor, element, is_number
@@ -193,6 +193,8 @@ def unwrapped(value: Any) -> Any:
 
 
 def _stage(call: Call, operands: list[Any]) -> tuple[list[Any], type | None]:
+    if (seen := training_calls.get(None)) is not None:
+        call = seen.noted(call)
     results, packing = call.stage([unwrapped(each) for each in operands])
     if not modes.tracks_gradients.get():
         results = [emit("stop_gradient", each) for each in results]

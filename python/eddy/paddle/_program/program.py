@@ -137,6 +137,7 @@ class Operation:
     call: Call | None = None
     has_effect: bool = False  # besides defining its outputs
     printed_gradient: Callable[[Any], Any] | None = None
+    test_action: Callable[[Replay, Operation], None] | None = None  # if a test clone's differs
 
     @property
     def input_arg_names(self) -> list[str]:
@@ -347,7 +348,10 @@ def _copy_block(source: Block, target: Block, for_test: bool) -> Block:
         call = operation.call
         if for_test and call:
             call = call.with_argument("training", False)
-        target.ops.append(dataclasses.replace(operation, blocks=tuple(blocks), call=call))
+        action = (for_test and operation.test_action) or operation.action
+        target.ops.append(
+            dataclasses.replace(operation, action=action, blocks=tuple(blocks), call=call)
+        )
     return target
 
 

@@ -55,7 +55,9 @@ def _sizes_of_results(module: Module, inputs: Sequence[Variable]) -> list[list[i
     ]
 
 
-def record_module(module: Module, operands: Sequence[Any], type: str = "program") -> list[Any]:
+def record_module(
+    module: Module, operands: Sequence[Any], type: str = "program", for_test: Module | None = None
+) -> list[Any]:
     """Return a variable for each result. A list becomes a tensor array."""
     if any(result.depth > 1 for result in module.results):
         raise TypeError("a list of lists whose lengths only the run decides has no static form")
@@ -67,5 +69,13 @@ def record_module(module: Module, operands: Sequence[Any], type: str = "program"
         for result, known in zip(module.results, sizes, strict=True)
     ]
     action = functools.partial(_stage, module, written)
-    record(type, action, inputs, [*outputs, *(inputs[at] for at in written)], has_effect=True)
+    test_action = None if for_test is None else functools.partial(_stage, for_test, written)
+    record(
+        type,
+        action,
+        inputs,
+        [*outputs, *(inputs[at] for at in written)],
+        has_effect=True,
+        test_action=test_action,
+    )
     return outputs
