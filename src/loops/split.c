@@ -106,6 +106,9 @@ static void find_cells(splitting *s, const eddy_stmts *list, const eddy_stmt *se
     if (stmt->var) {
       s->homes[stmt->var->id] = section;
       s->definitions[stmt->var->id] = stmt;
+      /* An array that outlives its section may be reached through a pointer of another name. */
+      if (stmt->kind == EDDY_STMT_ALLOCATE && section && list == &section->body)
+        give_cell(s, stmt->var);
     }
     find_cells(s, &stmt->body, stmt->kind == EDDY_STMT_SECTION ? stmt : section);
     find_cells(s, &stmt->orelse, section);

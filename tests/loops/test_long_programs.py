@@ -48,6 +48,14 @@ def test_sections_share_variables_and_pass_failures_on(monkeypatch, capfd):
     assert re.search(r"EDDY_ENTER\(.*\n *EDDY_THROW", code)
 
 
+def test_a_view_outlives_the_section_of_its_array(monkeypatch, capfd):
+    monkeypatch.setenv("EDDY_EAGER_SECTIONS", "1")
+    body = "    view = np.concatenate([x, x + 1]).reshape(4, 4)[1:]\n"
+    body += "    x = np.sort(np.concatenate([x * 2, x + 3]))[::2] + 1\n" * 6
+    function = defined(["x"], body + "    return view + x[:4]")
+    generated_code(monkeypatch, capfd, function, (np.arange(8.0),))
+
+
 def test_nests_of_unlike_sizes_share_code(monkeypatch, capfd):
     rng = np.random.default_rng(0)
     body = "    s = s * 0.5 + 1\n" * 400 + (
