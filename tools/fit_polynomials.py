@@ -52,6 +52,8 @@ FITS = [
     ("arctan", ATAN, 0.0, 0.1716, 11, 17),
     ("wide log", ATANH_TAIL, 0.0, 0.02944, 8, 17),
     ("arctan, float32", ATAN, 0.0, 0.1716, 5, 9),
+    ("sin near zero, float32", SIN, 0.0, 0.63, 3, 9),
+    ("cos near zero, float32", COS, 0.0, 0.63, 3, 9),
     ("sin, float64", SIN, 0.0, 0.617, 7, 17),
     ("cos, float64", COS, 0.0, 0.617, 6, 17),
     ("arcsin, float64", ASIN, 0.0, 0.25, 13, 17),

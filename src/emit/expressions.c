@@ -23,6 +23,8 @@ static const char *const spellings[EDDY_INTRINSIC_COUNT] = {
     [EDDY_IN_MADD] = "eddy_madd_$S($*)",
     [EDDY_IN_SUM_ERROR] = "eddy_sum_error($*)",
     [EDDY_IN_COMPENSATED] = "eddy_compensated($*)",
+    [EDDY_IN_IS_FAR] = "eddy_is_far_$S($*)",
+    [EDDY_IN_MASKED] = "eddy_masked_$S($*)",
     [EDDY_IN_ABOVE] = "EDDY_ABOVE($*)",
     [EDDY_IN_BELOW] = "EDDY_BELOW($*)",
     [EDDY_IN_BISECT] = "EDDY_BISECT($*)",
@@ -150,7 +152,7 @@ void eddy_emit_template(eddy_emitter *e, const char *template, const eddy_expr *
 }
 
 static void emit_bare(eddy_emitter *e, eddy_expr x) {
-  static const char *const forms[] = {"", "lane_", "running_", "fold_", "single_"};
+  static const char *const forms[] = {"", "lane_", "running_", "fold_", "single_", "near_"};
   const char *template = "";
   switch (x->kind) {
   case EDDY_EXPR_INT: emit_int(e, x); break;

@@ -25,6 +25,8 @@ typedef enum { EDDY_PURE, EDDY_READS, EDDY_ACTS } eddy_effect;
   X(MADD, madd, 3, VALUE, PURE, ANYWHERE)                                                          \
   X(SUM_ERROR, sum_error, 2, VALUE, PURE, ANYWHERE)                                                \
   X(COMPENSATED, compensated, 2, VALUE, PURE, ANYWHERE)                                            \
+  X(IS_FAR, is_far, 1, CONDITION, PURE, ANYWHERE)                                                  \
+  X(MASKED, masked, 3, VALUE, PURE, ANYWHERE)                                                      \
   X(ABOVE, above, 2, CONDITION, PURE, ANYWHERE)                                                    \
   X(BELOW, below, 2, CONDITION, PURE, ANYWHERE)                                                    \
   /* Inline kernels. BISECT moves its last operand, a mutable variable. */                         \

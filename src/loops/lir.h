@@ -96,6 +96,7 @@ typedef enum {
   EDDY_RUNNING_FORM, /* runtime/lanes.h: the first operand is an accumulator */
   EDDY_FOLD_FORM,    /* runtime/lanes.h: (lanes, count) */
   EDDY_SINGLE_FORM,  /* runtime/generated.h: for code that is not vectorised */
+  EDDY_NEAR_FORM,    /* runtime/angles.h: for an angle that is not far */
 } eddy_form;
 
 /* What may change the element that a load reads, within the nest around it. */

@@ -73,7 +73,7 @@ static void print_operator(const printer *p, eddy_expr e, bool is_inner) {
 }
 
 static void print_expr(const printer *p, eddy_expr e, bool is_inner) {
-  static const char *const forms[] = {"", "lane_", "running_", "fold_", "single_"};
+  static const char *const forms[] = {"", "lane_", "running_", "fold_", "single_", "near_"};
   switch (e->kind) {
   case EDDY_EXPR_INT:
   case EDDY_EXPR_LITERAL: print_constant(p, e); return;

@@ -83,16 +83,23 @@ void eddy_accumulate(eddy_lowering *l, const eddy_nest_stmt *stmt, const eddy_ac
   eddy_lir *lir = l->lir;
   /* Read and written whatever the outcome, or the compiler would make a branch of it. */
   eddy_expr old = eddy_let(lir, into->value);
-  if (into->position) {
-    eddy_expr where = eddy_let(lir, into->position);
-    eddy_expr wins = EDDY_CALL_OF(lir, CONVERT, beats(lir, stmt, element, old));
-    eddy_expr mask = eddy_let(lir, eddy_minus(lir, eddy_int(lir, 0), wins));
-    eddy_expr taken = eddy_operate(lir, EDDY_BIT_AND, index[eddy_axis_of(stmt->node)], mask);
-    eddy_expr kept =
-        eddy_operate(lir, EDDY_BIT_AND, where, eddy_operate(lir, EDDY_BIT_NOT, mask, NULL));
-    eddy_assign(lir, into->position, eddy_operate(lir, EDDY_BIT_OR, taken, kept));
+  if (!into->position) {
+    eddy_assign(lir, into->value, combined(lir, stmt, old, element));
+    return;
   }
-  eddy_assign(lir, into->value, combined(lir, stmt, old, element));
+  eddy_expr where = eddy_let(lir, into->position);
+  eddy_expr wins = eddy_let(lir, beats(lir, stmt, element, old));
+  eddy_expr mask =
+      eddy_let(lir, eddy_minus(lir, eddy_int(lir, 0), EDDY_CALL_OF(lir, CONVERT, wins)));
+  eddy_expr taken = eddy_operate(lir, EDDY_BIT_AND, index[eddy_axis_of(stmt->node)], mask);
+  eddy_expr kept =
+      eddy_operate(lir, EDDY_BIT_AND, where, eddy_operate(lir, EDDY_BIT_NOT, mask, NULL));
+  eddy_assign(lir, into->position, eddy_operate(lir, EDDY_BIT_OR, taken, kept));
+  bool is_chain =
+      eddy_is_known(index[eddy_axis_of(stmt->node)]) && eddy_is_float(stmt->source->type);
+  eddy_assign(lir, into->value,
+              is_chain ? EDDY_TYPED_CALL(lir, MASKED, dtype_of(stmt), mask, element, old)
+                       : eddy_select(lir, old->type, wins, element, old));
 }
 
 void eddy_carry_sums(eddy_lowering *l, const eddy_accumulators *all) {

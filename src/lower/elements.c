@@ -54,8 +54,16 @@ static bool fills_lanes(const eddy_value *value) {
   return count < 0 || count >= 4;
 }
 
-static int form_of(const eddy_node *node) {
+bool eddy_has_near_form(const eddy_node *node) {
+  enum { FEWEST = 32 };
+  return (node->op == EDDY_OP_SIN || node->op == EDDY_OP_COS) && fills_lanes(node->results[0]) &&
+         (uint64_t)eddy_constant_count(node->results[0]) >= FEWEST;
+}
+
+static int form_of(const eddy_lowering *l, const eddy_node *node) {
   const eddy_value *result = node->results[0];
+  if (l->building.angles != EDDY_ANY_ANGLES && eddy_has_near_form(node))
+    return l->building.angles == EDDY_NEAR_ANGLES ? EDDY_NEAR_FORM : EDDY_PLAIN_FORM;
   if (eddy_has_flag(node, EDDY_HAS_LANE_FORM) && fills_lanes(result)) return EDDY_LANE_FORM;
   bool is_unrolled = !result->type.rank || (uint64_t)eddy_constant_count(result) <= 4;
   return node->op == EDDY_OP_SCALE && is_unrolled ? EDDY_SINGLE_FORM : EDDY_PLAIN_FORM;
@@ -72,7 +80,11 @@ eddy_expr eddy_formula_of(eddy_lowering *l, const eddy_node *node, const eddy_ex
     if (type.dtype == from) return operands[0];
     formula = eddy_cast(lir, type.dtype, from, operands[0]);
   } else {
-    formula = eddy_scalar_of(lir, node->op, form_of(node), from, operands, node->operand_count);
+    formula = eddy_scalar_of(lir, node->op, form_of(l, node), from, operands, node->operand_count);
+  }
+  if (l->building.far && eddy_has_near_form(node)) {
+    eddy_expr is_far = EDDY_TYPED_CALL(lir, IS_FAR, from, operands[0]);
+    eddy_assign(lir, l->building.far, eddy_operate(lir, EDDY_BIT_OR, l->building.far, is_far));
   }
   if (l->is_proved[node->results[0]->id]) formula = eddy_versioned(lir, eddy_int(lir, 0), formula);
   return eddy_let_as(lir, eddy_value_of(type.dtype), formula);
@@ -106,7 +118,8 @@ static eddy_expr remember(eddy_lowering *l, const eddy_value *value, const eddy_
 }
 
 static eddy_expr element_at(eddy_lowering *l, const eddy_value *value, const eddy_expr *index) {
-  eddy_expr known = recall(l, value, index);
+  eddy_expr known = eddy_descriptor_of(l, value)->element;
+  if (!known) known = recall(l, value, index);
   if (known) return known;
   if (eddy_plan_for(&l->plan, value)->is_lazy) return eddy_compute(l, value, index);
   const eddy_nest *nest = l->building.nest;

@@ -48,7 +48,7 @@ static void build(eddy_lowering *l, const eddy_nest *nest, eddy_schedule s, eddy
   if (s.end) s.end = eddy_let(l->lir, s.end);
   if (s.run)
     s.fuel = eddy_mutable(l->lir, eddy_value_of(EDDY_I64), eddy_int(l->lir, UNINTERRUPTED));
-  l->building = (eddy_nest_state){nest, INT_MAX, 0};
+  l->building = (eddy_nest_state){.nest = nest, .innermost = INT_MAX};
   eddy_build_loops(l, nest, &s);
   l->building.nest = NULL;
   eddy_close(l->lir);

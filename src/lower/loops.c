@@ -27,7 +27,9 @@ eddy_expr eddy_open_nest_loop(eddy_lowering *l, eddy_expr begin, eddy_expr end, 
                               bool is_vector) {
   eddy_lir *lir = l->lir;
   eddy_expr mode = eddy_versioned(lir, eddy_int(lir, is_vector), eddy_int(lir, 0));
-  const eddy_var *counter = eddy_open_for(lir, begin, end, step, mode)->var;
+  eddy_stmt *loop = eddy_open_for(lir, begin, end, step, mode);
+  if (is_vector) loop->loop.gathered = l->building.far;
+  const eddy_var *counter = loop->var;
   l->building.innermost = counter->id;
   return eddy_use(lir, counter);
 }
@@ -51,18 +53,33 @@ static void build_store(walker *k, const eddy_nest_stmt *stmt, eddy_expr element
   if (stmt->node && eddy_has_flag(stmt->node, EDDY_STORES)) eddy_forget_elements(l);
 }
 
+/* Array contraction: a result that only its own nest reads, in step, never goes to memory. */
+static bool is_contracted(const walker *k, const eddy_nest_stmt *stmt) {
+  const eddy_plan *plan = &k->l->plan;
+  return stmt->kind == EDDY_NEST_COMPUTE && !k->nest->ring.source &&
+         eddy_plan_for(plan, stmt->source)->last_use < 2 * k->l->block->position &&
+         eddy_is_immutable(&plan->aliases, stmt->source);
+}
+
 static void build_trip(walker *k, const eddy_accumulators *all) {
-  for (int i = 0; i < k->nest->stmt_count; i++) {
-    const eddy_nest_stmt *stmt = &k->nest->stmts[i];
+  eddy_lowering *l = k->l;
+  const eddy_nest_stmt *first = k->nest->stmts, *end = first + k->nest->stmt_count;
+  for (const eddy_nest_stmt *stmt = first; stmt < end; stmt++) {
     if (stmt->borrows) continue;
-    eddy_expr element = stmt->kind == EDDY_NEST_COMPUTE
-                            ? eddy_compute(k->l, stmt->source, k->index)
-                            : eddy_element(k->l, stmt->source, k->nest->sizes, k->index);
-    if (eddy_accumulates(stmt))
-      eddy_accumulate(k->l, stmt, &all->of[i], element, k->index);
-    else
+    bool computes = stmt->kind == EDDY_NEST_COMPUTE;
+    eddy_expr element = computes ? eddy_compute(l, stmt->source, k->index)
+                                 : eddy_element(l, stmt->source, k->nest->sizes, k->index);
+    if (l->building.far && stmt->mask) eddy_element(l, stmt->mask, k->nest->sizes, k->index);
+    if (l->building.far || is_contracted(k, stmt)) {
+      if (computes) eddy_descriptor_of(l, stmt->source)->element = element;
+    } else if (eddy_accumulates(stmt)) {
+      eddy_accumulate(l, stmt, &all->of[stmt - first], element, k->index);
+    } else {
       build_store(k, stmt, element);
+    }
   }
+  for (const eddy_nest_stmt *stmt = first; stmt < end; stmt++)
+    eddy_descriptor_of(l, stmt->source)->element = NULL;
 }
 
 typedef struct {
@@ -271,9 +288,52 @@ static void build_from(walker *k, int position, const eddy_accumulators *all) {
   }
 }
 
-void eddy_build_loops(eddy_lowering *l, const eddy_nest *nest, const eddy_schedule *s) {
+static void build_nest(eddy_lowering *l, const eddy_nest *nest, const eddy_schedule *s) {
   walker k = {l, l->lir, nest, s, eddy_int(l->lir, 0), {0}};
   for (int axis = 0; axis < EDDY_MAX_RANK; axis++) k.index[axis] = k.zero;
   eddy_forget_elements(l);
   build_from(&k, 0, NULL);
+}
+
+/* Whether it has sines or cosines, whose angles can be computed without any of its stores. */
+static bool can_look_at_angles(const eddy_lowering *l, const eddy_nest *nest) {
+  bool has_some = false;
+  for (int i = 0; i < nest->stmt_count; i++) {
+    const eddy_nest_stmt *stmt = &nest->stmts[i];
+    if (stmt->kind == EDDY_NEST_SCATTER ||
+        (i < nest->stmt_count - 1 && stmt->node && eddy_has_flag(stmt->node, EDDY_WRITES)))
+      return false;
+    has_some |= stmt->kind == EDDY_NEST_COMPUTE && eddy_has_near_form(stmt->node);
+  }
+  for (int i = 0; i < nest->access_count; i++) {
+    const eddy_value *read = nest->accesses[i].array;
+    has_some |= eddy_plan_for(&l->plan, read)->is_lazy && eddy_has_near_form(read->node);
+  }
+  return has_some && !nest->ring.source;
+}
+
+/* A vector loop cannot branch for a huge angle, and reducing every angle as if it were huge is
+   slow. So a first pass looks for one. */
+void eddy_build_loops(eddy_lowering *l, const eddy_nest *nest, const eddy_schedule *s) {
+  if (s->is_plain || l->is_long || !can_look_at_angles(l, nest)) {
+    build_nest(l, nest, s);
+    return;
+  }
+  eddy_nest without_totals = *nest;
+  eddy_schedule look = *s;
+  without_totals.reduced = -1;
+  look.reduces = EDDY_BY_ELEMENT;
+  look.kept_count = look.unrolled_from = look.count;
+  eddy_expr far = l->building.far = eddy_mutable(l->lir, eddy_value_of(EDDY_I32), NULL);
+  l->building.angles = EDDY_NEAR_ANGLES;
+  build_nest(l, &without_totals, &look);
+  l->building.far = NULL;
+
+  eddy_stmt *branch = eddy_open_if(l->lir, eddy_not(l->lir, far));
+  build_nest(l, nest, s);
+  eddy_open_else(l->lir, branch);
+  l->building.angles = EDDY_FAR_ANGLES;
+  build_nest(l, nest, s);
+  eddy_close(l->lir);
+  l->building.angles = EDDY_ANY_ANGLES;
 }

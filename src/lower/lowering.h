@@ -22,7 +22,8 @@ typedef struct {
 typedef struct {
   eddy_expr value; /* a scalar, a list, or a pointer to the first element */
   eddy_expr buffer, read_only;
-  eddy_expr origin; /* the argument that it is a copy of, or 0 */
+  eddy_expr element; /* while a nest that computes it is built: that of the trip in hand */
+  eddy_expr origin;  /* the argument that it is a copy of, or 0 */
   eddy_expr *sizes, *strides;
   eddy_axis_map *map;
   eddy_type type;
@@ -99,6 +100,8 @@ typedef struct {
   const eddy_nest *nest; /* NULL outside one */
   int innermost;         /* the id of the newest loop's counter */
   int guard_count;
+  enum { EDDY_ANY_ANGLES, EDDY_NEAR_ANGLES, EDDY_FAR_ANGLES } angles; /* of sines and cosines */
+  eddy_expr far; /* while the loops only look at those: a variable that is set if one is far */
 } eddy_nest_state;
 
 typedef struct {
@@ -193,6 +196,8 @@ eddy_expr eddy_shortened(eddy_lowering *l, eddy_expr index);
 
 /* A scalar op, a cast or a selection, of these operands. */
 eddy_expr eddy_formula_of(eddy_lowering *l, const eddy_node *node, const eddy_expr *operands);
+/* Whether it is a sine or cosine of so many elements that a look at their range pays. */
+bool eddy_has_near_form(const eddy_node *node);
 /* An element of an array that is broadcast to `sizes`; or a scalar itself. */
 eddy_expr eddy_element(eddy_lowering *l, const eddy_value *value, const eddy_expr *sizes,
                        const eddy_expr *index);

@@ -25,8 +25,9 @@ static void map_slice(eddy_lowering *l, const eddy_node *node, eddy_expr size, e
     return;
   }
   int64_t span;
-  bool is_single =
-      eddy_constant_difference(eddy_slice_stop(node), eddy_slice_start(node), &span) && span == 1;
+  bool is_single = eddy_is_exactly(step, 1) && /* the ends of x[::-1] wrap round to 1 apart */
+                   eddy_constant_difference(eddy_slice_stop(node), eddy_slice_start(node), &span) &&
+                   span == 1;
   map->offset = eddy_let(lir, EDDY_CALL_OF(lir, SLICE_FIRST, size, start, stop, step));
   eddy_expr count = eddy_let(lir, EDDY_CALL_OF(lir, SLICE_COUNT, size, start, stop, step));
   *out_size = eddy_annotate(lir, count, 0, is_single);

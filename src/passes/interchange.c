@@ -1,7 +1,7 @@
 /* Loop interchange for walks over the columns of a matrix, such as `y[j] = x @ a[:, j]`.
 
    Where the trips are independent, they become a last axis of every value, so that memory is read
-   along its rows, and dot products join into one product. The first trip still runs by itself. It
+   along its rows. The first trip still runs by itself. It
    meets every failure that the others could, but for an index out of range, which is tested before.
  */
 #include "analysis/affine.h"
@@ -64,26 +64,14 @@ static bool note_pick(walk *w, const eddy_node *pick) {
   return true;
 }
 
-static bool is_dot_product(const eddy_node *node) {
-  const eddy_value *result = node->results[0];
-  return result->type.rank == 2 && result->sizes[0] == 1 && result->sizes[1] == 1;
-}
-
-static bool is_at_most_vector(const eddy_value *value) {
-  int long_axes = 0;
-  for (int axis = 0; axis < value->type.rank; axis++) long_axes += value->sizes[axis] != 1;
-  return value->type.rank <= 2 && long_axes <= 1;
-}
-
 static bool can_take_all_trips(walk *w, const eddy_node *node) {
   bool differs = any_operand_varies(w, node, 0);
   for (int i = 0; i < node->operand_count; i++)
     if (eddy_is_list(node->operands[i]->type)) return false;
-  if (differs && node->result_count && !is_at_most_vector(node->results[0])) return false;
+  if (differs && node->result_count && node->results[0]->type.rank > 1) return false;
   switch (node->op) {
   case EDDY_OP_CONST:
   case EDDY_OP_SIZE:
-  case EDDY_OP_EXPAND:
   case EDDY_OP_COPY:
   case EDDY_OP_ITEM: return true;
   case EDDY_OP_CHECK: return !differs;
@@ -91,7 +79,6 @@ static bool can_take_all_trips(walk *w, const eddy_node *node) {
     return !any_operand_varies(w, node, 1) && eddy_is_int(eddy_slice_step(node), 1);
   case EDDY_OP_PICK: return !varies(w, node->operands[1]) || note_pick(w, node);
   case EDDY_OP_STORE: return varies(w, node->operands[0]) && outer_array_of(w, node->operands[0]);
-  case EDDY_OP_MATMUL: return is_dot_product(node);
   case EDDY_OP_REDUCE: return eddy_op_has_flag(eddy_combiner_of(node), EDDY_REORDERS);
   default: return eddy_has_flag(node, EDDY_EACH);
   }
@@ -122,10 +109,6 @@ typedef struct {
   eddy_value *count;   /* of those trips */
 } batch;
 
-static eddy_value *only_one(eddy_builder *b, eddy_value *array, int axis) {
-  return eddy_pick_at(b, array, axis, eddy_build_int(b, 0));
-}
-
 static eddy_value *copy_of(const batch *all, eddy_value *value) {
   return is_outer(all->w, value) ? eddy_resolve(value) : all->copies[value->id];
 }
@@ -139,27 +122,9 @@ static eddy_value *aligned(const batch *all, eddy_value *value, int rank) {
   return copy;
 }
 
-static eddy_value *build_dot_products(const batch *all, const eddy_node *node) {
-  eddy_builder *b = all->b;
-  eddy_value *sides[2], *sums;
-  for (int i = 0; i < 2; i++) sides[i] = only_one(b, copy_of(all, node->operands[i]), i);
-  int side = varies(all->w, node->operands[1]);
-  if (varies(all->w, node->operands[!side]))
-    sums = eddy_with_axis(
-        b,
-        EDDY_EMIT(b, REDUCE,
-                  EDDY_OPERANDS(EDDY_EMIT(b, MULTIPLY, EDDY_OPERANDS(sides[0], sides[1]))),
-                  EDDY_ATTRS(EDDY_OP_ADD, 1)),
-        0);
-  else
-    sums = EDDY_EMIT(b, MATMUL, EDDY_OPERANDS(eddy_with_axis(b, sides[!side], 0), sides[side]));
-  return eddy_with_axis(b, sums, 0);
-}
-
 static eddy_value *build_for_all(const batch *all, const eddy_node *node) {
   eddy_builder *b = all->b;
   eddy_value *in[4];
-  if (node->op == EDDY_OP_MATMUL) return build_dot_products(all, node);
   if (node->op == EDDY_OP_PICK && varies(all->w, node->operands[1])) {
     eddy_value *start =
         eddy_build_at_trip(b, all->w->loop, node->operands[1], eddy_build_int(b, 1));

@@ -104,6 +104,26 @@ EDDY_INLINE double eddy_lane_tan_f64(double x) {
   return eddy_lane_sin_f64(x) / eddy_lane_cos_f64(x);
 }
 
+/* The near forms hold for an angle that is not far. They use Cody and Waite's reduction, whose
+   first step is exact, and take less than half as long. */
+EDDY_INLINE bool eddy_is_far_f64(double x) { return __builtin_fabs(x) > 0x1p30; }
+
+/* sin(x + quadrants pi / 2) */
+EDDY_INLINE double eddy_near_sine_f64(double x, uint64_t quadrants) {
+  double shifted = __builtin_fma(x, 0x1.45f306dc9c883p-1, 0x1.8p52), k = 0x1.8p52 - shifted;
+  double rough = __builtin_fma(k, 0x1.921fb54442d18p0, x), second = 0x1.1a62633145c07p-54;
+  double high = __builtin_fma(k, second, rough);
+  double low = __builtin_fma(k, -0x1.f1976b7ed8fbcp-110, __builtin_fma(k, second, rough - high));
+  return eddy_quadrant_sine((eddy_wide){high, low}, eddy_bits_f64(shifted) + quadrants);
+}
+
+EDDY_INLINE double eddy_near_sin_f64(double x) {
+  double y = eddy_near_sine_f64(x, 0);
+  return x == 0 ? x : y;
+}
+
+EDDY_INLINE double eddy_near_cos_f64(double x) { return eddy_near_sine_f64(x, 1); }
+
 /* (arcsin(s) - s) / s^3, in z = s^2 <= 1 / 4. */
 EDDY_INLINE double eddy_arcsin_series_f64(double z) {
   double z2 = z * z;
@@ -155,6 +175,28 @@ EDDY_DEFINE_LANE_INVERSES(f64, double, )
 
 #if !defined(EDDY_SOME_DTYPES) || defined(EDDY_WITH_F32)
 
+EDDY_INLINE bool eddy_is_far_f32(float x) { return __builtin_fabsf(x) > 0x1p16F; }
+
+EDDY_INLINE float eddy_near_sine_f32(float x, uint32_t quadrants) {
+  float shifted = __builtin_fmaf(x, 0x1.45f306p-1F, 0x1.8p23F), k = 0x1.8p23F - shifted;
+  float r = __builtin_fmaf(k, -0x1.777a5cp-25F, __builtin_fmaf(k, 0x1.921fb6p0F, x));
+  r = __builtin_fmaf(k, -0x1.ee59dap-50F, r);
+  float z = r * r;
+  float odd = EDDY_HORNER3(f32, z, -0.166666645F, 0.00833272317F, -0.000195825242F);
+  float cosine = EDDY_HORNER5(f32, z, 1, -0.5F, 0.0416666645F, -0.00138882779F, 0.0000245425640F);
+  uint32_t quadrant = eddy_bits_f32(shifted) + quadrants, is_odd = -(quadrant & 1);
+  uint32_t bits =
+      (eddy_bits_f32(cosine) & is_odd) | (eddy_bits_f32(__builtin_fmaf(r * z, odd, r)) & ~is_odd);
+  return eddy_from_bits_f32(bits ^ quadrant >> 1 << 31);
+}
+
+EDDY_INLINE float eddy_near_sin_f32(float x) {
+  float y = eddy_near_sine_f32(x, 0);
+  return x == 0 ? x : y;
+}
+
+EDDY_INLINE float eddy_near_cos_f32(float x) { return eddy_near_sine_f32(x, 1); }
+
 EDDY_INLINE float eddy_lane_tan_f32(float x) {
   double half_turns = eddy_turns(2.0 * x, -0.0), pi = 0x1.921fb54442d18p1;
   double sine = eddy_rough_sine(half_turns * pi);
@@ -173,6 +215,12 @@ EDDY_DEFINE_LANE_INVERSES(f32, float, f)
 
 #else
 
+#define eddy_is_far_f64(x) ((void)(x), false)
+#define eddy_is_far_f32(x) ((void)(x), false)
+#define eddy_near_sin_f64 eddy_sin_f64
+#define eddy_near_cos_f64 eddy_cos_f64
+#define eddy_near_sin_f32 eddy_sin_f32
+#define eddy_near_cos_f32 eddy_cos_f32
 #define eddy_lane_sin_f64 eddy_sin_f64
 #define eddy_lane_cos_f64 eddy_cos_f64
 #define eddy_lane_tan_f64 eddy_tan_f64

@@ -103,25 +103,6 @@ static EDDY_TARGET void EDDY_NAMED(by_elements)(eddy_product p) {
     }
 }
 
-/* One dot product with any strides. */
-static EDDY_TARGET void EDDY_NAMED(by_steps)(const eddy_product *p) {
-  enum { WAYS = 4 };
-  const EDDY_REAL *a = p->a, *b = p->b;
-  EDDY_REAL total = 0;
-  for (int64_t q = 0; q < p->k;) {
-    EDDY_REAL sums[WAYS] = {0};
-    int64_t end = eddy_least(q + EDDY_SUM_DEPTH, p->k);
-    for (; q + WAYS <= end; q += WAYS) {
-      EDDY_UNROLLED
-      for (int way = 0; way < WAYS; way++)
-        sums[way] += a[(q + way) * p->a_col] * b[(q + way) * p->b_row];
-    }
-    for (; q < end; q++) sums[0] += a[q * p->a_col] * b[q * p->b_row];
-    total += (sums[0] + sums[1]) + (sums[2] + sums[3]);
-  }
-  *(EDDY_REAL *)p->out = total;
-}
-
 static EDDY_TARGET void EDDY_NAMED(multiply)(const eddy_product *p) {
   bool thin = p->m <= EDDY_THIN_ROWS;
   if (p->a_col == 1 && p->b_row == 1 && p->k >= LANES && (thin || p->n <= 3)) {
@@ -131,8 +112,6 @@ static EDDY_TARGET void EDDY_NAMED(multiply)(const eddy_product *p) {
       EDDY_NAMED(by_dots)(1, 4, *p);
     else
       EDDY_NAMED(by_dots)(4, 3, *p);
-  } else if (p->m == 1 && p->n == 1) {
-    EDDY_NAMED(by_steps)(p);
   } else if (p->b_col == 1 && p->n >= LANES && (thin || p->k * p->n <= 256)) {
     if (p->m == 1 && is_streamed(p))
       EDDY_NAMED(by_rows)(1, 2, *p);

@@ -35,6 +35,20 @@ enum { EDDY_MOST_LANES = 64 };
 EDDY_DEFINE_RUNNING(f32, float)
 EDDY_DEFINE_RUNNING(f64, double)
 
+/* `a` where the mask is all ones, and `b` where it is 0. Of a chain of selections that test one
+   another's results, compilers make branches. */
+#define EDDY_DEFINE_MASKED(S, T, U)                                                                \
+  EDDY_INLINE T eddy_masked_##S(U mask, T a, T b) {                                                \
+    union {                                                                                        \
+      T real;                                                                                      \
+      U bits;                                                                                      \
+    } x = {a}, y = {b};                                                                            \
+    y.bits = (x.bits & mask) | (y.bits & ~mask);                                                   \
+    return y.real;                                                                                 \
+  }
+EDDY_DEFINE_MASKED(f32, float, uint32_t)
+EDDY_DEFINE_MASKED(f64, double, uint64_t)
+
 /* A long sum is taken in short runs, whose sums go to a wide sum: a float64 for float32, and for
    float64 a compensated sum, whose low part gathers what each addition has lost (TwoSum). */
 EDDY_INLINE double eddy_sum_error(double a, double b) {

@@ -1,4 +1,4 @@
-/* The positions where a mask is true: counted first, then written without a branch for each. */
+/* The positions where a mask is true: counted first, then read off a bit set. */
 #include "runtime/array.h"
 #include "runtime/kernels.h"
 #include "runtime/vectorize.h"
@@ -9,20 +9,30 @@ EDDY_HOT static int64_t count_true(const uint8_t *mask, int64_t size) {
   return count;
 }
 
-/* Writes the positions in [begin, end), at most `room` of them, and returns how many. */
-static int64_t write_positions(const uint8_t *mask, int64_t begin, int64_t end, int64_t *positions,
-                               int64_t room) {
-  int64_t i = begin, found = 0;
-  for (uint64_t eight; i + 8 <= end && found + 8 <= room; i += 8) {
+/* A bit for each of 64 bytes. The product gathers one bit of each byte of a word in its top byte.
+ */
+static uint64_t bits_of(const uint8_t *mask) {
+  const uint64_t low = 0x7f7f7f7f7f7f7f7f;
+  uint64_t bits = 0, eight;
+  for (int i = 0; i < 64; i += 8) {
     memcpy(&eight, mask + i, sizeof eight);
-    if (!eight) continue;
-    for (int j = 0; j < 8; j++) {
-      positions[found] = i + j;
-      found += mask[i + j] != 0;
-    }
+    uint64_t is_set = (((eight & low) + low) | eight) & ~low;
+    bits |= is_set * 0x0002040810204081 >> 56 << i;
   }
-  for (; i < end && found < room; i++)
-    if (mask[i]) positions[found++] = i;
+  return bits;
+}
+
+/* Writes the positions in [begin, end), at most `room` of them, and returns how many. */
+EDDY_HOT static int64_t write_positions(const uint8_t *mask, int64_t begin, int64_t end,
+                                        int64_t *positions, int64_t room) {
+  int64_t i = begin, found = 0;
+  for (; i + 64 <= end; i += 64)
+    for (uint64_t bits = bits_of(mask + i); bits && found < room; bits &= bits - 1)
+      positions[found++] = i + __builtin_ctzll(bits);
+  for (; i < end && found < room; i++) {
+    positions[found] = i;
+    found += mask[i] != 0;
+  }
   return found;
 }
 

@@ -45,6 +45,29 @@ def test_special_and_extreme_values(dtype):
         np.testing.assert_array_max_ulp(got[ordinary], expected[ordinary], 4)
 
 
+@pytest.mark.parametrize("dtype, most", [(np.float32, 2**16), (np.float64, 2**30)])
+def test_sines_with_and_without_a_huge_angle(dtype, most):
+    def waves(x, y):
+        doubled = 2 * np.sin(x)
+        y[x > 1] = 0
+        y += np.cos(y)
+        return np.sin(x), np.cos(x), np.sin(doubled * 2.0**40), np.cos(x.reshape(2, -1)).sum(0)
+
+    rng, compiled = np.random.default_rng(0), eddy.jit(waves, engine="native")
+    turns = rng.integers(-most // 2, most // 2, 5000) * np.arcsin(np.longdouble(1))
+    near = np.concatenate([turns, most * 2 ** rng.uniform(-50, 0, 5000), [0, -0.0]]).astype(dtype)
+    for x in near, np.concatenate([[1e30], near[1:]]).astype(dtype):
+        y = x[::-1].copy()
+        sine, cosine, outer, sums = compiled(x, y)
+        for got, function in (sine, np.sin), (cosine, np.cos):
+            np.testing.assert_array_max_ulp(got, function(x.astype("g")).astype(dtype), 2)
+        assert np.signbit(sine[-2:]).tolist() == [False, True]
+        np.testing.assert_allclose(outer, np.sin(sine * 2.0**41), atol=1e-6)
+        np.testing.assert_allclose(sums, cosine.reshape(2, -1).sum(0), atol=1e-6)
+        kept = np.where(x > 1, 0, x[::-1])
+        np.testing.assert_allclose(y, kept + np.cos(kept), rtol=1e-6, atol=1e-6)
+
+
 def turn(z, w, xy):
     z *= w
     xy[:, 0], xy[:, 1] = xy[:, 0] - xy[:, 1], xy[:, 0] + xy[:, 1]
