@@ -123,8 +123,7 @@ static bool is_small_whole(const eddy_value *exponent, int *out_count) {
 
 static parts whole_power(builder *b, parts z, int count, parts one, bool as_python) {
   if (count == 1 && !as_python) return z;
-  if (count == 2 && !as_python)
-    return z.re && eddy_is_array(z.re->type) ? multiply_fused(b, z, z) : multiply(b, z, z);
+  if (count == 2 && !as_python) return multiply(b, z, z);
   if (count == 3 && !as_python) return multiply(b, z, multiply(b, z, z));
   parts product = one;
   for (int rest = count < 0 ? -count : count; rest; rest >>= 1) {

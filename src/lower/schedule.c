@@ -15,6 +15,17 @@ static bool is_likely_repeated(eddy_expr size, eddy_expr whole) {
   return (eddy_is_exactly(size, 1) || size->is_likely_one) && !eddy_same_size(size, whole);
 }
 
+/* Dense, or as evenly spaced as the real parts of a dense complex array are. */
+static bool is_evenly_spaced(const eddy_lowering *l, const eddy_descriptor *array) {
+  eddy_expr next = NULL;
+  for (int axis = array->type.rank; !array->is_dense && axis-- > 0;) {
+    if (eddy_is_exactly(array->sizes[axis], 1)) continue;
+    if (next && !eddy_equal(next, array->strides[axis])) return false;
+    next = eddy_multiply(l->lir, array->strides[axis], array->sizes[axis]);
+  }
+  return true;
+}
+
 /* Whether one index can run through all of an array, as through a vector. */
 static bool is_flat(const eddy_lowering *l, const eddy_nest *nest, const eddy_value *value,
                     bool computes) {
@@ -25,7 +36,7 @@ static bool is_flat(const eddy_lowering *l, const eddy_nest *nest, const eddy_va
     if (is_likely_repeated(array->sizes[axis], nest->sizes[axis]) &&
         (has_memory || array->sizes[axis]->is_likely_one))
       return false;
-  if (has_memory) return array->is_dense;
+  if (has_memory) return is_evenly_spaced(l, array);
   const eddy_node *node = value->node;
   if (!eddy_has_flag(node, EDDY_EACH) && node->op != EDDY_OP_COPY) return node->op == EDDY_OP_FULL;
   for (int i = 0; i < node->operand_count; i++)
@@ -40,7 +51,8 @@ static bool can_flatten(const eddy_lowering *l, const eddy_nest *nest) {
     return false;
   for (int i = 0; i < nest->stmt_count; i++) {
     const eddy_nest_stmt *stmt = &nest->stmts[i];
-    if (stmt->kind == EDDY_NEST_SCATTER || (!eddy_accumulates(stmt) && !stmt->target.is_dense) ||
+    if (stmt->kind == EDDY_NEST_SCATTER ||
+        (!eddy_accumulates(stmt) && !is_evenly_spaced(l, &stmt->target)) ||
         (stmt->mask && !is_flat(l, nest, stmt->mask, false)) ||
         !is_flat(l, nest, stmt->source, stmt->kind == EDDY_NEST_COMPUTE))
       return false;

@@ -7,6 +7,7 @@
 #include "analysis/costs.h"
 #include "passes/stages.h"
 #include "runtime/identity.h"
+#include "typing/pieces.h"
 
 enum {
   WIDEST_ROW = 4, /* in elements; copying wider rows is as fast as passing over them */
@@ -30,14 +31,24 @@ static mask_info *mask_of(const analysis *a, const eddy_value *value) {
   return value->id < a->aliases.count ? a->masks[value->id] : NULL;
 }
 
-static bool is_flattened(const eddy_value *vector) {
-  return eddy_is_op(vector, EDDY_OP_RESHAPE) && vector->type.rank == 1;
+/* Whether it is a reshape that joins just the first `count` axes of its operand. */
+static bool joins_axes(const eddy_value *array, int count) {
+  const eddy_value *source = eddy_is_op(array, EDDY_OP_RESHAPE) ? array->node->operands[0] : NULL;
+  if (!source || source->type.rank != count + array->type.rank - 1) return false;
+  for (int axis = 1; axis < array->type.rank; axis++)
+    if (array->sizes[axis] <= 0 || array->sizes[axis] != source->sizes[count + axis - 1])
+      return false;
+  return true;
 }
 
 static bool has_row_for_each(const eddy_value *array, const eddy_value *mask) {
   if (array->sizes[0] == mask->sizes[0]) return true;
-  return is_flattened(array) && is_flattened(mask) &&
-         eddy_same_sizes(array->node->operands[0], mask->node->operands[0]);
+  if (!eddy_is_op(mask, EDDY_OP_RESHAPE)) return false;
+  const eddy_value *whole = mask->node->operands[0];
+  bool fits = joins_axes(array, whole->type.rank);
+  for (int axis = 0; fits && axis < whole->type.rank; axis++)
+    fits = array->node->operands[0]->sizes[axis] == whole->sizes[axis];
+  return fits;
 }
 
 static bool has_short_rows(const eddy_value *array) {
@@ -87,6 +98,10 @@ static bool can_do_without(const analysis *a, const eddy_node *node, const mask_
     return goes_with(a, in[0], found) && !node->may_fail &&
            (!drops_rows(node) || eddy_combiner_of(node) == EDDY_OP_ADD ||
             eddy_combiner_of(node) == EDDY_OP_MULTIPLY);
+  case EDDY_OP_CONCAT:
+    for (int i = 0; i < node->operand_count; i++)
+      if (mask_of(a, in[i]) != found || is_positions(a, in[i], found)) return false;
+    return eddy_axis_of(node) > 0 && !node->may_fail;
   case EDDY_OP_EXPAND:
   case EDDY_OP_PICK: return goes_with(a, in[0], found) && eddy_axis_of(node) > 0;
   default: break;
@@ -140,6 +155,16 @@ static eddy_value *selected(eddy_builder *b, const mask_info *found, eddy_value 
   return EDDY_EMIT(b, SELECT, EDDY_OPERANDS(mask, value, otherwise));
 }
 
+/* The same array, known to be as long as the mask, so that the loops over them can fuse. */
+static eddy_value *beside_mask(eddy_builder *b, const mask_info *found, eddy_value *array) {
+  if (!array->dense || array->sizes[0] == found->kept->sizes[0]) return array;
+  eddy_value *operands[EDDY_MAX_RANK + 1] = {array};
+  for (int axis = 0; axis < array->type.rank; axis++)
+    operands[axis + 1] = eddy_length_of(b, axis ? array : found->kept, axis);
+  return EDDY_EMIT(b, RESHAPE, .operands = operands, .operand_count = array->type.rank + 1,
+                   EDDY_ATTRS(0));
+}
+
 /* Each gather becomes a copy where it stands, so that later stores do not show in it. */
 static void rewrite(eddy_node *node, mask_info *found) {
   eddy_builder b = eddy_builder_before(node);
@@ -149,8 +174,10 @@ static void rewrite(eddy_node *node, mask_info *found) {
     eddy_node_unlink(node);
   } else if (node->op == EDDY_OP_GATHER) {
     node->op = EDDY_OP_COPY;
+    node->operands[0] = beside_mask(&b, found, first);
     node->operand_count = 1;
   } else if (node->op == EDDY_OP_SCATTER) {
+    first = beside_mask(&b, found, first);
     eddy_value *value = selected(&b, found, node->operands[1], first, first->type.rank);
     EDDY_EMIT(&b, STORE, EDDY_OPERANDS(first, value));
     eddy_node_unlink(node);

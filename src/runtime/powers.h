@@ -99,11 +99,11 @@ EDDY_INLINE double eddy_two_to_f64(double n) {
     return size + size > size ? __builtin_copysign##F(y, x) : x; /* not 0, infinite or NaN */      \
   }                                                                                                \
   EDDY_INLINE T eddy_lane_hypot_##S(T x, T y) {                                                    \
-    const T limit = eddy_two_to_##S(((E) + 1) * 0.375F),                                           \
-            step = eddy_two_to_##S(((E) + 1) * 0.75F);                                             \
-    T a = __builtin_fabs##F(x), b = __builtin_fabs##F(y), rough = a + b;                           \
-    T down = rough > limit ? 1 / step : rough < 1 / limit ? step : 1;                              \
-    T up = rough > limit ? step : rough < 1 / limit ? 1 / step : 1;                                \
+    T a = __builtin_fabs##F(x), b = __builtin_fabs##F(y);                                          \
+    /* The middle of the eighth of all exponents that holds theirs, and its reciprocal. */         \
+    __typeof__(eddy_bits_##S(a)) half = (__typeof__(half))1 << (8 * sizeof(T) - 5);                \
+    T up = eddy_from_bits_##S((eddy_bits_##S(a + b) & 14 * half) | half);                          \
+    T down = eddy_from_bits_##S(2 * eddy_bits_##S(1) - eddy_bits_##S(up));                         \
     T root = __builtin_sqrt##F(eddy_madd_##S(a * down, a * down, (b * down) * (b * down))) * up;   \
     root = a == __builtin_inf##F() ? a : root;                                                     \
     return b == __builtin_inf##F() ? b : root;                                                     \

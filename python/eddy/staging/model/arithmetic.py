@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Callable
 
@@ -73,11 +74,14 @@ def _power(base: Staged, exponent: Staged) -> Staged:
             exponent == 2, lambda: call(np.square, base), lambda: operate("power", base, exponent)
         )
     if isinstance(base, Array) and is_complex(base) and class_of(exponent) in (int, float):
-        # These two differ from np.power at zero and at infinity.
-        special, ufunc = (-1, np.reciprocal) if class_of(exponent) is int else (0.5, np.sqrt)
-        return branch(
-            exponent == special, lambda: call(ufunc, base), lambda: operate("power", base, exponent)
-        )
+        # These differ from np.power at zero and at infinity, and the square in its rounding too.
+        def unless(special: float, ufunc: np.ufunc, rest: Callable[[], Staged]) -> Staged:
+            return branch(exponent == special, lambda: call(ufunc, base), rest)
+
+        general = functools.partial(operate, "power", base, exponent)
+        if class_of(exponent) is float:
+            return unless(0.5, np.sqrt, general)
+        return unless(2, np.square, lambda: unless(-1, np.reciprocal, general))
     if not (_is_python_int(base) and _is_python_int(exponent)):
         return operate("power", base, exponent)
     return branch(
