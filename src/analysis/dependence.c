@@ -68,8 +68,9 @@ static access access_to(const survey *s, eddy_value *value) {
   int64_t step;
   if (view->op == EDDY_OP_SLICE && found.axes[eddy_axis_of(view)] >= 0 &&
       eddy_constant_int(eddy_slice_step(view), &step) && step > 0 &&
-      eddy_evolution_within(s->loop, eddy_slice_start(view)) == EDDY_AFFINE &&
-      eddy_evolution_within(s->loop, eddy_slice_stop(view)) == EDDY_AFFINE)
+      eddy_evolution_within(s->loop, eddy_slice_start(view)) != EDDY_IRREGULAR &&
+      eddy_evolution_within(s->loop, eddy_slice_start(view)) ==
+          eddy_evolution_within(s->loop, eddy_slice_stop(view)))
     found.reach[found.axes[eddy_axis_of(view)]] =
         (eddy_reach){eddy_slice_start(view), eddy_slice_stop(view), NULL};
   for (int axis = 0; axis < EDDY_MAX_RANK; axis++)
@@ -146,10 +147,10 @@ static bool parts_along(const survey *s, int axis, eddy_owned_array *owned) {
     if (evolution == EDDY_AFFINE)
       EDDY_PUSH(s->arena, owned->own, owned->own_count, each->reach[axis]);
     else
-      add_once(s->arena, &owned->others, index);
+      EDDY_PUSH(s->arena, owned->others, owned->other_count, each->reach[axis]);
     owned->is_read |= !each->writes;
     for (int other = 0; each->writes && other < owned->array->type.rank; other++) {
-      index = each->reach[other].start;
+      index = each->reach[other].stop ? NULL : each->reach[other].start;
       if (is_first_store && index && eddy_evolution_within(s->loop, index) == EDDY_INVARIANT)
         owned->fixed[other] = index;
       else if (owned->fixed[other] != index)

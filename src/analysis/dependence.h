@@ -25,9 +25,9 @@ typedef struct {
   eddy_value *array;
   int axis;
   bool is_read;
-  eddy_reach *own; /* affine; they must start together, and stay in that range */
-  int own_count;
-  eddy_values others;               /* invariant ones that are read, which no trip may own */
+  eddy_reach *own;    /* affine; they must start together, and stay in that range */
+  eddy_reach *others; /* invariant ones that are read, which no trip may own */
+  int own_count, other_count;
   eddy_values rivals;               /* arrays that must not overlap it */
   eddy_value *fixed[EDDY_MAX_RANK]; /* by axis: an invariant index of every store; or NULL */
 } eddy_owned_array;

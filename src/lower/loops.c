@@ -315,7 +315,7 @@ static bool can_look_at_angles(const eddy_lowering *l, const eddy_nest *nest) {
 /* A vector loop cannot branch for a huge angle, and reducing every angle as if it were huge is
    slow. So a first pass looks for one. */
 void eddy_build_loops(eddy_lowering *l, const eddy_nest *nest, const eddy_schedule *s) {
-  if (s->is_plain || l->is_long || !can_look_at_angles(l, nest)) {
+  if (s->is_plain || l->lir->is_long || !can_look_at_angles(l, nest)) {
     build_nest(l, nest, s);
     return;
   }

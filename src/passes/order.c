@@ -28,10 +28,22 @@ static bool may_leave_twice(const ordering *o, const eddy_value *array) {
   return count > 1;
 }
 
+/* Whether all that uses a reshape just reads it, before anything is stored: as `x[mask]` does. */
+static bool is_read_at_once(const ordering *o, const eddy_node *reshape) {
+  enum { LOOK_AHEAD = 16 };
+  int left = o->uses[reshape->results[0]->id];
+  const eddy_node *node = reshape->next;
+  for (int i = 0; left && node && eddy_is_pure(node) && i < LOOK_AHEAD; i++, node = node->next)
+    left -=
+        (node->op == EDDY_OP_GATHER || node->op == EDDY_OP_NONZERO || node->op == EDDY_OP_SIZE) &&
+        node->operands[0] == reshape->results[0];
+  return !left;
+}
+
 static void find_groups(ordering *o, const eddy_block *block) {
   for (const eddy_node *node = block->last; node; node = node->previous) {
     for (int i = 0; i < node->block_count; i++) find_groups(o, node->blocks[i]);
-    if (node->op == EDDY_OP_RESHAPE &&
+    if (node->op == EDDY_OP_RESHAPE && !is_read_at_once(o, node) &&
         (!eddy_is_immutable(&o->aliases, node->operands[0]) ||
          may_leave_twice(o, node->operands[0]) ||
          o->aliases.compared[eddy_group(&o->aliases, node->operands[0])]))

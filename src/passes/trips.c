@@ -120,11 +120,19 @@ static void require_owners(test *t, const eddy_node *loop, const eddy_owned_arra
   }
   require_position(t, at[1], array, owned->axis); /* so the step is small, and nothing overflows */
   for (int i = 0; i < owned->own_count; i++) require_reach(t, loop, owned->own[i], at, all.step);
-  for (int i = 0; i < owned->others.count; i++) {
-    eddy_value *index = eddy_build_at_trip(b, loop, owned->others.items[i], trips[0]);
-    require_position(t, index, array, owned->axis);
-    require(t, EDDY_OP_BITWISE_OR, eddy_build_pair(b, EDDY_OP_LESS, index, all.least),
-            eddy_build_pair(b, EDDY_OP_GREATER_EQUAL, index, all.end));
+  for (int i = 0; i < owned->other_count; i++) {
+    const eddy_reach *other = &owned->others[i];
+    eddy_value *start = eddy_build_at_trip(b, loop, other->start, trips[0]), *is_before;
+    if (other->stop) {
+      eddy_value *stop = eddy_build_at_trip(b, loop, other->stop, trips[0]);
+      require(t, EDDY_OP_GREATER_EQUAL, stop, trips[0]);
+      is_before = eddy_build_pair(b, EDDY_OP_LESS_EQUAL, stop, all.least);
+    } else {
+      require_position(t, start, array, owned->axis);
+      is_before = eddy_build_pair(b, EDDY_OP_LESS, start, all.least);
+    }
+    require(t, EDDY_OP_BITWISE_OR, is_before,
+            eddy_build_pair(b, EDDY_OP_GREATER_EQUAL, start, all.end));
   }
   for (int axis = 0; axis < array->type.rank; axis++)
     if (owned->fixed[axis])

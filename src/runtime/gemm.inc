@@ -16,8 +16,9 @@ EDDY_INLINE EDDY_TARGET void EDDY_NAMED(by_dots)(int rows, int columns, eddy_pro
    out + i * p.out_row + j, p.out_row);
 }
 
-/* Reads the dense rows of b where they lie. */
-EDDY_INLINE EDDY_TARGET void EDDY_NAMED(by_rows)(int rows, int vectors, eddy_product p) {
+/* Reads the rows of b where they lie. */
+EDDY_INLINE EDDY_TARGET void EDDY_NAMED(by_rows)(int rows, int vectors, int64_t b_col,
+                                                 eddy_product p) {
   const EDDY_REAL *a = p.a, *b = p.b;
   EDDY_REAL *out = p.out;
   int64_t depth = is_streamed(&p) ? STREAMED_ROWS : EDDY_SUM_DEPTH;
@@ -28,8 +29,8 @@ EDDY_INLINE EDDY_TARGET void EDDY_NAMED(by_rows)(int rows, int vectors, eddy_pro
         width = p.n - j <= vectors * LANES ? p.n - j : eddy_least(vectors * LANES, p.n - j - LANES);
         EDDY_NAMED(shallow_tile)
         (rows, vectors, p.m - i, eddy_least(depth, p.k - q), width, a + i * p.a_row + q * p.a_col,
-         p.a_row, p.a_col, b + q * p.b_row + j, p.b_row, 1, out + i * p.out_row + j, p.out_row,
-         q > 0);
+         p.a_row, p.a_col, b + q * p.b_row + j * b_col, p.b_row, b_col, out + i * p.out_row + j,
+         p.out_row, q > 0);
       }
 }
 
@@ -114,11 +115,13 @@ static EDDY_TARGET void EDDY_NAMED(multiply)(const eddy_product *p) {
       EDDY_NAMED(by_dots)(4, 3, *p);
   } else if (p->b_col == 1 && p->n >= LANES && (thin || p->k * p->n <= 256)) {
     if (p->m == 1 && is_streamed(p))
-      EDDY_NAMED(by_rows)(1, 2, *p);
+      EDDY_NAMED(by_rows)(1, 2, 1, *p);
     else if (p->m == 1)
-      EDDY_NAMED(by_rows)(1, 8, *p);
+      EDDY_NAMED(by_rows)(1, 8, 1, *p);
     else
-      EDDY_NAMED(by_rows)(4, 2, *p);
+      EDDY_NAMED(by_rows)(4, 2, 1, *p);
+  } else if (p->b_col == 2 && p->n >= LANES && thin) { /* a part of a complex matrix */
+    EDDY_NAMED(by_rows)(2, 2, 2, *p);
   } else if ((p->m * p->n <= 16 && p->k <= 256) || (p->m == 1 && p->b_col != 1)) {
     EDDY_NAMED(by_elements)(*p);
   } else {

@@ -80,3 +80,26 @@ def test_columns_that_are_written_together():
     counts = np.arange(3000.0)
     z, w = counts + 2j, 3 - 1j * counts
     same_as_python(turn, (z, w, np.arange(6000.0).reshape(-1, 2)), engine="native")
+
+
+def escapes(z, c, rows):
+    z = z[:rows].copy()
+    for _ in range(3):
+        inside = abs(z) < 2
+        z[inside] = z[inside] ** 2 + c[:rows][inside]
+    parts = z.real * c[:rows].imag
+    return z, parts.argmin(axis=1), (parts - 1) * (parts + 1), parts[::-1, 0] @ parts[:, 1]
+
+
+def test_complex_rows_under_a_mask():
+    z, c = np.random.default_rng(0).integers(-4, 5, (2, 40, 8, 2)) / 2 @ [1, 1j]
+    same_as_python(escapes, (z, c, 37), (z, c, 1), (z, c, 0), engine="native")
+
+
+@pytest.mark.parametrize("engine", ["vm", "native"])
+def test_only_the_operator_squares_a_complex_array(engine):
+    def squares(z):
+        return z**2, np.power(z, 2), z**2.0
+
+    z = np.array([complex(-0.0, 0), complex(0, -0.0), 1.5 + 2j] * 3)
+    assert str(eddy.jit(squares, engine=engine)(z)) == str(squares(z))

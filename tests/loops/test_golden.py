@@ -199,3 +199,29 @@ def test_dependent_trips_stay_in_order(loop_ir):
     ir = loop_ir(smooth, VECTOR, VECTOR, x=4096, y=4096)
     assert "share(" not in ir
     assert not bodies(ir, "vector for")
+
+
+def test_a_result_that_only_its_nest_reads_is_not_stored(loop_ir):
+    def spread(x):
+        y = np.exp(x)
+        return y.sum(), y.max()
+
+    ir = loop_ir(spread, VECTOR, x=4096)
+    [nest] = [body for body in bodies(ir, "vector for") if "exp(" in body]
+    assert not re.search(r"p\d+\[.*\] = ", nest)
+
+
+def test_a_reversed_vector_is_not_taken_for_one_element(loop_ir):
+    guards, _, _ = versions(loop_ir(lambda x, y: x[::-1] + y, VECTOR, VECTOR))
+    assert "== 1" not in guards
+
+
+def test_an_update_under_a_mask_of_two_axes_selects(loop_ir):
+    def inverses(x):
+        gaps = x.T - x
+        gaps[gaps > 0] = 1 / gaps[gaps > 0]
+        return gaps
+
+    ir = loop_ir(inverses, MATRIX, stage="optimized", x="8,8")
+    assert "nonzero" not in ir
+    assert "order_like" not in ir

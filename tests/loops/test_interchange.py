@@ -32,6 +32,12 @@ def shifts_each_column(a, b, y):
         b[:1, j] = y[j]
 
 
+def eliminates(a, b, y):
+    for i in range(len(b)):
+        for j in range(i, b.shape[1]):
+            b[i, j] -= b[i, :i] @ b[:i, j] / 8
+
+
 def runs_off_the_end(a, b, y):
     for j in range(b.shape[1]):
         y[j] = b[:, j + 1].sum()
@@ -68,9 +74,9 @@ def spreads_a_column(a, b, y):
         b[::2, j] = b[: (len(b) + 1) // 2, j]
 
 
-CHANGED = [triangular, projects, summarises, shifts_each_column]
-TESTED = [runs_off_the_end, wraps_round, does_not_fit, reads_a_column_that_it_stores]
-LEFT = [needs_the_column_before, needs_its_row, spreads_a_column]
+CHANGED = [triangular, projects, summarises, shifts_each_column, eliminates]
+TESTED = [needs_its_row, runs_off_the_end, wraps_round, does_not_fit, reads_a_column_that_it_stores]
+LEFT = [needs_the_column_before, spreads_a_column]
 
 
 def arrays(rows, columns):

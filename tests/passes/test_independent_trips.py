@@ -109,7 +109,7 @@ def test_ctrl_c_ends_every_thread(tmp_path):
 EXTREMES = {
     "max": lambda best, x: max(best, x),
     "min": lambda best, x: min(best, x),
-    "last of equals": lambda best, x: max(x, best),
+    "last of equals": lambda best, x: x if best <= x else best,  # noqa: FURB136
     "maximum": lambda best, x: np.maximum(best, x + 0),
     "term first": lambda best, x: max(x, best),
 }

@@ -159,7 +159,8 @@ class ColumnWriter(Writer):
         if not depth or self.chance(0.5):
             matrix, rows = self.pick("m", "m", "grid"), self.pick(*[self.rows] * 15, ":5")
             columns = [f"{matrix}[{rows}, {self.place()}]"] * 4
-            return self.pick(*columns, f"a[{rows}]", f"m[{self.pick('h', self.place())}, {rows}]")
+            row = self.pick("m[h", f"m[{self.place()}", "grid[h")
+            return self.pick(*columns, f"a[{rows}]", *[f"{row}, {rows}]"] * 2)
         left, right = self.vector(depth - 1), self.pick(self.vector, self.scalar)(depth - 1)
         return self.pick(f"({left} - {right})", f"np.minimum({left} * {right}, 9)")
 
@@ -177,7 +178,7 @@ class ColumnWriter(Writer):
         return f"{self.pick('out', 'local', 'grid[i]')}[{part}] += np.clip({product}, -9, 9)"
 
     def function(self):
-        self.rows = self.pick(":", ":", "h + 1:", ":h", "k:")
+        self.rows = self.pick(":", ":", "h + 1:", ":h", ":h", "k:", "-k:", ":-k")
         self.lines = ["import numpy as np", SIGNATURE]
         self.line(1, "local = np.zeros(len(a))")
         self.line(1, "for h in range(3):")
