@@ -6,7 +6,7 @@ from eddy.paddle._base import pytrees, seeds
 from eddy.paddle._base.sizes import Size
 from eddy.paddle._fluid import dygraph, fluid, networks, rates
 from eddy.paddle._jit import recurrent
-from eddy.paddle._nn import containers, layer, layers, windowed
+from eddy.paddle._nn import clipping, containers, layer, layers, optimizers, windowed
 from eddy.paddle._ops import random
 from eddy.paddle._program import program
 from eddy.paddle._static import feeding
@@ -20,7 +20,9 @@ _MODULES = {
     "_static.program": program,
     "_static.rates": rates,
 }
+_CLIPPING = "L1Decay", "L2Decay", "ClipGradByValue", "ClipGradByNorm", "ClipGradByGlobalNorm"
 _MEMBERS = (
+    *((optimizers, name, getattr(clipping, name)) for name in _CLIPPING),
     (layer, "LayerDict", containers.LayerDict),
     (layer, "LayerList", containers.LayerList),
     (layer, "ParameterList", containers.ParameterList),

@@ -35,6 +35,7 @@ from eddy.paddle._jit import static as jit
 from eddy.paddle._jit.specs import InputSpec
 from eddy.paddle._lod import beams, sequences
 from eddy.paddle._nn import (
+    clipping,
     containers,
     decays,
     initializers,
@@ -138,7 +139,7 @@ _BLOCKS = named(blocks, "While Switch ConditionalBlock") | named(rows, "IfElse S
 _CHECKS = named(printing, "Print Assert")
 _MAKERS = named(parameters, "create_parameter create_global_var")
 _OPTIMIZERS = named(optimizers, "SGD Momentum Adam Adamax Adagrad RMSProp")
-_DECAYS = named(optimizers, "L1Decay L2Decay")
+_DECAYS = named(clipping, "L1Decay L2Decay")
 _CONTAINERS = named(layer, "Layer") | named(
     containers, "LayerList LayerDict ParameterList Sequential"
 )
@@ -245,7 +246,7 @@ _TODAY: dict[str, Names] = {
         " TransformerDecoder TransformerDecoderLayer",
     )
     | named(decoding, "BeamSearchDecoder dynamic_decode")
-    | named(optimizers, "ClipGradByValue ClipGradByNorm ClipGradByGlobalNorm"),
+    | named(clipping, "ClipGradByValue ClipGradByNorm ClipGradByGlobalNorm"),
     "nn.decode": _DECODING,
     "nn.functional": ACTIVATIONS
     | named(attention, "gather_tree scaled_dot_product_attention")
@@ -420,7 +421,7 @@ _FLUID: dict[str, Names] = {
     "backward": _BACKWARD
     | {"calc_gradient": backward.gradients, "_append_grad_suffix_": program.grad_var_name},
     "clip": {
-        f"GradientClipBy{kind}": getattr(optimizers, f"ClipGradBy{kind}")
+        f"GradientClipBy{kind}": getattr(clipping, f"ClipGradBy{kind}")
         for kind in ("Value", "Norm", "GlobalNorm")
     },
     "compiler": named(executor, "CompiledProgram"),

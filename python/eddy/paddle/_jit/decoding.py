@@ -14,7 +14,7 @@ from eddy.paddle._jit.static import to_static
 from eddy.paddle._ops import creation, shapes
 from eddy.paddle._ops.attention import RULED_OUT, extend_beams, gather_tree, of_beams
 from eddy.paddle._ops.dispatch import Input, Operand, Shape, op
-from eddy.staging import INT, as_dtype, emit
+from eddy.staging import INT, as_dtype, check, emit
 
 
 class Decoder:
@@ -63,6 +63,7 @@ def _in_rows(x: Any) -> Any:
 @op
 def _first_beams(state: Input, width: Shape, start_token: Operand) -> Any:
     """All beams are the same at first, so only one of them counts."""
+    check(width > 0, ValueError, "beam_size must be positive, not {}", width)
     shape = state.shape[0], width
     totals = emit("select", xp.zeros(shape, dtype=INT) == xp.arange(width), 0.0, RULED_OUT)
     tokens = creation.filled(shape, start_token, INT)

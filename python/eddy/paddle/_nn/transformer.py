@@ -36,6 +36,8 @@ class StaticCache(NamedTuple):
 
 @op
 def _by_heads(x: Input, heads: int, width: int) -> Any:
+    if x.ndim != 3:
+        raise ValueError(f"attention takes a batch, positions and features, not {x.ndim} axes")
     batch, length, _ = x.shape
     return xp.copy(xp.swapaxes(xp.reshape(x, (batch, length, heads, width)), 1, 2), order="C")
 
