@@ -180,7 +180,9 @@ _JIT = (
 )
 # Programs behave as those from before Paddle's new IR.
 _OLD_IR = dict.fromkeys(["in_pir_mode", "use_pir_api"], lambda: False)
-_PROGRAM_FILES = {"save": files.save_program, "load": files.load_program}
+_PROGRAM_FILES = {"save": files.save_program, "load": files.load_program} | named(
+    files, "load_program_state set_program_state"
+)
 _SEQUENCES = named(sequence_layers, "sequence_conv sequence_unpad row_conv") | named(
     sequences,
     "sequence_pool sequence_first_step sequence_last_step sequence_softmax sequence_concat"

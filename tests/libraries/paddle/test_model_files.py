@@ -163,6 +163,15 @@ def test_one_error_names_all_that_is_lacking(copied):
         eddy.from_paddle(edited(copied(DECODER), change))
 
 
+def test_a_setting_of_the_wrong_type_is_refused(copied):
+    def change(whole, ops):
+        settings = next(op for op in ops if op["#"] == "1.conv2d")["A"]
+        next(each for each in settings if each["N"] == "data_format")["AT"]["D"] = None
+
+    with pytest.raises(eddy.TranslationError, match="conv2d: "):
+        eddy.from_paddle(edited(copied(IMAGES), change))
+
+
 def test_an_operator_that_fails_is_named(copied):
     def change(whole, ops):
         next(op for op in ops if op["#"] == "1.full_int_array")["A"][0]["AT"]["D"][0]["D"] = 5

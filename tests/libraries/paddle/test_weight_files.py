@@ -77,6 +77,14 @@ def test_arrays_of_every_layout_and_protocol(protocol):
         assert a.flags.writeable
 
 
+def test_tied_weights_load_as_tensors_of_their_own():
+    weight, file = paddle.ones([2]), io.BytesIO()
+    paddle.save({"a": weight, np.int64(1): weight}, file)
+    found = loaded(file.getvalue())
+    found["a"].zero_()
+    assert found[1].tolist() == [1, 1]
+
+
 class Reduced:
     def __init__(self, *recipe):
         self.recipe = recipe
@@ -163,6 +171,7 @@ def test_a_programs_files_of_an_earlier_release_and_of_this_one(tmp_path):
         lambda: fluid.io.load_persistables(None, SAVED / "npz"),
         lambda: fluid.load(main, SAVED / "npz" / "program"),
         lambda: fluid.load(main, tmp_path / "program"),
+        lambda: fluid.set_program_state(main, fluid.load_program_state(tmp_path / "program")),
     ):
         with fluid.scope_guard(fluid.Scope()):
             load()

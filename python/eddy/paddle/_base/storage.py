@@ -30,7 +30,8 @@ def _mapped(change: Callable[[Any], Any], value: Any) -> Any:
     """Change all that dicts, lists and tuples hold. A name with an array counts as one thing."""
     if isinstance(value, dict):
         cls = collections.OrderedDict if isinstance(value, collections.OrderedDict) else dict
-        return cls((key, _mapped(change, part)) for key, part in value.items())
+        keys = (key.item() if isinstance(key, np.generic) else key for key in value)
+        return cls(zip(keys, (_mapped(change, part) for part in value.values()), strict=True))
     if isinstance(value, (list, tuple)) and not _is_named(value):
         return (list if isinstance(value, list) else tuple)(_mapped(change, v) for v in value)
     return change(value)
@@ -131,12 +132,15 @@ def load(path: Any, return_numpy: bool = False, *, keep_name_table: bool = False
     found = _contents(path, keep_name_table)
     has_names = any(map(_is_named, _leaves(found)))  # then a bare array was saved as one
 
+    held: set[int] = set()  # a pickle stores a tied weight once
+
     def handed_out(value: Any) -> Any:
         name, array = value if _is_named(value) else (None, value)
         if return_numpy or not isinstance(array, np.ndarray) or (has_names and name is None):
             return array
         dtypes.to_numpy(array.dtype)
-        made = Tensor.holding(array)
+        made = Tensor.holding(array.copy() if id(array) in held else array)
+        held.add(id(array))
         made.name = name or made.name
         return made
 

@@ -40,6 +40,16 @@ from eddy.staging import (
     relabel,
 )
 
+# What an operator raises for a node that makes no sense.
+_FAILURES = (
+    ValueError,
+    LookupError,
+    TypeError,
+    AttributeError,
+    ArithmeticError,
+    NotImplementedError,
+    Unreachable,
+)
 _STORABLE = {each.value for each in dtypes.DataType}
 
 
@@ -66,7 +76,7 @@ class _Call:
             found = distribute(functools.partial(self._compute, replay), self._read(replay))
         except TranslationError as error:
             raise type(error)(f"{operation.type}: {error.message}", *operation.where) from error
-        except (ValueError, LookupError, TypeError, NotImplementedError, Unreachable) as error:
+        except _FAILURES as error:
             may_not_run = len(current().frames) > 1
             if may_not_run and isinstance(error, (ValueError, IndexError, Unreachable)):
                 raise
@@ -209,6 +219,8 @@ class _Importer:
     def plain(self, node: Node) -> tuple[Action, list[str], list[str]]:
         reads, writes = names_in(node.inputs), names_in(node.outputs)
         if node.type == MOVE:
+            if len(reads) != len(writes):
+                raise FormatError(f"{self.name} yields {len(reads)} values for {len(writes)}")
             return _stage_move, reads, writes
         if node.type == "select_input":
             return (

@@ -20,7 +20,7 @@ _OWN_START = b"\x89EDDY"
 
 def _is_own(path: Path) -> bool:
     with open(path, "rb") as file:
-        return file.read(len(_OWN_START)) == _OWN_START
+        return path.suffix == ".eddy" or file.read(len(_OWN_START)) == _OWN_START
 
 
 def _paddles(path: PathLike) -> Files:
@@ -104,7 +104,9 @@ def load_layer(
     except FileNotFoundError:
         message = f"there is no model at {path}; jit.load takes the path that jit.save was given"
         raise ValueError(message) from None
-    return TranslatedLayer(_module(files))
+    layer = TranslatedLayer(_module(files), tuple if _is_own(files.model) else list)
+    layer.training = False
+    return layer
 
 
 def load_program(path: PathLike, engine: str | None) -> Program:

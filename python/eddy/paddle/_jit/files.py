@@ -167,13 +167,18 @@ class _Loaded(Program):
 class TranslatedLayer(Layer):
     """A loaded program. Its parameters are the arrays in it that gradients reach and runs keep."""
 
-    def __init__(self, module: _core.Module) -> None:
+    _packing: type = tuple  # of an inference model's several results
+
+    def __init__(self, module: _core.Module, packing: type = tuple) -> None:
         super().__init__()
         self._program, self._is_inference_model = _Loaded(module), not module.interface
+        self._packing = packing
         self.weights = ParameterList(each for each in self._program.held if each is not None)
 
     def forward(self, *inputs: Any, **kwargs: Any) -> Any:
         if modes.mode_of(inputs) is not Mode.EAGER:
             raise RuntimeError("a loaded layer runs only eagerly; see static.load_inference_model")
         found = self._program.call_with_tensors(inputs, kwargs)
-        return found[0] if self._is_inference_model and len(found) == 1 else found
+        if not self._is_inference_model:
+            return found
+        return found[0] if len(found) == 1 else self._packing(found)

@@ -6,6 +6,7 @@ from eddy.paddle._operators import (
     indexing,
     measures,
     networks,
+    recurrent,
     sequences,
     tensors,
 )
@@ -19,6 +20,7 @@ __all__ = [
     "indexing",
     "measures",
     "networks",
+    "recurrent",
     "sequences",
     "tensors",
 ]

@@ -92,6 +92,8 @@ for _name in _OF_TWO.split():
     operator(_name)(_of_two(_name))
 for _name, (_pir, _legacy) in _ARITHMETIC.items():
     operator(_pir, f"elementwise_{_legacy}")(_of_two(_name))
+for _name in ("bitwise_left_shift", "bitwise_right_shift"):
+    operator(_name, only={"is_arithmetic": True})(_of_two(_name))
 operator("atan2", x="X1", y="X2")(_of_two("atan2"))
 operator("relu")(_of_one(activations.relu))
 operator("relu6", only={"threshold": 6})(_of_one(activations.relu6))
@@ -337,7 +339,13 @@ def cumprod(x: Tensor, *, dim: int) -> Staged:
 # ---- Products ----
 
 
-@operator("matmul", "matmul matmul_v2", transpose_x="trans_x", transpose_y="trans_y")
+@operator(
+    "matmul",
+    "matmul matmul_v2",
+    only={"head_number": 1},
+    transpose_x="trans_x",
+    transpose_y="trans_y",
+)
 @operator("bmm")
 @operator("mv", y="Vec")
 def matmul(

@@ -188,7 +188,8 @@ def numel(x: Tensor) -> Staged:
 
 @operator("reshape", "reshape reshape2")
 def reshape(x: Tensor, shape: Numbers) -> Staged:
-    own = dict(enumerate(x.ref.sizes[: x.ndim]))
+    """A size that is x's own becomes 0, which keeps it, so that the passes know the two as one."""
+    own = {at: symbol for at, symbol in enumerate(x.ref.sizes[: x.ndim]) if symbol < 0}
     sizes = [0 if getattr(n, "symbol", 0) == own.get(at) else n for at, n in enumerate(shape)]
     return known.note(shapes.reshape(x, sizes), known.noted(x))
 

@@ -6,6 +6,7 @@ import copy
 import functools
 import itertools
 import os
+import warnings
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -119,8 +120,20 @@ def save_program(program: Any, model_path: Any) -> None:
 def load_program(program: Any, model_path: Any, executor: Any = None, var_list: Any = None) -> None:
     if os.path.isdir(model_path) and not os.path.exists(f"{model_path}.pdparams"):
         return _load_variables(list(var_list or _persistables(program)), model_path, None)
+    return _restore(_persistables(program), load_program_state(model_path), model_path)
+
+
+def load_program_state(model_path: Any) -> dict[str, NDArray]:
     parameters, others = load_dygraph(model_path)
-    return _restore(_persistables(program), (others or {}) | (parameters or {}), model_path)
+    return (others or {}) | (parameters or {})
+
+
+def set_program_state(program: Any, state_dict: Mapping[str, Any]) -> None:
+    """A variable that the state lacks keeps its value."""
+    chosen = [each for each in _persistables(program) if each.name in state_dict]
+    if unused := state_dict.keys() - {each.name for each in chosen}:
+        warnings.warn(f"the program has no {', '.join(sorted(unused))}", stacklevel=2)
+    _restore(chosen, {name: np.asarray(value) for name, value in state_dict.items()}, "the state")
 
 
 def save_dygraph(state_dict: dict[str, Any], model_path: Any) -> None:

@@ -3,6 +3,7 @@ PADDLE_PYTHON and PADDLE2_PYTHON. FLUID_PYTHON, if it is set, has Fluid 1.8.5, a
 unpacked sdist of lac 2.1.2.
 """
 
+import json
 import os
 import subprocess
 import sys
@@ -13,6 +14,7 @@ import pytest
 
 import eddy
 from eddy import paddle
+from ship.shipping import binary
 
 SCRIPTS = Path(__file__).with_name("exporting")
 sys.path.insert(0, str(SCRIPTS))
@@ -20,8 +22,8 @@ from kept_runs import assert_runs, assert_same, runs_in
 
 # How many of each group Paddle itself can save and run.
 COUNTS = {
-    "PADDLE_PYTHON": {"networks": 7, "vision": 13, "flows": 42, "graphs": 33, "operations": 88},
-    "PADDLE2_PYTHON": {"networks": 8, "vision": 13, "flows": 41, "graphs": 33, "operations": 81},
+    "PADDLE_PYTHON": {"networks": 8, "vision": 13, "flows": 42, "graphs": 32, "operations": 99},
+    "PADDLE2_PYTHON": {"networks": 8, "vision": 13, "flows": 41, "graphs": 32, "operations": 90},
 }
 
 
@@ -75,9 +77,20 @@ def test_models_give_paddles_results(python, group, tmp_path):
     assert_all_run(tmp_path / "models", COUNTS[python][group], engines)
 
 
+def test_a_decoder_ships_as_c(tmp_path):
+    folder = SCRIPTS.parents[1] / "saved" / "paddle3" / "decoder"
+    program, ((x,), expected) = binary(eddy.from_paddle(folder), tmp_path / "c"), runs_in(folder)[0]
+    np.save(tmp_path / "x.npy", x)
+    lines = subprocess.check_output([program, tmp_path / "x.npy"], text=True).splitlines()
+    assert_same(
+        [np.array(json.loads(line), e.dtype) for line, e in zip(lines, expected, strict=True)],
+        expected,
+    )
+
+
 def test_models_give_fluids_results(tmp_path):
     run("FLUID_PYTHON", tmp_path, SCRIPTS / "from_fluid.py", "models")
-    assert_all_run(tmp_path / "models", 8, ["vm", "native"])
+    assert_all_run(tmp_path / "models", 9, ["vm", "native"])
 
 
 def test_the_trained_models_of_lac_give_fluids_tags(tmp_path):

@@ -74,6 +74,34 @@ def images():
 
 
 @model
+def older_operators():
+    x = rows()
+    images, ids = layers.reshape(layers.expand(x, [1, 6]), [0, 4, 2, 3]), layers.argmax(x, 1)
+    ids, scale = layers.unsqueeze(ids, 1), layers.create_parameter([4], "float32")
+    return [
+        layers.matmul(x, x, transpose_y=True, alpha=0.5),
+        layers.matmul(scale, scale),
+        layers.expand_as(x, layers.concat([x, x])),
+        layers.one_hot(ids, 4),
+        layers.cross_entropy(layers.softmax(x), ids),
+        layers.cross_entropy(layers.softmax(x), layers.softmax(x * x), soft_label=True),
+        layers.zeros_like(x),
+        layers.reverse(x, 1),
+        layers.round(x * 2),
+        layers.elementwise_min(images, x, 0),
+        layers.affine_channel(images, scale, scale),
+        layers.shuffle_channel(images, 2),
+        layers.group_norm(images, 2),
+        layers.Print(layers.resize_bilinear(images, scale=1.7), summarize=1),
+        layers.resize_nearest(images, scale=1.7, align_corners=False),
+        layers.resize_bilinear(images, [5, 4], align_corners=False, align_mode=0),
+        layers.gru_unit(layers.fc(x, 12), x, 12)[0],
+        *layers.lstm_unit(x, x, x * 2, 0.5),
+        layers.floor(layers.uniform_random([2], min=0.0)),
+    ]
+
+
+@model
 def static_rnn():
     x = fluid.data("x", [5, None, 4])
     rnn = layers.StaticRNN()
@@ -124,6 +152,7 @@ def sequences():
         layers.sequence_reshape(x, 2),
         layers.sequence_enumerate(ids, 2),
         layers.sequence_expand_as(layers.sequence_first_step(x), x),
+        layers.sequence_slice(x, layers.unsqueeze(lengths * 0, 1), layers.unsqueeze(lengths, 1)),
         layers.row_conv(x, 1),
         layers.dynamic_lstmp(layers.fc(x, 8), 8, 3)[0],
         layers.fill_constant_batch_size_like(x, [-1, 2], "float32", 1.5),
@@ -155,10 +184,13 @@ def beam_search():
     return list(layers.beam_search_decode(chosen, scores, 3, 0))
 
 
-def sample(variable, run, count):
-    generator = np.random.RandomState(run)
+def sample(variable, run, longest):
+    generator, block = np.random.RandomState(run), variable.block
     if variable.lod_level:
-        lengths = generator.randint(1, 6 if count == 7 else 40, 3 + run)
+        lookups = [op for op in block.ops if op.type == "lookup_table"]
+        tables = [op.input("W")[0] for op in lookups if variable.name in op.input("Ids")]
+        count = block.var(tables[0]).shape[0]
+        lengths = generator.randint(1, longest + 1, 3 + run)
         data = generator.randint(0, count, [lengths.sum(), 1])
         return fluid.create_lod_tensor(data, [lengths.tolist()], PLACE)
     made = fluid.LoDTensor()
@@ -171,12 +203,12 @@ def flat(tensors):
     return [np.array(part) for each in tensors for part in [each] + each.lod()]
 
 
-def keep_runs(source, target, count=7, **names):
+def keep_runs(source, target, longest=5, **names):
     executor, kept = fluid.Executor(PLACE), {}
     with fluid.scope_guard(fluid.Scope()):
         program, fed, fetches = fluid.io.load_inference_model(source, executor, **names)
         for run in range(2):
-            given = [sample(program.global_block().var(name), run, count) for name in fed]
+            given = [sample(program.global_block().var(name), run, longest) for name in fed]
             found = executor.run(program, dict(zip(fed, given)), fetches, return_numpy=False)
             for role, tensors in (("in", given), ("out", found)):
                 for at, each in enumerate(flat(tensors)):
@@ -205,7 +237,7 @@ def main(folder, *chosen):
     if chosen[:1] == ("--tags",):
         for at, source in enumerate(chosen[1:]):
             os.makedirs(os.path.join(folder, str(at)))
-            keep_runs(source, os.path.join(folder, str(at)), count=8000)
+            keep_runs(source, os.path.join(folder, str(at)), longest=200)
     else:
         for name in chosen or MODELS:
             save(name, os.path.join(folder, name))

@@ -123,6 +123,8 @@ def save_states(prefix):
 def savers():
     yield "states", "states", save_states
     for name, (make, specs) in NETWORKS.items():
+        if name == "counter" and paddle.__version__ < "3":  # its file does not update the buffer
+            continue
         yield "networks", name, functools.partial(save_layer, make, specs)
     for name, (size, settings) in VISION.items():
         make = functools.partial(getattr(paddle.vision.models, name), **settings)

@@ -108,6 +108,17 @@ class BeamSearch(nn.Layer):
         return nn.dynamic_decode(self.decoder, (h, h * 2), max_step_num=6)[0]
 
 
+class Stack(nn.Layer):
+    """A list that a loop fills, and that is then indexed and sliced."""
+
+    def forward(self, x):
+        rows = []
+        for i in range(paddle.shape(x)[0]):
+            rows.append(x[i] * 2)
+        first, last = rows[0], rows[-1]
+        return first, last, paddle.stack(rows[1:])
+
+
 class Unrolled(nn.Layer):
     def __init__(self):
         super().__init__()
@@ -127,6 +138,7 @@ NETWORKS = {
     "transformer": (Translator, [WORDS, WORDS]),
     "greedy_transformer": (GreedyTranslator, [WORDS]),
     "beam_search": (BeamSearch, [([2, 4], "float32")]),
+    "stack": (Stack, [([None, 2], "float32")]),
     "unrolled": (Unrolled, [([None, None, 4], "float32")]),
 }
 # With the size of the images. VGG's classifier, of 120 million weights, is left out.
@@ -176,4 +188,14 @@ paddle.put_along_axis(x, n[:, None], 9.0, 1), paddle.full([2], float("-inf")), x
 (n - 2) // 2, (n - 2) % 2, paddle.divide(n, n + 1), n.clip(1), n.clip(max=2), n.cumsum(0), n.prod(), n * 2.5
 paddle.repeat_interleave(x, n, 0), paddle.fmax(x, v), n & n[0], n | n, ~n, paddle.is_empty(x), x.amin(0)
 paddle.full([1], 2**53 + 1, "int64"), paddle.arange(n[0]), paddle.tile(x, k + 1), x.reshape(k * 2 - 1)
+x.tanh().acos(), (x * x + 1).acosh(), x.tanh().asin(), x.asinh(), (x / 9).atanh(), x.cosh(), x.tan()
+x.abs().lgamma(), x.abs().log10(), (1 / x.floor()).isinf(), paddle.fmin(x, v), n ^ n[0], x.abs()
+paddle.logical_or(x > 0, v > 0), paddle.minimum(x, v), paddle.atan2(x, x * v), n.bincount()
+paddle.norm(x, "fro", [0, 1]), paddle.logit(x, 0.1), paddle.index_add(x, k, 0, x[:2] * v)
+paddle.put_along_axis(x, n[:, None], x[:, :1], 1), F.instance_norm(p, weight=v, bias=-v)
+paddle.bitwise_left_shift(n, n), paddle.bitwise_right_shift(n - 9, n)
+F.interpolate(p[0], [9], mode="linear", data_format="NCW"), F.interpolate(p, [7, 8], mode="bicubic")
+F.interpolate(p[None], [3, 7, 4], mode="trilinear", data_format="NCDHW"), F.max_pool3d(p[None], 2, return_mask=True)
+paddle.rand([3]).floor(), paddle.randn([2, 3]).isfinite(), paddle.randint(3, 4, [2]), paddle.empty([0, 2])
+paddle.multinomial(F.one_hot(n, 4)), paddle.empty_like(x).isnan().numel()
 """.strip().splitlines()  # noqa: E501
