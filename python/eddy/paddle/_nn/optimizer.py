@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import string
 from collections.abc import Sequence
 from typing import Any
 
@@ -63,10 +62,6 @@ def _respelled(name: str) -> str:
 
 def state_name(parameter: str, kind: str) -> str:
     return f"{parameter}_{kind}{'_acc' * kind.endswith('_pow')}_0"
-
-
-def _family(parameter: str) -> str:
-    return re.sub(r"(?<=batch_norm)\dd|_\d+(?=\.)|_", "", parameter)
 
 
 class Optimizer:
@@ -174,26 +169,19 @@ class Optimizer:
             for key in (state_name(owner, kind), f"{owner}_{kind}_0"):  # earlier files have this
                 if key in self._loaded:
                     return self._loaded[key]
-        keys = [k for k in self._loaded if _respelled(k) == _respelled(state_name(name, kind))]
-        ranks = {found for p in self._parameter_list or () for found in _RANKED.findall(p.name)}
-        if len(keys) == 1 and len(ranks) <= 1:
-            return self._loaded[keys[0]]
         raise AssertionError(f"the optimizer's loaded state has no {state_name(name, kind)}")
 
     def _former_name(self, name: str) -> str:
-        """Earlier releases wrote lstmcell for lstm_cell, and counted all batch norms as one kind.
-
-        So the parameters of such a family are paired with the state's in order.
+        """Earlier releases counted the batch norms of all ranks together. Where an optimizer has
+        several ranks, their parameters are therefore paired with the state's in order.
         """
-        family = _family(name)
-        own = [p.name for p in self._parameter_list or () if not p.stop_gradient]
         stored = dict.fromkeys(re.sub(r"(\.[wb]_\d+)_.*", r"\1", key) for key in self._loaded)
-        own, former = ([n for n in names if _family(n) == family] for names in (own, stored))
-        stems = [
-            {n.rpartition(".")[0].rstrip(string.digits) for n in some} for some in (own, former)
-        ]
-        is_renamed = name in own and len(own) == len(former) and stems[0] != stems[1]
-        return former[own.index(name)] if is_renamed else name
+        own = [p.name for p in self._parameter_list or () if _RANKED.match(p.name)]
+        if name not in own or len({each.partition("d_")[0] for each in own}) == 1:
+            return next((each for each in stored if _respelled(each) == _respelled(name)), name)
+        trained = [p.name for p in self._parameter_list or () if p.name in own and p.trainable]
+        former = [each for each in stored if each.startswith("batch_norm_")]
+        return former[trained.index(name)] if len(former) == len(trained) else name
 
     def _prepared(self, pairs: Pairs) -> Pairs:
         """Clip, then regularise."""
