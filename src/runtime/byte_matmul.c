@@ -8,7 +8,7 @@
 #include "runtime/workload.h"
 
 /* A tile is ROWS by WIDTH. A block of columns is packed at once, since it shares cache lines. */
-enum { ROWS = 6, WIDTH = 16, BLOCK = 64, SHARED_ROWS = 8 * ROWS };
+enum { ROWS = 6, FEW_ROWS = 2, WIDTH = 16, BLOCK = 64, SHARED_ROWS = 8 * ROWS };
 
 /* A matrix of bytes, with a zero point for each line: each row of a, and each column of b. */
 typedef struct {
@@ -68,12 +68,13 @@ EDDY_HOT static void pack_block(const plan *p, int64_t first, int16_t *restrict 
   }
 }
 
-typedef void tile(int64_t pairs, const int16_t *a, const int16_t *panel, int32_t *out,
+/* `rows` is ROWS or FEW_ROWS. */
+typedef void tile(int rows, int64_t pairs, const int16_t *a, const int16_t *panel, int32_t *out,
                   int64_t out_row);
 
-EDDY_VECTORIZED static void portable_tile(int64_t pairs, const int16_t *a, const int16_t *panel,
+EDDY_VECTORIZED static void portable_tile(int rows, int64_t pairs, const int16_t *a, const int16_t *panel,
                                           int32_t *out, int64_t out_row) {
-  for (int r = 0; r < ROWS; r++, a += 2 * pairs) {
+  for (int r = 0; r < rows; r++, a += 2 * pairs) {
     uint32_t sums[WIDTH] = {0};
     for (int64_t q = 0; q < 2 * pairs; q += 2)
       for (int j = 0; j < WIDTH; j++)
@@ -84,28 +85,38 @@ EDDY_VECTORIZED static void portable_tile(int64_t pairs, const int16_t *a, const
 }
 
 #ifdef __x86_64__
-__attribute__((target("avx2"))) static void
-avx2_tile(int64_t pairs, const int16_t *a, const int16_t *panel, int32_t *out, int64_t out_row) {
+#define AVX2 __attribute__((target("avx2")))
+
+EDDY_INLINE AVX2 void unrolled_tile(int rows, int64_t pairs, const int16_t *a, const int16_t *panel,
+                                    int32_t *out, int64_t out_row) {
   typedef int32_t vector __attribute__((vector_size(32), aligned(4), may_alias));
   typedef int32_t pair __attribute__((may_alias));
   vector sums[2 * ROWS];
   EDDY_UNROLLED
-  for (int t = 0; t < 2 * ROWS; t++) sums[t] = (vector){0};
+  for (int t = 0; t < 2 * rows; t++) sums[t] = (vector){0};
   EDDY_OFTEN_SHORT
   for (int64_t q = 0; q < pairs; q++) {
     vector left = ((const vector *)panel)[2 * q], right = ((const vector *)panel)[2 * q + 1];
     EDDY_UNROLLED
-    for (int r = 0; r < ROWS; r++) {
-      vector factor, product; /* compilers reorder these steps, and then run out of registers */
-      __asm__("vbroadcastss %6, %2\n\t"
-              "vpmaddwd %4, %2, %3\n\tvpaddd %3, %0, %0\n\t"
-              "vpmaddwd %5, %2, %3\n\tvpaddd %3, %1, %1"
-              : "+x"(sums[2 * r]), "+x"(sums[2 * r + 1]), "=&x"(factor), "=&x"(product)
+    for (int r = 0; r < rows; r++) {
+      vector first, second; /* compilers reorder these steps, and then run out of registers */
+      __asm__("vbroadcastss %6, %3\n\t"
+              "vpmaddwd %4, %3, %2\n\tvpmaddwd %5, %3, %3\n\t"
+              "vpaddd %2, %0, %0\n\tvpaddd %3, %1, %1"
+              : "+x"(sums[2 * r]), "+x"(sums[2 * r + 1]), "=&x"(first), "=&x"(second)
               : "x"(left), "x"(right), "m"(((const pair *)a)[r * pairs + q]));
     }
   }
   EDDY_UNROLLED
-  for (int t = 0; t < 2 * ROWS; t++) ((vector *)&out[t / 2 * out_row])[t % 2] = sums[t];
+  for (int t = 0; t < 2 * rows; t++) ((vector *)&out[t / 2 * out_row])[t % 2] = sums[t];
+}
+
+static AVX2 void avx2_tile(int rows, int64_t pairs, const int16_t *a, const int16_t *panel,
+                           int32_t *out, int64_t out_row) {
+  if (rows == ROWS)
+    unrolled_tile(ROWS, pairs, a, panel, out, out_row);
+  else
+    unrolled_tile(FEW_ROWS, pairs, a, panel, out, out_row);
 }
 #endif
 
@@ -115,17 +126,26 @@ static void multiply_rows(const plan *p, const int16_t *block, int64_t row, int6
   if (eddy_has_avx2()) multiply = avx2_tile;
 #endif
   const int16_t *a = p->a + 2 * row * p->pairs;
+  int rows = p->m - row > FEW_ROWS ? ROWS : FEW_ROWS;
   for (int64_t j = first; j < eddy_least(first + BLOCK, p->n); j += WIDTH) {
     const int16_t *panel = block + 2 * (j - first) * p->pairs;
     int32_t *out = p->out + row * p->n + j, edge[ROWS][WIDTH];
-    if (row + ROWS <= p->m && j + WIDTH <= p->n) {
-      multiply(p->pairs, a, panel, out, p->n);
+    if (row + rows <= p->m && j + WIDTH <= p->n) {
+      multiply(rows, p->pairs, a, panel, out, p->n);
       continue;
     }
-    multiply(p->pairs, a, panel, &edge[0][0], WIDTH);
+    multiply(rows, p->pairs, a, panel, &edge[0][0], WIDTH);
     for (int64_t r = 0; r < eddy_least(ROWS, p->m - row); r++)
       memcpy(out + r * p->n, edge[r], (size_t)eddy_least(WIDTH, p->n - j) * sizeof *out);
   }
+}
+
+/* Weights mostly come from memory, so each tile of rows fetches a share of the next block. */
+static void fetch_next_block(const plan *p, int64_t row, int64_t first) {
+  if (p->b.line_step != 1 || first + 2 * BLOCK > p->n) return;
+  int64_t share = p->k * ROWS / p->m + 1, begin = row / ROWS * share;
+  for (int64_t q = begin; q < eddy_least(begin + share, p->k); q++)
+    __builtin_prefetch(p->b.bytes + q * p->b.inner_step + first + 2 * BLOCK - 1);
 }
 
 static void multiply_shares(void *context, int part, int64_t begin, int64_t end) {
@@ -134,8 +154,10 @@ static void multiply_shares(void *context, int part, int64_t begin, int64_t end)
   for (int64_t index = begin, done = 0; index < end; index++) {
     int64_t first = index / p->shares * BLOCK, top = index % p->shares * SHARED_ROWS;
     if (index == begin || !top) pack_block(p, first, block);
-    for (int64_t row = top; row < eddy_least(top + SHARED_ROWS, p->m); row += ROWS)
+    for (int64_t row = top; row < eddy_least(top + SHARED_ROWS, p->m); row += ROWS) {
+      fetch_next_block(p, row, first);
       multiply_rows(p, block, row, first);
+    }
     if (eddy_workload_stops(p->run, &done, p->k * SHARED_ROWS * BLOCK)) return;
   }
 }

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import ChainMap
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -102,6 +102,17 @@ def _run_named(node: NodeProto, scope: Scope, number: int) -> tuple[Any, ...]:
     return outputs
 
 
+@dataclass(frozen=True)
+class _Computation:
+    """What a node does with its inputs. Nodes that do the same are equal."""
+
+    form: Hashable
+    run: folding.Compute = field(compare=False)
+
+    def __call__(self, inputs: Sequence[Any]) -> tuple[Any, ...]:
+        return self.run(inputs)
+
+
 def _run_node(node: NodeProto, scope: Scope) -> tuple[Any, ...]:
     domain = _domain(node.domain)
     inputs = [scope.look_up(name) for name in node.input]
@@ -116,11 +127,13 @@ def _run_node(node: NodeProto, scope: Scope) -> tuple[Any, ...]:
     operator = OPERATORS[node.op_type]
     options = {name: _decoded(each, scope) for name, each in attributes.items()}
 
-    def compute(given: Sequence[Any]) -> tuple[Any, ...]:
+    def run(given: Sequence[Any]) -> tuple[Any, ...]:
         return operator.call(given, node.input, options, opset, node.output)
 
     if operator.kind == OPAQUE:
-        return compute(inputs)
+        return run(inputs)
+    settings = tuple((name, each.SerializeToString()) for name, each in attributes.items())
+    compute = _Computation((operator, opset, settings, tuple(map(bool, node.output))), run)
     return _each_alternative(lambda one: _apply(operator, compute, one), inputs)
 
 

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+import weakref
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 import numpy as np
@@ -20,8 +21,23 @@ def is_known(value: Any) -> bool:
     return value is None or isinstance(value, np.ndarray)
 
 
+_evaluated: weakref.WeakKeyDictionary[Stage, dict[Hashable, tuple[Any, ...] | None]]
+_evaluated = weakref.WeakKeyDictionary()
+
+
 def evaluate(compute: Compute, inputs: Sequence[Any]) -> tuple[Any, ...] | None:
-    """Return the results for known inputs, or None if they are better left to the run."""
+    """Return the results for known inputs, or None if they are better left to the run. A model's
+    layers repeat the same small computations on shapes, so those are remembered."""
+    if any(value is not None and value.size > MOST_ELEMENTS for value in inputs):
+        return _evaluate(compute, inputs)
+    key = compute, *(x if x is None else (x.dtype, x.shape, x.tobytes()) for x in inputs)
+    found = _evaluated.setdefault(current(), {})
+    if key not in found:
+        found[key] = _evaluate(compute, inputs)
+    return found[key]
+
+
+def _evaluate(compute: Compute, inputs: Sequence[Any]) -> tuple[Any, ...] | None:
     stage = Stage()
     stage.capture, stage.definition = Capture(stage), current().definition
     with stage.active():
