@@ -72,8 +72,8 @@ EDDY_HOT static void pack_block(const plan *p, int64_t first, int16_t *restrict 
 typedef void tile(int rows, int64_t pairs, const int16_t *a, const int16_t *panel, int32_t *out,
                   int64_t out_row);
 
-EDDY_VECTORIZED static void portable_tile(int rows, int64_t pairs, const int16_t *a, const int16_t *panel,
-                                          int32_t *out, int64_t out_row) {
+EDDY_VECTORIZED static void portable_tile(int rows, int64_t pairs, const int16_t *a,
+                                          const int16_t *panel, int32_t *out, int64_t out_row) {
   for (int r = 0; r < rows; r++, a += 2 * pairs) {
     uint32_t sums[WIDTH] = {0};
     for (int64_t q = 0; q < 2 * pairs; q += 2)

@@ -62,8 +62,8 @@ static int tile_maps(int64_t left) {
 
 /* Spreads a lookahead over the tiles of so many sweeps of a band. */
 static eddy_lookahead paced(const plan *p, eddy_lookahead a, int64_t span, int64_t sweeps) {
-  int64_t tiles =
-      (span * p->item_bytes / EDDY_CACHE_LINE + 1) * (p->depth / (EDDY_TILE_DEPTH + 1) + 1);
+  int64_t tile_bytes = p->c->maps > 2 ? EDDY_CACHE_LINE : 4 * EDDY_CACHE_LINE;
+  int64_t tiles = (span * p->item_bytes / tile_bytes + 1) * (p->depth / (EDDY_TILE_DEPTH + 1) + 1);
   if (a.length == a.row_step) a.length *= a.rows, a.rows = 1;
   a.lines = a.planes * a.rows * (a.length / EDDY_CACHE_LINE + 1) / (tiles * sweeps) + 1;
   return a;
@@ -210,11 +210,12 @@ eddy_status eddy_convolve(eddy_run *run, const eddy_site *site, eddy_convolution
   }
   int64_t images = c->batch * c->groups, offset_count = p.is_short ? 0 : aligned(p.depth);
   double work = (double)(images * c->maps * p.positions) * (double)(p.depth + EDDY_WORK_OF_ELEMENT);
-  /* The processor follows the one stream of a depthwise convolution by itself. */
+  /* A small band of a depthwise convolution is too little work to pay for looking ahead. */
+  bool looks_ahead = c->maps > 2 || p.bands.count > 1;
   double positions = (double)(images * p.positions),
          cached = (double)CACHED_BYTES / (double)p.item_bytes;
-  p.fetches_image = c->maps > 2 && positions * (double)c->channels > cached;
-  p.fetches_results = c->maps > 2 && positions * (double)c->maps > cached;
+  p.fetches_image = looks_ahead && positions * (double)c->channels > cached;
+  p.fetches_results = looks_ahead && positions * (double)c->maps > cached;
   p.part_bytes = (p.input_elements + (EDDY_TILE_MAPS + 1) * p.sums_row) * p.item_bytes;
   eddy_buffer *scratch = eddy_buffer_create(run, eddy_workload_parts(work), (size_t)p.part_bytes);
   eddy_buffer *table = eddy_buffer_create(run, offset_count, sizeof(int32_t));

@@ -61,7 +61,7 @@ EDDY_INLINE EDDY_TARGET void EDDY_NAMED(sweep)(int maps, int vectors, int64_t de
         EDDY_UNROLLED
         for (int r = 0; r < maps; r++) __builtin_prefetch(&filters[r * depth + next + fetched]);
       }
-      for (int i = 0; maps > 2 && i < EDDY_LOOKAHEADS; i++) eddy_look_ahead(&ahead[i]);
+      for (int i = 0; i < EDDY_LOOKAHEADS; i++) eddy_look_ahead(&ahead[i]);
       EDDY_NAMED(tile)
       (maps, vectors, piece, filters + k, depth, band + j, offsets + k, sums + j, sums_row, k > 0);
     }

@@ -4,23 +4,13 @@ from __future__ import annotations
 
 import math
 
-from eddy.scipy.exponentials import expit as sigmoid
 from eddy.staging import Staged, emit
 
-__all__ = [
-    "celu",
-    "clamp",
-    "elu",
-    "gelu",
-    "hard_sigmoid",
-    "hard_swish",
-    "leaky_relu",
-    "relu",
-    "sigmoid",
-    "softplus",
-    "softsign",
-    "tanh",
-]
+
+def sigmoid(x: Staged) -> Staged:
+    """The exponent is never positive, so neither the value nor the gradient overflows."""
+    power = emit("exp", emit("select", x < 0, x, -x))
+    return emit("select", x < 0, power, 1) / (1 + power)
 
 
 def tanh(x: Staged) -> Staged:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from eddy.nn import activations
 from eddy.paddle._base import dtypes
 from eddy.paddle._base.kernels import xp
 from eddy.paddle._base.tensors import dtype_of, is_number
@@ -54,12 +55,6 @@ def floating(x: Any) -> Any:
 
 def _divide(x: Any, y: Any) -> Any:
     return emit("divide", floating(x), floating(y))
-
-
-def _sigmoid(x: Any) -> Any:
-    """The exponent is never positive, so neither the value nor the gradient overflows."""
-    power = emit("exp", emit("select", x < 0, x, -x))
-    return emit("select", x < 0, power, 1) / (1 + power)
 
 
 def _arctan2(x: Any, y: Any) -> Any:
@@ -151,7 +146,7 @@ _OF_FLOATS = {
     **{f"a{name}": compute for name, compute in _primitives(_TRIGONOMETRY, "arc").items()},
     "rsqrt": lambda x: 1 / emit("sqrt", x),
     "reciprocal": lambda x: 1 / x,
-    "sigmoid": _sigmoid,
+    "sigmoid": activations.sigmoid,
     "logit": lambda x: emit("log", x / (1 - x)),
 }
 _OF_ANY = {
