@@ -60,7 +60,7 @@ eddy_status eddy_plan_bands(const eddy_site *site, const eddy_convolution *c, bo
   /* The halo across lies between rows, where tiles compute results that nobody wants. */
   int64_t room = y->count == 1 ? (x->taps - 1) * eddy_least(x->count, LEAST_SPAN)
                  : in_order    ? 0
-                               : x->count / (c->maps > 2 ? 3 : 1);
+                               : x->count / (c->maps > 3 ? 3 : 1);
   eddy_bands b = {phases_of(y, (y->taps - 1) * eddy_least(y->count, 4)), phases_of(x, room),
                   .outer_taps = 1, .count = 1};
   for (int i = 0; i < c->rank - 2; i++) {
@@ -71,7 +71,7 @@ eddy_status eddy_plan_bands(const eddy_site *site, const eddy_convolution *c, bo
   b.planes = b.outer_taps * b.down.period * b.across.period;
 
   int64_t budget = BAND_BYTES / item_bytes / (c->channels * b.planes);
-  int64_t most_span = (c->maps > 2 ? MOST_SUM_BYTES : MOST_LONE_BYTES) / item_bytes;
+  int64_t most_span = (c->maps > 3 ? MOST_SUM_BYTES : MOST_LONE_BYTES) / item_bytes;
   int64_t rows = in_order ? 1 : eddy_least(y->count, 1 + b.down.halo);
   int64_t columns = eddy_least(budget / (rows + b.down.halo) - b.across.halo, most_span / rows);
   cut(&b.across, x->count, most(columns, LEAST_SPAN), line);
@@ -189,6 +189,24 @@ eddy_lookahead eddy_band_source(const eddy_convolution *c, const eddy_bands *ban
       y->image_step * item_bytes,
       c->channels,
       .plane_step = c->image_channel * item_bytes};
+}
+
+static void fetch(eddy_lookahead *a) {
+  for (int64_t lines = a->lines; lines > 0 && a->planes > 0;) {
+    uintptr_t row = a->start + (uintptr_t)(a->row * a->row_step);
+    int64_t at = a->at, end = eddy_least(a->length, at + lines * EDDY_CACHE_LINE);
+    for (; at < end; at += EDDY_CACHE_LINE, lines--)
+      __builtin_prefetch((const char *)(row + (uintptr_t)at)); // NOLINT(performance-no-int-to-ptr)
+    a->at = at < a->length ? at : 0;
+    if (a->at || ++a->row < a->rows) continue;
+    a->row = 0;
+    a->start += (uintptr_t)a->plane_step;
+    a->planes--;
+  }
+}
+
+void eddy_look_ahead(eddy_lookahead ahead[EDDY_LOOKAHEADS]) {
+  for (int i = 0; i < EDDY_LOOKAHEADS; i++) fetch(&ahead[i]);
 }
 
 void eddy_fill_window(const eddy_convolution *c, int64_t sample, int64_t group, int64_t position,

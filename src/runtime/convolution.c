@@ -57,12 +57,12 @@ static void deliver(const plan *p, const eddy_band *band, int64_t offset, int64_
 }
 
 static int tile_maps(int64_t left) {
-  return left >= EDDY_TILE_MAPS && left != 8 ? EDDY_TILE_MAPS : left >= 4 ? 4 : left >= 2 ? 2 : 1;
+  return left >= EDDY_TILE_MAPS && left != 8 ? EDDY_TILE_MAPS : left >= 4 ? 4 : 1;
 }
 
 /* Spreads a lookahead over the tiles of so many sweeps of a band. */
 static eddy_lookahead paced(const plan *p, eddy_lookahead a, int64_t span, int64_t sweeps) {
-  int64_t tile_bytes = p->c->maps > 2 ? EDDY_CACHE_LINE : 4 * EDDY_CACHE_LINE;
+  int64_t tile_bytes = p->c->maps > 3 ? EDDY_CACHE_LINE : 4 * EDDY_CACHE_LINE;
   int64_t tiles = (span * p->item_bytes / tile_bytes + 1) * (p->depth / (EDDY_TILE_DEPTH + 1) + 1);
   if (a.length == a.row_step) a.length *= a.rows, a.rows = 1;
   a.lines = a.planes * a.rows * (a.length / EDDY_CACHE_LINE + 1) / (tiles * sweeps) + 1;
@@ -114,7 +114,8 @@ static bool convolve_band(const plan *p, int64_t index, int64_t map, int64_t end
     maps = tile_maps(end - map);
     if (p->fetches_results) look_at_results(p, &band, offset, first + map, maps, span, &ahead[1]);
     p->loops->multiply(maps, p->depth, span, c->filters + (first + map) * p->depth * p->item_bytes,
-                       input, p->offsets, sums, p->sums_row, ahead);
+                       input, p->offsets, sums, p->sums_row,
+                       p->fetches_image || p->fetches_results ? ahead : NULL);
     for (int r = 0; r < maps; r++)
       deliver(p, &band, offset, first + map + r, sums + r * row_bytes,
               sums + EDDY_TILE_MAPS * row_bytes);
@@ -211,7 +212,7 @@ eddy_status eddy_convolve(eddy_run *run, const eddy_site *site, eddy_convolution
   int64_t images = c->batch * c->groups, offset_count = p.is_short ? 0 : aligned(p.depth);
   double work = (double)(images * c->maps * p.positions) * (double)(p.depth + EDDY_WORK_OF_ELEMENT);
   /* A small band of a depthwise convolution is too little work to pay for looking ahead. */
-  bool looks_ahead = c->maps > 2 || p.bands.count > 1;
+  bool looks_ahead = c->maps > 3 || p.bands.count > 1;
   double positions = (double)(images * p.positions),
          cached = (double)CACHED_BYTES / (double)p.item_bytes;
   p.fetches_image = looks_ahead && positions * (double)c->channels > cached;

@@ -62,19 +62,7 @@ typedef struct {
 
 enum { EDDY_CACHE_LINE = 64, EDDY_LOOKAHEADS = 3 };
 
-static inline void eddy_look_ahead(eddy_lookahead *a) {
-  for (int64_t lines = a->lines; lines > 0 && a->planes > 0;) {
-    uintptr_t row = a->start + (uintptr_t)(a->row * a->row_step);
-    int64_t at = a->at, end = eddy_least(a->length, at + lines * EDDY_CACHE_LINE);
-    for (; at < end; at += EDDY_CACHE_LINE, lines--)
-      __builtin_prefetch((const char *)(row + (uintptr_t)at)); // NOLINT(performance-no-int-to-ptr)
-    a->at = at < a->length ? at : 0;
-    if (a->at || ++a->row < a->rows) continue;
-    a->row = 0;
-    a->start += (uintptr_t)a->plane_step;
-    a->planes--;
-  }
-}
+void eddy_look_ahead(eddy_lookahead ahead[EDDY_LOOKAHEADS]);
 
 /* Along one of the last two axes, tap k lies in phase k % period, (k / period) * spacing on. */
 typedef struct {
@@ -120,10 +108,9 @@ enum { EDDY_TILE_MAPS = 6, EDDY_TILE_DEPTH = 256 };
 
 typedef struct {
   /* sums[r][j] = the sum over k of filters[r][k] * band[offsets[k] + j], for j below `span`, and
-     perhaps for EDDY_BAND_SLACK more. `maps` is 1, 2, 4 or 6. */
+     perhaps for EDDY_BAND_SLACK more. `maps` is 1, 4 or 6, and `ahead` may be NULL. */
   void (*multiply)(int maps, int64_t depth, int64_t span, const void *filters, const void *band,
-                   const int32_t *offsets, void *sums, int64_t sums_row,
-                   eddy_lookahead ahead[EDDY_LOOKAHEADS]);
+                   const int32_t *offsets, void *sums, int64_t sums_row, eddy_lookahead *ahead);
   /* to = the epilogue of `from`, which it does not overlap. */
   void (*finish)(const eddy_convolution *c, int64_t sample, int64_t map, int64_t position,
                  int64_t count, void *to, const void *from);

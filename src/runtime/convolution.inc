@@ -54,14 +54,14 @@ EDDY_INLINE EDDY_TARGET void EDDY_NAMED(sweep)(int maps, int vectors, int64_t de
   int64_t k = 0, width = vectors * LANES;
   do {
     int64_t piece = eddy_least(depth - k, EDDY_TILE_DEPTH), j = 0,
-            fetched = maps > 2 ? 0 : EDDY_TILE_DEPTH;
+            fetched = maps > 1 ? 0 : EDDY_TILE_DEPTH;
     int64_t next = k + piece < depth ? k + piece : maps * depth;
     for (; j + width / 2 < span; j += width) {
       for (int line = 0; line < LINES_AHEAD && fetched < piece; line++, fetched += LINE) {
         EDDY_UNROLLED
         for (int r = 0; r < maps; r++) __builtin_prefetch(&filters[r * depth + next + fetched]);
       }
-      for (int i = 0; i < EDDY_LOOKAHEADS; i++) eddy_look_ahead(&ahead[i]);
+      if (ahead) eddy_look_ahead(ahead);
       EDDY_NAMED(tile)
       (maps, vectors, piece, filters + k, depth, band + j, offsets + k, sums + j, sums_row, k > 0);
     }
@@ -82,9 +82,6 @@ static EDDY_TARGET void EDDY_NAMED(multiply)(int maps, int64_t depth, int64_t sp
     break;
   case 4:
     EDDY_NAMED(sweep)(4, 2, depth, span, filters, band, offsets, sums, sums_row, ahead);
-    break;
-  case 2:
-    EDDY_NAMED(sweep)(2, 4, depth, span, filters, band, offsets, sums, sums_row, ahead);
     break;
   default: EDDY_NAMED(sweep)(1, 8, depth, span, filters, band, offsets, sums, sums_row, ahead);
   }
@@ -151,17 +148,15 @@ static EDDY_TARGET void EDDY_NAMED(finish)(const eddy_convolution *c, int64_t sa
     if (count < LANES && step->varies)
       operands[s] = memcpy(memset(filled[2 + s], 0, sizeof *filled), operands[s], bytes);
   }
-  if (count < LANES) {
-    memcpy(memset(filled[0], 0, sizeof *filled), from, bytes);
-    EDDY_NAMED(run_steps)(1, c, operands, 0, 0, filled[1], filled[0]);
-    memcpy(to, filled[1], bytes);
-    return;
-  }
+  /* Less than a vector goes through one that is filled up with zeros. */
+  EDDY_REAL *out = count < LANES ? filled[1] : to;
+  if (count < LANES) from = memcpy(memset(filled[0], 0, sizeof *filled), from, bytes);
   int64_t j = 0;
   for (; j + WIDTH <= count; j += WIDTH)
-    EDDY_NAMED(run_steps)(EPILOGUE_VECTORS, c, operands, j, INT64_MAX, to, from);
-  for (; j < count; j += WIDTH / 2)
-    EDDY_NAMED(run_steps)(EPILOGUE_VECTORS / 2, c, operands, j, count - LANES, to, from);
+    EDDY_NAMED(run_steps)(EPILOGUE_VECTORS, c, operands, j, INT64_MAX, out, from);
+  for (; j < count; j += WIDTH / 2) EDDY_NAMED(run_steps)
+  (EPILOGUE_VECTORS / 2, c, operands, j, count < LANES ? 0 : count - LANES, out, from);
+  if (count < LANES) memcpy(to, out, bytes);
 }
 
 static EDDY_TARGET void EDDY_NAMED(copy)(int64_t rows, int64_t count, void *first_to,

@@ -186,6 +186,15 @@ def test_epilogues_keep_their_bits(engine, size, capfd, monkeypatch):
     assert dump.count("fused_convolution") == 3 and "select" not in dump
 
 
+def test_epilogues_of_any_size():
+    """Once sizes are free, an epilogue also meets fewer results than fill a vector."""
+    compiled, w, bias = eddy.jit(block, engine="vm"), whole(5, 5, 3, 3), whole(5)
+    for size in (9, 9), (5, 261), (1, 1), (2, 3), (1, 7), (70, 1):
+        x = whole(2, 5, *size)
+        for pair in zip(compiled(x, w, bias), block(x, w, bias), strict=True):
+            np.testing.assert_array_equal(*pair, strict=True)
+
+
 @pytest.mark.parametrize(
     ("left", "right"),
     [((1, 5), (5, 3)), ((2, 50, 37), (37, 150)), ((2, 1, 7, 8), (3, 8, 64)), ((4, 0), (0, 2))],

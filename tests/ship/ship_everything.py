@@ -96,26 +96,30 @@ def test_scipy(tmp_path):
     assert_close(call(shipped(eddy.jit(f).program(*given), tmp_path), given), (f(*given),))
 
 
+AXES = tuple(window_axes((3, 3), (2, 1), None, [1] * 4))
+
+
+def layer(x, w):
+    return activations.hard_swish(convolution.convolve(x, w, None, AXES))
+
+
+def layer_gradients(x, w):
+    return eddy.grad(lambda x, w: (layer(x, w) ** 2).sum(), (0, 1))(x, w)
+
+
+def product_of_bytes(x, w):
+    a = (x[0, 0] * 20).astype(np.int8)
+    return (a.astype(np.int32) - 3) @ a.T.astype(np.int32)
+
+
 @pytest.mark.parametrize("way", WAYS)
-def test_network_kernels(tmp_path, way):
-    def layer(x, w):
-        return activations.hard_swish(convolution.convolve(x, w, None, axes))
-
-    axes = tuple(window_axes((3, 3), (2, 1), None, [1] * 4))
-
-    def f(x, w, a):
-        def loss(x, w):
-            return (layer(x, w) ** 2).sum()
-
-        product = (a.astype(np.int32) - 3) @ a.T.astype(np.int32)
-        return layer(x[::-1], w), *eddy.grad(loss, (0, 1))(x, w), product
-
+@pytest.mark.parametrize("function", [layer, layer_gradients, product_of_bytes])
+def test_network_kernels(tmp_path, function, way):
     rng = np.random.default_rng(0)
     given = rng.normal(size=(2, 3, 19, 20)), rng.normal(size=(7, 3, 3, 3))
-    given += (rng.integers(0, 256, (20, 9), np.uint8),)
-    compiled = eddy.jit(f, engine="vm")
+    compiled = eddy.jit(lambda x, w: function(x, w), engine="vm")
     run = shipped(compiled.program(*given), tmp_path, compiler=WAYS[way])
-    assert_close(call(run, given), compiled(*given))
+    assert_close(call(run, given), as_tuple(compiled(*given)))
 
 
 @pytest.mark.parametrize("name", [name for name in NAMES if hasattr(workload(name), "loss")])
