@@ -15,8 +15,7 @@ static eddy_status generate(eddy_module *module, const eddy_target *target,
                                eddy_arena_copy(kept, lir.sites, count * sizeof(eddy_node *)),
                                eddy_arena_copy(kept, lir.calls_kernel, count * sizeof(bool)),
                                count,
-                               NULL,
-                               0};
+                               .is_long = lir.is_long};
   out_code->unit_count =
       eddy_emit_c(&lir, target->entry_name, target->most_units, &out_code->code, &out_code->units);
   return EDDY_OK;

@@ -13,6 +13,7 @@ typedef struct {
   int node_count;
   eddy_text *units; /* the same code in several translation units, if the target allows them */
   int unit_count;
+  bool is_long; /* see eddy_lir */
 } eddy_generated;
 
 /* Needs no protection. */

@@ -40,11 +40,23 @@ static int64_t effort_in(const eddy_stmts *list) {
 
 int64_t eddy_effort_for(const eddy_stmts *body) { return FUNCTION + effort_in(body); }
 
-bool eddy_is_glue(const eddy_stmts *body) {
-  EDDY_EACH_STMT(stmt, body) {
+typedef struct {
+  int loops, lets, others;
+} census;
+
+static void count_in(const eddy_stmts *list, census *c) {
+  EDDY_EACH_STMT(stmt, list) {
+    c->loops += stmt->kind == EDDY_STMT_FOR;
+    ++*(stmt->kind == EDDY_STMT_LET || stmt->kind == EDDY_STMT_ASSIGN ? &c->lets : &c->others);
     if (is_apart(stmt)) continue;
-    if (stmt->kind == EDDY_STMT_FOR || !eddy_is_glue(&stmt->body) || !eddy_is_glue(&stmt->orelse))
-      return false;
+    count_in(&stmt->body, c);
+    count_in(&stmt->orelse, c);
   }
-  return true;
+}
+
+/* Loops and long runs of arithmetic are not. */
+bool eddy_is_glue(const eddy_stmts *body) {
+  census c = {0};
+  count_in(body, &c);
+  return !c.loops && c.lets <= 8 * c.others;
 }

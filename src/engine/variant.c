@@ -65,7 +65,8 @@ static eddy_status load_native(eddy_variant *variant, eddy_run *run) {
   variant->sites = sites;
 
   eddy_code code = {.units = EDDY_NEW(&module->scratch, eddy_text, generated.unit_count),
-                    .unit_count = generated.unit_count};
+                    .unit_count = generated.unit_count,
+                    .is_long = generated.is_long};
   EDDY_TRY(make_standalone(&module->scratch, &generated.code, &code.whole));
   for (int i = 0; i < code.unit_count; i++)
     EDDY_TRY(make_standalone(&module->scratch, &generated.units[i], &code.units[i]));

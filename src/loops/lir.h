@@ -231,6 +231,7 @@ typedef struct {
   /* To save the C compiler time, a long program's entry is kept simple, and its nests are shared
      even where their constants differ. */
   bool is_long;
+  bool is_eager; /* for tests: any program counts as long, and its sections are short */
 
   eddy_stmts **open; /* the lists being built, the innermost last */
   int depth;

@@ -1,14 +1,14 @@
 /* Function splitting. The C compiler's time grows faster than a function does, so a long entry or
    routine is cut into sections, each a C function. A variable that two of them use lives in a cell
    of a block of memory that they share, and a loop within a section keeps it in a register. */
-#include <stdlib.h>
-
 #include "loops/passes.h"
 
 enum {
-  LONG_FUNCTION = 1500, /* statements, as are the next two */
-  MOST_IN_SECTION = 300,
-  LEAST_IN_SECTION = 8,
+  LET = 1, /* lengths, by what a statement costs the C compiler */
+  STATEMENT = 3,
+  LONG_FUNCTION = 3000,
+  MOST_IN_SECTION = 600,
+  LEAST_IN_SECTION = 16,
   CELLS_HEADER = 64, /* bytes; see eddy_caller in runtime/generated.h */
 };
 
@@ -16,8 +16,9 @@ typedef struct {
   eddy_lir *lir;
   int most, section_count;
   const eddy_stmt **homes, **definitions; /* by variable: its section or NULL; its statement */
-  int64_t bytes;                          /* of the cells so far */
-  eddy_expr *held;                        /* by variable: its stand-in in the loop in hand */
+  bool *outlives;  /* by variable: it is an array whose scope goes on after its section */
+  int64_t bytes;   /* of the cells so far */
+  eddy_expr *held; /* by variable: its stand-in in the loop in hand */
   const eddy_var **holding;
   int held_count;
 } splitting;
@@ -31,8 +32,9 @@ static bool is_loop(const eddy_stmt *stmt) {
 static int length_of(const eddy_stmts *list);
 
 static int length_of_stmt(const eddy_stmt *stmt) {
-  if (stmt->kind == EDDY_STMT_SECTION) return 2;
-  return 1 + length_of(&stmt->body) + length_of(&stmt->orelse);
+  if (stmt->kind == EDDY_STMT_SECTION) return STATEMENT;
+  if (stmt->kind == EDDY_STMT_LET) return LET;
+  return STATEMENT + length_of(&stmt->body) + length_of(&stmt->orelse);
 }
 
 static int length_of(const eddy_stmts *list) {
@@ -94,21 +96,26 @@ static void give_cell(splitting *s, const eddy_var *var) {
   s->bytes = offset + bytes;
 }
 
-static void find_cells_in(splitting *s, eddy_expr e, const eddy_stmt *section) {
-  if (e->var && !e->var->cell && s->homes[e->var->id] != section) give_cell(s, e->var);
-  for (int i = 0; i < e->count; i++) find_cells_in(s, e->operands[i], section);
+/* An array that outlives its section may be reached through a pointer of another name, unless it
+   is only indexed or lent to a task. */
+static void find_cells_in(splitting *s, eddy_expr e, const eddy_stmt *section, bool is_lent) {
+  const eddy_var *var = e->var;
+  if (var && !var->cell && (s->homes[var->id] != section || (s->outlives[var->id] && !is_lent)))
+    give_cell(s, var);
+  for (int i = 0; i < e->count; i++)
+    find_cells_in(s, e->operands[i], section, is_lent || e->kind == EDDY_EXPR_LOAD);
 }
 
 static void find_cells(splitting *s, const eddy_stmts *list, const eddy_stmt *section) {
   EDDY_EACH_STMT(stmt, list) {
     for (int i = 0; i < EDDY_STMT_OPERANDS; i++)
-      if (stmt->operands[i]) find_cells_in(s, stmt->operands[i], section);
+      if (stmt->operands[i])
+        find_cells_in(s, stmt->operands[i], section, stmt->kind == EDDY_STMT_CALL);
     if (stmt->var) {
       s->homes[stmt->var->id] = section;
       s->definitions[stmt->var->id] = stmt;
-      /* An array that outlives its section may be reached through a pointer of another name. */
-      if (stmt->kind == EDDY_STMT_ALLOCATE && section && list == &section->body)
-        give_cell(s, stmt->var);
+      s->outlives[stmt->var->id] =
+          stmt->kind == EDDY_STMT_ALLOCATE && section && list == &section->body;
     }
     find_cells(s, &stmt->body, stmt->kind == EDDY_STMT_SECTION ? stmt : section);
     find_cells(s, &stmt->orelse, section);
@@ -167,7 +174,7 @@ static void promote(splitting *s, eddy_stmts *list) {
 }
 
 static void split_function(splitting *s, eddy_stmts *body) {
-  if (s->most == MOST_IN_SECTION && length_of(body) <= LONG_FUNCTION) return;
+  if (!s->lir->is_eager && length_of(body) <= LONG_FUNCTION) return;
   cut(s, body);
   s->bytes = CELLS_HEADER;
   find_cells(s, body, NULL);
@@ -181,9 +188,11 @@ static void split_function(splitting *s, eddy_stmts *body) {
 }
 
 void eddy_split_functions(eddy_lir *lir) {
-  splitting s = {lir, getenv("EDDY_EAGER_SECTIONS") ? LEAST_IN_SECTION + 4 : MOST_IN_SECTION,
+  splitting s = {lir,
+                 lir->is_eager ? 2 * LEAST_IN_SECTION : MOST_IN_SECTION,
                  .homes = EDDY_NEW(lir->arena, const eddy_stmt *, lir->var_count),
                  .definitions = EDDY_NEW(lir->arena, const eddy_stmt *, lir->var_count),
+                 .outlives = EDDY_NEW(lir->arena, bool, lir->var_count),
                  .held = EDDY_NEW(lir->arena, eddy_expr, lir->var_count)};
   eddy_stmts own = {0}, before = eddy_take_stmts(&lir->entry);
   EDDY_EACH_STMT(stmt, &before) {

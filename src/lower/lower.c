@@ -1,4 +1,6 @@
 /* The walk over the array IR: plan its values, then lower each node by its op class. */
+#include <stdlib.h>
+
 #include "analysis/effects.h"
 #include "lower/lowering.h"
 
@@ -145,7 +147,8 @@ void eddy_lower(eddy_module *module, const eddy_target *target, eddy_lir *lir) {
                      .elements = EDDY_NEW(lir->arena, struct eddy_memo *, values),
                      .routines = EDDY_NEW(lir->arena, int, values),
                      .block = &(eddy_block_state){0}};
-  lir->is_long = nodes > LONG_PROGRAM;
+  lir->is_eager = getenv("EDDY_EAGER_SECTIONS") != NULL;
+  lir->is_long = lir->is_eager || nodes > LONG_PROGRAM;
   eddy_lower_functions(&l, module->body);
   lower_body(&l, module->body);
 }

@@ -23,6 +23,9 @@ static const char code_flags[] = "-O2 -fopenmp-simd -fno-math-errno -fno-trappin
                                  "-fno-strict-aliasing -fPIC -pipe -w "
                                  "-Werror=implicit-function-declaration";
 
+/* Unrolling 9 to 16 trips takes a third of GCC's time over a long program. No pragma sets this. */
+static const char long_flags[] = "--param max-completely-peel-times=8";
+
 /* Generated code has no constructors, and reading the C library's symbols is most of a link. */
 #if defined(__linux__) && defined(__GLIBC__)
 static const char link_flags[] = "-shared -nostdlib -lm -lgcc";
@@ -88,6 +91,7 @@ static bool names_a_cpu(const eddy_compiler *compiler) {
 static eddy_digest identify(eddy_arena *arena, const eddy_compiler *compiler) {
   eddy_sha256 hash;
   eddy_sha256_init(&hash);
+  eddy_sha256_add(&hash, long_flags, sizeof long_flags);
   eddy_sha256_add(&hash, link_flags, sizeof link_flags);
   for (int i = 0; i < compiler->word_count; i++) {
     const char *word = compiler->words[i];
@@ -137,12 +141,14 @@ static eddy_status plan_build(eddy_arena *arena, const eddy_compiler *compiler,
   build_plan plan = {.count = code->unit_count};
   plan.compiles = EDDY_NEW(arena, eddy_job, plan.count);
   plan.objects = EDDY_NEW(arena, const char *, plan.count);
+  const char *source = eddy_arena_printf(arena, "%s -x c -", code->is_long ? long_flags : "");
+  const char *apart = eddy_arena_printf(arena, "-c %s", source);
   for (int i = 0; i < plan.count; i++) {
     plan.objects[i] = eddy_arena_printf(arena, "%s.%d.o", path, i);
-    plan.compiles[i] = job_for(arena, compiler, NULL, 0, "-c -x c -", plan.objects[i]);
+    plan.compiles[i] = job_for(arena, compiler, NULL, 0, apart, plan.objects[i]);
     plan.compiles[i].input = &code->units[i];
   }
-  const char *flags = eddy_arena_printf(arena, "%s%s", plan.count ? "" : "-x c - ", link_flags);
+  const char *flags = eddy_arena_printf(arena, "%s %s", plan.count ? "" : source, link_flags);
   plan.link = job_for(arena, compiler, plan.objects, plan.count, flags, path);
   plan.link.input = plan.count ? NULL : &code->whole;
   *out_plan = plan;

@@ -17,15 +17,15 @@ typedef struct {
   eddy_text whole;
   eddy_text *units; /* the same in parts, which are compiled side by side; there may be none */
   int unit_count;
+  bool is_long; /* so that the compiler's time counts; `whole` must show that too */
 } eddy_code;
 
 /* Finds $CC, or else cc, gcc or clang, without running it. Without CC, finding none gives no
-   words. The result lives in `arena`. Runs under
-   EDDY_PROTECT. */
+   words. The result lives in `arena`. Runs under EDDY_PROTECT. */
 eddy_status eddy_compiler_find(eddy_arena *arena, eddy_compiler *out_compiler);
 
-/* Makes the shared library `path`. Scratch files go
-   beside it. It polls `run`, and ends the compiler if that fails. Needs no protection. */
+/* Makes the shared library `path`. Scratch files go beside it. It polls `run`, and ends the
+ * compiler if that fails. Needs no protection. */
 eddy_status eddy_compiler_build(const eddy_compiler *compiler, eddy_run *run, const eddy_code *code,
                                 const char *path);
 

@@ -31,7 +31,16 @@
 #else
 #define EDDY_PRIVATE static
 #endif
-#define EDDY_TASK __attribute__((noinline)) EDDY_PRIVATE void
+/* These passes find next to nothing in a nest, and a long program has hundreds of nests. */
+#if defined(EDDY_LONG_PROGRAM) && __GNUC__ >= 12 && !defined(__clang__)
+#define EDDY_THRIFTY                                                                               \
+  __attribute__((optimize("no-code-hoisting", "no-crossjumping", "no-cse-follow-jumps", "no-gcse", \
+                          "no-ipa-icf", "no-rerun-cse-after-loop", "no-schedule-insns2",           \
+                          "no-tree-pre", "no-tree-tail-merge")))
+#else
+#define EDDY_THRIFTY
+#endif
+#define EDDY_TASK __attribute__((noinline)) EDDY_THRIFTY EDDY_PRIVATE void
 
 /* For a section that does little but call tasks and kernels, and so gains nothing from more. */
 #if defined(__GNUC__) && !defined(__clang__)

@@ -2,7 +2,7 @@
 #ifndef EDDY_RUNTIME_HALF_H
 #define EDDY_RUNTIME_HALF_H
 
-#include <stdint.h>
+#include "runtime/inline.h"
 
 typedef union {
   double real;
@@ -13,7 +13,7 @@ typedef union {
 enum { EDDY_HALF_SHIFT = 52 - 10, EDDY_HALF_REBIAS = (1023 - 15) << 10 };
 
 /* To the nearest, and to the even one at a tie. */
-static inline uint16_t eddy_half_from_double(double x) {
+EDDY_INLINE uint16_t eddy_half_from_double(double x) {
   double size = __builtin_fabs(x);
   uint64_t bits = (eddy_double_bits){size}.bits, odd = bits >> EDDY_HALF_SHIFT & 1;
   uint64_t normal = ((bits + (1ULL << (EDDY_HALF_SHIFT - 1)) - 1 + odd) >> EDDY_HALF_SHIFT);
@@ -26,7 +26,7 @@ static inline uint16_t eddy_half_from_double(double x) {
   return (uint16_t)(half | ((eddy_double_bits){x}.bits >> 48 & 0x8000));
 }
 
-static inline double eddy_half_to_double(uint16_t half) {
+EDDY_INLINE double eddy_half_to_double(uint16_t half) {
   int32_t rest = half & 0x7fff;
   uint64_t bits = (uint64_t)(rest + EDDY_HALF_REBIAS) << EDDY_HALF_SHIFT;
   double size = rest < 0x400     ? rest * 0x1p-24
