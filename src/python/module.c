@@ -84,11 +84,9 @@ static PyObject *capture_at(void *self, Py_ssize_t i) {
   const eddy_module *module = module_of(self);
   const eddy_capture *capture = &module->captures[i];
   eddy_type type = capture_type(module, i, module->capture_count);
-  if (!eddy_is_array(type))
-    return Py_BuildValue("Ni", eddy_py_copy(type, &capture->value), capture->update);
-  eddy_array view = capture->value.array;
-  view.read_only = true;
-  return Py_BuildValue("Ni", eddy_py_view(&view, Py_NewRef(self)), capture->update);
+  PyObject *value = eddy_is_array(type) ? eddy_py_view(&capture->value.array, Py_NewRef(self))
+                                        : eddy_py_copy(type, &capture->value);
+  return Py_BuildValue("Ni", value, capture->update);
 }
 
 static PyObject *get_captures(PyObject *self, void *Py_UNUSED(closure)) {

@@ -93,3 +93,11 @@ def test_loading_holds_the_weights_once(tmp_path):
     """
     grown, errors = start(tmp_path, script).communicate()
     assert not errors and int(grown) < 1.25 * weights.nbytes
+
+
+def test_loaded_weights_are_as_writeable_as_they_were(tmp_path):
+    weights = np.arange(4.0)
+    compiled = eddy.jit(lambda i: (weights[i:], weights.flags.writeable), engine="vm")
+    compiled.program(0).save(tmp_path / "small.eddy")
+    view, is_writeable = eddy.load(tmp_path / "small.eddy", engine="vm")(1)
+    assert view.tolist() == [1, 2, 3] and view.flags.writeable and is_writeable

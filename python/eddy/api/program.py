@@ -155,7 +155,7 @@ class Program:
 
 
 def _first_state(module: _core.Module) -> list[Any]:
-    """Captured arrays are read-only views of the module, so weights take no further memory."""
+    """Captured arrays are views of the module, and only those that a run may change are copied."""
     captures = module.captures
     written = module.written[len(module.parameters) - len(captures) :]
     return [
