@@ -4,6 +4,7 @@
 #include <assert.h>
 
 #include "analysis/flow.h"
+#include "analysis/layout.h"
 #include "base/sets.h"
 #include "legalize/phases.h"
 
@@ -286,7 +287,10 @@ static void replace_node(splitter *s, const eddy_node *node) {
     return;
   case EDDY_OP_STORE:
   case EDDY_OP_STORE_WHERE:
-    if (node->op == EDDY_OP_STORE && !known_info(s, node->operands[1])->split.re) break;
+    /* The parts of overlapping vectors are vectors too, and so are stored in NumPy's order. */
+    if (node->op == EDDY_OP_STORE && !known_info(s, node->operands[1])->split.re &&
+        !eddy_may_reread(node))
+      break;
     store_parts(s, node);
     return;
   default: break;

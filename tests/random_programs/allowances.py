@@ -57,7 +57,8 @@ def replaced(value, mask, new):
 
 
 class Noise:
-    def __init__(self):
+    def __init__(self, empty_dtype):
+        self.empty_dtype = empty_dtype
         self.rng = np.random.default_rng(0)
         self.overflowed = False
 
@@ -104,6 +105,9 @@ class Noise:
         bound = magnitude(result)
         is_fixed = is_exact((left, right), bound, np.result_type(result))
         return result if is_fixed else self.shaken(result, bound)
+
+    def array(self, items):
+        return np.array(items, self.empty_dtype if type(items) is list and not items else None)
 
     def sum(self, items):
         result = 0
@@ -160,18 +164,23 @@ class Instrumenter(ast.NodeTransformer):
                 name in SUMS | ROUNDED | ELEMENTARY | TIED
             ):
                 node = noisy("method", name, owner, *args, keywords=keywords)
+            case ast.Call(ast.Attribute(ast.Name("np"), "array"), [items], []):
+                node = noisy("array", items)
             case ast.Call(ast.Name("sum"), [items]):
                 node = noisy("sum", items)
         is_computed = isinstance(node, (ast.BinOp, ast.UnaryOp, ast.Call))
         return noisy("watch", node) if is_computed else node
 
 
-def noisy_runs(source, count):
-    """Yield, for each run, the outcome of each call and whether an int has left 64 bits by then."""
+def noisy_runs(source, count, empty_dtype=None):
+    """Yield, for each run, the outcome of each call and whether an int has left 64 bits by then.
+
+    `np.array` gives an empty list the `empty_dtype`.
+    """
     tree = ast.parse(source)
     for function in compiled_functions(tree):
         Instrumenter().visit(function)
-    code, noise = compile(ast.fix_missing_locations(tree), "<noisy>", "exec"), Noise()
+    code, noise = compile(ast.fix_missing_locations(tree), "<noisy>", "exec"), Noise(empty_dtype)
     for _ in range(count):
         names, noise.overflowed = {"noise": noise}, False
         exec(code, names)  # noqa: S102

@@ -98,6 +98,19 @@ def beyond_noise(expected, found, paths, runs):
     return next(iter(left))
 
 
+def beyond_empty_lists(source, index, found, paths):
+    """Drop each empty array that Python would give too, if an empty list had items of its dtype."""
+
+    def is_explained(path):
+        leaf = found.get(path)
+        if not isinstance(leaf, np.ndarray) or leaf.size:
+            return False
+        typed = next(noisy_runs(source, 1, leaf.dtype))[index][0].leaves
+        return is_same(typed.get(path, MISSING), leaf)
+
+    return [path for path in paths if not is_explained(path)]
+
+
 def sharing():
     """Within this, any function that two sites call is compiled once, as a large one would be."""
     return mock.patch.multiple(inlining, _LARGE=1, _MANY_SITES=2, _TOO_MUCH=1)
@@ -132,6 +145,8 @@ def judge_call(source, index, expected, found):
     if isinstance(found.result, OverflowError) and next(noisy_runs(source, 1))[index][1]:
         return Verdict("overflow")
     if expected.is_open:
+        return Verdict("open")
+    if not (paths := beyond_empty_lists(source, index, found.leaves, paths)):
         return Verdict("open")
     runs = (run[index][0].leaves for run in noisy_runs(source, NOISY_RUNS))
     if path := beyond_noise(expected.leaves, found.leaves, paths, runs):

@@ -327,3 +327,16 @@ def test_gradients_of_halves():
     got = eddy.grad(eddy.jit(loss, engine="vm"))(x)
     assert got.dtype == np.float16
     np.testing.assert_allclose(got, slopes(loss, x.astype(float)), 5e-3)
+
+
+@pytest.mark.parametrize("engine", ["vm", "native"])
+def test_stores_between_overlapping_complex_vectors(engine):
+    def stored(m, i, k):
+        turned = m.T * 1j
+        turned[-1] = turned[:, i]
+        m[:, k] = m[i]
+        return turned, m
+
+    compiled, m = eddy.jit(stored, engine=engine), np.arange(25).reshape(5, 5) * (1 + 2j)
+    for i, k in (1, 3), (3, 1):
+        np.testing.assert_array_equal(compiled(m.copy(), i, k), stored(m.copy(), i, k))
