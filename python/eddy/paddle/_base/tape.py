@@ -75,17 +75,23 @@ class Node:
 
 
 class CustomNode(Node):
-    """A step whose reverse is a Python function, which is all that it saves. A cotangent that
-    the function gives may be None.
+    """A step whose reverse is a Python function. It reads some tensors, which must not change, and
+    may give None for a cotangent.
     """
 
-    __slots__ = ()
+    __slots__ = ("reads",)
 
-    def __init__(self, reverse: Callable[..., Sequence[Any]], edges: dict[int, Edge]) -> None:
-        self.saved, self.edges, self.serial = [reverse], edges, next(_serials)
+    def __init__(self, reverse: Callable[..., Any], edges: dict[int, Edge], reads: list[Any]):
+        self.reads = [id(each.array) for each in reads]
+        self.saved = [*(each.array for each in reads), reverse]
+        self.edges, self.serial = edges, next(_serials)
+        _note_reader(self, reads)
 
     def pull_back(self, known: dict[tuple[int, ...], Any]) -> Sequence[Any]:
-        found = self.saved[0]({at: cotangent for (at,), cotangent in known.items()})
+        *arrays, reverse = self.saved
+        if list(map(id, arrays)) != self.reads:  # will_change has put a copy there
+            raise RuntimeError("a tensor that was saved for backward has been changed in place")
+        found = reverse({at: cotangent for (at,), cotangent in known.items()})
         return [found[at] for at in self.edges]
 
 

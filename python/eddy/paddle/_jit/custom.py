@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
-
 from eddy.paddle._base import modes, tape
 from eddy.paddle._base.errors import lacking
-from eddy.paddle._base.modes import Mode, stageable
+from eddy.paddle._base.modes import Mode, call, stageable
 from eddy.paddle._base.tensors import BaseTensor, Tensor
+from eddy.paddle._ops.creation import zeros_like
+from eddy.staging import (
+    leaves,
+    put_together,
+)
 
 
 class PyLayerContext:
@@ -85,49 +88,78 @@ def _fitted(cls: type, gradient: Any, shape: Any, dtype: Any) -> Any:
     return None if gradient is None else gradient.astype(dtype)
 
 
-def _on_tape(cls: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    taken = [each for each in (*args, *kwargs.values()) if _members(each)]
-    inputs = [tensor for group in taken for tensor in _members(group)]
-    edges = {at: tape.edge_of(x) for at, x in enumerate(inputs) if tape.needs_gradient(x)}
-    context = PyLayerContext()
-    with modes.setting(modes.tracks_gradients, False):
-        returned = cls.forward(context, *args, **kwargs)
-    if not edges or not modes.tracks_gradients.get():
+class _Application:
+    """One call of a PyLayer."""
+
+    def __init__(self, cls: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+        self.cls, self.context = cls, call(PyLayerContext)
+        self.taken = [each for each in (*args, *kwargs.values()) if _members(each)]
+        self.inputs = [tensor for group in self.taken for tensor in _members(group)]
+        self.tracked: list[Any] = []  # the results that a gradient passes through
+        self.types = [(each.shape, each.dtype) for each in self.inputs]
+
+    def forward(self, *args: Any, **kwargs: Any) -> Any:
+        with modes.setting(modes.tracks_gradients, False):
+            return call(call(getattr, self.cls, "forward"), self.context, *args, **kwargs)
+
+    def take_results(self, returned: Any) -> Any:
+        """Return the results, as tensors that may be given another gradient."""
+
+        def as_result(value: Any) -> Any:
+            if isinstance(value, (list, tuple)):
+                return put_together(type(value), None, list(map(as_result, value)))
+            if not isinstance(value, BaseTensor):
+                return value
+            # A new tensor stays itself, so that a second derivative passes through a saved result.
+            is_new = isinstance(value, Tensor) and value.stop_gradient
+            is_new = is_new and not _is_among(value, self.inputs)
+            stays = (is_new or self.is_in_place(value)) and not _is_among(value, self.tracked)
+            made = value if stays else value.detach()
+            if value.element_type.kind == "f" and not _is_among(
+                value, self.context.non_differentiable
+            ):
+                self.tracked.append(made)
+            return made
+
+        returned = as_result(returned)
+        results = returned if isinstance(returned, (list, tuple)) else [returned]
+        self.given = [each for each in results if _members(each)]
         return returned
 
-    def as_result(value: Any) -> Any:
-        """An input that is returned has been changed in place, unless the context says not."""
-        if isinstance(value, (list, tuple)):
-            return (list if isinstance(value, list) else tuple)(map(as_result, value))
-        if not isinstance(value, Tensor):
-            return value
-        is_input = _is_among(value, inputs)
-        if is_input and not _is_among(value, context.not_inplace_tensors):
-            if tape.needs_gradient(value) and value.is_leaf:
-                raise ValueError(f"{cls.__name__} returns a leaf; call ctx.mark_not_inplace on it")
-        elif is_input or not value.stop_gradient:
-            original, value = value, value.detach()
-            context.non_differentiable += (value,) * _is_among(original, context.non_differentiable)
-        return value
+    def is_in_place(self, result: Any) -> bool:
+        """An input that is returned counts as changed in place, unless the context says not."""
+        is_marked = _is_among(result, self.context.not_inplace_tensors)
+        return _is_among(result, self.inputs) and not is_marked
 
-    returned = as_result(returned)
-    results = returned if isinstance(returned, (list, tuple)) else [returned]
-    given = [each for each in results if _members(each)]
-    outputs = [tensor for group in given for tensor in _members(group)]
-    types = [(each.shape, each.dtype) for each in inputs]
+    def backward(self, cotangents: dict[int, Any]) -> Any:
+        """Call the user's rule with the cotangents of the tracked results, by position."""
+        known = {id(self.tracked[at]): cotangent for at, cotangent in cotangents.items()}
+        outputs = [tensor for group in self.given for tensor in _members(group)]
+        seeds = [known.get(id(output)) for output in outputs]
+        if self.context.materialize_grads:
+            pairs = zip(seeds, outputs, strict=True)
+            seeds = [zeros_like(output) if seed is None else seed for seed, output in pairs]
+        rule = call(getattr, self.cls, "backward")
+        return call(rule, self.context, *_grouped(self.given, seeds))
 
-    def reverse(known: dict[int, Any]) -> list[Any]:
-        seeds = [known.get(at) for at in range(len(outputs))]
-        for at, output in enumerate(outputs):
-            if seeds[at] is None and context.materialize_grads:
-                seeds[at] = Tensor.holding(np.zeros_like(output.array))
-        found = _for_inputs(cls, taken, cls.backward(context, *_grouped(given, seeds)))
-        return [_fitted(cls, g, *types[at]) if at in edges else None for at, g in enumerate(found)]
 
-    node = tape.CustomNode(reverse, edges)
-    for at, output in enumerate(outputs):
-        if output.element_type.kind == "f" and not _is_among(output, context.non_differentiable):
-            tape.mark_result(output, node, (at,))
+def _on_tape(cls: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    step = _Application(cls, args, kwargs)
+    edges = {at: tape.edge_of(x) for at, x in enumerate(step.inputs) if tape.needs_gradient(x)}
+    returned = step.forward(*args, **kwargs)
+    if not edges or not modes.tracks_gradients.get():
+        return returned
+    returned = step.take_results(returned)
+    if any(tape.needs_gradient(each) and each.is_leaf for each in step.tracked):
+        raise ValueError(f"{cls.__name__} returns a leaf; call ctx.mark_not_inplace on it")
+
+    def reverse(cotangents: dict[int, Any]) -> dict[int, Any]:
+        found = _for_inputs(cls, step.taken, step.backward(cotangents))
+        return {at: _fitted(cls, found[at], *step.types[at]) for at in edges}
+
+    node = tape.CustomNode(reverse, edges, _members(step.context.container))
+    for at, output in enumerate(step.tracked):
+        tape.mark_result(output, node, (at,))
     return returned
 
 
@@ -143,9 +175,6 @@ class PyLayer:
     @classmethod
     def apply(cls, *args: Any, **kwargs: Any) -> Any:
         modes.refuse_within_to_static("a PyLayer")
-        if (
-            modes.mode_of([x for a in (*args, *kwargs.values()) for x in _members(a)])
-            is Mode.RECORD
-        ):
+        if modes.mode_of(leaves((args, kwargs))) is Mode.RECORD:
             raise NotImplementedError(lacking("PyLayer in static programs"))
         return _on_tape(cls, args, kwargs)
