@@ -1,9 +1,8 @@
 /* Loop interchange for walks over the columns of a matrix, such as `y[j] = x @ a[:, j]`.
 
    Where the trips are independent, they become a last axis of every value, so that memory is read
-   along its rows. The first trip still runs by itself. It
-   meets every failure that the others could, but for an index out of range, which is tested before.
- */
+   along its rows. The first trip still runs by itself. It meets every failure that the others
+   could, but for an index out of range, which is tested before. */
 #include "analysis/affine.h"
 #include "ir/inspection.h"
 #include "passes/trips.h"
