@@ -80,6 +80,39 @@ def assert_second_derivative(function, arguments, positions, engine):
     return assert_gradient(second, eddy.jit(derivative, engine="vm"), arguments, positions)
 
 
+def assert_modes_agree(function, arguments, positions, engine, *, is_open=False):
+    """Forward mode, in one direction and in all, gives the first two derivatives of the reverse.
+
+    If it `is_open`, it may give NaN instead.
+    """
+    direction = tuple(directions(arguments, positions, 9))
+
+    def by_reverse(*point):
+        return along(eddy.grad(function, positions)(*point), direction)
+
+    def by_forward(*point):
+        return eddy.jvp(function, point, direction, argnums=positions)[1]
+
+    def found(derivative):
+        return eddy.jit(derivative, engine=engine)(*copy.deepcopy(arguments))
+
+    gradient, bends = (found(eddy.grad(f, positions)) for f in (function, by_reverse))
+    for derivative, expected in [
+        (by_forward, [along(gradient, direction)]),
+        (eddy.jacfwd(function, positions), gradient),
+        (eddy.jacfwd(by_reverse, positions), bends),
+        (eddy.grad(by_forward, positions), bends),
+    ]:
+        got = found(derivative)
+        got, expected = (
+            np.hstack([*map(np.ravel, each)])
+            for each in ([got] if derivative is by_forward else got, expected)
+        )
+        is_known = np.isfinite(expected) & ~(is_open & np.isnan(got))
+        error = 1e-8 * np.abs(expected[is_known]).max(initial=1)
+        np.testing.assert_allclose(got[is_known], expected[is_known], rtol=1e-6, atol=error)
+
+
 def in_batches(cases, size=6):
     cases = list(cases)
     return [cases[start : start + size] for start in range(0, len(cases), size)]

@@ -105,6 +105,24 @@ class Builder:
         Both come from nodes of one block: a new constant serves as a mark. None stands for the
         start or the end of that block, or of the current one.
         """
+    def tangents(
+        self,
+        start: Value,
+        end: Value,
+        inputs: Sequence[Value],
+        outputs: Sequence[Value],
+        seeds: Sequence[Value],
+        batches: Sequence[Value],
+        lanes: Value | None,
+    ) -> tuple[Value, ...]:
+        """Add tangents to what was built between two values (eddy_push_forward).
+
+        With `lanes`, each seed stands for a batch of directions, and so each result is a batch.
+        """
+    def collect(self, trip: Value, values: Sequence[Value], always: bool) -> tuple[Value, ...]:
+        """What values of a loop's body are on all its trips (eddy_collect_trips)."""
+    def custom_rule(self, condition: Value, output_count: int, is_staged: bool) -> None:
+        """Mark the switch on this condition, in the current block, as a custom rule."""
     def independent(self, value: Value) -> Value:
         """A copy that shares nothing with the value, to differentiate by."""
     def stopped(self, value: Value) -> Value:

@@ -74,7 +74,8 @@ static void walk_node(walk *w, const handler *within, const eddy_node *node) {
   case EDDY_OP_TRY: walk_try(w, within, node); break;
   case EDDY_OP_WHILE: report(w, within, "KeyboardInterrupt"); /* fall through */
   case EDDY_OP_SWITCH:
-    for (int i = 0; i < node->block_count; i++) walk_block(w, within, node->blocks[i]);
+    for (int i = 0; i < (eddy_is_custom_rule(node) ? 0 : node->block_count); i++)
+      walk_block(w, within, node->blocks[i]);
     break;
   case EDDY_OP_RAISE: report(w, within, EDDY_CAUGHT_CLASS); break;
   case EDDY_OP_PRINT: report(w, within, "OSError"); break;

@@ -9,16 +9,28 @@ typedef struct {
   int from, to; /* ids of values */
 } edge;
 
+/* The code of a function with a custom rule is the rule's block, which gave these edges. */
+typedef struct {
+  const eddy_primal_op *primal;
+  int first_edge, end;
+} custom_rule;
+
 typedef struct {
   eddy_analysis *analysis;
   int *classes; /* union-find, by value: those that are active together */
   edge *edges;
   int edge_count;
+  custom_rule *rules;
+  int rule_count;
 } graph;
+
+static void add_edge(graph *g, const eddy_value *from, const eddy_value *to) {
+  EDDY_PUSH(g->analysis->arena, g->edges, g->edge_count, (edge){from->id, to->id});
+}
 
 static void depend(graph *g, eddy_value_info *from, eddy_value_info *to) {
   if (eddy_is_float(from->value->type) && eddy_is_float(to->value->type) && !to->value->forward)
-    EDDY_PUSH(g->analysis->arena, g->edges, g->edge_count, (edge){from->value->id, to->value->id});
+    add_edge(g, from->value, to->value);
 }
 
 /* Lists, and arrays that go by reference, need a shadow wherever they may go. */
@@ -46,6 +58,22 @@ static void link_control(graph *g, const eddy_primal_op *primal) {
   }
 }
 
+/* The nodes of one callback are joined by their first operand. */
+static void link_callback(graph *g, const eddy_node *node) {
+  for (int i = 1; i < node->operand_count; i++) add_edge(g, node->operands[i], node->operands[0]);
+  if (eddy_is_float(node->results[0]->type)) add_edge(g, node->operands[0], node->results[0]);
+}
+
+static void link_rule(graph *g, const eddy_primal_op *primal, int first_edge) {
+  const eddy_node *node = primal->node;
+  EDDY_PUSH(g->analysis->arena, g->rules, g->rule_count,
+            (custom_rule){primal, first_edge, g->edge_count});
+  int outputs = eddy_rule_is_staged(node) ? eddy_rule_output_count(node) : 0;
+  for (int k = 0; k < outputs; k++)
+    for (int i = outputs; i < node->result_count; i++)
+      add_edge(g, eddy_switch_case(node)->yields[i], node->results[k]);
+}
+
 static void link_primal(graph *g, const eddy_primal_op *primal) {
   const eddy_analysis *a = g->analysis;
   const eddy_node *node = primal->node;
@@ -53,7 +81,9 @@ static void link_primal(graph *g, const eddy_primal_op *primal) {
   if (node->block_count || !node->operand_count) return;
   eddy_value_info *first = eddy_info_of(a, node->operands[0]);
   eddy_value_info *result = node->result_count ? eddy_info_of(a, node->results[0]) : NULL;
-  if (eddy_has_flag(node, EDDY_HOLDS)) {
+  if (node->op == EDDY_OP_CALLBACK) {
+    link_callback(g, node);
+  } else if (eddy_has_flag(node, EDDY_HOLDS)) {
     flow(g, eddy_info_of(a, eddy_held_item(node)), first);
   } else if (!result) {
     if (eddy_has_flag(node, EDDY_WRITES))
@@ -68,8 +98,14 @@ static void link_primal(graph *g, const eddy_primal_op *primal) {
 }
 
 static void link_region(graph *g, const eddy_region *region) {
-  for (int i = 0; i < region->primal_count; i++)
-    if (!eddy_cancels_out(g->analysis, region, i)) link_primal(g, region->primals[i]);
+  int first_edge = g->edge_count;
+  for (int i = 0; i < region->primal_count; i++) {
+    const eddy_primal_op *primal = region->primals[i];
+    if (eddy_is_custom_rule(primal->node))
+      link_rule(g, primal, first_edge);
+    else if (!eddy_cancels_out(g->analysis, region, i))
+      link_primal(g, primal);
+  }
 }
 
 static bool *flag_of(const graph *g, bool *flags, int id) {
@@ -93,7 +129,70 @@ static void spread_all(const graph *g, bool *varied, bool *useful) {
   }
 }
 
-static eddy_status check_primal(const eddy_analysis *a, const eddy_primal_op *primal) {
+/* Whether the rule's outputs depend on a varied value from outside, other than by its arguments. */
+static bool reads_past_arguments(const graph *g, const custom_rule *rule, bool *reached) {
+  const eddy_analysis *a = g->analysis;
+  const eddy_node *node = rule->primal->node;
+  eddy_value *const *yields = eddy_switch_case(node)->yields;
+  int start = 0; /* of the function's own code */
+  bool reads = false;
+  for (int i = 0; i < node->result_count; i++) {
+    const eddy_value_info *info = eddy_info_of(a, yields[i]);
+    if (i < eddy_rule_output_count(node)) {
+      *flag_of(g, reached, yields[i]->id) = true;
+      reads |= info->varied && !eddy_region_contains(rule->primal->region, info->root->region);
+    } else if (info->primal && info->primal->position > start) {
+      start = info->primal->position;
+    }
+  }
+  for (bool changed = true; changed;) {
+    changed = false;
+    for (int i = rule->end; i-- > rule->first_edge;) {
+      const eddy_value_info *from = a->by_id[g->edges[i].from], *to = a->by_id[g->edges[i].to];
+      if (!*flag_of(g, reached, to->value->id) || (to->primal && to->primal->position <= start))
+        continue;
+      reads |= from->varied && !eddy_region_contains(rule->primal->region, from->root->region);
+      changed |= spread(g, reached, to->value->id, from->value->id);
+    }
+  }
+  return reads;
+}
+
+static const char *fault_in_rule(const graph *g, const custom_rule *rule) {
+  const eddy_analysis *a = g->analysis;
+  const eddy_node *node = rule->primal->node;
+  eddy_value *const *yields = eddy_switch_case(node)->yields;
+  bool is_staged = eddy_rule_is_staged(node), is_varied = false, is_useful = false;
+  for (int i = 0; i < node->result_count; i++) {
+    const eddy_value_info *info = eddy_info_of(a, yields[i]);
+    bool is_output = i < eddy_rule_output_count(node);
+    is_varied |= info->varied;
+    is_useful |= is_output && (is_staged ? eddy_info_of(a, node->results[i]) : info->root)->useful;
+    for (int k = 0; is_staged && k < i; k++)
+      if (info->group->stored && (!is_output || info->group == eddy_info_of(a, yields[k])->group))
+        return "an argument of a function with a custom rule is stored to, or a result that shares "
+               "memory with one or with another result; copy it first";
+  }
+  if (is_useful && is_varied && !is_staged)
+    return "this call was compiled without its custom rule, since no derivative was being taken; "
+           "differentiate the function itself, and not a Program or a pullback made from it";
+  if (is_useful && is_varied &&
+      reads_past_arguments(g, rule, EDDY_NEW(a->arena, bool, a->id_count)))
+    return "a function with a custom rule reads a differentiated value that is no argument of the "
+           "rule; pass it as one, or through eddy.stop_gradient";
+  return NULL;
+}
+
+static bool has_rule(const eddy_region *region) {
+  for (int i = 0; i < region->primal_count; i++) {
+    const eddy_node *node = region->primals[i]->node;
+    if (eddy_is_custom_rule(node) && eddy_rule_is_staged(node)) return true;
+  }
+  return false;
+}
+
+static eddy_status check_primal(const eddy_analysis *a, const eddy_primal_op *primal,
+                                bool is_under_rule) {
   const eddy_node *node = primal->node;
   const eddy_value_info *result = node->result_count ? eddy_info_of(a, node->results[0]) : NULL;
   bool stops = node->op == EDDY_OP_STOP_GRADIENT;
@@ -103,27 +202,31 @@ static eddy_status check_primal(const eddy_analysis *a, const eddy_primal_op *pr
                      "take a copy of the view",
                      eddy_ops[node->op].name);
   /* Even without a result, since the host may hand the value back later. */
-  for (int i = 0; node->op == EDDY_OP_CALLBACK && i < node->operand_count; i++)
-    if (eddy_info_of(a, node->operands[i])->varied)
-      return eddy_fail(EDDY_UNSUPPORTED, node->loc,
-                       "eddy cannot differentiate through a callback; pass its arguments through "
-                       "eddy.stop_gradient, or call it outside the differentiated function");
+  if (node->op == EDDY_OP_CALLBACK && eddy_info_of(a, node->operands[0])->varied &&
+      (primal->active || !is_under_rule))
+    return eddy_fail(EDDY_UNSUPPORTED, node->loc,
+                     "eddy cannot differentiate through a callback; give it a rule with "
+                     "eddy.custom_vjp, pass its arguments through eddy.stop_gradient, or call it "
+                     "outside the differentiated function");
   for (int i = 0; primal->active && i < node->operand_count; i++)
     if (eddy_is_active(eddy_info_of(a, node->operands[i]))) EDDY_TRY(eddy_check_rule(node, i));
   return EDDY_OK;
 }
 
-static eddy_status mark_primals(const eddy_analysis *a, const eddy_region *region) {
+static eddy_status mark_primals(const eddy_analysis *a, const eddy_region *region,
+                                bool is_under_rule) {
+  is_under_rule |= has_rule(region);
   for (int i = 0; i < region->primal_count; i++) {
     eddy_primal_op *primal = region->primals[i];
     const eddy_node *node = primal->node;
-    for (int k = 0; k < node->block_count; k++) EDDY_TRY(mark_primals(a, primal->inner[k]));
+    for (int k = 0; k < node->block_count && !eddy_is_custom_rule(node); k++)
+      EDDY_TRY(mark_primals(a, primal->inner[k], is_under_rule));
     for (int k = 0; k < node->result_count; k++)
       primal->active |= eddy_is_active(eddy_info_of(a, node->results[k]));
     if (eddy_has_flag(node, EDDY_WRITES))
       primal->active |= eddy_is_active(eddy_shadow_root(eddy_info_of(a, node->operands[0])));
     if (region->owner) region->owner->active |= primal->active;
-    EDDY_TRY(check_primal(a, primal));
+    EDDY_TRY(check_primal(a, primal, is_under_rule));
   }
   return EDDY_OK;
 }
@@ -145,5 +248,10 @@ eddy_status eddy_find_activity(eddy_analysis *analysis, const eddy_derivative *d
     info->varied = *flag_of(&g, varied, info->value->id);
     info->useful = *flag_of(&g, useful, info->value->id);
   }
-  return mark_primals(analysis, analysis->top);
+  EDDY_TRY(mark_primals(analysis, analysis->top, false));
+  for (int i = 0; i < g.rule_count; i++) {
+    const char *fault = fault_in_rule(&g, &g.rules[i]);
+    if (fault) return eddy_fail(EDDY_UNSUPPORTED, g.rules[i].primal->node->loc, "%s", fault);
+  }
+  return EDDY_OK;
 }

@@ -159,7 +159,8 @@ static eddy_primal_op *analyze_node(eddy_analysis *a, eddy_node *node, eddy_regi
   for (int k = 0; k < node->block_count; k++)
     primal->inner[k] = analyze_block(a, primal, node->blocks[k]);
   for (int i = 0; i < node->result_count; i++) record_result(a, primal, i);
-  for (int k = 0; k < node->block_count; k++)
+  int arms = eddy_is_custom_rule(node) ? eddy_rule_is_staged(node) : node->block_count;
+  for (int k = 0; k < arms; k++)
     eddy_visit_exit_flows(node, k, record_escape, &(escape){a, primal->inner[k]->end});
   return primal;
 }
@@ -218,4 +219,28 @@ eddy_analysis eddy_analyze_span(const eddy_derivative *derivative) {
     if (node->op != EDDY_OP_FUNCTION) analyze_node(a, node, top, ++a->position);
   merge_groups(a);
   return analysis;
+}
+
+static void read_values(eddy_reads *in, eddy_value *const *values, int count) {
+  for (int i = 0; i < count; i++) {
+    eddy_value_info *info = eddy_info_of(in->analysis, values[i]);
+    bool is_new = !eddy_region_contains(in->region, info->region);
+    for (int k = 0; is_new && k < in->count; k++) is_new = in->infos[k] != info;
+    if (is_new) EDDY_PUSH(in->analysis->arena, in->infos, in->count, info);
+  }
+}
+
+static void read_region(eddy_reads *in, const eddy_region *region) {
+  for (int i = 0; i < region->primal_count; i++) {
+    const eddy_primal_op *primal = region->primals[i];
+    read_values(in, primal->node->operands, primal->node->operand_count);
+    for (int k = 0; k < primal->node->block_count; k++) read_region(in, primal->inner[k]);
+  }
+  read_values(in, region->block->yields, region->block->yield_count);
+}
+
+eddy_reads eddy_outer_reads(const eddy_analysis *analysis, const eddy_region *region) {
+  eddy_reads in = {.analysis = analysis, .region = region};
+  read_region(&in, region);
+  return in;
 }

@@ -21,7 +21,7 @@ struct eddy_primal_op {
   int position; /* 0 for a view that was taken before the span */
   eddy_region *region, *inner[2];
   bool active;                /* it has a reverse */
-  bool replayed;              /* a checkpoint that the reverse runs again */
+  bool replayed;              /* a custom rule, or a checkpoint that the reverse runs again */
   eddy_value_info *displaced; /* what it took out of a list's forward shadow */
 };
 
@@ -93,7 +93,7 @@ struct eddy_value_info {
   bool recomputed, invariant;
   eddy_region *users;     /* the innermost that holds all whose reverse may need it */
   int chain, sole_leaves; /* see tape.c */
-  eddy_value *recalled, *cotangent, *shadow;
+  eddy_value *recalled, *cotangent, *shadow, *tangent;
   eddy_value_info *forward_shadow, *copy; /* `copy` is its latest snapshot */
   eddy_value_info *in_arm; /* the same value, as the arm that holds its users tapes it */
   const eddy_primal_op *copied_at;
@@ -144,10 +144,22 @@ static inline bool eddy_region_contains(const eddy_region *outer, const eddy_reg
 /* The outermost loop around `inner` that lies within `outer`, or NULL. */
 const eddy_region *eddy_outermost_loop(const eddy_region *inner, const eddy_region *outer);
 
+/* The values that a block takes from outside, each once. */
+typedef struct {
+  const eddy_analysis *analysis;
+  const eddy_region *region;
+  eddy_value_info **infos;
+  int count;
+} eddy_reads;
+
+eddy_reads eddy_outer_reads(const eddy_analysis *analysis, const eddy_region *region);
+
 /* ---- sharing.c ---- */
 
 /* Settles which groups go by reference, and the link of each view. */
 void eddy_settle_sharing(eddy_analysis *analysis);
+/* Then, for forward mode: tangents share memory just as their values do. */
+void eddy_share_like_values(const eddy_analysis *analysis);
 
 /* Whether a store strictly between two positions may reach the array's elements. */
 bool eddy_stored_between(const eddy_analysis *analysis, const eddy_value_info *info, int from,

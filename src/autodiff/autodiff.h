@@ -1,7 +1,7 @@
-/* Reverse-mode gradients, IR to IR. The code to differentiate is built first, like any other. The
-   transform then adds the reverse code where the builder stands, and to the forward code only what
-   records the values that the reverse needs. Both are ordinary IR, so they can be differentiated
-   again. */
+/* Automatic differentiation, IR to IR. The code to differentiate is built first, like any other.
+   Reverse mode then adds the reverse code where the builder stands, and to the forward code only
+   what records the values that the reverse needs. Forward mode adds each tangent beside its value.
+   All of it is ordinary IR, so it can be differentiated again. */
 #ifndef EDDY_AUTODIFF_AUTODIFF_H
 #define EDDY_AUTODIFF_AUTODIFF_H
 
@@ -35,6 +35,14 @@ void eddy_normalize_span(eddy_builder *b, eddy_node_span span);
  */
 eddy_value **eddy_differentiate(eddy_builder *b, const eddy_derivative *derivative);
 
+/* Forward mode: gives a new tangent for each output, which may be a list of floats too. Each of
+   `tangents` has its input's type and shape, and comes from before the span. There are no
+   cotangents. If the builder stands in an inner block, the span is built again there; `out_changed`
+   is the span that has gained tangents. Fails, and frees the scratch, as eddy_differentiate does.
+ */
+eddy_value **eddy_push_forward(eddy_builder *b, const eddy_derivative *derivative,
+                               eddy_value *const *tangents, eddy_node_span *out_changed);
+
 /* A copy of any value that shares nothing with it, and so can be an input. */
 eddy_value *eddy_build_independent(eddy_builder *b, eddy_value *value);
 /* A copy of any value that no gradient passes through. */
@@ -51,5 +59,8 @@ int eddy_keep_active(const eddy_derivative *derivative, eddy_value **kept);
 /* Makes the first block of a switch a checkpoint: gradients keep what it reads, and run it again.
  */
 void eddy_mark_checkpoint(eddy_node *node);
+/* Makes a switch a custom rule (ir/access.h). Its block must hold nothing but the function's code,
+   which starts from copies of the arguments, unless the rule is not staged. */
+void eddy_mark_custom_rule(eddy_node *node, int output_count, bool is_staged);
 
 #endif

@@ -7,40 +7,14 @@ void eddy_mark_checkpoint(eddy_node *node) {
   node->attr_count = 1;
 }
 
-/* The values that a checkpoint takes from outside, each once. */
-typedef struct {
-  const eddy_analysis *analysis;
-  const eddy_region *checkpoint;
-  eddy_value_info **infos;
-  int count;
-} reading;
-
-static void read_values(reading *in, eddy_value *const *values, int count) {
-  for (int i = 0; i < count; i++) {
-    eddy_value_info *info = eddy_info_of(in->analysis, values[i]);
-    bool is_new = !eddy_region_contains(in->checkpoint, info->region);
-    for (int k = 0; is_new && k < in->count; k++) is_new = in->infos[k] != info;
-    if (is_new) EDDY_PUSH(in->analysis->arena, in->infos, in->count, info);
-  }
-}
-
-static bool may_lie_outside(const reading *in, const eddy_value_info *info) {
-  if (!info->root->is_merged) return !eddy_region_contains(in->checkpoint, info->root->region);
+static bool may_lie_outside(const eddy_reads *in, const eddy_value_info *info) {
+  if (!info->root->is_merged) return !eddy_region_contains(in->region, info->root->region);
   for (int i = 0; i < in->count; i++)
     if (in->infos[i]->group == info->group) return true;
   return false;
 }
 
-static void read_region(reading *in, const eddy_region *region) {
-  for (int i = 0; i < region->primal_count; i++) {
-    const eddy_primal_op *primal = region->primals[i];
-    read_values(in, primal->node->operands, primal->node->operand_count);
-    for (int k = 0; k < primal->node->block_count; k++) read_region(in, primal->inner[k]);
-  }
-  read_values(in, region->block->yields, region->block->yield_count);
-}
-
-static bool has_effects(const reading *in, const eddy_region *region) {
+static bool has_effects(const eddy_reads *in, const eddy_region *region) {
   for (int i = 0; i < region->primal_count; i++) {
     const eddy_primal_op *primal = region->primals[i];
     const eddy_node *node = primal->node;
@@ -54,14 +28,8 @@ static bool has_effects(const reading *in, const eddy_region *region) {
   return false;
 }
 
-static reading read_checkpoint(const eddy_analysis *analysis, const eddy_primal_op *primal) {
-  reading in = {.analysis = analysis, .checkpoint = primal->inner[0]};
-  read_region(&in, in.checkpoint);
-  return in;
-}
-
 /* A result with a forward shadow counts as a new array, so it has to be one. */
-static bool gives_new_arrays(const reading *in, const eddy_node *node) {
+static bool gives_new_arrays(const eddy_reads *in, const eddy_node *node) {
   eddy_value *const *yields = eddy_switch_case(node)->yields;
   for (int i = 0; i < node->result_count; i++) {
     if (!eddy_has_forward_shadow(eddy_info_of(in->analysis, node->results[i]))) continue;
@@ -77,7 +45,7 @@ static bool gives_new_arrays(const reading *in, const eddy_node *node) {
 
 static bool can_replay(const eddy_analysis *analysis, const eddy_primal_op *primal) {
   if (!eddy_is_int(eddy_switch_condition(primal->node), 1)) return false;
-  reading in = read_checkpoint(analysis, primal);
+  eddy_reads in = eddy_outer_reads(analysis, primal->inner[0]);
   for (int i = 0; i < in.count; i++) {
     const eddy_alias_group *group = in.infos[i]->group;
     if (eddy_is_list(in.infos[i]->value->type) &&
@@ -85,7 +53,7 @@ static bool can_replay(const eddy_analysis *analysis, const eddy_primal_op *prim
          analysis->deferred))
       return false;
   }
-  return !has_effects(&in, in.checkpoint) && gives_new_arrays(&in, primal->node);
+  return !has_effects(&in, in.region) && gives_new_arrays(&in, primal->node);
 }
 
 void eddy_find_replays(const eddy_analysis *analysis, const eddy_region *region) {
@@ -93,7 +61,8 @@ void eddy_find_replays(const eddy_analysis *analysis, const eddy_region *region)
     eddy_primal_op *primal = region->primals[i];
     const eddy_node *node = primal->node;
     if (!primal->active) continue;
-    primal->replayed = eddy_is_checkpoint(node) && can_replay(analysis, primal);
+    primal->replayed =
+        eddy_is_custom_rule(node) || (eddy_is_checkpoint(node) && can_replay(analysis, primal));
     for (int k = 0; k < node->block_count && !primal->replayed; k++)
       eddy_find_replays(analysis, primal->inner[k]);
   }
@@ -103,7 +72,7 @@ void eddy_reverse_replay(eddy_sweep *r, eddy_primal_op *primal) {
   eddy_builder *b = r->b;
   eddy_arena *arena = r->analysis.arena;
   const eddy_block *block = eddy_switch_case(primal->node);
-  reading in = read_checkpoint(&r->analysis, primal);
+  eddy_reads in = eddy_outer_reads(&r->analysis, primal->inner[0]);
   eddy_value **map = EDDY_NEW(arena, eddy_value *, r->analysis.id_count);
   eddy_value **inputs = EDDY_NEW(arena, eddy_value *, in.count);
   eddy_value **shadows = EDDY_NEW(arena, eddy_value *, in.count);
@@ -145,8 +114,7 @@ static eddy_value **mapped(const eddy_analysis *a, eddy_value **map, eddy_value 
   return copies;
 }
 
-void eddy_differentiate_a_copy(eddy_sweep *r, const eddy_derivative *derivative,
-                               eddy_value **out_gradients) {
+eddy_derivative eddy_copy_span(const eddy_sweep *r, const eddy_derivative *derivative) {
   eddy_builder *b = r->b;
   const eddy_analysis *a = &r->analysis;
   eddy_value **map = EDDY_NEW(a->arena, eddy_value *, a->id_count);
@@ -156,7 +124,7 @@ void eddy_differentiate_a_copy(eddy_sweep *r, const eddy_derivative *derivative,
       eddy_builder_fail(b, eddy_fail(EDDY_UNSUPPORTED, value->node->loc,
                                      "this gradient would have to make a callback twice; call it "
                                      "outside the differentiated function"));
-      return;
+      break;
     }
     if (a->infos[i]->region != a->top || a->infos[i]->primal) continue;
     eddy_cursor back = eddy_move(b, (eddy_cursor){a->top->block, r->entry});
@@ -164,12 +132,12 @@ void eddy_differentiate_a_copy(eddy_sweep *r, const eddy_derivative *derivative,
     eddy_move(b, back);
     map[value->id] = eddy_deep_copy(b, kept);
   }
-  if (b->status) return;
   eddy_derivative again = *derivative;
+  if (b->status) return again;
   again.forward = (eddy_node_span){b->block, b->block->last, NULL};
   for (int i = 0; i < a->top->primal_count; i++)
     silence(eddy_node_clone(a->top->primals[i]->node, map, b->block, NULL));
   again.inputs = mapped(a, map, derivative->inputs, derivative->input_count);
   again.outputs = mapped(a, map, derivative->outputs, derivative->output_count);
-  eddy_differentiate_into(b, &again, NULL, r->ties, out_gradients);
+  return again;
 }

@@ -49,9 +49,7 @@ static bool is_outer_array(const eddy_analysis *a, const eddy_value_info *info) 
          eddy_is_array(info->value->type);
 }
 
-/* Arrays from before the span have a shadow each. If one is given active values, no other may show
-   them, and only the run can tell. */
-static void check_apart(eddy_sweep *r) {
+void eddy_check_apart(eddy_sweep *r) {
   eddy_builder *b = r->b;
   const eddy_analysis *a = &r->analysis;
   for (int i = 0; i < a->info_count; i++) {
@@ -97,9 +95,10 @@ void eddy_differentiate_into(eddy_builder *b, const eddy_derivative *derivative,
   for (int i = 0; i < derivative->input_count; i++)
     inputs[i] = eddy_info_of(a, eddy_resolve(derivative->inputs[i]));
   if ((b->status = eddy_find_activity(a, derivative))) return;
-  check_apart(r);
+  eddy_check_apart(r);
   if (would_reuse_forward_shadows(r)) {
-    eddy_differentiate_a_copy(r, derivative, out_gradients);
+    eddy_derivative copy = eddy_copy_span(r, derivative);
+    if (!b->status) eddy_differentiate_into(b, &copy, NULL, ties, out_gradients);
     return;
   }
   eddy_plan_recomputation(a);
@@ -132,22 +131,28 @@ static const char *fault_in(const eddy_builder *b, const eddy_derivative *deriva
   }
   for (int i = 0; i < derivative->output_count; i++) {
     const eddy_value *output = derivative->outputs[i];
-    eddy_type type = output->type, given = derivative->cotangents[i]->type;
     if (!eddy_block_contains(output->block, block)) return "an output is not of the forward code";
-    if (eddy_is_float(type) &&
-        (type.depth || given.depth || given.dtype != type.dtype || given.rank > type.rank))
+    if (!derivative->cotangents || !eddy_is_float(output->type)) continue;
+    eddy_type type = output->type, given = derivative->cotangents[i]->type;
+    if (type.depth || given.depth || given.dtype != type.dtype || given.rank > type.rank)
       return "an output must be a float or an array, and its cotangent have its dtype and shape";
   }
   return NULL;
 }
 
-eddy_value **eddy_differentiate(eddy_builder *b, const eddy_derivative *derivative) {
+bool eddy_can_differentiate(eddy_builder *b, const eddy_derivative *derivative) {
   if (!eddy_builder_can_use(b, derivative->inputs, derivative->input_count) ||
-      !eddy_builder_can_use(b, derivative->outputs, derivative->output_count) ||
-      !eddy_builder_can_use(b, derivative->cotangents, derivative->output_count))
-    return NULL;
+      !eddy_builder_can_use(b, derivative->outputs, derivative->output_count))
+    return false;
   const char *fault = fault_in(b, derivative);
-  if (fault) return eddy_builder_fail(b, eddy_fail(EDDY_TYPE_ERROR, b->loc, "%s", fault));
+  if (fault) eddy_builder_fail(b, eddy_fail(EDDY_TYPE_ERROR, b->loc, "%s", fault));
+  return !fault;
+}
+
+eddy_value **eddy_differentiate(eddy_builder *b, const eddy_derivative *derivative) {
+  if (!eddy_builder_can_use(b, derivative->cotangents, derivative->output_count) ||
+      !eddy_can_differentiate(b, derivative))
+    return NULL;
   eddy_value **gradients = EDDY_NEW(&b->module->arena, eddy_value *, derivative->input_count);
   eddy_differentiate_checked(b, derivative, gradients);
   eddy_arena_deinit(&b->module->scratch);

@@ -20,6 +20,15 @@ eddy_terms eddy_terms_of(eddy_sweep *r, eddy_primal_op *primal) {
   return terms;
 }
 
+eddy_terms eddy_terms_at(eddy_sweep *r, eddy_primal_op *primal) {
+  const eddy_node *node = primal->node;
+  eddy_terms terms = {r, primal, .dtype = node->results[0]->type.dtype};
+  for (int i = 0; i < node->operand_count && i < 3; i++)
+    EDDY_TERM(terms, "xyz"[i]) = node->operands[i];
+  EDDY_TERM(terms, 'r') = node->results[0];
+  return terms;
+}
+
 static bool accept(parser *p, const char *token) {
   while (*p->at == ' ') p->at++;
   size_t size = strlen(token);
@@ -61,6 +70,8 @@ static eddy_value *call(parser *p, const char *name, size_t size, eddy_value **i
     EDDY_TERM(own, 'a') = in[0];
     return eddy_as_dtype(b, eddy_formula(&own, "sin((rows(a) + 1) * (columns(a) + 1))"), own.dtype);
   }
+  /* A value that has the shape of another, with the facts that say so. */
+  if (IS("shaped")) return eddy_deep_copy(b, eddy_shaped_like(b, EDDY_OP_BROADCAST, in[0], in[1]));
   /* A vector as a column, and as a row. */
   if (IS("down")) return eddy_with_axis(b, in[0], rank);
   if (IS("across")) return eddy_with_axis(b, in[0], rank - 1);

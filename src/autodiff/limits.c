@@ -9,7 +9,10 @@
 
    In sign(x) * f(abs(x)), the *inner* cotangent leaves out the sign, and gives the slope at 0.
 
-   Both follow elementwise primal ops within one block, on values that nothing stores to. */
+   Forward mode sees the infinite tangent itself, and needs no doubt. Its inner tangent starts at
+   the abs.
+
+   All follow elementwise primal ops within one block, on values that nothing stores to. */
 #include "autodiff/rules.h"
 
 static bool is_sum(const eddy_node *node) {
@@ -164,6 +167,14 @@ void eddy_pass_limits(eddy_terms *terms) {
   }
 }
 
+/* Unlike a square root, a cube root is smooth where it undoes a power, so 0 is no subgradient. */
+static bool is_undone_power(const eddy_terms *terms) {
+  eddy_op op = terms->primal->node->op;
+  return eddy_result_info(terms->r, terms->primal, 0)->cubed &&
+         (op == EDDY_OP_POWER ||
+          (op == EDDY_OP_MULTIPLY && eddy_is_active(eddy_operand_info(terms->r, terms->primal, 1))));
+}
+
 eddy_value *eddy_with_limit(eddy_terms *terms, eddy_value *cotangent) {
   const eddy_value_info *result = eddy_result_info(terms->r, terms->primal, 0);
   eddy_terms own = *terms;
@@ -172,15 +183,74 @@ eddy_value *eddy_with_limit(eddy_terms *terms, eddy_value *cotangent) {
     EDDY_TERM(own, 'i') = result->inner;
     return eddy_formula(&own, "a + select(x == 0, i, 0)");
   }
-  eddy_op op = terms->primal->node->op;
-  /* Unlike a square root, a cube root is smooth where it undoes a power, so 0 is no subgradient. */
-  if (result->cubed &&
-      (op == EDDY_OP_POWER ||
-       (op == EDDY_OP_MULTIPLY && eddy_is_active(eddy_operand_info(terms->r, terms->primal, 1)))))
+  if (is_undone_power(terms))
     return eddy_formula(&own, "a * select((isinf(g) + isnan(g)) * (x == 0) * (a == 0), 0 / 0, 1)");
   if (!result->doubt || !is_root(terms->r, terms->primal)) return cotangent;
   EDDY_TERM(own, 'd') = result->doubt;
   EDDY_TERM(own, 'e') = pulled_back(terms, 0, eddy_real(terms->r->b, terms->dtype, 1));
   /* A product, so that the next derivative is NaN too. */
   return eddy_formula(&own, "a * select(isnan(d) * isinf(e) * (g == 0), 0 / 0, 1)");
+}
+
+/* ---- Forward mode ---- */
+
+static eddy_value *pushed(eddy_terms *terms, int i, eddy_value *value) {
+  eddy_terms own = *terms;
+  EDDY_TERM(own, 'g') = value;
+  eddy_op op = terms->primal->node->op;
+  return op == EDDY_OP_SCALE ? eddy_formula(&own, eddy_forward_scale(&own, i))
+                             : eddy_apply_partial(&own, op, i);
+}
+
+/* Passes the inner tangent on, and adds what it shows to the term a. */
+static void push_inner(eddy_terms *terms, int i) {
+  eddy_sweep *r = terms->r;
+  const eddy_primal_op *primal = terms->primal;
+  eddy_value_info *result = eddy_result_info(r, primal, 0);
+  const eddy_value_info *operand = followed(r, primal, i);
+  if (primal->node->op == EDDY_OP_ABSOLUTE) {
+    result->inner = eddy_formula(terms, "select(x == 0, g, 0)");
+    return;
+  }
+  if (!operand || !operand->inner) return;
+  const char *start = inner_start(r, primal, i);
+  if (start) {
+    eddy_terms own = *terms;
+    EDDY_TERM(own, 'g') = operand->inner;
+    EDDY_TERM(*terms, 'i') = eddy_formula(&own, start);
+    eddy_formula(terms, "a = a + i");
+  } else if (operand->kink == result->kink) {
+    eddy_value *inner = pushed(terms, i, operand->inner);
+    result->inner =
+        result->inner ? EDDY_APPLY(r->b, ADD, EDDY_OPERANDS(result->inner, inner)) : inner;
+  }
+}
+
+/* At a kink or a root the tangent is a convention. So it is NaN within a higher derivative, and its
+   own derivative is NaN where it meets a slope that vanishes there. */
+eddy_value *eddy_push_with_limits(eddy_terms *terms, int operand) {
+  const eddy_sweep *r = terms->r;
+  const eddy_primal_op *primal = terms->primal;
+  eddy_op op = primal->node->op;
+  const eddy_value_info *from = followed(r, primal, operand);
+  bool is_kink = op == EDDY_OP_ABSOLUTE || op == EDDY_OP_HYPOT || op == EDDY_OP_COPYSIGN;
+  bool vanishes = can_vanish(r, primal, operand);
+  EDDY_TERM(*terms, 'a') = pushed(terms, operand, EDDY_TERM(*terms, 'g'));
+  if (vanishes && is_steep(r, primal, operand))
+    eddy_formula(terms, "a = select(isfinite(g), a, select(a == 0, 0 / 0, a))");
+  if (!operand && is_undone_power(terms))
+    eddy_formula(terms, "a = select((x == 0) * (a == 0), scale(g, 0 / 0), a)");
+  push_inner(terms, operand);
+  if (r->analysis.holds_gradient && is_kink) {
+    eddy_formula(terms, "a = select(r == 0, scale(g, 0 / 0), a)");
+  } else if (r->analysis.holds_gradient && !operand && is_root(r, primal)) {
+    EDDY_TERM(*terms, 'e') = pushed(terms, 0, eddy_real(r->b, terms->dtype, 1));
+    eddy_formula(terms, "a = select(isinf(e), 0 / 0, a)");
+  }
+  if (is_kink || (vanishes && from && (from->steep || from->kink))) {
+    EDDY_TERM(*terms, 'v') = primal->node->operands[operand];
+    EDDY_TERM(*terms, 'w') = is_kink ? EDDY_TERM(*terms, 'r') : EDDY_TERM(*terms, 'v');
+    eddy_formula(terms, "a = with_gradient(a, a + scale(v, select(w == 0, 0 / 0, 0)))");
+  }
+  return EDDY_TERM(*terms, 'a');
 }

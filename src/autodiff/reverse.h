@@ -96,17 +96,40 @@ static inline bool eddy_has_forward_shadow(eddy_value_info *info) {
 /* Adds the forward shadows to the forward code. */
 void eddy_add_forward_shadows(eddy_sweep *r);
 
+/* A *mirror* goes beside a value, and shares memory as that does: a forward shadow, or a tangent.
+ */
+typedef struct {
+  bool (*has)(eddy_value_info *info);
+  eddy_value *(*get)(eddy_sweep *r, eddy_value_info *info);
+  void (*set)(const eddy_sweep *r, eddy_value_info *info, eddy_value *mirror);
+  void (*add_to_region)(eddy_sweep *r, const eddy_region *region);
+} eddy_mirrors;
+
+/* Has a loop, a switch or a try pass the mirrors on with their values. */
+void eddy_mirror_control(eddy_sweep *r, const eddy_primal_op *primal, const eddy_mirrors *mirrors);
+/* The same view of the mirror of what it is a view of. */
+eddy_value *eddy_mirror_view(eddy_builder *b, const eddy_value_info *view, eddy_value *base);
+/* Gives a new mirror the memory order of its value, where that could show. */
+eddy_value *eddy_in_order_of(eddy_builder *b, eddy_value *mirror, const eddy_value_info *info);
+
 /* Adds a check to each reshape of an input whose being a view shows: the input is a copy without
    gaps, and a reshape of its original might have copied. */
 eddy_status eddy_check_reshapes(const eddy_analysis *analysis);
 
 /* ---- differentiate.c ---- */
 
+/* Fails the builder if the values do not belong to the span, or the builder stands elsewhere. */
+bool eddy_can_differentiate(eddy_builder *b, const eddy_derivative *derivative);
+
 /* As eddy_differentiate. Where `shadows` has an array for an input, the gradient is added to that
    and not given. */
 void eddy_differentiate_into(eddy_builder *b, const eddy_derivative *derivative,
                              eddy_value *const *shadows, eddy_ties *ties,
                              eddy_value **out_gradients);
+
+/* Arrays from before the span have a shadow, or a tangent, each. This checks that one which is
+   given active values overlaps no other. */
+void eddy_check_apart(eddy_sweep *r);
 
 /* Reverses a region's primal ops into the builder's block. */
 void eddy_reverse_region(eddy_sweep *r, const eddy_region *region);
@@ -119,11 +142,10 @@ void eddy_differentiate_checked(eddy_builder *b, const eddy_derivative *derivati
 
 /* ---- checkpoint.c ---- */
 
-/* Sets `replayed` on the checkpoints that can be run again. */
+/* Sets `replayed` on custom rules, and on the checkpoints that can be run again. */
 void eddy_find_replays(const eddy_analysis *analysis, const eddy_region *region);
 void eddy_reverse_replay(eddy_sweep *r, eddy_primal_op *primal);
-/* Builds the whole span again, on copies of all that it started from, and differentiates that. */
-void eddy_differentiate_a_copy(eddy_sweep *r, const eddy_derivative *derivative,
-                               eddy_value **out_gradients);
+/* Builds the whole span again, on copies of all that it started from. */
+eddy_derivative eddy_copy_span(const eddy_sweep *r, const eddy_derivative *derivative);
 
 #endif

@@ -4,10 +4,12 @@
 enum { FORMULAS = 3 };
 
 /* A function, or a formula for each operand's cotangent; the last also stands for any further
-   operands. A formula gives the shape of the result, and broadcasting is undone afterwards. */
+   operands. A formula gives the shape of the result, and broadcasting is undone afterwards. Since
+   it works element by element, it also turns the operand's tangent into a term of the result's. */
 typedef struct {
   const char *formulas[FORMULAS];
   eddy_rule *function;
+  eddy_linearity linearity;
 } rule;
 
 static const char none[] = "0";
@@ -20,6 +22,8 @@ static const char none[] = "0";
 /* a + ib = 1 / (c + id) */
 #define INVERSE "; e = hypot(c, d); a = c / e / e; b = -d / e / e"
 #define FUNCTION(id, name) [EDDY_OP_##id] = {.function = (name)}
+#define LINEAR(id, name) [EDDY_OP_##id] = {.function = (name), .linearity = EDDY_LINEAR}
+#define PRODUCT(id, name) [EDDY_OP_##id] = {.function = (name), .linearity = EDDY_MULTILINEAR}
 
 /* Densities, at the point that a formula names. */
 #define OF_GAMMA(at) "exp(scale(x - 1, log(" at ")) - " at " - lgamma(x))"
@@ -161,27 +165,27 @@ static const rule rules[EDDY_OP_COUNT] = {
     FORMULA(COPY, "g"),
     FORMULA(ORDER_LIKE, "g", none, none),
     FUNCTION(SCALE, eddy_reverse_scale),
-    FUNCTION(CAST, eddy_reverse_cast),
-    FUNCTION(PICK, eddy_reverse_view),
-    FUNCTION(SLICE, eddy_reverse_view),
-    FUNCTION(EXPAND, eddy_reverse_view),
-    FUNCTION(TRANSPOSE, eddy_reverse_view),
-    FUNCTION(DIAGONAL, eddy_reverse_view),
-    FUNCTION(BROADCAST, eddy_reverse_broadcast),
-    FUNCTION(WINDOW, eddy_reverse_window),
-    FUNCTION(RESHAPE, eddy_reverse_reshape),
-    FUNCTION(STORE, eddy_reverse_store),
-    FUNCTION(GATHER, eddy_reverse_gather),
-    FUNCTION(SCATTER, eddy_reverse_scatter),
-    FUNCTION(REDUCE, eddy_reverse_reduce),
-    FUNCTION(SCAN, eddy_reverse_scan),
-    FUNCTION(CONCAT, eddy_reverse_concat),
+    LINEAR(CAST, eddy_reverse_cast),
+    LINEAR(PICK, eddy_reverse_view),
+    LINEAR(SLICE, eddy_reverse_view),
+    LINEAR(EXPAND, eddy_reverse_view),
+    LINEAR(TRANSPOSE, eddy_reverse_view),
+    LINEAR(DIAGONAL, eddy_reverse_view),
+    LINEAR(BROADCAST, eddy_reverse_broadcast),
+    LINEAR(WINDOW, eddy_reverse_window),
+    LINEAR(RESHAPE, eddy_reverse_reshape),
+    LINEAR(STORE, eddy_reverse_store),
+    LINEAR(GATHER, eddy_reverse_gather),
+    LINEAR(SCATTER, eddy_reverse_scatter),
+    LINEAR(REDUCE, eddy_reverse_reduce),
+    LINEAR(SCAN, eddy_reverse_scan),
+    LINEAR(CONCAT, eddy_reverse_concat),
     FUNCTION(SORT, eddy_reverse_sort),
-    FUNCTION(MATMUL, eddy_reverse_matmul),
-    FUNCTION(SPARSE_MATMUL, eddy_reverse_sparse_matmul),
-    FUNCTION(CONVOLUTION, eddy_reverse_convolution),
-    FUNCTION(CONVOLUTION_TRANSPOSED, eddy_reverse_convolution),
-    FUNCTION(CONVOLUTION_FILTERS, eddy_reverse_convolution),
+    PRODUCT(CONVOLUTION, eddy_reverse_convolution),
+    PRODUCT(CONVOLUTION_TRANSPOSED, eddy_reverse_convolution),
+    PRODUCT(CONVOLUTION_FILTERS, eddy_reverse_convolution),
+    PRODUCT(MATMUL, eddy_reverse_matmul),
+    PRODUCT(SPARSE_MATMUL, eddy_reverse_sparse_matmul),
     FUNCTION(SOLVE, eddy_reverse_solve),
     FUNCTION(SOLVE_TRIANGULAR, eddy_reverse_solve),
     FUNCTION(CHOLESKY, eddy_reverse_cholesky),
@@ -197,16 +201,16 @@ static const rule rules[EDDY_OP_COUNT] = {
     FUNCTION(COMPLEX_EIGH, eddy_reverse_eig),
     FUNCTION(COMPLEX_SLOGDET, eddy_reverse_complex_slogdet),
     FUNCTION(COMPLEX_SVD, eddy_reverse_complex_svd),
-    FUNCTION(FFT, eddy_reverse_fft),
-    FUNCTION(LIST_GET, eddy_reverse_list_get),
-    FUNCTION(LIST_SET, eddy_reverse_list_put),
-    FUNCTION(LIST_APPEND, eddy_reverse_list_put),
-    FUNCTION(LIST_INSERT, eddy_reverse_list_put),
-    FUNCTION(LIST_POP, eddy_reverse_list_pop),
-    FUNCTION(LIST_EXTEND, eddy_reverse_list_extend),
-    FUNCTION(LIST_COPY, eddy_reverse_list_join),
-    FUNCTION(LIST_DRAIN, eddy_reverse_list_drain),
-    FUNCTION(LIST_JOIN, eddy_reverse_list_join),
+    LINEAR(FFT, eddy_reverse_fft),
+    LINEAR(LIST_GET, eddy_reverse_list_get),
+    LINEAR(LIST_SET, eddy_reverse_list_put),
+    LINEAR(LIST_APPEND, eddy_reverse_list_put),
+    LINEAR(LIST_INSERT, eddy_reverse_list_put),
+    LINEAR(LIST_POP, eddy_reverse_list_pop),
+    LINEAR(LIST_EXTEND, eddy_reverse_list_extend),
+    LINEAR(LIST_COPY, eddy_reverse_list_join),
+    LINEAR(LIST_DRAIN, eddy_reverse_list_drain),
+    LINEAR(LIST_JOIN, eddy_reverse_list_join),
     FUNCTION(WHILE, eddy_reverse_while),
     FUNCTION(SWITCH, eddy_reverse_switch),
     FUNCTION(TRY, eddy_reverse_switch),
@@ -217,6 +221,12 @@ const char *eddy_partial(eddy_op op, int operand) {
 }
 
 bool eddy_has_formulas(eddy_op op) { return !rules[op].function && rules[op].formulas[0]; }
+
+eddy_linearity eddy_linearity_of(const eddy_node *node) {
+  int64_t op = eddy_has_flag(node, EDDY_COMBINES) ? eddy_combiner_of(node) : -1;
+  return op < 0 || op == EDDY_OP_ADD || op == EDDY_OP_SUBTRACT ? rules[node->op].linearity
+                                                               : EDDY_NONLINEAR;
+}
 
 bool eddy_passes_gradient(const eddy_node *node, int operand) {
   return eddy_partial(node->op, operand) != none;
@@ -236,7 +246,7 @@ eddy_status eddy_check_rule(const eddy_node *node, int operand) {
                    eddy_ops[op].name);
 }
 
-static eddy_value *cotangent_of(eddy_terms *terms, eddy_op op, int operand) {
+eddy_value *eddy_apply_partial(eddy_terms *terms, eddy_op op, int operand) {
   EDDY_TERM(*terms, 'a') = eddy_formula(terms, eddy_partial(op, operand));
   return eddy_formula(terms,
                       eddy_keeps_nan(terms->r, terms->primal, op) ? "select(isnan(g), g, a)" : "a");
@@ -250,8 +260,8 @@ void eddy_reverse_combining(eddy_terms *terms, eddy_op op, eddy_value *x, eddy_v
   EDDY_TERM(*terms, 'r') = eddy_apply_one(b, &(eddy_spec){.op = op, EDDY_OPERANDS(x, y)});
   /* A copy, since the caller stores these where the cotangent is. */
   EDDY_TERM(*terms, 'g') = eddy_deep_copy(b, cotangent);
-  eddy_value *of_x = cotangent_of(terms, op, 0);
-  EDDY_TERM(*terms, 'y') = cotangent_of(terms, op, 1);
+  eddy_value *of_x = eddy_apply_partial(terms, op, 0);
+  EDDY_TERM(*terms, 'y') = eddy_apply_partial(terms, op, 1);
   EDDY_TERM(*terms, 'x') = of_x;
 }
 
@@ -262,24 +272,24 @@ static void reverse_by_formulas(eddy_sweep *r, eddy_primal_op *primal) {
   eddy_terms terms = {0};
   for (int i = 0; i < node->operand_count; i++) {
     eddy_value_info *operand = eddy_operand_info(r, primal, i);
-    if (!eddy_is_active(operand) || !eddy_passes_gradient(node, i)) continue;
+    if (!eddy_passes_active(r, primal, i)) continue;
     if (!terms.primal) terms = eddy_terms_of(r, primal);
     if (!EDDY_TERM(terms, 'g')) return;
-    eddy_value *cotangent = cotangent_of(&terms, node->op, i);
+    eddy_value *cotangent = eddy_apply_partial(&terms, node->op, i);
     eddy_contribute_each(r, operand, i ? cotangent : eddy_with_limit(&terms, cotangent), result);
   }
   if (terms.primal) eddy_pass_limits(&terms);
 }
 
-/* An array that goes by reference is active even if what it is made from is not. */
-static bool has_active_operand(const eddy_sweep *r, const eddy_primal_op *primal) {
+bool eddy_has_active_operand(const eddy_sweep *r, const eddy_primal_op *primal) {
   for (int i = 0; i < primal->node->operand_count; i++)
-    if (eddy_is_active(eddy_operand_info(r, primal, i))) return true;
+    if (eddy_passes_active(r, primal, i)) return true;
   return false;
 }
 
 void eddy_reverse_primal(eddy_sweep *r, eddy_primal_op *primal) {
-  if (!eddy_has_flag(primal->node, EDDY_BLOCKS | EDDY_WRITES) && !has_active_operand(r, primal))
+  if (!eddy_has_flag(primal->node, EDDY_BLOCKS | EDDY_WRITES) &&
+      !eddy_has_active_operand(r, primal))
     return;
   eddy_rule *function = rules[primal->node->op].function;
   const eddy_value_info *result =

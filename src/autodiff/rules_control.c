@@ -93,7 +93,7 @@ static eddy_value *recall_condition(eddy_sweep *r, eddy_primal_op *primal) {
 
 void eddy_reverse_switch(eddy_sweep *r, eddy_primal_op *primal) {
   if (primal->replayed) {
-    eddy_reverse_replay(r, primal);
+    (eddy_is_checkpoint(primal->node) ? eddy_reverse_replay : eddy_reverse_custom)(r, primal);
     return;
   }
   eddy_builder *b = r->b;

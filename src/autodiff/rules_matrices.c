@@ -36,7 +36,7 @@ void eddy_reverse_matmul(eddy_sweep *r, eddy_primal_op *primal) {
   static const char mended[] =
       "a = isfinite(u); b = isfinite(v);"
       "c = select(u == 0, 0, 1) @ select(b, 0, 1) + select(a, 0, 1) @ select(v == 0, 0, 1);"
-      "select(c > 0, p, select(a, u, 0) @ select(b, v, 0))";
+      "shaped(select(c > 0, p, select(a, u, 0) @ select(b, v, 0)), p)";
   eddy_terms terms = eddy_terms_of(r, primal);
   if (!EDDY_TERM(terms, 'g')) return;
   const eddy_value *result = primal->node->results[0];

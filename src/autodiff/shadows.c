@@ -27,10 +27,16 @@ static eddy_value *reshape_alike(eddy_builder *b, const eddy_node *node, eddy_va
   return result;
 }
 
-static eddy_value *shadow_view(eddy_sweep *r, const eddy_value_info *view) {
-  eddy_value *base = forward_shadow_of(r, view->base);
-  return view->link == EDDY_SHARED ? eddy_build_again(r->b, view->primal->node, base, NULL)
-                                   : reshape_alike(r->b, view->primal->node, view->value, base);
+eddy_value *eddy_mirror_view(eddy_builder *b, const eddy_value_info *view, eddy_value *base) {
+  return view->link == EDDY_SHARED ? eddy_build_again(b, view->primal->node, base, NULL)
+                                   : reshape_alike(b, view->primal->node, view->value, base);
+}
+
+eddy_value *eddy_in_order_of(eddy_builder *b, eddy_value *mirror, const eddy_value_info *info) {
+  eddy_value *value = info->value;
+  bool may_show =
+      eddy_is_array(value->type) && !info->in_c_order && (!value->dense || info->group->stored);
+  return may_show ? EDDY_EMIT(b, ORDER_LIKE, EDDY_OPERANDS(mirror, value)) : mirror;
 }
 
 /* The same view of the array that an input is a copy of. */
@@ -63,13 +69,11 @@ static eddy_value *forward_shadow_of(eddy_sweep *r, eddy_value_info *info) {
   eddy_cursor back = eddy_move(b, info->primal ? eddy_after_primal(r, info->primal)
                                                : (eddy_cursor){info->region->block, r->entry});
   if (info->link != EDDY_OWN) {
-    shadow = shadow_view(r, info);
+    shadow = eddy_mirror_view(b, info, forward_shadow_of(r, info->base));
   } else if (eddy_is_op(value, EDDY_OP_LIST_NEW) && info->primal) {
     shadow = EDDY_EMIT(b, LIST_NEW, .type = value->type);
   } else if (!shadow) {
-    shadow = eddy_zeros_like(b, value);
-    if (eddy_is_array(value->type) && !info->in_c_order && (!value->dense || info->group->stored))
-      shadow = EDDY_EMIT(b, ORDER_LIKE, EDDY_OPERANDS(shadow, value));
+    shadow = eddy_in_order_of(b, eddy_zeros_like(b, value), info);
   }
   eddy_move(b, back);
   set_forward_shadow(r, info, shadow);
@@ -109,41 +113,45 @@ static void shadow_list_op(eddy_sweep *r, eddy_primal_op *primal) {
   eddy_move(b, back);
 }
 
-static void shadow_region(eddy_sweep *r, const eddy_region *region);
-
-static void shadow_control(eddy_sweep *r, const eddy_primal_op *primal) {
+void eddy_mirror_control(eddy_sweep *r, const eddy_primal_op *primal, const eddy_mirrors *mirrors) {
+  eddy_builder *b = r->b;
+  const eddy_analysis *a = &r->analysis;
   eddy_node *node = primal->node;
-  eddy_module *module = r->b->module;
   int count = node->result_count;
+  eddy_cursor back = eddy_move(b, eddy_before_primal(r, primal));
   for (int i = 0; i < count && node->op == EDDY_OP_WHILE; i++) {
-    eddy_value_info *carried = eddy_info_of(&r->analysis, eddy_loop_carried(node)[i]);
-    if (!eddy_has_forward_shadow(carried)) continue;
-    eddy_node_add_operand(
-        module, node, forward_shadow_of(r, eddy_info_of(&r->analysis, eddy_loop_firsts(node)[i])));
-    set_forward_shadow(r, carried,
-                       eddy_block_add_argument(eddy_loop_body(node), carried->value->type));
+    eddy_value_info *carried = eddy_info_of(a, eddy_loop_carried(node)[i]);
+    if (!mirrors->has(carried)) continue;
+    eddy_node_add_operand(b->module, node,
+                          mirrors->get(r, eddy_info_of(a, eddy_loop_firsts(node)[i])));
+    mirrors->set(r, carried, eddy_block_add_argument(eddy_loop_body(node), carried->value->type));
   }
-  for (int k = 0; k < node->block_count; k++) shadow_region(r, primal->inner[k]);
+  for (int k = 0; k < node->block_count; k++) mirrors->add_to_region(r, primal->inner[k]);
   for (int i = 0; i < count; i++) {
     eddy_value_info *result = eddy_result_info(r, primal, i);
-    if (!eddy_has_forward_shadow(result)) continue;
+    /* A loop's result is useful only if what it carries is, but not the other way round. */
+    if (!mirrors->has(node->op == EDDY_OP_WHILE ? eddy_info_of(a, eddy_loop_carried(node)[i])
+                                                : result))
+      continue;
     for (int k = 0; k < node->block_count; k++) {
-      const eddy_value *yielded = eddy_yielded_values(node, k)[i];
-      eddy_block_add_yield(node->blocks[k],
-                           forward_shadow_of(r, eddy_info_of(&r->analysis, yielded)));
+      eddy_move(b, (eddy_cursor){node->blocks[k], NULL});
+      eddy_yield(b, mirrors->get(r, eddy_info_of(a, eddy_yielded_values(node, k)[i])));
     }
-    set_forward_shadow(r, result, eddy_node_add_result(module, node, result->value->type));
+    mirrors->set(r, result, eddy_node_add_result(b->module, node, result->value->type));
   }
+  eddy_move(b, back);
 }
 
 static void shadow_region(eddy_sweep *r, const eddy_region *region) {
+  static const eddy_mirrors shadows = {eddy_has_forward_shadow, forward_shadow_of,
+                                       set_forward_shadow, shadow_region};
   for (int i = 0; i < region->primal_count; i++) {
     eddy_primal_op *primal = region->primals[i];
     const eddy_node *node = primal->node;
     if (!primal->active) continue;
     r->b->loc = node->loc;
     if (node->block_count && !primal->replayed)
-      shadow_control(r, primal);
+      eddy_mirror_control(r, primal, &shadows);
     else if (node->operand_count && eddy_is_list(node->operands[0]->type))
       shadow_list_op(r, primal);
     for (int k = 0; k < node->result_count; k++) {

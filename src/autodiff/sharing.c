@@ -182,3 +182,15 @@ void eddy_settle_sharing(eddy_analysis *analysis) {
                          : eddy_meets_a_store(analysis, info);
   }
 }
+
+void eddy_share_like_values(const eddy_analysis *analysis) {
+  for (int i = 0; i < analysis->info_count; i++) {
+    eddy_value_info *info = analysis->infos[i];
+    info->group->by_reference = info->group->stored;
+    if (!info->base || info->link != EDDY_OWN || info->is_input ||
+        info->primal->node->op == EDDY_OP_STOP_GRADIENT)
+      continue;
+    info->link = EDDY_SHARED;
+    info->outdated = false;
+  }
+}

@@ -83,8 +83,20 @@ static inline bool eddy_is_tape_read(const eddy_node *node) {
 }
 
 static inline bool eddy_is_checkpoint(const eddy_node *node) {
-  return node->op == EDDY_OP_SWITCH && node->attr_count;
+  return node->op == EDDY_OP_SWITCH && node->attr_count == 1;
 }
+
+/* A custom rule is a switch whose default never runs. The case yields a function's outputs and then
+   its arguments. The default yields a stand-in for the cotangent of each output, and then those of
+   the arguments. The attributes are the number of outputs, and whether the default is there. */
+static inline bool eddy_is_custom_rule(const eddy_node *node) {
+  return node->op == EDDY_OP_SWITCH && node->attr_count == 2 &&
+         (uint64_t)node->attrs[0] <= (uint64_t)node->result_count;
+}
+
+static inline int eddy_rule_output_count(const eddy_node *rule) { return (int)rule->attrs[0]; }
+
+static inline bool eddy_rule_is_staged(const eddy_node *rule) { return rule->attrs[1]; }
 
 static inline bool eddy_tests_overlap(const eddy_node *node) {
   return node->op == EDDY_OP_SAME && node->attr_count;

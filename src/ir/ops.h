@@ -247,8 +247,8 @@ enum { EDDY_UNIT_COST = 1, EDDY_DIVISION_COST = 4, EDDY_FUNCTION_COST = 20 };
   /* (most trips, whether to start, first values of what is carried). The block takes (trips done, \
      carried values) and yields (whether to go on, carried values). */                             \
   X(WHILE, while, "ibv*", 0)                                                                       \
-  /* (condition): runs the case, block 0, if it holds, and else the default, block 1. An           \
-     attribute, if there is one, marks a checkpoint for gradients. */                              \
+  /* (condition): runs the case, block 0, if it holds, and else the default, block 1. Attributes   \
+     mark a checkpoint or a custom rule for gradients: see ir/access.h. */                         \
   X(SWITCH, switch, "b", -1)                                                                       \
   /* Runs the body, block 0, and if that fails the handler, block 1, which starts with a `catch`.  \
      An attribute says that a body which fails has changed nothing. */                             \

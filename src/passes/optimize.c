@@ -78,6 +78,7 @@ static eddy_status optimize(eddy_module *module, const eddy_machine *machine, bo
   if (run_for(&p, machine, "unroll", eddy_unroll_short_loops)) clean_up(&p);
   if (run_for(&p, machine, "tile", eddy_tile_loops)) clean_up(&p);
   if (run(&p, "induction", eddy_count_loops)) clean_up(&p);
+  if (run_for(&p, machine, "collect", eddy_collect_in_place)) clean_up(&p);
   if (run(&p, "copies", eddy_elide_copies)) clean_up(&p);
   if (run_for(&p, machine, "parallel", eddy_share_trips)) clean_up(&p);
   if (run_for(&p, machine, "vectorize", eddy_vectorize_trips)) clean_up(&p);

@@ -31,6 +31,9 @@ PyObject *eddy_py_wrap_values(eddy_py_builder *self, eddy_value **values, int co
 
 /* Methods of the builder (gradients.c). */
 PyObject *eddy_py_gradients(eddy_py_builder *self, PyObject *arguments);
+PyObject *eddy_py_tangents(eddy_py_builder *self, PyObject *arguments);
+PyObject *eddy_py_collect(eddy_py_builder *self, PyObject *arguments);
+PyObject *eddy_py_custom_rule(eddy_py_builder *self, PyObject *arguments);
 PyObject *eddy_py_independent(eddy_py_builder *self, PyObject *handle);
 PyObject *eddy_py_stopped(eddy_py_builder *self, PyObject *handle);
 PyObject *eddy_py_stored_to(eddy_py_builder *self, PyObject *arguments);

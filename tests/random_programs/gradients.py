@@ -3,7 +3,13 @@
 import eddy
 from random_programs.judge import Verdict
 from random_programs.outcomes import load
-from slopes import assert_gradient, assert_second_derivative, float_positions, gradient_of
+from slopes import (
+    assert_gradient,
+    assert_modes_agree,
+    assert_second_derivative,
+    float_positions,
+    gradient_of,
+)
 
 
 def judge_gradient(source, engine):
@@ -18,6 +24,7 @@ def judge_gradient(source, engine):
                 compared += assert_gradient(gradient, function, arguments, positions)
         if compared:
             assert_second_derivative(function, argument_tuples[0], everything, engine)
+            assert_modes_agree(function, argument_tuples[0], everything, engine, is_open=True)
     except eddy.TranslationError as error:
         return Verdict("refused" if error.lineno else "wrong", str(error))
     except Exception as error:  # noqa: BLE001

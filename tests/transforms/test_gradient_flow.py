@@ -7,6 +7,7 @@ import eddy
 from programs import stores_overlapping_vectors
 from slopes import (
     assert_gradient,
+    assert_modes_agree,
     assert_natively,
     assert_second_derivative,
     float_positions,
@@ -343,6 +344,7 @@ def test_by_the_first_argument_alone(function, arguments):
 @pytest.mark.parametrize(("function", "arguments"), CASES)
 def test_second_derivative(function, arguments):
     assert assert_second_derivative(function, arguments, float_positions(arguments), "vm")
+    assert_modes_agree(function, arguments, float_positions(arguments), "vm")
 
 
 def drains_a_queue(x):

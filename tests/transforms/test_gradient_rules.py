@@ -12,6 +12,7 @@ from eddy.staging.core.standins import emit
 from eddy.staging.model.calls import implements
 from slopes import (
     assert_gradient,
+    assert_modes_agree,
     assert_natively,
     assert_second_derivative,
     float_positions,
@@ -237,6 +238,12 @@ def test_first_derivative_natively(names):
 @pytest.mark.parametrize("name", CASES)
 def test_second_derivative(name):
     assert assert_second_derivative(*loss_of(name), "vm")
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_forward_mode(name):
+    """Several vectors that complete a basis have tangents of NaN."""
+    assert_modes_agree(*loss_of(name), "vm", is_open=name in ("null space", "qr, completed"))
 
 
 def test_the_determinant_of_a_singular_matrix_has_its_cofactors_for_a_gradient():

@@ -175,12 +175,13 @@ class StagedFunction:
         finally:
             locks.claims.release(claimed)
 
+    def loans(self, values: list[Real]) -> Loans:
+        return Loans(lambda: [s.key.lend(values[s.parent], values[at]) for at, s in self._lent])
+
     def _run_lending(self, execute: Execute, values: list[Real]) -> Real:
         if not (self._lent or self._needs_host):
             return self._run(execute, values)
-        with Loans(
-            lambda: [s.key.lend(values[s.parent], values[at]) for at, s in self._lent]
-        ) as loans:
+        with self.loans(values) as loans:
             if self._needs_host:
                 host = Replayer if self._has_misses else Host
                 execute = host(self, values, loans).hosting(execute)

@@ -5,7 +5,13 @@ import pytest
 
 import eddy
 from compare import assert_same, same_as_python
-from slopes import assert_gradient, assert_natively, assert_second_derivative, gradient_of
+from slopes import (
+    assert_gradient,
+    assert_modes_agree,
+    assert_natively,
+    assert_second_derivative,
+    gradient_of,
+)
 
 RNG = np.random.default_rng(3)
 SQUARES = tuple(RNG.normal(size=(2, 2, 3, 3)))
@@ -95,6 +101,7 @@ def test_two_derivatives(name):
     loss, arguments = loss_of(SMOOTH[name][0]), SMOOTH[name][1]
     assert assert_gradient(gradient_of(loss, (0, 1), "vm"), loss, arguments, (0, 1))
     assert assert_second_derivative(loss, arguments, (0, 1), "vm")
+    assert_modes_agree(loss, arguments, (0, 1), "vm")
 
 
 def test_gradients_natively():

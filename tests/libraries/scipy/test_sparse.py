@@ -11,7 +11,7 @@ from scipy.sparse import linalg
 import eddy
 from compare import assert_same
 from numpy_table import defined
-from slopes import assert_gradient, assert_second_derivative, gradient_of
+from slopes import assert_gradient, assert_modes_agree, assert_second_derivative, gradient_of
 
 CLASSES = (sparse.csr_array, sparse.csc_array, sparse.csr_matrix, sparse.csc_matrix)
 RNG = np.random.default_rng(0)
@@ -174,3 +174,4 @@ def test_gradients(cls):
     given, positions = [RNG.normal(size=n) for n in (pattern.nnz, (4, 2), 5)], (0, 1, 2)
     assert assert_gradient(gradient_of(loss, positions, "vm"), loss, given, positions)
     assert assert_second_derivative(loss, given, positions, "vm")
+    assert_modes_agree(loss, given, positions, "vm")

@@ -74,7 +74,8 @@ def _only_moves(function: FunctionType, cls: type) -> bool:
         if step.opname == "LOAD_GLOBAL":
             found = capture.load(function.__globals__, step.argval)
             if found is UNBOUND:
-                found = function.__builtins__.get(step.argval)
+                # mypy knows the attribute only until it has cached its stubs.
+                found = function.__builtins__.get(step.argval)  # type: ignore[attr-defined, unused-ignore]
             is_error = isinstance(found, type) and issubclass(found, Exception)
             if not is_error and found is not tuple.__new__:
                 return False

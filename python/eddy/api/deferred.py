@@ -1,0 +1,46 @@
+"""A call that can be made again later, on copies of all that it would have read now."""
+
+from __future__ import annotations
+
+import copy
+import dataclasses
+from collections.abc import Sequence
+
+from eddy.api.jit import Jitted, without_frames
+from eddy.errors import TranslationError
+from eddy.staging.core.types import Real
+from eddy.staging.outer.guards import Read
+
+
+class DeferredCall:
+    """Its runs change nothing outside. Each gets a new value for the last argument, an array."""
+
+    def __init__(self, function: Jitted, *arguments: Real) -> None:
+        try:
+            staged, self._execute, values = function.look_up(arguments) or function.compile(
+                arguments
+            )
+        except TranslationError as error:
+            raise without_frames(error) from None
+        with staged.loans(values):
+            self._values = _with_copies(values, staged.inputs)
+        roots = [
+            (step.read, step.key) if step.read == Read.ARGUMENT else None for step in staged.steps
+        ]
+        self._last = roots.index((Read.ARGUMENT, len(arguments) - 1))
+        unlent = [
+            step._replace(key=None) if step.read == Read.UNWRAP else step for step in staged.steps
+        ]
+        self._staged = dataclasses.replace(
+            staged, steps=unlent, writes=(), commit_log=None, objects=(), compared=()
+        )
+
+    def __call__(self, last: Real) -> Real:
+        values = _with_copies(self._values, self._staged.inputs)
+        values[self._last] = last
+        return self._staged.run(self._execute, values)
+
+
+def _with_copies(values: list[Real], inputs: Sequence[int]) -> list[Real]:
+    copies = dict(zip(inputs, copy.deepcopy([values[step] for step in inputs]), strict=True))
+    return [copies.get(step, value) for step, value in enumerate(values)]
