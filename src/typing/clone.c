@@ -92,7 +92,9 @@ void eddy_dissolve(eddy_node *node, eddy_block *kept) {
 
 void eddy_block_silence(eddy_block *block) {
   EDDY_EACH_NODE (node, block) {
-    for (int i = 0; i < node->block_count; i++) eddy_block_silence(node->blocks[i]);
+    /* A custom rule has not run yet, so what it prints is no repetition. */
+    int count = eddy_is_custom_rule(node) ? 1 : node->block_count;
+    for (int i = 0; i < count; i++) eddy_block_silence(node->blocks[i]);
     if (eddy_ops[node->op].flags & EDDY_OUTPUT) eddy_node_unlink(node);
   }
 }

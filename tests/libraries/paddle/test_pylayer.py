@@ -1,10 +1,11 @@
-"""A PyLayer's own gradient is used. edges/scripts.txt has Paddle's eager answers."""
+"""A PyLayer's own gradient is used in every mode. edges/scripts.txt has Paddle's eager answers."""
 
 import pytest
-from eddy.paddle.autograd import PyLayer
 
 import eddy
 from eddy import paddle
+from eddy.paddle import static
+from eddy.paddle.autograd import PyLayer
 
 pytestmark = pytest.mark.usefixtures("fresh_programs")
 
@@ -77,10 +78,18 @@ def outcome(function):
         (listed, [[14, 22], [3, 3], [3, 3]]),
     ],
 )
-def test_the_rule_holds_eagerly_and_under_to_static(function, expected):
+def test_the_rule_holds_eagerly_and_compiled(function, expected):
     assert outcome(function) == expected
-    with pytest.warns(eddy.FallbackWarning):
-        assert outcome(paddle.jit.to_static(function)) == expected
+    assert outcome(paddle.jit.to_static(function, full_graph=True)) == expected
+
+
+def test_the_rule_holds_in_a_static_program():
+    with static.program_guard(main := static.Program()):
+        x = static.data("x", [2])
+        x.stop_gradient = False
+        (gradient,) = static.gradients(Clipped.apply(x, 1.5, x * 1)[0].sum(), [x])
+    feed = {"x": paddle.to_tensor([1.0, 2.0]).numpy()}
+    assert static.Executor().run(main, feed, [gradient])[0].tolist() == [1, 1.5]
 
 
 def test_a_saved_tensor_must_not_change():
@@ -95,6 +104,30 @@ def test_a_leaf_is_not_returned_as_it_is():
     x = paddle.to_tensor([1.0], stop_gradient=False)
     with pytest.raises(ValueError, match="mark_not_inplace"):
         Reversed.apply(x)
+    with pytest.raises(eddy.TranslationError, match="mark_not_inplace"):
+        paddle.jit.to_static(lambda x: Reversed.apply(x), full_graph=True)(x)
+
+
+def test_a_saved_function_keeps_the_rule(tmp_path):
+    paddle.jit.save(in_place, tmp_path / "f", [static.InputSpec([2])] * 2)
+    assert outcome(paddle.jit.load(tmp_path / "f")) == outcome(in_place)
+
+
+class Loud(PyLayer):
+    @staticmethod
+    def forward(ctx, x):
+        print("forward")
+        return x * 2
+
+    @staticmethod
+    def backward(ctx, gradient):
+        print("backward")
+        return gradient
+
+
+def test_each_method_prints_once(capsys):
+    outcome(paddle.jit.to_static(lambda x, y: Loud.apply(x) * y, full_graph=True))
+    assert capsys.readouterr().out.split() == ["forward", "backward"]
 
 
 class Exp(PyLayer):

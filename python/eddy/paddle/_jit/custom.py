@@ -5,14 +5,23 @@ from __future__ import annotations
 from typing import Any
 
 from eddy.paddle._base import modes, tape
-from eddy.paddle._base.errors import lacking
+from eddy.paddle._base.kernels import xp
 from eddy.paddle._base.modes import Mode, call, stageable
-from eddy.paddle._base.tensors import BaseTensor, Tensor
+from eddy.paddle._base.tensors import BaseTensor, Staged, Tensor
+from eddy.paddle._jit.static import to_static
 from eddy.paddle._ops.creation import zeros_like
+from eddy.paddle._ops.dispatch import overwrite
 from eddy.staging import (
+    as_dtype,
+    current,
+    distribute,
+    emit,
     leaves,
     put_together,
+    refuse,
 )
+from eddy.transforms.custom import custom_vjp
+from eddy.transforms.recording import order_changed_by
 
 
 class PyLayerContext:
@@ -163,6 +172,45 @@ def _on_tape(cls: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     return returned
 
 
+def _staged(cls: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    step = _Application(cls, args, kwargs)
+    floats = [at for at, each in enumerate(step.inputs) if each.element_type.kind == "f"]
+    # Copies, since forward may store to its inputs.
+    before = {at: emit("copy", step.inputs[at].array) for at in floats}
+
+    def as_arrays(returned: Any) -> tuple[Any, ...]:
+        found = _for_inputs(cls, step.taken, returned)
+        return tuple(
+            xp.zeros_like(x) if found[at] is None else as_dtype(found[at].array, x.dtype)
+            for at, x in before.items()
+        )
+
+    def pull_back(_: None, cotangents: Any) -> Any:
+        with modes.setting(modes.tracks_gradients, False):
+            return distribute(as_arrays, step.backward(dict(enumerate(map(Staged, cotangents)))))
+
+    def with_rule(returned: Any) -> Any:
+        returned = step.take_results(returned)
+        if len(step.tracked) > 1 and not step.context.materialize_grads:
+            refuse("set_materialize_grads(False) needs to know which results are used", "remove it")
+        values = tuple(emit("stop_gradient", emit("copy", each.array)) for each in step.tracked)
+        rule = custom_vjp(lambda *_: values)
+        rule.defvjp(lambda *_: (values, None), pull_back)
+        with order_changed_by(1):  # backward() comes after staging
+            arrays = rule.staged_call(*before.values())
+        for result, array in zip(step.tracked, arrays, strict=True):
+            if not step.is_in_place(result):
+                result.rebind(array)
+            elif current().capture.origin(result) is None:
+                overwrite(result, Staged(array))
+            else:
+                refuse("a PyLayer returns a tensor from outside", "call ctx.mark_not_inplace on it")
+        return returned
+
+    returned = step.forward(*args, **kwargs)
+    return distribute(with_rule, returned) if floats and modes.tracks_gradients.get() else returned
+
+
 class PyLayer:
     @staticmethod
     def forward(ctx: Any, *args: Any, **kwargs: Any) -> Any:
@@ -174,7 +222,11 @@ class PyLayer:
 
     @classmethod
     def apply(cls, *args: Any, **kwargs: Any) -> Any:
-        modes.refuse_within_to_static("a PyLayer")
-        if modes.mode_of(leaves((args, kwargs))) is Mode.RECORD:
-            raise NotImplementedError(lacking("PyLayer in static programs"))
-        return _on_tape(cls, args, kwargs)
+        mode = modes.mode_of(leaves((args, kwargs)))
+        if mode is Mode.RECORD:
+            return to_static(_applied)(cls, args, kwargs)
+        return (_staged if mode is Mode.STAGE else _on_tape)(cls, args, kwargs)
+
+
+def _applied(cls: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    return cls.apply(*args, **kwargs)
