@@ -171,8 +171,8 @@ void eddy_pass_limits(eddy_terms *terms) {
 static bool is_undone_power(const eddy_terms *terms) {
   eddy_op op = terms->primal->node->op;
   return eddy_result_info(terms->r, terms->primal, 0)->cubed &&
-         (op == EDDY_OP_POWER ||
-          (op == EDDY_OP_MULTIPLY && eddy_is_active(eddy_operand_info(terms->r, terms->primal, 1))));
+         (op == EDDY_OP_POWER || (op == EDDY_OP_MULTIPLY &&
+                                  eddy_is_active(eddy_operand_info(terms->r, terms->primal, 1))));
 }
 
 eddy_value *eddy_with_limit(eddy_terms *terms, eddy_value *cotangent) {

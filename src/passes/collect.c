@@ -23,7 +23,7 @@ static bool is_modest(const eddy_value *count) {
 
 static bool may_be_independent(const eddy_node *loop) {
   for (int i = 0; i < loop->result_count; i++)
-    if (!eddy_is_total(loop, i)) return false;
+    if (eddy_total_of(loop, i) == EDDY_OP_COUNT) return false;
   return eddy_is_counted(loop) && is_modest(eddy_loop_limit(loop));
 }
 

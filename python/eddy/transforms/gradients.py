@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from eddy._core import SCALAR, Builder, Type, Value
-from eddy.api.jit import Jitted
 from eddy.api.deferred import DeferredCall
+from eddy.api.jit import Jitted
 from eddy.staging.core import lists
 from eddy.staging.core.control import branch, each
 from eddy.staging.core.loops import loop
@@ -168,7 +168,9 @@ def vjp(function: Callable[..., Any], *primals: Any, has_aux: bool = False) -> t
     """
     if is_staging():
         return _staged_vjp(function, primals, has_aux)
-    pull_back = DeferredCall(compiled(_pull_back_flat, function, bool(has_aux)), primals, np.empty(0))
+    pull_back = DeferredCall(
+        compiled(_pull_back_flat, function, bool(has_aux)), primals, np.empty(0)
+    )
     result, *aux = with_aux(compiled(_called, function)(*primals), has_aux)
     layout = nests.mapped(lambda leaf: leaf, result)
 

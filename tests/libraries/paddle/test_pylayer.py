@@ -1,11 +1,11 @@
 """A PyLayer's own gradient is used in every mode. edges/scripts.txt has Paddle's eager answers."""
 
 import pytest
+from eddy.paddle.autograd import PyLayer
 
 import eddy
 from eddy import paddle
 from eddy.paddle import static
-from eddy.paddle.autograd import PyLayer
 
 pytestmark = pytest.mark.usefixtures("fresh_programs")
 
