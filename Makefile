@@ -18,7 +18,7 @@ THREADED := $(basename $(notdir $(shell grep -lE 'pthread_create|parallel_for' t
 
 .PHONY: install demo bench test lint format test-c test-threads test-python test-packaging \
   test-random test-silero test-shipping test-races test-paddle bench-gradients bench-loops \
-  bench-models bench-paddle clean side-by-side
+  bench-models bench-transforms bench-paddle clean side-by-side
 .PRECIOUS: .venv/has-%
 
 # The package, editable, and the eddy command.
@@ -39,6 +39,9 @@ bench-models: install .venv/has-models
 
 bench-loops: install .venv/has-peers
 	"$(BIN)/python" benchmarks/loops/against_numba.py $(ARGS)
+
+bench-transforms: install .venv/has-peers
+	"$(BIN)/python" benchmarks/transforms.py $(ARGS)
 
 bench-gradients: install .venv/has-peers
 	"$(BIN)/python" benchmarks/compare.py --folder benchmarks/gradients --grad $(ARGS)
