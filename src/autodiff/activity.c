@@ -158,6 +158,17 @@ static bool reads_past_arguments(const graph *g, const custom_rule *rule, bool *
   return reads;
 }
 
+static bool stores_outside(const eddy_analysis *a, const eddy_region *region,
+                           const eddy_region *function) {
+  for (int i = 0; i < a->store_count; i++) {
+    const eddy_value_info *root = a->stores[i].target->root;
+    if (eddy_region_contains(region, a->stores[i].region) &&
+        (root->is_merged ? root->group->foreign : !eddy_region_contains(function, root->region)))
+      return true;
+  }
+  return false;
+}
+
 static const char *fault_in_rule(const graph *g, const custom_rule *rule) {
   const eddy_analysis *a = g->analysis;
   const eddy_node *node = rule->primal->node;
@@ -173,6 +184,9 @@ static const char *fault_in_rule(const graph *g, const custom_rule *rule) {
         return "an argument of a function with a custom rule is stored to, or a result that shares "
                "memory with one or with another result; copy it first";
   }
+  if (is_useful && is_varied && stores_outside(a, rule->primal->inner[1], rule->primal->region))
+    return "the bwd of a custom rule draws from a generator, or stores to an array, that is older "
+           "than the call; use eddy.callback";
   if (is_useful && is_varied && !is_staged)
     return "this call was compiled without its custom rule, since no derivative was being taken; "
            "differentiate the function itself, and not a Program or a pullback made from it";

@@ -91,6 +91,7 @@ struct eddy_value_info {
   eddy_value *doubt, *inner;
 
   bool recomputed, invariant;
+  bool lost_rule;         /* a later derivative must meet this very value, to refuse it */
   eddy_region *users;     /* the innermost that holds all whose reverse may need it */
   int chain, sole_leaves; /* see tape.c */
   eddy_value *recalled, *cotangent, *shadow, *tangent;

@@ -15,6 +15,14 @@ static void copy_rule(eddy_builder *b, const eddy_node *rule, eddy_value **map) 
       eddy_node_clone(node, map, b->block, b->before);
 }
 
+/* The rule may change its residuals, and may run again. */
+static eddy_value *for_one_run(eddy_builder *b, const eddy_primal_op *rule,
+                               const eddy_value_info *info, eddy_value *value) {
+  bool may_change = info->group->stored || info->group->items_written;
+  bool is_residual = eddy_region_contains(rule->region, info->root->region);
+  return may_change && is_residual ? eddy_deep_copy(b, value) : value;
+}
+
 static eddy_value_info *argument_of(const eddy_sweep *r, const eddy_node *rule, int i) {
   return eddy_info_of(&r->analysis, eddy_switch_case(rule)->yields[i]);
 }
@@ -26,7 +34,8 @@ void eddy_reverse_custom(eddy_sweep *r, eddy_primal_op *primal) {
   eddy_value **map = EDDY_NEW(r->analysis.arena, eddy_value *, r->analysis.id_count);
   eddy_reads in = eddy_outer_reads(&r->analysis, primal->inner[1]);
   for (int i = 0; i < in.count; i++)
-    map[in.infos[i]->value->id] = eddy_recall_at(r, in.infos[i], primal);
+    map[in.infos[i]->value->id] =
+        for_one_run(b, primal, in.infos[i], eddy_recall_at(r, in.infos[i], primal));
   for (int k = 0; k < eddy_rule_output_count(rule); k++) {
     eddy_value *total = eddy_total_or_zeros(r, eddy_result_info(r, primal, k));
     map[yields[k]->id] = eddy_as_type(b, eddy_deep_copy(b, total), yields[k]->type);
@@ -50,11 +59,8 @@ eddy_value *eddy_forward_custom(eddy_sweep *r, eddy_primal_op *primal, int outpu
 
   eddy_value **map = EDDY_NEW(r->analysis.arena, eddy_value *, r->analysis.id_count);
   eddy_reads in = eddy_outer_reads(&r->analysis, primal->inner[1]);
-  for (int i = 0; i < in.count; i++) {
-    const eddy_value_info *info = in.infos[i];
-    bool may_change = info->group->stored || info->group->items_written;
-    map[info->value->id] = may_change ? eddy_deep_copy(b, info->value) : info->value;
-  }
+  for (int i = 0; i < in.count; i++)
+    map[in.infos[i]->value->id] = for_one_run(b, primal, in.infos[i], in.infos[i]->value);
   for (int k = 0; k < eddy_rule_output_count(rule); k++)
     map[yields[k]->id] = eddy_zeros_like(b, rule->results[k]);
   eddy_value *unit = eddy_zeros_like(b, flat);

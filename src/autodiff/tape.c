@@ -47,7 +47,7 @@ static bool can_repeat(const eddy_analysis *a, const eddy_value_info *info) {
    none of its terms, so with two such it is better to tape the sum. */
 static void plan(const eddy_analysis *a, eddy_value_info *info) {
   info->sole_leaves = 1;
-  if (!info->primal || !can_repeat(a, info)) return;
+  if (!info->primal || info->lost_rule || !can_repeat(a, info)) return;
   const eddy_node *node = info->primal->node;
   int leaves = 0, chain = 0;
   bool invariant = info->region->loop || !node->operand_count;

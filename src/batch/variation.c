@@ -92,9 +92,14 @@ static void solve_block(solver *v, const eddy_region *region, bool is_divergent)
 
 typedef struct {
   const eddy_batcher *s;
-  int raisers, indexers; /* nodes that may fail in some lanes only */
+  int ways_to_fail;        /* in some lanes only; one within a loop counts as several */
+  const eddy_value *index; /* the latest that may be out of range */
   bool shares_matrix;
 } survey;
+
+static void note_failure(survey *v, const eddy_primal_op *primal) {
+  v->ways_to_fail += primal->region->loop ? 2 : 1;
+}
 
 /* Whether the sizes are those of something from outside the node, and so of every lane. */
 static bool has_outer_sizes(const eddy_batcher *s, const eddy_primal_op *primal,
@@ -121,7 +126,7 @@ static bool fits_divergent(survey *v, const eddy_primal_op *primal) {
     raises |= eddy_block_has_op(node->blocks[k], EDDY_OP_CHECK) ||
               eddy_block_has_op(node->blocks[k], EDDY_OP_PICK);
   }
-  v->raisers += raises;
+  if (raises) note_failure(v, primal);
   for (int i = 0; i < node->result_count; i++) {
     const eddy_value *result = node->results[i];
     if (eddy_is_list(result->type) || eddy_is_stored(v->s, result) ||
@@ -131,12 +136,17 @@ static bool fits_divergent(survey *v, const eddy_primal_op *primal) {
   return true;
 }
 
-static bool fits_by_lane(survey *v, const eddy_node *node) {
+static bool fits_by_lane(survey *v, const eddy_primal_op *primal) {
   const eddy_batcher *s = v->s;
-  bool indexes = node->op == EDDY_OP_PICK || node->op == EDDY_OP_GATHER ||
-                 node->op == EDDY_OP_SCATTER || node->op == EDDY_OP_LIST_GET;
-  v->indexers += indexes;
-  v->raisers += node->op == EDDY_OP_CHECK || (!indexes && eddy_has_flag(node, EDDY_LINALG));
+  const eddy_node *node = primal->node;
+  if (node->op == EDDY_OP_PICK || node->op == EDDY_OP_GATHER || node->op == EDDY_OP_SCATTER ||
+      node->op == EDDY_OP_LIST_GET) {
+    const eddy_value *index = node->operands[node->operand_count - 1];
+    if (index != v->index) note_failure(v, primal); /* a gradient uses one index twice */
+    v->index = index;
+  } else if (node->op == EDDY_OP_CHECK || eddy_has_flag(node, EDDY_LINALG)) {
+    note_failure(v, primal);
+  }
   if (eddy_has_flag(node, EDDY_ON_LISTS))
     return node->op == EDDY_OP_LIST_GET && !varies(s, node->operands[0]) &&
            eddy_is_scalar(node->results[0]->type);
@@ -164,7 +174,7 @@ static bool fits(survey *v, const eddy_region *region) {
     const eddy_node *node = primal->node;
     if (node->block_count && is_picked_among(s, node->operands, node->operand_count)) return false;
     if (eddy_goes_by_lane(s, node)) {
-      if (!(node->block_count ? fits_divergent(v, primal) : fits_by_lane(v, node))) return false;
+      if (!(node->block_count ? fits_divergent(v, primal) : fits_by_lane(v, primal))) return false;
       continue;
     }
     for (int k = 0; k < node->block_count; k++)
@@ -208,9 +218,9 @@ bool eddy_find_variation(eddy_batcher *s, bool *out_shares_matrix) {
         (info->value->type.rank == EDDY_MAX_RANK || (is_outer && !s->batches[info->value->id])))
       return false;
   }
-  survey v = {s, 0, 0, false};
+  survey v = {.s = s};
   bool can = fits(&v, a->top);
   *out_shares_matrix = v.shares_matrix;
   /* Lanes meet each node together, so with several ways to fail a later item's might come first. */
-  return can && (!s->trip || (v.raisers + !!v.indexers <= 1 && is_contained(s, a->top->block)));
+  return can && (!s->trip || (v.ways_to_fail <= 1 && is_contained(s, a->top->block)));
 }

@@ -81,6 +81,7 @@ static eddy_status optimize(eddy_module *module, const eddy_machine *machine, bo
   if (run_for(&p, machine, "collect", eddy_collect_in_place)) clean_up(&p);
   if (run(&p, "copies", eddy_elide_copies)) clean_up(&p);
   if (run_for(&p, machine, "parallel", eddy_share_trips)) clean_up(&p);
+  if (run_for(&p, machine, "scalarize", eddy_scalarize_trips)) clean_up(&p);
   if (run_for(&p, machine, "vectorize", eddy_vectorize_trips)) clean_up(&p);
   if (has_kernels && run(&p, "kernels", eddy_select_kernels)) clean_up(&p);
   if (run_for(&p, machine, "batch", eddy_batch_products)) clean_up(&p);

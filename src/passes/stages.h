@@ -29,6 +29,7 @@ bool eddy_tile_loops(eddy_module *module, const eddy_machine *machine);
 bool eddy_count_loops(eddy_module *module);
 bool eddy_collect_in_place(eddy_module *module, const eddy_machine *machine);
 bool eddy_share_trips(eddy_module *module, const eddy_machine *machine);
+bool eddy_scalarize_trips(eddy_module *module, const eddy_machine *machine);
 bool eddy_vectorize_trips(eddy_module *module, const eddy_machine *machine);
 bool eddy_select_kernels(eddy_module *module);
 bool eddy_batch_products(eddy_module *module, const eddy_machine *machine);

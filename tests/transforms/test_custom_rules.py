@@ -146,3 +146,28 @@ def test_a_rule_must_fit(bwd, error, message):
     own.defvjp(lambda x: (np.sin(x), None), bwd)
     with pytest.raises(error, match=message):
         eddy.grad(lambda x: own(x).sum())(POINTS)
+
+
+def test_a_function_that_returns_its_argument():
+    clipped = eddy.custom_vjp(lambda x: x)
+    clipped.defvjp(lambda x: (clipped(x), None), lambda _, g: (np.clip(g, -5, 5),))
+    np.testing.assert_array_equal(eddy.grad(lambda x: (clipped(x) ** 2).sum())(POINTS), [2, 5, 5])
+
+
+def test_a_rule_may_change_its_residuals_and_nothing_older():
+    def uses_up(found, g):
+        found *= g
+        return (found,)
+
+    own, generator = eddy.custom_vjp(np.exp), np.random.default_rng(0)
+    own.defvjp(lambda x: (np.exp(x), np.exp(x)), uses_up)
+    np.testing.assert_allclose(eddy.jacrev(own)(POINTS), np.diag(np.exp(POINTS)))
+    own.defvjp(lambda x: (np.exp(x), None), lambda _, g: (g * generator.normal(),))
+    with pytest.raises(eddy.TranslationError, match="older than the call"):
+        eddy.jacrev(own)(POINTS)
+
+
+def test_a_pullback_repeats_only_a_callback_that_has_a_rule():
+    assert eddy.vjp(with_rule(by_callback), 4.0)[1](1.0) == (1 / 4,)
+    with pytest.raises(eddy.TranslationError, match="make this callback again"):
+        eddy.vjp(lambda w: w * by_callback(4.0), 1.0)

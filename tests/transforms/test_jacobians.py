@@ -189,3 +189,15 @@ def test_a_loop_in_python_stages_nothing_again(monkeypatch):
     pullbacks += [step(float(i), W[i]) for i in range(2, 4)]
     for i, pullback in enumerate(pullbacks):
         np.testing.assert_allclose(pullback(1.0)[0], 2 * X * W[i] * i)
+
+
+def test_a_pullback_keeps_what_shared_memory():
+    buffer = np.arange(3.0)
+    view = buffer[1:]
+
+    def function(w, count):
+        buffer[1] = 10
+        return w * view * count
+
+    assert eddy.vjp(function, 2.0, 1)[1](np.array([1.0, 0])) == (10, None)
+    np.testing.assert_allclose(eddy.vjp(np.sin, X)[1](np.ones(3))[0], np.cos(X))

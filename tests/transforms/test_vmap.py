@@ -207,3 +207,47 @@ def test_a_result_whose_rank_depends_on_the_path_is_refused():
     with pytest.raises(eddy.TranslationError, match="depend on the path") as refusal:
         eddy.vmap(function)(X)
     assert refusal.value.lineno == inspect.getsourcelines(function)[1]
+
+
+def test_the_first_item_raises_though_another_would_on_an_earlier_trip():
+    def function(x, limit):
+        for trip in range(9):
+            x = W.T @ (W @ x)
+            if trip == limit:
+                raise ValueError(f"at trip {trip}")
+        return x
+
+    with pytest.raises(ValueError, match="at trip 5"):
+        eddy.vmap(function)(X[:2], np.array([5, 0]))
+
+
+def test_numbers_of_unlike_types_keep_their_values():
+    x = np.float32([1, -1])
+    assert eddy.vmap(lambda x: x if x > 0 else 0.1)(x).tolist() == [1, 0.1]
+    assert eddy.vmap(lambda x: max(x, 0))(x).dtype == np.float32
+
+
+def spins(state, turns):
+    rotation = np.array([[0.6, -0.8], [0.8, 0.6]])
+    for _ in range(turns):
+        state = np.concatenate([rotation @ state[1:], state[:1] + state.max() / 4])
+        if state.sum() > 1:
+            state = state / np.sqrt(np.sum(state**2))
+    return state
+
+
+def orbits(state, turns):
+    while turns > 0:
+        step = np.zeros(3)
+        step[1:] = state[:2] - state[1:]
+        state = np.concatenate([np.sin(state[1:]), state[:1]]) + step.max() * step / 8
+        turns -= 1 + (np.outer(state, state).T.sum(0)[1] > 0)
+    return state
+
+
+@pytest.mark.parametrize("function", [spins, orbits])
+def test_small_arrays_in_lanes(function):
+    states, turns = rng.normal(size=(70, 3)), rng.integers(9, size=70)
+    batched = eddy.jit(eddy.vmap(function), engine="native")
+    np.testing.assert_allclose(batched(states, turns), by_loop(function, states, turns))
+    assert "in lanes" in str(batched.explain(states, turns))

@@ -6,8 +6,12 @@ import copy
 import dataclasses
 from collections.abc import Sequence
 
+import numpy as np
+from numpy.lib.array_utils import byte_bounds
+
 from eddy.api.jit import Jitted, without_frames
 from eddy.errors import TranslationError
+from eddy.staging.core.standins import leaves
 from eddy.staging.core.types import Real
 from eddy.staging.outer.guards import Read
 
@@ -42,5 +46,29 @@ class DeferredCall:
 
 
 def _with_copies(values: list[Real], inputs: Sequence[int]) -> list[Real]:
-    copies = dict(zip(inputs, copy.deepcopy([values[step] for step in inputs]), strict=True))
+    given = [values[step] for step in inputs]
+    arrays = [leaf for leaf in leaves(given) if isinstance(leaf, np.ndarray) and leaf.size]
+    copies = dict(zip(inputs, copy.deepcopy(given, _laid_out_alike(arrays)), strict=True))
     return [copies.get(step, value) for step, value in enumerate(values)]
+
+
+def _laid_out_alike(arrays: Sequence[Real]) -> dict[int, Real]:
+    """Return copies, by id, that have the strides of their arrays and overlap as those do."""
+    groups: list[list[Real]] = []  # the first and last address, and the arrays between them
+    for array in sorted(arrays, key=byte_bounds):
+        low, high = byte_bounds(array)
+        if not groups or low >= groups[-1][1]:
+            groups.append([low, high])
+        groups[-1][1] = max(groups[-1][1], high)
+        groups[-1].append(array)
+    copies = {}
+    for low, high, *members in groups:
+        memory = np.empty(high - low, np.uint8)
+        for array in members:
+            made = np.ndarray(
+                array.shape, array.dtype, memory, array.ctypes.data - low, array.strides
+            )
+            made[...] = array
+            made.flags.writeable = array.flags.writeable
+            copies[id(array)] = made
+    return copies

@@ -42,6 +42,10 @@ def _claims_signature(layer: Any) -> bool:
 
 
 def signature_of(function: Any) -> inspect.Signature:
+    if hasattr(type(function), "staged_call") and "__signature__" in getattr(
+        function, "__dict__", ()
+    ):
+        return _stated(function)
     # What a call leaves out must stay so: NumPy's own defaults are not all arguments of eddy's.
     if is_implemented(inspect.unwrap(function, stop=is_implemented)):
         return _ANY_ARGUMENTS

@@ -69,6 +69,7 @@ class Callback:
     filters: Filters | None
     records: list[tuple[Record, int]]  # containers that it gets copies of, and their changes so far
     is_changing: bool  # one of them exists at run time, or changes in a loop around the callback
+    has_rule: bool = False  # a custom rule says that it is a function of its arguments
     is_sealed: bool = False  # a gradient relies on the arrays staying as they are
 
     @property

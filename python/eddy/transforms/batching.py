@@ -174,6 +174,7 @@ def _placed(leaf: _Mapped, batch: Array) -> Staged:
         )
     if leaf.axis is not None:
         return nests.moved(batch, 0, _in_range(leaf.axis, batch.ndim, leaf.name))
+    check(batch.size_of(0) > 0, ValueError, f"vmap got no item to take {escaped(leaf.name)} from")
     first = nests.item_of(batch, 0, 0)
     agree = call(np.all, (batch == first) | ((batch != batch) & (first != first)))  # noqa: PLR0124
     check(

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import inspect
 from collections.abc import Callable, Iterator, Sequence
+from contextvars import ContextVar
 from types import FunctionType, MethodType
 from typing import Any
 
@@ -18,6 +19,8 @@ from eddy.staging.model.calls import call
 from eddy.transforms import nests
 from eddy.transforms.gradients import in_own_block
 from eddy.transforms.recording import frozen_argnums, order, order_changed_by, positions_of
+
+_is_within_rule = ContextVar("is_within_rule", default=False)
 
 
 class CustomVjp:
@@ -50,15 +53,21 @@ class CustomVjp:
         function = self._read("function")
         if not order.get():
             returned = call(function, *args, **kwargs)
+            if _is_within_rule.get():  # an argument would count as used, by the outer rule
+                returned = each(returned, functools.partial(nests.mapped, _copied))
             _mark_as_lost(returned, (*args, *kwargs.values()))
             return returned
         fwd, bwd = self._read("fwd"), self._read("bwd")
         if fwd is None:
-            refuse(f"{self.__name__} has no rule yet", "call its defvjp(fwd, bwd) first")  # type: ignore[attr-defined]
+            refuse("a custom_vjp has no rule yet", "call its defvjp(fwd, bwd) first")
         given = self._positional(function, args, kwargs)
         fixed = positions_of(self.nondiff_argnums, len(given))
         with order_changed_by(-1):
-            return in_own_block(lambda: _call_with_rule(fwd, bwd, given, fixed))[0]
+            token = _is_within_rule.set(True)
+            try:
+                return in_own_block(lambda: _call_with_rule(fwd, bwd, given, fixed))[0]
+            finally:
+                _is_within_rule.reset(token)
 
     def _positional(self, function: Staged, args: Args, kwargs: Kwargs) -> Args:
         """The rule gets all arguments by position, those that are left to their defaults too."""
@@ -76,6 +85,11 @@ class CustomVjp:
         if bound.kwargs:
             raise TypeError(f"a custom rule cannot be given the keyword {min(bound.kwargs)!r}")
         return bound.args
+
+
+def _copied(leaf: Staged) -> Staged:
+    is_tensor = isinstance(leaf, Tensor) and nests.is_float(leaf)
+    return wrap(current().build(Builder.independent, leaf.ref)) if is_tensor else leaf
 
 
 def _add_rule(
@@ -152,11 +166,10 @@ def _zeros_like(model: Tensor) -> Tensor:
 
 def _call_with_rule(fwd: Staged, bwd: Staged, args: Args, fixed: Sequence[int]) -> Staged:
     stage = current()
+    first_callback = len(stage.callbacks)
     free = [position for position in range(len(args)) if position not in fixed]
     given, layout = _floats_of(tuple(args[position] for position in free), "args")
-    given = [
-        wrap(stage.build(Builder.independent, v.ref)) if nests.is_float(v) else v for v in given
-    ]
+    given = list(map(_copied, given))
     inputs = _reals(given)
     copies = dict(zip(free, nests.unflatten(layout, iter(given)), strict=True))
     result, residuals = each(
@@ -190,6 +203,8 @@ def _call_with_rule(fwd: Staged, bwd: Staged, args: Args, fixed: Sequence[int]) 
         stage.builder.yields(
             frame.block, nests.refs_of(cotangents + (inputs if pulled is DEAD else pulled))
         )
+    for callback in stage.callbacks[first_callback:]:
+        callback.has_rule = True
     made = _add_rule(nests.refs_of(outputs + inputs), frame.block, len(outputs), is_staged=True)
     return _with_floats(values, skeleton, list(map(wrap, made[: len(outputs)])), keeps=True)
 

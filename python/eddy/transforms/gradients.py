@@ -13,6 +13,7 @@ import numpy as np
 from eddy._core import SCALAR, Builder, Type, Value
 from eddy.api.deferred import DeferredCall
 from eddy.api.jit import Jitted
+from eddy.errors import TranslationError
 from eddy.staging.core import lists
 from eddy.staging.core.control import branch, each
 from eddy.staging.core.loops import loop
@@ -133,6 +134,13 @@ def _pull_back_flat(
 ) -> Staged:
     """As a pullback, with all cotangents in one vector: it is staged before the result is known."""
     staged, start, cotangents = _Call(function, primals, has_aux), 0, []
+    for callback in current().callbacks:
+        if callback.example is not None and not callback.has_rule:
+            raise TranslationError(
+                "each pullback would make this callback again, and might get another value; call"
+                " vjp within eddy.jit",
+                *callback.where,
+            )
     for output in staged.outputs:
         first, start = start, start + math.prod(shape := nests.shape_of(output))
         part = emit("slice", flat, first, start, 1, attrs=(0,))
@@ -175,10 +183,14 @@ def vjp(function: Callable[..., Any], *primals: Any, has_aux: bool = False) -> t
     layout = nests.mapped(lambda leaf: leaf, result)
 
     def pullback(cotangent: Any) -> Any:
+        if is_staging():
+            refuse("this pullback was made outside the compiled function", "call vjp within it")
         parts = [np.empty(0)]
         for output, (given, name) in nests.paired(layout, cotangent, "cotangent"):
             if np.shape(output) != np.shape(given):
                 raise ValueError(nests.wrong_shape(name))
+            if np.iscomplexobj(given) and not np.iscomplexobj(output):
+                raise TypeError(nests.wrong_kind(name))
             flat = np.ravel(given)
             parts += [flat.real, flat.imag] if np.iscomplexobj(output) else [flat]
         return pull_back(np.concatenate(parts, dtype=FLOAT))

@@ -12,6 +12,7 @@ from eddy._core import ARRAY, NUMBER, Type, Value
 from eddy.staging.builtins.deques import Deque
 from eddy.staging.builtins.tables import Dict, Set
 from eddy.staging.core import lists, objects
+from eddy.staging.core.control import each
 from eddy.staging.core.loops import loop
 from eddy.staging.core.pytrees import is_plain_instance, put_together, take_apart
 from eddy.staging.core.stage import current, is_staging, refuse
@@ -191,11 +192,28 @@ def refs_of(values: Sequence[Staged]) -> list[Value]:
     return [as_tensor(value).ref for value in values]
 
 
+def _promoted(choice: Choice) -> Staged:
+    """A Python number takes the dtype of the others only if that keeps its value."""
+    alternatives = choice.possible().values()
+    dtype = np.result_type(*(as_tensor(one).dtype for one in alternatives))
+    narrow = choice.promoted
+    if narrow is not None and all(
+        one.dtype == narrow.dtype
+        if isinstance(one, Tensor)
+        else narrow.dtype.type(one).item() == one
+        for one in alternatives
+    ):
+        dtype = narrow.dtype
+    if narrow is not None and narrow.dtype == dtype:
+        return narrow
+    return each(choice, lambda one: as_dtype(one, dtype))
+
+
 def as_one_value(leaf: Leaf, purpose: str) -> Staged:
     """Return a result with one type: numbers are promoted, and a run-time list is stacked."""
     value = leaf.value
-    if isinstance(value, Choice) and value.is_number() and value.promoted is not None:
-        return value.promoted
+    if isinstance(value, Choice) and value.is_number():
+        return _promoted(value)
     if isinstance(value, (Choice, Composite)):
         refuse(
             f"{purpose} cannot take {leaf.name}, whose type or contents depend on the path taken",
@@ -244,7 +262,7 @@ def paired(
         )
     if isinstance(model, Set):
         refuse("a result of vjp is a set", "return a sorted list")
-    model, given = (each.items if isinstance(each, Deque) else each for each in (model, given))
+    model, given = (one.items if isinstance(one, Deque) else one for one in (model, given))
     message = wrong_nesting(name)
     if isinstance(model, Dict):
         model, given = _values_by_key(model, model, message), _values_by_key(given, model, message)
@@ -286,6 +304,10 @@ def wrong_shape(name: str) -> str:
     return f"{name} does not have the shape of its {_counterpart(name)}"
 
 
+def wrong_kind(name: str) -> str:
+    return f"{name} is complex, but its {_counterpart(name)} is real"
+
+
 def fitted(model: Staged, given: Leaf) -> Staged:
     """Return a tangent or a cotangent in the dtype of its value, whose shape it must have."""
     model, message = as_tensor(model), wrong_shape(given.name)
@@ -293,7 +315,7 @@ def fitted(model: Staged, given: Leaf) -> Staged:
     if type_of(value) is None or as_tensor(value).ndim != model.ndim:
         raise ValueError(message)
     if as_tensor(value).dtype.kind == "c" and model.dtype.kind != "c":
-        raise TypeError(f"{given.name} is complex, but its {_counterpart(given.name)} is real")
+        raise TypeError(wrong_kind(given.name))
     for own, other in zip(shape_of(model), shape_of(as_tensor(value)), strict=True):
         check(own == other, ValueError, escaped(message))
     return as_dtype(value, model.dtype)

@@ -109,8 +109,11 @@ class Recording:
         self.originals: dict[Value, Value] = {}  # by the input that stands for each
         self.leaves: list[Leaf] = []
         skeletons = []
+        if name == "primals":  # all are chosen, so only some need have floats
+            _check_argument({at: args[at] for at in positions}, name)
         for position in positions:
-            _check_argument(args[position], f"{name}[{position}]")
+            if name != "primals":
+                _check_argument(args[position], f"{name}[{position}]")
             leaves, skeleton = nests.flatten(args[position], f"{name}[{position}]", _is_whole)
             self.leaves += (Leaf(self._independent(value), where) for value, where in leaves)
             skeletons.append(skeleton)
