@@ -148,6 +148,9 @@ class Module:
     @property
     def results(self) -> tuple[Type, ...]: ...
     @property
+    def returned(self) -> tuple[bool, ...]:
+        """For each parameter, whether a result may share its memory."""
+    @property
     def written(self) -> tuple[bool, ...]:
         """For each parameter, whether the program may change its elements."""
     @property

@@ -1,6 +1,7 @@
 /* The class Module, and the functions that read one. */
 #include "python/core.h"
 
+#include "analysis/alias.h"
 #include "analysis/effects.h"
 #include "base/alloc.h"
 #include "base/files.h"
@@ -59,17 +60,43 @@ static PyObject *get_results(PyObject *self, void *Py_UNUSED(closure)) {
 
 static PyObject *flag_at(void *flags, Py_ssize_t i) { return PyBool_FromLong(((bool *)flags)[i]); }
 
-static PyObject *get_written(PyObject *self, void *Py_UNUSED(closure)) {
+static PyObject *parameter_flags(PyObject *self, void find(eddy_module *, bool *)) {
   eddy_module *module = module_of(self);
   int count = module->body->argument_count;
-  bool *written = PyMem_Malloc((size_t)count);
-  if (!written) return PyErr_NoMemory();
+  bool *found = PyMem_Malloc((size_t)count);
+  if (!found) return PyErr_NoMemory();
   eddy_status status;
-  EDDY_PROTECT(status, (eddy_find_parameter_uses(module, written, NULL), EDDY_OK));
+  EDDY_PROTECT(status, (find(module, found), EDDY_OK));
   eddy_arena_deinit(&module->scratch);
-  PyObject *flags = status ? eddy_py_raise(status) : eddy_py_tuple(count, flag_at, written);
-  PyMem_Free(written);
+  PyObject *flags = status ? eddy_py_raise(status) : eddy_py_tuple(count, flag_at, found);
+  PyMem_Free(found);
   return flags;
+}
+
+static void find_written(eddy_module *module, bool *out_written) {
+  eddy_find_parameter_uses(module, out_written, NULL);
+}
+
+/* The parameters whose memory a result may share. */
+static void find_returned(eddy_module *module, bool *out_returned) {
+  bool overlap = module->arguments_overlap;
+  module->arguments_overlap = false;
+  eddy_aliases aliases = eddy_find_aliases(module);
+  module->arguments_overlap = overlap;
+  const eddy_block *body = module->body;
+  bool *is_result = EDDY_NEW(&module->scratch, bool, module->value_count);
+  for (int i = 0; i < body->yield_count; i++)
+    is_result[eddy_group(&aliases, body->yields[i])] = true;
+  for (int i = 0; i < body->argument_count; i++)
+    out_returned[i] = is_result[eddy_group(&aliases, body->arguments[i])];
+}
+
+static PyObject *get_written(PyObject *self, void *Py_UNUSED(closure)) {
+  return parameter_flags(self, find_written);
+}
+
+static PyObject *get_returned(PyObject *self, void *Py_UNUSED(closure)) {
+  return parameter_flags(self, find_returned);
 }
 
 static PyObject *get_interface(PyObject *self, void *Py_UNUSED(closure)) {
@@ -338,9 +365,13 @@ static PyMethodDef methods[] = {
 };
 
 static PyGetSetDef properties[] = {
-    {.name = "parameters", .get = get_parameters}, {.name = "results", .get = get_results},
-    {.name = "written", .get = get_written},       {.name = "interface", .get = get_interface},
-    {.name = "captures", .get = get_captures},     {0},
+    {.name = "parameters", .get = get_parameters},
+    {.name = "results", .get = get_results},
+    {.name = "written", .get = get_written},
+    {.name = "interface", .get = get_interface},
+    {.name = "captures", .get = get_captures},
+    {.name = "returned", .get = get_returned},
+    {0},
 };
 
 PyTypeObject eddy_py_module_type = {

@@ -101,3 +101,18 @@ def test_loaded_weights_are_as_writeable_as_they_were(tmp_path):
     compiled.program(0).save(tmp_path / "small.eddy")
     view, is_writeable = eddy.load(tmp_path / "small.eddy", engine="vm")(1)
     assert view.tolist() == [1, 2, 3] and view.flags.writeable and is_writeable
+
+
+@pytest.mark.parametrize("in_list", [False, True])
+def test_reset_undoes_a_store_through_a_returned_view(in_list, tmp_path):
+    weights, others = np.arange(4.0), np.ones(4)
+
+    def views(n):
+        return [weights[i:] for i in range(n)] if in_list else [weights[n - 1 :] if n else others]
+
+    eddy.jit(views, engine="vm").program(1).save(tmp_path / "small.eddy")
+    program = eddy.load(tmp_path / "small.eddy", engine="vm")
+    program(1)[0][0] = 9
+    assert program(1)[0].tolist() == [9, 1, 2, 3]
+    program.reset()
+    assert program(1)[0].tolist() == [0, 1, 2, 3]

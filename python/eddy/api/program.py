@@ -155,12 +155,14 @@ class Program:
 
 
 def _first_state(module: _core.Module) -> list[Any]:
-    """Captured arrays are views of the module, and only those that a run may change are copied."""
+    """Captured arrays are views of the module. Only those are copied that a run may change, or
+    that it may hand to a caller, who could change them."""
     captures = module.captures
-    written = module.written[len(module.parameters) - len(captures) :]
+    first = len(module.parameters) - len(captures)
+    uses = zip(captures, module.written[first:], module.returned[first:], strict=True)
     return [
-        value.copy() if isinstance(value, np.ndarray) and (is_written or update >= 0) else value
-        for (value, update), is_written in zip(captures, written, strict=True)
+        value.copy() if isinstance(value, np.ndarray) and (update >= 0 or any(flags)) else value
+        for (value, update), *flags in uses
     ]
 
 
