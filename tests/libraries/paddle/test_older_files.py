@@ -64,3 +64,15 @@ def test_layers_that_upgrade_their_pickles_can_be_copied_within_to_static(copied
 
     y, has_weight = run(-paddle.ones([1]))
     assert (y.tolist(), has_weight) == ([-0.5], False)
+
+
+def test_arguments_in_the_positions_that_they_had():
+    x, layers = paddle.ones([2, 1]), paddle.fluid.layers
+    assert not nn.Sequential(nn.Linear(1, 1)).state_dict(False)
+    assert paddle.bernoulli(x, "name").tolist() == [[1], [1]]
+    assert nn.GRUCell(1, 3).get_initial_states(x, 1).shape == [1, 3]
+    assert layers.clip(x, max=0.5).tolist() == [[0.5], [0.5]]
+    assert layers.sigmoid_cross_entropy_with_logits(x, x, "name").shape == [2, 1]
+    index = paddle.to_tensor([0, 0])
+    assert layers.scatter(x, index, x, False).tolist() == [[2], [1]]
+    assert layers.scatter(x=x, index=index, updates=x * 3).tolist() == [[3], [1]]

@@ -159,6 +159,44 @@ def test_an_optimizers_state_under_the_names_of_an_earlier_release():
     assert [each.min().item() for each in trained] == [-1, -2, -3, -4, -5, -6, -7, -8]
 
 
+def test_a_former_name_that_another_layer_has_now():
+    with paddle.utils.unique_name.guard():
+        first, second = nn.BatchNorm2D(1).bias, fluid.dygraph.BatchNorm(1).bias
+    assert (first.name, second.name) == ("batch_norm2d_0.b_0", "batch_norm_0.b_0")
+    for names in (("batch_norm_0.b_0", "batch_norm_1.b_0"), (first.name, second.name)):
+        optimizer = paddle.optimizer.Momentum(1.0, 1.0, [first, second])
+        optimizer.set_state_dict({f"{n}_velocity_0": [at] for at, n in enumerate(names, 1)})
+        ((first + second) * 0).sum().backward()
+        optimizer.step()
+    assert (first.item(), second.item()) == (-2, -4)
+
+
+def test_a_programs_variables_under_the_names_of_an_earlier_release(tmp_path):
+    with paddle.utils.unique_name.guard(), fluid.program_guard(main := fluid.Program()):
+        y = nn.BatchNorm1D(1)(fluid.data("x", [2, 1]))
+        y = paddle.static.nn.batch_norm(nn.GRUCell(1, 1)(y)[0])
+        fluid.optimizer.Momentum(0.1, 0.9).minimize(y.sum())
+    names = {
+        "batch_norm1d_0": "batch_norm_0",
+        "batch_norm_0": "batch_norm_1",
+        "gru_cell_0": "grucell_0",
+    }
+    variables = [v for v in main.list_vars() if v.name.partition(".")[0] in names and v.persistable]
+    assert len(variables) == 20
+    state = {
+        names[v.name.partition(".")[0]] + v.name[v.name.index(".") :]: np.full(v.shape, at, "f4")
+        for at, v in enumerate(variables)
+    }
+    paddle.save(state, tmp_path / "old.pdparams")
+    for load in (
+        lambda: fluid.load(main, tmp_path / "old"),
+        lambda: fluid.set_program_state(main, state),
+    ):
+        with fluid.scope_guard(fluid.Scope()):
+            load()
+            assert [np.max(each) for each in held(*(v.name for v in variables))] == [*range(20)]
+
+
 def held(*names):
     return [np.array(fluid.global_scope().find_var(name).get_tensor()).tolist() for name in names]
 

@@ -203,15 +203,25 @@ def _elementwise(kind: str) -> Callable[..., Any]:
     return combine
 
 
-def clip(x: Any, min: float, max: float, name: str | None = None) -> Any:
-    has_tensor = isinstance(min, BaseTensor) or isinstance(max, BaseTensor)
-    return (elementwise.clip if has_tensor else elementwise.clip_inside)(x, min, max)
+def clip(x: Any, min: Any = None, max: Any = None, name: str | None = None) -> Any:
+    is_newer = any(bound is None or isinstance(bound, BaseTensor) for bound in (min, max))
+    return (elementwise.clip if is_newer else elementwise.clip_inside)(x, min, max)
 
 
 def scatter(
-    input: Any, index: Any, updates: Any, name: str | None = None, overwrite: bool = True
+    input: Any = None,
+    index: Any = None,
+    updates: Any = None,
+    name: Any = None,
+    overwrite: bool = True,
+    *,
+    x: Any = None,
 ) -> Any:
-    return input.scatter(index, updates, overwrite)
+    """It also takes the arguments of paddle.scatter, as it used to."""
+    if (input is None) == (x is None) or index is None or updates is None:
+        raise TypeError("scatter takes an input, an index and updates")
+    overwrite = name if isinstance(name, bool) else overwrite
+    return (x if input is None else input).scatter(index, updates, overwrite)
 
 
 def pow(x: Any, factor: Any = 1.0, name: str | None = None) -> Any:
@@ -383,9 +393,12 @@ def cross_entropy(
 
 
 def sigmoid_cross_entropy_with_logits(
-    x: Any, label: Any, ignore_index: int = -100, name: str | None = None
+    x: Any, label: Any, ignore_index: Any = -100, name: str | None = None
 ) -> Any:
-    unsupported("sigmoid_cross_entropy_with_logits", ignore_index=ignore_index != -100)
+    is_name = ignore_index is None or isinstance(ignore_index, str)  # which used to come here
+    unsupported(
+        "sigmoid_cross_entropy_with_logits", ignore_index=not is_name and ignore_index != -100
+    )
     return losses.binary_cross_entropy_with_logits(x, label, reduction="none")
 
 

@@ -83,6 +83,8 @@ class RNNCellBase(Layer):
         init_value: float = 0.0,
         batch_dim_idx: int = 0,
     ) -> Any:
+        if isinstance(shape, int):  # batch_dim_idx used to have this position
+            shape, batch_dim_idx = None, shape
         if shape is None:
             shape = self.state_shape if hasattr(self, "state_shape") else (self.hidden_size,)  # type: ignore[attr-defined]
         return _blank_states(batch_ref, shape, dtype, init_value, batch_dim_idx)

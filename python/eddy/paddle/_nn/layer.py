@@ -61,11 +61,16 @@ def changing(method: Function) -> Function:
 
 
 class Layer:
+    _former_kind = ""  # what earlier releases named all subclasses after
+
     def __init__(self, name_scope: str | None = None, dtype: Any = None) -> None:
         self.training = True
         self._dtype = dtypes.convert_dtype(dtype)
         kind = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=.)(?=[A-Z][a-z])", "_", type(self).__name__).lower()
-        self._full_name = unique_name.generate(name_scope or kind)
+        former = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", type(self).__name__).lower()
+        self._full_name = unique_name.generate_renamed(
+            name_scope or kind, name_scope or self._former_kind or former
+        )
         self._persistable_buffers: set[str] = set()
         self._forward_pre_hooks: dict[Any, Any] = {}
         self._forward_post_hooks: dict[Any, Any] = {}
@@ -192,6 +197,8 @@ class Layer:
         return [part for _, part in self.named_buffers("", include_sublayers)]
 
     def state_dict(self, destination: Any = None, include_sublayers: bool = True) -> dict[str, Any]:
+        if isinstance(destination, bool):  # include_sublayers used to have this position
+            destination, include_sublayers = None, destination
         state: dict[str, Any] = collections.OrderedDict() if destination is None else destination
         found = self._named_tensors("", include_sublayers)
         state.update((name, part) for name, part, is_kept in found if is_kept)

@@ -89,6 +89,8 @@ class LayerNorm(Layer):
 class BatchNorm(Layer):
     """For any rank."""
 
+    _former_kind = "batch_norm"
+
     def __init__(
         self,
         num_features: int,

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from eddy.paddle._base import modes
+from eddy.paddle._base import modes, unique_name
 from eddy.paddle._base.errors import unsupported
 from eddy.paddle._base.modes import Mode
 from eddy.paddle._base.tensors import BaseTensor, Tensor, element
@@ -24,7 +23,6 @@ from eddy.paddle._program.recording import state
 from eddy.paddle._static.backward import append_backward
 from eddy.staging import emit
 
-_RANKED = re.compile(r"batch_norm\dd")
 _SCHEDULES = (LRScheduler, LearningRateDecay)
 
 
@@ -53,11 +51,6 @@ def _identity(parameter: Any) -> int:
     """An eager parameter and the variable that stands for it are one."""
     tensor = parameter.tensor if isinstance(parameter, Variable) else None
     return id(parameter if tensor is None else tensor)
-
-
-def _respelled(name: str) -> str:
-    """Earlier releases left out the rank of a batch norm, and parted words elsewhere."""
-    return re.sub(r"_(?=[a-z])", "", _RANKED.sub("batch_norm", name))
 
 
 def state_name(parameter: str, kind: str) -> str:
@@ -164,24 +157,11 @@ class Optimizer:
 
     def _loaded_value(self, name: str, kind: str) -> Any:
         """A deep copy also takes the state of its original."""
-        for rename in (str, lambda own: own.partition("_deepcopy_")[0], self._former_name):
-            owner = rename(name)
+        for owner in (name, name.partition("_deepcopy_")[0]):
             for key in (state_name(owner, kind), f"{owner}_{kind}_0"):  # earlier files have this
                 if key in self._loaded:
                     return self._loaded[key]
         raise AssertionError(f"the optimizer's loaded state has no {state_name(name, kind)}")
-
-    def _former_name(self, name: str) -> str:
-        """Earlier releases counted the batch norms of all ranks together. Where an optimizer has
-        several ranks, their parameters are therefore paired with the state's in order.
-        """
-        stored = dict.fromkeys(re.sub(r"(\.[wb]_\d+)_.*", r"\1", key) for key in self._loaded)
-        own = [p.name for p in self._parameter_list or () if _RANKED.match(p.name)]
-        if name not in own or len({each.partition("d_")[0] for each in own}) == 1:
-            return next((each for each in stored if _respelled(each) == _respelled(name)), name)
-        trained = [p.name for p in self._parameter_list or () if p.name in own and p.trainable]
-        former = [each for each in stored if each.startswith("batch_norm_")]
-        return former[trained.index(name)] if len(former) == len(trained) else name
 
     def _prepared(self, pairs: Pairs) -> Pairs:
         """Clip, then regularise."""
@@ -289,7 +269,8 @@ class Optimizer:
     def set_state_dict(self, state_dict: dict[str, Any]) -> None:
         if isinstance(self._learning_rate, _SCHEDULES):
             self._learning_rate.set_state_dict(state_dict["LR_Scheduler"])
-        self._loaded = {n: np.array(v) for n, v in state_dict.items() if n != "LR_Scheduler"}
+        loaded = {n: np.array(v) for n, v in state_dict.items() if n != "LR_Scheduler"}
+        self._loaded = unique_name.with_present_names(loaded, self._parameter_list or ())
         self._accumulators.clear()
 
     set_dict = set_state_dict

@@ -95,6 +95,8 @@ def create_parameter(
         made = Parameter(first.make(sizes, dtype).array)
     made.name, made.trainable, made.need_clip = name, attr.trainable, attr.need_clip
     made.regularizer, made.optimize_attr = attr.regularizer, {"learning_rate": attr.learning_rate}
+    if unique_name.former(name) != name:
+        made.former_name = unique_name.former(name)
     return made
 
 
@@ -109,7 +111,8 @@ def part_of(
     """Make a parameter that is named after its layer, as in fc_0.w_0."""
     if attr is False:
         return None
-    name = unique_name.generate(f"{_owner.get() or owner}.{'b' if is_bias else 'w'}")
+    owner, kind = _owner.get() or owner, "b" if is_bias else "w"
+    name = unique_name.generate_renamed(f"{owner}.{kind}", f"{unique_name.former(owner)}.{kind}")
     return create_parameter(shape, dtype, name, attr, is_bias, first)
 
 

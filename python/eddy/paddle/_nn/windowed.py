@@ -105,6 +105,7 @@ class Conv1D(Conv):
 
 
 class Conv2D(Conv):
+    _former_kind = "conv2d"
     rank = 2
 
 

@@ -139,7 +139,9 @@ def _bernoulli(state: Input, x: Input, p: Operand) -> Any:
 
 
 def bernoulli(x: Any, p: Any = None, name: str | None = None) -> Any:
-    return _bernoulli(generator(x), x, p)
+    return _bernoulli(
+        generator(x), x, None if isinstance(p, str) else p
+    )  # the name used to come here
 
 
 def multinomial(

@@ -15,7 +15,7 @@ import numpy as np
 
 from eddy import _core
 from eddy._core import ARRAY, Type
-from eddy.paddle._base import lod
+from eddy.paddle._base import lod, unique_name
 from eddy.paddle._base.compiling import NeedsSizes, staged
 from eddy.paddle._base.pytrees import as_list
 from eddy.paddle._base.storage import load, save
@@ -79,7 +79,14 @@ def save_persistables(
     save(values, Path(dirname, filename or _PERSISTABLES))
 
 
+def _renamed(variables: Sequence[Variable], values: Mapping[str, Any]) -> dict[str, Any]:
+    parameters = (each for each in variables if each.is_parameter)
+    owners = (each if each.tensor is None else each.tensor for each in parameters)
+    return unique_name.with_present_names(values, owners)
+
+
 def _restore(variables: Sequence[Variable], values: Mapping[str, Any], source: object) -> None:
+    values = _renamed(variables, values)
     for variable in variables:
         if variable.name not in values or variable.shape != values[variable.name].shape:
             raise ValueError(f"{source} holds no {variable.name} of shape {variable.shape}")
@@ -130,6 +137,7 @@ def load_program_state(model_path: Any) -> dict[str, NDArray]:
 
 def set_program_state(program: Any, state_dict: Mapping[str, Any]) -> None:
     """A variable that the state lacks keeps its value."""
+    state_dict = _renamed(_persistables(program), state_dict)
     chosen = [each for each in _persistables(program) if each.name in state_dict]
     if unused := state_dict.keys() - {each.name for each in chosen}:
         warnings.warn(f"the program has no {', '.join(sorted(unused))}", stacklevel=2)
