@@ -1,5 +1,7 @@
 """A PyLayer's own gradient is used in every mode. edges/scripts.txt has Paddle's eager answers."""
 
+import math
+
 import pytest
 from eddy.paddle.autograd import PyLayer
 
@@ -145,3 +147,35 @@ def test_a_second_derivative_passes_through_a_saved_result():
     x = paddle.to_tensor([0.0], stop_gradient=False)
     (slope,) = paddle.grad(Exp.apply(x * 2), x, create_graph=True)
     assert paddle.grad(slope, x)[0].item() == 4
+
+
+class Square(PyLayer):
+    @staticmethod
+    def forward(ctx, x):
+        ctx.save_for_backward(x)
+        return x * x
+
+    @staticmethod
+    def backward(ctx, gradient):
+        if gradient.sum() < 0:
+            raise Negative("the gradient is negative")
+        return gradient * 6 * ctx.saved_tensor()[0]
+
+
+class Negative(Exception):
+    pass
+
+
+@pytest.mark.parametrize(("layer", "expected"), [(Square, [0, 24]), (Exp, [2, math.nan])])
+def test_a_compiled_second_derivative_is_right_or_nan(layer, expected):
+    x = paddle.to_tensor([0.0], stop_gradient=False)
+    found = paddle.jit.to_static(lambda x: layer.apply(x * 2), full_graph=True)(x)
+    (slope,) = paddle.grad(found, x, create_graph=True)
+    found = [slope.item(), paddle.grad(slope, x)[0].item()]
+    assert found == pytest.approx(expected, nan_ok=True)
+
+
+def test_a_compiled_backward_raises_its_own_exception():
+    compiled = paddle.jit.to_static(lambda x: -Square.apply(x), full_graph=True)
+    with pytest.raises(Negative, match="is negative"):
+        compiled(paddle.to_tensor([1.0], stop_gradient=False)).backward()

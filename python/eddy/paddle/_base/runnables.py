@@ -45,10 +45,14 @@ class Runnable:
     """A module, ready to run. `inputs` are the positions of the arguments that need gradients."""
 
     def __init__(
-        self, module: _core.Module, engine: str | None, run: Callable[..., Any] | None = None
+        self,
+        module: _core.Module,
+        engine: str | None,
+        run: Callable[..., Any] | None = None,
+        exceptions: dict[str, Any] | None = None,
     ) -> None:
-        self.module, self.engine = module, engine
-        self.run = run or _core.Executable(module, engine, {})
+        self.module, self.engine, self.exceptions = module, engine, exceptions or {}
+        self.run = run or _core.Executable(module, engine, self.exceptions)
         self.written = [index for index, changes in enumerate(module.written) if changes]
         self._active: dict[tuple[int, ...], frozenset[int]] = {}
         self._reverses: dict[Any, Runnable] = {}
@@ -78,7 +82,7 @@ class Runnable:
         """It takes the arguments and these outcomes' cotangents, and gives those of the inputs."""
         if (inputs, outcomes) not in self._reverses:
             module = staged(lambda: self._reverse(inputs, outcomes), ("backward", 1))
-            self._reverses[inputs, outcomes] = Runnable(module, self.engine)
+            self._reverses[inputs, outcomes] = Runnable(module, self.engine, None, self.exceptions)
         return self._reverses[inputs, outcomes]
 
     def _reverse(self, inputs: Sequence[int], outcomes: Sequence[int]) -> _core.Module:

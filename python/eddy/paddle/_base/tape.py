@@ -338,7 +338,10 @@ def _staged_grad(
 ) -> Any:
     stage = current()
     if len(stage.frames) > 1:
-        refuse("paddle.grad is called within a tensor's branch or loop", "call it after that")
+        refuse(
+            "paddle.grad is called within a tensor's branch or loop, or a PyLayer's backward",
+            "call it after that",
+        )
     wanted, found = ([each.array.ref for each in some] for some in (inputs, outputs))
     for ref, step in stage.capture.inputs.items():
         holder = stage.capture.values[stage.capture.steps[step].parent]

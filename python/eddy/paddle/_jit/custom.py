@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from eddy.paddle._base import modes, tape
 from eddy.paddle._base.kernels import xp
 from eddy.paddle._base.modes import Mode, call, stageable
-from eddy.paddle._base.tensors import BaseTensor, Staged, Tensor
+from eddy.paddle._base.tensors import BaseTensor, Staged, Tensor, as_array
 from eddy.paddle._jit.static import to_static
 from eddy.paddle._ops.creation import zeros_like
 from eddy.paddle._ops.dispatch import overwrite
@@ -105,6 +108,7 @@ class _Application:
         self.taken = [each for each in (*args, *kwargs.values()) if _members(each)]
         self.inputs = [tensor for group in self.taken for tensor in _members(group)]
         self.tracked: list[Any] = []  # the results that a gradient passes through
+        self.sources: list[Any] = []  # those as forward gave them, which it may also have saved
         self.types = [(each.shape, each.dtype) for each in self.inputs]
 
     def forward(self, *args: Any, **kwargs: Any) -> Any:
@@ -128,6 +132,8 @@ class _Application:
                 value, self.context.non_differentiable
             ):
                 self.tracked.append(made)
+                if made is value or not _is_among(value, self.inputs):
+                    self.sources.append(value)
             return made
 
         returned = as_result(returned)
@@ -172,6 +178,21 @@ def _on_tape(cls: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     return returned
 
 
+@contextmanager
+def _without_derivatives(results: list[Any], inputs: Iterable[Any]) -> Iterator[None]:
+    """A second derivative through a saved result is NaN: it would need the rule within itself."""
+    unknown = sum(map(xp.sum, inputs)) * math.nan
+    arrays = [each.array for each in results]
+    for result, array in zip(results, arrays, strict=True):
+        like = xp.broadcast_to(as_dtype(unknown, array.dtype), array.shape)
+        result.array = as_array(emit("with_gradient", array, like))
+    try:
+        yield
+    finally:
+        for result, array in zip(results, arrays, strict=True):
+            result.array = array
+
+
 def _staged(cls: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     step = _Application(cls, args, kwargs)
     floats = [at for at, each in enumerate(step.inputs) if each.element_type.kind == "f"]
@@ -186,8 +207,9 @@ def _staged(cls: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         )
 
     def pull_back(_: None, cotangents: Any) -> Any:
-        with modes.setting(modes.tracks_gradients, False):
-            return distribute(as_arrays, step.backward(dict(enumerate(map(Staged, cotangents)))))
+        with _without_derivatives(step.sources, before.values()):
+            returned = step.backward(dict(enumerate(map(Staged, cotangents))))
+            return distribute(as_arrays, returned)
 
     def with_rule(returned: Any) -> Any:
         returned = step.take_results(returned)

@@ -222,7 +222,7 @@ class _Compiled(Jitted):
             owners = [_owner(variant, step) for step in variant.inputs]
             self._taped[id(variant)] = (
                 variant,
-                Runnable(variant.module, None, executable),
+                Runnable(variant.module, None, executable, variant.exceptions),
                 owners,
             )
         _, runnable, owners = self._taped[id(variant)]
