@@ -92,6 +92,14 @@ def test_jit_load_gives_a_layer_that_can_be_trained(folder):
     np.testing.assert_allclose(named["linear_0.b_0"].grad.numpy(), slopes.sum(0), atol=1e-6)
 
 
+def test_train_keeps_a_pir_model_as_saved_and_refuses_to_switch_a_legacy_one():
+    layer, ((x,), expected) = paddle.jit.load(IMAGES / "model"), runs_in(IMAGES)[0]
+    assert_same(layer.train()(paddle.to_tensor(x)), expected)
+    with pytest.raises(NotImplementedError, match="switch this model's batch_norm"):
+        paddle.jit.load(OLD_IMAGES / "model").train()
+    assert paddle.jit.load(SAVED / "paddle2" / "flow_break_in_while").train().training
+
+
 def test_load_inference_model_gives_a_program_and_fills_the_scope():
     executor, ((x,), expected) = static.Executor(), runs_in(OLD_IMAGES)[1]
     program, (name,), targets = static.load_inference_model(OLD_IMAGES / "model", executor)
@@ -143,6 +151,9 @@ def test_eddys_own_file_answers_to_paddles_names(tmp_path):
     paddle.jit.save(layer, tmp_path / "net", [static.InputSpec([None, 2])])
     config = inference.Config(tmp_path / "net.pdmodel", tmp_path / "net.pdiparams")
     assert_same(inference.create_predictor(config).run([x]), [layer(x).numpy()])
+    shutil.copy(tmp_path / "net.eddy", tmp_path / "other.eddy")
+    with pytest.raises(ValueError, match=r"several models \(net.eddy, other.eddy\)"):
+        inference.create_predictor(inference.Config(tmp_path))
 
 
 def edited(folder, change):
@@ -169,6 +180,15 @@ def test_a_setting_of_the_wrong_type_is_refused(copied):
         next(each for each in settings if each["N"] == "data_format")["AT"]["D"] = None
 
     with pytest.raises(eddy.TranslationError, match="conv2d: "):
+        eddy.from_paddle(edited(copied(IMAGES), change))
+
+
+def test_an_operator_without_a_needed_setting_is_a_format_error(copied):
+    def change(whole, ops):
+        convolution = next(op for op in ops if op["#"] == "1.conv2d")
+        convolution["A"] = [each for each in convolution["A"] if each["N"] != "strides"]
+
+    with pytest.raises(eddy.FormatError, match="model.json has a conv2d without its `strides`"):
         eddy.from_paddle(edited(copied(IMAGES), change))
 
 

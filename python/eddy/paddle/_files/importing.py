@@ -58,6 +58,7 @@ class Imported(NamedTuple):
     inputs: list[str]
     outputs: list[str]
     weights: dict[str, NDArray]
+    train_changes: list[str]  # the types of node that a loaded layer's train() switches in Paddle
 
 
 @dataclass(frozen=True)
@@ -241,6 +242,9 @@ class _Importer:
         }
         settings = {key: value for key, value in bound.items() if not isinstance(value, Read)}
         settings |= {key: value for key, value in asked.items() if key in operator.parameters}
+        for key, parameter in operator.parameters.items():
+            if parameter.default is parameter.empty and key not in bound | settings:
+                raise FormatError(f"{self.name} has a {node.type} without its `{key}`")
         held = {key: value.names for key, value in bound.items() if isinstance(value, Read)}
         unmade = [name for name in writes if name not in (*outputs, *reads, *self.model.weights)]
         call = _Call(operator, settings, held, [*results.values()], unmade, self.model.is_legacy)
@@ -251,6 +255,17 @@ def _names_used(graph: Graph) -> set[str]:
     found = set[str]()
     for node in graph.nodes:
         found.update(names_in(node.inputs), names_in(node.outputs), *map(_names_used, node.blocks))
+    return found
+
+
+def _switched_by_train(graph: Graph) -> set[str]:
+    found = set[str]()
+    for node in graph.nodes:
+        settings = node.attributes
+        drops = settings.get("dropout_prob") and settings.get("num_layers") != 1
+        if settings.get("is_test") and (drops or node.type.endswith("batch_norm")):
+            found.add(node.type)
+        found.update(*map(_switched_by_train, node.blocks))
     return found
 
 
@@ -276,4 +291,5 @@ def imported(files: models.Files) -> Imported:
         variable.persistable, variable.is_parameter = True, value.dtype.kind == "f"
         variable.declared_sizes = value.shape
     program.is_fluid = model.is_fluid
-    return Imported(program, model.inputs, model.outputs, weights)
+    switched = _switched_by_train(model.graph) if model.is_legacy else ()  # PIR stays as saved
+    return Imported(program, model.inputs, model.outputs, weights, sorted(switched))

@@ -37,8 +37,9 @@ def by_prefix(prefix: PathLike) -> Files:
     for path in (Path(f"{os.fspath(prefix)}.eddy"), Path(prefix, own.MODEL)):
         if path.is_file():
             return Files(path, path)
-    if len(saved := list(Path(prefix).glob("*.eddy"))) == 1 and models.find(prefix) is None:
-        return Files(saved[0], saved[0])
+    if (saved := sorted(Path(prefix).glob("*.eddy"))) and models.find(prefix) is None:
+        model = models.only_one(prefix, saved)
+        return Files(model, model)
     return _paddles(prefix)
 
 
@@ -59,7 +60,7 @@ def static_model(files: Files, scope: Scope) -> list[Any]:
     """Return the program, the names to feed and the variables to fetch."""
     if _is_own(files.model):
         return own.read_model(files.model)
-    program, inputs, outputs, weights = imported(files)
+    program, inputs, outputs, weights, _ = imported(files)
     for name, value in weights.items():
         scope.var(name).array = value
     return [program, inputs, [program.global_block().var(name) for name in outputs]]
@@ -88,12 +89,13 @@ def load_inference_model(
     return static_model(_chosen(path_prefix, model_filename, params_filename), global_scope())
 
 
-def _module(files: Files) -> _core.Module:
+def _module(files: Files) -> tuple[_core.Module, list[str]]:
+    """Also return the operators that train() would have to switch."""
     if _is_own(files.model):
-        return _core.from_bytes(files.model.read_bytes())
-    program, inputs, outputs, weights = imported(files)
+        return _core.load(os.fspath(files.model)), []
+    program, inputs, outputs, weights, train_changes = imported(files)
     written = {name for operation in program.global_block().ops for name in operation.outputs}
-    return own.module_of(program, inputs, outputs, weights, written & weights.keys())
+    return own.module_of(program, inputs, outputs, weights, written & weights.keys()), train_changes
 
 
 def load_layer(
@@ -104,10 +106,11 @@ def load_layer(
     except FileNotFoundError:
         message = f"there is no model at {path}; jit.load takes the path that jit.save was given"
         raise ValueError(message) from None
-    layer = TranslatedLayer(_module(files), tuple if _is_own(files.model) else list)
-    layer.training = False
+    module, train_changes = _module(files)
+    layer = TranslatedLayer(module, tuple if _is_own(files.model) else list)
+    layer.training, layer._train_changes = False, tuple(train_changes)
     return layer
 
 
 def load_program(path: PathLike, engine: str | None) -> Program:
-    return Program(_module(_paddles(path)), engine)
+    return Program(_module(_paddles(path))[0], engine)

@@ -53,10 +53,14 @@ def find(path: PathLike) -> Files | None:
         if model.is_file():
             return beside(model)
     found = _models_in(Path(path)) if Path(path).is_dir() else []
+    return beside(only_one(path, found)) if found else None
+
+
+def only_one(folder: PathLike, found: list[Path]) -> Path:
     if len(found) > 1:
         names = ", ".join(each.name for each in found)
-        raise ValueError(f"{path} holds several models ({names}); name one of them")
-    return beside(found[0]) if found else None
+        raise ValueError(f"{folder} holds several models ({names}); name one of them")
+    return found[0]
 
 
 def read_model(path: Path) -> Model:

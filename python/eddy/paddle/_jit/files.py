@@ -132,14 +132,11 @@ class _Loaded(Program):
 
     def __init__(self, module: _core.Module) -> None:
         super().__init__(module)
-        self._runnable = Runnable(module, None, self._executable)
+        self._runnable = Runnable(module, None, self._executable, self._staged.exceptions)
         self._executable = self._run_on_tape  # type: ignore[assignment]
         first = len(module.parameters) - len(self._state)
         changing = {at - first for at in self._runnable.written} | dict(self._updates).keys()
         trained = {at - first for at in self._runnable.differentiable} - changing
-        for at in trained.intersection(range(len(self._state))):  # training changes them in place
-            if isinstance(self._state[at], np.ndarray):
-                self._state[at] = np.require(self._state[at], requirements="W")
         self.held = [
             Parameter(value) if isinstance(value, np.ndarray) and at in trained else None
             for at, value in enumerate(self._state)
@@ -168,12 +165,21 @@ class TranslatedLayer(Layer):
     """A loaded program. Its parameters are the arrays in it that gradients reach and runs keep."""
 
     _packing: type = tuple  # of an inference model's several results
+    _train_changes: Sequence[str] = ()  # the operators that Paddle's train() would switch
 
     def __init__(self, module: _core.Module, packing: type = tuple) -> None:
         super().__init__()
         self._program, self._is_inference_model = _Loaded(module), not module.interface
         self._packing = packing
         self.weights = ParameterList(each for each in self._program.held if each is not None)
+
+    def train(self) -> Layer:
+        if self._train_changes:
+            raise NotImplementedError(
+                f"train() would switch this model's {' and '.join(self._train_changes)}, which eddy"
+                " runs only as saved; leave it out, since the layer gives gradients without it"
+            )
+        return super().train()
 
     def forward(self, *inputs: Any, **kwargs: Any) -> Any:
         if modes.mode_of(inputs) is not Mode.EAGER:
