@@ -162,7 +162,7 @@ static eddy_primal_op *analyze_node(eddy_analysis *a, eddy_node *node, eddy_regi
   for (int i = 0; eddy_is_custom_rule(node) && i < eddy_rule_output_count(node); i++)
     eddy_info_of(a, eddy_switch_case(node)->yields[i])->lost_rule |= !eddy_rule_is_staged(node);
   int arms = eddy_is_custom_rule(node) ? eddy_rule_is_staged(node) : node->block_count;
-  for (int k = 0; k < arms; k++)
+  for (int k = 0; k < node->block_count && k < arms; k++)
     eddy_visit_exit_flows(node, k, record_escape, &(escape){a, primal->inner[k]->end});
   return primal;
 }

@@ -192,7 +192,7 @@ static const rule rules[EDDY_OP_COUNT] = {
     FUNCTION(LU, eddy_reverse_lu),
     FUNCTION(DET, eddy_reverse_det),
     FUNCTION(SLOGDET, eddy_reverse_slogdet),
-    [EDDY_OP_PINV] = {{NULL, none}, eddy_reverse_pinv},
+    [EDDY_OP_PINV] = {.formulas = {NULL, none}, .function = eddy_reverse_pinv},
     FUNCTION(QR, eddy_reverse_qr),
     FUNCTION(EIGH, eddy_reverse_eigh),
     FUNCTION(SVD, eddy_reverse_svd),

@@ -1,4 +1,4 @@
-"""Random loops over single elements and columns, for the passes that rearrange their trips.
+"""Random loops over elements, columns and small arrays, for the passes that rearrange their trips.
 
 Many have independent trips, and many just fail to. All values are small whole numbers, so a total
 is exact in any order. `EDDY_EAGER_LOOPS=1 python -m random_programs.trips ENGINE FIRST COUNT`
@@ -194,6 +194,58 @@ class ColumnWriter(Writer):
         return "\n".join(self.lines) + "\n"
 
 
+class SmallArrayWriter(Writer):
+    """Trips with small arrays of their own, which are collected or stored."""
+
+    def vector(self, depth=2):
+        if not depth or self.chance(0.3):
+            return self.pick("u", "v", "u", "v", "m[i, 2:5]", "a[:3]", "s[1]", "s.T[0]", "s[:, -1]")
+        x, y, one = self.vector(depth - 1), self.vector(depth - 1), self.scalar(depth - 1)
+        return self.pick(
+            f"({x} - {y})",
+            f"np.clip({x} * {one}, -9, 9)",
+            f"np.where({x} > {y}, {x}, {one})",
+            f"np.concatenate([{x}[1:], {y}[::3]])",
+            f"np.array([{one}, 1.0, {x}[-1]])",
+            f"np.clip(s @ {x}, -9, 9)",
+            f"({x}[:, None] - {y}).{self.pick('max', 'sum')}({self.pick(0, 1)})",
+        )
+
+    def scalar(self, depth=2):
+        x = self.vector(depth)
+        return self.pick("b[i]", "b[where[i]]", f"{x}[{self.pick(0, 2, -2)}]", f"{x}.min()")
+
+    def statement(self, indent):
+        name, value = self.pick("u", "v"), f"np.clip({self.vector()}, -9, 9)"
+        self.line(
+            indent,
+            self.pick(
+                *[f"{name} = {value}"] * 6,
+                f"{name} = {value}; {name}[1:] = {self.pick(name, 'u')}[:2]",
+                f"{name} = {value}; {name}[0] = {self.scalar()}",
+                f"{name} = {self.pick('u', 'v', 'm[i, :3]')}",
+                f"{self.pick(name, name, 's[2]')}[1] = {self.scalar(0)}",
+                f"s = np.outer({value}, {self.pick('u', 'v')}) % 4",
+                f"grid[i, 1:4] = {value}",
+            ),
+        )
+
+    def function(self):
+        self.lines = ["import numpy as np", SIGNATURE]
+        self.line(1, "rows = []")
+        self.line(1, "for i in range(len(a)):")
+        self.line(2, "u, v, s = m[i, :3].copy(), np.ones(3), m[:3, 4:7] + a[i]")
+        self.line(2, "for _ in range(where[i] % 4):")
+        for _ in range(self.rng.randint(1, 3)):
+            if is_chosen := self.chance(0.3):
+                self.line(3, f"if {self.scalar(0)} > k:")
+            self.statement(3 + is_chosen)
+        self.statement(2)
+        self.line(2, f"rows.append({self.pick(self.vector, self.scalar)()})")
+        self.line(1, "return np.array(rows)")
+        return "\n".join(self.lines) + "\n"
+
+
 def arguments(seed, call):
     rng, size = np.random.default_rng([seed, call]), 14
     a, b, out = (rng.integers(-3, 6, size).astype(float) for _ in range(3))
@@ -215,7 +267,7 @@ def outcome(function, given):
 
 def check(seed, engine, folder):
     """Fail unless every call gives Python's result, or its error and the stores before that."""
-    source = (Writer if seed % 4 else ColumnWriter)(seed).function()
+    source = (ColumnWriter, Writer, Writer, Writer, SmallArrayWriter)[seed % 5](seed).function()
     (path := Path(folder) / f"trips_{seed}.py").write_text(source)
     plain = import_file(path).f
     compiled = eddy.jit(plain, engine=engine)

@@ -170,4 +170,4 @@ def test_a_rule_may_change_its_residuals_and_nothing_older():
 def test_a_pullback_repeats_only_a_callback_that_has_a_rule():
     assert eddy.vjp(with_rule(by_callback), 4.0)[1](1.0) == (1 / 4,)
     with pytest.raises(eddy.TranslationError, match="make this callback again"):
-        eddy.vjp(lambda w: w * by_callback(4.0), 1.0)
+        eddy.vjp(lambda w: w * float(by_callback(4.0)), 1.0)

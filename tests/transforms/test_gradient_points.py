@@ -3,7 +3,8 @@
 Special cases hide at such points, and random ones never meet them. Every ufunc, every function of
 `math` and every expression of the NumPy tables is tried, so a new function is covered by its row.
 Wherever differences show it to be smooth, a derivative must be right. It may instead be NaN or
-refused, except for the ufuncs and the everyday expressions of numpy_tables/slopes.txt.
+refused, except for the ufuncs and the everyday expressions of numpy_tables/slopes.txt. Forward
+mode over the reverse may always be NaN there.
 """
 
 import ast
@@ -82,11 +83,18 @@ def check(line, is_open):
     def bend(*point):
         return along(eddy.grad(slope, positions)(*point), second)
 
+    def forward_slope(*point):
+        return eddy.jvp(loss, point, first, argnums=positions)[1]
+
+    def forward_bend(*point):
+        return eddy.jvp(slope, point, second, argnums=positions)[1]
+
     cases = [(*case, differences(loss, case[1], positions)) for case in points(given, positions)]
     cases = [case for case in cases if case[2]]
     if not any(any(expected) for _, _, expected in cases):
         return 0
-    for order, derivative in enumerate([slope, bend]):
+    for order, derivative in [(0, slope), (1, bend), (0, forward_slope), (1, forward_bend)]:
+        is_open |= derivative is forward_bend
         compiled = eddy.jit(derivative, engine="vm")
         for name, point, expected in cases:
             try:
@@ -97,7 +105,7 @@ def check(line, is_open):
                 continue
             # One plane may miss a kink by chance.
             is_smooth = all(differences(loss, point, positions, seed) for seed in range(3, 30, 2))
-            assert not is_smooth, f"derivative {order + 1} of {line} at {name} is {got}"
+            assert not is_smooth, f"the {derivative.__name__} of {line} at {name} is {got}"
     return len(cases)
 
 
