@@ -1,7 +1,8 @@
 """Finds what the promise lets differ, by running plain Python with noise in just those places.
 
 Noise goes into sums and products that round, into elementary functions, and into the choice between
-0.0 and -0.0 that sorting or a greatest element leaves open. What it never reaches has to be exact.
+0.0 and -0.0 that sorting or a greatest element leaves open. So it does into the parts of a complex
+matrix product that is not finite, which vary with NumPy's BLAS. All else has to be exact.
 """
 
 import ast
@@ -85,6 +86,9 @@ class Noise:
             return result
         if name in ELEMENTARY:
             return self.shaken(result, magnitude(result))
+        if name in ("dot", "matmul") and np.iscomplexobj(result):
+            other = complex(*self.rng.choice([np.inf, -np.inf, np.nan], 2))
+            result = replaced(result, ~np.isfinite(result), other)
         bound = getattr(np, name)(*map(magnitude, operands), **kwargs)
         is_fixed = name in SUMS and is_exact(operands, bound, result.dtype)
         return result if is_fixed else self.shaken(result, bound)
