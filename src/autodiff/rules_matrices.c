@@ -33,10 +33,15 @@ void eddy_reverse_matmul(eddy_sweep *r, eddy_primal_op *primal) {
       {"scale(g, y')", "u = g; v = y'; p = u @ v", "select(down(row_sums(isnan(g))), 0 / 0, p)"},
       {"scale(g, x')", "u = x'; v = g; p = u @ v",
        "select(across(row_sums(isnan(g'))), 0 / 0, p)"}};
-  static const char mended[] =
-      "a = isfinite(u); b = isfinite(v);"
-      "c = select(u == 0, 0, 1) @ select(b, 0, 1) + select(a, 0, 1) @ select(v == 0, 0, 1);"
-      "shaped(select(c > 0, p, select(a, u, 0) @ select(b, v, 0)), p)";
+  /* The zero that an infinite cotangent met may have a slope, so the next derivative is NaN. */
+#define MENDED(open)                                                                               \
+  "a = isfinite(u); b = isfinite(v);"                                                              \
+  "c = select(u == 0, 0, 1) @ select(b, 0, 1) + select(a, 0, 1) @ select(v == 0, 0, 1);"           \
+  "c = select(c > 0, p, select(a, u, 0) @ select(b, v, 0));"                                       \
+  "shaped(with_gradient(c, c + " open "), p)"
+  static const char *const mended[] = {MENDED("select(a, 0, 0 / 0) @ v"),
+                                       MENDED("u @ select(b, 0, 0 / 0)")};
+#undef MENDED
   eddy_terms terms = eddy_terms_of(r, primal);
   if (!EDDY_TERM(terms, 'g')) return;
   const eddy_value *result = primal->node->results[0];
@@ -46,7 +51,8 @@ void eddy_reverse_matmul(eddy_sweep *r, eddy_primal_op *primal) {
       EDDY_TERM(terms, 'p') = eddy_formula(&terms, sides[i].outer);
     } else {
       eddy_value *sum = eddy_reduce_all(r->b, eddy_formula(&terms, sides[i].product), EDDY_OP_ADD);
-      EDDY_TERM(terms, 'p') = choose(&terms, eddy_build_one(r->b, EDDY_OP_ISNAN, sum), mended, "p");
+      EDDY_TERM(terms, 'p') =
+          choose(&terms, eddy_build_one(r->b, EDDY_OP_ISNAN, sum), mended[i], "p");
     }
     contribute_batched(
         &terms, i,

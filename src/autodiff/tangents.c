@@ -156,6 +156,9 @@ static void by_transposition(eddy_sweep *r, eddy_primal_op *primal) {
     eddy_terms terms = eddy_terms_at(r, primal);
     EDDY_TERM(terms, 'g') = eddy_resolve(tangents[i]);
     EDDY_TERM(terms, 'u') = open[i];
+    if (r->analysis.holds_gradient && eddy_has_flag(node, EDDY_COMBINES) &&
+        eddy_combiner_of(node) == EDDY_OP_HYPOT) /* a kink, as in limits.c */
+      eddy_formula(&terms, "g = select(r == 0, 0 / 0, g)");
     eddy_set_new_tangent(r, eddy_result_info(r, primal, indices[i]),
                          eddy_formula(&terms, open[i] ? "select(u, 0 / 0, g)" : "g"));
   }

@@ -170,7 +170,7 @@ static void take_view(replacer *r, const eddy_node *node) {
 }
 
 static void store(replacer *r, const eddy_node *node) {
-  eddy_value *target = node->operands[0], *values[MOST_ELEMENTS];
+  eddy_value *target = node->operands[0], *values[MOST_ELEMENTS] = {0};
   const cells *memory = r->views[target->id].memory;
   r->has_failed |= memory && memory->writer != node->block;
   r->has_failed |= eddy_may_reread(node) && eddy_may_overlap(r->aliases, target, node->operands[1]);
