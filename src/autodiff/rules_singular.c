@@ -36,11 +36,11 @@ void eddy_reverse_scale(eddy_sweep *r, eddy_primal_op *primal) {
     eddy_contribute_each(r, y, eddy_formula(&terms, partial_by_factor(&terms)), result);
 }
 
-/* A zero from a mask has a tangent of zero, which stops the NaN. A slope that varies does not. */
+/* A zero from a mask has a tangent of zero, which stops the NaN. */
 const char *eddy_forward_scale(eddy_terms *terms, int operand) {
   if (operand) return partial_by_factor(terms);
   return eddy_is_active(eddy_operand_info(terms->r, terms->primal, 1))
-             ? "select(isnan(g), g, scale(g, select((x == 0) * isinf(y), 0 / 0, y)))"
+             ? "select(isinf(x) * (y == 0), 0 / 0, scale(g, select((x == 0) * isinf(y), 0 / 0, y)))"
              : "scale(g, y)";
 }
 
