@@ -122,7 +122,7 @@ static void rewrite(const pass *s, const match *m) {
   eddy_value *size = eddy_build_int(b, s->is_eager ? 3 : BATCH), *zero = eddy_build_int(b, 0);
   eddy_value *place = eddy_build_pair(b, EDDY_OP_REMAINDER, eddy_loop_trip(m->loop), size);
   eddy_value *is_due = eddy_build_pair(b, EDDY_OP_EQUAL, place, zero);
-  eddy_enter_block(b);
+  eddy_move_into_new_block(b);
   eddy_block_add_yield(b->block, build_batch(b, m, size));
   eddy_block *anew = eddy_exit_block(b, m->product), *as_before = eddy_block_create(b->block);
   eddy_block_add_yield(as_before, carried);

@@ -205,7 +205,7 @@ static bool interchange(const pass *s, eddy_node *loop) {
   eddy_value *holds = build_test(b, &w, eddy_build_independence_test(b, &found, count), count);
   holds = and_at_most(b, holds, eddy_build_int(b, s->fewest_trips), count);
   eddy_value *in_order = EDDY_EMIT(b, SELECT, EDDY_OPERANDS(holds, one, count));
-  eddy_enter_block(b);
+  eddy_move_into_new_block(b);
   build_rest(b, &w, eddy_build_pair(b, EDDY_OP_SUBTRACT, count, one));
   eddy_block *rest = eddy_exit_block(b, loop->next);
   if (eddy_build_switch(b, holds, rest, eddy_block_create(b->block)))

@@ -183,7 +183,7 @@ static eddy_value *build_function(const plan *p, eddy_value *length, eddy_value 
   const eddy_node *loop = p->found->loop;
   eddy_node *before = b->before;
   eddy_value *pieces[2], *trips[2];
-  eddy_enter_block(b);
+  eddy_move_into_new_block(b);
   eddy_block_add_argument(b->block, eddy_number_type(EDDY_I64));
   for (int k = 0; k < 2; k++) {
     pieces[k] = eddy_block_add_argument(b->block, eddy_number_type(EDDY_I64));
@@ -240,7 +240,7 @@ static void yield_totals(eddy_builder *b, const eddy_node *loop, const callee *f
     eddy_value *operands[] = {eddy_build_pair(b, EDDY_OP_SUBTRACT, f->pieces, one),
                               eddy_build_bool(b, true),
                               read_part(b, f->parts[i], eddy_build_int(b, 0), type)};
-    eddy_enter_block(b);
+    eddy_move_into_new_block(b);
     eddy_value *piece = eddy_block_add_argument(b->block, eddy_number_type(EDDY_I64));
     eddy_value *total = eddy_block_add_argument(b->block, type);
     eddy_block_add_yield(b->block, operands[1]);
@@ -258,7 +258,7 @@ static eddy_value *build_attempt(const pass *s, const plan *p, const callee *f) 
   const eddy_independence *found = p->found;
   eddy_values saved = eddy_build_saving(b, &s->aliases, found, eddy_build_int(b, 0), p->count);
   eddy_value *is_done = build_call(b, found->loop, f, true);
-  eddy_enter_block(b);
+  eddy_move_into_new_block(b);
   eddy_build_restoring(b, saved);
   eddy_block *failed = eddy_exit_block(b, NULL);
   eddy_build_switch(b, is_done, eddy_block_create(b->block), failed);
@@ -289,16 +289,16 @@ static void build_sharing(const pass *s, const plan *p, eddy_value *pays, bool s
         b, FULL, EDDY_OPERANDS(eddy_build_empty_total(b, loop, i), eddy_build_int(b, PIECES)));
   f.function = build_function(p, length, f.parts);
 
-  eddy_enter_block(b);
+  eddy_move_into_new_block(b);
   eddy_value *is_independent = eddy_build_independence_test(b, p->found, p->count);
-  eddy_enter_block(b);
+  eddy_move_into_new_block(b);
   eddy_value *is_done = end_and(b, NULL, is_independent, build_attempt(s, p, &f));
   is_done = end_and(b, loop, pays, is_done);
 
-  eddy_enter_block(b);
+  eddy_move_into_new_block(b);
   yield_totals(b, loop, &f);
   eddy_block *shared = eddy_exit_block(b, loop);
-  eddy_enter_block(b);
+  eddy_move_into_new_block(b);
   const eddy_node *serial = NULL;
   if (stays) {
     serial = eddy_node_clone(

@@ -15,18 +15,6 @@ eddy_value *eddy_build_divided_up(eddy_builder *b, eddy_value *x, eddy_value *y)
   return eddy_build_pair(b, EDDY_OP_ADD, eddy_build_pair(b, EDDY_OP_FLOOR_DIVIDE, less, y), one);
 }
 
-void eddy_enter_block(eddy_builder *b) {
-  b->block = eddy_block_create(b->block);
-  b->before = NULL;
-}
-
-eddy_block *eddy_exit_block(eddy_builder *b, eddy_node *before) {
-  eddy_block *inner = b->block;
-  b->block = inner->parent;
-  b->before = before;
-  return inner;
-}
-
 static eddy_value *as_int(eddy_builder *b, eddy_value *value) {
   return EDDY_EMIT(b, CAST, EDDY_OPERANDS(value), .type = eddy_number_type(EDDY_I64));
 }
@@ -216,10 +204,10 @@ void eddy_build_catch(eddy_builder *b, const char *classes) {
 
 void eddy_build_restoring(eddy_builder *b, eddy_values saved) {
   for (int i = 0; i < saved.count; i += 2) {
-    eddy_enter_block(b);
+    eddy_move_into_new_block(b);
     EDDY_EMIT(b, STORE, .operands = saved.items + i, .operand_count = 2);
     eddy_block *body = eddy_exit_block(b, NULL);
-    eddy_enter_block(b);
+    eddy_move_into_new_block(b);
     eddy_build_catch(b, "ValueError");
     eddy_block *arms[] = {body, eddy_exit_block(b, NULL)};
     eddy_build_control(b, &(eddy_spec){.op = EDDY_OP_TRY}, arms);
@@ -236,7 +224,7 @@ eddy_node *eddy_build_some_trips(eddy_builder *b, const eddy_node *loop, eddy_va
   for (int i = 0; i < loop->result_count; i++) operands[EDDY_LOOP_CONTROLS + i] = firsts[i];
   eddy_node *before = b->before;
   eddy_value **map = EDDY_NEW(arena, eddy_value *, b->module->value_count);
-  eddy_enter_block(b);
+  eddy_move_into_new_block(b);
   for (int i = 0; i < body->argument_count; i++)
     map[body->arguments[i]->id] = eddy_block_add_argument(b->block, body->arguments[i]->type);
   eddy_value **trip = &map[eddy_loop_trip(loop)->id];

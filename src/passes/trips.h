@@ -10,10 +10,6 @@
 eddy_value *eddy_build_pair(eddy_builder *b, eddy_op op, eddy_value *x, eddy_value *y);
 eddy_value *eddy_build_divided_up(eddy_builder *b, eddy_value *x, eddy_value *y);
 
-void eddy_enter_block(eddy_builder *b);
-/* Returns the block that the builder was in. */
-eddy_block *eddy_exit_block(eddy_builder *b, eddy_node *before);
-
 /* 0 if the loop does not start. */
 eddy_value *eddy_build_trip_count(eddy_builder *b, const eddy_node *loop);
 /* An invariant or affine value of the body, as it is on some trip. */

@@ -28,7 +28,7 @@ static void build_attempt(eddy_builder *b, const plan *p, eddy_value *first_trip
   int count = p->found.loop->result_count;
   eddy_values saved =
       eddy_build_saving(b, p->aliases, &p->found, first_trip, eddy_build_int(b, p->lanes));
-  eddy_enter_block(b);
+  eddy_move_into_new_block(b);
   eddy_value **sums = EDDY_NEW(arena, eddy_value *, count);
   eddy_build_lanes(b, &p->divergence, first_trip, eddy_build_int(b, p->lanes), sums);
   for (int i = 0; i < count; i++)
@@ -36,7 +36,7 @@ static void build_attempt(eddy_builder *b, const plan *p, eddy_value *first_trip
   yield_outcome(b, sums, count, true);
   eddy_block *body = eddy_exit_block(b, NULL);
 
-  eddy_enter_block(b);
+  eddy_move_into_new_block(b);
   eddy_build_catch(b, "IndexError ValueError");
   eddy_build_restoring(b, saved);
   yield_outcome(b, totals, count, false);
@@ -53,10 +53,10 @@ static void build_group(eddy_builder *b, const plan *p, eddy_value *first_trip, 
   eddy_value *lanes = eddy_build_int(b, p->lanes);
   eddy_value *is_whole = eddy_build_pair(b, EDDY_OP_GREATER_EQUAL, left, lanes);
   eddy_value *may_widen = eddy_build_pair(b, EDDY_OP_BITWISE_AND, is_whole, is_independent);
-  eddy_enter_block(b);
+  eddy_move_into_new_block(b);
   build_attempt(b, p, first_trip, totals);
   eddy_block *in_lanes = eddy_exit_block(b, NULL);
-  eddy_enter_block(b);
+  eddy_move_into_new_block(b);
   yield_outcome(b, totals, count, false);
   const eddy_node *tried = eddy_build_switch(b, may_widen, in_lanes, eddy_exit_block(b, NULL));
   if (!tried) return;
@@ -77,7 +77,7 @@ static void strip_mine(const plan *p) {
   eddy_value **operands = EDDY_NEW(&b->module->scratch, eddy_value *, loop->operand_count);
   operands[0] = eddy_build_divided_up(b, count, lanes);
   operands[1] = eddy_build_bool(b, true);
-  eddy_enter_block(b);
+  eddy_move_into_new_block(b);
   eddy_value *group = eddy_block_add_argument(b->block, eddy_number_type(EDDY_I64));
   for (int i = 0; i < loop->result_count; i++) {
     operands[EDDY_LOOP_CONTROLS + i] = eddy_resolve(eddy_loop_firsts(loop)[i]);

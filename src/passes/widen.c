@@ -189,7 +189,7 @@ static void take_results(widener *w, const eddy_node *node, const eddy_node *mad
 
 static eddy_block *widen_arm(widener *w, const eddy_node *node, int k, eddy_value *active) {
   widener outer = *w;
-  eddy_enter_block(w->b);
+  eddy_move_into_new_block(w->b);
   w->active = active;
   widen_block(w, node->blocks[k]);
   for (int i = 0; i < node->result_count; i++)
@@ -200,7 +200,7 @@ static eddy_block *widen_arm(widener *w, const eddy_node *node, int k, eddy_valu
 }
 
 static eddy_block *skipped_arm(const widener *w, const eddy_node *node) {
-  eddy_enter_block(w->b);
+  eddy_move_into_new_block(w->b);
   for (int i = 0; i < node->result_count; i++)
     eddy_block_add_yield(w->b->block,
                          splat(w, eddy_build_placeholder(w->b, node->results[i]->type)));
@@ -261,7 +261,7 @@ static void widen_loop(widener *w, const eddy_node *loop) {
   operands[0] = diverges ? eddy_build_int(b, MOST_TRIPS) : copy_of(w, eddy_loop_limit(loop));
   operands[1] = diverges ? any(w, firsts[count + 1]) : copy_of(w, eddy_loop_starts(loop));
 
-  eddy_enter_block(b);
+  eddy_move_into_new_block(b);
   eddy_value *trip = w->copies[eddy_loop_trip(loop)->id] = carry(w, eddy_loop_trip(loop));
   for (int i = 0; i < count; i++) w->copies[carried[i]->id] = carry(w, firsts[i]);
   w->failed = carry(w, firsts[count]);

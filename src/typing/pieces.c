@@ -14,6 +14,10 @@ eddy_cursor eddy_move_into_new_block(eddy_builder *b) {
   return eddy_move(b, (eddy_cursor){eddy_block_create(b->block), NULL});
 }
 
+eddy_block *eddy_exit_block(eddy_builder *b, eddy_node *before) {
+  return eddy_move(b, (eddy_cursor){b->block->parent, before}).block;
+}
+
 void eddy_yield(eddy_builder *b, eddy_value *value) { eddy_block_add_yield(b->block, value); }
 
 eddy_block *eddy_leave_block(eddy_builder *b, eddy_cursor outside, eddy_value *yielded) {

@@ -14,6 +14,8 @@ typedef struct {
 eddy_cursor eddy_move(eddy_builder *b, eddy_cursor to);
 eddy_cursor eddy_move_into_new_block(eddy_builder *b);
 
+/* Moves into the parent, in front of a node or at the end, and returns the block that it was in. */
+eddy_block *eddy_exit_block(eddy_builder *b, eddy_node *before);
 /* Ends the current block with one value, and moves back. */
 eddy_block *eddy_leave_block(eddy_builder *b, eddy_cursor outside, eddy_value *yielded);
 
