@@ -68,7 +68,8 @@ def test_complex_numbers_and_halves(tmp_path):
     np.save(tmp_path / "half.npy", given[2])
     shown = output(run, tmp_path / "z.npy", "2-1.5j", tmp_path / "half.npy").splitlines()
     assert shown[0] == "(2-1.5j) (-4+0j) 0.1 2.00-1.50j"
-    assert shown[-3:] == ["2.0-1.5j", "[0.009995, 0.2998]", "-2.0-1.5j"]
+    assert shown[-4:-1] == ["2.0-1.5j", "[0.009995, 0.2998]", "-2.0-1.5j"]
+    assert shown[-1].endswith(", -4.0+0.0j]")  # the argument that it has changed
 
 
 def installed(compiler):

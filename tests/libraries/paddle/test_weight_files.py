@@ -147,7 +147,8 @@ def test_a_state_of_an_earlier_release():
 
 
 def test_an_optimizers_state_under_the_names_of_an_earlier_release():
-    layers = nn.LayerList([nn.BatchNorm2D(1), nn.GRUCell(1, 1), nn.BatchNorm1D(1)])
+    with paddle.utils.unique_name.guard():
+        layers = nn.LayerList([nn.BatchNorm2D(1), nn.GRUCell(1, 1), nn.BatchNorm1D(1)])
     optimizer = paddle.optimizer.Momentum(1.0, 1.0, layers.parameters())
     state = paddle.load(SAVED / "npz" / "state.pdopt")
     assert {"batch_norm_1.w_0_velocity_0", "grucell_0.b_1_velocity_0"} < set(state)
