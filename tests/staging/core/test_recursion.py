@@ -1,5 +1,6 @@
 """Recursion that the data decides, and functions that are compiled once for many sites."""
 
+import collections
 import math
 import runpy
 import sys
@@ -10,6 +11,7 @@ import pytest
 
 import eddy
 from compare import peak_bytes, same_as_python
+from eddy.staging import driver
 
 ENGINES = ["vm", "native"]
 SHUFFLED = np.random.default_rng(0).permutation(40).astype(float)
@@ -364,3 +366,17 @@ def test_a_program_with_functions_saves(function, tmp_path):
         eddy.Program(eddy._core.parse(program.module.text())),
     ):
         np.testing.assert_equal(again(*arguments), program(*arguments))
+
+
+def test_a_recursion_that_ends_only_by_raising_is_not_unrolled_far(monkeypatch):
+    def descend(depth):
+        queue = collections.deque([depth])
+        if depth <= 0:
+            raise KeyError(queue[0])
+        return descend(depth - 1)
+
+    attempts, attempt = [], driver._attempt
+    monkeypatch.setattr(driver, "_attempt", lambda *a: (attempts.append(1), attempt(*a))[1])
+    with pytest.raises(KeyError, match="0"):
+        eddy.jit(descend, engine="vm")(3)
+    assert len(attempts) < 40

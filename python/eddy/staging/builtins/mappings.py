@@ -28,7 +28,7 @@ def _methods(name: str) -> list[Staged]:
 def make_dict(source: Staged = (), /, **named: Staged) -> Staged:
     stage = current()
     site = stage.site()
-    made = new_table(dict, site) if site in stage.memory.tables else stage.record({}, site).held
+    made = new_table(dict, site) if lists.is_table(site) else stage.record({}, site).held
     _update(made, source, **named)
     return made
 

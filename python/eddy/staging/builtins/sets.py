@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from eddy.staging.builtins import hashing
 from eddy.staging.builtins.tables import Set, empty, in_any_order, new_table
-from eddy.staging.core import objects
+from eddy.staging.core import lists, objects
 from eddy.staging.core.control import each
 from eddy.staging.core.iteration import Generator, Walk, for_each, list_of, spread
 from eddy.staging.core.stage import current, python, refuse
@@ -41,7 +41,7 @@ def _are_constant(items: Staged) -> bool:
 def make_set(iterable: Staged = (), /) -> Staged:
     stage = current()
     site, items = stage.site(), _constants(iterable)
-    if _are_constant(items) and site not in stage.memory.tables:
+    if _are_constant(items) and not lists.is_table(site):
         return stage.record(python(set, items), site).held
     objects.unroll_short_loop(items)
     made = _table_of(items, site)
@@ -201,7 +201,7 @@ def _register(
         result = python(getattr(type(held), name), held, *known)
         if type(result) is not set:
             return result
-        if (site := stage.site()) in stage.memory.tables:
+        if lists.is_table(site := stage.site()):
             return _table_of(tuple(result), site)
         return stage.record(result, site).held
 

@@ -19,6 +19,7 @@ from eddy.staging.core.joins import Join
 from eddy.staging.core.loops import is_portable, loop
 from eddy.staging.core.patterns import NOTHING, ListOf, OneOf, Pattern, PyTree, Slot, placeholders
 from eddy.staging.core.pytrees import put_together
+from eddy.staging.core.refusals import keeps_restarting
 from eddy.staging.core.stage import Location, NeedsConstant, Restart, current, python, refuse
 from eddy.staging.core.standins import (
     Composite,
@@ -96,7 +97,26 @@ def run_time_list(list_type: ListType, items: Iterable[Staged] = ()) -> List:
 
 def new_run_time_list(items: Iterable[Staged] = (), site: Site = None) -> List:
     """Return a new List, for a caller that knows that it needs one."""
-    return run_time_list(_type_at(site or current().site()), items)
+    stage = current()
+    site, label = site or stage.site(), site[1] if type(site) is tuple else None
+    if keeps_restarting():
+        earlier = stage.siblings.setdefault((stage.site(is_local=True), label), {})
+        known = (stage.memory.lists[at].find().item for at in earlier if at in stage.memory.lists)
+        if site not in stage.memory.lists and is_portable(item := next(known, NOTHING)):
+            stage.memory.lists[site] = ListType(item)
+        earlier[site] = None
+    return run_time_list(_type_at(site), items)
+
+
+def is_table(site: Site) -> bool:
+    """Tell whether a new dict or set has run-time keys. It may be guessed from its siblings."""
+    stage = current()
+    if keeps_restarting():
+        earlier = stage.siblings.setdefault(stage.site(is_local=True), {})
+        if earlier and earlier.keys() <= stage.memory.tables:
+            stage.memory.tables.add(site)
+        earlier[site] = None
+    return site in stage.memory.tables
 
 
 class Box(Composite):

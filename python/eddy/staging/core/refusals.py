@@ -13,6 +13,7 @@ from eddy._core import Builder
 from eddy.errors import TranslationError
 from eddy.staging.core.stage import ManyForms, Memory, NeedsConstant, Restart, current
 
+_MANY_ATTEMPTS = 50_000  # in operations
 _FEW_TRIPS = 4
 _FOR_LIBRARIES = (
     "that line is in a package, so replace the function with eddy.overload, call it through"
@@ -94,6 +95,12 @@ def for_the_user(error: TranslationError) -> TranslationError:
 
 def _line_of(error: TranslationError) -> tuple[str, int]:
     return (error.filename, error.lineno or 0) if error.filename else current().user_line()
+
+
+def keeps_restarting() -> bool:
+    """Tell whether the user's own code has cost so many attempts that guessing is worth it."""
+    stage = current()
+    return stage.memory.spent > _MANY_ATTEMPTS and not is_installed(stage.user_line()[0])
 
 
 def is_installed(filename: str) -> bool:

@@ -19,7 +19,7 @@ from eddy.staging.core.control import each, substitute
 from eddy.staging.core.joins import Join, pattern_outside
 from eddy.staging.core.patterns import Fixed, Pattern, PyTree, general, identity
 from eddy.staging.core.pytrees import is_mutable, is_plain_instance
-from eddy.staging.core.refusals import is_installed, note_callers
+from eddy.staging.core.refusals import is_installed, keeps_restarting, note_callers
 from eddy.staging.core.stage import CONTROL_FILES, Call, Restart, Runaway, current, python, refuse
 from eddy.staging.core.standins import Choice, List, StandIn, Tensor
 from eddy.staging.core.types import Args, Kwargs, Staged
@@ -112,6 +112,7 @@ def _limit_inlining(code: CodeType, callee: Hashable, outer: Sequence[Call]) -> 
         is_costly = (
             len(stage.frames) > outer[0].depth and stage.operations - outer[0].operations > _COSTLY
         )
+        is_costly |= len(outer) > _FEW_CONDITIONS and keeps_restarting()
         if is_costly or conditions > _FEW_CONDITIONS or stage.inlined[callee] > MOST_INLINED:
             memory.called.add(code)
             memory.shared[code] = False
