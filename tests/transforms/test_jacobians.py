@@ -1,6 +1,7 @@
 """jvp and Jacobians: their nests, their memory, their programs, and what is staged only once."""
 
 import dataclasses
+import gc
 import re
 
 import numpy as np
@@ -201,3 +202,16 @@ def test_a_pullback_keeps_what_shared_memory():
 
     assert eddy.vjp(function, 2.0, 1)[1](np.array([1.0, 0])) == (10, None)
     np.testing.assert_allclose(eddy.vjp(np.sin, X)[1](np.ones(3))[0], np.cos(X))
+
+
+def test_a_later_overload_reaches_shared_code():
+    def original(x):
+        return x * 2
+
+    def loss(x):
+        return original(x)
+
+    assert eddy.grad(loss)(1.0) == 2
+    gc.collect()
+    eddy.overload(original)(lambda x: x * 3)
+    assert eddy.grad(loss)(1.0) == 3

@@ -37,6 +37,7 @@ _STAGINGS_BEFORE_WARNING = 8
 _MOST_RACES = 8
 
 Match = tuple[StagedFunction, _core.Executable, list[Any]]  # with the values of the guards' steps
+shared_caches: list[Callable[[], None]] = []  # each clears code that outlives its function
 _instances: weakref.WeakSet[Jitted] = weakref.WeakSet()
 
 
@@ -339,6 +340,8 @@ class _Inner(Jitted):
 
 
 def forget_all() -> None:
+    for clear in shared_caches:
+        clear()
     for jitted in list(_instances):
         jitted.forget()
 

@@ -14,7 +14,7 @@ from collections.abc import Callable, Hashable, Sequence
 
 from eddy import _core
 from eddy.api import signatures
-from eddy.api.jit import BoundJitted, Jitted, Match
+from eddy.api.jit import BoundJitted, Jitted, Match, shared_caches
 from eddy.staging.core.stage import current, is_staging
 from eddy.staging.core.types import Real, Staged
 from eddy.staging.driver import StagedFunction
@@ -83,6 +83,9 @@ class _Family:
 @functools.lru_cache(_MOST_FAMILIES)
 def _family(*_: Hashable) -> _Family:
     return _Family([], set())
+
+
+shared_caches.append(_family.cache_clear)
 
 
 def _rerooted(path: Real, old: int, new: int) -> Real:
