@@ -33,14 +33,9 @@ static eddy_value *by_formulas(eddy_sweep *r, eddy_primal_op *primal) {
   return sum ? fitted(r->b, sum, result) : eddy_zeros_like(r->b, result);
 }
 
-static eddy_value **operands_of(const eddy_sweep *r, const eddy_node *node) {
-  return eddy_arena_copy(r->analysis.arena, node->operands,
-                         (size_t)node->operand_count * sizeof(eddy_value *));
-}
-
 static eddy_value *by_linearity(eddy_sweep *r, eddy_primal_op *primal) {
   const eddy_node *node = primal->node;
-  eddy_value **operands = operands_of(r, node);
+  eddy_value **operands = eddy_copy_operands(r->b, node);
   for (int i = 0; i < node->operand_count; i++) {
     eddy_value_info *operand = eddy_operand_info(r, primal, i);
     bool is_broadcast = i == 1 && (node->op == EDDY_OP_STORE || node->op == EDDY_OP_SCATTER);
@@ -56,7 +51,7 @@ static eddy_value *by_product_rule(eddy_sweep *r, eddy_primal_op *primal) {
   eddy_value *sum = NULL;
   for (int i = 0; i < primal->node->operand_count; i++) {
     if (!eddy_passes_active(r, primal, i)) continue;
-    eddy_value **operands = operands_of(r, primal->node);
+    eddy_value **operands = eddy_copy_operands(r->b, primal->node);
     operands[i] = eddy_operand_info(r, primal, i)->tangent;
     sum = added(r->b, sum, eddy_build_with(r->b, primal->node, operands));
   }

@@ -33,11 +33,6 @@ eddy_value *eddy_batch_of(const eddy_batcher *s, eddy_value *value) {
 
 typedef eddy_value *rule(const eddy_batcher *s, const eddy_node *node);
 
-static eddy_value **operands_of(const eddy_batcher *s, const eddy_node *node) {
-  return eddy_arena_copy(s->analysis.arena, node->operands,
-                         (size_t)node->operand_count * sizeof(eddy_value *));
-}
-
 static eddy_value *rebuilt(const eddy_batcher *s, const eddy_node *node, eddy_value **operands,
                            const int64_t *attrs, int attr_count) {
   eddy_spec spec = {node->op, operands, node->operand_count, attrs, .attr_count = attr_count};
@@ -47,7 +42,7 @@ static eddy_value *rebuilt(const eddy_batcher *s, const eddy_node *node, eddy_va
 
 static eddy_value *elementwise(const eddy_batcher *s, const eddy_node *node) {
   int rank = (node->result_count ? node->results[0] : node->operands[0])->type.rank;
-  eddy_value **operands = operands_of(s, node);
+  eddy_value **operands = eddy_copy_operands(s->b, node);
   for (int i = 0; i < node->operand_count; i++) operands[i] = aligned(s, operands[i], rank);
   if (node->op == EDDY_OP_ORDER_LIKE) operands[0] = eddy_batch_of(s, node->operands[0]);
   return rebuilt(s, node, operands, NULL, 0);
@@ -55,7 +50,7 @@ static eddy_value *elementwise(const eddy_batcher *s, const eddy_node *node) {
 
 /* All operands but integers are batched, and the axes in the attributes are shifted. */
 static eddy_value *shifted(const eddy_batcher *s, const eddy_node *node) {
-  eddy_value **operands = operands_of(s, node);
+  eddy_value **operands = eddy_copy_operands(s->b, node);
   for (int i = 0; i < node->operand_count; i++)
     if (eddy_operand_letter(node->op, i) != 'i') operands[i] = eddy_batch_of(s, operands[i]);
   int64_t attrs[EDDY_MAX_RANK + 1] = {0};
@@ -111,7 +106,7 @@ static eddy_value *lanes_first(eddy_builder *b, eddy_value *array) {
 
 /* Indices take the leading axes, so the lanes go last meanwhile. */
 static eddy_value *indexed(const eddy_batcher *s, const eddy_node *node) {
-  eddy_value **operands = operands_of(s, node);
+  eddy_value **operands = eddy_copy_operands(s->b, node);
   int first = eddy_first_index(node);
   int rank = operands[first]->type.rank + operands[0]->type.rank - (node->operand_count - first);
   for (int i = 0; i < first; i++) operands[i] = lanes_last(s->b, aligned(s, operands[i], rank));

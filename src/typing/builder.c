@@ -139,6 +139,11 @@ eddy_node *eddy_build_invocation(eddy_builder *b, eddy_value *const *operands, i
   return infer_and_insert(b, node);
 }
 
+eddy_value **eddy_copy_operands(eddy_builder *b, const eddy_node *node) {
+  return eddy_arena_copy(&b->module->scratch, node->operands,
+                         (size_t)node->operand_count * sizeof(eddy_value *));
+}
+
 eddy_value *eddy_build_with(eddy_builder *b, const eddy_node *node, eddy_value *const *operands) {
   eddy_spec spec = {node->op,         operands,   node->operand_count, node->attrs,
                     node->attr_count, node->text, node->text_size,     {0}};
@@ -149,8 +154,7 @@ eddy_value *eddy_build_with(eddy_builder *b, const eddy_node *node, eddy_value *
 eddy_value *eddy_build_again(eddy_builder *b, const eddy_node *node, eddy_value *first,
                              eddy_value *last) {
   int count = node->operand_count;
-  eddy_value **operands =
-      eddy_arena_copy(&b->module->scratch, node->operands, (size_t)count * sizeof(eddy_value *));
+  eddy_value **operands = eddy_copy_operands(b, node);
   operands[0] = first;
   if (last) operands[count - 1] = last;
   return eddy_build_with(b, node, operands);

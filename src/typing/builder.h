@@ -44,6 +44,8 @@ eddy_node *eddy_build(eddy_builder *b, const eddy_spec *spec);
 #define EDDY_EMIT(b, id, ...)                                                                      \
   eddy_result(eddy_build(b, &(eddy_spec){.op = EDDY_OP_##id, __VA_ARGS__}))
 
+/* In the scratch arena, for the caller to change. */
+eddy_value **eddy_copy_operands(eddy_builder *b, const eddy_node *node);
 /* The node again, on other operands. An EDDY_TYPED one keeps its type. */
 eddy_value *eddy_build_with(eddy_builder *b, const eddy_node *node, eddy_value *const *operands);
 /* The node again, with another first operand, and another last one unless that is NULL. */

@@ -14,7 +14,7 @@ from eddy.staging.model.packages import is_library
 from eddy.staging.outer import guards
 from eddy.staging.outer.guards import Expect, Read, Step
 
-_ANY_ARGUMENTS = inspect.signature(lambda *args, **kwargs: None)
+ANY_ARGUMENTS = inspect.signature(lambda *args, **kwargs: None)
 
 
 def layers_of(function: Any) -> Iterator[Any]:
@@ -48,9 +48,9 @@ def signature_of(function: Any) -> inspect.Signature:
         return _stated(function)
     # What a call leaves out must stay so: NumPy's own defaults are not all arguments of eddy's.
     if is_implemented(inspect.unwrap(function, stop=is_implemented)):
-        return _ANY_ARGUMENTS
+        return ANY_ARGUMENTS
     if any(map(_claims_signature, layers_of(function))):
-        return _ANY_ARGUMENTS
+        return ANY_ARGUMENTS
     return _stated(function)
 
 
@@ -59,7 +59,7 @@ def _stated(function: Any) -> inspect.Signature:
         # A decorator's wrapper may take other arguments than what it wraps.
         return inspect.signature(function, follow_wrapped=hasattr(function, "staged_call"))
     except ValueError:
-        return _ANY_ARGUMENTS
+        return ANY_ARGUMENTS
 
 
 def names_of(function: Any) -> set[str]:

@@ -10,6 +10,7 @@ import numpy as np
 
 from eddy._core import Builder, Value
 from eddy.api.jit import Jitted
+from eddy.api.signatures import ANY_ARGUMENTS
 from eddy.staging.core import lists
 from eddy.staging.core.control import branch, constant, is_integer
 from eddy.staging.core.loops import loop
@@ -34,7 +35,7 @@ from eddy.staging.model.calls import call
 from eddy.staging.model.text import escaped
 from eddy.staging.outer.capture import capture_of
 from eddy.transforms import nests
-from eddy.transforms.compiled import ANY_ARGUMENTS, taking, transformed
+from eddy.transforms.compiled import taking, transformed
 from eddy.transforms.nests import Leaf, Skeleton
 
 # An axis or None for a whole pytree, or else those of its parts by their labels.

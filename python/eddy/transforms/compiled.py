@@ -21,7 +21,6 @@ from eddy.staging.driver import StagedFunction
 
 Transform = Callable[..., Staged]  # takes the function, the options, and then the arguments
 
-ANY_ARGUMENTS = inspect.signature(lambda *args, **kwargs: None)
 _MOST_FAMILIES, _MOST_SHARED = 32, 8
 _NOBODY = object()
 

@@ -122,7 +122,7 @@ def _mark_as_lost(returned: Staged, args: Args) -> None:
 
 
 def _floats_of(pytree: Staged, name: str) -> tuple[list[Staged], nests.Skeleton | None]:
-    leaves, skeleton = nests.flatten(pytree, name, lambda value: isinstance(value, Composite))
+    leaves, skeleton = nests.flatten(pytree, name, nests.is_composite)
     values = []
     for leaf in leaves:
         value = leaf.value

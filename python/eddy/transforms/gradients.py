@@ -13,6 +13,7 @@ import numpy as np
 from eddy._core import SCALAR, Builder, Type, Value
 from eddy.api.deferred import DeferredCall
 from eddy.api.jit import Jitted
+from eddy.api.signatures import ANY_ARGUMENTS
 from eddy.errors import TranslationError
 from eddy.staging.core import lists
 from eddy.staging.core.control import branch, each
@@ -37,7 +38,7 @@ from eddy.staging.core.types import Integer, Staged, Thunk
 from eddy.staging.model.calls import call
 from eddy.staging.model.text import escaped
 from eddy.transforms import nests
-from eddy.transforms.compiled import ANY_ARGUMENTS, Transformed, compiled, taking, transformed
+from eddy.transforms.compiled import Transformed, compiled, taking, transformed
 from eddy.transforms.nests import Leaf
 from eddy.transforms.recording import Argnums, Recording, frozen_argnums, positions_of, with_aux
 

@@ -45,10 +45,6 @@ def _recording(args: Args, argnums: Argnums, name: str) -> Recording:
     return recording
 
 
-def _is_composite(value: Staged) -> bool:
-    return isinstance(value, Composite)
-
-
 # ---- One direction ----
 
 
@@ -94,7 +90,7 @@ def _jvp(
     models = recording.nested(leaf.value for leaf in recording.inputs)
     seeds = [ref for pair in nests.paired(models, tangents, "tangents") for ref in _seeds(*pair)]
     result, *aux = with_aux(recording.call(function, {}), has_aux)
-    leaves, skeleton = nests.flatten(result, "result", _is_composite)
+    leaves, skeleton = nests.flatten(result, "result", nests.is_composite)
     values = [
         nests.as_one_value(leaf, "jvp")
         if isinstance(leaf.value, (Choice, Composite))
@@ -173,7 +169,7 @@ class _Jacobian:
 
     def call(self, function: Staged, kwargs: dict[str, Staged], has_aux: bool) -> None:
         result, *self.aux = with_aux(self.recording.call(function, kwargs), has_aux)
-        self.leaves, self.skeleton = nests.flatten(result, "result", _is_composite)
+        self.leaves, self.skeleton = nests.flatten(result, "result", nests.is_composite)
         self.values = [nests.as_one_value(leaf, "a Jacobian") for leaf in self.leaves]
         floats = filter(nests.is_float, self.values)
         self.outputs = _Side(

@@ -130,6 +130,10 @@ def mapped(change: Callable[[Staged], Staged], pytree: Staged) -> Staged:
 # ---- Leaves ----
 
 
+def is_composite(value: Staged) -> bool:
+    return isinstance(value, Composite)
+
+
 def is_float(leaf: Staged) -> bool:
     """Tell whether it is real or complex; for a run-time list, whether any part of it is."""
     if isinstance(leaf, List):

@@ -80,7 +80,7 @@ def _check_argument(argument: Staged, name: str) -> None:
     odd = [leaf for leaf in leaves if not nests.is_float(leaf.value)]
     odd = odd if len(odd) == len(leaves) else []
     # What exists at run time has no place for a None.
-    for value, where in nests.flatten(argument, name, lambda v: isinstance(v, Composite))[0]:
+    for value, where in nests.flatten(argument, name, nests.is_composite)[0]:
         if isinstance(value, (List, Composite)) and not _has_no_floats(value):
             odd += (Leaf(part, where) for part in _columns(value) if not nests.is_float(part))
     if odd and current().memory.optional:
